@@ -1,0 +1,4 @@
+if get_option('engine')
+  subdir('router')
+  subdir('lifetime')
+endif

@@ -1,0 +1,5 @@
+subdir('leaks')
+if get_option('engine')
+  subdir('router')
+  subdir('game')
+endif

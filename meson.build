@@ -1,0 +1,31 @@
+project('sumac', 'c', 'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['c_std=gnu11', 'cpp_std=gnu++17', 'buildtype=debugoptimized', 'warning_level=2'])
+
+cc = meson.get_compiler('c')
+pkgconfig = import('pkgconfig')
+threads = dependency('threads')
+libdl = cc.find_library('dl', required: false)
+
+add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64',
+  '-DSUMAC_BUILD_VERSION="@0@"'.format(meson.project_version()), language: ['c', 'cpp'])
+add_project_arguments('-Wshadow', '-Wstrict-prototypes', language: 'c')
+
+public_headers = include_directories('include')
+private_headers = include_directories('include', 'src')
+install_subdir('include/sumac', install_dir: get_option('includedir'))
+
+subdir('src')
+subdir('tools/sumac')
+if get_option('examples').disable_auto_if(meson.is_subproject()).allowed()
+  subdir('examples')
+endif
+if get_option('bench').disable_auto_if(meson.is_subproject()).allowed()
+  subdir('bench')
+endif
+criterion = dependency('criterion', required: get_option('tests').disable_auto_if(meson.is_subproject()))
+if criterion.found()
+  subdir('tests')
+endif

@@ -1,0 +1,94 @@
+/* The heap, as the layers above see it. Every call is thread-safe, leaves errno alone and never
+ * calls malloc. Blocks have no header, and the heap never writes into a block, free or live,
+ * although a free block reads as zero once it is purged. */
+#pragma once
+
+#include "os/base.h"
+
+#define HEAP_ALIGNMENT ((size_t)16)
+
+/* Call once, after the options are loaded and before anything else here. */
+void heap_start(void);
+
+/* A block of at least `size` bytes, or NULL when memory is exhausted even after every cache that
+ * can be reached was emptied. `alignment` is a power of two. heap/fast.h has inline forms of
+ * allocating and freeing. */
+void *heap_alloc(size_t size);
+void *heap_alloc_zeroed(size_t size);
+void *heap_alloc_aligned(size_t size, size_t alignment);
+
+/* Returns false, having done nothing, if the pointer is not in any of the heap's pages. */
+bool heap_free(void *block);
+
+/* Resizes without copying: in place, or, if may_move, by moving a huge block's page. Returns the
+ * block, or NULL with nothing changed. */
+void *heap_resize(void *block, size_t size, bool may_move);
+
+/* The capacity of a live block, or 0 if the pointer is not the heap's. */
+size_t heap_block_size(const void *block);
+
+/* Where an arbitrary address lies. Never reads the memory at or around it. */
+enum heap_place {
+    HEAP_FOREIGN, /* in none of the heap's pages */
+    HEAP_UNUSED,  /* in a free span, or in the slack at the end of a slab */
+    HEAP_BLOCK,   /* in a large block, or in a slab's block whether live or free */
+};
+struct heap_block {
+    char *start;
+    size_t size;
+};
+enum heap_place heap_locate(const void *address, struct heap_block *block);
+
+/* One word for the tracker in the calling thread's heap; NULL if there is no memory for one.
+ * Thread heaps are never destroyed: a new thread inherits an ended one's, word included. */
+void **heap_thread_slot(void);
+
+/* Visits exactly the live blocks, in address order. The caller keeps every other thread out of
+ * the heap meanwhile, and the visitor does not call it. A run is `count` neighbouring blocks. */
+void heap_each_run(void (*visit)(char *start, size_t size, size_t count, void *context),
+                   void *context);
+
+/* Visits every span of every page, in address order, under the same rules. */
+enum heap_span_kind { HEAP_SPAN_FREE, HEAP_SPAN_SLAB, HEAP_SPAN_LARGE };
+struct heap_span {
+    char *page_start;
+    size_t page_size;
+    char *start;
+    size_t size;
+    enum heap_span_kind kind;
+    size_t block_size; /* of each block in a slab */
+    size_t live_bytes;
+    size_t resident_bytes; /* of a free span: the part not purged yet */
+};
+void heap_each_span(void (*visit)(const struct heap_span *span, void *context), void *context);
+
+/* Checks every invariant. Returns NULL, or what is broken. Other threads may keep running. */
+const char *heap_validate(void);
+
+struct heap_stats {
+    size_t mapped;        /* in pages */
+    size_t in_use;        /* in live blocks, with what other threads have cached of them */
+    size_t in_spans;      /* in slabs and large blocks: what `limit` counts */
+    size_t peak_in_spans; /* the most that in_spans has been */
+    size_t free_resident; /* in free spans and not purged yet */
+    size_t largest_free;  /* the largest free span */
+    size_t metadata;      /* mapped for descriptors and thread heaps */
+    size_t pages;
+    size_t free_spans;
+    size_t thread_heaps;
+};
+void heap_get_stats(struct heap_stats *stats);
+
+/* Gives the calling thread's cached blocks and spans back to the tree. */
+void heap_collect_thread(void);
+
+/* Takes back what can be reached of every thread's, and gives all free memory to the kernel.
+ * Returns whether there was any. */
+bool heap_trim(void);
+
+/* Does the purging that is due, for about this long at most. */
+void heap_housekeep(uint64_t budget_ns);
+
+/* Take and release all of the heap's locks around a fork or a raw clone. */
+void heap_before_fork(void);
+void heap_after_fork(bool in_child);

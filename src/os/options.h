@@ -1,0 +1,59 @@
+/* The settings. They are read once, before the first allocation, and never change, so no lock
+ * guards them. The table in options.c drives parsing, validation and help. */
+#pragma once
+
+#include "os/text.h"
+
+#define OPTION_NEVER UINT64_MAX
+enum { OPTION_TEXT_MAX = 1024 };
+
+enum huge_pages { HUGE_PAGES_AUTO, HUGE_PAGES_OFF, HUGE_PAGES_ON };
+enum on_error { ON_ERROR_ABORT, ON_ERROR_LOG, ON_ERROR_TRAP };
+
+/* Each field is the option of that name; the table says what it means. */
+struct options {
+    size_t min_page_size;
+    uint64_t purge_delay; /* milliseconds, or OPTION_NEVER */
+    int huge_pages;       /* enum huge_pages */
+    size_t reserve;
+    size_t limit; /* 0: none */
+
+    bool track;
+    bool track_children;
+    bool control;
+    bool control_forks;
+    int leak_exit_code; /* 0: leave the exit status alone */
+    int on_error;       /* enum on_error */
+    bool fill;
+    size_t quarantine;
+    size_t break_size; /* 0: any */
+    bool break_wait;
+
+    /* Empty when not set. */
+    char break_at[OPTION_TEXT_MAX];
+    char guard_pages[OPTION_TEXT_MAX];
+    char dump_at_exit[OPTION_TEXT_MAX];
+    char snapshot_at_exit[OPTION_TEXT_MAX];
+    char suppressions[OPTION_TEXT_MAX];
+    char skip[OPTION_TEXT_MAX];
+    char event_log[OPTION_TEXT_MAX];
+};
+
+extern HIDDEN struct options options;
+
+/* Applies the program's own defaults (may be NULL), then SUMAC_OPTIONS. Warns of each bad one. */
+void options_load(const char *program_defaults);
+
+/* Applies KEY=VALUE settings to `into`, calling complain for each that is wrong. Returns how
+ * many were. */
+int options_parse(struct options *into, const char *settings,
+                  void (*complain)(const char *message, void *context), void *context);
+
+void options_add_help(struct text *help);
+
+/* Reads a size as people type it, such as "8M" or "1.5 GiB". */
+bool option_read_size(const char *text, size_t length, size_t *size);
+
+/* The value of an environment variable, even before libc has set environ. False if it is not set
+ * or the program is setuid. */
+bool os_environment(const char *name, struct text *value);

@@ -1,0 +1,23 @@
+# Unit tests are Criterion programs. Tests of whole programs are pytest files, run as
+#   test(NAME, pytest, args: pytest_args + files('test_x.py'), env: test_env, suite: SUITE)
+pytest = find_program('pytest-3', 'pytest', required: get_option('tests'), disabler: true)
+pytest_args = ['-q', '-p', 'no:cacheprovider']
+test_env = {
+  'SUMAC_BUILD': meson.project_build_root(),
+  'PYTHONPATH': meson.current_source_dir(),
+  'PYTHONDONTWRITEBYTECODE': '1',
+}
+
+subdir('os')
+subdir('heap')
+subdir('stack')
+subdir('track')
+subdir('export')
+subdir('compat')
+subdir('command')
+subdir('report')
+subdir('package')
+if get_option('engine')
+  subdir('router')
+  subdir('lifetime')
+endif
