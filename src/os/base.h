@@ -1,6 +1,7 @@
 /* Compiler attributes and address arithmetic that every layer uses. */
 #pragma once
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -40,3 +41,10 @@ static inline uintptr_t align_down(uintptr_t n, size_t alignment) {
 static inline uintptr_t align_up(uintptr_t n, size_t alignment) {
     return align_down(n + alignment - 1, alignment);
 }
+
+static inline void restore_errno(const int *saved) {
+    errno = *saved;
+}
+
+/* Puts errno back when the enclosing scope ends. */
+#define KEEP_ERRNO() int kept_errno __attribute__((cleanup(restore_errno), unused)) = errno

@@ -2,7 +2,8 @@
  *
  * Lock order, outermost first:
  *   the tracker's gates, the tracker's locks, the stack module's locks,
- *   the list of thread heaps, a thread heap, the tree, the metadata pool.
+ *   the list of thread heaps, a thread heap, the tree, the metadata pool,
+ *   the list of private mappings.
  * A lock out of this order, or a second thread heap, is only ever tried. */
 #pragma once
 
@@ -10,22 +11,65 @@
 
 #include <stdatomic.h>
 
+enum { LOCK_FREE, LOCK_HELD, LOCK_AWAITED };
+
 struct os_lock {
+    /* Taken with acquire, which pairs with the release in os_unlock. */
     _Atomic uint32_t state;
 };
 
-void os_lock(struct os_lock *lock);
-bool os_try_lock(struct os_lock *lock);
-void os_unlock(struct os_lock *lock);
+struct os_thread_locks {
+    volatile unsigned count; /* held or awaited; signal handlers read it */
+    bool all;                /* see os_set_holds_every_lock */
+};
+extern HIDDEN _Thread_local struct os_thread_locks os_thread_locks;
 
-/* True in a signal handler that interrupted this thread while it held, or waited for, a lock.
- * Such a handler must not wait for one. */
-bool os_in_locked_section(void);
+void os_lock_contended(struct os_lock *lock);
+void os_wake_one(_Atomic uint32_t *word);
+
+static inline bool os_take_if_free(struct os_lock *lock) {
+    uint32_t expected = LOCK_FREE;
+    return atomic_compare_exchange_strong_explicit(&lock->state, &expected, LOCK_HELD,
+                                                   memory_order_acquire, memory_order_relaxed);
+}
+
+static inline void os_lock(struct os_lock *lock) {
+    if (UNLIKELY(os_thread_locks.all)) return;
+    os_thread_locks.count++;
+    if (UNLIKELY(!os_take_if_free(lock))) os_lock_contended(lock);
+}
+
+static inline bool os_try_lock(struct os_lock *lock) {
+    if (UNLIKELY(os_thread_locks.all)) return false;
+    os_thread_locks.count++;
+    if (os_take_if_free(lock)) return true;
+    os_thread_locks.count--;
+    return false;
+}
+
+static inline void os_unlock(struct os_lock *lock) {
+    if (UNLIKELY(os_thread_locks.all)) return;
+    uint32_t state = atomic_exchange_explicit(&lock->state, LOCK_FREE, memory_order_release);
+    if (UNLIKELY(state == LOCK_AWAITED)) os_wake_one(&lock->state);
+    os_thread_locks.count--;
+}
+
+/* Whether this thread holds or awaits a lock. On entry to Sumac that means a signal handler has
+ * interrupted it, and such a handler must not wait for a lock. */
+static inline bool os_in_locked_section(void) {
+    return os_thread_locks.count && !os_thread_locks.all;
+}
 
 /* The forking thread holds every lock, and other libraries' fork handlers may allocate
- * meanwhile. While this is on, locking and unlocking by the calling thread do nothing. */
-void os_set_holds_every_lock(bool holds);
-bool os_holds_every_lock(void);
+ * meanwhile. While this is on, the calling thread's locking and unlocking do nothing, and its
+ * tries fail. */
+static inline void os_set_holds_every_lock(bool holds) {
+    os_thread_locks.all = holds;
+}
+
+static inline bool os_holds_every_lock(void) {
+    return os_thread_locks.all;
+}
 
 /* Sleeps while *word equals value; may return early. */
 void os_wait(_Atomic uint32_t *word, uint32_t value);

@@ -1,5 +1,5 @@
-/* Memory from the kernel. No call takes a lock or changes errno. Sizes and addresses are
- * multiples of the OS page. */
+/* Memory from the kernel. No call changes errno, and only those for private mappings take a
+ * lock. Sizes and addresses are multiples of the OS page. */
 #pragma once
 
 #include "os/base.h"
@@ -13,7 +13,15 @@ void *os_map_aligned(size_t size, size_t alignment);
 /* False if the kernel refused, as it does when splitting a mapping would pass its limit. */
 bool os_unmap(void *start, size_t size);
 
-/* Grows a mapping, keeping its contents and moving it if need be. NULL leaves it as it was. */
+/* Grows a mapping where it is. False leaves it as it was. */
+bool os_extend(void *start, size_t size, size_t new_size);
+
+/* Moves a mapping, contents and all, over the larger one at `target`. False leaves the first as
+ * it was; the kernel does not say whether the target is then still mapped. */
+bool os_move(void *start, size_t size, void *target, size_t target_size);
+
+/* Grows a mapping wherever the kernel likes. Unlike os_move it needs only the added address
+ * space, but may have to slide the contents to align them. NULL leaves it as it was. */
 void *os_remap(void *start, size_t size, size_t new_size, size_t alignment);
 
 /* Gives the memory back and keeps the addresses, which then read as zero. False if the contents
@@ -26,11 +34,21 @@ bool os_protect(void *start, size_t size, bool accessible);
 void os_prefault(void *start, size_t size);
 void os_use_huge_pages(void *start, size_t size, bool use);
 
+/* How many bytes of the range are in memory. */
+size_t os_resident_bytes(void *start, size_t size);
+
 /* Whether the process has a limit on its address space that the heap could run into. */
 bool os_address_space_is_scarce(void);
 
 /* Zeroed memory for Sumac's own tables, outside the heap. Unlike os_map, it is remembered, so
- * that a pointer scan can tell it from the game's mappings. Meant for few, large pieces. */
+ * that a pointer scan can tell it from the game's mappings. Meant for few, large pieces, of any
+ * size. */
 void *os_map_private(size_t size);
 void os_unmap_private(void *start, size_t size);
+
+/* Takes no lock: for a copy of the process, or while no other thread can map. */
 void os_each_private(void (*visit)(void *start, size_t size, void *context), void *context);
+
+/* Take and release the lock of the private mappings around a fork. */
+void os_private_before_fork(void);
+void os_private_after_fork(void);

@@ -1,1 +1,13 @@
-core_sources += files('clock.c', 'lock.c', 'map.c', 'option_parser.c', 'options.c', 'text.c')
+core_sources += files(
+  'clock.c',
+  'environment.c',
+  'lock.c',
+  'map.c',
+  'option_parser.c',
+  'option_values.c',
+  'options.c',
+  'output.c',
+  'private_map.c',
+  'text.c',
+  'thread.c',
+)

@@ -1,5 +1,6 @@
 /* Output that never allocates, takes no lock, needs little stack and leaves errno alone.
- * Formats know %s %.*s %c %d %u %x %p and %%, the sizes l, ll and z, and a width such as %016llx. */
+ * Formats know %s %.*s %c %d %u %x %p and %%, the sizes l, ll and z, and a width such as %016llx.
+ */
 #pragma once
 
 #include "os/base.h"
@@ -17,7 +18,8 @@ struct text text_in(char *buffer, size_t capacity);
 void text_add(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 void text_add_list(struct text *text, const char *format, va_list arguments);
 
-/* Writes everything, retrying after signals. Returns 0 or an errno value. */
+/* Writes everything, retrying after signals. Returns 0 or an errno value. Is no cancellation
+ * point, and raises neither SIGPIPE nor SIGXFSZ. */
 int os_write_all(int descriptor, const void *data, size_t size);
 
 /* Prints "sumac: " and one line, with control characters shown as '?', on standard error. Prints

@@ -1,0 +1,46 @@
+#include "os/lock.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Locks are held for well under a microsecond, so a short spin usually saves a sleep. */
+enum { SPINS = 100 };
+
+_Thread_local struct os_thread_locks os_thread_locks;
+
+static void futex(_Atomic uint32_t *word, int operation, uint32_t value) {
+    KEEP_ERRNO();
+    syscall(SYS_futex, word, operation, value, NULL, NULL, 0);
+}
+
+void os_wait(_Atomic uint32_t *word, uint32_t value) {
+    futex(word, FUTEX_WAIT_PRIVATE, value);
+}
+
+void os_wake_one(_Atomic uint32_t *word) {
+    futex(word, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void os_wake_all(_Atomic uint32_t *word) {
+    futex(word, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+static void relax(void) {
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+void os_lock_contended(struct os_lock *lock) {
+    for (int spin = 0; spin < SPINS; spin++) {
+        relax();
+        bool is_free = atomic_load_explicit(&lock->state, memory_order_relaxed) == LOCK_FREE;
+        if (is_free && os_take_if_free(lock)) return;
+    }
+    while (atomic_exchange_explicit(&lock->state, LOCK_AWAITED, memory_order_acquire) != LOCK_FREE)
+        os_wait(&lock->state, LOCK_AWAITED);
+}

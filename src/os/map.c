@@ -1,0 +1,112 @@
+#include "os/map.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+size_t os_page_size(void) {
+    return (size_t)getpagesize();
+}
+
+void *os_map(size_t size) {
+    KEEP_ERRNO();
+    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return start == MAP_FAILED ? NULL : start;
+}
+
+bool os_unmap(void *start, size_t size) {
+    KEEP_ERRNO();
+    return munmap(start, size) == 0;
+}
+
+/* Unmaps what lies around the part to keep. If the kernel refuses, only addresses are lost. */
+static void keep_only(char *start, size_t size, char *part, size_t part_size) {
+    if (part > start) os_unmap(start, part - start);
+    if (part + part_size < start + size)
+        os_unmap(part + part_size, start + size - part - part_size);
+}
+
+static size_t slack_for(size_t alignment) {
+    return alignment > os_page_size() ? alignment - os_page_size() : 0;
+}
+
+void *os_map_aligned(size_t size, size_t alignment) {
+    size_t padded;
+    if (__builtin_add_overflow(size, slack_for(alignment), &padded)) return NULL;
+    char *start = os_map(padded);
+    if (!start) return NULL;
+    char *aligned = (char *)align_up((uintptr_t)start, alignment);
+    keep_only(start, padded, aligned, size);
+    return aligned;
+}
+
+bool os_extend(void *start, size_t size, size_t new_size) {
+    KEEP_ERRNO();
+    return mremap(start, size, new_size, 0) != MAP_FAILED;
+}
+
+bool os_move(void *start, size_t size, void *target, size_t target_size) {
+    KEEP_ERRNO();
+    return mremap(start, size, target_size, MREMAP_MAYMOVE | MREMAP_FIXED, target) != MAP_FAILED;
+}
+
+void *os_remap(void *start, size_t size, size_t new_size, size_t alignment) {
+    KEEP_ERRNO();
+    size_t padded = new_size + slack_for(alignment);
+    char *moved = mremap(start, size, padded, MREMAP_MAYMOVE);
+    if (moved == MAP_FAILED) return NULL;
+    char *aligned = (char *)align_up((uintptr_t)moved, alignment);
+    if (aligned != moved) memmove(aligned, moved, size);
+    keep_only(moved, padded, aligned, new_size);
+    return aligned;
+}
+
+bool os_purge(void *start, size_t size) {
+    KEEP_ERRNO();
+    return madvise(start, size, MADV_DONTNEED) == 0;
+}
+
+bool os_protect(void *start, size_t size, bool accessible) {
+    KEEP_ERRNO();
+    return mprotect(start, size, accessible ? PROT_READ | PROT_WRITE : PROT_NONE) == 0;
+}
+
+void os_prefault(void *start, size_t size) {
+    KEEP_ERRNO();
+    if (madvise(start, size, MADV_POPULATE_WRITE) == 0 || errno != EINVAL) return;
+    /* Before Linux 5.14. */
+    volatile char *bytes = start;
+    for (size_t at = 0; at < size; at += os_page_size()) bytes[at] = bytes[at];
+}
+
+void os_use_huge_pages(void *start, size_t size, bool use) {
+    KEEP_ERRNO();
+    madvise(start, size, use ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+}
+
+size_t os_resident_bytes(void *start, size_t size) {
+    KEEP_ERRNO();
+    unsigned char present[512];
+    size_t unit = os_page_size(), resident = 0;
+    for (size_t done = 0; done < size; done += sizeof present * unit) {
+        size_t length = min_size(size - done, sizeof present * unit);
+        if (mincore((char *)start + done, length, present) != 0) break;
+        for (size_t i = 0; i < length / unit; i++) resident += present[i] & 1;
+    }
+    return resident * unit;
+}
+
+static bool is_limited(int resource) {
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+bool os_address_space_is_scarce(void) {
+    KEEP_ERRNO();
+    return sizeof(void *) < 8 || is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA);
+}

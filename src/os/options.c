@@ -1,0 +1,87 @@
+#include "os/option_table.h"
+
+#include <string.h>
+
+#define FIELD(field) offsetof(struct options, field)
+
+struct options options;
+
+const struct option option_table[] = {
+    {"min_page_size", OPTION_SIZE, FIELD(min_page_size), "8M",
+     .help = "the least that is mapped at a time", .least = 8 * MB, .most = 1024 * MB},
+    {"purge_delay", OPTION_DURATION, FIELD(purge_delay), "1s",
+     .help = "how long free memory is kept before it goes back to the kernel"},
+    {"huge_pages", OPTION_CHOICE, FIELD(huge_pages), "auto",
+     .help = "transparent huge pages; auto uses them once the game fills what it allocates",
+     .form = "auto|off|on"},
+    {"reserve", OPTION_SIZE, FIELD(reserve), "0",
+     .help = "memory to fault in at start-up and keep"},
+    {"limit", OPTION_SIZE, FIELD(limit), "0",
+     .help = "allocation fails once the heap holds this much; 0 for no limit"},
+
+    {"track", OPTION_SWITCH, FIELD(track), "off",
+     .help = "record the call stack of every block, and check for heap errors"},
+    {"track_children", OPTION_SWITCH, FIELD(track_children), "on",
+     .help = "also track the programs that this one starts"},
+    {"control", OPTION_SWITCH, FIELD(control), "on",
+     .help = "while tracking, answer the sumac command from a thread of Sumac's own"},
+    {"control_forks", OPTION_SWITCH, FIELD(control_forks), "off",
+     .help = "forked children answer the sumac command too"},
+    {"dump_at_exit", OPTION_TEXT, FIELD(dump_at_exit), "",
+     .help = "dump the unflagged blocks here at exit; %p is the pid", .form = "a file name"},
+    {"snapshot_at_exit", OPTION_TEXT, FIELD(snapshot_at_exit), "",
+     .help = "save a snapshot here at exit; %p is the pid", .form = "a file name"},
+    {"leak_exit_code", OPTION_NUMBER, FIELD(leak_exit_code), "0",
+     .help = "the exit status if unflagged blocks remain; 0 leaves it alone", .most = 255},
+    {"suppressions", OPTION_TEXT, FIELD(suppressions), "",
+     .help = "rules for blocks to leave out of dumps", .form = "a file name"},
+    {"skip", OPTION_TEXT, FIELD(skip), "",
+     .help = "the game's own allocation wrappers, which are never a block's site",
+     .form = "functions, files or modules, separated by ';'"},
+    {"break", OPTION_TEXT, FIELD(break_at), "", .help = "the allocation to stop at",
+     .form = "an allocation number, STACK#K or STACK"},
+    {"break_size", OPTION_SIZE, FIELD(break_size), "0",
+     .help = "warn if the allocation stopped at is not of this size"},
+    {"break_wait", OPTION_SWITCH, FIELD(break_wait), "off",
+     .help = "at a break with no debugger, wait for one to attach"},
+    {"on_error", OPTION_CHOICE, FIELD(on_error), "abort", .help = "what follows a heap error",
+     .form = "abort|log|trap"},
+    {"fill", OPTION_SWITCH, FIELD(fill), "on", .help = "fill new and freed blocks with patterns"},
+    {"quarantine", OPTION_SIZE, FIELD(quarantine), "8M",
+     .help = "freed memory held back to catch writes after free"},
+    {"guard_pages", OPTION_TEXT, FIELD(guard_pages), "",
+     .help = "blocks to fence with inaccessible memory", .form = "MIN-MAX sizes, or a STACK"},
+    {"event_log", OPTION_TEXT, FIELD(event_log), "",
+     .help = "log every allocation and free here; %p is the pid", .form = "a file name"},
+};
+
+const size_t option_count = COUNT_OF(option_table);
+
+static void warn(const char *message, void *context) {
+    os_message("%s: %s; ignoring it", (const char *)context, message);
+}
+
+void options_load(const char *program_defaults) {
+    for (const struct option *option = option_table; option < option_table + option_count; option++)
+        if (*option->initial)
+            option_set(&options, option, option->initial, strlen(option->initial));
+    if (program_defaults) options_parse(&options, program_defaults, warn, "sumac_default_options");
+
+    static char buffer[16 * KB]; /* the first call may come on a small stack */
+    struct text settings = text_in(buffer, sizeof buffer);
+    if (!os_environment("SUMAC_OPTIONS", &settings)) return;
+    if (settings.length == sizeof buffer - 1)
+        os_message("SUMAC_OPTIONS is over %zu bytes long; ignoring it", sizeof buffer - 2);
+    else
+        options_parse(&options, buffer, warn, "SUMAC_OPTIONS");
+}
+
+void options_add_help(struct text *help) {
+    for (const struct option *option = option_table; option < option_table + option_count;
+         option++) {
+        text_add(help, "  %-17s %s\n  %-17s (", option->name, option->help, "");
+        option_add_form(help, option);
+        if (*option->initial) text_add(help, "; default %s", option->initial);
+        text_add(help, ")\n");
+    }
+}
