@@ -1,0 +1,33 @@
+#include "common/common.h"
+
+#include <unistd.h>
+
+enum { QUIET_AT_FIRST_US = 300000, BETWEEN_UPDATES_US = 100000 };
+
+static bool disabled, showing;
+static gint64 next_update;
+
+void progress_show(const char *activity, uint64_t done, uint64_t total) {
+    if (disabled) return;
+    gint64 now = g_get_monotonic_time();
+    if (!next_update) {
+        disabled = !isatty(STDERR_FILENO);
+        next_update = now + QUIET_AT_FIRST_US;
+    }
+    if (now < next_update) return;
+    next_update = now + BETWEEN_UPDATES_US;
+    showing = true;
+    if (total)
+        fprintf(stderr, "\r%s: %.0f%%\033[K", activity, 100.0 * (double)done / (double)total);
+    else
+        fprintf(stderr, "\r%s...\033[K", activity);
+}
+
+void progress_clear(void) {
+    if (showing) fputs("\r\033[K", stderr);
+    showing = false;
+}
+
+void progress_disable(void) {
+    disabled = true;
+}

@@ -1,0 +1,67 @@
+/* The sumac command: picks a subcommand and runs it. */
+#include "common/common.h"
+#include "report/report.h"
+
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct subcommand {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary; /* NULL for those that only the library runs */
+} subcommands[] = {
+    {"report", report_command, "rank the leaks in snapshots"},
+};
+
+static void print_help(FILE *out) {
+    fputs("Usage: sumac COMMAND [ARGUMENT]...\n\n"
+          "Runs a game on Sumac's heap, and finds what it leaks.\n\nCommands:\n",
+          out);
+    for (size_t i = 0; i < G_N_ELEMENTS(subcommands); i++)
+        if (subcommands[i].summary)
+            fprintf(out, "  %-9s %s\n", subcommands[i].name, subcommands[i].summary);
+    fputs("\nTo find a leak:\n"
+          "  sumac run --track -- ./game\n"
+          "  sumac flag               in another terminal; then play a level and leave it\n"
+          "  sumac dump leaks.txt\n\n"
+          "'sumac COMMAND --help' says more, and 'sumac run --help' lists the library's options.\n"
+          "'sumac --version' shows the version.\n",
+          out);
+}
+
+static int run_subcommand(int argc, char **argv) {
+    for (size_t i = 0; i < G_N_ELEMENTS(subcommands); i++) {
+        if (strcmp(argv[0], subcommands[i].name) != 0) continue;
+        g_autofree char *name = g_strconcat("sumac ", argv[0], NULL);
+        g_set_prgname(name);
+        return subcommands[i].run(argc, argv);
+    }
+    g_set_prgname("sumac");
+    return complain_of_usage("there is no command '%s'", argv[0]);
+}
+
+static int dispatch(int argc, char **argv) {
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    bool help = !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
+    if (help && argc > 2) return run_subcommand(2, (char *[]){argv[2], "--help", NULL});
+    if (help)
+        print_help(stdout);
+    else if (!strcmp(argv[1], "--version"))
+        puts("sumac " SUMAC_BUILD_VERSION);
+    else
+        return run_subcommand(argc - 1, argv + 1);
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv) {
+    /* Only the character set: numbers in files must not depend on the user's language. */
+    setlocale(LC_CTYPE, "");
+    int status = dispatch(argc, argv);
+    if (status != EXIT_SUCCESS || (fflush(stdout) == 0 && !ferror(stdout))) return status;
+    complain("cannot write standard output");
+    return EXIT_FAILURE;
+}
