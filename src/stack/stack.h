@@ -1,0 +1,78 @@
+/* Call stacks, as the tracker sees them: capturing one, and the depot that keeps each once.
+ *
+ * The depot is a tree. A stack is its innermost frame plus the stack of that frame's caller, and
+ * is named by an index. Stacks and modules are only ever added, and never move, so everything
+ * that reads them takes no lock and works at any moment: beside other threads, in a signal
+ * handler, or in a copy made by a raw clone. No call uses malloc or changes errno. */
+#pragma once
+
+#include "os/base.h"
+
+#include <stdatomic.h>
+
+enum {
+    STACK_EMPTY = 0,        /* the stack of no frames, at the root of the tree */
+    STACK_MAX_FRAMES = 512, /* a stack is whole up to this depth */
+    STACK_CUT_FRAMES = 64,  /* a deeper one keeps this many of its innermost frames */
+    STACK_BUILD_ID_MAX = 32,
+};
+
+#define STACK_NO_MODULE UINT32_MAX
+
+/* Call once, before anything else here. If it finds no memory, every capture is STACK_EMPTY. */
+void stack_start(void);
+
+/* What a thread remembers between captures. Zero is ready for use, and there is nothing to
+ * release: hand it on to a new thread as it is. */
+struct stack_thread {
+    struct trail *trail;
+};
+
+/* The calling thread's stack, from the frame that the return address `caller` is in, outwards.
+ * STACK_EMPTY if memory is exhausted, or in a signal handler that interrupted Sumac.
+ *
+ * Call it outside every gate and lock: before glibc 2.35 it may wait for the loader's lock, whose
+ * holder may be allocating. Call it for every allocation, since the loader's own are what tell it
+ * that a module may have been replaced. */
+uint32_t stack_capture(struct stack_thread *thread, const void *caller);
+
+/* Stacks are numbered from 0 to stack_count() - 1, each after its caller's. */
+uint32_t stack_count(void);
+
+struct stack_frame {
+    /* The return address as the module's ELF file numbers it; the call is at offset - 1. */
+    uintptr_t offset;
+    uint32_t module; /* STACK_NO_MODULE, with offset 0, for generated code */
+    uint32_t caller; /* the rest of the stack; STACK_EMPTY after the outermost frame */
+};
+
+/* The innermost frame of a stack other than STACK_EMPTY. */
+struct stack_frame stack_top(uint32_t stack);
+
+/* Made of build ids and offsets, so the same in every run. No two stacks share one. */
+uint64_t stack_hash(uint32_t stack);
+
+/* The tracker's own words about a stack. They start as zero. */
+struct stack_notes {
+    _Atomic uint32_t count;
+    _Atomic uint32_t flags;
+};
+struct stack_notes *stack_notes(uint32_t stack);
+
+/* A program or library that a stack has passed through. It stays listed once unloaded. */
+struct stack_module {
+    const char *path;     /* absolute, if it is a file */
+    uintptr_t start, end; /* where it was first seen */
+    uintptr_t bias;       /* what was added there to the ELF file's addresses */
+    uint8_t build_id[STACK_BUILD_ID_MAX];
+    uint8_t build_id_size; /* 0 if it has none */
+    bool is_program;
+};
+
+/* Modules are numbered from 0. Read the count after the stacks, and it covers all their frames. */
+uint32_t stack_module_count(void);
+const struct stack_module *stack_module(uint32_t module);
+
+/* Take and release the one lock around a fork. A raw clone that only reads needs neither. */
+void stack_before_fork(void);
+void stack_after_fork(bool in_child);
