@@ -34,6 +34,9 @@ void track_report_foreign(const void *pointer, bool resizing, const void *caller
 void track_drain_quarantine(void);
 size_t track_quarantined_bytes(void);
 
+/* How many of the heap's bytes are in internal blocks, which statistics leave out. */
+size_t track_internal_bytes(void);
+
 /* A thread is inside the heap only while it is inside a gate. The API layer brackets its own
  * heap calls (trimming, statistics) with these. They nest. */
 void track_enter(void);
@@ -42,3 +45,6 @@ void track_leave(void);
 /* Close and reopen every gate, and take every lock above the heap's, around a fork. */
 void track_before_fork(void);
 void track_after_fork(bool in_child);
+
+/* Called once as the process ends: reports a break never reached and writes out the event log. */
+void track_at_exit(void);

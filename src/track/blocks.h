@@ -1,0 +1,52 @@
+/* Live blocks as everything outside the allocation path sees them, whether they are in the heap or
+ * were registered by the game. */
+#pragma once
+
+#include "track/track.h"
+
+enum block_state {
+    BLOCK_LIVE,
+    BLOCK_FOREVER,  /* in no count or dump; a root for the pointer scan */
+    BLOCK_INTERNAL, /* a tool's own: has no number, and is shown nowhere */
+    BLOCK_RUNTIME,  /* live, and found by runtime_mark_blocks to be the C or C++ runtime's own */
+};
+
+struct block {
+    uint64_t address; /* what the game was given: a pointer, or a resource's handle */
+    uint64_t size;    /* as requested */
+    uint64_t number;
+    uint32_t site;
+    uint32_t ordinal;   /* K of the stable id */
+    const char *family; /* of a resource, which has no memory to read; otherwise NULL */
+    uint8_t kind;       /* enum track_kind */
+    uint8_t state;      /* enum block_state */
+    uint8_t tag;
+    bool resized;
+    bool registered; /* its memory is the game's, and may lie inside another block */
+};
+
+/* Visits the heap's live blocks in address order, internal ones too, and then the registered ones.
+ * A block whose header is beyond recognition is left out. The gates must be closed, or this must be
+ * a copy of the process made while they were. The visitor does not allocate. */
+void blocks_each(void (*visit)(const struct block *block, void *context), void *context);
+
+/* Whether a count or a dump includes the block, when `flag` is the last flag's number. */
+static inline bool block_is_unflagged(const struct block *block, uint64_t flag) {
+    return block->number > flag && block->state != BLOCK_FOREVER;
+}
+
+/* Closes the gates to count. */
+size_t blocks_count_unflagged(void);
+
+/* Cheap, and exact only while the gates are closed. */
+struct block_totals {
+    uint64_t allocations; /* the last number given out */
+    uint64_t live_blocks; /* registered ones too, internal ones not */
+    uint64_t live_bytes;
+    uint64_t internal_blocks;
+};
+void blocks_get_totals(struct block_totals *totals);
+
+/* Turns BLOCK_LIVE into BLOCK_RUNTIME for what the C and C++ runtimes keep for themselves, such as
+ * the buffer of stdout. Call it at exit, with the gates open. */
+void runtime_mark_blocks(void);
