@@ -27,6 +27,12 @@ enum {
     SUMAC_BLOCK_NEW_ARRAY = 64
 };
 
+/* Flags of sumac_write_snapshot. */
+enum {
+    SUMAC_SNAPSHOT_NO_SCAN = 1, /* do not work out which blocks are lost and which held */
+    SUMAC_SNAPSHOT_CONTENTS = 2 /* keep a preview of text in blocks, which may be secret */
+};
+
 /* Its size is fixed: later releases add fields in place of `reserved`. */
 struct sumac_block {
     uint64_t number;
@@ -73,7 +79,7 @@ SUMAC_API size_t sumac_count_unflagged_allocs(void);
 /* These write a row for each of those blocks, and a snapshot of every live block. They return 0,
  * or say why not on standard error and return -1 with errno set. */
 SUMAC_API int sumac_dump_unflagged_allocs(const char *path);
-SUMAC_API int sumac_write_snapshot(const char *path);
+SUMAC_API int sumac_write_snapshot(const char *path, unsigned flags);
 
 /* Stops at the allocation with this number; 0 removes the break. */
 SUMAC_API void sumac_set_break_alloc(uint64_t number);
@@ -147,7 +153,10 @@ static inline void sumac_flag_current_allocs(void) {}
 static inline void sumac_flag_with_label(const char *label) { (void)label; }
 static inline size_t sumac_count_unflagged_allocs(void) { return 0; }
 static inline int sumac_dump_unflagged_allocs(const char *path) { (void)path; return 0; }
-static inline int sumac_write_snapshot(const char *path) { (void)path; return 0; }
+static inline int sumac_write_snapshot(const char *path, unsigned flags) {
+    (void)path, (void)flags;
+    return 0;
+}
 static inline void sumac_set_break_alloc(uint64_t number) { (void)number; }
 static inline bool sumac_set_break(const char *where, size_t expected_size) {
     (void)where, (void)expected_size;

@@ -1,5 +1,6 @@
 #include "os/option_table.h"
 
+#include <limits.h>
 #include <string.h>
 
 #define FIELD(field) offsetof(struct options, field)
@@ -39,7 +40,7 @@ const struct option option_table[] = {
      .help = "the game's own allocation wrappers, which are never a block's site",
      .form = "functions, files or modules, separated by ';'"},
     {"break", OPTION_TEXT, FIELD(break_at), "", .help = "the allocation to stop at",
-     .form = "an allocation number, STACK#K or STACK"},
+     .form = "an allocation number, STACK#K, STACK or FILE:LINE"},
     {"break_size", OPTION_SIZE, FIELD(break_size), "0",
      .help = "warn if the allocation stopped at is not of this size"},
     {"break_wait", OPTION_SWITCH, FIELD(break_wait), "off",
@@ -47,12 +48,20 @@ const struct option option_table[] = {
     {"on_error", OPTION_CHOICE, FIELD(on_error), "abort", .help = "what follows a heap error",
      .form = "abort|log|trap"},
     {"fill", OPTION_SWITCH, FIELD(fill), "on", .help = "fill new and freed blocks with patterns"},
+    {"fill_limit", OPTION_SIZE, FIELD(fill_limit), "64K",
+     .help = "how much of a large block is filled, from its start"},
     {"quarantine", OPTION_SIZE, FIELD(quarantine), "8M",
      .help = "freed memory held back to catch writes after free"},
     {"guard_pages", OPTION_TEXT, FIELD(guard_pages), "",
      .help = "blocks to fence with inaccessible memory", .form = "MIN-MAX sizes, or a STACK"},
+    {"guard_align", OPTION_CHOICE, FIELD(guard_align), "16",
+     .help = "the alignment of fenced blocks; at 1 the first byte past the end faults",
+     .form = "1|2|4|8|16"},
     {"event_log", OPTION_TEXT, FIELD(event_log), "",
      .help = "log every allocation and free here; %p is the pid", .form = "a file name"},
+    {"first_pid", OPTION_NUMBER, FIELD(first_pid), "0",
+     .help = "set by Sumac for the programs that a tracked one starts: the pid of the first",
+     .most = INT_MAX},
 };
 
 const size_t option_count = COUNT_OF(option_table);

@@ -25,6 +25,9 @@ struct options {
     int leak_exit_code; /* 0: leave the exit status alone */
     int on_error;       /* enum on_error */
     bool fill;
+    size_t fill_limit;
+    int guard_align; /* the alignment's base-2 logarithm */
+    int first_pid;
     size_t quarantine;
     size_t break_size; /* 0: any */
     bool break_wait;

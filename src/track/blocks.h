@@ -8,7 +8,6 @@ enum block_state {
     BLOCK_LIVE,
     BLOCK_FOREVER,  /* in no count or dump; a root for the pointer scan */
     BLOCK_INTERNAL, /* a tool's own: has no number, and is shown nowhere */
-    BLOCK_RUNTIME,  /* live, and found by runtime_mark_blocks to be the C or C++ runtime's own */
 };
 
 struct block {
@@ -46,7 +45,3 @@ struct block_totals {
     uint64_t internal_blocks;
 };
 void blocks_get_totals(struct block_totals *totals);
-
-/* Turns BLOCK_LIVE into BLOCK_RUNTIME for what the C and C++ runtimes keep for themselves, such as
- * the buffer of stdout. Call it at exit, with the gates open. */
-void runtime_mark_blocks(void);
