@@ -2,7 +2,7 @@
  *
  * Lock order, outermost first:
  *   the tracker's gates, the tracker's locks, the stack module's locks,
- *   the list of thread heaps, a thread heap, the tree, the metadata pool,
+ *   housekeeping, the list of thread heaps, a thread heap, the tree, the metadata pool,
  *   the list of private mappings.
  * A lock out of this order, or a second thread heap, is only ever tried. */
 #pragma once

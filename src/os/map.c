@@ -45,9 +45,9 @@ void *os_map_aligned(size_t size, size_t alignment) {
     return aligned;
 }
 
-bool os_extend(void *start, size_t size, size_t new_size) {
+int os_extend(void *start, size_t size, size_t new_size) {
     KEEP_ERRNO();
-    return mremap(start, size, new_size, 0) != MAP_FAILED;
+    return mremap(start, size, new_size, 0) == MAP_FAILED ? errno : 0;
 }
 
 bool os_move(void *start, size_t size, void *target, size_t target_size) {

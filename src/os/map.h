@@ -13,8 +13,9 @@ void *os_map_aligned(size_t size, size_t alignment);
 /* False if the kernel refused, as it does when splitting a mapping would pass its limit. */
 bool os_unmap(void *start, size_t size);
 
-/* Grows a mapping where it is. False leaves it as it was. */
-bool os_extend(void *start, size_t size, size_t new_size);
+/* Grows a mapping where it is. Returns 0, ENOMEM if it would have to move, or another errno value
+ * if it cannot grow at all, as when the game has changed the protection of a part. */
+int os_extend(void *start, size_t size, size_t new_size);
 
 /* Moves a mapping, contents and all, over the larger one at `target`. False leaves the first as
  * it was; the kernel does not say whether the target is then still mapped. */

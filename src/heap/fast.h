@@ -1,0 +1,64 @@
+/* The fast paths: a pop from, or a push to, one of the thread's bins. No lock, no atomic
+ * read-modify-write, and no access to the block itself. `heap` may be no_heap; then they fail. */
+#pragma once
+
+#include "heap/address_map.h"
+#include "heap/heap.h"
+#include "heap/thread_heap.h"
+
+ALWAYS_INLINE void *bin_pop(struct bin *bin) {
+    void **top = bin->top;
+    void *block = top[-1];
+    if (LIKELY(block)) bin->top = top - 1;
+    return block;
+}
+
+ALWAYS_INLINE void bin_push(struct bin *bin, void *block) {
+    void **top = bin->top;
+    *top = block;
+    /* A forked child empties the bins of threads that were stopped anywhere. */
+    atomic_signal_fence(memory_order_release);
+    bin->top = top + 1;
+}
+
+/* A block's own bin if this heap owns its slab, and otherwise the outbox for its class. */
+ALWAYS_INLINE struct bin *bin_for_free(struct thread_heap *heap, struct bin *home) {
+    bool ours = (uintptr_t)home - (uintptr_t)heap < sizeof heap->bins;
+    if (LIKELY(ours)) return home;
+    return home ? &heap->outboxes[class_of_bin(home)] : NULL;
+}
+
+ALWAYS_INLINE void *heap_try_alloc(struct thread_heap *heap, size_t size) {
+    if (UNLIKELY(size > SMALL_MAX)) return NULL;
+    return bin_pop((struct bin *)((void **)heap->bins + doubled_class_of(size)));
+}
+
+ALWAYS_INLINE bool heap_try_free(struct thread_heap *heap, void *block) {
+    struct bin *bin = bin_for_free(heap, address_map_bin(block));
+    if (UNLIKELY(!bin || bin->top == bin->limit)) return false;
+    /* Without this, a game whose every call hits the bins would never purge. */
+    if (UNLIKELY(--heap->countdown < 0)) return false;
+    bin_push(bin, block);
+    return true;
+}
+
+/* The capacity of a small block, or 0 for any other pointer. */
+ALWAYS_INLINE size_t heap_small_size(const void *block) {
+    struct bin *home = address_map_bin(block);
+    return home ? size_classes[class_of_bin(home)].size : 0;
+}
+
+/* Whether a small block should stay where it is when resized. */
+ALWAYS_INLINE bool heap_small_block_suits(size_t capacity, size_t size) {
+    return size <= capacity && size + CLASS_STEP > capacity / 2;
+}
+
+/* heap_alloc and heap_free, with their fast paths inline. */
+ALWAYS_INLINE void *heap_alloc_fast(size_t size) {
+    void *block = heap_try_alloc(heap_thread.own, size);
+    return LIKELY(block) ? block : heap_alloc(size);
+}
+
+ALWAYS_INLINE bool heap_free_fast(void *block) {
+    return LIKELY(heap_try_free(heap_thread.own, block)) || heap_free(block);
+}

@@ -1,0 +1,13 @@
+#include "heap/misuse.h"
+
+#include "os/text.h"
+
+#define ADVICE "Run with SUMAC_OPTIONS=track=1 to see where."
+
+void misuse_double_free(const void *block) {
+    os_fatal("double free: %p was freed or resized while it was already free. " ADVICE, block);
+}
+
+void misuse_not_a_block(const void *pointer) {
+    os_fatal("invalid free: %p is in the heap, but is not the start of a block. " ADVICE, pointer);
+}

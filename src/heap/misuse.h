@@ -1,0 +1,7 @@
+/* The bad frees that the heap cannot help noticing. Each ends the program, as glibc would. */
+#pragma once
+
+#include "os/base.h"
+
+COLD _Noreturn void misuse_double_free(const void *block);
+COLD _Noreturn void misuse_not_a_block(const void *pointer);

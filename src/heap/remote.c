@@ -1,0 +1,102 @@
+/* A sender sets its blocks' bits in the slab's remote_bits, then adds their number to
+ * remote_count. The one that raises the count from zero also pushes the slab on its owner's inbox.
+ * The owner takes the count, then the bits.
+ *
+ * The owner may so get bits whose count is still to come, and keeps the difference in
+ * `unannounced`. A slab is dissolved only when that is zero, so no sender ever touches a slab that
+ * is gone; and it is in at most one inbox, because its count stays above zero until it is out. */
+#include "heap/remote.h"
+
+#include "heap/slab.h"
+
+static void post(struct span *slab) {
+    struct thread_heap *owner = atomic_load_explicit(&slab->owner, memory_order_acquire);
+    struct span *first = atomic_load_explicit(&owner->inbox, memory_order_relaxed);
+    do slab->next_in_inbox = first;
+    while (!atomic_compare_exchange_weak_explicit(&owner->inbox, &first, slab, memory_order_release,
+                                                  memory_order_relaxed));
+}
+
+/* Release pairs with the owner's acquire of the word, and so orders the block's last use here
+ * before its next. */
+static void set_bits(struct span *slab, size_t word, uint64_t bits) {
+    atomic_fetch_or_explicit(&slab->remote_bits[word], bits, memory_order_release);
+}
+
+/* Release puts the bits before the count. Acquire pairs with the owner's exchange of the count,
+ * after which it no longer reads next_in_inbox. */
+static void announce(struct span *slab, size_t count) {
+    if (!atomic_fetch_add_explicit(&slab->remote_count, count, memory_order_acq_rel)) post(slab);
+}
+
+void remote_send(void *const *blocks, size_t count) {
+    for (void *const *end = blocks + count; blocks < end;) {
+        struct span *slab = slab_of_freed(*blocks);
+        void *const *first = blocks;
+        size_t word = slab_index(slab, *blocks) / WORD_BITS;
+        uint64_t bits = 0;
+        do {
+            size_t index = slab_index_of_freed(slab, *blocks);
+            if (index / WORD_BITS != word) {
+                set_bits(slab, word, bits);
+                word = index / WORD_BITS;
+                bits = 0;
+            }
+            if (UNLIKELY(bits >> index % WORD_BITS & 1)) misuse_double_free(*blocks);
+            bits |= 1ULL << index % WORD_BITS;
+        } while (++blocks < end && slab_holds(slab, *blocks));
+        set_bits(slab, word, bits);
+        announce(slab, blocks - first);
+    }
+}
+
+void remote_flush_outbox(struct thread_heap *heap, unsigned size_class) {
+    struct bin *outbox = &heap->outboxes[size_class];
+    void **bottom = bin_bottom(outbox, size_class);
+    size_t count = outbox->top - bottom;
+    if (!count) return;
+    /* Emptied first: a child forked in the middle may lose blocks, but never frees one twice. */
+    outbox->top = bottom;
+    atomic_signal_fence(memory_order_seq_cst);
+    remote_send(bottom, count);
+}
+
+void remote_flush_outboxes(struct thread_heap *heap) {
+    for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++)
+        remote_flush_outbox(heap, size_class);
+}
+
+static void collect_slab(struct thread_heap *heap, struct span *slab) {
+    uint32_t announced = atomic_exchange_explicit(&slab->remote_count, 0, memory_order_acq_rel);
+    size_t collected = 0;
+    for (size_t i = 0; i < bitmap_words(slab->capacity); i++) {
+        if (!atomic_load_explicit(&slab->remote_bits[i], memory_order_relaxed)) continue;
+        uint64_t bits = atomic_exchange_explicit(&slab->remote_bits[i], 0, memory_order_acquire);
+        uint64_t twice = bits & slab->free_bits[i];
+        if (UNLIKELY(twice))
+            misuse_double_free(slab->start +
+                               (i * WORD_BITS + __builtin_ctzll(twice)) * slab->block_size);
+        slab->free_bits[i] |= bits;
+        collected += count_ones(bits);
+    }
+    slab->unannounced += (int32_t)collected - (int32_t)announced;
+    slab_gained(heap, slab, collected);
+}
+
+bool remote_collect(struct thread_heap *heap, size_t most_slabs) {
+    for (bool taken = false; most_slabs; most_slabs--) {
+        /* The inbox is taken once, or busy senders could keep this going for ever. */
+        if (!heap->arrived && !taken && remote_has_mail(heap)) {
+            heap->arrived = atomic_exchange_explicit(&heap->inbox, NULL, memory_order_acquire);
+            taken = true;
+        }
+        struct span *slab = heap->arrived;
+        if (!slab) return false;
+        heap->arrived = slab->next_in_inbox;
+        if (atomic_load_explicit(&slab->owner, memory_order_relaxed) == heap)
+            collect_slab(heap, slab);
+        else
+            post(slab);
+    }
+    return heap->arrived;
+}

@@ -1,0 +1,55 @@
+/* Slabs: spans of equal small blocks, each owned by one thread heap, under whose lock all of this
+ * is called. A bitmap says which blocks are free. Nothing is kept in the blocks themselves, so
+ * freeing touches no cold memory, any free OS page can be purged, and blocks are handed out in
+ * address order however they came back. */
+#pragma once
+
+#include "heap/address_map.h"
+#include "heap/misuse.h"
+#include "heap/thread_heap.h"
+
+enum { RECIPROCAL_BITS = 40 };
+
+/* Makes a span a slab of the heap, with every block available. */
+void slab_create(struct thread_heap *heap, struct span *span, unsigned size_class);
+
+/* Takes up to `wanted` blocks and stores them downwards from `end`, lowest address first.
+ * Returns how many. */
+size_t slab_take(struct thread_heap *heap, struct span *slab, void **end, size_t wanted);
+
+/* Takes back blocks of one class that the heap owns. */
+void slabs_give(struct thread_heap *heap, void *const *blocks, size_t count);
+
+/* Accounts for bits just set in free_bits. An empty slab goes to the span cache. */
+void slab_gained(struct thread_heap *heap, struct span *slab, size_t count);
+
+/* Moves a slab with available blocks to another heap. Both are locked. */
+void slab_transfer(struct thread_heap *from, struct thread_heap *to, struct span *slab);
+
+static inline bool slab_holds(const struct span *slab, const void *address) {
+    return (uintptr_t)address - (uintptr_t)slab->start < slab->extent;
+}
+
+/* The index of the block around an address, above the fraction of a block that is left over. */
+static inline uint64_t slab_scaled_offset(const struct span *slab, const void *address) {
+    return ((uintptr_t)address - (uintptr_t)slab->start) * slab->reciprocal;
+}
+
+static inline size_t slab_index(const struct span *slab, const void *address) {
+    return slab_scaled_offset(slab, address) >> RECIPROCAL_BITS;
+}
+
+/* The index of a block being freed. Ends the program if it is no block's start. */
+static inline size_t slab_index_of_freed(const struct span *slab, const void *block) {
+    uint64_t scaled = slab_scaled_offset(slab, block);
+    if (UNLIKELY(scaled % (1ULL << RECIPROCAL_BITS) >= slab->reciprocal)) misuse_not_a_block(block);
+    return scaled >> RECIPROCAL_BITS;
+}
+
+/* The slab of a block being freed, which a second free of the block may have outlived. */
+static inline struct span *slab_of_freed(const void *block) {
+    struct span *slab = address_map_span(block);
+    if (UNLIKELY(!slab || span_use(slab) != SPAN_SLAB)) misuse_double_free(block);
+    if (UNLIKELY(!slab_holds(slab, block))) misuse_not_a_block(block);
+    return slab;
+}

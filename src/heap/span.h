@@ -1,0 +1,75 @@
+/* The descriptor of a span: a run of granules in one page. The tree lock guards its extent and all
+ * of a free span; the owner's lock guards the rest of a slab, but for the remote fields. */
+#pragma once
+
+#include "heap/bitmap.h"
+#include "heap/classes.h"
+#include "heap/tree.h"
+
+#include <stdatomic.h>
+
+enum { SLAB_WORDS = SLAB_BLOCKS_MAX / WORD_BITS };
+
+enum span_use {
+    SPAN_FREE,   /* in the tree */
+    SPAN_LARGE,  /* one live block */
+    SPAN_CACHED, /* in a thread's span cache */
+    SPAN_SLAB,
+};
+
+/* How far housekeeping has got with a slab since blocks last came or went. */
+enum slab_rest { SLAB_BUSY, SLAB_RESTING, SLAB_PURGED };
+
+struct span {
+    char *start;
+    size_t granules;
+    struct page *page;
+
+    /* Relaxed: it becomes or ceases to be SPAN_FREE only under the tree lock, and only the span's
+     * holder acts on the other values. */
+    _Atomic uint8_t use;
+
+    /* From here on, a slab's fields. Those that a free needs are in this first cache line. */
+    uint8_t size_class;
+    uint8_t rest;       /* enum slab_rest */
+    uint16_t capacity;  /* blocks */
+    uint16_t available; /* set bits in free_bits */
+    uint32_t block_size;
+    uint32_t extent;     /* bytes that hold blocks */
+    int32_t unannounced; /* remote bits collected whose count has not arrived yet */
+    uint64_t reciprocal; /* divides an offset by block_size; see slab_index */
+
+    /* Stored with release, which pairs with the acquire of a sender looking for the inbox. One that
+     * reads an old owner only costs the slab a detour. */
+    _Alignas(CACHE_LINE) struct thread_heap *_Atomic owner;
+    struct span *next, *previous; /* in the owner's ring, while any block is available */
+    struct span *next_in_inbox;
+    _Atomic uint32_t remote_count; /* see remote.c */
+
+    _Alignas(CACHE_LINE) union {
+        uint64_t free_bits[SLAB_WORDS]; /* blocks that neither the game nor a bin holds */
+        struct {                        /* of a free span */
+            struct tree_node node;
+            size_t resident; /* granules not purged yet */
+        };
+    };
+    _Atomic uint64_t remote_bits[SLAB_WORDS]; /* freed by other threads; see remote.c */
+};
+
+_Static_assert(sizeof(struct span) == 6 * CACHE_LINE, "0.6% of a 64 KB slab");
+
+static inline size_t span_size(const struct span *span) {
+    return span->granules * GRANULE;
+}
+
+static inline char *span_end(const struct span *span) {
+    return span->start + span_size(span);
+}
+
+static inline enum span_use span_use(const struct span *span) {
+    return atomic_load_explicit(&span->use, memory_order_relaxed);
+}
+
+static inline void span_set_use(struct span *span, enum span_use use) {
+    atomic_store_explicit(&span->use, use, memory_order_relaxed);
+}

@@ -1,0 +1,189 @@
+#include "heap/spans.h"
+
+#include "heap/address_map.h"
+#include "heap/free_spans.h"
+#include "heap/purge.h"
+#include "os/map.h"
+#include "os/options.h"
+
+#include <string.h>
+
+/* Used memory of this size is zeroed by purging: its taker may well touch little of it. */
+#define ZERO_BY_PURGING (64 * MB)
+
+static size_t peak;
+
+size_t spans_peak(void) {
+    return peak;
+}
+
+static bool within_limit(size_t more_granules) {
+    return !options.limit || bytes_in_spans() + more_granules * GRANULE <= options.limit;
+}
+
+static void note_growth(void) {
+    size_t used = bytes_in_spans();
+    peak = max_size(peak, used);
+    if (options.limit) purge_down_to(options.limit - min_size(used, options.limit));
+}
+
+static struct span *add_page(size_t size, size_t alignment) {
+    struct page *page = page_map(size, alignment);
+    struct span *span = page ? span_describe(page, page->start, page->granules) : NULL;
+    if (span) {
+        span->resident = 0;
+        free_spans_insert(span);
+    } else if (page && !page_unmap(page)) {
+        os_fatal("out of memory, and the kernel will not take back an unused page");
+    }
+    return span;
+}
+
+static struct span *find_room(struct span_request request) {
+    struct span *span = free_spans_best_fit(&free_spans.warm, request.granules, request.alignment);
+    if (request.only_resident) return span && span->resident >= request.granules ? span : NULL;
+    if (!span) span = free_spans_best_fit(&free_spans.cold, request.granules, request.alignment);
+    return span ? span : add_page(request.granules * GRANULE, request.alignment);
+}
+
+/* Where in a free span to cut: at its start, unless only its end is resident. */
+static size_t choose_offset(const struct span *span, struct span_request request) {
+    uintptr_t start = (uintptr_t)span->start;
+    if (request.alignment > GRANULE) return (align_up(start, request.alignment) - start) / GRANULE;
+    const uint64_t *resident = span->page->resident;
+    size_t first = granule_in_page(span->page, span->start);
+    bool at_end = !bitmap_get(resident, first) && bitmap_get(resident, first + span->granules - 1);
+    return at_end ? span->granules - request.granules : 0;
+}
+
+struct range {
+    char *start;
+    size_t size;
+};
+
+/* The part of a span just split off that may not be zero. */
+static struct range used_part(const struct span *span) {
+    const struct page *page = span->page;
+    size_t first = granule_in_page(page, span->start), end = first + span->granules;
+    first = bitmap_find(page->resident, first, end, true);
+    end = bitmap_end_of_set(page->resident, first, end);
+    return (struct range){page->start + first * GRANULE, (end - first) * GRANULE};
+}
+
+static void zero(struct range range, bool may_purge) {
+    uintptr_t start = (uintptr_t)range.start, end = start + range.size;
+    if (may_purge && range.size >= ZERO_BY_PURGING) {
+        uintptr_t from = align_up(start, os_page_size()), to = align_down(end, os_page_size());
+        if (os_purge((void *)from, to - from)) {
+            memset((void *)to, 0, end - to);
+            end = from;
+        }
+    }
+    memset(range.start, 0, end - start);
+}
+
+struct span *span_alloc(struct span_request request) {
+    struct range used = {0};
+    os_lock(&tree_lock);
+    struct span *span = within_limit(request.granules) ? find_room(request) : NULL;
+    if (span) span = free_spans_split(span, choose_offset(span, request), request.granules);
+    if (span) {
+        if (request.zeroed) used = used_part(span);
+        free_spans_mark_used(span->page, span->start, span->granules);
+        note_growth();
+    }
+    os_unlock(&tree_lock);
+    if (used.size) zero(used, !span->page->reserved && options.purge_delay != OPTION_NEVER);
+    return span;
+}
+
+void span_free(struct span *span) {
+    os_lock(&tree_lock);
+    free_spans_merge_in(span);
+    /* A game near its limit may count on a free to make room for a mapping of its own. */
+    if (span_fills_page(span) && pages.count > 1 && options.purge_delay != OPTION_NEVER &&
+        os_address_space_is_scarce())
+        purge_whole_page(span);
+    os_unlock(&tree_lock);
+}
+
+static bool shrink(struct span *span, size_t granules) {
+    char *cut = span->start + granules * GRANULE;
+    struct span *tail = span_describe(span->page, cut, span->granules - granules);
+    if (!tail) return false;
+    span->granules = granules;
+    address_map_add(span);
+    free_spans_merge_in(tail);
+    return true;
+}
+
+/* Grows the page of a span that has it to itself, with or without a free `tail`. */
+static bool grow_page(struct span *span, struct span *tail, size_t granules) {
+    struct page *page = span->page;
+    if (tail) {
+        free_spans_remove(tail);
+    } else {
+        tail = span_describe(page, span->start, span->granules);
+        if (!tail) return false;
+        tail->resident = 0;
+    }
+    /* The old addresses can be someone else's the moment that the page has moved. */
+    address_map_remove(span);
+    address_map_remove(tail);
+    size_t size = granules * GRANULE;
+    bool roomy = !os_address_space_is_scarce() && page_grow(page, size + size / 2);
+    bool grown = roomy || page_grow(page, size);
+
+    span->start = page->start;
+    address_map_add(span);
+    tail->start = span_end(span);
+    tail->granules = page->granules - span->granules;
+    if (tail->granules) {
+        address_map_add(tail);
+        free_spans_insert(tail);
+    } else {
+        span_discard(tail);
+    }
+    return grown;
+}
+
+static bool grow(struct span *span, size_t granules, bool may_move) {
+    size_t more = granules - span->granules;
+    if (!within_limit(more)) return false;
+    struct span *next = free_span_after(span);
+    size_t room = next ? next->granules : 0;
+    if (room < more) {
+        bool alone = span->granules + room == span->page->granules && !span->page->reserved;
+        if (!may_move || !alone || !grow_page(span, next, granules)) return false;
+        next = free_span_after(span);
+    }
+    char *added = span_end(span);
+    free_spans_extend_into(span, next, more);
+    free_spans_mark_used(span->page, added, more);
+    note_growth();
+    return true;
+}
+
+bool span_resize(struct span *span, size_t granules, bool may_move) {
+    if (granules == span->granules) return true;
+    os_lock(&tree_lock);
+    bool done = granules < span->granules ? shrink(span, granules) : grow(span, granules, may_move);
+    os_unlock(&tree_lock);
+    return done;
+}
+
+bool spans_reserve(size_t size) {
+    os_lock(&tree_lock);
+    struct span *span = add_page(size, GRANULE);
+    if (span) {
+        struct page *page = span->page;
+        page->reserved = true;
+        page->wants_huge = options.huge_pages != HUGE_PAGES_OFF;
+        page_will_fault(page);
+        os_prefault(page->start, align_up(size, os_page_size()));
+        free_spans_remove(span);
+        free_spans_merge_in(span);
+    }
+    os_unlock(&tree_lock);
+    return span;
+}
