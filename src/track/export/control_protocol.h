@@ -16,7 +16,7 @@
 #define CONTROL_VERSION 1
 
 enum {
-    CONTROL_MAX_LABEL = 128, /* with its terminator */
+    CONTROL_MAX_LABEL = 64, /* with its terminator */
     CONTROL_MAX_MESSAGE = 512,
     CONTROL_MAX_REGISTERS = 160,
     CONTROL_MAX_THREADS = 4096,
@@ -85,4 +85,25 @@ struct control_reply {
     uint64_t flag;
     uint64_t result;
     struct control_stats stats;
+};
+
+/* The other direction: the library runs the command, with one of these as its first argument.
+ *   finish-dump                   turns the snapshot on its input into a dump
+ *   count-leaks                   the same, for the totals alone
+ *   explain                       prints the notes of the snapshot on its input
+ *   find-line BINARY FILE:LINE    writes an errand_range for each piece of code from that line
+ * Unless it fails, the command ends by writing an errand_result to ERRAND_RESULT_DESCRIPTOR. */
+#define ERRAND_FINISH_DUMP "finish-dump"
+#define ERRAND_COUNT_LEAKS "count-leaks"
+#define ERRAND_EXPLAIN "explain"
+#define ERRAND_FIND_LINE "find-line"
+enum { ERRAND_RESULT_DESCRIPTOR = 3 };
+
+struct errand_result {
+    uint64_t blocks, bytes; /* in the dump */
+    uint64_t write_error;   /* an errno value */
+};
+
+struct errand_range {
+    uint64_t start, end;
 };

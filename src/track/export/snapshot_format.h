@@ -224,8 +224,9 @@ struct snapshot_span {
 
 /* A line of a diagnostic, and the site to show under it. */
 struct snapshot_note {
-    uint32_t text; /* text */
-    uint32_t site; /* index */
+    uint32_t text;  /* text */
+    uint32_t site;  /* index */
+    uint32_t opens; /* 1 on the first line of a diagnostic */
 };
 
 _Static_assert(sizeof(struct snapshot_process) == 104 && sizeof(struct snapshot_module) == 56 &&

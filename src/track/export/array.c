@@ -1,0 +1,44 @@
+#include "track/export/array.h"
+
+#include "os/map.h"
+#include "track/export/snapshot_format.h"
+
+#include <string.h>
+
+static bool grow(struct array *array, size_t count) {
+    size_t capacity = max_size(max_size(count, 2 * array->capacity), 16 * KB / array->item_size);
+    if (count > SNAPSHOT_MAX_RECORDS || capacity > PTRDIFF_MAX / array->item_size) return false;
+    void *items = os_map_private(capacity * array->item_size);
+    if (!items) return false;
+    if (array->items) {
+        memcpy(items, array->items, array->count * array->item_size);
+        os_unmap_private(array->items, array->capacity * array->item_size);
+    }
+    array->items = items;
+    array->capacity = capacity;
+    return true;
+}
+
+bool array_reserve(struct array *array, size_t count) {
+    if (count <= array->capacity) return true;
+    array->failed = array->failed || !grow(array, count);
+    return !array->failed;
+}
+
+bool array_extend(struct array *array, size_t count) {
+    if (!array_reserve(array, count)) return false;
+    array->count = max_size(array->count, count);
+    return true;
+}
+
+uint32_t array_append(struct array *array, const void *items, size_t count) {
+    size_t index = array->count;
+    if (!array_extend(array, index + count)) return UINT32_MAX;
+    if (count) memcpy(array_at(array, index), items, count * array->item_size);
+    return (uint32_t)index;
+}
+
+void array_release(struct array *array) {
+    if (array->items) os_unmap_private(array->items, array->capacity * array->item_size);
+    *array = (struct array){.item_size = array->item_size};
+}
