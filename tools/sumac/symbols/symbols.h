@@ -52,8 +52,11 @@ struct frame {
 
 struct symbols *symbols_new(const struct symbol_options *options);
 void symbols_free(struct symbols *symbols);
+typedef struct symbols Symbols;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbols, symbols_free)
 
-/* Adds to the frames that are passed over: a list of patterns as the `skip` option has it. */
+/* Adds to the frames that are passed over: a list of patterns as the `skip` option has it.
+ * Call it before any stack is looked at. */
 bool symbols_skip(struct symbols *symbols, const char *patterns, GError **error);
 
 /* The same path and build id give the same module. Name the program before its libraries. */
@@ -68,6 +71,13 @@ const struct frame *symbols_frame(struct symbols *symbols, struct address return
  * game has none it is the best of the others, and NULL only for a stack with no module in it. */
 const struct frame *symbols_own_frame(struct symbols *symbols, const struct address *stack,
                                       size_t depth);
+
+/* False for a frame of a library, a system header or an allocator, or one that `skip` names. */
+bool frame_is_the_games(struct symbols *symbols, const struct frame *frame);
+
+/* Appends every frame of a stack, innermost first. The game's own frame is among them. */
+void symbols_list_frames(struct symbols *symbols, const struct address *stack, size_t depth,
+                         GPtrArray *frames);
 
 /* The demangled name of the variable at an address, or NULL; `within` is the offset into it. */
 const char *symbols_variable(struct symbols *symbols, struct address address, uint64_t *within);

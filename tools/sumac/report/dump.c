@@ -1,0 +1,102 @@
+#include "report/dump.h"
+
+#include "common/common.h"
+#include "report/report.h"
+#include "symbols/escape.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { PROGRESS_STEP = 4096 };
+
+struct row {
+    uint64_t number;
+    const struct snapshot_block *block;
+};
+
+static int by_number(const void *left, const void *right) {
+    const struct row *a = left, *b = right;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+/* "FILE <tab> LINE" */
+static const char *first_columns(const struct sites *sites, uint32_t site, GStringChunk *texts) {
+    struct origin origin = site_origin(sites, site);
+    g_autoptr(GString) file = g_string_new(NULL);
+    g_autoptr(GString) columns = g_string_new(NULL);
+    origin_add_file(file, origin);
+    escape_for_cell(columns, file->str);
+    g_string_append_printf(columns, "\t%" PRIu32, origin.line);
+    return g_string_chunk_insert_const(texts, columns->str);
+}
+
+static void write_rows(const struct sites *sites, const GArray *rows, bool ids, FILE *out) {
+    GStringChunk *texts = g_string_chunk_new(1 << 16);
+    g_autofree const char **columns = g_new0(const char *, sites->snapshot->sites.count + 1);
+    for (guint i = 0; i < rows->len && !ferror(out); i++) {
+        if (i % PROGRESS_STEP == 0) progress_show("writing the dump", i, rows->len);
+        const struct snapshot_block *block = g_array_index(rows, struct row, i).block;
+        const char **start = &columns[site_slot(sites->snapshot, block->site)];
+        if (!*start) *start = first_columns(sites, block->site, texts);
+        fprintf(out, "%s\t%" PRIu64 "\t%" PRIu64, *start, block->size, block->number);
+        if (ids)
+            fprintf(out, "\t%016" PRIx64 "#%" PRIu64, site_stack_record(sites, block->site)->id,
+                    block->ordinal);
+        putc('\n', out);
+    }
+    progress_clear();
+    g_string_chunk_free(texts);
+}
+
+struct tally dump_write(const struct sites *sites, const struct filter *filter,
+                        struct suppressions *suppressions, bool ids, FILE *out) {
+    g_autoptr(Selection) selection = selection_new(sites, filter, suppressions, true);
+    g_autoptr(GArray) rows = g_array_new(false, false, sizeof(struct row));
+    struct tally listed = {0};
+    for (size_t i = 0; i < sites->snapshot->blocks.count; i++) {
+        const struct snapshot_block *block = &sites->snapshot->blocks.at[i];
+        if (!selection_takes(selection, block)) continue;
+        tally_add(&listed, (struct tally){1, block->size});
+        struct row row = {block->number, block};
+        if (out) g_array_append_val(rows, row);
+    }
+    g_array_sort(rows, by_number);
+    if (out) write_rows(sites, rows, ids, out);
+    return listed;
+}
+
+void dump_explain(const struct sites *sites, const struct suppressions *suppressions) {
+    if (suppressions->patterns->len) {
+        struct tally total = suppressions_total(suppressions);
+        complain("suppressions hid %" PRIu64 " block%s (%" PRIu64 " bytes)", total.blocks,
+                 total.blocks == 1 ? "" : "s", total.bytes);
+    }
+    g_autoptr(GHashTable) mentioned = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < sites->snapshot->modules.count; i++) {
+        struct module *module = sites->modules[i];
+        g_autoptr(GString) advice = g_string_new(NULL);
+        if (module_info(module)->state != MODULE_NO_LINES && module_add_advice(advice, module) &&
+            g_hash_table_add(mentioned, module))
+            complain("%s", advice->str);
+    }
+}
+
+bool report_write_dump(const char *snapshot_path, const struct dump_options *options, FILE *out,
+                       struct dump_totals *totals, GError **error) {
+    g_autoptr(Snapshot) snapshot = snapshot_open(snapshot_path, error);
+    g_autoptr(Suppressions) suppressions = suppressions_new();
+    g_autoptr(Symbols) symbols = symbols_new(&options->symbols);
+    if (!snapshot || !suppressions_read_all(suppressions, options->suppressions, snapshot, error))
+        return false;
+    for (char **skip = options->skip; skip && *skip; skip++)
+        if (!symbols_skip(symbols, *skip, error)) return false;
+
+    g_autoptr(Sites) sites = sites_new(snapshot, symbols);
+    struct filter unflagged = filter_after(snapshot->process->flag);
+    struct tally listed = dump_write(sites, &unflagged, suppressions, options->ids, out);
+    struct tally hidden = suppressions_total(suppressions);
+    dump_explain(sites, suppressions);
+    if (totals)
+        *totals = (struct dump_totals){listed.blocks, listed.bytes, hidden.blocks, hidden.bytes};
+    return true;
+}

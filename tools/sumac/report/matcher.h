@@ -1,0 +1,16 @@
+/* Finds which of a list of patterns a site's stack matches. Each return address is tried once. */
+#pragma once
+
+#include "report/sites.h"
+#include "symbols/pattern.h"
+
+struct matcher;
+
+/* Both must outlive it. */
+struct matcher *matcher_new(const struct sites *sites, const GPtrArray *patterns);
+void matcher_free(struct matcher *matcher);
+typedef struct matcher Matcher;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Matcher, matcher_free)
+
+/* The index of the first pattern that matches the macro's file or any frame, or -1. */
+int matcher_find(struct matcher *matcher, uint32_t site);

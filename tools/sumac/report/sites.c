@@ -1,0 +1,93 @@
+#include "report/sites.h"
+
+#include "common/common.h"
+
+#include <inttypes.h>
+
+struct sites *sites_new(const struct snapshot *snapshot, struct symbols *symbols) {
+    g_autoptr(GError) error = NULL;
+    if (!symbols_skip(symbols, snapshot_text(snapshot, snapshot->process->skip), &error))
+        complain("%s; the rest of the game's skip option is ignored", error->message);
+
+    struct sites *sites = g_new(struct sites, 1);
+    *sites = (struct sites){snapshot, symbols, g_new(struct module *, snapshot->modules.count)};
+    for (size_t i = 0; i < snapshot->modules.count; i++) {
+        const struct snapshot_module *module = &snapshot->modules.at[i];
+        sites->modules[i] =
+            symbols_module(symbols, snapshot_text(snapshot, module->path), module->build_id,
+                           module->build_id_size, module->traits & SNAPSHOT_MODULE_PROGRAM);
+    }
+    return sites;
+}
+
+void sites_free(struct sites *sites) {
+    if (!sites) return;
+    g_free(sites->modules);
+    g_free(sites);
+}
+
+struct address sites_address(const struct sites *sites, struct snapshot_place place) {
+    return (struct address){place.module == SNAPSHOT_NONE ? NULL : sites->modules[place.module],
+                            place.offset};
+}
+
+const struct snapshot_site *site_record(const struct sites *sites, uint32_t site) {
+    static const struct snapshot_site blank = {.stack = SNAPSHOT_NONE};
+    return site == SNAPSHOT_NONE ? &blank : &sites->snapshot->sites.at[site];
+}
+
+const struct snapshot_stack *site_stack_record(const struct sites *sites, uint32_t site) {
+    static const struct snapshot_stack blank;
+    uint32_t stack = site_record(sites, site)->stack;
+    return stack == SNAPSHOT_NONE ? &blank : &sites->snapshot->stacks.at[stack];
+}
+
+size_t site_stack(const struct sites *sites, uint32_t site,
+                  struct address stack[SNAPSHOT_MAX_DEPTH]) {
+    const struct snapshot *snapshot = sites->snapshot;
+    const struct snapshot_stack *record = site_stack_record(sites, site);
+    for (uint32_t i = 0; i < record->depth; i++)
+        stack[i] =
+            sites_address(sites, snapshot->frames.at[snapshot->stack_frames.at[record->first + i]]);
+    return record->depth;
+}
+
+struct origin site_origin(const struct sites *sites, uint32_t site) {
+    struct address stack[SNAPSHOT_MAX_DEPTH];
+    size_t depth = site_stack(sites, site, stack);
+    const struct frame *frame = symbols_own_frame(sites->symbols, stack, depth);
+    const struct snapshot_site *record = site_record(sites, site);
+    const char *macro_file = snapshot_text(sites->snapshot, record->file);
+    if (*macro_file) return (struct origin){macro_file, record->line, frame};
+    if (frame && frame->file) return (struct origin){frame->file, frame->line, frame};
+    return (struct origin){.frame = frame};
+}
+
+void origin_add_file(GString *text, struct origin origin) {
+    if (origin.file)
+        g_string_append(text, origin.file);
+    else if (origin.frame)
+        g_string_append_printf(text, "%s+0x%" PRIx64,
+                               module_info(origin.frame->address.module)->name,
+                               origin.frame->address.offset);
+    else
+        g_string_append(text, "Undetermined");
+}
+
+bool module_add_advice(GString *text, const struct module *module) {
+    const struct module_info *info = module_info(module);
+    if (info->state == MODULE_UNOPENED || info->state == MODULE_HAS_LINES) return false;
+    g_string_append(text, info->path);
+    if (info->state == MODULE_CHANGED)
+        g_string_append(text, " has been rebuilt since the snapshot and was not used");
+    else if (info->state == MODULE_MISSING)
+        g_string_append(text, " was not found");
+    else
+        g_string_append(text, " has no debug information");
+    if (*info->build_id)
+        g_string_append_printf(text, "; give --debug-dir a directory that has build id %s",
+                               info->build_id);
+    else
+        g_string_append(text, "; build it with -g and link it with -Wl,--build-id");
+    return true;
+}

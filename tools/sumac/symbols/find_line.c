@@ -1,0 +1,139 @@
+#include "symbols/find_line.h"
+
+#include "symbols/error.h"
+#include "symbols/module.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <inttypes.h>
+#include <string.h>
+
+struct query {
+    const char *file;
+    uint32_t line;
+    GArray *ranges;
+    bool saw_file;
+    uint32_t next_line; /* the first after `line` that has code, or 0 */
+
+    struct unit *unit;
+    GHashTable *names; /* the unit's names for the file; libdw keeps one copy of each */
+};
+
+static bool path_ends_with(const char *path, const char *end) {
+    if (!g_str_has_suffix(path, end)) return false;
+    size_t start = strlen(path) - strlen(end);
+    return start == 0 || path[start - 1] == '/';
+}
+
+static void find_names(struct query *query) {
+    g_hash_table_remove_all(query->names);
+    Dwarf_Files *files;
+    size_t count;
+    if (dwarf_getsrcfiles(&query->unit->lines, &files, &count) != 0) return;
+    for (size_t i = 0; i < count; i++) {
+        const char *name = dwarf_filesrc(files, i, NULL, NULL);
+        g_autofree char *path = name ? unit_full_path(query->unit, name) : NULL;
+        if (path && path_ends_with(path, query->file)) g_hash_table_add(query->names, (void *)name);
+    }
+}
+
+static bool is_the_line(struct query *query, const char *file, uint32_t line) {
+    if (!g_hash_table_contains(query->names, file)) return false;
+    query->saw_file = true;
+    if (line > query->line && (!query->next_line || line < query->next_line))
+        query->next_line = line;
+    return line == query->line;
+}
+
+static void add_rows(struct query *query) {
+    Dwarf_Lines *rows;
+    size_t count;
+    if (dwarf_getsrclines(&query->unit->lines, &rows, &count) != 0) return;
+    for (size_t i = 0; i + 1 < count; i++) {
+        Dwarf_Line *row = dwarf_onesrcline(rows, i);
+        struct code_range range = {0};
+        bool ends = true;
+        int line = 0;
+        dwarf_lineendsequence(row, &ends);
+        dwarf_lineno(row, &line);
+        dwarf_lineaddr(row, &range.start);
+        dwarf_lineaddr(dwarf_onesrcline(rows, i + 1), &range.end);
+        if (!ends && range.start < range.end &&
+            is_the_line(query, dwarf_linesrc(row, NULL, NULL), (uint32_t)line))
+            g_array_append_val(query->ranges, range);
+    }
+}
+
+static void add_inlined_call(Dwarf_Die *die, void *context) {
+    struct query *query = context;
+    if (dwarf_tag(die) != DW_TAG_inlined_subroutine) return;
+    uint32_t line = 0;
+    const char *file = unit_call_line(query->unit, die, &line);
+    struct code_range range;
+    if (is_the_line(query, file, line)) die_add_ranges(die, query->ranges, &range);
+}
+
+static void merge_neighbours(GArray *ranges) {
+    ranges_sort(ranges);
+    struct code_range *all = (struct code_range *)ranges->data;
+    guint kept = 0;
+    for (guint i = 0; i < ranges->len; i++) {
+        if (kept && all[i].start <= all[kept - 1].end)
+            all[kept - 1].end = MAX(all[kept - 1].end, all[i].end);
+        else
+            all[kept++] = all[i];
+    }
+    g_array_set_size(ranges, kept);
+}
+
+static struct module *open_binary(struct symbols *symbols, const char *path, GError **error) {
+    struct elf_file *file = elf_file_open(path);
+    if (!file) {
+        fail_with(error, "%s cannot be read as a program or a library", path);
+        return NULL;
+    }
+    const void *id = NULL;
+    ssize_t id_size = dwelf_elf_gnu_build_id(file->elf, &id);
+    struct module *module = symbols_module(symbols, path, id, (size_t)MAX(id_size, 0), false);
+    elf_file_close(file);
+    module_open(symbols, module);
+    if (module->debug) return module;
+    fail_with(error, "%s has no debug information; build it with -g, or give --debug-dir", path);
+    return NULL;
+}
+
+static bool check_found(const struct query *query, const char *binary, GError **error) {
+    if (query->ranges->len) return true;
+    if (!query->saw_file) return fail_with(error, "%s has no code from %s", binary, query->file);
+    if (!query->next_line)
+        return fail_with(error, "%s has no code from %s at line %" PRIu32 " or after it", binary,
+                         query->file, query->line);
+    return fail_with(error,
+                     "%s has no code from %s:%" PRIu32 "; the next line with code is %" PRIu32,
+                     binary, query->file, query->line, query->next_line);
+}
+
+GArray *symbols_find_line(struct symbols *symbols, const char *binary, const char *file,
+                          uint32_t line, char **build_id, GError **error) {
+    struct module *module = open_binary(symbols, binary, error);
+    if (!module) return NULL;
+    /* A macro's __FILE__ is relative to a directory that only the build knew. */
+    while (g_str_has_prefix(file, "./") || g_str_has_prefix(file, "../"))
+        file = strchr(file, '/') + 1;
+
+    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(struct code_range));
+    g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
+    struct query query = {.file = file, .line = line, .ranges = ranges, .names = names};
+    for (guint i = 0; i < module->debug->units->len; i++) {
+        query.unit = module->debug->units->pdata[i];
+        find_names(&query);
+        if (!g_hash_table_size(names)) continue;
+        add_rows(&query);
+        die_walk(&query.unit->tree, add_inlined_call, &query);
+    }
+    if (!check_found(&query, binary, error)) return NULL;
+    add_calls_of_tail_callers(module, ranges);
+    merge_neighbours(ranges);
+    if (build_id) *build_id = g_strdup(module->info.build_id);
+    return g_steal_pointer(&ranges);
+}

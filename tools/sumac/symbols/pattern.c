@@ -1,0 +1,109 @@
+#include "symbols/pattern.h"
+
+#include "symbols/error.h"
+
+#include <string.h>
+
+struct pattern {
+    enum pattern_kind kind;
+    char *text;
+    GPatternSpec *glob;
+};
+
+static const char *const kind_names[] = {[PATTERN_ANY] = "any",
+                                         [PATTERN_FUNCTION] = "function",
+                                         [PATTERN_FILE] = "file",
+                                         [PATTERN_MODULE] = "module"};
+
+struct pattern *pattern_new(enum pattern_kind kind, const char *text) {
+    GString *glob = g_string_new(text);
+    if (g_str_has_prefix(text, "./")) g_string_erase(glob, 0, 2);
+    if (g_str_has_suffix(text, "/")) g_string_append_c(glob, '*');
+    /* Functions are known without their parameters. */
+    if (g_str_has_suffix(text, "()") && !g_str_has_suffix(text, "operator()"))
+        g_string_truncate(glob, glob->len - 2);
+
+    struct pattern *pattern = g_new(struct pattern, 1);
+    pattern->kind = kind;
+    pattern->text = g_strconcat(kind_names[kind], ":", text, NULL);
+    pattern->glob = g_pattern_spec_new(glob->str);
+    g_string_free(glob, true);
+    return pattern;
+}
+
+/* What follows "KIND:", or NULL. Two colons are C++'s, as in file::open. */
+static const char *after_kind(const char *text, enum pattern_kind kind) {
+    size_t length = strlen(kind_names[kind]);
+    if (g_ascii_strncasecmp(text, kind_names[kind], length) != 0) return NULL;
+    text += length + strspn(text + length, " \t");
+    if (text[0] != ':' || text[1] == ':') return NULL;
+    return text + 1 + strspn(text + 1, " \t");
+}
+
+struct pattern *pattern_parse(const char *text, bool needs_kind, GError **error) {
+    if (!g_utf8_validate(text, -1, NULL)) {
+        fail_with(error, "is not UTF-8 text");
+        return NULL;
+    }
+    for (enum pattern_kind kind = PATTERN_ANY; kind <= PATTERN_MODULE; kind++) {
+        const char *rest = after_kind(text, kind);
+        if (!rest) continue;
+        if (*rest) return pattern_new(kind, rest);
+        fail_with(error, "has no pattern after the colon");
+        return NULL;
+    }
+    if (!needs_kind) return pattern_new(PATTERN_ANY, text);
+    fail_with(error, "must start with function:, file:, module: or any:");
+    return NULL;
+}
+
+void pattern_free(void *pattern) {
+    struct pattern *self = pattern;
+    g_pattern_spec_free(self->glob);
+    g_free(self->text);
+    g_free(self);
+}
+
+const char *pattern_text(const struct pattern *pattern) {
+    return pattern->text;
+}
+
+static bool matches_end(const struct pattern *pattern, const char *name, const char *separator) {
+    if (!name) return false;
+    g_autofree char *valid = g_utf8_validate(name, -1, NULL) ? NULL : g_utf8_make_valid(name, -1);
+    if (valid) name = valid;
+    while (!g_pattern_spec_match_string(pattern->glob, name)) {
+        name = strstr(name, separator);
+        if (!name) return false;
+        name += strlen(separator);
+    }
+    return true;
+}
+
+static bool applies_to(const struct pattern *pattern, enum pattern_kind kind) {
+    return pattern->kind == kind || pattern->kind == PATTERN_ANY;
+}
+
+/* libGL.so.1.7 also goes by libGL.so.1, libGL.so and libGL. */
+bool pattern_matches_module(const struct pattern *pattern, const struct module *module) {
+    if (!module || !applies_to(pattern, PATTERN_MODULE)) return false;
+    g_autofree char *path = g_strdup(module_info(module)->path);
+    while (!matches_end(pattern, path, "/")) {
+        char *dot = strrchr(path, '.');
+        if (!dot || strchr(dot, '/')) return false;
+        *dot = '\0';
+    }
+    return true;
+}
+
+bool pattern_needs_symbols(const struct pattern *pattern) {
+    return pattern->kind != PATTERN_MODULE;
+}
+
+bool pattern_matches(const struct pattern *pattern, const struct frame *frame) {
+    if (pattern_matches_module(pattern, frame->address.module)) return true;
+    if (applies_to(pattern, PATTERN_FILE) && matches_end(pattern, frame->file, "/")) return true;
+    return applies_to(pattern, PATTERN_FUNCTION) &&
+           (matches_end(pattern, frame->function, "::") ||
+            matches_end(pattern, frame->short_function, "::"));
+}

@@ -1,0 +1,29 @@
+/* Patterns that pick frames, shared by `skip`, suppressions and the report's filters. A pattern
+ * may use * and ?, and matches a whole name or its end: from after a / in a path, or after a :: in
+ * a function. */
+#pragma once
+
+#include "symbols/symbols.h"
+
+enum pattern_kind { PATTERN_ANY, PATTERN_FUNCTION, PATTERN_FILE, PATTERN_MODULE };
+
+struct pattern;
+
+struct pattern *pattern_new(enum pattern_kind kind, const char *text);
+
+/* Reads "function:NAME", "file:PATH", "module:NAME" or, unless `needs_kind`, a bare pattern that
+ * may match any of them. */
+struct pattern *pattern_parse(const char *text, bool needs_kind, GError **error);
+
+void pattern_free(void *pattern);
+
+/* As it would be written, with its kind. */
+const char *pattern_text(const struct pattern *pattern);
+
+/* Whether it matches all of a module's code. */
+bool pattern_matches_module(const struct pattern *pattern, const struct module *module);
+
+/* Whether a match needs the frame's symbols, and not only its module. */
+bool pattern_needs_symbols(const struct pattern *pattern);
+
+bool pattern_matches(const struct pattern *pattern, const struct frame *frame);

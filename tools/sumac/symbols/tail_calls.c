@@ -1,0 +1,165 @@
+/* `return strdup(name)` compiles to a jump, which leaves no frame: the stack goes straight from
+ * strdup to the caller's caller. DWARF records whom each call and each such jump was meant for,
+ * and that is often enough to put the frame back. */
+#include "symbols/module.h"
+#include "symbols/names.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+enum { LONGEST_CHAIN = 3 };
+
+struct call {
+    uint64_t return_address; /* for a tail call, any address that follows a byte of the jump */
+    const char *callee;      /* mangled; NULL for a call through a pointer */
+    bool is_tail;
+};
+
+static Dwarf_Attribute *either(Dwarf_Die *die, unsigned standard, unsigned gnu,
+                               Dwarf_Attribute *attribute) {
+    return dwarf_attr(die, standard, attribute) ? attribute : dwarf_attr(die, gnu, attribute);
+}
+
+static void add_call(Dwarf_Die *die, void *calls) {
+    int tag = dwarf_tag(die);
+    if (tag != DW_TAG_call_site && tag != DW_TAG_GNU_call_site) return;
+    Dwarf_Attribute attribute;
+    struct call call = {.is_tail =
+                            either(die, DW_AT_call_tail_call, DW_AT_GNU_tail_call, &attribute)};
+    if (dwarf_formaddr(either(die, DW_AT_call_return_pc, DW_AT_low_pc, &attribute),
+                       &call.return_address) != 0) {
+        if (dwarf_formaddr(dwarf_attr(die, DW_AT_call_pc, &attribute), &call.return_address))
+            return;
+        call.return_address++;
+    }
+    Dwarf_Die callee;
+    if (dwarf_formref_die(either(die, DW_AT_call_origin, DW_AT_abstract_origin, &attribute),
+                          &callee))
+        call.callee = die_symbol(&callee);
+    g_array_append_val((GArray *)calls, call);
+}
+
+/* The calls made by the function at an address. Kept, since a large function is asked often. */
+static GArray *calls_of(struct module *module, uint64_t address) {
+    struct unit *unit = unit_at(module->debug, address);
+    Dwarf_Die function;
+    if (!unit || !unit_function_at(unit, address, &function)) return NULL;
+    GArray *calls = g_hash_table_lookup(module->debug->calls, function.addr);
+    if (!calls) {
+        calls = g_array_new(false, false, sizeof(struct call));
+        die_walk(&function, add_call, calls);
+        g_hash_table_insert(module->debug->calls, function.addr, calls);
+    }
+    return calls;
+}
+
+static const struct call *call_returning_to(struct module *module, uint64_t return_address) {
+    GArray *calls = calls_of(module, return_address - 1);
+    for (guint i = 0; calls && i < calls->len; i++)
+        if (g_array_index(calls, struct call, i).return_address == return_address)
+            return &g_array_index(calls, struct call, i);
+    return NULL;
+}
+
+/* Whether a function of this name is the one that the stack has next. */
+static bool is_callee(const char *name, const struct address *callee) {
+    if (!callee) {
+        g_autofree char *demangled = name_demangle(name);
+        return is_allocator_name(demangled);
+    }
+    const struct symbol *named = function_named(callee->module->table, name);
+    return named && callee->offset > named->range.start && callee->offset <= named->range.end;
+}
+
+struct hunt {
+    struct module *module;
+    const struct address *callee;
+    uint64_t found;
+    bool in_doubt;
+};
+
+static void follow_tail_calls(struct hunt *hunt, const char *function, unsigned length) {
+    const struct symbol *symbol = function_named(hunt->module->table, function);
+    GArray *calls = symbol ? calls_of(hunt->module, symbol->range.start) : NULL;
+    for (guint i = 0; calls && i < calls->len; i++) {
+        const struct call *call = &g_array_index(calls, struct call, i);
+        if (!call->is_tail) continue;
+        if (call->callee && is_callee(call->callee, hunt->callee)) {
+            hunt->in_doubt |= hunt->found && hunt->found != call->return_address;
+            hunt->found = call->return_address;
+        } else if (call->callee && length < LONGEST_CHAIN) {
+            follow_tail_calls(hunt, call->callee, length + 1);
+        } else {
+            hunt->in_doubt = true;
+        }
+    }
+}
+
+static const struct frame *find_tail_caller(struct symbols *symbols, struct address caller,
+                                            const struct address *callee) {
+    if (!caller.module || !caller.module->debug || (callee && !callee->module)) return NULL;
+    const struct call *call = call_returning_to(caller.module, caller.offset);
+    if (!call || !call->callee) return NULL;
+    /* Most calls go straight to another module, which then need not be opened. */
+    if (!function_named(caller.module->table, call->callee)) return NULL;
+    if (callee) module_open(symbols, callee->module);
+    if (is_callee(call->callee, callee)) return NULL;
+
+    struct hunt hunt = {.module = caller.module, .callee = callee};
+    follow_tail_calls(&hunt, call->callee, 1);
+    if (!hunt.found || hunt.in_doubt) return NULL;
+    return symbols_frame(symbols, (struct address){caller.module, hunt.found});
+}
+
+const struct frame *tail_caller(struct symbols *symbols, struct address caller,
+                                const struct address *callee) {
+    struct known_frame *known = known_frame_at(symbols, caller);
+    struct address key = callee ? *callee : (struct address){0};
+    if (!known->tail_known || known->tail_callee.module != key.module ||
+        known->tail_callee.offset != key.offset) {
+        known->tail = find_tail_caller(symbols, caller, callee);
+        known->tail_callee = key;
+        known->tail_known = true;
+    }
+    return known->tail;
+}
+
+static void add_function_name(GHashTable *names, struct module *module, uint64_t address) {
+    const struct symbol *symbol = symbol_at(module->table, address);
+    if (symbol) g_hash_table_add(names, (void *)symbol->name);
+}
+
+static GHashTable *tail_callers_in(struct module *module, GArray *ranges) {
+    GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < ranges->len; i++) {
+        const struct code_range *range = &g_array_index(ranges, struct code_range, i);
+        GArray *calls = calls_of(module, range->start);
+        for (guint j = 0; calls && j < calls->len; j++) {
+            const struct call *call = &g_array_index(calls, struct call, j);
+            if (call->is_tail && call->return_address > range->start &&
+                call->return_address <= range->end)
+                add_function_name(names, module, range->start);
+        }
+    }
+    return names;
+}
+
+void add_calls_of_tail_callers(struct module *module, GArray *ranges) {
+    g_autoptr(GHashTable) names = tail_callers_in(module, ranges);
+    if (!g_hash_table_size(names)) return;
+    g_autoptr(GArray) calls = g_array_new(false, false, sizeof(struct call));
+    for (guint i = 0; i < module->debug->units->len; i++)
+        die_walk(&((struct unit *)module->debug->units->pdata[i])->tree, add_call, calls);
+
+    for (unsigned length = 1; length <= LONGEST_CHAIN; length++) {
+        for (guint i = 0; i < calls->len; i++) {
+            const struct call *call = &g_array_index(calls, struct call, i);
+            if (!call->callee || !g_hash_table_contains(names, call->callee)) continue;
+            struct code_range range = {call->return_address - 1, call->return_address};
+            if (call->is_tail)
+                add_function_name(names, module, range.start);
+            else if (length == LONGEST_CHAIN)
+                g_array_append_val(ranges, range);
+        }
+    }
+}
