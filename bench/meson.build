@@ -1,3 +1,20 @@
+# None of these links Sumac: bench/run preloads each allocator in turn.
+# The compiler must not drop or merge the calls that are being measured.
+keep_calls = ['-fno-builtin-malloc', '-fno-builtin-calloc', '-fno-builtin-realloc',
+  '-fno-builtin-free', '-fno-builtin-aligned_alloc', '-fno-builtin-posix_memalign']
+
+bench_programs = [
+  executable('workload',
+    files('workloads/large.c', 'workloads/levels.c', 'workloads/main.c', 'workloads/small.c',
+      'workloads/stl.cpp', 'workloads/threads.c'),
+    c_args: keep_calls,
+    cpp_args: '-fsized-deallocation',
+    dependencies: threads),
+  executable('measure', 'probes/measure.c'),
+  shared_module('witness', 'probes/witness.c', dependencies: libdl),
+]
+alias_target('bench-programs', bench_programs, libsumac)
+
 if get_option('engine')
   subdir('router')
   subdir('lifetime')
