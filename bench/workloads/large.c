@@ -3,7 +3,7 @@
 
 /* A streaming cache. The smaller of two draws makes big textures rarer than small ones. */
 uint64_t run_textures(void) {
-    enum { RESIDENT = 96, LOADS = 1500 };
+    enum { RESIDENT = 96, LOADS = 700 };
     void **cache = scratch(RESIDENT, sizeof *cache);
     uint64_t random = 4, sum = 0;
     for (int load = 0; load < LOADS; load++) {
@@ -43,7 +43,7 @@ static void grow_buffer(struct buffer *buffer) {
 
 /* Buffers take turns to grow, so that each has live neighbours. */
 uint64_t run_growth(void) {
-    enum { BUFFERS = 64, STEPS = 700000 };
+    enum { BUFFERS = 64, STEPS = 350000 };
     struct buffer *buffers = scratch(BUFFERS, sizeof *buffers);
     uint64_t random = 5, sum = 0;
     for (int i = 0; i < BUFFERS; i++) start_buffer(&buffers[i], &random);
@@ -69,7 +69,7 @@ static void *make_zeroed(size_t size, size_t used) {
 
 /* Zeroed structures, and now and then a grid or hash table. Half of those stay mostly empty. */
 uint64_t run_zeroed(void) {
-    enum { STRUCTURES = 8000, TABLES = 16, ROUNDS = 1000, STEPS = 2000 };
+    enum { STRUCTURES = 8000, TABLES = 16, ROUNDS = 500, STEPS = 3000 };
     void **structures = scratch(STRUCTURES, sizeof *structures);
     void **tables = scratch(TABLES, sizeof *tables);
     uint64_t random = 6, sum = 0;

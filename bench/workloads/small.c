@@ -83,11 +83,12 @@ uint64_t run_trees(void) {
     return sum + check_and_free_tree(world, DEEPEST);
 }
 
-/* SIMD data, cache-line-padded jobs, GPU constant buffers and staging pages. */
+/* SIMD data, cache-line-padded jobs and staging pages. Alignments of 256 to 1024 are left out,
+ * because mimalloc 2.0.9 misaligns them and would have no time to compare. */
 uint64_t run_aligned(void) {
     enum { SLOTS = 4000, STEPS = 3000000 };
     static const size_t alignments[16] = {16, 16, 16, 32, 32,  32,  32,  64,
-                                          64, 64, 64, 64, 128, 256, 256, 4096};
+                                          64, 64, 64, 64, 128, 128, 128, 4096};
     void **slots = scratch(SLOTS, sizeof *slots);
     uint64_t random = 3, sum = 0;
     for (int step = 0; step < STEPS; step++) {
