@@ -6,28 +6,64 @@ subdir('stack')
 subdir('track')
 subdir('track/export')
 subdir('api')
+subdir('shim')
 
 # -fno-builtin-*: the compiler must not turn our own calloc into a call to calloc.
-# -fexceptions: bad_alloc and thread cancellation pass through these frames.
-core_args = ['-ftls-model=initial-exec', '-fno-plt', '-fexceptions', '-fno-strict-aliasing',
-  '-fno-builtin-malloc', '-fno-builtin-calloc', '-fno-builtin-realloc', '-fno-builtin-free']
+# Unwind tables let bad_alloc, and the stack capture, pass through these frames.
+core_args = ['-ftls-model=initial-exec', '-fno-plt', '-fasynchronous-unwind-tables',
+  '-fno-strict-aliasing', '-fno-builtin-malloc', '-fno-builtin-calloc', '-fno-builtin-realloc',
+  '-fno-builtin-free']
+part = {
+  'c_args': core_args,
+  'include_directories': private_headers,
+  'gnu_symbol_visibility': 'hidden',
+  'pic': true,
+}
 
 # Everything but the shims. Unit tests link this, so that they can reach private names.
-core = static_library('sumac-core', core_sources,
-  c_args: core_args,
-  include_directories: private_headers,
-  gnu_symbol_visibility: 'hidden',
-  pic: true)
+core = static_library('sumac-core', core_sources, kwargs: part)
 core_dep = declare_dependency(link_with: core, include_directories: private_headers,
   dependencies: [threads, libdl])
 
+shared_parts = [core]
+archive_parts = [static_library('sumac-all', get_option('shims') ? libc_shim_sources : [],
+  objects: core.extract_all_objects(recursive: false), kwargs: part)]
+if get_option('shims')
+  shared_parts = archive_parts + static_library('sumac-cxx-shared',
+    cxx_shim_sources + cxx_runtime_shared, kwargs: part)
+  archive_parts += static_library('sumac-cxx', cxx_shim_sources + cxx_runtime_archive, kwargs: part)
+endif
+
 libsumac = shared_library('sumac',
-  link_whole: core,
+  link_whole: shared_parts,
   link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'],
   dependencies: [threads, libdl],
   version: meson.project_version(),
   install: true)
 sumac_dep = declare_dependency(link_with: libsumac, include_directories: public_headers)
+meson.override_dependency('sumac', sumac_dep)
+
+binutils = []
+foreach tool : ['ar', 'objcopy', 'readelf']
+  binutils += find_program(run_command(cc.cmd_array(), '-print-prog-name=' + tool, check: true).stdout().strip())
+endforeach
+libsumac_archive = custom_target('libsumac.a',
+  input: archive_parts,
+  output: 'libsumac.a',
+  command: [find_program('make-archive'), '@OUTPUT@', binutils, '@INPUT@', '--', cc.cmd_array(),
+    get_option('c_link_args')],
+  install: true,
+  install_dir: get_option('libdir'))
+
+# A program that links the archive exports Sumac's names, so that its plugins share its copy.
+archive_link_args = ['-Wl,--export-dynamic-symbol=sumac_*']
+sumac_archive_dep = declare_dependency(link_with: libsumac_archive, link_args: archive_link_args,
+  include_directories: public_headers, dependencies: [threads, libdl])
+
+pkgconfig.generate(libsumac,
+  name: 'sumac',
+  description: 'A malloc for games that can tell you what leaked',
+  libraries_private: archive_link_args)
 
 if get_option('engine')
   subdir('engine')

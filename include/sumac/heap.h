@@ -27,7 +27,8 @@ struct sumac_heap_stats {
 };
 
 /* Asked to free memory when an allocation of `size` bytes would fail. Return true to have it
- * tried again, false to let it fail. An allocation that fails inside the callback just fails. */
+ * tried again, false to let it fail. It must return, and not throw. An allocation that fails
+ * inside it just fails. */
 typedef bool sumac_low_memory_fn(size_t size, void *context);
 
 #ifndef SUMAC_DISABLE
@@ -57,6 +58,10 @@ SUMAC_API void sumac_housekeep(uint64_t budget_ns);
 
 /* There is one callback; NULL removes it. */
 SUMAC_API void sumac_set_low_memory_callback(sumac_low_memory_fn *callback, void *context);
+
+/* For allocators built on Sumac that hold idle memory: `reclaim` is called to free it, on the
+ * thread whose allocation would fail, before the callback is. False if there are eight already. */
+SUMAC_API bool sumac_add_reclaimer(void (*reclaim)(void));
 
 /* Pass sizeof *stats. */
 SUMAC_API void sumac_get_heap_stats(struct sumac_heap_stats *stats, size_t size);
@@ -99,6 +104,11 @@ static inline void sumac_housekeep(uint64_t budget_ns) {
 
 static inline void sumac_set_low_memory_callback(sumac_low_memory_fn *callback, void *context) {
     (void)callback, (void)context;
+}
+
+static inline bool sumac_add_reclaimer(void (*reclaim)(void)) {
+    (void)reclaim;
+    return true;
 }
 
 static inline void sumac_get_heap_stats(struct sumac_heap_stats *stats, size_t size) {

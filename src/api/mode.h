@@ -3,9 +3,35 @@
 
 #include "os/base.h"
 
-/* Starts Sumac if this is the first call, and says whether it is tracking. */
-bool api_tracking(void);
+#include <stdatomic.h>
 
-/* After an allocation of `size` failed: collects and asks the game's low-memory callback.
- * Returns whether to try again. */
-bool api_relieve_pressure(size_t size);
+enum api_mode {
+    MODE_UNSET,
+    MODE_FAST,
+    MODE_TRACKING,
+    MODE_FORWARDING, /* another copy of Sumac is the process's malloc, and gets every call */
+};
+
+/* Stored with release once all has started; pairs with the acquire in api_mode. */
+extern HIDDEN _Atomic int api_chosen_mode;
+
+enum api_mode api_start(void);
+
+/* Starts Sumac if this is the first call. */
+static inline enum api_mode api_mode(void) {
+    int mode = atomic_load_explicit(&api_chosen_mode, memory_order_acquire);
+    return LIKELY(mode != MODE_UNSET) ? (enum api_mode)mode : api_start();
+}
+
+static inline bool api_tracking(void) {
+    return api_mode() == MODE_TRACKING;
+}
+
+/* Copies of Sumac find each other through mallopt, since a program that links the archive exports
+ * that name and none of Sumac's own. Given this parameter, it returns api_identity(). */
+enum { MALLOPT_IDENTIFY = 0x53756d61 };
+int api_identity(void);
+
+/* After an allocation of `size` failed: collects, then asks the game's low-memory callback.
+ * `attempts` starts at 0. Returns whether to try again. */
+bool api_relieve_pressure(size_t size, unsigned *attempts);

@@ -33,6 +33,12 @@ ALWAYS_INLINE void *heap_try_alloc(struct thread_heap *heap, size_t size) {
     return bin_pop((struct bin *)((void **)heap->bins + doubled_class_of(size)));
 }
 
+ALWAYS_INLINE void *heap_try_alloc_aligned(struct thread_heap *heap, size_t size,
+                                           size_t alignment) {
+    if (UNLIKELY(size - 1 >= SMALL_MAX || alignment > GRANULE)) return NULL;
+    return heap_try_alloc(heap, align_up(size, alignment));
+}
+
 ALWAYS_INLINE bool heap_try_free(struct thread_heap *heap, void *block) {
     struct bin *bin = bin_for_free(heap, address_map_bin(block));
     if (UNLIKELY(!bin || bin->top == bin->limit)) return false;
@@ -46,6 +52,17 @@ ALWAYS_INLINE bool heap_try_free(struct thread_heap *heap, void *block) {
 ALWAYS_INLINE size_t heap_small_size(const void *block) {
     struct bin *home = address_map_bin(block);
     return home ? size_classes[class_of_bin(home)].size : 0;
+}
+
+/* The capacity of the block at any address in a slab, or in the first granule of a large block.
+ * 0 for a foreign address or a free span; heap_locate knows about the rest. */
+ALWAYS_INLINE size_t heap_capacity_at(const void *address) {
+    if ((uint64_t)(uintptr_t)address >> 48) return 0;
+    size_t capacity = heap_small_size(address);
+    if (LIKELY(capacity)) return capacity;
+    struct span *span = address_map_span(address);
+    bool at_start = span && (uintptr_t)address - (uintptr_t)span->start < GRANULE;
+    return at_start && span_use(span) == SPAN_LARGE ? span_size(span) : 0;
 }
 
 /* Whether a small block should stay where it is when resized. */

@@ -63,7 +63,7 @@ struct span *free_spans_best_fit(const struct tree *root, size_t granules, size_
 
 static struct span *free_span_at(const char *address) {
     struct span *span = address_map_span(address);
-    return span_use(span) == SPAN_FREE ? span : NULL;
+    return span && span_use(span) == SPAN_FREE ? span : NULL;
 }
 
 struct span *free_span_after(const struct span *span) {

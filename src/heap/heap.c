@@ -68,9 +68,7 @@ void *heap_alloc_zeroed(size_t size) {
 
 void *heap_alloc_aligned(size_t size, size_t alignment) {
     if (size > REQUEST_MAX) return NULL;
-    size = align_up(size + !size, min_size(alignment, GRANULE));
-    void *block = alignment <= GRANULE ? heap_try_alloc(heap_thread.own, size) : NULL;
-    return block ? block : alloc(size, alignment, false);
+    return alloc(align_up(size + !size, min_size(alignment, GRANULE)), alignment, false);
 }
 
 /* The span of a large block, or NULL for a foreign pointer. Any other ends the program. */
@@ -148,11 +146,6 @@ enum heap_place heap_locate(const void *address, struct heap_block *block) {
         page ? locate_in(span_containing(page, address), address, block) : HEAP_FOREIGN;
     os_unlock(&tree_lock);
     return place;
-}
-
-void **heap_thread_slot(void) {
-    struct thread_heap *heap = thread_heap_get();
-    return heap ? &heap->tracker_slot : NULL;
 }
 
 void heap_before_fork(void) {

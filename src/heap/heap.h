@@ -39,10 +39,6 @@ struct heap_block {
 };
 enum heap_place heap_locate(const void *address, struct heap_block *block);
 
-/* One word for the tracker in the calling thread's heap; NULL if there is no memory for one.
- * Thread heaps are never destroyed: a new thread inherits an ended one's, word included. */
-void **heap_thread_slot(void);
-
 /* Visits exactly the live blocks, in address order. The caller keeps every other thread out of
  * the heap meanwhile, and the visitor does not call it. A run is `count` neighbouring blocks. */
 void heap_each_run(void (*visit)(char *start, size_t size, size_t count, void *context),
@@ -89,6 +85,7 @@ bool heap_trim(void);
 /* Does the purging that is due, for about this long at most. */
 void heap_housekeep(uint64_t budget_ns);
 
-/* Take and release all of the heap's locks around a fork or a raw clone. */
+/* Take and release all of the heap's locks, and that of the private mappings, around
+ * a fork or a raw clone. */
 void heap_before_fork(void);
 void heap_after_fork(bool in_child);

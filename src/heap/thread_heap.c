@@ -104,7 +104,7 @@ void thread_heaps_start(void) {
 
 void thread_heaps_lock_all(void) {
     os_lock(&list_lock);
-    newest_locked = thread_heap_first();
+    if (!os_holds_every_lock()) newest_locked = thread_heap_first();
     for (struct thread_heap *heap = newest_locked; heap; heap = heap->next) os_lock(&heap->lock);
 }
 

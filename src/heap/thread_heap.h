@@ -27,7 +27,6 @@ struct thread_heap {
     struct bin bins[CLASS_COUNT];     /* blocks of this heap's slabs */
     int countdown;                    /* frees until the thread next looks at the clock */
     struct bin outboxes[CLASS_COUNT]; /* blocks of other heaps' slabs, on their way home */
-    void *tracker_slot;
     uint64_t flushed_round; /* the round of housekeeping in which the bins were last emptied */
 
     _Alignas(CACHE_LINE) struct os_lock lock;

@@ -8,6 +8,7 @@ core_sources += files(
   'options.c',
   'output.c',
   'private_map.c',
+  'symbols.c',
   'text.c',
   'thread.c',
 )

@@ -1,0 +1,17 @@
+/* Blocks that are not the heap's: those from glibc's own malloc, and emergency blocks. */
+#pragma once
+
+#include "os/base.h"
+
+/* Memory for a signal handler that interrupted Sumac while it held a lock, such as a crash
+ * handler. It is zeroed, takes no lock and is never reused. NULL once it has run out. */
+void *emergency_alloc(size_t size, size_t alignment);
+
+/* Whether a pointer outside the heap's pages can be a block at all. */
+bool foreign_is_block(const void *pointer);
+
+size_t foreign_size(const void *block);
+void foreign_free(void *block);
+
+/* Notes where glibc's own functions are. Call before redirecting their names. */
+void foreign_find_glibc(void);

@@ -1,0 +1,61 @@
+/* What happens between an allocation failing and the game hearing of it. */
+#include "api/mode.h"
+#include "os/lock.h"
+#include "track/track.h"
+
+#include <sumac/heap.h>
+
+enum { RECLAIMERS_MAX = 8 };
+
+/* The callback and its context change together. The lock is a leaf, held only to copy them. */
+struct low_memory {
+    sumac_low_memory_fn *callback;
+    void *context;
+};
+static struct low_memory low_memory;
+static struct os_lock lock;
+
+/* Filled in order. Storing one pairs with the load that calls it. */
+static void (*_Atomic reclaimers[RECLAIMERS_MAX])(void);
+
+static _Thread_local bool relieving;
+
+void sumac_set_low_memory_callback(sumac_low_memory_fn *callback, void *context) {
+    os_lock(&lock);
+    low_memory = (struct low_memory){callback, context};
+    os_unlock(&lock);
+}
+
+bool sumac_add_reclaimer(void (*reclaim)(void)) {
+    for (size_t i = 0; i < RECLAIMERS_MAX; i++) {
+        void (*present)(void) = NULL;
+        if (atomic_compare_exchange_strong(&reclaimers[i], &present, reclaim) || present == reclaim)
+            return true;
+    }
+    return false;
+}
+
+static bool ask_game(size_t size) {
+    os_lock(&lock);
+    struct low_memory now = low_memory;
+    os_unlock(&lock);
+    return now.callback && now.callback(size, now.context);
+}
+
+static void collect(void) {
+    for (size_t i = 0; i < RECLAIMERS_MAX; i++) {
+        void (*reclaim)(void) = atomic_load(&reclaimers[i]);
+        if (reclaim) reclaim();
+    }
+    if (api_tracking()) track_drain_quarantine();
+}
+
+bool api_relieve_pressure(size_t size, unsigned *attempts) {
+    if (size > PTRDIFF_MAX || relieving || os_in_locked_section()) return false;
+    KEEP_ERRNO();
+    relieving = true;
+    bool again = (*attempts)++ == 0 || ask_game(size);
+    if (again) collect();
+    relieving = false;
+    return again;
+}

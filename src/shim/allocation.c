@@ -1,0 +1,131 @@
+/* libc's names for allocating and freeing. */
+#include "shim/allocation.h"
+
+#include "api/calls.h"
+#include "api/foreign.h"
+#include "os/map.h"
+#include "os/symbols.h"
+
+/* Not <malloc.h> or <stdlib.h>: their attributes and parameter names are glibc's. Each function is
+ * static and its public names are aliases, so that its own address is known even when a name is
+ * bound elsewhere. */
+#define NAME(name, function)                                                                       \
+    EXPORT extern __typeof__(function) name __attribute__((alias(#function)))
+
+/* Aligned so that a fast path spans as few cache lines as it can. */
+#define HOT __attribute__((hot, aligned(CACHE_LINE)))
+
+static HOT void *our_malloc(size_t size) {
+    return api_malloc(size);
+}
+
+static HOT void our_free(void *block) {
+    api_free(block, TRACK_NO_SIZE);
+}
+
+static HOT void *our_calloc(size_t count, size_t size) {
+    return api_calloc(count, size);
+}
+
+static HOT void *our_realloc(void *block, size_t size) {
+    return api_realloc(block, size);
+}
+
+static void *our_memalign(size_t alignment, size_t size) {
+    return api_memalign(alignment, size);
+}
+
+static int our_posix_memalign(void **out, size_t alignment, size_t size) {
+    if (!is_power_of_two(alignment) || alignment < sizeof(void *)) return EINVAL;
+    void *block = api_memalign(alignment, size);
+    if (!block) return ENOMEM;
+    *out = block;
+    return 0;
+}
+
+static void *our_valloc(size_t size) {
+    return api_memalign(os_page_size(), size);
+}
+
+static void *our_pvalloc(size_t size) {
+    return api_memalign(os_page_size(), size > PTRDIFF_MAX ? size : align_up(size, os_page_size()));
+}
+
+static size_t our_usable_size(void *block) {
+    return api_usable_size(block);
+}
+
+NAME(malloc, our_malloc);
+NAME(free, our_free);
+NAME(cfree, our_free);
+NAME(calloc, our_calloc);
+NAME(realloc, our_realloc);
+NAME(memalign, our_memalign);
+NAME(aligned_alloc, our_memalign);
+NAME(posix_memalign, our_posix_memalign);
+NAME(valloc, our_valloc);
+NAME(pvalloc, our_pvalloc);
+NAME(malloc_usable_size, our_usable_size);
+NAME(__libc_malloc, our_malloc);
+NAME(__libc_free, our_free);
+NAME(__libc_calloc, our_calloc);
+NAME(__libc_realloc, our_realloc);
+NAME(__libc_memalign, our_memalign);
+NAME(__libc_valloc, our_valloc);
+NAME(__libc_pvalloc, our_pvalloc);
+
+/* A game that has its own malloc, free and realloc expects the next three to use them. They are
+ * weak because games that predate them bring their own. */
+
+EXPORT __attribute__((weak)) void *reallocarray(void *block, size_t count, size_t size) {
+    if (UNLIKELY(__builtin_mul_overflow(count, size, &size))) return errno = ENOMEM, NULL;
+    return shim_owns_malloc() ? api_realloc(block, size) : realloc(block, size);
+}
+
+EXPORT __attribute__((weak)) void free_sized(void *block, size_t size) {
+    if (shim_owns_malloc())
+        api_free(block, size);
+    else
+        free(block);
+}
+
+EXPORT __attribute__((weak)) void free_aligned_sized(void *block, size_t alignment, size_t size) {
+    (void)alignment;
+    if (shim_owns_malloc())
+        api_free(block, size);
+    else
+        free(block);
+}
+
+bool shim_owns_malloc(void) {
+    static _Atomic int known; /* relaxed: every thread finds the same. 1 for no, 2 for yes */
+    int answer = atomic_load_explicit(&known, memory_order_relaxed);
+    if (UNLIKELY(!answer)) {
+        /* The address alone can mislead: a program at a fixed address has a stub stand for it. */
+        void *volatile bound = malloc;
+        answer = 1 + (bound == our_malloc || os_first_definition("malloc") == our_malloc);
+        atomic_store_explicit(&known, answer, memory_order_relaxed);
+    }
+    return answer == 2;
+}
+
+/* A plugin loaded with RTLD_DEEPBIND looks in libc before it looks in the program, and would hand
+ * our blocks to glibc's free. So libc's entries for these names are made to lead here. */
+__attribute__((constructor(101))) static void redirect_libc(void) {
+    const struct os_redirection names[] = {
+        {"malloc", our_malloc},
+        {"free", our_free},
+        {"cfree", our_free},
+        {"calloc", our_calloc},
+        {"realloc", our_realloc},
+        {"memalign", our_memalign},
+        {"aligned_alloc", our_memalign},
+        {"posix_memalign", our_posix_memalign},
+        {"valloc", our_valloc},
+        {"pvalloc", our_pvalloc},
+        {"malloc_usable_size", our_usable_size},
+    };
+    if (!shim_owns_malloc()) return;
+    foreign_find_glibc();
+    os_redirect_libc(names, COUNT_OF(names));
+}

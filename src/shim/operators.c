@@ -1,0 +1,165 @@
+/* C++'s twenty operators new and delete, under their mangled names.
+ *
+ * A game may replace any of them, or malloc, and the rest must then forward as the standard says:
+ * array to single, sized and nothrow to plain, plain to malloc and free. In that case the thread's
+ * new_shortcut stays shut, so the fast paths need not ask. */
+#include "api/calls.h"
+#include "shim/allocation.h"
+#include "shim/cxx_runtime.h"
+
+#include <stdlib.h>
+
+#define NEW "_Znw" SIZE_T
+#define NEW_ARRAY "_Zna" SIZE_T
+#define DELETE "_ZdlPv"
+#define DELETE_ARRAY "_ZdaPv"
+#define ALIGNED "St11align_val_t"
+#define NOTHROW "RKSt9nothrow_t"
+
+/* Each form: its name here, its symbol and its type. */
+#define EACH_FORM(X)                                                                               \
+    X(new, NEW, void *, size_t)                                                                    \
+    X(new_array, NEW_ARRAY, void *, size_t)                                                        \
+    X(new_nothrow, NEW NOTHROW, void *, size_t, const void *)                                      \
+    X(new_array_nothrow, NEW_ARRAY NOTHROW, void *, size_t, const void *)                          \
+    X(new_aligned, NEW ALIGNED, void *, size_t, size_t)                                            \
+    X(new_array_aligned, NEW_ARRAY ALIGNED, void *, size_t, size_t)                                \
+    X(new_aligned_nothrow, NEW ALIGNED NOTHROW, void *, size_t, size_t, const void *)              \
+    X(new_array_aligned_nothrow, NEW_ARRAY ALIGNED NOTHROW, void *, size_t, size_t, const void *)  \
+    X(delete, DELETE, void, void *)                                                                \
+    X(delete_array, DELETE_ARRAY, void, void *)                                                    \
+    X(delete_sized, DELETE SIZE_T, void, void *, size_t)                                           \
+    X(delete_array_sized, DELETE_ARRAY SIZE_T, void, void *, size_t)                               \
+    X(delete_nothrow, DELETE NOTHROW, void, void *, const void *)                                  \
+    X(delete_array_nothrow, DELETE_ARRAY NOTHROW, void, void *, const void *)                      \
+    X(delete_aligned, DELETE ALIGNED, void, void *, size_t)                                        \
+    X(delete_array_aligned, DELETE_ARRAY ALIGNED, void, void *, size_t)                            \
+    X(delete_sized_aligned, DELETE SIZE_T ALIGNED, void, void *, size_t, size_t)                   \
+    X(delete_array_sized_aligned, DELETE_ARRAY SIZE_T ALIGNED, void, void *, size_t, size_t)       \
+    X(delete_aligned_nothrow, DELETE ALIGNED NOTHROW, void, void *, size_t, const void *)          \
+    X(delete_array_aligned_nothrow, DELETE_ARRAY ALIGNED NOTHROW, void, void *, size_t,            \
+      const void *)
+
+/* operator_X is defined below. bound_X is its public name, and so the game's own if it has one. */
+#define DECLARE(form, symbol, result, ...)                                                         \
+    static result operator_##form(__VA_ARGS__) __attribute__((hot, aligned(CACHE_LINE)));          \
+    EXPORT result bound_##form(__VA_ARGS__) __asm__(symbol)                                        \
+        __attribute__((weak, alias("operator_" #form)));
+EACH_FORM(DECLARE)
+
+static COLD bool any_is_replaced(void) {
+    void *volatile bound; /* or the compiler would answer from the aliases */
+#define CHECK(form, ...)                                                                           \
+    bound = bound_##form;                                                                          \
+    if (bound != operator_##form) return true;
+    EACH_FORM(CHECK)
+    return !shim_owns_malloc();
+}
+
+static bool must_forward(void) {
+    static _Atomic int known; /* relaxed: every thread finds the same. 1 for no, 2 for yes */
+    int answer = atomic_load_explicit(&known, memory_order_relaxed);
+    if (UNLIKELY(!answer)) {
+        answer = 1 + any_is_replaced();
+        atomic_store_explicit(&known, answer, memory_order_relaxed);
+    }
+    return answer == 2;
+}
+
+/* How a form differs from the plainest. `alignment`, beside it, is 0 for the forms without one. */
+enum { ARRAY = 1, DERIVED = 2 /* sized or nothrow */ };
+
+static enum track_kind kind_of(unsigned form) {
+    return form & ARRAY ? TRACK_NEW_ARRAY : TRACK_NEW;
+}
+
+static void *forward_new(size_t size, size_t alignment, unsigned form) {
+    if (form & DERIVED) return cxx_new_or_null(size, alignment, form & ARRAY);
+    if (form & ARRAY) return alignment ? bound_new_aligned(size, alignment) : bound_new(size);
+    size += !size;
+    size_t rounded = alignment && size <= PTRDIFF_MAX ? align_up(size, alignment) : size;
+    for (;; cxx_handle_failure()) {
+        void *block = alignment ? aligned_alloc(alignment, rounded) : malloc(size);
+        if (block) return block;
+    }
+}
+
+static NOINLINE void *new_slowly(size_t size, size_t alignment, unsigned form, const void *caller) {
+    if (must_forward()) return forward_new(size, alignment, form);
+    for (;; cxx_handle_failure()) {
+        void *block =
+            api_alloc(size, max_size(alignment, HEAP_ALIGNMENT), false, kind_of(form), caller);
+        heap_thread.new_shortcut = heap_thread.malloc_shortcut;
+        if (LIKELY(block)) return block;
+        if (form & DERIVED) return cxx_new_or_null(size, alignment, form & ARRAY);
+    }
+}
+
+static void forward_delete(void *block, size_t alignment, unsigned form) {
+    bool to_array = form == (ARRAY | DERIVED);
+    if (!form)
+        free(block);
+    else if (alignment)
+        (to_array ? bound_delete_array_aligned : bound_delete_aligned)(block, alignment);
+    else
+        (to_array ? bound_delete_array : bound_delete)(block);
+}
+
+static NOINLINE void delete_slowly(void *block, size_t size, size_t alignment, unsigned form,
+                                   const void *caller) {
+    if (must_forward()) {
+        forward_delete(block, alignment, form);
+    } else if (block) {
+        api_release(block, size, kind_of(form), caller);
+        heap_thread.new_shortcut = heap_thread.malloc_shortcut;
+    }
+}
+
+ALWAYS_INLINE void *make(size_t size, size_t alignment, unsigned form) {
+    struct thread_heap *heap = heap_thread.new_shortcut;
+    void *block =
+        alignment ? heap_try_alloc_aligned(heap, size, alignment) : heap_try_alloc(heap, size);
+    return LIKELY(block) ? block : new_slowly(size, alignment, form, CALLER);
+}
+
+/* The size is never trusted: games delete through base classes that have no virtual destructor. */
+ALWAYS_INLINE void drop(void *block, size_t size, size_t alignment, unsigned form) {
+    if (UNLIKELY(!heap_try_free(heap_thread.new_shortcut, block)))
+        delete_slowly(block, size, alignment, form, CALLER);
+}
+
+#define TAG __attribute__((unused)) const void *tag
+
+/* clang-format off */
+static void *operator_new(size_t n) { return make(n, 0, 0); }
+static void *operator_new_array(size_t n) { return make(n, 0, ARRAY); }
+static void *operator_new_nothrow(size_t n, TAG) { return make(n, 0, DERIVED); }
+static void *operator_new_array_nothrow(size_t n, TAG) { return make(n, 0, ARRAY | DERIVED); }
+static void *operator_new_aligned(size_t n, size_t a) { return make(n, a, 0); }
+static void *operator_new_array_aligned(size_t n, size_t a) { return make(n, a, ARRAY); }
+static void *operator_new_aligned_nothrow(size_t n, size_t a, TAG) { return make(n, a, DERIVED); }
+static void *operator_new_array_aligned_nothrow(size_t n, size_t a, TAG) {
+    return make(n, a, ARRAY | DERIVED);
+}
+
+static void operator_delete(void *p) { drop(p, TRACK_NO_SIZE, 0, 0); }
+static void operator_delete_array(void *p) { drop(p, TRACK_NO_SIZE, 0, ARRAY); }
+static void operator_delete_sized(void *p, size_t n) { drop(p, n, 0, DERIVED); }
+static void operator_delete_array_sized(void *p, size_t n) { drop(p, n, 0, ARRAY | DERIVED); }
+static void operator_delete_nothrow(void *p, TAG) { drop(p, TRACK_NO_SIZE, 0, DERIVED); }
+static void operator_delete_array_nothrow(void *p, TAG) {
+    drop(p, TRACK_NO_SIZE, 0, ARRAY | DERIVED);
+}
+static void operator_delete_aligned(void *p, size_t a) { drop(p, TRACK_NO_SIZE, a, 0); }
+static void operator_delete_array_aligned(void *p, size_t a) { drop(p, TRACK_NO_SIZE, a, ARRAY); }
+static void operator_delete_sized_aligned(void *p, size_t n, size_t a) { drop(p, n, a, DERIVED); }
+static void operator_delete_array_sized_aligned(void *p, size_t n, size_t a) {
+    drop(p, n, a, ARRAY | DERIVED);
+}
+static void operator_delete_aligned_nothrow(void *p, size_t a, TAG) {
+    drop(p, TRACK_NO_SIZE, a, DERIVED);
+}
+static void operator_delete_array_aligned_nothrow(void *p, size_t a, TAG) {
+    drop(p, TRACK_NO_SIZE, a, ARRAY | DERIVED);
+}
+/* clang-format on */
