@@ -13,21 +13,21 @@
     EXPORT extern __typeof__(function) name __attribute__((alias(#function)))
 
 /* Aligned so that a fast path spans as few cache lines as it can. */
-#define HOT __attribute__((hot, aligned(CACHE_LINE)))
+#define FAST_PATH __attribute__((aligned(CACHE_LINE)))
 
-static HOT void *our_malloc(size_t size) {
+static FAST_PATH void *our_malloc(size_t size) {
     return api_malloc(size);
 }
 
-static HOT void our_free(void *block) {
+static FAST_PATH void our_free(void *block) {
     api_free(block, TRACK_NO_SIZE);
 }
 
-static HOT void *our_calloc(size_t count, size_t size) {
+static FAST_PATH void *our_calloc(size_t count, size_t size) {
     return api_calloc(count, size);
 }
 
-static HOT void *our_realloc(void *block, size_t size) {
+static FAST_PATH void *our_realloc(void *block, size_t size) {
     return api_realloc(block, size);
 }
 

@@ -42,7 +42,7 @@
 
 /* operator_X is defined below. bound_X is its public name, and so the game's own if it has one. */
 #define DECLARE(form, symbol, result, ...)                                                         \
-    static result operator_##form(__VA_ARGS__) __attribute__((hot, aligned(CACHE_LINE)));          \
+    static result operator_##form(__VA_ARGS__) __attribute__((aligned(CACHE_LINE)));               \
     EXPORT result bound_##form(__VA_ARGS__) __asm__(symbol)                                        \
         __attribute__((weak, alias("operator_" #form)));
 EACH_FORM(DECLARE)
