@@ -1,6 +1,8 @@
 /* The sumac command: picks a subcommand and runs it. */
 #include "common/common.h"
+#include "live/live.h"
 #include "report/report.h"
+#include "track/export/control_protocol.h"
 
 #include <locale.h>
 #include <stdlib.h>
@@ -11,7 +13,20 @@ static const struct subcommand {
     int (*run)(int argc, char **argv);
     const char *summary; /* NULL for those that only the library runs */
 } subcommands[] = {
+    {"run", run_command, "run a program on Sumac"},
+    {"ps", ps_command, "list your tracked processes"},
+    {"flag", flag_command, "flag every block that exists now"},
+    {"dump", dump_command, "list the blocks made since the flag that are still alive"},
+    {"snapshot", snapshot_command, "save every live block, with its stack and what holds it"},
     {"report", report_command, "rank the leaks in snapshots"},
+    {"top", top_command, "watch memory, and the sites that take it, live"},
+    {"stats", stats_command, "show the heap's totals, tags and flags"},
+    {"check", check_command, "look for heap damage now"},
+    {"trim", trim_command, "give free memory back to the kernel"},
+    {ERRAND_FINISH_DUMP, finish_dump_errand, NULL},
+    {ERRAND_COUNT_LEAKS, finish_dump_errand, NULL},
+    {ERRAND_EXPLAIN, explain_errand, NULL},
+    {ERRAND_FIND_LINE, find_line_errand, NULL},
 };
 
 static void print_help(FILE *out) {

@@ -18,7 +18,7 @@
 enum {
     CONTROL_MAX_LABEL = 64, /* with its terminator */
     CONTROL_MAX_MESSAGE = 512,
-    CONTROL_MAX_REGISTERS = 160,
+    CONTROL_MAX_REGISTERS = 384, /* words: the general registers, then the vector ones */
     CONTROL_MAX_THREADS = 4096,
     CONTROL_REGISTERS_WITHIN_MS = 250, /* after which the game goes on without them */
 };

@@ -35,6 +35,11 @@ struct size_text {
 };
 struct size_text size_text(uint64_t bytes);
 
+/* The ending of a regular noun after this count. */
+static inline const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+
 /* Whether the stream is a terminal whose user has not turned colour off. */
 bool wants_colour(FILE *stream);
 

@@ -1,0 +1,164 @@
+/* sumac run: becomes the program, with Sumac preloaded. */
+#include "live/library.h"
+#include "live/live.h"
+#include "live/settings.h"
+#include "symbols/find_line.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct launch {
+    gboolean track, gdb, help;
+    char **settings;
+    char *break_at, *break_size;
+    char **command;
+};
+
+static void print_help(GOptionContext *context) {
+    g_autoptr(GError) error = NULL;
+    g_autofree char *usage = g_option_context_get_help(context, true, NULL);
+    g_autofree char *options = library_describe_options(&error);
+    printf("%sKeys for --set and SUMAC_OPTIONS:\n%s", usage, options ? options : "");
+    exit(options ? EXIT_SUCCESS : complain_of(error));
+}
+
+static struct launch parse_launch(int argc, char **argv) {
+    struct launch launch = {0};
+    const GOptionEntry entries[] = {
+        {"track", 't', 0, G_OPTION_ARG_NONE, &launch.track,
+         "Record every block's stack, and check for heap errors", NULL},
+        {"set", 's', 0, G_OPTION_ARG_FILENAME_ARRAY, &launch.settings, "Set one of the keys below",
+         "KEY=VALUE"},
+        {"break", 'b', 0, G_OPTION_ARG_FILENAME, &launch.break_at,
+         "Track, and stop at N, STACK#K, STACK or FILE:LINE", "WHERE"},
+        {"break-size", 0, 0, G_OPTION_ARG_FILENAME, &launch.break_size,
+         "Warn if the block stopped at has another size", "BYTES"},
+        {"gdb", 0, 0, G_OPTION_ARG_NONE, &launch.gdb, "Start the program in gdb", NULL},
+        {"help", 'h', 0, G_OPTION_ARG_NONE, &launch.help, "Show this help", NULL},
+        {0},
+    };
+    g_autoptr(GOptionContext) context = g_option_context_new("[--] PROGRAM [ARGUMENT]...");
+    g_autoptr(GError) error = NULL;
+    g_option_context_set_summary(context, "Runs a program on Sumac, with the same pid, streams, "
+                                          "signals and exit status as without it.");
+    g_option_context_add_main_entries(context, entries, NULL);
+    g_option_context_set_help_enabled(context, false);
+    g_option_context_set_strict_posix(context, true);
+    if (!g_option_context_parse(context, &argc, &argv, &error))
+        exit(complain_of_usage("%s", error->message));
+    if (launch.help) print_help(context);
+    launch.command = argv + (argc > 1 && !strcmp(argv[1], "--") ? 2 : 1);
+    if (launch.command >= argv + argc) exit(complain_of_usage("the program to run is missing"));
+    return launch;
+}
+
+static bool add_if_given(GString *settings, const char *key, const char *value, GError **error) {
+    if (!value) return true;
+    if (!*value) return fail_with(error, "%s: the value is missing", key);
+    g_autofree char *setting = g_strconcat(key, "=", value, NULL);
+    return settings_add(settings, setting, error);
+}
+
+static bool export_settings(const struct launch *launch, GError **error) {
+    g_autoptr(GString) settings = settings_inherit(error);
+    if (!settings) return false;
+    if (!add_if_given(settings, "track", launch->track || launch->break_at ? "1" : NULL, error) ||
+        !add_if_given(settings, "break", launch->break_at, error) ||
+        !add_if_given(settings, "break_size", launch->break_size, error))
+        return false;
+    for (char **setting = launch->settings; setting && *setting; setting++)
+        if (!settings_add(settings, *setting, error)) return false;
+    if (settings->len) setenv("SUMAC_OPTIONS", settings->str, true);
+    return true;
+}
+
+/* Only a warning: the line may be in a library, or in a macro of a stripped build. */
+static void look_for_line(const char *program, const char *where) {
+    const char *colon = strrchr(where, ':');
+    if (!colon) return;
+    g_autofree char *file = g_strndup(where, colon - where);
+    g_autoptr(GError) error = NULL;
+    struct symbols *symbols = symbols_new(&(struct symbol_options){0});
+    g_autoptr(GArray) ranges =
+        symbols_find_line(symbols, program, file, strtoul(colon + 1, NULL, 10), NULL, &error);
+    if (!ranges) complain("%s\nIts libraries will be searched as it runs.", error->message);
+    symbols_free(symbols);
+}
+
+/* Goes from the trap, inside Sumac, to the frame that called it. It needs a gdb with Python. */
+static const char select_game_frame[] =
+    "python exec(\""
+    "def sumac_on_stop(event):\\n"
+    "    if getattr(event, 'stop_signal', '') != 'SIGTRAP': return\\n"
+    "    frame, own = gdb.newest_frame(), None\\n"
+    "    for _ in range(32):\\n"
+    "        if frame is None: break\\n"
+    "        if 'libsumac' in (gdb.solib_name(frame.pc()) or ''): own = frame.older()\\n"
+    "        frame = frame.older()\\n"
+    "    frame = own\\n"
+    "    while frame and (gdb.solib_name(frame.pc()) or '').rpartition('/')[2].startswith(\\n"
+    "            ('libc.', 'libstdc++.')):\\n"
+    "        frame = frame.older()\\n"
+    "    if frame or own:\\n"
+    "        (frame or own).select()\\n"
+    "        gdb.execute('frame')\\n"
+    "gdb.events.stop.connect(sumac_on_stop)\")";
+
+/* gdb and its shell run without Sumac: gdb starts the program through this command. */
+static int run_in_gdb(const struct launch *launch, const struct program *program) {
+    if (program->is_script) {
+        complain("%s is a script, which gdb cannot load. Give the program that it starts,\n"
+                 "or leave out --gdb, add --set break_wait=1 and attach to the game.",
+                 program->path);
+        return EXIT_CANNOT_RUN;
+    }
+    g_autofree char *self = own_path();
+    g_autofree char *quoted = g_shell_quote(self);
+    g_autofree char *wrapper = g_strdup_printf("set exec-wrapper %s run --", quoted);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, "gdb", "-q", "-ex", wrapper, "-ex", select_game_frame, "-ex",
+                            "run", "--args", program->path, NULL);
+    g_strv_builder_addv(builder, (const char **)launch->command + 1);
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    execvp(words[0], words);
+    complain("cannot run gdb: %s. Install it, or leave out --gdb.", g_strerror(errno));
+    return EXIT_NOT_FOUND;
+}
+
+static int become(const struct launch *launch, const struct program *program, const char *preload) {
+    g_autofree char *self = own_path();
+    setenv("SUMAC_COMMAND", self, false);
+    setenv("LD_PRELOAD", preload, true);
+    execvp(program->path, launch->command);
+    if (errno == ENOENT)
+        complain("cannot run %s: the loader that it names is missing. Install glibc for %s.",
+                 program->path, machine_name(program->machine));
+    else
+        complain("cannot run %s: %s", program->path, g_strerror(errno));
+    return EXIT_CANNOT_RUN;
+}
+
+static int start(const struct launch *launch, struct program *program, GError **error) {
+    if (!export_settings(launch, error)) return EXIT_USAGE;
+    int status = program_examine(launch->command[0], program, error);
+    if (status) return status;
+    g_autofree char *preload = library_preload_for(program, error);
+    if (!preload) return EXIT_CANNOT_RUN;
+    if (launch->break_at && !program->is_script) look_for_line(program->path, launch->break_at);
+    return launch->gdb ? run_in_gdb(launch, program) : become(launch, program, preload);
+}
+
+int run_command(int argc, char **argv) {
+    struct launch launch = parse_launch(argc, argv);
+    struct program program = {0};
+    g_autoptr(GError) error = NULL;
+    int status = start(&launch, &program, &error);
+    if (error) complain_of(error);
+    g_free(program.path);
+    g_strfreev(launch.settings);
+    g_free(launch.break_at);
+    g_free(launch.break_size);
+    return status;
+}
