@@ -188,14 +188,12 @@ static int write_snapshot(const struct snapshot_job *job, int file, const struct
 static bool hold_game(void) {
     if (!gates_close()) return false;
     heap_before_fork();
-    os_private_before_fork();
     os_set_holds_every_lock(true);
     return true;
 }
 
 static void release_game(void) {
     os_set_holds_every_lock(false);
-    os_private_after_fork();
     heap_after_fork(false);
     gates_open();
 }
