@@ -4,6 +4,7 @@ core_sources += files(
   'lock.c',
   'map.c',
   'option_parser.c',
+  'option_places.c',
   'option_values.c',
   'options.c',
   'output.c',

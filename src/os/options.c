@@ -7,6 +7,14 @@
 
 struct options options;
 
+static bool is_break_place(const char *text) {
+    return option_read_break_place(text, &(struct break_place){0});
+}
+
+static bool is_fence_choice(const char *text) {
+    return option_read_fence_choice(text, &(struct fence_choice){0});
+}
+
 const struct option option_table[] = {
     {"min_page_size", OPTION_SIZE, FIELD(min_page_size), "8M",
      .help = "the least that is mapped at a time", .least = 8 * MB, .most = 1024 * MB},
@@ -40,7 +48,7 @@ const struct option option_table[] = {
      .help = "the game's own allocation wrappers, which are never a block's site",
      .form = "functions, files or modules, separated by ';'"},
     {"break", OPTION_TEXT, FIELD(break_at), "", .help = "the allocation to stop at",
-     .form = "an allocation number, STACK#K, STACK or FILE:LINE"},
+     .form = OPTION_BREAK_FORM, .accepts = is_break_place},
     {"break_size", OPTION_SIZE, FIELD(break_size), "0",
      .help = "warn if the allocation stopped at is not of this size"},
     {"break_wait", OPTION_SWITCH, FIELD(break_wait), "off",
@@ -53,7 +61,8 @@ const struct option option_table[] = {
     {"quarantine", OPTION_SIZE, FIELD(quarantine), "8M",
      .help = "freed memory held back to catch writes after free"},
     {"guard_pages", OPTION_TEXT, FIELD(guard_pages), "",
-     .help = "blocks to fence with inaccessible memory", .form = "MIN-MAX sizes, or a STACK"},
+     .help = "blocks to fence with inaccessible memory", 
+     .form = "all, a size, sizes such as 16-4K or 1M-, or a STACK", .accepts = is_fence_choice},
     {"guard_align", OPTION_CHOICE, FIELD(guard_align), "16",
      .help = "the alignment of fenced blocks; at 1 the first byte past the end faults",
      .form = "1|2|4|8|16"},

@@ -57,6 +57,25 @@ void options_add_help(struct text *help);
 /* Reads a size as people type it, such as "8M" or "1.5 GiB". */
 bool option_read_size(const char *text, size_t length, size_t *size);
 
+/* What the option `break` names. It has no padding, so that it can be compared as bytes. */
+enum break_form { BREAK_NOWHERE, BREAK_NUMBER, BREAK_STACK, BREAK_LINE };
+struct break_place {
+    uint64_t number;
+    uint64_t stack_id;
+    uint32_t ordinal; /* 0: every allocation from the stack */
+    uint32_t form;    /* enum break_form */
+};
+#define OPTION_BREAK_FORM "an allocation number, STACK#K, STACK or FILE:LINE"
+bool option_read_break_place(const char *text, struct break_place *place);
+
+/* What the option guard_pages names: one stack, or a range of sizes. */
+struct fence_choice {
+    bool by_stack;
+    uint64_t stack_id;
+    size_t least, most;
+};
+bool option_read_fence_choice(const char *text, struct fence_choice *choice);
+
 /* The value of an environment variable, even before libc has set environ. False if it is not set
  * or the program is setuid. */
 bool os_environment(const char *name, struct text *value);

@@ -4,6 +4,9 @@
 
 #include "track/track.h"
 
+#include <stdatomic.h>
+#include <sumac/track.h>
+
 enum block_state {
     BLOCK_LIVE,
     BLOCK_FOREVER,  /* in no count or dump; a root for the pointer scan */
@@ -36,6 +39,35 @@ static inline bool block_is_unflagged(const struct block *block, uint64_t flag) 
 
 /* Closes the gates to count. */
 size_t blocks_count_unflagged(void);
+
+/* The live block that an address lies in, a registered one before the heap's. Never an internal
+ * one. */
+bool blocks_find(const void *address, struct block *block);
+
+/* Says on standard error what an address lies in, be it live or freed. */
+void blocks_print(const void *address);
+
+/* False if the address is in no live block. */
+bool blocks_mark_forever(const void *address);
+
+/* Calls `visit` in order of allocation, with the gates open, for the blocks that are still live
+ * when their turn comes and are not internal. It stops if `visit` returns false. */
+bool blocks_visit(bool only_unflagged, sumac_visitor_fn *visit, void *context);
+
+/* The block as the game is shown it. */
+struct sumac_block block_to_public(const struct block *block);
+
+/* The counter that numbers blocks. It has a cache line to itself, and orders nothing. */
+extern HIDDEN struct block_counter {
+    _Alignas(CACHE_LINE) _Atomic uint64_t last;
+} block_counter;
+
+static inline uint64_t blocks_last_number(void) {
+    return atomic_load_explicit(&block_counter.last, memory_order_relaxed);
+}
+
+/* Counts an internal block, of this capacity, in or out. */
+void blocks_count_internal(size_t capacity, bool allocated);
 
 /* Cheap, and exact only while the gates are closed. */
 struct block_totals {

@@ -5,7 +5,14 @@
 
 enum { CHECK_FAULTS_SHOWN = 32 };
 
+typedef void check_found_fn(const struct export_note *notes, size_t count, void *context);
+
 /* Closes the gates to check, and with them open again calls `found` for each of the first
- * CHECK_FAULTS_SHOWN faults. Returns how many there are. Prints nothing and ignores on_error. */
-size_t check_everything(void (*found)(const struct export_note *notes, size_t count, void *context),
-                        void *context);
+ * CHECK_FAULTS_SHOWN faults. Returns how many there are. Ignores on_error. */
+size_t check_everything(check_found_fn *found, void *context);
+
+/* The same, but prints the faults and then acts as on_error says. */
+size_t check_and_report(const void *caller);
+
+/* Likewise, for damage to blocks that were never freed or are still in the quarantine. */
+void check_at_exit(void);

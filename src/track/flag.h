@@ -1,5 +1,5 @@
 /* Flags. Each records the last allocation number given out; a block with a higher one is
- * unflagged. A lock of their own guards them, taken inside a gate. */
+ * unflagged. They are added under tables_lock, inside a gate. */
 #pragma once
 
 #include "os/base.h"

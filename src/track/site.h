@@ -2,7 +2,8 @@
  * never change or go away, so reading needs no lock. Site 0 has no stack. */
 #pragma once
 
-#include "os/base.h"
+#include "track/gate.h"
+#include "track/scope.h"
 
 struct site {
     const char *file; /* Sumac's own copy, or NULL */
@@ -12,4 +13,33 @@ struct site {
 
 /* One more than the highest site. */
 uint32_t site_count(void);
+
+/* Any number that is not a site's gives site 0. */
 const struct site *site_get(uint32_t site);
+
+/* STACK of the stable ids of the site's blocks. */
+uint64_t site_stack_id(uint32_t site);
+
+/* A word in which the break keeps what it has decided about a site other than 0. */
+_Atomic uintptr_t *site_verdict(uint32_t site);
+
+/* These return a site with less in it, or 0, if memory is exhausted. */
+uint32_t site_add_for_stack(uint32_t stack);
+uint32_t site_with_source(uint32_t site, const char *file, uint32_t line);
+
+/* Where the calling thread is, from `caller` outwards, and the notes of that stack. */
+ALWAYS_INLINE uint32_t site_capture(struct track_thread *thread, const void *caller,
+                                    struct stack_notes **notes) {
+    if (UNLIKELY(scopes.site || gate_is_entered(thread))) {
+        *notes = stack_notes(site_get(scopes.site)->stack);
+        return scopes.site;
+    }
+    uint32_t stack = stack_capture(&thread->stack, caller);
+    *notes = stack_notes(stack);
+    /* Pairs with the release in add_site. */
+    uint32_t site = atomic_load_explicit(&(*notes)->flags, memory_order_acquire);
+    return LIKELY(site) ? site : site_add_for_stack(stack);
+}
+
+/* The same, away from the fast paths. */
+uint32_t site_here(const void *caller);

@@ -1,0 +1,1 @@
+core_sources += files('annotate.c', 'extend.c', 'hunt.c')

@@ -1,0 +1,180 @@
+/* Freeing while tracking. A block is checked, and any fault reported, before the gate is entered. */
+#include "track/fence.h"
+#include "track/inspect.h"
+#include "track/life.h"
+#include "track/quarantine.h"
+#include "track/tag.h"
+#include "track/watch.h"
+
+/* From this size on, a block that skips the quarantine is remembered, to name in a double free. */
+enum { REMEMBERED_SIZE = 64 * KB };
+
+void life_uncount(struct track_thread *thread, const struct header *header, size_t capacity) {
+    if (UNLIKELY(header->state == BLOCK_INTERNAL)) return blocks_count_internal(capacity, false);
+    thread_count(&thread->live_blocks, SIZE_MAX);
+    thread_count(&thread->live_bytes, -(size_t)header->size);
+}
+
+static bool has_batch(struct track_thread *thread) {
+    /* In a signal handler, the call that was interrupted may be using the batch. */
+    if (atomic_load_explicit(&thread->depth, memory_order_relaxed) > 1) return false;
+    if (os_in_locked_section() || thread == thread_spare()) return false;
+    if (!thread->batch) quarantine_swap_batch(thread);
+    return thread->batch != NULL;
+}
+
+void life_end(struct track_thread *thread, struct header *header, size_t capacity, uint32_t site) {
+    bool pinned = header->number && header->number <= quarantine_pinned_up_to;
+    bool fits = capacity <= quarantine_limits.block || (header->fenced && quarantine_limits.block);
+    bool held = (pinned || (fits && !quarantine_pinned_up_to)) && has_batch(thread);
+
+    life_uncount(thread, header, capacity);
+    header->freed = true;
+    header->filled = fill_limit && !pinned && !header->fenced;
+    header_seal_freed(header, site);
+    if (header->filled) fill_units(header_bytes(header), header->size, SUMAC_FILL_FREED);
+    if (header->fenced && held && !pinned) fence_shut(header);
+
+    if (held) return quarantine_hold(thread, header, capacity);
+    if (pinned) return; /* lost for good, which is better than pulled from under a visitor */
+    if (capacity >= REMEMBERED_SIZE && !os_in_locked_section()) quarantine_remember(header);
+    if (header->fenced)
+        fence_release(header);
+    else
+        heap_free_fast(header);
+}
+
+/* `delete` of an array of objects with destructors passes a pointer just past their count. */
+static bool is_array_past_its_count(const struct fault *fault) {
+    size_t offset = fault->offset, alignment = (size_t)1 << fault->header.alignment_log2;
+    if (fault->kind != FAULT_INTERIOR || fault->header.kind != TRACK_NEW_ARRAY ||
+        fault->header.freed || fault->notice.occasion > BY_DELETE)
+        return false;
+    if (!is_power_of_two(offset) || offset < sizeof(size_t) ||
+        offset > max_size(alignment, HEAP_ALIGNMENT) || offset >= fault->header.size)
+        return false;
+    size_t count;
+    memcpy(&count, (const char *)fault->pointer - sizeof count, sizeof count);
+    return count && (fault->header.size - offset) % count == 0;
+}
+
+/* Under on_error=log, leaves a block whose header was damaged as freed, and never uses it again. */
+static void write_off(struct header *home, const struct header *salvaged, size_t capacity,
+                      uint32_t site) {
+    track_enter();
+    *home = *salvaged;
+    life_uncount(this_thread, home, capacity);
+    home->freed = true;
+    home->filled = false;
+    header_seal_freed(home, site);
+    track_leave();
+    tag_move(salvaged->tag, salvaged->size, 0, 0);
+}
+
+static void check_claim(const struct header *header, struct claim claim) {
+    enum occasion occasion = claim.notice.occasion == BY_REALLOC ? BY_FREE : claim.notice.occasion;
+    bool mismatched = header->kind != occasion;
+    if (!mismatched && (claim.size == TRACK_NO_SIZE || claim.size == header->size)) return;
+    fault_report(&(struct fault){.kind = mismatched ? FAULT_MISMATCH : FAULT_WRONG_SIZE,
+                                 .notice = claim.notice,
+                                 .home = header,
+                                 .header = *header,
+                                 .claimed_size = claim.size});
+}
+
+struct header *life_accept(struct claim claim, size_t *capacity) {
+    struct fault fault = {0};
+    struct heap_block block = {0};
+    enum heap_place place = heap_locate(claim.pointer, &block);
+    if (place != HEAP_BLOCK) inspect_stray(claim.pointer, place != HEAP_FOREIGN, &fault);
+    bool faulty = place != HEAP_BLOCK || inspect_pointer(claim.pointer, block, &fault);
+    struct header *header = (struct header *)block.start;
+    *capacity = block.size;
+
+    fault.notice = claim.notice;
+    if (faulty && !is_array_past_its_count(&fault)) {
+        fault_report(&fault);
+        bool own_guard = fault.kind == FAULT_OVERRUN || fault.kind == FAULT_UNDERRUN;
+        if (!own_guard || !header || fault.home != header) return NULL;
+        if (!header_is_live(header)) {
+            /* It may still be resized, since its bytes can be copied. */
+            if (claim.notice.occasion != BY_REALLOC)
+                write_off(header, &fault.header, block.size, claim.notice.site);
+            return NULL;
+        }
+    }
+    check_claim(header, claim);
+    return header;
+}
+
+static NOINLINE void free_unusual(struct track_thread *thread, struct claim claim) {
+    size_t capacity;
+    struct header *header = life_accept(claim, &capacity);
+    if (!header) return;
+    struct block block = header_describe(header, header);
+    if (watch_frees()) watch_free(&block, claim.notice.site);
+    gate_enter(thread);
+    life_end(thread, header, capacity, claim.notice.site);
+    gate_leave(thread);
+    if (block.tag) tag_move(block.tag, block.size, 0, 0);
+}
+
+/* Whether this is an intact small block that no option, scope or watcher has a say in. */
+ALWAYS_INLINE bool is_ordinary(const struct header *header, struct claim claim) {
+    if (fences_in_use || watch_frees() || (uintptr_t)header % HEAP_ALIGNMENT) return false;
+    return header_is_live(header) && header_is_ordinary(header) && !header->tag &&
+           header->state == BLOCK_LIVE && header->kind == claim.notice.occasion &&
+           (claim.size == TRACK_NO_SIZE || claim.size == header->size) &&
+           tail_read((const char *)(header + 1) + header->size) == tail_for(header->site);
+}
+
+/* life_end, for such a block. */
+ALWAYS_INLINE void end_ordinary(struct track_thread *thread, struct header *header, size_t capacity,
+                                uint32_t site) {
+    if (UNLIKELY(!thread->batch || capacity > quarantine_limits.block || quarantine_pinned_up_to))
+        return life_end(thread, header, capacity, site);
+    thread_count(&thread->live_blocks, SIZE_MAX);
+    thread_count(&thread->live_bytes, -(size_t)header->size);
+    header->freed = true;
+    header->filled = fill_limit != 0;
+    header_seal_freed(header, site);
+    fill_units(header + 1, header->size, SUMAC_FILL_FREED);
+    quarantine_hold(thread, header, capacity);
+}
+
+bool track_free(void *block, size_t size, enum track_kind kind, const void *caller) {
+    struct header *header = (struct header *)((uintptr_t)block - HEADER_SIZE);
+    size_t capacity = heap_small_size(header);
+    struct heap_block unused;
+    if (UNLIKELY(!capacity) && heap_locate(block, &unused) == HEAP_FOREIGN) return false;
+    __builtin_prefetch(header, 1); /* to arrive while the stack is captured */
+
+    struct track_thread *thread = thread_get();
+    if (UNLIKELY(!thread)) {
+        track_enter();
+        bool ours = track_free(block, size, kind, caller);
+        track_leave();
+        return ours;
+    }
+
+    struct stack_notes *notes;
+    struct claim claim = {block, size, {(enum occasion)kind, site_capture(thread, caller, &notes)}};
+    if (LIKELY(capacity && !gate_is_entered(thread) && is_ordinary(header, claim))) {
+        gate_enter(thread);
+        end_ordinary(thread, header, capacity, claim.notice.site);
+        gate_leave(thread);
+    } else if (heap_locate(block, &unused) == HEAP_FOREIGN) {
+        return false; /* it lies just after one of the heap's pages */
+    } else {
+        free_unusual(thread, claim);
+    }
+    if (UNLIKELY(thread->damaged_count)) quarantine_report_damage(thread, claim.notice);
+    return true;
+}
+
+void track_report_foreign(const void *pointer, bool resizing, const void *caller) {
+    struct fault fault;
+    inspect_stray(pointer, false, &fault);
+    fault.notice = (struct notice){resizing ? BY_REALLOC : BY_FREE, site_here(caller)};
+    fault_report(&fault);
+}

@@ -1,0 +1,238 @@
+#include "track/quarantine.h"
+
+#include "os/map.h"
+#include "os/options.h"
+#include "track/fence.h"
+#include "track/gate.h"
+#include "track/inspect.h"
+
+enum {
+    BATCH_BYTES_MAX = 64 * KB,
+    BATCHES_MAPPED = 256,
+    OWN_BATCH_SEARCH = 16, /* how far into the queue a thread looks for a batch that it filled */
+    REMEMBERED = 64,
+};
+
+struct quarantine_limits quarantine_limits;
+uint64_t quarantine_pinned_up_to;
+
+static struct os_lock lock;
+static struct batch *oldest, **queue_end = &oldest;
+static size_t queued_bytes;
+static struct batch *empty_batches, *unused, *unused_end;
+
+static struct {
+    const struct header *home;
+    struct header copy;
+} remembered[REMEMBERED];
+static size_t remembered_count;
+
+static unsigned visits; /* changes only while the gates are closed */
+static _Thread_local unsigned own_visits;
+
+void quarantine_start(void) {
+    quarantine_limits.block = options.quarantine / 2;
+    quarantine_limits.batch = min_size(options.quarantine / 16, BATCH_BYTES_MAX);
+}
+
+void quarantine_release_unusual(struct track_thread *thread, struct header *header) {
+    struct fault unreported;
+    if (!header_is_freed(header) || inspect_block((struct heap_block){(char *)header, 0}, &unreported)) {
+        /* One that does not fit stays as it is, for the check at exit to find. */
+        if (thread->damaged_count < THREAD_DAMAGED_MAX)
+            thread->damaged[thread->damaged_count++] = header;
+    } else if (header->fenced) {
+        fence_release(header);
+    } else {
+        heap_free(header);
+    }
+}
+
+static void release_from(struct track_thread *thread, struct batch *batch, uint32_t first,
+                         uint32_t end) {
+    for (uint32_t place = first; place < end; place++) {
+        if (place + FETCH_AHEAD < end) __builtin_prefetch(batch->places[place + FETCH_AHEAD].header);
+        thread_count(&thread->quarantined_bytes, -batch->places[place].capacity);
+        quarantine_release(thread, batch->places[place].header);
+    }
+}
+
+static void enqueue(struct batch *batch, const struct track_thread *filler) {
+    batch->filler = filler;
+    batch->next = NULL;
+    *queue_end = batch;
+    queue_end = &batch->next;
+    queued_bytes += batch->bytes;
+}
+
+static struct batch *dequeue(struct batch **link) {
+    struct batch *batch = *link;
+    *link = batch->next;
+    if (!*link) queue_end = link;
+    queued_bytes -= batch->bytes;
+    return batch;
+}
+
+/* A thread's own blocks are likelier to be in its cache and to belong to its slabs. The newest
+ * batch always stays, so that even a block as large as the quarantine is held for a while. */
+static struct batch *dequeue_for(const struct track_thread *thread) {
+    if (visits || queued_bytes <= options.quarantine || !oldest->next) return NULL;
+    struct batch **link = &oldest;
+    size_t passed = 0;
+    for (int i = 0; i < OWN_BATCH_SEARCH && (*link)->next && passed <= queued_bytes / 8; i++) {
+        if ((*link)->filler == thread) return dequeue(link);
+        passed += (*link)->bytes;
+        link = &(*link)->next;
+    }
+    return dequeue(&oldest);
+}
+
+static struct batch *take_empty(void) {
+    struct batch *batch = empty_batches;
+    if (batch) {
+        empty_batches = batch->next;
+        return batch;
+    }
+    if (unused == unused_end) {
+        struct batch *more = os_map_private(BATCHES_MAPPED * sizeof *more);
+        if (!more) return NULL;
+        unused = more;
+        unused_end = more + BATCHES_MAPPED;
+    }
+    return unused++;
+}
+
+static void put_empty(struct batch *batch) {
+    batch->filled = 0;
+    batch->next = empty_batches;
+    empty_batches = batch;
+}
+
+void quarantine_swap_batch(struct track_thread *thread) {
+    struct batch *batch = thread->batch;
+    if (batch) release_from(thread, batch, batch->filled, batch->leaving);
+
+    os_lock(&lock);
+    if (batch) enqueue(batch, thread);
+    /* One large block can push out many batches. */
+    while ((batch = dequeue_for(thread)) && queued_bytes > options.quarantine + BATCH_BYTES_MAX) {
+        os_unlock(&lock);
+        release_from(thread, batch, 0, batch->filled);
+        os_lock(&lock);
+        put_empty(batch);
+    }
+    if (!batch) batch = take_empty();
+    os_unlock(&lock);
+
+    thread->batch = batch;
+    if (!batch) return;
+    batch->leaving = batch->filled;
+    batch->filled = 0;
+    batch->bytes = 0;
+    for (uint32_t place = 0; place < FETCH_AHEAD && place < batch->leaving; place++)
+        __builtin_prefetch(batch->places[place].header, 1);
+}
+
+/* Leaves the block as freed and unfilled, so that it is not reported again. */
+static void write_off(struct header *header) {
+    if (!header_is_freed(header))
+        *header = (struct header){.freed = true, .alignment_log2 = HEADER_ALIGNMENT_LOG2};
+    header->filled = false;
+    header_seal_freed(header, header->free_site);
+}
+
+void quarantine_report_damage(struct track_thread *thread, struct notice notice) {
+    while (thread->damaged_count) {
+        struct header *header = thread->damaged[--thread->damaged_count];
+        struct fault fault = {0};
+        struct heap_block block;
+        gate_enter(thread);
+        bool damaged = heap_locate(header, &block) == HEAP_BLOCK && inspect_block(block, &fault);
+        if (damaged) write_off(header);
+        gate_leave(thread);
+        fault.notice = notice;
+        if (damaged) fault_report(&fault);
+    }
+}
+
+/* With the gates closed, no other thread is using the queue or its own batch. */
+static void release_everything(struct track_thread *self) {
+    for (struct track_thread *thread = thread_first(); thread; thread = thread->next) {
+        struct batch *batch = thread->batch;
+        if (!batch) continue;
+        if (batch->leaving > batch->filled) batch->filled = batch->leaving;
+        enqueue(batch, thread);
+        thread->batch = NULL;
+    }
+    while (oldest) {
+        struct batch *batch = dequeue(&oldest);
+        release_from(self, batch, 0, batch->filled);
+        put_empty(batch);
+    }
+}
+
+void track_drain_quarantine(void) {
+    if (!track_quarantined_bytes() || !gates_close()) return;
+    track_enter();
+    struct track_thread *self = this_thread;
+    if (!visits) release_everything(self);
+    track_leave();
+    gates_open();
+    if (self == this_thread) quarantine_report_damage(self, (struct notice){BY_CHECK, 0});
+}
+
+size_t track_quarantined_bytes(void) {
+    size_t bytes = 0;
+    for (struct track_thread *thread = thread_first(); thread; thread = thread->next)
+        bytes += atomic_load_explicit(&thread->quarantined_bytes, memory_order_relaxed);
+    /* The counts are not read at one instant. */
+    return bytes > PTRDIFF_MAX ? 0 : bytes;
+}
+
+void quarantine_remember(const struct header *header) {
+    os_lock(&lock);
+    size_t index = remembered_count++ % REMEMBERED;
+    remembered[index].home = header;
+    remembered[index].copy = *header;
+    os_unlock(&lock);
+}
+
+const struct header *quarantine_recall(const void *pointer, struct header *copy) {
+    if (os_in_locked_section()) return NULL;
+    const struct header *home = NULL;
+    os_lock(&lock);
+    for (size_t age = 1; age <= min_size(remembered_count, REMEMBERED) && !home; age++) {
+        size_t index = (remembered_count - age) % REMEMBERED;
+        const char *start = (const char *)remembered[index].home;
+        if (start + header_offset(&remembered[index].copy) != pointer) continue;
+        home = remembered[index].home;
+        *copy = remembered[index].copy;
+    }
+    os_unlock(&lock);
+    return home;
+}
+
+void quarantine_pin(void) {
+    visits++;
+    own_visits++;
+    quarantine_pinned_up_to = blocks_last_number();
+}
+
+void quarantine_unpin(void) {
+    gates_close();
+    own_visits--;
+    if (--visits == 0) quarantine_pinned_up_to = 0;
+    bool overfull = queued_bytes > options.quarantine + BATCH_BYTES_MAX || !options.quarantine;
+    gates_open();
+    if (overfull) track_drain_quarantine();
+}
+
+void quarantine_before_fork(void) {
+    os_lock(&lock);
+}
+
+void quarantine_after_fork(bool in_child) {
+    if (in_child) visits = own_visits;
+    if (in_child && !visits) quarantine_pinned_up_to = 0;
+    os_unlock(&lock);
+}
