@@ -1,0 +1,16 @@
+# The target NAME is NAME.c with these arguments to executable(). tools/fuzz describes the rest.
+fuzz_targets = {}
+
+fuzz_targets += {'options': {'dependencies': core_dep}}
+
+# An ordinary build makes them only on request, to replay an input under a debugger.
+fuzzing = get_option('fuzzers')
+fuzz_frame = static_library('fuzz-frame', 'file.c', fuzzing ? [] : 'replay.c',
+  build_by_default: false)
+foreach name, keywords : fuzz_targets
+  executable('fuzz-' + name, name + '.c',
+    link_whole: fuzz_frame,
+    link_args: fuzzing ? '-fsanitize=fuzzer' : [],
+    build_by_default: fuzzing,
+    kwargs: keywords)
+endforeach
