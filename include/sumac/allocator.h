@@ -42,6 +42,10 @@ struct sumac_allocator_ops {
     /* Changes a block's size without moving it, or returns false and changes nothing. */
     bool (*resize)(sumac_allocator *self, void *block, size_t size, size_t new_size);
 
+    /* What realloc does, for when `resize` cannot. Without it a block is allocated, copied and
+     * freed. NULL leaves the block as it was. */
+    void *(*move)(sumac_allocator *self, void *block, size_t size, size_t new_size);
+
     /* Sets the fields that apply; all start as SUMAC_NOT_APPLICABLE. */
     void (*get_stats)(sumac_allocator *self, struct sumac_allocator_stats *stats);
 };

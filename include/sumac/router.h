@@ -20,8 +20,9 @@ enum sumac_slot {
 SUMAC_API sumac_allocator *sumac_router_get(enum sumac_slot slot);
 
 /* Replaces one of the calling thread's allocators; NULL restores the default. A block must still
- * be freed by the allocator that made it. Returns false, with a message, if the allocator lacks a
- * required operation or the slot is the stack and that is not empty. */
+ * be freed by the allocator that made it. A new stack allocator gets the calls of
+ * sumac_stack_alloc, and marks release those blocks. Returns false, with a message, if the
+ * allocator lacks a required operation or the slot is the stack and that is not empty. */
 SUMAC_API bool sumac_router_set(enum sumac_slot slot, sumac_allocator *allocator);
 
 /* Whatever is left zero has its default. Later releases add fields only at the end. */
@@ -51,7 +52,8 @@ SUMAC_API void sumac_memory_quit(void);
  * Init reserves both now instead of at first use, and returns false if memory ran out. */
 SUMAC_API bool sumac_thread_init(void);
 
-/* Gives back the temporary part, except what live blocks are in, and the thread's heap cache. */
+/* Gives back the temporary part and the thread's heap cache, for a worker that has finished its
+ * jobs. Blocks that are still alive stay valid, and while tracking, temp ones are reported. */
 SUMAC_API void sumac_thread_sleep(void);
 
 /* Gives back both parts, live blocks included, as the end of the thread would. */

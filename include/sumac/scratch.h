@@ -15,7 +15,8 @@ typedef struct sumac_mark {
     uintptr_t opaque[2];
 } sumac_mark;
 
-/* Releasing frees all that the thread has put on its stack since the mark, which stays valid. */
+/* Releasing frees all that the thread has put on its stack since the mark, which stays valid.
+ * Until then, blocks from before the mark must be neither freed nor resized. */
 SUMAC_API sumac_mark sumac_stack_mark(void);
 SUMAC_API void sumac_stack_release(sumac_mark mark);
 
@@ -63,6 +64,13 @@ static inline bool sumac_cursor_bump(struct sumac_cursor *cursor, size_t size, v
     return true;
 }
 
+static inline bool sumac_cursor_pop(struct sumac_cursor *cursor, void *block, size_t size) {
+    uintptr_t end = (uintptr_t)block + sumac_cursor_step(size);
+    if (__builtin_expect(end != __atomic_load_n(&cursor->top, __ATOMIC_RELAXED), 0)) return false;
+    __atomic_store_n(&cursor->top, (uintptr_t)block, __ATOMIC_RELAXED);
+    return true;
+}
+
 static inline void *sumac_stack_alloc(size_t size) {
     void *block;
     if (sumac_cursor_bump(&sumac_thread_cursors->stack, size, &block)) return block;
@@ -70,11 +78,7 @@ static inline void *sumac_stack_alloc(size_t size) {
 }
 
 static inline void sumac_stack_free(void *block, size_t size) {
-    struct sumac_cursor *cursor = &sumac_thread_cursors->stack;
-    uintptr_t end = (uintptr_t)block + sumac_cursor_step(size);
-    if (__builtin_expect(end == __atomic_load_n(&cursor->top, __ATOMIC_RELAXED), 1))
-        __atomic_store_n(&cursor->top, (uintptr_t)block, __ATOMIC_RELAXED);
-    else
+    if (!sumac_cursor_pop(&sumac_thread_cursors->stack, block, size))
         sumac_stack_free_slow(block, size);
 }
 

@@ -1,9 +1,11 @@
 /* The end-of-frame call. */
 #include "stages.h"
+#include "system.h"
+#include "temp.h"
 
 #include <stdatomic.h>
+#include <sumac/extend.h>
 #include <sumac/heap.h>
-#include <sumac/router.h>
 
 /* The release in sumac_internal_set_frame_stage pairs with the acquire in run_stages, so a stage
  * sees what its system set up before registering. */
@@ -20,11 +22,19 @@ static void run_stages(void) {
     }
 }
 
+static __thread bool ending;
+
+/* Also runs when a destructor that a stage called throws. */
+static void stop_ending(const bool *started) {
+    ending = !*started;
+}
+
 void sumac_end_frame(uint64_t housekeeping_ns) {
-    static __thread bool ending;
     if (ending) return;
-    ending = true;
+    __attribute__((cleanup(stop_ending))) bool started = ending = true;
+    system_start();
     run_stages();
+    temp_report_survivors(thread_if_any(), "at the end of the frame", SUMAC_CALLER);
+    frame_release();
     sumac_housekeep(housekeeping_ns);
-    ending = false;
 }

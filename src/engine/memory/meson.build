@@ -1,1 +1,2 @@
-engine_sources += files('end_frame.c')
+engine_sources += files('allocator.c', 'checks.c', 'chunk.c', 'end_frame.c', 'frame.c', 'heap.c',
+  'pile.c', 'solver.c', 'stack.c', 'system.c', 'temp.c', 'thread.c')

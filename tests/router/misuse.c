@@ -1,0 +1,167 @@
+/* One mistake for each argument. The tests find the lines by the words in capitals. */
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sumac/router.h>
+#include <sumac/scratch.h>
+
+static sumac_allocator *allocator;
+static char *volatile block;
+static sumac_mark mark;
+
+/* Keeps the call before it from being a tail call, and so its line in the stack. */
+#define KEEP __asm__ volatile("" ::: "memory")
+
+__attribute__((noinline)) static void make(void) {
+    block = sumac_block_alloc(allocator, 100); /* MADE */
+}
+
+static void *give_back(void *size) {
+    sumac_block_free(allocator, block, (size_t)size); /* FREED */
+    KEEP;
+    return NULL;
+}
+
+static void *release(void *unused) {
+    sumac_stack_release(mark); /* RELEASED */
+    KEEP;
+    return unused;
+}
+
+static void *make_and_end(void *unused) {
+    make();
+    return unused;
+}
+
+static void on_another_thread(void *(*work)(void *)) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, work, (void *)100);
+    pthread_join(thread, NULL);
+}
+
+static void nothing(void) {
+    make();
+    block[99] = 1;
+    give_back((void *)100);
+    sumac_end_frame(0);
+}
+
+static void wrong_size(void) {
+    make();
+    give_back((void *)104);
+}
+
+static void wrong_thread(void) {
+    make();
+    on_another_thread(give_back);
+    give_back((void *)100);
+}
+
+static void twice(void) {
+    make();
+    give_back((void *)100);
+    give_back((void *)100);
+}
+
+static void out_of_order(void) {
+    make();
+    char *newer = sumac_stack_alloc(10); /* NEWER */
+    *newer = 1;
+    give_back((void *)100);
+    memset(sumac_stack_alloc(200), 2, 200);
+    if (*newer != 1) puts("overwritten");
+    sumac_stack_release(mark);
+}
+
+static void stale_mark(void) {
+    make();
+    mark = sumac_stack_mark();
+    give_back((void *)100);
+    release(NULL);
+}
+
+static void foreign_mark(void) {
+    on_another_thread(release);
+}
+
+static void past_the_frame(void) {
+    make();
+    for (int i = 0; i < 3; i++) sumac_end_frame(0); /* ENDED */
+    give_back((void *)100);
+}
+
+static void past_sleep(void) {
+    make();
+    sumac_thread_sleep(); /* SLEPT */
+    block[0] = 1;
+    give_back((void *)100);
+}
+
+static void past_the_thread(void) {
+    on_another_thread(make_and_end);
+}
+
+static void write_after_release(void) {
+    nothing();
+    block[0] = 1; /* STALE */
+}
+
+static void write_after_mark(void) {
+    make();
+    release(NULL);
+    block[0] = 1;
+}
+
+static void write_past_the_end(void) {
+    make();
+    block[100] = 1;
+}
+
+static void leak(void) {
+    sumac_buffer buffer = {NULL, 0};
+    make();
+    sumac_buffer_resize(allocator, &buffer, 201);          /* BUFFER */
+    block = sumac_allocator_malloc(allocator, 302);        /* REMEMBERED */
+    block = sumac_block_alloc_aligned(allocator, 403, 64); /* ALIGNED */
+}
+
+#define NAMED(function)                                                                            \
+    { #function, function }
+
+int main(int argc, char **argv) {
+    static const char *const slots[] = {"heap", "temp", "stack", "solver", "debug"};
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } mistakes[] = {
+        NAMED(nothing),
+        NAMED(wrong_size),
+        NAMED(wrong_thread),
+        NAMED(twice),
+        NAMED(out_of_order),
+        NAMED(stale_mark),
+        NAMED(foreign_mark),
+        NAMED(past_the_frame),
+        NAMED(past_sleep),
+        NAMED(past_the_thread),
+        NAMED(write_after_release),
+        NAMED(write_after_mark),
+        NAMED(write_past_the_end),
+        NAMED(leak),
+    };
+    if (argc != 3) return 2;
+    allocator = sumac_frame_allocator();
+    for (int slot = 0; slot <= SUMAC_SLOT_DEBUG; slot++)
+        if (!strcmp(argv[2], slots[slot])) allocator = sumac_router_get(slot);
+    mark = sumac_stack_mark();
+
+    for (size_t i = 0; i < sizeof mistakes / sizeof *mistakes; i++) {
+        if (strcmp(argv[1], mistakes[i].name) != 0) continue;
+        mistakes[i].run();
+        struct sumac_allocator_stats stats;
+        sumac_get_allocator_stats(allocator, &stats, sizeof stats);
+        printf("in use: %zu\n", stats.in_use);
+        return 0;
+    }
+    return 2;
+}
