@@ -6,7 +6,7 @@
  * handler, or in a copy made by a raw clone. No call uses malloc or changes errno. */
 #pragma once
 
-#include "os/base.h"
+#include "stack/position.h"
 
 #include <stdatomic.h>
 
@@ -28,13 +28,21 @@ struct stack_thread {
     struct trail *trail;
 };
 
+uint32_t stack_capture_from(struct stack_thread *thread, const void *caller, uintptr_t pc,
+                            uintptr_t sp, uintptr_t fp);
+
 /* The calling thread's stack, from the frame that the return address `caller` is in, outwards.
  * STACK_EMPTY if memory is exhausted, or in a signal handler that interrupted Sumac.
  *
  * Call it outside every gate and lock: before glibc 2.35 it may wait for the loader's lock, whose
  * holder may be allocating. Call it for every allocation, since the loader's own are what tell it
  * that a module may have been replaced. */
-uint32_t stack_capture(struct stack_thread *thread, const void *caller);
+ALWAYS_INLINE uint32_t stack_capture(struct stack_thread *thread, const void *caller) {
+    struct stack_position start = stack_position_nearby();
+    uint32_t stack = stack_capture_from(thread, caller, start.pc, start.sp, start.fp);
+    __asm__ volatile(""); /* a tail call would give up the frame that the walk starts from */
+    return stack;
+}
 
 /* Stacks are numbered from 0 to stack_count() - 1, each after its caller's. */
 uint32_t stack_count(void);

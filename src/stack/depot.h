@@ -1,0 +1,35 @@
+/* The depot's tree, and the table that finds a stack by its hash. One lock guards additions.
+ * Finding takes none and writes nothing. */
+#pragma once
+
+#include "stack/frame.h"
+#include "stack/stack.h"
+
+/* An entry of the table is a stack's index below the low 38 bits of its hash, or 0. The high bits
+ * choose its place, so between them more than 50 are compared. */
+enum { DEPOT_INDEX_BITS = 26, DEPOT_SHIFT_MASK = 63 };
+
+/* The table's address, plus the shift that turns a hash into a place. Released once the table is
+ * filled, as each entry is once its stack is; both are read with acquire. */
+extern HIDDEN _Atomic uintptr_t depot_table;
+
+bool depot_start(void);
+
+/* STACK_EMPTY if the stack is not there, or sometimes while the table is being replaced. */
+ALWAYS_INLINE uint32_t depot_find(uint64_t hash) {
+    uintptr_t table = atomic_load_explicit(&depot_table, memory_order_acquire);
+    const _Atomic uint64_t *entries = (const _Atomic uint64_t *)(table & ~DEPOT_SHIFT_MASK);
+    unsigned shift = table & DEPOT_SHIFT_MASK;
+    for (size_t place = hash >> shift;; place = (place + 1) & UINT64_MAX >> shift) {
+        uint64_t entry = atomic_load_explicit(&entries[place], memory_order_acquire);
+        uint64_t index = entry ^ hash << DEPOT_INDEX_BITS;
+        if (LIKELY(index >> DEPOT_INDEX_BITS == 0)) return (uint32_t)index;
+        if (!entry) return STACK_EMPTY;
+    }
+}
+
+/* Adds a stack, given outermost first. STACK_EMPTY if there is no room. */
+uint32_t depot_add(const struct frame *frames, size_t count);
+
+void depot_before_fork(void);
+void depot_after_fork(void);

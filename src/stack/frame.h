@@ -1,0 +1,22 @@
+/* A frame of a captured stack, as the walks and the depot hand it to each other. */
+#pragma once
+
+#include "stack/position.h"
+#include "stack/rule.h"
+
+/* Sumac's own frames between a capture and the game are never more than this. */
+enum { MOST_OWN_FRAMES = 32 };
+
+struct frame {
+    struct stack_position at;
+    /* Of this frame alone, while a walk is finding frames. Once they are put in order, outermost
+     * first, of the stack from this frame outwards. */
+    uint64_t hash;
+    union {
+        struct rule rule;         /* in a frame just found */
+        struct {                  /* in a frame of the trail */
+            struct check *checks; /* the innermost of those that confirm all its callers */
+            bool needs_fp;        /* whether finding its callers depends on at.fp */
+        };
+    };
+};

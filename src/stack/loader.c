@@ -1,0 +1,151 @@
+#include "stack/loader.h"
+
+#include "stack/reach.h"
+
+#include <string.h>
+#include <sys/auxv.h>
+
+/* Ends a walk of the loader's list that a concurrent change has led astray. */
+enum { LONGEST_LIST = 1 << 16 };
+
+/* glibc's struct dl_find_object, which older headers lack. */
+struct found_object {
+    uint64_t flags;
+    uintptr_t start, end;
+    const struct link_map *map;
+    uint64_t rest[12]; /* more than any architecture has */
+};
+
+uintptr_t loader_code_start, loader_code_size;
+
+static struct image program;
+static const struct link_map *first_map;
+
+/* _dl_find_object, which needs no lock. A direct reference, even a weak one, would make the library
+ * need glibc 2.35, and dlsym allocates. */
+static int (*find_object)(uintptr_t address, struct found_object *found);
+
+/* A fork leaves the loader's lock held for ever if another thread had it. */
+static bool lock_may_be_orphaned;
+
+static bool image_of_map(const struct link_map *map, uintptr_t file_header, struct image *image) {
+    if (map == first_map) {
+        *image = program;
+        return true;
+    }
+    *image = (struct image){.bias = map->l_addr, .name = map->l_name};
+    return image_read_headers(image, file_header);
+}
+
+/* A library's ELF header is nearly always at its bias. */
+static bool guess_image_of_map(const struct link_map *map, struct image *image) {
+    return (map == first_map || reach_probe(map->l_addr, 1)) &&
+           image_of_map(map, map->l_addr, image);
+}
+
+static int take_program(struct dl_phdr_info *info, size_t size, void *context) {
+    (void)size;
+    (void)context;
+    program = (struct image){info->dlpi_phdr, info->dlpi_phnum, info->dlpi_addr, ""};
+    return 1;
+}
+
+static const struct r_debug *debugger_interface(void) {
+    struct cursor dynamic = image_bytes_of(&program, image_header(&program, PT_DYNAMIC));
+    while (cursor_left(&dynamic)) {
+        uint64_t tag = cursor_unsigned(&dynamic, sizeof(uintptr_t));
+        uintptr_t value = cursor_unsigned(&dynamic, sizeof(uintptr_t));
+        if (tag == DT_DEBUG) return (const struct r_debug *)value;
+    }
+    return NULL;
+}
+
+static void locate_loader(uintptr_t base) {
+    struct image loader = {.bias = base};
+    if (!base || !image_read_headers(&loader, base)) return;
+    loader_code_start = base;
+    loader_code_size = image_end(&loader) - base;
+}
+
+/* libc was loaded at the start, so the list up to it never changes. */
+static void *libc_function(const char *name) {
+    for (const struct link_map *map = first_map; map; map = map->l_next) {
+        const char *slash = strrchr(map->l_name, '/');
+        if (!slash || strcmp(slash, "/libc.so.6") != 0) continue;
+        struct image libc;
+        return guess_image_of_map(map, &libc) ? image_function(&libc, name) : NULL;
+    }
+    return NULL;
+}
+
+void loader_start(void) {
+    KEEP_ERRNO();
+    dl_iterate_phdr(take_program, NULL);
+    const struct r_debug *debug = debugger_interface();
+    locate_loader(debug ? debug->r_ldbase : getauxval(AT_BASE));
+    first_map = debug ? debug->r_map : NULL;
+    find_object = libc_function("_dl_find_object");
+}
+
+struct search {
+    uintptr_t address;
+    struct image *image;
+};
+
+static int take_if_it_holds(struct dl_phdr_info *info, size_t size, void *context) {
+    (void)size;
+    struct search *search = context;
+    *search->image =
+        (struct image){info->dlpi_phdr, info->dlpi_phnum, info->dlpi_addr, info->dlpi_name};
+    return image_segment_at(search->image, search->address, 0) != NULL;
+}
+
+/* Reads the loader's list as a debugger would. */
+static bool find_without_lock(uintptr_t address, struct image *image) {
+    const struct link_map *nearest = first_map;
+    const struct link_map *map = first_map;
+    for (int seen = 0; seen < LONGEST_LIST && reach_probe((uintptr_t)map, sizeof *map); seen++) {
+        bool is_nearer = nearest->l_addr > address || map->l_addr > nearest->l_addr;
+        if (map->l_addr <= address && is_nearer) nearest = map;
+        map = map->l_next;
+    }
+    return guess_image_of_map(nearest, image) && image_segment_at(image, address, 0);
+}
+
+bool loader_find(uintptr_t address, struct image *image) {
+    if (find_object) {
+        struct found_object found;
+        if (find_object(address, &found) != 0) return false;
+        if (image_of_map(found.map, found.start, image))
+            return image_segment_at(image, address, 0) != NULL;
+    }
+    if (lock_may_be_orphaned && first_map) return find_without_lock(address, image);
+    struct search search = {address, image};
+    return dl_iterate_phdr(take_if_it_holds, &search) != 0;
+}
+
+bool loader_has(uintptr_t address) {
+    struct found_object found;
+    struct image image;
+    return find_object ? find_object(address, &found) == 0 : loader_find(address, &image);
+}
+
+/* dlopen adds to the end of the list, so all that precede the loader came with the program. Some
+ * that follow it did too, but those cannot be told from plugins. */
+bool loader_keeps(const struct image *image) {
+    if (image->headers == program.headers) return true;
+    if (image_segment_at(image, (uintptr_t)&program, 0)) return true; /* Sumac itself */
+    for (const struct link_map *map = first_map; map; map = map->l_next) {
+        if (image_segment_at(image, (uintptr_t)map->l_ld, 0)) return true;
+        if (!loader_code_size || map->l_addr == loader_code_start) break;
+    }
+    return false;
+}
+
+void loader_after_fork(void) {
+    lock_may_be_orphaned = true;
+}
+
+void loader_use_old_interface(void) {
+    find_object = NULL;
+}

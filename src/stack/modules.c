@@ -1,0 +1,195 @@
+#include "stack/modules.h"
+
+#include "os/lock.h"
+#include "os/map.h"
+#include "stack/loader.h"
+#include "stack/module_file.h"
+#include "stack/rule_cache.h"
+#include "stack/stack.h"
+
+#include <limits.h>
+#include <string.h>
+
+enum { MAX_MODULES = 16384, PATH_STORE_SIZE = 64 * KB };
+
+/* Only the atomic fields change once a module is counted. */
+struct module {
+    struct stack_module described;
+    uint64_t hash;
+    uintptr_t eh_frame; /* in the file's addresses, as module_file_eh_frame gives it */
+    bool permanent;
+    /* Where it starts now, or 0. Released once its cached rules are gone; read with acquire. */
+    _Atomic uintptr_t loaded_at;
+    _Atomic uint32_t loads; /* published by loaded_at */
+};
+
+_Atomic uint32_t modules_epoch;
+
+static struct os_lock lock;
+static struct module *modules;
+static _Atomic uint32_t count;    /* released after a module is filled in; read with acquire */
+static _Atomic bool loader_calls; /* relaxed: a late reader is only more careful than it need be */
+static char *path_store;
+static size_t path_store_left;
+
+uint32_t stack_module_count(void) {
+    return atomic_load_explicit(&count, memory_order_acquire);
+}
+
+const struct stack_module *stack_module(uint32_t module) {
+    return &modules[module].described;
+}
+
+static uintptr_t start_of(const struct module *module) {
+    return atomic_load_explicit(&module->loaded_at, memory_order_acquire);
+}
+
+static size_t size_of(const struct module *module) {
+    return module->described.end - module->described.start;
+}
+
+static struct module *loaded_within(uintptr_t start, uintptr_t end) {
+    for (uint32_t i = 0, total = stack_module_count(); i < total; i++) {
+        uintptr_t its_start = start_of(&modules[i]);
+        if (its_start && its_start < end && start < its_start + size_of(&modules[i]))
+            return &modules[i];
+    }
+    return NULL;
+}
+
+uint32_t modules_locate(uintptr_t pc, uintptr_t *offset) {
+    const struct module *module = loaded_within(pc - 1, pc);
+    if (!module) return STACK_NO_MODULE;
+    *offset = pc - start_of(module) + module->described.start - module->described.bias;
+    return (uint32_t)(module - modules);
+}
+
+static void retire(struct module *module) {
+    rule_cache_forget(start_of(module), size_of(module));
+    atomic_fetch_add_explicit(&modules_epoch, 1, memory_order_relaxed);
+    atomic_store_explicit(&module->loaded_at, 0, memory_order_release);
+}
+
+static bool make_room(void) {
+    if (!modules) modules = os_map_private(MAX_MODULES * sizeof *modules);
+    if (path_store_left < PATH_MAX) {
+        path_store = os_map_private(PATH_STORE_SIZE);
+        path_store_left = path_store ? PATH_STORE_SIZE : 0;
+    }
+    return modules && path_store;
+}
+
+static struct module *unloaded_twin(uint64_t hash, const char *path) {
+    for (uint32_t i = 0, total = stack_module_count(); i < total; i++) {
+        struct module *module = &modules[i];
+        if (module->hash == hash && !start_of(module) && strcmp(module->described.path, path) == 0)
+            return module;
+    }
+    return NULL;
+}
+
+static void describe(struct stack_module *described, const struct image *image) {
+    struct cursor id = image_build_id(image);
+    described->start = image_start(image);
+    described->end = image_end(image);
+    described->bias = image->bias;
+    described->is_program = !image->name[0];
+    described->build_id_size = min_size(cursor_left(&id), STACK_BUILD_ID_MAX);
+    if (described->build_id_size) memcpy(described->build_id, id.at, described->build_id_size);
+}
+
+/* Its path is at the start of the store's free part. */
+static struct module *append(const struct image *image, uint64_t hash) {
+    uint32_t index = stack_module_count();
+    if (index == MAX_MODULES) return NULL;
+    struct module *module = &modules[index];
+    describe(&module->described, image);
+    module->described.path = path_store;
+    module->hash = hash;
+    module->permanent = loader_keeps(image);
+    if (!image_header(image, PT_GNU_EH_FRAME)) module->eh_frame = module_file_eh_frame(path_store);
+    size_t path_size = strlen(path_store) + 1;
+    path_store += path_size;
+    path_store_left -= path_size;
+    atomic_store_explicit(&count, index + 1, memory_order_release);
+    return module;
+}
+
+static struct module *find_loaded(const struct image *image, uint64_t hash) {
+    uintptr_t start = image_start(image);
+    struct module *module = loaded_within(start, start + 1);
+    return module && start_of(module) == start && module->hash == hash ? module : NULL;
+}
+
+/* A plugin that is loaded again and again keeps its one entry. */
+static struct module *enter(const struct image *image, uint64_t hash) {
+    struct module *module = find_loaded(image, hash);
+    if (module) return module;
+    while ((module = loaded_within(image_start(image), image_end(image)))) retire(module);
+    if (!make_room()) return NULL;
+    module_file_path(image, !image->name[0], path_store);
+    module = unloaded_twin(hash, path_store);
+    if (!module) module = append(image, hash);
+    if (!module) return NULL;
+    atomic_fetch_add_explicit(&module->loads, 1, memory_order_relaxed);
+    atomic_store_explicit(&module->loaded_at, image_start(image), memory_order_release);
+    return module;
+}
+
+static const struct module *module_of(const struct image *image) {
+    uint64_t hash = image_hash(image);
+    const struct module *module = find_loaded(image, hash);
+    if (module || os_in_locked_section()) return module;
+    os_lock(&lock);
+    module = enter(image, hash);
+    os_unlock(&lock);
+    return module;
+}
+
+enum code_kind modules_code_at(uintptr_t address, struct code *code) {
+    code->fleeting = !atomic_load_explicit(&loader_calls, memory_order_relaxed);
+    if (!loader_find(address, &code->image)) return CODE_GENERATED;
+    if (!image_segment_at(&code->image, address, PF_X)) return CODE_NONE;
+    const struct module *module = module_of(&code->image);
+    if (!module) {
+        code->fleeting = true;
+        return CODE_GENERATED;
+    }
+    code->module_hash = module->hash;
+    code->eh_frame = module->eh_frame ? code->image.bias + module->eh_frame : 0;
+    code->fleeting &= !module->permanent;
+    return CODE_IN_MODULE;
+}
+
+static void retire_if_gone(struct module *module) {
+    uintptr_t start = start_of(module);
+    uint32_t loads = atomic_load_explicit(&module->loads, memory_order_relaxed);
+    if (!start || module->permanent || loader_has(start + size_of(module) - 1)) return;
+    os_lock(&lock);
+    /* Another thread may have retired it meanwhile, and the game loaded it again. */
+    if (start_of(module) == start &&
+        atomic_load_explicit(&module->loads, memory_order_relaxed) == loads)
+        retire(module);
+    os_unlock(&lock);
+}
+
+void modules_on_loader_call(void) {
+    if (os_in_locked_section()) return;
+    atomic_store_explicit(&loader_calls, true, memory_order_relaxed);
+    for (uint32_t i = 0, total = stack_module_count(); i < total; i++) retire_if_gone(&modules[i]);
+    /* Even if none has gone: the next module may be mapped where generated code was. */
+    atomic_fetch_add_explicit(&modules_epoch, 1, memory_order_relaxed);
+}
+
+void modules_before_fork(void) {
+    os_lock(&lock);
+}
+
+void modules_after_fork(bool in_child) {
+    if (in_child) {
+        loader_after_fork();
+        /* The threads that did not come along may have been half-way through their trails. */
+        atomic_fetch_add_explicit(&modules_epoch, 1, memory_order_relaxed);
+    }
+    os_unlock(&lock);
+}

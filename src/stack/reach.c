@@ -1,0 +1,81 @@
+#include "stack/reach.h"
+
+#include "os/thread.h"
+
+#include <pthread.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* A frame further than this below the known part of the stack is taken for a fiber's. */
+#define LARGEST_GAP (8 * MB)
+
+_Thread_local struct reach reach_own_stack;
+
+/* The highest hole found below the thread's own stack. */
+static _Thread_local uintptr_t own_floor;
+
+/* The kernel copies the new signal mask in before it looks at what to do with it, so an invalid
+ * request tells EFAULT from EINVAL and changes nothing. Sandboxes all allow this call. */
+static bool unit_is_readable(uintptr_t unit) {
+    enum { INVALID_REQUEST = -1, KERNEL_MASK_SIZE = 8 };
+    KEEP_ERRNO();
+    return syscall(SYS_rt_sigprocmask, INVALID_REQUEST, unit, NULL, KERNEL_MASK_SIZE) != 0 &&
+           errno == EINVAL;
+}
+
+bool reach_probe(uintptr_t address, size_t size) {
+    if (size > UINTPTR_MAX - REACH_UNIT || address > UINTPTR_MAX - REACH_UNIT - size) return false;
+    for (uintptr_t unit = align_down(address, REACH_UNIT); unit < address + size;
+         unit += REACH_UNIT)
+        if (!unit_is_readable(unit)) return false;
+    return true;
+}
+
+static struct reach units_around(uintptr_t address, size_t size) {
+    return (struct reach){align_down(address, REACH_UNIT), align_up(address + size, REACH_UNIT)};
+}
+
+/* An address above every frame of the thread's stack, in the same mapping. The kernel puts its
+ * random bytes there for the first thread, and glibc its descriptor for the others. */
+static uintptr_t top_of_own_stack(void) {
+    KEEP_ERRNO();
+    struct os_thread_id id = os_this_thread();
+    return id.thread == id.process ? getauxval(AT_RANDOM) : (uintptr_t)pthread_self();
+}
+
+/* The stack is unbroken from its top down to any frame on it. Looking upwards from the frame
+ * touches none of its unused pages. */
+static bool extend_own_stack(uintptr_t sp) {
+    struct reach *own = &reach_own_stack;
+    if (!own->high) own->low = own->high = top_of_own_stack();
+    if (sp < own_floor || sp >= own->low || own->low - sp > LARGEST_GAP) return false;
+    uintptr_t low = align_down(sp, REACH_UNIT);
+    for (uintptr_t unit = low + REACH_UNIT; unit < own->low; unit += REACH_UNIT) {
+        if (unit_is_readable(unit)) continue;
+        own_floor = unit;
+        return false;
+    }
+    own->low = low;
+    return true;
+}
+
+struct reach reach_explore(uintptr_t sp) {
+    return extend_own_stack(sp) ? reach_own_stack : units_around(sp, 1);
+}
+
+static bool covers_word(const struct reach *reach, uintptr_t address) {
+    return address >= reach->low && address < reach->high &&
+           reach->high - address >= sizeof(uintptr_t);
+}
+
+bool reach_read(struct reach *reach, uintptr_t address, uintptr_t *word) {
+    if (covers_word(&reach_own_stack, address)) {
+        *reach = reach_own_stack;
+    } else if (!covers_word(reach, address)) {
+        if (!reach_probe(address, sizeof *word)) return false;
+        *reach = units_around(address, sizeof *word);
+    }
+    *word = reach_load(address);
+    return true;
+}

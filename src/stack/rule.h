@@ -1,0 +1,42 @@
+/* A rule says how to get from a frame to its caller's, knowing only the stack pointer and the frame
+ * pointer. It is what nearly every row of the unwind tables boils down to, and fits in one word. */
+#pragma once
+
+#include "stack/arch.h"
+
+enum rule_kind {
+    RULE_FROM_SP = 1, /* the caller's stack pointer is sp + cfa_offset */
+    RULE_FROM_FP,     /* it is fp + cfa_offset */
+    RULE_REALIGNED,   /* it is stored at fp + cfa_offset, and the caller's fp is stored at fp */
+    RULE_GUESSED,     /* there are no tables: try RULE_FROM_FP */
+    RULE_OUTERMOST,   /* there is no caller */
+    RULE_GENERAL,     /* the row needs more than a rule can say */
+    RULE_NOT_CODE,    /* this is no frame at all */
+};
+
+enum { RULE_SLOT_BITS = 13 };
+
+/* With RULE_FROM_SP and RULE_FROM_FP, both slots lie between that register and the caller's sp. */
+struct rule {
+    unsigned kind : 4;     /* enum rule_kind */
+    unsigned doubtful : 1; /* the address may be no return address, but stray data */
+    unsigned fleeting : 1; /* see modules.h */
+    unsigned return_slot : RULE_SLOT_BITS; /* in words below the caller's sp */
+    unsigned fp_slot : RULE_SLOT_BITS;     /* likewise; 0 if the frame leaves fp alone */
+    int32_t cfa_offset;
+};
+_Static_assert(sizeof(struct rule) == sizeof(uint64_t), "the cache stores a rule as one word");
+
+/* All that a capture needs to know about a return address. */
+struct return_site {
+    struct rule rule;
+    uint64_t hash; /* of its module and offset */
+};
+
+ALWAYS_INLINE uintptr_t rule_return_address_slot(struct rule rule, uintptr_t caller_sp) {
+    return caller_sp - (ARCH_CALL_PUSHES ? 1 : rule.return_slot) * WORD;
+}
+
+ALWAYS_INLINE uintptr_t rule_fp_slot(struct rule rule, uintptr_t fp, uintptr_t caller_sp) {
+    return rule.kind == RULE_REALIGNED ? fp : caller_sp - rule.fp_slot * WORD;
+}

@@ -1,0 +1,72 @@
+#include "stack/unwind.h"
+
+#include "stack/rules.h"
+
+struct walk {
+    struct registers frame;
+    struct reach reach;
+    /* Rules recover only sp and fp. If a row needs more, the walk is repeated with rows alone. */
+    bool rows_only;
+    bool needs_rows;
+};
+
+static bool step_by_rule(struct walk *walk, struct rule rule) {
+    struct registers *frame = &walk->frame;
+    struct stack_position position = {.pc = frame->pc, .sp = frame->value[ARCH_SP]};
+    registers_get(frame, ARCH_FP, &position.fp);
+    if (!rules_step(rule, &position, &walk->reach)) return false;
+    frame->pc = position.pc;
+    frame->known = 0;
+    registers_set(frame, ARCH_SP, position.sp);
+    registers_set(frame, ARCH_FP, position.fp);
+    return true;
+}
+
+static NOINLINE bool step_by_row(struct walk *walk) {
+    struct registers *frame = &walk->frame;
+    if (arch_is_signal_return(frame->pc)) return arch_leave_signal_frame(frame, &walk->reach);
+    struct cfi_row row;
+    uintptr_t pc = frame->pc, sp = frame->value[ARCH_SP];
+    if (!rules_find_row(pc, &row)) return false;
+    walk->needs_rows = !cfi_step(&row, frame, &walk->reach);
+    /* A row may lead anywhere, as when it describes a switch of stacks, but must lead somewhere. */
+    return !walk->needs_rows && (frame->pc != pc || frame->value[ARCH_SP] != sp);
+}
+
+static bool step(struct walk *walk, struct rule rule) {
+    bool has_row = rule.kind != RULE_GUESSED && rule.kind != RULE_OUTERMOST;
+    if (rule.kind == RULE_GENERAL || (walk->rows_only && has_row)) return step_by_row(walk);
+    return step_by_rule(walk, rule);
+}
+
+static bool leave_own_frames(struct walk *walk, uintptr_t caller) {
+    for (int left = MOST_OWN_FRAMES; walk->frame.pc != caller; left--)
+        if (!left || !step(walk, rules_find(walk->frame.pc).rule)) return false;
+    return true;
+}
+
+static NOINLINE size_t walk_from_here(struct walk *walk, uintptr_t caller, struct frame *frames,
+                                      size_t capacity) {
+    arch_save_registers(&walk->frame);
+    walk->reach = reach_around(walk->frame.value[ARCH_SP]);
+    /* If the way to the caller is lost, the caller is still known. */
+    if (!leave_own_frames(walk, caller)) {
+        walk->frame.pc = caller;
+        capacity = 1;
+    }
+    for (size_t count = 0;;) {
+        struct return_site site = rules_find(walk->frame.pc);
+        if (site.rule.kind == RULE_NOT_CODE) return count;
+        frames[count].at.pc = walk->frame.pc;
+        frames[count].hash = site.hash;
+        if (++count == capacity || !step(walk, site.rule)) return count;
+    }
+}
+
+size_t unwind_stack(uintptr_t caller, struct frame *frames, size_t capacity) {
+    struct walk walk = {0};
+    size_t count = walk_from_here(&walk, caller, frames, capacity);
+    if (!walk.needs_rows) return count;
+    walk.rows_only = true;
+    return walk_from_here(&walk, caller, frames, capacity);
+}

@@ -1,0 +1,9 @@
+/* The general walk, for stacks that the trail cannot follow: through signal handlers, rows that
+ * need other registers, and fleeting modules. It remembers nothing between captures. */
+#pragma once
+
+#include "stack/frame.h"
+
+/* Finds up to `capacity` frames, innermost first, from the one that `caller` returns to. Sets only
+ * their pc and hash, and returns how many. Call it with no lock held. */
+size_t unwind_stack(uintptr_t caller, struct frame *frames, size_t capacity);
