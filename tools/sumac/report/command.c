@@ -1,10 +1,161 @@
+/* `sumac report`: reads what the request names, and hands it to the analysis and a format. */
 #include "common/common.h"
+#include "report/dump.h"
 #include "report/report.h"
+#include "report/request.h"
+#include "report/window.h"
+
+#include <stdlib.h>
+
+enum { MOST_SNAPSHOTS = 1000 };
+
+static void release_snapshot(void *snapshot) {
+    snapshot_free(snapshot);
+}
+
+static void release_sites(void *sites) {
+    sites_free(sites);
+}
+
+static bool are_of_one_run(const GPtrArray *snapshots) {
+    const struct snapshot_process *first = ((struct snapshot *)snapshots->pdata[0])->process;
+    for (guint i = 1; i < snapshots->len; i++) {
+        const struct snapshot_process *other = ((struct snapshot *)snapshots->pdata[i])->process;
+        if (other->pid != first->pid || other->started_ns != first->started_ns) return false;
+    }
+    return true;
+}
+
+/* The wall clock can be set back; the count of allocations cannot. */
+static int oldest_first(const void *left, const void *right) {
+    const struct snapshot_process *a = (*(struct snapshot *const *)left)->process;
+    const struct snapshot_process *b = (*(struct snapshot *const *)right)->process;
+    if (a->allocations != b->allocations) return a->allocations < b->allocations ? -1 : 1;
+    return (a->taken_ns > b->taken_ns) - (a->taken_ns < b->taken_ns);
+}
+
+/* A snapshot given twice would be a cycle in which nothing grew, and so would hide every leak. */
+static bool check_is_new(const GPtrArray *earlier, const struct snapshot *snapshot,
+                         GError **error) {
+    for (guint i = 0; i < earlier->len; i++) {
+        const struct snapshot *other = earlier->pdata[i];
+        if (other != snapshot && !memcmp(other->process, snapshot->process, sizeof *other->process))
+            return fail_with(error, "%s and %s are the same snapshot; give it once", other->path,
+                             snapshot->path);
+    }
+    return true;
+}
+
+/* Those of one run are put in order, since a shell lists 10.snap before 2.snap. */
+static GPtrArray *open_snapshots(char **paths, GError **error) {
+    g_autoptr(GPtrArray) snapshots = g_ptr_array_new_with_free_func(release_snapshot);
+    guint count = g_strv_length(paths);
+    if (count > MOST_SNAPSHOTS) {
+        fail_with(error, "a report compares at most %d snapshots; give fewer", MOST_SNAPSHOTS);
+        return NULL;
+    }
+    for (guint i = 0; i < count; i++) {
+        progress_show("reading snapshots", i, count);
+        struct snapshot *snapshot = snapshot_open(paths[i], error);
+        if (!snapshot) return NULL;
+        g_ptr_array_add(snapshots, snapshot);
+        if (!check_is_new(snapshots, snapshot, error)) return NULL;
+        if (count > 1) snapshot_rest(snapshot);
+    }
+    if (are_of_one_run(snapshots)) g_ptr_array_sort(snapshots, oldest_first);
+    return g_steal_pointer(&snapshots);
+}
+
+/* `sumac report -o *.snap` is a slip that would cost the first of them. */
+static bool check_output(const char *path, GError **error) {
+    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
+    if (!file) return true;
+    char magic[sizeof SNAPSHOT_MAGIC] = "";
+    bool is_snapshot = fread(magic, sizeof magic - 1, 1, file) && !strcmp(magic, SNAPSHOT_MAGIC);
+    fclose(file);
+    return !is_snapshot ||
+           fail_with(error, "%s is a snapshot, and is not replaced; give --output another name",
+                     path);
+}
+
+static bool check_tags(const struct snapshot *snapshot, char **tags, GError **error) {
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (size_t i = 0; i < snapshot->tags.count; i++) {
+        const char *name = snapshot_text(snapshot, snapshot->tags.at[i].name);
+        if (*name) g_ptr_array_add(names, (void *)name);
+    }
+    g_ptr_array_add(names, NULL);
+    for (; tags && *tags; tags++) {
+        if (g_strv_contains((const char *const *)names->pdata, *tags)) continue;
+        g_autofree char *known = g_strjoinv(", ", (char **)names->pdata);
+        return fail_with(error, "%s has no tag \"%s\"; it has %s", snapshot->path, *tags,
+                         *known ? known : "none");
+    }
+    return true;
+}
+
+static bool settle_contents(const struct request *request, struct snapshot *snapshot,
+                            GError **error) {
+    if (request->hides_contents) snapshot->previews.count = 0;
+    return !request->needs_contents || snapshot->process->traits & SNAPSHOT_HAS_CONTENTS ||
+           fail_with(error, "%s has no previews; take it with 'sumac snapshot --contents'",
+                     snapshot->path);
+}
+
+/* Sets the filter's numbers, and returns them in words. Growth is judged over all blocks: a menu
+ * that replaces its flagged blocks with unflagged ones has not grown. */
+static char *choose_scope(const struct request *request, struct analysis *analysis,
+                          GError **error) {
+    const struct snapshot *snapshot = analysis->snapshot;
+    if (request->from || request->to)
+        return window_between(snapshot, request->from, request->to, &analysis->filter, error);
+    if (request->all || analysis_cycles(analysis) || !snapshot->process->flag)
+        return g_strdup("in all");
+    analysis->filter.after = snapshot->process->flag;
+    return g_strdup("allocated since the flag");
+}
+
+static void write_report(const struct request *request, struct analysis *analysis, FILE *out) {
+    if (!request->format->write) {
+        dump_write(analysis->sites, &analysis->filter, analysis->suppressions, request->ids, out);
+        dump_explain(analysis->sites, analysis->suppressions);
+        return;
+    }
+    analysis_run(analysis, request->by_line);
+    request->format->write(analysis, &request->layout, out);
+    analysis_clear(analysis);
+}
+
+static bool report(const struct request *request, GError **error) {
+    g_autoptr(GPtrArray) snapshots = open_snapshots(request->snapshots, error);
+    if (!snapshots) return false;
+    struct snapshot *last = snapshots->pdata[snapshots->len - 1];
+    g_autoptr(Symbols) symbols = symbols_for(&request->symbols, request->skip, error);
+    g_autoptr(Suppressions) suppressions = suppressions_new();
+    if (!symbols || !suppressions_read_all(suppressions, request->suppressions, last, error) ||
+        !check_tags(last, request->filter.tags, error) || !settle_contents(request, last, error) ||
+        !check_output(request->output, error))
+        return false;
+
+    g_autoptr(GPtrArray) sites = g_ptr_array_new_with_free_func(release_sites);
+    for (guint i = 0; i < snapshots->len; i++)
+        g_ptr_array_add(sites, sites_new(snapshots->pdata[i], symbols));
+    struct analysis analysis = {.snapshots = sites,
+                                .sites = sites->pdata[sites->len - 1],
+                                .snapshot = last,
+                                .symbols = symbols,
+                                .suppressions = suppressions,
+                                .filter = request->filter,
+                                .one_run = are_of_one_run(snapshots)};
+    g_autofree char *scope = choose_scope(request, &analysis, error);
+    analysis.scope = scope;
+    g_autoptr(Output) output = scope ? output_open(request->output, error) : NULL;
+    if (!output) return false;
+    write_report(request, &analysis, output_stream(output));
+    return output_commit(output, error);
+}
 
 int report_command(int argc, char **argv) {
     g_autoptr(GError) error = NULL;
-    struct dump_options options = {0};
-    parse_arguments(&argc, &argv, "SNAPSHOT", "Writes the dump of a snapshot.", NULL);
-    if (argc != 2) return complain_of_usage("name one snapshot");
-    return report_write_dump(argv[1], &options, stdout, NULL, &error) ? 0 : complain_of(error);
+    return report(request_parse(argc, argv), &error) ? EXIT_SUCCESS : complain_of(error);
 }

@@ -69,7 +69,7 @@ void dump_explain(const struct sites *sites, const struct suppressions *suppress
     if (suppressions->patterns->len) {
         struct tally total = suppressions_total(suppressions);
         complain("suppressions hid %" PRIu64 " block%s (%" PRIu64 " bytes)", total.blocks,
-                 total.blocks == 1 ? "" : "s", total.bytes);
+                 plural(total.blocks), total.bytes);
     }
     g_autoptr(GHashTable) mentioned = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < sites->snapshot->modules.count; i++) {
@@ -85,11 +85,10 @@ bool report_write_dump(const char *snapshot_path, const struct dump_options *opt
                        struct dump_totals *totals, GError **error) {
     g_autoptr(Snapshot) snapshot = snapshot_open(snapshot_path, error);
     g_autoptr(Suppressions) suppressions = suppressions_new();
-    g_autoptr(Symbols) symbols = symbols_new(&options->symbols);
-    if (!snapshot || !suppressions_read_all(suppressions, options->suppressions, snapshot, error))
+    g_autoptr(Symbols) symbols =
+        snapshot ? symbols_for(&options->symbols, options->skip, error) : NULL;
+    if (!symbols || !suppressions_read_all(suppressions, options->suppressions, snapshot, error))
         return false;
-    for (char **skip = options->skip; skip && *skip; skip++)
-        if (!symbols_skip(symbols, *skip, error)) return false;
 
     g_autoptr(Sites) sites = sites_new(snapshot, symbols);
     struct filter unflagged = filter_after(snapshot->process->flag);

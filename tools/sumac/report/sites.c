@@ -4,6 +4,18 @@
 
 #include <inttypes.h>
 
+struct symbols *symbols_for(const struct symbol_options *options, char **skip, GError **error) {
+    for (char **dir = options->debug_dirs; dir && *dir; dir++) {
+        if (g_file_test(*dir, G_FILE_TEST_EXISTS)) continue;
+        fail_with(error, "there is no %s to look for debug files in; check --debug-dir", *dir);
+        return NULL;
+    }
+    g_autoptr(Symbols) symbols = symbols_new(options);
+    for (; skip && *skip; skip++)
+        if (!symbols_skip(symbols, *skip, error)) return NULL;
+    return g_steal_pointer(&symbols);
+}
+
 struct sites *sites_new(const struct snapshot *snapshot, struct symbols *symbols) {
     g_autoptr(GError) error = NULL;
     if (!symbols_skip(symbols, snapshot_text(snapshot, snapshot->process->skip), &error))

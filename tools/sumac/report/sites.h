@@ -10,6 +10,10 @@ struct sites {
     struct module **modules; /* by the snapshot's index */
 };
 
+/* Symbols as the user's arguments have them; NULL if a directory or a pattern is bad. `skip` is
+ * NULL, or NULL-terminated lists of patterns. */
+struct symbols *symbols_for(const struct symbol_options *options, char **skip, GError **error);
+
 /* Makes the snapshot's modules, and the game's `skip`, known to `symbols`. Both must outlive it. */
 struct sites *sites_new(const struct snapshot *snapshot, struct symbols *symbols);
 void sites_free(struct sites *sites);

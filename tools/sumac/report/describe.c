@@ -1,0 +1,123 @@
+#include "report/describe.h"
+
+#include <inttypes.h>
+
+const char *trend_name(enum trend trend) {
+    static const char *const names[] = {
+        [TREND_GROWING] = "growing",   [TREND_RISING] = "rising", [TREND_ONCE] = "once",
+        [TREND_REPLACED] = "replaced", [TREND_STEADY] = "steady", [TREND_UNKNOWN] = NULL};
+    return names[trend];
+}
+
+const char *verdict_name(const struct group *group) {
+    if (group->lost.blocks) return group->held.blocks ? "partly lost" : "lost";
+    return group->held.blocks ? "held" : NULL;
+}
+
+const char *group_class(const struct analysis *analysis, const struct group *group) {
+    return analysis_class(analysis, (uint32_t)group->first_word.leader);
+}
+
+const char *group_function(const struct group *group) {
+    return group->origin.frame ? group->origin.frame->short_function : NULL;
+}
+
+struct stable_id group_id(const struct group *group) {
+    struct stable_id id;
+    g_snprintf(id.text, sizeof id.text, "%016" PRIx64 "#%" PRIu64, group->key.stack,
+               group->example->ordinal);
+    return id;
+}
+
+guint group_frames(const struct analysis *analysis, const struct group *group, GPtrArray *frames) {
+    struct address stack[SNAPSHOT_MAX_DEPTH];
+    size_t depth = site_stack(analysis->sites, group->site, stack);
+    g_ptr_array_set_size(frames, 0);
+    symbols_list_frames(analysis->symbols, stack, depth, frames);
+    guint own;
+    return g_ptr_array_find(frames, group->origin.frame, &own) ? own : 0;
+}
+
+void frame_add_name(GString *text, const struct frame *frame) {
+    if (frame->short_function)
+        g_string_append(text, frame->short_function);
+    else if (frame->address.module)
+        origin_add_brief(text, (struct origin){frame->file, frame->line, frame});
+    else
+        g_string_append(text, "generated code");
+}
+
+void origin_add_brief(GString *text, struct origin origin) {
+    if (!origin.file) {
+        origin_add_file(text, origin);
+        return;
+    }
+    const char *slash = strrchr(origin.file, '/');
+    g_string_append_printf(text, "%s:%" PRIu32, slash ? slash + 1 : origin.file, origin.line);
+}
+
+static void add_link(GString *text, const struct link *link) {
+    if (link->blocks > 1) g_string_append_printf(text, "%" PRIu32 " × ", link->blocks);
+    g_string_append(text, link->class_name ? link->class_name : "block");
+    g_string_append(text, " from ");
+    origin_add_brief(text, link->origin);
+    g_string_append(text, " → ");
+}
+
+void chain_add_text(GString *text, const struct chain *chain, size_t most_links) {
+    if (chain->root) g_string_append_printf(text, "%s → ", chain->root);
+    if (chain->count) add_link(text, &chain->links[0]);
+    uint32_t left_out = chain->left_out;
+    size_t next = 1;
+    for (; next < chain->count && chain->count - next >= most_links; next++)
+        left_out += chain->links[next].blocks;
+    if (left_out) g_string_append_printf(text, "%" PRIu32 " more → ", left_out);
+    for (; next < chain->count; next++) add_link(text, &chain->links[next]);
+    g_string_append(text, "this");
+}
+
+static char *note_on_scan(const struct snapshot *snapshot) {
+    const char *reason = snapshot_text(snapshot, snapshot->process->scan_note);
+    if (snapshot->process->scan == SNAPSHOT_SCAN_EXACT) return NULL;
+    if (snapshot->process->scan != SNAPSHOT_SCAN_NONE)
+        return g_strdup_printf("\"Lost\" is approximate: %s.", reason);
+    return g_strdup_printf("Lost and held are not told apart: %s.",
+                           *reason ? reason : "the snapshot was taken without a scan");
+}
+
+GPtrArray *analysis_notes(const struct analysis *analysis) {
+    GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
+    char *scan = note_on_scan(analysis->snapshot);
+    if (scan) g_ptr_array_add(notes, scan);
+    if (analysis_cycles(analysis) < 2)
+        g_ptr_array_add(notes, g_strdup("To see what grows every time, give three or more "
+                                        "snapshots, one after each cycle."));
+    if (!analysis->one_run)
+        g_ptr_array_add(
+            notes,
+            g_strdup(
+                "The snapshots come from different runs, and are compared in the order given."));
+    const struct snapshot_process *process = analysis->snapshot->process;
+    if (process->traits & SNAPSHOT_ONLY_UNFLAGGED && analysis->filter.after < process->flag)
+        g_ptr_array_add(notes, g_strdup("The snapshot holds only unflagged blocks."));
+    return notes;
+}
+
+static void advise(GPtrArray *advice, GHashTable *seen, struct module *module) {
+    if (!module || !g_hash_table_add(seen, module)) return;
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (module_add_advice(text, module)) g_ptr_array_add(advice, g_strconcat(text->str, ".", NULL));
+}
+
+GPtrArray *analysis_advice(const struct analysis *analysis, guint count) {
+    GPtrArray *advice = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < MIN(count, analysis->ranked->len); i++) {
+        const struct frame *frame = ((struct group *)analysis->ranked->pdata[i])->origin.frame;
+        if (frame) advise(advice, seen, frame->address.module);
+    }
+    for (size_t i = 0; i < analysis->snapshot->modules.count; i++)
+        if (module_info(analysis->sites->modules[i])->state == MODULE_CHANGED)
+            advise(advice, seen, analysis->sites->modules[i]);
+    return advice;
+}

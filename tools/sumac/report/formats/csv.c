@@ -1,0 +1,72 @@
+/* A row for each group, as RFC 4180 has it. */
+#include "report/formats/formats.h"
+
+#include "common/common.h"
+#include "symbols/escape.h"
+
+#include <inttypes.h>
+
+static void add_text(GString *row, const char *text) {
+    g_string_append_c(row, ',');
+    if (!text || !*text) return;
+    g_autoptr(GString) cell = g_string_new(NULL);
+    escape_for_cell(cell, text);
+    g_string_replace(cell, "\"", "\"\"", 0);
+    g_string_append_c(row, '"');
+    g_string_append(row, cell->str);
+    g_string_append_c(row, '"');
+}
+
+static void add_place(GString *row, const struct group *group) {
+    const struct frame *frame = group->origin.frame;
+    g_autoptr(GString) file = g_string_new(NULL);
+    origin_add_file(file, group->origin);
+    add_text(row, file->str);
+    g_string_append_printf(row, ",%" PRIu32, group->origin.line);
+    add_text(row, group_function(group));
+    add_text(row, frame ? module_info(frame->address.module)->name : NULL);
+}
+
+static void add_holders(GString *row, const struct analysis *analysis, const struct group *group) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    struct chain chain;
+    if (group_chain(analysis, group, &chain) && (chain.root || chain.count))
+        chain_add_text(text, &chain, CHAIN_LINKS);
+    add_text(row, text->str);
+}
+
+static void add_group(GString *row, const struct analysis *analysis, const struct group *group) {
+    add_text(row, trend_name(group->trend));
+    add_text(row, verdict_name(group));
+    g_string_append_printf(row, ",%" PRIu64 ",%" PRIu64 ",%" PRId64 ",%" PRIu64 ",%" PRIu64,
+                           group->live.bytes, group->live.blocks,
+                           group_growth_per_cycle(analysis, group), group->lost.bytes,
+                           group->lost.blocks);
+    add_place(row, group);
+    add_text(row, group_class(analysis, group));
+    add_text(row, group->key.tag);
+    g_string_append_printf(row, ",%d,%" PRIu32, group->key.resized, group->stacks);
+    add_text(row, group_id(group).text);
+    add_holders(row, analysis, group);
+    add_text(row, group->previews[0] ? snapshot_text(analysis->snapshot, group->previews[0]->text)
+                                     : NULL);
+    for (guint i = 0; i < analysis->snapshots->len; i++)
+        g_string_append_printf(row, ",%" PRIu64, group->history[i].bytes);
+}
+
+void write_csv(const struct analysis *analysis, const struct layout *layout, FILE *out) {
+    fputs("rank,trend,verdict,bytes,blocks,bytes_per_cycle,lost_bytes,lost_blocks,file,line,"
+          "function,module,class,tag,resized,stacks,id,holders,preview",
+          out);
+    for (guint i = 0; i < analysis->snapshots->len; i++) fprintf(out, ",bytes_%u", i + 1);
+    fputs("\r\n", out);
+
+    g_autoptr(GString) row = g_string_new(NULL);
+    guint count = layout_count(layout, analysis->ranked, G_MAXUINT);
+    for (guint i = 0; i < count && !ferror(out); i++) {
+        progress_show("writing the report", i, count);
+        g_string_printf(row, "%u", i + 1);
+        add_group(row, analysis, analysis->ranked->pdata[i]);
+        fprintf(out, "%s\r\n", row->str);
+    }
+}

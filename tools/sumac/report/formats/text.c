@@ -1,0 +1,276 @@
+/* One screen, worst first. The first line is the worst group's, and the totals come last. */
+#include "report/formats/formats.h"
+
+#include "common/common.h"
+#include "symbols/escape.h"
+
+#include <inttypes.h>
+#include <sys/ioctl.h>
+
+enum {
+    ROWS_IN_A_FILE = 50,
+    FEWEST_ROWS = 24,
+    LINKS_SHOWN = 3,
+    CALLERS_SHOWN = 4,
+    ADVICE_SHOWN = 2,
+    RULES_SHOWN = 3,
+    LONGEST_SPARKLINE = 24,
+};
+
+enum style { PLAIN, BOLD, DIM, RED, YELLOW };
+
+#define INDENT "    "
+
+struct screen {
+    GString *text;
+    bool colour;
+    unsigned width; /* 0: lines are never cut or wrapped */
+    bool wraps;     /* long lines are left to the terminal, instead of being cut */
+    unsigned column, rows;
+};
+
+static void put_cut(struct screen *screen, const char *safe) {
+    for (const char *at = safe; *at; at = g_utf8_next_char(at)) {
+        bool cuts = screen->width && !screen->wraps;
+        if (cuts && screen->column >= screen->width) return;
+        screen->column += g_unichar_iswide(g_utf8_get_char(at)) ? 2 : 1;
+        if (cuts && screen->column >= screen->width)
+            g_string_append(screen->text, "…");
+        else
+            g_string_append_unichar(screen->text, g_utf8_get_char(at));
+    }
+}
+
+/* Everything goes through here, and so is escaped. */
+G_GNUC_PRINTF(3, 4)
+static void put(struct screen *screen, enum style style, const char *format, ...) {
+    static const char *const codes[] = {[BOLD] = "1", [DIM] = "2", [RED] = "1;31", [YELLOW] = "33"};
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *safe = safe_text(text);
+    if (screen->colour && style) g_string_append_printf(screen->text, "\033[%sm", codes[style]);
+    put_cut(screen, safe);
+    if (screen->colour && style) g_string_append(screen->text, "\033[m");
+}
+
+static void end_line(struct screen *screen) {
+    g_string_append_c(screen->text, '\n');
+    screen->rows += screen->width && screen->wraps ? 1 + screen->column / screen->width : 1;
+    screen->column = 0;
+    screen->wraps = false;
+}
+
+static void put_tally(struct screen *screen, struct tally tally) {
+    put(screen, PLAIN, "%s in %" PRIu64 " block%s", size_text(tally.bytes).text, tally.blocks,
+        plural(tally.blocks));
+}
+
+static void put_trend(struct screen *screen, const struct analysis *analysis,
+                      const struct group *group) {
+    struct size_text growth = size_text((uint64_t)group_growth(analysis, group));
+    if (group->trend == TREND_GROWING)
+        put(screen, RED, "growing %s/cycle",
+            size_text((uint64_t)group_growth_per_cycle(analysis, group)).text);
+    else if (group->trend == TREND_RISING)
+        put(screen, YELLOW, "grew %s in %" PRIu32 " of %u cycles", growth.text, group->rises,
+            analysis_cycles(analysis));
+    else if (group->trend == TREND_ONCE)
+        put(screen, YELLOW, "grew %s once", growth.text);
+    else
+        put(screen, PLAIN, "%s", trend_name(group->trend));
+}
+
+static void put_heading(struct screen *screen, const struct analysis *analysis,
+                        const struct group *group) {
+    bool has_trend =
+        group->trend <= TREND_ONCE || (group->trend != TREND_UNKNOWN && !group->lost.blocks);
+    if (group->lost.blocks)
+        put(screen, RED, "%s %s%s", verdict_name(group), size_text(group->lost.bytes).text,
+            has_trend ? ", " : "");
+    if (has_trend)
+        put_trend(screen, analysis, group);
+    else if (!group->lost.blocks)
+        put(screen, PLAIN, "%s %s", group->held.blocks ? "held" : "live",
+            size_text(group->live.bytes).text);
+
+    g_autoptr(GString) place = g_string_new(NULL);
+    origin_add_brief(place, group->origin);
+    put(screen, BOLD, "  %s", place->str);
+    if (group_function(group)) put(screen, PLAIN, "  %s", group_function(group));
+    end_line(screen);
+}
+
+static void put_sparkline(struct screen *screen, const struct analysis *analysis,
+                          const struct group *group) {
+    static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    guint count = analysis->snapshots->len, shown = MIN(count, LONGEST_SPARKLINE);
+    if (shown < 2) return;
+    uint64_t most = 1;
+    for (guint i = 0; i < count; i++) most = MAX(most, group->history[i].bytes);
+    put(screen, PLAIN, " ");
+    for (guint i = 0; i < shown; i++) {
+        double share = (double)group->history[i * (count - 1) / (shown - 1)].bytes / (double)most;
+        put(screen, PLAIN, "%s", bars[(size_t)(share * (double)(G_N_ELEMENTS(bars) - 1))]);
+    }
+}
+
+static void put_amounts(struct screen *screen, const struct analysis *analysis,
+                        const struct group *group) {
+    screen->wraps = true; /* an id that is cut is of no use */
+    put(screen, PLAIN, INDENT);
+    put_tally(screen, group->live);
+    if (group->key.resized) put(screen, PLAIN, ", resized");
+    if (group->stacks > 1) put(screen, PLAIN, ", %" PRIu32 " stacks", group->stacks);
+    if (group->key.tag) put(screen, PLAIN, ", tag %s", group->key.tag);
+    put_sparkline(screen, analysis, group);
+    if (group->key.stack) put(screen, DIM, "  --break %s", group_id(group).text);
+    end_line(screen);
+}
+
+static void put_contents(struct screen *screen, const struct analysis *analysis,
+                         const struct group *group) {
+    const char *class_name = group_class(analysis, group);
+    if (!class_name && !group->previews[0]) return;
+    put(screen, DIM, INDENT "%s ", class_name ? "class" : "text");
+    if (class_name) put(screen, PLAIN, "%s%s", class_name, group->previews[0] ? ": " : "");
+    for (size_t i = 0; i < GROUP_PREVIEWS && group->previews[i]; i++)
+        put(screen, PLAIN, "%s\"%s\"", i ? ", " : "",
+            snapshot_text(analysis->snapshot, group->previews[i]->text));
+    end_line(screen);
+}
+
+static void put_holders(struct screen *screen, const struct analysis *analysis,
+                        const struct group *group) {
+    struct chain chain;
+    if (!group_chain(analysis, group, &chain) || (!chain.root && !chain.count)) return;
+    g_autoptr(GString) text = g_string_new(NULL);
+    chain_add_text(text, &chain, LINKS_SHOWN);
+    screen->wraps = true;
+    put(screen, DIM, INDENT "%s ", chain.root ? "held by" : "lost with");
+    put(screen, PLAIN, "%s", text->str);
+    end_line(screen);
+}
+
+static void put_callers(struct screen *screen, const struct analysis *analysis,
+                        const struct group *group) {
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    g_autoptr(GString) text = g_string_new(NULL);
+    guint own = group_frames(analysis, group, frames), shown = 0;
+    bool only_the_games =
+        own < frames->len && frame_is_the_games(analysis->symbols, frames->pdata[own]);
+    for (guint i = own + 1; i < frames->len && shown < CALLERS_SHOWN; i++) {
+        if (only_the_games && !frame_is_the_games(analysis->symbols, frames->pdata[i])) continue;
+        if (shown++) g_string_append(text, " ← ");
+        frame_add_name(text, frames->pdata[i]);
+    }
+    if (!shown) return;
+    put(screen, DIM, INDENT "called by ");
+    put(screen, PLAIN, "%s", text->str);
+    end_line(screen);
+}
+
+static void put_group(struct screen *screen, const struct analysis *analysis, guint rank,
+                      bool whole_stack) {
+    const struct group *group = analysis->ranked->pdata[rank];
+    put(screen, PLAIN, "%2u. ", rank + 1);
+    put_heading(screen, analysis, group);
+    put_amounts(screen, analysis, group);
+    put_contents(screen, analysis, group);
+    put_holders(screen, analysis, group);
+    if (!whole_stack) {
+        put_callers(screen, analysis, group);
+        return;
+    }
+    struct address stack[SNAPSHOT_MAX_DEPTH];
+    size_t depth = site_stack(analysis->sites, group->site, stack);
+    symbols_add_stack(analysis->symbols, screen->text, INDENT "  ", stack, depth);
+}
+
+static void put_totals(struct screen *screen, const struct analysis *analysis, guint shown) {
+    guint groups = analysis->ranked->len;
+    screen->wraps = true;
+    g_autofree char *program = g_path_get_basename(
+        snapshot_text(analysis->snapshot, analysis->snapshot->process->program));
+    put(screen, BOLD, "%s: ", program);
+    put_tally(screen, analysis->total->live);
+    put(screen, PLAIN, " %s", analysis->scope);
+    if (analysis->snapshot->verdicts.count)
+        put(screen, PLAIN, "; %s lost", size_text(analysis->total->lost.bytes).text);
+    if (analysis_cycles(analysis) >= 2)
+        put(screen, PLAIN, "; %s/cycle growing",
+            size_text(analysis_growing_per_cycle(analysis)).text);
+    put(screen, PLAIN, ".");
+    end_line(screen);
+    if (shown == groups) return;
+    put(screen, DIM, "Showing %u of %u groups. See more with --top N or --format html.", shown,
+        groups);
+    end_line(screen);
+}
+
+static void put_tags(struct screen *screen, const struct snapshot *snapshot) {
+    for (size_t i = 0; i < snapshot->tags.count; i++) {
+        const struct snapshot_tag *tag = &snapshot->tags.at[i];
+        if (!*snapshot_text(snapshot, tag->name)) continue;
+        put(screen, PLAIN, "%s", screen->column ? ", " : "Tags: ");
+        put(screen, tag->budget && tag->live_bytes > tag->budget ? RED : PLAIN, "%s %s",
+            snapshot_text(snapshot, tag->name), size_text(tag->live_bytes).text);
+        if (tag->budget) put(screen, PLAIN, " of %s", size_text(tag->budget).text);
+    }
+    if (screen->column) end_line(screen);
+}
+
+static void put_suppressed(struct screen *screen, const struct suppressions *suppressions) {
+    if (!suppressions->patterns->len) return;
+    put(screen, PLAIN, "Suppressions hid ");
+    put_tally(screen, suppressions_total(suppressions));
+    for (guint i = 0, shown = 0; i < suppressions->patterns->len && shown < RULES_SHOWN; i++) {
+        struct tally hidden = g_array_index(suppressions->hidden, struct tally, i);
+        if (!hidden.blocks) continue;
+        put(screen, DIM, "%s %s %s", shown++ ? "," : ":",
+            pattern_text(suppressions->patterns->pdata[i]), size_text(hidden.bytes).text);
+    }
+    end_line(screen);
+}
+
+static void put_sentences(struct screen *screen, GPtrArray *sentences, guint most) {
+    for (guint i = 0; i < MIN(sentences->len, most); i++) {
+        screen->wraps = true;
+        put(screen, DIM, "%s", (char *)sentences->pdata[i]);
+        end_line(screen);
+    }
+    g_ptr_array_unref(sentences);
+}
+
+static void put_footer(struct screen *screen, const struct analysis *analysis, guint shown) {
+    if (shown) end_line(screen);
+    put_totals(screen, analysis, shown);
+    put_tags(screen, analysis->snapshot);
+    put_suppressed(screen, analysis->suppressions);
+    put_sentences(screen, analysis_notes(analysis), G_MAXUINT);
+    put_sentences(screen, analysis_advice(analysis, shown), ADVICE_SHOWN);
+}
+
+static void put_report(struct screen *screen, const struct analysis *analysis, guint shown,
+                       bool stacks) {
+    g_string_truncate(screen->text, 0);
+    screen->rows = 0;
+    for (guint i = 0; i < shown; i++) put_group(screen, analysis, i, stacks);
+    put_footer(screen, analysis, shown);
+}
+
+void write_text(const struct analysis *analysis, const struct layout *layout, FILE *out) {
+    struct winsize size = {0};
+    ioctl(fileno(out), TIOCGWINSZ, &size);
+    unsigned rows = size.ws_row ? MAX(size.ws_row, FEWEST_ROWS) - 1U : ROWS_IN_A_FILE;
+    g_autoptr(GString) text = g_string_new(NULL);
+    struct screen screen = {.text = text, .colour = wants_colour(out), .width = size.ws_col};
+
+    /* Start with more groups than can fit, and drop them until the rest do. */
+    guint shown = layout_count(layout, analysis->ranked, rows / (layout->stacks ? 4 : 2));
+    put_report(&screen, analysis, shown, layout->stacks);
+    while (layout->top < 0 && screen.rows > rows && shown > 1)
+        put_report(&screen, analysis, --shown, layout->stacks);
+    fputs(text->str, out);
+}

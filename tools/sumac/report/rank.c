@@ -1,0 +1,169 @@
+/* Which groups are the likeliest leaks. docs/report.md gives the order in words. */
+#include "report/analysis.h"
+
+int64_t group_growth(const struct analysis *analysis, const struct group *group) {
+    return (int64_t)(group->history[analysis_cycles(analysis)].bytes - group->history[0].bytes);
+}
+
+int64_t group_growth_per_cycle(const struct analysis *analysis, const struct group *group) {
+    guint cycles = analysis_cycles(analysis);
+    return cycles ? group_growth(analysis, group) / (int64_t)cycles : 0;
+}
+
+uint64_t analysis_growing_per_cycle(const struct analysis *analysis) {
+    uint64_t bytes = 0;
+    for (guint i = 0; i < analysis->ranked->len; i++) {
+        const struct group *group = analysis->ranked->pdata[i];
+        if (group->trend == TREND_GROWING)
+            bytes += (uint64_t)group_growth_per_cycle(analysis, group);
+    }
+    return bytes;
+}
+
+/* Blocks of no bytes still take room. */
+static bool grew(struct tally before, struct tally after) {
+    return after.bytes > before.bytes || (!after.bytes && after.blocks > before.blocks);
+}
+
+static uint32_t count_rises(const struct analysis *analysis, const struct tally *history) {
+    uint32_t rises = 0;
+    for (guint i = 0; i < analysis_cycles(analysis); i++) rises += grew(history[i], history[i + 1]);
+    return rises;
+}
+
+static void find_trend(const struct analysis *analysis, struct group *group) {
+    guint cycles = analysis_cycles(analysis);
+    const struct sites *first = analysis->snapshots->pdata[0];
+    group->rises = count_rises(analysis, group->history);
+    if (!cycles)
+        group->trend = TREND_UNKNOWN;
+    else if (!grew(group->history[0], group->history[cycles]))
+        group->trend = analysis->one_run && group->newest > first->snapshot->process->allocations
+                           ? TREND_REPLACED
+                           : TREND_STEADY;
+    else if (group->rises < 2)
+        group->trend = TREND_ONCE;
+    else
+        group->trend = group->rises == cycles ? TREND_GROWING : TREND_RISING;
+}
+
+struct standing {
+    int tier;        /* lower is worse */
+    uint64_t weight; /* higher is worse */
+};
+
+static struct standing standing_of(const struct analysis *analysis, const struct group *group) {
+    uint64_t growth = group->trend <= TREND_ONCE ? (uint64_t)group_growth(analysis, group) : 0;
+    if (group->trend == TREND_GROWING)
+        return (struct standing){0, MAX(growth, group->newly_lost_bytes)};
+    if (group->newly_lost_bytes) return (struct standing){0, group->newly_lost_bytes};
+    if (group->lost.blocks) return (struct standing){1, group->lost.bytes};
+    return (struct standing){1 + (int)group->trend, growth ? growth : group->live.bytes};
+}
+
+static int worst_first(const void *left, const void *right, void *analysis) {
+    const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
+    struct standing of_a = standing_of(analysis, a), of_b = standing_of(analysis, b);
+    if (of_a.tier != of_b.tier) return of_a.tier - of_b.tier;
+    if (of_a.weight != of_b.weight) return of_a.weight < of_b.weight ? 1 : -1;
+    return (a->key.stack > b->key.stack) - (a->key.stack < b->key.stack);
+}
+
+/* Code with no line goes by its address. */
+static const void *place_of(const struct group *group) {
+    if (group->key.macro_file) return group->key.macro_file;
+    return group->origin.file ? (const void *)group->origin.file : group->origin.frame;
+}
+
+static guint line_hash(const void *pointer) {
+    const struct group *group = pointer;
+    return g_direct_hash(place_of(group)) + group->origin.line;
+}
+
+static gboolean line_equal(const void *left, const void *right) {
+    const struct group *a = left, *b = right;
+    return place_of(a) == place_of(b) && a->origin.line == b->origin.line &&
+           a->key.tag == b->key.tag && a->key.resized == b->key.resized;
+}
+
+/* The worst member comes first, and lends its stack, holders and example. */
+static struct group *merge(struct analysis *analysis, const GPtrArray *members) {
+    struct group *merged = group_new(analysis);
+    *merged = *(struct group *)members->pdata[0];
+    merged->stacks = members->len;
+    merged->live = merged->lost = merged->held = (struct tally){0};
+    merged->newly_lost_bytes = 0;
+    for (guint i = 0; i < members->len; i++) {
+        const struct group *member = members->pdata[i];
+        tally_add(&merged->live, member->live);
+        tally_add(&merged->lost, member->lost);
+        tally_add(&merged->held, member->held);
+        merged->newly_lost_bytes += member->newly_lost_bytes;
+        merged->newest = MAX(merged->newest, member->newest);
+        for (guint at = 0; at < analysis->snapshots->len; at++)
+            tally_add(&merged->history[at], member->history[at]);
+    }
+    return merged;
+}
+
+static void add_to_line(GHashTable *lines, struct group *group) {
+    GPtrArray *members = g_hash_table_lookup(lines, group);
+    if (!members) g_hash_table_insert(lines, group, members = g_ptr_array_new());
+    g_ptr_array_add(members, group);
+}
+
+/* Groups that have emptied are part of their line's history. Without them, a menu that is
+ * reloaded from another caller each time would seem to be new. */
+static GHashTable *emptied_by_line(struct analysis *analysis) {
+    GHashTable *lines =
+        g_hash_table_new_full(line_hash, line_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < analysis->owned->len; i++) {
+        struct group *group = analysis->owned->pdata[i];
+        if (group->live.blocks || !group->last_seen_in) continue;
+        group->origin = site_origin(group->last_seen_in, group->site);
+        add_to_line(lines, group);
+    }
+    return lines;
+}
+
+static void rank_line(struct analysis *analysis, const GPtrArray *members, const GPtrArray *emptied,
+                      bool by_line) {
+    struct group *merged = members->len > 1 || emptied ? merge(analysis, members) : NULL;
+    if (merged) {
+        for (guint i = 0; emptied && i < emptied->len; i++)
+            for (guint at = 0; at < analysis->snapshots->len; at++)
+                tally_add(&merged->history[at], ((struct group *)emptied->pdata[i])->history[at]);
+        find_trend(analysis, merged);
+    }
+    bool tells_more = merged && (merged->trend == TREND_GROWING ||
+                                 (merged->trend == TREND_REPLACED && members->len == 1));
+    if (merged && (by_line || tells_more))
+        g_ptr_array_add(analysis->ranked, merged);
+    else
+        g_ptr_array_extend(analysis->ranked, (GPtrArray *)members, NULL, NULL);
+}
+
+/* A line that leaks every cycle may be reached by another path each time, as in a recursive
+ * loader. So the stacks of a line that grew, but not every time, are also tried together. */
+void rank_groups(struct analysis *analysis, bool by_line) {
+    for (guint i = 0; i < analysis->by_stack->len; i++)
+        find_trend(analysis, analysis->by_stack->pdata[i]);
+    g_ptr_array_sort_with_data(analysis->by_stack, worst_first, analysis);
+
+    analysis->ranked = g_ptr_array_new();
+    g_autoptr(GHashTable) emptied = emptied_by_line(analysis);
+    g_autoptr(GHashTable) lines =
+        g_hash_table_new_full(line_hash, line_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < analysis->by_stack->len; i++) {
+        struct group *group = analysis->by_stack->pdata[i];
+        if (by_line || group->trend == TREND_RISING || group->trend == TREND_ONCE)
+            add_to_line(lines, group);
+        else
+            g_ptr_array_add(analysis->ranked, group);
+    }
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, lines);
+    for (void *first, *members; g_hash_table_iter_next(&each, &first, &members);)
+        rank_line(analysis, members, g_hash_table_lookup(emptied, first), by_line);
+    g_ptr_array_sort_with_data(analysis->ranked, worst_first, analysis);
+}
