@@ -9,12 +9,12 @@ router_programs = {
   'c++': executable('cpp-test', 'cpp_test.cpp', dependencies: engine_dep),
 }
 foreach name, program : router_programs
-  test(name, program, env: untracked, suite: 'router', timeout: 300)
-  test(name + ' while tracking', program, env: tracked, suite: 'router', timeout: 300)
+  test(name, program, env: untracked, suite: ['router', 'unit'], timeout: 300)
+  test(name + ' while tracking', program, env: tracked, suite: ['router', 'unit'], timeout: 300)
 endforeach
 
 test('tracking', executable('tracking-test', 'tracking_test.c',
-  dependencies: [engine_dep, criterion]), suite: 'router', timeout: 300)
+  dependencies: [engine_dep, criterion]), suite: ['router', 'unit'], timeout: 300)
 
 misuse_programs = [executable('misuse', 'misuse.c', dependencies: engine_dep)]
 asan = '-fsanitize=address'
@@ -26,6 +26,6 @@ endif
 test('programs', pytest,
   args: pytest_args + files('test_engine_programs.py'),
   env: test_env + {'CXX': ' '.join(meson.get_compiler('cpp').cmd_array())},
-  depends: misuse_programs,
+  depends: [misuse_programs, router_programs['c++'], get_variable('hooks_example', [])],
   suite: 'router',
   timeout: 300)

@@ -10,6 +10,7 @@ from support import BUILD, COMMAND, SOURCE, environment, line_of, run
 
 HERE = Path(__file__).parent
 PROGRAMS = BUILD / "tests" / "router"
+EXAMPLE = BUILD / "examples" / "router" / "hooks"
 TRACKING = "track=1,control=0"
 SCRATCH = ["temp", "stack", "solver"]
 
@@ -145,3 +146,18 @@ def test_the_wrong_class_macro_does_not_compile_even_without_exceptions():
     assert all("SUMAC_VIRTUAL_CLASS_ALLOCATOR" in error for error in errors)
     assert "with virtual functions needs" in result.stderr
     assert "needs a virtual destructor" in result.stderr
+
+
+@pytest.mark.skipif(not EXAMPLE.exists(), reason="the example needs Lua and SDL2")
+def test_the_example_shows_each_librarys_memory_under_its_tag():
+    result = run(EXAMPLE, env=environment("control=0", preload=False))
+    assert (result.returncode, result.stderr) == (0, "")
+    playing, after = [
+        {name: (int(live), int(peak)) for name, live, peak
+         in re.findall(r"^  (\D+?) +(\d+) +(\d+)", table, re.MULTILINE)}
+        for table in result.stdout.split("after quitting")]
+    counted, collections = map(int, re.search(r"counts (\d+) .* off (\d+)", result.stdout).groups())
+    assert playing["lua"][0] == counted and collections > 0
+    assert playing["sdl"][0] > 320 * 240 * 4
+    assert playing["draw list"] == (0, 400 * 8)
+    assert after["lua"][0] == 0 and after["sdl"][0] < 1000
