@@ -6,5 +6,5 @@
  * released. A stage that calls sumac_end_frame again has that call ignored. */
 enum frame_stage { FRAME_STAGE_POOLS, FRAME_STAGE_ASSETS, FRAME_STAGE_COLLECTOR, FRAME_STAGES };
 
-/* May be called from any thread, and again. The prefix is for the static archive. */
+/* May be called from any thread, and again. */
 void sumac_internal_set_frame_stage(enum frame_stage stage, void (*work)(void));
