@@ -7,6 +7,7 @@
 #include <sumac/memory.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <ctime>
 #include <dlfcn.h>
@@ -145,25 +146,27 @@ template <class Workload, class Contender>
     return (now_ns() - start) / (FRAMES * BLOCKS);
 }
 
+using Samples = std::array<double, ROUNDS>;
+
 struct Entry {
     const char *name;
     double (*take_turn)();
     bool has_targets;
-    double times[ROUNDS];
+    Samples times;
 };
 
 struct Spread {
     double low, median, high; /* quartiles */
 };
 
-Spread spread_of(double (&values)[ROUNDS]) {
-    std::sort(values, values + ROUNDS);
+Spread spread_of(Samples values) {
+    std::sort(values.begin(), values.end());
     return {values[ROUNDS / 4], values[ROUNDS / 2], values[ROUNDS * 3 / 4]};
 }
 
 /* Prints how many times faster than the peer an entry is, and returns whether that is enough. */
 bool compare(const Entry &entry, const Entry &peer, double target) {
-    double ratios[ROUNDS];
+    Samples ratios;
     for (int round = 0; round < ROUNDS; round++)
         ratios[round] = peer.times[round] / entry.times[round];
     Spread ratio = spread_of(ratios);
@@ -189,7 +192,7 @@ bool race(const char *title) {
                 "faster than jemalloc");
     bool met = true;
     for (const Entry &entry : entries) {
-        std::printf("%-10s %10.2f", entry.name, spread_of(Entry(entry).times).median);
+        std::printf("%-10s %10.2f", entry.name, spread_of(entry.times).median);
         met &= compare(entry, entries[0], FASTER_THAN_MONOTONIC);
         met &= compare(entry, entries[1], FASTER_THAN_JEMALLOC);
         std::puts("");
