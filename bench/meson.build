@@ -5,14 +5,20 @@ keep_calls = ['-fno-builtin-malloc', '-fno-builtin-calloc', '-fno-builtin-reallo
 
 bench_programs = [
   executable('workload',
-    files('workloads/large.c', 'workloads/levels.c', 'workloads/main.c', 'workloads/small.c',
+    files('workloads/deep.c', 'workloads/frames.c', 'workloads/large.c', 'workloads/levels.c',
+      'workloads/main.c', 'workloads/replay.c', 'workloads/scaling.c', 'workloads/small.c',
       'workloads/stl.cpp', 'workloads/threads.c'),
     c_args: keep_calls,
     cpp_args: '-fsized-deallocation',
     dependencies: threads),
   executable('measure', 'probes/measure.c'),
+  executable('tiny', 'probes/tiny.c', c_args: keep_calls),
+  shared_module('record', 'probes/record.c', c_args: keep_calls, dependencies: threads),
   shared_module('witness', 'probes/witness.c', dependencies: libdl),
 ]
+if command_found
+  bench_programs += sumac_command
+endif
 alias_target('bench-programs', bench_programs, libsumac)
 
 if get_option('engine')

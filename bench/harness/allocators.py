@@ -8,6 +8,8 @@ SUMAC = "sumac"
 BASELINE = "jemalloc"
 GLIBC = "glibc"
 HUGE_SUFFIX = "+huge"
+TRACK_SUFFIX = "+track"
+HEAPTRACK = "heaptrack"
 
 # glibc is preloaded like the rest, which also overrides the jemalloc that Redis is linked with.
 SYSTEM_LIBRARIES = {
@@ -33,9 +35,15 @@ class Allocator:
     is_peer: bool = True
     options: str = ""
     variables: dict[str, str] = field(default_factory=dict)
+    tracks: bool = False
+    # A command that preloads the library itself.
+    wrapper: tuple[str, ...] = ()
 
     def with_options(self, name: str, options: str) -> "Allocator":
         return replace(self, name=name, options=",".join(filter(None, [self.options, options])))
+
+    def with_tracking(self) -> "Allocator":
+        return replace(self.with_options(self.name + TRACK_SUFFIX, "track=1"), tracks=True)
 
     def with_huge_pages(self) -> "Allocator":
         huge = self.with_options(self.name + HUGE_SUFFIX, "huge_pages=on")
@@ -49,6 +57,14 @@ def system_allocator(name: str) -> Allocator | None:
         if library.exists():
             return Allocator(name, library)
     return None
+
+
+def heaptrack() -> Allocator | None:
+    library = Path("/usr/lib/heaptrack/libheaptrack_preload.so")
+    if not library.exists():
+        return None
+    # --raw is its cheapest mode, and does not open the viewer afterwards.
+    return Allocator(HEAPTRACK, library, wrapper=("heaptrack", "--raw", "--output", "profile"))
 
 
 def sumac(build: Path) -> Allocator:

@@ -1,6 +1,40 @@
-"""Every workload, by group."""
+"""Every workload, by group, and who runs it."""
 
+from functools import partial
+
+from . import programs
+from .allocators import BASELINE, GLIBC, HUGE_SUFFIX, Allocator, heaptrack, system_allocator
 from .workload import Workload, synthetic
+
+
+def as_shipped(chosen: list[Allocator]) -> list[Allocator]:
+    return [allocator for allocator in chosen if not allocator.name.endswith(HUGE_SUFFIX)]
+
+
+def sumacs(chosen: list[Allocator]) -> list[Allocator]:
+    return [allocator for allocator in as_shipped(chosen) if not allocator.is_peer]
+
+
+def countable(chosen: list[Allocator]) -> list[Allocator]:
+    """Some peers reserve more address space than valgrind allows."""
+    return [allocator for allocator in chosen if allocator.name == BASELINE] + sumacs(chosen)
+
+
+def tracked(chosen: list[Allocator]) -> list[Allocator]:
+    return [allocator.with_tracking() for allocator in sumacs(chosen)]
+
+
+def both_modes(chosen: list[Allocator]) -> list[Allocator]:
+    return sumacs(chosen) + tracked(chosen)
+
+
+def tracked_and_glibc(chosen: list[Allocator]) -> list[Allocator]:
+    return [*filter(None, [system_allocator(GLIBC)]), *tracked(chosen)]
+
+
+def trackers(chosen: list[Allocator]) -> list[Allocator]:
+    return [*filter(None, [system_allocator(GLIBC), heaptrack()]), *both_modes(chosen)]
+
 
 SPEED = [
     *(Workload(name, "speed", synthetic(name))
@@ -9,22 +43,58 @@ SPEED = [
       for count in ("2", "8", "64")),
     *(Workload(name, "speed", synthetic(name))
       for name in ("false-sharing", "levels", "textures", "growth", "zeroed", "aligned")),
+    *(Workload(f"{name}-trace", "speed", programs.replay(name)) for name in ("openttd", "wesnoth")),
 ]
 
+FRAMES = [
+    Workload("frame-loop", "frames", synthetic("frames"),
+             ("median_us", "p99_us", "p99.9_us", "worst_us", "peak_mb", "faults"), repeats=3),
+]
+
+memory = partial(Workload, repeats=1, contenders=as_shipped)
 MEMORY = [
-    Workload("level-trim", "memory", synthetic("level-trim"),
-             ("loaded_mb", "freed_mb", "trimmed_mb", "pinned_mb"), once=True),
-    Workload("level-decay", "memory", synthetic("level-decay"),
-             ("loaded_mb", "after_3s_mb", "after_12s_mb"), once=True),
-    Workload("level-cycles", "memory", synthetic("level-cycles"),
-             ("first_3_mb", "later_mb", "last_mb"), once=True),
+    memory("level-trim", "memory", synthetic("level-trim"),
+           ("loaded_mb", "freed_mb", "trimmed_mb", "pinned_mb")),
+    memory("level-decay", "memory", synthetic("level-decay"),
+           ("loaded_mb", "after_3s_mb", "after_12s_mb")),
+    memory("level-cycles", "memory", synthetic("level-cycles"),
+           ("first_3_mb", "later_mb", "last_mb")),
 ]
 
 FOOTPRINT = [
-    Workload("idle-threads", "footprint", synthetic("idle-threads"), ("seconds", "peak_mb")),
+    Workload("start-up", "footprint", programs.start_up, ("milliseconds", "peak_mb"),
+             contenders=as_shipped),
+    Workload("idle-threads", "footprint", synthetic("idle-threads"), ("seconds", "peak_mb"),
+             contenders=as_shipped),
 ]
 
-WORKLOADS = {workload.name: workload for workload in SPEED + MEMORY + FOOTPRINT}
+SCALING = [
+    Workload(name, "scaling", programs.scaling(name, size),
+             ("instructions", "at_ten_times", "growth"), repeats=1, contenders=countable)
+    for name, size in (("live-blocks", 50_000), ("free-spans", 1000))
+]
+
+program = partial(Workload, repeats=3, contenders=as_shipped)
+PROGRAMS = [
+    *(program(name, "programs", programs.game(name))
+      for name in ("doom", "openttd", "wesnoth", "love")),
+    program("lua", "programs", programs.lua),
+    program("redis", "programs", programs.redis),
+]
+
+TRACKING = [
+    *(Workload(f"track-{name}", "tracking", programs.game(name), ("cpu_seconds", "peak_mb"),
+               repeats=3, contenders=tracked_and_glibc) for name in ("openttd", "wesnoth")),
+    *(Workload(f"track-deep-{count}", "tracking", synthetic("deep", count), ("seconds",),
+               repeats=3, contenders=trackers) for count in ("1", "2")),
+    Workload("track-memory", "tracking", programs.block_overhead, ("extra_bytes",),
+             repeats=1, contenders=both_modes),
+    Workload("track-dump", "tracking", programs.dump, ("pause_ms", "file_seconds"),
+             repeats=3, contenders=tracked),
+]
+
+WORKLOADS = {workload.name: workload for workload in
+             SPEED + FRAMES + MEMORY + FOOTPRINT + SCALING + PROGRAMS + TRACKING}
 GROUPS = list(dict.fromkeys(workload.group for workload in WORKLOADS.values()))
 
 

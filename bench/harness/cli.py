@@ -3,6 +3,7 @@
 import argparse
 import sys
 import tempfile
+from dataclasses import asdict
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NoReturn
@@ -10,10 +11,12 @@ from typing import NoReturn
 from . import allocators
 from .allocators import Allocator
 from .catalog import GROUPS, WORKLOADS, names_in
+from .chart import draw
 from .launch import SOURCE, Failure, Launcher, run
 from .results import Results
 from .schedule import plan, run_turns
 from .tables import all_tables
+from .targets import judge, verdict_table
 from .workload import Workload
 
 
@@ -45,14 +48,16 @@ def parse_arguments() -> argparse.Namespace:
     add("names", nargs="*", metavar="NAME",
         help="a workload, a group, a pattern such as 'threads-*', or all (default: speed)")
     add("-a", "--allocators", metavar="NAME,...", help="run only these")
-    add("-r", "--repeats", type=positive, default=5, metavar="N", help="runs of each (default: 5)")
+    add("-r", "--repeats", type=positive, metavar="N",
+        help="runs of each (default: 5, and 3 of the slow ones)")
     add("--peer", type=named_value, action="append", default=[], metavar="NAME=LIBRARY",
         help="add an allocator")
     add("--variant", type=named_value, action="append", default=[], metavar="NAME=OPTIONS",
         help="add Sumac with these SUMAC_OPTIONS")
     add("--other-sumac", type=named_value, action="append", default=[], metavar="NAME=LIBRARY",
         help="add another build of Sumac, which does not count as a peer")
-    add("--huge-pages", action="store_true", help="also run each with its huge-page setting on")
+    add("--huge-pages", action="store_true",
+        help="also run the speed and frames groups with each allocator's huge-page setting on")
     add("--build", type=Path, default=SOURCE / "build", metavar="DIR", help="default: build")
     add("--no-build", action="store_true", help="do not bring the build up to date")
     add("--load", type=Path, nargs="+", metavar="JSON", help="run nothing: pool saved results")
@@ -141,12 +146,17 @@ def load(paths: list[Path]) -> Results:
 
 
 def publish(results: Results, directory: Path) -> None:
-    tables = all_tables(results)
+    verdicts = judge(results)
+    tables = [*all_tables(results), verdict_table(verdicts)]
     print("\n".join([results.machine + "\n", *(table.as_text() for table in tables)]))
     files = {
-        "results.json": results.to_json(),
+        "results.json": results.to_json(targets=[asdict(verdict) for verdict in verdicts]),
         "results.md": "\n".join([results.machine + "\n", *(t.as_markdown() for t in tables)]),
     }
+    if chart := draw(results):
+        files["chart.svg"] = chart
+    else:
+        (directory / "chart.svg").unlink(missing_ok=True)
     for name, text in files.items():
         (directory / name).write_text(text)
     print(f"Wrote {', '.join(files)} in {directory}")

@@ -1,7 +1,6 @@
 """Runs a program on an allocator, checks that the preload took effect, and collects its figures."""
 
 import os
-import shlex
 import signal
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
@@ -42,12 +41,12 @@ def parse_sample(text: str) -> Sample:
 
 
 @contextmanager
-def started(command: Command, **variables: str) -> Iterator["subprocess.Popen[str]"]:
+def started(command: Command, directory: Path | None = None) -> Iterator["subprocess.Popen[str]"]:
     """A process that ends with the block, as do its children. The shell's tuning is left out."""
-    env = {k: v for k, v in os.environ.items() if not k.startswith(TUNING_PREFIXES)} | variables
+    env = {k: v for k, v in os.environ.items() if not k.startswith(TUNING_PREFIXES)}
     try:
         process = subprocess.Popen(
-            command, env=env, text=True, errors="replace", start_new_session=True,
+            command, cwd=directory, env=env, text=True, errors="replace", start_new_session=True,
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     except OSError as error:
         raise Failure(f"cannot run {command[0]}: {error.strerror}") from error
@@ -70,8 +69,8 @@ def finish(process: "subprocess.Popen[str]") -> str:
     return output
 
 
-def run(command: Command, **variables: str) -> str:
-    with started(command, **variables) as process:
+def run(command: Command, directory: Path | None = None) -> str:
+    with started(command, directory) as process:
         return finish(process)
 
 
@@ -83,38 +82,42 @@ class Launcher:
     def program(self, name: str) -> Path:
         return self.build / "bench" / name
 
-    def settings(self, allocator: Allocator, witnessed: bool = True) -> list[str]:
+    def settings(self, allocator: Allocator) -> list[str]:
         """NAME=VALUE words that put a program on the allocator."""
-        preloads = [allocator.library] + [self.program("libwitness.so")] * witnessed
+        preloads = [] if allocator.wrapper else [allocator.library]
         variables: Mapping[str, object] = {
-            "LD_PRELOAD": ":".join(map(str, preloads)),
+            "LD_PRELOAD": ":".join(map(str, [*preloads, self.program("libwitness.so")])),
             "BENCH_WITNESS": self.scratch / "witness",
             "SUMAC_OPTIONS": allocator.options,
-            "PATH": f"{self.build / 'tools' / 'sumac'}:{os.environ['PATH']}",
             **allocator.variables,
         }
         return [f"{name}={value}" for name, value in variables.items()]
 
-    def prefix(self, allocator: Allocator) -> list[str]:
+    def prefix(self, allocator: Allocator) -> Command:
         """Words to put before a program. Once it has ended, cost() has its figures."""
         for name in ("cost", "witness"):
             (self.scratch / name).write_text("")
-        return [str(self.program("measure")), str(self.scratch / "cost"), *self.settings(allocator)]
+        return [self.program("measure"), self.scratch / "cost", *self.settings(allocator),
+                *allocator.wrapper]
 
-    def cost(self, allocator: Allocator | None) -> Figures:
-        """What the last program cost. It must have had its malloc from the allocator, if given."""
-        owners = (self.scratch / "witness").read_text().splitlines()
-        if allocator and not (owners and allocator.library.samefile(owners[0])):
+    def cost(self, allocator: Allocator) -> Figures:
+        """What the last program cost. It must have had its malloc from the allocator."""
+        seen = [line.split(" ", 1) for line in (self.scratch / "witness").read_text().splitlines()]
+        modes = [mode for mode, owner in seen if allocator.library.samefile(owner)]
+        if not modes:
             raise Failure(f"the preload did not take effect: malloc came from "
-                          f"{owners[0] if owners else 'an unknown place'}, not {allocator.library}")
+                          f"{seen[0][1] if seen else 'an unknown place'}, not {allocator.library}")
+        if allocator.tracks and "tracked" not in modes:
+            raise Failure("tracking did not start")
         return parse_sample((self.scratch / "cost").read_text()).figures
 
     def measure(self, allocator: Allocator, command: Command) -> Sample:
         """A program's own figures, such as its time, replace those taken from outside."""
-        sample = parse_sample(run([*self.prefix(allocator), *command]))
+        sample = parse_sample(run([*self.prefix(allocator), *command], self.scratch))
         return Sample(self.cost(allocator) | sample.figures, sample.checksum)
 
-    def play(self, game: str, prefix: Command) -> str:
-        """Play a game behind the prefix, and return its digest."""
-        return run([SOURCE / "tools" / "run-game", game], GAME_TIMEOUT=str(TIMEOUT),
-                   GAME_PREFIX=shlex.join(map(str, prefix))).strip()
+
+def play(game: str, prefix: Command) -> str:
+    """Play a game behind the prefix, and return its digest."""
+    return run(["env", f"GAME_TIMEOUT={TIMEOUT}", SOURCE / "tools" / "run-game", game,
+                *prefix]).strip()

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from .allocators import HUGE_SUFFIX
 from .launch import Figures
 
 
@@ -64,6 +65,10 @@ class Results:
         if not workloads:
             raise NotMeasured
         return statistics.geometric_mean(self.ratio(w, allocator, other, figure) for w in workloads)
+
+    def shipped_peers(self) -> list[str]:
+        """The peers with their default settings."""
+        return [peer for peer in self.peers if not peer.endswith(HUGE_SUFFIX)]
 
     def best_peer(self, workload: str, figure: str, among: list[str]) -> str:
         peers = [name for name in self.allocators([workload])

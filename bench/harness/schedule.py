@@ -12,12 +12,12 @@ from .workload import Workload
 Turn = tuple[Workload, Allocator]
 
 
-def plan(workloads: list[Workload], allocators: list[Allocator], repeats: int) -> list[Turn]:
+def plan(workloads: list[Workload], allocators: list[Allocator], repeats: int | None) -> list[Turn]:
     """Later rounds are shuffled, so that no allocator always inherits another's free memory."""
     turns = []
     for workload in workloads:
         contenders = workload.contenders(allocators)
-        for _ in range(1 if workload.once else repeats):
+        for _ in range(repeats if repeats and workload.repeats > 1 else workload.repeats):
             turns += [(workload, allocator) for allocator in contenders]
             contenders = random.sample(contenders, len(contenders))
     return turns

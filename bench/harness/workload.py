@@ -16,8 +16,8 @@ class Workload:
     measure: Measure
     # The figures to tabulate, outside the groups that are shown as ratios.
     shown: tuple[str, ...] = ()
-    # Figures that hardly vary need one run only.
-    once: bool = False
+    # Slow workloads have fewer. Those whose figures hardly vary have one, whatever is asked for.
+    repeats: int = 5
     # Makes the workload's own line-up out of the allocators that were chosen.
     contenders: Callable[[list[Allocator]], list[Allocator]] = list
 

@@ -31,6 +31,13 @@ static const struct {
     {"growth", run_growth},
     {"zeroed", run_zeroed},
     {"aligned", run_aligned},
+    {"frames", run_frames},
+    {"replay", run_replay},
+    {"live-blocks", run_live_blocks},
+    {"free-spans", run_free_spans},
+    {"deep", run_deep},
+    {"block-overhead", run_block_overhead},
+    {"hold", run_hold},
 };
 enum { WORKLOAD_COUNT = sizeof workloads / sizeof *workloads };
 
@@ -51,6 +58,18 @@ double now(void) {
 
 void restart_clock(void) {
     started = now();
+}
+
+void discount_time(double seconds) {
+    started += seconds;
+}
+
+unsigned count_argument(unsigned most) {
+    char *end;
+    unsigned long count = strtoul(workload_argument, &end, 10);
+    if (!*end && count >= 1 && count <= most) return (unsigned)count;
+    fprintf(stderr, "workload: give a count from 1 to %u after the workload's name\n", most);
+    _exit(2);
 }
 
 void report(const char *name, double value) {

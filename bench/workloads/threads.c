@@ -108,8 +108,7 @@ static void *churn_and_post(void *argument) {
 /* The same work, shared among any number of threads. One free in twenty is of a posted block. */
 uint64_t run_threads(void) {
     enum { STEPS = 8000000 };
-    unsigned count = (unsigned)strtoul(workload_argument, NULL, 10);
-    if (count < 1 || count > MOST_THREADS) fail("give a number of threads from 1 to 64");
+    unsigned count = count_argument(MOST_THREADS);
     struct worker workers[MOST_THREADS];
     for (unsigned i = 0; i < count; i++)
         workers[i] = (struct worker){.random = 100 + i,

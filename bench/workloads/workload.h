@@ -23,6 +23,7 @@ extern uint16_t game_sizes[GAME_SIZE_COUNT];
 
 /* The word after the workload's name on the command line, or "". */
 extern const char *workload_argument;
+unsigned count_argument(unsigned most);
 
 __attribute__((noreturn)) void fail(const char *what);
 double now(void);
@@ -35,6 +36,7 @@ void report(const char *name, double value);
 
 /* Leaves what came before out of the reported time. */
 void restart_clock(void);
+void discount_time(double seconds);
 
 static inline uint32_t next_random(uint64_t *state) {
     *state = *state * 6364136223846793005u + 1442695040888963407u;
@@ -130,6 +132,13 @@ uint64_t run_textures(void);
 uint64_t run_growth(void);
 uint64_t run_zeroed(void);
 uint64_t run_aligned(void);
+uint64_t run_frames(void);
+uint64_t run_replay(void);
+uint64_t run_live_blocks(void);
+uint64_t run_free_spans(void);
+uint64_t run_deep(void);
+uint64_t run_block_overhead(void);
+uint64_t run_hold(void);
 
 #ifdef __cplusplus
 }

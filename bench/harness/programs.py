@@ -1,0 +1,125 @@
+"""Measurements that take more than running a synthetic workload once."""
+
+import re
+import shutil
+import statistics
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from .allocators import Allocator
+from .launch import SOURCE, Failure, Launcher, Sample, finish, parse_sample, play, run, started
+from .workload import Measure
+
+LAUNCHES = 20
+DUMPED_BLOCKS = 1_000_000
+
+
+def tool(name: str) -> str:
+    if path := shutil.which(name):
+        return path
+    raise Failure(f"{name} is missing; 'tools/install-packages bench' installs it")
+
+
+def game(name: str) -> Measure:
+    def measure(launcher: Launcher, allocator: Allocator) -> Sample:
+        digest = play(name, launcher.prefix(allocator))
+        return Sample(launcher.cost(allocator), digest)
+    return measure
+
+
+def recorded_trace(launcher: Launcher, name: str) -> Path:
+    """Recorded at first use, and kept in the build directory."""
+    trace = launcher.program(f"{name}.trace")
+    if not trace.exists():
+        partial = trace.with_suffix(".partial")
+        play(name, ["env", f"LD_PRELOAD={launcher.program('librecord.so')}",
+                    f"BENCH_TRACE={partial}"])
+        partial.rename(trace)
+    return trace
+
+
+def replay(name: str) -> Measure:
+    return lambda launcher, allocator: launcher.measure(
+        allocator, [launcher.program("workload"), "replay", recorded_trace(launcher, name)])
+
+
+def lua(launcher: Launcher, allocator: Allocator) -> Sample:
+    return launcher.measure(allocator, [tool("lua5.4"), SOURCE / "bench/programs/world.lua"])
+
+
+def redis(launcher: Launcher, allocator: Allocator) -> Sample:
+    """The figures are the server's. Debian's redis-check-rdb is the server under another name."""
+    server, socket = launcher.scratch / "redis-server", launcher.scratch / "redis.socket"
+    if not server.exists():
+        server.symlink_to(tool("redis-check-rdb"))
+    socket.unlink(missing_ok=True)
+    with started([*launcher.prefix(allocator), server, "--port", "0", "--unixsocket", socket,
+                  "--save", "", "--loglevel", "warning"], launcher.scratch) as process:
+        while not socket.exists():
+            if process.poll() is not None:
+                raise Failure(f"the server did not start: {finish(process)}")
+            time.sleep(0.01)
+        run([tool("redis-benchmark"), "-s", socket, "-q", "-n", "100000", "-r", "100000",
+             "-P", "32", "-d", "100", "-t", "set,get,lpush,lpop,sadd,hset,zadd"])
+        run([tool("redis-cli"), "-s", socket, "shutdown"])
+        finish(process)
+    return Sample(launcher.cost(allocator))
+
+
+def start_up(launcher: Launcher, allocator: Allocator) -> Sample:
+    runs = [launcher.measure(allocator, [launcher.program("tiny")]).figures
+            for _ in range(LAUNCHES)]
+    return Sample({"milliseconds": 1000 * statistics.median(run["seconds"] for run in runs),
+                   "peak_mb": statistics.median(run["peak_mb"] for run in runs)})
+
+
+def instructions_per_call(launcher: Launcher, allocator: Allocator, name: str, size: int) -> float:
+    profile = launcher.scratch / "callgrind.out"
+    sample = launcher.measure(allocator, [
+        tool("valgrind"), "--tool=callgrind", "--toggle-collect=counted_calls", "--quiet",
+        "--compress-strings=no", f"--callgrind-out-file={profile}",
+        launcher.program("workload"), name, str(size)])
+    # In a function's section, the line after each `calls=` ends with the cost of those calls.
+    costs = [int(cost) for section in re.split(r"^fn=", profile.read_text(), flags=re.M)
+             if section.startswith("counted_calls\n")
+             for cost in re.findall(r"^calls=.*\n\S+ (\d+)$", section, flags=re.M)]
+    if not costs:
+        raise Failure("callgrind saw no calls")
+    return sum(costs) / sample.figures["calls"]
+
+
+def scaling(name: str, size: int) -> Measure:
+    def measure(launcher: Launcher, allocator: Allocator) -> Sample:
+        few, many = (instructions_per_call(launcher, allocator, name, n) for n in (size, 10 * size))
+        return Sample({"instructions": few, "at_ten_times": many, "growth": many / few})
+    return measure
+
+
+def block_overhead(launcher: Launcher, allocator: Allocator) -> Sample:
+    """Huge pages would round the RSS up, and the quarantine would hand back older blocks."""
+    exact = allocator.with_options(allocator.name, "huge_pages=off,quarantine=0")
+    return launcher.measure(exact, [launcher.program("workload"), "block-overhead"])
+
+
+def dump(launcher: Launcher, allocator: Allocator) -> Sample:
+    """Times `sumac dump` from outside, while the game notes how long it was held up."""
+    file = launcher.scratch / "dump.txt"
+    control = {"SUMAC_CONTROL_DIR": str(launcher.scratch)}
+    prefix = launcher.prefix(replace(allocator, variables=allocator.variables | control))
+    with started([*prefix, launcher.program("workload"), "hold"]) as process:
+        assert process.stdout
+        pid = process.stdout.readline().strip()
+        if not pid:
+            raise Failure(f"the game did not start: {finish(process)}")
+        start = time.monotonic()
+        run(["env", f"SUMAC_CONTROL_DIR={launcher.scratch}", launcher.build / "tools/sumac/sumac",
+             "dump", pid, file])
+        seconds = time.monotonic() - start
+        pause = parse_sample(finish(process)).figures["pause_ms"]
+    launcher.cost(allocator)
+    rows = file.read_bytes().count(b"\n")
+    file.unlink()
+    if rows < DUMPED_BLOCKS:
+        raise Failure(f"the dump has only {rows} rows")
+    return Sample({"pause_ms": pause, "file_seconds": seconds})

@@ -1,0 +1,166 @@
+"""Sumac's targets, and whether a set of results meets each."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from .allocators import BASELINE, GLIBC, HEAPTRACK, SUMAC, TRACK_SUFFIX
+from .catalog import names_in
+from .results import NotMeasured, Results
+from .tables import Table, number
+
+TRACKED = SUMAC + TRACK_SUFFIX
+NOT_MEASURED = "not measured"
+
+# A figure, and what there is to say of it.
+Finding = tuple[float, str]
+
+
+@dataclass(frozen=True)
+class Target:
+    what: str
+    most: float
+    find: Callable[[Results], Finding]
+    unit: str = "×"
+
+
+@dataclass
+class Verdict:
+    what: str
+    most: float
+    unit: str
+    outcome: str = NOT_MEASURED
+    measured: float | None = None
+    detail: str = ""
+
+
+def speed_workloads(results: Results) -> list[str]:
+    """A verdict on only some of them would mislead."""
+    names = names_in("speed")
+    if not all(SUMAC in results.allocators([name]) for name in names):
+        raise NotMeasured
+    return names
+
+
+def worst(findings: list[Finding], most: float) -> Finding:
+    """The worst figure, with the name of everything that is over the bound."""
+    if not findings:
+        raise NotMeasured
+    top, *rest = sorted(findings, reverse=True)
+    over = ", ".join(f"{name} {value:.2f}" for value, name in rest if value > most)
+    return top[0], top[1] + (f"; also {over}" if over else "")
+
+
+def on_each(what: str, most: float, findings: Callable[[Results], list[Finding]]) -> Target:
+    return Target(what, most, lambda results: worst(findings(results), most))
+
+
+def mean_times(results: Results) -> list[Finding]:
+    """A peer that failed on a workload is compared on the rest."""
+    shared = {peer: [w for w in speed_workloads(results) if peer in results.allocators([w])]
+              for peer in results.shipped_peers()}
+    return [(results.mean_ratio(workloads, SUMAC, peer, "seconds"), peer)
+            for peer, workloads in shared.items() if workloads]
+
+
+def against_best(results: Results, workload: str, figure: str) -> Finding:
+    best = results.best_peer(workload, figure, results.shipped_peers())
+    return results.ratio(workload, SUMAC, best, figure), f"{workload} ({best})"
+
+
+def single_times(results: Results) -> list[Finding]:
+    return [against_best(results, name, "seconds") for name in speed_workloads(results)]
+
+
+def mean_peak(results: Results) -> Finding:
+    return results.mean_ratio(speed_workloads(results), SUMAC, BASELINE, "peak_mb"), ""
+
+
+def single_peaks(results: Results) -> list[Finding]:
+    return [(results.ratio(name, SUMAC, BASELINE, "peak_mb"), name)
+            for name in speed_workloads(results)]
+
+
+def after_trim(results: Results) -> Finding:
+    """As a share of what is allowed: the live OS pages, and a tenth more or 16 MB more."""
+    kept, live = (results.median("level-trim", SUMAC, name) for name in ("trimmed_mb", "pinned_mb"))
+    return (kept / (live + max(live / 10, 16)),
+            f"{number(kept)} MB kept, {number(live)} MB in live OS pages")
+
+
+def later_over_earlier(workload: str, earlier: str, later: str, results: Results) -> Finding:
+    first, second = (results.median(workload, SUMAC, name) for name in (earlier, later))
+    return second / first, f"{number(first)} MB, then {number(second)} MB"
+
+
+def ratio(workload: str, allocator: str, other: str, figure: str, results: Results) -> Finding:
+    ours, theirs = (results.median(workload, name, figure) for name in (allocator, other))
+    return ours / theirs, f"{number(ours)} against {number(theirs)} {figure.replace('_', ' ')}"
+
+
+def own(workload: str, allocator: str, figure: str, results: Results) -> Finding:
+    return results.median(workload, allocator, figure), ""
+
+
+def added_time(workload: str, results: Results) -> Finding:
+    ours, theirs = (results.median(workload, on, "seconds") - results.median(workload, off, "seconds")
+                    for on, off in ((TRACKED, SUMAC), (HEAPTRACK, GLIBC)))
+    return ours / theirs, f"{number(ours)} s against {number(theirs)} s"
+
+
+def added_bytes(results: Results) -> Finding:
+    on, off = (results.median("track-memory", name, "extra_bytes") for name in (TRACKED, SUMAC))
+    return on - off, ""
+
+
+TARGETS = [
+    on_each("Mean time / each peer's", 0.90, mean_times),
+    on_each("Time on each workload / the fastest peer's", 1.10, single_times),
+    Target("Mean peak RSS / jemalloc's", 1, mean_peak),
+    on_each("Peak RSS on each workload / jemalloc's", 1.25, single_peaks),
+    Target("99.9th-percentile frame / the best peer's", 1,
+           lambda results: against_best(results, "frame-loop", "p99.9_us")),
+    Target("RSS after malloc_trim / live OS pages and margin", 1, after_trim),
+    Target("RSS 12 s after a level is freed / with it loaded", 0.5,
+           partial(later_over_earlier, "level-decay", "loaded_mb", "after_12s_mb")),
+    Target("Highest RSS in level cycles 4-100 / in 1-3", 1.05,
+           partial(later_over_earlier, "level-cycles", "first_3_mb", "later_mb")),
+    *(Target(f"{what} / jemalloc's", 1, partial(ratio, workload, SUMAC, BASELINE, figure))
+      for what, workload, figure in (("Start-up time", "start-up", "milliseconds"),
+                                     ("Start-up RSS", "start-up", "peak_mb"),
+                                     ("Time of 1,000 idle threads", "idle-threads", "seconds"),
+                                     ("RSS of 1,000 idle threads", "idle-threads", "peak_mb"))),
+    *(Target(f"Instructions per call with ten times the {name.replace('-', ' ')}", 1.3,
+             partial(own, name, SUMAC, "growth")) for name in names_in("scaling")),
+    *(Target(f"CPU time of {game} tracked / on glibc", 1.25,
+             partial(ratio, f"track-{game.lower()}", TRACKED, GLIBC, "cpu_seconds"))
+      for game in ("OpenTTD", "Wesnoth")),
+    *(Target(f"Time added by tracking / by heaptrack, {threads}", 0.1,
+             partial(added_time, f"track-deep-{threads[0]}"))
+      for threads in ("1 thread", "2 threads")),
+    Target("Memory added by tracking, per block", 48, added_bytes, " bytes"),
+    Target("Pause for a dump of a million blocks", 50,
+           partial(own, "track-dump", TRACKED, "pause_ms"), " ms"),
+    Target("Time to finish that dump", 2,
+           partial(own, "track-dump", TRACKED, "file_seconds"), " s"),
+]
+
+
+def judge(results: Results) -> list[Verdict]:
+    verdicts = [Verdict(target.what, target.most, target.unit) for target in TARGETS]
+    for target, verdict in zip(TARGETS, verdicts):
+        try:
+            verdict.measured, verdict.detail = target.find(results)
+            verdict.outcome = "met" if verdict.measured <= target.most else "MISSED"
+        except NotMeasured:
+            pass
+    return verdicts
+
+
+def verdict_table(verdicts: list[Verdict]) -> Table:
+    rows = [[v.what, f"{v.most:g}{v.unit}", f"{v.measured:.3g}{v.unit}", v.outcome, v.detail]
+            for v in verdicts if v.measured is not None]
+    met = sum(verdict.outcome == "met" for verdict in verdicts)
+    return Table(f"targets: {met} met, {len(rows) - met} missed, "
+                 f"{len(verdicts) - len(rows)} {NOT_MEASURED}",
+                 [["what", "at most", "measured", "verdict", "detail"], *rows], text_columns=5)
