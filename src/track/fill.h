@@ -26,7 +26,7 @@ size_t fill_find_change(const void *start, size_t size, uint32_t pattern);
 ALWAYS_INLINE void fill_units(void *start, size_t size, uint32_t pattern) {
     size = min_size(size, fill_limit);
     if (UNLIKELY(size > FILL_INLINE_MAX)) {
-        fill_range(start, size, pattern);
+        fill_range(start, align_up(size, sizeof(fill_unit)), pattern);
         return;
     }
     fill_unit *end = (fill_unit *)((char *)start + size);
@@ -36,7 +36,8 @@ ALWAYS_INLINE void fill_units(void *start, size_t size, uint32_t pattern) {
 
 ALWAYS_INLINE bool fill_units_are_intact(const void *start, size_t size, uint32_t pattern) {
     size = min_size(size, fill_limit);
-    if (UNLIKELY(size > FILL_INLINE_MAX)) return fill_find_change(start, size, pattern) == SIZE_MAX;
+    if (UNLIKELY(size > FILL_INLINE_MAX))
+        return fill_find_change(start, align_up(size, sizeof(fill_unit)), pattern) == SIZE_MAX;
     fill_unit changes = {0};
     const fill_unit *end = (const fill_unit *)((const char *)start + size);
     for (const fill_unit *unit = start; unit < end; unit++) changes |= *unit ^ pattern;
