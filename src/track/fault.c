@@ -63,8 +63,10 @@ static NOINLINE void print(const struct fault *fault) {
     export_print_notes(wording.notes, wording.count);
 }
 
-void fault_print(const struct fault *fault) {
-    if (!is_repeat(fault)) print(fault);
+bool fault_print(const struct fault *fault) {
+    if (is_repeat(fault)) return false;
+    print(fault);
+    return true;
 }
 
 void fault_act(void) {

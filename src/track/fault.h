@@ -16,6 +16,8 @@ enum fault_kind {
     FAULT_STACK,
     FAULT_STATIC,
     FAULT_FOREIGN,
+    FAULT_POINTER_FROM_NEW, /* these two are fill patterns, taken for pointers */
+    FAULT_POINTER_FROM_FREED,
     FAULT_FENCED_OVERRUN, /* these two are caught as they happen, and may be reads */
     FAULT_FENCED_USE_AFTER_FREE,
     FAULT_MISMATCH, /* these two are only warnings */
@@ -60,8 +62,8 @@ void fault_report(const struct fault *fault);
 /* The same for an error that is already in words. `what` tells errors at the same sites apart. */
 void fault_report_notes(const struct export_note *notes, size_t count, uint64_t what);
 
-/* Prints the fault unless it is a repeat, and does no more. */
-void fault_print(const struct fault *fault);
+/* Prints the fault unless it is a repeat, and does no more. Returns whether it printed. */
+bool fault_print(const struct fault *fault);
 
 /* Acts as on_error says. */
 void fault_act(void);

@@ -97,6 +97,10 @@ static bool is_on_own_stack(const void *pointer) {
 }
 
 static enum fault_kind kind_of_foreign(const void *pointer) {
+    const uint64_t doubled = 0x100000001;
+    if ((uintptr_t)pointer == (uintptr_t)(SUMAC_FILL_NEW * doubled)) return FAULT_POINTER_FROM_NEW;
+    if ((uintptr_t)pointer == (uintptr_t)(SUMAC_FILL_FREED * doubled))
+        return FAULT_POINTER_FROM_FREED;
     if (gate_is_interrupted()) return FAULT_FOREIGN;
     if (dl_iterate_phdr(module_holds, (void *)pointer)) return FAULT_STATIC;
     return is_on_own_stack(pointer) ? FAULT_STACK : FAULT_FOREIGN;

@@ -50,6 +50,6 @@ void track_after_fork(bool in_child) {
 void track_at_exit(void) {
     event_log_at_exit();
     break_at_exit();
-    fault_at_exit();
     check_at_exit();
+    fault_at_exit();
 }

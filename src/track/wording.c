@@ -74,6 +74,10 @@ static void add_message(struct text *text, const struct fault *fault) {
         return add_bad_pointer(text, fault, "is static memory, part of a program or library");
     case FAULT_FOREIGN:
         return add_bad_pointer(text, fault, "is not from malloc, or was freed long ago");
+    case FAULT_POINTER_FROM_NEW:
+        return add_bad_pointer(text, fault, "was read from memory that was never written");
+    case FAULT_POINTER_FROM_FREED:
+        return add_bad_pointer(text, fault, "was read from a block that was already freed");
     case FAULT_FENCED_OVERRUN:
         add_around_name(text, fault, "overrun: ", " was read or written past its end");
         return text_add(text, ", at offset %ld", offset);
