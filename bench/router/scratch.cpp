@@ -68,14 +68,15 @@ struct Frame {
     }
 };
 
-struct Temp {
+template <sumac_slot slot>
+struct Slot {
     static constexpr bool releases_all = false;
-    sumac_allocator *temp = sumac_router_get(SUMAC_SLOT_TEMP);
+    sumac_allocator *allocator = sumac_router_get(slot);
     void *alloc(size_t size) {
-        return sumac_block_alloc(temp, size);
+        return sumac_block_alloc(allocator, size);
     }
     void free(void *block, size_t size) {
-        sumac_block_free(temp, block, size);
+        sumac_block_free(allocator, block, size);
     }
     void end_frame() {}
 };
@@ -183,7 +184,8 @@ bool race(const char *title) {
         {"jemalloc", take_turn<Workload, Malloc>, false, {}},
         {"stack", take_turn<Workload, Stack>, true, {}},
         {"frame", take_turn<Workload, Frame>, true, {}},
-        {"temp", take_turn<Workload, Temp>, false, {}},
+        {"temp", take_turn<Workload, Slot<SUMAC_SLOT_TEMP>>, false, {}},
+        {"heap", take_turn<Workload, Slot<SUMAC_SLOT_HEAP>>, false, {}},
     };
     for (int round = 0; round < ROUNDS; round++)
         for (Entry &entry : entries) entry.times[round] = entry.take_turn();

@@ -87,6 +87,21 @@ SUMAC_API size_t sumac_allocator_size_of(const void *block);
 SUMAC_API void sumac_get_allocator_stats(sumac_allocator *allocator,
                                          struct sumac_allocator_stats *stats, size_t size);
 
+/* The two hottest calls are inlined where the compiler optimises, and exported for the rest. */
+#ifndef SUMAC_DETAIL_INLINE
+#define SUMAC_DETAIL_INLINE extern __inline__ __attribute__((gnu_inline))
+#endif
+
+SUMAC_DETAIL_INLINE void *sumac_block_alloc(sumac_allocator *allocator, size_t size) {
+    if (size > PTRDIFF_MAX) return NULL;
+    return allocator->ops->alloc(allocator, size ? size : 1);
+}
+
+SUMAC_DETAIL_INLINE void sumac_block_free(sumac_allocator *allocator, void *block, size_t size) {
+    if (size - 1 >= PTRDIFF_MAX) size = size ? PTRDIFF_MAX : 1;
+    if (block) allocator->ops->free(allocator, block, size);
+}
+
 SUMAC_END_C
 
 #endif

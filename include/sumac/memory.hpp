@@ -54,6 +54,21 @@ inline void deallocate(sumac_allocator *allocator, void *block, size_t size,
         sumac_block_free_aligned(allocator, block, size, alignment);
 }
 
+/* When the constructor of an over-aligned class throws, compilers call only a delete that has no
+ * size. So those objects remember theirs, and the start of their block. */
+inline void *allocate_over_aligned(sumac_allocator *allocator, size_t size, size_t alignment) {
+    if (size > SIZE_MAX - alignment) out_of_memory();
+    char *start =
+        static_cast<char *>(or_throw(sumac_allocator_malloc(allocator, size + alignment)));
+    void *object = start + (alignment - reinterpret_cast<uintptr_t>(start) % alignment);
+    static_cast<void **>(object)[-1] = start;
+    return object;
+}
+
+inline void deallocate_over_aligned(sumac_allocator *allocator, void *object) noexcept {
+    if (object) sumac_allocator_free(allocator, static_cast<void **>(object)[-1]);
+}
+
 } // namespace detail
 
 /* Releases what the thread puts on its stack while the object lives. */
@@ -179,8 +194,8 @@ inline std::pmr::memory_resource *frame_resource() noexcept {
 
 /* Each of the next three goes in the public part of a class, and is followed by a semicolon.
  *
- * New and delete from a slot, with no header. The object must be deleted as its own type, through
- * the same allocator. */
+ * New and delete from a slot, with no header unless the class is over-aligned. The object must be
+ * deleted as its own type, through the same allocator. */
 #define SUMAC_CLASS_ALLOCATOR(Class, slot)                                                         \
     SUMAC_DETAIL_CLASS(slot, !std::is_polymorphic_v<Class>,                                        \
                        "a class with virtual functions needs SUMAC_VIRTUAL_CLASS_ALLOCATOR")
@@ -209,16 +224,14 @@ inline std::pmr::memory_resource *frame_resource() noexcept {
         return sumac::detail::allocate(sumac_router_get(slot), sumac_size, 1);                     \
     }                                                                                              \
     static void *operator New(std::size_t sumac_size, std::align_val_t sumac_align) {              \
-        return sumac::detail::allocate(sumac_router_get(slot), sumac_size,                         \
-                                       static_cast<std::size_t>(sumac_align));                     \
+        return sumac::detail::allocate_over_aligned(sumac_router_get(slot), sumac_size,            \
+                                                    static_cast<std::size_t>(sumac_align));        \
     }                                                                                              \
     static void operator Delete(void *sumac_object, std::size_t sumac_size) noexcept {             \
         sumac::detail::deallocate(sumac_router_get(slot), sumac_object, sumac_size, 1);            \
     }                                                                                              \
-    static void operator Delete(void *sumac_object, std::size_t sumac_size,                        \
-                                std::align_val_t sumac_align) noexcept {                           \
-        sumac::detail::deallocate(sumac_router_get(slot), sumac_object, sumac_size,                \
-                                  static_cast<std::size_t>(sumac_align));                          \
+    static void operator Delete(void *sumac_object, std::align_val_t) noexcept {                   \
+        sumac::detail::deallocate_over_aligned(sumac_router_get(slot), sumac_object);              \
     }                                                                                              \
     SUMAC_DETAIL_PLACEMENT(New, Delete)
 

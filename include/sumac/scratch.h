@@ -28,21 +28,20 @@ SUMAC_API sumac_allocator *sumac_frame_allocator(void);
 
 /* The rest is not for direct use.
  *
- * Programs compile it in, so it is part of the ABI: one thread-local pointer to two cursors that
- * move upwards in steps of 16. Everything else is behind the slow calls, and the library can send
- * every call there by closing a cursor (top 1, limit 0), as it does while checking. Cursors are
- * read and written as relaxed atomics because the end of the frame closes other threads'. */
+ * Programs compile it in, so it is part of the ABI: two cursors that move upwards in steps of 16.
+ * Everything else is behind the slow calls, and the library can send every call there by closing a
+ * cursor (top and limit 1), as it does while checking. */
 struct sumac_cursor {
     uintptr_t top;
     uintptr_t limit;
 };
 
-struct sumac_cursors {
-    struct sumac_cursor stack;
-    struct sumac_cursor frame;
-};
+SUMAC_API extern __thread struct sumac_cursor sumac_stack_cursor
+    __attribute__((tls_model("initial-exec")));
 
-SUMAC_API extern __thread struct sumac_cursors *sumac_thread_cursors
+/* The end of the frame closes other threads' frame cursors and statistics read them, so this one
+ * is in the heap, and is read and written as relaxed atomics. */
+SUMAC_API extern __thread struct sumac_cursor *sumac_frame_cursor
     __attribute__((tls_model("initial-exec")));
 
 SUMAC_API void *sumac_stack_alloc_slow(size_t size);
@@ -54,7 +53,25 @@ static inline size_t sumac_cursor_step(size_t size) {
     return (size + (SUMAC_BLOCK_ALIGNMENT - 1)) & ~(size_t)(SUMAC_BLOCK_ALIGNMENT - 1);
 }
 
+/* The room is whole steps, so one comparison also turns away a size of 0 or one that overflows. */
 static inline bool sumac_cursor_bump(struct sumac_cursor *cursor, size_t size, void **block) {
+    uintptr_t top = cursor->top;
+    if (__builtin_expect(size - 1 >= cursor->limit - top, 0)) return false;
+    cursor->top = top + sumac_cursor_step(size);
+    *block = (void *)top;
+    return true;
+}
+
+static inline bool sumac_cursor_pop(struct sumac_cursor *cursor, void *block, size_t size) {
+    if (__builtin_expect((uintptr_t)block + sumac_cursor_step(size) != cursor->top, 0))
+        return false;
+    cursor->top = (uintptr_t)block;
+    return true;
+}
+
+/* This one compares addresses, so that a cursor closed under its thread's feet stays closed. */
+static inline bool sumac_frame_cursor_bump(size_t size, void **block) {
+    struct sumac_cursor *cursor = sumac_frame_cursor;
     uintptr_t top = __atomic_load_n(&cursor->top, __ATOMIC_RELAXED);
     uintptr_t next = top + sumac_cursor_step(size);
     if (__builtin_expect(next <= top, 0)) return false;
@@ -64,27 +81,19 @@ static inline bool sumac_cursor_bump(struct sumac_cursor *cursor, size_t size, v
     return true;
 }
 
-static inline bool sumac_cursor_pop(struct sumac_cursor *cursor, void *block, size_t size) {
-    uintptr_t end = (uintptr_t)block + sumac_cursor_step(size);
-    if (__builtin_expect(end != __atomic_load_n(&cursor->top, __ATOMIC_RELAXED), 0)) return false;
-    __atomic_store_n(&cursor->top, (uintptr_t)block, __ATOMIC_RELAXED);
-    return true;
-}
-
 static inline void *sumac_stack_alloc(size_t size) {
     void *block;
-    if (sumac_cursor_bump(&sumac_thread_cursors->stack, size, &block)) return block;
+    if (sumac_cursor_bump(&sumac_stack_cursor, size, &block)) return block;
     return sumac_stack_alloc_slow(size);
 }
 
 static inline void sumac_stack_free(void *block, size_t size) {
-    if (!sumac_cursor_pop(&sumac_thread_cursors->stack, block, size))
-        sumac_stack_free_slow(block, size);
+    if (!sumac_cursor_pop(&sumac_stack_cursor, block, size)) sumac_stack_free_slow(block, size);
 }
 
 static inline void *sumac_frame_alloc(size_t size) {
     void *block;
-    if (sumac_cursor_bump(&sumac_thread_cursors->frame, size, &block)) return block;
+    if (sumac_frame_cursor_bump(size, &block)) return block;
     return sumac_frame_alloc_slow(size);
 }
 

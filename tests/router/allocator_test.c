@@ -165,7 +165,9 @@ Test(allocator, heap_statistics_leave_out_debug_and_scratch_memory) {
 
     struct sumac_allocator_stats now = stats_of(HEAP);
     cr_assert(now.in_use >= before.in_use + MB && now.in_use < before.in_use + 4 * MB);
-    cr_assert(now.reserved >= now.in_use && now.reserved < before.reserved + 32 * MB);
+    struct sumac_heap_stats whole;
+    sumac_get_heap_stats(&whole, sizeof whole);
+    cr_assert(now.reserved >= now.in_use && now.reserved <= whole.mapped - 60 * MB);
     sumac_block_free(DEBUG, tool, 40 * MB);
     sumac_block_free(SOLVER, scratch, 20 * MB);
     sumac_block_free(HEAP, block, 2 * MB);

@@ -71,7 +71,7 @@ template <size_t alignment>
 void classes_free_what_they_allocate() {
     using Object = Plain<alignment>;
     auto *one = new Object;
-    CHECK(debug_bytes() == sizeof(Object) + (alignment > 16 ? alignment : 0));
+    CHECK(debug_bytes() == sizeof(Object) + (alignment > 16 ? alignment + 16 : 0));
     auto *many = new Object[5];
     CHECK((reinterpret_cast<uintptr_t>(one) | reinterpret_cast<uintptr_t>(many)) % alignment == 0);
     CHECK(new (many) Object == many);

@@ -154,7 +154,7 @@ def test_the_example_shows_each_librarys_memory_under_its_tag():
     assert (result.returncode, result.stderr) == (0, "")
     playing, after = [
         {name: (int(live), int(peak)) for name, live, peak
-         in re.findall(r"^  (\D+?) +(\d+) +(\d+)", table, re.MULTILINE)}
+         in re.findall(r"^  ([a-z ]+?) +(\d+) +(\d+)", table, re.MULTILINE)}
         for table in result.stdout.split("after quitting")]
     counted, collections = map(int, re.search(r"counts (\d+) .* off (\d+)", result.stdout).groups())
     assert playing["lua"][0] == counted and collections > 0

@@ -1,4 +1,5 @@
 /* The calls that work over any allocator: blocks, buffers and the two helpers. */
+#define SUMAC_DETAIL_INLINE /* this file has the exported copies */
 #include "sizes.h"
 
 #include <string.h>
@@ -8,15 +9,6 @@
     ((allocator)->ops->struct_size > offsetof(struct sumac_allocator_ops, name)                    \
          ? (allocator)->ops->name                                                                  \
          : NULL)
-
-void *sumac_block_alloc(sumac_allocator *allocator, size_t size) {
-    if (size > LARGEST_SIZE) return NULL;
-    return allocator->ops->alloc(allocator, nonzero(size));
-}
-
-void sumac_block_free(sumac_allocator *allocator, void *block, size_t size) {
-    if (block) allocator->ops->free(allocator, block, smaller(nonzero(size), LARGEST_SIZE));
-}
 
 /* Both helpers keep one word just before the block that they return. */
 static size_t *word_before(const void *block) {

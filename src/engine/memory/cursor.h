@@ -6,7 +6,7 @@
 
 /* No block fits under this limit, and none ends at this top. */
 #define CURSOR_CLOSED                                                                              \
-    { .top = 1, .limit = 0 }
+    { .top = 1, .limit = 1 }
 
 static inline uintptr_t cursor_top(const struct sumac_cursor *cursor) {
     return __atomic_load_n(&cursor->top, __ATOMIC_RELAXED);
@@ -25,6 +25,6 @@ static inline void cursor_set(struct sumac_cursor *cursor, const char *top, size
 
 /* The limit is what keeps it closed, even if its thread is just storing a new top. */
 static inline void cursor_close(struct sumac_cursor *cursor) {
-    __atomic_store_n(&cursor->limit, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&cursor->limit, 1, __ATOMIC_RELAXED);
     __atomic_store_n(&cursor->top, 1, __ATOMIC_RELAXED);
 }

@@ -94,7 +94,7 @@ static void *slow_alloc(size_t size, const void *caller) {
     if (!thread) return NULL;
     size_t step = sumac_cursor_step(nonzero(size));
     void *block;
-    if (sumac_cursor_bump(&thread->cursors.frame, step, &block)) return block;
+    if (sumac_frame_cursor_bump(step, &block)) return block;
 
     struct lease *lease = step <= LEASE_SIZE / 4 && !checks_on() ? &thread->lease : NULL;
     frame_lock();
@@ -168,7 +168,7 @@ void frame_collect(void) {
 static void *frame_alloc(sumac_allocator *self, size_t size) {
     (void)self;
     void *block;
-    if (sumac_cursor_bump(&sumac_thread_cursors->frame, size, &block)) return block;
+    if (sumac_frame_cursor_bump(size, &block)) return block;
     return slow_alloc(size, SUMAC_CALLER);
 }
 
@@ -180,11 +180,10 @@ static void frame_free(sumac_allocator *self, void *block, size_t size) {
 static bool frame_resize(sumac_allocator *self, void *block, size_t size, size_t new_size) {
     (void)self;
     if (new_size <= checks_bump_capacity(self, block, size)) return true;
-    struct sumac_cursor *cursor = &sumac_thread_cursors->frame;
     size_t step = sumac_cursor_step(size);
     void *tail;
-    return (uintptr_t)block + step == cursor_top(cursor) &&
-           sumac_cursor_bump(cursor, new_size - step, &tail);
+    return (uintptr_t)block + step == cursor_top(sumac_frame_cursor) &&
+           sumac_frame_cursor_bump(new_size - step, &tail);
 }
 
 static size_t largest_room(const struct chunk *chunk) {
@@ -203,7 +202,7 @@ static void frame_stats(sumac_allocator *self, struct sumac_allocator_stats *sta
         stats->in_use -= cursor_room(lease->cursor);
     stats->peak = larger(frame.peak, stats->in_use);
     stats->largest_free = larger(larger(largest_room(frame.chunks), largest_room(frame.unused)),
-                                 cursor_room(&sumac_thread_cursors->frame));
+                                 cursor_room(sumac_frame_cursor));
     frame_unlock();
 }
 

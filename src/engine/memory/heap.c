@@ -29,14 +29,17 @@ static size_t without_hidden(size_t bytes) {
     return bytes - smaller(bytes, peek(&hidden));
 }
 
-/* The heap's own peak includes hidden memory. That has been nearly constant since the last look,
+/* Its in_use is the game's alone, as libsumac already makes it while tracking.
+ *
+ * The heap's own peak includes hidden memory. That has been nearly constant since the last look,
  * so if the peak has risen since then, it can be taken off. */
 static struct sumac_heap_stats look_at_heap(void) {
     struct sumac_heap_stats whole;
     sumac_get_heap_stats(&whole, sizeof whole);
     bool has_risen = raise_to(&peak_at_last_look, whole.peak_in_spans);
-    raise_to(&heap_peak, without_hidden(has_risen ? whole.peak_in_spans : whole.in_use));
-    raise_to(&heap_peak, without_hidden(whole.in_use));
+    if (has_risen) raise_to(&heap_peak, without_hidden(whole.peak_in_spans));
+    if (!checks_tracking()) whole.in_use = without_hidden(whole.in_use);
+    raise_to(&heap_peak, whole.in_use);
     return whole;
 }
 
@@ -72,12 +75,14 @@ void internal_free(void *block) {
     change_hidden(-size);
 }
 
-/* While tracking, the usable size is the requested one. The tracker reports bad pointers itself. */
-__attribute__((noinline)) static void check_size(const char *name, void *block, size_t claimed,
-                                                 const void *caller) {
+/* Returns the true size, which while tracking is the usable one. The tracker reports bad pointers
+ * itself. */
+__attribute__((noinline)) static size_t check_size(const char *name, void *block, size_t claimed,
+                                                   const void *caller) {
     size_t size = sumac_usable_size(block);
     if (size && size != claimed)
         checks_report_size(name, block, size, claimed, sumac_block_info(block).site, caller);
+    return size;
 }
 
 static void *heap_slot_alloc(sumac_allocator *self, size_t size) {
@@ -106,8 +111,8 @@ static void *heap_slot_move(sumac_allocator *self, void *block, size_t size, siz
 static void heap_slot_stats(sumac_allocator *self, struct sumac_allocator_stats *stats) {
     (void)self;
     struct sumac_heap_stats whole = look_at_heap();
-    stats->reserved = without_hidden(whole.mapped);
-    stats->in_use = without_hidden(whole.in_use);
+    stats->reserved = larger(without_hidden(whole.mapped), whole.in_use);
+    stats->in_use = whole.in_use;
     stats->peak = larger(peek(&heap_peak), stats->in_use);
     stats->largest_free = whole.largest_free;
 }
@@ -131,7 +136,7 @@ static void *debug_alloc(sumac_allocator *self, size_t size) {
 
 static void debug_free(sumac_allocator *self, void *block, size_t size) {
     (void)self;
-    if (checks_tracking()) check_size("debug", block, size, SUMAC_CALLER);
+    if (checks_tracking()) size = check_size("debug", block, size, SUMAC_CALLER);
     atomic_fetch_sub(&debug_in_use, size);
     internal_free(block);
 }

@@ -201,8 +201,8 @@ size_t pile_height(struct pile *pile) {
 
 void pile_cut_back(struct pile *pile, size_t to) {
     read_cursor(pile);
-    if (to >= height(pile)) return;
-    while (pile->below > to) retire(pile, &pile->chunks);
+    if (!pile->chunks || to >= height(pile)) return;
+    while (pile->chunks->next && pile->below > to) retire(pile, &pile->chunks);
     cut_chunk_back(pile, pile->chunks, to - pile->below);
     settle(pile);
     write_cursor(pile);

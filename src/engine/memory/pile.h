@@ -33,7 +33,7 @@ bool pile_resize(struct pile *pile, void *block, size_t size, size_t new_size);
 
 /* The bytes under the top, wherever chunks begin and end; and freeing all above such a height. */
 size_t pile_height(struct pile *pile);
-void pile_cut_back(struct pile *pile, size_t height);
+void pile_cut_back(struct pile *pile, size_t to);
 
 /* Makes sure of a first chunk. */
 bool pile_reserve(struct pile *pile);

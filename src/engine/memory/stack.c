@@ -1,12 +1,15 @@
 #include "stack.h"
 
 #include "checks.h"
+#include "cursor.h"
 #include "heap.h"
 #include "thread.h"
 
 #include <string.h>
 
 enum { FIRST_LEDGER_CAPACITY = 64 };
+
+__thread struct sumac_cursor sumac_stack_cursor = CURSOR_CLOSED;
 
 struct ledger_entry {
     void *block; /* NULL once it was freed out of order; never so for the newest entry */
@@ -151,7 +154,7 @@ void sumac_stack_free_slow(void *block, size_t size) {
 /* A mark is a height, and the address of a thread-local variable to tell whose it is. */
 sumac_mark sumac_stack_mark(void) {
     struct thread *thread = thread_if_any();
-    return (sumac_mark){{thread ? height(thread) : 0, (uintptr_t)&sumac_thread_cursors}};
+    return (sumac_mark){{thread ? height(thread) : 0, (uintptr_t)&sumac_stack_cursor}};
 }
 
 static void ledgered_release(struct thread *thread, size_t to, const void *caller) {
@@ -165,7 +168,7 @@ static void ledgered_release(struct thread *thread, size_t to, const void *calle
 
 void sumac_stack_release(sumac_mark mark) {
     struct thread *thread = thread_if_any();
-    if (mark.opaque[1] != (uintptr_t)&sumac_thread_cursors)
+    if (mark.opaque[1] != (uintptr_t)&sumac_stack_cursor)
         checks_report(SUMAC_CALLER, SUMAC_NO_SITE, SUMAC_NO_SITE,
                       "wrong thread: this stack mark is another thread's; release it there");
     else if (thread && is_ledgered(thread))
@@ -179,7 +182,7 @@ bool stack_route(struct thread *thread, sumac_allocator *replacement) {
     pile_collect(&thread->stack); /* which closes the cursor */
     thread->slots[SUMAC_SLOT_STACK] = replacement;
     bool ledgered = replacement || checks_on();
-    thread->stack.cursor = ledgered ? &thread->ledgered_cursor : &thread->cursors.stack;
+    thread->stack.cursor = ledgered ? &thread->ledgered_cursor : &sumac_stack_cursor;
     return true;
 }
 
@@ -212,14 +215,13 @@ static void own_free(void *block, size_t size, const void *caller) {
 static void *stack_alloc(sumac_allocator *self, size_t size) {
     (void)self;
     void *block;
-    if (sumac_cursor_bump(&sumac_thread_cursors->stack, size, &block)) return block;
+    if (sumac_cursor_bump(&sumac_stack_cursor, size, &block)) return block;
     return own_alloc(size, SUMAC_CALLER);
 }
 
 static void stack_free(sumac_allocator *self, void *block, size_t size) {
     (void)self;
-    if (!sumac_cursor_pop(&sumac_thread_cursors->stack, block, size))
-        own_free(block, size, SUMAC_CALLER);
+    if (!sumac_cursor_pop(&sumac_stack_cursor, block, size)) own_free(block, size, SUMAC_CALLER);
 }
 
 static bool stack_resize(sumac_allocator *self, void *block, size_t size, size_t new_size) {

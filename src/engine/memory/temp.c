@@ -22,28 +22,36 @@ static bool unchecked_resize(void *block, size_t size, size_t new_size) {
 static const struct scratch_kind temp_kind = {"temp", true, unchecked_holds, unchecked_free,
                                               unchecked_resize};
 
+__attribute__((noinline)) static void *slow_alloc(size_t size, const void *caller) {
+    struct thread *thread = thread_get();
+    void *block = thread ? pile_alloc(&thread->temp, size) : NULL;
+    return checks_on() ? checks_born(block, size, caller) : block;
+}
+
+__attribute__((noinline)) static void slow_free(void *block, size_t size, const void *caller) {
+    if (checks_on())
+        checks_free(&temp_kind, block, size, caller);
+    else if (!unchecked_free(block, size))
+        checks_report_stray(&temp_kind, block, caller);
+}
+
+/* An unborn thread's is read-only, but also closed. */
+static struct sumac_cursor *own_cursor(void) {
+    return (struct sumac_cursor *)&thread_peek()->temp_cursor;
+}
+
 static void *temp_alloc(sumac_allocator *self, size_t size) {
     (void)self;
-    struct thread *thread = thread_get();
-    if (!thread) return NULL;
-    if (checks_on()) return checks_born(pile_alloc(&thread->temp, size), size, SUMAC_CALLER);
     void *block;
-    if (sumac_cursor_bump(&thread->temp_cursor, size, &block)) return block;
-    return pile_alloc(&thread->temp, size);
+    if (sumac_cursor_bump(own_cursor(), size, &block)) return block;
+    return slow_alloc(size, SUMAC_CALLER);
 }
 
 /* With no holes to pass, freeing the newest block is what it is on the stack. */
-static bool pop(void *block, size_t size) {
-    struct thread *thread = thread_if_any();
-    return thread && !thread->temp.holes && sumac_cursor_pop(&thread->temp_cursor, block, size);
-}
-
 static void temp_free(sumac_allocator *self, void *block, size_t size) {
     (void)self;
-    if (checks_on())
-        checks_free(&temp_kind, block, size, SUMAC_CALLER);
-    else if (!pop(block, size) && !unchecked_free(block, size))
-        checks_report_stray(&temp_kind, block, SUMAC_CALLER);
+    if (thread_peek()->temp.holes || !sumac_cursor_pop(own_cursor(), block, size))
+        slow_free(block, size, SUMAC_CALLER);
 }
 
 static bool temp_resize(sumac_allocator *self, void *block, size_t size, size_t new_size) {

@@ -17,8 +17,8 @@ struct padded_thread {
     char after[CACHE_LINE];
 };
 
-const struct thread thread_unborn = {.cursors = {CURSOR_CLOSED, CURSOR_CLOSED}};
-__thread struct sumac_cursors *sumac_thread_cursors = (struct sumac_cursors *)&thread_unborn;
+const struct thread thread_unborn = {.frame_cursor = CURSOR_CLOSED, .temp_cursor = CURSOR_CLOSED};
+__thread struct sumac_cursor *sumac_frame_cursor = (struct sumac_cursor *)&thread_unborn;
 
 static pthread_key_t exit_key;
 static bool has_exit_key; /* without one, only sumac_thread_quit cleans up */
@@ -31,7 +31,7 @@ static void quit(const void *caller) {
     checks_forget(thread->temp.chunks);
     pile_destroy(&thread->temp);
     frame_end_lease(&thread->lease);
-    sumac_thread_cursors = (struct sumac_cursors *)&thread_unborn;
+    sumac_frame_cursor = (struct sumac_cursor *)&thread_unborn;
     internal_free((char *)thread - offsetof(struct padded_thread, thread));
 }
 
@@ -62,15 +62,16 @@ struct thread *thread_create(void) {
     }
     struct thread *thread = &padded->thread;
     *thread = (struct thread){
-        .cursors = thread_unborn.cursors,
-        .stack = {.cursor = &thread->cursors.stack, .first_size = &system_config.stack_size},
-        .temp = {.cursor = &thread->temp_cursor,
+        .frame_cursor = CURSOR_CLOSED,
+        .temp_cursor = CURSOR_CLOSED,
+        .stack = {.cursor = &sumac_stack_cursor, .first_size = &system_config.stack_size},
+        .temp = {.cursor = checks_on() ? &thread->checked_temp_cursor : &thread->temp_cursor,
                  .first_size = &system_config.temp_size,
                  .reuses_holes = true},
-        .lease = {.cursor = &thread->cursors.frame},
+        .lease = {.cursor = &thread->frame_cursor},
     };
     stack_route(thread, NULL);
-    sumac_thread_cursors = &thread->cursors;
+    sumac_frame_cursor = &thread->frame_cursor;
     arrange_for_exit();
     return thread;
 }

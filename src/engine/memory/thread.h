@@ -12,11 +12,12 @@
 enum { SLOTS = SUMAC_SLOT_DEBUG + 1 };
 
 struct thread {
-    struct sumac_cursors cursors;  /* first: sumac_thread_cursors points here */
-    sumac_allocator *slots[SLOTS]; /* NULL: the default */
+    struct sumac_cursor frame_cursor; /* first: sumac_frame_cursor points here */
+    sumac_allocator *slots[SLOTS];    /* NULL: the default */
     struct pile stack;
     struct pile temp;
-    struct sumac_cursor temp_cursor;
+    struct sumac_cursor temp_cursor; /* closed while checking */
+    struct sumac_cursor checked_temp_cursor;
     struct sumac_cursor ledgered_cursor; /* the stack's, while inlined code must not move it */
     struct ledger ledger;
     struct lease lease;
@@ -27,11 +28,11 @@ extern __attribute__((visibility("hidden"))) const struct thread thread_unborn;
 
 /* For reading: a thread that has not needed one yet has an empty one, which is read-only. */
 static inline const struct thread *thread_peek(void) {
-    return (const struct thread *)sumac_thread_cursors;
+    return (const struct thread *)sumac_frame_cursor;
 }
 
 static inline struct thread *thread_if_any(void) {
-    return thread_peek() == &thread_unborn ? NULL : (struct thread *)sumac_thread_cursors;
+    return thread_peek() == &thread_unborn ? NULL : (struct thread *)sumac_frame_cursor;
 }
 
 struct thread *thread_create(void);
