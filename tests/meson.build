@@ -8,6 +8,7 @@ test_env = {
   'PYTHONDONTWRITEBYTECODE': '1',
 }
 
+subdir('kit')
 subdir('os')
 subdir('heap')
 subdir('stack')

@@ -1,0 +1,4 @@
+test('os',
+  executable('test-os', 'test_map.c', 'test_options.c', 'test_output.c', 'test_process.c',
+    dependencies: [kit_dep, core_dep, criterion]),
+  suite: ['os', 'unit'])

@@ -1,0 +1,34 @@
+/* What the heap's tests share. Criterion gives each test a process, and so a new heap. */
+#pragma once
+
+#include "heap/fast.h"
+#include "kit/model.h"
+
+#include <criterion/criterion.h>
+
+/* A test that hangs fails. Each suite also ends by running the validator. */
+#define HEAP_SUITE(name) TestSuite(name, .fini = require_valid_heap, .timeout = 300)
+
+/* Starts the heap with these options. */
+void start(const char *settings);
+
+struct heap_stats stats(void);
+
+/* A block with every byte written. */
+char *used_block(size_t size);
+bool is_intact(const char *block, size_t size);
+
+/* According to the kernel. What is no longer mapped is not resident. */
+size_t resident(const void *start, size_t size);
+
+/* Lets time pass as a game would, calling heap_housekeep each frame. */
+void play_for_ms(unsigned milliseconds);
+
+/* Blocks of one size. Its functions can be jobs for other threads. */
+struct batch {
+    size_t size, count;
+    char **blocks;
+};
+void batch_allocate(void *batch);
+void batch_free(void *batch);
+size_t batch_resident(const struct batch *batch);

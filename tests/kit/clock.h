@@ -1,0 +1,7 @@
+/* The only clock that the heap sees in a program linked with --wrap=clock_gettime. It moves a
+ * microsecond each time that it is read, and otherwise only when told to. */
+#pragma once
+
+#include <stdint.h>
+
+void clock_advance_ms(uint64_t milliseconds);

@@ -1,0 +1,6 @@
+# What the tests of the OS layer and the heap share with the fault, soak and fuzz programs.
+kit = static_library('test-kit', 'clock.c', 'death.c', 'model.c', 'other_thread.c', 'pattern.c',
+  'script.c', include_directories: private_headers)
+kit_dep = declare_dependency(link_with: kit, include_directories: include_directories('..'),
+  dependencies: threads)
+test_clock_dep = declare_dependency(link_args: '-Wl,--wrap=clock_gettime')

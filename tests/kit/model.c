@@ -1,0 +1,169 @@
+#include "model.h"
+
+#include "heap/fast.h"
+#include "os/options.h"
+#include "random.h"
+#include "require.h"
+
+void require_valid_heap(void) {
+    const char *fault = heap_validate();
+    REQUIRE(!fault, "the validator says: %s", fault);
+}
+
+static void require_contents(const struct model_block *block, size_t length) {
+    REQUIRE(pattern_holds(block->start, block->pattern, length),
+            "the block of %zu bytes at %p was changed", block->pattern.size, block->start);
+}
+
+static void require_located(const struct model_block *block, size_t offset) {
+    struct heap_block found = {0};
+    enum heap_place place = heap_locate(block->start + offset, &found);
+    REQUIRE(place == HEAP_BLOCK && found.start == block->start && found.size == block->capacity,
+            "%p + %zu is not located in its block", block->start, offset);
+}
+
+static void adopt(struct model *model, size_t slot, char *start, size_t size) {
+    size_t capacity = heap_block_size(start);
+    REQUIRE(capacity >= size && capacity, "%zu bytes were asked for, and %zu given", size, capacity);
+    REQUIRE(heap_capacity_at(start) == capacity, "%p has two capacities", start);
+    /* All of the capacity is the game's, by malloc_usable_size. */
+    struct model_block *block = &model->slots[slot];
+    *block = (struct model_block){start, capacity, {scramble(++model->blocks_made), capacity, false}};
+    model->live_bytes += capacity;
+    pattern_write(start, block->pattern);
+    require_located(block, capacity - 1);
+    require_located(block, block->pattern.seed % capacity);
+}
+
+static void require_excuse(size_t size) {
+    struct heap_stats stats;
+    heap_get_stats(&stats);
+    REQUIRE(options.limit && stats.in_spans + size + MB > options.limit,
+            "%zu bytes were refused with %zu in spans", size, stats.in_spans);
+}
+
+void model_alloc(struct model *model, size_t slot, size_t size, size_t alignment) {
+    model_free(model, slot);
+    char *start = alignment ? heap_try_alloc_aligned(heap_thread.own, size, alignment)
+                            : heap_alloc_fast(size);
+    if (!start && alignment) start = heap_alloc_aligned(size, alignment);
+    REQUIRE((uintptr_t)start % max_size(alignment, HEAP_ALIGNMENT) == 0,
+            "%p, of %zu bytes, is not aligned to %zu", start, size, alignment);
+    if (start)
+        adopt(model, slot, start, size);
+    else
+        require_excuse(size);
+}
+
+void model_alloc_zeroed(struct model *model, size_t slot, size_t size) {
+    model_free(model, slot);
+    char *start = heap_alloc_zeroed(size);
+    REQUIRE(!start || is_all_zero(start, size), "%p, of %zu bytes, is not zeroed", start, size);
+    if (start)
+        adopt(model, slot, start, size);
+    else
+        require_excuse(size);
+}
+
+void model_free(struct model *model, size_t slot) {
+    struct model_block *block = &model->slots[slot];
+    if (!block->start) return;
+    require_contents(block, SIZE_MAX);
+    REQUIRE(heap_free_fast(block->start), "the heap disowns %p", block->start);
+    model->live_bytes -= block->capacity;
+    block->start = NULL;
+}
+
+void model_resize(struct model *model, size_t slot, size_t size, bool may_move) {
+    struct model_block *block = &model->slots[slot];
+    if (!block->start) return;
+    char *resized = heap_resize(block->start, size, may_move);
+    if (!resized) {
+        REQUIRE(heap_block_size(block->start) == block->capacity, "a refused resize had an effect");
+        require_contents(block, SIZE_MAX);
+        return;
+    }
+    REQUIRE(may_move || resized == block->start, "%p was moved without leave", block->start);
+    block->start = resized;
+    require_contents(block, size);
+    model->live_bytes -= block->capacity;
+    adopt(model, slot, resized, size);
+}
+
+/* A set of blocks, as sums that do not depend on their order. */
+struct census {
+    size_t count, bytes;
+    uint64_t digest;
+    char *end; /* of what was visited last */
+};
+
+static void count_block(struct census *census, const char *start, size_t size) {
+    census->count++;
+    census->bytes += size;
+    census->digest += scramble((uintptr_t)start + scramble(size));
+}
+
+static void count_run(char *start, size_t size, size_t count, void *context) {
+    struct census *census = context;
+    REQUIRE((uintptr_t)start >= (uintptr_t)census->end, "the run at %p is out of order", start);
+    for (size_t i = 0; i < count; i++) count_block(census, start + i * size, size);
+    census->end = start + count * size;
+}
+
+struct survey {
+    size_t mapped, pages, live_bytes;
+    char *end;
+};
+
+static void survey_span(const struct heap_span *span, void *context) {
+    struct survey *survey = context;
+    bool opens_page = span->start == span->page_start;
+    REQUIRE(opens_page || span->start == survey->end, "there is a gap before %p", span->start);
+    REQUIRE(span->page_size >= options.min_page_size, "a page has %zu bytes", span->page_size);
+    survey->pages += opens_page;
+    survey->mapped += span->size;
+    survey->live_bytes += span->live_bytes;
+    survey->end = span->start + span->size;
+}
+
+static void audit_totals(const struct model *model) {
+    struct survey survey = {0};
+    heap_each_span(survey_span, &survey);
+    struct heap_stats stats;
+    heap_get_stats(&stats);
+    REQUIRE(survey.live_bytes == model->live_bytes && stats.in_use == model->live_bytes,
+            "%zu bytes are live, but the spans say %zu and the statistics %zu", model->live_bytes,
+            survey.live_bytes, stats.in_use);
+    REQUIRE(survey.mapped == stats.mapped && survey.pages == stats.pages,
+            "the spans and the statistics disagree about the pages");
+    REQUIRE(stats.in_use <= stats.in_spans && stats.in_spans <= stats.peak_in_spans &&
+                stats.in_spans + max_size(stats.free_resident, stats.largest_free) <= stats.mapped,
+            "the statistics contradict each other");
+}
+
+void model_audit(const struct model *model) {
+    require_valid_heap();
+    struct census expected = {0}, found = {0};
+    for (const struct model_block *at = model->slots; at < model->slots + MODEL_SLOTS; at++) {
+        if (!at->start) continue;
+        require_contents(at, SIZE_MAX);
+        count_block(&expected, at->start, at->capacity);
+    }
+    heap_each_run(count_run, &found);
+    REQUIRE(found.count == expected.count && found.digest == expected.digest,
+            "%zu blocks (%zu bytes) are live, but the heap lists %zu (%zu bytes)", expected.count,
+            expected.bytes, found.count, found.bytes);
+    audit_totals(model);
+    require_valid_heap();
+}
+
+void model_finish(struct model *model) {
+    for (size_t slot = 0; slot < MODEL_SLOTS; slot++) model_free(model, slot);
+    heap_trim();
+    struct heap_stats stats;
+    heap_get_stats(&stats);
+    REQUIRE(!stats.in_spans && (options.reserve || !stats.mapped),
+            "with nothing live, a trim leaves %zu bytes in spans and %zu mapped", stats.in_spans,
+            stats.mapped);
+    require_valid_heap();
+}

@@ -1,0 +1,121 @@
+/* Locks, threads, the environment and symbols. */
+#include "kit/other_thread.h"
+#include "os/lock.h"
+#include "os/options.h"
+#include "os/symbols.h"
+#include "os/thread.h"
+
+#include <criterion/criterion.h>
+#include <dlfcn.h>
+#include <string.h>
+#include <unistd.h>
+
+TestSuite(lock, .timeout = 120);
+
+enum { CONTENDERS = 4, TURNS = 20000 };
+static struct os_lock lock;
+static volatile long turns_taken;
+
+static void *contend(void *unused) {
+    errno = EDOM;
+    for (int i = 0; i < TURNS; i++) {
+        if (i % 2 || !os_try_lock(&lock)) os_lock(&lock);
+        long seen = turns_taken;
+        if (i % 1000 == 0) usleep(100); /* so that the others go to sleep */
+        turns_taken = seen + 1;
+        os_unlock(&lock);
+    }
+    return errno == EDOM && !os_in_locked_section() ? unused : &lock;
+}
+
+Test(lock, admits_one_thread_wakes_every_sleeper_and_leaves_errno_alone) {
+    pthread_t threads[CONTENDERS];
+    for (int i = 0; i < CONTENDERS; i++) pthread_create(&threads[i], NULL, contend, NULL);
+    for (int i = 0; i < CONTENDERS; i++) {
+        void *fault;
+        pthread_join(threads[i], &fault);
+        cr_assert_null(fault);
+    }
+    cr_assert_eq(turns_taken, CONTENDERS * TURNS);
+}
+
+Test(lock, the_forking_thread_passes_through_the_locks_that_it_holds) {
+    os_lock(&lock);
+    cr_assert(os_in_locked_section() && !os_try_lock(&lock));
+    os_set_holds_every_lock(true);
+    cr_assert_not(os_in_locked_section());
+    os_lock(&lock);
+    os_unlock(&lock);
+    os_set_holds_every_lock(false);
+    cr_assert_not(os_try_lock(&lock));
+    os_unlock(&lock);
+    cr_assert(!os_in_locked_section() && os_try_lock(&lock));
+}
+
+static void mark_ended(void *id) {
+    ((struct os_thread_id *)id)[1] = os_this_thread();
+}
+
+static void introduce(void *id) {
+    *(struct os_thread_id *)id = os_this_thread();
+    os_watch_thread(id);
+}
+
+Test(thread, its_end_is_announced_and_can_be_asked_about) {
+    struct os_thread_id id[2] = {0};
+    struct idler idler = {0};
+    os_on_thread_exit(mark_ended);
+    on_idler(&idler, introduce, id);
+    cr_assert(!os_thread_is_gone(id[0]) && !id[1].thread);
+    idler_end(&idler);
+    cr_assert_eq(id[1].thread, id[0].thread);
+    for (int i = 0; i < 10000 && !os_thread_is_gone(id[0]); i++) usleep(1000);
+    cr_assert(os_thread_is_gone(id[0]));
+    /* As seen from a child that was forked without handlers, where it may be the survivor. */
+    cr_assert_not(os_thread_is_gone((struct os_thread_id){getppid(), id[0].thread}));
+}
+
+/* "" if it is not set. */
+static const char *read_early(const char *name) {
+    static char value[64 * KB];
+    struct text text = text_in(value, sizeof value);
+    char **saved = environ;
+    environ = NULL;
+    os_environment(name, &text);
+    environ = saved;
+    return value;
+}
+
+Test(environment, is_read_from_the_kernel_before_libc_has_it) {
+    cr_assert_not_null(getenv("PATH"));
+    cr_assert_str_eq(read_early("PATH"), getenv("PATH"));
+    cr_assert_str_eq(read_early("PAT"), "");
+    cr_assert_str_eq(read_early("ATH"), "");
+    cr_assert_str_eq(read_early("PATH_"), "");
+}
+
+Test(environment, only_the_whole_name_matches) {
+    char value[8];
+    struct text text = text_in(value, sizeof value);
+    setenv("SUMAC_TEST_NAME_LONGER", "no", 1);
+    cr_assert_not(os_environment("SUMAC_TEST_NAME", &text));
+    setenv("SUMAC_TEST_NAME", "a=%s", 1);
+    cr_assert(os_environment("SUMAC_TEST_NAME", &text));
+    cr_assert_str_eq(value, "a=%s");
+}
+
+Test(symbols, agree_with_dlsym) {
+    void *libc = dlopen("libc.so.6", RTLD_NOW);
+    const char *names[] = {"malloc", "free", "mallinfo", "malloc_usable_size", "puts"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        cr_assert_eq(os_libc_definition(names[i]), dlsym(libc, names[i]), "%s", names[i]);
+        cr_assert_eq(os_first_definition(names[i]), dlsym(RTLD_DEFAULT, names[i]), "%s", names[i]);
+    }
+    cr_assert_null(os_first_definition("no_such_function"));
+    cr_assert_null(os_definition_beside("malloc", "no_such_function"));
+}
+
+Test(symbols, static_data_is_in_a_module_and_the_stack_is_not) {
+    cr_assert(os_is_in_module(&lock) && os_is_in_module("text") && os_is_in_module(&environ));
+    cr_assert_not(os_is_in_module(__builtin_frame_address(0)));
+}
