@@ -1,0 +1,1 @@
+from export.stage import stage  # noqa: F401

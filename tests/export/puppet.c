@@ -1,0 +1,179 @@
+#include "puppet.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sumac/sumac.h>
+#include <unistd.h>
+
+enum { FILLER = 0x5a };
+
+struct link {
+    struct link *next;
+    size_t size;
+};
+static struct link *kept;
+
+/* `number` blocks, of the size that the text gives. */
+static long leak(struct order order) {
+    size_t size = strtoul(order.text, NULL, 10);
+    for (long i = 0; i < order.number; i++) {
+        struct link *block = malloc(size); /* the leak */
+        memset(block, FILLER, size);
+        *block = (struct link){kept, size};
+        kept = block;
+    }
+    return 0;
+}
+
+static long count_changed_bytes(struct order order) {
+    (void)order;
+    long changed = 0;
+    for (const struct link *block = kept; block; block = block->next)
+        for (size_t i = sizeof *block; i < block->size; i++)
+            changed += ((const char *)block)[i] != FILLER;
+    return changed;
+}
+
+static long free_all(struct order order) {
+    (void)order;
+    for (struct link *next; kept; kept = next) {
+        next = kept->next;
+        free(kept);
+    }
+    return 0;
+}
+
+static long leak_from_file(struct order order) {
+    sumac_site outer = sumac_use_site(sumac_capture_site(NULL, order.text, order.number));
+    leak((struct order){1, "24"});
+    sumac_use_site(outer);
+    return 0;
+}
+
+static long overrun(struct order order) {
+    (void)order;
+    ((volatile char *)kept)[kept->size] = 1;
+    return 0;
+}
+
+static long flag(struct order order) {
+    sumac_flag_with_label(order.text);
+    return 0;
+}
+
+static long count(struct order order) {
+    (void)order;
+    return (long)sumac_count_unflagged_allocs();
+}
+
+static long check(struct order order) {
+    (void)order;
+    return (long)sumac_check_heap();
+}
+
+static long dump(struct order order) {
+    return sumac_dump_unflagged_allocs(order.text) == 0 ? 0 : errno;
+}
+
+static long snapshot(struct order order) {
+    return sumac_write_snapshot(order.text, order.number) == 0 ? 0 : errno;
+}
+
+static long tag(struct order order) {
+    sumac_set_tag(sumac_tag_named(order.text));
+    sumac_set_tag_budget(sumac_current_tag(), order.number, NULL, NULL);
+    return 0;
+}
+
+static long add_resource(struct order order) {
+    sumac_register_resource(order.text, order.number, 4096);
+    return 0;
+}
+
+/* Each thread always has one or two blocks of its own size, so no moment shows more or fewer. */
+static void *relay(void *size) {
+    for (void *volatile held = malloc((size_t)size);;) {
+        void *next = malloc((size_t)size);
+        free(held);
+        held = next;
+    }
+    return NULL;
+}
+
+static long start_relays(struct order order) {
+    pthread_t thread;
+    for (long i = 0; i < order.number; i++)
+        if (pthread_create(&thread, NULL, relay, (void *)(5000 + i)) != 0) return -1;
+    return 0;
+}
+
+static long leave(struct order order) {
+    exit((int)order.number);
+}
+
+static const struct trick tricks[] = {
+    {"leak", leak},
+    {"leak_from_file", leak_from_file},
+    {"changed_bytes", count_changed_bytes},
+    {"free_all", free_all},
+    {"overrun", overrun},
+    {"flag", flag},
+    {"count", count},
+    {"check", check},
+    {"dump", dump},
+    {"snapshot", snapshot},
+    {"tag", tag},
+    {"resource", add_resource},
+    {"relays", start_relays},
+    {"holders", make_holders},
+    {"hold_in_register", hold_in_register},
+    {"texts", make_texts},
+    {"protect", protect_block},
+    {"exit", leave},
+    {0},
+};
+
+static const struct trick *find(const struct trick *trick, const char *name) {
+    while (trick->name && strcmp(trick->name, name) != 0) trick++;
+    return trick->name ? trick : NULL;
+}
+
+static void answer(long value) {
+    char line[32];
+    if (write(STDOUT_FILENO, line, snprintf(line, sizeof line, "%ld\n", value)) < 0) abort();
+}
+
+/* Not stdio, whose buffers would be blocks. Since a line cannot hold one, \1 is a line break. */
+static bool read_line(char *line, size_t size) {
+    for (char *at = line; at < line + size && read(STDIN_FILENO, at, 1) == 1; at++) {
+        if (*at == '\n') {
+            *at = '\0';
+            return true;
+        }
+        if (*at == '\1') *at = '\n';
+    }
+    return false;
+}
+
+void obey(void) {
+    char line[8192];
+    answer(getpid());
+    while (read_line(line, sizeof line)) {
+        char *rest = strchrnul(line, ' ');
+        if (*rest) *rest++ = '\0';
+        struct order order = {.number = strtol(rest, &rest, 10)};
+        order.text = rest + (*rest == ' ');
+        const struct trick *trick = find(tricks, line);
+        if (!trick) trick = find(process_tricks, line);
+        if (!trick) abort();
+        answer(trick->perform(order));
+    }
+}
+
+int main(void) {
+    obey();
+    return 0;
+}

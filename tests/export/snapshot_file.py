@@ -1,0 +1,86 @@
+"""A reader of snapshots that follows docs/formats.md and shares nothing with the command's."""
+
+import struct
+from pathlib import Path
+from types import SimpleNamespace
+
+NONE = 0xFFFFFFFF
+UNSCANNED, HELD, LOST = range(3)
+NO_SCAN, EXACT, APPROXIMATE = range(3)
+GLOBAL, TLS, STACK, REGISTER, MAPPING, KEPT = range(6)
+
+PLACE = ("QI4x", "offset module")
+SECTIONS = {
+    3: ("processes", "7Q11I4x", "started_ns taken_ns pause_ns allocations flag resident_bytes "
+        "mapped_bytes pid pointer_size machine traits scan scan_note program release skip "
+        "suppressions command_line"),
+    4: ("modules", "QII32sI4x", "bias path build_id_size build_id traits"),
+    5: ("frames", *PLACE),
+    6: ("stack_frames", "I", "frame"),
+    7: ("stacks", "QII", "id first depth"),
+    8: ("sites", "III4x", "stack file line"),
+    9: ("blocks", "4Q3I3Bx", "address size number ordinal site tag first_word kind state resized"),
+    10: ("flags", "QI4x", "number label"),
+    11: ("tags", "3QI4x", "live_bytes peak_bytes budget name"),
+    12: ("first_words", *PLACE),
+    13: ("verdicts", "4I", "reach holder root offset"),
+    14: ("roots", "QI4x3I4x", "offset module kind thread name"),
+    15: ("previews", "3I", "block text indirect"),
+    16: ("spans", "5Q2I", "page address size live_bytes resident_bytes kind block_size"),
+    17: ("notes", "3I", "text site opens"),
+}
+
+
+def checksum(data):
+    total = 0
+    for (word,) in struct.iter_unpack("<Q", data):
+        total = ((total ^ word) * 0x9E3779B97F4A7C15 + 1) % 2**64
+        total ^= total >> 32
+    return total
+
+
+def sections_of(data):
+    assert data[:16] == b"\x89SUMAC\r\n" + struct.pack("<II", 1, 0)
+    sections, at = {}, 16
+    while 1 not in sections:
+        kind, size, count = struct.unpack_from("<IIQ", data, at)
+        assert kind not in sections
+        sections[kind] = data[at + 16:at + 16 + size * count]
+        at += 16 + (size * count + 7) // 8 * 8
+    assert at == len(data)
+    assert sections[1] == struct.pack("<Q", checksum(data[:-8]))
+    return sections
+
+
+class Snapshot(SimpleNamespace):
+    def __init__(self, path):
+        sections = sections_of(Path(path).read_bytes())
+        super().__init__(strings=sections[2], **{
+            name: [SimpleNamespace(**dict(zip(fields.split(), values, strict=True)))
+                   for values in struct.iter_unpack("<" + layout, sections.get(kind, b""))]
+            for kind, (name, layout, fields) in SECTIONS.items()})
+        (self.process,) = self.processes
+
+    def text(self, offset):
+        return self.strings[offset:self.strings.index(0, offset)].decode()
+
+    def index_of(self, size):
+        (index,) = [i for i, block in enumerate(self.blocks) if block.size == size]
+        return index
+
+    def verdict(self, size):
+        return self.verdicts[self.index_of(size)]
+
+    def chain(self, size):
+        """The sizes of the blocks that lead to this one, and the root that they start from."""
+        sizes, verdict = [size], self.verdict(size)
+        while verdict.holder != NONE:
+            sizes.insert(0, self.blocks[verdict.holder].size)
+            assert len(sizes) <= len(self.blocks), "the holders form a ring"
+            verdict = self.verdicts[verdict.holder]
+        return sizes, None if verdict.root == NONE else self.roots[verdict.root]
+
+    def preview(self, size):
+        index = self.index_of(size)
+        return next(((self.text(preview.text), bool(preview.indirect))
+                     for preview in self.previews if preview.block == index), None)
