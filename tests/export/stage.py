@@ -23,7 +23,8 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can play an
 
 class Puppet:
     def __init__(self, argv, env, **keywords):
-        self.log = tempfile.TemporaryFile("a+", errors="replace")
+        self.log = tempfile.TemporaryFile()
+        self.errors_seen = 0
         self.process = subprocess.Popen(argv, env=env, bufsize=0, stdin=subprocess.PIPE,
                                         stdout=subprocess.PIPE, stderr=self.log, **keywords)
         self.pid = self.answer()
@@ -44,10 +45,9 @@ class Puppet:
 
     def errors(self):
         """What it has written on standard error since the last call."""
-        self.log.seek(0)
-        text = self.log.read()
-        self.log.truncate(0)
-        return text
+        data = os.pread(self.log.fileno(), 1 << 20, self.errors_seen)
+        self.errors_seen += len(data)
+        return data.decode(errors="replace")
 
     def end(self):
         self.last_words = self.process.communicate(timeout=PATIENCE)[0].decode()

@@ -1,6 +1,7 @@
 """dump_at_exit, snapshot_at_exit and leak_exit_code, in a game and in its children."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -69,6 +70,13 @@ def test_an_unwritable_dump_still_lets_the_run_be_judged(stage):
     assert (clean.returncode, leaky.returncode) == (0, 23)
     assert "cannot write the dump" in clean.stderr
     assert "; see " not in leaky.stderr
+
+
+def test_damage_found_at_exit_does_not_cost_the_dump(stage):
+    game = stage.leaky("track=1,dump_at_exit=leaks.txt")
+    game.do("overrun")
+    assert game.end() == -signal.SIGABRT
+    assert sizes_in("leaks.txt") == [100] * 3 and os.listdir(stage.control) == []
 
 
 def test_options_that_need_tracking_say_so(stage):

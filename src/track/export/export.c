@@ -53,7 +53,7 @@ static const char *path_for(const char *pattern, char buffer[static PATH_MAX + 1
     return buffer;
 }
 
-/* Whether the run is to fail. One that cannot be shown to be clean does. */
+/* A run that cannot be shown to be clean fails too. */
 static bool judge_leaks(const struct save_request *request) {
     if (!request->counted) {
         os_message("the leaks could not be counted, so the exit status is %d",
@@ -64,17 +64,15 @@ static bool judge_leaks(const struct save_request *request) {
     if (blocks)
         os_message("%llu unflagged block%s (%llu bytes) left at exit; %s%s", blocks,
                    blocks == 1 ? "" : "s", bytes,
-                   request->dump_path ? "see " : "set dump_at_exit=FILE for a list",
-                   request->dump_path ? request->dump_path : "");
+                   request->dumped ? "see " : "set dump_at_exit=FILE for a list",
+                   request->dumped ? request->dump_path : "");
     return blocks > 0;
 }
 
-static void at_exit(int status, void *unused) {
-    (void)unused;
+/* Whether the run is to fail. */
+static bool save_at_exit(void) {
     static char dump_path[PATH_MAX + 1], snapshot_path[PATH_MAX + 1];
-    track_at_exit();
-    control_withdraw();
-    if (!options.track_children && !family_is_first()) return;
+    if (!options.track_children && !family_is_first()) return false;
     struct save_request request = {
         .dump_path = path_for(options.dump_at_exit, dump_path),
         .snapshot_path = path_for(options.snapshot_at_exit, snapshot_path),
@@ -82,12 +80,20 @@ static void at_exit(int status, void *unused) {
         .at_exit = true,
         .count = status_reports_leaks(),
     };
-    if (!request.dump_path && !request.snapshot_path && !request.count) return;
+    if (!request.dump_path && !request.snapshot_path && !request.count) return false;
     /* exit would flush it next, and the dump may be going to the same place. */
     fflush_unlocked(stdout);
     export_save(&request);
+    return request.count && judge_leaks(&request);
+}
+
+static void at_exit(int status, void *unused) {
+    (void)unused;
+    control_withdraw();
+    bool leaked = save_at_exit();
+    track_at_exit(); /* after the files are saved, since its checks may abort */
     /* glibc lets a handler call exit again: it carries on, with the new status. */
-    if (request.count && judge_leaks(&request) && status == 0) exit(options.leak_exit_code);
+    if (leaked && status == 0) exit(options.leak_exit_code);
 }
 
 /* Destructors are run by one of exit's handlers, and a handler added meanwhile runs after it. */

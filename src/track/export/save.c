@@ -14,7 +14,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MAX_LINKS = 40 };
+enum { MAX_LINKS = 40, PATH_SHOWN = 500 /* so that the reason fits on the line */ };
 
 struct saving {
     struct save_request *request;
@@ -141,8 +141,8 @@ static int save_to(const char *path, const char *what,
     int error = open_destination(&destination, path);
     if (!error) error = close_destination(&destination, write(request, snapshot, destination.file));
     if (error)
-        os_message("cannot write the %s to %s: %s. Any earlier file is intact; choose another path",
-                   what, path, error_text(error));
+        os_message("cannot write the %s to %.*s: %s. Any earlier file is intact; choose another path",
+                   what, (int)strnlen(path, PATH_SHOWN), path, error_text(error));
     return error;
 }
 
@@ -156,6 +156,7 @@ static int save_files(struct save_request *request, int snapshot) {
         error = save_to(request->snapshot_path, "snapshot", copy_snapshot, request, snapshot);
     if (request->dump_path)
         dump_error = save_to(request->dump_path, "dump", finish_dump, request, snapshot);
+    request->dumped = request->dump_path && !dump_error;
     if (request->count && !request->counted) finish_dump(request, snapshot, -1);
     return error ? error : dump_error;
 }

@@ -13,7 +13,7 @@ struct save_request {
     bool at_exit;
     bool count; /* fill in `leaks` even without a dump */
 
-    bool counted;
+    bool dumped, counted;
     struct errand_result leaks;
 };
 

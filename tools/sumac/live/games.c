@@ -34,8 +34,7 @@ bool make_private_directory(const char *path, GError **error) {
 static char *read_proc(pid_t pid, const char *name, gsize *length) {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
     char *contents = NULL;
-    g_file_get_contents(path, &contents, length, NULL);
-    return contents;
+    return g_file_get_contents(path, &contents, length, NULL) ? contents : NULL;
 }
 
 struct status {
