@@ -35,6 +35,10 @@ struct aside {
     ucontext_t here, there;
 };
 
+/* Set while work runs in the game's own process, whose children the game would hear of. An emulator
+ * never makes the other kind, so there a SIGCHLD is the price of having symbols at all. */
+static _Thread_local bool must_not_execute;
+
 static void close_between(int first, int last) {
     if (first > last || syscall(CALL_CLOSE_RANGE, first, last, 0) == 0) return;
     int end = (int)min_size((size_t)last + 1, proc_descriptor_table_size());
@@ -107,7 +111,9 @@ int aside_run(int (*work)(void *context), void *context, int keep) {
     pthread_sigmask(SIG_SETMASK, &aside->all_signals, &aside->game_mask);
     pid_t process = __clone(work_in_own_process, aside->stack + STACK_SIZE,
                             CLONE_VM | CLONE_VFORK | CLONE_UNTRACED, aside);
+    must_not_execute = process < 0 && errno != EINVAL;
     int result = process > 0 ? aside_wait(process) : work_in_this_thread(aside);
+    must_not_execute = false;
     pthread_sigmask(SIG_SETMASK, &aside->game_mask, NULL);
     pthread_setcancelstate(cancel_state, NULL);
     os_unmap_private(aside, sizeof *aside);
@@ -183,6 +189,7 @@ static int execute(void *argument) {
 
 /* Exec brings back SIGCHLD, which is why the parent must not be the game itself. */
 void aside_execute(char *const *arguments, char *const *environment, const int descriptors[4]) {
+    if (must_not_execute) return;
     _Alignas(16) char stack[EXEC_STACK_SIZE];
     struct execution execution = {arguments, environment, descriptors};
     pid_t process =

@@ -98,5 +98,5 @@ enum errand_outcome command_run(const char *const *arguments, int input, int out
 const char *command_excuse(enum errand_outcome outcome) {
     return outcome == ERRAND_NO_COMMAND
                ? "the sumac command was not found (put it on PATH, or name it in SUMAC_COMMAND)"
-               : "the sumac command failed";
+               : "the sumac command failed, or no process could be started for it";
 }

@@ -11,7 +11,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-static char *control_directory(void) {
+char *control_directory(void) {
     const char *chosen = getenv(CONTROL_DIRECTORY_VARIABLE);
     if (chosen && *chosen) return g_strdup(chosen);
     return g_strdup_printf(CONTROL_DIRECTORY_PREFIX "%u", geteuid());
@@ -140,13 +140,16 @@ static bool is_ancestor(pid_t elder, pid_t pid) {
     return pid == elder;
 }
 
-/* A shell script that is only waiting for the game it started. */
+/* A script, a wrapper or a part of Steam that is only waiting for the game it started. */
 static bool is_launcher(pid_t pid, const GArray *pids) {
-    static const char *const shells[] = {"sh", "bash", "dash", "zsh", NULL};
+    static const char *const launchers[] = {
+        "sh",     "bash",      "dash",     "zsh",       "timeout", "time", "flock",
+        "reaper", "pv-adverb", "pv-bwrap", "srt-bwrap", "bwrap",   NULL,
+    };
     g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
     g_autofree char *program = g_file_read_link(link, NULL);
     g_autofree char *name = g_path_get_basename(program ? program : "");
-    for (guint i = 0; i < pids->len && g_strv_contains(shells, name); i++) {
+    for (guint i = 0; i < pids->len && g_strv_contains(launchers, name); i++) {
         pid_t other = g_array_index(pids, pid_t, i);
         if (other != pid && is_ancestor(pid, other)) return true;
     }

@@ -5,6 +5,9 @@
 
 #include <sys/types.h>
 
+/* Where this user's games have their sockets. */
+char *control_directory(void);
+
 /* Makes the directory if need be, and checks that it is this user's alone. */
 bool make_private_directory(const char *path, GError **error);
 

@@ -106,12 +106,23 @@ static bool link_library(const char *directory, const char *platform, const char
     return fail_with(error, "cannot make the link %s: %s", link, g_strerror(errno));
 }
 
+static bool can_be_preloaded(const char *path) {
+    return *path == '/' && !strpbrk(path, " :$");
+}
+
+static char *home_of_links(void) {
+    char *home = control_directory();
+    if (can_be_preloaded(home)) return home;
+    g_free(home);
+    return g_strdup_printf(CONTROL_DIRECTORY_PREFIX "%u", geteuid());
+}
+
 /* LD_PRELOAD cannot hold a space or a colon, nor name a library for each machine. A directory of
  * links solves both: the loader fills in $PLATFORM with one of these names. `other` may be NULL. */
 static char *link_libraries(const char *library, const char *other, GError **error) {
     static const char *const own_platforms[] = {"x86_64", "haswell", "xeon_phi"};
     static const char *const other_platforms[] = {"i386", "i486", "i586", "i686"};
-    g_autofree char *home = g_strdup_printf(CONTROL_DIRECTORY_PREFIX "%u", geteuid());
+    g_autofree char *home = home_of_links();
     g_autofree char *both = g_strjoin("\n", library, other, NULL);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1);
     g_autofree char *directory = g_strdup_printf("%s/preload-%.16s", home, digest);
@@ -151,7 +162,10 @@ char *library_preload_for(const struct program *program, GError **error) {
                   program->path, machine_name(program->machine), machine_name(own_machine));
         return NULL;
     }
-    if (!narrow && !strpbrk(library, " :$")) return put_first(library);
-    g_autofree char *links = link_libraries(library, narrow, error);
-    return links ? put_first(links) : NULL;
+    const char *fitting = program->machine == EM_386 && narrow ? narrow : library;
+    bool needs_links = !can_be_preloaded(fitting);
+    g_autofree char *links =
+        narrow || needs_links ? link_libraries(library, narrow, needs_links ? error : NULL) : NULL;
+    if (links) return put_first(links);
+    return needs_links ? NULL : put_first(fitting);
 }

@@ -53,15 +53,15 @@ const char *machine_name(unsigned machine) {
     }
 }
 
-/* What follows "#!", or NULL. */
-static char *interpreter_of(const char *path) {
+/* What follows `mark` on the file's first line, or NULL if it starts otherwise. */
+static char *first_word_after(const char *mark, const char *path) {
     char line[256] = "";
     FILE *file = fopen(path, "re");
     if (!file) return NULL;
-    bool is_script = fgets(line, sizeof line, file) && g_str_has_prefix(line, "#!");
+    bool has_mark = fgets(line, sizeof line, file) && g_str_has_prefix(line, mark);
     fclose(file);
-    if (!is_script) return NULL;
-    const char *start = line + 2 + strspn(line + 2, " \t");
+    if (!has_mark) return NULL;
+    const char *start = line + strlen(mark) + strspn(line + strlen(mark), " \t");
     return g_strndup(start, strcspn(start, " \t\n"));
 }
 
@@ -85,6 +85,12 @@ static bool check_binary(const char *path, struct program *program, GError **err
                          "%s %s, so the loader will not preload Sumac into it.\n"
                          "Run a plain copy of it, or link it with -lsumac.",
                          path, privilege);
+    g_autofree char *dos_header = first_word_after("MZ", path);
+    if (dos_header && g_str_has_suffix(path, ".exe"))
+        return fail_with(error,
+                         "%s is a Windows program, which has a heap of its own.\n"
+                         "For a Mono game, give 'mono' as the program.",
+                         path);
     struct elf_facts facts = read_elf(path);
     g_autofree char *name = g_path_get_basename(path);
     program->machine = facts.machine;
@@ -102,6 +108,10 @@ static bool check_binary(const char *path, struct program *program, GError **err
 static bool check_runnable(const char *path, GError **error) {
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
         return fail_with(error, "cannot run %s: it is a directory", path);
+    if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return fail_with(error, "cannot run %s: it is not a regular file", path);
+    if (g_str_has_suffix(path, "\r"))
+        return fail_with(error, "it ends in a Windows line break. Convert the file with dos2unix.");
     return access(path, X_OK) == 0 ||
            fail_with(error, "cannot run %s: %s", path, g_strerror(errno));
 }
@@ -120,7 +130,7 @@ int program_examine(const char *name, struct program *program, GError **error) {
             if (depth) g_prefix_error(error, "the first line of %s names its interpreter: ", name);
             return g_file_test(binary, G_FILE_TEST_EXISTS) ? EXIT_CANNOT_RUN : EXIT_NOT_FOUND;
         }
-        char *interpreter = interpreter_of(binary);
+        char *interpreter = first_word_after("#!", binary);
         if (!interpreter) break;
         program->is_script = true;
         g_free(binary);
