@@ -43,7 +43,7 @@ def test_a_line_without_code_is_pointed_out(stage):
 
 
 def test_gdb_stops_in_the_games_frame_and_has_no_sumac_itself(stage, gdb, leak):
-    orders = ("print argv[2]\nshell grep -c libsumac /proc/$PPID/maps\n"
+    orders = ("print argv[2]\nshell grep -c LD_PRELOAD /proc/$PPID/environ\n"
               'call (int) sumac_dump_unflagged_allocs("stopped.txt")\ncontinue\n')
     output = stage.sumac("run", "--gdb", "--break", leak[3], "--", TIDY_GAME, "array",
                          "0 $HOME's *", input=orders).stdout

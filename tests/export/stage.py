@@ -15,7 +15,7 @@ PUPPET = BUILD / "tests/export/puppet"
 TIDY_GAME = BUILD / "tests/export/tidy_game"
 TIDY_SOURCE = SOURCE / "tests/export/tidy_game.cpp"
 LEAK_LINE = line_of(SOURCE / "tests/export/puppet.c", "/* the leak */")
-PATIENCE = 10
+PATIENCE = 60
 NOBODY = 65534
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can play another user")

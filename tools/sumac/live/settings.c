@@ -52,17 +52,18 @@ static bool add_one(GString *settings, const char *argument, GError **error) {
     const char *key = g_strstrip(halves[0]), *value = g_strstrip(halves[1]);
     if (*value && g_strv_contains(outputs, key)) return append_output(settings, key, value, error);
     if (!*value || strcmp(key, "suppressions") != 0)
-        return append_quoted(settings, key, value, error);
+        return append_checked(settings, argument, NULL) ||
+               append_quoted(settings, key, value, error);
     g_autofree char *whole = g_canonicalize_filename(value, NULL);
     return report_check_suppressions(value, error) && append_quoted(settings, key, whole, error);
 }
 
-/* People write several settings in one argument, as in SUMAC_OPTIONS. A comma that no KEY= follows
- * is part of a value. */
+/* People write several settings in one argument, as in SUMAC_OPTIONS. Otherwise a comma or a
+ * space is part of the value. */
 bool settings_add(GString *settings, const char *argument, GError **error) {
     if (g_regex_match_simple("^[^=]*=\\s*['\"]", argument, G_REGEX_RAW, 0))
         return append_checked(settings, argument, error);
-    g_auto(GStrv) parts = g_regex_split_simple(",(?=\\s*[\\w-]+\\s*=)", argument, G_REGEX_RAW, 0);
+    g_auto(GStrv) parts = g_regex_split_simple("(?<=\\S)[, ](?=\\s*[\\w-]+\\s*=)", argument, G_REGEX_RAW, 0);
     for (char **part = parts; *part; part++)
         if (!add_one(settings, *part, error)) return false;
     return true;
