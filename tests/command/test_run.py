@@ -21,7 +21,8 @@ def script(name, text):
 
 def compile_or_skip(output, source, *flags):
     Path(output).parent.mkdir(parents=True, exist_ok=True)
-    if run("cc", "-xc", "-", "-o", output, *flags, input=source).returncode != 0:
+    cross = "-m32" in flags and shutil.which("i686-linux-gnu-gcc")
+    if run(cross or "cc", "-xc", "-", "-o", output, *flags, input=source).returncode != 0:
         pytest.skip(f"the compiler cannot build with {flags}")
 
 

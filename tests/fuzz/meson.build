@@ -3,6 +3,7 @@ fuzz_targets = {}
 
 fuzz_targets += {'options': {'dependencies': core_dep}}
 fuzz_targets += {'heap': {'dependencies': [kit_dep, core_dep, test_clock_dep]}}
+fuzz_targets += {'control': {'dependencies': core_dep}}
 
 # An ordinary build makes them only on request, to replay an input under a debugger.
 fuzzing = get_option('fuzzers')
