@@ -78,6 +78,12 @@ static elf_symbol *find(const struct symbol_table *table, const char *name) {
     return NULL;
 }
 
+void *os_definition_in(const struct dl_phdr_info *module, const char *name) {
+    struct symbol_table table = table_of(module);
+    elf_symbol *symbol = find(&table, name);
+    return symbol ? (void *)(module->dlpi_addr + symbol->st_value) : NULL;
+}
+
 struct search {
     const char *companion;
     const char *name;

@@ -14,6 +14,10 @@ void *os_definition_beside(const char *name, const char *companion);
 /* libc's own definition, or NULL. */
 void *os_libc_definition(const char *name);
 
+/* The definition in one module, or NULL. This alone takes no lock. */
+struct dl_phdr_info;
+void *os_definition_in(const struct dl_phdr_info *module, const char *name);
+
 struct os_redirection {
     const char *name;
     void *function;

@@ -118,36 +118,33 @@ ALWAYS_INLINE bool step_quickly(struct walk *walk, struct rule rule) {
     return true;
 }
 
-/* Some fibers start with nothing above their first frame, which then seems to be called by whatever
- * lies in the next OS page. That page may be unmapped later, so the trail must not check it. */
-static bool may_be_beyond_the_stack(struct rule rule, uintptr_t sp, uintptr_t inner_sp) {
-    return rule.doubtful && !reach_is_own_stack(sp) &&
-           align_down(sp - 1, REACH_UNIT) != align_down(inner_sp - 1, REACH_UNIT);
-}
-
-static NOINLINE enum progress step_carefully(struct walk *walk, struct rule rule,
-                                             uintptr_t inner_sp) {
-    if (rule.kind == RULE_GENERAL || rule.fleeting ||
-        may_be_beyond_the_stack(rule, walk->at.sp, inner_sp))
-        return WALK_NEEDS_GENERAL;
+/* The trail checks words without asking whether they can still be read. So on a stack that can go
+ * away, it must hold nothing that was reached by a guess, nor a return address from the very start
+ * of an OS page: a fiber may begin with nothing above its first frame. */
+static NOINLINE enum progress step_carefully(struct walk *walk, struct rule rule) {
+    bool is_stray = rules_is_stray(rule, walk->at.sp);
+    if (rule.kind == RULE_GENERAL || rule.fleeting) return WALK_NEEDS_GENERAL;
+    if (is_stray && (walk->at.sp - 1) % REACH_UNIT < WORD) return WALK_NEEDS_GENERAL;
+    if (is_stray && rule.kind != RULE_GUESSED) return WALK_ENDED;
     if (!rules_step(rule, &walk->at, &walk->reach)) return WALK_ENDED;
+    if (is_stray) return WALK_NEEDS_GENERAL;
     if (walk->at.sp < walk->reach.low || walk->at.sp > walk->reach.high)
         walk->reach = (struct reach){walk->at.sp, walk->at.sp};
     return WALK_ON;
 }
 
 /* The copy keeps the walk itself in registers. */
-ALWAYS_INLINE enum progress step(struct walk *walk, struct rule rule, uintptr_t inner_sp) {
+ALWAYS_INLINE enum progress step(struct walk *walk, struct rule rule) {
     if (LIKELY(step_quickly(walk, rule))) return WALK_ON;
     struct walk copy = {walk->at, {walk->at.sp, walk->reach.high}};
-    enum progress progress = step_carefully(&copy, rule, inner_sp);
+    enum progress progress = step_carefully(&copy, rule);
     *walk = copy;
     return progress;
 }
 
 ALWAYS_INLINE bool leave_own_frames(struct walk *walk, uintptr_t caller) {
     for (int left = MOST_OWN_FRAMES; walk->at.pc != caller; left--)
-        if (!left || step(walk, look_up(walk->at.pc).rule, walk->at.sp) != WALK_ON) return false;
+        if (!left || step(walk, look_up(walk->at.pc).rule) != WALK_ON) return false;
     return true;
 }
 
@@ -235,10 +232,8 @@ ALWAYS_INLINE uint32_t capture(struct trail *trail, uintptr_t caller, struct wal
         found->hash = site.hash;
         found->rule = site.rule;
         found++;
-        if (LIKELY(step_quickly(&walk, site.rule))) continue;
-        uintptr_t inner_sp = found - trail->found > 1 ? found[-2].at.sp : walk.at.sp;
-        enum progress progress = step(&walk, site.rule, inner_sp);
-        if (progress == WALK_ON) continue;
+        enum progress progress = step(&walk, site.rule);
+        if (LIKELY(progress == WALK_ON)) continue;
         if (progress == WALK_NEEDS_GENERAL)
             return capture_generally(trail, caller, COUNT_OF(trail->found));
         if (site.rule.kind == RULE_NOT_CODE || !site.rule.kind) found--;

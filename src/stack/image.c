@@ -108,35 +108,3 @@ uint64_t image_hash(const struct image *image) {
     if (!cursor_left(&id)) return hash_name_and_layout(image);
     return hash_add_bytes(0, id.at, cursor_left(&id));
 }
-
-static const void *dynamic_table(const struct image *image, intptr_t tag) {
-    const ElfW(Phdr) *header = image_header(image, PT_DYNAMIC);
-    if (!header) return NULL;
-    const ElfW(Dyn) *entry = (const ElfW(Dyn) *)(image->bias + header->p_vaddr);
-    while (entry->d_tag != DT_NULL && entry->d_tag != tag) entry++;
-    /* The loader has added the bias to these entries already. */
-    bool is_inside = entry->d_tag == tag && image_segment_at(image, entry->d_un.d_ptr, PF_R);
-    return is_inside ? (const void *)entry->d_un.d_ptr : NULL;
-}
-
-struct gnu_hash_table {
-    uint32_t bucket_count, first_symbol, filter_words, filter_shift;
-    uintptr_t filter[]; /* then the buckets, then a word for each symbol: odd if it ends a bucket */
-};
-
-void *image_function(const struct image *image, const char *name) {
-    const struct gnu_hash_table *table = dynamic_table(image, DT_GNU_HASH);
-    const ElfW(Sym) *symbols = dynamic_table(image, DT_SYMTAB);
-    const char *names = dynamic_table(image, DT_STRTAB);
-    if (!table || !symbols || !names) return NULL;
-    const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
-    const uint32_t *links = buckets + table->bucket_count;
-    uint32_t hash = 5381;
-    for (const char *letter = name; *letter; letter++) hash = hash * 33 + (uint8_t)*letter;
-    for (uint32_t i = buckets[hash % table->bucket_count]; i >= table->first_symbol; i++) {
-        if (strcmp(names + symbols[i].st_name, name) == 0)
-            return (void *)(image->bias + symbols[i].st_value);
-        if (links[i - table->first_symbol] & 1) break;
-    }
-    return NULL;
-}

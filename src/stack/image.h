@@ -36,6 +36,3 @@ struct cursor image_build_id(const struct image *image);
 
 /* The same wherever the file is installed or loaded, and different for another build. */
 uint64_t image_hash(const struct image *image);
-
-/* The address of a function that the file exports, or NULL. Only for files that can be trusted. */
-void *image_function(const struct image *image, const char *name);

@@ -1,5 +1,6 @@
 #include "stack/loader.h"
 
+#include "os/symbols.h"
 #include "stack/reach.h"
 
 #include <string.h>
@@ -43,11 +44,11 @@ static bool guess_image_of_map(const struct link_map *map, struct image *image) 
            image_of_map(map, map->l_addr, image);
 }
 
-static int take_program(struct dl_phdr_info *info, size_t size, void *context) {
-    (void)size;
-    (void)context;
-    program = (struct image){info->dlpi_phdr, info->dlpi_phnum, info->dlpi_addr, ""};
-    return 1;
+/* A program that has a loader also has a header that says where its headers are. */
+static void locate_program(void) {
+    program = (struct image){(const void *)getauxval(AT_PHDR), getauxval(AT_PHNUM), 0, ""};
+    const ElfW(Phdr) *self = image_header(&program, PT_PHDR);
+    if (self) program.bias = (uintptr_t)program.headers - self->p_vaddr;
 }
 
 static const struct r_debug *debugger_interface(void) {
@@ -73,14 +74,18 @@ static void *libc_function(const char *name) {
         const char *slash = strrchr(map->l_name, '/');
         if (!slash || strcmp(slash, "/libc.so.6") != 0) continue;
         struct image libc;
-        return guess_image_of_map(map, &libc) ? image_function(&libc, name) : NULL;
+        if (!guess_image_of_map(map, &libc)) return NULL;
+        return os_definition_in(&(struct dl_phdr_info){.dlpi_addr = libc.bias,
+                                                       .dlpi_phdr = libc.headers,
+                                                       .dlpi_phnum = libc.header_count},
+                                name);
     }
     return NULL;
 }
 
 void loader_start(void) {
     KEEP_ERRNO();
-    dl_iterate_phdr(take_program, NULL);
+    locate_program();
     const struct r_debug *debug = debugger_interface();
     locate_loader(debug ? debug->r_ldbase : getauxval(AT_BASE));
     first_map = debug ? debug->r_map : NULL;

@@ -75,7 +75,7 @@ static NOINLINE struct rule decode(const struct code *code, uintptr_t pc) {
     bool is_called = follows_call(&code->image, pc);
     struct rule rule = is_called ? guessed : (struct rule){.kind = RULE_OUTERMOST};
     if (find_row(code, pc, &row)) rule = rules_from_row(&row);
-    rule.doubtful = !is_called;
+    rule.doubtful |= !is_called;
     return rule;
 }
 

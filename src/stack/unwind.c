@@ -8,6 +8,7 @@ struct walk {
     /* Rules recover only sp and fp. If a row needs more, the walk is repeated with rows alone. */
     bool rows_only;
     bool needs_rows;
+    bool was_interrupted; /* this frame is where a signal arrived, not at a call */
 };
 
 static bool step_by_rule(struct walk *walk, struct rule rule) {
@@ -24,18 +25,24 @@ static bool step_by_rule(struct walk *walk, struct rule rule) {
 
 static NOINLINE bool step_by_row(struct walk *walk) {
     struct registers *frame = &walk->frame;
-    if (arch_is_signal_return(frame->pc)) return arch_leave_signal_frame(frame, &walk->reach);
+    walk->was_interrupted = arch_is_signal_return(frame->pc);
+    if (walk->was_interrupted) return arch_leave_signal_frame(frame, &walk->reach);
     struct cfi_row row;
     uintptr_t pc = frame->pc, sp = frame->value[ARCH_SP];
     if (!rules_find_row(pc, &row)) return false;
+    walk->was_interrupted = row.is_signal_frame;
     walk->needs_rows = !cfi_step(&row, frame, &walk->reach);
     /* A row may lead anywhere, as when it describes a switch of stacks, but must lead somewhere. */
     return !walk->needs_rows && (frame->pc != pc || frame->value[ARCH_SP] != sp);
 }
 
 static bool step(struct walk *walk, struct rule rule) {
+    if (rule.kind == RULE_GENERAL) return step_by_row(walk);
     bool has_row = rule.kind != RULE_GUESSED && rule.kind != RULE_OUTERMOST;
-    if (rule.kind == RULE_GENERAL || (walk->rows_only && has_row)) return step_by_row(walk);
+    if (has_row && !walk->was_interrupted && rules_is_stray(rule, walk->frame.value[ARCH_SP]))
+        return false;
+    if (has_row && walk->rows_only) return step_by_row(walk);
+    walk->was_interrupted = false;
     return step_by_rule(walk, rule);
 }
 
@@ -67,6 +74,6 @@ size_t unwind_stack(uintptr_t caller, struct frame *frames, size_t capacity) {
     struct walk walk = {0};
     size_t count = walk_from_here(&walk, caller, frames, capacity);
     if (!walk.needs_rows) return count;
-    walk.rows_only = true;
+    walk = (struct walk){.rows_only = true};
     return walk_from_here(&walk, caller, frames, capacity);
 }
