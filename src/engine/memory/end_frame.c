@@ -31,7 +31,7 @@ static void stop_ending(const bool *started) {
 
 void sumac_end_frame(uint64_t housekeeping_ns) {
     if (ending) return;
-    __attribute__((cleanup(stop_ending))) bool started = ending = true;
+    __attribute__((cleanup(stop_ending), unused)) bool started = ending = true;
     system_start();
     run_stages();
     temp_report_survivors(thread_if_any(), "at the end of the frame", SUMAC_CALLER);
