@@ -2,8 +2,12 @@
 
 #include <string.h>
 
-enum { FINE_MAX = 256, SLAB_GRANULES_LEAST = 4, SLAB_BLOCKS_LEAST = 8, BIN_CAPACITY_LEAST = 6 };
-#define BIN_BYTES (128 * KB)
+enum { FINE_MAX = 256, SLAB_GRANULES_LEAST = 4, SLAB_BLOCKS_LEAST = 8, BIN_CAPACITY_LEAST = 2 };
+
+/* A block in a bin is soon used again. One in an outbox is of no use to anybody. */
+#define BIN_BYTES (32 * KB)
+#define BUSY_BIN_BYTES (512 * KB)
+#define OUTBOX_BYTES (4 * KB)
 
 struct size_class size_classes[CLASS_COUNT];
 uint8_t doubled_class_by_steps[SMALL_MAX / CLASS_STEP + 1];
@@ -13,13 +17,20 @@ static size_t size_after(size_t size) {
     return size + ((size_t)1 << (31 - __builtin_clz((unsigned)size))) / 4;
 }
 
-/* The shortest slab that holds enough blocks and wastes at most 1/64 of itself. */
-static size_t slab_granules_for(size_t size) {
-    if (size * SLAB_BLOCKS_MAX <= SLAB_GRANULES_LEAST * GRANULE)
-        return size * SLAB_BLOCKS_MAX / GRANULE;
-    size_t bytes = SLAB_GRANULES_LEAST * GRANULE;
-    while (bytes < size * SLAB_BLOCKS_LEAST || bytes % size > bytes / 64) bytes += GRANULE;
-    return bytes / GRANULE;
+/* The shortest slab of at least these bytes that wastes at most one part in so many. */
+static uint8_t granules_that_suit(size_t size, size_t least, size_t parts) {
+    size_t bytes = granules_for(least) * GRANULE;
+    while (bytes % size > bytes / parts) bytes += GRANULE;
+    return (uint8_t)(bytes / GRANULE);
+}
+
+static uint8_t slab_granules_for(size_t size) {
+    size_t least = max_size(SLAB_GRANULES_LEAST * GRANULE, size * SLAB_BLOCKS_LEAST);
+    return granules_that_suit(size, min_size(least, size * SLAB_BLOCKS_MAX), 64);
+}
+
+static uint8_t capacity_for(size_t size, size_t bytes, size_t least) {
+    return (uint8_t)min_size(BIN_CAPACITY_MAX, max_size(least, bytes / size));
 }
 
 void classes_start(void) {
@@ -28,9 +39,11 @@ void classes_start(void) {
         size_t size = size_after(previous);
         size_classes[index] = (struct size_class){
             .size = (uint32_t)size,
-            .slab_granules = (uint16_t)slab_granules_for(size),
-            .bin_capacity =
-                min_size(BIN_CAPACITY_MAX, max_size(BIN_CAPACITY_LEAST, BIN_BYTES / size)),
+            .slab_granules = slab_granules_for(size),
+            .starter_granules = granules_that_suit(size, size, 4),
+            .bin_capacity = capacity_for(size, BIN_BYTES, BIN_CAPACITY_LEAST),
+            .bin_slots = capacity_for(size, BUSY_BIN_BYTES, 1),
+            .outbox_capacity = capacity_for(size, OUTBOX_BYTES, 1),
         };
         memset(&doubled_class_by_steps[previous / CLASS_STEP + 1], 2 * (int)index,
                (size - previous) / CLASS_STEP);

@@ -12,8 +12,11 @@ enum { CLASS_STEP = 16, CLASS_COUNT = 44, SLAB_BLOCKS_MAX = 1024, BIN_CAPACITY_M
 
 struct size_class {
     uint32_t size;
-    uint16_t slab_granules;
-    uint16_t bin_capacity;
+    uint8_t slab_granules;
+    uint8_t starter_granules; /* of a thread's first few slabs: most threads never need more */
+    uint8_t bin_capacity;     /* at first */
+    uint8_t bin_slots;        /* what it may grow to */
+    uint8_t outbox_capacity;
 };
 
 extern HIDDEN struct size_class size_classes[CLASS_COUNT];

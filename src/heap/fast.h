@@ -13,19 +13,24 @@ ALWAYS_INLINE void *bin_pop(struct bin *bin) {
     return block;
 }
 
-ALWAYS_INLINE void bin_push(struct bin *bin, void *block) {
+ALWAYS_INLINE bool bin_push(struct bin *bin, void *block) {
     void **top = bin->top;
+    if (UNLIKELY(top == bin->limit)) return false;
     *top = block;
     /* A forked child empties the bins of threads that were stopped anywhere. */
     atomic_signal_fence(memory_order_release);
     bin->top = top + 1;
+    return true;
 }
 
-/* A block's own bin if this heap owns its slab, and otherwise the outbox for its class. */
-ALWAYS_INLINE struct bin *bin_for_free(struct thread_heap *heap, struct bin *home) {
-    bool ours = (uintptr_t)home - (uintptr_t)heap < sizeof heap->bins;
-    if (LIKELY(ours)) return home;
-    return home ? &heap->outboxes[class_of_bin(home)] : NULL;
+/* Given a block's bin in the address map: whether this heap owns its slab, and if not, where the
+ * block waits to be sent home. */
+ALWAYS_INLINE bool heap_has_bin(const struct thread_heap *heap, const struct bin *home) {
+    return (uintptr_t)home - (uintptr_t)heap < sizeof heap->bins;
+}
+
+ALWAYS_INLINE struct bin *outbox_for(struct thread_heap *heap, const struct bin *home) {
+    return &heap->outboxes[class_of_bin(home)];
 }
 
 ALWAYS_INLINE void *heap_try_alloc(struct thread_heap *heap, size_t size) {
@@ -40,12 +45,14 @@ ALWAYS_INLINE void *heap_try_alloc_aligned(struct thread_heap *heap, size_t size
 }
 
 ALWAYS_INLINE bool heap_try_free(struct thread_heap *heap, void *block) {
-    struct bin *bin = bin_for_free(heap, address_map_bin(block));
-    if (UNLIKELY(!bin || bin->top == bin->limit)) return false;
+    struct bin *bin = address_map_bin(block);
+    if (UNLIKELY(!heap_has_bin(heap, bin))) {
+        if (UNLIKELY(!bin)) return false;
+        bin = outbox_for(heap, bin);
+    }
     /* Without this, a game whose every call hits the bins would never purge. */
     if (UNLIKELY(--heap->countdown < 0)) return false;
-    bin_push(bin, block);
-    return true;
+    return bin_push(bin, block);
 }
 
 /* The capacity of a small block, or 0 for any other pointer. */

@@ -32,7 +32,8 @@ void heap_start(void) {
 }
 
 static void *alloc_large(struct thread_heap *heap, size_t size, size_t alignment, bool zeroed) {
-    struct span_request request = {granules_for(size), max_size(alignment, GRANULE), zeroed, false};
+    struct span_request request = {granules_for(size), max_size(alignment, GRANULE),
+                                   .zeroed = zeroed};
     os_lock(&heap->lock);
     struct span *span = supply_span(heap, request);
     os_unlock(&heap->lock);

@@ -38,9 +38,10 @@ static _Atomic uint64_t rounds;
 
 static struct span *next_slab(struct thread_heap *heap) {
     while (!heap->sweep_next && heap->sweep_class < CLASS_COUNT)
-        heap->sweep_next = heap->slabs[heap->sweep_class++];
+        heap->sweep_next = heap->classes[heap->sweep_class++].slabs;
     struct span *slab = heap->sweep_next;
-    if (slab) heap->sweep_next = slab->next == heap->slabs[slab->size_class] ? NULL : slab->next;
+    if (slab)
+        heap->sweep_next = slab->next == heap->classes[slab->size_class].slabs ? NULL : slab->next;
     return slab;
 }
 
@@ -123,6 +124,7 @@ static void flush_once_a_round(struct thread_heap *heap) {
 
 void housekeeping_tick(struct thread_heap *heap) {
     heap->countdown = PEEK(in_round) ? TICK_FREES_IN_ROUND : TICK_FREES;
+    heap->ticks++;
     if (options.purge_delay == OPTION_NEVER) return;
     flush_once_a_round(heap);
     uint64_t now = os_coarse_now_ms();

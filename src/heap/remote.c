@@ -19,8 +19,8 @@ static void post(struct span *slab) {
 
 /* Release pairs with the owner's acquire of the word, and so orders the block's last use here
  * before its next. */
-static void set_bits(struct span *slab, size_t word, uint64_t bits) {
-    atomic_fetch_or_explicit(&slab->remote_bits[word], bits, memory_order_release);
+static void set_bits(struct span *slab, struct freed_bits freed) {
+    atomic_fetch_or_explicit(&slab->remote_bits[freed.word], freed.bits, memory_order_release);
 }
 
 /* Release puts the bits before the count. Acquire pairs with the owner's exchange of the count,
@@ -33,26 +33,15 @@ void remote_send(void *const *blocks, size_t count) {
     for (void *const *end = blocks + count; blocks < end;) {
         struct span *slab = slab_of_freed(*blocks);
         void *const *first = blocks;
-        size_t word = slab_index(slab, *blocks) / WORD_BITS;
-        uint64_t bits = 0;
-        do {
-            size_t index = slab_index_of_freed(slab, *blocks);
-            if (index / WORD_BITS != word) {
-                set_bits(slab, word, bits);
-                word = index / WORD_BITS;
-                bits = 0;
-            }
-            if (UNLIKELY(bits >> index % WORD_BITS & 1)) misuse_double_free(*blocks);
-            bits |= 1ULL << index % WORD_BITS;
-        } while (++blocks < end && slab_holds(slab, *blocks));
-        set_bits(slab, word, bits);
+        do set_bits(slab, slab_gather_freed(slab, &blocks, end));
+        while (blocks < end && slab_holds(slab, *blocks));
         announce(slab, blocks - first);
     }
 }
 
 void remote_flush_outbox(struct thread_heap *heap, unsigned size_class) {
     struct bin *outbox = &heap->outboxes[size_class];
-    void **bottom = bin_bottom(outbox, size_class);
+    void **bottom = bin_bottom(heap, outbox);
     size_t count = outbox->top - bottom;
     if (!count) return;
     /* Emptied first: a child forked in the middle may lose blocks, but never frees one twice. */
@@ -72,11 +61,7 @@ static void collect_slab(struct thread_heap *heap, struct span *slab) {
     for (size_t i = 0; i < bitmap_words(slab->capacity); i++) {
         if (!atomic_load_explicit(&slab->remote_bits[i], memory_order_relaxed)) continue;
         uint64_t bits = atomic_exchange_explicit(&slab->remote_bits[i], 0, memory_order_acquire);
-        uint64_t twice = bits & slab->free_bits[i];
-        if (UNLIKELY(twice))
-            misuse_double_free(slab->start +
-                               (i * WORD_BITS + __builtin_ctzll(twice)) * slab->block_size);
-        slab->free_bits[i] |= bits;
+        slab_mark_free(slab, i, bits);
         collected += count_ones(bits);
     }
     slab->unannounced += (int32_t)collected - (int32_t)announced;

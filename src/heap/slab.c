@@ -4,7 +4,7 @@
 
 /* At the back of the ring, to gather more free blocks before its turn comes. */
 static void join_ring(struct thread_heap *heap, struct span *slab) {
-    struct span **front = &heap->slabs[slab->size_class];
+    struct span **front = &heap->classes[slab->size_class].slabs;
     if (!*front) {
         *front = slab->next = slab->previous = slab;
         return;
@@ -15,7 +15,7 @@ static void join_ring(struct thread_heap *heap, struct span *slab) {
 }
 
 static void leave_ring(struct thread_heap *heap, struct span *slab) {
-    struct span **front = &heap->slabs[slab->size_class];
+    struct span **front = &heap->classes[slab->size_class].slabs;
     if (heap->sweep_next == slab) heap->sweep_next = slab->next == *front ? NULL : slab->next;
     if (*front == slab) *front = slab->next == slab ? NULL : slab->next;
     slab->previous->next = slab->next;
@@ -30,12 +30,14 @@ static void own(struct thread_heap *heap, struct span *slab) {
     atomic_store_explicit(&slab->owner, heap, memory_order_release);
     address_map_set_slab(slab, &heap->bins[slab->size_class]);
     join_ring(heap, slab);
+    heap->classes[slab->size_class].slab_count++;
     heap->available_bytes += available_bytes(slab);
     heap->slack_bytes += span_size(slab) - slab->extent;
 }
 
 static void disown(struct thread_heap *heap, struct span *slab) {
     leave_ring(heap, slab);
+    heap->classes[slab->size_class].slab_count--;
     heap->available_bytes -= available_bytes(slab);
     heap->slack_bytes -= span_size(slab) - slab->extent;
 }
@@ -106,11 +108,9 @@ void slabs_give(struct thread_heap *heap, void *const *blocks, size_t count) {
         struct span *slab = slab_of_freed(*blocks);
         void *const *first = blocks;
         do {
-            size_t index = slab_index_of_freed(slab, *blocks);
-            uint64_t *word = &slab->free_bits[index / WORD_BITS];
-            if (UNLIKELY(*word >> index % WORD_BITS & 1)) misuse_double_free(*blocks);
-            *word |= 1ULL << index % WORD_BITS;
-        } while (++blocks < end && slab_holds(slab, *blocks));
+            struct freed_bits freed = slab_gather_freed(slab, &blocks, end);
+            slab_mark_free(slab, freed.word, freed.bits);
+        } while (blocks < end && slab_holds(slab, *blocks));
         slab_gained(heap, slab, blocks - first);
     }
 }

@@ -39,17 +39,44 @@ static inline size_t slab_index(const struct span *slab, const void *address) {
     return slab_scaled_offset(slab, address) >> RECIPROCAL_BITS;
 }
 
-/* The index of a block being freed. Ends the program if it is no block's start. */
-static inline size_t slab_index_of_freed(const struct span *slab, const void *block) {
-    uint64_t scaled = slab_scaled_offset(slab, block);
-    if (UNLIKELY(scaled % (1ULL << RECIPROCAL_BITS) >= slab->reciprocal)) misuse_not_a_block(block);
-    return scaled >> RECIPROCAL_BITS;
-}
-
 /* The slab of a block being freed, which a second free of the block may have outlived. */
 static inline struct span *slab_of_freed(const void *block) {
     struct span *slab = address_map_span(block);
     if (UNLIKELY(!slab || span_use(slab) != SPAN_SLAB)) misuse_double_free(block);
     if (UNLIKELY(!slab_holds(slab, block))) misuse_not_a_block(block);
     return slab;
+}
+
+struct freed_bits {
+    size_t word;
+    uint64_t bits;
+};
+
+/* Turns blocks from the front of a list into bits, for as long as they lie in one word of the
+ * slab's bitmap. The slab holds the first. Ends the program at one that is no block's start. */
+ALWAYS_INLINE struct freed_bits slab_gather_freed(const struct span *slab, void *const **list,
+                                                  void *const *end) {
+    void *const *next = *list;
+    uint64_t scaled = slab_scaled_offset(slab, *next), bits = 0;
+    size_t word = (scaled >> RECIPROCAL_BITS) / WORD_BITS;
+    do {
+        uint64_t bit = 1ULL << (scaled >> RECIPROCAL_BITS) % WORD_BITS;
+        if (UNLIKELY(scaled % (1ULL << RECIPROCAL_BITS) >= slab->reciprocal))
+            misuse_not_a_block(*next);
+        if (UNLIKELY(bits & bit)) misuse_double_free(*next);
+        bits |= bit;
+        if (++next == end || !slab_holds(slab, *next)) break;
+        scaled = slab_scaled_offset(slab, *next);
+    } while ((scaled >> RECIPROCAL_BITS) / WORD_BITS == word);
+    *list = next;
+    return (struct freed_bits){word, bits};
+}
+
+/* Sets bits of one word of free_bits. Ends the program if one is set already. */
+static inline void slab_mark_free(struct span *slab, size_t word, uint64_t bits) {
+    uint64_t twice = bits & slab->free_bits[word];
+    if (UNLIKELY(twice))
+        misuse_double_free(slab->start +
+                           (word * WORD_BITS + __builtin_ctzll(twice)) * slab->block_size);
+    slab->free_bits[word] |= bits;
 }

@@ -10,25 +10,61 @@
 /* Bounds the pause of a refill after another thread has freed a whole level. */
 enum { SLABS_COLLECTED_AT_ONCE = 64 };
 
-/* Half a bin, so that it is then as far from full as from empty. */
-static size_t batch_of(unsigned size_class) {
-    return (size_classes[size_class].bin_capacity + 1) / 2;
+/* How many slabs of a class a thread has before it gets them at their full length. */
+enum { STARTER_SLABS = 16 };
+
+enum batch { NO_BATCH, FILL, FLUSH };
+
+static void set_bin_capacity(struct thread_heap *heap, unsigned size_class, size_t capacity) {
+    struct bin *bin = &heap->bins[size_class];
+    bin->limit = bin_bottom(heap, bin) + capacity;
+    heap->classes[size_class].bin_growth =
+        (uint8_t)(capacity - size_classes[size_class].bin_capacity);
 }
 
-static bool find_slab(struct thread_heap *heap, unsigned size_class) {
-    while (!heap->slabs[size_class] && remote_collect(heap, SLABS_COLLECTED_AT_ONCE)) continue;
-    if (heap->slabs[size_class] || supply_orphan(heap, size_class)) return true;
-    struct span *span = supply_span(
-        heap, (struct span_request){size_classes[size_class].slab_granules, .alignment = GRANULE});
+/* How many blocks to move to or from a bin. While the game only builds, or only tears down, that
+ * is all that it holds. After a turn it is half, which leaves it as far from full as from empty.
+ * A bin that turns twice in one tick is too small for this game. */
+static size_t next_batch(struct thread_heap *heap, unsigned size_class, enum batch batch) {
+    struct class_state *state = &heap->classes[size_class];
+    size_t capacity = bin_capacity(heap, &heap->bins[size_class]);
+    if (state->last_batch == batch) return capacity;
+    if (state->last_batch != NO_BATCH && state->turn_tick == heap->ticks)
+        set_bin_capacity(heap, size_class,
+                         min_size(2 * capacity, size_classes[size_class].bin_slots));
+    if (state->last_batch != NO_BATCH) state->turn_tick = heap->ticks;
+    state->last_batch = batch;
+    return (capacity + 1) / 2;
+}
+
+static bool add_slots(struct thread_heap *heap, struct bin *bin, unsigned size_class) {
+    size_t capacity = bin_capacity(heap, bin);
+    return bin_add_slots(bin, capacity,
+                         heap_has_bin(heap, bin) ? size_classes[size_class].bin_slots : capacity);
+}
+
+static bool add_slab(struct thread_heap *heap, unsigned size_class) {
+    const struct size_class *sizes = &size_classes[size_class];
+    bool starter = heap->classes[size_class].slab_count < STARTER_SLABS;
+    struct span_request request = {starter ? sizes->starter_granules : sizes->slab_granules,
+                                   .alignment = GRANULE, .exact = true};
+    struct span *span = supply_span(heap, request);
     if (span) slab_create(heap, span, size_class);
     return span;
 }
 
+static bool find_slab(struct thread_heap *heap, unsigned size_class) {
+    while (!heap->classes[size_class].slabs && remote_collect(heap, SLABS_COLLECTED_AT_ONCE))
+        continue;
+    return heap->classes[size_class].slabs || supply_orphan(heap, size_class) ||
+           add_slab(heap, size_class);
+}
+
 static void fill(struct thread_heap *heap, struct bin *bin, unsigned size_class) {
-    size_t wanted = batch_of(size_class), missing = wanted;
+    size_t wanted = next_batch(heap, size_class, FILL), missing = wanted;
     void **bottom = bin->top;
-    while (missing && heap->slabs[size_class])
-        missing -= slab_take(heap, heap->slabs[size_class], bottom + missing, missing);
+    while (missing && heap->classes[size_class].slabs)
+        missing -= slab_take(heap, heap->classes[size_class].slabs, bottom + missing, missing);
     if (missing) memmove(bottom, bottom + missing, (wanted - missing) * sizeof *bottom);
     bin->top = bottom + wanted - missing;
 }
@@ -36,7 +72,7 @@ static void fill(struct thread_heap *heap, struct bin *bin, unsigned size_class)
 void *small_refill(struct thread_heap *heap, unsigned size_class) {
     struct bin *bin = &heap->bins[size_class];
     os_lock(&heap->lock);
-    bool has_slots = bin_has_slots(bin) || bin_add_slots(bin, size_class);
+    bool has_slots = bin_has_slots(bin) || add_slots(heap, bin, size_class);
     if (has_slots && find_slab(heap, size_class)) fill(heap, bin, size_class);
     os_unlock(&heap->lock);
     return bin_pop(bin);
@@ -45,7 +81,7 @@ void *small_refill(struct thread_heap *heap, unsigned size_class) {
 /* Returns the blocks that have waited longest to their slabs. */
 static void flush(struct thread_heap *heap, unsigned size_class, size_t most) {
     struct bin *bin = &heap->bins[size_class];
-    void **bottom = bin_bottom(bin, size_class);
+    void **bottom = bin_bottom(heap, bin);
     size_t held = bin->top - bottom, count = min_size(held, most);
     if (!count) return;
     bin->top = bottom; /* a crash handler that allocates must find nothing half moved */
@@ -56,28 +92,29 @@ static void flush(struct thread_heap *heap, unsigned size_class, size_t most) {
 
 void small_flush_all(struct thread_heap *heap) {
     remote_flush_outboxes(heap);
-    for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++)
+    for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
         flush(heap, size_class, SIZE_MAX);
+        if (heap->classes[size_class].bin_growth)
+            set_bin_capacity(heap, size_class, size_classes[size_class].bin_capacity);
+    }
 }
 
 static void make_room(struct thread_heap *heap, struct bin *bin, unsigned size_class) {
-    if (bin_has_slots(bin) && bin == &heap->outboxes[size_class]) {
+    if (!heap_has_bin(heap, bin) && bin_has_slots(bin)) {
         remote_flush_outbox(heap, size_class);
         return;
     }
     os_lock(&heap->lock);
     if (bin_has_slots(bin))
-        flush(heap, size_class, batch_of(size_class));
+        flush(heap, size_class, next_batch(heap, size_class, FLUSH));
     else
-        bin_add_slots(bin, size_class);
+        add_slots(heap, bin, size_class);
     os_unlock(&heap->lock);
 }
 
 void small_free(struct thread_heap *heap, struct bin *home, void *block) {
-    struct bin *bin = bin_for_free(heap, home);
+    struct bin *bin = heap_has_bin(heap, home) ? home : outbox_for(heap, home);
     if (bin->top == bin->limit) make_room(heap, bin, class_of_bin(home));
-    if (bin->top != bin->limit)
-        bin_push(bin, block);
-    else
-        remote_send(&block, 1); /* needs no memory, and works for a slab of our own too */
+    /* Sending needs no memory, and works for a slab of our own too. */
+    if (!bin_push(bin, block)) remote_send(&block, 1);
 }

@@ -7,6 +7,7 @@ struct span_request {
     size_t granules;
     size_t alignment; /* a power of two, at least GRANULE */
     bool zeroed;
+    bool exact;         /* a slightly longer span will not do */
     bool only_resident; /* fail rather than take memory that must be faulted in */
 };
 

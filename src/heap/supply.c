@@ -17,8 +17,9 @@ static bool give_up_slabs(struct thread_heap *heap) {
     if (!heap->available_bytes) return true;
     if (!os_try_lock(&orphanage->lock)) return false;
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
-        if (!heap->slabs[size_class]) continue;
-        while (heap->slabs[size_class]) slab_transfer(heap, orphanage, heap->slabs[size_class]);
+        if (!heap->classes[size_class].slabs) continue;
+        while (heap->classes[size_class].slabs)
+            slab_transfer(heap, orphanage, heap->classes[size_class].slabs);
         atomic_fetch_or_explicit(&orphan_classes, 1ULL << size_class, memory_order_relaxed);
     }
     os_unlock(&orphanage->lock);
@@ -29,7 +30,7 @@ bool supply_orphan(struct thread_heap *heap, unsigned size_class) {
     uint64_t bit = 1ULL << size_class;
     if (!(atomic_load_explicit(&orphan_classes, memory_order_relaxed) & bit)) return false;
     if (!os_try_lock(&orphanage->lock)) return false;
-    struct span *slab = orphanage->slabs[size_class];
+    struct span *slab = orphanage->classes[size_class].slabs;
     if (slab)
         slab_transfer(orphanage, heap, slab);
     else
@@ -56,7 +57,9 @@ static void scavenge(struct thread_heap *heap) {
 
 struct span *supply_span(struct thread_heap *heap, struct span_request request) {
     bool plain = request.alignment == GRANULE && !request.zeroed;
-    struct span *span = plain ? span_cache_take(heap, request.granules) : NULL;
+    size_t most = request.granules + (request.exact ? 0 : request.granules / 4);
+    bool cacheable = plain && request.granules <= SPAN_CACHE_LARGEST / GRANULE;
+    struct span *span = cacheable ? span_cache_take(heap, request.granules, most) : NULL;
     if (span) return span;
 
     request.only_resident = true;

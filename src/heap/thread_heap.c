@@ -125,9 +125,8 @@ void thread_heaps_after_fork(void) {
     os_unlock(&list_lock);
 }
 
-bool bin_add_slots(struct bin *bin, unsigned size_class) {
-    size_t capacity = size_classes[size_class].bin_capacity;
-    void **slots = metadata_alloc((capacity + 1) * sizeof *slots);
+bool bin_add_slots(struct bin *bin, size_t capacity, size_t slot_count) {
+    void **slots = metadata_alloc((slot_count + 1) * sizeof *slots);
     if (!slots) return false;
     slots[0] = NULL;
     *bin = (struct bin){.top = slots + 1, .limit = slots + 1 + capacity};

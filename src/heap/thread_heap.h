@@ -18,7 +18,16 @@ struct bin {
     void **limit;
 };
 
-enum { SPAN_CACHE_SLOTS = 8 };
+/* What a thread heap knows of one class, apart from the bin and the outbox. */
+struct class_state {
+    struct span *slabs;  /* a ring of those with available blocks */
+    uint32_t slab_count; /* with the full ones, which are in no ring */
+    uint16_t turn_tick;  /* when the bin last went from being filled to being flushed, or back */
+    uint8_t bin_growth;  /* how far its limit stands above the class's bin_capacity */
+    uint8_t last_batch;  /* enum batch, in small.c */
+};
+
+enum { SPAN_CACHE_SLOTS = 32 };
 
 /* So that the low bits of a pointer to a bin give its class. */
 #define THREAD_HEAP_ALIGNMENT (128 * sizeof(void *))
@@ -27,14 +36,16 @@ struct thread_heap {
     struct bin bins[CLASS_COUNT];     /* blocks of this heap's slabs */
     int countdown;                    /* frees until the thread next looks at the clock */
     struct bin outboxes[CLASS_COUNT]; /* blocks of other heaps' slabs, on their way home */
+    uint16_t ticks;                   /* how often the countdown has run out */
     uint64_t flushed_round; /* the round of housekeeping in which the bins were last emptied */
 
     _Alignas(CACHE_LINE) struct os_lock lock;
-    struct span *slabs[CLASS_COUNT];       /* rings of the slabs with available blocks */
-    size_t available_bytes;                /* in those slabs */
+    struct class_state classes[CLASS_COUNT];
+    size_t available_bytes;                /* in its slabs */
     size_t slack_bytes;                    /* at the ends of all its slabs, too short for a block */
     struct span *arrived;                  /* taken from the inbox and not collected yet */
     struct span *cached[SPAN_CACHE_SLOTS]; /* oldest first */
+    uint8_t cached_granules[SPAN_CACHE_SLOTS]; /* of each, so that a search reads one line */
     unsigned cached_count;
     size_t cached_bytes;
     size_t growth;        /* bytes faulted in since this heap last scavenged */
@@ -101,9 +112,20 @@ static inline bool bin_has_slots(const struct bin *bin) {
     return bin->limit != no_heap.bins[0].limit;
 }
 
-static inline void **bin_bottom(const struct bin *bin, unsigned size_class) {
-    return bin_has_slots(bin) ? bin->limit - size_classes[size_class].bin_capacity : bin->limit;
+static inline size_t bin_capacity(const struct thread_heap *heap, const struct bin *bin) {
+    if (bin >= heap->outboxes) return size_classes[bin - heap->outboxes].outbox_capacity;
+    unsigned size_class = class_of_bin(bin);
+    return size_classes[size_class].bin_capacity + heap->classes[size_class].bin_growth;
+}
+
+/* Of one of the heap's bins or outboxes. */
+static inline void **bin_bottom(const struct thread_heap *heap, const struct bin *bin) {
+    return bin_has_slots(bin) ? bin->limit - bin_capacity(heap, bin) : bin->limit;
+}
+
+static inline size_t bin_count(const struct thread_heap *heap, const struct bin *bin) {
+    return (size_t)(bin->top - bin_bottom(heap, bin));
 }
 
 /* Under the heap's lock, so that a fork never copies half a bin. */
-bool bin_add_slots(struct bin *bin, unsigned size_class);
+bool bin_add_slots(struct bin *bin, size_t capacity, size_t slot_count);

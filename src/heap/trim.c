@@ -17,7 +17,7 @@ void heap_collect_thread(void) {
 static bool purge_slabs(struct thread_heap *heap) {
     bool purged = false;
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
-        struct span *front = heap->slabs[size_class], *slab = front;
+        struct span *front = heap->classes[size_class].slabs, *slab = front;
         if (!slab) continue;
         do {
             if (slab->rest != SLAB_PURGED) purged |= purge_slab(slab);

@@ -18,7 +18,7 @@
 struct totals {
     size_t pages, mapped;
     size_t free_spans, free_granules, resident;
-    size_t open_slabs, slack_bytes, cached_spans;
+    size_t slabs, open_slabs, slack_bytes, cached_spans;
 };
 
 static const char *check_entries(const struct span *span) {
@@ -49,10 +49,12 @@ static const char *check_free_span(const struct span *span, size_t resident,
 static const char *check_slab(const struct span *slab, struct totals *totals) {
     REQUIRE(slab->size_class < CLASS_COUNT, "a slab has no class");
     const struct size_class *sizes = &size_classes[slab->size_class];
-    REQUIRE(slab->block_size == sizes->size && slab->granules == sizes->slab_granules &&
-                slab->capacity == span_size(slab) / sizes->size &&
-                slab->extent == slab->capacity * sizes->size,
-            "a slab does not have the shape of its class");
+    REQUIRE(
+        slab->block_size == sizes->size &&
+            (slab->granules == sizes->slab_granules || slab->granules == sizes->starter_granules) &&
+            slab->capacity == span_size(slab) / sizes->size &&
+            slab->extent == slab->capacity * sizes->size,
+        "a slab does not have the shape of its class");
     size_t words = bitmap_words(slab->capacity);
     REQUIRE(bitmap_count(slab->free_bits, 0, slab->capacity) == slab->available &&
                 bitmap_count(slab->free_bits, slab->capacity, words * WORD_BITS) == 0,
@@ -62,6 +64,7 @@ static const char *check_slab(const struct span *slab, struct totals *totals) {
                 "a block was freed twice");
     REQUIRE(slab->unannounced >= 0, "another thread freed a block twice");
     REQUIRE(slab->available < slab->capacity || slab->unannounced, "an empty slab was kept");
+    totals->slabs++;
     totals->open_slabs += slab->available > 0;
     totals->slack_bytes += span_size(slab) - slab->extent;
     return NULL;
@@ -116,12 +119,14 @@ static const char *check_pages(struct totals *totals) {
     return NULL;
 }
 
-static const char *check_bin(const struct bin *bin, unsigned size_class, const struct bin *home) {
-    void **bottom = bin_bottom(bin, size_class);
+static const char *check_bin(const struct thread_heap *heap, const struct bin *bin,
+                             unsigned size_class) {
+    const struct bin *home = &heap->bins[size_class];
+    void **bottom = bin_bottom(heap, bin);
     REQUIRE(bin->top >= bottom && bin->top <= bin->limit && !bottom[-1], "a bin is out of bounds");
     for (void **slot = bottom; slot < bin->top; slot++) {
         const struct bin *entry = address_map_bin(*slot);
-        REQUIRE(entry && class_of_bin(entry) == size_class && (!home || entry == home),
+        REQUIRE(entry && class_of_bin(entry) == size_class && (bin != home || entry == home),
                 "a bin holds a block that is not its own");
         const struct span *slab = address_map_span(*slot);
         size_t index = slab_index(slab, *slot);
@@ -138,7 +143,8 @@ static const char *check_bin(const struct bin *bin, unsigned size_class, const s
 static const char *check_rings(const struct thread_heap *heap, struct totals *totals) {
     size_t available = 0;
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
-        const struct span *front = heap->slabs[size_class], *slab = front;
+        const struct span *front = heap->classes[size_class].slabs, *slab = front;
+        totals->slabs -= heap->classes[size_class].slab_count;
         if (!slab) continue;
         do {
             REQUIRE(totals->open_slabs-- && slab->next->previous == slab,
@@ -159,6 +165,8 @@ static const char *check_span_cache(const struct thread_heap *heap, struct total
     for (unsigned i = 0; i < heap->cached_count; i++) {
         REQUIRE(span_use(heap->cached[i]) == SPAN_CACHED,
                 "a span cache holds a span that is in use");
+        REQUIRE(heap->cached[i]->granules == heap->cached_granules[i],
+                "a span cache has a wrong length");
         bytes += span_size(heap->cached[i]);
     }
     REQUIRE(bytes == heap->cached_bytes, "a span cache miscounts its bytes");
@@ -174,10 +182,11 @@ static const char *check_all(void) {
         CHECK(check_span_cache(heap, &totals));
         if (heap != heap_thread.own && !heap->vacant) continue;
         for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
-            CHECK(check_bin(&heap->bins[size_class], size_class, &heap->bins[size_class]));
-            CHECK(check_bin(&heap->outboxes[size_class], size_class, NULL));
+            CHECK(check_bin(heap, &heap->bins[size_class], size_class));
+            CHECK(check_bin(heap, &heap->outboxes[size_class], size_class));
         }
     }
+    REQUIRE(!totals.slabs, "the slabs are miscounted");
     REQUIRE(!totals.open_slabs, "a slab with free blocks is in no ring");
     REQUIRE(!totals.slack_bytes, "the slabs' slack is miscounted");
     REQUIRE(!totals.cached_spans, "a cached span is in no cache");

@@ -90,9 +90,8 @@ void heap_each_span(void (*visit)(const struct heap_span *span, void *context), 
 static size_t bytes_in_bins(const struct thread_heap *heap) {
     size_t bytes = 0;
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
-        const struct bin *bin = &heap->bins[size_class], *outbox = &heap->outboxes[size_class];
-        size_t count = (bin->top - bin_bottom(bin, size_class)) +
-                       (outbox->top - bin_bottom(outbox, size_class));
+        size_t count =
+            bin_count(heap, &heap->bins[size_class]) + bin_count(heap, &heap->outboxes[size_class]);
         bytes += count * size_classes[size_class].size;
     }
     return bytes;

@@ -68,7 +68,8 @@ bool option_read_break_place(const char *text, struct break_place *place) {
     else if (read_id(piece, &read.stack_id, &read.ordinal))
         read.form = BREAK_STACK;
     else if (read_digits(piece, 10, &number))
-        read = (struct break_place){.number = number, .form = number ? BREAK_NUMBER : BREAK_NOWHERE};
+        read =
+            (struct break_place){.number = number, .form = number ? BREAK_NUMBER : BREAK_NOWHERE};
     else
         return false;
     *place = read;

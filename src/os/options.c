@@ -61,7 +61,7 @@ const struct option option_table[] = {
     {"quarantine", OPTION_SIZE, FIELD(quarantine), "8M",
      .help = "freed memory held back to catch writes after free"},
     {"guard_pages", OPTION_TEXT, FIELD(guard_pages), "",
-     .help = "blocks to fence with inaccessible memory", 
+     .help = "blocks to fence with inaccessible memory",
      .form = "all, a size, sizes such as 16-4K or 1M-, or a STACK", .accepts = is_fence_choice},
     {"guard_align", OPTION_CHOICE, FIELD(guard_align), "16",
      .help = "the alignment of fenced blocks; at 1 the first byte past the end faults",
