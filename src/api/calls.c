@@ -3,6 +3,7 @@
 
 #include "api/foreign.h"
 #include "api/mode.h"
+#include "api/pressure.h"
 #include "os/text.h"
 
 #include <malloc.h>
@@ -12,8 +13,8 @@ static void open_shortcut(void) {
     heap_thread.malloc_shortcut = heap_thread.own;
 }
 
-ALWAYS_INLINE void *try_alloc(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
-                              const void *caller) {
+static inline void *alloc_once(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
+                               const void *caller) {
     if (UNLIKELY(os_in_locked_section())) return emergency_alloc(size, alignment);
     enum api_mode mode = api_mode();
     if (mode == MODE_TRACKING) return track_alloc(size, alignment, zeroed, kind, caller);
@@ -29,7 +30,7 @@ void *api_alloc(size_t size, size_t alignment, bool zeroed, enum track_kind kind
                 const void *caller) {
     unsigned attempts = 0;
     do {
-        void *block = try_alloc(size, alignment, zeroed, kind, caller);
+        void *block = alloc_once(size, alignment, zeroed, kind, caller);
         if (LIKELY(block)) return block;
     } while (api_relieve_pressure(size, &attempts));
     errno = ENOMEM;
@@ -76,8 +77,11 @@ size_t api_usable_size(const void *block) {
 
 ALWAYS_INLINE void *move(void *block, size_t capacity, size_t size, const void *caller) {
     void *moved = heap_try_alloc(heap_thread.malloc_shortcut, size);
-    if (!moved && !(moved = api_alloc(size, HEAP_ALIGNMENT, false, TRACK_MALLOC, caller)))
-        return size <= capacity ? block : NULL; /* shrinking never fails */
+    bool shrinking = size <= capacity; /* which never fails, nor troubles the game for memory */
+    if (!moved)
+        moved =
+            (shrinking ? alloc_once : api_alloc)(size, HEAP_ALIGNMENT, false, TRACK_MALLOC, caller);
+    if (!moved) return shrinking ? block : NULL;
     memcpy(moved, block, min_size(capacity, size));
     if (!heap_try_free(heap_thread.malloc_shortcut, block))
         api_release(block, TRACK_NO_SIZE, TRACK_MALLOC, caller);

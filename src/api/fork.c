@@ -1,6 +1,7 @@
 #include "api/fork.h"
 
 #include "api/mode.h"
+#include "api/pressure.h"
 #include "heap/heap.h"
 #include "os/lock.h"
 #include "track/export/export.h"
@@ -20,12 +21,14 @@ static void prepare(void) {
     _IO_list_lock();
     if (api_tracking()) track_before_fork();
     heap_before_fork();
+    api_pressure_lock();
     os_set_holds_every_lock(true);
 }
 
 static bool resume(bool in_child) {
     if (!os_holds_every_lock()) return false;
     os_set_holds_every_lock(false);
+    api_pressure_unlock();
     heap_after_fork(in_child);
     if (api_tracking()) track_after_fork(in_child);
     return true;

@@ -31,7 +31,3 @@ static inline bool api_tracking(void) {
  * that name and none of Sumac's own. Given this parameter, it returns api_identity(). */
 enum { MALLOPT_IDENTIFY = 0x53756d61 };
 int api_identity(void);
-
-/* After an allocation of `size` failed: collects, then asks the game's low-memory callback.
- * `attempts` starts at 0. Returns whether to try again. */
-bool api_relieve_pressure(size_t size, unsigned *attempts);

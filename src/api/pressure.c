@@ -1,4 +1,5 @@
-/* What happens between an allocation failing and the game hearing of it. */
+#include "api/pressure.h"
+
 #include "api/mode.h"
 #include "os/lock.h"
 #include "track/track.h"
@@ -33,6 +34,14 @@ bool sumac_add_reclaimer(void (*reclaim)(void)) {
             return true;
     }
     return false;
+}
+
+void api_pressure_lock(void) {
+    os_lock(&lock);
+}
+
+void api_pressure_unlock(void) {
+    os_unlock(&lock);
 }
 
 static bool ask_game(size_t size) {

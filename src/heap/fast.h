@@ -13,9 +13,10 @@ ALWAYS_INLINE void *bin_pop(struct bin *bin) {
     return block;
 }
 
+/* Refuses if the bin is full, or if this is the very block that it took last. */
 ALWAYS_INLINE bool bin_push(struct bin *bin, void *block) {
     void **top = bin->top;
-    if (UNLIKELY(top == bin->limit)) return false;
+    if (UNLIKELY(top == bin->limit) || UNLIKELY(top[-1] == block)) return false;
     *top = block;
     /* A forked child empties the bins of threads that were stopped anywhere. */
     atomic_signal_fence(memory_order_release);

@@ -9,14 +9,18 @@ struct os_lock tree_lock;
 /* Unused descriptors, kept here so that a split or a merge takes no second lock. */
 static struct span *spares;
 
-static bool add_spare(void) {
-    struct span *span = metadata_alloc(sizeof *span);
-    if (span) span_discard(span);
-    return span;
+bool span_spares_ensure(unsigned count) {
+    for (const struct span *spare = spares; spare && count; spare = spare->next) count--;
+    for (; count; count--) {
+        struct span *span = metadata_alloc(sizeof *span);
+        if (!span) return false;
+        span_discard(span);
+    }
+    return true;
 }
 
 struct span *span_describe(struct page *page, char *start, size_t granules) {
-    if (!spares && !add_spare()) return NULL;
+    if (!span_spares_ensure(1)) return NULL;
     struct span *span = spares;
     spares = span->next;
     span->page = page;
@@ -108,8 +112,7 @@ static void insert_remainder(struct page *page, char *start, size_t granules, si
 }
 
 struct span *free_spans_split(struct span *span, size_t offset, size_t granules) {
-    while (!spares || !spares->next)
-        if (!add_spare()) return NULL;
+    if (!span_spares_ensure(2)) return NULL;
     struct page *page = span->page;
     char *before = span->start, *start = before + offset * GRANULE;
     size_t after_granules = span->granules - offset - granules;

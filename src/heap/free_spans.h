@@ -46,6 +46,9 @@ struct span *span_containing(const struct page *page, const char *address);
 struct span *span_describe(struct page *page, char *start, size_t granules);
 void span_discard(struct span *span);
 
+/* Makes sure that the next so many span_describe calls cannot fail. */
+bool span_spares_ensure(unsigned count);
+
 /* The bytes in slabs, large blocks and span caches. */
 static inline size_t bytes_in_spans(void) {
     return pages.mapped - free_spans.granules * GRANULE;

@@ -108,8 +108,11 @@ static uint64_t work(uint64_t now_ms, uint64_t budget_ns) {
     if (!next_round_ms) next_round_ms = now_ms + options.purge_delay;
     if (!PEEK(in_round) && now_ms < next_round_ms) return 0;
     if (!PEEK(in_round)) start_round();
-    uint64_t start = os_now_ns(), spent = 0;
-    for (; PEEK(in_round) && spent < budget_ns; spent = os_now_ns() - start) step();
+    uint64_t start = os_now_ns(), spent;
+    do {
+        step(); /* even on no budget, or such a game would never purge */
+        spent = os_now_ns() - start;
+    } while (PEEK(in_round) && spent < budget_ns);
     return spent;
 }
 

@@ -23,7 +23,9 @@ static size_t bitmaps_size(size_t granules) {
 
 static uint64_t *new_bitmaps(size_t granules) {
     uint64_t *bitmaps = metadata_alloc(bitmaps_size(granules));
-    if (bitmaps) memset(bitmaps, 0, bitmaps_size(granules));
+    /* Long ones are fresh mappings, and may be far longer than the game will ever touch. */
+    if (bitmaps && bitmaps_size(granules) <= METADATA_POOLED_MAX)
+        memset(bitmaps, 0, bitmaps_size(granules));
     return bitmaps;
 }
 
@@ -106,6 +108,7 @@ static char *remap(char *start, size_t size, size_t new_size) {
     int error = os_extend(start, size, new_size);
     if (error != ENOMEM) return error ? NULL : start;
     char *target = os_address_space_is_scarce() ? NULL : map_covered(new_size, GRANULE);
+    /* A failed move leaves the target's addresses alone: they may be another thread's by now. */
     if (target) return os_move(start, size, target, new_size) ? target : NULL;
     /* There may be no room for both at once, and glibc would not need it. */
     if (!address_map_prepare(new_size)) return NULL;
@@ -116,6 +119,9 @@ static char *remap(char *start, size_t size, size_t new_size) {
 
 bool page_grow(struct page *page, size_t size) {
     size = align_up(size, HUGE_OS_PAGE);
+    /* Asked first, since the address map never gives back what it made for an absurd size. */
+    if (size - page_size(page) > GROWN_PAGE_MAX && !os_could_map(size - page_size(page)))
+        return false;
     uint64_t *bitmaps = new_bitmaps(size / GRANULE);
     if (!bitmaps) return false;
     char *start = remap(page->start, page_size(page), size);

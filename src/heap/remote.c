@@ -65,6 +65,7 @@ static void collect_slab(struct thread_heap *heap, struct span *slab) {
         collected += count_ones(bits);
     }
     slab->unannounced += (int32_t)collected - (int32_t)announced;
+    if (UNLIKELY(slab->unannounced < 0)) misuse_double_free_in(slab->start, slab->block_size);
     slab_gained(heap, slab, collected);
 }
 

@@ -114,6 +114,7 @@ static void make_room(struct thread_heap *heap, struct bin *bin, unsigned size_c
 
 void small_free(struct thread_heap *heap, struct bin *home, void *block) {
     struct bin *bin = heap_has_bin(heap, home) ? home : outbox_for(heap, home);
+    if (bin->top[-1] == block) misuse_double_free(block);
     if (bin->top == bin->limit) make_room(heap, bin, class_of_bin(home));
     /* Sending needs no memory, and works for a slab of our own too. */
     if (!bin_push(bin, block)) remote_send(&block, 1);

@@ -28,14 +28,11 @@ static void note_growth(void) {
 }
 
 static struct span *add_page(size_t size, size_t alignment) {
-    struct page *page = page_map(size, alignment);
-    struct span *span = page ? span_describe(page, page->start, page->granules) : NULL;
-    if (span) {
-        span->resident = 0;
-        free_spans_insert(span);
-    } else if (page && !page_unmap(page)) {
-        os_fatal("out of memory, and the kernel will not take back an unused page");
-    }
+    struct page *page = span_spares_ensure(1) ? page_map(size, alignment) : NULL;
+    if (!page) return NULL;
+    struct span *span = span_describe(page, page->start, page->granules);
+    span->resident = 0;
+    free_spans_insert(span);
     return span;
 }
 

@@ -32,6 +32,7 @@ enum { SPAN_CACHE_SLOTS = 32 };
 /* So that the low bits of a pointer to a bin give its class. */
 #define THREAD_HEAP_ALIGNMENT (128 * sizeof(void *))
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it parts the threads' cache lines */
 struct thread_heap {
     struct bin bins[CLASS_COUNT];     /* blocks of this heap's slabs */
     int countdown;                    /* frees until the thread next looks at the clock */

@@ -37,6 +37,8 @@ static const char *check_free_span(const struct span *span, size_t resident,
                                    struct totals *totals) {
     const struct tree *root = resident ? &free_spans.warm : &free_spans.cold;
     REQUIRE(span->resident == resident, "a free span miscounts its resident granules");
+    REQUIRE(span->node.size == span->granules && span->node.address == (uintptr_t)span->start,
+            "a free span has a wrong key in the tree");
     REQUIRE(tree_ceiling(root, span->granules, (uintptr_t)span->start) == &span->node,
             "a free span is not in the tree");
     REQUIRE(!free_span_after(span), "two free spans are neighbours");

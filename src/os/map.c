@@ -24,6 +24,12 @@ bool os_unmap(void *start, size_t size) {
     return munmap(start, size) == 0;
 }
 
+bool os_could_map(size_t size) {
+    void *start = os_map(size);
+    if (start) os_unmap(start, size);
+    return start;
+}
+
 /* Unmaps what lies around the part to keep. If the kernel refuses, only addresses are lost. */
 static void keep_only(char *start, size_t size, char *part, size_t part_size) {
     if (part > start) os_unmap(start, part - start);

@@ -13,6 +13,9 @@ void *os_map_aligned(size_t size, size_t alignment);
 /* False if the kernel refused, as it does when splitting a mapping would pass its limit. */
 bool os_unmap(void *start, size_t size);
 
+/* Whether the kernel would grant so much more just now. */
+bool os_could_map(size_t size);
+
 /* Grows a mapping where it is. Returns 0, ENOMEM if it would have to move, or another errno value
  * if it cannot grow at all, as when the game has changed the protection of a part. */
 int os_extend(void *start, size_t size, size_t new_size);

@@ -17,7 +17,9 @@ struct setting {
 };
 
 static bool ends_setting(const char *at) {
-    if (!*at || *at == ',' || *at == '\n') return true;
+    /* No name starts with a digit, and limit=1,5G must not be read as a limit of one byte. */
+    if (*at == ',') return at[1] < '0' || at[1] > '9';
+    if (!*at || *at == '\n') return true;
     if (!strchr(SPACES, *at)) return false;
     at += strspn(at, SPACES);
     size_t name_length = strspn(at, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-");

@@ -10,7 +10,7 @@
  * static and its public names are aliases, so that its own address is known even when a name is
  * bound elsewhere. */
 #define NAME(name, function)                                                                       \
-    EXPORT extern __typeof__(function) name __attribute__((alias(#function)))
+    EXPORT extern __typeof__(function)(name) __attribute__((alias(#function)))
 
 /* Aligned so that a fast path spans as few cache lines as it can. */
 #define FAST_PATH __attribute__((aligned(CACHE_LINE)))

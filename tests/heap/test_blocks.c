@@ -35,7 +35,8 @@ Test(blocks, every_alignment_is_met_at_sizes_around_it) {
         size_t slot = 0, most = alignment < MB ? 11 : 2;
         for (size_t times = 0; times <= most; times++)
             for (size_t size = times * alignment - !!times; size <= times * alignment + 1; size++)
-                for (int twice = 0; twice < 2; twice++) model_alloc(&model, slot++, size, alignment);
+                for (int twice = 0; twice < 2; twice++)
+                    model_alloc(&model, slot++, size, alignment);
         model_audit(&model);
         model_finish(&model);
     }
@@ -44,8 +45,8 @@ Test(blocks, every_alignment_is_met_at_sizes_around_it) {
 Test(blocks, impossible_requests_fail_and_leave_errno_alone) {
     start("");
     char *block = used_block(MB);
-    const size_t sizes[] = {SIZE_MAX,         SIZE_MAX - 15, SIZE_MAX - 16 * KB, SIZE_MAX - 8 * MB,
-                            SIZE_MAX / 2 + 1, SIZE_MAX / 2};
+    const size_t sizes[] = {SIZE_MAX,          SIZE_MAX - 15,    SIZE_MAX - 16 * KB,
+                            SIZE_MAX - 8 * MB, SIZE_MAX / 2 + 1, SIZE_MAX / 2};
     errno = EDOM;
     bool any = heap_alloc_aligned(1, SIZE_MAX / 2 + 1);
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
@@ -65,7 +66,7 @@ static size_t peak_resident(void) {
 }
 
 /* Such as a length read from a damaged file. */
-Test(blocks, a_size_that_only_the_kernel_refuses_costs_no_memory, .disabled = true) {
+Test(blocks, a_size_that_only_the_kernel_refuses_costs_no_memory) {
     start("");
     char *block = used_block(MB);
     size_t size = SIZE_MAX >> 22, before = peak_resident();

@@ -87,7 +87,7 @@ Test(pressure, reclaimers_run_before_the_callback) {
     cr_assert_eq(cache.calls, 0);
 }
 
-Test(pressure, shrinking_never_fails_and_troubles_nobody, .disabled = true) {
+Test(pressure, shrinking_never_fails_and_troubles_nobody) {
     char *block = memset(sumac_malloc(MB), 7, MB);
     fill_cache();
     while (sumac_malloc(64 * KB) || sumac_malloc(100)) continue;

@@ -62,7 +62,7 @@ Test(options, sizes) {
     REQUIRE_REFUSED("min_page_size", "0", "8", "4M", "8388607", "1T");
 }
 
-Test(options, a_decimal_comma_or_a_thousands_separator_is_not_passed_over, .disabled = true) {
+Test(options, a_decimal_comma_or_a_thousands_separator_is_not_passed_over) {
     cr_assert_gt(parse("limit=1,5G"), 0);
     cr_expect_eq(parsed.limit, 0, "a limit of %zu bytes ends the game at once", parsed.limit);
     cr_assert_gt(parse("limit=64,000,000"), 0);

@@ -1,0 +1,12 @@
+/* What happens between an allocation failing and the game hearing of it. */
+#pragma once
+
+#include "os/base.h"
+
+/* After an allocation of `size` failed: collects, then asks the game's low-memory callback.
+ * `attempts` starts at 0. Returns whether to try again. */
+bool api_relieve_pressure(size_t size, unsigned *attempts);
+
+/* The lock on the callback, for fork to take. */
+void api_pressure_lock(void);
+void api_pressure_unlock(void);
