@@ -1,0 +1,50 @@
+/* Classes and their token streams. A class never changes once it is defined, so there is no lock.
+ *
+ * A token is one 32-bit word, an offset above an operation, and some have operands after it. The
+ * fields of parents and of nested structs are flattened, so a plain reference is always one word. */
+#pragma once
+
+#include "../support.h"
+
+#include <string.h>
+#include <sumac/gc.h>
+
+enum token_operation {
+    TOKEN_REF,
+    TOKEN_END,      /* of the stream, or of the element of a loop */
+    TOKEN_REFS,     /* struct span_operands */
+    TOKEN_LOOP,     /* struct loop_operands, then the element's tokens */
+    TOKEN_CALLBACK, /* sumac_gc_trace_fn * */
+};
+
+enum { OPERATION_BITS = 3, DEEPEST_LOOP = 16 };
+
+/* Where the elements of an array are. */
+struct span_operands {
+    uint32_t count_size; /* 0: the elements are at the offset; otherwise a pointer to them is */
+    uint32_t count;      /* or, with a count_size, the offset of the count */
+};
+
+struct loop_operands {
+    struct span_operands span;
+    uint32_t stride;
+    uint32_t body_words;
+    uint32_t owner; /* the offset of the struct that in_use is given */
+    sumac_gc_in_use_fn *in_use;
+};
+
+#define WORDS_OF(type) (sizeof(type) / sizeof(uint32_t))
+
+struct sumac_gc_class {
+    const uint32_t *tokens;
+    bool calls_back;  /* while it is scanned */
+    bool has_steps;   /* begin_destroy, is_ready or finish_destroy, perhaps inherited */
+    bool has_members; /* free_members, likewise */
+    struct sumac_gc_class_info info;
+    size_t token_count;
+    const char **field_names; /* for each token */
+};
+
+static inline const char *class_field_name(const sumac_gc_class *type, const uint32_t *token) {
+    return type->field_names[token - type->tokens];
+}

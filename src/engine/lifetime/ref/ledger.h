@@ -1,0 +1,29 @@
+/* While tracking: the history of every live reference and of the most recent dead ones, by address.
+ * It is kept apart from the objects so that misuse is named without touching freed memory. Each
+ * shard has a lock, under which nothing is allocated and the game is never called. */
+#pragma once
+
+#include "../support.h"
+
+#include <sumac/ref.h>
+
+enum ref_event {
+    REF_RETAIN,
+    REF_RELEASE,
+    REF_AUTORELEASE,
+    REF_POOL_RELEASE,
+    REF_WEAKEN,
+    REF_DISCARD
+};
+
+enum ref_outcome { REF_REFUSED, REF_LIVES, REF_DIED };
+
+void ledger_open(sumac_ref *ref, const void *caller);
+
+/* Applies the event to the count, or reports why it is wrong and leaves the object alone. */
+enum ref_outcome ledger_apply(sumac_ref *ref, enum ref_event event, const void *caller);
+
+/* The flag pairs with nothing: whoever has a reference has synchronised with its creator. */
+static inline bool refs_are_checked(void) {
+    return __builtin_expect(__atomic_load_n(&sumac_refs_are_checked, __ATOMIC_RELAXED), 0);
+}
