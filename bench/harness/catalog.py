@@ -42,7 +42,8 @@ SPEED = [
     *(Workload(f"threads-{count}", "speed", synthetic("threads", count))
       for count in ("2", "8", "64")),
     *(Workload(name, "speed", synthetic(name))
-      for name in ("false-sharing", "levels", "textures", "growth", "zeroed", "aligned")),
+      for name in ("false-sharing", "levels", "buffers", "meshes", "textures", "growth", "zeroed",
+                   "aligned")),
     *(Workload(f"{name}-trace", "speed", programs.replay(name)) for name in ("openttd", "wesnoth")),
 ]
 

@@ -1,6 +1,18 @@
 /* Large, growing and zeroed blocks. */
 #include "workload.h"
 
+/* Packets, and batches of particles and vertices: 1 to 32 KB. */
+uint64_t run_buffers(void) {
+    enum { LIVE = 500, STEPS = 1500000 };
+    void **buffers = scratch(LIVE, sizeof *buffers);
+    uint64_t random = 17, sum = 0;
+    for (int step = 0; step < STEPS; step++) {
+        void **slot = &buffers[random_below(&random, LIVE)];
+        sum += replace_block(slot, spread_size(&random, KB, 5));
+    }
+    return sum + drop_blocks(buffers, LIVE);
+}
+
 /* A streaming cache. The smaller of two draws makes big textures rarer than small ones. */
 uint64_t run_textures(void) {
     enum { RESIDENT = 96, LOADS = 700 };

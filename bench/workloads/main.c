@@ -27,6 +27,8 @@ static const struct {
     {"level-trim", run_level_trim},
     {"level-decay", run_level_decay},
     {"level-cycles", run_level_cycles},
+    {"buffers", run_buffers},
+    {"meshes", run_meshes},
     {"textures", run_textures},
     {"growth", run_growth},
     {"zeroed", run_zeroed},

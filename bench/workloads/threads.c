@@ -91,6 +91,7 @@ uint64_t run_short_threads(void) {
 enum { OWN_BLOCKS = 2000, MAILBOXES = 1024, POST_EVERY = 20 };
 
 static void *_Atomic mailboxes[MAILBOXES]; /* each exchange pairs with the one before it */
+static pthread_barrier_t all_churned;     /* so that the peak RSS is of every thread at once */
 
 static void *churn_and_post(void *argument) {
     struct worker *worker = argument;
@@ -101,6 +102,7 @@ static void *churn_and_post(void *argument) {
             *slot = atomic_exchange(&mailboxes[random_below(&random, MAILBOXES)], *slot);
         sum += replace_block(slot, game_size(&random));
     }
+    pthread_barrier_wait(&all_churned);
     worker->sum = sum + drop_blocks(worker->slots, OWN_BLOCKS);
     return NULL;
 }
@@ -114,9 +116,32 @@ uint64_t run_threads(void) {
         workers[i] = (struct worker){.random = 100 + i,
                                      .slots = scratch(OWN_BLOCKS, sizeof(void *)),
                                      .steps = STEPS / count};
+    pthread_barrier_init(&all_churned, NULL, count);
     uint64_t sum = run_workers(workers, count, churn_and_post);
     for (unsigned i = 0; i < MAILBOXES; i++) sum += drop_block(mailboxes[i]);
     return sum;
+}
+
+enum { MESHES = 100 };
+
+static void *stream_meshes(void *argument) {
+    struct worker *worker = argument;
+    for (unsigned step = 0; step < worker->steps; step++) {
+        void **slot = &worker->slots[random_below(&worker->random, MESHES)];
+        worker->sum += replace_block(slot, spread_size(&worker->random, 32 * KB, 4));
+    }
+    worker->sum += drop_blocks(worker->slots, MESHES);
+    return NULL;
+}
+
+/* Two loaders at once replace meshes of 32 to 512 KB. */
+uint64_t run_meshes(void) {
+    enum { THREADS = 2 };
+    struct worker workers[THREADS];
+    for (unsigned i = 0; i < THREADS; i++)
+        workers[i] = (struct worker){
+            .random = 15 + i, .slots = scratch(MESHES, sizeof(void *)), .steps = 50000};
+    return run_workers(workers, THREADS, stream_meshes);
 }
 
 enum { COUNTERS = 8, COUNTER_SIZE = 16, INCREMENTS = 16 };

@@ -128,6 +128,8 @@ uint64_t run_levels(void);
 uint64_t run_level_trim(void);
 uint64_t run_level_decay(void);
 uint64_t run_level_cycles(void);
+uint64_t run_buffers(void);
+uint64_t run_meshes(void);
 uint64_t run_textures(void);
 uint64_t run_growth(void);
 uint64_t run_zeroed(void);
