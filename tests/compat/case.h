@@ -1,0 +1,76 @@
+/* A case is something that programs do on glibc's malloc, and so must be able to do on Sumac.
+ *
+ * Cases use only libc's and C++'s names, and each runs in a process of its own: PROGRAM CASE. It
+ * passes by exiting with 0. Every case is run on glibc too, which proves that it is a fair one. */
+#pragma once
+
+#include <errno.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/types.h>
+#include <unistd.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define KB ((size_t)1 << 10)
+#define MB ((size_t)1 << 20)
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+struct test_case {
+    const char *name;
+    void (*run)(void);
+    void (*prepare)(void); /* runs before any constructor, and so before the first heap call */
+};
+
+#define PREPARED_CASE(name, prepare)                                                               \
+    static void name(void);                                                                        \
+    static const struct test_case name##_case = {#name, name, prepare};                            \
+    __attribute__((used, section("cases"))) static const struct test_case *name##_entry =          \
+        &name##_case;                                                                              \
+    static void name(void)
+#define CASE(name) PREPARED_CASE(name, NULL)
+
+/* Failing does not use the heap. */
+#define CHECK(condition, ...) ((condition) ? (void)0 : fail(__FILE__, __LINE__, __VA_ARGS__))
+#define MUST(condition) CHECK(condition, "not true: %s", #condition)
+__attribute__((noreturn, format(printf, 3, 4))) void fail(const char *file, int line,
+                                                          const char *format, ...);
+/* For a case that this machine does not allow. */
+__attribute__((noreturn)) void skip(const char *reason);
+
+/* Fails if the process has another allocator than $CASE_HEAP says: glibc, fast or tracked. */
+void check_heap_in_use(void);
+
+long resident_mb(void);
+size_t os_page(void);
+
+/* A block with every byte set to `value`, and the test that it still is so. */
+void *filled(size_t size, int value);
+bool holds(const void *block, size_t size, int value);
+
+/* Makes, resizes, checks and frees blocks from a few bytes to a megabyte. */
+void exercise_heap(void);
+
+pthread_t start_thread(void *(*function)(void *), void *argument);
+void run_in_thread(void *(*function)(void *), void *argument);
+void expect_success_of(pid_t child);
+
+/* Threads that allocate and free each other's blocks until they are stopped. */
+void start_churn(void);
+void stop_churn(void);
+/* Frees the blocks that those threads have left about. */
+void free_churned_blocks(void);
+
+/* Loads a plugin that was built beside the program. */
+void *load_plugin(const char *name, int flags);
+void *symbol_of(void *plugin, const char *name);
+
+#ifdef __cplusplus
+}
+#endif

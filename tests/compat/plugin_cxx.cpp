@@ -1,0 +1,14 @@
+// A plugin that brings the C++ runtime with it, for plugins.c.
+#include "failing_new.hpp"
+
+extern "C" void plugin_fail_to_allocate() {
+    check_failing_new();
+}
+
+extern "C" void *plugin_new(size_t size) {
+    return memset(::operator new(size), 'p', size);
+}
+
+extern "C" void plugin_delete(void *block) {
+    ::operator delete(block);
+}

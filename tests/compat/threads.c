@@ -1,0 +1,163 @@
+/* Threads that come, go and pass blocks to each other. */
+#include "case.h"
+
+#include <limits.h>
+#include <semaphore.h>
+
+enum { BATCH = 10000, ROUNDS = 30 }; /* 5 MB at a time, and 150 MB in all */
+enum { MOST_GROWTH_MB = 50 };
+
+static void *batch[BATCH];
+static pthread_barrier_t turn;
+
+static size_t size_of(int index) {
+    return 16 + index % 62 * 16;
+}
+
+static void *produce(void *unused) {
+    for (int i = 0; i < BATCH; i++) batch[i] = filled(size_of(i), i);
+    return unused;
+}
+
+static void consume(int index) {
+    CHECK(holds(batch[index], size_of(index), index), "block %d was overwritten", index);
+    free(batch[index]);
+}
+
+static void check_growth(long base) {
+    CHECK(resident_mb() - base < MOST_GROWTH_MB, "RSS grew by %ld MB", resident_mb() - base);
+}
+
+static void *keep_producing(void *unused) {
+    for (int round = 0; round < ROUNDS; round++) {
+        produce(NULL);
+        pthread_barrier_wait(&turn);
+        pthread_barrier_wait(&turn);
+    }
+    return unused;
+}
+
+CASE(a_producer_reuses_what_its_consumer_frees) {
+    long base = resident_mb();
+    pthread_barrier_init(&turn, NULL, 2);
+    pthread_t producer = start_thread(keep_producing, NULL);
+    for (int round = 0; round < ROUNDS; round++) {
+        pthread_barrier_wait(&turn);
+        for (int i = 0; i < BATCH; i++) consume(i);
+        check_growth(base);
+        pthread_barrier_wait(&turn);
+    }
+    pthread_join(producer, NULL);
+}
+
+CASE(memory_around_a_dead_threads_blocks_is_reused) {
+    long base = resident_mb();
+    for (int round = 0; round < ROUNDS; round++) {
+        run_in_thread(produce, NULL);
+        for (int i = 0; i < BATCH; i++)
+            if ((i + round) % 97) consume(i);
+        check_growth(base);
+    }
+}
+
+static pthread_key_t key;
+static sem_t finished;
+
+static void make_and_free_some(void) {
+    void *blocks[200];
+    for (int i = 0; i < 200; i++) blocks[i] = filled(32 + i % 20 * 48, i);
+    for (int i = 0; i < 200; i++) free(blocks[i]);
+}
+
+/* No destructor of an allocator's can run after this one's last round. */
+static void allocate_in_last_round(void *value) {
+    uintptr_t round = (uintptr_t)value;
+    if (round < PTHREAD_DESTRUCTOR_ITERATIONS) {
+        pthread_setspecific(key, (void *)(round + 1));
+        return;
+    }
+    make_and_free_some();
+    sem_post(&finished);
+}
+
+static void *live_briefly(void *also_while_running) {
+    if (also_while_running) make_and_free_some();
+    pthread_setspecific(key, (void *)1);
+    return NULL;
+}
+
+static void run_brief_threads(void *also_while_running) {
+    long base = resident_mb();
+    MUST(sem_init(&finished, 0, 0) == 0 && pthread_key_create(&key, allocate_in_last_round) == 0);
+    for (int i = 0; i < 1000; i++) {
+        pthread_t thread = start_thread(live_briefly, also_while_running);
+        MUST((i % 2 ? pthread_detach(thread) : pthread_join(thread, NULL)) == 0);
+        MUST(sem_wait(&finished) == 0);
+        if (i % 50 == 49) check_growth(base);
+    }
+}
+
+CASE(threads_that_allocate_while_exiting_leave_nothing) {
+    run_brief_threads(&key);
+}
+
+CASE(threads_that_first_allocate_while_exiting_leave_nothing) {
+    run_brief_threads(NULL);
+}
+
+static void *exercise(void *unused) {
+    exercise_heap();
+    return unused;
+}
+
+static void take_every_key(void) {
+    while (pthread_key_create(&key, NULL) == 0) continue;
+}
+
+PREPARED_CASE(threads_allocate_with_no_key_left, take_every_key) {
+    long base = resident_mb();
+    for (int i = 0; i < 300; i++) run_in_thread(exercise, NULL);
+    check_growth(base);
+}
+
+/* Thread-local variables come out of the stack too. */
+CASE(a_thread_with_the_least_stack_allocates) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    MUST(pthread_attr_init(&attributes) == 0);
+    MUST(pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN) == 0);
+    MUST(pthread_create(&thread, &attributes, exercise, NULL) == 0);
+    pthread_join(thread, NULL);
+}
+
+static void *allocate_while_cancelled(void *survived) {
+    pthread_cancel(pthread_self());
+    exercise_heap();
+    free(malloc(64 * MB));
+    malloc_trim(0);
+    *(bool *)survived = true;
+    pthread_testcancel();
+    return NULL;
+}
+
+CASE(heap_calls_are_not_cancellation_points) {
+    bool survived = false;
+    void *result;
+    pthread_join(start_thread(allocate_while_cancelled, &survived), &result);
+    MUST(result == PTHREAD_CANCELED && survived);
+    exercise_heap();
+}
+
+static void *outlive(void *main_thread) {
+    MUST(pthread_join(*(pthread_t *)main_thread, NULL) == 0);
+    for (int i = 0; i < BATCH; i++) consume(i);
+    return exercise(NULL);
+}
+
+CASE(the_process_ends_with_its_last_thread) {
+    static pthread_t main_thread;
+    main_thread = pthread_self();
+    produce(NULL);
+    start_thread(outlive, &main_thread);
+    pthread_exit(NULL);
+}
