@@ -1,6 +1,7 @@
 """The command line of bench/run."""
 
 import argparse
+import os
 import sys
 import tempfile
 from dataclasses import asdict
@@ -148,7 +149,6 @@ def load(paths: list[Path]) -> Results:
 def publish(results: Results, directory: Path) -> None:
     verdicts = judge(results)
     tables = [*all_tables(results), verdict_table(verdicts)]
-    print("\n".join([results.machine + "\n", *(table.as_text() for table in tables)]))
     files = {
         "results.json": results.to_json(targets=[asdict(verdict) for verdict in verdicts]),
         "results.md": "\n".join([results.machine + "\n", *(t.as_markdown() for t in tables)]),
@@ -159,6 +159,7 @@ def publish(results: Results, directory: Path) -> None:
         (directory / "chart.svg").unlink(missing_ok=True)
     for name, text in files.items():
         (directory / name).write_text(text)
+    print("\n".join([results.machine + "\n", *(table.as_text() for table in tables)]))
     print(f"Wrote {', '.join(files)} in {directory}")
 
 
@@ -170,8 +171,10 @@ def main() -> int:
         directory.mkdir(parents=True, exist_ok=True)
         results = load(arguments.load) if arguments.load else measure(arguments)
         publish(results, directory)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        refuse(f"{error.filename}: {error.strerror}")
+        refuse(f"{error.filename or directory}: {error.strerror}")
     for failure in results.failures:
         print(f"FAILED {failure}", file=sys.stderr)
     return 1 if results.failures else 0

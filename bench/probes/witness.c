@@ -3,6 +3,7 @@
  */
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,10 +12,17 @@
 
 extern bool sumac_is_tracking(void) __attribute__((weak));
 
+/* A program at a fixed address has a stub stand for a function whose address it takes. */
+static bool find_owner(const char *name, Dl_info *owner) {
+    const ElfW(Sym) *symbol = NULL;
+    return dladdr1(dlsym(RTLD_DEFAULT, name), owner, (void **)&symbol, RTLD_DL_SYMENT) && symbol &&
+           symbol->st_shndx != SHN_UNDEF;
+}
+
 __attribute__((constructor)) static void name_the_allocator(void) {
     const char *path = getenv("BENCH_WITNESS");
     Dl_info owner;
-    if (!path || !dladdr(dlsym(RTLD_DEFAULT, "malloc"), &owner)) return;
+    if (!path || !(find_owner("malloc", &owner) || find_owner("valloc", &owner))) return;
     char *mode = sumac_is_tracking && sumac_is_tracking() ? "tracked " : "plain ";
     int file = open(path, O_WRONLY | O_CREAT | O_APPEND, 0600);
     struct iovec line[] = {
