@@ -28,4 +28,6 @@ endif
 criterion = dependency('criterion', required: get_option('tests').disable_auto_if(meson.is_subproject()))
 if criterion.found()
   subdir('tests')
+elif get_option('port_tests')
+  subdir('tests/stack/programs')
 endif

@@ -8,13 +8,23 @@ subdir('track/export')
 subdir('api')
 subdir('shim')
 
+# The libraries load on glibc 2.31, where threads and dlopen have files of their own. A sanitizer
+# must see the calls as they are written.
+old_glibc_args = []
+old_glibc_link_args = []
+if get_option('b_sanitize') == 'none'
+  old_glibc_args = ['-include', meson.current_source_dir() / 'os/old_glibc.h']
+  old_glibc_link_args = ['-Wl,--push-state,--no-as-needed,-l:libpthread.so.0,-l:libdl.so.2,--pop-state']
+endif
+
 # -fno-builtin-*: the compiler must not turn our own calloc into a call to calloc.
 # Unwind tables let bad_alloc, and the stack capture, pass through these frames.
 core_args = ['-ftls-model=initial-exec', '-fno-plt', '-fasynchronous-unwind-tables',
   '-fno-strict-aliasing', '-fno-builtin-malloc', '-fno-builtin-calloc', '-fno-builtin-realloc',
   '-fno-builtin-free']
+core_args += cc.get_supported_arguments('-Wno-psabi') # about 64-bit atomics on 32-bit x86
 part = {
-  'c_args': core_args,
+  'c_args': core_args + old_glibc_args,
   'include_directories': private_headers,
   'gnu_symbol_visibility': 'hidden',
   'pic': true,
@@ -36,7 +46,7 @@ endif
 
 libsumac = shared_library('sumac',
   link_whole: shared_parts,
-  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'],
+  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'] + old_glibc_link_args,
   dependencies: [threads, libdl],
   version: meson.project_version(),
   install: true)

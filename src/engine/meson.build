@@ -6,14 +6,14 @@ subdir('lifetime')
 # src/ is not on the include path: the engine knows libsumac only by its public headers.
 # -fexceptions: the game's callbacks may throw, or be cancelled, through these frames.
 engine = static_library('sumac-engine-core', engine_sources,
-  c_args: ['-ftls-model=initial-exec', '-fno-plt', '-fexceptions'],
+  c_args: ['-ftls-model=initial-exec', '-fno-plt', '-fexceptions'] + old_glibc_args,
   include_directories: public_headers,
   gnu_symbol_visibility: 'hidden',
   pic: true)
 
 libsumac_engine = shared_library('sumac-engine',
   link_whole: engine,
-  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', '-Wl,-Bsymbolic-functions'],
+  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', '-Wl,-Bsymbolic-functions'] + old_glibc_link_args,
   dependencies: [sumac_dep, threads],
   version: meson.project_version(),
   install: true)

@@ -3,6 +3,7 @@ core_sources += files(
   'environment.c',
   'lock.c',
   'map.c',
+  'old_glibc.c',
   'option_parser.c',
   'option_places.c',
   'option_values.c',

@@ -29,7 +29,7 @@ bool rule_cache_find(uint64_t key, struct return_site *site) {
 
 void rule_cache_add(uint64_t key, struct return_site site) {
     struct rule_entry *home = rule_cache_home(key);
-    int i = 0;
+    unsigned i = 0;
     while (i < NEIGHBOURHOOD && atomic_load_explicit(&home[i].rule, memory_order_relaxed)) i++;
     write_entry(home + (i < NEIGHBOURHOOD ? i : site.hash % NEIGHBOURHOOD), key, site);
 }

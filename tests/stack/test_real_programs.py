@@ -18,7 +18,8 @@ list(concurrent.futures.ThreadPoolExecutor(4).map(work, range(1, 9)))
 """
 SQL = """create table t as with recursive n(i) as (select 1 union all select i + 1 from n limit 500)
 select i, hex(randomblob(i)) h from n; create index by_h on t(h); select count(*) from t;"""
-SHELL = """trap 'x=$(echo caught)' USR1; f() { if (($1)); then f $(($1 - 1)); else kill -USR1 $$; fi; }
+SHELL = """trap 'x=$(echo caught)' USR1
+f() { if (($1)); then f $(($1 - 1)); else kill -USR1 $$; fi; }
 f 100"""
 
 

@@ -118,24 +118,12 @@ bool proc_each_mapping(void (*visit)(const struct mapping *mapping, void *contex
     return length == 0;
 }
 
-/* From glibc 2.32. */
-const char *strerrordesc_np(int error) __attribute__((weak));
+/* Older headers lack it. See os/old_glibc.c. */
+const char *strerrordesc_np(int error);
 
 const char *error_text(int error) {
     if (error == ECANCELED) return "its helper process was killed";
     if (error == EDEADLK) return "this thread was interrupted inside Sumac; let it run on first";
-    const char *text = strerrordesc_np ? strerrordesc_np(error) : NULL;
-    if (text) return text;
-    switch (error) {
-    case ENOENT:
-        return "No such file or directory";
-    case EACCES:
-        return "Permission denied";
-    case ENOSPC:
-        return "No space left on device";
-    case ENOMEM:
-        return "Cannot allocate memory";
-    default:
-        return "The system refused";
-    }
+    const char *text = strerrordesc_np(error);
+    return text ? text : "The system refused";
 }

@@ -1,0 +1,33 @@
+/* Lets a library that is built against a new glibc load on 2.31, which Steam's runtime has.
+ *
+ * The compiler includes this ahead of every file of the libraries. When glibc moved these functions
+ * into libc it gave each a new version, and kept the old one for the same code. A test fails if a
+ * library needs anything newer than 2.31; the function then belongs here, or in old_glibc.c. */
+#pragma once
+
+#if defined(__x86_64__)
+#define OLD_VERSION(on_i386) "GLIBC_2.2.5"
+#elif defined(__aarch64__)
+#define OLD_VERSION(on_i386) "GLIBC_2.17"
+#else
+#define OLD_VERSION(on_i386) "GLIBC_" on_i386
+#endif
+
+#define USE_OLD(name, on_i386) __asm__(".symver " #name ", " #name "@" OLD_VERSION(on_i386))
+
+USE_OLD(dladdr, "2.0");
+USE_OLD(dlopen, "2.1");
+USE_OLD(dlsym, "2.0");
+USE_OLD(pthread_attr_getstack, "2.2");
+USE_OLD(pthread_attr_setstacksize, "2.1");
+USE_OLD(pthread_create, "2.1");
+USE_OLD(pthread_detach, "2.0");
+USE_OLD(pthread_getattr_np, "2.2.3");
+USE_OLD(pthread_getspecific, "2.0");
+USE_OLD(pthread_join, "2.0");
+USE_OLD(pthread_key_create, "2.0");
+USE_OLD(pthread_key_delete, "2.0");
+USE_OLD(pthread_mutex_trylock, "2.0");
+USE_OLD(pthread_once, "2.0");
+USE_OLD(pthread_setspecific, "2.0");
+USE_OLD(pthread_sigmask, "2.0");
