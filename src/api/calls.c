@@ -28,9 +28,11 @@ static inline void *alloc_once(size_t size, size_t alignment, bool zeroed, enum 
 
 void *api_alloc(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
                 const void *caller) {
+    void *block = zeroed || alignment > HEAP_ALIGNMENT ? NULL : track_try_alloc(size, kind, caller);
+    if (block) return block;
     unsigned attempts = 0;
     do {
-        void *block = alloc_once(size, alignment, zeroed, kind, caller);
+        block = alloc_once(size, alignment, zeroed, kind, caller);
         if (LIKELY(block)) return block;
     } while (api_relieve_pressure(size, &attempts));
     errno = ENOMEM;
@@ -49,6 +51,7 @@ static COLD bool accept_foreign(const void *pointer, bool resizing, const void *
 }
 
 void api_release(void *block, size_t size, enum track_kind kind, const void *caller) {
+    if (track_try_free(block, size, kind, caller)) return;
     /* A handler that interrupted Sumac leaks the block rather than deadlock. */
     if (UNLIKELY(os_in_locked_section())) return;
     enum api_mode mode = api_mode();

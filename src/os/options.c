@@ -55,6 +55,9 @@ const struct option option_table[] = {
      .help = "at a break with no debugger, wait for one to attach"},
     {"on_error", OPTION_CHOICE, FIELD(on_error), "abort", .help = "what follows a heap error",
      .form = "abort|log|trap"},
+    {"free_stacks", OPTION_CHOICE, FIELD(free_stacks), "auto",
+     .help = "which frees record their whole stack; with auto, a call's first 256 do",
+     .form = "auto|all"},
     {"fill", OPTION_SWITCH, FIELD(fill), "on", .help = "fill new and freed blocks with patterns"},
     {"fill_limit", OPTION_SIZE, FIELD(fill_limit), "64K",
      .help = "how much of a large block is filled, from its start"},
@@ -79,12 +82,7 @@ static void warn(const char *message, void *context) {
     os_message("%s: %s; ignoring it", (const char *)context, message);
 }
 
-void options_load(const char *program_defaults) {
-    for (const struct option *option = option_table; option < option_table + option_count; option++)
-        if (*option->initial)
-            option_set(&options, option, option->initial, strlen(option->initial));
-    if (program_defaults) options_parse(&options, program_defaults, warn, "sumac_default_options");
-
+static void apply_environment(void) {
     static char buffer[16 * KB]; /* the first call may come on a small stack */
     struct text settings = text_in(buffer, sizeof buffer);
     if (!os_environment("SUMAC_OPTIONS", &settings)) return;
@@ -92,6 +90,27 @@ void options_load(const char *program_defaults) {
         os_message("SUMAC_OPTIONS is over %zu bytes long; ignoring it", sizeof buffer - 2);
     else
         options_parse(&options, buffer, warn, "SUMAC_OPTIONS");
+}
+
+/* Without this a test run that asks for leak_exit_code would pass, and prove nothing. */
+static void warn_if_tracking_is_needed(void) {
+    const char *idle = options.leak_exit_code      ? "leak_exit_code"
+                       : *options.dump_at_exit     ? "dump_at_exit"
+                       : *options.snapshot_at_exit ? "snapshot_at_exit"
+                       : *options.break_at         ? "break"
+                       : *options.guard_pages      ? "guard_pages"
+                       : *options.event_log        ? "event_log"
+                                                   : NULL;
+    if (idle && !options.track) os_message("%s does nothing with tracking off; add track=1", idle);
+}
+
+void options_load(const char *program_defaults) {
+    for (const struct option *option = option_table; option < option_table + option_count; option++)
+        if (*option->initial)
+            option_set(&options, option, option->initial, strlen(option->initial));
+    if (program_defaults) options_parse(&options, program_defaults, warn, "sumac_default_options");
+    apply_environment();
+    warn_if_tracking_is_needed();
 }
 
 void options_add_help(struct text *help) {

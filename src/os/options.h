@@ -8,6 +8,7 @@
 enum { OPTION_TEXT_MAX = 1024 };
 
 enum huge_pages { HUGE_PAGES_AUTO, HUGE_PAGES_OFF, HUGE_PAGES_ON };
+enum free_stacks { FREE_STACKS_AUTO, FREE_STACKS_ALL };
 enum on_error { ON_ERROR_ABORT, ON_ERROR_LOG, ON_ERROR_TRAP };
 
 /* Each field is the option of that name; the table says what it means. */
@@ -24,6 +25,7 @@ struct options {
     bool control_forks;
     int leak_exit_code; /* 0: leave the exit status alone */
     int on_error;       /* enum on_error */
+    int free_stacks;    /* enum free_stacks */
     bool fill;
     size_t fill_limit;
     int guard_align; /* the alignment's base-2 logarithm */

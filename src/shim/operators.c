@@ -86,9 +86,10 @@ static void *forward_new(size_t size, size_t alignment, unsigned form) {
 
 static NOINLINE void *new_slowly(size_t size, size_t alignment, unsigned form, const void *caller) {
     if (must_forward()) return forward_new(size, alignment, form);
+    void *block = alignment ? NULL : track_try_alloc(size, kind_of(form), caller);
+    if (block) return block;
     for (;; cxx_handle_failure()) {
-        void *block =
-            api_alloc(size, max_size(alignment, HEAP_ALIGNMENT), false, kind_of(form), caller);
+        block = api_alloc(size, max_size(alignment, HEAP_ALIGNMENT), false, kind_of(form), caller);
         heap_thread.new_shortcut = heap_thread.malloc_shortcut;
         if (LIKELY(block)) return block;
         if (form & DERIVED) return cxx_new_or_null(size, alignment, form & ARRAY);
@@ -109,7 +110,7 @@ static NOINLINE void delete_slowly(void *block, size_t size, size_t alignment, u
                                    const void *caller) {
     if (must_forward()) {
         forward_delete(block, alignment, form);
-    } else if (block) {
+    } else if (block && !track_try_free(block, size, kind_of(form), caller)) {
         api_release(block, size, kind_of(form), caller);
         heap_thread.new_shortcut = heap_thread.malloc_shortcut;
     }

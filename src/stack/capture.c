@@ -260,3 +260,9 @@ uint32_t stack_capture_from(struct stack_thread *thread, const void *caller, uin
     is_capturing = false;
     return stack;
 }
+
+uint32_t stack_of_one_frame(const void *caller) {
+    struct frame frame = {.at.pc = (uintptr_t)caller};
+    frame.hash = hash_push(0, look_up(frame.at.pc).hash);
+    return intern(&frame, &frame);
+}

@@ -44,6 +44,9 @@ ALWAYS_INLINE uint32_t stack_capture(struct stack_thread *thread, const void *ca
     return stack;
 }
 
+/* The stack that has the frame of `caller` and no other. Call it just after a capture from there. */
+uint32_t stack_of_one_frame(const void *caller);
+
 /* Stacks are numbered from 0 to stack_count() - 1, each after its caller's. */
 uint32_t stack_count(void);
 

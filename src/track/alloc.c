@@ -7,7 +7,7 @@
 #include "track/tag.h"
 #include "track/watch.h"
 
-ALWAYS_INLINE void number_and_count(struct track_thread *thread, struct order *order) {
+static void number_and_count(struct track_thread *thread, struct order *order) {
     order->header.number = identity_next_number();
     order->header.ordinal = identity_next_ordinal(order->notes);
     thread_count(&thread->live_blocks, 1);
@@ -50,36 +50,11 @@ struct header *life_begin(struct track_thread *thread, struct order order, size_
     return home;
 }
 
-static NOINLINE void *alloc_unusual(struct track_thread *thread, struct order order,
-                                    size_t alignment) {
-    order.header.alignment_log2 = __builtin_ctzll(alignment);
-    order.header.state = identity_state();
-    order.header.tag = identity_tag(order.header.state);
-    gate_enter(thread);
-    struct header *home = life_begin(thread, order, 0);
-    gate_leave(thread);
-    if (!home) return NULL;
-
+/* Tells the watchers and the tag of a new block, outside the gate. */
+static NOINLINE void announce(const struct header *home) {
     struct block block = header_describe(home, home);
     if (watch_who()) watch_alloc(&block);
     if (block.tag) tag_move(0, 0, block.tag, block.size);
-    return (void *)(uintptr_t)block.address;
-}
-
-/* life_begin, for a block that no option, scope or watcher has anything to say about. */
-ALWAYS_INLINE void *alloc_ordinary(struct track_thread *thread, struct order order) {
-    size_t size = order.header.size, total = HEADER_SIZE + size + TAIL_SIZE;
-    gate_enter(thread);
-    struct header *home = order.zeroed ? heap_alloc_zeroed(total) : heap_alloc_fast(total);
-    if (LIKELY(home)) {
-        number_and_count(thread, &order);
-        header_seal(&order.header, home);
-        *home = order.header;
-        if (!order.zeroed) fill_units(home + 1, size, SUMAC_FILL_NEW);
-        tail_write((char *)(home + 1) + size, order.header.site);
-    }
-    gate_leave(thread);
-    return LIKELY(home) ? home + 1 : NULL;
 }
 
 void *track_alloc(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
@@ -93,12 +68,51 @@ void *track_alloc(size_t size, size_t alignment, bool zeroed, enum track_kind ki
         return block;
     }
 
+    enum block_state state = identity_state();
     struct order order = {.zeroed = zeroed};
-    order.header = (struct header){.size = size, .kind = kind};
-    order.header.alignment_log2 = HEADER_ALIGNMENT_LOG2;
+    order.header.shape = SHAPE(.size = size, .kind = kind, .state = state, .tag = identity_tag(state));
+    order.header.serial = SERIAL(.alignment_log2 = __builtin_ctzll(alignment));
     order.header.site = site_capture(thread, caller, &order.notes);
-    bool unusual = scopes.tag | scopes.forever | scopes.internal | watch_who() | fences_in_use;
-    if (UNLIKELY(unusual || alignment != HEAP_ALIGNMENT))
-        return alloc_unusual(thread, order, alignment);
-    return alloc_ordinary(thread, order);
+    gate_enter(thread);
+    struct header *home = life_begin(thread, order, 0);
+    gate_leave(thread);
+    if (!home) return NULL;
+    char *bytes = header_bytes(home);
+    if (watch_who() | home->tag) announce(home);
+    return bytes;
+}
+
+/* life_begin_at, for a small block that is neither aligned, zeroed, internal nor forever. */
+ALWAYS_INLINE void begin_plain(struct track_thread *thread, struct header *home, size_t size,
+                               uint64_t shape, uint32_t site, struct stack_notes *notes) {
+    uint64_t serial = identity_next_number() + SERIAL(.alignment_log2 = HEADER_ALIGNMENT_LOG2);
+    uint64_t origin = (uint64_t)identity_next_ordinal(notes) << 32 | site;
+    thread_count(&thread->live_blocks, 1);
+    thread_count(&thread->live_bytes, size);
+    home->shape = shape;
+    home->serial = serial;
+    home->origin = origin;
+    home->seal = checksum_of(shape, serial, origin, home);
+    home->guard = GUARD_WORD;
+    fill_units(home + 1, size, SUMAC_FILL_NEW);
+    tail_write((char *)(home + 1) + size, site);
+}
+
+void *track_alloc_plain(size_t size, enum track_kind kind, const void *caller, uintptr_t pc,
+                        uintptr_t sp, uintptr_t fp) {
+    struct track_thread *thread = this_thread;
+    if (UNLIKELY(size > SMALL_MAX || (scopes.site | scopes.forever | scopes.internal) ||
+                 !life_may_be_plain(thread)))
+        return NULL;
+    uint64_t shape = size + kind * SHAPE(.kind = 1) + scopes.tag * SHAPE(.tag = 1);
+    struct stack_notes *notes;
+    uint32_t site = site_of_stack(stack_capture_from(&thread->stack, caller, pc, sp, fp), &notes);
+
+    gate_enter(thread);
+    struct header *home = heap_alloc_fast(HEADER_SIZE + size + TAIL_SIZE);
+    if (LIKELY(home)) begin_plain(thread, home, size, shape, site, notes);
+    gate_leave(thread);
+    if (UNLIKELY(!home)) return NULL;
+    if (UNLIKELY(watch_who() | scopes.tag)) announce(home);
+    return home + 1;
 }

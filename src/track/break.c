@@ -59,7 +59,10 @@ bool break_set(const char *where, size_t expected_size) {
 }
 
 void break_start(void) {
-    break_set(options.break_at, options.break_size);
+    static struct target first; /* nothing can be interned during start-up */
+    first = (struct target){.expected_size = options.break_size, .text = options.break_at};
+    if (option_read_break_place(first.text, &first.place) && first.place.form != BREAK_NOWHERE)
+        install(&first);
 }
 
 static bool site_is_target(uint32_t site, const struct target *target) {

@@ -47,7 +47,7 @@ struct wording {
     char message[288];
     char advice[192];
     char noticed[32];
-    struct export_note notes[5];
+    struct export_note notes[6];
     size_t count;
 };
 

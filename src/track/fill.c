@@ -34,3 +34,31 @@ size_t fill_find_change(const void *start, size_t size, uint32_t pattern) {
         if (bytes[i] != byte_at(bytes + i, pattern)) return i;
     return SIZE_MAX;
 }
+
+/* Above this, libc's wider vectors repay the call. */
+enum { LOOP_MAX = 512 };
+
+/* Both work in strides of four units, of which the last may overlap the one before. */
+void fill_many_units(void *start, size_t size, uint32_t pattern) {
+    size = align_up(size, sizeof(fill_unit));
+    if (size - 1 >= LOOP_MAX) {
+        wmemset(start, (wchar_t)pattern, size / sizeof pattern);
+        return;
+    }
+    fill_unit *last = &UNIT_AT(start, size - FILL_FEW_MAX), unit = (fill_unit){0} + pattern;
+    for (fill_unit *at = start; at < last; at += 4) at[0] = at[1] = at[2] = at[3] = unit;
+    last[0] = last[1] = last[2] = last[3] = unit;
+}
+
+ALWAYS_INLINE fill_unit changes_in_stride(const fill_unit *at, uint32_t pattern) {
+    return (at[0] ^ pattern) | (at[1] ^ pattern) | (at[2] ^ pattern) | (at[3] ^ pattern);
+}
+
+bool fill_many_units_are_intact(const void *start, size_t size, uint32_t pattern) {
+    if (!size) return true;
+    size = align_up(size, sizeof(fill_unit));
+    const fill_unit *last = &UNIT_AT(start, size - FILL_FEW_MAX);
+    fill_unit changes = changes_in_stride(last, pattern);
+    for (const fill_unit *at = start; at < last; at += 4) changes |= changes_in_stride(at, pattern);
+    return fill_unit_is_zero(changes);
+}

@@ -1,5 +1,5 @@
 /* Freeing while tracking. A block is checked, and any fault reported, before the gate is entered. */
-#include "track/fence.h"
+#include "track/free_site.h"
 #include "track/inspect.h"
 #include "track/life.h"
 #include "track/quarantine.h"
@@ -107,7 +107,7 @@ struct header *life_accept(struct claim claim, size_t *capacity) {
     return header;
 }
 
-static NOINLINE void free_unusual(struct track_thread *thread, struct claim claim) {
+static void free_claimed(struct track_thread *thread, struct claim claim) {
     size_t capacity;
     struct header *header = life_accept(claim, &capacity);
     if (!header) return;
@@ -119,36 +119,9 @@ static NOINLINE void free_unusual(struct track_thread *thread, struct claim clai
     if (block.tag) tag_move(block.tag, block.size, 0, 0);
 }
 
-/* Whether this is an intact small block that no option, scope or watcher has a say in. */
-ALWAYS_INLINE bool is_ordinary(const struct header *header, struct claim claim) {
-    if (fences_in_use || watch_frees() || (uintptr_t)header % HEAP_ALIGNMENT) return false;
-    return header_is_live(header) && header_is_ordinary(header) && !header->tag &&
-           header->state == BLOCK_LIVE && header->kind == claim.notice.occasion &&
-           (claim.size == TRACK_NO_SIZE || claim.size == header->size) &&
-           tail_read((const char *)(header + 1) + header->size) == tail_for(header->site);
-}
-
-/* life_end, for such a block. */
-ALWAYS_INLINE void end_ordinary(struct track_thread *thread, struct header *header, size_t capacity,
-                                uint32_t site) {
-    if (UNLIKELY(!thread->batch || capacity > quarantine_limits.block || quarantine_pinned_up_to))
-        return life_end(thread, header, capacity, site);
-    thread_count(&thread->live_blocks, SIZE_MAX);
-    thread_count(&thread->live_bytes, -(size_t)header->size);
-    header->freed = true;
-    header->filled = fill_limit != 0;
-    header_seal_freed(header, site);
-    fill_units(header + 1, header->size, SUMAC_FILL_FREED);
-    quarantine_hold(thread, header, capacity);
-}
-
 bool track_free(void *block, size_t size, enum track_kind kind, const void *caller) {
-    struct header *header = (struct header *)((uintptr_t)block - HEADER_SIZE);
-    size_t capacity = heap_small_size(header);
-    struct heap_block unused;
-    if (UNLIKELY(!capacity) && heap_locate(block, &unused) == HEAP_FOREIGN) return false;
-    __builtin_prefetch(header, 1); /* to arrive while the stack is captured */
-
+    if (!heap_capacity_at(block) && heap_locate(block, &(struct heap_block){0}) == HEAP_FOREIGN)
+        return false;
     struct track_thread *thread = thread_get();
     if (UNLIKELY(!thread)) {
         track_enter();
@@ -156,19 +129,55 @@ bool track_free(void *block, size_t size, enum track_kind kind, const void *call
         track_leave();
         return ours;
     }
-
     struct stack_notes *notes;
     struct claim claim = {block, size, {(enum occasion)kind, site_capture(thread, caller, &notes)}};
-    if (LIKELY(capacity && !gate_is_entered(thread) && is_ordinary(header, claim))) {
-        gate_enter(thread);
-        end_ordinary(thread, header, capacity, claim.notice.site);
-        gate_leave(thread);
-    } else if (heap_locate(block, &unused) == HEAP_FOREIGN) {
-        return false; /* it lies just after one of the heap's pages */
-    } else {
-        free_unusual(thread, claim);
-    }
+    free_claimed(thread, claim);
     if (UNLIKELY(thread->damaged_count)) quarantine_report_damage(thread, claim.notice);
+    return true;
+}
+
+/* Whether this is an intact block, neither aligned, internal nor forever, that is freed rightly. */
+ALWAYS_INLINE bool is_plain(const struct header *header, size_t size, enum track_kind kind) {
+    uint64_t either_way = SHAPE(.size = 2 * SMALL_MAX - 1, .tag = TAGS_MAX - 1, .resized = true);
+    return (header->shape & ~either_way) == kind * SHAPE(.kind = 1) &&
+           header->alignment_log2 == HEADER_ALIGNMENT_LOG2 && header->guard == GUARD_WORD &&
+           header->seal == header_checksum(header, header) &&
+           (size == TRACK_NO_SIZE || size == header->size) &&
+           tail_read((const char *)(header + 1) + header->size) == tail_for(header->site);
+}
+
+/* life_end, for such a block. */
+ALWAYS_INLINE void end_plain(struct track_thread *thread, struct header *header, size_t capacity,
+                             uint32_t site) {
+    if (UNLIKELY(!thread->batch || capacity > quarantine_limits.block || quarantine_pinned_up_to))
+        return life_end(thread, header, capacity, site);
+    size_t size = header->size;
+    thread_count(&thread->live_blocks, SIZE_MAX);
+    thread_count(&thread->live_bytes, -size);
+    header->shape += fill_limit ? SHAPE(.freed = true, .filled = true) : SHAPE(.freed = true);
+    header_seal_freed(header, site);
+    fill_units(header + 1, size, SUMAC_FILL_FREED);
+    quarantine_hold(thread, header, capacity);
+}
+
+bool track_free_plain(void *block, size_t size, enum track_kind kind, const void *caller) {
+    struct track_thread *thread = this_thread;
+    struct header *header = (struct header *)((uintptr_t)block - HEADER_SIZE);
+    size_t capacity = heap_small_size(header);
+    if (UNLIKELY(!capacity || (uintptr_t)header % HEAP_ALIGNMENT || watch_frees() ||
+                 !life_may_be_plain(thread)))
+        return false;
+    __builtin_prefetch((char *)header + capacity - HEAP_ALIGNMENT, 1); /* about where the tail is */
+    if (UNLIKELY(!is_plain(header, size, kind))) return false;
+
+    uint32_t site = free_site_of(thread, caller), tag = header->tag;
+    size = header->size;
+    gate_enter(thread);
+    end_plain(thread, header, capacity, site);
+    gate_leave(thread);
+    if (UNLIKELY(tag)) tag_move(tag, size, 0, 0);
+    if (UNLIKELY(thread->damaged_count))
+        quarantine_report_damage(thread, (struct notice){(enum occasion)kind, site_here(caller)});
     return true;
 }
 

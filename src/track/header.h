@@ -37,8 +37,13 @@ struct header {
         };
         uint64_t serial;
     };
-    uint32_t site;
-    uint32_t ordinal; /* K of the stable id */
+    union {
+        struct {
+            uint32_t site;
+            uint32_t ordinal; /* K of the stable id */
+        };
+        uint64_t origin;
+    };
     union {
         struct {
             uint32_t seal;  /* a checksum of the address and all the fields above */
@@ -63,12 +68,20 @@ _Static_assert(HEADER_SIZE + TAIL_SIZE <= 48, "the documented cost of a block");
 /* The largest size or alignment: it fits the header, and two of them cannot overflow. */
 #define TRACK_SIZE_MAX ((size_t)(sizeof(size_t) == 8 ? 1ULL << 47 : (1ULL << 31) - 64))
 
-/* `home` is where the header lies in the heap; `header` may be a copy. */
+/* The fast paths work on whole words, which stay in registers, where fields would not. These are
+ * the words in which only the given fields are set. */
+#define SHAPE(...) (((struct header){__VA_ARGS__}).shape)
+#define SERIAL(...) (((struct header){__VA_ARGS__}).serial)
+
+/* `home` is where the header lies in the heap. */
+ALWAYS_INLINE uint32_t checksum_of(uint64_t shape, uint64_t serial, uint64_t origin,
+                                   const void *home) {
+    return (uint32_t)((shape + 3 * serial + 5 * origin + (uintptr_t)home) * 0x9e3779b97f4a7c15 >> 32);
+}
+
+/* `header` may be a copy of the one at `home`. */
 ALWAYS_INLINE uint32_t header_checksum(const struct header *header, const void *home) {
-    const uint64_t odd = 0x9e3779b97f4a7c15;
-    uint64_t where = (uint64_t)header->ordinal << 32 | header->site;
-    uint64_t mixed = (header->shape ^ (uintptr_t)home) * odd + header->serial;
-    return (uint32_t)((mixed * odd + where) * odd >> 32);
+    return checksum_of(header->shape, header->serial, header->origin, home);
 }
 
 ALWAYS_INLINE void header_seal(struct header *header, const void *home) {

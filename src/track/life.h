@@ -2,8 +2,15 @@
  * happen inside a gate. */
 #pragma once
 
+#include "os/lock.h"
 #include "track/fault.h"
+#include "track/fence.h"
 #include "track/site.h"
+
+/* What both fast paths need: no fences, and no call of this thread's that a signal interrupted. */
+ALWAYS_INLINE bool life_may_be_plain(const struct track_thread *thread) {
+    return !fences_in_use && !gate_is_entered(thread) && !os_thread_locks.count;
+}
 
 /* A header with its size, kind, state, tag, alignment and site, and the notes of the site's stack. */
 struct order {

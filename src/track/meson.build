@@ -10,6 +10,7 @@ core_sources += files(
   'fill.c',
   'flag.c',
   'free.c',
+  'free_site.c',
   'gate.c',
   'header.c',
   'inspect.c',

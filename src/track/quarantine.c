@@ -31,7 +31,7 @@ static unsigned visits; /* changes only while the gates are closed */
 static _Thread_local unsigned own_visits;
 
 void quarantine_start(void) {
-    quarantine_limits.block = options.quarantine / 2;
+    quarantine_limits.block = options.quarantine / 4;
     quarantine_limits.batch = min_size(options.quarantine / 16, BATCH_BYTES_MAX);
 }
 
@@ -51,7 +51,7 @@ void quarantine_release_unusual(struct track_thread *thread, struct header *head
 static void release_from(struct track_thread *thread, struct batch *batch, uint32_t first,
                          uint32_t end) {
     for (uint32_t place = first; place < end; place++) {
-        if (place + FETCH_AHEAD < end) __builtin_prefetch(batch->places[place + FETCH_AHEAD].header);
+        if (place + FETCH_AHEAD < end) quarantine_fetch(&batch->places[place + FETCH_AHEAD]);
         thread_count(&thread->quarantined_bytes, -batch->places[place].capacity);
         quarantine_release(thread, batch->places[place].header);
     }
@@ -130,7 +130,7 @@ void quarantine_swap_batch(struct track_thread *thread) {
     batch->filled = 0;
     batch->bytes = 0;
     for (uint32_t place = 0; place < FETCH_AHEAD && place < batch->leaving; place++)
-        __builtin_prefetch(batch->places[place].header, 1);
+        quarantine_fetch(&batch->places[place]);
 }
 
 /* Leaves the block as freed and unfilled, so that it is not reported again. */

@@ -11,16 +11,18 @@
 #include "track/fill.h"
 #include "track/thread.h"
 
-enum { BATCH_BLOCKS = 126, FETCH_AHEAD = 6 };
+enum { BATCH_BLOCKS = 126, FETCH_AHEAD = 8, FETCHED_BYTES_MAX = 1024 };
+
+struct held {
+    struct header *header;
+    size_t capacity;
+};
 
 struct batch {
     uint32_t filled;  /* places below this hold the blocks that came last */
     uint32_t leaving; /* places from `filled` up to this hold older ones, on their way out */
     size_t bytes;     /* of those below `filled` */
-    struct {
-        struct header *header;
-        size_t capacity;
-    } places[BATCH_BLOCKS];
+    struct held places[BATCH_BLOCKS];
     const struct track_thread *filler;
     struct batch *next;
 };
@@ -46,6 +48,16 @@ ALWAYS_INLINE void quarantine_release(struct track_thread *thread, struct header
         quarantine_release_unusual(thread, header);
 }
 
+ALWAYS_INLINE void quarantine_fetch(const struct held *held) {
+    const char *start = (const char *)held->header;
+    const char *last = start + min_size(held->capacity, FETCHED_BYTES_MAX) - 1;
+    __builtin_prefetch(start, 1);
+    __builtin_prefetch(start + (last - start) / 2, 1);
+    __builtin_prefetch(last, 1);
+    if (LIKELY(held->capacity <= 2 * CACHE_LINE)) return;
+    for (start += CACHE_LINE; start < last; start += CACHE_LINE) __builtin_prefetch(start, 1);
+}
+
 /* Takes a block whose header is sealed as freed. The thread must have a batch. */
 ALWAYS_INLINE void quarantine_hold(struct track_thread *thread, struct header *header,
                                    size_t capacity) {
@@ -53,11 +65,8 @@ ALWAYS_INLINE void quarantine_hold(struct track_thread *thread, struct header *h
     uint32_t place = batch->filled++;
     size_t growth = capacity;
     if (LIKELY(place < batch->leaving)) {
-        if (LIKELY(place + FETCH_AHEAD < batch->leaving)) {
-            char *soon = (char *)batch->places[place + FETCH_AHEAD].header;
-            __builtin_prefetch(soon, 1);
-            __builtin_prefetch(soon + CACHE_LINE, 1);
-        }
+        if (LIKELY(place + FETCH_AHEAD < batch->leaving))
+            quarantine_fetch(&batch->places[place + FETCH_AHEAD]);
         growth -= batch->places[place].capacity;
         quarantine_release(thread, batch->places[place].header);
     }

@@ -3,7 +3,7 @@
 #include "os/map.h"
 #include "track/intern.h"
 
-enum { CHUNK_SITES = 1 << 14, CHUNKS = 1 << 12 };
+enum { CHUNK_SITES = 1 << 14, CHUNKS = SITES_MAX / CHUNK_SITES };
 
 struct site_entry {
     struct site site;

@@ -5,6 +5,8 @@
 #include "track/gate.h"
 #include "track/scope.h"
 
+enum { SITES_MAX = 1 << 26 };
+
 struct site {
     const char *file; /* Sumac's own copy, or NULL */
     uint32_t line;
@@ -27,6 +29,14 @@ _Atomic uintptr_t *site_verdict(uint32_t site);
 uint32_t site_add_for_stack(uint32_t stack);
 uint32_t site_with_source(uint32_t site, const char *file, uint32_t line);
 
+/* The site that is this stack and no more, and the stack's notes. */
+ALWAYS_INLINE uint32_t site_of_stack(uint32_t stack, struct stack_notes **notes) {
+    *notes = stack_notes(stack);
+    /* Pairs with the release in add_site. */
+    uint32_t site = atomic_load_explicit(&(*notes)->flags, memory_order_acquire);
+    return LIKELY(site) ? site : site_add_for_stack(stack);
+}
+
 /* Where the calling thread is, from `caller` outwards, and the notes of that stack. */
 ALWAYS_INLINE uint32_t site_capture(struct track_thread *thread, const void *caller,
                                     struct stack_notes **notes) {
@@ -34,11 +44,7 @@ ALWAYS_INLINE uint32_t site_capture(struct track_thread *thread, const void *cal
         *notes = stack_notes(site_get(scopes.site)->stack);
         return scopes.site;
     }
-    uint32_t stack = stack_capture(&thread->stack, caller);
-    *notes = stack_notes(stack);
-    /* Pairs with the release in add_site. */
-    uint32_t site = atomic_load_explicit(&(*notes)->flags, memory_order_acquire);
-    return LIKELY(site) ? site : site_add_for_stack(stack);
+    return site_of_stack(stack_capture(&thread->stack, caller), notes);
 }
 
 /* The same, away from the fast paths. */

@@ -3,7 +3,7 @@
  * called: the stack is recorded from that frame outwards. */
 #pragma once
 
-#include "os/base.h"
+#include "track/thread.h"
 
 /* The family of calls that made a block, or is freeing it. */
 enum track_kind { TRACK_MALLOC, TRACK_NEW, TRACK_NEW_ARRAY };
@@ -12,6 +12,24 @@ enum track_kind { TRACK_MALLOC, TRACK_NEW, TRACK_NEW_ARRAY };
 
 /* Called once, inside the first heap call, after heap_start. Must not allocate. */
 void track_start(void);
+
+void *track_alloc_plain(size_t size, enum track_kind kind, const void *caller, uintptr_t pc,
+                        uintptr_t sp, uintptr_t fp);
+bool track_free_plain(void *block, size_t size, enum track_kind kind, const void *caller);
+
+/* The fast paths, which may be tried in any mode and at any moment. They fail, having done nothing,
+ * unless tracking is on and all is as usual. The fewer frames that lie between the game and the
+ * function that these are inlined into, the fewer there are to unwind. */
+ALWAYS_INLINE void *track_try_alloc(size_t size, enum track_kind kind, const void *caller) {
+    if (!this_thread) return NULL;
+    struct stack_position start = stack_position_nearby();
+    return track_alloc_plain(size, kind, caller, start.pc, start.sp, start.fp);
+}
+
+ALWAYS_INLINE bool track_try_free(void *block, size_t size, enum track_kind kind,
+                                  const void *caller) {
+    return this_thread && track_free_plain(block, size, kind, caller);
+}
 
 /* NULL when memory is exhausted. `alignment` is a power of two, at least 16. */
 void *track_alloc(size_t size, size_t alignment, bool zeroed, enum track_kind kind,

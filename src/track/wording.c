@@ -2,7 +2,7 @@
 #include "track/fault.h"
 
 #include "os/options.h"
-#include "track/site.h"
+#include "track/free_site.h"
 
 #include <inttypes.h>
 
@@ -143,6 +143,8 @@ void fault_put_into_words(const struct fault *fault, struct wording *wording) {
     if (fault->home && header->site) add_note(wording, "allocated at", header->site);
     if (fault->home && header->freed && header->free_site)
         add_note(wording, "freed at", header->free_site);
+    if (fault->home && header->freed && free_site_is_cut(header->free_site))
+        add_note(wording, "(that call frees often; free_stacks=all records its callers too)", 0);
     add_note(wording, wording->noticed, fault->notice.site);
     if (advice.length) add_note(wording, wording->advice, 0);
 }
