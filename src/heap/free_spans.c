@@ -148,14 +148,6 @@ void free_spans_extend_into(struct span *span, struct span *next, size_t granule
     }
 }
 
-void free_spans_mark_used(struct page *page, const char *start, size_t granules) {
-    size_t first = granule_in_page(page, start);
-    if (bitmap_find(page->resident, first, first + granules, false) < first + granules)
-        page_will_fault(page);
-    bitmap_clear(page->resident, first, first + granules);
-    bitmap_clear(page->aged, first, first + granules);
-}
-
 struct span *span_containing(const struct page *page, const char *address) {
     const char *at = page->start + granule_in_page(page, address) * GRANULE;
     struct span *span;

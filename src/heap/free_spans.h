@@ -33,9 +33,6 @@ struct span *free_spans_split(struct span *span, size_t offset, size_t granules)
 /* Moves the first granules of a free span to the used span before it. */
 void free_spans_extend_into(struct span *span, struct span *next, size_t granules);
 
-/* Takes granules that have left the tree off the page's bitmaps. */
-void free_spans_mark_used(struct page *page, const char *start, size_t granules);
-
 /* The free neighbour after a span, or NULL. */
 struct span *free_span_after(const struct span *span);
 

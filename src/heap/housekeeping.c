@@ -67,7 +67,7 @@ static bool sweep_heap(struct thread_heap *heap) {
 
 static void step_through_heaps(void) {
     struct thread_heap *heap = next_heap;
-    os_lock(&heap->lock);
+    if (!os_try_lock(&heap->lock)) return; /* its thread may be in a long fault */
     bool more = sweep_heap(heap);
     os_unlock(&heap->lock);
     if (more) return;

@@ -2,6 +2,7 @@ core_sources += files(
   'address_map.c',
   'bitmap.c',
   'classes.c',
+  'faults.c',
   'free_spans.c',
   'heap.c',
   'housekeeping.c',

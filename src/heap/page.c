@@ -10,12 +10,8 @@
 /* A block of this size or more gets a page to itself, so that it can grow by mremap. */
 #define HUGE_BLOCK (64 * MB)
 #define GROWN_PAGE_MAX (256 * MB)
-#define DENSITY_SAMPLE (8 * MB)
 
 struct pages pages;
-
-/* The start of the newest page, by which the game's habits are judged. */
-static char *newest;
 
 static size_t bitmaps_size(size_t granules) {
     return 2 * bitmap_words(granules) * sizeof(uint64_t);
@@ -47,15 +43,6 @@ static void unplace(struct page *page) {
     metadata_free(page->resident, bitmaps_size(page->granules));
 }
 
-/* Huge pages save most page faults and TLB misses, but bloat a small program, or one that
- * allocates far more than it touches. So they start once the game has filled what it has. */
-static bool huge_pages_suit(void) {
-    if (options.huge_pages != HUGE_PAGES_AUTO) return options.huge_pages == HUGE_PAGES_ON;
-    struct page *page = page_containing(newest);
-    if (!page) return false;
-    return page->wants_huge || os_resident_bytes(page->start, DENSITY_SAMPLE) >= DENSITY_SAMPLE / 2;
-}
-
 static char *map_covered(size_t size, size_t alignment) {
     char *start = os_map_aligned(size, max_size(alignment, HUGE_OS_PAGE));
     if (!start) start = os_map_aligned(size, alignment);
@@ -74,10 +61,9 @@ static struct page *map_exactly(size_t size, size_t alignment) {
         os_unmap(start, size);
         return NULL;
     }
-    *page = (struct page){.wants_huge = huge_pages_suit()};
-    if (!page->wants_huge) os_use_huge_pages(start, size, false);
+    *page = (struct page){0};
+    os_use_huge_pages(start, size, false);
     place(page, start, size, bitmaps);
-    newest = start;
     return page;
 }
 
@@ -130,26 +116,15 @@ bool page_grow(struct page *page, size_t size) {
         return false;
     }
     memcpy(bitmaps, page->resident, bitmap_words(page->granules) * sizeof *bitmaps);
-    if (newest == page->start) newest = start;
     unplace(page);
     place(page, start, size, bitmaps);
-    page->wants_huge |= huge_pages_suit();
     return true;
 }
 
-static void set_huge(struct page *page, bool huge) {
+void page_use_huge(struct page *page, bool huge) {
     if (page->is_huge == huge) return;
     page->is_huge = huge;
     os_use_huge_pages(page->start, page_size(page), huge);
-}
-
-void page_will_fault(struct page *page) {
-    set_huge(page, page->wants_huge);
-}
-
-/* Or the kernel would, in the background, fill the holes again to make huge pages. */
-void page_will_purge(struct page *page) {
-    set_huge(page, false);
 }
 
 static struct page *page_of_node(struct tree_node *node) {

@@ -6,6 +6,11 @@
 
 #define HUGE_OS_PAGE (2 * MB)
 
+struct stretch {
+    char *start;
+    size_t size;
+};
+
 struct page {
     struct tree_node node; /* among all pages, by address */
     char *start;
@@ -13,7 +18,6 @@ struct page {
     uint64_t *resident; /* free granules that have been used since they were last purged */
     uint64_t *aged;     /* those that were already so when housekeeping last came by */
     bool reserved;      /* made by the option `reserve`, and never purged */
-    bool wants_huge;    /* suits huge pages */
     bool is_huge;       /* what the kernel was last told */
 };
 
@@ -33,9 +37,9 @@ bool page_unmap(struct page *page);
 /* Grows a page to at least `size` bytes, which may move it. False leaves it as it was. */
 bool page_grow(struct page *page, size_t size);
 
-/* Tell the page that some of it is about to be faulted in, or purged. */
-void page_will_fault(struct page *page);
-void page_will_purge(struct page *page);
+/* Whether the page's next faults may take huge pages. While they may, the kernel also fills purged
+ * holes again in the background, to make more. */
+void page_use_huge(struct page *page, bool huge);
 
 struct page *page_containing(const void *address);
 struct page *page_at_or_after(const void *address);

@@ -3,6 +3,7 @@
 #include "heap/address_map.h"
 #include "heap/free_spans.h"
 #include "os/map.h"
+#include "os/options.h"
 
 /* Narrows a range to the OS pages wholly inside it, and says whether there are any. */
 static bool whole_os_pages(char **start, char **end) {
@@ -17,7 +18,7 @@ static bool purge_granules(struct span *span, size_t first, size_t end) {
     char *from = page->start + first * GRANULE, *to = page->start + end * GRANULE;
     bitmap_clear(page->aged, first, end);
     if (page->reserved || !whole_os_pages(&from, &to)) return false;
-    page_will_purge(page);
+    page_use_huge(page, false);
     if (!os_purge(from, to - from)) return false;
 
     first = granule_in_page(page, from);
@@ -59,6 +60,7 @@ bool purge_aged(struct page *page) {
     }
     struct span *span = span_of_free_page(page);
     if (page->reserved || (span && !span->resident && purge_whole_page(span))) return false;
+    if (options.huge_pages == HUGE_PAGES_AUTO) page_use_huge(page, false);
     for (size_t i = 0; i < bitmap_words(page->granules); i++) page->aged[i] = page->resident[i];
     return false;
 }
@@ -104,7 +106,7 @@ bool purge_slab(struct span *slab) {
         char *to = end < slab->capacity ? slab->start + end * slab->block_size : span_end(slab);
         if (!whole_os_pages(&from, &to)) continue;
         os_lock(&tree_lock);
-        page_will_purge(slab->page);
+        page_use_huge(slab->page, false);
         os_unlock(&tree_lock);
         purged |= os_purge(from, to - from);
     }

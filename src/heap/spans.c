@@ -1,6 +1,7 @@
 #include "heap/spans.h"
 
 #include "heap/address_map.h"
+#include "heap/faults.h"
 #include "heap/free_spans.h"
 #include "heap/purge.h"
 #include "os/map.h"
@@ -53,43 +54,54 @@ static size_t choose_offset(const struct span *span, struct span_request request
     return at_end ? span->granules - request.granules : 0;
 }
 
-struct range {
-    char *start;
-    size_t size;
-};
-
 /* The part of a span just split off that may not be zero. */
-static struct range used_part(const struct span *span) {
+static struct stretch used_part(const struct span *span) {
     const struct page *page = span->page;
     size_t first = granule_in_page(page, span->start), end = first + span->granules;
     first = bitmap_find(page->resident, first, end, true);
     end = bitmap_end_of_set(page->resident, first, end);
-    return (struct range){page->start + first * GRANULE, (end - first) * GRANULE};
+    return (struct stretch){page->start + first * GRANULE, (end - first) * GRANULE};
 }
 
-static void zero(struct range range, bool may_purge) {
-    uintptr_t start = (uintptr_t)range.start, end = start + range.size;
-    if (may_purge && range.size >= ZERO_BY_PURGING) {
+/* Takes granules that have left the tree off the page's bitmaps. */
+static struct fault_plan mark_used(struct page *page, const char *start, size_t granules,
+                                   bool zeroed) {
+    size_t first = granule_in_page(page, start), end = first + granules;
+    size_t fresh = bitmap_find(page->resident, first, end, false);
+    size_t fresh_end = bitmap_find(page->resident, fresh, end, true);
+    bitmap_clear(page->resident, first, end);
+    bitmap_clear(page->aged, first, end);
+    note_growth();
+    if (fresh == end) return (struct fault_plan){0};
+    return faults_plan(
+        page, (struct stretch){page->start + fresh * GRANULE, (fresh_end - fresh) * GRANULE},
+        zeroed);
+}
+
+static void zero(struct stretch used, bool may_purge) {
+    uintptr_t start = (uintptr_t)used.start, end = start + used.size;
+    if (may_purge && used.size >= ZERO_BY_PURGING) {
         uintptr_t from = align_up(start, os_page_size()), to = align_down(end, os_page_size());
         if (os_purge((void *)from, to - from)) {
             memset((void *)to, 0, end - to);
             end = from;
         }
     }
-    memset(range.start, 0, end - start);
+    memset(used.start, 0, end - start);
 }
 
 struct span *span_alloc(struct span_request request) {
-    struct range used = {0};
+    struct stretch used = {0};
+    struct fault_plan plan = {0};
     os_lock(&tree_lock);
     struct span *span = within_limit(request.granules) ? find_room(request) : NULL;
     if (span) span = free_spans_split(span, choose_offset(span, request), request.granules);
     if (span) {
         if (request.zeroed) used = used_part(span);
-        free_spans_mark_used(span->page, span->start, span->granules);
-        note_growth();
+        plan = mark_used(span->page, span->start, span->granules, request.zeroed);
     }
     os_unlock(&tree_lock);
+    faults_carry_out(plan);
     if (used.size) zero(used, !span->page->reserved && options.purge_delay != OPTION_NEVER);
     return span;
 }
@@ -144,7 +156,7 @@ static bool grow_page(struct span *span, struct span *tail, size_t granules) {
     return grown;
 }
 
-static bool grow(struct span *span, size_t granules, bool may_move) {
+static bool grow(struct span *span, size_t granules, bool may_move, struct fault_plan *plan) {
     size_t more = granules - span->granules;
     if (!within_limit(more)) return false;
     struct span *next = free_span_after(span);
@@ -156,16 +168,18 @@ static bool grow(struct span *span, size_t granules, bool may_move) {
     }
     char *added = span_end(span);
     free_spans_extend_into(span, next, more);
-    free_spans_mark_used(span->page, added, more);
-    note_growth();
+    *plan = mark_used(span->page, added, more, false);
     return true;
 }
 
 bool span_resize(struct span *span, size_t granules, bool may_move) {
     if (granules == span->granules) return true;
+    struct fault_plan plan = {0};
     os_lock(&tree_lock);
-    bool done = granules < span->granules ? shrink(span, granules) : grow(span, granules, may_move);
+    bool done =
+        granules < span->granules ? shrink(span, granules) : grow(span, granules, may_move, &plan);
     os_unlock(&tree_lock);
+    faults_carry_out(plan);
     return done;
 }
 
@@ -175,8 +189,7 @@ bool spans_reserve(size_t size) {
     if (span) {
         struct page *page = span->page;
         page->reserved = true;
-        page->wants_huge = options.huge_pages != HUGE_PAGES_OFF;
-        page_will_fault(page);
+        page_use_huge(page, options.huge_pages != HUGE_PAGES_OFF);
         os_prefault(page->start, align_up(size, os_page_size()));
         free_spans_remove(span);
         free_spans_merge_in(span);

@@ -5,6 +5,8 @@
 #include "heap/small.h"
 #include "heap/span_cache.h"
 
+#include <string.h>
+
 /* A thread looks through the others' heaps once for each this much that it grows by. */
 #define SCAVENGE_INTERVAL MB
 
@@ -56,10 +58,11 @@ static void scavenge(struct thread_heap *heap) {
 }
 
 struct span *supply_span(struct thread_heap *heap, struct span_request request) {
-    bool plain = request.alignment == GRANULE && !request.zeroed;
     size_t most = request.granules + (request.exact ? 0 : request.granules / 4);
-    bool cacheable = plain && request.granules <= SPAN_CACHE_LARGEST / GRANULE;
+    bool cacheable =
+        request.alignment == GRANULE && request.granules <= SPAN_CACHE_LARGEST / GRANULE;
     struct span *span = cacheable ? span_cache_take(heap, request.granules, most) : NULL;
+    if (span && request.zeroed) memset(span->start, 0, span_size(span));
     if (span) return span;
 
     request.only_resident = true;

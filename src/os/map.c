@@ -82,9 +82,15 @@ bool os_protect(void *start, size_t size, bool accessible) {
     return mprotect(start, size, accessible ? PROT_READ | PROT_WRITE : PROT_NONE) == 0;
 }
 
-void os_prefault(void *start, size_t size) {
+bool os_populate(void *start, size_t size) {
     KEEP_ERRNO();
-    if (madvise(start, size, MADV_POPULATE_WRITE) == 0 || errno != EINVAL) return;
+    char *first = (char *)align_down((uintptr_t)start, os_page_size());
+    return madvise(first, (char *)start + size - first, MADV_POPULATE_WRITE) == 0 ||
+           errno != EINVAL;
+}
+
+void os_prefault(void *start, size_t size) {
+    if (os_populate(start, size)) return;
     /* Before Linux 5.14. */
     volatile char *bytes = start;
     for (size_t at = 0; at < size; at += os_page_size()) bytes[at] = bytes[at];
@@ -99,6 +105,8 @@ size_t os_resident_bytes(void *start, size_t size) {
     KEEP_ERRNO();
     unsigned char present[512];
     size_t unit = os_page_size(), resident = 0;
+    start = (void *)align_down((uintptr_t)start, unit);
+    size = align_up(size, unit);
     for (size_t done = 0; done < size; done += sizeof present * unit) {
         size_t length = min_size(size - done, sizeof present * unit);
         if (mincore((char *)start + done, length, present) != 0) break;

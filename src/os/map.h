@@ -36,6 +36,9 @@ bool os_purge(void *start, size_t size);
 bool os_protect(void *start, size_t size, bool accessible);
 
 void os_prefault(void *start, size_t size);
+
+/* The same by one system call, and only a hint. False if the kernel is too old to know it. */
+bool os_populate(void *start, size_t size);
 void os_use_huge_pages(void *start, size_t size, bool use);
 
 /* How many bytes of the range are in memory. */
