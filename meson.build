@@ -19,6 +19,7 @@ install_subdir('include/sumac', install_dir: get_option('includedir'))
 
 subdir('src')
 subdir('tools/sumac')
+subdir('packaging')
 if get_option('examples').disable_auto_if(meson.is_subproject()).allowed()
   subdir('examples')
 endif

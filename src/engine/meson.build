@@ -16,6 +16,7 @@ libsumac_engine = shared_library('sumac-engine',
   link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', '-Wl,-Bsymbolic-functions'] + old_glibc_link_args,
   dependencies: [sumac_dep, threads],
   version: meson.project_version(),
+  install_rpath: '$ORIGIN',
   install: true)
 libsumac_engine_archive = custom_target('libsumac-engine.a',
   input: engine,

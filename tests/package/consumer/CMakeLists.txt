@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.13)
+project(consumer C)
+
+find_package(sumac 99 QUIET)
+if(sumac_FOUND)
+  message(FATAL_ERROR "a later major version was accepted")
+endif()
+find_package(sumac QUIET COMPONENTS missing)
+if(sumac_FOUND)
+  message(FATAL_ERROR "a missing component was accepted")
+endif()
+find_package(sumac 0.1 REQUIRED COMPONENTS engine command)
+
+function(add_game name source library)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${library})
+  target_link_options(${name} PRIVATE -Wl,--as-needed)
+endfunction()
+
+add_game(linked linked.c sumac::sumac)
+add_game(engine engine.c sumac::engine)
+add_game(linked-static linked.c sumac::static)
+add_game(engine-static engine.c sumac::engine-static)
