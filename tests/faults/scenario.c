@@ -1,0 +1,197 @@
+/* A short life of a game, through every path that calls the system. After each step the heap must
+ * be valid and every live block unchanged. Prints whether the saboteur struck. */
+#include "heap/heap.h"
+#include "kit/clock.h"
+#include "kit/other_thread.h"
+#include "kit/pattern.h"
+#include "kit/require.h"
+#include "saboteur.h"
+
+#include <sumac/sumac.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Of a larger block, only this much is written and checked. */
+#define WRITTEN_MAX (96 * KB)
+#define SNAPSHOT "snapshot"
+
+enum { SLOTS = 140 };
+
+static struct block {
+    char *start;
+    struct pattern pattern;
+} blocks[SLOTS];
+static size_t live_count;
+static bool healed;
+
+static void require_excuse(void) {
+    REQUIRE(errno == ENOMEM, "an allocation failed with errno %d", errno);
+    REQUIRE(saboteur_has_struck() && !healed, "an allocation failed for no reason");
+}
+
+static void require_contents(const struct block *block, size_t length) {
+    REQUIRE(!block->start || pattern_holds(block->start, block->pattern, length),
+            "the block in slot %td was changed", block - blocks);
+}
+
+static void keep(struct block *block, char *start, size_t size) {
+    static uint64_t seed;
+    REQUIRE(sumac_usable_size(start) >= size, "a block of %zu bytes is too small", size);
+    *block = (struct block){start, {++seed << 32, min_size(size, WRITTEN_MAX), true}};
+    pattern_write(start, block->pattern);
+    if (size > WRITTEN_MAX) start[size - 1] = 1;
+}
+
+static void release(size_t slot) {
+    require_contents(&blocks[slot], SIZE_MAX);
+    errno = EDOM;
+    sumac_free(blocks[slot].start);
+    REQUIRE(errno == EDOM, "free changed errno to %d", errno);
+    live_count -= blocks[slot].start != NULL;
+    blocks[slot].start = NULL;
+}
+
+enum { ZEROED = 0, PLAIN = 1 }; /* or an alignment */
+
+static void allocate(size_t slot, size_t size, size_t how) {
+    release(slot);
+    char *start = how == ZEROED  ? sumac_calloc(size, 1)
+                  : how == PLAIN ? sumac_malloc(size)
+                                 : sumac_aligned_alloc(how, size);
+    if (!start) {
+        require_excuse();
+        return;
+    }
+    REQUIRE(how == ZEROED ? is_all_zero(start, size) : (uintptr_t)start % how == 0,
+            "a block of %zu bytes is not as it was asked for", size);
+    live_count++;
+    keep(&blocks[slot], start, size);
+}
+
+static void resize(size_t slot, size_t size) {
+    struct block *block = &blocks[slot];
+    if (!block->start) return;
+    char *start = sumac_realloc(block->start, size);
+    if (!start) {
+        require_excuse();
+        return;
+    }
+    block->start = start;
+    require_contents(block, size);
+    keep(block, start, size);
+}
+
+static void audit(void) {
+    for (size_t slot = 0; slot < SLOTS; slot++) require_contents(&blocks[slot], SIZE_MAX);
+    REQUIRE(saboteur_mapping_is_intact(), "Sumac took a mapping that was not its own");
+    const char *fault = heap_validate();
+    REQUIRE(!fault, "the validator says: %s", fault);
+}
+
+static void load_a_level(void *unused) {
+    (void)unused;
+    for (size_t slot = 100; slot < 140; slot++) allocate(slot, slot % 8 * 700 + 8, slot % 3 != 0);
+    allocate(1, 200 * KB, PLAIN);
+    allocate(2, 5000, 4096);
+    allocate(3, 100 * KB, 4 * MB);
+    allocate(4, 9 * MB, ZEROED);
+    resize(101, 50 * KB);
+    resize(1, 300 * KB);
+    resize(1, 40 * KB);
+}
+
+/* So many that the heap needs more memory for its own descriptors. */
+static void make_many_spans(void) {
+    static void *spans[900];
+    if (sumac_is_tracking()) return; /* it would touch them all */
+    for (size_t i = 0; i < COUNT_OF(spans); i++)
+        if (!(spans[i] = sumac_malloc(40 * KB))) require_excuse();
+    audit();
+    for (size_t i = 0; i < COUNT_OF(spans); i++) sumac_free(spans[i]);
+}
+
+static void grow_a_huge_block(void) {
+    sumac_trim();
+    allocate(5, 70 * MB, PLAIN);
+    resize(5, 80 * MB);
+    resize(5, 200 * MB);
+    resize(5, 100 * MB);
+    allocate(6, 70 * MB, ZEROED);
+    release(5);
+    release(6);
+    allocate(5, 70 * MB, ZEROED);
+    release(5);
+}
+
+static void unload_half(void *unused) {
+    (void)unused;
+    for (size_t slot = 0; slot < SLOTS; slot += 2) release(slot);
+    allocate(7, 64, PLAIN);
+}
+
+static void let_time_pass(void) {
+    for (int second = 0; second < 4; second++) {
+        clock_advance_ms(1100);
+        sumac_housekeep(UINT64_MAX);
+    }
+    allocate(8, 2 * MB, ZEROED);
+}
+
+static void save_a_snapshot(void) {
+    if (!sumac_is_tracking()) return;
+    unlink(SNAPSHOT);
+    bool saved = sumac_write_snapshot(SNAPSHOT, SUMAC_SNAPSHOT_NO_SCAN) == 0;
+    REQUIRE(saved || (saboteur_has_struck() && !healed), "a snapshot failed for no reason");
+    REQUIRE(saved == (access(SNAPSHOT, F_OK) == 0), "the snapshot's result and its file disagree");
+}
+
+static void fork_a_child(void) {
+    pid_t child = fork();
+    if (!child) {
+        allocate(9, 3000, PLAIN);
+        audit();
+        _exit(0);
+    }
+    int status = -1;
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0, "the child failed");
+}
+
+static void require_tracker_agrees(void) {
+    if (!sumac_is_tracking()) return;
+    REQUIRE(sumac_check_heap() == 0, "the tracker finds faults");
+    size_t counted = sumac_count_unflagged_allocs();
+    REQUIRE(counted == live_count, "%zu blocks are live, and %zu counted", live_count, counted);
+}
+
+static void require_recovery(void) {
+    healed = true;
+    saboteur_retire();
+    load_a_level(NULL);
+    audit();
+    require_tracker_agrees();
+    for (size_t slot = 0; slot < SLOTS; slot++) release(slot);
+    sumac_trim();
+    struct sumac_heap_stats stats;
+    sumac_get_heap_stats(&stats, sizeof stats);
+    REQUIRE(stats.in_use == 0, "%zu bytes were lost", stats.in_use);
+}
+
+#define STEP(call) (call, audit())
+
+int main(void) {
+    STEP(load_a_level(NULL));
+    STEP(on_new_thread(unload_half, NULL));
+    STEP(grow_a_huge_block());
+    STEP(on_new_thread(load_a_level, NULL));
+    STEP(make_many_spans());
+    STEP(save_a_snapshot());
+    STEP(unload_half(NULL));
+    STEP(let_time_pass());
+    STEP(fork_a_child());
+    STEP(sumac_trim());
+    require_tracker_agrees();
+    require_recovery();
+    printf("%s, tracking %s\n", saboteur_has_struck() ? "struck" : "spared",
+           sumac_is_tracking() ? "on" : "off");
+    return 0;
+}

@@ -1,0 +1,47 @@
+"""Fail the n-th call to the system, for every n. scenario.c does the checking."""
+
+import itertools
+import os
+import resource
+
+import pytest
+from support import BUILD, run
+
+SCENARIO = BUILD / "tests/faults/fault-scenario"
+TRACKED = "track=1,fill_limit=4K"
+MEMORY = ["mmap", "mremap", "madvise", "munmap", "everything"]
+SETUPS = {
+    "plain": ("", MEMORY),
+    "scarce": ("", ["mmap", "mremap", "munmap", "everything"]),
+    "reserved": ("reserve=1M,limit=400M,huge_pages=off", ["madvise", "everything"]),
+    "tracked": (TRACKED, MEMORY + ["thread", "write"]),
+    "fenced": (TRACKED + ",control=0,guard_pages=4000-5000,event_log=log", ["mprotect", "write"]),
+}
+
+
+def limit_addresses():
+    """Any limit at all makes the heap frugal with addresses."""
+    _, hard = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (1 << 60 if hard < 0 else hard, hard))
+
+
+@pytest.mark.parametrize("setup, kind",
+                         [(name, kind) for name, (_, kinds) in SETUPS.items() for kind in kinds])
+def test_each_failure_ends_in_success_or_a_clean_error(setup, kind, tmp_path):
+    options = SETUPS[setup][0]
+    for number in itertools.count(1):
+        fault = f"{kind} {number}"
+        env = dict(os.environ, SUMAC_OPTIONS=options, SUMAC_TEST_FAULT=fault,
+                   XDG_RUNTIME_DIR=str(tmp_path))
+        result = run(SCENARIO, env=env, cwd=tmp_path,
+                     preexec_fn=limit_addresses if setup == "scarce" else None)
+        assert result.returncode == 0, f"{fault}: {result.stderr}"
+        assert all(line.startswith("sumac: ") for line in result.stderr.splitlines()), fault
+        if "track" in options and "tracking off" in result.stdout:
+            assert result.stderr, f"{fault}: tracking was given up without a word"
+        if result.stdout.startswith("spared"):
+            break
+    assert number > 1, "the scenario makes no such call"
+    assert result.stderr == ""
+    assert ("tracking on" in result.stdout) == ("track" in options)
+    print(f"{setup} {kind}: {number - 1} faults")

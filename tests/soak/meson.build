@@ -1,0 +1,14 @@
+soak_plugin = shared_module('soak-plugin', 'plugin.c', name_prefix: '')
+soak = executable('soak', 'chores.c', 'hoard.c', 'main.c',
+  include_directories: private_headers, dependencies: [kit_dep, sumac_dep, libdl])
+
+soak_size = get_option('b_sanitize') == 'none' ? ['64', '2000000'] : ['8', '200000']
+foreach name, options : {'soak': 'purge_delay=10ms', 'soak while tracking': 'purge_delay=10ms,track=1'}
+  test(name, soak, args: [soak_plugin] + soak_size, env: {'SUMAC_OPTIONS': options},
+    workdir: meson.current_build_dir(), suite: ['soak', 'unit'], timeout: 300)
+endforeach
+
+if get_option('shims')
+  test('stress-ng', pytest, args: pytest_args + files('test_stress_ng.py'), env: test_env,
+    depends: libsumac, suite: 'soak', timeout: 300)
+endif
