@@ -58,6 +58,10 @@ bool saboteur_has_struck(void) {
     return plan && plan->struck;
 }
 
+bool saboteur_struck_at(const char *kind) {
+    return saboteur_has_struck() && strcmp(plan->text, kind) == 0;
+}
+
 void saboteur_retire(void) {
     plan->retired = true;
 }

@@ -8,6 +8,7 @@
 
 /* Whether a call has been made to fail yet, in this process or in a copy of it. */
 bool saboteur_has_struck(void);
+bool saboteur_struck_at(const char *kind);
 
 /* From now on every call succeeds. */
 void saboteur_retire(void);

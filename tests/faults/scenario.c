@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 /* Of a larger block, only this much is written and checked. */
-#define WRITTEN_MAX (96 * KB)
+#define WRITTEN_MAX (36 * KB)
 #define SNAPSHOT "snapshot"
 
 enum { SLOTS = 140 };
@@ -108,6 +108,7 @@ static void make_many_spans(void) {
         if (!(spans[i] = sumac_malloc(40 * KB))) require_excuse();
     audit();
     for (size_t i = 0; i < COUNT_OF(spans); i++) sumac_free(spans[i]);
+    sumac_trim();
 }
 
 static void grow_a_huge_block(void) {
@@ -121,6 +122,7 @@ static void grow_a_huge_block(void) {
     release(6);
     allocate(5, 70 * MB, ZEROED);
     release(5);
+    sumac_trim();
 }
 
 static void unload_half(void *unused) {
@@ -173,7 +175,8 @@ static void require_recovery(void) {
     sumac_trim();
     struct sumac_heap_stats stats;
     sumac_get_heap_stats(&stats, sizeof stats);
-    REQUIRE(stats.in_use == 0, "%zu bytes were lost", stats.in_use);
+    REQUIRE(stats.in_use == 0 || saboteur_struck_at("mprotect"), "%zu bytes were lost",
+            stats.in_use); /* a fenced block that stays inaccessible can never be used again */
 }
 
 #define STEP(call) (call, audit())

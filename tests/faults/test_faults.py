@@ -8,11 +8,11 @@ import pytest
 from support import BUILD, run
 
 SCENARIO = BUILD / "tests/faults/fault-scenario"
-TRACKED = "track=1,fill_limit=4K"
+TRACKED = "track=1,fill_limit=4K,huge_pages=off"
 MEMORY = ["mmap", "mremap", "madvise", "munmap", "everything"]
 SETUPS = {
     "plain": ("", MEMORY),
-    "scarce": ("", ["mmap", "mremap", "munmap", "everything"]),
+    "scarce": ("huge_pages=off", ["mmap", "mremap", "munmap", "everything"]),
     "reserved": ("reserve=1M,limit=400M,huge_pages=off", ["madvise", "everything"]),
     "tracked": (TRACKED, MEMORY + ["thread", "write"]),
     "fenced": (TRACKED + ",control=0,guard_pages=4000-5000,event_log=log", ["mprotect", "write"]),

@@ -97,9 +97,9 @@ Test(threads, leave_nothing_when_the_game_has_taken_every_key) {
     require_that_churn_leaves_nothing(use_the_heap);
 }
 
-/* TSan has let go of a thread before its last round of destructors. */
+/* TSan lets go of a thread in the last round, and the heap's own destructor must come before. */
 #ifdef UNDER_TSAN
-enum { LAST_ROUND = PTHREAD_DESTRUCTOR_ITERATIONS - 1 };
+enum { LAST_ROUND = PTHREAD_DESTRUCTOR_ITERATIONS - 2 };
 #else
 enum { LAST_ROUND = PTHREAD_DESTRUCTOR_ITERATIONS };
 #endif

@@ -1,3 +1,4 @@
+#include "heap/heap.h"
 #include "kit/require.h"
 #include "soak.h"
 
@@ -10,7 +11,9 @@
 const char *plugin_path;
 
 void require_sound_heap(void) {
-    REQUIRE(sumac_check_heap() == 0, "the heap is damaged");
+    const char *fault = sumac_is_tracking() ? NULL : heap_validate();
+    REQUIRE(!fault, "the validator says: %s", fault);
+    REQUIRE(sumac_check_heap() == 0, "the tracker finds faults");
 }
 
 /* The child frees blocks of threads that were stopped anywhere. */

@@ -1,6 +1,8 @@
 soak_plugin = shared_module('soak-plugin', 'plugin.c', name_prefix: '')
+# With the objects of libsumac.a, which are the real malloc and also let it reach the validator.
 soak = executable('soak', 'chores.c', 'hoard.c', 'main.c',
-  include_directories: private_headers, dependencies: [kit_dep, sumac_dep, libdl])
+  link_whole: archive_parts[0], include_directories: private_headers,
+  dependencies: [kit_dep, libdl])
 
 soak_size = get_option('b_sanitize') == 'none' ? ['64', '2000000'] : ['8', '200000']
 foreach name, options : {'soak': 'purge_delay=10ms', 'soak while tracking': 'purge_delay=10ms,track=1'}

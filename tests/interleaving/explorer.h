@@ -1,0 +1,36 @@
+/* Runs a few threads of the heap's real code in every order.
+ *
+ * The heap and the scenarios are compiled with -fsanitize=thread and linked without its runtime, so
+ * that each of their memory accesses calls hooks.c. Threads are coroutines. They are switched
+ * before each atomic operation on a contended address, and a depth-first search tries every thread
+ * at every such point, undoing its writes on the way back and skipping states seen before.
+ *
+ * Atomics are explored as sequentially consistent. Their memory orders are checked in another way:
+ * two plain accesses that conflict must be ordered by a release and an acquire. */
+#pragma once
+
+#include "os/base.h"
+
+enum { THREADS = 3 };
+
+struct scenario {
+    const char *name;
+    void (*prepare)(void);
+    void (*threads[THREADS])(void);
+    void (*check)(void); /* at the end of every interleaving */
+};
+extern const struct scenario scenarios[];
+extern const size_t scenario_count;
+
+/* Runs something as one of the threads, while preparing or checking. */
+void as_thread(int thread, void (*deed)(void));
+
+/* Ends the search, and prints the order that led here. */
+_Noreturn void explorer_fail(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* What libc and the kernel do as the calling thread ends. */
+void system_run_destructors(void);
+void system_end_thread(void);
+
+/* Has a purge or an unmapping of this word count as a write of zero. */
+void system_watch(uint64_t *word);

@@ -1,0 +1,148 @@
+/* Frees from other threads, racing the owner's exit and a trim. Compiled like the heap itself. */
+#include "explorer.h"
+#include "heap/fast.h"
+#include "os/options.h"
+
+enum { OWNER, SENDER, THIRD };
+enum { BLOCK_SIZE = 2048, BLOCKS = 4 };
+
+static uint64_t *blocks[BLOCKS];
+
+static void allocate(int index) {
+    blocks[index] = heap_alloc_fast(BLOCK_SIZE);
+    if (!blocks[index]) explorer_fail("an allocation failed");
+    system_watch(blocks[index]);
+    *blocks[index] = index + 1;
+}
+
+static void release(int index) {
+    if (!blocks[index]) return;
+    if (*blocks[index] != (uint64_t)index + 1) explorer_fail("block %d was changed", index);
+    *blocks[index] = 0;
+    if (!heap_free_fast(blocks[index])) explorer_fail("the heap disowns block %d", index);
+    blocks[index] = NULL;
+}
+
+static void end(void) {
+    system_run_destructors();
+    system_end_thread();
+}
+
+static void trim(void) {
+    heap_trim();
+}
+
+static void start(void) {
+    options_load("huge_pages=off");
+    heap_start();
+}
+
+static void move_in(void) {
+    heap_free(heap_alloc(MB));
+}
+
+/* They are the last in their slab, so whoever takes both back dissolves it. */
+static void allocate_two(void) {
+    allocate(0);
+    allocate(1);
+    heap_collect_thread();
+}
+
+static void prepare_two_blocks(void) {
+    as_thread(OWNER, start);
+    as_thread(OWNER, allocate_two);
+    as_thread(SENDER, move_in);
+    as_thread(THIRD, move_in);
+}
+
+/* A thread past its destructors has no outbox, and sends each block at once. */
+static void prepare_late_senders(void) {
+    prepare_two_blocks();
+    as_thread(SENDER, system_run_destructors);
+    as_thread(THIRD, system_run_destructors);
+}
+
+static void prepare_late_sender(void) {
+    prepare_two_blocks();
+    as_thread(SENDER, system_run_destructors);
+}
+
+static void prepare_orphans(void) {
+    prepare_late_sender();
+    as_thread(OWNER, system_run_destructors);
+    as_thread(THIRD, trim);
+}
+
+static void free_first(void) {
+    release(0);
+}
+
+static void free_second(void) {
+    release(1);
+}
+
+static void free_both(void) {
+    release(0);
+    release(1);
+}
+
+static void free_first_and_flush(void) {
+    release(0);
+    heap_collect_thread();
+}
+
+static void free_first_and_end(void) {
+    release(0);
+    end();
+}
+
+static void free_second_and_end(void) {
+    release(1);
+    end();
+}
+
+static void free_second_and_vanish(void) {
+    release(1);
+    system_end_thread();
+}
+
+static void trim_and_allocate(void) {
+    heap_trim();
+    allocate(2);
+}
+
+static void allocate_and_flush(void) {
+    allocate(3);
+    heap_collect_thread();
+}
+
+static void require_valid(void) {
+    const char *fault = heap_validate();
+    if (fault) explorer_fail("the validator says: %s", fault);
+}
+
+static void free_all_and_require_nothing_left(void) {
+    for (int index = 0; index < BLOCKS; index++) release(index);
+    heap_trim();
+    struct heap_stats stats;
+    heap_get_stats(&stats);
+    if (stats.mapped) explorer_fail("%zu bytes were lost", stats.in_spans);
+    require_valid();
+}
+
+static void check(void) {
+    as_thread(THIRD, require_valid);
+    as_thread(OWNER, end);
+    as_thread(SENDER, end);
+    as_thread(THIRD, free_all_and_require_nothing_left);
+}
+
+const struct scenario scenarios[] = {
+    {"free-exit-trim", prepare_two_blocks, {free_second_and_end, free_first_and_flush, trim}, check},
+    {"both-exit-trim", prepare_two_blocks, {free_second_and_end, free_first_and_end, trim}, check},
+    {"unnoticed-exit", prepare_late_sender, {free_second_and_vanish, free_first, trim}, check},
+    {"late-frees", prepare_late_sender, {end, free_both, trim}, check},
+    {"two-senders", prepare_late_senders, {trim_and_allocate, free_first, free_second}, check},
+    {"adoption", prepare_orphans, {trim, free_first, allocate_and_flush}, check},
+};
+const size_t scenario_count = COUNT_OF(scenarios);

@@ -1,0 +1,109 @@
+/* The kernel and libc as the heap sees them here, in a form that the journal can undo. */
+#include "kit/require.h"
+#include "machine.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#define ARENA_SIZE (256 * MB)
+enum { FIRST_THREAD_ID = 1000 };
+
+__typeof__(mmap64) __real_mmap64;
+
+static volatile uint64_t arena_used;
+static uint64_t *watched[64];
+static size_t watched_count;
+
+static void (*destructor)(void *);
+static void *key_values[THREADS];
+static volatile uint32_t is_gone[THREADS];
+
+/* Addresses are never used twice, so what is handed out is still zero. */
+void *__wrap_mmap64(void *hint, size_t size, int access, int flags, int file, off64_t offset) {
+    static char *arena;
+    if (!arena) arena = __real_mmap64(hint, ARENA_SIZE, access, flags, file, offset);
+    size = align_up(size, 64 * KB);
+    uint64_t used = __tsan_atomic64_fetch_add(&arena_used, size, __ATOMIC_RELAXED);
+    REQUIRE(arena != MAP_FAILED && used + size <= ARENA_SIZE, "the arena is too small");
+    return arena + used;
+}
+
+void system_watch(uint64_t *word) {
+    for (size_t i = 0; i < watched_count; i++)
+        if (watched[i] == word) return;
+    REQUIRE(watched_count < COUNT_OF(watched), "too many words are watched");
+    watched[watched_count++] = word;
+    machine.learned = true;
+}
+
+int __wrap_munmap(void *start, size_t size) {
+    for (size_t i = 0; i < watched_count; i++) {
+        if ((uintptr_t)watched[i] - (uintptr_t)start >= size) continue;
+        note_access(watched[i], sizeof *watched[i], true, __builtin_return_address(0));
+        *watched[i] = 0;
+    }
+    return 0;
+}
+
+int __wrap_madvise(void *start, size_t size, int advice) {
+    return advice == MADV_DONTNEED ? __wrap_munmap(start, size) : 0;
+}
+
+int __wrap_clock_gettime(clockid_t clock, struct timespec *time) {
+    (void)clock;
+    *time = (struct timespec){.tv_sec = 1};
+    return 0;
+}
+
+int __wrap_getpid(void) {
+    return FIRST_THREAD_ID;
+}
+
+long __wrap_syscall(long number, ...) {
+    if (number == SYS_gettid) return FIRST_THREAD_ID + machine.current;
+    if (number != SYS_tgkill) explorer_fail("the system call %ld is not simulated", number);
+    va_list rest;
+    va_start(rest, number);
+    (void)va_arg(rest, int);
+    int thread = va_arg(rest, int) - FIRST_THREAD_ID;
+    va_end(rest);
+    if (!__tsan_atomic32_load(&is_gone[thread], __ATOMIC_ACQUIRE)) return 0;
+    errno = ESRCH;
+    return -1;
+}
+
+void system_end_thread(void) {
+    __tsan_atomic32_store(&is_gone[machine.current], 1, __ATOMIC_RELEASE);
+}
+
+int __wrap_pthread_key_create(pthread_key_t *key, void (*at_exit)(void *)) {
+    *key = 0;
+    destructor = at_exit;
+    return 0;
+}
+
+int __wrap_pthread_setspecific(pthread_key_t key, const void *value) {
+    (void)key;
+    note_access(&key_values[machine.current], sizeof value, true, NULL);
+    key_values[machine.current] = (void *)value;
+    return 0;
+}
+
+void system_run_destructors(void) {
+    void *value = key_values[machine.current];
+    __wrap_pthread_setspecific(0, NULL);
+    if (value) destructor(value);
+}
+
+/* A thread that finds a lock taken has done nothing yet, and can try again from any later state. */
+void __wrap_os_lock_contended(void *lock) {
+    (void)lock;
+    give_up_step();
+}
+
+void __wrap_os_fatal(const char *format, ...) {
+    explorer_fail("the heap gave up: %s", format);
+}
