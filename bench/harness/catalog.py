@@ -77,8 +77,9 @@ SCALING = [
 
 program = partial(Workload, repeats=3, contenders=as_shipped)
 PROGRAMS = [
-    *(program(name, "programs", programs.game(name))
-      for name in ("doom", "openttd", "wesnoth", "love")),
+    # Doom sleeps for most of its run, because its window never has the focus.
+    program("doom", "programs", programs.game("doom"), repeats=2),
+    *(program(name, "programs", programs.game(name)) for name in ("openttd", "wesnoth", "love")),
     program("lua", "programs", programs.lua),
     program("redis", "programs", programs.redis),
 ]

@@ -50,7 +50,7 @@ def parse_arguments() -> argparse.Namespace:
         help="a workload, a group, a pattern such as 'threads-*', or all (default: speed)")
     add("-a", "--allocators", metavar="NAME,...", help="run only these")
     add("-r", "--repeats", type=positive, metavar="N",
-        help="runs of each (default: 5, and 3 of the slow ones)")
+        help="runs of each (default: 5, and fewer of the slow ones)")
     add("--peer", type=named_value, action="append", default=[], metavar="NAME=LIBRARY",
         help="add an allocator")
     add("--variant", type=named_value, action="append", default=[], metavar="NAME=OPTIONS",

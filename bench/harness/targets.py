@@ -103,8 +103,8 @@ def own(workload: str, allocator: str, figure: str, results: Results) -> Finding
 
 
 def added_time(workload: str, results: Results) -> Finding:
-    ours, theirs = (results.median(workload, on, "seconds") - results.median(workload, off, "seconds")
-                    for on, off in ((TRACKED, SUMAC), (HEAPTRACK, GLIBC)))
+    time = partial(results.median, workload, figure="seconds")
+    ours, theirs = time(TRACKED) - time(SUMAC), time(HEAPTRACK) - time(GLIBC)
     return ours / theirs, f"{number(ours)} s against {number(theirs)} s"
 
 

@@ -1,0 +1,100 @@
+"""bench/run measures what it says that it does, and judges it rightly. Nothing here is timed."""
+
+import json
+import struct
+
+import pytest
+from support import BUILD, SOURCE, run
+
+PROGRAMS = BUILD / "bench"
+
+
+@pytest.fixture
+def bench(tmp_path):
+    def run_bench(*arguments):
+        result = run(SOURCE / "bench" / "run", "--build", BUILD, "--no-build",
+                     "--output", tmp_path / "out", *arguments)
+        saved = tmp_path / "out" / "results.json"
+        return result, json.loads(saved.read_text()) if saved.exists() else None
+    return run_bench
+
+
+@pytest.fixture
+def judge(bench, tmp_path):
+    """The verdicts, by the start of their names, on runs that are made up."""
+    def verdict(runs, what):
+        path = tmp_path / "made-up.json"
+        path.write_text(json.dumps(
+            {"machine": "none", "peers": ["jemalloc", "other"], "failures": [], "runs": runs}))
+        result, saved = bench("--load", path)
+        assert result.returncode == 0, result.stderr
+        (found,) = [target for target in saved["targets"] if target["what"].startswith(what)]
+        return found["outcome"], found["measured"], found["detail"]
+    return verdict
+
+
+def speed_workloads():
+    listing = run(SOURCE / "bench" / "run", "--help").stdout
+    return listing.split("  speed: ")[1].splitlines()[0].split()
+
+
+def times(*seconds):
+    return [{"seconds": value, "peak_mb": 10, "faults": 1} for value in seconds]
+
+
+def test_each_allocator_is_run_as_often_as_asked(bench):
+    result, saved = bench("-a", "glibc,sumac", "-r", "2", "idle-threads")
+    assert result.returncode == 0, result.stderr
+    runs = saved["runs"]["idle-threads"]
+    assert {name: len(figures) for name, figures in runs.items()} == {"glibc": 2, "sumac": 2}
+    assert all(figures["peak_mb"] > 4 and figures["faults"] > 1000 for figures in runs["sumac"])
+
+
+@pytest.mark.parametrize("library", [PROGRAMS / "libwitness.so", SOURCE / "LICENSE"])
+def test_a_peer_that_does_not_take_over_malloc_gives_no_figures(bench, library):
+    result, saved = bench("--peer", f"idle={library}", "-a", "idle", "start-up")
+    assert result.returncode == 1 and "the preload did not take effect" in result.stderr
+    assert saved["runs"] == {}
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["nothing"], "no workload or group is called 'nothing'"),
+    (["-a", "nobody"], "no allocator is called 'nobody'; there are glibc"),
+    (["--peer", "x=/no/such.so"], "there is no library at /no/such.so"),
+    (["--variant", "sumac=track=1"], "two allocators are called 'sumac'"),
+    (["-r", "0"], "not a whole number above 0"),
+    (["--load", SOURCE / "LICENSE"], "is not a results.json"),
+])
+def test_bad_arguments_are_named(bench, arguments, message):
+    result, _ = bench(*arguments)
+    assert result.returncode == 2 and message in result.stderr
+
+
+def test_one_slow_workload_is_named_although_the_mean_is_met(judge):
+    names = speed_workloads()
+    runs = {name: {"jemalloc": times(4), "other": times(2), "sumac": times(1, 1, 9)}
+            for name in names}
+    runs["trees"]["sumac"] = times(3)
+    assert judge(runs, "Mean time") == ("met", pytest.approx(3 ** (1 / len(names)) / 2), "other")
+    assert judge(runs, "Time on each") == ("MISSED", 1.5, "trees (other)")
+
+
+def test_part_of_the_speed_group_gives_no_verdict(judge):
+    runs = {"trees": {"jemalloc": times(4), "sumac": times(1)}}
+    assert judge(runs, "Mean time")[0] == "not measured"
+
+
+def test_each_tracker_is_charged_only_what_it_adds(judge):
+    runs = {"track-deep-1": {"glibc": times(2), "heaptrack": times(12),
+                             "sumac": times(1), "sumac+track": times(3)}}
+    assert judge(runs, "Time added by tracking / by heaptrack, 1")[:2] == ("MISSED", 0.2)
+
+
+def test_a_trace_holds_the_calls_that_were_made(tmp_path):
+    trace = tmp_path / "trace"
+    run("env", f"LD_PRELOAD={PROGRAMS / 'librecord.so'}", f"BENCH_TRACE={trace}",
+        PROGRAMS / "tiny", check=True)
+    greeting, stdout_buffer, freed = ((word & 0xffffff, word >> 24 & 7, size) for word, size
+                                      in struct.iter_unpack("II", trace.read_bytes()))
+    malloc, free = 0, 4
+    assert (greeting, stdout_buffer[:2], freed) == ((0, malloc, 32), (1, malloc), (0, free, 0))
