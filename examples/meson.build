@@ -1,3 +1,4 @@
+subdir('demo')
 subdir('leaks')
 if get_option('engine')
   subdir('router')

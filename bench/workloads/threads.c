@@ -91,7 +91,7 @@ uint64_t run_short_threads(void) {
 enum { OWN_BLOCKS = 2000, MAILBOXES = 1024, POST_EVERY = 20 };
 
 static void *_Atomic mailboxes[MAILBOXES]; /* each exchange pairs with the one before it */
-static pthread_barrier_t all_churned;     /* so that the peak RSS is of every thread at once */
+static pthread_barrier_t all_churned;      /* so that the peak RSS is of every thread at once */
 
 static void *churn_and_post(void *argument) {
     struct worker *worker = argument;

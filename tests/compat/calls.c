@@ -76,7 +76,7 @@ CASE(every_way_to_free_frees) {
     size_t before = bytes_in_use();
     for (int i = 0; i < 64; i++) {
         __libc_free(malloc(MB));
-        MUST(!realloc(malloc(MB), 0));
+        MUST(!realloc(malloc(MB), 0)); /* NOLINT(clang-analyzer-optin.portability.UnixAPI) */
         MUST(!reallocarray(malloc(MB), 0, 8));
         if (old_free) old_free(malloc(MB));
         if (sized) sized(malloc(MB), MB), sized(NULL, 0);
@@ -87,9 +87,18 @@ CASE(every_way_to_free_frees) {
 
 CASE(zero_bytes_give_distinct_blocks) {
     /* NOLINTBEGIN(clang-analyzer-optin.portability.UnixAPI) */
-    void *blocks[] = {malloc(0),       malloc(0),        calloc(0, 8),         calloc(8, 0),
-                      valloc(0),       realloc(NULL, 0), pvalloc(0),           memalign(MB, 0),
-                      memalign(64, 0), memalign(64, 0),  posix_aligned(64, 0), aligned_alloc(64, 0),
+    void *blocks[] = {malloc(0),
+                      malloc(0),
+                      calloc(0, 8),
+                      calloc(8, 0),
+                      valloc(0),
+                      realloc(NULL, 0),
+                      pvalloc(0),
+                      memalign(MB, 0),
+                      memalign(64, 0),
+                      memalign(64, 0),
+                      posix_aligned(64, 0),
+                      aligned_alloc(64, 0),
                       reallocarray(NULL, 0, 8)};
     /* NOLINTEND(clang-analyzer-optin.portability.UnixAPI) */
     for (size_t i = 0; i < COUNT_OF(blocks); i++) {
@@ -156,10 +165,9 @@ CASE(bad_alignments_are_refused_or_rounded_up) {
     (errno = 0, CHECK(!(call) && errno == ENOMEM, "%s, of %#zx, left errno %d", #call, size, errno))
 
 CASE(impossible_requests_fail_with_enomem) {
-    static const volatile size_t sizes[] = {SIZE_MAX,          SIZE_MAX - 15,    SIZE_MAX - 47,
-                                            SIZE_MAX - 4095,   SIZE_MAX - 4 * MB, SIZE_MAX / 2 + 1,
-                                            SIZE_MAX / 2,      SIZE_MAX / 2 - 4095,
-                                            SIZE_MAX / 256};
+    static const volatile size_t sizes[] = {SIZE_MAX,        SIZE_MAX - 15,       SIZE_MAX - 47,
+                                            SIZE_MAX - 4095, SIZE_MAX - 4 * MB,   SIZE_MAX / 2 + 1,
+                                            SIZE_MAX / 2,    SIZE_MAX / 2 - 4095, SIZE_MAX / 256};
     static const size_t old_sizes[] = {8, 100 * KB, 20 * MB};
     for (size_t old = 0; old < COUNT_OF(old_sizes); old++) {
         void *volatile block = filled(old_sizes[old], 'k');

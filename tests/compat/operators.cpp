@@ -22,8 +22,11 @@ struct Pair {
 
 #define PAIR(aligned, making, dropping)                                                            \
     {                                                                                              \
-        #dropping, aligned, [](size_t n, [[maybe_unused]] align_val_t a) { return making; },       \
-            [](void *p, [[maybe_unused]] size_t n, [[maybe_unused]] align_val_t a) { dropping; }   \
+#dropping, aligned,                                                                        \
+            [](size_t n, [[maybe_unused]] align_val_t                                              \
+                             a) { return making; },                                                \
+                                                 [](void *p, [[maybe_unused]] size_t n,            \
+                                                    [[maybe_unused]] align_val_t a) { dropping; }  \
     }
 
 const Pair pairs[] = {

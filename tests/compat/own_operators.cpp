@@ -75,5 +75,5 @@ CASE(other_forms_call_the_games_own_operators) {
 
 CASE(nothrow_forms_catch_what_the_games_own_operators_throw) {
     MUST(!operator new(MB, std::nothrow) && !operator new[](MB, std::nothrow));
-    MUST(!operator new(MB, std::align_val_t{header}, std::nothrow));
+    MUST(!operator new (MB, std::align_val_t{header}, std::nothrow));
 }

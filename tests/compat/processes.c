@@ -178,7 +178,8 @@ static void close_input_and_output(void) {
 
 PREPARED_CASE(the_lowest_descriptors_stay_free, close_input_and_output) {
     run_in_thread(exercise, NULL);
-    MUST(dup(STDERR_FILENO) == 0 && dup(STDERR_FILENO) == 1 && dup(STDERR_FILENO) == 3);
+    for (int lowest = 0; lowest < 8; lowest++)
+        if (lowest != STDERR_FILENO) MUST(dup(STDERR_FILENO) == lowest);
 }
 
 static int pipe_ends[2];

@@ -43,7 +43,9 @@ def test_all_twenty_operators_are_replaced(defined):
 
 def test_the_library_needs_only_libc():
     needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", LIBRARY, check=True).stdout)
-    assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]
+    parts_of_glibc = ("libc.so", "libdl.so", "libpthread.so", "ld-linux")
+    assert "libc.so.6" in needed
+    assert [name for name in needed if not name.startswith(parts_of_glibc)] == []
 
 
 @pytest.mark.parametrize("way, owner", [

@@ -1,0 +1,2 @@
+# tools/demo compiles this as a user would.
+dungeon = executable('dungeon', 'dungeon.cpp', build_by_default: false)
