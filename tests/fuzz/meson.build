@@ -4,6 +4,13 @@ fuzz_targets = {}
 fuzz_targets += {'options': {'dependencies': core_dep}}
 fuzz_targets += {'heap': {'dependencies': [kit_dep, core_dep, test_clock_dep]}}
 fuzz_targets += {'control': {'dependencies': core_dep}}
+if command_found
+  foreach name : ['snapshot', 'suppressions']
+    fuzz_targets += {name: {'dependencies': report_dep, 'include_directories': command_headers,
+      'sources': files('../../tools/sumac/common/messages.c', '../../tools/sumac/common/progress.c',
+        '../../tools/sumac/common/output.c')}}
+  endforeach
+endif
 
 # An ordinary build makes them only on request, to replay an input under a debugger.
 fuzzing = get_option('fuzzers')

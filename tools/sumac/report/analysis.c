@@ -158,14 +158,12 @@ static void describe_groups(struct analysis *analysis, struct group **group_of) 
     }
 }
 
-/* What a game loses while starting, it loses once. The user's flag says where the start ends;
- * failing that, the first of several snapshots does. */
+/* What a game loses while starting, it loses once. The first of several snapshots says where the
+ * start ends; failing that, the user's flag does. */
 static uint64_t find_baseline(const struct analysis *analysis) {
     const struct sites *first = analysis->snapshots->pdata[0];
-    if (!analysis->one_run) return analysis->snapshot->process->flag;
-    if (first->snapshot->process->flag || !analysis_cycles(analysis))
-        return first->snapshot->process->flag;
-    return first->snapshot->process->allocations;
+    return analysis->one_run && analysis_cycles(analysis) ? first->snapshot->process->allocations
+                                                          : analysis->snapshot->process->flag;
 }
 
 void analysis_run(struct analysis *analysis, bool by_line) {
@@ -174,6 +172,7 @@ void analysis_run(struct analysis *analysis, bool by_line) {
     analysis->by_stack = g_ptr_array_new();
     analysis->total = group_new(analysis);
     analysis->origins = g_new0(struct origin, analysis->snapshot->sites.count + 1);
+    analysis->classes = g_new0(const char *, analysis->snapshot->first_words.count);
 
     g_autoptr(GHashTable) groups = g_hash_table_new(key_hash, key_equal);
     for (guint i = 0; i < analysis_cycles(analysis); i++) {
@@ -194,6 +193,7 @@ void analysis_clear(struct analysis *analysis) {
     g_ptr_array_unref(analysis->by_stack);
     g_ptr_array_unref(analysis->owned);
     g_free(analysis->origins);
+    g_free(analysis->classes);
 }
 
 struct origin analysis_origin(const struct analysis *analysis, uint32_t site) {
@@ -204,7 +204,11 @@ struct origin analysis_origin(const struct analysis *analysis, uint32_t site) {
 
 const char *analysis_class(const struct analysis *analysis, uint32_t first_word) {
     if (first_word == SNAPSHOT_NONE) return NULL;
-    return symbols_class(
-        analysis->symbols,
-        sites_address(analysis->sites, analysis->snapshot->first_words.at[first_word]));
+    const char **name = &analysis->classes[first_word];
+    if (!*name)
+        *name = symbols_class(
+            analysis->symbols,
+            sites_address(analysis->sites, analysis->snapshot->first_words.at[first_word]));
+    if (!*name) *name = "";
+    return **name ? *name : NULL;
 }

@@ -9,8 +9,9 @@ enum { GROUP_PREVIEWS = 3 };
 /* Most suspect first. */
 enum trend {
     TREND_GROWING,  /* in every cycle, of two or more */
-    TREND_RISING,   /* in several cycles, and overall */
-    TREND_ONCE,     /* in one cycle, and overall */
+    TREND_RISING,   /* to a new high in several cycles, and more often than it fell */
+    TREND_ONCE,     /* in one cycle, and it never fell */
+    TREND_VARYING,  /* up and down, and more at the end than at the start */
     TREND_REPLACED, /* new blocks, but no more bytes */
     TREND_STEADY,   /* no new blocks */
     TREND_UNKNOWN,  /* there is one snapshot */
@@ -47,7 +48,7 @@ struct group {
     uint64_t newly_lost_bytes; /* in blocks made after the baseline */
     uint64_t newest;           /* allocation number */
     enum trend trend;
-    uint32_t rises; /* the cycles in which it grew */
+    uint32_t rises; /* the cycles that took it to a new high */
 
     const struct snapshot_block *example; /* the one to break on */
     struct vote first_word, root;
@@ -73,6 +74,7 @@ struct analysis {
     struct group *total; /* of everything selected */
     struct holders *holders;
     struct origin *origins; /* by site_slot; worked out on first need */
+    const char **classes;   /* by first word; the same, with "" for none */
     GPtrArray *owned;       /* every group, to free */
 };
 

@@ -110,7 +110,7 @@ static char *choose_scope(const struct request *request, struct analysis *analys
     if (request->from || request->to)
         return window_between(snapshot, request->from, request->to, &analysis->filter, error);
     if (request->all || analysis_cycles(analysis) || !snapshot->process->flag)
-        return g_strdup("in all");
+        return g_strdup("allocated since the start");
     analysis->filter.after = snapshot->process->flag;
     return g_strdup("allocated since the flag");
 }

@@ -4,8 +4,9 @@
 
 const char *trend_name(enum trend trend) {
     static const char *const names[] = {
-        [TREND_GROWING] = "growing",   [TREND_RISING] = "rising", [TREND_ONCE] = "once",
-        [TREND_REPLACED] = "replaced", [TREND_STEADY] = "steady", [TREND_UNKNOWN] = NULL};
+        [TREND_GROWING] = "growing", [TREND_RISING] = "rising",     [TREND_ONCE] = "once",
+        [TREND_VARYING] = "varying", [TREND_REPLACED] = "replaced", [TREND_STEADY] = "steady",
+        [TREND_UNKNOWN] = NULL};
     return names[trend];
 }
 
@@ -60,7 +61,11 @@ static void add_link(GString *text, const struct link *link) {
     if (link->blocks > 1) g_string_append_printf(text, "%" PRIu32 " × ", link->blocks);
     g_string_append(text, link->class_name ? link->class_name : "block");
     g_string_append(text, " from ");
-    origin_add_brief(text, link->origin);
+    const struct frame *frame = link->origin.frame;
+    if (!link->origin.file && frame && frame->function)
+        g_string_append(text, frame->short_function);
+    else
+        origin_add_brief(text, link->origin);
     g_string_append(text, " → ");
 }
 

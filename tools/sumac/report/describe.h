@@ -3,7 +3,7 @@
 
 #include "report/holders.h"
 
-/* "growing", "rising", "once", "replaced" or "steady"; NULL with one snapshot. */
+/* "growing", "rising", "once", "varying", "replaced" or "steady"; NULL with one snapshot. */
 const char *trend_name(enum trend trend);
 
 /* "lost", "partly lost" or "held"; NULL if it was not scanned. */

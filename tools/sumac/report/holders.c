@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 /* How far up a chain is read before going straight to its top. A list can be millions long. */
-enum { LONGEST_WALK = 256 };
+enum { LONGEST_WALK = 64 };
 
 #define BEING_CLIMBED UINT32_MAX
 

@@ -25,26 +25,31 @@ static bool grew(struct tally before, struct tally after) {
     return after.bytes > before.bytes || (!after.bytes && after.blocks > before.blocks);
 }
 
-static uint32_t count_rises(const struct analysis *analysis, const struct tally *history) {
-    uint32_t rises = 0;
-    for (guint i = 0; i < analysis_cycles(analysis); i++) rises += grew(history[i], history[i + 1]);
-    return rises;
+static enum trend trend_of_growth(const struct analysis *analysis, struct group *group) {
+    guint cycles = analysis_cycles(analysis), falls = 0;
+    struct tally high = group->history[0];
+    group->rises = 0;
+    for (guint i = 1; i <= cycles; i++) {
+        falls += grew(group->history[i], group->history[i - 1]);
+        if (!grew(high, group->history[i])) continue;
+        high = group->history[i];
+        group->rises++;
+    }
+    if (group->rises <= falls) return TREND_VARYING;
+    if (group->rises == 1) return TREND_ONCE;
+    return group->rises == cycles ? TREND_GROWING : TREND_RISING;
 }
 
 static void find_trend(const struct analysis *analysis, struct group *group) {
     guint cycles = analysis_cycles(analysis);
-    const struct sites *first = analysis->snapshots->pdata[0];
-    group->rises = count_rises(analysis, group->history);
     if (!cycles)
         group->trend = TREND_UNKNOWN;
-    else if (!grew(group->history[0], group->history[cycles]))
-        group->trend = analysis->one_run && group->newest > first->snapshot->process->allocations
-                           ? TREND_REPLACED
-                           : TREND_STEADY;
-    else if (group->rises < 2)
-        group->trend = TREND_ONCE;
+    else if (grew(group->history[0], group->history[cycles]))
+        group->trend = trend_of_growth(analysis, group);
+    else if (analysis->one_run && group->newest > analysis->baseline)
+        group->trend = TREND_REPLACED;
     else
-        group->trend = group->rises == cycles ? TREND_GROWING : TREND_RISING;
+        group->trend = TREND_STEADY;
 }
 
 struct standing {
@@ -53,7 +58,7 @@ struct standing {
 };
 
 static struct standing standing_of(const struct analysis *analysis, const struct group *group) {
-    uint64_t growth = group->trend <= TREND_ONCE ? (uint64_t)group_growth(analysis, group) : 0;
+    uint64_t growth = group->trend <= TREND_VARYING ? (uint64_t)group_growth(analysis, group) : 0;
     if (group->trend == TREND_GROWING)
         return (struct standing){0, MAX(growth, group->newly_lost_bytes)};
     if (group->newly_lost_bytes) return (struct standing){0, group->newly_lost_bytes};

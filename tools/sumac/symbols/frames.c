@@ -80,10 +80,11 @@ static struct known_frame *resolve(struct symbols *symbols, struct address addre
 
 struct known_frame *known_frame_at(struct symbols *symbols, struct address return_address) {
     struct module *module = return_address.module ? return_address.module : &symbols->nowhere;
-    struct known_frame *known = g_hash_table_lookup(module->frames, &return_address.offset);
+    void *key = GSIZE_TO_POINTER(return_address.offset);
+    struct known_frame *known = g_hash_table_lookup(module->frames, key);
     if (known) return known;
     known = resolve(symbols, return_address);
-    g_hash_table_insert(module->frames, &known->frame.address.offset, known);
+    g_hash_table_insert(module->frames, key, known);
     return known;
 }
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 static GHashTable *frame_table_new(void) {
-    return g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, known_frames_free);
+    return g_hash_table_new_full(NULL, NULL, NULL, known_frames_free);
 }
 
 static void module_free(void *pointer) {

@@ -5,8 +5,8 @@
 struct document {
     const struct analysis *analysis;
     FILE *out;
-    GString *buffer;
-    GHashTable *frame_numbers; /* the index of each frame in `frames`, as a JSON integer */
+    GString *buffer, *opening;
+    GHashTable *frame_numbers; /* the index of each frame in `frames` */
     GPtrArray *frames;
     GPtrArray *stack; /* scratch */
 };
@@ -26,10 +26,10 @@ static int add_to_buffer(const char *data, size_t size, void *buffer) {
 
 /* Consumes the value. Only ASCII is written, and no "<", so that no name can end a script element
  * or steer a terminal. */
-static void put(struct document *document, const char *before, json_t *value) {
+static void put_with(struct document *document, const char *before, json_t *value, size_t flags) {
     GString *buffer = g_string_assign(document->buffer, before);
     json_dump_callback(value, add_to_buffer, buffer,
-                       JSON_COMPACT | JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+                       flags | JSON_COMPACT | JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
     json_decref(value);
     for (const char *rest = buffer->str; *rest;) {
         size_t plain = strcspn(rest, "<");
@@ -37,6 +37,10 @@ static void put(struct document *document, const char *before, json_t *value) {
         if (rest[plain]) fputs("\\u003c", document->out);
         rest += plain + (rest[plain] != '\0');
     }
+}
+
+static void put(struct document *document, const char *before, json_t *value) {
+    put_with(document, before, value, 0);
 }
 
 static void put_members(struct document *document, json_t *object) {
@@ -80,21 +84,14 @@ static json_t *holders_value(const struct analysis *analysis, const struct group
                      "chain", links, "left_out", json_integer(chain.left_out));
 }
 
-static void set_stack(json_t *object, struct document *document, const struct group *group) {
-    json_t *stack = json_array();
-    set(object, "own_frame",
-        json_integer(group_frames(document->analysis, group, document->stack)));
-    for (guint i = 0; i < document->stack->len; i++) {
-        void *frame = document->stack->pdata[i];
-        json_t *number = g_hash_table_lookup(document->frame_numbers, frame);
-        if (!number) {
-            number = json_integer(document->frames->len);
-            g_hash_table_insert(document->frame_numbers, frame, number);
-            g_ptr_array_add(document->frames, frame);
-        }
-        json_array_append(stack, number);
-    }
-    set(object, "stack", stack);
+/* The frame's place in the document's `frames`, as text. */
+static const char *frame_number(struct document *document, void *frame) {
+    char *number = g_hash_table_lookup(document->frame_numbers, frame);
+    if (number) return number;
+    number = g_strdup_printf("%u", document->frames->len);
+    g_hash_table_insert(document->frame_numbers, frame, number);
+    g_ptr_array_add(document->frames, frame);
+    return number;
 }
 
 static void set_amounts(json_t *object, const struct analysis *analysis,
@@ -112,8 +109,8 @@ static void set_amounts(json_t *object, const struct analysis *analysis,
     set(object, "history", history);
 }
 
-static json_t *group_value(struct document *document, const struct group *group) {
-    const struct analysis *analysis = document->analysis;
+static json_t *group_value(const struct analysis *analysis, const struct group *group,
+                           guint own_frame) {
     const struct frame *frame = group->origin.frame;
     json_t *object = json_object(), *previews = json_array();
     set(object, "id", json_string(group_id(group).text));
@@ -130,7 +127,7 @@ static json_t *group_value(struct document *document, const struct group *group)
             previews, json_text(snapshot_text(analysis->snapshot, group->previews[i]->text)));
     set(object, "previews", previews);
     set(object, "holders", holders_value(analysis, group));
-    set_stack(object, document, group);
+    set(object, "own_frame", json_integer(own_frame));
     return object;
 }
 
@@ -148,16 +145,27 @@ static json_t *frame_value(const struct analysis *analysis, const struct frame *
     return object;
 }
 
-static void release(void *value) {
-    json_decref(value);
+/* Stacks are most of a document, so they do not go through jansson. */
+static void put_group(struct document *document, const char *before, const struct group *group) {
+    guint own = group_frames(document->analysis, group, document->stack);
+    GString *opening = g_string_assign(document->opening, before);
+    g_string_append(opening, "{\"stack\":[");
+    for (guint i = 0; i < document->stack->len; i++) {
+        if (i) g_string_append_c(opening, ',');
+        g_string_append(opening, frame_number(document, document->stack->pdata[i]));
+    }
+    g_string_append(opening, "],");
+    put_with(document, opening->str, group_value(document->analysis, group, own), JSON_EMBED);
+    putc('}', document->out);
 }
 
 void write_json_document(const struct analysis *analysis, guint groups, json_t *more, FILE *out) {
     g_autoptr(GString) buffer = g_string_new(NULL);
-    g_autoptr(GHashTable) frame_numbers = g_hash_table_new_full(NULL, NULL, NULL, release);
+    g_autoptr(GHashTable) frame_numbers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GString) opening = g_string_new(NULL);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
-    struct document document = {analysis, out, buffer, frame_numbers, frames, stack};
+    struct document document = {analysis, out, buffer, opening, frame_numbers, frames, stack};
 
     fputs("{\"format\":\"sumac-report\",\"version\":1", out);
     put_members(&document, json_summary(analysis));
@@ -165,7 +173,7 @@ void write_json_document(const struct analysis *analysis, guint groups, json_t *
     fputs(",\n\"groups\":[", out);
     for (guint i = 0; i < groups && !ferror(out); i++) {
         progress_show("writing the report", i, groups);
-        put(&document, i ? ",\n" : "\n", group_value(&document, analysis->ranked->pdata[i]));
+        put_group(&document, i ? ",\n" : "\n", analysis->ranked->pdata[i]);
     }
     fputs("],\n\"frames\":[", out);
     for (guint i = 0; i < frames->len; i++)

@@ -84,8 +84,7 @@ static void put_trend(struct screen *screen, const struct analysis *analysis,
 
 static void put_heading(struct screen *screen, const struct analysis *analysis,
                         const struct group *group) {
-    bool has_trend =
-        group->trend <= TREND_ONCE || (group->trend != TREND_UNKNOWN && !group->lost.blocks);
+    bool has_trend = group->trend != TREND_UNKNOWN;
     if (group->lost.blocks)
         put(screen, RED, "%s %s%s", verdict_name(group), size_text(group->lost.bytes).text,
             has_trend ? ", " : "");
@@ -204,7 +203,7 @@ static void put_totals(struct screen *screen, const struct analysis *analysis, g
     put(screen, PLAIN, ".");
     end_line(screen);
     if (shown == groups) return;
-    put(screen, DIM, "Showing %u of %u groups. See more with --top N or --format html.", shown,
+    put(screen, DIM, "Showing %u of %u groups. Try --top N, --by-line or -o report.html.", shown,
         groups);
     end_line(screen);
 }

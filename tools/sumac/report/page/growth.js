@@ -16,11 +16,11 @@ function drawGrowth() {
   const width = byId('growth-chart').clientWidth, height = 160, left = 64, right = width - 10;
   const values = risers.flatMap(gains), least = Math.min(...values), most = Math.max(...values);
   const step = roundStep(most - least);
-  const low = Math.floor(least / step), high = Math.ceil(most / step);
+  const low = least / step, high = Math.ceil(most / step);
   const x = snapshot => left + (right - left) * snapshot / cycles;
   const y = bytes => 12 + (height - 34) * (high - bytes / step) / (high - low);
   const marks = [];
-  for (let tick = low; tick <= high; tick++) {
+  for (let tick = Math.ceil(low); tick <= high; tick++) {
     const at = y(tick * step);
     marks.push(svg('line', {x1: left, x2: right, y1: at, y2: at}),
       svg('text', {x: left - 8, y: at + 4, 'text-anchor': 'end'}, size(tick * step).replace('.0', '')));

@@ -3,7 +3,7 @@
 // bottom with the shares of these uses.
 
 const USES = [
-  ['--live', 'live blocks'],
+  ['--live', 'blocks, guards and quarantine'],
   ['--slack', 'unused in slabs'],
   ['--free', 'free, resident'],
 ];
@@ -24,7 +24,7 @@ function pageFigure(page, colours) {
   const gaps = page.free_spans
     ? `, ${counted(page.free_spans, 'gap')} up to ${size(page.largest_free_bytes)}` : '';
   return html('figure', {title: page.address}, canvas, html('figcaption', {class: 'quiet cut'},
-    `${size(page.bytes)}, ${percent(page.live_bytes, page.bytes)} live${gaps}`));
+    `${size(page.bytes)}, ${percent(page.live_bytes, page.bytes)} in use${gaps}`));
 }
 
 function drawPages() {
@@ -35,7 +35,7 @@ function drawPages() {
   fill(byId('page-map'), {}, figures);
   byId('pages-status').textContent =
     `${size(sum(pages, 'bytes'))} in ${counted(pages.length, 'page')}: ` +
-    `${size(sum(pages, 'live_bytes'))} live, ${size(sum(pages, 'slack_bytes'))} unused in slabs, ` +
+    `${size(sum(pages, 'live_bytes'))} in use, ${size(sum(pages, 'slack_bytes'))} unused in slabs, ` +
     `${size(sum(pages, 'free_resident_bytes'))} free but resident`;
 }
 

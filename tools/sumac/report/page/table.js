@@ -4,8 +4,9 @@
 const FIRST_ROWS = 12;
 const TRENDS = {
   growing: ['bad', 'Grew in every cycle'],
-  rising: ['warn', 'Grew in several cycles, but not in all'],
+  rising: ['warn', 'Reached a new high in several cycles, but not in all'],
   once: ['', 'Grew in one cycle only'],
+  varying: ['', 'Went up and down'],
   replaced: ['', 'Has new blocks, but no more bytes'],
   steady: ['', 'Has no new blocks'],
 };
@@ -32,6 +33,7 @@ const twoLines = (first, second) => [
   html('div', {class: 'cut code', title: first}, first),
   second && html('div', {class: 'cut quiet', title: second}, second),
 ];
+const keepsGrowing = group => group.trend === 'growing' || group.trend === 'rising';
 const quoted = text => `"${text}"`;
 const whatItIs = group => [
   group.class, group.tag && `tag ${group.tag}`, group.resized && 'resized',
@@ -47,11 +49,11 @@ const COLUMNS = [
   {name: '#', width: '48px', key: group => group.rank, cell: group => group.rank, isNumber: true},
   {name: 'Verdict', width: cycles ? '180px' : '104px', cell: badges,
     key: group => `${group.trend} ${group.verdict}`},
-  {name: 'Site', width: '32%', key: place, cell: group => twoLines(place(group), group.function)},
+  {name: 'Site', width: '24%', key: place, cell: group => twoLines(place(group), group.function)},
   {name: 'Held by, and what it is', key: holderOf,
     cell: group => twoLines(holderOf(group), whatItIs(group))},
-  cycles && {name: 'Per cycle', width: '100px', key: group => -group.bytes_per_cycle, isNumber: true,
-    negated: true, cell: group => group.bytes_per_cycle ? change(group.bytes_per_cycle) : ''},
+  cycles && {name: 'Per cycle', width: '100px', isNumber: true, negated: true,
+    key: group => keepsGrowing(group) ? -group.bytes_per_cycle : 0, cell: group => keepsGrowing(group) && change(group.bytes_per_cycle)},
   cycles && {name: 'History', width: '72px', cell: sparkline},
   {name: 'Bytes', width: '92px', key: group => -group.bytes, isNumber: true, negated: true,
     cell: group => size(group.bytes)},
@@ -69,7 +71,7 @@ const KINDS = {
 const table = {column: COLUMNS[0], reversed: false, limit: FIRST_ROWS, open: new Set()};
 
 function chainList({root, root_offset: offset, chain, left_out: leftOut}) {
-  const note = text => text && html('span', {class: 'quiet'}, ` ${text}`);
+  const note = text => Boolean(text) && html('span', {class: 'quiet'}, ` ${text}`);
   const links = chain.map(link => html('li', {title: withLine(link.file, link.line)},
     link.blocks > 1 && `${number(link.blocks)} × `, `${link.class ?? 'block'} from ${place(link)}`,
     note(link.function), note(link.offset && `(pointer at +${link.offset})`)));

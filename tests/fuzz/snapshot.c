@@ -1,0 +1,75 @@
+/* Any bytes are refused with a message, or are a snapshot that every format can show. */
+#include "fuzz.h"
+
+#include "common/common.h"
+#include "report/dump.h"
+#include "report/formats/formats.h"
+#include "report/window.h"
+
+/* With a right checksum, a mutation gets as far as the checks behind it. */
+static GBytes *sealed(const uint8_t *data, size_t size) {
+    uint8_t *copy = g_memdup2(data, size);
+    if (size >= sizeof(uint64_t)) {
+        uint64_t sum = snapshot_checksum(0, copy, size - sizeof sum);
+        memcpy(copy + size - sizeof sum, &sum, sizeof sum);
+    }
+    return g_bytes_new_take(copy, size);
+}
+
+static void show(struct analysis *analysis, bool by_line) {
+    static FILE *nowhere;
+    if (!nowhere) nowhere = fopen("/dev/null", "w");
+    FUZZ_REQUIRE(nowhere);
+    struct layout layout = {.top = -1, .stacks = by_line};
+    analysis_run(analysis, by_line);
+    struct tally dumped =
+        dump_write(analysis->sites, &analysis->filter, analysis->suppressions, true, nowhere);
+    struct tally grouped = {0};
+    for (guint i = 0; i < analysis->ranked->len; i++)
+        tally_add(&grouped, ((struct group *)analysis->ranked->pdata[i])->live);
+    FUZZ_REQUIRE(grouped.blocks == dumped.blocks && grouped.bytes == dumped.bytes);
+    write_text(analysis, &layout, nowhere);
+    write_csv(analysis, &layout, nowhere);
+    write_html(analysis, &layout, nowhere);
+    write_pprof(analysis, &layout, nowhere);
+    analysis_clear(analysis);
+}
+
+/* The earlier snapshots are the first parts of the same blocks, so that there is growth. */
+static void report(const struct snapshot *snapshot) {
+    g_autoptr(Symbols) symbols = symbols_new(&(struct symbol_options){0});
+    g_autoptr(Suppressions) suppressions = suppressions_new();
+    struct snapshot first = *snapshot, second = *snapshot;
+    first.blocks.count /= 3;
+    second.blocks.count /= 2;
+    g_autoptr(Sites) oldest = sites_new(&first, symbols);
+    g_autoptr(Sites) older = sites_new(&second, symbols);
+    g_autoptr(Sites) sites = sites_new(snapshot, symbols);
+    g_autoptr(GPtrArray) series = g_ptr_array_new();
+    if (snapshot->process->pid & 2) {
+        g_ptr_array_add(series, oldest);
+        g_ptr_array_add(series, older);
+    }
+    g_ptr_array_add(series, sites);
+
+    struct analysis analysis = {.snapshots = series,
+                                .sites = sites,
+                                .snapshot = snapshot,
+                                .symbols = symbols,
+                                .suppressions = suppressions,
+                                .filter = filter_after(0),
+                                .one_run = true};
+    g_autofree char *scope = window_between(snapshot, "1", "end", &analysis.filter, NULL);
+    analysis.scope = scope ? scope : "";
+    show(&analysis, snapshot->process->pid & 1);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    progress_disable();
+    g_autoptr(GBytes) bytes = sealed(data, size);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Snapshot) snapshot = snapshot_parse(bytes, "input", &error);
+    FUZZ_REQUIRE(!snapshot != !error);
+    if (snapshot) report(snapshot);
+    return 0;
+}
