@@ -85,6 +85,7 @@ void *os_definition_in(const struct dl_phdr_info *module, const char *name) {
 }
 
 struct search {
+    const void *address; /* which the module must hold, unless it is NULL */
     const char *companion;
     const char *name;
     struct symbol_table table;
@@ -94,6 +95,7 @@ struct search {
 static int search_module(struct dl_phdr_info *module, size_t size, void *context) {
     (void)size;
     struct search *search = context;
+    if (search->address && !segment_around(module, (uintptr_t)search->address)) return 0;
     search->table = table_of(module);
     elf_symbol *symbol = find(&search->table, search->name);
     if (!symbol || !find(&search->table, search->companion)) return 0;
@@ -103,6 +105,12 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *context
 
 void *os_definition_beside(const char *name, const char *companion) {
     struct search search = {.companion = companion, .name = name};
+    dl_iterate_phdr(search_module, &search);
+    return search.found;
+}
+
+void *os_definition_near(const void *address, const char *name) {
+    struct search search = {.address = address, .companion = name, .name = name};
     dl_iterate_phdr(search_module, &search);
     return search.found;
 }

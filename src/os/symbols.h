@@ -11,6 +11,9 @@ void *os_first_definition(const char *name);
 /* The definition in the first module that also defines `companion`, or NULL. */
 void *os_definition_beside(const char *name, const char *companion);
 
+/* The definition in the module around an address, or NULL. */
+void *os_definition_near(const void *address, const char *name);
+
 /* libc's own definition, or NULL. */
 void *os_libc_definition(const char *name);
 

@@ -17,11 +17,11 @@ extern "C" {
 #endif
 
 /* Runs the new-handler, or throws bad_alloc if there is none. */
-void cxx_handle_failure(void);
+void cxx_handle_failure(const void *caller);
 
 /* Calls the program's throwing operator new, and returns NULL if it throws. `alignment` is 0 for
  * the forms that take none. */
-void *cxx_new_or_null(size_t size, size_t alignment, bool array);
+void *cxx_new_or_null(size_t size, size_t alignment, bool array, const void *caller);
 
 #ifdef __cplusplus
 }

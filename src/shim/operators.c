@@ -73,26 +73,26 @@ static enum track_kind kind_of(unsigned form) {
     return form & ARRAY ? TRACK_NEW_ARRAY : TRACK_NEW;
 }
 
-static void *forward_new(size_t size, size_t alignment, unsigned form) {
-    if (form & DERIVED) return cxx_new_or_null(size, alignment, form & ARRAY);
+static void *forward_new(size_t size, size_t alignment, unsigned form, const void *caller) {
+    if (form & DERIVED) return cxx_new_or_null(size, alignment, form & ARRAY, caller);
     if (form & ARRAY) return alignment ? bound_new_aligned(size, alignment) : bound_new(size);
     size += !size;
     size_t rounded = alignment && size <= PTRDIFF_MAX ? align_up(size, alignment) : size;
-    for (;; cxx_handle_failure()) {
+    for (;; cxx_handle_failure(caller)) {
         void *block = alignment ? aligned_alloc(alignment, rounded) : malloc(size);
         if (block) return block;
     }
 }
 
 static NOINLINE void *new_slowly(size_t size, size_t alignment, unsigned form, const void *caller) {
-    if (must_forward()) return forward_new(size, alignment, form);
+    if (must_forward()) return forward_new(size, alignment, form, caller);
     void *block = alignment ? NULL : track_try_alloc(size, kind_of(form), caller);
     if (block) return block;
-    for (;; cxx_handle_failure()) {
+    for (;; cxx_handle_failure(caller)) {
         block = api_alloc(size, max_size(alignment, HEAP_ALIGNMENT), false, kind_of(form), caller);
         heap_thread.new_shortcut = heap_thread.malloc_shortcut;
         if (LIKELY(block)) return block;
-        if (form & DERIVED) return cxx_new_or_null(size, alignment, form & ARRAY);
+        if (form & DERIVED) return cxx_new_or_null(size, alignment, form & ARRAY, caller);
     }
 }
 
