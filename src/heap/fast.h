@@ -50,6 +50,7 @@ ALWAYS_INLINE bool heap_try_free(struct thread_heap *heap, void *block) {
     if (UNLIKELY(!heap_has_bin(heap, bin))) {
         if (UNLIKELY(!bin)) return false;
         bin = outbox_for(heap, bin);
+        if (UNLIKELY(bin->top == bin->limit)) return false; /* before no_heap is written to */
     }
     /* Without this, a game whose every call hits the bins would never purge. */
     if (UNLIKELY(--heap->countdown < 0)) return false;
