@@ -11,7 +11,7 @@
 enum { PIECE = 8192, LEAST_EVENTS = 12000000 };
 
 static void *resize_block(void *block, size_t size) {
-    size_t old_size = checked_size(block);
+    size_t old_size = checked_size(must(block));
     block = must(realloc(block, size));
     if (checked_size(block) != old_size) fail("realloc lost a block's contents");
     touch(block, old_size, size);
