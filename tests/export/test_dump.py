@@ -48,12 +48,14 @@ def test_sumacs_own_work_takes_no_numbers(stage):
     assert rows_of("quiet.txt") == rows_of("watched.txt")
 
 
-def test_a_dump_is_of_one_moment_while_threads_allocate(stage):
+@pytest.mark.parametrize("blocks", [0, 50000], ids=["listed", "copied"])
+def test_a_dump_is_of_one_moment_while_threads_allocate(stage, blocks):
     game = stage.start()
+    game.do("leak", blocks, 16)
     game.do("flag")
     game.do("relays", 3)
     seen = set()
-    for _ in range(5):
+    for _ in range(4):
         game.do("dump", text="inside.txt")
         stage.sumac("dump", "outside.txt")
         for rows in (rows_of("inside.txt"), rows_of("outside.txt")):

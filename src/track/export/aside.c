@@ -128,10 +128,13 @@ void aside_end_copy(int error) {
 static void cover_with_zeros(int number, siginfo_t *fault, void *context) {
     (void)number, (void)context;
     uintptr_t page = align_down((uintptr_t)fault->si_addr, os_page_size());
+    static uintptr_t last_covered;
     if (fault->si_code <= 0) return;
-    if (!page || mmap((void *)page, os_page_size(), PROT_READ,
+    /* A second fault on a page is a write, which zeros do not cure. */
+    if (!page || page == last_covered || mmap((void *)page, os_page_size(), PROT_READ,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
         aside_end_copy(EFAULT);
+    last_covered = page;
 }
 
 static void survive_faults(void) {

@@ -161,15 +161,19 @@ struct moment {
     int copy_error; /* 0 in the copy */
 };
 
+static void describe_moment(struct draft *draft, const struct moment *moment) {
+    draft->process = describe_process(&draft->tables, draft->job->game);
+    draft->process.traits = traits_of(draft->job);
+    draft->process.resident_bytes = moment->resident_bytes;
+    write_flags_and_tags(draft);
+}
+
 static int write_snapshot(const struct snapshot_job *job, int file, const struct moment *moment) {
     uint64_t copied_at_ns = os_now_ns();
     struct draft draft;
     struct writer *writer = &draft.writer;
     start_draft(&draft, job, file);
-    draft.process = describe_process(&draft.tables, job->game);
-    draft.process.traits = traits_of(job);
-    draft.process.resident_bytes = moment->resident_bytes;
-    write_flags_and_tags(&draft);
+    describe_moment(&draft, moment);
 
     writer_begin_section(writer, SNAPSHOT_SPANS, sizeof(struct snapshot_span));
     heap_each_span(write_span, &draft);
@@ -183,6 +187,61 @@ static int write_snapshot(const struct snapshot_job *job, int file, const struct
                        &draft.families);
     draft.process.pause_ns = (moment->copy_error ? os_now_ns() : copied_at_ns) - moment->held_at_ns;
     return finish_draft(&draft);
+}
+
+struct listing {
+    uint64_t flag;
+    struct array blocks;
+};
+
+static void list_if_unflagged(const struct block *block, void *context) {
+    struct listing *listing = context;
+    if (block_is_unflagged(block, listing->flag)) array_append(&listing->blocks, block, 1);
+}
+
+/* Faults the list's memory in while the game still runs. */
+static void prepare_list(struct array *blocks) {
+    struct block_totals totals;
+    blocks_get_totals(&totals);
+    uint64_t since_flag = totals.allocations - flag_last_number();
+    size_t most = since_flag < totals.live_blocks ? since_flag : totals.live_blocks;
+    if (most && array_reserve(blocks, most + most / 16))
+        os_prefault(blocks->items, align_down(most * blocks->item_size, os_page_size()));
+}
+
+/* Only the headers are read with the game held: sites and stacks never change. */
+static int write_from_list(const struct snapshot_job *job, int file, struct moment *moment) {
+    if (gate_is_interrupted()) return EDEADLK;
+    struct draft draft;
+    struct listing listing = {.blocks = ARRAY_OF(struct block)};
+    prepare_list(&listing.blocks);
+    start_draft(&draft, job, file);
+    moment->held_at_ns = os_now_ns();
+    gates_close();
+    describe_moment(&draft, moment);
+    listing.flag = draft.process.flag;
+    blocks_each(list_if_unflagged, &listing);
+    gates_open();
+    draft.process.pause_ns = os_now_ns() - moment->held_at_ns;
+
+    writer_begin_section(&draft.writer, SNAPSHOT_BLOCKS, sizeof(struct snapshot_block));
+    ARRAY_EACH(const struct block, block, &listing.blocks) {
+        write_block(block, &draft);
+    }
+    writer_end_section(&draft.writer);
+    writer_add_section(&draft.writer, SNAPSHOT_PREVIEWS, &draft.families);
+    if (listing.blocks.failed) draft.writer.error = ENOMEM;
+    array_release(&listing.blocks);
+    return finish_draft(&draft);
+}
+
+/* Listing a block costs about as much as copying an OS page's entry, and unlike a copy it does not
+ * make the game fault on every page that it writes afterwards. */
+static bool listing_is_quicker(const struct snapshot_job *job, uint64_t resident_bytes) {
+    struct block_totals totals;
+    blocks_get_totals(&totals);
+    return job->wishes == CONTROL_ONLY_UNFLAGGED &&
+           totals.live_blocks <= resident_bytes / os_page_size();
 }
 
 static bool hold_game(void) {
@@ -206,6 +265,7 @@ static bool some_threads_are_unseen(const struct snapshot_job *job) {
 
 int snapshot_take(struct snapshot_job *job, int file) {
     struct moment moment = {.resident_bytes = proc_resident_bytes(), .held_at_ns = os_now_ns()};
+    if (listing_is_quicker(job, moment.resident_bytes)) return write_from_list(job, file, &moment);
     if (!hold_game()) return EDEADLK;
     if (job->on_held) job->on_held(job);
     if (job->wishes & CONTROL_SCAN) job->threads_unseen = some_threads_are_unseen(job);

@@ -1,6 +1,6 @@
 /* Taking a snapshot. The game is held only while the process is copied, and the copy does the
- * work. If no copy can be made, the blocks are written with the game held, and not scanned.
- * Every call needs a descriptor table of its own: make it aside or on the control thread. */
+ * work. If no copy can be made, the blocks are written with the game held, and not scanned. For
+ * a dump of a game with few blocks for its size, the blocks are listed instead. Every call needs a descriptor table of its own: make it aside or on the control thread. */
 #pragma once
 
 #include "track/export/control_protocol.h"
