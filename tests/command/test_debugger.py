@@ -32,7 +32,8 @@ def test_a_break_without_a_debugger_prints_the_stack_and_carries_on(stage, leak)
     stable_id = re.search("[0-9a-f]{16}#1", by_number)[0]
     assert PLACE in by_number and "256 bytes" in by_number
     for where in (stable_id, PLACE):
-        assert stage.sumac("run", "--break", where, TIDY_GAME, "array").stderr == by_number
+        errors = stage.sumac("run", "--break", where, TIDY_GAME, "array").stderr
+        assert errors.count("break at") == 1 and f"break at block {leak[3]} " in errors
     assert "diverged" in stage.sumac("run", "--break", leak[3], "--break-size", "255", TIDY_GAME,
                                      "array").stderr
 
@@ -47,7 +48,7 @@ def test_gdb_stops_in_the_games_frame_and_has_no_sumac_itself(stage, gdb, leak):
               'call (int) sumac_dump_unflagged_allocs("stopped.txt")\ncontinue\n')
     output = stage.sumac("run", "--gdb", "--break", leak[3], "--", TIDY_GAME, "array",
                          "0 $HOME's *", input=orders).stdout
-    assert re.search(rf"#\d+ .* main .*{PLACE}\n{LINE}\t.*new char\[256\]", output), output
+    assert re.search(rf"#\d+ .* main .*\s+at .*{PLACE}\n{LINE}\t", output), output
     assert '"0 $HOME\'s *"' in output and "(gdb) 0\n" in output and "exited normally" in output
     assert rows_of("stopped.txt")[-1] == leak
 

@@ -151,3 +151,14 @@ def test_contents_are_kept_only_on_request(stage, where):
     snapshot = take(stage, game, where, "--contents")
     assert [snapshot.preview(size) for size in (3001, 3002, 3003, 3004)] == [
         ("textures/grass.png", False), ("sounds/dör.ogg", True), ("a literal", True), None]
+
+
+def test_a_snapshot_saved_by_version_1_still_opens(stage):
+    """The files are never made again. The game's binary is gone, as on another machine."""
+    saved = SAVED / "game.sumac"
+    dump = stage.sumac("report", "--format", "dump", "--ids", saved).stdout
+    assert dump == (SAVED / "leaks.txt").read_text()
+    assert ("src/level.c", 27, 24) in [row[:3] for row in rows_of(SAVED / "leaks.txt")]
+    report = stage.sumac("report", "--top", "all", saved).stdout
+    assert all(part in report for part in ("lost", "held by", "textures/grass.png"))
+    assert Snapshot(saved).chain(1003)[0] == [1001, 1002, 1003]

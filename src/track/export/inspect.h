@@ -6,9 +6,6 @@
 #include "track/export/layout.h"
 #include "track/export/snapshot.h"
 
-/* The game's memory is read blindly, which the sanitizers must not take for a bug. */
-#define READS_ANYTHING __attribute__((no_sanitize("address", "thread")))
-
 /* Completes the section of blocks that has just ended, says in `process` how the scan went, and
  * writes the sections of verdicts, roots and previews. `last_previews` are added to those. */
 void inspect_blocks(const struct snapshot_job *job, int copy_error, struct writer *writer,

@@ -99,13 +99,18 @@ static void read_build_id(const struct layout *layout, const segment_header *not
     }
 }
 
+/* Without memcmp, which ThreadSanitizer watches, and its shadow has files mapped into it. */
+READS_ANYTHING static bool starts_like_elf(const volatile char *start) {
+    return start[0] == ELFMAG0 && start[1] == ELFMAG1 && start[2] == ELFMAG2 && start[3] == ELFMAG3;
+}
+
 static const ElfW(Ehdr) * elf_header_of(const struct layout *layout, const struct area *area) {
     const ElfW(Ehdr) *header = (const void *)area->start;
     if (area->offset || !area->inode || !area->readable || area->shared) return NULL;
     if (!strncmp(layout_name(layout, area), "/dev/", 5) &&
         strncmp(layout_name(layout, area), "/dev/shm/", 9) != 0)
         return NULL;
-    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return NULL;
+    if (!starts_like_elf((const char *)header)) return NULL;
     size_t size = area->end - area->start;
     bool fits = header->e_phentsize == sizeof(segment_header) && header->e_phoff < size &&
                 header->e_phnum * sizeof(segment_header) <= size - header->e_phoff;

@@ -5,6 +5,9 @@
 
 #include "track/export/tables.h"
 
+/* The game's memory is read blindly, which the sanitizers must not take for a bug. */
+#define READS_ANYTHING __attribute__((no_sanitize("address", "thread")))
+
 struct area {
     uintptr_t start, end;
     uint64_t offset, inode;

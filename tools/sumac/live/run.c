@@ -87,22 +87,21 @@ static void look_for_line(const char *program, const char *where) {
     symbols_free(symbols);
 }
 
-/* Goes from the trap, inside Sumac, to the frame that called it. It needs a gdb with Python. */
+/* Goes from a signal that Sumac raised (SI_TKILL is -6) to the game's frame. It needs a gdb with
+ * Python, whose stop events do not tell SIGTRAP from a step. */
 static const char select_game_frame[] =
     "python exec(\""
     "def sumac_on_stop(event):\\n"
-    "    if getattr(event, 'stop_signal', '') != 'SIGTRAP': return\\n"
-    "    frame, own = gdb.newest_frame(), None\\n"
-    "    for _ in range(32):\\n"
-    "        if frame is None: break\\n"
-    "        if 'libsumac' in (gdb.solib_name(frame.pc()) or ''): own = frame.older()\\n"
-    "        frame = frame.older()\\n"
-    "    frame = own\\n"
-    "    while frame and (gdb.solib_name(frame.pc()) or '').rpartition('/')[2].startswith(\\n"
-    "            ('libc.', 'libstdc++.')):\\n"
-    "        frame = frame.older()\\n"
-    "    if frame or own:\\n"
-    "        (frame or own).select()\\n"
+    "    try:\\n"
+    "        if gdb.parse_and_eval('$_siginfo')['si_code'] != -6: return\\n"
+    "    except gdb.error: return\\n"
+    "    frame, ours = gdb.newest_frame(), False\\n"
+    "    while frame:\\n"
+    "        module = (gdb.solib_name(frame.pc()) or '').rpartition('/')[2]\\n"
+    "        if not module.startswith(('libsumac', 'libc.', 'libstdc++.')): break\\n"
+    "        frame, ours = frame.older(), ours or module.startswith('libsumac')\\n"
+    "    if frame and ours:\\n"
+    "        frame.select()\\n"
     "        gdb.execute('frame')\\n"
     "gdb.events.stop.connect(sumac_on_stop)\")";
 
