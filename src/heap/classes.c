@@ -2,10 +2,11 @@
 
 #include <string.h>
 
-enum { FINE_MAX = 256, SLAB_GRANULES_LEAST = 4, SLAB_BLOCKS_LEAST = 8, BIN_CAPACITY_LEAST = 2 };
+enum { FINE_MAX = 256, SLAB_GRANULES_LEAST = 4, SLAB_BLOCKS_LEAST = 8, BIN_CAPACITY_LEAST = 1 };
 
-/* A block in a bin is soon used again. One in an outbox is of no use to anybody. */
-#define BIN_BYTES (32 * KB)
+/* A block in a bin is soon used again. One in an outbox is of no use to anybody, so the larger
+ * classes have none and send each block home at once. */
+#define BIN_BYTES (16 * KB)
 #define BUSY_BIN_BYTES (512 * KB)
 #define OUTBOX_BYTES (4 * KB)
 
@@ -43,7 +44,7 @@ void classes_start(void) {
             .starter_granules = granules_that_suit(size, size, 4),
             .bin_capacity = capacity_for(size, BIN_BYTES, BIN_CAPACITY_LEAST),
             .bin_slots = capacity_for(size, BUSY_BIN_BYTES, 1),
-            .outbox_capacity = capacity_for(size, OUTBOX_BYTES, 1),
+            .outbox_capacity = capacity_for(size, OUTBOX_BYTES, 0),
         };
         memset(&doubled_class_by_steps[previous / CLASS_STEP + 1], 2 * (int)index,
                (size - previous) / CLASS_STEP);

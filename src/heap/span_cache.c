@@ -7,7 +7,7 @@
 #define SPAN_CACHE_BYTES (8 * MB)
 
 /* Every thread empties slabs, and few gain from keeping many. */
-#define SLAB_CACHE_BYTES (256 * KB)
+#define SLAB_CACHE_BYTES (64 * KB)
 
 static struct span *take_at(struct thread_heap *heap, unsigned index) {
     struct span *span = heap->cached[index];
