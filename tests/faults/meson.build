@@ -1,6 +1,6 @@
 wraps = []
-foreach name : ['mmap64', 'mremap', 'munmap', 'madvise', 'mprotect', 'pthread_create', 'pwrite64',
-  'syscall']
+foreach name : ['mmap64', 'mremap', 'munmap', 'madvise', 'mprotect', 'pthread_attr_init',
+  'pwrite64', 'syscall']
   wraps += '-Wl,--wrap=' + name
 endforeach
 fault_scenario = executable('fault-scenario', 'saboteur.c', 'scenario.c',

@@ -16,7 +16,7 @@ REAL(mremap), __wrap_mremap;
 REAL(munmap), __wrap_munmap;
 REAL(madvise), __wrap_madvise;
 REAL(mprotect), __wrap_mprotect;
-REAL(pthread_create), __wrap_pthread_create;
+REAL(pthread_attr_init), __wrap_pthread_attr_init;
 REAL(pwrite64), __wrap_pwrite64;
 REAL(syscall), __wrap_syscall;
 
@@ -31,6 +31,7 @@ static struct plan {
 } * plan;
 
 static char *our_mapping;
+static bool access_was_denied;
 
 /* The first call may come before libc has the environment. There is one thread then. */
 static void read_plan(void) {
@@ -58,8 +59,12 @@ bool saboteur_has_struck(void) {
     return plan && plan->struck;
 }
 
-bool saboteur_struck_at(const char *kind) {
-    return saboteur_has_struck() && strcmp(plan->text, kind) == 0;
+bool saboteur_is_relentless(void) {
+    return saboteur_has_struck() && !plan->retired && strcmp(plan->text, "everything") == 0;
+}
+
+bool saboteur_has_denied_access(void) {
+    return access_was_denied;
 }
 
 void saboteur_retire(void) {
@@ -97,14 +102,16 @@ int __wrap_madvise(void *start, size_t size, int advice) {
 }
 
 int __wrap_mprotect(void *start, size_t size, int access) {
-    return fails("mprotect", ENOMEM) ? -1 : __real_mprotect(start, size, access);
+    if (!fails("mprotect", ENOMEM)) return __real_mprotect(start, size, access);
+    access_was_denied |= access != PROT_NONE;
+    return -1;
 }
 
-int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-                          void *(*run)(void *), void *argument) {
-    /* Sumac's threads have attributes, and the scenario's do not. */
-    if (attributes && fails("thread", EAGAIN)) return EAGAIN;
-    return __real_pthread_create(thread, attributes, run, argument);
+/* pthread_create is bound to a version, which --wrap does not reach. It is made to fail for real. */
+int __wrap_pthread_attr_init(pthread_attr_t *attributes) {
+    int error = __real_pthread_attr_init(attributes);
+    if (fails("thread", 0)) pthread_attr_setguardsize(attributes, SIZE_MAX - 64 * MB);
+    return error;
 }
 
 ssize_t __wrap_pwrite64(int file, const void *data, size_t size, off64_t offset) {

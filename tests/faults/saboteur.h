@@ -8,7 +8,12 @@
 
 /* Whether a call has been made to fail yet, in this process or in a copy of it. */
 bool saboteur_has_struck(void);
-bool saboteur_struck_at(const char *kind);
+
+/* Whether every call fails by now. */
+bool saboteur_is_relentless(void);
+
+/* Whether memory that was to become accessible again has stayed shut. */
+bool saboteur_has_denied_access(void);
 
 /* From now on every call succeeds. */
 void saboteur_retire(void);

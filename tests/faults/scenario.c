@@ -117,10 +117,9 @@ static void grow_a_huge_block(void) {
     resize(5, 80 * MB);
     resize(5, 200 * MB);
     resize(5, 100 * MB);
-    allocate(6, 70 * MB, ZEROED);
     release(5);
-    release(6);
-    allocate(5, 70 * MB, ZEROED);
+    /* Once madvise fails, this is a slow memset, and once is enough. */
+    allocate(5, 70 * MB, saboteur_is_relentless() ? PLAIN : ZEROED);
     release(5);
     sumac_trim();
 }
@@ -175,8 +174,8 @@ static void require_recovery(void) {
     sumac_trim();
     struct sumac_heap_stats stats;
     sumac_get_heap_stats(&stats, sizeof stats);
-    REQUIRE(stats.in_use == 0 || saboteur_struck_at("mprotect"), "%zu bytes were lost",
-            stats.in_use); /* a fenced block that stays inaccessible can never be used again */
+    /* A fenced block that stays shut can never be used again. */
+    REQUIRE(!stats.in_use || saboteur_has_denied_access(), "%zu bytes were lost", stats.in_use);
 }
 
 #define STEP(call) (call, audit())

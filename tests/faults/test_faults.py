@@ -15,7 +15,8 @@ SETUPS = {
     "scarce": ("huge_pages=off", ["mmap", "mremap", "munmap", "everything"]),
     "reserved": ("reserve=1M,limit=400M,huge_pages=off", ["madvise", "everything"]),
     "tracked": (TRACKED, MEMORY + ["thread", "write"]),
-    "fenced": (TRACKED + ",control=0,guard_pages=4000-5000,event_log=log", ["mprotect", "write"]),
+    "fenced": (TRACKED + ",control=0,guard_pages=4000-5000,event_log=log",
+               ["mprotect", "write", "everything"]),
 }
 
 
@@ -25,14 +26,20 @@ def limit_addresses():
     resource.setrlimit(resource.RLIMIT_AS, (1 << 60 if hard < 0 else hard, hard))
 
 
+@pytest.fixture(scope="module")
+def control(tmp_path_factory):
+    """A directory for sockets, whose paths must be short."""
+    return tmp_path_factory.mktemp("control")
+
+
 @pytest.mark.parametrize("setup, kind",
                          [(name, kind) for name, (_, kinds) in SETUPS.items() for kind in kinds])
-def test_each_failure_ends_in_success_or_a_clean_error(setup, kind, tmp_path):
+def test_each_failure_ends_in_success_or_a_clean_error(setup, kind, tmp_path, control):
     options = SETUPS[setup][0]
     for number in itertools.count(1):
         fault = f"{kind} {number}"
         env = dict(os.environ, SUMAC_OPTIONS=options, SUMAC_TEST_FAULT=fault,
-                   XDG_RUNTIME_DIR=str(tmp_path))
+                   SUMAC_CONTROL_DIR=str(control))
         result = run(SCENARIO, env=env, cwd=tmp_path,
                      preexec_fn=limit_addresses if setup == "scarce" else None)
         assert result.returncode == 0, f"{fault}: {result.stderr}"

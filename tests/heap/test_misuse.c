@@ -14,7 +14,7 @@ static void start_plain(void) {
 TestSuite(misuse, .init = start_plain, .timeout = 300);
 TestSuite(validator, .init = start_plain, .timeout = 300);
 
-static char *target;
+static char *target, *neighbour;
 
 /* A small block's free is looked at when the thread's cache is emptied. */
 static void free_target(void) {
@@ -24,6 +24,19 @@ static void free_target(void) {
 
 static void free_target_twice(void) {
     heap_free_fast(target);
+    heap_free_fast(target);
+}
+
+static void free_target_twice_with_another_between(void) {
+    heap_free_fast(target);
+    heap_free_fast(neighbour);
+    free_target();
+}
+
+/* Each free reaches the owner's slab before the owner looks. */
+static void send_target_twice(void) {
+    heap_free_fast(target);
+    heap_collect_thread();
     free_target();
 }
 
@@ -44,6 +57,7 @@ static void require_caught(void (*deed)(void), const char *words) {
 static void allocate_target(void *size) {
     heap_alloc(*(size_t *)size); /* keeps the slab and the page alive */
     target = heap_alloc(*(size_t *)size);
+    neighbour = heap_alloc(*(size_t *)size);
 }
 
 static size_t sizes[] = {48, 5000, 100 * KB, 2 * MB};
@@ -52,6 +66,13 @@ Test(misuse, a_second_free_straight_after_the_first) {
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         allocate_target(&sizes[i]);
         require_caught(free_target_twice, "double free");
+    }
+}
+
+Test(misuse, a_second_free_soon_after_the_first) {
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        allocate_target(&sizes[i]);
+        require_caught(free_target_twice_with_another_between, "double free");
     }
 }
 
@@ -67,6 +88,10 @@ Test(misuse, a_second_free_of_another_threads_block) {
     heap_alloc(1);
     on_new_thread(allocate_target, &sizes[0]);
     require_caught(free_target_twice, "double free");
+    require_caught(free_target_twice_with_another_between, "double free");
+    /* Here only the slab is known. */
+    struct death death = death_of(send_target_twice);
+    cr_assert(death.signal == SIGABRT && strstr(death.said, "double free"), "%s", death.said);
     free_target();
     require_caught(free_target, "double free");
 }
@@ -127,6 +152,7 @@ Test(validator, notices_damage_to_any_kind_of_span) {
     }
     REQUIRE_NOTICED(address_map_span(large)->use);
     REQUIRE_NOTICED(address_map_span(freed)->use);
+    REQUIRE_NOTICED(address_map_span(freed)->node.size);
     REQUIRE_NOTICED(address_map_span(freed)->node.red);
     REQUIRE_NOTICED(address_map_span(small)->block_size);
     REQUIRE_NOTICED(address_map_span(small)->available);

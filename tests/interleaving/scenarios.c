@@ -67,6 +67,17 @@ static void prepare_late_sender(void) {
     as_thread(SENDER, system_run_destructors);
 }
 
+/* A third block stays, so the slab changes hands instead of dissolving. */
+static void allocate_third(void) {
+    allocate(2);
+    heap_collect_thread();
+}
+
+static void prepare_survivor(void) {
+    prepare_late_sender();
+    as_thread(OWNER, allocate_third);
+}
+
 static void prepare_orphans(void) {
     prepare_late_sender();
     as_thread(OWNER, system_run_destructors);
@@ -106,6 +117,13 @@ static void free_second_and_vanish(void) {
     system_end_thread();
 }
 
+static void end_and_return(void) {
+    system_run_destructors();
+    allocate(3);
+    release(3);
+    end();
+}
+
 static void trim_and_allocate(void) {
     heap_trim();
     allocate(2);
@@ -142,6 +160,8 @@ const struct scenario scenarios[] = {
     {"both-exit-trim", prepare_two_blocks, {free_second_and_end, free_first_and_end, trim}, check},
     {"unnoticed-exit", prepare_late_sender, {free_second_and_vanish, free_first, trim}, check},
     {"late-frees", prepare_late_sender, {end, free_both, trim}, check},
+    {"survivor", prepare_survivor, {end, free_both, trim}, check},
+    {"call-after-exit", prepare_late_sender, {end_and_return, free_first, trim}, check},
     {"two-senders", prepare_late_senders, {trim_and_allocate, free_first, free_second}, check},
     {"adoption", prepare_orphans, {trim, free_first, allocate_and_flush}, check},
 };
