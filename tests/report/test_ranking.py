@@ -60,6 +60,14 @@ def test_by_line_merges_stacks(tmp_path):
     assert [group["bytes"] for group in groups("--by-line", path)] == [11, 7]
 
 
+def test_one_line_with_many_stacks_leaves_room_for_the_next_leak(tmp_path):
+    paths = series(tmp_path, {**{f"f/{n}": [10, 20, 30] for n in range(100)}, "g": [1, 2, 3]})
+    lines = report(*paths).splitlines()
+    assert lines[4] == "    and 98 more stacks like it from this line: 2.9 KB in 98 blocks"
+    assert lines[5] == "101. growing 1 B/cycle  g:1"
+    assert "like it" not in report("--top", "5", *paths)
+
+
 def test_one_cycle_cannot_show_growth_every_time(tmp_path):
     whole = document(*series(tmp_path, {"f": [1, 2]}))
     assert summary(whole["groups"]) == [("f", "once")] and "three or more" in whole["notes"][0]

@@ -93,6 +93,10 @@ static inline guint analysis_cycles(const struct analysis *analysis) {
 
 struct group *group_new(struct analysis *analysis);
 
+/* For hash tables in which groups are equal if they differ only in their stacks. */
+guint group_line_hash(const void *pointer);
+gboolean group_line_equal(const void *left, const void *right);
+
 /* Works out the trends, merges groups, and fills in `ranked`. */
 void rank_groups(struct analysis *analysis, bool by_line);
 

@@ -80,12 +80,12 @@ static const void *place_of(const struct group *group) {
     return group->origin.file ? (const void *)group->origin.file : group->origin.frame;
 }
 
-static guint line_hash(const void *pointer) {
+guint group_line_hash(const void *pointer) {
     const struct group *group = pointer;
     return g_direct_hash(place_of(group)) + group->origin.line;
 }
 
-static gboolean line_equal(const void *left, const void *right) {
+gboolean group_line_equal(const void *left, const void *right) {
     const struct group *a = left, *b = right;
     return place_of(a) == place_of(b) && a->origin.line == b->origin.line &&
            a->key.tag == b->key.tag && a->key.resized == b->key.resized;
@@ -120,8 +120,8 @@ static void add_to_line(GHashTable *lines, struct group *group) {
 /* Groups that have emptied are part of their line's history. Without them, a menu that is
  * reloaded from another caller each time would seem to be new. */
 static GHashTable *emptied_by_line(struct analysis *analysis) {
-    GHashTable *lines =
-        g_hash_table_new_full(line_hash, line_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    GHashTable *lines = g_hash_table_new_full(group_line_hash, group_line_equal, NULL,
+                                              (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < analysis->owned->len; i++) {
         struct group *group = analysis->owned->pdata[i];
         if (group->live.blocks || !group->last_seen_in) continue;
@@ -157,8 +157,8 @@ void rank_groups(struct analysis *analysis, bool by_line) {
 
     analysis->ranked = g_ptr_array_new();
     g_autoptr(GHashTable) emptied = emptied_by_line(analysis);
-    g_autoptr(GHashTable) lines =
-        g_hash_table_new_full(line_hash, line_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) lines = g_hash_table_new_full(group_line_hash, group_line_equal, NULL,
+                                                        (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < analysis->by_stack->len; i++) {
         struct group *group = analysis->by_stack->pdata[i];
         if (by_line || group->trend == TREND_RISING || group->trend == TREND_ONCE)

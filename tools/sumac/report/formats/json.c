@@ -6,7 +6,7 @@ struct document {
     const struct analysis *analysis;
     FILE *out;
     GString *buffer, *opening;
-    GHashTable *frame_numbers; /* the index of each frame in `frames` */
+    GHashTable *frame_numbers; /* 1 + the index of each frame in `frames` */
     GPtrArray *frames;
     GPtrArray *stack; /* scratch */
 };
@@ -84,14 +84,19 @@ static json_t *holders_value(const struct analysis *analysis, const struct group
                      "chain", links, "left_out", json_integer(chain.left_out));
 }
 
-/* The frame's place in the document's `frames`, as text. */
-static const char *frame_number(struct document *document, void *frame) {
-    char *number = g_hash_table_lookup(document->frame_numbers, frame);
-    if (number) return number;
-    number = g_strdup_printf("%u", document->frames->len);
-    g_hash_table_insert(document->frame_numbers, frame, number);
-    g_ptr_array_add(document->frames, frame);
-    return number;
+/* Appends the frame's place in the document's `frames`, several times faster than printf. */
+static void add_frame_number(GString *text, struct document *document, void *frame) {
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(document->frame_numbers, frame));
+    if (!number) {
+        g_ptr_array_add(document->frames, frame);
+        number = document->frames->len;
+        g_hash_table_insert(document->frame_numbers, frame, GUINT_TO_POINTER(number));
+    }
+    number--;
+    char digits[10], *end = digits + sizeof digits, *first = end;
+    do *--first = (char)('0' + number % 10);
+    while (number /= 10);
+    g_string_append_len(text, first, end - first);
 }
 
 static void set_amounts(json_t *object, const struct analysis *analysis,
@@ -152,7 +157,7 @@ static void put_group(struct document *document, const char *before, const struc
     g_string_append(opening, "{\"stack\":[");
     for (guint i = 0; i < document->stack->len; i++) {
         if (i) g_string_append_c(opening, ',');
-        g_string_append(opening, frame_number(document, document->stack->pdata[i]));
+        add_frame_number(opening, document, document->stack->pdata[i]);
     }
     g_string_append(opening, "],");
     put_with(document, opening->str, group_value(document->analysis, group, own), JSON_EMBED);
@@ -161,7 +166,7 @@ static void put_group(struct document *document, const char *before, const struc
 
 void write_json_document(const struct analysis *analysis, guint groups, json_t *more, FILE *out) {
     g_autoptr(GString) buffer = g_string_new(NULL);
-    g_autoptr(GHashTable) frame_numbers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) frame_numbers = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) opening = g_string_new(NULL);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     g_autoptr(GPtrArray) stack = g_ptr_array_new();

@@ -2,7 +2,7 @@
 #include "report/formats/formats.h"
 
 #include "common/common.h"
-#include "symbols/escape.h"
+#include "report/formats/shortlist.h"
 
 #include <inttypes.h>
 #include <sys/ioctl.h>
@@ -170,21 +170,31 @@ static void put_callers(struct screen *screen, const struct analysis *analysis,
     end_line(screen);
 }
 
-static void put_group(struct screen *screen, const struct analysis *analysis, guint rank,
-                      bool whole_stack) {
-    const struct group *group = analysis->ranked->pdata[rank];
-    put(screen, PLAIN, "%2u. ", rank + 1);
+static void put_whole_stack(struct screen *screen, const struct analysis *analysis,
+                            const struct group *group) {
+    struct address stack[SNAPSHOT_MAX_DEPTH];
+    size_t depth = site_stack(analysis->sites, group->site, stack), start = screen->text->len;
+    symbols_add_stack(analysis->symbols, screen->text, INDENT "  ", stack, depth);
+    for (const char *at = screen->text->str + start; *at; at++) screen->rows += *at == '\n';
+}
+
+static void put_group(struct screen *screen, const struct analysis *analysis,
+                      const struct entry *entry, bool whole_stack) {
+    const struct group *group = analysis->ranked->pdata[entry->rank];
+    put(screen, PLAIN, "%2u. ", entry->rank + 1);
     put_heading(screen, analysis, group);
     put_amounts(screen, analysis, group);
     put_contents(screen, analysis, group);
     put_holders(screen, analysis, group);
-    if (!whole_stack) {
+    if (whole_stack)
+        put_whole_stack(screen, analysis, group);
+    else
         put_callers(screen, analysis, group);
-        return;
-    }
-    struct address stack[SNAPSHOT_MAX_DEPTH];
-    size_t depth = site_stack(analysis->sites, group->site, stack);
-    symbols_add_stack(analysis->symbols, screen->text, INDENT "  ", stack, depth);
+    if (!entry->alike) return;
+    put(screen, DIM, INDENT "and %u more stack%s like it from this line: ", entry->alike,
+        plural(entry->alike));
+    put_tally(screen, entry->alike_live);
+    end_line(screen);
 }
 
 static void put_totals(struct screen *screen, const struct analysis *analysis, guint shown) {
@@ -242,21 +252,25 @@ static void put_sentences(struct screen *screen, GPtrArray *sentences, guint mos
     g_ptr_array_unref(sentences);
 }
 
-static void put_footer(struct screen *screen, const struct analysis *analysis, guint shown) {
+static void put_footer(struct screen *screen, const struct analysis *analysis,
+                       const GArray *entries) {
+    guint shown = entries->len,
+          reached = shown ? g_array_index(entries, struct entry, shown - 1).rank + 1 : 0;
     if (shown) end_line(screen);
     put_totals(screen, analysis, shown);
     put_tags(screen, analysis->snapshot);
     put_suppressed(screen, analysis->suppressions);
     put_sentences(screen, analysis_notes(analysis), G_MAXUINT);
-    put_sentences(screen, analysis_advice(analysis, shown), ADVICE_SHOWN);
+    put_sentences(screen, analysis_advice(analysis, reached), ADVICE_SHOWN);
 }
 
-static void put_report(struct screen *screen, const struct analysis *analysis, guint shown,
-                       bool stacks) {
+static void put_report(struct screen *screen, const struct analysis *analysis,
+                       const GArray *entries, bool stacks) {
     g_string_truncate(screen->text, 0);
     screen->rows = 0;
-    for (guint i = 0; i < shown; i++) put_group(screen, analysis, i, stacks);
-    put_footer(screen, analysis, shown);
+    for (guint i = 0; i < entries->len; i++)
+        put_group(screen, analysis, &g_array_index(entries, struct entry, i), stacks);
+    put_footer(screen, analysis, entries);
 }
 
 void write_text(const struct analysis *analysis, const struct layout *layout, FILE *out) {
@@ -267,9 +281,10 @@ void write_text(const struct analysis *analysis, const struct layout *layout, FI
     struct screen screen = {.text = text, .colour = wants_colour(out), .width = size.ws_col};
 
     /* Start with more groups than can fit, and drop them until the rest do. */
-    guint shown = layout_count(layout, analysis->ranked, rows / (layout->stacks ? 4 : 2));
-    put_report(&screen, analysis, shown, layout->stacks);
-    while (layout->top < 0 && screen.rows > rows && shown > 1)
-        put_report(&screen, analysis, --shown, layout->stacks);
+    g_autoptr(GArray) entries =
+        shortlist(analysis, layout_count(layout, analysis->ranked, rows / 2), layout->top < 0);
+    put_report(&screen, analysis, entries, layout->stacks);
+    while (layout->top < 0 && screen.rows > rows && entries->len > 1)
+        put_report(&screen, analysis, g_array_set_size(entries, entries->len - 1), layout->stacks);
     fputs(text->str, out);
 }
