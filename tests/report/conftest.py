@@ -1,5 +1,5 @@
 import pytest
-from forge import HELD, ROOTS, NONE, FLAGS, Forge
+from forge import FLAGS, HELD, NONE, ROOTS, Forge
 from reporting import BUILT, HOSTILE, play_cycles
 
 

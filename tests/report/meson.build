@@ -25,5 +25,5 @@ foreach name, parts : {
     scripts += files('test_@0@.py'.format(file))
   endforeach
   test(name, pytest, args: pytest_args + scripts, env: test_env, suite: 'report', timeout: 120,
-    depends: [sumac_command, report_programs])
+    depends: [sumac_command, libsumac_archive, report_programs])
 endforeach

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from ctypes.util import find_library
 
 import pytest
 from forge import Forge, build_id
@@ -30,8 +31,8 @@ def marked(marker):
     return str(LINES), line_of(LINES, f"// {marker}")
 
 
-def snapshot_of(binary, directory, *arguments, options=""):
-    must(binary, *arguments, directory / "snap", env=environment(f"track=1,{options}"))
+def snapshot_of(binary, directory, *arguments, options="", preload=True):
+    must(binary, *arguments, directory / "snap", env=environment(f"track=1,{options}", preload))
     return directory / "snap"
 
 
@@ -133,6 +134,23 @@ def test_another_machine_needs_only_the_debug_file(tmp_path, layout):
     game.unlink()
     assert f"{game} was not found" in report(snapshot) and identity in report(snapshot)
     assert by_size("--debug-dir", tmp_path / "store", snapshot)[304] == LEAK
+
+
+@pytest.mark.skipif(not find_library("debuginfod"), reason="libdebuginfod is not installed")
+def test_debuginfod_is_asked_only_on_request(tmp_path, monkeypatch):
+    game = build_game(tmp_path)
+    split_off(game, tmp_path / "server" / "buildid" / build_id(game) / "debuginfo")
+    snapshot = snapshot_of(game, tmp_path)
+    monkeypatch.setenv("DEBUGINFOD_URLS", (tmp_path / "server").as_uri())
+    monkeypatch.setenv("DEBUGINFOD_CACHE_PATH", str(tmp_path / "cache"))
+    assert by_size(snapshot)[304][1] == 0
+    assert by_size("--debuginfod", snapshot)[304] == LEAK
+
+
+def test_sumac_inside_the_program_is_not_the_game(tmp_path):
+    must("gcc", "-g", "-O2", "-DALONE", f"-I{SOURCE}/include", PLUGIN, "-o", tmp_path / "game",
+         LIBRARY.with_suffix(".a"), "-ldl", "-lpthread")
+    assert by_size(snapshot_of(tmp_path / "game", tmp_path, preload=False))[304] == LEAK
 
 
 def test_debug_information_shared_by_dwz(tmp_path):

@@ -6,6 +6,7 @@
 #include "report/window.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { MOST_SNAPSHOTS = 1000 };
 
@@ -116,12 +117,16 @@ static char *choose_scope(const struct request *request, struct analysis *analys
 }
 
 static void write_report(const struct request *request, struct analysis *analysis, FILE *out) {
+    /* Progress would land among the rows. */
+    bool to_terminal = isatty(fileno(out));
     if (!request->format->write) {
+        if (to_terminal) progress_disable();
         dump_write(analysis->sites, &analysis->filter, analysis->suppressions, request->ids, out);
         dump_explain(analysis->sites, analysis->suppressions);
         return;
     }
     analysis_run(analysis, request->by_line);
+    if (to_terminal) progress_disable();
     request->format->write(analysis, &request->layout, out);
     analysis_clear(analysis);
 }
