@@ -98,8 +98,7 @@ def test_a_game_builds_sumac_as_a_meson_subproject(install, tmp_path):
     game = shutil.copytree(CONSUMER, tmp_path / "my game")
     (game / "subprojects").mkdir()
     (game / "subprojects" / "sumac").symlink_to(os.environ["SUMAC_TEST_SUBPROJECT"])
-    install.run("meson", "setup", game / "build", game, "--force-fallback-for=sumac",
-                "-Dsumac:command=disabled")
+    install.run("meson", "setup", game / "build", game, "--force-fallback-for=sumac")
     install.run("ninja", "-C", game / "build")
     assert "subprojects" in install.run("ldd", game / "build" / "linked")
     assert_games_work(install, game / "build", "linked", "engine")

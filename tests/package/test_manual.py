@@ -16,12 +16,8 @@ needs_completion = pytest.mark.skipif(not BASH_COMPLETION.exists(),
                                       reason="bash-completion is not installed")
 
 
-def page_path(install, name):
-    return next(install.prefix.glob(f"share/man/man{name[-1]}/{name}*"))
-
-
 def page(install, name):
-    path = page_path(install, name)
+    (path,) = install.prefix.glob(f"share/man/man{name[-1]}/{name}*")
     data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
     return data.decode().replace("\\-", "-")
 
@@ -82,7 +78,8 @@ def test_the_api_pages_cover_every_header(install):
 
 @pytest.mark.skipif(not shutil.which("mandoc"), reason="mandoc is not installed")
 def test_the_pages_are_well_formed(install):
-    install.run("mandoc", "-Tlint", "-Wwarning", *[page_path(install, name) for name in PAGES])
+    for name in PAGES:
+        install.run("mandoc", "-Tlint", "-Wwarning", input=page(install, name))
 
 
 def complete(install, *lines, cwd=None):
