@@ -1,0 +1,1 @@
+textures_example = executable('textures', 'textures.c', dependencies: sumac_dep)

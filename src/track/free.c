@@ -71,10 +71,30 @@ static void write_off(struct header *home, const struct header *salvaged, size_t
     tag_move(salvaged->tag, salvaged->size, 0, 0);
 }
 
+static uint32_t module_of(uint32_t site) {
+    uint32_t stack = site_get(site)->stack;
+    return stack == STACK_EMPTY ? STACK_NO_MODULE : stack_top(stack).module;
+}
+
+/* A library with a C++ runtime of its own, or loaded with RTLD_DEEPBIND, has operators that call
+ * malloc and free. Its objects then seem mismatched when they cross to or from other modules. */
+static bool may_be_other_operator(uint32_t c_site, uint32_t cxx_site) {
+    uint32_t index = module_of(c_site);
+    if (index == STACK_NO_MODULE || index == module_of(cxx_site)) return false;
+    const struct stack_module *module = stack_module(index);
+    return !module->is_program && !strstr(module->path, "/libc.so") &&
+           !strstr(module->path, "/libc-2.");
+}
+
 static void check_claim(const struct header *header, struct claim claim) {
     enum occasion occasion = claim.notice.occasion == BY_REALLOC ? BY_FREE : claim.notice.occasion;
     bool mismatched = header->kind != occasion;
     if (!mismatched && (claim.size == TRACK_NO_SIZE || claim.size == header->size)) return;
+    if (mismatched && header->kind == TRACK_MALLOC &&
+        may_be_other_operator(header->site, claim.notice.site))
+        return;
+    if (mismatched && occasion == BY_FREE && may_be_other_operator(claim.notice.site, header->site))
+        return;
     fault_report(&(struct fault){.kind = mismatched ? FAULT_MISMATCH : FAULT_WRONG_SIZE,
                                  .notice = claim.notice,
                                  .home = header,

@@ -36,6 +36,16 @@ static struct header *resize_in_place(struct track_thread *thread, struct header
     return home;
 }
 
+/* Programs count on shrinking never failing, so a block for which there is no room stays put. */
+static struct header *shrink_in_full_heap(struct track_thread *thread, struct header *header,
+                                          size_t capacity, struct order order) {
+    if (header->fenced || order.header.size > header->size) return NULL;
+    order.header.alignment_log2 = header->alignment_log2;
+    life_uncount(thread, header, capacity);
+    life_begin_at(thread, header, order, order.header.size);
+    return header;
+}
+
 /* One passage of the gate covers both blocks, so that no dump has both or neither. */
 static struct header *resize(struct track_thread *thread, struct header *header, size_t capacity,
                              struct order order) {
@@ -45,6 +55,7 @@ static struct header *resize(struct track_thread *thread, struct header *header,
     struct header *home = resize_in_place(thread, header, capacity, order);
     bool copied = !home && (home = life_begin(thread, order, old.size));
     if (copied) memcpy(header_bytes(home), header_bytes(header), min_size(old.size, home->size));
+    if (!home) home = shrink_in_full_heap(thread, header, capacity, order);
     if (home && watch_frees()) {
         gate_leave(thread);
         watch_free(&old, site);

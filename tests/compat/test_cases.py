@@ -22,8 +22,6 @@ ONLY_PRELOADED = (
 )
 # Where Sumac still differs from glibc, by case: the heaps on which it does.
 KNOWN_FAILURES = {
-    "objects_cross_to_and_from_a_deepbind_plugin": ["tracked"],
-    "realloc_shrinks_in_a_full_heap": ["tracked"],
 }
 
 

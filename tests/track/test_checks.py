@@ -163,6 +163,13 @@ def test_a_double_free_is_named_without_a_quarantine():
     expect(misuse("double_free 24", "quarantine=0"), *ERRORS["double_free 24"])
 
 
+@pytest.mark.parametrize("options, is_cut", [("", True), ("free_stacks=all", False)])
+def test_a_call_that_frees_often_still_gives_its_line(options, is_cut):
+    result = misuse("double_free_by_busy_call", options)
+    said = expect(result, double_free(8), lines("busy", "free", freed=True))
+    assert (len(said.stacks["freed at"]) == 1) == is_cut == ("free_stacks=all" in result.stderr)
+
+
 def fenced_overrun(size):
     return f"overrun: {block(size)} was read or written past its end, at offset {size}"
 

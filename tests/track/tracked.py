@@ -9,10 +9,10 @@ PROGRAMS = BUILD / "tests" / "track"
 SOURCES = SOURCE / "tests" / "track" / "programs"
 
 
-def play(program, *words, options="", **keywords):
+def play(program, *words, options="", cwd=None, **variables):
     """Run a program that is linked with Sumac, with tracking on."""
-    env = environment(f"track=1,{options}", preload=False)
-    return run(PROGRAMS / program, *words, env=env, **keywords)
+    env = environment(f"track=1,{options}", preload=False, **variables)
+    return run(PROGRAMS / program, *words, env=env, cwd=cwd)
 
 
 def place(source, marker):

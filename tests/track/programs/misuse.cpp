@@ -85,6 +85,15 @@ void double_free() {
     free(block);                            // twice noticed
 }
 
+void double_free_by_busy_call() {
+    char *block = nullptr;
+    for (int i = 0; i < 1000; i++) {
+        block = hidden(malloc(8)); // busy made
+        free(hidden(block));       // busy freed
+    }
+    free(block); // busy noticed
+}
+
 void double_free_across_threads() {
     int *block = new int;                     // threads made
     std::thread([=] { delete block; }).join(); // threads freed
@@ -279,7 +288,7 @@ int main(int argc, char **argv) {
         SCENARIO(overrun), SCENARIO(overread), SCENARIO(overrun_aligned),
         SCENARIO(overrun_then_realloc), SCENARIO(overrun_then_check), SCENARIO(overrun_never_freed),
         SCENARIO(overrun_into_neighbour), SCENARIO(underrun), SCENARIO(underrun_aligned),
-        SCENARIO(double_free), SCENARIO(double_free_across_threads), SCENARIO(realloc_after_free),
+        SCENARIO(double_free), SCENARIO(double_free_by_busy_call), SCENARIO(double_free_across_threads), SCENARIO(realloc_after_free),
         SCENARIO(free_after_realloc_moved), SCENARIO(free_interior), SCENARIO(realloc_interior),
         SCENARIO(free_stack), SCENARIO(realloc_stack), SCENARIO(free_static),
         SCENARIO(realloc_static), SCENARIO(delete_stack), SCENARIO(free_unwritten_pointer),

@@ -1,0 +1,21 @@
+#include "fixture.h"
+
+#include "os/options.h"
+#include "track/fence.h"
+#include "track/quarantine.h"
+
+const char sumac_default_options[] = "track=1,control=0";
+
+static void fail(const char *message, void *context) {
+    (void)context;
+    cr_assert_fail("%s", message);
+}
+
+void start_tracking(const char *more_options) {
+    cr_assert(sumac_is_tracking());
+    options_parse(&options, more_options, fail, NULL);
+    os_remember_stderr(); /* the test may have redirected it */
+    fill_start();
+    quarantine_start();
+    fence_start();
+}
