@@ -3,6 +3,7 @@ core_sources += files(
   'blocks.c',
   'break.c',
   'check.c',
+  'claim.c',
   'debugger.c',
   'event_log.c',
   'fault.c',
