@@ -29,7 +29,8 @@ SUMAC_BEGIN_C
                    NULL, NULL)
 
 /* `member` points to as many elements as the integer field `count` says. */
-#define SUMAC_GC_ARRAY(type, member, count, element) SUMAC_GC_MAP(type, member, count, element, NULL)
+#define SUMAC_GC_ARRAY(type, member, count, element)                                               \
+    SUMAC_GC_MAP(type, member, count, element, NULL)
 
 /* A hash table: `member` points to `capacity` entries, of which only those in use are looked at. */
 #define SUMAC_GC_MAP(type, member, capacity, element, in_use)                                      \
@@ -187,9 +188,9 @@ struct sumac_gc_stats {
 SUMAC_API void sumac_gc_get_stats(struct sumac_gc_stats *stats, size_t size);
 
 struct sumac_gc_link {
-    void *address;          /* of an object, or in the first link of a holder */
+    void *address; /* of an object, or in the first link of a holder */
     const char *class_name;
-    const char *field;      /* that leads to the next link; NULL in the last */
+    const char *field; /* that leads to the next link; NULL in the last */
 };
 
 /* The shortest chain from a root to the object. Copies up to `capacity` links, root first, and

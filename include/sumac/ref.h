@@ -80,22 +80,27 @@ static inline void *sumac_ref_base(sumac_ref *ref, size_t offset) {
     return ref ? (char *)ref - offset : NULL;
 }
 
-/* Inlined even without optimisation, so that the site in a report is the game's. */
+/* Inlined even without optimisation, so that the site in a report is the game's. The empty asm
+ * keeps the checked call from becoming a jump, which would lose the caller's frame. */
 __attribute__((always_inline)) static inline void sumac_retain(sumac_ref *ref) {
     if (!ref) return;
-    if (__builtin_expect(__atomic_load_n(&sumac_refs_are_checked, __ATOMIC_RELAXED), 0))
+    if (__builtin_expect(__atomic_load_n(&sumac_refs_are_checked, __ATOMIC_RELAXED), 0)) {
         sumac_retain_checked(ref);
-    else
+        __asm__ volatile("");
+    } else {
         __atomic_fetch_add(&ref->sumac_count, 1, __ATOMIC_RELAXED);
+    }
 }
 
 /* Each release pairs with the last, so the destructor sees what every owner wrote. */
 __attribute__((always_inline)) static inline void sumac_release(sumac_ref *ref) {
     if (!ref) return;
-    if (__builtin_expect(__atomic_load_n(&sumac_refs_are_checked, __ATOMIC_RELAXED), 0))
+    if (__builtin_expect(__atomic_load_n(&sumac_refs_are_checked, __ATOMIC_RELAXED), 0)) {
         sumac_release_checked(ref);
-    else if (__atomic_sub_fetch(&ref->sumac_count, 1, __ATOMIC_ACQ_REL) == 0)
+        __asm__ volatile("");
+    } else if (__atomic_sub_fetch(&ref->sumac_count, 1, __ATOMIC_ACQ_REL) == 0) {
         sumac_ref_die(ref);
+    }
 }
 
 SUMAC_END_C

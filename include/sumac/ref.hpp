@@ -110,11 +110,19 @@ public:
     explicit operator bool() const noexcept {
         return object_ != nullptr;
     }
-    friend bool operator==(const Ref &a, const Ref &b) noexcept {
-        return a.object_ == b.object_;
+    template <class U>
+    bool operator==(const Ref<U> &other) const noexcept {
+        return object_ == other.get();
     }
-    friend bool operator!=(const Ref &a, const Ref &b) noexcept {
-        return a.object_ != b.object_;
+    template <class U>
+    bool operator!=(const Ref<U> &other) const noexcept {
+        return object_ != other.get();
+    }
+    bool operator==(std::nullptr_t) const noexcept {
+        return !object_;
+    }
+    bool operator!=(std::nullptr_t) const noexcept {
+        return object_;
     }
     friend bool operator<(const Ref &a, const Ref &b) noexcept {
         return reinterpret_cast<uintptr_t>(a.object_) < reinterpret_cast<uintptr_t>(b.object_);

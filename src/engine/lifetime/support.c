@@ -63,7 +63,8 @@ void misuse_report(const struct sumac_labelled_site *sites, size_t count, const 
     }
     struct sumac_labelled_site all[MOST_SITES];
     for (size_t i = 0; i < count; i++) all[i] = sites[i];
-    all[count] = (struct sumac_labelled_site){"noticed at", sumac_capture_site(NULL, NULL, 0)};
+    all[count].label = "noticed at";
+    all[count].site = sumac_capture_site(SUMAC_CALLER, NULL, 0);
     sumac_report_error(message, all, count + 1);
 }
 

@@ -75,9 +75,17 @@ static void unload_midway(sumac_assets *cache) {
     cache->sealed = true;
 }
 
+/* Nothing is tried twice in one go, or the members of a cycle with a broken dependency would go on
+ * requesting each other for ever. */
 static void accept_reads(sumac_assets *cache) {
+    struct link failed;
+    link_init(&failed);
+    cache->just_failed = &failed;
     for (sumac_load *load; (load = readers_collect(&cache->readers));)
         request_accept(cache, load, true);
+    cache->just_failed = NULL;
+    for (struct link *at; (at = list_take(&failed));)
+        index_forget_key(cache, ITEM_OF(at, struct asset, in_loading));
 }
 
 void sumac_assets_update(sumac_assets *cache) {

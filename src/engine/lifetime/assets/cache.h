@@ -92,11 +92,12 @@ struct sumac_assets {
     struct asset **buckets;          /* as many as slots */
     size_t asset_count;
 
-    struct link loading;     /* assets that are unread or read */
-    bool loading_changed;    /* since the last update tried to finish them */
-    struct link suspects;    /* assets */
-    struct link to_unload;   /* loads */
-    struct link completions; /* owed to the game */
+    struct link loading;      /* assets that are unread or read */
+    bool loading_changed;     /* since the last update tried to finish them */
+    struct link *just_failed; /* if set, where assets go that fail, and keep their keys for now */
+    struct link suspects;     /* assets */
+    struct link to_unload;    /* loads */
+    struct link completions;  /* owed to the game */
     uint64_t walk;
 
     sumac_asset scene;

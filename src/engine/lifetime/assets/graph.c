@@ -85,8 +85,11 @@ set_failed(sumac_assets *cache, struct asset *asset, const char *format, ...) {
     va_start(arguments, format);
     asset->error = error_format(format, arguments);
     va_end(arguments);
-    index_forget_key(cache, asset);
     give_up_contents(cache, asset);
+    if (cache->just_failed)
+        list_append(cache->just_failed, &asset->in_loading);
+    else
+        index_forget_key(cache, asset);
     asset->state = ASSET_FAILED;
     /* Nobody can ask for it again, so only its handles are worth keeping it for. */
     asset->kept = 0;

@@ -36,11 +36,16 @@ static bool grow(sumac_assets *cache) {
     struct asset **buckets = bookkeeping_alloc(count, sizeof *buckets);
     if (!buckets) return false;
 
-    sumac_free(cache->buckets);
+    struct asset **old = cache->buckets;
     cache->buckets = buckets;
     cache->slot_count = count;
-    for (uint32_t i = 0; i < old_count; i++)
-        if (slots[i].asset->state != ASSET_FAILED) add_key(cache, slots[i].asset);
+    for (uint32_t i = 0; i < old_count; i++) {
+        for (struct asset *asset = old[i], *next; asset; asset = next) {
+            next = asset->next_in_bucket;
+            add_key(cache, asset);
+        }
+    }
+    sumac_free(old);
     while (count > old_count) free_slot(cache, --count);
     return true;
 }

@@ -64,8 +64,8 @@ struct asset *request_dependency(sumac_assets *cache, sumac_load *load, size_t i
     struct asset *holder = load->asset;
     const char *bundle = load->requirements[index].names;
     sumac_tag outer = sumac_set_tag(load->tag);
-    struct asset *dependency = asset_request(cache, bundle, strchr(bundle, '\0') + 1, holder->site,
-                                             holder->speculative);
+    struct asset *dependency =
+        asset_request(cache, bundle, strchr(bundle, '\0') + 1, holder->site, holder->speculative);
     sumac_set_tag(outer);
     if (dependency && dependency->state == ASSET_FAILED) {
         asset_fail_for(cache, holder, dependency);

@@ -125,7 +125,7 @@ size_t sumac_bundle_release_unused(sumac_assets *cache, const char *bundle) {
     struct bundle *found = bundle_find(cache, bundle);
     if (found) {
         EACH_LINK(at, &found->assets)
-            link_remove(&ITEM_OF(at, struct asset, in_bundle)->in_suspects);
+        link_remove(&ITEM_OF(at, struct asset, in_bundle)->in_suspects);
         suspect_all(cache, found);
     }
     size_t count = free_unused(cache);
@@ -157,7 +157,8 @@ static void doom(sumac_assets *cache, struct asset *asset, struct link *doomed) 
 static size_t free_bundle(sumac_assets *cache, struct bundle *bundle) {
     struct link doomed;
     link_init(&doomed);
-    EACH_LINK(at, &bundle->assets) fail_waiting_holders(cache, ITEM_OF(at, struct asset, in_bundle));
+    EACH_LINK(at, &bundle->assets)
+    fail_waiting_holders(cache, ITEM_OF(at, struct asset, in_bundle));
     cache->walk++;
     EACH_LINK(at, &bundle->assets) doom(cache, ITEM_OF(at, struct asset, in_bundle), &doomed);
     return free_in_order(cache, &doomed);

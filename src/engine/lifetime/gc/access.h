@@ -9,7 +9,8 @@
 enum access { ACCESS_GUARDED, ACCESS_OWNER };
 
 /* Whether the call may go ahead; if not, that has been reported. The first thread to ask outside a
- * guard becomes the owner. A guarded call outside a guard goes ahead, but is reported if tracking. */
+ * guard becomes the owner. A guarded call outside a guard goes ahead, but is reported if tracking.
+ */
 bool access_check(enum access access, const char *call);
 
 /* Whether this thread is the owner, or has just become it. */

@@ -56,13 +56,15 @@ static const char *fault_in_array(const struct sumac_gc_field *field, size_t wit
 
 static const char *fault_in(const struct compiler *compiler, const struct sumac_gc_field *field,
                             struct extent extent) {
-    if (field->kind > SUMAC_GC_KIND_CALLBACK) return "is of no known kind; is SUMAC_GC_END missing?";
+    if (field->kind > SUMAC_GC_KIND_CALLBACK)
+        return "is of no known kind; is SUMAC_GC_END missing?";
     if (compiler->depth == DEEPEST_STRUCT || compiler->loops == DEEPEST_LOOP)
         return "nests too deeply or contains itself; make its elements objects, or use a callback";
     if (field->kind == SUMAC_GC_KIND_CALLBACK)
-        return !field->trace                 ? "has no callback"
-               : field->offset > extent.size ? "lies outside its struct; check the size and the type"
-                                             : NULL;
+        return !field->trace ? "has no callback"
+               : field->offset > extent.size
+                   ? "lies outside its struct; check the size and the type"
+                   : NULL;
     bool is_pointer = !field->element || field->kind == SUMAC_GC_KIND_POINTED;
     if (is_pointer && (extent.offset + field->offset) % sizeof(void *))
         return "is a misaligned pointer; do not pack its struct";

@@ -1,7 +1,8 @@
 /* Classes and their token streams. A class never changes once it is defined, so there is no lock.
  *
  * A token is one 32-bit word, an offset above an operation, and some have operands after it. The
- * fields of parents and of nested structs are flattened, so a plain reference is always one word. */
+ * fields of parents and of nested structs are flattened, so a plain reference is always one word.
+ */
 #pragma once
 
 #include "../support.h"

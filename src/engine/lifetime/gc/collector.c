@@ -26,7 +26,8 @@ static _Atomic uint64_t collections, last_mark_ns, last_sweep_ns;
 
 static struct sumac_gc_config default_config(void) {
     cpu_set_t cores;
-    int count = sched_getaffinity(0, sizeof cores, &cores) ? MOST_DEFAULT_MARKERS : CPU_COUNT(&cores);
+    int count =
+        sched_getaffinity(0, sizeof cores, &cores) ? MOST_DEFAULT_MARKERS : CPU_COUNT(&cores);
     return (struct sumac_gc_config){
         .interval_ns = 60000000000u,
         .sweep_budget_ns = 2000000,
@@ -126,7 +127,8 @@ void sumac_gc_request(void) {
 bool collector_exclude(const char *call) {
     if (!access_check(ACCESS_OWNER, call)) return false;
     if (access_exclude(true)) return true;
-    MISUSE("%s: called between sumac_gc_enter and sumac_gc_leave, which hold collections off", call);
+    MISUSE("%s: called between sumac_gc_enter and sumac_gc_leave, which hold collections off",
+           call);
     return false;
 }
 

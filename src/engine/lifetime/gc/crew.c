@@ -92,7 +92,8 @@ static void *help(void *argument) {
 static struct marker *new_marker(enum mark colour) {
     sumac_begin_internal();
     size_t bitmap_size = table_words() * sizeof(uint64_t);
-    struct marker *marker = sumac_aligned_alloc(_Alignof(struct marker), sizeof *marker + bitmap_size);
+    struct marker *marker =
+        sumac_aligned_alloc(_Alignof(struct marker), sizeof *marker + bitmap_size);
     sumac_end_internal();
     if (marker) marker_start(marker, colour, memset(marker + 1, 0, bitmap_size));
     return marker;

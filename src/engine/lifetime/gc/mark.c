@@ -26,7 +26,8 @@ void mark_from_roots(const struct sumac_gc_config *config) {
     for (size_t index = 0; set_find(SET_ANCHORED, &index); index++)
         if (is_root(table_header(index), config->keep_flags))
             marker_add_root(&leader, table_header(index));
-    EACH_LINK(at, &holders) marker_add_holder(&leader, HOLDER_OF(at)->address, HOLDER_OF(at)->layout);
+    EACH_LINK(at, &holders)
+    marker_add_holder(&leader, HOLDER_OF(at)->address, HOLDER_OF(at)->layout);
 
     crew_mark(&leader, smaller(config->mark_threads - 1, table.live / OBJECTS_FOR_EACH_MARKER));
     mark_deferred(&leader);

@@ -64,9 +64,9 @@ static inline char *loop_advance(struct loop *loop) {
 }
 
 /* Relaxed, and pairs with nothing: two markers may scan an object at once, and store NULL. */
-__attribute__((always_inline)) static inline void
-scan_reference(char *field, const uint32_t *token, scan_visitor_fn *visit,
-               sumac_gc_tracer *tracer) {
+__attribute__((always_inline)) static inline void scan_reference(char *field, const uint32_t *token,
+                                                                 scan_visitor_fn *visit,
+                                                                 sumac_gc_tracer *tracer) {
     void *object = __atomic_load_n((void **)field, __ATOMIC_RELAXED);
     if (object) visit(tracer, (void **)field, object, token);
 }

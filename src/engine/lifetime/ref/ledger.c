@@ -106,8 +106,7 @@ void ledger_open(sumac_ref *ref, const void *caller) {
 /* What is wrong with the event, or NULL. */
 static const char *objection(const sumac_ref *ref, const struct record *record,
                              enum ref_event event) {
-    if (!record)
-        return "is not alive: it was never initialised, has been moved, or died long ago";
+    if (!record) return "is not alive: it was never initialised, has been moved, or died long ago";
     if (record->death && record->autoreleased_at)
         return "is dead; it was autoreleased, so retain it to keep it past its pool's drain";
     if (record->death) return "is dead; a retain is missing, or there is a release too many";
@@ -138,10 +137,10 @@ static enum ref_outcome apply(struct shard *shard, sumac_ref *ref, struct record
 }
 
 static void report(const sumac_ref *ref, const struct record *record, enum ref_event event,
-                   const char *why) {
+                   const char *why, const void *caller) {
     static const char *const faults[] = {
-        [REF_RETAIN] = "retain after death",       [REF_RELEASE] = "over-release",
-        [REF_AUTORELEASE] = "over-release",        [REF_POOL_RELEASE] = "over-release",
+        [REF_RETAIN] = "retain after death",         [REF_RELEASE] = "over-release",
+        [REF_AUTORELEASE] = "over-release",          [REF_POOL_RELEASE] = "over-release",
         [REF_WEAKEN] = "weak reference after death", [REF_DISCARD] = "early deletion",
     };
     struct sumac_labelled_site sites[] = {
@@ -149,8 +148,10 @@ static void report(const sumac_ref *ref, const struct record *record, enum ref_e
         {"autoreleased at", record->autoreleased_at},
         {"last released at", record->released_at},
     };
+    sumac_site outer = sumac_use_site(sumac_capture_site(caller, NULL, 0));
     misuse_report(sites, ARRAY_LENGTH(sites), "%s: the reference %p %s", faults[event],
                   (const void *)ref, why);
+    sumac_use_site(outer);
 }
 
 enum ref_outcome ledger_apply(sumac_ref *ref, enum ref_event event, const void *caller) {
@@ -163,6 +164,6 @@ enum ref_outcome ledger_apply(sumac_ref *ref, enum ref_event event, const void *
     enum ref_outcome outcome = why ? REF_REFUSED : apply(shard, ref, record, event, caller);
     if (why && record) copy = *record;
     pthread_mutex_unlock(&shard->lock);
-    if (why) report(ref, &copy, event, why);
+    if (why) report(ref, &copy, event, why, caller);
     return outcome;
 }

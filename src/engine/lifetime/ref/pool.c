@@ -119,7 +119,8 @@ sumac_pool sumac_pool_push(void) {
 
 void sumac_pool_pop(sumac_pool pool) {
     if (!pool.sumac_depth || pool.sumac_depth > pools.depth) {
-        MISUSE("sumac_pool_pop: this pool is not open; pop each once, on the thread that pushed it");
+        MISUSE(
+            "sumac_pool_pop: this pool is not open; pop each once, on the thread that pushed it");
         return;
     }
     pools.depth = pool.sumac_depth - 1;
