@@ -1,0 +1,36 @@
+/* The game's files, in Sumac's asset cache. Each directory of data/ is a bundle. The menu and each
+ * level are scenes, whose dependencies are their sprites. */
+#pragma once
+
+#include "base.h"
+
+#include <sumac/assets.h>
+
+enum role { FLOOR, WALL, ENEMY, HERO, EMBER, DOOR, NEST, SPARK, ROLES };
+
+enum { NAME_SIZE = 32, MOST_LEVELS = 6 };
+
+struct level {
+    char title[NAME_SIZE];
+    int enemy_speed;
+    char map[ROWS][COLUMNS];
+    sumac_asset sprites[ROLES];
+};
+
+struct menu {
+    struct menu_entry {
+        char bundle[NAME_SIZE], key[NAME_SIZE], title[NAME_SIZE];
+    } entries[MOST_LEVELS];
+    int count;
+    sumac_asset logo;
+};
+
+extern sumac_assets *content;
+
+void content_open(const char *directory, unsigned reader_threads);
+
+/* Loads a scene and switches to it. Returns its data, or says why not and returns NULL. */
+const void *content_enter(const char *bundle, const char *key);
+
+/* NULL once the sprite is gone. */
+SDL_Texture *texture_of(sumac_asset sprite);

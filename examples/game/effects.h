@@ -1,0 +1,15 @@
+/* What floats over the world: a banner, scores and bursts of sparks. All are counted references. */
+#pragma once
+
+#include "base.h"
+
+/* Plants the leak that docs/game.md hunts. */
+extern bool effects_leak;
+
+void show_banner(const char *text);
+void show_score(SDL_Point at, int points);
+void show_burst(SDL_Point at, Uint32 colour);
+
+/* Draws the effects and ages them by a frame. */
+void effects_draw(void);
+void effects_clear(void);
