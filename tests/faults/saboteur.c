@@ -72,11 +72,13 @@ void saboteur_retire(void) {
 }
 
 bool saboteur_mapping_is_intact(void) {
-    return !our_mapping || (mincore(our_mapping, 1, &(unsigned char){0}) == 0 && *our_mapping == MARK);
+    return !our_mapping ||
+           (mincore(our_mapping, 1, &(unsigned char){0}) == 0 && *our_mapping == MARK);
 }
 
 void *__wrap_mmap64(void *at, size_t size, int access, int flags, int file, off64_t offset) {
-    return fails("mmap", ENOMEM) ? MAP_FAILED : __real_mmap64(at, size, access, flags, file, offset);
+    return fails("mmap", ENOMEM) ? MAP_FAILED
+                                 : __real_mmap64(at, size, access, flags, file, offset);
 }
 
 void *__wrap_mremap(void *start, size_t size, size_t new_size, int flags, ...) {
@@ -107,7 +109,8 @@ int __wrap_mprotect(void *start, size_t size, int access) {
     return -1;
 }
 
-/* pthread_create is bound to a version, which --wrap does not reach. It is made to fail for real. */
+/* pthread_create is bound to a version, which --wrap does not reach. It is made to fail for real.
+ */
 int __wrap_pthread_attr_init(pthread_attr_t *attributes) {
     int error = __real_pthread_attr_init(attributes);
     if (fails("thread", 0)) pthread_attr_setguardsize(attributes, SIZE_MAX - 64 * MB);

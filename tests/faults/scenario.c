@@ -111,15 +111,15 @@ static void make_many_spans(void) {
     sumac_trim();
 }
 
-static void grow_a_huge_block(void) {
+static void grow_a_huge_block(size_t size) {
     sumac_trim();
-    allocate(5, 70 * MB, PLAIN);
-    resize(5, 80 * MB);
-    resize(5, 200 * MB);
-    resize(5, 100 * MB);
+    allocate(5, size, PLAIN);
+    resize(5, size + size / 4);
+    resize(5, 3 * size);
+    resize(5, size + size / 2);
     release(5);
     /* Once madvise fails, this is a slow memset, and once is enough. */
-    allocate(5, 70 * MB, saboteur_is_relentless() ? PLAIN : ZEROED);
+    allocate(5, size, saboteur_is_relentless() ? PLAIN : ZEROED);
     release(5);
     sumac_trim();
 }
@@ -180,10 +180,11 @@ static void require_recovery(void) {
 
 #define STEP(call) (call, audit())
 
-int main(void) {
+int main(int count, char **arguments) {
+    REQUIRE(count == 2, "give the size of the huge block, in megabytes");
     STEP(load_a_level(NULL));
     STEP(on_new_thread(unload_half, NULL));
-    STEP(grow_a_huge_block());
+    STEP(grow_a_huge_block(strtoul(arguments[1], NULL, 10) * MB));
     STEP(on_new_thread(load_a_level, NULL));
     STEP(make_many_spans());
     STEP(save_a_snapshot());

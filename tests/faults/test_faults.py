@@ -10,12 +10,13 @@ from support import BUILD, run
 SCENARIO = BUILD / "tests/faults/fault-scenario"
 TRACKED = "track=1,fill_limit=4K,huge_pages=off"
 MEMORY = ["mmap", "mremap", "madvise", "munmap", "everything"]
+# Options, the size of the huge block in MB (less where growing it means copying), and what fails.
 SETUPS = {
-    "plain": ("", MEMORY),
-    "scarce": ("huge_pages=off", ["mmap", "mremap", "munmap", "everything"]),
-    "reserved": ("reserve=1M,limit=400M,huge_pages=off", ["madvise", "everything"]),
-    "tracked": (TRACKED, MEMORY + ["thread", "write"]),
-    "fenced": (TRACKED + ",control=0,guard_pages=4000-5000,event_log=log",
+    "plain": ("", 70, MEMORY),
+    "scarce": ("huge_pages=off", 5, ["mmap", "mremap", "munmap", "everything"]),
+    "reserved": ("reserve=1M,limit=400M,huge_pages=off", 70, ["madvise", "everything"]),
+    "tracked": (TRACKED, 70, MEMORY + ["thread", "write"]),
+    "fenced": (TRACKED + ",control=0,guard_pages=4000-5000,event_log=log", 1,
                ["mprotect", "write", "everything"]),
 }
 
@@ -33,14 +34,14 @@ def control(tmp_path_factory):
 
 
 @pytest.mark.parametrize("setup, kind",
-                         [(name, kind) for name, (_, kinds) in SETUPS.items() for kind in kinds])
+                         [(name, kind) for name, (*_, kinds) in SETUPS.items() for kind in kinds])
 def test_each_failure_ends_in_success_or_a_clean_error(setup, kind, tmp_path, control):
-    options = SETUPS[setup][0]
+    options, huge, _ = SETUPS[setup]
     for number in itertools.count(1):
         fault = f"{kind} {number}"
         env = dict(os.environ, SUMAC_OPTIONS=options, SUMAC_TEST_FAULT=fault,
                    SUMAC_CONTROL_DIR=str(control))
-        result = run(SCENARIO, env=env, cwd=tmp_path,
+        result = run(SCENARIO, huge, env=env, cwd=tmp_path,
                      preexec_fn=limit_addresses if setup == "scarce" else None)
         assert result.returncode == 0, f"{fault}: {result.stderr}"
         assert all(line.startswith("sumac: ") for line in result.stderr.splitlines()), fault

@@ -24,11 +24,11 @@ size_t resident(const void *start, size_t size);
 /* Lets time pass as a game would, calling heap_housekeep each frame. */
 void play_for_ms(unsigned milliseconds);
 
-/* Blocks of one size. Its functions can be jobs for other threads. */
+/* Blocks of one size. The first two functions take one, and can be jobs for other threads. */
 struct batch {
     size_t size, count;
     char **blocks;
 };
-void batch_allocate(void *batch);
-void batch_free(void *batch);
+void batch_allocate(void *context);
+void batch_free(void *context);
 size_t batch_resident(const struct batch *batch);

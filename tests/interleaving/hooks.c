@@ -115,10 +115,9 @@ static void will_store(struct cell *cell, volatile void *at, int order, bool als
 
 /* The weak form never fails without cause here: its callers only try again. */
 #define COMPARE(bits, strength)                                                                    \
-    int __tsan_atomic##bits##_compare_exchange_##strength(volatile uint##bits##_t *at,             \
-                                                          uint##bits##_t *expected,                \
-                                                          uint##bits##_t value, int order,         \
-                                                          int failure_order) {                     \
+    int __tsan_atomic##bits##_compare_exchange_##strength(                                         \
+        volatile uint##bits##_t *at, uint##bits##_t *expected, uint##bits##_t value, int order,    \
+        int failure_order) {                                                                       \
         uint##bits##_t wanted = *expected;                                                         \
         *expected = compare_exchange##bits(at, wanted, value, order, failure_order, CODE);         \
         return *expected == wanted;                                                                \

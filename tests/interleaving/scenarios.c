@@ -156,7 +156,10 @@ static void check(void) {
 }
 
 const struct scenario scenarios[] = {
-    {"free-exit-trim", prepare_two_blocks, {free_second_and_end, free_first_and_flush, trim}, check},
+    {"free-exit-trim",
+     prepare_two_blocks,
+     {free_second_and_end, free_first_and_flush, trim},
+     check},
     {"both-exit-trim", prepare_two_blocks, {free_second_and_end, free_first_and_end, trim}, check},
     {"unnoticed-exit", prepare_late_sender, {free_second_and_vanish, free_first, trim}, check},
     {"late-frees", prepare_late_sender, {end, free_both, trim}, check},

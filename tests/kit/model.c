@@ -24,11 +24,13 @@ static void require_located(const struct model_block *block, size_t offset) {
 
 static void adopt(struct model *model, size_t slot, char *start, size_t size) {
     size_t capacity = heap_block_size(start);
-    REQUIRE(capacity >= size && capacity, "%zu bytes were asked for, and %zu given", size, capacity);
+    REQUIRE(capacity >= size && capacity, "%zu bytes were asked for, and %zu given", size,
+            capacity);
     REQUIRE(heap_capacity_at(start) == capacity, "%p has two capacities", start);
     /* All of the capacity is the game's, by malloc_usable_size. */
     struct model_block *block = &model->slots[slot];
-    *block = (struct model_block){start, capacity, {scramble(++model->blocks_made), capacity, false}};
+    *block =
+        (struct model_block){start, capacity, {scramble(++model->blocks_made), capacity, false}};
     model->live_bytes += capacity;
     pattern_write(start, block->pattern);
     require_located(block, capacity - 1);

@@ -48,9 +48,9 @@ Test(options, every_default_is_a_value_that_its_option_takes) {
 }
 
 Test(options, sizes) {
-    const char *spellings[] = {"24M",      "24m",      "24MB",           "24mb",   "24MiB",
-                               "24mib",    "24 M",     "24\tMB",         " 24M ",  "24576K",
-                               "24576 kB", "25165824", "25165824 bytes", "024M",   "24.0M",
+    const char *spellings[] = {"24M",      "24m",      "24MB",           "24mb",      "24MiB",
+                               "24mib",    "24 M",     "24\tMB",         " 24M ",     "24576K",
+                               "24576 kB", "25165824", "25165824 bytes", "024M",      "24.0M",
                                "'24M'",    "\"24 M\"", "24M\r\n",        "0.0234375G"};
     for (size_t i = 0; i < COUNT_OF(spellings); i++)
         cr_assert(parse_one("limit", spellings[i]) == 0 && parsed.limit == 24 * MB, "%s",

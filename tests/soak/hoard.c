@@ -9,12 +9,12 @@ static struct holding *_Atomic market[1024];
 
 static size_t random_size(struct hoard *hoard) {
     uint32_t rarity = random_below(&hoard->random, 1 << 20);
-    size_t most = rarity < 2           ? 80 * MB
-                  : rarity < 1 << 8    ? 2 * MB
-                  : rarity < 1 << 12   ? 128 * KB
-                  : rarity < 1 << 16   ? 8 * KB
-                  : rarity < 1 << 19   ? 256
-                                       : 64;
+    size_t most = rarity < 2         ? 80 * MB
+                  : rarity < 1 << 8  ? 2 * MB
+                  : rarity < 1 << 12 ? 128 * KB
+                  : rarity < 1 << 16 ? 8 * KB
+                  : rarity < 1 << 19 ? 256
+                                     : 64;
     return random_below(&hoard->random, (uint32_t)most) + 1;
 }
 
