@@ -13,7 +13,7 @@ MEMORY = ["mmap", "mremap", "madvise", "munmap", "everything"]
 # Options, the size of the huge block in MB (less where growing it means copying), and what fails.
 SETUPS = {
     "plain": ("", 70, MEMORY),
-    "scarce": ("huge_pages=off", 5, ["mmap", "mremap", "munmap", "everything"]),
+    "scarce": ("huge_pages=off", 10, ["mmap", "mremap", "munmap", "everything"]),
     "reserved": ("reserve=1M,limit=400M,huge_pages=off", 70, ["madvise", "everything"]),
     "tracked": (TRACKED, 70, MEMORY + ["thread", "write"]),
     "fenced": (TRACKED + ",control=0,guard_pages=4000-5000,event_log=log", 1,
