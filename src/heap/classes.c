@@ -43,7 +43,7 @@ void classes_start(void) {
             .slab_granules = slab_granules_for(size),
             .starter_granules = granules_that_suit(size, size, 4),
             .bin_capacity = capacity_for(size, BIN_BYTES, BIN_CAPACITY_LEAST),
-            .bin_slots = capacity_for(size, BUSY_BIN_BYTES, 1),
+            .busy_bin_capacity = capacity_for(size, BUSY_BIN_BYTES, 1),
             .outbox_capacity = capacity_for(size, OUTBOX_BYTES, 0),
         };
         memset(&doubled_class_by_steps[previous / CLASS_STEP + 1], 2 * (int)index,

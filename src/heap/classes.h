@@ -13,9 +13,9 @@ enum { CLASS_STEP = 16, CLASS_COUNT = 44, SLAB_BLOCKS_MAX = 1024, BIN_CAPACITY_M
 struct size_class {
     uint32_t size;
     uint8_t slab_granules;
-    uint8_t starter_granules; /* of a thread's first few slabs: most threads never need more */
-    uint8_t bin_capacity;     /* at first */
-    uint8_t bin_slots;        /* what it may grow to */
+    uint8_t starter_granules;  /* of a thread's first few slabs: most threads never need more */
+    uint8_t bin_capacity;      /* at first */
+    uint8_t busy_bin_capacity; /* what it may grow to */
     uint8_t outbox_capacity;
 };
 

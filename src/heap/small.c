@@ -17,9 +17,9 @@ enum batch { NO_BATCH, FILL, FLUSH };
 
 static void set_bin_capacity(struct thread_heap *heap, unsigned size_class, size_t capacity) {
     struct bin *bin = &heap->bins[size_class];
-    bin->limit = bin_bottom(heap, bin) + capacity;
-    heap->classes[size_class].bin_growth =
-        (uint8_t)(capacity - size_classes[size_class].bin_capacity);
+    if (capacity != bin_capacity(heap, bin) && bin_resize(heap, bin, capacity))
+        heap->classes[size_class].bin_growth =
+            (uint8_t)(capacity - size_classes[size_class].bin_capacity);
 }
 
 /* How many blocks to move to or from a bin. While the game only builds, or only tears down, that
@@ -31,16 +31,14 @@ static size_t next_batch(struct thread_heap *heap, unsigned size_class, enum bat
     if (state->last_batch == batch) return capacity;
     if (state->last_batch != NO_BATCH && state->turn_tick == heap->ticks)
         set_bin_capacity(heap, size_class,
-                         min_size(2 * capacity, size_classes[size_class].bin_slots));
+                         min_size(2 * capacity, size_classes[size_class].busy_bin_capacity));
     if (state->last_batch != NO_BATCH) state->turn_tick = heap->ticks;
     state->last_batch = batch;
     return (capacity + 1) / 2;
 }
 
-static bool add_slots(struct thread_heap *heap, struct bin *bin, unsigned size_class) {
-    size_t capacity = bin_capacity(heap, bin);
-    return bin_add_slots(bin, capacity,
-                         heap_has_bin(heap, bin) ? size_classes[size_class].bin_slots : capacity);
+static bool add_slots(struct thread_heap *heap, struct bin *bin) {
+    return bin_resize(heap, bin, bin_capacity(heap, bin));
 }
 
 static bool add_slab(struct thread_heap *heap, unsigned size_class) {
@@ -72,7 +70,7 @@ static void fill(struct thread_heap *heap, struct bin *bin, unsigned size_class)
 void *small_refill(struct thread_heap *heap, unsigned size_class) {
     struct bin *bin = &heap->bins[size_class];
     os_lock(&heap->lock);
-    bool has_slots = bin_has_slots(bin) || add_slots(heap, bin, size_class);
+    bool has_slots = bin_has_slots(bin) || add_slots(heap, bin);
     if (has_slots && find_slab(heap, size_class)) fill(heap, bin, size_class);
     os_unlock(&heap->lock);
     return bin_pop(bin);
@@ -94,8 +92,7 @@ void small_flush_all(struct thread_heap *heap) {
     remote_flush_outboxes(heap);
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
         flush(heap, size_class, SIZE_MAX);
-        if (heap->classes[size_class].bin_growth)
-            set_bin_capacity(heap, size_class, size_classes[size_class].bin_capacity);
+        set_bin_capacity(heap, size_class, size_classes[size_class].bin_capacity);
     }
 }
 
@@ -108,7 +105,7 @@ static void make_room(struct thread_heap *heap, struct bin *bin, unsigned size_c
     if (bin_has_slots(bin))
         flush(heap, size_class, next_batch(heap, size_class, FLUSH));
     else
-        add_slots(heap, bin, size_class);
+        add_slots(heap, bin);
     os_unlock(&heap->lock);
 }
 

@@ -22,10 +22,18 @@ static bool within_limit(size_t more_granules) {
     return !options.limit || bytes_in_spans() + more_granules * GRANULE <= options.limit;
 }
 
+/* Holes that no request fits would let a game's RSS creep up with every level. So past this much,
+ * each byte that is faulted in has one purged. */
+static size_t most_resident(void) {
+    size_t most = peak + peak / 8 + HUGE_OS_PAGE + options.reserve;
+    if (options.purge_delay == OPTION_NEVER) most = SIZE_MAX;
+    return options.limit ? min_size(most, options.limit) : most;
+}
+
 static void note_growth(void) {
     size_t used = bytes_in_spans();
     peak = max_size(peak, used);
-    if (options.limit) purge_down_to(options.limit - min_size(used, options.limit));
+    purge_down_to(most_resident() - min_size(used, most_resident()));
 }
 
 static struct span *add_page(size_t size, size_t alignment) {

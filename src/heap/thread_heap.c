@@ -125,10 +125,14 @@ void thread_heaps_after_fork(void) {
     os_unlock(&list_lock);
 }
 
-bool bin_add_slots(struct bin *bin, size_t capacity, size_t slot_count) {
-    void **slots = metadata_alloc((slot_count + 1) * sizeof *slots);
+bool bin_resize(struct thread_heap *heap, struct bin *bin, size_t capacity) {
+    void **slots = metadata_alloc((capacity + 1) * sizeof *slots);
     if (!slots) return false;
-    slots[0] = NULL;
-    *bin = (struct bin){.top = slots + 1, .limit = slots + 1 + capacity};
+    void **bottom = bin_bottom(heap, bin);
+    size_t count = bin_count(heap, bin);
+    memcpy(slots, bottom - 1, (count + 1) * sizeof *slots);
+    if (bin_has_slots(bin))
+        metadata_free(bottom - 1, (bin_capacity(heap, bin) + 1) * sizeof *slots);
+    *bin = (struct bin){.top = slots + 1 + count, .limit = slots + 1 + capacity};
     return true;
 }

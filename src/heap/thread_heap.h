@@ -128,5 +128,6 @@ static inline size_t bin_count(const struct thread_heap *heap, const struct bin 
     return (size_t)(bin->top - bin_bottom(heap, bin));
 }
 
-/* Under the heap's lock, so that a fork never copies half a bin. */
-bool bin_add_slots(struct bin *bin, size_t capacity, size_t slot_count);
+/* Moves a bin or an outbox to new slots; false if there is no memory. Under the heap's lock, so
+ * that a fork never copies half a bin. */
+bool bin_resize(struct thread_heap *heap, struct bin *bin, size_t capacity);
