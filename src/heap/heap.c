@@ -50,10 +50,19 @@ static void *try_alloc(size_t size, size_t alignment, bool zeroed) {
     return block && zeroed ? memset(block, 0, size) : block;
 }
 
+/* An absurd size, as from a damaged file, should not cost the game all of its warm memory. */
+static bool trim_could_make_room(size_t size) {
+    if (options.limit && size > options.limit) return false;
+    os_lock(&tree_lock);
+    size_t mapped = pages.mapped;
+    os_unlock(&tree_lock);
+    return size <= mapped || os_could_map(size - mapped);
+}
+
 static void *alloc(size_t size, size_t alignment, bool zeroed) {
     if (size > REQUEST_MAX || alignment > REQUEST_MAX) return NULL;
     void *block = try_alloc(size, alignment, zeroed);
-    if (LIKELY(block)) return block;
+    if (LIKELY(block) || !trim_could_make_room(size)) return block;
     heap_trim();
     return try_alloc(size, alignment, zeroed);
 }
