@@ -95,7 +95,7 @@ bool blocks_mark_forever(const void *address) {
     track_enter();
     bool found = find(address, &block, &header);
     if (found && header) {
-        header->state = BLOCK_FOREVER;
+        header_add_to_shape(header, SHAPE(.state = BLOCK_FOREVER));
         header_seal(header, header);
     } else if (found) {
         registry_mark_forever(block.address);

@@ -29,10 +29,10 @@ void life_end(struct track_thread *thread, struct header *header, size_t capacit
     bool held = (pinned || (fits && !quarantine_pinned_up_to)) && has_batch(thread);
 
     life_uncount(thread, header, capacity);
-    header->freed = true;
-    header->filled = fill_limit && !pinned && !header->fenced;
+    bool filled = fill_limit && !pinned && !header->fenced;
+    header_add_to_shape(header, SHAPE(.freed = true, .filled = filled));
     header_seal_freed(header, site);
-    if (header->filled) fill_units(header_bytes(header), header->size, SUMAC_FILL_FREED);
+    if (filled) fill_units(header_bytes(header), header->size, SUMAC_FILL_FREED);
     if (header->fenced && held && !pinned) fence_shut(header);
 
     if (held) return quarantine_hold(thread, header, capacity);
@@ -91,7 +91,7 @@ ALWAYS_INLINE void end_plain(struct track_thread *thread, struct header *header,
     size_t size = header->size;
     thread_count(&thread->live_blocks, SIZE_MAX);
     thread_count(&thread->live_bytes, -size);
-    header->shape += fill_limit ? SHAPE(.freed = true, .filled = true) : SHAPE(.freed = true);
+    header_add_to_shape(header, SHAPE(.freed = true) | (fill_limit ? SHAPE(.filled = true) : 0));
     header_seal_freed(header, site);
     fill_units(header + 1, size, SUMAC_FILL_FREED);
     quarantine_hold(thread, header, capacity);

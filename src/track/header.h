@@ -73,6 +73,16 @@ _Static_assert(HEADER_SIZE + TAIL_SIZE <= 48, "the documented cost of a block");
 #define SHAPE(...) (((struct header){__VA_ARGS__}).shape)
 #define SERIAL(...) (((struct header){__VA_ARGS__}).serial)
 
+/* A visit asks whether a block is freed while another thread may be freeing it. These two order
+ * nothing: the quarantine keeps the block readable either way. */
+ALWAYS_INLINE void header_add_to_shape(struct header *header, uint64_t fields) {
+    __atomic_store_n(&header->shape, header->shape | fields, __ATOMIC_RELAXED);
+}
+
+ALWAYS_INLINE bool header_says_freed(const struct header *header) {
+    return __atomic_load_n(&header->shape, __ATOMIC_RELAXED) & SHAPE(.freed = true);
+}
+
 /* `home` is where the header lies in the heap. */
 ALWAYS_INLINE uint32_t checksum_of(uint64_t shape, uint64_t serial, uint64_t origin,
                                    const void *home) {

@@ -63,7 +63,7 @@ uint32_t tag_named(const char *name) {
     char kept[TAG_NAME_MAX];
     copy_name(kept, sizeof kept, name);
     uint32_t tag = find(kept);
-    if (tag || !*kept) return tag;
+    if (tag || !*kept || os_in_locked_section()) return tag;
     os_lock(&tables_lock);
     tag = find(kept);
     if (!tag) tag = add(kept);

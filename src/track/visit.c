@@ -68,7 +68,7 @@ static bool is_still_live(const struct block *block) {
                now.number == block->number;
     else
         live = heap_locate((void *)(uintptr_t)block->address, &place) == HEAP_BLOCK &&
-               !((struct header *)place.start)->freed;
+               !header_says_freed((struct header *)place.start);
     track_leave();
     return live;
 }
