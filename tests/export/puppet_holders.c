@@ -16,6 +16,7 @@ static void *volatile g_interior, *volatile g_texts[4], *volatile g_protected;
 static _Thread_local void *volatile in_tls;
 static sem_t ready;
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): losing blocks is the point. */
 static void **holding(size_t size, void *held) {
     void **block = calloc(1, size);
     block[1] = held;
@@ -58,6 +59,7 @@ static void *hold_blocks(void *mapping) {
     sumac_mark_forever(holding(1008, holding(1009, NULL)));
     return NULL;
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 /* On a stack that is then unmapped, so that no stray address of a block remains. */
 static void run_without_trace(void *(*run)(void *), void *argument) {

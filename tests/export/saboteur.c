@@ -18,7 +18,7 @@ static struct plan {
     int kinds;
     int first, last;  /* the calls to fail, counted from 1 */
     _Atomic int seen; /* orders nothing */
-} *plan;
+} * plan;
 
 static long (*next_syscall)(long, ...);
 static __typeof__(pthread_create) *next_pthread_create;
@@ -48,6 +48,7 @@ static bool fails(enum kind kind, int error) {
     return true;
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved. */
 long syscall(long number, ...) {
     long words[6];
     va_list arguments;
@@ -69,6 +70,7 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
                    void *argument) {
     return fails(THREADS, EAGAIN) ? EAGAIN : next_pthread_create(thread, attributes, run, argument);
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 int __clone(int (*run)(void *), void *stack_top, int flags, void *argument, ...) {
     return fails(PROCESSES, EAGAIN) ? -1 : next_clone(run, stack_top, flags, argument);

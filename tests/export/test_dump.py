@@ -105,7 +105,7 @@ def test_without_the_command_it_writes_what_it_knows(stage, command, excuse):
 
 @with_and_without_command
 def test_a_file_name_cannot_break_a_row_or_be_a_formula(stage, env):
-    names = ["a\tb.c", "a\nb.c", "a\rb.c", "=1+1", "+1", "-1", "@x", '"a', "\x1b[2J"]
+    names = ["a\tb.c", "a\nb.c", "a\rb.c", "=1+1", " =1", "+1", "-1", "@x", '"a', "\x1b[2J"]
     game = stage.start(env=env)
     game.do("flag")
     for name in names:
@@ -113,7 +113,7 @@ def test_a_file_name_cannot_break_a_row_or_be_a_formula(stage, env):
     game.do("dump", text="leaks.txt")
     rows = parse_rows(Path("leaks.txt").read_bytes().decode())
     assert [row[1:3] for row in rows] == [(7, 24)] * len(names)
-    assert all(row[0].isprintable() and row[0][0] not in '=+-@"' for row in rows)
+    assert all(row[0].isprintable() and row[0].lstrip()[0] not in '=+-@"' for row in rows)
 
 
 def test_with_tracking_off_it_says_so(stage):

@@ -1,5 +1,5 @@
-// Knows nothing of Sumac. It gives the runtimes work that they keep memory for, and frees all of its
-// own, some only in destructors. An argument names something to leak.
+// Knows nothing of Sumac. It gives the runtimes work that they keep memory for, and frees all of
+// its own, some only in destructors. An argument names something to leak.
 #include <clocale>
 #include <cstdio>
 #include <cstdlib>
@@ -53,7 +53,7 @@ int main(int argc, char **argv) {
     use_the_runtimes();
     const char *what = argc > 1 ? argv[1] : "";
     if (!strcmp(what, "array")) leaked = new char[256];            // leaks an array
-    if (!strcmp(what, "string")) leaked = strdup("ten bytes");  // leaks a string
+    if (!strcmp(what, "string")) leaked = strdup("ten bytes");     // leaks a string
     if (!strcmp(what, "stream")) leaked = fopen("/dev/null", "r"); // leaks a stream
     return argc > 2 ? static_cast<int>(strtol(argv[2], nullptr, 10)) : 0;
 }

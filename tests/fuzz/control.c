@@ -21,13 +21,18 @@ static uint32_t allowed_wishes;
 
 static void set_up(void) {
     sumac_set_tag(sumac_tag_named("fuzz"));
-    for (int i = 0; i < BLOCKS; i++) blocks[i] = memset(sumac_malloc(BLOCK_SIZE), 'a' + i, BLOCK_SIZE);
+    for (int i = 0; i < BLOCKS; i++)
+        blocks[i] = memset(sumac_malloc(BLOCK_SIZE), 'a' + i, BLOCK_SIZE);
 }
 
 /* Most numbers are in no mapping, so these are offered too. */
 static uint64_t take_address(struct fuzz_input *input) {
-    const void *bases[] = {NULL, blocks[0], blocks, __builtin_frame_address(0),
-                           __builtin_thread_pointer(), (const void *)take_address};
+    const void *bases[] = {NULL,
+                           blocks[0],
+                           blocks,
+                           __builtin_frame_address(0),
+                           __builtin_thread_pointer(),
+                           (const void *)take_address};
     uint64_t base = (uintptr_t)bases[fuzz_take(input, 1) % COUNT_OF(bases)];
     return base + fuzz_take(input, fuzz_take(input, 1) % 9);
 }

@@ -15,7 +15,7 @@ struct array {
 
 #define ARRAY_OF(type) ((struct array){.item_size = sizeof(type)})
 #define ARRAY_EACH(type, item, array)                                                              \
-    for (__typeof__(type) *item = (array)->items; (item) && (void *)(item) < array_end(array);     \
+    for (__typeof__(type) *(item) = (array)->items; (item) && (void *)(item) < array_end(array);   \
          (item)++)
 
 static inline void *array_at(const struct array *array, size_t index) {

@@ -131,8 +131,9 @@ static void cover_with_zeros(int number, siginfo_t *fault, void *context) {
     static uintptr_t last_covered;
     if (fault->si_code <= 0) return;
     /* A second fault on a page is a write, which zeros do not cure. */
-    if (!page || page == last_covered || mmap((void *)page, os_page_size(), PROT_READ,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+    if (!page || page == last_covered ||
+        mmap((void *)page, os_page_size(), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+             0) == MAP_FAILED)
         aside_end_copy(EFAULT);
     last_covered = page;
 }

@@ -34,7 +34,8 @@ static const char *base_name(const char *path) {
 
 /* A name can neither break its row nor become a formula. */
 static void add_cell(struct text *row, const char *name) {
-    if (*name && strchr("=+-@\"", *name)) text_add(row, "'");
+    char first = name[strspn(name, " ")];
+    if (first && strchr("=+-@\"", first)) text_add(row, "'");
     for (; *name; name++)
         text_add(row, "%c", (unsigned char)*name < ' ' || *name == '\x7f' ? '?' : *name);
 }

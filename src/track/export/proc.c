@@ -119,7 +119,9 @@ bool proc_each_mapping(void (*visit)(const struct mapping *mapping, void *contex
 }
 
 /* Older headers lack it. See os/old_glibc.c. */
+#if !__GLIBC_PREREQ(2, 32)
 const char *strerrordesc_np(int error);
+#endif
 
 const char *error_text(int error) {
     if (error == ECANCELED) return "its helper process was killed";

@@ -141,8 +141,9 @@ static int save_to(const char *path, const char *what,
     int error = open_destination(&destination, path);
     if (!error) error = close_destination(&destination, write(request, snapshot, destination.file));
     if (error)
-        os_message("cannot write the %s to %.*s: %s. Any earlier file is intact; choose another path",
-                   what, (int)strnlen(path, PATH_SHOWN), path, error_text(error));
+        os_message(
+            "cannot write the %s to %.*s: %s. Any earlier file is intact; choose another path",
+            what, (int)strnlen(path, PATH_SHOWN), path, error_text(error));
     return error;
 }
 

@@ -1,6 +1,7 @@
 /* Taking a snapshot. The game is held only while the process is copied, and the copy does the
  * work. If no copy can be made, the blocks are written with the game held, and not scanned. For
- * a dump of a game with few blocks for its size, the blocks are listed instead. Every call needs a descriptor table of its own: make it aside or on the control thread. */
+ * a dump of a game with few blocks for its size, the blocks are listed instead. Every call needs a
+ * descriptor table of its own: make it aside or on the control thread. */
 #pragma once
 
 #include "track/export/control_protocol.h"
@@ -40,5 +41,5 @@ struct notes_file {
     struct array notes;
 };
 void notes_start(struct notes_file *notes);
-void notes_add(const struct export_note *lines, size_t count, void *notes);
+void notes_add(const struct export_note *lines, size_t count, void *context); /* a notes_file */
 int notes_finish(struct notes_file *notes, int file);

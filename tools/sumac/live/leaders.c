@@ -77,8 +77,9 @@ GPtrArray *leaders_rank(pid_t pid, struct symbols *symbols, const GPtrArray *ear
     g_autoptr(Suppressions) suppressions = suppressions_new();
     if (!snapshot || !suppressions_read_all(suppressions, NULL, snapshot, error)) return NULL;
     g_autoptr(Sites) sites = sites_new(snapshot, symbols);
-    g_autofree struct tally *tallies = tally_sites(sites, suppressions);
+    struct tally *tallies = tally_sites(sites, suppressions);
     GPtrArray *leaders = merge_by_line(sites, tallies, earlier);
+    g_free(tallies);
     g_ptr_array_sort(leaders, largest_first);
     return leaders;
 }

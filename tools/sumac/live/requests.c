@@ -3,7 +3,7 @@
 #include "live/games.h"
 #include "live/live.h"
 #include "live/notes.h"
-#include "report/snapshot.h"
+#include "live/tags.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -87,14 +87,9 @@ static void print_totals(const struct control_reply *reply) {
 }
 
 static void print_tags(const struct snapshot *summary) {
-    if (summary->tags.count) printf("\n%10s %10s %10s  %s\n", "LIVE", "PEAK", "BUDGET", "TAG");
-    for (size_t i = 0; i < summary->tags.count; i++) {
-        const struct snapshot_tag *tag = &summary->tags.at[i];
-        g_autofree char *name = safe_text(snapshot_text(summary, tag->name));
-        printf("%10s %10s %10s  %s%s\n", size_text(tag->live_bytes).text,
-               size_text(tag->peak_bytes).text, tag->budget ? size_text(tag->budget).text : "-",
-               name, tag->budget && tag->live_bytes > tag->budget ? " (over budget)" : "");
-    }
+    g_autoptr(GPtrArray) tags = tags_rows(summary);
+    if (tags->len) puts("\n" TAGS_HEADING);
+    for (guint i = 0; i < tags->len; i++) puts(tags->pdata[i]);
 }
 
 static void print_flags(const struct snapshot *summary) {

@@ -63,7 +63,8 @@ static bool add_one(GString *settings, const char *argument, GError **error) {
 bool settings_add(GString *settings, const char *argument, GError **error) {
     if (g_regex_match_simple("^[^=]*=\\s*['\"]", argument, G_REGEX_RAW, 0))
         return append_checked(settings, argument, error);
-    g_auto(GStrv) parts = g_regex_split_simple("(?<=\\S)[, ](?=\\s*[\\w-]+\\s*=)", argument, G_REGEX_RAW, 0);
+    g_auto(GStrv) parts =
+        g_regex_split_simple("(?<=\\S)[, ](?=\\s*[\\w-]+\\s*=)", argument, G_REGEX_RAW, 0);
     for (char **part = parts; *part; part++)
         if (!add_one(settings, *part, error)) return false;
     return true;

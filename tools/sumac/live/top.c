@@ -4,6 +4,7 @@
 #include "live/leaders.h"
 #include "live/live.h"
 #include "live/save.h"
+#include "live/tags.h"
 
 #include <curses.h>
 #include <inttypes.h>
@@ -88,23 +89,11 @@ G_GNUC_PRINTF(3, 4) static void draw_row(int row, attr_t look, const char *forma
 }
 
 static int draw_tags(const struct snapshot *summary, int row) {
-    if (!summary->tags.count) return row;
-    draw_row(row++, A_REVERSE, "%10s %10s %10s  %s", "LIVE", "PEAK", "BUDGET", "TAG");
-    g_autofree bool *shown = g_new0(bool, summary->tags.count);
-    for (size_t place = 0; place < MIN(summary->tags.count, TAGS_SHOWN); place++) {
-        const struct snapshot_tag *tag = NULL;
-        for (size_t i = 0; i < summary->tags.count; i++)
-            if (!shown[i] && (!tag || summary->tags.at[i].live_bytes > tag->live_bytes))
-                tag = &summary->tags.at[i];
-        if (!tag) break;
-        shown[tag - summary->tags.at] = true;
-        bool over = tag->budget && tag->live_bytes > tag->budget;
-        g_autofree char *name = safe_text(snapshot_text(summary, tag->name));
-        draw_row(row++, over ? A_BOLD : A_NORMAL, "%10s %10s %10s  %s%s",
-                 size_text(tag->live_bytes).text, size_text(tag->peak_bytes).text,
-                 tag->budget ? size_text(tag->budget).text : "-", name,
-                 over ? " (over budget)" : "");
-    }
+    g_autoptr(GPtrArray) tags = tags_rows(summary);
+    if (!tags->len) return row;
+    draw_row(row++, A_REVERSE, TAGS_HEADING);
+    for (guint i = 0; i < MIN(tags->len, TAGS_SHOWN); i++)
+        draw_row(row++, A_NORMAL, "%s", (char *)tags->pdata[i]);
     return row + 1;
 }
 
