@@ -97,9 +97,14 @@ def scaling(name: str, size: int) -> Measure:
 
 
 def block_overhead(launcher: Launcher, allocator: Allocator) -> Sample:
-    """Huge pages would round the RSS up, and the quarantine would hand back older blocks."""
+    """Of sizes that are even and odd multiples of 8, one kind fills its size class exactly.
+
+    Huge pages would round the RSS up, and the quarantine would hand back older blocks.
+    """
     exact = allocator.with_options(allocator.name, "huge_pages=off,quarantine=0")
-    return launcher.measure(exact, [launcher.program("workload"), "block-overhead"])
+    return Sample({"extra_bytes": min(
+        launcher.measure(exact, [launcher.program("workload"), "block-overhead", payload])
+        .figures["extra_bytes"] for payload in ("8", "16"))})
 
 
 def dump(launcher: Launcher, allocator: Allocator) -> Sample:

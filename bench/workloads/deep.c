@@ -81,15 +81,18 @@ uint64_t run_deep(void) {
     return sum;
 }
 
-/* Small multiples of 16, which size classes do not round, with or without a header. */
-static size_t unrounded_size(uint64_t *random) {
-    return 16 + 16 * random_below(random, 4);
+static size_t least_size;
+
+/* Sizes 16 apart, as the small size classes are. */
+static size_t stepped_size(uint64_t *random) {
+    return least_size + 16 * random_below(random, 4);
 }
 
 /* Every stack is seen before the measurement starts, so a store of stacks is no part of it. */
 uint64_t run_block_overhead(void) {
-    struct walk warm_up = plan_walk(1, MILLION / 8, unrounded_size);
-    struct walk walk = plan_walk(MILLION, MILLION, unrounded_size);
+    least_size = sizeof(struct stamp) + count_argument(KB);
+    struct walk warm_up = plan_walk(1, MILLION / 8, stepped_size);
+    struct walk walk = plan_walk(MILLION, MILLION, stepped_size);
     size_t before = 0;
     /* Both walks start from one call, or their stacks would differ. */
     for (struct walk *volatile next = &warm_up; next; next = next == &walk ? NULL : &walk) {

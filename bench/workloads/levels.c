@@ -29,10 +29,12 @@ static size_t asset_size(uint64_t *random) {
     return game_size(random);
 }
 
+/* The last asset is cut to fit, so that levels of one size really are. */
 static void load_level(struct world *world, size_t bytes) {
     for (size_t loaded = 0; loaded < bytes && world->count < MOST_BLOCKS;) {
         void *parse_buffer = world->count % 4 ? NULL : make_block(game_size(&world->random));
         size_t size = asset_size(&world->random);
+        if (size > 256 && size > bytes - loaded) size = 256 + bytes - loaded;
         if (size <= 256 && random_below(&world->random, SURVIVAL_ODDS) == 0)
             world->sum += replace_block(&world->survivors[world->survived++ % SURVIVORS], size);
         else

@@ -20,9 +20,6 @@ ONLY_PRELOADED = (
     "calloc_clears", "every_power", "holes", "impossible", "memory_around", "realloc_",
     "statistics", "the_heap_survives", "threads_that_allocate", "trim",
 )
-# Where Sumac still differs from glibc, by case: the heaps on which it does.
-KNOWN_FAILURES = {
-}
 
 
 def runs():
@@ -50,9 +47,7 @@ def run_case(program, case, heap, directory, preload="", options=None):
                cwd=directory, timeout=None)
 
 
-def assert_passed(result, case, heap):
-    if heap in KNOWN_FAILURES.get(case, []) and result.stderr:
-        pytest.xfail(result.stderr)
+def assert_passed(result):
     if result.returncode == SKIPPED:
         pytest.skip(result.stderr)
     assert (result.returncode, result.stderr) == (0, "")
@@ -66,7 +61,7 @@ def directory(tmp_path_factory):
 @pytest.mark.parametrize("program, case, heap", runs())
 def test_case(program, case, heap, directory):
     preload = "" if heap == "glibc" or is_linked(program) else LIBRARY
-    assert_passed(run_case(program, case, heap, directory, preload), case, heap)
+    assert_passed(run_case(program, case, heap, directory, preload))
 
 
 @pytest.mark.parametrize("heap", MODES)
@@ -82,7 +77,7 @@ def test_case(program, case, heap, directory):
 ])
 def test_linking_and_preloading_another_copy_gives_one_heap(program, case, way, heap, directory):
     copy = shutil.copy(LIBRARY, directory / "libsumac-copy.so")
-    assert_passed(run_case(f"{program}-{way}", case, heap, directory, copy), case, heap)
+    assert_passed(run_case(f"{program}-{way}", case, heap, directory, copy))
 
 
 @pytest.mark.parametrize("expected, preload, options, found", [
