@@ -136,10 +136,27 @@ static struct module *enter(const struct image *image, uint64_t hash) {
     return module;
 }
 
+static void retire_if_gone(struct module *module) {
+    uintptr_t start = start_of(module);
+    uint32_t loads = atomic_load_explicit(&module->loads, memory_order_relaxed);
+    if (!start || module->permanent || loader_has(start + size_of(module) - 1)) return;
+    os_lock(&lock);
+    /* Another thread may have retired it meanwhile, and the game loaded it again. */
+    if (start_of(module) == start &&
+        atomic_load_explicit(&module->loads, memory_order_relaxed) == loads)
+        retire(module);
+    os_unlock(&lock);
+}
+
+static void retire_all_that_are_gone(void) {
+    for (uint32_t i = 0, total = stack_module_count(); i < total; i++) retire_if_gone(&modules[i]);
+}
+
 static const struct module *module_of(const struct image *image) {
     uint64_t hash = image_hash(image);
     const struct module *module = find_loaded(image, hash);
     if (module || os_in_locked_section()) return module;
+    if (!atomic_load_explicit(&loader_calls, memory_order_relaxed)) retire_all_that_are_gone();
     os_lock(&lock);
     module = enter(image, hash);
     os_unlock(&lock);
@@ -161,22 +178,10 @@ enum code_kind modules_code_at(uintptr_t address, struct code *code) {
     return CODE_IN_MODULE;
 }
 
-static void retire_if_gone(struct module *module) {
-    uintptr_t start = start_of(module);
-    uint32_t loads = atomic_load_explicit(&module->loads, memory_order_relaxed);
-    if (!start || module->permanent || loader_has(start + size_of(module) - 1)) return;
-    os_lock(&lock);
-    /* Another thread may have retired it meanwhile, and the game loaded it again. */
-    if (start_of(module) == start &&
-        atomic_load_explicit(&module->loads, memory_order_relaxed) == loads)
-        retire(module);
-    os_unlock(&lock);
-}
-
 void modules_on_loader_call(void) {
     if (os_in_locked_section()) return;
     atomic_store_explicit(&loader_calls, true, memory_order_relaxed);
-    for (uint32_t i = 0, total = stack_module_count(); i < total; i++) retire_if_gone(&modules[i]);
+    retire_all_that_are_gone();
     /* Even if none has gone: the next module may be mapped where generated code was. */
     atomic_fetch_add_explicit(&modules_epoch, 1, memory_order_relaxed);
 }

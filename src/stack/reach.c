@@ -2,6 +2,7 @@
 
 #include "os/thread.h"
 
+#include <linux/futex.h>
 #include <pthread.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
@@ -15,13 +16,12 @@ _Thread_local struct reach reach_own_stack;
 /* The highest hole found below the thread's own stack. */
 static _Thread_local uintptr_t own_floor;
 
-/* The kernel copies the new signal mask in before it looks at what to do with it, so an invalid
- * request tells EFAULT from EINVAL and changes nothing. Sandboxes all allow this call. */
+/* Asks the kernel to compare a word, and then to wake and to move no waiters. That changes nothing,
+ * needs no descriptor, and is allowed by every sandbox and emulator that allows threads. */
 static bool unit_is_readable(uintptr_t unit) {
-    enum { INVALID_REQUEST = -1, KERNEL_MASK_SIZE = 8 };
     KEEP_ERRNO();
-    return syscall(SYS_rt_sigprocmask, INVALID_REQUEST, unit, NULL, KERNEL_MASK_SIZE) != 0 &&
-           errno == EINVAL;
+    return syscall(SYS_futex, unit, FUTEX_CMP_REQUEUE_PRIVATE, 0L, 0L, unit, 0L) >= 0 ||
+           errno == EAGAIN;
 }
 
 bool reach_probe(uintptr_t address, size_t size) {

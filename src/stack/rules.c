@@ -51,11 +51,16 @@ struct rule rules_from_row(const struct cfi_row *row) {
     return rule.fp_slot || fp.kind == PLACE_UNCHANGED ? rule : general;
 }
 
-/* The row of the call itself: the return address may already be in the next function. */
+/* The row of the call itself: the return address may already be in the next function. But no call
+ * precedes the code that ends a signal handler, and not every kernel describes a byte before it. */
 static bool find_row(const struct code *code, uintptr_t pc, struct cfi_row *row) {
     struct fde fde;
-    return eh_frame_find(&code->image, code->eh_frame, pc - 1, &fde) &&
-           cfi_row_at(&fde, pc - 1, row);
+    bool is_described = eh_frame_find(&code->image, code->eh_frame, pc - 1, &fde);
+    if (is_described && pc - fde.start < fde.size) return cfi_row_at(&fde, pc - 1, row);
+    is_described = is_described && cfi_row_at(&fde, pc - 1, row);
+    if (eh_frame_find(&code->image, code->eh_frame, pc, &fde) && fde.is_signal_frame)
+        return cfi_row_at(&fde, pc, row);
+    return is_described;
 }
 
 bool rules_find_row(uintptr_t pc, struct cfi_row *row) {

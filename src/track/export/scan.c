@@ -11,7 +11,7 @@
 enum { RED_ZONE = 128 }; /* below the stack pointer, where x86-64 leaf functions keep values */
 
 /* Only reservations, such as a sanitizer's shadow, are larger; their page maps take minutes. */
-#define LARGEST_SCANNED ((uint64_t)64 << 30)
+#define LARGEST_SCANNED (sizeof(size_t) > 4 ? 65536 * MB : SIZE_MAX)
 
 struct scan {
     const struct inspection *inspection;
@@ -63,7 +63,7 @@ static void follow_queue(struct scan *scan) {
 }
 
 static void search(struct scan *scan, uintptr_t start, uintptr_t end) {
-    if ((uint64_t)(end - start) > LARGEST_SCANNED)
+    if (end - start > LARGEST_SCANNED)
         scan->skipped_reservation = true;
     else
         inspect_each_pointer(scan->inspection, start, end, hold_from_root, scan);

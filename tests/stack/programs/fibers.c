@@ -142,7 +142,8 @@ static uintptr_t *top_of_fiber;
 
 /* Overwrites its own frame record and all above, so it cannot return. */
 static NOINLINE void smash_and_capture(void) {
-    for (uintptr_t *word = __builtin_frame_address(0); word < top_of_fiber; word++)
+    static uintptr_t *word;
+    for (word = __builtin_frame_address(0); word < top_of_fiber; word++)
         *(volatile uintptr_t *)word = rubbish_near(word);
     for (volatile int again = 0; again < 2; again++) REQUIRE(capture() != STACK_EMPTY);
     setcontext(&running->home);
