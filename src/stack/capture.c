@@ -1,33 +1,19 @@
 /* The usual way to capture a stack. Each thread keeps its previous stack, the trail. A capture
  * unwinds until it meets a frame of the trail, checks that the words from which that frame's
- * callers were found are unchanged, and then needs to hash only the few frames that are new. */
+ * callers were found are unchanged, and then needs to hash only the few frames that are new.
+ *
+ * capture_quickly does that with no call, and leaves anything unusual to capture_carefully. That in
+ * turn leaves to unwind.c the stacks that a trail cannot describe. */
 #include "os/lock.h"
 #include "os/map.h"
 #include "stack/depot.h"
-#include "stack/hash.h"
 #include "stack/loader.h"
 #include "stack/modules.h"
 #include "stack/rules.h"
+#include "stack/trail.h"
 #include "stack/unwind.h"
 
-/* A word of the stack, and what it held. */
-struct check {
-    uintptr_t address, value;
-};
-
-/* For each frame: the return address, and at times the frame pointer and the stack pointer. */
-enum { CHECKS_PER_FRAME = 3 };
-
-struct trail {
-    uint32_t epoch;
-    struct frame *innermost;
-    /* Outermost first, after a root whose sp is above any frame's. */
-    struct frame frames[1 + STACK_MAX_FRAMES];
-    /* Outermost first, after one that always fails. */
-    struct check checks[1 + STACK_MAX_FRAMES * CHECKS_PER_FRAME];
-    /* What the present walk has found, innermost first. One more than fits shows a deep stack. */
-    struct frame found[STACK_MAX_FRAMES + 1];
-};
+#include <string.h>
 
 struct walk {
     struct stack_position at;
@@ -57,19 +43,31 @@ void stack_after_fork(bool in_child) {
 static struct trail *new_trail(void) {
     if (!is_started || os_in_locked_section()) return NULL;
     struct trail *trail = os_map_private(sizeof *trail);
-    if (!trail) return NULL;
-    trail->checks[0] = (struct check){.address = (uintptr_t)&trail->checks[0].address, .value = 0};
-    trail->frames[0] = (struct frame){.at.sp = UINTPTR_MAX, .checks = trail->checks};
+    if (trail) trail_init(trail);
     return trail;
 }
 
+ALWAYS_INLINE uint32_t present_epoch(void) {
+    return atomic_load_explicit(&modules_epoch, memory_order_relaxed);
+}
+
+ALWAYS_INLINE bool is_in_loader(uintptr_t caller) {
+    return caller - loader_code_start < loader_code_size;
+}
+
 /* Makes sure that the thread has a trail, and that it is no older than the modules. */
-static COLD bool prepare(struct stack_thread *thread, bool called_by_loader) {
-    if (called_by_loader && is_started) modules_on_loader_call();
-    if (!thread->trail) thread->trail = new_trail();
-    if (!thread->trail) return false;
-    thread->trail->epoch = atomic_load_explicit(&modules_epoch, memory_order_relaxed);
-    thread->trail->innermost = thread->trail->frames;
+static bool prepare(struct stack_thread *thread, uintptr_t caller) {
+    if (is_in_loader(caller) && is_started) modules_on_loader_call();
+    struct trail *trail = thread->trail;
+    uint32_t epoch = present_epoch();
+    if (trail && trail->epoch == epoch) return true;
+    if (trail)
+        memset(trail->recent_sites, 0, sizeof trail->recent_sites);
+    else
+        trail = thread->trail = new_trail();
+    if (!trail) return false;
+    trail->epoch = epoch;
+    trail->innermost = trail->frames;
     return true;
 }
 
@@ -96,17 +94,10 @@ static COLD uint32_t capture_generally(struct trail *trail, uintptr_t caller, si
     return intern_found(trail->found, unwind_stack(caller, trail->found, capacity));
 }
 
-ALWAYS_INLINE struct return_site look_up(uintptr_t pc) {
-    struct return_site site;
-    if (LIKELY(rule_entry_read(rule_cache_home(pc), &site) == pc)) return site;
-    return rules_find(pc);
-}
-
-/* Follows an ordinary rule whose frame is within reach. False, with nothing done, otherwise. */
+/* Follows a plain rule whose frame is within reach. False, with nothing done, otherwise. */
 ALWAYS_INLINE bool step_quickly(struct walk *walk, struct rule rule) {
     uintptr_t base = walk->at.sp;
-    if (UNLIKELY(rule.doubtful || rule.fleeting)) return false;
-    if (rule.kind != RULE_FROM_SP) {
+    if (UNLIKELY(rule.kind != RULE_FROM_SP)) {
         base = walk->at.fp;
         if (UNLIKELY(rule.kind != RULE_FROM_FP || base < walk->at.sp || base > walk->reach.high))
             return false;
@@ -114,18 +105,20 @@ ALWAYS_INLINE bool step_quickly(struct walk *walk, struct rule rule) {
     if (UNLIKELY((uint32_t)rule.cfa_offset > walk->reach.high - base)) return false;
     walk->at.sp = base + (uint32_t)rule.cfa_offset;
     walk->at.pc = arch_plain_address(reach_load(rule_return_address_slot(rule, walk->at.sp)));
-    if (rule.fp_slot) walk->at.fp = reach_load(walk->at.sp - rule.fp_slot * WORD);
+    if (rule.fp_gap) walk->at.fp = reach_load(rule_plain_fp_slot(rule, walk->at.sp));
     return true;
 }
 
 /* The trail checks words without asking whether they can still be read. So on a stack that can go
  * away, it must hold nothing that was reached by a guess, nor a return address from the very start
  * of an OS page: a fiber may begin with nothing above its first frame. */
-static NOINLINE enum progress step_carefully(struct walk *walk, struct rule rule) {
+static enum progress step(struct walk *walk, struct rule rule) {
+    if (rule_is_plain(rule) && step_quickly(walk, rule)) return WALK_ON;
     bool is_stray = rules_is_stray(rule, walk->at.sp);
     if (rule.kind == RULE_GENERAL || rule.fleeting) return WALK_NEEDS_GENERAL;
     if (is_stray && (walk->at.sp - 1) % REACH_UNIT < WORD) return WALK_NEEDS_GENERAL;
     if (is_stray && rule.kind != RULE_GUESSED) return WALK_ENDED;
+    walk->reach.low = walk->at.sp;
     if (!rules_step(rule, &walk->at, &walk->reach)) return WALK_ENDED;
     if (is_stray) return WALK_NEEDS_GENERAL;
     if (walk->at.sp < walk->reach.low || walk->at.sp > walk->reach.high)
@@ -133,136 +126,112 @@ static NOINLINE enum progress step_carefully(struct walk *walk, struct rule rule
     return WALK_ON;
 }
 
-/* The copy keeps the walk itself in registers. */
-ALWAYS_INLINE enum progress step(struct walk *walk, struct rule rule) {
-    if (LIKELY(step_quickly(walk, rule))) return WALK_ON;
-    struct walk copy = {walk->at, {walk->at.sp, walk->reach.high}};
-    enum progress progress = step_carefully(&copy, rule);
-    *walk = copy;
-    return progress;
-}
-
-ALWAYS_INLINE bool leave_own_frames(struct walk *walk, uintptr_t caller) {
+static bool leave_own_frames(struct walk *walk, uintptr_t caller) {
     for (int left = MOST_OWN_FRAMES; walk->at.pc != caller; left--)
-        if (!left || step(walk, look_up(walk->at.pc).rule) != WALK_ON) return false;
+        if (!left || step(walk, rules_find(walk->at.pc).rule) != WALK_ON) return false;
     return true;
 }
 
-ALWAYS_INLINE bool is_same_frame(const struct frame *old, const struct stack_position *at) {
-    return old->at.sp == at->sp && old->at.pc == at->pc && (!old->needs_fp || old->at.fp == at->fp);
+ALWAYS_INLINE void note_found(struct frame *found, struct stack_position at,
+                              struct return_site site) {
+    found->at = at;
+    found->hash = site.hash;
+    found->rule = site.rule;
 }
 
-ALWAYS_INLINE bool holds(const struct check *check) {
-    return reach_load(check->address) == check->value;
-}
-
-/* Goes outwards and stops at the first change, so it reads only what unwinding would read. */
-ALWAYS_INLINE const struct check *first_failure(const struct check *check) {
-    for (;; check -= 4) {
-        if (!holds(check)) return check;
-        if (!holds(check - 1)) return check - 1;
-        if (!holds(check - 2)) return check - 2;
-        if (!holds(check - 3)) return check - 3;
-    }
-}
-
-/* Moves *old outwards past the frames that the walk has left behind, or that turn out to have other
- * callers now. Returns whether the walk stands on it, with all its callers confirmed. */
-ALWAYS_INLINE bool meets_trail(const struct trail *trail, struct frame **old,
-                               const struct stack_position *at) {
-    while ((*old)->at.sp < at->sp) --*old;
-    if (!is_same_frame(*old, at)) return false;
-    const struct check *failure = first_failure((*old)->checks);
-    if (LIKELY(failure == trail->checks)) return true;
-    while ((*old)->checks >= failure) --*old;
-    return false;
-}
-
-ALWAYS_INLINE struct check *add_check(struct check *last, uintptr_t address) {
-    last[1] = (struct check){address, reach_load(address)};
-    return last + 1;
-}
-
-/* Puts a frame that was just found on the trail, after its caller. */
-ALWAYS_INLINE void extend(struct frame *caller, const struct frame *found, bool has_caller) {
-    struct rule rule = found->rule;
-    struct check *checks = caller->checks;
-    bool needs_fp = caller->needs_fp;
-    if (has_caller) {
-        if (needs_fp && rule.fp_slot) {
-            checks = add_check(checks, rule_fp_slot(rule, found->at.fp, caller->at.sp));
-            needs_fp = false;
-        }
-        checks = add_check(checks, rule_return_address_slot(rule, caller->at.sp));
-        if (UNLIKELY(rule.kind == RULE_REALIGNED))
-            checks = add_check(checks, found->at.fp + (uintptr_t)(intptr_t)rule.cfa_offset);
-    }
-    caller[1].at = found->at;
-    caller[1].hash = hash_push(caller->hash, found->hash);
-    caller[1].checks = checks;
-    caller[1].needs_fp = needs_fp || (rule.kind != RULE_FROM_SP && rule.kind != RULE_OUTERMOST);
-}
-
-/* The walk has met the trail at `old`, or ended and `old` is the root. */
-ALWAYS_INLINE uint32_t finish(struct trail *trail, struct frame *old, const struct frame *found_end,
-                              uintptr_t caller) {
-    if (UNLIKELY(old == trail->frames)) {
-        if (found_end == trail->found) return STACK_EMPTY;
-        if (found_end - trail->found <= STACK_MAX_FRAMES) extend(old++, --found_end, false);
-    }
-    if (UNLIKELY((old - trail->frames) + (found_end - trail->found) > STACK_MAX_FRAMES)) {
-        trail->innermost = old;
-        return capture_generally(trail, caller, STACK_CUT_FRAMES);
-    }
-    while (found_end != trail->found) extend(old++, --found_end, true);
-    trail->innermost = old;
-    return intern(trail->frames + 1, old);
-}
-
-ALWAYS_INLINE uint32_t capture(struct trail *trail, uintptr_t caller, struct walk walk) {
-    if (UNLIKELY(!leave_own_frames(&walk, caller)))
-        return capture_generally(trail, caller, COUNT_OF(trail->found));
-    struct frame *old = trail->innermost;
-    struct frame *found = trail->found;
-    while (!meets_trail(trail, &old, &walk.at)) {
-        struct return_site site = look_up(walk.at.pc);
-        if (UNLIKELY(found == trail->found + COUNT_OF(trail->found)))
-            return intern_found(trail->found, COUNT_OF(trail->found));
-        found->at = walk.at;
-        found->hash = site.hash;
-        found->rule = site.rule;
-        found++;
+/* Copes with any frame, and with reaching the end of the stack before meeting the trail. */
+static uint32_t capture_carefully(struct trail *trail, uintptr_t caller, struct walk walk) {
+    const size_t capacity = COUNT_OF(trail->found);
+    if (!leave_own_frames(&walk, caller)) return capture_generally(trail, caller, capacity);
+    struct frame *old = trail->innermost, *found = trail->found;
+    while (!trail_meets(trail, &old, &walk.at)) {
+        struct return_site site = rules_find(walk.at.pc);
+        if (site.rule.kind != RULE_NOT_CODE) note_found(found++, walk.at, site);
+        if (found == trail->found + capacity) return intern_found(trail->found, capacity);
         enum progress progress = step(&walk, site.rule);
-        if (LIKELY(progress == WALK_ON)) continue;
-        if (progress == WALK_NEEDS_GENERAL)
-            return capture_generally(trail, caller, COUNT_OF(trail->found));
-        if (site.rule.kind == RULE_NOT_CODE || !site.rule.kind) found--;
-        old = trail->frames;
+        if (progress == WALK_NEEDS_GENERAL) return capture_generally(trail, caller, capacity);
+        if (progress == WALK_ON) continue;
+        if (found == trail->found) return STACK_EMPTY;
+        old = trail_restart(trail, --found);
         break;
     }
-    return finish(trail, old, found, caller);
+    if (!trail_has_room(trail, old, found))
+        return capture_generally(trail, caller, STACK_CUT_FRAMES);
+    return intern(trail->frames + 1, trail_join(trail, old, found));
 }
 
-uint32_t stack_capture_from(struct stack_thread *thread, const void *caller, uintptr_t pc,
-                            uintptr_t sp, uintptr_t fp) {
-    if (UNLIKELY(is_capturing)) return STACK_EMPTY;
-    is_capturing = true;
-    atomic_signal_fence(memory_order_seq_cst);
-    bool called_by_loader = (uintptr_t)caller - loader_code_start < loader_code_size;
-    bool is_ready =
-        !called_by_loader && thread->trail &&
-        thread->trail->epoch == atomic_load_explicit(&modules_epoch, memory_order_relaxed);
-    uint32_t stack = STACK_EMPTY;
-    if (LIKELY(is_ready) || prepare(thread, called_by_loader))
-        stack = capture(thread->trail, (uintptr_t)caller,
-                        (struct walk){{pc, sp, fp}, reach_around(sp)});
+ALWAYS_INLINE uint32_t end_capture(uint32_t stack) {
     atomic_signal_fence(memory_order_seq_cst);
     is_capturing = false;
     return stack;
 }
 
+static NOINLINE uint32_t capture_slowly(struct stack_thread *thread, uintptr_t caller) {
+    if (!prepare(thread, caller)) return end_capture(STACK_EMPTY);
+    struct walk walk = {thread->start, reach_around(thread->start.sp)};
+    return end_capture(capture_carefully(thread->trail, caller, walk));
+}
+
+ALWAYS_INLINE uint64_t *recent_stack(struct trail *trail, uint64_t hash) {
+    return &trail->recent_stacks[hash >> (64 - RECENT_STACK_BITS)];
+}
+
+static NOINLINE uint32_t intern_slowly(struct trail *trail) {
+    uint64_t hash = trail->innermost->hash;
+    uint32_t stack = intern(trail->frames + 1, trail->innermost);
+    if (stack != STACK_EMPTY) *recent_stack(trail, hash) = depot_entry(hash, stack);
+    return end_capture(stack);
+}
+
+/* False unless the rule is cached and plain. */
+ALWAYS_INLINE bool look_up_quickly(struct trail *trail, uintptr_t pc, struct return_site *site) {
+    struct recent_site *recent = &trail->recent_sites[pc % RECENT_SITES];
+    if (UNLIKELY(recent->pc != pc)) {
+        if (!rule_cache_find(pc, site) || !rule_is_plain(site->rule)) return false;
+        *recent = (struct recent_site){pc, *site};
+    }
+    *site = recent->site;
+    return true;
+}
+
+/* NULL, with the trail's frames unchanged, unless plain steps lead to one of them. */
+ALWAYS_INLINE struct frame *capture_quickly(struct trail *trail, uintptr_t caller,
+                                            struct walk walk) {
+    struct return_site site;
+    while (walk.at.pc != caller)
+        if (!look_up_quickly(trail, walk.at.pc, &site) || !step_quickly(&walk, site.rule))
+            return NULL;
+    struct frame *old = trail->innermost, *found = trail->found;
+    while (!trail_meets(trail, &old, &walk.at)) {
+        if (UNLIKELY(!look_up_quickly(trail, walk.at.pc, &site))) return NULL;
+        note_found(found++, walk.at, site);
+        if (UNLIKELY(found == trail->found + STACK_MAX_FRAMES || !step_quickly(&walk, site.rule)))
+            return NULL;
+    }
+    return LIKELY(trail_has_room(trail, old, found)) ? trail_join(trail, old, found) : NULL;
+}
+
+/* Every call here is a tail call, which leaves the walk all the registers. */
+uint32_t stack_capture_from(struct stack_thread *thread, const void *caller, uintptr_t pc,
+                            uintptr_t sp, uintptr_t fp) {
+    if (UNLIKELY(is_capturing)) return STACK_EMPTY;
+    is_capturing = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->start = (struct stack_position){pc, sp, fp};
+    struct trail *trail = thread->trail;
+    if (UNLIKELY(!trail || trail->epoch != present_epoch() || is_in_loader((uintptr_t)caller)))
+        return capture_slowly(thread, (uintptr_t)caller);
+    const struct frame *innermost = capture_quickly(
+        trail, (uintptr_t)caller, (struct walk){{pc, sp, fp}, reach_known_around(sp)});
+    if (UNLIKELY(!innermost)) return capture_slowly(thread, (uintptr_t)caller);
+    uint32_t stack;
+    if (LIKELY(depot_entry_is_for(*recent_stack(trail, innermost->hash), innermost->hash, &stack)))
+        return end_capture(stack);
+    return intern_slowly(trail);
+}
+
 uint32_t stack_of_one_frame(const void *caller) {
     struct frame frame = {.at.pc = (uintptr_t)caller};
-    frame.hash = hash_push(0, look_up(frame.at.pc).hash);
+    frame.hash = hash_push(0, rules_find(frame.at.pc).hash);
     return intern(&frame, &frame);
 }

@@ -66,7 +66,7 @@ static void enter(uintptr_t table, uint32_t stack) {
     size_t place = hash >> (table & DEPOT_SHIFT_MASK);
     while (atomic_load_explicit(&entries[place], memory_order_relaxed))
         place = (place + 1) & (places_in(table) - 1);
-    atomic_store_explicit(&entries[place], hash << DEPOT_INDEX_BITS | stack, memory_order_release);
+    atomic_store_explicit(&entries[place], depot_entry(hash, stack), memory_order_release);
 }
 
 static bool publish_new_table(unsigned shift) {

@@ -6,7 +6,7 @@
 #include "stack/stack.h"
 
 /* An entry of the table is a stack's index below the low 38 bits of its hash, or 0. The high bits
- * choose its place, so between them more than 50 are compared. */
+ * choose its place, so between them about 50 are compared. */
 enum { DEPOT_INDEX_BITS = 26, DEPOT_SHIFT_MASK = 63 };
 
 /* The table's address, plus the shift that turns a hash into a place. Released once the table is
@@ -15,6 +15,16 @@ extern HIDDEN _Atomic uintptr_t depot_table;
 
 bool depot_start(void);
 
+ALWAYS_INLINE uint64_t depot_entry(uint64_t hash, uint32_t stack) {
+    return hash << DEPOT_INDEX_BITS | stack;
+}
+
+ALWAYS_INLINE bool depot_entry_is_for(uint64_t entry, uint64_t hash, uint32_t *stack) {
+    uint64_t index = entry ^ depot_entry(hash, 0);
+    *stack = (uint32_t)index;
+    return index >> DEPOT_INDEX_BITS == 0;
+}
+
 /* STACK_EMPTY if the stack is not there, or sometimes while the table is being replaced. */
 ALWAYS_INLINE uint32_t depot_find(uint64_t hash) {
     uintptr_t table = atomic_load_explicit(&depot_table, memory_order_acquire);
@@ -22,8 +32,8 @@ ALWAYS_INLINE uint32_t depot_find(uint64_t hash) {
     unsigned shift = table & DEPOT_SHIFT_MASK;
     for (size_t place = hash >> shift;; place = (place + 1) & UINT64_MAX >> shift) {
         uint64_t entry = atomic_load_explicit(&entries[place], memory_order_acquire);
-        uint64_t index = entry ^ hash << DEPOT_INDEX_BITS;
-        if (LIKELY(index >> DEPOT_INDEX_BITS == 0)) return (uint32_t)index;
+        uint32_t stack;
+        if (LIKELY(depot_entry_is_for(entry, hash, &stack))) return stack;
         if (!entry) return STACK_EMPTY;
     }
 }

@@ -46,22 +46,21 @@ static uintptr_t top_of_own_stack(void) {
 
 /* The stack is unbroken from its top down to any frame on it. Looking upwards from the frame
  * touches none of its unused pages. */
-static bool extend_own_stack(uintptr_t sp) {
+static void extend_own_stack(uintptr_t sp) {
     struct reach *own = &reach_own_stack;
     if (!own->high) own->low = own->high = top_of_own_stack();
-    if (sp < own_floor || sp >= own->low || own->low - sp > LARGEST_GAP) return false;
-    uintptr_t low = align_down(sp, REACH_UNIT);
-    for (uintptr_t unit = low + REACH_UNIT; unit < own->low; unit += REACH_UNIT) {
+    if (sp < own_floor || sp >= own->low || own->low - sp > LARGEST_GAP) return;
+    for (uintptr_t unit = align_up(sp, REACH_UNIT); unit < own->low; unit += REACH_UNIT) {
         if (unit_is_readable(unit)) continue;
-        own_floor = unit;
-        return false;
+        own_floor = unit + 1;
+        return;
     }
-    own->low = low;
-    return true;
+    own->low = align_down(sp - 1, REACH_UNIT);
 }
 
-struct reach reach_explore(uintptr_t sp) {
-    return extend_own_stack(sp) ? reach_own_stack : units_around(sp, 1);
+struct reach reach_around(uintptr_t sp) {
+    extend_own_stack(sp);
+    return reach_known_around(sp);
 }
 
 static bool covers_word(const struct reach *reach, uintptr_t address) {

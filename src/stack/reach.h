@@ -21,13 +21,14 @@ ALWAYS_INLINE bool reach_is_own_stack(uintptr_t address) {
     return address >= reach_own_stack.low && address < reach_own_stack.high;
 }
 
-/* For an address in a live frame that is not known to be on the thread's own stack. */
-struct reach reach_explore(uintptr_t sp);
-
-/* What can be read around a live frame. */
-ALWAYS_INLINE struct reach reach_around(uintptr_t sp) {
-    return LIKELY(reach_is_own_stack(sp)) ? reach_own_stack : reach_explore(sp);
+/* What can be read from a live frame's stack pointer upwards, without asking the kernel. */
+ALWAYS_INLINE struct reach reach_known_around(uintptr_t sp) {
+    if (LIKELY(reach_is_own_stack(sp))) return reach_own_stack;
+    return (struct reach){sp, align_up(sp, REACH_UNIT)};
 }
+
+/* The same, after finding out whether the frame is on a new part of the thread's own stack. */
+struct reach reach_around(uintptr_t sp);
 
 /* Reads a word within reach. It belongs to another frame, which sanitizers would object to. */
 __attribute__((no_sanitize("address", "thread"))) static inline uintptr_t

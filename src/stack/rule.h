@@ -14,15 +14,15 @@ enum rule_kind {
     RULE_NOT_CODE,    /* this is no frame at all */
 };
 
-enum { RULE_SLOT_BITS = 13 };
+enum { RULE_SLOT_BITS = 14 };
 
 /* With RULE_FROM_SP and RULE_FROM_FP, both slots lie between that register and the caller's sp. */
 struct rule {
-    unsigned kind : 4;     /* enum rule_kind */
-    unsigned doubtful : 1; /* the address may be no return address, but stray data */
-    unsigned fleeting : 1; /* see modules.h */
-    unsigned return_slot : RULE_SLOT_BITS; /* in words below the caller's sp */
-    unsigned fp_slot : RULE_SLOT_BITS;     /* likewise; 0 if the frame leaves fp alone */
+    uint8_t kind;   /* enum rule_kind */
+    uint8_t fp_gap; /* in words below the return address; 0 if the frame leaves fp alone */
+    uint16_t return_slot : RULE_SLOT_BITS; /* in words below the caller's sp */
+    uint16_t doubtful : 1; /* the address may be no return address, but stray data */
+    uint16_t fleeting : 1; /* see modules.h */
     int32_t cfa_offset;
 };
 _Static_assert(sizeof(struct rule) == sizeof(uint64_t), "the cache stores a rule as one word");
@@ -33,10 +33,24 @@ struct return_site {
     uint64_t hash; /* of its module and offset */
 };
 
+/* What compilers make for all but a few calls. */
+ALWAYS_INLINE bool rule_is_plain(struct rule rule) {
+    return (rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP) && !rule.doubtful &&
+           !rule.fleeting;
+}
+
+ALWAYS_INLINE bool rule_uses_fp(struct rule rule) {
+    return rule.kind != RULE_FROM_SP && rule.kind != RULE_OUTERMOST;
+}
+
 ALWAYS_INLINE uintptr_t rule_return_address_slot(struct rule rule, uintptr_t caller_sp) {
     return caller_sp - (ARCH_CALL_PUSHES ? 1 : rule.return_slot) * WORD;
 }
 
+ALWAYS_INLINE uintptr_t rule_plain_fp_slot(struct rule rule, uintptr_t caller_sp) {
+    return rule_return_address_slot(rule, caller_sp) - rule.fp_gap * WORD;
+}
+
 ALWAYS_INLINE uintptr_t rule_fp_slot(struct rule rule, uintptr_t fp, uintptr_t caller_sp) {
-    return rule.kind == RULE_REALIGNED ? fp : caller_sp - rule.fp_slot * WORD;
+    return rule.kind == RULE_REALIGNED ? fp : rule_plain_fp_slot(rule, caller_sp);
 }

@@ -2,13 +2,10 @@
 
 #include "os/map.h"
 
-/* An entry is within this many places of its home. */
-enum { NEIGHBOURHOOD = 16 };
-
 struct rule_entry *rule_cache;
 
 bool rule_cache_start(void) {
-    rule_cache = os_map_private((RULE_CACHE_ENTRIES + NEIGHBOURHOOD) * sizeof *rule_cache);
+    rule_cache = os_map_private((RULE_CACHE_ENTRIES + RULE_CACHE_REACH) * sizeof *rule_cache);
     return rule_cache != NULL;
 }
 
@@ -20,18 +17,11 @@ static void write_entry(struct rule_entry *entry, uint64_t key, struct return_si
     atomic_store_explicit(&entry->mixed_key, key ^ rule ^ site.hash, memory_order_relaxed);
 }
 
-bool rule_cache_find(uint64_t key, struct return_site *site) {
-    const struct rule_entry *home = rule_cache_home(key);
-    for (int i = 0; i < NEIGHBOURHOOD; i++)
-        if (rule_entry_read(home + i, site) == key) return site->rule.kind != 0;
-    return false;
-}
-
 void rule_cache_add(uint64_t key, struct return_site site) {
     struct rule_entry *home = rule_cache_home(key);
     unsigned i = 0;
-    while (i < NEIGHBOURHOOD && atomic_load_explicit(&home[i].rule, memory_order_relaxed)) i++;
-    write_entry(home + (i < NEIGHBOURHOOD ? i : site.hash % NEIGHBOURHOOD), key, site);
+    while (i < RULE_CACHE_REACH && atomic_load_explicit(&home[i].rule, memory_order_relaxed)) i++;
+    write_entry(home + (i < RULE_CACHE_REACH ? i : site.hash % RULE_CACHE_REACH), key, site);
 }
 
 static void forget_if_within(struct rule_entry *entry, uintptr_t start, size_t size) {
@@ -41,10 +31,10 @@ static void forget_if_within(struct rule_entry *entry, uintptr_t start, size_t s
 }
 
 void rule_cache_forget(uintptr_t start, size_t size) {
-    const size_t all = RULE_CACHE_ENTRIES + NEIGHBOURHOOD;
+    const size_t all = RULE_CACHE_ENTRIES + RULE_CACHE_REACH;
     size_t first = rule_cache_home(start) - rule_cache;
     /* Counting on from the last home passes the entries beyond it before it wraps. */
-    size_t count = min_size(size / 4 + 2 + 2 * NEIGHBOURHOOD, all);
+    size_t count = min_size(size / 4 + 2 + 2 * RULE_CACHE_REACH, all);
     for (size_t i = 0; i < count; i++)
         forget_if_within(&rule_cache[(first + i) % all], start, size);
 }

@@ -8,7 +8,10 @@
 
 #include <stdatomic.h>
 
-enum { RULE_CACHE_ENTRIES = 1 << 16 };
+enum {
+    RULE_CACHE_ENTRIES = 1 << 16,
+    RULE_CACHE_REACH = 16, /* an entry is within this many places of its home */
+};
 
 struct rule_entry {
     _Alignas(32) _Atomic uint64_t mixed_key;
@@ -33,7 +36,13 @@ ALWAYS_INLINE uint64_t rule_entry_read(const struct rule_entry *entry, struct re
     return atomic_load_explicit(&entry->mixed_key, memory_order_relaxed) ^ rule ^ site->hash;
 }
 
-bool rule_cache_find(uint64_t key, struct return_site *site);
+ALWAYS_INLINE bool rule_cache_find(uint64_t key, struct return_site *site) {
+    const struct rule_entry *home = rule_cache_home(key);
+    for (const struct rule_entry *entry = home; entry < home + RULE_CACHE_REACH; entry++)
+        if (rule_entry_read(entry, site) == key) return site->rule.kind != 0;
+    return false;
+}
+
 void rule_cache_add(uint64_t key, struct return_site site);
 
 /* Drops the rules for return addresses in this code. */

@@ -13,7 +13,7 @@ static const struct rule general = {.kind = RULE_GENERAL};
 static const struct rule guessed = {.kind = ARCH_CALL_PUSHES ? RULE_GUESSED : RULE_OUTERMOST,
                                     .doubtful = true,
                                     .return_slot = 1,
-                                    .fp_slot = 2,
+                                    .fp_gap = 1,
                                     .cfa_offset = 2 * WORD};
 
 /* How many words below the CFA a register is saved, or 0 if a rule cannot say so. */
@@ -34,7 +34,7 @@ static struct rule realigned_rule(const struct cfi_row *row) {
                 fp_at == 0;
     if (!fits) return general;
     return (struct rule){
-        .kind = RULE_REALIGNED, .return_slot = 1, .fp_slot = 1, .cfa_offset = (int32_t)cfa_at};
+        .kind = RULE_REALIGNED, .return_slot = 1, .fp_gap = 1, .cfa_offset = (int32_t)cfa_at};
 }
 
 struct rule rules_from_row(const struct cfi_row *row) {
@@ -45,10 +45,12 @@ struct rule rules_from_row(const struct cfi_row *row) {
     if (row->cfa_register != ARCH_SP && row->cfa_register != ARCH_FP) return general;
     struct rule rule = {.kind = row->cfa_register == ARCH_SP ? RULE_FROM_SP : RULE_FROM_FP,
                         .return_slot = slot_of(returns, row->cfa_offset),
-                        .fp_slot = slot_of(fp, row->cfa_offset),
                         .cfa_offset = row->cfa_offset};
     if (ARCH_CALL_PUSHES ? rule.return_slot != 1 : !rule.return_slot) return general;
-    return rule.fp_slot || fp.kind == PLACE_UNCHANGED ? rule : general;
+    if (fp.kind == PLACE_UNCHANGED) return rule;
+    int gap = (int)slot_of(fp, row->cfa_offset) - rule.return_slot;
+    rule.fp_gap = gap;
+    return gap > 0 && gap <= UINT8_MAX ? rule : general;
 }
 
 /* The row of the call itself: the return address may already be in the next function. But no call
@@ -132,7 +134,7 @@ bool rules_step(struct rule rule, struct stack_position *position, struct reach 
     struct stack_position caller = *position;
     if (!find_caller_sp(rule, position, reach, &caller.sp) || caller.sp <= position->sp)
         return false;
-    if (rule.fp_slot && !reach_read(reach, rule_fp_slot(rule, position->fp, caller.sp), &caller.fp))
+    if (rule.fp_gap && !reach_read(reach, rule_fp_slot(rule, position->fp, caller.sp), &caller.fp))
         return false;
     if (!reach_read(reach, rule_return_address_slot(rule, caller.sp), &caller.pc)) return false;
     caller.pc = arch_plain_address(caller.pc);

@@ -26,6 +26,7 @@ void stack_start(void);
  * release: hand it on to a new thread as it is. */
 struct stack_thread {
     struct trail *trail;
+    struct stack_position start; /* of the present capture */
 };
 
 uint32_t stack_capture_from(struct stack_thread *thread, const void *caller, uintptr_t pc,
@@ -44,7 +45,8 @@ ALWAYS_INLINE uint32_t stack_capture(struct stack_thread *thread, const void *ca
     return stack;
 }
 
-/* The stack that has the frame of `caller` and no other. Call it just after a capture from there. */
+/* The stack that has the frame of `caller` and no other. Call it just after a capture from there.
+ */
 uint32_t stack_of_one_frame(const void *caller);
 
 /* Stacks are numbered from 0 to stack_count() - 1, each after its caller's. */

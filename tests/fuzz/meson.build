@@ -1,6 +1,7 @@
 # The target NAME is NAME.c with these arguments to executable(). tools/fuzz describes the rest.
 fuzz_targets = {}
 
+fuzz_targets += {'eh_frame': {'dependencies': core_dep}}
 fuzz_targets += {'options': {'dependencies': core_dep}}
 fuzz_targets += {'heap': {'dependencies': [kit_dep, core_dep, test_clock_dep]}}
 fuzz_targets += {'control': {'dependencies': core_dep}}

@@ -49,7 +49,8 @@ SCENE(generated_code_gives_the_same_stack_wherever_it_is) {
 SCENE(rubbish_in_the_frame_pointer_causes_no_fault) {
     void (*call)(void (*)(void), uintptr_t) = copy_of(call_with_rubbish, call_with_rubbish_end);
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
-    const uintptr_t absurd[] = {0, 1, UINTPTR_MAX, -WORD, (uintptr_t)map_guarded(os_page_size()) - KB};
+    const uintptr_t absurd[] = {0, 1, UINTPTR_MAX, -WORD,
+                                (uintptr_t)map_guarded(os_page_size()) - KB};
     for (size_t i = 0; i < COUNT_OF(absurd); i++) {
         call(remember, absurd[i]);
         REQUIRE(depth_of(last) == 2);
