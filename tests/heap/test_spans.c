@@ -141,6 +141,16 @@ Test(spans, a_huge_block_that_is_hemmed_in_moves_without_being_copied) {
     cr_assert_eq(heap_locate(block, &(struct heap_block){0}), HEAP_FOREIGN);
 }
 
+Test(spans, a_huge_block_that_has_shrunk_grows_again_past_its_page) {
+    start("huge_pages=off");
+    char *block = heap_alloc(100 * MB);
+    block[0] = block[90 * MB] = 1;
+    cr_assert_eq(heap_resize(block, 70 * MB, true), block);
+    block = heap_resize(block, 200 * MB, true);
+    cr_assert(block && block[0] == 1);
+    cr_assert_eq(stats().free_resident, 0);
+}
+
 Test(spans, a_huge_block_whose_protection_the_game_has_split_is_left_whole) {
     start("");
     char *block = heap_alloc(100 * MB);
