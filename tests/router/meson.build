@@ -3,7 +3,7 @@ tracked = {'SUMAC_OPTIONS': 'purge_delay=500,track=1,control=0'}
 
 router_programs = {
   'router': executable('router-test', 'allocator_test.c', 'scratch_test.c', 'system_test.c',
-    dependencies: [engine_dep, criterion]),
+    dependencies: [engine_dep, criterion, libdl]),
   'exhaustion': executable('exhaustion-test', 'exhaustion_test.c',
     dependencies: [engine_dep, criterion]),
   'c++': executable('cpp-test', 'cpp_test.cpp', dependencies: engine_dep),

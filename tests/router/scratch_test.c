@@ -2,6 +2,7 @@
  * keep their own count of what is in use. */
 #include "support.h"
 
+#include <dlfcn.h>
 #include <stdatomic.h>
 
 enum { MOST_HELD = 400 };
@@ -165,6 +166,16 @@ Test(temp, the_top_passes_blocks_freed_out_of_order) {
     sumac_block_free(TEMP, keeper, 16);
 }
 
+Test(temp, a_chunk_emptied_under_newer_blocks_can_be_collected) {
+    void *older = sumac_block_alloc(TEMP, 4 * MB);
+    void *newer = sumac_block_alloc(TEMP, 16);
+    size_t reserved = stats_of(TEMP).reserved;
+    sumac_block_free(TEMP, older, 4 * MB);
+    sumac_memory_collect(SUMAC_COLLECT_THREAD);
+    cr_assert_eq(stats_of(TEMP).reserved, reserved - 4 * MB);
+    sumac_block_free(TEMP, newer, 16);
+}
+
 Test(temp, a_few_survivors_in_a_queue_do_not_make_it_grow) {
     void *queue[32] = {0};
     void *survivors[200];
@@ -272,6 +283,19 @@ Test(frame, one_call_releases_all_threads_blocks_which_outlive_them, .init = sta
     on_threads(WORKERS, work_on_frames, &crew);
     sumac_memory_collect(SUMAC_COLLECT_ALL);
     check_and_end_frame(&crew);
+}
+
+Test(frame, only_the_newest_buffer_grows_in_place) {
+    sumac_buffer older = sumac_buffer_alloc(FRAME, 32);
+    sumac_buffer newer = sumac_buffer_alloc(FRAME, 32);
+    void *place = newer.data;
+    bool is_checking = sumac_is_tracking() || dlsym(RTLD_DEFAULT, "__asan_poison_memory_region");
+    cr_assert(sumac_buffer_resize(FRAME, &newer, 100));
+    cr_assert(newer.data == place || is_checking);
+    memset(newer.data, 3, 100);
+    cr_assert(sumac_buffer_resize(FRAME, &older, 200));
+    memset(older.data, 4, 200);
+    cr_assert(is_all(newer.data, 100, 3));
 }
 
 Test(frame, is_reused_without_growing) {

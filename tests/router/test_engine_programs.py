@@ -108,7 +108,7 @@ def test_address_sanitizer_accepts_correct_use(slot):
 def dump_of(tmp_path, source, *argv):
     """The (line, size) of each block from one source file that a program leaves."""
     dump = tmp_path / "leaks.txt"
-    run(*argv, env=environment(f"{TRACKING},dump_at_exit={dump}", preload=False,
+    run(*argv, env=environment(f"{TRACKING},on_error=log,dump_at_exit={dump}", preload=False,
                                ASAN_OPTIONS="detect_leaks=0"))
     rows = [line.split("\t") for line in dump.read_text().splitlines()]
     return [(int(row[1]), int(row[2])) for row in rows if row[0].endswith(source)]
@@ -121,6 +121,13 @@ def test_a_dump_gives_the_games_line_for_each_kind_of_call(tmp_path, slot):
              (marked("ALIGNED"), 403 + 64)]
     assert dump_of(tmp_path, "misuse.c", PROGRAMS / "misuse", "leak", slot) == (
         [] if slot in ["debug", "frame"] else leaks)
+
+
+@needs_command
+@pytest.mark.parametrize("slot", ["temp", "stack"])
+def test_scratch_that_went_with_its_thread_is_in_no_dump(tmp_path, slot):
+    rows = dump_of(tmp_path, "misuse.c", PROGRAMS / "misuse", "past_the_thread", slot)
+    assert (marked("MADE"), 100) not in rows
 
 
 @needs_command
