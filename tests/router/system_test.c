@@ -3,6 +3,7 @@
 
 #include <criterion/redirect.h>
 #include <stdatomic.h>
+#include <sumac/ref.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -139,6 +140,23 @@ Test(system, the_end_of_the_frame_lets_the_heap_purge, .timeout = 60) {
         usleep(10000);
         sumac_end_frame(1000000);
     }
+}
+
+static size_t frame_bytes_at_death;
+
+static void end_the_frame_again(sumac_ref *ref) {
+    (void)ref;
+    sumac_end_frame(0);
+    frame_bytes_at_death = stats_of(FRAME).in_use;
+}
+
+Test(system, frame_memory_outlasts_destructors_even_if_they_end_the_frame) {
+    sumac_ref object;
+    sumac_ref_init(&object, end_the_frame_again);
+    sumac_autorelease(&object);
+    cr_assert(sumac_frame_alloc(32));
+    sumac_end_frame(0);
+    cr_assert(frame_bytes_at_death == 32 && stats_of(FRAME).in_use == 0);
 }
 
 static pthread_key_t game_key;
