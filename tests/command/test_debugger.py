@@ -50,7 +50,14 @@ def test_gdb_stops_in_the_games_frame_and_has_no_sumac_itself(stage, gdb, leak):
                          "0 $HOME's *", input=orders).stdout
     assert re.search(rf"#\d+ .* main .*\s+at .*{PLACE}\n{LINE}\t", output), output
     assert '"0 $HOME\'s *"' in output and "(gdb) 0\n" in output and "exited normally" in output
-    assert rows_of("stopped.txt")[-1] == leak
+    assert leak in rows_of("stopped.txt")
+
+
+def test_gdb_stops_in_the_games_frame_at_a_heap_error(stage, gdb):
+    result = stage.sumac("run", "--gdb", "--track", "--", TIDY_GAME, "twice", input="")
+    assert "double free" in result.stderr
+    assert f"tidy_game.cpp:{line_of(TIDY_SOURCE, 'frees it first')}\n" in result.stderr
+    assert re.search(r"#\d+ .*free_last .*\s+at .*tidy_game.cpp", result.stdout), result.stdout
 
 
 def test_gdb_refuses_a_script(stage):

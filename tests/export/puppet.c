@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -110,6 +111,29 @@ static long start_relays(struct order order) {
     return 0;
 }
 
+static const char *alarm_path;
+static volatile sig_atomic_t alarm_error;
+
+static void dump_on_alarm(int number) {
+    (void)number;
+    /* NOLINTBEGIN(bugprone-signal-handler): games do, on a key or a crash. */
+    alarm_error = sumac_dump_unflagged_allocs(alarm_path) == 0 ? 0 : errno;
+    if (!alarm_error) ualarm(200, 0);
+    /* NOLINTEND(bugprone-signal-handler) */
+}
+
+/* Dumps from a signal handler, while allocating, until a dump fails. */
+static long dump_from_handler(struct order order) {
+    alarm_path = order.text;
+    signal(SIGALRM, dump_on_alarm);
+    ualarm(200, 0);
+    while (!alarm_error) {
+        void *volatile block = malloc(100000);
+        free(block);
+    }
+    return alarm_error;
+}
+
 static long leave(struct order order) {
     exit((int)order.number);
 }
@@ -124,6 +148,7 @@ static const struct trick tricks[] = {
     {"count", count},
     {"check", check},
     {"dump", dump},
+    {"dump_from_handler", dump_from_handler},
     {"snapshot", snapshot},
     {"tag", tag},
     {"resource", add_resource},

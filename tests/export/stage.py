@@ -1,6 +1,7 @@
 """Running the puppet, and the sumac command against it. tests/command uses this too."""
 
 import os
+import resource
 import select
 import shutil
 import subprocess
@@ -94,6 +95,7 @@ class Stage:
 @pytest.fixture
 def stage(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # some games abort on purpose
     made = Stage()
     yield made
     made.clear()

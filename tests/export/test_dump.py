@@ -86,6 +86,13 @@ def test_nothing_lands_in_a_file_that_took_a_descriptor(stage):
     assert Path("savegame").read_bytes() == b""
 
 
+def test_a_handler_that_interrupted_sumac_is_refused_not_deadlocked(stage):
+    game = stage.leaky(env=NO_COMMAND)
+    assert game.do("dump_from_handler", text="leaks.txt") == errno.EDEADLK
+    assert "interrupted inside Sumac" in game.errors()
+    assert game.do("check") == game.do("dump", text="leaks.txt") == 0
+
+
 def test_a_fiber_with_a_small_stack_can_dump(stage):
     assert stage.leaky().do("dump_on_small_stack", 4096, "leaks.txt") == 0
     assert sizes_in("leaks.txt") == [100] * 3

@@ -1,5 +1,5 @@
 // Knows nothing of Sumac. It gives the runtimes work that they keep memory for, and frees all of
-// its own, some only in destructors. An argument names something to leak.
+// its own, some only in destructors. An argument names something to get wrong.
 #include <clocale>
 #include <cstdio>
 #include <cstdlib>
@@ -24,6 +24,7 @@ void *volatile freed_last, *volatile leaked;
 
 __attribute__((destructor)) void free_last() {
     free(freed_last);
+    freed_last = nullptr;
 }
 
 void *throw_and_catch(void *unused) {
@@ -39,6 +40,7 @@ void use_the_runtimes() {
     time_t now = time(nullptr);
     localtime(&now);
     getpwuid(getuid());
+    strerror(9999);
     dlopen("libm.so.6", RTLD_NOW | RTLD_GLOBAL);
     pthread_t thread;
     pthread_create(&thread, nullptr, throw_and_catch, nullptr);
@@ -55,5 +57,6 @@ int main(int argc, char **argv) {
     if (!strcmp(what, "array")) leaked = new char[256];            // leaks an array
     if (!strcmp(what, "string")) leaked = strdup("ten bytes");     // leaks a string
     if (!strcmp(what, "stream")) leaked = fopen("/dev/null", "r"); // leaks a stream
+    if (!strcmp(what, "twice")) free(freed_last);                  // frees it first
     return argc > 2 ? static_cast<int>(strtol(argv[2], nullptr, 10)) : 0;
 }

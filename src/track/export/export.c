@@ -61,11 +61,12 @@ static bool judge_leaks(const struct save_request *request) {
         return true;
     }
     unsigned long long blocks = request->leaks.blocks, bytes = request->leaks.bytes;
+    const char *dump = request->dumped ? request->dump_path : "";
+    if (!strcmp(dump, "-")) dump = "standard output";
     if (blocks)
         os_message("%llu unflagged block%s (%llu bytes) left at exit; %s%s", blocks,
                    blocks == 1 ? "" : "s", bytes,
-                   request->dumped ? "see " : "set dump_at_exit=FILE for a list",
-                   request->dumped ? request->dump_path : "");
+                   *dump ? "see " : "set dump_at_exit=FILE for a list", dump);
     return blocks > 0;
 }
 

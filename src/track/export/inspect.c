@@ -10,7 +10,7 @@
 enum {
     PAGES_AT_A_TIME = 512,
     SPARSE_FROM = 256 * KB,    /* smaller ranges are quicker to read than to ask about */
-    THREAD_RECORD_SIZE = 2304, /* glibc's struct pthread, at its largest */
+    THREAD_RECORD_SIZE = 2560, /* above glibc's struct pthread; too much is harmless */
 };
 #define PAGE_PRESENT_OR_SWAPPED ((uint64_t)3 << 62)
 

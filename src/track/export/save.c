@@ -5,6 +5,7 @@
 #include "track/export/plain.h"
 #include "track/export/proc.h"
 #include "track/export/snapshot.h"
+#include "track/gate.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -189,7 +190,8 @@ int export_save(struct save_request *request) {
     saving.job.caller_stack_pointer = (uintptr_t)&saving;
     int keep = descriptor_named(request->dump_path);
     if (keep < 0 || keep == STDERR_FILENO) keep = descriptor_named(request->snapshot_path);
-    int error = aside_run(save_aside, &saving, keep);
+    /* Working aside takes a lock, which a signal handler's own thread may hold. */
+    int error = gate_is_interrupted() ? EDEADLK : aside_run(save_aside, &saving, keep);
     if (error && !saving.started) complain_of_snapshot(error);
     return error;
 }

@@ -98,6 +98,7 @@ static const char select_game_frame[] =
     "    frame, ours = gdb.newest_frame(), False\\n"
     "    while frame:\\n"
     "        module = (gdb.solib_name(frame.pc()) or '').rpartition('/')[2]\\n"
+    "        if frame.name() == '__kernel_vsyscall': module = 'libc.'\\n"
     "        if not module.startswith(('libsumac', 'libc.', 'libstdc++.')): break\\n"
     "        frame, ours = frame.older(), ours or module.startswith('libsumac')\\n"
     "    if frame and ours:\\n"
