@@ -38,7 +38,7 @@ def test_the_archive_has_the_api_and_no_name_that_a_game_might_use(install, libr
 def test_the_headers_declare_what_is_exported(install):
     text = "".join(header.read_text() for header in install.prefix.glob("include/sumac/*.h"))
     text = re.sub(r"/\*.*?\*/|__attribute__\(\(.*?\)\)+", "", text, flags=re.DOTALL)
-    declared = set(re.findall(r"SUMAC_API [^;(\[]*?\b(sumac_\w+)\s*[;(]", text))
+    declared = set(re.findall(r"^SUMAC_API [^;(\[]*?\b(sumac_\w+)\s*[;(]", text, re.MULTILINE))
     exported = pinned("libsumac") | pinned("libsumac-engine")
     assert declared == {name for name in exported if name.startswith("sumac_")}
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import signal
 from pathlib import Path
 
@@ -13,6 +14,8 @@ PROGRAMS = BUILD / "tests" / "router"
 EXAMPLE = BUILD / "examples" / "router" / "hooks"
 TRACKING = "track=1,control=0"
 SCRATCH = ["temp", "stack", "solver"]
+
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # some programs abort on purpose
 
 needs_command = pytest.mark.skipif(not COMMAND.exists(), reason="the command finds the lines")
 needs_asan = pytest.mark.skipif(not (PROGRAMS / "misuse-asan").exists(),
