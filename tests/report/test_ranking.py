@@ -63,9 +63,16 @@ def test_by_line_merges_stacks(tmp_path):
 def test_one_line_with_many_stacks_leaves_room_for_the_next_leak(tmp_path):
     paths = series(tmp_path, {**{f"f/{n}": [10, 20, 30] for n in range(100)}, "g": [1, 2, 3]})
     lines = report(*paths).splitlines()
-    assert lines[4] == "    and 98 more stacks like it from this line: 2.9 KB in 98 blocks"
+    assert lines[2] == "    and 98 more stacks like it from this line: 2.9 KB in 98 blocks"
     assert lines[5] == "101. growing 1 B/cycle  g:1"
     assert "like it" not in report("--top", "5", *paths)
+
+
+def test_a_leak_spread_over_many_stacks_weighs_their_sum(tmp_path):
+    found = groups(*series(tmp_path, {"f/1": [0, 4, 8], "f/2": [0, 3, 6], "f/3": [0, 2, 4],
+                                      "g": [0, 5, 10]}))
+    assert [(group["file"], group["bytes"]) for group in found] == [
+        ("f", 8), ("g", 10), ("f", 6), ("f", 4)]
 
 
 def test_one_cycle_cannot_show_growth_every_time(tmp_path):

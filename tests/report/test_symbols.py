@@ -7,7 +7,7 @@ from ctypes.util import find_library
 import pytest
 from forge import Forge, build_id
 from reporting import BUILT, PROGRAMS, attempt, document, groups, report
-from support import LIBRARY, SOURCE, environment, line_of, run
+from support import COMMAND, LIBRARY, SOURCE, environment, line_of, run
 
 LINES, PLUGIN = PROGRAMS / "lines.cpp", PROGRAMS / "plugin.c"
 LEAK = (str(PLUGIN), line_of(PLUGIN, "PLUGIN_LEAK"))
@@ -75,6 +75,19 @@ def test_inlined_calls_are_frames(lines):
 @pytest.mark.parametrize("pattern", ["take", "engine::*", " x; function: engine::take() "])
 def test_skip_looks_past_a_wrapper(lines, pattern):
     assert by_size("--skip", pattern, lines)[302] == marked("CALLS_WRAPPER")
+
+
+@pytest.mark.parametrize("marker, size", [
+    ("NEW_ARRAY", 256), ("INLINED_LEAK", 301), ("INLINED_CALLER", 301), ("TAIL_CALL", 26)])
+def test_a_line_is_found_to_break_on(tmp_path, marker, size):
+    result = run(COMMAND, "run", "--break", f"programs/lines.cpp:{marked(marker)[1]}", "--",
+                 BUILT / "lines", BUILT / "plugin.so", tmp_path / "snap")
+    assert re.findall(r"(\d+) bytes", result.stderr) == [str(size)], result.stderr
+
+
+def test_a_line_with_no_code_is_refused_with_the_next_one():
+    result = run(COMMAND, "run", "--break", "lines.cpp:1", "--", BUILT / "lines")
+    assert re.search(r"no code from lines.cpp:1; the next line with code is \d+", result.stderr)
 
 
 def test_the_games_own_skip_option_applies(tmp_path):

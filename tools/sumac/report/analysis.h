@@ -46,6 +46,7 @@ struct group {
 
     struct tally live, lost, held;
     uint64_t newly_lost_bytes; /* in blocks made after the baseline */
+    uint64_t others_weight;    /* what its line leaks by other stacks, if it is the worst */
     uint64_t newest;           /* allocation number */
     enum trend trend;
     uint32_t rises; /* the cycles that took it to a new high */

@@ -59,9 +59,9 @@ struct standing {
 
 static struct standing standing_of(const struct analysis *analysis, const struct group *group) {
     uint64_t growth = group->trend <= TREND_VARYING ? (uint64_t)group_growth(analysis, group) : 0;
-    if (group->trend == TREND_GROWING)
-        return (struct standing){0, MAX(growth, group->newly_lost_bytes)};
-    if (group->newly_lost_bytes) return (struct standing){0, group->newly_lost_bytes};
+    uint64_t leaked = MAX(group->trend == TREND_GROWING ? growth : 0, group->newly_lost_bytes);
+    if (leaked || group->trend == TREND_GROWING)
+        return (struct standing){0, leaked + group->others_weight};
     if (group->lost.blocks) return (struct standing){1, group->lost.bytes};
     return (struct standing){1 + (int)group->trend, growth ? growth : group->live.bytes};
 }
@@ -148,6 +148,22 @@ static void rank_line(struct analysis *analysis, const GPtrArray *members, const
         g_ptr_array_extend(analysis->ranked, (GPtrArray *)members, NULL, NULL);
 }
 
+/* A leak that comes through many stacks is as bad as their sum. Only the worst of them moves up for
+ * it, since the line may be a wrapper with unrelated callers. */
+static void weigh_lines(struct analysis *analysis) {
+    g_autoptr(GHashTable) worst_of_line = g_hash_table_new(group_line_hash, group_line_equal);
+    for (guint i = 0; i < analysis->ranked->len; i++) {
+        struct group *group = analysis->ranked->pdata[i];
+        struct standing standing = standing_of(analysis, group);
+        if (standing.tier) break;
+        struct group *worst = g_hash_table_lookup(worst_of_line, group);
+        if (worst)
+            worst->others_weight += standing.weight;
+        else
+            g_hash_table_add(worst_of_line, group);
+    }
+}
+
 /* A line that leaks every cycle may be reached by another path each time, as in a recursive
  * loader. So the stacks of a line that grew, but not every time, are also tried together. */
 void rank_groups(struct analysis *analysis, bool by_line) {
@@ -170,5 +186,7 @@ void rank_groups(struct analysis *analysis, bool by_line) {
     g_hash_table_iter_init(&each, lines);
     for (void *first, *members; g_hash_table_iter_next(&each, &first, &members);)
         rank_line(analysis, members, g_hash_table_lookup(emptied, first), by_line);
+    g_ptr_array_sort_with_data(analysis->ranked, worst_first, analysis);
+    weigh_lines(analysis);
     g_ptr_array_sort_with_data(analysis->ranked, worst_first, analysis);
 }

@@ -5,7 +5,7 @@ enum { SHOWN_OF_A_KIND = 2 };
 
 struct kind {
     guint shown;
-    guint last_entry;
+    guint first_entry;
 };
 
 static gboolean are_alike(const void *left, const void *right) {
@@ -20,12 +20,12 @@ GArray *shortlist(const struct analysis *analysis, guint most, bool folds) {
         struct group *group = analysis->ranked->pdata[rank];
         struct kind *kind = g_hash_table_lookup(kinds, group);
         if (folds && kind && kind->shown == SHOWN_OF_A_KIND) {
-            struct entry *entry = &g_array_index(entries, struct entry, kind->last_entry);
+            struct entry *entry = &g_array_index(entries, struct entry, kind->first_entry);
             entry->alike++;
             tally_add(&entry->alike_live, group->live);
         } else if (entries->len < most) {
             if (!kind) g_hash_table_insert(kinds, group, kind = g_new0(struct kind, 1));
-            *kind = (struct kind){kind->shown + 1, entries->len};
+            if (!kind->shown++) kind->first_entry = entries->len;
             g_array_append_vals(entries, &(struct entry){.rank = rank}, 1);
         }
     }
