@@ -47,7 +47,8 @@ def test_damage_to_any_word_is_refused(tmp_path):
     (GOOD[:16] + struct.pack("<IIQ", f.BLOCKS, 2**31, 1), "the limit is 4096"),
     (f.sealed(small().body() + f.section(99, 0, 0, b"") * 256), "limit of 256 sections"),
     (f.sealed(small().body() + f.section(f.SITES, 16, 0, b"")), "comes twice"),
-    (f.sealed(GOOD[:16]), "one process")], ids=lambda value: value if isinstance(value, str) else "")
+    (f.sealed(GOOD[:16]), "one process")],
+    ids=lambda value: value if isinstance(value, str) else "")
 def test_wrong_files_are_told_apart(tmp_path, data, reason):
     assert reason in refusal(saved(tmp_path, data))
 

@@ -24,7 +24,8 @@ def reload_openttd(home, count, *preloads):
     for directory in ("save", "scripts"):
         (home / directory).mkdir()
     shutil.copy("/usr/share/games/openttd/baseset/opntitle.dat", home / "save" / "start.sav")
-    (home / "openttd.cfg").write_text("[gui]\nautosave = off\n[network]\nserver_game_type = local\n")
+    (home / "openttd.cfg").write_text(
+        "[gui]\nautosave = off\n[network]\nserver_game_type = local\n")
     (home / "scripts" / "game_start.scr").write_text("pause\necho LOADED\n")
     env = environment("track=1", HOME=str(home), XDG_CONFIG_HOME="", XDG_DATA_HOME="")
     env["LD_PRELOAD"] = " ".join(map(str, [LIBRARY, *preloads]))

@@ -37,8 +37,9 @@ def test_the_two_leaks_come_first(ranked):
 
 def test_the_text_opens_with_the_worst_leak_and_its_holder(cycles):
     lines = report(*cycles).splitlines()
-    assert lines[0] == f" 1. growing 4.0 KB/cycle  cycles.cpp:{line('GROWING_CACHE')}  load_textures"
-    assert f"    held by g_texture_cache → block from cycles.cpp:{line('CACHE_NODE')} → this" in lines
+    cache, node = line("GROWING_CACHE"), line("CACHE_NODE")
+    assert lines[0] == f" 1. growing 4.0 KB/cycle  cycles.cpp:{cache}  load_textures"
+    assert f"    held by g_texture_cache → block from cycles.cpp:{node} → this" in lines
     assert lines[5].startswith(" 2. lost 11.7 KB, growing 2.9 KB/cycle")
 
 

@@ -44,6 +44,7 @@ def test_says_how_much_it_hid(tmp_path):
 
 @pytest.mark.parametrize("rule, hidden", [
     ("function:load_textures", 8), ("function:main", 11), ("any:spawn_*", 1),
+    ("function: ::spawn_enemy()", 1),
     ("function:std::map<>::operator[]", 4), ("function:textures", 0), ("file:load_textures", 0)])
 def test_a_function_matches_anywhere_in_the_stack(tmp_path, cycles, rule, hidden):
     whole = document("--suppressions", saved(tmp_path, rule), cycles[-1])

@@ -39,7 +39,7 @@ __attribute__((always_inline)) static inline void descend(uint64_t path, int dep
 #define TIMES_64(X, n) TIMES_16(X, n##0) TIMES_16(X, n##1) TIMES_16(X, n##2) TIMES_16(X, n##3)
 #define TIMES_256(X, n) TIMES_64(X, n##0) TIMES_64(X, n##1) TIMES_64(X, n##2) TIMES_64(X, n##3)
 #define TIMES_1024(X, n) TIMES_256(X, n##0) TIMES_256(X, n##1) TIMES_256(X, n##2) TIMES_256(X, n##3)
-#ifdef __clang_analyzer__
+#ifdef __clang_analyzer__ /* which would take minutes over them all */
 #define EACH(X) TIMES_4(X, 1)
 #else
 #define EACH(X) TIMES_1024(X, 1) TIMES_1024(X, 2) TIMES_1024(X, 3) TIMES_1024(X, 4)

@@ -25,9 +25,9 @@ void suppressions_free(struct suppressions *suppressions) {
 /* UTF-8 with plain spaces and line ends, whatever editor saved it; NULL if it is not text. */
 static GString *decode(const char *data, size_t size) {
     bool is_utf16 = size >= 2 && (!memcmp(data, "\xff\xfe", 2) || !memcmp(data, "\xfe\xff", 2));
-    g_autofree char *converted = NULL;
-    if (is_utf16)
-        data = converted = g_convert(data, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL);
+    g_autofree char *converted =
+        is_utf16 ? g_convert(data, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL) : NULL;
+    if (is_utf16) data = converted;
     if (!data || memchr(data, '\0', size)) return NULL;
     GString *text = g_string_new_len(data, (gssize)size);
     g_string_replace(text, "\r\n", "\n", 0);

@@ -17,7 +17,7 @@ static const char *const kind_names[] = {[PATTERN_ANY] = "any",
 
 struct pattern *pattern_new(enum pattern_kind kind, const char *text) {
     GString *glob = g_string_new(text);
-    if (g_str_has_prefix(text, "./")) g_string_erase(glob, 0, 2);
+    if (g_str_has_prefix(text, "./") || g_str_has_prefix(text, "::")) g_string_erase(glob, 0, 2);
     if (g_str_has_suffix(text, "/")) g_string_append_c(glob, '*');
     /* Functions are known without their parameters. */
     if (g_str_has_suffix(text, "()") && !g_str_has_suffix(text, "operator()"))
@@ -25,7 +25,7 @@ struct pattern *pattern_new(enum pattern_kind kind, const char *text) {
 
     struct pattern *pattern = g_new(struct pattern, 1);
     pattern->kind = kind;
-    pattern->text = g_strconcat(kind_names[kind], ":", text, NULL);
+    pattern->text = g_strconcat(kind_names[kind], *text == ':' ? ": " : ":", text, NULL);
     pattern->glob = g_pattern_spec_new(glob->str);
     g_string_free(glob, true);
     return pattern;

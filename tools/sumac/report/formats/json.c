@@ -1,11 +1,12 @@
+/* Groups and frames are nearly all of a document. They are written straight out, since building
+ * them as jansson's objects would take longer than the whole analysis. */
 #include "report/formats/json.h"
 
 #include "common/common.h"
 
 struct document {
     const struct analysis *analysis;
-    FILE *out;
-    GString *buffer, *opening;
+    GString *text;             /* not written yet */
     GHashTable *frame_numbers; /* 1 + the index of each frame in `frames` */
     GPtrArray *frames;
     GPtrArray *stack; /* scratch */
@@ -19,172 +20,212 @@ json_t *json_text(const char *text) {
     return json_string(valid);
 }
 
-static int add_to_buffer(const char *data, size_t size, void *buffer) {
-    g_string_append_len(buffer, data, (gssize)size);
+static int add_escaped(const char *data, size_t size, void *out) {
+    for (size_t i = 0; i < size; i++) {
+        if (data[i] == '<')
+            g_string_append(out, "\\u003c");
+        else if (data[i] == '\x7f')
+            g_string_append(out, "\\u007f");
+        else
+            g_string_append_c(out, data[i]);
+    }
     return 0;
 }
 
-/* Consumes the value. Only ASCII is written, and no "<", so that no name can end a script element
- * or steer a terminal. */
-static void put_with(struct document *document, const char *before, json_t *value, size_t flags) {
-    GString *buffer = g_string_assign(document->buffer, before);
-    json_dump_callback(value, add_to_buffer, buffer,
-                       flags | JSON_COMPACT | JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+/* Starts a member or, if `key` is NULL, an element. */
+static void add_key(GString *out, const char *key) {
+    char last = out->str[out->len - 1];
+    if (last != '{' && last != '[') g_string_append_c(out, ',');
+    if (!key) return;
+    g_string_append_c(out, '"');
+    g_string_append(out, key);
+    g_string_append_len(out, "\":", 2);
+}
+
+/* A bracket, or a word such as null. */
+static void add_token(GString *out, const char *key, const char *token) {
+    add_key(out, key);
+    g_string_append(out, token);
+}
+
+/* Consumes the value. Only printable ASCII is written, and no "<", so that no name can end a script
+ * element or steer a terminal. */
+static void add_value(GString *out, const char *key, json_t *value) {
+    add_key(out, key);
+    json_dump_callback(value, add_escaped, out, JSON_COMPACT | JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
     json_decref(value);
-    for (const char *rest = buffer->str; *rest;) {
-        size_t plain = strcspn(rest, "<");
-        fwrite(rest, 1, plain, document->out);
-        if (rest[plain]) fputs("\\u003c", document->out);
-        rest += plain + (rest[plain] != '\0');
-    }
 }
 
-static void put(struct document *document, const char *before, json_t *value) {
-    put_with(document, before, value, 0);
+static bool needs_no_escapes(const char *text) {
+    while (g_ascii_isprint(*text) && *text != '"' && *text != '\\' && *text != '<') text++;
+    return !*text;
 }
 
-static void put_members(struct document *document, json_t *object) {
-    for (void *member = json_object_iter(object); member;
-         member = json_object_iter_next(object, member)) {
-        put(document, ",\n", json_string(json_object_iter_key(member)));
-        put(document, ":", json_incref(json_object_iter_value(member)));
+static void add_text(GString *out, const char *key, const char *text) {
+    if (!text || !needs_no_escapes(text)) {
+        add_value(out, key, json_text(text));
+        return;
     }
+    add_token(out, key, "\"");
+    g_string_append(out, text);
+    g_string_append_c(out, '"');
+}
+
+static void add_truth(GString *out, const char *key, bool truth) {
+    add_token(out, key, truth ? "true" : "false");
+}
+
+static void add_count(GString *out, const char *key, uint64_t count) {
+    char digits[20], *end = digits + sizeof digits, *first = end;
+    do *--first = (char)('0' + count % 10);
+    while (count /= 10);
+    add_key(out, key);
+    g_string_append_len(out, first, end - first);
+}
+
+static void add_members(GString *out, json_t *object) {
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+        add_value(out, json_object_iter_key(at), json_incref(json_object_iter_value(at)));
     json_decref(object);
 }
 
-static void set(json_t *object, const char *key, json_t *value) {
-    json_object_set_new_nocheck(object, key, value);
-}
-
-static void set_origin(json_t *object, struct origin origin) {
+static void add_origin(GString *out, struct origin origin) {
     g_autoptr(GString) file = g_string_new(NULL);
     origin_add_file(file, origin);
-    set(object, "file", json_text(file->str));
-    set(object, "line", json_integer(origin.line));
-    set(object, "function", json_text(origin.frame ? origin.frame->short_function : NULL));
+    add_text(out, "file", file->str);
+    add_count(out, "line", origin.line);
+    add_text(out, "function", origin.frame ? origin.frame->short_function : NULL);
 }
 
-static json_t *link_value(const struct link *link) {
-    json_t *object = json_object();
-    set_origin(object, link->origin);
-    set(object, "class", json_text(link->class_name));
-    set(object, "blocks", json_integer(link->blocks));
-    set(object, "offset", link->offset == SNAPSHOT_NONE ? json_null() : json_integer(link->offset));
-    return object;
+static void add_link(GString *out, const struct link *link) {
+    add_token(out, NULL, "{");
+    add_origin(out, link->origin);
+    add_text(out, "class", link->class_name);
+    add_count(out, "blocks", link->blocks);
+    if (link->offset == SNAPSHOT_NONE)
+        add_token(out, "offset", "null");
+    else
+        add_count(out, "offset", link->offset);
+    g_string_append_c(out, '}');
 }
 
-static json_t *holders_value(const struct analysis *analysis, const struct group *group) {
+static void add_holders(GString *out, const struct analysis *analysis, const struct group *group) {
     struct chain chain;
-    if (!group_chain(analysis, group, &chain)) return json_null();
-    json_t *links = json_array();
-    for (size_t i = 0; i < chain.count; i++)
-        json_array_append_new(links, link_value(&chain.links[i]));
-    return json_pack("{so so so so so}", "root", json_text(chain.root), "root_kind",
-                     json_text(chain.root_kind), "root_offset", json_count(chain.root_offset),
-                     "chain", links, "left_out", json_integer(chain.left_out));
-}
-
-/* Appends the frame's place in the document's `frames`, several times faster than printf. */
-static void add_frame_number(GString *text, struct document *document, void *frame) {
-    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(document->frame_numbers, frame));
-    if (!number) {
-        g_ptr_array_add(document->frames, frame);
-        number = document->frames->len;
-        g_hash_table_insert(document->frame_numbers, frame, GUINT_TO_POINTER(number));
+    if (!group_chain(analysis, group, &chain)) {
+        add_token(out, "holders", "null");
+        return;
     }
-    number--;
-    char digits[10], *end = digits + sizeof digits, *first = end;
-    do *--first = (char)('0' + number % 10);
-    while (number /= 10);
-    g_string_append_len(text, first, end - first);
+    add_token(out, "holders", "{");
+    add_text(out, "root", chain.root);
+    add_text(out, "root_kind", chain.root_kind);
+    add_count(out, "root_offset", chain.root_offset);
+    add_count(out, "left_out", chain.left_out);
+    add_token(out, "chain", "[");
+    for (size_t i = 0; i < chain.count; i++) add_link(out, &chain.links[i]);
+    g_string_append(out, "]}");
 }
 
-static void set_amounts(json_t *object, const struct analysis *analysis,
-                        const struct group *group) {
-    set(object, "trend", json_text(trend_name(group->trend)));
-    set(object, "verdict", json_text(verdict_name(group)));
-    set(object, "bytes", json_count(group->live.bytes));
-    set(object, "blocks", json_count(group->live.blocks));
-    set(object, "bytes_per_cycle", json_integer(group_growth_per_cycle(analysis, group)));
-    set(object, "lost_bytes", json_count(group->lost.bytes));
-    set(object, "lost_blocks", json_count(group->lost.blocks));
-    json_t *history = json_array();
+static void add_amounts(GString *out, const struct analysis *analysis, const struct group *group) {
+    add_text(out, "trend", trend_name(group->trend));
+    add_text(out, "verdict", verdict_name(group));
+    add_count(out, "bytes", group->live.bytes);
+    add_count(out, "blocks", group->live.blocks);
+    add_value(out, "bytes_per_cycle", json_integer(group_growth_per_cycle(analysis, group)));
+    add_count(out, "lost_bytes", group->lost.bytes);
+    add_count(out, "lost_blocks", group->lost.blocks);
+    add_token(out, "history", "[");
     for (guint i = 0; i < analysis->snapshots->len; i++)
-        json_array_append_new(history, json_count(group->history[i].bytes));
-    set(object, "history", history);
+        add_count(out, NULL, group->history[i].bytes);
+    g_string_append_c(out, ']');
 }
 
-static json_t *group_value(const struct analysis *analysis, const struct group *group,
-                           guint own_frame) {
-    const struct frame *frame = group->origin.frame;
-    json_t *object = json_object(), *previews = json_array();
-    set(object, "id", json_string(group_id(group).text));
-    set(object, "number", json_count(group->example->number));
-    set_origin(object, group->origin);
-    set(object, "module", json_text(frame ? module_info(frame->address.module)->name : NULL));
-    set_amounts(object, analysis, group);
-    set(object, "resized", json_boolean(group->key.resized));
-    set(object, "stacks", json_integer(group->stacks));
-    set(object, "tag", json_text(group->key.tag));
-    set(object, "class", json_text(group_class(analysis, group)));
+static void add_nature(GString *out, const struct analysis *analysis, const struct group *group) {
+    add_truth(out, "resized", group->key.resized);
+    add_text(out, "tag", group->key.tag);
+    add_text(out, "class", group_class(analysis, group));
+    add_token(out, "previews", "[");
     for (size_t i = 0; i < GROUP_PREVIEWS && group->previews[i]; i++)
-        json_array_append_new(
-            previews, json_text(snapshot_text(analysis->snapshot, group->previews[i]->text)));
-    set(object, "previews", previews);
-    set(object, "holders", holders_value(analysis, group));
-    set(object, "own_frame", json_integer(own_frame));
-    return object;
+        add_text(out, NULL, snapshot_text(analysis->snapshot, group->previews[i]->text));
+    g_string_append_c(out, ']');
 }
 
-static json_t *frame_value(const struct analysis *analysis, const struct frame *frame) {
+static guint frame_number(struct document *document, void *frame) {
+    guint known = GPOINTER_TO_UINT(g_hash_table_lookup(document->frame_numbers, frame));
+    if (known) return known - 1;
+    g_ptr_array_add(document->frames, frame);
+    g_hash_table_insert(document->frame_numbers, frame, GUINT_TO_POINTER(document->frames->len));
+    return document->frames->len - 1;
+}
+
+static void add_stack(struct document *document, const struct group *group) {
+    GString *out = document->text;
+    add_count(out, "stacks", group->stacks);
+    add_count(out, "own_frame", group_frames(document->analysis, group, document->stack));
+    add_token(out, "stack", "[");
+    for (guint i = 0; i < document->stack->len; i++)
+        add_count(out, NULL, frame_number(document, document->stack->pdata[i]));
+    g_string_append_c(out, ']');
+}
+
+static void add_group(struct document *document, const struct group *group) {
+    GString *out = document->text;
+    const struct frame *frame = group->origin.frame;
+    add_token(out, NULL, "\n{");
+    add_text(out, "id", group_id(group).text);
+    add_count(out, "number", group->example->number);
+    add_origin(out, group->origin);
+    add_text(out, "module", frame ? module_info(frame->address.module)->name : NULL);
+    add_amounts(out, document->analysis, group);
+    add_nature(out, document->analysis, group);
+    add_holders(out, document->analysis, group);
+    add_stack(document, group);
+    g_string_append_c(out, '}');
+}
+
+static void add_frame(GString *out, const struct analysis *analysis, const struct frame *frame) {
     const struct module *module = frame->address.module;
-    json_t *object = json_object();
-    set(object, "function", json_text(frame->function));
-    set(object, "short_function", json_text(frame->short_function));
-    set(object, "file", json_text(frame->file));
-    set(object, "line", json_integer(frame->line));
-    set(object, "module", json_text(module ? module_info(module)->name : NULL));
-    set(object, "offset", json_count(frame->address.offset));
-    set(object, "inlined", json_boolean(frame->inlined_in));
-    set(object, "game", json_boolean(frame_is_the_games(analysis->symbols, frame)));
-    return object;
+    add_token(out, NULL, "\n{");
+    add_text(out, "function", frame->function);
+    add_text(out, "short_function", frame->short_function);
+    add_text(out, "file", frame->file);
+    add_count(out, "line", frame->line);
+    add_text(out, "module", module ? module_info(module)->name : NULL);
+    add_count(out, "offset", frame->address.offset);
+    add_truth(out, "inlined", frame->inlined_in);
+    add_truth(out, "game", frame_is_the_games(analysis->symbols, frame));
+    g_string_append_c(out, '}');
 }
 
-/* Stacks are most of a document, so they do not go through jansson. */
-static void put_group(struct document *document, const char *before, const struct group *group) {
-    guint own = group_frames(document->analysis, group, document->stack);
-    GString *opening = g_string_assign(document->opening, before);
-    g_string_append(opening, "{\"stack\":[");
-    for (guint i = 0; i < document->stack->len; i++) {
-        if (i) g_string_append_c(opening, ',');
-        add_frame_number(opening, document, document->stack->pdata[i]);
-    }
-    g_string_append(opening, "],");
-    put_with(document, opening->str, group_value(document->analysis, group, own), JSON_EMBED);
-    putc('}', document->out);
+/* The last character stays, for add_key to look at. */
+static void flush(GString *text, FILE *out) {
+    fwrite(text->str, 1, text->len - 1, out);
+    g_string_erase(text, 0, (gssize)text->len - 1);
 }
 
 void write_json_document(const struct analysis *analysis, guint groups, json_t *more, FILE *out) {
-    g_autoptr(GString) buffer = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new("{\"format\":\"sumac-report\",\"version\":1");
     g_autoptr(GHashTable) frame_numbers = g_hash_table_new(NULL, NULL);
-    g_autoptr(GString) opening = g_string_new(NULL);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
-    struct document document = {analysis, out, buffer, opening, frame_numbers, frames, stack};
+    struct document document = {analysis, text, frame_numbers, frames, stack};
 
-    fputs("{\"format\":\"sumac-report\",\"version\":1", out);
-    put_members(&document, json_summary(analysis));
-    if (more) put_members(&document, more);
-    fputs(",\n\"groups\":[", out);
+    add_members(text, json_summary(analysis));
+    add_members(text, more);
+    add_token(text, "groups", "[");
     for (guint i = 0; i < groups && !ferror(out); i++) {
         progress_show("writing the report", i, groups);
-        put_group(&document, i ? ",\n" : "\n", analysis->ranked->pdata[i]);
+        add_group(&document, analysis->ranked->pdata[i]);
+        flush(text, out);
     }
-    fputs("],\n\"frames\":[", out);
-    for (guint i = 0; i < frames->len; i++)
-        put(&document, i ? ",\n" : "\n", frame_value(analysis, frames->pdata[i]));
-    put(&document, "],\n\"modules\":", json_modules(analysis));
-    fputs("}\n", out);
+    g_string_append_c(text, ']');
+    add_token(text, "frames", "[");
+    for (guint i = 0; i < frames->len; i++) {
+        add_frame(text, analysis, frames->pdata[i]);
+        flush(text, out);
+    }
+    g_string_append_c(text, ']');
+    add_value(text, "modules", json_modules(analysis));
+    fprintf(out, "%s}\n", text->str);
 }
 
 void write_json(const struct analysis *analysis, const struct layout *layout, FILE *out) {

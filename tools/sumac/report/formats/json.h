@@ -13,7 +13,7 @@ static inline json_t *json_count(uint64_t count) {
     return json_integer((json_int_t)MIN(count, INT64_MAX));
 }
 
-/* `more` has members to add to the document; it is consumed, and may be NULL. What is written is
+/* `more` has members to add to the document; it is consumed. What is written is
  * safe inside a script element. */
 void write_json_document(const struct analysis *analysis, guint groups, json_t *more, FILE *out);
 

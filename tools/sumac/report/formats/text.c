@@ -110,7 +110,8 @@ static void put_sparkline(struct screen *screen, const struct analysis *analysis
     for (guint i = 0; i < count; i++) most = MAX(most, group->history[i].bytes);
     put(screen, PLAIN, " ");
     for (guint i = 0; i < shown; i++) {
-        double share = (double)group->history[i * (count - 1) / (shown - 1)].bytes / (double)most;
+        guint snapshot = i * (count - 1) / (shown - 1);
+        double share = (double)group->history[snapshot].bytes / (double)most;
         put(screen, PLAIN, "%s", bars[(size_t)(share * (double)(G_N_ELEMENTS(bars) - 1))]);
     }
 }

@@ -16,7 +16,7 @@ function drawTiles({totals, snapshots, scan}) {
       : tile('Lost', size(totals.lost_bytes), `in ${counted(totals.lost_blocks, 'block')}`,
         totals.lost_blocks),
     tile('Live', size(totals.bytes), `in ${counted(totals.blocks, 'block')}`),
-    tile('Process resident', size(last.resident_bytes), `heap maps ${size(last.mapped_bytes)}`));
+    tile('Process resident', size(last.resident_bytes), `heap: ${size(last.mapped_bytes)}`));
 }
 
 function addDetails(title, headings, rows) {

@@ -71,6 +71,7 @@ const KINDS = {
 const table = {column: COLUMNS[0], reversed: false, limit: FIRST_ROWS, open: new Set()};
 
 function chainList({root, root_offset: offset, chain, left_out: leftOut}) {
+  if (!root && !chain.length) return 'Nothing points to it.';
   const note = text => Boolean(text) && html('span', {class: 'quiet'}, ` ${text}`);
   const links = chain.map(link => html('li', {title: withLine(link.file, link.line)},
     link.blocks > 1 && `${number(link.blocks)} × `, `${link.class ?? 'block'} from ${place(link)}`,
