@@ -30,5 +30,10 @@ criterion = dependency('criterion', required: get_option('tests').disable_auto_i
 if criterion.found()
   subdir('tests')
 elif get_option('port_tests')
-  subdir('tests/stack/programs')
+  pytest = disabler() # tools/test-ports runs the tests itself
+  pytest_args = []
+  test_env = {}
+  subdir('tests/stack')
+  subdir('tests/compat')
+  subdir('tests/ports')
 endif

@@ -5,12 +5,16 @@
  * library needs anything newer than 2.31; the function then belongs here, or in old_glibc.c. */
 #pragma once
 
+/* A version is never older than glibc's port to the machine. */
 #if defined(__x86_64__)
 #define OLD_VERSION(on_i386) "GLIBC_2.2.5"
+#define VERSION_2_12 "GLIBC_2.12"
 #elif defined(__aarch64__)
 #define OLD_VERSION(on_i386) "GLIBC_2.17"
+#define VERSION_2_12 "GLIBC_2.17"
 #else
 #define OLD_VERSION(on_i386) "GLIBC_" on_i386
+#define VERSION_2_12 "GLIBC_2.12"
 #endif
 
 #define USE_OLD(name, on_i386) __asm__(".symver " #name ", " #name "@" OLD_VERSION(on_i386))
@@ -29,5 +33,10 @@ USE_OLD(pthread_key_create, "2.0");
 USE_OLD(pthread_key_delete, "2.0");
 USE_OLD(pthread_mutex_trylock, "2.0");
 USE_OLD(pthread_once, "2.0");
+USE_OLD(pthread_rwlock_rdlock, "2.1");
+USE_OLD(pthread_rwlock_trywrlock, "2.1");
+USE_OLD(pthread_rwlock_unlock, "2.1");
+USE_OLD(pthread_rwlock_wrlock, "2.1");
 USE_OLD(pthread_setspecific, "2.0");
 USE_OLD(pthread_sigmask, "2.0");
+__asm__(".symver pthread_setname_np, pthread_setname_np@" VERSION_2_12);

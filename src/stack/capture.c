@@ -57,7 +57,7 @@ ALWAYS_INLINE bool is_in_loader(uintptr_t caller) {
 
 /* Makes sure that the thread has a trail, and that it is no older than the modules. */
 static bool prepare(struct stack_thread *thread, uintptr_t caller) {
-    if (is_in_loader(caller) && is_started) modules_on_loader_call();
+    stack_skip((const void *)caller);
     struct trail *trail = thread->trail;
     uint32_t epoch = present_epoch();
     if (trail && trail->epoch == epoch) return true;
@@ -228,6 +228,10 @@ uint32_t stack_capture_from(struct stack_thread *thread, const void *caller, uin
     if (LIKELY(depot_entry_is_for(*recent_stack(trail, innermost->hash), innermost->hash, &stack)))
         return end_capture(stack);
     return intern_slowly(trail);
+}
+
+void stack_skip(const void *caller) {
+    if (is_in_loader((uintptr_t)caller) && is_started) modules_on_loader_call();
 }
 
 uint32_t stack_of_one_frame(const void *caller) {

@@ -49,6 +49,9 @@ ALWAYS_INLINE uint32_t stack_capture(struct stack_thread *thread, const void *ca
  */
 uint32_t stack_of_one_frame(const void *caller);
 
+/* Takes the place of stack_capture for an allocation whose stack is not wanted. */
+void stack_skip(const void *caller);
+
 /* Stacks are numbered from 0 to stack_count() - 1, each after its caller's. */
 uint32_t stack_count(void);
 

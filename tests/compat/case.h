@@ -18,6 +18,10 @@
 extern "C" {
 #endif
 
+#if !__GLIBC_PREREQ(2, 33)
+#define mallinfo2 mallinfo
+#endif
+
 #define KB ((size_t)1 << 10)
 #define MB ((size_t)1 << 20)
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))

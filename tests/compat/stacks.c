@@ -3,6 +3,7 @@
 
 #include <execinfo.h>
 #include <signal.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -52,7 +53,7 @@ static void report_crash(int signal) {
 }
 
 CASE(a_handler_on_a_signal_stack_allocates) {
-    stack_t stack = small_stack(sysconf(_SC_MINSIGSTKSZ) + 8 * KB);
+    stack_t stack = small_stack((getauxval(AT_MINSIGSTKSZ) ?: MINSIGSTKSZ) + 8 * KB);
     struct sigaction action = {.sa_handler = report_crash, .sa_flags = SA_ONSTACK};
     MUST(sigaltstack(&stack, NULL) == 0 && sigaction(SIGSEGV, &action, NULL) == 0);
     MUST(raise(SIGSEGV) == 0 && handled == SIGSEGV);

@@ -1,0 +1,86 @@
+"""A leak in one of the port's programs is traced to its line by the machine's own command."""
+
+import contextlib
+import os
+import subprocess
+
+import pytest
+from port import COMMAND, EMULATOR, NAME, on_sumac
+from support import BUILD, SOURCE, line_of, run
+
+PROGRAM = BUILD / "tests" / "ports" / "leaky"
+SOURCE_FILE = SOURCE / "tests" / "ports" / "leaky.c"
+LEAKS = [(line_of(SOURCE_FILE, marker), size) for marker, size in
+         [("SMALL", 256), ("IN THREAD", 19), ("HUGE", 30 << 20), ("IN HANDLER", 300)]]
+MACHINE = f"{32 if NAME == 'i386' else 64} {os.environ.get('QEMU_PAGESIZE', 4096)}\n"
+
+
+@pytest.fixture(autouse=True)
+def private_control(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("SUMAC_CONTROL_DIR", str(tmp_path_factory.mktemp("control")))
+    monkeypatch.setenv("SUMAC_COMMAND", str(COMMAND))
+
+
+def sumac(*words):
+    result = run(COMMAND, *words)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def leaks_in(dump):
+    rows = [line.split("\t") for line in dump.splitlines()]
+    return [(int(row[1]), int(row[2])) for row in rows if row[0].endswith("leaky.c")]
+
+
+@contextlib.contextmanager
+def playing(*words):
+    with subprocess.Popen([*words, PROGRAM], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          text=True, bufsize=1) as game:
+        try:
+            assert game.stdout.readline() == MACHINE
+            yield game
+            game.stdin.close()
+            assert game.wait(60) == 0
+        finally:
+            game.kill()
+
+
+def play_level(game):
+    game.stdin.write("\n")
+    assert game.stdout.readline() == "done\n"
+
+
+def flag_and_dump(game):
+    play_level(game)
+    sumac("flag", game.pid)
+    play_level(game)
+    return leaks_in(sumac("dump", game.pid, "-"))
+
+
+def test_flag_and_dump_from_outside():
+    with playing(*on_sumac("track=1")) as game:
+        assert flag_and_dump(game) == LEAKS
+
+
+def test_a_snapshot_has_whole_stacks_and_finds_lost_blocks(tmp_path):
+    with playing(*on_sumac("track=1")) as game:
+        play_level(game)
+        play_level(game)
+        sumac("snapshot", game.pid, tmp_path / "snapshot")
+    report = sumac("report", "--stacks", tmp_path / "snapshot")
+    assert f"leaky.c:{line_of(SOURCE_FILE, 'RAISE')}" in report
+    if not EMULATOR:  # qemu refuses the raw clone in which the scan runs
+        assert "30.0 MB lost" in report
+
+
+def test_dump_at_exit(tmp_path):
+    with playing(*on_sumac(f"track=1,dump_at_exit={tmp_path}/dump")) as game:
+        play_level(game)
+    assert [leak for leak in leaks_in((tmp_path / "dump").read_text()) if leak in LEAKS] == LEAKS
+
+
+@pytest.mark.skipif(bool(EMULATOR), reason="the command cannot start an emulator")
+@pytest.mark.parametrize("launcher", [[], ["sh", "-c", 'exec "$0"']], ids=["direct", "launcher"])
+def test_sumac_run_picks_the_library(launcher):
+    with playing(COMMAND, "run", "--track", "--", *launcher) as game:
+        assert flag_and_dump(game) == LEAKS
