@@ -185,7 +185,7 @@ def test_a_preloaded_library_finds_the_command_of_its_prefix(stage):
 
 
 def test_a_32_bit_game_gets_the_32_bit_library_even_through_a_launcher(stage):
-    """A marker stands in for that library; tests/ports runs the real one."""
+    """A marker stands in for that library."""
     command, _ = install("opt")
     compile_or_skip("game", "int main(void) { return 0; }", "-m32")
     if run("./game").returncode != 0:
