@@ -24,9 +24,9 @@ SUMAC_BEGIN_C
 
 /* `member` is a C array. */
 #define SUMAC_GC_FIXED_ARRAY(type, member, element)                                                \
-    SUMAC_GC_FIELD(SUMAC_GC_KIND_INLINE, type, member, SUMAC_GC_SIZE(type, member[0]),             \
-                   SUMAC_GC_SIZE(type, member) / (SUMAC_GC_SIZE(type, member[0])), 0, element,     \
-                   NULL, NULL)
+    SUMAC_GC_FIELD(SUMAC_GC_KIND_INLINE, type, member, SUMAC_GC_STRIDE(type, member),              \
+                   SUMAC_GC_SIZE(type, member) / SUMAC_GC_STRIDE(type, member), 0, element, NULL,  \
+                   NULL)
 
 /* `member` points to as many elements as the integer field `count` says. */
 #define SUMAC_GC_ARRAY(type, member, count, element)                                               \
@@ -34,7 +34,7 @@ SUMAC_BEGIN_C
 
 /* A hash table: `member` points to `capacity` entries, of which only those in use are looked at. */
 #define SUMAC_GC_MAP(type, member, capacity, element, in_use)                                      \
-    SUMAC_GC_FIELD(SUMAC_GC_KIND_POINTED, type, member, SUMAC_GC_SIZE(type, member[0]),            \
+    SUMAC_GC_FIELD(SUMAC_GC_KIND_POINTED, type, member, SUMAC_GC_STRIDE(type, member),             \
                    offsetof(type, capacity), SUMAC_GC_SIZE(type, capacity), element, in_use, NULL)
 
 /* Anything else, such as a std::map or a union: `trace` gets the address of `member`. */
@@ -66,8 +66,8 @@ struct sumac_gc_field {
 };
 
 enum { SUMAC_GC_KIND_END, SUMAC_GC_KIND_INLINE, SUMAC_GC_KIND_POINTED, SUMAC_GC_KIND_CALLBACK };
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a type cannot have them */
 #define SUMAC_GC_SIZE(type, member) sizeof(((type *)0)->member)
+#define SUMAC_GC_STRIDE(type, member) sizeof(*((type *)0)->member)
 #define SUMAC_GC_FIELD(kind, type, member, size, count, count_size, element, in_use, trace)        \
     { kind, count_size, #member, offsetof(type, member), size, count, element, in_use, trace }
 

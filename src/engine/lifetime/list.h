@@ -12,6 +12,7 @@ struct link {
 #define ITEM_OF(link, type, member) ((type *)((char *)(link)-offsetof(type, member)))
 
 /* The body must not unlink `at`. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `at` */
 #define EACH_LINK(at, list) for (struct link *at = (list)->next; (at) != (list); (at) = (at)->next)
 
 static inline void link_init(struct link *link) {

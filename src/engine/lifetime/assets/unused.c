@@ -91,22 +91,22 @@ size_t free_unused(sumac_assets *cache) {
     return free_in_order(cache, &unused);
 }
 
-static void suspect_all(sumac_assets *cache, struct bundle *bundle) {
-    EACH_LINK(at, &bundle->assets) {
-        struct asset *asset = ITEM_OF(at, struct asset, in_bundle);
-        asset->kept = 0;
-        asset_suspect(cache, asset);
-    }
+static void stop_keeping(sumac_assets *cache, struct asset *asset) {
+    asset->kept = 0;
+    link_remove(&asset->in_suspects); /* it may have been set aside */
+    asset_suspect(cache, asset);
 }
 
 size_t free_all_unused(sumac_assets *cache) {
-    EACH_LINK(at, &cache->bundles) suspect_all(cache, ITEM_OF(at, struct bundle, link));
+    for (uint32_t slot = 0; slot < cache->slot_count; slot++)
+        if (cache->slots[slot].asset) stop_keeping(cache, cache->slots[slot].asset);
     return free_unused(cache);
 }
 
 /* The low-memory callback is the natural place for this call, and can run inside the cache. */
 size_t sumac_assets_release_unused(sumac_assets *cache) {
-    if (cache && cache_is_mine(cache) && cache->sealed) {
+    if (!cache) return 0;
+    if (cache_is_mine(cache) && cache->sealed) {
         cache->wants_release_unused = true;
         return 0;
     }
@@ -123,11 +123,8 @@ size_t sumac_bundle_release_unused(sumac_assets *cache, const char *bundle) {
     link_init(&others);
     list_append_all(&others, &cache->suspects);
     struct bundle *found = bundle_find(cache, bundle);
-    if (found) {
-        EACH_LINK(at, &found->assets)
-        link_remove(&ITEM_OF(at, struct asset, in_bundle)->in_suspects);
-        suspect_all(cache, found);
-    }
+    if (found)
+        EACH_LINK(at, &found->assets) stop_keeping(cache, ITEM_OF(at, struct asset, in_bundle));
     size_t count = free_unused(cache);
     list_append_all(&cache->suspects, &others);
     cache_leave(cache);

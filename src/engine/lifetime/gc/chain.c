@@ -56,7 +56,7 @@ static void search_until(struct step *steps, const struct step *goal) {
     }
     for (search.current = first; search.current && !goal->address;
          search.current = search.current->next)
-        scan(search.current->address, search.current->type, visit, &search.tracer);
+        scan(search.current->address, search.current->type->tokens, visit, &search.tracer);
 }
 
 static size_t copy_chain(const struct step *goal, struct sumac_gc_link *links, size_t capacity) {
@@ -103,7 +103,7 @@ static void print_link(const struct sumac_gc_link *link, FILE *stream) {
 }
 
 void sumac_gc_print_chain(const void *object, FILE *stream) {
-    struct sumac_gc_link links[32];
+    struct sumac_gc_link links[32] = {0};
     size_t length = sumac_gc_chain(object, links, ARRAY_LENGTH(links));
     if (length == SIZE_MAX || !length) {
         fputs(length ? "there is no memory to search for the chain\n"

@@ -1,7 +1,7 @@
 /* Compiles a class's fields to tokens. It runs twice: to check and count, and then to write. */
 #include "class.h"
 
-enum { DEEPEST_STRUCT = 64 };
+enum { DEEPEST_STRUCT = 64, LONGEST_UNROLLED = 8 };
 #define LARGEST_OFFSET (UINT32_MAX >> OPERATION_BITS)
 
 struct compiler {
@@ -118,6 +118,10 @@ static void compile_field(struct compiler *compiler, const struct sumac_gc_field
         compiler->calls_back = true;
     } else if (field->kind == SUMAC_GC_KIND_INLINE && field->count == 1) {
         compile_element(compiler, field, extent.offset + field->offset);
+    } else if (field->kind == SUMAC_GC_KIND_INLINE && !field->element &&
+               field->count <= LONGEST_UNROLLED) {
+        for (size_t i = 0; i < field->count; i++)
+            compile_element(compiler, field, extent.offset + field->offset + i * sizeof(void *));
     } else {
         compile_array(compiler, field, extent);
     }
@@ -158,12 +162,12 @@ static const sumac_gc_class *build(const struct sumac_gc_class_info *info, size_
         return NULL;
     }
     struct compiler compiler = {.names = (const char **)(type + 1)};
-    compiler.tokens = (uint32_t *)(compiler.names + count);
+    uint32_t *tokens = compiler.tokens = (uint32_t *)(compiler.names + count);
     compile(&compiler, info);
 
     const sumac_gc_class *parent = info->parent;
     *type = (sumac_gc_class){
-        .tokens = compiler.tokens,
+        .tokens = tokens,
         .calls_back = compiler.calls_back,
         .has_steps = info->begin_destroy || info->is_ready || info->finish_destroy ||
                      (parent && parent->has_steps),
@@ -172,7 +176,8 @@ static const sumac_gc_class *build(const struct sumac_gc_class_info *info, size_
         .token_count = count,
         .field_names = compiler.names,
     };
-    char *name = (char *)(compiler.tokens + count);
+    while (operation_of(tokens[type->leading_refs]) == TOKEN_REF) type->leading_refs++;
+    char *name = (char *)(tokens + count);
     stpcpy(name, info->name);
     type->info.name = name;
     return type;

@@ -38,13 +38,18 @@ struct loop_operands {
 
 struct sumac_gc_class {
     const uint32_t *tokens;
-    bool calls_back;  /* while it is scanned */
-    bool has_steps;   /* begin_destroy, is_ready or finish_destroy, perhaps inherited */
-    bool has_members; /* free_members, likewise */
+    uint32_t leading_refs; /* how many TOKEN_REF it starts with */
+    bool calls_back;       /* while it is scanned */
+    bool has_steps;        /* begin_destroy, is_ready or finish_destroy, perhaps inherited */
+    bool has_members;      /* free_members, likewise */
     struct sumac_gc_class_info info;
     size_t token_count;
     const char **field_names; /* for each token */
 };
+
+static inline enum token_operation operation_of(uint32_t token) {
+    return token & ((1 << OPERATION_BITS) - 1);
+}
 
 static inline const char *class_field_name(const sumac_gc_class *type, const uint32_t *token) {
     return type->field_names[token - type->tokens];

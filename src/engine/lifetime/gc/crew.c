@@ -3,7 +3,6 @@
 #include "access.h"
 
 enum {
-    STEPS_BETWEEN_OFFERS = 1024,
     LEAST_OFFER = 4,
     PATIENCE_NS = 50000, /* before a hungry thread sleeps: waking it would take about as long */
 };
@@ -22,7 +21,7 @@ static struct {
     struct reference offer[MARKER_OWN_STACK];
 
     /* Written under the lock, and read without it as hints that pair with nothing. */
-    _Alignas(64) atomic_uint hungry;
+    atomic_uint hungry;
     atomic_uint news;
 
     unsigned helper_count;
@@ -62,7 +61,7 @@ static void work(struct marker *marker) {
     crew.busy++;
     atomic_fetch_sub_explicit(&crew.hungry, 1, memory_order_relaxed);
     pthread_mutex_unlock(&crew.lock);
-    while (marker_run(marker, STEPS_BETWEEN_OFFERS))
+    while (marker_run(marker))
         if (atomic_load_explicit(&crew.hungry, memory_order_relaxed)) offer_work(marker);
     pthread_mutex_lock(&crew.lock);
     atomic_fetch_add_explicit(&crew.hungry, 1, memory_order_relaxed);

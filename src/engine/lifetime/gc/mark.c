@@ -14,7 +14,7 @@ static void mark_deferred(struct marker *marker) {
         for (size_t index = 0; set_find(SET_LIVE, &index); index++) {
             if (table_header(index)->mark != MARK_DEFERRED) continue;
             marker_add_root(marker, table_header(index));
-            marker_run(marker, SIZE_MAX);
+            while (marker_run(marker)) continue;
         }
     }
 }

@@ -5,7 +5,12 @@
 
 #include "../list.h"
 
-enum { PREFETCHED = 16 };
+enum {
+    PREFETCHED = 16,
+    SLICE_STEPS = 1024,
+    SHORTEST_TRIAL_GAP = 4, /* in slices */
+    LONGEST_TRIAL_GAP = 128,
+};
 
 #define MARKER_OF(at) ITEM_OF(at, struct marker, tracer)
 
@@ -96,53 +101,105 @@ void *sumac_gc_trace(sumac_gc_tracer *tracer, void *object) {
     return object ? tracer->trace(tracer, object) : NULL;
 }
 
-__attribute__((noinline)) static void scan_checked(struct marker *marker, void *address,
-                                                   const sumac_gc_class *type) {
+/* Runs a class's tokens from `first` on. */
+__attribute__((noinline)) static void scan_rest(struct marker *marker, void *address,
+                                                const sumac_gc_class *type, size_t first) {
+    if (!checks_tracking()) {
+        scan(address, type->tokens + first, push, &marker->tracer);
+        return;
+    }
     marker->source = address;
     marker->source_type = type;
-    scan(address, type, push_checked, &marker->tracer);
+    scan(address, type->tokens + first, push_checked, &marker->tracer);
 }
 
-/* Whether this marker is to scan the object. The game's callbacks run on only one. */
-static inline bool claim(const struct marker *marker, struct header *header) {
-    if (header->type->calls_back)
-        return __atomic_exchange_n(&header->mark, marker->colour, __ATOMIC_RELAXED) !=
-               marker->colour;
-    __atomic_store_n(&header->mark, marker->colour, __ATOMIC_RELAXED);
+/* Marks the object, and returns whether this marker is to scan it. The game's callbacks run on only
+ * one. */
+static inline bool claim(struct reference reference, enum mark colour) {
+    struct header *header = header_of(reference.object);
+    if (mark_of(header) == colour) return false;
+    if (__builtin_expect(is_pending_kill(header), 0)) {
+        clear_place(reference);
+        return false;
+    }
+    if (__builtin_expect(header->type->calls_back, 0))
+        return __atomic_exchange_n(&header->mark, colour, __ATOMIC_RELAXED) != colour;
+    __atomic_store_n(&header->mark, colour, __ATOMIC_RELAXED);
     return true;
 }
 
-__attribute__((always_inline)) static inline void follow(struct marker *marker,
-                                                         struct reference reference, bool checked) {
-    struct header *header = header_of(reference.object);
-    if (mark_of(header) == marker->colour) return;
-    if (__builtin_expect(is_pending_kill(header), 0)) {
-        clear_place(reference);
-        return;
+/* The plain references that most classes consist of. Returns the new top. */
+static inline struct reference *push_leading(struct reference *top, char *object,
+                                             const uint32_t *tokens, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        void **place = (void **)(object + (tokens[i] >> OPERATION_BITS));
+        void *target = __atomic_load_n(place, __ATOMIC_RELAXED);
+        if (target) *top++ = (struct reference){target, place};
     }
-    if (!claim(marker, header)) return;
-    size_t word = header->index / 64;
-    *(marker->bitmap ? &marker->bitmap[word] : set_word(SET_MARKED, word)) |= bit_of(header->index);
-    if (checked)
-        scan_checked(marker, reference.object, header->type);
-    else
-        scan(reference.object, header->type, push, &marker->tracer);
+    return top;
 }
 
-bool marker_run(struct marker *marker, size_t steps) {
-    struct reference queue[PREFETCHED];
+/* Word by word, as it was pushed: one wide load would stall until both stores had completed. */
+static inline struct reference pop(struct reference **top) {
+    const volatile struct reference *reference = --*top;
+    return (struct reference){reference->object, reference->place};
+}
+
+/* The stack's top is in a register here, and in the marker only while others need it. */
+__attribute__((always_inline)) static inline void run_slice(struct marker *marker, size_t width) {
+    struct reference queue[PREFETCHED], *top = marker->top;
     size_t in = 0, out = 0;
+    enum mark colour = marker->colour;
     bool checked = checks_tracking();
     for (;;) {
-        while (in - out < PREFETCHED && marker->top != marker->stack && in < steps) {
-            struct reference reference = *--marker->top;
-            __builtin_prefetch(header_of(reference.object), 1);
-            __builtin_prefetch((char *)reference.object + 31);
-            queue[in++ % PREFETCHED] = reference;
+        while (in - out < width && top != marker->stack && in < SLICE_STEPS) {
+            struct reference *next = &queue[in++ % width];
+            *next = pop(&top);
+            __builtin_prefetch(header_of(next->object), 1);
+            __builtin_prefetch((char *)next->object + 31);
         }
-        if (in == out) return marker->top != marker->stack;
-        follow(marker, queue[out++ % PREFETCHED], checked);
+        if (in == out) break;
+        struct reference reference = queue[out++ % width];
+        struct header *header = header_of(reference.object);
+        if (!claim(reference, colour)) continue;
+        size_t index = header->index;
+        *(marker->bitmap ? &marker->bitmap[index / 64] : set_word(SET_MARKED, index / 64)) |=
+            bit_of(index);
+
+        const sumac_gc_class *type = header->type;
+        size_t leading = type->leading_refs;
+        if (checked || (size_t)(marker->end - top) < leading) leading = 0;
+        top = push_leading(top, reference.object, type->tokens, leading);
+        if (type->tokens[leading] == TOKEN_END) continue;
+        marker->top = top;
+        scan_rest(marker, reference.object, type, leading);
+        top = marker->top;
     }
+    marker->top = top;
+}
+
+/* Now and then a slice is run the other way, and the faster way is kept. */
+static void adjust_pace(struct pace *pace, uint64_t slice_ns) {
+    if (pace->slices_to_trial--) {
+        pace->last_ns = slice_ns;
+    } else if (slice_ns < pace->last_ns) {
+        pace->prefetches = !pace->prefetches;
+        pace->slices_to_trial = pace->trial_gap = SHORTEST_TRIAL_GAP;
+    } else {
+        pace->slices_to_trial = pace->trial_gap = smaller(2 * pace->trial_gap, LONGEST_TRIAL_GAP);
+    }
+}
+
+bool marker_run(struct marker *marker) {
+    uint64_t start = monotonic_ns();
+    bool is_trial = !marker->pace.slices_to_trial;
+    if (marker->pace.prefetches != is_trial)
+        run_slice(marker, PREFETCHED);
+    else
+        run_slice(marker, 1);
+    if (marker->top == marker->stack) return false;
+    adjust_pace(&marker->pace, monotonic_ns() - start);
+    return true;
 }
 
 void marker_add_root(struct marker *marker, struct header *header) {
@@ -150,18 +207,20 @@ void marker_add_root(struct marker *marker, struct header *header) {
 }
 
 void marker_add_holder(struct marker *marker, void *address, const sumac_gc_class *layout) {
-    if (checks_tracking())
-        scan_checked(marker, address, layout);
-    else
-        scan(address, layout, push, &marker->tracer);
+    scan_rest(marker, address, layout, 0);
 }
 
-/* The oldest references lead to the most work. */
+/* The oldest references lead to the most work, so every second one of them is about half of it. */
 size_t marker_give(struct marker *marker, struct reference *into, size_t capacity) {
+    struct reference *stack = marker->stack;
     size_t count = smaller(stack_size(marker) / 2, capacity);
+    for (size_t i = 0; i < count; i++) {
+        into[i] = stack[2 * i + 1];
+        stack[i] = stack[2 * i];
+    }
+    size_t moved = smaller(count, stack_size(marker) - 2 * count);
+    memcpy(stack + count, marker->top - moved, moved * sizeof *stack);
     marker->top -= count;
-    memcpy(into, marker->stack, count * sizeof *into);
-    memcpy(marker->stack, marker->top, count * sizeof *into);
     return count;
 }
 
@@ -176,6 +235,7 @@ void marker_start(struct marker *marker, enum mark colour, uint64_t *bitmap) {
     marker->end = marker->stack + MARKER_OWN_STACK;
     marker->bitmap = bitmap;
     marker->colour = colour;
+    marker->pace = (struct pace){true, SHORTEST_TRIAL_GAP, SHORTEST_TRIAL_GAP, 0};
     marker->cannot_grow = marker->deferred = false;
 }
 

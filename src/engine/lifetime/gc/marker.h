@@ -17,11 +17,21 @@ struct reference {
     void **place; /* to clear if the object is pending kill; NULL if that has been seen to */
 };
 
+/* Prefetching makes a scattered graph several times faster. A graph that lies in the order of its
+ * allocation is twice as fast strictly depth first, which the processor's own prefetcher follows.
+ */
+struct pace {
+    bool prefetches;
+    unsigned slices_to_trial, trial_gap;
+    uint64_t last_ns;
+};
+
 struct marker {
     sumac_gc_tracer tracer;
     struct reference *stack, *top, *end;
     uint64_t *bitmap; /* NULL: the table's SET_MARKED */
     enum mark colour;
+    struct pace pace;
     bool cannot_grow;
     bool deferred; /* it had no room for some objects, and left them MARK_DEFERRED */
 
@@ -38,8 +48,8 @@ void marker_stop(struct marker *marker);
 void marker_add_root(struct marker *marker, struct header *header);
 void marker_add_holder(struct marker *marker, void *address, const sumac_gc_class *layout);
 
-/* Follows about `steps` references. Returns whether any are left. */
-bool marker_run(struct marker *marker, size_t steps);
+/* Follows a slice of about a thousand references. Returns whether any are left. */
+bool marker_run(struct marker *marker);
 
 /* Moves out up to half of the stack, and returns how many; and moves those into an idle marker. */
 size_t marker_give(struct marker *marker, struct reference *into, size_t capacity);

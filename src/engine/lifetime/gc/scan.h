@@ -52,15 +52,16 @@ static inline struct span span_at(char *base, char *field, struct span_operands 
     return (struct span){start, start ? read_count(base + operands.count, operands.count_size) : 0};
 }
 
-/* The next element that is in use, or NULL. */
-static inline char *loop_advance(struct loop *loop) {
+/* Finds the next element that is in use. */
+static inline bool loop_advance(struct loop *loop, char **element) {
     const struct loop_operands *operands = &loop->operands;
     while (loop->next < loop->span.count) {
         size_t index = loop->next++;
+        *element = loop->span.start + index * operands->stride;
         if (!operands->in_use || operands->in_use(loop->outer_base + operands->owner, index))
-            return loop->span.start + index * operands->stride;
+            return true;
     }
-    return NULL;
+    return false;
 }
 
 /* Relaxed, and pairs with nothing: two markers may scan an object at once, and store NULL. */
@@ -72,20 +73,19 @@ __attribute__((always_inline)) static inline void scan_reference(char *field, co
 }
 
 __attribute__((always_inline)) static inline void
-scan(void *object, const sumac_gc_class *type, scan_visitor_fn *visit, sumac_gc_tracer *tracer) {
+scan(void *object, const uint32_t *tokens, scan_visitor_fn *visit, sumac_gc_tracer *tracer) {
     struct loop loops[DEEPEST_LOOP], *loop = loops;
     char *base = object;
-    for (const uint32_t *next = type->tokens;;) {
+    for (const uint32_t *next = tokens;;) {
         const uint32_t *token = next++;
         char *field = base + (*token >> OPERATION_BITS);
-        enum token_operation operation = *token & ((1 << OPERATION_BITS) - 1);
+        enum token_operation operation = operation_of(*token);
 
         if (__builtin_expect(operation == TOKEN_REF, 1)) {
             scan_reference(field, token, visit, tracer);
         } else if (operation == TOKEN_END) {
             if (__builtin_expect(loop == loops, 1)) return;
-            base = loop_advance(loop - 1);
-            if (base)
+            if (loop_advance(loop - 1, &base))
                 next = loop[-1].body;
             else
                 base = (--loop)->outer_base;
