@@ -30,7 +30,7 @@ static inline struct node *build_graph(enum shape shape, size_t count, void *(*a
     bool is_scattered = shape == SHAPE_WORLD || shape == SHAPE_RANDOM;
     uint64_t seed = 1;
     struct node **nodes = malloc(count * sizeof *nodes);
-    require(nodes != NULL, "out of memory");
+    if (!nodes) abort();
     for (size_t i = 0; i < count; i++) {
         struct node *node = nodes[i] = allocate();
         require(node != NULL, "out of memory");

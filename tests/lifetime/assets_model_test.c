@@ -178,9 +178,9 @@ static void play(uint64_t seed, unsigned threads) {
 }
 
 Test(assets_model, agrees_on_what_is_loaded_and_on_every_read) {
-    for (uint64_t seed = 1; seed <= 30; seed++) play(seed, 0);
+    for (uint64_t seed = 1; seed <= scaled(60, 6); seed++) play(seed, 0);
 }
 
 Test(assets_model, agrees_with_reader_threads) {
-    for (uint64_t seed = 31; seed <= 36; seed++) play(seed, 2);
+    for (uint64_t seed = 101; seed <= 100 + scaled(8, 3); seed++) play(seed, 2);
 }

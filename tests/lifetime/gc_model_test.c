@@ -37,6 +37,7 @@ struct base {
 struct node {
     struct base base;
     struct pair nested, pairs[2];
+    void *long_array[9];
     struct group *groups;
     size_t group_count;
     struct map map;
@@ -75,6 +76,7 @@ static const struct sumac_gc_field base_fields[] = {SUMAC_GC_REF(struct base, si
 static const struct sumac_gc_field node_fields[] = {
     SUMAC_GC_STRUCT(struct node, nested, pair_fields),
     SUMAC_GC_FIXED_ARRAY(struct node, pairs, pair_fields),
+    SUMAC_GC_FIXED_ARRAY(struct node, long_array, NULL),
     SUMAC_GC_ARRAY(struct node, groups, group_count, group_fields),
     SUMAC_GC_STRUCT(struct node, map, map_fields),
     SUMAC_GC_CALLBACK(struct node, hidden, trace_hidden),
@@ -114,6 +116,7 @@ static void shape_node(struct model *model, struct node *node, uint64_t *seed) {
     memset(node->entry_storage, 0x11, sizeof node->entry_storage);
     add_pair(model, &node->nested);
     for (int i = 0; i < 2; i++) add_pair(model, &node->pairs[i]);
+    for (int i = 0; i < 9; i += 8) add_place(model, &node->long_array[i]);
     node->group_count = below(seed, 3);
     node->groups = node->group_count ? node->group_storage : NULL;
     for (size_t i = 0; i < node->group_count; i++) {
@@ -236,10 +239,12 @@ TestSuite(gc_model, .init = set_up);
 
 Test(gc_model, agrees_on_many_small_graphs) {
     size_t survivors = 0;
-    for (uint64_t seed = 1; seed <= 60; seed++) survivors += play(seed, 100, 6, 1);
-    cr_assert_gt(survivors, 6000);
+    for (uint64_t seed = 1; seed <= scaled(60, 6); seed++) survivors += play(seed, 100, 6, 1);
+    cr_assert_gt(survivors, scaled(6000, 600));
 }
 
-Test(gc_model, agrees_on_graphs_large_enough_for_four_markers) {
-    for (uint64_t seed = 1; seed <= 2; seed++) cr_assert_gt(play(seed, 20000, 3, 4), 16384);
+Test(gc_model, agrees_on_graphs_large_enough_for_several_markers) {
+    int batch = (int)scaled(20000, 6000);
+    for (uint64_t seed = 1; seed <= scaled(2, 1); seed++)
+        cr_assert_gt(play(seed, batch, 3, 4), scaled(16384, 4096));
 }

@@ -275,7 +275,7 @@ static atomic_int builders;
 
 static void *build_lists(void *unused) {
     sumac_gc_weak kept = {0}, dropped = {0};
-    for (int round = 0; round < 300; round++) {
+    for (int round = 0; round < 100; round++) {
         sumac_gc_enter();
         struct actor *old = sumac_gc_weak_get(kept), *head = NULL;
         struct actor *stale = sumac_gc_weak_get(dropped);

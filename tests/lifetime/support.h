@@ -7,9 +7,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Tracking makes each allocation dearer, and finds the same faults in a smaller case. */
+void __sanitizer_print_stack_trace(void) __attribute__((weak));
+
+/* Tracking and sanitizers make each allocation dearer, and find their faults in smaller cases. */
+static inline size_t scaled(size_t plain, size_t checked) {
+    return sumac_is_tracking() || __sanitizer_print_stack_trace ? checked : plain;
+}
+
 static inline size_t a_million(void) {
-    return sumac_is_tracking() ? 50000 : 1000000;
+    return scaled(1000000, 10000);
 }
 
 /* A stack far too small for any recursion over a long chain, but enough for a sanitizer. */

@@ -1,6 +1,7 @@
 """Each mistake has its own message, which names the game's lines, and `log` carries on safely."""
 
 import re
+import resource
 import signal
 
 import pytest
@@ -42,7 +43,8 @@ MISTAKES = {
 
 
 def make(mistake, options):
-    return run(PROGRAM, mistake, env=environment(options, preload=False))
+    return run(PROGRAM, mistake, env=environment(options, preload=False),
+               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0)))
 
 
 def line(marker):
