@@ -57,6 +57,11 @@ void exercise_heap(void) {
     }
 }
 
+void *exercise_as_thread(void *unused) {
+    exercise_heap();
+    return unused;
+}
+
 pthread_t start_thread(void *(*function)(void *), void *argument) {
     pthread_t thread;
     MUST(pthread_create(&thread, NULL, function, argument) == 0);

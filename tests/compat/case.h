@@ -60,6 +60,7 @@ bool holds(const void *block, size_t size, int value);
 
 /* Makes, resizes, checks and frees blocks from a few bytes to a megabyte. */
 void exercise_heap(void);
+void *exercise_as_thread(void *unused);
 
 pthread_t start_thread(void *(*function)(void *), void *argument);
 void run_in_thread(void *(*function)(void *), void *argument);

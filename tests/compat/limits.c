@@ -199,15 +199,10 @@ CASE(the_program_may_move_the_break) {
     MUST(holds(own, MB, 'b'));
 }
 
-static void *exercise(void *unused) {
-    exercise_heap();
-    return unused;
-}
-
 CASE(the_heap_needs_no_descriptors_or_files) {
     set_limit(RLIMIT_NOFILE, 0);
     set_limit(RLIMIT_FSIZE, 0);
-    run_in_thread(exercise, NULL);
+    run_in_thread(exercise_as_thread, NULL);
     free(filled(20 * MB, 1));
     malloc_trim(0);
 }

@@ -67,14 +67,9 @@ CASE(a_plugin_in_its_own_namespace_allocates) {
     MUST(file && close_file(file) == 0 && dlclose(plugin) == 0);
 }
 
-static void *exercise(void *unused) {
-    exercise_heap();
-    return unused;
-}
-
 static int allocate_on_two_threads(struct dl_phdr_info *module, size_t size, void *unused) {
     (void)module, (void)size;
-    run_in_thread(exercise, unused);
+    run_in_thread(exercise_as_thread, unused);
     exercise_heap();
     return 1;
 }

@@ -49,18 +49,13 @@ static void register_many_fork_handlers(void) {
     for (int i = 0; i < 200; i++) MUST(pthread_atfork(do_nothing, do_nothing, do_nothing) == 0);
 }
 
-static void *exercise(void *unused) {
-    exercise_heap();
-    return unused;
-}
-
 static void fork_repeatedly(int count) {
     start_churn();
     for (int i = 0; i < count; i++) {
         pid_t child = fork();
         if (child == 0) {
             free_churned_blocks();
-            pthread_t thread = start_thread(exercise, NULL);
+            pthread_t thread = start_thread(exercise_as_thread, NULL);
             exercise_heap();
             pthread_join(thread, NULL);
             malloc_trim(0);
@@ -139,12 +134,12 @@ CASE(a_blocked_signal_waits_for_the_program) {
 /* glibc has every thread of the process make this call, and waits until they all have. */
 CASE(a_program_changes_its_user) {
     MUST(setuid(getuid() ? getuid() : 65534) == 0);
-    run_in_thread(exercise, NULL);
+    run_in_thread(exercise_as_thread, NULL);
 }
 
 CASE(a_program_clears_its_environment_and_moves) {
     MUST(clearenv() == 0 && chdir("/") == 0);
-    run_in_thread(exercise, NULL);
+    run_in_thread(exercise_as_thread, NULL);
 }
 
 enum { DESCRIPTORS = 1100 };
@@ -162,7 +157,7 @@ CASE(reused_descriptors_get_nothing_of_the_heaps) {
         exercise_heap();
         MUST(open("reused", O_WRONLY) == 0);
         for (int descriptor = 1; descriptor < DESCRIPTORS; descriptor++) dup2(0, descriptor);
-        run_in_thread(exercise, NULL);
+        run_in_thread(exercise_as_thread, NULL);
         malloc_trim(0);
         exit(0);
     }
@@ -177,7 +172,7 @@ static void close_input_and_output(void) {
 }
 
 PREPARED_CASE(the_lowest_descriptors_stay_free, close_input_and_output) {
-    run_in_thread(exercise, NULL);
+    run_in_thread(exercise_as_thread, NULL);
     for (int lowest = 0; lowest < 8; lowest++)
         if (lowest != STDERR_FILENO) MUST(dup(STDERR_FILENO) == lowest);
 }

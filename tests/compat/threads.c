@@ -105,18 +105,13 @@ CASE(threads_that_first_allocate_while_exiting_leave_nothing) {
     run_brief_threads(NULL);
 }
 
-static void *exercise(void *unused) {
-    exercise_heap();
-    return unused;
-}
-
 static void take_every_key(void) {
     while (pthread_key_create(&key, NULL) == 0) continue;
 }
 
 PREPARED_CASE(threads_allocate_with_no_key_left, take_every_key) {
     long base = resident_mb();
-    for (int i = 0; i < 300; i++) run_in_thread(exercise, NULL);
+    for (int i = 0; i < 300; i++) run_in_thread(exercise_as_thread, NULL);
     check_growth(base);
 }
 
@@ -126,7 +121,7 @@ CASE(a_thread_with_the_least_stack_allocates) {
     pthread_t thread;
     MUST(pthread_attr_init(&attributes) == 0);
     MUST(pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN) == 0);
-    MUST(pthread_create(&thread, &attributes, exercise, NULL) == 0);
+    MUST(pthread_create(&thread, &attributes, exercise_as_thread, NULL) == 0);
     pthread_join(thread, NULL);
 }
 
@@ -151,7 +146,7 @@ CASE(heap_calls_are_not_cancellation_points) {
 static void *outlive(void *main_thread) {
     MUST(pthread_join(*(pthread_t *)main_thread, NULL) == 0);
     for (int i = 0; i < BATCH; i++) consume(i);
-    return exercise(NULL);
+    return exercise_as_thread(NULL);
 }
 
 CASE(the_process_ends_with_its_last_thread) {
