@@ -28,8 +28,8 @@ static inline __attribute__((always_inline)) void descend(struct walk *walk, uns
     } else if (levels_left > BRANCHING_LEVELS) {
         systems[levels_left % SYSTEMS](walk, levels_left - 1);
     } else {
-#pragma GCC unroll 1
-        for (int child = 0; child < 2; child++)
+        /* Volatile, because unrolling would double the call sites and multiply the stacks. */
+        for (volatile int child = 0; child < 2; child++)
             systems[random_below(&walk->random, SYSTEMS)](walk, levels_left - 1);
     }
 }

@@ -40,8 +40,9 @@ def is_linked(way):
 
 
 def run_case(program, case, heap, directory, preload="", options=None):
-    """`timeout` also ends a child that hangs."""
-    return run("timeout", "-s", "KILL", "120", "env", f"LD_PRELOAD={preload}", f"CASE_HEAP={heap}",
+    """`timeout` also ends a child that hangs. Meson would have glibc fill every block."""
+    return run("timeout", "-s", "KILL", "120", "env", "--unset=MALLOC_PERTURB_",
+               f"LD_PRELOAD={preload}", f"CASE_HEAP={heap}",
                f"SUMAC_OPTIONS={MODES.get(heap, '') if options is None else options}",
                f"SUMAC_CONTROL_DIR={directory}", PROGRAMS / program, case,
                cwd=directory, timeout=None)
