@@ -13,7 +13,7 @@
 
 enum { USUAL_MAPPING_LIMIT = 65530 };
 
-bool fences_in_use;
+READ_MOSTLY bool fences_in_use;
 
 static struct fence_choice choice;
 static size_t most_fences;

@@ -1,11 +1,12 @@
 #include "track/fill.h"
 
 #include "os/options.h"
+#include "track/thread.h"
 
 #include <string.h>
 #include <wchar.h>
 
-size_t fill_limit;
+READ_MOSTLY size_t fill_limit;
 
 void fill_start(void) {
     fill_limit = options.fill ? align_up(options.fill_limit, sizeof(fill_unit)) : 0;

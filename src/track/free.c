@@ -1,4 +1,6 @@
 /* Freeing while tracking. A block is checked, and any fault reported, outside the gate. */
+#include "heap/fast.h"
+#include "track/fill.h"
 #include "track/free_site.h"
 #include "track/inspect.h"
 #include "track/life.h"

@@ -29,7 +29,7 @@ enum {
 #define UNDER_TSAN 0
 #endif
 
-_Alignas(CACHE_LINE) _Atomic uint32_t gates;
+READ_MOSTLY _Atomic uint32_t gates;
 
 /* Threads held up at their gates. Only a hint, so it orders nothing. */
 static _Atomic uint32_t waiting;

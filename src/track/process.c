@@ -3,6 +3,7 @@
 #include "track/check.h"
 #include "track/event_log.h"
 #include "track/fence.h"
+#include "track/fill.h"
 #include "track/gate.h"
 #include "track/intern.h"
 #include "track/quarantine.h"

@@ -1,8 +1,10 @@
 #include "track/quarantine.h"
 
+#include "heap/fast.h"
 #include "os/map.h"
 #include "os/options.h"
 #include "track/fence.h"
+#include "track/fill.h"
 #include "track/gate.h"
 #include "track/inspect.h"
 
@@ -11,10 +13,12 @@ enum {
     BATCHES_MAPPED = 256,
     OWN_BATCH_SEARCH = 16, /* how far into the queue a thread looks for a batch that it filled */
     REMEMBERED = 64,
+    FETCH_AHEAD = 16,
+    FETCHED_BYTES_MAX = 1024,
 };
 
-struct quarantine_limits quarantine_limits;
-uint64_t quarantine_pinned_up_to;
+READ_MOSTLY struct quarantine_limits quarantine_limits;
+READ_MOSTLY uint64_t quarantine_pinned_up_to;
 
 static struct os_lock lock;
 static struct batch *oldest, **queue_end = &oldest;
@@ -35,7 +39,8 @@ void quarantine_start(void) {
     quarantine_limits.batch = min_size(options.quarantine / 16, BATCH_BYTES_MAX);
 }
 
-void quarantine_release_unusual(struct track_thread *thread, struct header *header) {
+/* Gives a block back to the heap, or, if it was changed, adds it to the thread's damaged ones. */
+static NOINLINE void release_unusual(struct track_thread *thread, struct header *header) {
     struct fault unreported;
     if (!header_is_freed(header) || inspect_block((struct heap_block){(char *)header, 0}, &unreported)) {
         /* One that does not fit stays as it is, for the check at exit to find. */
@@ -48,13 +53,36 @@ void quarantine_release_unusual(struct track_thread *thread, struct header *head
     }
 }
 
-static void release_from(struct track_thread *thread, struct batch *batch, uint32_t first,
-                         uint32_t end) {
-    for (uint32_t place = first; place < end; place++) {
-        if (place + FETCH_AHEAD < end) quarantine_fetch(&batch->places[place + FETCH_AHEAD]);
-        thread_count(&thread->quarantined_bytes, -batch->places[place].capacity);
-        quarantine_release(thread, batch->places[place].header);
+ALWAYS_INLINE void release(struct track_thread *thread, struct header *header) {
+    if (LIKELY(header_is_freed(header) && header_is_ordinary(header) &&
+               (!header->filled ||
+                fill_units_are_intact(header + 1, header->size, SUMAC_FILL_FREED))))
+        heap_free_fast(header);
+    else
+        release_unusual(thread, header);
+}
+
+/* Most blocks span three cache lines at most, and then no loop is mispredicted. */
+ALWAYS_INLINE void fetch(const struct held *held) {
+    const char *start = (const char *)held->header;
+    const char *last = start + min_size(held->capacity, FETCHED_BYTES_MAX) - 1;
+    __builtin_prefetch(start, 1);
+    __builtin_prefetch(start + (last - start) / 2, 1);
+    __builtin_prefetch(last, 1);
+    if (LIKELY(held->capacity <= 2 * CACHE_LINE)) return;
+    for (start += CACHE_LINE; start < last; start += CACHE_LINE) __builtin_prefetch(start, 1);
+}
+
+/* The blocks have long left the cache, so each is fetched some places before its turn. */
+static void release_batch(struct track_thread *thread, struct batch *batch) {
+    const struct held *ahead = batch->places, *end = ahead + batch->count;
+    while (ahead < end && ahead < batch->places + FETCH_AHEAD) fetch(ahead++);
+    for (const struct held *held = batch->places; held < end; held++) {
+        if (ahead < end) fetch(ahead++);
+        release(thread, held->header);
     }
+    thread_count(&thread->quarantined_bytes, -batch->bytes);
+    batch->count = batch->bytes = 0;
 }
 
 static void enqueue(struct batch *batch, const struct track_thread *filler) {
@@ -103,34 +131,24 @@ static struct batch *take_empty(void) {
 }
 
 static void put_empty(struct batch *batch) {
-    batch->filled = 0;
     batch->next = empty_batches;
     empty_batches = batch;
 }
 
 void quarantine_swap_batch(struct track_thread *thread) {
-    struct batch *batch = thread->batch;
-    if (batch) release_from(thread, batch, batch->filled, batch->leaving);
-
     os_lock(&lock);
-    if (batch) enqueue(batch, thread);
+    if (thread->batch) enqueue(thread->batch, thread);
+    struct batch *batch;
     /* One large block can push out many batches. */
     while ((batch = dequeue_for(thread)) && queued_bytes > options.quarantine + BATCH_BYTES_MAX) {
         os_unlock(&lock);
-        release_from(thread, batch, 0, batch->filled);
+        release_batch(thread, batch);
         os_lock(&lock);
         put_empty(batch);
     }
-    if (!batch) batch = take_empty();
+    thread->batch = batch = batch ? batch : take_empty();
     os_unlock(&lock);
-
-    thread->batch = batch;
-    if (!batch) return;
-    batch->leaving = batch->filled;
-    batch->filled = 0;
-    batch->bytes = 0;
-    for (uint32_t place = 0; place < FETCH_AHEAD && place < batch->leaving; place++)
-        quarantine_fetch(&batch->places[place]);
+    if (batch) release_batch(thread, batch);
 }
 
 /* Leaves the block as freed and unfilled, so that it is not reported again. */
@@ -158,15 +176,12 @@ void quarantine_report_damage(struct track_thread *thread, struct notice notice)
 /* With the gates closed, no other thread is using the queue or its own batch. */
 static void release_everything(struct track_thread *self) {
     for (struct track_thread *thread = thread_first(); thread; thread = thread->next) {
-        struct batch *batch = thread->batch;
-        if (!batch) continue;
-        if (batch->leaving > batch->filled) batch->filled = batch->leaving;
-        enqueue(batch, thread);
+        if (thread->batch) enqueue(thread->batch, thread);
         thread->batch = NULL;
     }
     while (oldest) {
         struct batch *batch = dequeue(&oldest);
-        release_from(self, batch, 0, batch->filled);
+        release_batch(self, batch);
         put_empty(batch);
     }
 }

@@ -6,6 +6,10 @@
 #include "os/thread.h"
 #include "stack/stack.h"
 
+/* On the definition of a variable that every call reads and few write, so that these share a cache
+ * line and an OS page, instead of lying between large tables. */
+#define READ_MOSTLY __attribute__((section(".data.read_mostly")))
+
 struct header;
 
 enum { THREAD_DAMAGED_MAX = 4 };

@@ -1,5 +1,6 @@
 /* Showing the game its blocks. They are listed with the gates closed and visited with them open, so
  * the visitor may do anything. The quarantine keeps what is freed meanwhile readable. */
+#include "heap/heap.h"
 #include "os/map.h"
 #include "track/flag.h"
 #include "track/gate.h"

@@ -7,7 +7,7 @@
 
 enum { HOOKS_MAX = 8 };
 
-_Atomic uint32_t watchers;
+READ_MOSTLY _Atomic uint32_t watchers;
 
 /* Interned, so that a thread can go on using a pair that another has just removed. Written under
  * tables_lock with release, which pairs with the acquire in run_hooks. */

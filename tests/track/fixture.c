@@ -2,6 +2,7 @@
 
 #include "os/options.h"
 #include "track/fence.h"
+#include "track/fill.h"
 #include "track/quarantine.h"
 
 const char sumac_default_options[] = "track=1,control=0";

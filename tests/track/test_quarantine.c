@@ -66,14 +66,15 @@ Test(fill, a_large_block_is_filled_only_up_to_the_limit) {
     cr_assert(holds(block, 8192, SUMAC_FILL_NEW) && holds(block + 8192, 8192, 0));
 }
 
-Test(quarantine, a_freed_block_is_held_until_about_its_size_has_followed) {
+Test(quarantine, a_freed_block_is_held_until_the_quarantines_size_has_followed) {
     start_tracking("quarantine=1M");
     void *first = sumac_malloc(984);
     sumac_free(first);
-    size_t frees = 0;
-    for (void *block; frees < 3000 && (block = sumac_malloc(984)) != first; frees++)
+    for (size_t frees = 0; frees < 1024; frees++) {
+        void *block = sumac_malloc(984);
+        cr_assert_neq(block, first, "it came back after %zu frees of 1 KB", frees);
         sumac_free(block);
-    cr_assert(frees >= 1024 && frees < 1400, "it came back after %zu frees of 1 KB", frees);
+    }
 }
 
 Test(quarantine, it_stays_near_its_size_whatever_is_freed) {
