@@ -70,7 +70,8 @@ void *track_alloc(size_t size, size_t alignment, bool zeroed, enum track_kind ki
 
     enum block_state state = identity_state();
     struct order order = {.zeroed = zeroed};
-    order.header.shape = SHAPE(.size = size, .kind = kind, .state = state, .tag = identity_tag(state));
+    order.header.shape =
+        SHAPE(.size = size, .kind = kind, .state = state, .tag = identity_tag(state));
     order.header.serial = SERIAL(.alignment_log2 = __builtin_ctzll(alignment));
     order.header.site = site_capture(thread, caller, &order.notes);
     gate_enter(thread);

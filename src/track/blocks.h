@@ -44,8 +44,8 @@ size_t blocks_count_unflagged(void);
  * one. */
 bool blocks_find(const void *address, struct block *block);
 
-/* Says on standard error what an address lies in, be it live or freed. */
-void blocks_print(const void *address);
+/* Says on standard error what a pointer points into, be it live or freed. */
+void blocks_print(const void *pointer);
 
 /* False if the address is in no live block. */
 bool blocks_mark_forever(const void *address);
@@ -58,9 +58,7 @@ bool blocks_visit(bool only_unflagged, sumac_visitor_fn *visit, void *context);
 struct sumac_block block_to_public(const struct block *block);
 
 /* The counter that numbers blocks. It has a cache line to itself, and orders nothing. */
-extern HIDDEN struct block_counter {
-    _Alignas(CACHE_LINE) _Atomic uint64_t last;
-} block_counter;
+extern HIDDEN struct block_counter { _Alignas(CACHE_LINE) _Atomic uint64_t last; } block_counter;
 
 static inline uint64_t blocks_last_number(void) {
     return atomic_load_explicit(&block_counter.last, memory_order_relaxed);

@@ -8,7 +8,8 @@ enum { CHECK_FAULTS_SHOWN = 32 };
 typedef void check_found_fn(const struct export_note *notes, size_t count, void *context);
 
 /* Closes the gates to check, and with them open again calls `found` for each of the first
- * CHECK_FAULTS_SHOWN faults that differ in their sites. Returns how many there are. Ignores on_error. */
+ * CHECK_FAULTS_SHOWN faults that differ in their sites. Returns how many there are. Ignores
+ * on_error. */
 size_t check_everything(check_found_fn *found, void *context);
 
 /* The same, but prints the faults and then acts as on_error says. */

@@ -64,8 +64,7 @@ static void write_out(struct log *log) {
     log->length = 0;
     if (!error) return;
     watch_set(WATCHER_LOG, false);
-    os_message("event_log: cannot write %s: %s; the log ends here", log->path,
-               error_text(error));
+    os_message("event_log: cannot write %s: %s; the log ends here", log->path, error_text(error));
 }
 
 void event_log_add(const struct block *block, uint32_t site, bool allocated) {

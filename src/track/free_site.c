@@ -20,7 +20,8 @@ uint32_t free_site_capture(struct track_thread *thread, const void *caller) {
     struct stack_notes *notes;
     uint32_t whole = site_capture(thread, caller, &notes);
     size_t index = busy_call_index(caller);
-    if (whole && !scopes.site && options.free_stacks == FREE_STACKS_AUTO && makes_call_busy(index)) {
+    if (whole && !scopes.site && options.free_stacks == FREE_STACKS_AUTO &&
+        makes_call_busy(index)) {
         uint64_t key = busy_call_key(caller);
         uint32_t site = site_of_stack(stack_of_one_frame(caller), &notes);
         if (site) atomic_store_explicit(&busy_calls[index], key | site, memory_order_release);

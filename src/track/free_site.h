@@ -25,8 +25,9 @@ ALWAYS_INLINE uint64_t busy_call_key(const void *caller) {
 uint32_t free_site_capture(struct track_thread *thread, const void *caller);
 
 ALWAYS_INLINE uint32_t free_site_of(struct track_thread *thread, const void *caller) {
-    uint64_t site = busy_call_key(caller) ^
-                    atomic_load_explicit(&busy_calls[busy_call_index(caller)], memory_order_acquire);
+    uint64_t site =
+        busy_call_key(caller) ^
+        atomic_load_explicit(&busy_calls[busy_call_index(caller)], memory_order_acquire);
     if (LIKELY(site >> BUSY_SITE_BITS == 0 && !scopes.site)) return (uint32_t)site;
     return free_site_capture(thread, caller);
 }

@@ -86,7 +86,8 @@ ALWAYS_INLINE bool header_says_freed(const struct header *header) {
 /* `home` is where the header lies in the heap. */
 ALWAYS_INLINE uint32_t checksum_of(uint64_t shape, uint64_t serial, uint64_t origin,
                                    const void *home) {
-    return (uint32_t)((shape + 3 * serial + 5 * origin + (uintptr_t)home) * 0x9e3779b97f4a7c15 >> 32);
+    return (uint32_t)((shape + 3 * serial + 5 * origin + (uintptr_t)home) * 0x9e3779b97f4a7c15 >>
+                      32);
 }
 
 /* `header` may be a copy of the one at `home`. */

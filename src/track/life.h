@@ -12,7 +12,8 @@ ALWAYS_INLINE bool life_may_be_plain(const struct track_thread *thread) {
     return !fences_in_use && !gate_is_entered(thread) && !os_thread_locks.count;
 }
 
-/* A header with its size, kind, state, tag, alignment and site, and the notes of the site's stack. */
+/* A header with its size, kind, state, tag, alignment and site, and the notes of the site's stack.
+ */
 struct order {
     struct header header;
     struct stack_notes *notes;

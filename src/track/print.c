@@ -26,7 +26,8 @@ static bool find_header(const void *pointer, struct finding *finding) {
     }
     track_leave();
     if (!home) home = quarantine_recall(pointer, &header);
-    if (home) *finding = (struct finding){header_describe(&header, home), header.freed, header.free_site};
+    if (home)
+        *finding = (struct finding){header_describe(&header, home), header.freed, header.free_site};
     return home != NULL;
 }
 

@@ -42,7 +42,8 @@ void quarantine_start(void) {
 /* Gives a block back to the heap, or, if it was changed, adds it to the thread's damaged ones. */
 static NOINLINE void release_unusual(struct track_thread *thread, struct header *header) {
     struct fault unreported;
-    if (!header_is_freed(header) || inspect_block((struct heap_block){(char *)header, 0}, &unreported)) {
+    if (!header_is_freed(header) ||
+        inspect_block((struct heap_block){(char *)header, 0}, &unreported)) {
         /* One that does not fit stays as it is, for the check at exit to find. */
         if (thread->damaged_count < THREAD_DAMAGED_MAX)
             thread->damaged[thread->damaged_count++] = header;
@@ -54,9 +55,9 @@ static NOINLINE void release_unusual(struct track_thread *thread, struct header 
 }
 
 ALWAYS_INLINE void release(struct track_thread *thread, struct header *header) {
-    if (LIKELY(header_is_freed(header) && header_is_ordinary(header) &&
-               (!header->filled ||
-                fill_units_are_intact(header + 1, header->size, SUMAC_FILL_FREED))))
+    if (LIKELY(
+            header_is_freed(header) && header_is_ordinary(header) &&
+            (!header->filled || fill_units_are_intact(header + 1, header->size, SUMAC_FILL_FREED))))
         heap_free_fast(header);
     else
         release_unusual(thread, header);

@@ -47,7 +47,8 @@ ALWAYS_INLINE void quarantine_hold(struct track_thread *thread, struct header *h
 void quarantine_report_damage(struct track_thread *thread, struct notice notice);
 
 /* Keeps the header of a large block that goes straight back to the heap, whose memory may then be
- * purged or unmapped. Recalling gives the home and a copy of the header, or NULL; no gate needed. */
+ * purged or unmapped. Recalling gives the home and a copy of the header, or NULL; no gate needed.
+ */
 void quarantine_remember(const struct header *header);
 const struct header *quarantine_recall(const void *pointer, struct header *copy);
 

@@ -1,4 +1,5 @@
-/* Resizing while tracking. It counts as a free and a new allocation, even if the block stays put. */
+/* Resizing while tracking. It counts as a free and a new allocation, even if the block stays put.
+ */
 #include "heap/heap.h"
 #include "track/fence.h"
 #include "track/identity.h"

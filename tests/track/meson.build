@@ -30,7 +30,7 @@ track_programs = [
   get_variable('textures_example', []),
 ]
 
-foreach name : ['breaks', 'checks', 'event_log', 'example', 'macros', 'tight_spots']
+foreach name : ['breaks', 'checks', 'event_log', 'example', 'macros', 'options', 'tight_spots']
   test(name, pytest, args: pytest_args + files('test_@0@.py'.format(name)),
     env: test_env, depends: track_programs, suite: 'track', timeout: 120)
 endforeach

@@ -111,7 +111,8 @@ Test(forever, marked_blocks_and_scopes_are_not_counted) {
     sumac_end_forever();
     marked = sumac_realloc(marked, 5000);
     cr_assert_eq(sumac_count_unflagged_allocs(), 0);
-    cr_assert(sumac_block_info(marked).flags & sumac_block_info(scoped).flags & SUMAC_BLOCK_FOREVER);
+    cr_assert(sumac_block_info(marked).flags & sumac_block_info(scoped).flags &
+              SUMAC_BLOCK_FOREVER);
     sumac_free(marked);
     sumac_free(scoped);
     cr_assert(sumac_malloc(10));

@@ -28,9 +28,18 @@ Test(places, a_break_is_a_number_an_id_a_stack_or_a_line) {
 }
 
 Test(places, anything_else_is_no_break) {
-    const char *texts[] = {"", "-1", "12x", "1 2", "c0ffee#1", "00c0ffee00c0ffee#0",
-                           "00c0ffee00c0ffee#", "00c0ffee00c0ffee#4294967296", "level.cpp",
-                           "level.cpp:0", ":12", "99999999999999999999"};
+    const char *texts[] = {"",
+                           "-1",
+                           "12x",
+                           "1 2",
+                           "c0ffee#1",
+                           "00c0ffee00c0ffee#0",
+                           "00c0ffee00c0ffee#",
+                           "00c0ffee00c0ffee#4294967296",
+                           "level.cpp",
+                           "level.cpp:0",
+                           ":12",
+                           "99999999999999999999"};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         cr_assert_not(option_read_break_place(texts[i], &(struct break_place){0}), "%s", texts[i]);
 }
@@ -39,12 +48,16 @@ Test(places, guard_pages_take_sizes_or_a_stack) {
     const struct {
         const char *text;
         size_t least, most;
-    } cases[] = {{"ALL", 0, SIZE_MAX}, {"48", 48, 48},          {"16 - 4kb", 16, 4096},
-                 {"1M-", MB, SIZE_MAX}, {"-64", 0, 64}};
+    } cases[] = {{"ALL", 0, SIZE_MAX},
+                 {"48", 48, 48},
+                 {"16 - 4kb", 16, 4096},
+                 {"1M-", MB, SIZE_MAX},
+                 {"-64", 0, 64}};
     struct fence_choice choice;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         cr_assert(option_read_fence_choice(cases[i].text, &choice), "%s", cases[i].text);
-        cr_assert(!choice.by_stack && choice.least == cases[i].least && choice.most == cases[i].most,
+        cr_assert(!choice.by_stack && choice.least == cases[i].least &&
+                      choice.most == cases[i].most,
                   "%s", cases[i].text);
     }
     cr_assert(option_read_fence_choice("00c0ffee00c0ffee#2", &choice));

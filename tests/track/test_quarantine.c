@@ -82,7 +82,8 @@ Test(quarantine, it_stays_near_its_size_whatever_is_freed) {
     uint64_t random = 1;
     size_t most = 0;
     for (int i = 0; i < 20000; i++) {
-        size_t size = next_random(&random) % ((size_t)16 << next_random(&random) % (i % 50 ? 8 : 20));
+        size_t size =
+            next_random(&random) % ((size_t)16 << next_random(&random) % (i % 50 ? 8 : 20));
         sumac_free(sumac_malloc(size));
         most = max_size(most, track_quarantined_bytes());
     }

@@ -11,7 +11,8 @@
 namespace {
 
 // Keeps the compiler from knowing, or warning of, what is done with a pointer.
-template <typename T = char> T *hidden(void *pointer) {
+template <typename T = char>
+T *hidden(void *pointer) {
     asm volatile("" : "+r"(pointer));
     return static_cast<T *>(pointer);
 }
@@ -95,9 +96,9 @@ void double_free_by_busy_call() {
 }
 
 void double_free_across_threads() {
-    int *block = new int;                     // threads made
+    int *block = new int;                      // threads made
     std::thread([=] { delete block; }).join(); // threads freed
-    delete block;                             // threads noticed
+    delete block;                              // threads noticed
 }
 
 void realloc_after_free() {
@@ -119,7 +120,7 @@ void free_interior() {
 }
 
 void realloc_interior() {
-    char *block = hidden(malloc(64));     // inside made
+    char *block = hidden(malloc(64));   // inside made
     REQUIRE(!realloc(block + 16, 128)); // inside noticed
 }
 
@@ -285,19 +286,46 @@ void custom_error() {
 
 int main(int argc, char **argv) {
     static const scenario scenarios[] = {
-        SCENARIO(overrun), SCENARIO(overread), SCENARIO(overrun_aligned),
-        SCENARIO(overrun_then_realloc), SCENARIO(overrun_then_check), SCENARIO(overrun_never_freed),
-        SCENARIO(overrun_into_neighbour), SCENARIO(underrun), SCENARIO(underrun_aligned),
-        SCENARIO(double_free), SCENARIO(double_free_by_busy_call), SCENARIO(double_free_across_threads), SCENARIO(realloc_after_free),
-        SCENARIO(free_after_realloc_moved), SCENARIO(free_interior), SCENARIO(realloc_interior),
-        SCENARIO(free_stack), SCENARIO(realloc_stack), SCENARIO(free_static),
-        SCENARIO(realloc_static), SCENARIO(delete_stack), SCENARIO(free_unwritten_pointer),
-        SCENARIO(write_after_free), SCENARIO(write_after_free_then_trim),
-        SCENARIO(write_after_free_then_exit), SCENARIO(read_after_free), SCENARIO(new_array_delete),
-        SCENARIO(new_array_of_objects_delete), SCENARIO(new_delete_array), SCENARIO(new_free),
-        SCENARIO(new_realloc), SCENARIO(malloc_delete), SCENARIO(wrong_size), SCENARIO(many_errors),
-        SCENARIO(read_freed_and_unwritten), SCENARIO(many_live_blocks), SCENARIO(null_dereference),
-        SCENARIO(print_blocks), SCENARIO(custom_error), {},
+        SCENARIO(overrun),
+        SCENARIO(overread),
+        SCENARIO(overrun_aligned),
+        SCENARIO(overrun_then_realloc),
+        SCENARIO(overrun_then_check),
+        SCENARIO(overrun_never_freed),
+        SCENARIO(overrun_into_neighbour),
+        SCENARIO(underrun),
+        SCENARIO(underrun_aligned),
+        SCENARIO(double_free),
+        SCENARIO(double_free_by_busy_call),
+        SCENARIO(double_free_across_threads),
+        SCENARIO(realloc_after_free),
+        SCENARIO(free_after_realloc_moved),
+        SCENARIO(free_interior),
+        SCENARIO(realloc_interior),
+        SCENARIO(free_stack),
+        SCENARIO(realloc_stack),
+        SCENARIO(free_static),
+        SCENARIO(realloc_static),
+        SCENARIO(delete_stack),
+        SCENARIO(free_unwritten_pointer),
+        SCENARIO(write_after_free),
+        SCENARIO(write_after_free_then_trim),
+        SCENARIO(write_after_free_then_exit),
+        SCENARIO(read_after_free),
+        SCENARIO(new_array_delete),
+        SCENARIO(new_array_of_objects_delete),
+        SCENARIO(new_delete_array),
+        SCENARIO(new_free),
+        SCENARIO(new_realloc),
+        SCENARIO(malloc_delete),
+        SCENARIO(wrong_size),
+        SCENARIO(many_errors),
+        SCENARIO(read_freed_and_unwritten),
+        SCENARIO(many_live_blocks),
+        SCENARIO(null_dereference),
+        SCENARIO(print_blocks),
+        SCENARIO(custom_error),
+        {},
     };
     return run_scenario(scenarios, argc, argv);
 }

@@ -26,7 +26,8 @@ static void play_level(void) {
 static void play(void) {
     for (size_t i = 0; i < argument; i++) free(malloc(1));
     if (getenv("HUNT")) sumac_flag_current_allocs();
-    if (getenv("BREAK_AT")) sumac_set_break_alloc(strtoull(getenv("BREAK_AT"), NULL, 10));
+    const char *number = getenv("BREAK_AT");
+    if (number) sumac_set_break_alloc(strtoull(number, NULL, 10));
     if (getenv("HUNT")) sumac_dump_unflagged_allocs("/dev/null");
     play_level();
 }
@@ -56,8 +57,11 @@ static void play_long(void) {
 
 int main(int argc, char **argv) {
     static const struct scenario scenarios[] = {
-        SCENARIO(play), SCENARIO(set_late_and_bad_breaks), SCENARIO(play_beside_child),
-        SCENARIO(play_long), {0},
+        SCENARIO(play),
+        SCENARIO(set_late_and_bad_breaks),
+        SCENARIO(play_beside_child),
+        SCENARIO(play_long),
+        {0},
     };
     return run_scenario(scenarios, argc, argv);
 }

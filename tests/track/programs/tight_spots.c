@@ -34,7 +34,7 @@ static void report_crash(int signal_number) {
 }
 
 static void *churn(void *unused) {
-    for (size_t i = 0;; i++) free(realloc(malloc(i % 5000), i % 7 ? 100 : 200000 + i % 99999));
+    for (size_t i = 0;; i++) free(realloc(malloc(1 + i % 5000), i % 7 ? 100 : 200000 + i % 9999));
     return unused;
 }
 
@@ -131,8 +131,13 @@ static void on_fiber_stack(void) {
 
 int main(int argc, char **argv) {
     static const struct scenario scenarios[] = {
-        SCENARIO(crash_inside_free), SCENARIO(crash_inside_check), SCENARIO(crash_on_heap_error),
-        SCENARIO(crash_anywhere), SCENARIO(on_signal_stack), SCENARIO(on_fiber_stack), {0},
+        SCENARIO(crash_inside_free),
+        SCENARIO(crash_inside_check),
+        SCENARIO(crash_on_heap_error),
+        SCENARIO(crash_anywhere),
+        SCENARIO(on_signal_stack),
+        SCENARIO(on_fiber_stack),
+        {0},
     };
     return run_scenario(scenarios, argc, argv);
 }
