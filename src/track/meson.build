@@ -16,6 +16,7 @@ core_sources += files(
   'header.c',
   'inspect.c',
   'intern.c',
+  'pool.c',
   'print.c',
   'process.c',
   'quarantine.c',

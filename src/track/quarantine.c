@@ -1,12 +1,12 @@
 #include "track/quarantine.h"
 
 #include "heap/fast.h"
-#include "os/map.h"
 #include "os/options.h"
 #include "track/fence.h"
 #include "track/fill.h"
 #include "track/gate.h"
 #include "track/inspect.h"
+#include "track/pool.h"
 
 enum {
     BATCH_BYTES_MAX = 64 * KB,
@@ -23,7 +23,7 @@ READ_MOSTLY uint64_t quarantine_pinned_up_to;
 static struct os_lock lock;
 static struct batch *oldest, **queue_end = &oldest;
 static size_t queued_bytes;
-static struct batch *empty_batches, *unused, *unused_end;
+static struct pool batches = POOL_OF(struct batch, BATCHES_MAPPED);
 
 static struct {
     const struct header *home;
@@ -116,26 +116,6 @@ static struct batch *dequeue_for(const struct track_thread *thread) {
     return dequeue(&oldest);
 }
 
-static struct batch *take_empty(void) {
-    struct batch *batch = empty_batches;
-    if (batch) {
-        empty_batches = batch->next;
-        return batch;
-    }
-    if (unused == unused_end) {
-        struct batch *more = os_map_private(BATCHES_MAPPED * sizeof *more);
-        if (!more) return NULL;
-        unused = more;
-        unused_end = more + BATCHES_MAPPED;
-    }
-    return unused++;
-}
-
-static void put_empty(struct batch *batch) {
-    batch->next = empty_batches;
-    empty_batches = batch;
-}
-
 void quarantine_swap_batch(struct track_thread *thread) {
     os_lock(&lock);
     if (thread->batch) enqueue(thread->batch, thread);
@@ -145,9 +125,9 @@ void quarantine_swap_batch(struct track_thread *thread) {
         os_unlock(&lock);
         release_batch(thread, batch);
         os_lock(&lock);
-        put_empty(batch);
+        pool_return(&batches, batch);
     }
-    thread->batch = batch = batch ? batch : take_empty();
+    thread->batch = batch = batch ? batch : pool_take(&batches);
     os_unlock(&lock);
     if (batch) release_batch(thread, batch);
 }
@@ -183,7 +163,7 @@ static void release_everything(struct track_thread *self) {
     while (oldest) {
         struct batch *batch = dequeue(&oldest);
         release_batch(self, batch);
-        put_empty(batch);
+        pool_return(&batches, batch);
     }
 }
 

@@ -16,10 +16,10 @@ struct held {
 };
 
 struct batch {
+    struct batch *next; /* first, so that a batch comes back from its pool still empty */
     size_t count, bytes;
     struct held places[BATCH_BLOCKS];
     const struct track_thread *filler;
-    struct batch *next;
 };
 
 extern HIDDEN struct quarantine_limits {

@@ -4,10 +4,10 @@
 #include "track/registry.h"
 
 #include "os/lock.h"
-#include "os/map.h"
 #include "os/text.h"
 #include "track/identity.h"
 #include "track/intern.h"
+#include "track/pool.h"
 #include "track/site.h"
 #include "track/tag.h"
 #include "track/watch.h"
@@ -27,7 +27,7 @@ struct key {
 
 static struct os_lock lock;
 static struct node *root;
-static struct node *spare_nodes, *unused, *unused_end;
+static struct pool nodes = POOL_OF(struct node, NODES_MAPPED);
 static uint64_t random_state;
 static _Atomic uint64_t live_blocks, live_bytes; /* written under the lock; they order nothing */
 
@@ -113,21 +113,6 @@ static struct node *cut_out(struct key first, struct key last) {
     return list;
 }
 
-static struct node *new_node(void) {
-    struct node *node = spare_nodes;
-    if (node) {
-        spare_nodes = node->higher;
-        return node;
-    }
-    if (unused == unused_end) {
-        struct node *more = os_map_private(NODES_MAPPED * sizeof *more);
-        if (!more) return NULL;
-        unused = more;
-        unused_end = more + NODES_MAPPED;
-    }
-    return unused++;
-}
-
 static void insert(struct node *node, const struct block *block) {
     random_state = random_state * 6364136223846793005 + 1442695040888963407;
     *node = (struct node){.priority = random_state >> 32, .block = *block};
@@ -153,15 +138,15 @@ static void leave(void) {
 /* Tells the tags and the watchers, which must happen outside the gate, of what was cut out. */
 static void dispose_of(struct node *list, const void *caller) {
     uint32_t site = watch_frees() ? site_here(caller) : 0;
-    struct node *last = list;
     for (struct node *node = list; node; node = node->higher) {
         tag_move(node->block.tag, node->block.size, 0, 0);
         if (watch_frees()) watch_free(&node->block, site);
-        last = node;
     }
     enter();
-    last->higher = spare_nodes;
-    spare_nodes = list;
+    for (struct node *node = list; node; node = list) {
+        list = node->higher;
+        pool_return(&nodes, node);
+    }
     leave();
 }
 
@@ -182,7 +167,7 @@ void registry_add(const char *family, uint64_t address, uint64_t size, const voi
     block.tag = identity_tag(block.state);
 
     enter();
-    struct node *replaced = cut_out(key, key), *node = new_node();
+    struct node *replaced = cut_out(key, key), *node = pool_take(&nodes);
     if (node && block.state != BLOCK_INTERNAL) {
         block.number = identity_next_number();
         block.ordinal = identity_next_ordinal(stack_notes(site_get(block.site)->stack));

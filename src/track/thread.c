@@ -1,7 +1,7 @@
 #include "track/thread.h"
 
 #include "os/lock.h"
-#include "os/map.h"
+#include "track/pool.h"
 #include "track/scope.h"
 
 /* Asking whether a thread is dead is a system call, so a new thread asks about only a few. Records
@@ -19,7 +19,7 @@ static struct track_thread *_Atomic first = &spare;
 
 static struct os_lock lock;
 static struct track_thread *cursor; /* where the search for a dead owner goes on */
-static struct track_thread *unused, *unused_end;
+static struct pool records = POOL_OF(struct track_thread, RECORDS_MAPPED);
 static size_t record_count;
 
 struct track_thread *thread_first(void) {
@@ -39,13 +39,8 @@ static struct track_thread *find_ownerless(size_t tries) {
 }
 
 static struct track_thread *add_record(void) {
-    if (unused == unused_end) {
-        struct track_thread *more = os_map_private(RECORDS_MAPPED * sizeof *more);
-        if (!more) return NULL;
-        unused = more;
-        unused_end = more + RECORDS_MAPPED;
-    }
-    struct track_thread *record = unused++;
+    struct track_thread *record = pool_take(&records);
+    if (!record) return NULL;
     record->next = thread_first();
     atomic_store(&first, record);
     record_count++;
