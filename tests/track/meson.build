@@ -32,5 +32,5 @@ track_programs = [
 
 foreach name : ['breaks', 'checks', 'event_log', 'example', 'macros', 'options', 'tight_spots']
   test(name, pytest, args: pytest_args + files('test_@0@.py'.format(name)),
-    env: test_env, depends: track_programs, suite: 'track', timeout: 120)
+    env: test_env, depends: [track_programs, sumac_command], suite: 'track', timeout: 120)
 endforeach

@@ -177,11 +177,22 @@ static bool free_this_and_next(const struct sumac_block *block, void *seen) {
     return note_block(block, seen);
 }
 
-Test(visit, the_visitor_may_allocate_and_free) {
-    start_tracking("quarantine=0");
+static void visit_while_freeing(const char *options) {
+    start_tracking(options);
+    sumac_begin_internal();
+    sumac_free(sumac_malloc(1)); /* a thread's first free is never a fast one */
+    sumac_end_internal();
     for (size_t i = 0; i < 4; i++) names[i] = sumac_strdup_at("name", NULL, 0);
     struct seen seen = {0};
     cr_assert(sumac_visit_live_allocs(free_this_and_next, &seen));
     cr_assert(seen.count == 2 && seen.blocks[0].number == 1 && seen.blocks[1].number == 3);
     cr_assert_eq(sumac_check_heap() + sumac_count_unflagged_allocs() + bytes_in_use(), 0);
+}
+
+Test(visit, the_visitor_may_allocate_and_free) {
+    visit_while_freeing("");
+}
+
+Test(visit, that_needs_no_quarantine) {
+    visit_while_freeing("quarantine=0");
 }

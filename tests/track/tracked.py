@@ -1,12 +1,16 @@
 """Runs the programs of tests/track/programs while tracking, and reads what Sumac says."""
 
 import re
+import resource
 from dataclasses import dataclass, field
 
 from support import BUILD, SOURCE, environment, line_of, run
 
 PROGRAMS = BUILD / "tests" / "track"
 SOURCES = SOURCE / "tests" / "track" / "programs"
+
+# Many of the programs crash on purpose.
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
 def play(program, *words, options="", cwd=None, **variables):
