@@ -47,8 +47,12 @@ static bool add_slab(struct thread_heap *heap, unsigned size_class) {
     struct span_request request = {starter ? sizes->starter_granules : sizes->slab_granules,
                                    .alignment = GRANULE, .exact = true};
     struct span *span = supply_span(heap, request);
-    if (span) slab_create(heap, span, size_class);
-    return span;
+    /* The search may have brought blocks of this class home. A new slab would then stay empty. */
+    if (span && heap->classes[size_class].slabs)
+        span_free(span);
+    else if (span)
+        slab_create(heap, span, size_class);
+    return heap->classes[size_class].slabs;
 }
 
 static bool find_slab(struct thread_heap *heap, unsigned size_class) {
