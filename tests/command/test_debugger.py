@@ -49,7 +49,9 @@ def test_gdb_stops_in_the_games_frame_and_has_no_sumac_itself(stage, gdb, leak):
     output = stage.sumac("run", "--gdb", "--break", leak[3], "--", TIDY_GAME, "array",
                          "0 $HOME's *", input=orders).stdout
     assert re.search(rf"#\d+ .* main .*\s+at .*{PLACE}\n{LINE}\t", output), output
-    assert '"0 $HOME\'s *"' in output and "(gdb) 0\n" in output and "exited normally" in output
+    assert '"0 $HOME\'s *"' in output and "(gdb) 0\n" in output, output
+    # The game flushes this as it exits. gdb's own account of a threaded program's exit varies.
+    assert "played\n" in output, output
     assert leak in rows_of("stopped.txt")
 
 
