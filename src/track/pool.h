@@ -11,7 +11,8 @@ struct pool {
     void *returned; /* linked through their first words */
 };
 
-#define POOL_OF(type, records) {.record_size = sizeof(type), .mapped_records = (records)}
+#define POOL_OF(type, records)                                                                     \
+    { .record_size = sizeof(type), .mapped_records = (records) }
 
 /* A record that is zero if it is new, or NULL if memory is exhausted. */
 void *pool_take(struct pool *pool);

@@ -41,6 +41,7 @@ ALWAYS_INLINE uint32_t site_of_stack(uint32_t stack, struct stack_notes **notes)
 ALWAYS_INLINE uint32_t site_capture(struct track_thread *thread, const void *caller,
                                     struct stack_notes **notes) {
     if (UNLIKELY(scopes.site || gate_is_entered(thread))) {
+        if (!gate_is_entered(thread)) stack_skip(caller);
         *notes = stack_notes(site_get(scopes.site)->stack);
         return scopes.site;
     }

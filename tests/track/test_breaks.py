@@ -109,7 +109,7 @@ def test_gdb_stops_in_the_games_frame_and_can_call_sumac(number):
     assert "SIGTRAP" in result.stdout and "$1 = 3" in result.stdout
     if "extended state" not in result.stderr:  # or this gdb can call nothing on this processor
         assert "$2 = 1" in result.stdout and "$3 = 0" in result.stdout
-    assert "exited normally" in result.stdout
+    assert "finished\n" in result.stdout
 
 
 @needs_gdb
@@ -117,7 +117,7 @@ def test_on_error_trap_stops_in_gdb_and_can_continue():
     result = run("gdb", "-batch", "-nx", "-ex", "run", "-ex", "bt", "-ex", "continue", "--args",
                  PROGRAMS / "misuse", "double_free", 24, env=gdb_env("track=1,on_error=trap"))
     assert place("misuse.cpp", "twice noticed") in result.stdout.partition("SIGTRAP")[2]
-    assert "exited normally" in result.stdout
+    assert "finished\n" in result.stdout
 
 
 @needs_gdb
