@@ -7,7 +7,7 @@
 #include <sys/auxv.h>
 
 /* Ends a walk of the loader's list that a concurrent change has led astray. */
-enum { LONGEST_LIST = 1 << 16 };
+enum { LONGEST_LIST = 1 << 16, MOST_TRIES = 4 };
 
 /* glibc's struct dl_find_object, which older headers lack. */
 struct found_object {
@@ -21,6 +21,7 @@ uintptr_t loader_code_start, loader_code_size;
 
 static struct image program;
 static const struct link_map *first_map;
+static uintptr_t vdso_start, vdso_end;
 
 /* _dl_find_object, which needs no lock. A direct reference, even a weak one, would make the library
  * need glibc 2.35, and dlsym allocates. */
@@ -61,11 +62,10 @@ static const struct r_debug *debugger_interface(void) {
     return NULL;
 }
 
-static void locate_loader(uintptr_t base) {
-    struct image loader = {.bias = base};
-    if (!base || !image_read_headers(&loader, base)) return;
-    loader_code_start = base;
-    loader_code_size = image_end(&loader) - base;
+/* Of a file whose ELF header is at its bias; or `base` itself if there is none. */
+static uintptr_t end_of_file_at(uintptr_t base) {
+    struct image image = {.bias = base};
+    return base && image_read_headers(&image, base) ? image_end(&image) : base;
 }
 
 /* libc was loaded at the start, so the list up to it never changes. */
@@ -87,7 +87,10 @@ void loader_start(void) {
     KEEP_ERRNO();
     locate_program();
     const struct r_debug *debug = debugger_interface();
-    locate_loader(debug ? debug->r_ldbase : getauxval(AT_BASE));
+    loader_code_start = debug ? debug->r_ldbase : getauxval(AT_BASE);
+    loader_code_size = end_of_file_at(loader_code_start) - loader_code_start;
+    vdso_start = getauxval(AT_SYSINFO_EHDR);
+    vdso_end = end_of_file_at(vdso_start);
     first_map = debug ? debug->r_map : NULL;
     find_object = libc_function("_dl_find_object");
 }
@@ -105,16 +108,38 @@ static int take_if_it_holds(struct dl_phdr_info *info, size_t size, void *contex
     return image_segment_at(search->image, search->address, 0) != NULL;
 }
 
-/* Reads the loader's list as a debugger would. */
-static bool find_without_lock(uintptr_t address, struct image *image) {
-    const struct link_map *nearest = first_map;
-    const struct link_map *map = first_map;
-    for (int seen = 0; seen < LONGEST_LIST && reach_probe((uintptr_t)map, sizeof *map); seen++) {
-        bool is_nearer = nearest->l_addr > address || map->l_addr > nearest->l_addr;
-        if (map->l_addr <= address && is_nearer) nearest = map;
-        map = map->l_next;
+/* A file's code lies between its bias and its dynamic section. Only the vDSO's comes after. */
+static bool map_holds_code(uintptr_t bias, uintptr_t dynamic, uintptr_t address) {
+    return address >= bias && address < (bias && bias == vdso_start ? vdso_end : dynamic);
+}
+
+enum listing { NOT_LISTED, LISTED, LIST_CHANGED };
+
+/* Reads the loader's list as a debugger would. An entry may be freed meanwhile, so it is only ever
+ * read within reach, and no file's own headers are read. */
+static enum listing search_list(uintptr_t address, const struct link_map **found) {
+    struct reach reach = {0};
+    uintptr_t map = (uintptr_t)first_map, previous = 0, bias, dynamic, back;
+    for (int seen = 0; map && seen < LONGEST_LIST; seen++) {
+        *found = (const struct link_map *)map;
+        if (!reach_read(&reach, map + offsetof(struct link_map, l_addr), &bias) ||
+            !reach_read(&reach, map + offsetof(struct link_map, l_ld), &dynamic) ||
+            !reach_read(&reach, map + offsetof(struct link_map, l_prev), &back) || back != previous)
+            break;
+        if (previous && map_holds_code(bias, dynamic, address)) return LISTED;
+        previous = map;
+        if (!reach_read(&reach, map + offsetof(struct link_map, l_next), &map)) break;
     }
-    return guess_image_of_map(nearest, image) && image_segment_at(image, address, 0);
+    return map ? LIST_CHANGED : NOT_LISTED;
+}
+
+static enum listing find_map(uintptr_t address, const struct link_map **map) {
+    *map = first_map;
+    if (image_segment_at(&program, address, 0)) return LISTED;
+    enum listing listing = LIST_CHANGED;
+    for (int tries = 0; first_map && listing == LIST_CHANGED && tries < MOST_TRIES; tries++)
+        listing = search_list(address, map);
+    return listing;
 }
 
 bool loader_find(uintptr_t address, struct image *image) {
@@ -123,16 +148,22 @@ bool loader_find(uintptr_t address, struct image *image) {
         if (find_object(address, &found) != 0) return false;
         if (image_of_map(found.map, found.start, image))
             return image_segment_at(image, address, 0) != NULL;
+    } else {
+        const struct link_map *map;
+        enum listing listing = find_map(address, &map);
+        if (listing == NOT_LISTED) return false;
+        if (listing == LISTED && guess_image_of_map(map, image) &&
+            image_segment_at(image, address, 0))
+            return true;
     }
-    if (lock_may_be_orphaned && first_map) return find_without_lock(address, image);
     struct search search = {address, image};
-    return dl_iterate_phdr(take_if_it_holds, &search) != 0;
+    return !lock_may_be_orphaned && dl_iterate_phdr(take_if_it_holds, &search) != 0;
 }
 
-bool loader_has(uintptr_t address) {
+bool loader_has(uintptr_t start) {
     struct found_object found;
-    struct image image;
-    return find_object ? find_object(address, &found) == 0 : loader_find(address, &image);
+    const struct link_map *map;
+    return find_object ? find_object(start, &found) == 0 : find_map(start, &map) == LISTED;
 }
 
 /* dlopen adds to the end of the list, so all that precede the loader came with the program. Some

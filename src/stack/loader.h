@@ -1,5 +1,6 @@
-/* What the dynamic loader knows. Before glibc 2.35, asking it takes its lock, so never call
- * loader_find or loader_has with a lock held. Nothing here allocates. */
+/* What the dynamic loader knows. Its lock is a last resort, for a file whose headers are not at its
+ * start, since the holder may be waiting for a thread that allocates. Still, never call loader_find
+ * with a lock held. Nothing here allocates. */
 #pragma once
 
 #include "stack/image.h"
@@ -12,8 +13,8 @@ void loader_start(void);
 /* Finds the file whose segments hold `address`. */
 bool loader_find(uintptr_t address, struct image *image);
 
-/* Whether any file is loaded at `address`. Safe while another thread unloads that file. */
-bool loader_has(uintptr_t address);
+/* Whether a file that began at `start` may still be there. Safe while it is being unloaded. */
+bool loader_has(uintptr_t start);
 
 /* True only for a file that can never be unloaded. */
 bool loader_keeps(const struct image *image);

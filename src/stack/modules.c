@@ -139,7 +139,7 @@ static struct module *enter(const struct image *image, uint64_t hash) {
 static void retire_if_gone(struct module *module) {
     uintptr_t start = start_of(module);
     uint32_t loads = atomic_load_explicit(&module->loads, memory_order_relaxed);
-    if (!start || module->permanent || loader_has(start + size_of(module) - 1)) return;
+    if (!start || module->permanent || loader_has(start)) return;
     os_lock(&lock);
     /* Another thread may have retired it meanwhile, and the game loaded it again. */
     if (start_of(module) == start &&

@@ -35,9 +35,9 @@ uint32_t stack_capture_from(struct stack_thread *thread, const void *caller, uin
 /* The calling thread's stack, from the frame that the return address `caller` is in, outwards.
  * STACK_EMPTY if memory is exhausted, or in a signal handler that interrupted Sumac.
  *
- * Call it outside every gate and lock: before glibc 2.35 it may wait for the loader's lock, whose
- * holder may be allocating. Call it for every allocation, since the loader's own are what tell it
- * that a module may have been replaced. */
+ * Call it outside every gate and lock: for an unusual module it may wait for the loader's lock,
+ * whose holder may be allocating. Call it for every allocation, since the loader's own are what
+ * tell it that a module may have been replaced. */
 ALWAYS_INLINE uint32_t stack_capture(struct stack_thread *thread, const void *caller) {
     struct stack_position start = stack_position_nearby();
     uint32_t stack = stack_capture_from(thread, caller, start.pc, start.sp, start.fp);

@@ -25,7 +25,7 @@ void plugin_use_libc(void) {
 }
 
 static void *allocate(void *unused) {
-    free(plugin_make(100));
+    free(malloc(100)); /* not plugin_make: in glibc 2.31, thread-local data takes that lock */
     return unused;
 }
 

@@ -1,4 +1,5 @@
 /* The depot: its growth, its readers and its ids. */
+#include "stack/depot.h"
 #include "scene.h"
 #include "stack/hash.h"
 
@@ -51,6 +52,13 @@ SCENE(threads_that_grow_the_depot_together_agree_on_every_stack) {
         REQUIRE(stack_notes(leaves[0][path])->count == THREADS);
     }
     REQUIRE(stack_count() > 2 * LEAVES && stack_count() < 3 * LEAVES + 100);
+}
+
+SCENE(the_table_loses_no_stack_as_it_grows) {
+    for (uint32_t path = 0; path < LEAVES / 2; path++) follow(path, LEVELS);
+    REQUIRE(stack_count() > LEAVES);
+    for (uint32_t stack = 1; stack < stack_count(); stack++)
+        REQUIRE(depot_find(stack_hash(stack)) == stack);
 }
 
 static bool limit_address_space(rlim_t size) {

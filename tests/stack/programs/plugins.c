@@ -143,15 +143,13 @@ static void *capture_in_thread(void *unused) {
     return unused;
 }
 
-/* The second thread waits for the loader's lock. If it held one of Sumac's, the first would hang.
- */
-SCENE(the_holder_of_the_loaders_lock_may_capture_while_others_wait_for_it) {
+SCENE(a_capture_does_not_wait_for_the_old_loaders_lock) {
     loader_use_old_interface();
-    pthread_t holder = start_holder(), waiter;
-    REQUIRE(pthread_create(&waiter, NULL, capture_in_thread, NULL) == 0);
-    usleep(50000);
+    pthread_t holder = start_holder(), other;
+    REQUIRE(pthread_create(&other, NULL, capture_in_thread, NULL) == 0);
+    REQUIRE(pthread_join(other, NULL) == 0);
     sem_post(&may_release);
-    REQUIRE(pthread_join(holder, NULL) == 0 && pthread_join(waiter, NULL) == 0);
+    REQUIRE(pthread_join(holder, NULL) == 0);
 }
 
 SCENE(a_child_may_capture_though_the_fork_left_the_loaders_lock_held) {

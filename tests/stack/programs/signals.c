@@ -2,6 +2,7 @@
 #include "scene.h"
 
 #include "os/map.h"
+#include "stack/loader.h"
 
 #include <setjmp.h>
 #include <signal.h>
@@ -55,6 +56,7 @@ static void raise_in_handler(int signal) {
 }
 
 SCENE(handlers_may_nest) {
+    loader_use_old_interface(); /* which has its own way to find the vDSO */
     use_signal_stack(128 * KB);
     handle(SIGUSR1, check_in_handler, SA_ONSTACK);
     handle(SIGUSR2, raise_in_handler, 0);
