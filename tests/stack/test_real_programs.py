@@ -54,4 +54,5 @@ def test_program(command, tmp_path):
 def test_game(game, tmp_path):
     if not ALL_GAMES:
         pytest.skip("takes minutes; set SUMAC_ALL_GAMES=1")
-    agreement(tmp_path, ["env", "GAME_TIMEOUT=550", SOURCE / "tools" / "run-game", game])
+    agreement(tmp_path, ["env", "GAME_TIMEOUT=550", SOURCE / "tools" / "run-game", game],
+              every=1 if game == "doom" else 20)
