@@ -139,8 +139,37 @@ static void require_valid(void) {
     if (fault) explorer_fail("the validator says: %s", fault);
 }
 
+/* Enough for the owner to look for memory in every way that it has, while a free comes home. */
+static void *ballast[48];
+static _Atomic bool has_sent; /* stops the owner, so that the check sees what the free led to */
+
+static void allocate_largest(void) {
+    blocks[0] = heap_alloc(SMALL_MAX);
+    *blocks[0] = 1;
+}
+
+static void prepare_growth(void) {
+    as_thread(OWNER, start);
+    as_thread(OWNER, allocate_largest);
+    as_thread(SENDER, move_in);
+    as_thread(SENDER, system_run_destructors);
+    as_thread(THIRD, trim);
+}
+
+static void grow(void) {
+    for (size_t i = 0; i < COUNT_OF(ballast) && !has_sent; i++) ballast[i] = heap_alloc(SMALL_MAX);
+}
+
+static void free_first_and_say_so(void) {
+    release(0);
+    has_sent = true;
+}
+
+static void rest(void) {}
+
 static void free_all_and_require_nothing_left(void) {
     for (int index = 0; index < BLOCKS; index++) release(index);
+    for (size_t i = 0; i < COUNT_OF(ballast) && ballast[i]; i++) heap_free(ballast[i]);
     heap_trim();
     struct heap_stats stats;
     heap_get_stats(&stats);
@@ -166,6 +195,7 @@ const struct scenario scenarios[] = {
     {"survivor", prepare_survivor, {end, free_both, trim}, check},
     {"call-after-exit", prepare_late_sender, {end_and_return, free_first, trim}, check},
     {"two-senders", prepare_late_senders, {trim_and_allocate, free_first, free_second}, check},
+    {"refill", prepare_growth, {grow, free_first_and_say_so, rest}, check},
     {"adoption", prepare_orphans, {trim, free_first, allocate_and_flush}, check},
 };
 const size_t scenario_count = COUNT_OF(scenarios);
