@@ -140,10 +140,13 @@ static void require_valid(void) {
 }
 
 /* Enough for the owner to look for memory in every way that it has, while a free comes home. */
-static void *ballast[48];
+static void *ballast[72];
+static size_t ballast_count;
 static _Atomic bool has_sent; /* stops the owner, so that the check sees what the free led to */
 
+/* The block has neighbours, so its slab outlives it. */
 static void allocate_largest(void) {
+    while (ballast_count < COUNT_OF(ballast) / 3) ballast[ballast_count++] = heap_alloc(SMALL_MAX);
     blocks[0] = heap_alloc(SMALL_MAX);
     *blocks[0] = 1;
 }
@@ -157,7 +160,8 @@ static void prepare_growth(void) {
 }
 
 static void grow(void) {
-    for (size_t i = 0; i < COUNT_OF(ballast) && !has_sent; i++) ballast[i] = heap_alloc(SMALL_MAX);
+    while (ballast_count < COUNT_OF(ballast) && !has_sent)
+        ballast[ballast_count++] = heap_alloc(SMALL_MAX);
 }
 
 static void free_first_and_say_so(void) {
@@ -169,7 +173,7 @@ static void rest(void) {}
 
 static void free_all_and_require_nothing_left(void) {
     for (int index = 0; index < BLOCKS; index++) release(index);
-    for (size_t i = 0; i < COUNT_OF(ballast) && ballast[i]; i++) heap_free(ballast[i]);
+    for (size_t i = 0; i < ballast_count; i++) heap_free(ballast[i]);
     heap_trim();
     struct heap_stats stats;
     heap_get_stats(&stats);
