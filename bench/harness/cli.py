@@ -122,6 +122,9 @@ def build(directory: Path) -> None:
 def measure(arguments: argparse.Namespace) -> Results:
     workloads = choose_workloads(arguments.names)
     contenders = choose_allocators(arguments)
+    for path in (arguments.build, *(allocator.library for allocator in contenders)):
+        if set(str(path)) & set(" :"):
+            refuse(f"LD_PRELOAD cannot name '{path}'; move it to a path with no space or colon")
     if not arguments.no_build:
         build(arguments.build)
     results = Results(peers=[allocator.name for allocator in contenders if allocator.is_peer])

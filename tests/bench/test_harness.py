@@ -62,6 +62,7 @@ def test_a_peer_that_does_not_take_over_malloc_gives_no_figures(bench, library):
     (["-a", "nobody"], "no allocator is called 'nobody'; there are glibc"),
     (["--peer", "x=/no/such.so"], "there is no library at /no/such.so"),
     (["--variant", "sumac=track=1"], "two allocators are called 'sumac'"),
+    (["--build", "/my build"], "LD_PRELOAD cannot name '/my build'"),
     (["-r", "0"], "not a whole number above 0"),
     (["--load", SOURCE / "LICENSE"], "is not a results.json"),
 ])
