@@ -104,7 +104,7 @@ SCENE(a_plugin_needs_neither_a_build_id_nor_an_index_of_its_tables) {
 }
 
 SCENE(a_relative_path_is_resolved_even_after_a_change_of_directory) {
-    REQUIRE(chdir(beside_program("")) == 0);
+    REQUIRE(chdir(strdupa(beside_program(""))) == 0);
     void *plugin = dlopen("./plugin-wide.so", RTLD_NOW);
     /* An emulator may not show the kernel's list of mapped files. */
     if (!getenv("QEMU_LD_PREFIX")) REQUIRE(chdir("/") == 0);
