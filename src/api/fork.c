@@ -5,6 +5,7 @@
 #include "heap/heap.h"
 #include "os/lock.h"
 #include "track/export/export.h"
+#include "track/intern.h"
 #include "track/track.h"
 
 /* glibc exports these and declares none. */
@@ -19,7 +20,10 @@ static void prepare(void) {
     if (os_in_locked_section() || api_mode() == MODE_FORWARDING) return;
     /* fork takes this lock after us, and its holder may be waiting for a thread in malloc. */
     _IO_list_lock();
-    if (api_tracking()) track_before_fork();
+    if (api_tracking())
+        track_before_fork();
+    else
+        os_lock(&tables_lock); /* tags are named in either mode */
     heap_before_fork();
     api_pressure_lock();
     os_set_holds_every_lock(true);
@@ -30,7 +34,10 @@ static bool resume(bool in_child) {
     os_set_holds_every_lock(false);
     api_pressure_unlock();
     heap_after_fork(in_child);
-    if (api_tracking()) track_after_fork(in_child);
+    if (api_tracking())
+        track_after_fork(in_child);
+    else
+        os_unlock(&tables_lock);
     return true;
 }
 

@@ -1,6 +1,7 @@
 /* Writing from inside someone else's process. */
 #include "os/text.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 static struct stat first_stderr;
+static char first_stderr_path[256]; /* empty unless it is a terminal or a plain file */
 
 static int write_fully(int descriptor, const char *data, size_t size) {
     while (size) {
@@ -50,19 +52,45 @@ static bool stat_stderr(struct stat *status) {
 }
 
 void os_remember_stderr(void) {
-    stat_stderr(&first_stderr);
+    KEEP_ERRNO();
+    if (stat_stderr(&first_stderr) &&
+        (S_ISREG(first_stderr.st_mode) || S_ISCHR(first_stderr.st_mode)) &&
+        readlink("/proc/self/fd/2", first_stderr_path, sizeof first_stderr_path - 1) < 0)
+        *first_stderr_path = '\0';
+}
+
+static bool is_first_stderr(const struct stat *status) {
+    return status->st_dev == first_stderr.st_dev && status->st_ino == first_stderr.st_ino;
 }
 
 bool os_stderr_is_usable(void) {
     struct stat now;
     if (!stat_stderr(&now)) return false;
-    if (now.st_dev == first_stderr.st_dev && now.st_ino == first_stderr.st_ino) return true;
+    if (is_first_stderr(&now)) return true;
     KEEP_ERRNO();
     return isatty(STDERR_FILENO);
 }
 
+int os_open_stderr(void) {
+    if (os_stderr_is_usable()) return STDERR_FILENO;
+    KEEP_ERRNO();
+    struct stat status;
+    if (stat(first_stderr_path, &status) != 0 || !is_first_stderr(&status)) return -1;
+    int opened = (int)syscall(SYS_openat, AT_FDCWD, first_stderr_path,
+                              O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC | O_LARGEFILE);
+    if (opened < 0 || opened > STDERR_FILENO) return opened;
+    /* A low number would be mistaken for one of the game's streams. */
+    int raised = fcntl(opened, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    syscall(SYS_close, opened);
+    return raised;
+}
+
+void os_close_stderr(int descriptor) {
+    KEEP_ERRNO();
+    if (descriptor > STDERR_FILENO) syscall(SYS_close, descriptor);
+}
+
 static void print_line(const char *format, va_list arguments) {
-    if (!os_stderr_is_usable()) return;
     char buffer[768];
     struct text line = text_in(buffer, sizeof buffer);
     text_add(&line, "sumac: ");
@@ -70,7 +98,9 @@ static void print_line(const char *format, va_list arguments) {
     for (size_t i = 0; i < line.length; i++)
         if ((unsigned char)buffer[i] < ' ' || buffer[i] == '\x7f') buffer[i] = '?';
     buffer[line.length] = '\n';
-    os_write_all(STDERR_FILENO, buffer, line.length + 1);
+    int descriptor = os_open_stderr();
+    if (descriptor >= 0) os_write_all(descriptor, buffer, line.length + 1);
+    os_close_stderr(descriptor);
 }
 
 void os_message(const char *format, ...) {

@@ -22,8 +22,7 @@ void text_add_list(struct text *text, const char *format, va_list arguments);
  * point, and raises neither SIGPIPE nor SIGXFSZ. */
 int os_write_all(int descriptor, const void *data, size_t size);
 
-/* Prints "sumac: " and one line, with control characters shown as '?', on standard error. Prints
- * nothing once the game has put a file of its own on descriptor 2. */
+/* Prints "sumac: " and one line, with control characters shown as '?', to os_open_stderr. */
 void os_message(const char *format, ...) PRINTF_LIKE(1, 2);
 _Noreturn void os_fatal(const char *format, ...) PRINTF_LIKE(1, 2);
 
@@ -32,3 +31,8 @@ void os_remember_stderr(void);
 
 /* Whether output may go to descriptor 2: it is the file noted at start-up, or a terminal. */
 bool os_stderr_is_usable(void);
+
+/* Descriptor 2 if it is usable. Once the game has put a file of its own there, the terminal or file
+ * noted at start-up, opened again; -1 if that was a pipe or has gone. */
+int os_open_stderr(void);
+void os_close_stderr(int descriptor);

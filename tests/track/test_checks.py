@@ -2,6 +2,7 @@
 
 import re
 import signal
+import subprocess
 
 import pytest
 from support import environment, run
@@ -254,3 +255,12 @@ def test_an_error_found_at_exit_costs_neither_the_output_nor_the_dump(tmp_path):
     result = misuse("overrun_never_freed", f"dump_at_exit={tmp_path}/dump")
     assert (result.returncode, result.stdout) == (-signal.SIGABRT, FINISHED)
     assert [row[2] for row in rows((tmp_path / "dump").read_text())] == ["10"]
+
+
+def test_a_game_with_its_own_log_on_stderr_is_reported_where_it_was_started(tmp_path):
+    with open(tmp_path / "terminal", "w") as terminal:
+        result = subprocess.run([PROGRAMS / "misuse", "overrun_with_own_log", "10"], cwd=tmp_path,
+                                env=environment("track=1", preload=False), stderr=terminal)
+    result.stderr = (tmp_path / "terminal").read_text()
+    expect(result, overrun(10), lines("overrun", "free"))
+    assert (tmp_path / "game.log").read_text() == ""

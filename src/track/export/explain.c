@@ -33,8 +33,10 @@ static int print_aside(void *context) {
     int file = proc_memory_file();
     notes_start(&notes);
     notes_add(diagnostic->notes, diagnostic->count, &notes);
-    if (notes_finish(&notes, file) == 0)
-        outcome = command_run((const char *[]){ERRAND_EXPLAIN, NULL}, file, STDERR_FILENO, &result);
+    int output = os_open_stderr();
+    if (output >= 0 && notes_finish(&notes, file) == 0)
+        outcome = command_run((const char *[]){ERRAND_EXPLAIN, NULL}, file, output, &result);
+    os_close_stderr(output);
     proc_close(file);
     if (outcome == ERRAND_DONE) return 0;
     plain_print_notes(diagnostic->notes, diagnostic->count);
@@ -44,7 +46,6 @@ static int print_aside(void *context) {
 
 void export_print_notes(const struct export_note *notes, size_t count) {
     struct diagnostic diagnostic = {notes, count};
-    if (!os_stderr_is_usable()) return;
     /* Working aside takes the lock of private memory, which a signal handler may not wait for. */
     if (!has_stacks(&diagnostic) || os_in_locked_section() ||
         aside_run(print_aside, &diagnostic, -1) != 0)

@@ -27,6 +27,11 @@ void overrun() {
     free(block);                            // overrun noticed
 }
 
+void overrun_with_own_log() {
+    REQUIRE(freopen("game.log", "w", stderr));
+    overrun();
+}
+
 void overread() {
     volatile char *block = hidden(malloc(argument)); // overread made
     (void)block[argument];                           // overread done
@@ -287,6 +292,7 @@ void custom_error() {
 int main(int argc, char **argv) {
     static const scenario scenarios[] = {
         SCENARIO(overrun),
+        SCENARIO(overrun_with_own_log),
         SCENARIO(overread),
         SCENARIO(overrun_aligned),
         SCENARIO(overrun_then_realloc),
