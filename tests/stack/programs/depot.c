@@ -13,16 +13,18 @@ enum { LEVELS = 16, LEAVES = 1 << LEVELS };
 
 static _Thread_local uint32_t leaf;
 
-/* Each path is a different stack. */
+/* Each path is a different stack. The comments keep compilers from merging the two calls. */
 static NOINLINE void follow(uint32_t path, int levels) {
     if (!levels) {
         leaf = capture();
     } else if (path >> (levels - 1) & 1) {
+        __asm__ volatile("# before one");
         follow(path, levels - 1);
-        __asm__ volatile("# one");
+        __asm__ volatile("# after one");
     } else {
+        __asm__ volatile("# before zero");
         follow(path, levels - 1);
-        __asm__ volatile("# zero");
+        __asm__ volatile("# after zero");
     }
 }
 
