@@ -79,6 +79,37 @@ SCENE(plugins_may_be_swapped_with_the_old_loader) {
     swap_plugins(NULL);
 }
 
+static pthread_barrier_t turn;
+static void (*present_call)(void (*)(void));
+static const char *const alternatives[] = {"plugin-narrow.so", "plugin-wide.so"};
+enum { TURNS = 6 };
+
+static void *call_each_in_turn(void *unused) {
+    for (volatile int round = 0; round < TURNS; round++) {
+        pthread_barrier_wait(&turn);
+        present_call(remember);
+        REQUIRE(ends_with(module_of_callers_frame(last)->path, alternatives[round % 2]));
+        pthread_barrier_wait(&turn);
+    }
+    return unused;
+}
+
+SCENE(a_thread_that_never_calls_the_loader_sees_plugins_change) {
+    watch_loader();
+    pthread_t thread;
+    pthread_barrier_init(&turn, NULL, 2);
+    REQUIRE(pthread_create(&thread, NULL, call_each_in_turn, NULL) == 0);
+    for (int round = 0; round < TURNS; round++) {
+        void *plugin = dlopen(beside_program(alternatives[round % 2]), RTLD_NOW);
+        REQUIRE(plugin);
+        present_call = dlsym(plugin, "plugin_call");
+        pthread_barrier_wait(&turn);
+        pthread_barrier_wait(&turn);
+        REQUIRE(dlclose(plugin) == 0);
+    }
+    pthread_join(thread, NULL);
+}
+
 /* ThreadSanitizer does not see the loader's own locking. */
 #if !SANITIZED
 SCENE(threads_may_swap_plugins_at_once) {
