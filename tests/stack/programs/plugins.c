@@ -81,13 +81,14 @@ SCENE(plugins_may_be_swapped_with_the_old_loader) {
 
 static pthread_barrier_t turn;
 static void (*present_call)(void (*)(void));
-static const char *const alternatives[] = {"plugin-narrow.so", "plugin-wide.so"};
+/* These have the same code at the same offset, so that nothing on the stack tells them apart. */
+static const char *const alternatives[] = {"plugin-bare.so", "plugin-wide.so"};
 enum { TURNS = 6 };
 
 static void *call_each_in_turn(void *unused) {
     for (volatile int round = 0; round < TURNS; round++) {
         pthread_barrier_wait(&turn);
-        present_call(remember);
+        present_call(remember_unchecked);
         REQUIRE(ends_with(module_of_callers_frame(last)->path, alternatives[round % 2]));
         pthread_barrier_wait(&turn);
     }
