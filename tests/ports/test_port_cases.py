@@ -25,6 +25,8 @@ def test_case(program, case, heap, options, tmp_path):
 
     if heap == "tracked" and case.startswith(HEAP_ERRORS):
         pytest.skip("tracking is there to report this")
+    if EMULATOR and "running_out_of_mappings" in case:
+        pytest.skip("the emulator shares that limit")
     result = play(heap, on_sumac(options))
     if result.returncode == SKIPPED:
         pytest.skip(result.stderr)
