@@ -25,8 +25,8 @@ def test_case(program, case, heap, options, tmp_path):
 
     if heap == "tracked" and case.startswith(HEAP_ERRORS):
         pytest.skip("tracking is there to report this")
-    if EMULATOR and "running_out_of_mappings" in case:
-        pytest.skip("the emulator shares that limit")
+    if EMULATOR and any(word in case for word in ("out_of_mappings", "full_heap", "_limit")):
+        pytest.skip("qemu shares the limit on mappings, and ignores those on memory")
     result = play(heap, on_sumac(options))
     if result.returncode == SKIPPED:
         pytest.skip(result.stderr)
