@@ -198,6 +198,16 @@ Test(weak, reads_as_null_from_the_last_release) {
     cr_assert_null(sumac_weak_lock(other));
 }
 
+Test(weak, reads_as_null_between_the_last_release_and_death) {
+    struct thing *thing = new_thing("a");
+    weak = sumac_weak_create(&thing->ref);
+    thing->ref.sumac_count = 0; /* as another thread's release leaves it for a moment */
+    cr_assert_null(sumac_weak_lock(weak));
+    thing->ref.sumac_count = 1;
+    sumac_release(&thing->ref);
+    EXPECT_STORY("a");
+}
+
 Test(weak, discarding_clears_it_without_the_destructor) {
     struct thing *thing = new_thing("a");
     weak = sumac_weak_create(&thing->ref);
