@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 
 import pytest
@@ -69,8 +70,11 @@ def test_a_snapshot_has_whole_stacks_and_finds_lost_blocks(tmp_path):
         sumac("snapshot", game.pid, tmp_path / "snapshot")
     report = sumac("report", "--stacks", tmp_path / "snapshot")
     assert f"leaky.c:{line_of(SOURCE_FILE, 'RAISE')}" in report
-    if not EMULATOR:  # qemu refuses the raw clone in which the scan runs
-        assert "30.0 MB lost" in report
+    if EMULATOR:  # qemu refuses the raw clone in which the scan runs
+        return
+    assert re.search(rf"lost .* leaky.c:{line_of(SOURCE_FILE, 'SMALL')} ", report)
+    # Among 32-bit addresses, some stray number often points into a block this large.
+    assert NAME == "i386" or "30.0 MB lost" in report
 
 
 def test_dump_at_exit(tmp_path):
