@@ -5,7 +5,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { MOST_SITES = 4, MESSAGES_WITHOUT_TRACKING = 10 };
+enum { MOST_SITES = 4 };
 
 void *bookkeeping_alloc(size_t count, size_t size) {
     sumac_begin_internal();
@@ -45,27 +45,14 @@ uint64_t monotonic_ns(void) {
 }
 
 void misuse_report(const struct sumac_labelled_site *sites, size_t count, const char *format, ...) {
-    static atomic_uint printed; /* pairs with nothing */
-    char message[400];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    for (char *at = message; *at; at++)
-        if ((unsigned char)*at < ' ' || *at == 0x7f) *at = '?';
-
-    if (!checks_tracking()) {
-        if (atomic_load_explicit(&printed, memory_order_relaxed) >= MESSAGES_WITHOUT_TRACKING)
-            return;
-        atomic_fetch_add_explicit(&printed, 1, memory_order_relaxed);
-        fprintf(stderr, "sumac: %s\nsumac: run with SUMAC_OPTIONS=track=1 to see where\n", message);
-        return;
-    }
     struct sumac_labelled_site all[MOST_SITES];
     for (size_t i = 0; i < count; i++) all[i] = sites[i];
     all[count].label = "noticed at";
     all[count].site = sumac_capture_site(SUMAC_CALLER, NULL, 0);
-    sumac_report_error(message, all, count + 1);
+    va_list arguments;
+    va_start(arguments, format);
+    checks_complain(all, count + 1, format, arguments);
+    va_end(arguments);
 }
 
 void versioned_write(void *into, size_t into_size, const void *from, size_t from_size) {

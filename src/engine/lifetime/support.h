@@ -24,8 +24,7 @@ bool helper_thread_start(pthread_t *thread, const char *name, void *(*work)(void
 
 uint64_t monotonic_ns(void);
 
-/* Reports misuse as the option on_error says, with up to three sites and the caller's. With
- * tracking off it prints the first few messages, and the program goes on. */
+/* checks_complain, with up to three sites and the caller's. */
 void misuse_report(const struct sumac_labelled_site *sites, size_t count, const char *format, ...)
     __attribute__((cold, format(printf, 3, 4)));
 #define MISUSE(...) misuse_report(NULL, 0, __VA_ARGS__)

@@ -67,26 +67,33 @@ size_t checks_bump_capacity(sumac_allocator *self, void *block, size_t size) {
     return checks_capacity(size, SUMAC_BLOCK_ALIGNMENT);
 }
 
-void checks_report(const void *caller, sumac_site allocated_at, sumac_site newest_at,
-                   const char *format, ...) {
+void checks_complain(const struct sumac_labelled_site *sites, size_t count, const char *format,
+                     va_list arguments) {
     static atomic_uint printed; /* pairs with nothing */
     char message[400];
-    va_list arguments;
-    va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    for (char *at = message; *at; at++)
+        if ((unsigned char)*at < ' ' || *at == 0x7f) *at = '?';
 
     if (checks_tracking()) {
-        struct sumac_labelled_site sites[] = {
-            {"allocated at", allocated_at},
-            {"the newest block was allocated at", newest_at},
-            {"noticed at", sumac_capture_site(caller, NULL, 0)},
-        };
-        sumac_report_error(message, sites, sizeof sites / sizeof *sites);
+        sumac_report_error(message, sites, count);
     } else if (atomic_load_explicit(&printed, memory_order_relaxed) < UNTRACKED_MESSAGES) {
         atomic_fetch_add_explicit(&printed, 1, memory_order_relaxed);
         fprintf(stderr, "sumac: %s\nsumac: run with SUMAC_OPTIONS=track=1 to see where\n", message);
     }
+}
+
+void checks_report(const void *caller, sumac_site allocated_at, sumac_site newest_at,
+                   const char *format, ...) {
+    struct sumac_labelled_site sites[] = {
+        {"allocated at", allocated_at},
+        {"the newest block was allocated at", newest_at},
+        {"noticed at", sumac_capture_site(caller, NULL, 0)},
+    };
+    va_list arguments;
+    va_start(arguments, format);
+    checks_complain(sites, sizeof sites / sizeof *sites, format, arguments);
+    va_end(arguments);
 }
 
 void checks_report_size(const char *name, const void *block, size_t size, size_t claimed,

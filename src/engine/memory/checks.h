@@ -8,6 +8,7 @@
 
 #include "sizes.h"
 
+#include <stdarg.h>
 #include <stdatomic.h>
 #include <sumac/extend.h>
 
@@ -68,8 +69,12 @@ static inline size_t checks_capacity(size_t size, size_t granule) {
 /* That, as the capacity operation of every allocator that bumps. */
 size_t checks_bump_capacity(sumac_allocator *self, void *block, size_t size);
 
-/* Reports misuse as the option on_error says, with the sites that are given and the caller's. With
- * tracking off it prints the first few messages, and the program goes on. */
+/* Reports misuse as the option on_error says. With tracking off it prints the first few messages,
+ * and the program goes on. */
+void checks_complain(const struct sumac_labelled_site *sites, size_t count, const char *format,
+                     va_list arguments) __attribute__((cold, format(printf, 3, 0)));
+
+/* The same, about a block of scratch, with the caller's site. */
 void checks_report(const void *caller, sumac_site allocated_at, sumac_site newest_at,
                    const char *format, ...) __attribute__((cold, format(printf, 4, 5)));
 void checks_report_size(const char *name, const void *block, size_t size, size_t claimed,
