@@ -27,6 +27,8 @@ def test_case(program, case, heap, options, tmp_path):
         pytest.skip("tracking is there to report this")
     if EMULATOR and any(word in case for word in ("out_of_mappings", "full_heap", "_limit")):
         pytest.skip("qemu shares the limit on mappings, and ignores those on memory")
+    if EMULATOR and case.startswith("reused_descriptors"):
+        options += ",control=0"  # qemu itself aborts if a threaded program's child starts a thread
     result = play(heap, on_sumac(options))
     if result.returncode == SKIPPED:
         pytest.skip(result.stderr)
