@@ -34,6 +34,6 @@ elif get_option('port_tests')
   pytest_args = []
   test_env = {}
   subdir('tests/stack')
-  subdir('tests/compat')
+  subdir('tests/shim')
   subdir('tests/ports')
 endif

@@ -1,7 +1,2 @@
-if not (get_option('shims') and command_found)
-  subdir_done()
-endif
-
-# The puppet of tests/export is the game.
-test('command', pytest, args: pytest_args + [meson.current_source_dir()], env: test_env,
-  depends: [puppet, tidy_game, sumac_command], suite: 'command', timeout: 300)
+subdir('live')
+subdir('report')

@@ -1,10 +1,10 @@
 /* Any packets from a client of the control socket: each conversation ends in one well-formed
  * answer, and leaves the heap, its blocks and the descriptor table as they were. */
 #include "track/export/control.h"
+#include "format/control.h"
+#include "format/snapshot.h"
 #include "fuzz.h"
 #include "heap/heap.h"
-#include "track/export/control_protocol.h"
-#include "track/export/snapshot_format.h"
 
 #include <sumac/sumac.h>
 #include <sys/mman.h>
@@ -17,7 +17,7 @@ enum { BLOCKS = 8, BLOCK_SIZE = 64, MOST_PACKETS = 16, SCAN_ONE_IN = 32 };
 enum packet_kind { RAW, REQUEST, THREAD, PACKET_KINDS };
 
 static char *blocks[BLOCKS];
-static uint32_t allowed_wishes;
+static uint32_t allowed_flags;
 
 static void set_up(void) {
     sumac_set_tag(sumac_tag_named("fuzz"));
@@ -40,7 +40,7 @@ static uint64_t take_address(struct fuzz_input *input) {
 static void send_request(int client, struct fuzz_input *input) {
     struct control_request request = {.magic = CONTROL_MAGIC, .version = CONTROL_VERSION};
     request.command = fuzz_take(input, 1);
-    request.wishes = fuzz_take(input, 4) & allowed_wishes;
+    request.flags = fuzz_take(input, 4) & allowed_flags;
     size_t length = fuzz_take(input, 1) % (CONTROL_MAX_LABEL + 1);
     for (size_t i = 0; i < length; i++) request.label[i] = (char)fuzz_take(input, 1);
     send(client, &request, sizeof request, MSG_DONTWAIT);
@@ -91,7 +91,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!blocks[0]) set_up();
     /* A scan of a sanitized process takes as long as a thousand other requests. */
     bool may_scan = snapshot_checksum(size, data, size) % SCAN_ONE_IN == 0;
-    allowed_wishes = may_scan ? UINT32_MAX : ~(uint32_t)CONTROL_SCAN;
+    allowed_flags = may_scan ? UINT32_MAX : ~(uint32_t)CONTROL_SCAN;
     struct fuzz_input input = {data, size};
     int ends[2];
     FUZZ_REQUIRE(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0);

@@ -1,10 +1,10 @@
-"""Each case of tests/compat that works on the port's glibc works on Sumac there."""
+"""Each case of tests/shim that works on the port's glibc works on Sumac there."""
 
 import pytest
 from port import EMULATOR, NAME, on_sumac
 from support import BUILD, run
 
-PROGRAMS = BUILD / "tests" / "compat"
+PROGRAMS = BUILD / "tests" / "shim"
 SKIPPED = 77
 HEAP_ERRORS = ("a_wrong_size_given_to_delete", "blocks_freed_by_the_wrong_family")
 

@@ -1,8 +1,8 @@
 /* The sumac command: picks a subcommand and runs it. */
 #include "common/common.h"
+#include "format/control.h"
 #include "live/live.h"
 #include "report/report.h"
-#include "track/export/control_protocol.h"
 
 #include <locale.h>
 #include <stdlib.h>
@@ -23,10 +23,10 @@ static const struct subcommand {
     {"stats", stats_command, "show the heap's totals, tags and flags"},
     {"check", check_command, "look for heap damage now"},
     {"trim", trim_command, "give free memory back to the kernel"},
-    {ERRAND_FINISH_DUMP, finish_dump_errand, NULL},
-    {ERRAND_COUNT_LEAKS, finish_dump_errand, NULL},
-    {ERRAND_EXPLAIN, explain_errand, NULL},
-    {ERRAND_FIND_LINE, find_line_errand, NULL},
+    {SUBCOMMAND_FINISH_DUMP, finish_dump_errand, NULL},
+    {SUBCOMMAND_COUNT_LEAKS, finish_dump_errand, NULL},
+    {SUBCOMMAND_EXPLAIN, explain_errand, NULL},
+    {SUBCOMMAND_FIND_LINE, find_line_errand, NULL},
 };
 
 static void print_help(FILE *out) {

@@ -22,13 +22,13 @@ static int save(const char *function, const char *path, struct save_request *req
 }
 
 int sumac_dump_unflagged_allocs(const char *path) {
-    struct save_request request = {.dump_path = path, .wishes = CONTROL_ONLY_UNFLAGGED};
+    struct save_request request = {.dump_path = path, .flags = CONTROL_ONLY_UNFLAGGED};
     return save(__func__, path, &request);
 }
 
 int sumac_write_snapshot(const char *path, unsigned flags) {
     struct save_request request = {.snapshot_path = path};
-    if (!(flags & SUMAC_SNAPSHOT_NO_SCAN)) request.wishes |= CONTROL_SCAN;
-    if (flags & SUMAC_SNAPSHOT_CONTENTS) request.wishes |= CONTROL_CONTENTS;
+    if (!(flags & SUMAC_SNAPSHOT_NO_SCAN)) request.flags |= CONTROL_SCAN;
+    if (flags & SUMAC_SNAPSHOT_CONTENTS) request.flags |= CONTROL_CONTENTS;
     return save(__func__, path, &request);
 }

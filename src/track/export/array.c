@@ -1,7 +1,7 @@
 #include "track/export/array.h"
 
+#include "format/snapshot.h"
 #include "os/map.h"
-#include "track/export/snapshot_format.h"
 
 #include <string.h>
 

@@ -76,10 +76,10 @@ static void copy_environment(struct array *copy) {
 }
 
 enum errand_outcome command_run(const char *const *arguments, int input, int output,
-                                struct errand_result *result) {
+                                struct subcommand_result *result) {
     char program[PATH_MAX];
     struct text path = text_in(program, sizeof program);
-    if (!find_command(&path)) return ERRAND_NO_COMMAND;
+    if (!find_command(&path)) return SUBCOMMAND_NO_COMMAND;
     char *words[5] = {program};
     for (size_t i = 0; arguments[i]; i++) words[i + 1] = (char *)arguments[i];
 
@@ -92,11 +92,11 @@ enum errand_outcome command_run(const char *const *arguments, int input, int out
     bool done = pread(answer, result, sizeof *result, 0) == sizeof *result;
     proc_close(answer);
     array_release(&environment);
-    return done ? ERRAND_DONE : ERRAND_FAILED;
+    return done ? SUBCOMMAND_DONE : SUBCOMMAND_FAILED;
 }
 
 const char *command_excuse(enum errand_outcome outcome) {
-    return outcome == ERRAND_NO_COMMAND
+    return outcome == SUBCOMMAND_NO_COMMAND
                ? "the sumac command was not found (put it on PATH, or name it in SUMAC_COMMAND)"
                : "the sumac command failed, or no process could be started for it";
 }

@@ -1,10 +1,10 @@
 #include "track/export/control.h"
 
+#include "format/control.h"
 #include "os/clock.h"
 #include "os/lock.h"
 #include "os/options.h"
 #include "track/export/aside.h"
-#include "track/export/control_protocol.h"
 #include "track/export/family.h"
 #include "track/export/layout.h"
 #include "track/export/proc.h"

@@ -28,17 +28,17 @@ static bool has_stacks(const struct diagnostic *diagnostic) {
 static int print_aside(void *context) {
     const struct diagnostic *diagnostic = context;
     struct notes_file notes;
-    struct errand_result result;
-    enum errand_outcome outcome = ERRAND_FAILED;
+    struct subcommand_result result;
+    enum errand_outcome outcome = SUBCOMMAND_FAILED;
     int file = proc_memory_file();
     notes_start(&notes);
     notes_add(diagnostic->notes, diagnostic->count, &notes);
     int output = os_open_stderr();
     if (output >= 0 && notes_finish(&notes, file) == 0)
-        outcome = command_run((const char *[]){ERRAND_EXPLAIN, NULL}, file, output, &result);
+        outcome = command_run((const char *[]){SUBCOMMAND_EXPLAIN, NULL}, file, output, &result);
     os_close_stderr(output);
     proc_close(file);
-    if (outcome == ERRAND_DONE) return 0;
+    if (outcome == SUBCOMMAND_DONE) return 0;
     plain_print_notes(diagnostic->notes, diagnostic->count);
     os_message("there are no lines above because %s", command_excuse(outcome));
     return 0;
@@ -63,18 +63,18 @@ static struct {
     struct array modules, ranges;
     bool complained;
 } code = {.modules = {.item_size = sizeof(struct module_code)},
-          .ranges = {.item_size = sizeof(struct errand_range)}};
+          .ranges = {.item_size = sizeof(struct subcommand_range)}};
 
 static int ask_aside(void *binary) {
-    const char *errand[] = {ERRAND_FIND_LINE, binary, code.line, NULL};
-    struct errand_result result;
+    const char *errand[] = {SUBCOMMAND_FIND_LINE, binary, code.line, NULL};
+    struct subcommand_result result;
     int file = proc_memory_file();
     enum errand_outcome outcome = command_run(errand, -1, file, &result);
-    if (outcome != ERRAND_DONE && !code.complained) {
+    if (outcome != SUBCOMMAND_DONE && !code.complained) {
         os_message("cannot find the code of %s: %s", code.line, command_excuse(outcome));
         code.complained = true;
     }
-    struct errand_range range;
+    struct subcommand_range range;
     for (off_t at = 0; pread(file, &range, sizeof range, at) == sizeof range; at += sizeof range)
         array_append(&code.ranges, &range, 1);
     proc_close(file);
@@ -92,7 +92,7 @@ static bool frame_is_on_line(struct stack_frame frame) {
         module->count = code.ranges.count - module->first;
     }
     for (uint32_t i = 0; i < module->count; i++) {
-        const struct errand_range *range = array_at(&code.ranges, module->first + i);
+        const struct subcommand_range *range = array_at(&code.ranges, module->first + i);
         if (range->start < frame.offset && frame.offset <= range->end) return true;
     }
     return false;

@@ -77,7 +77,7 @@ static bool save_at_exit(void) {
     struct save_request request = {
         .dump_path = path_for(options.dump_at_exit, dump_path),
         .snapshot_path = path_for(options.snapshot_at_exit, snapshot_path),
-        .wishes = *options.snapshot_at_exit ? CONTROL_SCAN : 0,
+        .flags = *options.snapshot_at_exit ? CONTROL_SCAN : 0,
         .at_exit = true,
         .count = status_reports_leaks(),
     };

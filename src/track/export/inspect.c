@@ -98,7 +98,7 @@ static bool index_blocks(struct inspection *inspection) {
 
 static void explain_scan(const struct inspection *inspection, struct snapshot_process *process,
                          const char *note) {
-    if (inspection->job->wishes & CONTROL_SCAN)
+    if (inspection->job->flags & CONTROL_SCAN)
         process->scan_note = tables_text(inspection->tables, note);
 }
 
@@ -129,8 +129,8 @@ static void look_inside(struct inspection *inspection, bool in_copy, struct writ
     if (job->at_exit && !mark_runtime_blocks(inspection)) writer->error = ENOMEM;
     if (!in_copy) return;
     find_first_words(inspection);
-    if (job->wishes & CONTROL_SCAN) scan(inspection, writer, process);
-    if (job->wishes & CONTROL_CONTENTS) find_previews(inspection, previews);
+    if (job->flags & CONTROL_SCAN) scan(inspection, writer, process);
+    if (job->flags & CONTROL_CONTENTS) find_previews(inspection, previews);
 }
 
 static void map_and_look_inside(struct inspection *inspection, bool in_copy, struct writer *writer,
@@ -166,7 +166,7 @@ void inspect_blocks(const struct snapshot_job *job, int copy_error, struct write
         text_add(&note, "the process could not be copied: %s", error_text(copy_error));
         explain_scan(&inspection, process, buffer);
     }
-    if (!(job->wishes & CONTROL_ONLY_UNFLAGGED) && (!copy_error || job->at_exit))
+    if (!(job->flags & CONTROL_ONLY_UNFLAGGED) && (!copy_error || job->at_exit))
         map_and_look_inside(&inspection, !copy_error, writer, process, &previews);
     array_append(&previews, last_previews->items, last_previews->count);
     writer_add_section(writer, SNAPSHOT_PREVIEWS, &previews);

@@ -106,7 +106,7 @@ static int write_rows(const struct view *view, size_t count, int output) {
     return 0;
 }
 
-int plain_write_dump(int snapshot, int output, struct errand_result *totals) {
+int plain_write_dump(int snapshot, int output, struct subcommand_result *totals) {
     size_t size = (size_t)lseek(snapshot, 0, SEEK_END), count;
     char *file = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, snapshot, 0);
     if (file == MAP_FAILED) return errno;
@@ -120,7 +120,7 @@ int plain_write_dump(int snapshot, int output, struct errand_result *totals) {
         .blocks = find_section(file, SNAPSHOT_BLOCKS, &count),
         .strings = find_section(file, SNAPSHOT_STRINGS, NULL),
     };
-    *totals = (struct errand_result){0};
+    *totals = (struct subcommand_result){0};
     for (const struct snapshot_block *block = view.blocks; block < view.blocks + count; block++) {
         if (block->state != SNAPSHOT_LIVE || block->number <= view.process->flag) continue;
         totals->bytes += block->size;

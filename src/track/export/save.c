@@ -120,10 +120,10 @@ static int copy_snapshot(struct save_request *request, int snapshot, int output)
 
 /* `output` is -1 to count only. */
 static int finish_dump(struct save_request *request, int snapshot, int output) {
-    const char *errand[] = {output < 0 ? ERRAND_COUNT_LEAKS : ERRAND_FINISH_DUMP, NULL};
+    const char *errand[] = {output < 0 ? SUBCOMMAND_COUNT_LEAKS : SUBCOMMAND_FINISH_DUMP, NULL};
     off_t start = lseek(output, 0, SEEK_CUR);
     enum errand_outcome outcome = command_run(errand, snapshot, output, &request->leaks);
-    if (outcome == ERRAND_DONE) {
+    if (outcome == SUBCOMMAND_DONE) {
         request->counted = true;
         return (int)request->leaks.write_error;
     }
@@ -182,7 +182,7 @@ int export_save(struct save_request *request) {
     struct saving saving = {
         .request = request,
         .job = {.game = getpid(),
-                .wishes = request->wishes,
+                .flags = request->flags,
                 .at_exit = request->at_exit,
                 .caller = (pid_t)syscall(SYS_gettid),
                 .caller_thread_pointer = (uintptr_t)__builtin_thread_pointer()},

@@ -2,19 +2,19 @@
  * failure is explained on standard error. Call these from one of the game's threads. */
 #pragma once
 
-#include "track/export/control_protocol.h"
+#include "format/control.h"
 
 #include <stdbool.h>
 
 struct save_request {
     const char *dump_path;     /* may be NULL */
     const char *snapshot_path; /* may be NULL */
-    uint32_t wishes;           /* enum control_wish */
+    uint32_t flags;            /* enum control_snapshot_flag */
     bool at_exit;
     bool count; /* fill in `leaks` even without a dump */
 
     bool dumped, counted;
-    struct errand_result leaks;
+    struct subcommand_result leaks;
 };
 
 /* Returns 0 or an errno value. */

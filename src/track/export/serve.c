@@ -1,4 +1,4 @@
-/* The requests of control_protocol.h. Nothing that a client sends is trusted to be well formed. */
+/* The requests of format/control.h. Nothing that a client sends is trusted to be well formed. */
 #include "track/export/control.h"
 
 #include "heap/heap.h"
@@ -89,7 +89,7 @@ static int take_snapshot(struct exchange *exchange) {
     uintptr_t thread_pointer = (uintptr_t)__builtin_thread_pointer();
     struct snapshot_job job = {
         .game = getpid(),
-        .wishes = exchange->request.wishes,
+        .flags = exchange->request.flags,
         .caller = (pid_t)syscall(SYS_gettid),
         /* Nothing on this thread's stack is the game's. */
         .caller_stack_pointer = thread_pointer,
@@ -97,7 +97,7 @@ static int take_snapshot(struct exchange *exchange) {
         .client = exchange->client,
         .threads = ARRAY_OF(struct control_thread),
     };
-    if (job.wishes & CONTROL_OFFER_REGISTERS) {
+    if (job.flags & CONTROL_OFFER_REGISTERS) {
         job.on_held = collect_registers;
         job.on_copied = announce_copy;
     }

@@ -131,7 +131,7 @@ static void write_block(const struct block *block, void *context) {
                                      [BLOCK_FOREVER] = SNAPSHOT_FOREVER,
                                      [BLOCK_INTERNAL] = SNAPSHOT_INTERNAL};
     struct draft *draft = context;
-    bool only_unflagged = draft->job->wishes & CONTROL_ONLY_UNFLAGGED;
+    bool only_unflagged = draft->job->flags & CONTROL_ONLY_UNFLAGGED;
     if (only_unflagged && !block_is_unflagged(block, draft->process.flag)) return;
     struct snapshot_block record = {
         .address = block->address,
@@ -151,8 +151,8 @@ static void write_block(const struct block *block, void *context) {
 
 static uint32_t traits_of(const struct snapshot_job *job) {
     return (job->at_exit ? SNAPSHOT_AT_EXIT : 0) |
-           (job->wishes & CONTROL_ONLY_UNFLAGGED ? SNAPSHOT_ONLY_UNFLAGGED : 0) |
-           (job->wishes & CONTROL_CONTENTS ? SNAPSHOT_HAS_CONTENTS : 0);
+           (job->flags & CONTROL_ONLY_UNFLAGGED ? SNAPSHOT_ONLY_UNFLAGGED : 0) |
+           (job->flags & CONTROL_CONTENTS ? SNAPSHOT_HAS_CONTENTS : 0);
 }
 
 /* What is known of the game before it is held, or just as it is copied. */
@@ -240,7 +240,7 @@ static int write_from_list(const struct snapshot_job *job, int file, struct mome
 static bool listing_is_quicker(const struct snapshot_job *job, uint64_t resident_bytes) {
     struct block_totals totals;
     blocks_get_totals(&totals);
-    return job->wishes == CONTROL_ONLY_UNFLAGGED &&
+    return job->flags == CONTROL_ONLY_UNFLAGGED &&
            totals.live_blocks <= resident_bytes / os_page_size();
 }
 
@@ -268,7 +268,7 @@ int snapshot_take(struct snapshot_job *job, int file) {
     if (listing_is_quicker(job, moment.resident_bytes)) return write_from_list(job, file, &moment);
     if (!hold_game()) return EDEADLK;
     if (job->on_held) job->on_held(job);
-    if (job->wishes & CONTROL_SCAN) job->threads_unseen = some_threads_are_unseen(job);
+    if (job->flags & CONTROL_SCAN) job->threads_unseen = some_threads_are_unseen(job);
     pid_t copy = aside_copy(file);
     if (copy == 0) aside_end_copy(write_snapshot(job, file, &moment));
     moment.copy_error = copy < 0 ? errno : 0;

@@ -4,7 +4,7 @@
  * descriptor table of its own: make it aside or on the control thread. */
 #pragma once
 
-#include "track/export/control_protocol.h"
+#include "format/control.h"
 #include "track/export/explain.h"
 #include "track/export/tables.h"
 
@@ -12,7 +12,7 @@
 
 struct snapshot_job {
     pid_t game;
-    uint32_t wishes; /* enum control_wish */
+    uint32_t flags; /* enum control_snapshot_flag */
     bool at_exit;
 
     /* The thread that asked. Its registers are on its stack, above the stack pointer. */

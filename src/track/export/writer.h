@@ -2,8 +2,8 @@
  * writer_finish returns it. */
 #pragma once
 
+#include "format/snapshot.h"
 #include "track/export/array.h"
-#include "track/export/snapshot_format.h"
 
 struct writer {
     int file;

@@ -75,10 +75,10 @@ static bool is_at(int game, pid_t pid) {
 static bool converse(pid_t pid, int game, struct question question, struct answer *answer,
                      GError **error) {
     struct control_request request = {CONTROL_MAGIC, CONTROL_VERSION, question.command,
-                                      question.wishes, ""};
+                                      question.flags, ""};
     if (question.label) g_strlcpy(request.label, question.label, sizeof request.label);
-    if ((request.wishes & CONTROL_SCAN) && is_at(game, pid))
-        request.wishes |= CONTROL_OFFER_REGISTERS;
+    if ((request.flags & CONTROL_SCAN) && is_at(game, pid))
+        request.flags |= CONTROL_OFFER_REGISTERS;
     /* If this fails, the game has left its reason or hung up, and reading finds out which. */
     send(game, &request, sizeof request, MSG_NOSIGNAL);
     do {

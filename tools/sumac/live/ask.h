@@ -2,13 +2,13 @@
 #pragma once
 
 #include "common/common.h"
-#include "track/export/control_protocol.h"
+#include "format/control.h"
 
 #include <sys/types.h>
 
 struct question {
     enum control_command command;
-    uint32_t wishes;
+    uint32_t flags;
     const char *label;  /* may be NULL */
     unsigned within_ms; /* 0: wait for as long as the game is running */
 };

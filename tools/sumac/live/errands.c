@@ -1,9 +1,9 @@
 /* What the library runs the command for. The input is a snapshot in memory. */
+#include "format/control.h"
 #include "live/live.h"
 #include "live/notes.h"
 #include "report/report.h"
 #include "symbols/find_line.h"
-#include "track/export/control_protocol.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -20,11 +20,11 @@ static void begin(void) {
     signal(SIGXFSZ, SIG_IGN);
 }
 
-static int conclude(struct errand_result result) {
+static int conclude(struct subcommand_result result) {
     if (fflush(stdout) != 0 || ferror(stdout)) result.write_error = errno ? errno : EIO;
     clearerr(stdout);
-    return write(ERRAND_RESULT_DESCRIPTOR, &result, sizeof result) > 0 ? EXIT_SUCCESS
-                                                                       : EXIT_FAILURE;
+    return write(SUBCOMMAND_RESULT_DESCRIPTOR, &result, sizeof result) > 0 ? EXIT_SUCCESS
+                                                                           : EXIT_FAILURE;
 }
 
 int finish_dump_errand(int argc, char **argv) {
@@ -32,10 +32,10 @@ int finish_dump_errand(int argc, char **argv) {
     begin();
     g_autoptr(GError) error = NULL;
     struct dump_totals totals;
-    FILE *out = strcmp(argv[0], ERRAND_COUNT_LEAKS) ? stdout : NULL;
+    FILE *out = strcmp(argv[0], SUBCOMMAND_COUNT_LEAKS) ? stdout : NULL;
     if (!report_write_dump(INPUT, &(struct dump_options){0}, out, &totals, &error))
         return complain_of(error);
-    return conclude((struct errand_result){.blocks = totals.blocks, .bytes = totals.bytes});
+    return conclude((struct subcommand_result){.blocks = totals.blocks, .bytes = totals.bytes});
 }
 
 int explain_errand(int argc, char **argv) {
@@ -43,7 +43,7 @@ int explain_errand(int argc, char **argv) {
     begin();
     g_autoptr(GError) error = NULL;
     if (!notes_print(INPUT, stdout, &error)) return complain_of(error);
-    return conclude((struct errand_result){0});
+    return conclude((struct subcommand_result){0});
 }
 
 int find_line_errand(int argc, char **argv) {
@@ -57,8 +57,8 @@ int find_line_errand(int argc, char **argv) {
         symbols_find_line(symbols, argv[1], file, strtoul(colon + 1, NULL, 10), NULL, NULL);
     for (guint i = 0; ranges && i < ranges->len; i++) {
         const struct code_range *range = &g_array_index(ranges, struct code_range, i);
-        fwrite(&(struct errand_range){range->start, range->end}, sizeof(struct errand_range), 1,
-               stdout);
+        fwrite(&(struct subcommand_range){range->start, range->end},
+               sizeof(struct subcommand_range), 1, stdout);
     }
-    return conclude((struct errand_result){0});
+    return conclude((struct subcommand_result){0});
 }

@@ -1,6 +1,6 @@
 #include "live/games.h"
 
-#include "track/export/control_protocol.h"
+#include "format/control.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -71,7 +71,7 @@ static GPtrArray *merge_by_line(const struct sites *sites, const struct tally *t
 GPtrArray *leaders_rank(pid_t pid, struct symbols *symbols, const GPtrArray *earlier,
                         GError **error) {
     g_auto(Answer) answer = {0};
-    struct question question = {.command = CONTROL_SNAPSHOT, .wishes = CONTROL_ONLY_UNFLAGGED};
+    struct question question = {.command = CONTROL_SNAPSHOT, .flags = CONTROL_ONLY_UNFLAGGED};
     if (!ask(pid, question, &answer, error)) return NULL;
     g_autoptr(Snapshot) snapshot = snapshot_open(answer.path, error);
     g_autoptr(Suppressions) suppressions = suppressions_new();

@@ -1,7 +1,7 @@
 #include "live/library.h"
 
+#include "format/control.h"
 #include "live/games.h"
-#include "track/export/control_protocol.h"
 
 #include <dlfcn.h>
 #include <elf.h>

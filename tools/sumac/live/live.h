@@ -12,7 +12,7 @@ int check_command(int argc, char **argv);
 int trim_command(int argc, char **argv);
 int top_command(int argc, char **argv);
 
-/* The errands of control_protocol.h, on which the library sends the command. */
+/* The errands of format/control.h, on which the library sends the command. */
 int finish_dump_errand(int argc, char **argv);
 int explain_errand(int argc, char **argv);
 int find_line_errand(int argc, char **argv);

@@ -1,6 +1,6 @@
 #include "live/registers.h"
 
-#include "track/export/control_protocol.h"
+#include "format/control.h"
 
 #include <elf.h>
 #include <errno.h>

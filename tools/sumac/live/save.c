@@ -18,7 +18,7 @@ static const char *place_name(const char *path) {
 char *save_dump(pid_t pid, const struct dump_options *options, const char *path, GError **error) {
     g_autoptr(Output) output = output_open(path, error);
     g_auto(Answer) answer = {0};
-    struct question question = {.command = CONTROL_SNAPSHOT, .wishes = CONTROL_ONLY_UNFLAGGED};
+    struct question question = {.command = CONTROL_SNAPSHOT, .flags = CONTROL_ONLY_UNFLAGGED};
     struct dump_totals totals;
     if (!output || !ask(pid, question, &answer, error) ||
         !report_write_dump(answer.path, options, output_stream(output), &totals, error) ||
@@ -54,10 +54,10 @@ static char *describe_snapshot(const struct snapshot *snapshot, const char *path
     return g_string_free(text, false);
 }
 
-char *save_snapshot(pid_t pid, uint32_t wishes, const char *path, GError **error) {
+char *save_snapshot(pid_t pid, uint32_t flags, const char *path, GError **error) {
     g_autoptr(Output) output = output_open(path, error);
     g_auto(Answer) answer = {0};
-    struct question question = {.command = CONTROL_SNAPSHOT, .wishes = wishes};
+    struct question question = {.command = CONTROL_SNAPSHOT, .flags = flags};
     if (!output || !ask(pid, question, &answer, error)) return NULL;
     g_autoptr(Snapshot) snapshot = snapshot_open(answer.path, error);
     if (!snapshot) return NULL;
@@ -116,8 +116,8 @@ int snapshot_command(int argc, char **argv) {
     pid_t pid = game_from_operands(argc, argv, &path);
     if (!strcmp(path, "-") && isatty(STDOUT_FILENO))
         return complain_of_usage("a snapshot is not text; name a file, or redirect the output");
-    uint32_t wishes = (scan ? CONTROL_SCAN : 0) | (contents ? CONTROL_CONTENTS : 0);
+    uint32_t flags = (scan ? CONTROL_SCAN : 0) | (contents ? CONTROL_CONTENTS : 0);
     g_autoptr(GError) error = NULL;
-    g_autofree char *summary = save_snapshot(pid, wishes, path, &error);
+    g_autofree char *summary = save_snapshot(pid, flags, path, &error);
     return conclude(summary, error);
 }

@@ -8,5 +8,5 @@
 
 char *save_dump(pid_t pid, const struct dump_options *options, const char *path, GError **error);
 
-/* `wishes` is of enum control_wish. */
-char *save_snapshot(pid_t pid, uint32_t wishes, const char *path, GError **error);
+/* `flags` is of enum control_snapshot_flag. */
+char *save_snapshot(pid_t pid, uint32_t flags, const char *path, GError **error);

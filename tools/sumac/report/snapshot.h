@@ -2,7 +2,7 @@
  * is in range, so its users need no checks of their own. Holders may still form a loop. */
 #pragma once
 
-#include "track/export/snapshot_format.h"
+#include "format/snapshot.h"
 
 #include <glib.h>
 #include <stdbool.h>

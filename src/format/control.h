@@ -1,0 +1,110 @@
+/* What the command and a tracked game say to each other. docs/formats.md explains it.
+ *
+ * The socket is a SOCK_SEQPACKET one, named by the game's pid, in a directory that only the user
+ * can enter. A connection carries one request and its reply. Whatever is too big for a packet
+ * comes back as the descriptor of a snapshot in memory, so the game never waits for a reader.
+ * Packets have the same layout in 32-bit and 64-bit programs. */
+#pragma once
+
+#include <stdint.h>
+
+/* The directory is this prefix and the uid, unless the variable names another. */
+#define CONTROL_DIRECTORY_PREFIX "/tmp/sumac-"
+#define CONTROL_DIRECTORY_VARIABLE "SUMAC_CONTROL_DIR"
+
+#define CONTROL_MAGIC 0x434d5553u /* "SUMC" */
+#define CONTROL_VERSION 1
+
+enum {
+    CONTROL_MAX_LABEL = 64, /* with its terminator */
+    CONTROL_MAX_MESSAGE = 512,
+    CONTROL_MAX_REGISTERS = 384, /* words: the general registers, then the vector ones */
+    CONTROL_MAX_THREADS = 4096,
+    CONTROL_REGISTERS_WITHIN_MS = 250, /* after which the game goes on without them */
+};
+
+enum control_command {
+    CONTROL_STATUS = 1, /* only the reply's status */
+    CONTROL_STATS,      /* also its statistics, and a snapshot that has only flags and tags */
+    CONTROL_FLAG,
+    CONTROL_SNAPSHOT,
+    CONTROL_CHECK, /* `result` counts the errors, and a snapshot has notes on them */
+    CONTROL_TRIM,  /* `result` is by how many bytes the resident size fell */
+};
+
+/* What CONTROL_SNAPSHOT is to include. */
+enum control_snapshot_flag {
+    CONTROL_ONLY_UNFLAGGED = 1,
+    CONTROL_SCAN = 2,
+    CONTROL_CONTENTS = 4,
+    /* The game holds still and sends CONTROL_PAUSED. The command stops the game's threads and sends
+     * a control_thread for each, then one whose id is 0. It lets them go on CONTROL_COPIED. */
+    CONTROL_OFFER_REGISTERS = 8,
+};
+
+struct control_request {
+    uint32_t magic;
+    uint32_t version;
+    uint32_t command; /* enum control_command */
+    uint32_t flags;   /* enum control_snapshot_flag, or-ed */
+    char label[CONTROL_MAX_LABEL];
+};
+
+struct control_thread {
+    uint32_t id;
+    uint32_t register_count;
+    uint64_t stack_pointer;
+    uint64_t thread_pointer; /* 0 if unknown */
+    uint64_t registers[CONTROL_MAX_REGISTERS];
+};
+
+enum control_outcome { CONTROL_DONE, CONTROL_FAILED, CONTROL_PAUSED, CONTROL_COPIED };
+
+struct control_stats {
+    uint64_t live_blocks;
+    uint64_t live_bytes; /* as requested */
+    uint64_t resident_bytes;
+    uint64_t mapped_bytes;
+    uint64_t in_use_bytes; /* with headers and rounding */
+    uint64_t peak_bytes;   /* in spans */
+    uint64_t free_resident_bytes;
+    uint64_t largest_free_bytes;
+    uint64_t quarantined_bytes;
+    uint64_t metadata_bytes;
+    uint64_t pages;
+};
+
+/* The first four fields stay where they are in every version, and `message` follows them. */
+struct control_reply {
+    uint32_t magic;
+    uint32_t version;
+    uint32_t outcome;                  /* enum control_outcome */
+    uint32_t control_thread;           /* the one thread that the command must not stop */
+    char message[CONTROL_MAX_MESSAGE]; /* why it failed */
+    uint64_t allocations;
+    uint64_t flag;
+    uint64_t result;
+    struct control_stats stats;
+};
+
+/* The other direction: the library runs the command, with one of these as its first argument.
+ *   finish-dump                   turns the snapshot on its input into a dump
+ *   count-leaks                   the same, for the totals alone
+ *   explain                       prints the notes of the snapshot on its input
+ *   find-line BINARY FILE:LINE    writes an subcommand_range for each piece of code from that line
+ * Unless it fails, the command ends by writing an subcommand_result to
+ * SUBCOMMAND_RESULT_DESCRIPTOR. */
+#define SUBCOMMAND_FINISH_DUMP "finish-dump"
+#define SUBCOMMAND_COUNT_LEAKS "count-leaks"
+#define SUBCOMMAND_EXPLAIN "explain"
+#define SUBCOMMAND_FIND_LINE "find-line"
+enum { SUBCOMMAND_RESULT_DESCRIPTOR = 3 };
+
+struct subcommand_result {
+    uint64_t blocks, bytes; /* in the dump */
+    uint64_t write_error;   /* an errno value */
+};
+
+struct subcommand_range {
+    uint64_t start, end;
+};

@@ -1,1 +1,0 @@
-from export.stage import stage  # noqa: F401

@@ -1,0 +1,1 @@
+from puppet.stage import stage  # noqa: F401
