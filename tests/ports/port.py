@@ -6,7 +6,7 @@ from pathlib import Path
 
 from support import BUILD, LIBRARY
 
-NAME = os.environ.get("SUMAC_PORT", "")
+NAME = os.environ.get("SUMAC_PORT", "")  # as given to tools/test-ports, such as aarch64-16k
 EMULATOR = shlex.split(os.environ.get("SUMAC_EMULATOR", ""))
 NATIVE = Path(os.environ.get("SUMAC_NATIVE_BUILD", BUILD))
 COMMAND = NATIVE / "tools" / "sumac" / "sumac"

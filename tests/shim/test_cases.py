@@ -1,46 +1,51 @@
-"""Every case on glibc, and on Sumac by each way in and in both modes."""
+"""Every case on glibc, and on Sumac with each linkage and with tracking off and on."""
 
 import shutil
 
 import pytest
-from support import BUILD, LIBRARY, run
+from shim.case_list import MODES, PROGRAMS, SKIP_STATUS, cases_of, modes_of
+from support import LIBRARY, run
 
-PROGRAMS = BUILD / "tests" / "shim"
-MODES = {"fast": "track=0", "tracked": "track=1"}
-SKIPPED = 77
-
-# Tracking is there to report these, as tests/track checks.
-HEAP_ERRORS = {
-    "a_wrong_size_given_to_delete_does_no_harm",
-    "blocks_freed_by_the_wrong_family_do_no_harm",
+# These cases are slow, and the linkage makes no difference to them, so they run only preloaded.
+ONLY_PRELOADED = {
+    "a_child_forked_under_load_has_a_heap",
+    "a_data_limit_can_be_used",
+    "a_producer_reuses_what_its_consumer_frees",
+    "an_address_space_limit_can_be_used",
+    "blocks_of_every_size_are_aligned_and_apart",
+    "calloc_clears_memory_that_was_used",
+    "every_power_of_two_is_an_alignment",
+    "holes_in_the_heap_do_not_use_up_mappings",
+    "impossible_requests_fail_with_enomem",
+    "memory_around_a_dead_threads_blocks_is_reused",
+    "realloc_keeps_contents_growing_and_shrinking",
+    "realloc_shrinks_in_a_full_heap",
+    "statistics_can_be_taken_while_threads_allocate",
+    "the_heap_survives_running_out_of_mappings",
+    "threads_that_allocate_while_exiting_leave_nothing",
+    "trim_returns_what_an_idle_thread_loaded",
 }
-# How Sumac is linked makes no difference to these, and they are the slow ones.
-ONLY_PRELOADED = (
-    "a_child_forked", "a_data_limit", "a_producer", "an_address_space", "blocks_of_every_size",
-    "calloc_clears", "every_power", "holes", "impossible", "memory_around", "realloc_",
-    "statistics", "the_heap_survives", "threads_that_allocate", "trim",
-)
 
 
 def runs():
     for program in ("c", "operators", "own-operators", "own-malloc"):
-        cases = run(PROGRAMS / f"{program}-plain", check=True).stdout.split()
-        ways = [path.name.removeprefix(program + "-")
-                for path in sorted(PROGRAMS.glob(program + "-*")) if path.is_file()]
-        assert cases and "shared" in ways
-        for case in cases:
-            for way in ["plain"] if case.startswith(ONLY_PRELOADED) else ways:
-                heaps = ["fast"] + ["tracked"] * (case not in HEAP_ERRORS)
-                for heap in heaps + ["glibc"] * (not is_linked(way)):
-                    yield pytest.param(f"{program}-{way}", case, heap, id=f"{case}-{way}-{heap}")
+        linkages = [path.name.removeprefix(program + "-")
+                    for path in sorted(PROGRAMS.glob(program + "-*")) if path.is_file()]
+        assert "shared" in linkages
+        for case in cases_of(f"{program}-plain"):
+            for linkage in ["plain"] if case in ONLY_PRELOADED else linkages:
+                for heap in modes_of(case) + ["glibc"] * (not links_sumac(linkage)):
+                    yield pytest.param(f"{program}-{linkage}", case, heap,
+                                       id=f"{case}-{linkage}-{heap}")
 
 
-def is_linked(way):
-    return "shared" in way or "archive" in way
+def links_sumac(linkage):
+    return "shared" in linkage or "archive" in linkage
 
 
 def run_case(program, case, heap, directory, preload="", options=None):
-    """`timeout` also ends a child that hangs. Meson would have glibc fill every block."""
+    """`timeout` ends a case's children too. MALLOC_PERTURB_, which Meson sets, would make glibc
+    fill every block, and so spoil the cases that measure resident memory."""
     return run("timeout", "-s", "KILL", "120", "env", "--unset=MALLOC_PERTURB_",
                f"LD_PRELOAD={preload}", f"CASE_HEAP={heap}",
                f"SUMAC_OPTIONS={MODES.get(heap, '') if options is None else options}",
@@ -49,7 +54,7 @@ def run_case(program, case, heap, directory, preload="", options=None):
 
 
 def assert_passed(result):
-    if result.returncode == SKIPPED:
+    if result.returncode == SKIP_STATUS:
         pytest.skip(result.stderr)
     assert (result.returncode, result.stderr) == (0, "")
 
@@ -61,12 +66,12 @@ def directory(tmp_path_factory):
 
 @pytest.mark.parametrize("program, case, heap", runs())
 def test_case(program, case, heap, directory):
-    preload = "" if heap == "glibc" or is_linked(program) else LIBRARY
+    preload = "" if heap == "glibc" or links_sumac(program) else LIBRARY
     assert_passed(run_case(program, case, heap, directory, preload))
 
 
 @pytest.mark.parametrize("heap", MODES)
-@pytest.mark.parametrize("way", ["shared", "archive"])
+@pytest.mark.parametrize("linkage", ["shared", "archive"])
 @pytest.mark.parametrize("program, case", [
     ("c", "every_entry_point_serves_one_heap"),
     ("c", "blocks_cross_to_and_from_a_deepbind_plugin"),
@@ -76,9 +81,9 @@ def test_case(program, case, heap, directory):
     ("operators", "every_form_of_new_pairs_with_its_delete"),
     ("operators", "objects_cross_to_and_from_a_deepbind_plugin"),
 ])
-def test_linking_and_preloading_another_copy_gives_one_heap(program, case, way, heap, directory):
+def test_a_linked_and_a_preloaded_copy_share_one_heap(program, case, linkage, heap, directory):
     copy = shutil.copy(LIBRARY, directory / "libsumac-copy.so")
-    assert_passed(run_case(f"{program}-{way}", case, heap, directory, copy))
+    assert_passed(run_case(f"{program}-{linkage}", case, heap, directory, copy))
 
 
 @pytest.mark.parametrize("expected, preload, options, found", [

@@ -48,11 +48,11 @@ def test_the_library_needs_only_libc():
     assert [name for name in needed if not name.startswith(parts_of_glibc)] == []
 
 
-@pytest.mark.parametrize("way, owner", [
+@pytest.mark.parametrize("linkage, owner", [
     ("plain", "libc.so.6"), ("shared", "libsumac.so"), ("archive", "through-libc-archive")])
-def test_a_program_that_never_names_malloc_keeps_sumac(way, owner):
+def test_a_program_that_never_names_malloc_keeps_sumac(linkage, owner):
     """Meson links with --as-needed."""
-    result = run(PROGRAMS / f"through-libc-{way}", check=True)
+    result = run(PROGRAMS / f"through-libc-{linkage}", check=True)
     assert Path(result.stdout).name.startswith(owner)
 
 

@@ -1,4 +1,4 @@
-/* A plugin in C, for plugins.c. */
+/* A plugin in C, which the cases in cases/plugins.c load. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>

@@ -29,7 +29,7 @@ static char *first_line(const char *text) {
     return line;
 }
 
-static void use_up(const char *call, void *block, size_t size, size_t alignment) {
+static void check_block(const char *call, void *block, size_t size, size_t alignment) {
     CHECK(block && (uintptr_t)block % alignment == 0, "%s gave %p", call, block);
     size_t usable = malloc_usable_size(block);
     CHECK(usable >= size, "%s gave only %zu bytes", call, usable);
@@ -37,29 +37,29 @@ static void use_up(const char *call, void *block, size_t size, size_t alignment)
     CHECK(grown && holds(grown, usable, 'u'), "realloc lost the contents of %s", call);
     free(grown);
 }
-#define USE_UP(call, size, alignment) use_up(#call, call, size, alignment)
+#define CHECK_BLOCK(call, size, alignment) check_block(#call, call, size, alignment)
 
 CASE(every_entry_point_serves_one_heap) {
-    USE_UP(malloc(100), 100, 16);
-    USE_UP(calloc(10, 10), 100, 16);
-    USE_UP(realloc(NULL, 100), 100, 16);
-    USE_UP(reallocarray(NULL, 10, 10), 100, 16);
-    USE_UP(reallocarray(malloc(1), 10, 10), 100, 16);
-    USE_UP(aligned_alloc(64, 128), 128, 64);
-    USE_UP(memalign(256, 100), 100, 256);
-    USE_UP(posix_aligned(128, 100), 100, 128);
-    USE_UP(valloc(100), 100, os_page());
-    USE_UP(pvalloc(os_page() + 1), 2 * os_page(), os_page());
-    USE_UP(__libc_malloc(100), 100, 16);
-    USE_UP(__libc_calloc(10, 10), 100, 16);
-    USE_UP(__libc_realloc(malloc(10), 100), 100, 16);
-    USE_UP(__libc_memalign(64, 100), 100, 64);
-    USE_UP(__libc_valloc(100), 100, os_page());
-    USE_UP(__libc_pvalloc(100), os_page(), os_page());
-    USE_UP(strdup("abc"), 4, 16);
-    USE_UP(realpath("/", NULL), 2, 16);
-    USE_UP(printed(1234), 5, 16);
-    USE_UP(first_line("a line\n"), 8, 16);
+    CHECK_BLOCK(malloc(100), 100, 16);
+    CHECK_BLOCK(calloc(10, 10), 100, 16);
+    CHECK_BLOCK(realloc(NULL, 100), 100, 16);
+    CHECK_BLOCK(reallocarray(NULL, 10, 10), 100, 16);
+    CHECK_BLOCK(reallocarray(malloc(1), 10, 10), 100, 16);
+    CHECK_BLOCK(aligned_alloc(64, 128), 128, 64);
+    CHECK_BLOCK(memalign(256, 100), 100, 256);
+    CHECK_BLOCK(posix_aligned(128, 100), 100, 128);
+    CHECK_BLOCK(valloc(100), 100, os_page());
+    CHECK_BLOCK(pvalloc(os_page() + 1), 2 * os_page(), os_page());
+    CHECK_BLOCK(__libc_malloc(100), 100, 16);
+    CHECK_BLOCK(__libc_calloc(10, 10), 100, 16);
+    CHECK_BLOCK(__libc_realloc(malloc(10), 100), 100, 16);
+    CHECK_BLOCK(__libc_memalign(64, 100), 100, 64);
+    CHECK_BLOCK(__libc_valloc(100), 100, os_page());
+    CHECK_BLOCK(__libc_pvalloc(100), os_page(), os_page());
+    CHECK_BLOCK(strdup("abc"), 4, 16);
+    CHECK_BLOCK(realpath("/", NULL), 2, 16);
+    CHECK_BLOCK(printed(1234), 5, 16);
+    CHECK_BLOCK(first_line("a line\n"), 8, 16);
     MUST(malloc_usable_size(NULL) == 0);
 }
 
@@ -152,9 +152,9 @@ CASE(bad_alignments_are_refused_or_rounded_up) {
         CHECK(posix_memalign(&untouched, bad[i], 64) == EINVAL && untouched == &untouched,
               "posix_memalign accepted %zu", bad[i]);
     }
-    USE_UP(memalign(bad[0], 100), 100, 16);
-    USE_UP(memalign(bad[4], 100), 100, 32);
-    USE_UP(memalign(bad[5], 100), 100, 8192);
+    CHECK_BLOCK(memalign(bad[0], 100), 100, 16);
+    CHECK_BLOCK(memalign(bad[4], 100), 100, 32);
+    CHECK_BLOCK(memalign(bad[5], 100), 100, 8192);
     errno = 0;
     MUST(!memalign(bad[6], 100) && errno == EINVAL);
     errno = 0;
@@ -165,9 +165,19 @@ CASE(bad_alignments_are_refused_or_rounded_up) {
     (errno = 0, CHECK(!(call) && errno == ENOMEM, "%s, of %#zx, left errno %d", #call, size, errno))
 
 CASE(impossible_requests_fail_with_enomem) {
-    static const volatile size_t sizes[] = {SIZE_MAX,        SIZE_MAX - 15,       SIZE_MAX - 47,
-                                            SIZE_MAX - 4095, SIZE_MAX - 4 * MB,   SIZE_MAX / 2 + 1,
-                                            SIZE_MAX / 2,    SIZE_MAX / 2 - 4095, SIZE_MAX / 256};
+    static const volatile size_t sizes[] = {
+        SIZE_MAX,
+        SIZE_MAX - 15,
+        SIZE_MAX - 47,
+        SIZE_MAX - 4095,
+        SIZE_MAX - 4 * MB,
+        SIZE_MAX / 2 + 1,
+#if SIZE_MAX > UINT32_MAX /* a 32-bit process can have this much */
+        SIZE_MAX / 2,
+        SIZE_MAX / 2 - 4095,
+        SIZE_MAX / 256,
+#endif
+    };
     static const size_t old_sizes[] = {8, 100 * KB, 20 * MB};
     for (size_t old = 0; old < COUNT_OF(old_sizes); old++) {
         void *volatile block = filled(old_sizes[old], 'k');

@@ -34,7 +34,7 @@ def leaks_in(dump):
 
 
 @contextlib.contextmanager
-def playing(*words):
+def running(*words):
     with subprocess.Popen([*words, PROGRAM], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           text=True, bufsize=1) as game:
         try:
@@ -59,26 +59,32 @@ def flag_and_dump(game):
 
 
 def test_flag_and_dump_from_outside():
-    with playing(*on_sumac("track=1")) as game:
+    with running(*on_sumac("track=1")) as game:
         assert flag_and_dump(game) == LEAKS
 
 
-def test_a_snapshot_has_whole_stacks_and_finds_lost_blocks(tmp_path):
-    with playing(*on_sumac("track=1")) as game:
+@pytest.fixture
+def report(tmp_path):
+    with running(*on_sumac("track=1")) as game:
         play_level(game)
         play_level(game)
         sumac("snapshot", game.pid, tmp_path / "snapshot")
-    report = sumac("report", "--stacks", tmp_path / "snapshot")
+    return sumac("report", "--stacks", tmp_path / "snapshot")
+
+
+def test_a_snapshot_has_whole_stacks(report):
     assert f"leaky.c:{line_of(SOURCE_FILE, 'RAISE')}" in report
-    if EMULATOR:  # qemu refuses the raw clone in which the scan runs
-        return
+
+
+@pytest.mark.skipif(bool(EMULATOR), reason="qemu refuses the raw clone in which the scan runs")
+def test_a_snapshot_tells_which_blocks_are_lost(report):
     assert re.search(rf"lost .* leaky.c:{line_of(SOURCE_FILE, 'SMALL')} ", report)
     # Among 32-bit addresses, some stray number often points into a block this large.
     assert NAME == "i386" or "30.0 MB lost" in report
 
 
 def test_dump_at_exit(tmp_path):
-    with playing(*on_sumac(f"track=1,dump_at_exit={tmp_path}/dump")) as game:
+    with running(*on_sumac(f"track=1,dump_at_exit={tmp_path}/dump")) as game:
         play_level(game)
     assert [leak for leak in leaks_in((tmp_path / "dump").read_text()) if leak in LEAKS] == LEAKS
 
@@ -86,5 +92,5 @@ def test_dump_at_exit(tmp_path):
 @pytest.mark.skipif(bool(EMULATOR), reason="the command cannot start an emulator")
 @pytest.mark.parametrize("launcher", [[], ["sh", "-c", 'exec "$0"']], ids=["direct", "launcher"])
 def test_sumac_run_picks_the_library(launcher):
-    with playing(COMMAND, "run", "--track", "--", *launcher) as game:
+    with running(COMMAND, "run", "--track", "--", *launcher) as game:
         assert flag_and_dump(game) == LEAKS

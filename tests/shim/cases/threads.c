@@ -8,7 +8,7 @@ enum { BATCH = 10000, ROUNDS = 30 }; /* 5 MB at a time, and 150 MB in all */
 enum { MOST_GROWTH_MB = 50 };
 
 static void *batch[BATCH];
-static pthread_barrier_t turn;
+static pthread_barrier_t barrier;
 
 static size_t size_of(int index) {
     return 16 + index % 62 * 16;
@@ -31,21 +31,21 @@ static void check_growth(long base) {
 static void *keep_producing(void *unused) {
     for (int round = 0; round < ROUNDS; round++) {
         produce(NULL);
-        pthread_barrier_wait(&turn);
-        pthread_barrier_wait(&turn);
+        pthread_barrier_wait(&barrier);
+        pthread_barrier_wait(&barrier);
     }
     return unused;
 }
 
 CASE(a_producer_reuses_what_its_consumer_frees) {
     long base = resident_mb();
-    pthread_barrier_init(&turn, NULL, 2);
+    pthread_barrier_init(&barrier, NULL, 2);
     pthread_t producer = start_thread(keep_producing, NULL);
     for (int round = 0; round < ROUNDS; round++) {
-        pthread_barrier_wait(&turn);
+        pthread_barrier_wait(&barrier);
         for (int i = 0; i < BATCH; i++) consume(i);
         check_growth(base);
-        pthread_barrier_wait(&turn);
+        pthread_barrier_wait(&barrier);
     }
     pthread_join(producer, NULL);
 }
@@ -69,7 +69,7 @@ static void make_and_free_some(void) {
     for (int i = 0; i < 200; i++) free(blocks[i]);
 }
 
-/* No destructor of an allocator's can run after this one's last round. */
+/* Allocates in the last round of key destructors, after which the allocator's own cannot run. */
 static void allocate_in_last_round(void *value) {
     uintptr_t round = (uintptr_t)value;
     if (round < PTHREAD_DESTRUCTOR_ITERATIONS) {
@@ -80,17 +80,17 @@ static void allocate_in_last_round(void *value) {
     sem_post(&finished);
 }
 
-static void *live_briefly(void *also_while_running) {
+static void *short_lived_thread(void *also_while_running) {
     if (also_while_running) make_and_free_some();
     pthread_setspecific(key, (void *)1);
     return NULL;
 }
 
-static void run_brief_threads(void *also_while_running) {
+static void run_short_lived_threads(void *also_while_running) {
     long base = resident_mb();
     MUST(sem_init(&finished, 0, 0) == 0 && pthread_key_create(&key, allocate_in_last_round) == 0);
     for (int i = 0; i < 1000; i++) {
-        pthread_t thread = start_thread(live_briefly, also_while_running);
+        pthread_t thread = start_thread(short_lived_thread, also_while_running);
         MUST((i % 2 ? pthread_detach(thread) : pthread_join(thread, NULL)) == 0);
         MUST(sem_wait(&finished) == 0);
         if (i % 50 == 49) check_growth(base);
@@ -98,11 +98,11 @@ static void run_brief_threads(void *also_while_running) {
 }
 
 CASE(threads_that_allocate_while_exiting_leave_nothing) {
-    run_brief_threads(&key);
+    run_short_lived_threads(&key);
 }
 
 CASE(threads_that_first_allocate_while_exiting_leave_nothing) {
-    run_brief_threads(NULL);
+    run_short_lived_threads(NULL);
 }
 
 static void take_every_key(void) {
@@ -143,7 +143,7 @@ CASE(heap_calls_are_not_cancellation_points) {
     exercise_heap();
 }
 
-static void *outlive(void *main_thread) {
+static void *run_after_main_thread(void *main_thread) {
     MUST(pthread_join(*(pthread_t *)main_thread, NULL) == 0);
     for (int i = 0; i < BATCH; i++) consume(i);
     return exercise_as_thread(NULL);
@@ -153,6 +153,6 @@ CASE(the_process_ends_with_its_last_thread) {
     static pthread_t main_thread;
     main_thread = pthread_self();
     produce(NULL);
-    start_thread(outlive, &main_thread);
+    start_thread(run_after_main_thread, &main_thread);
     pthread_exit(NULL);
 }

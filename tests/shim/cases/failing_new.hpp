@@ -8,7 +8,7 @@
 namespace {
 
 enum class Outcome { block, null, bad_alloc, own_error };
-enum { THROWING_FORMS = 4, NEW_FORMS = 8, PATIENCE = 3 };
+enum { THROWING_FORMS = 4, NEW_FORMS = 8, HANDLER_CALLS = 3 };
 
 struct OwnError : std::bad_alloc {};
 int handler_calls;
@@ -51,8 +51,8 @@ void expect_failure(int form, std::new_handler handler, Outcome if_throwing) {
           "form %d had outcome %d", form, static_cast<int>(outcome));
 }
 
-void give_up_in_the_end() {
-    if (++handler_calls == PATIENCE) std::set_new_handler(nullptr);
+void remove_handler_on_last_call() {
+    if (++handler_calls == HANDLER_CALLS) std::set_new_handler(nullptr);
 }
 
 void throw_own_error() {
@@ -63,8 +63,9 @@ void check_failing_new() {
     for (int form = 0; form < NEW_FORMS; form++) {
         expect_failure(form, nullptr, Outcome::bad_alloc);
         expect_failure(form, throw_own_error, Outcome::own_error);
-        expect_failure(form, give_up_in_the_end, Outcome::bad_alloc);
-        CHECK(handler_calls == PATIENCE, "form %d ran the handler %d times", form, handler_calls);
+        expect_failure(form, remove_handler_on_last_call, Outcome::bad_alloc);
+        CHECK(handler_calls == HANDLER_CALLS, "form %d ran the handler %d times", form,
+              handler_calls);
     }
 }
 

@@ -74,7 +74,7 @@ PREPARED_CASE(the_first_call_may_come_from_pthread_atfork, register_many_fork_ha
     fork_repeatedly(2);
 }
 
-/* As a library does whose constructor runs before the allocator's. */
+/* A library whose constructor runs before the allocator's may register such handlers. */
 static void register_allocating_handlers(void) {
     MUST(pthread_atfork(exercise_heap, exercise_heap, exercise_heap) == 0);
 }
@@ -148,7 +148,7 @@ static void close_everything(void) {
     for (int descriptor = 0; descriptor < DESCRIPTORS; descriptor++) close(descriptor);
 }
 
-/* A child does it, so that what is written at its exit is seen too. */
+/* A child reuses the descriptors, so that the parent also sees what is written during exit. */
 CASE(reused_descriptors_get_nothing_of_the_heaps) {
     int file = open("reused", O_RDWR | O_CREAT | O_TRUNC, 0600);
     pid_t child = fork();

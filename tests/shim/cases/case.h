@@ -1,7 +1,7 @@
 /* A case is something that programs do on glibc's malloc, and so must be able to do on Sumac.
  *
  * Cases use only libc's and C++'s names, and each runs in a process of its own: PROGRAM CASE. It
- * passes by exiting with 0. Every case is run on glibc too, which proves that it is a fair one. */
+ * passes by exiting with 0. Every case also runs on glibc, to prove that the case is valid. */
 #pragma once
 
 #include <errno.h>
@@ -40,12 +40,12 @@ struct test_case {
     static void name(void)
 #define CASE(name) PREPARED_CASE(name, NULL)
 
-/* Failing does not use the heap. */
+/* A failed check reports itself without using the heap, which may be damaged. */
 #define CHECK(condition, ...) ((condition) ? (void)0 : fail(__FILE__, __LINE__, __VA_ARGS__))
 #define MUST(condition) CHECK(condition, "not true: %s", #condition)
 __attribute__((noreturn, format(printf, 3, 4))) void fail(const char *file, int line,
                                                           const char *format, ...);
-/* For a case that this machine does not allow. */
+/* Ends a case that this machine does not allow. CI accepts only the skips that it lists. */
 __attribute__((noreturn)) void skip(const char *reason);
 
 /* Fails if the process has another allocator than $CASE_HEAP says: glibc, fast or tracked. */
@@ -69,7 +69,7 @@ void expect_success_of(pid_t child);
 /* Threads that allocate and free each other's blocks until they are stopped. */
 void start_churn(void);
 void stop_churn(void);
-/* Frees the blocks that those threads have left about. */
+/* Frees the blocks that those threads have not freed yet. */
 void free_churned_blocks(void);
 
 /* Loads a plugin that was built beside the program. */

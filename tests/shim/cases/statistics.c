@@ -7,7 +7,7 @@
 enum { LEVEL_BLOCKS = 100000, BLOCK_SIZE = 1000, LEVEL_MB = LEVEL_BLOCKS * BLOCK_SIZE >> 20 };
 
 static void *level[LEVEL_BLOCKS];
-static pthread_barrier_t turn;
+static pthread_barrier_t barrier;
 
 static long in_use_mb(void) {
     struct mallinfo2 info = mallinfo2();
@@ -16,16 +16,16 @@ static long in_use_mb(void) {
 
 static void *load_then_idle(void *unused) {
     for (int i = 0; i < LEVEL_BLOCKS; i++) level[i] = filled(BLOCK_SIZE, 1);
-    pthread_barrier_wait(&turn);
-    pthread_barrier_wait(&turn);
+    pthread_barrier_wait(&barrier);
+    pthread_barrier_wait(&barrier);
     return unused;
 }
 
 CASE(trim_returns_what_an_idle_thread_loaded) {
     long resident = resident_mb(), in_use = in_use_mb();
-    pthread_barrier_init(&turn, NULL, 2);
+    pthread_barrier_init(&barrier, NULL, 2);
     pthread_t loader = start_thread(load_then_idle, NULL);
-    pthread_barrier_wait(&turn);
+    pthread_barrier_wait(&barrier);
     long loaded = in_use_mb() - in_use;
     CHECK(loaded >= LEVEL_MB - 1 && loaded < LEVEL_MB * 3 / 2, "mallinfo2 saw %ld MB", loaded);
 
@@ -34,7 +34,7 @@ CASE(trim_returns_what_an_idle_thread_loaded) {
     CHECK(resident_mb() - resident < 24, "%ld MB is still resident", resident_mb() - resident);
     CHECK(in_use_mb() - in_use < 16, "mallinfo2 still sees %ld MB", in_use_mb() - in_use);
     MUST(holds(level[LEVEL_BLOCKS - 1], BLOCK_SIZE, 1));
-    pthread_barrier_wait(&turn);
+    pthread_barrier_wait(&barrier);
     pthread_join(loader, NULL);
 }
 

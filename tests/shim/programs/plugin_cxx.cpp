@@ -1,4 +1,4 @@
-// A plugin that brings the C++ runtime with it, for plugins.c.
+// A plugin that brings the C++ runtime with it, which the cases in cases/plugins.c load.
 #include "failing_new.hpp"
 
 extern "C" void plugin_fail_to_allocate() {

@@ -4,7 +4,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
-static void trade_blocks(void *plugin) {
+static void exchange_blocks(void *plugin) {
     void *(*make)(size_t) = symbol_of(plugin, "plugin_make");
     void *(*resize)(void *, size_t) = symbol_of(plugin, "plugin_resize");
     void (*release)(void *) = symbol_of(plugin, "plugin_free");
@@ -25,7 +25,7 @@ static void trade_blocks(void *plugin) {
 }
 
 CASE(blocks_cross_to_and_from_a_deepbind_plugin) {
-    trade_blocks(load_plugin("plugin", RTLD_DEEPBIND));
+    exchange_blocks(load_plugin("plugin", RTLD_DEEPBIND));
 }
 
 CASE(blocks_outlive_their_plugins) {
@@ -33,7 +33,7 @@ CASE(blocks_outlive_their_plugins) {
     start_churn();
     for (size_t i = 0; i < COUNT_OF(left); i++) {
         void *plugin = load_plugin("plugin", i % 2 ? RTLD_GLOBAL : RTLD_LOCAL);
-        trade_blocks(plugin);
+        exchange_blocks(plugin);
         left[i] = ((void *(*)(size_t))symbol_of(plugin, "plugin_make"))(100);
         MUST(dlclose(plugin) == 0);
     }
@@ -56,12 +56,13 @@ CASE(blocks_cross_to_and_from_libcs_own_functions) {
     }
 }
 
-/* Such a plugin has a libc, and a heap, of its own. */
+/* Such a plugin has a libc, and a heap, of its own. Here libc is the plugin, since every port has
+ * one. */
 CASE(a_plugin_in_its_own_namespace_allocates) {
-    void *plugin = dlmopen(LM_ID_NEWLM, "libz.so.1", RTLD_NOW);
+    void *plugin = dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_NOW);
     CHECK(plugin, "%s", dlerror());
-    void *(*open_file)(const char *, const char *) = symbol_of(plugin, "gzopen");
-    int (*close_file)(void *) = symbol_of(plugin, "gzclose");
+    void *(*open_file)(const char *, const char *) = symbol_of(plugin, "fopen");
+    int (*close_file)(void *) = symbol_of(plugin, "fclose");
     void *file = open_file("/dev/null", "w");
     exercise_heap();
     MUST(file && close_file(file) == 0 && dlclose(plugin) == 0);
@@ -78,7 +79,7 @@ CASE(threads_allocate_while_the_list_of_modules_is_locked) {
     MUST(dl_iterate_phdr(allocate_on_two_threads, NULL) == 1);
 }
 
-/* This program has no C++ runtime until then. */
+/* This program has no C++ runtime until it loads the plugin. */
 CASE(new_fails_properly_in_a_plugin) {
     ((void (*)(void))symbol_of(load_plugin("plugin-cxx", RTLD_LOCAL), "plugin_fail_to_allocate"))();
 }

@@ -28,12 +28,15 @@ size_t os_page(void) {
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
+/* statm would be shorter, but under an emulator it counts in the host's OS pages. */
 long resident_mb(void) {
-    char text[128] = "";
-    int file = open("/proc/self/statm", O_RDONLY);
+    char text[4096] = "";
+    int file = open("/proc/self/status", O_RDONLY);
     MUST(file >= 0 && read(file, text, sizeof text - 1) > 0);
     close(file);
-    return (long)(strtoul(strchr(text, ' '), NULL, 10) * os_page() / MB);
+    const char *line = strstr(text, "VmRSS:");
+    MUST(line);
+    return strtol(line + strlen("VmRSS:"), NULL, 10) / 1024;
 }
 
 void *filled(size_t size, int value) {

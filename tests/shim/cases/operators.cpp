@@ -102,7 +102,7 @@ CASE(a_wrong_size_given_to_delete_does_no_harm) {
     }
 }
 
-// Undefined too, and as common.
+// This is undefined too, and just as common in shipped games.
 CASE(blocks_freed_by_the_wrong_family_do_no_harm) {
     for (size_t size : {16, 400, 100000}) {
         void *volatile blocks[] = {operator new(size), operator new[](size), malloc(size)};

@@ -19,7 +19,7 @@ static void prepare(int argc, char **argv) {
 }
 __attribute__((used, section(".preinit_array"))) static void (*preinit)(int, char **) = prepare;
 
-/* Looked up, so that nothing but malloc gives the linker a reason to keep Sumac. */
+/* These are found with dlsym, so that only malloc gives the linker a reason to keep Sumac. */
 #define SUMAC(name) ((__typeof__(name) *)dlsym(RTLD_DEFAULT, #name))
 
 static const char *heap_in_use(void) {

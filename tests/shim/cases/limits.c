@@ -9,7 +9,7 @@ static void set_limit(int resource, rlim_t most) {
     MUST(setrlimit(resource, &(struct rlimit){most, most}) == 0);
 }
 
-/* Blocks are noted outside the heap, so that they need not be touched. */
+/* The pointers are kept outside the heap, so that the blocks need not be touched. */
 static void *blocks[200000];
 
 static size_t fill_heap(size_t size) {
@@ -150,8 +150,15 @@ static void expect_zeros_after_trim(size_t size) {
     free_blocks(3);
 }
 
+/* Asks without using the heap, so that a fault of the heap's cannot cause a skip. */
+static bool may_lock(size_t size) {
+    void *range = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+    return range != MAP_FAILED && munmap(range, size) == 0;
+}
+
 CASE(all_memory_can_be_locked) {
-    if (mlockall(MCL_CURRENT | MCL_FUTURE) != 0 || getuid() != 0) skip("locking needs root");
+    if (!may_lock(1024 * MB)) skip("this user may not lock that much memory");
+    MUST(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
     CHECK(resident_mb() < 100, "locking made %ld MB resident", resident_mb());
     for (size_t size = 1000; size < 20 * MB; size *= 10) {
         void *dirty = filled(size, 'l'), *neighbour = filled(size, 'n');
@@ -163,7 +170,7 @@ CASE(all_memory_can_be_locked) {
 
 CASE(a_block_can_be_freed_while_locked) {
     void *block = filled(2 * MB, 'l');
-    if (mlock((char *)block + MB, 16 * KB) != 0) skip("no memory may be locked");
+    MUST(mlock((char *)block + MB, 16 * KB) == 0);
     free(block);
     expect_zeros_after_trim(2 * MB);
 }
