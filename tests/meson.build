@@ -23,6 +23,7 @@ if get_option('shims') and command_found
 endif
 subdir('package')
 subdir('ports')
+subdir('tools')
 subdir('faults')
 subdir('soak')
 subdir('interleaving')

@@ -1,18 +1,13 @@
 # shellcheck shell=bash
 # The builds that tools/sanitize and tools/fuzz share. Sourced at the top of the tree.
 
+# shellcheck source=common.sh
+source tools/common.sh
+
 export ASAN_OPTIONS=allocator_may_return_null=1
 export UBSAN_OPTIONS=print_stacktrace=1
 export TSAN_OPTIONS=halt_on_error=1:abort_on_error=1
 unset SUMAC_OPTIONS
-
-# Shows a command's output only if it fails.
-quietly() {
-    local output
-    output=$("$@" 2>&1) && return
-    echo "$output" >&2
-    return 1
-}
 
 # Sets up build-address (ASan, UBSan and the fuzzers' coverage) or build-thread (TSan). There are no
 # shims, because a sanitizer has a malloc of its own.

@@ -31,8 +31,8 @@ def pkg_config(install, *words):
 
 @pytest.mark.parametrize("compiler", ["cc", I386_COMPILER])
 def test_flag_play_and_dump_finds_the_leak(install, tmp_path, compiler):
-    if compiler == I386_COMPILER and not (install.prefix / "lib32").exists():
-        pytest.skip("this install has no 32-bit library")
+    if compiler == I386_COMPILER and "SUMAC_TEST_LIB32" not in os.environ:
+        pytest.skip("it needs the 32-bit library, so tests/package/full runs it")
     install.run(compiler, "-g", CONSUMER / "leaky.c", "-o", tmp_path / "game")
     with subprocess.Popen([install.command, "run", "--track", "--", tmp_path / "game"], text=True,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=install.env) as game:
