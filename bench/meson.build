@@ -22,6 +22,5 @@ endif
 alias_target('bench-programs', bench_programs, libsumac)
 
 if get_option('engine')
-  subdir('router')
-  subdir('lifetime')
+  subdir('engine')
 endif

@@ -3,7 +3,7 @@
 static const sumac_gc_class *actor_class, *hunter_class, *world_class;
 
 static const struct sumac_gc_field hunter_fields[] = {
-    SUMAC_GC_REF(struct hunter, quarry),
+    SUMAC_GC_REF(struct hunter, target),
     SUMAC_GC_END,
 };
 

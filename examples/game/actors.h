@@ -11,14 +11,14 @@ enum { FINE = 16, CELL = TILE * FINE }; /* positions are in sixteenths of a pixe
 struct actor {
     enum role role;
     SDL_Point at;
-    sumac_asset sprite; /* taken */
+    sumac_asset sprite; /* retained until the actor is destroyed */
     int health, timer;
 };
 
 /* Enemies and sparks. */
 struct hunter {
     struct actor actor;
-    struct actor *quarry;
+    struct actor *target;
     SDL_Point heading;
 };
 

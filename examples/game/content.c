@@ -1,6 +1,6 @@
 #include "content.h"
 
-#include "canvas.h"
+#include "platform/canvas.h"
 
 #include <errno.h>
 #include <limits.h>

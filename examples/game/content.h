@@ -2,7 +2,7 @@
  * level are scenes, whose dependencies are their sprites. */
 #pragma once
 
-#include "base.h"
+#include "platform/base.h"
 
 #include <sumac/assets.h>
 

@@ -1,7 +1,7 @@
 #include "effects.h"
 
-#include "canvas.h"
 #include "label.h"
+#include "platform/canvas.h"
 
 enum { BANNER_FRAMES = 90, SCORE_FRAMES = 40, BURST_FRAMES = 16 };
 
@@ -51,7 +51,7 @@ void show_burst(SDL_Point at, Uint32 colour) {
     add_effect(at, BURST_FRAMES)->colour = colour;
 }
 
-/* A score that is still on the screen is taken into the new one. */
+/* A score that is still on the screen is added to the new one. */
 void show_score(SDL_Point at, int points) {
     struct effect *last = SUMAC_REF_OBJECT(sumac_weak_lock(last_score), struct effect, ref);
     if (last) {

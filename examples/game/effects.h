@@ -1,7 +1,7 @@
 /* What floats over the world: a banner, scores and bursts of sparks. All are counted references. */
 #pragma once
 
-#include "base.h"
+#include "platform/base.h"
 
 /* Plants the leak that docs/game.md hunts. */
 extern bool effects_leak;

@@ -1,7 +1,7 @@
 #include "game.h"
 
+#include "debug_ui.h"
 #include "effects.h"
-#include "hunt.h"
 #include "rules.h"
 #include "view.h"
 
@@ -84,7 +84,7 @@ static void step_level(unsigned keys) {
 bool game_frame(unsigned keys) {
     unsigned pressed = keys & ~game.keys_before;
     game.keys_before = keys;
-    hunt_keys(pressed, game.world, game.options.dump_path);
+    debug_ui_keys(pressed, game.world, game.options.dump_path);
     if (keys & KEY_QUIT || (!game.world && !step_menu(pressed))) return false;
     if (game.world && pressed & KEY_ESCAPE) enter_menu();
     if (game.world) step_level(keys);
@@ -93,7 +93,7 @@ bool game_frame(unsigned keys) {
         view_world(game.world);
     else
         view_menu(game.menu, game.choice, game.best_score);
-    hunt_draw();
+    debug_ui_draw();
 
     if (++game.frame % COLLECTION_FRAMES == 0) sumac_gc_request();
     sumac_end_frame(HOUSEKEEPING_NS);

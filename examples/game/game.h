@@ -1,7 +1,7 @@
 /* The flow between the menu and the levels. */
 #pragma once
 
-#include "base.h"
+#include "platform/base.h"
 
 struct game_options {
     const char *data, *dump_path;

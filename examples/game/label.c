@@ -1,6 +1,6 @@
 #include "label.h"
 
-#include "canvas.h"
+#include "platform/canvas.h"
 
 static void destroy_label(sumac_ref *ref) {
     struct label *label = SUMAC_REF_OBJECT(ref, struct label, ref);

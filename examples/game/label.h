@@ -1,7 +1,7 @@
 /* Text drawn once into a texture. Labels are counted references. */
 #pragma once
 
-#include "base.h"
+#include "platform/base.h"
 
 #include <sumac/ref.h>
 

@@ -1,10 +1,10 @@
 /* Ember: a small game that uses Sumac's frame memory, references, assets and collector.
  * docs/game.md walks through hunting a leak in it. */
-#include "canvas.h"
 #include "effects.h"
 #include "game.h"
-#include "platform.h"
-#include "replay.h"
+#include "platform/canvas.h"
+#include "platform/replay.h"
+#include "platform/window.h"
 
 #include <getopt.h>
 
@@ -51,7 +51,7 @@ static bool parse_options(int argc, char **argv) {
 }
 
 static unsigned next_keys(void) {
-    unsigned keys = options.headless ? 0 : platform_keys();
+    unsigned keys = options.headless ? 0 : window_keys();
     if (options.replay) keys = (keys & KEY_QUIT) | replay_keys();
     if (options.autoplay) keys = (keys & (KEY_QUIT | KEY_OVERLAY)) | game_autoplay_keys();
     recording_add(keys);
@@ -61,14 +61,14 @@ static unsigned next_keys(void) {
 static bool play(void) {
     if (options.record && !recording_open(options.record)) return false;
     while (game_frame(next_keys()))
-        if (!options.headless) platform_show(canvas);
+        if (!options.headless) window_show(canvas);
     bool is_saved = !options.screenshot || !SDL_SaveBMP(canvas, options.screenshot);
     if (!is_saved) fprintf(stderr, "ember: no screenshot: %s\n", SDL_GetError());
     return recording_close() && is_saved;
 }
 
 int main(int argc, char **argv) {
-    static char output_buffer[BUFSIZ]; /* or the first message would allocate one */
+    static char output_buffer[BUFSIZ]; /* otherwise the first message would allocate one */
     setvbuf(stdout, output_buffer, _IOLBF, sizeof output_buffer);
     if (!parse_options(argc, argv) || options.help) {
         fputs(usage, options.help ? stdout : stderr);
@@ -77,9 +77,9 @@ int main(int argc, char **argv) {
     if (options.replay && !replay_open(options.replay)) return 1;
 
     canvas_open();
-    bool went_well = game_open(&options.game) && (options.headless || platform_open()) && play();
+    bool went_well = game_open(&options.game) && (options.headless || window_open()) && play();
     game_close();
     canvas_close();
-    platform_close();
+    window_close();
     return went_well ? 0 : 1;
 }

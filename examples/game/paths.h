@@ -1,4 +1,4 @@
-/* Ways through a level, worked out afresh each frame in frame memory. */
+/* Path-finding. The distances are worked out afresh each frame, in frame memory. */
 #pragma once
 
 #include "actors.h"
@@ -7,7 +7,7 @@ struct paths {
     Uint16 steps[ROWS][COLUMNS]; /* to the nearest goal */
 };
 
-/* Ways to the nearest actor that has this role. They last until the frame ends. */
+/* Distances to the nearest actor that has this role. They last until the frame ends. */
 const struct paths *paths_to(const struct world *world, enum role role);
 
 /* The middle of the next cell on the way. */

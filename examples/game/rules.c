@@ -66,7 +66,7 @@ static void reward(struct world *world, struct actor *actor, int points) {
 
 static void fire(struct world *world, SDL_Point step) {
     struct hunter *spark = (struct hunter *)world_spawn(world, SPARK, world->hero->at);
-    spark->quarry = sumac_gc_weak_get(world->aim);
+    spark->target = sumac_gc_weak_get(world->aim);
     spark->heading = step.x || step.y ? towards((SDL_Point){0, 0},
                                                 (SDL_Point){9 * step.x, 9 * step.y}, SPARK_SPEED)
                                       : (SDL_Point){SPARK_SPEED, 0};
@@ -87,7 +87,7 @@ static void step_hero(struct world *world, unsigned keys) {
 }
 
 static void step_enemy(struct world *world, struct hunter *enemy, const struct paths *to_hero) {
-    struct actor *self = &enemy->actor, *hero = enemy->quarry = world->hero;
+    struct actor *self = &enemy->actor, *hero = enemy->target = world->hero;
     bool is_close = distance(self->at, hero->at) < CELL;
     SDL_Point goal = is_close ? hero->at : paths_next(to_hero, self->at);
     walk(world->level, self, towards(self->at, goal, world->level->enemy_speed));
@@ -97,11 +97,11 @@ static void step_enemy(struct world *world, struct hunter *enemy, const struct p
     show_burst(in_pixels(hero->at), RED);
 }
 
-/* A quarry that has died is invalid at once, and NULL after the next collection. */
+/* A target that was destroyed is invalid at once, and NULL after the next collection. */
 static void step_spark(struct world *world, struct hunter *spark) {
     struct actor *self = &spark->actor;
-    if (sumac_gc_is_valid(spark->quarry))
-        spark->heading = towards(self->at, spark->quarry->at, SPARK_SPEED);
+    if (sumac_gc_is_valid(spark->target))
+        spark->heading = towards(self->at, spark->target->at, SPARK_SPEED);
     self->at = (SDL_Point){self->at.x + spark->heading.x, self->at.y + spark->heading.y};
     struct actor *hit = nearest_foe(world, self->at, TOUCH);
     if (hit && !--hit->health)
@@ -137,7 +137,7 @@ enum outcome rules_step(struct world *world, unsigned keys) {
 
 unsigned rules_suggest_keys(const struct world *world) {
     SDL_Point at = world->hero->at;
-    sumac_begin_internal(); /* a replay of these keys will not allocate this */
+    sumac_begin_internal(); /* a replay skips this call, so it must take no allocation number */
     SDL_Point goal = paths_next(paths_to(world, world->embers_left ? EMBER : DOOR), at);
     sumac_end_internal();
     unsigned keys = sumac_gc_weak_get(world->aim) ? KEY_FIRE : 0;

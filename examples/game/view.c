@@ -1,7 +1,7 @@
 #include "view.h"
 
-#include "canvas.h"
 #include "effects.h"
+#include "platform/canvas.h"
 
 #include <sumac/scratch.h>
 

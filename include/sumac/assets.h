@@ -31,7 +31,7 @@ enum sumac_asset_status {
  * order that repeats from run to run. NULL if memory is exhausted. */
 SUMAC_API sumac_assets *sumac_assets_create(unsigned reader_threads);
 
-/* Releases everything, waits for reads under way, and calls the completions still owed. */
+/* Releases everything, waits for the reads under way, and calls the pending completions. */
 SUMAC_API void sumac_assets_destroy(sumac_assets *cache);
 
 /* Finishes asynchronous loads, calls their completions and frees the assets that nothing uses.
@@ -82,8 +82,8 @@ SUMAC_API sumac_asset sumac_load_dependency(const sumac_load *load, size_t index
 
 /* Taking and releasing. A NULL bundle is the one named "", which every cache starts with. */
 
-/* Both take the asset once, so release the handle, even if the load failed. Requests for one key
- * share one asset; after a failure, the next request tries again. */
+/* Loading takes the asset, which adds one to its use count, so release the handle even if the load
+ * failed. Requests for one key share one asset. After a failure, the next request tries again. */
 SUMAC_API sumac_asset sumac_asset_load(sumac_assets *cache, const char *bundle, const char *key);
 
 /* `done`, which may be NULL, is called once, in an update, when the asset is ready, has failed or
@@ -133,7 +133,7 @@ SUMAC_API bool sumac_bundle_add(sumac_assets *cache, const char *bundle, const c
 /* Later requests fail. The bundle's assets stay, and are shared again if it is added again. */
 SUMAC_API void sumac_bundle_remove(sumac_assets *cache, const char *bundle);
 
-/* As for the whole cache. They work on a removed bundle too. */
+/* These do for one bundle, even a removed one, what sumac_assets_release_* do for the cache. */
 SUMAC_API size_t sumac_bundle_release_all(sumac_assets *cache, const char *bundle);
 SUMAC_API size_t sumac_bundle_release_unused(sumac_assets *cache, const char *bundle);
 

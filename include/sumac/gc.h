@@ -141,20 +141,22 @@ SUMAC_API void sumac_gc_remove_holder(sumac_gc_holder *holder);
 
 #define SUMAC_GC_UNLIMITED UINT64_MAX
 
-/* Get it, change it and set it. Later releases add fields only at the end. */
+/* Get the configuration, change it and set it. Each comment ends with the default. Either time may
+ * be SUMAC_GC_UNLIMITED. Later releases add fields only at the end. */
 struct sumac_gc_config {
-    uint64_t interval_ns;     /* between the frame call's collections; 60 s. Or unlimited. */
-    uint64_t sweep_budget_ns; /* for destruction in each frame; 2 ms. Or unlimited. */
+    uint64_t interval_ns;     /* between the collections of sumac_end_frame; 60 s */
+    uint64_t sweep_budget_ns; /* for destruction in each frame; 2 ms */
     uint32_t mark_threads;    /* the collector's own included; one for each core, up to 8 */
-    uint16_t keep_flags;      /* all sixteen */
-    bool free_in_background;  /* off */
+    uint16_t keep_flags;      /* the flags that make an object a root; all sixteen */
+    bool free_in_background;  /* whether another thread frees dead objects; false */
 };
 
 /* Pass sizeof *config. Setting fails, with a message, if a value is wrong. */
 SUMAC_API void sumac_gc_get_config(struct sumac_gc_config *config, size_t size);
 SUMAC_API bool sumac_gc_set_config(const struct sumac_gc_config *config, size_t size);
 
-/* Has the next sumac_end_frame collect. Any thread may call it, a low-memory callback too. */
+/* Makes the next sumac_end_frame collect. Any thread may call it, and so may a low-memory
+ * callback. */
 SUMAC_API void sumac_gc_request(void);
 
 /* Marks now, and returns how many objects died. Destruction is left to the following frames. */
@@ -168,8 +170,8 @@ SUMAC_API bool sumac_gc_sweep(uint64_t budget_ns);
  * stops the threads and restores the configuration. Any thread may then start to use it anew. */
 SUMAC_API void sumac_gc_shutdown(void);
 
-/* Between these, which nest, no collection runs. The frame call puts one off for up to 10 frames,
- * and then waits. What the thread made must be reachable from a root before it leaves. */
+/* No collection runs between these calls, which nest. sumac_end_frame delays one for up to 10
+ * frames, and then waits. What the thread made must be reachable from a root before it leaves. */
 SUMAC_API void sumac_gc_enter(void);
 SUMAC_API void sumac_gc_leave(void);
 

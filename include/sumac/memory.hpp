@@ -205,8 +205,8 @@ inline std::pmr::memory_resource *frame_resource() noexcept {
     SUMAC_DETAIL_CLASS(slot, std::has_virtual_destructor_v<Class>,                                 \
                        "SUMAC_VIRTUAL_CLASS_ALLOCATOR needs a virtual destructor")
 
-/* For a class that lives only in memory that someone else owns: plain new does not compile. Delete
- * has to, since a virtual destructor needs it, but it aborts. */
+/* For a class that lives only in memory that something else owns. Plain new does not compile.
+ * Delete must compile, because a virtual destructor needs it, but it aborts. */
 #define SUMAC_PLACEMENT_ONLY(Class)                                                                \
     SUMAC_DETAIL_PLACEMENT_ONLY(Class, new, delete)                                                \
     SUMAC_DETAIL_PLACEMENT_ONLY(Class, new[], delete[])                                            \

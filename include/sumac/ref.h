@@ -92,7 +92,7 @@ __attribute__((always_inline)) static inline void sumac_retain(sumac_ref *ref) {
     }
 }
 
-/* Each release pairs with the last, so the destructor sees what every owner wrote. */
+/* Each decrement pairs with the last one, so the destructor sees what every owner wrote. */
 __attribute__((always_inline)) static inline void sumac_release(sumac_ref *ref) {
     if (!ref) return;
     if (__builtin_expect(__atomic_load_n(&sumac_refs_are_checked, __ATOMIC_RELAXED), 0)) {

@@ -53,7 +53,7 @@ static inline size_t sumac_cursor_step(size_t size) {
     return (size + (SUMAC_BLOCK_ALIGNMENT - 1)) & ~(size_t)(SUMAC_BLOCK_ALIGNMENT - 1);
 }
 
-/* The room is whole steps, so one comparison also turns away a size of 0 or one that overflows. */
+/* The room is a multiple of the step, so one comparison also rejects 0 and sizes that overflow. */
 static inline bool sumac_cursor_bump(struct sumac_cursor *cursor, size_t size, void **block) {
     uintptr_t top = cursor->top;
     if (__builtin_expect(size - 1 >= cursor->limit - top, 0)) return false;
@@ -69,7 +69,7 @@ static inline bool sumac_cursor_pop(struct sumac_cursor *cursor, void *block, si
     return true;
 }
 
-/* This one compares addresses, so that a cursor closed under its thread's feet stays closed. */
+/* This compares addresses, so that a cursor which another thread closes meanwhile stays closed. */
 static inline bool sumac_frame_cursor_bump(size_t size, void **block) {
     struct sumac_cursor *cursor = sumac_frame_cursor;
     uintptr_t top = __atomic_load_n(&cursor->top, __ATOMIC_RELAXED);

@@ -1,7 +1,13 @@
-# Each half adds its files to engine_sources.
-engine_sources = []
-subdir('memory')
-subdir('lifetime')
+engine_sources = files('assets/bundle.c', 'assets/cache.c', 'assets/graph.c', 'assets/index.c',
+  'assets/load.c', 'assets/query.c', 'assets/readers.c', 'assets/request.c', 'assets/take.c',
+  'assets/unused.c', 'assets/update.c', 'common/frame_stages.c', 'common/mode.c', 'common/report.c',
+  'common/worker.c', 'gc/background_free.c', 'gc/chain.c', 'gc/collector.c', 'gc/core/access.c',
+  'gc/core/class.c', 'gc/core/roots.c', 'gc/core/table.c', 'gc/mark.c', 'gc/mark_workers.c',
+  'gc/marker.c', 'gc/object.c', 'gc/sweep.c', 'memory/allocator.c', 'memory/backend/bump_arena.c',
+  'memory/backend/checks.c', 'memory/backend/chunk.c', 'memory/backend/frame_pool.c',
+  'memory/backend/heap.c', 'memory/backend/stack_log.c', 'memory/frame.c', 'memory/solver.c',
+  'memory/stack.c', 'memory/system.c', 'memory/temp.c', 'memory/thread.c', 'ref/history.c',
+  'ref/pool.c', 'ref/ref.c')
 
 # src/ is not on the include path: the engine knows libsumac only by its public headers.
 # -fexceptions: the game's callbacks may throw, or be cancelled, through these frames.

@@ -1,8 +1,10 @@
-/* The calls that work over any allocator: blocks, buffers and the two helpers. */
+/* The calls that work over any allocator: blocks, aligned blocks, buffers and malloc-like
+ * blocks. */
 #define SUMAC_DETAIL_INLINE /* this file has the exported copies */
-#include "sizes.h"
+#include "../common/base.h"
 
 #include <string.h>
+#include <sumac/allocator.h>
 
 /* An optional operation, or NULL if the allocator lacks it or was compiled before it existed. */
 #define OPTIONAL_OP(allocator, name)                                                               \
@@ -10,7 +12,7 @@
          ? (allocator)->ops->name                                                                  \
          : NULL)
 
-/* Both helpers keep one word just before the block that they return. */
+/* The word before an aligned block holds its offset, and before a malloc-like block its size. */
 static size_t *word_before(const void *block) {
     return (size_t *)block - 1;
 }
@@ -46,7 +48,7 @@ sumac_buffer sumac_buffer_alloc(sumac_allocator *allocator, size_t size) {
     return as_buffer(allocator, allocator->ops->alloc(allocator, size), size);
 }
 
-/* The block, at its old place or a new one, or NULL with nothing changed. */
+/* Returns the block's new address, or NULL with nothing changed. */
 static void *resize_or_move(sumac_allocator *allocator, void *block, size_t size, size_t new_size) {
     if (new_size > LARGEST_SIZE) return NULL;
     if (!block) return allocator->ops->alloc(allocator, new_size);

@@ -1,17 +1,16 @@
 #include "solver.h"
 
-#include "checks.h"
-#include "chunk.h"
-#include "system.h"
+#include "backend/chunk.h"
 
 #include <pthread.h>
 
-/* Blocks are large, so this wastes little; it keeps searches short, and threads' blocks apart. */
+/* A large granule keeps searches short, and threads' blocks on separate cache lines. It wastes
+ * little, because solver blocks are large. */
 enum { GRANULE = 256 };
 
 static struct {
     pthread_mutex_t lock;
-    struct chunk *chunks; /* all that is free in them is holes */
+    struct chunk *chunks; /* their free memory is all recorded as holes */
     size_t in_use;
     size_t peak;
 } solver = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -24,17 +23,17 @@ void solver_unlock(void) {
     pthread_mutex_unlock(&solver.lock);
 }
 
-static bool take_at(struct chunk *chunk, size_t offset, size_t size) {
-    if (!chunk_take_hole(chunk, offset, size)) return false;
+static bool alloc_at(struct chunk *chunk, size_t offset, size_t size) {
+    if (!chunk_fill_hole(chunk, offset, size)) return false;
     solver.in_use += size;
     solver.peak = larger(solver.peak, solver.in_use);
     return true;
 }
 
-static void *take(size_t size) {
+static void *alloc_locked(size_t size) {
     for (struct chunk *chunk = solver.chunks; chunk; chunk = chunk->next) {
         size_t offset = chunk_find_hole(chunk, 0, size);
-        if (offset != NO_HOLE && take_at(chunk, offset, size)) return chunk->base + offset;
+        if (offset != NO_HOLE && alloc_at(chunk, offset, size)) return chunk->base + offset;
     }
     return NULL;
 }
@@ -48,39 +47,42 @@ static void add(struct chunk *chunk) {
 static void *unchecked_alloc(size_t size) {
     size = round_up(size, GRANULE);
     solver_lock();
-    bool is_scattered = !solver.in_use && solver.chunks && solver.chunks->next;
-    void *block = is_scattered ? NULL : take(size);
+    /* If an earlier step needed several chunks, they are replaced by one while they are empty. */
+    bool is_fragmented = !solver.in_use && solver.chunks && solver.chunks->next;
+    void *block = is_fragmented ? NULL : alloc_locked(size);
     size_t so_far = chunk_list_size(solver.chunks);
     solver_unlock();
     if (block) return block;
 
     solver_collect();
-    size_t wanted = is_scattered ? so_far : chunk_next_size(system_config.solver_size, so_far);
+    size_t wanted = is_fragmented ? so_far : chunk_next_size(first_sizes.solver, so_far);
     struct chunk *chunk = chunk_create(size, wanted, GRANULE);
     solver_lock();
     if (chunk) add(chunk);
-    block = take(size);
+    block = alloc_locked(size);
     solver_unlock();
     return block;
 }
 
-static bool unchecked_holds(const void *block, size_t size) {
+static bool unchecked_holds(struct scratch_kind *self, const void *block, size_t size) {
+    (void)self;
     solver_lock();
     const struct chunk *chunk = *chunk_find(&solver.chunks, block);
-    bool holds =
-        chunk && chunk_is_solid(chunk, (const char *)block - chunk->base, round_up(size, GRANULE));
+    bool holds = chunk && chunk_is_allocated(chunk, (const char *)block - chunk->base,
+                                             round_up(size, GRANULE));
     solver_unlock();
     return holds;
 }
 
 static bool resize_in(struct chunk *chunk, size_t offset, size_t size, size_t new_size) {
-    if (new_size > size) return take_at(chunk, offset + size, new_size - size);
+    if (new_size > size) return alloc_at(chunk, offset + size, new_size - size);
     if (!chunk_add_hole(chunk, offset + new_size, size - new_size)) return false;
     solver.in_use -= size - new_size;
     return true;
 }
 
-static bool unchecked_resize(void *block, size_t size, size_t new_size) {
+static bool unchecked_resize(struct scratch_kind *self, void *block, size_t size, size_t new_size) {
+    (void)self;
     solver_lock();
     struct chunk *chunk = *chunk_find(&solver.chunks, block);
     bool resized = chunk && resize_in(chunk, (char *)block - chunk->base, round_up(size, GRANULE),
@@ -89,16 +91,16 @@ static bool unchecked_resize(void *block, size_t size, size_t new_size) {
     return resized;
 }
 
-static bool unchecked_free(void *block, size_t size) {
-    return unchecked_resize(block, size, 0);
+static bool unchecked_free(struct scratch_kind *self, void *block, size_t size) {
+    return unchecked_resize(self, block, size, 0);
 }
 
-static const struct scratch_kind solver_kind = {"solver", false, unchecked_holds, unchecked_free,
-                                                unchecked_resize};
+static struct scratch_kind solver_kind = {"solver", false, unchecked_holds, unchecked_free,
+                                          unchecked_resize};
 
 bool solver_reserve(void) {
     solver_collect();
-    struct chunk *chunk = chunk_create(system_config.solver_size, 0, GRANULE);
+    struct chunk *chunk = chunk_create(first_sizes.solver, 0, GRANULE);
     if (!chunk) return false;
     solver_lock();
     add(chunk);
@@ -124,17 +126,16 @@ void solver_collect(void) {
 
 static void *solver_alloc(sumac_allocator *self, size_t size) {
     (void)self;
-    system_start();
     void *block = unchecked_alloc(size);
-    return checks_on() ? checks_born(block, size, SUMAC_CALLER) : block;
+    return mode_is_checking() ? checks_on_alloc(block, size, SUMAC_CALLER) : block;
 }
 
 static void solver_free(sumac_allocator *self, void *block, size_t size) {
     (void)self;
-    if (checks_on())
+    if (mode_is_checking())
         checks_free(&solver_kind, block, size, SUMAC_CALLER);
-    else if (!unchecked_free(block, size))
-        checks_report_stray(&solver_kind, block, SUMAC_CALLER);
+    else if (!unchecked_free(&solver_kind, block, size))
+        checks_report_invalid(&solver_kind, block, SUMAC_CALLER);
 }
 
 static size_t solver_capacity(sumac_allocator *self, void *block, size_t size) {
@@ -144,13 +145,12 @@ static size_t solver_capacity(sumac_allocator *self, void *block, size_t size) {
 
 static bool solver_resize(sumac_allocator *self, void *block, size_t size, size_t new_size) {
     (void)self;
-    if (checks_on()) return checks_resize(&solver_kind, block, size, new_size, SUMAC_CALLER);
-    return unchecked_resize(block, size, new_size);
+    if (mode_is_checking()) return checks_resize(&solver_kind, block, size, new_size, SUMAC_CALLER);
+    return unchecked_resize(&solver_kind, block, size, new_size);
 }
 
 static void solver_stats(sumac_allocator *self, struct sumac_allocator_stats *stats) {
     (void)self;
-    system_start();
     solver_lock();
     *stats = (struct sumac_allocator_stats){chunk_list_size(solver.chunks), solver.in_use,
                                             solver.peak, 0};

@@ -1,15 +1,15 @@
-/* Solver memory: first fit in chunks that all threads share, under one lock that is taken last.
- * It is kept between steps. If a step needed several chunks, the next gets one as large as all. */
+/* The solver slot: first fit in chunks that all threads share, and that are kept between steps. One
+ * lock guards them, and no other is taken under it. */
 #pragma once
 
-#include <sumac/allocator.h>
+#include "backend/checks.h"
 
-extern __attribute__((visibility("hidden"))) sumac_allocator solver_allocator;
+extern INTERNAL sumac_allocator solver_allocator;
 
-/* Makes sure of a first chunk, and gives back those that hold no block. */
+/* Collecting frees the chunks that hold no block. Reserving then adds one of the first size. */
 bool solver_reserve(void);
 void solver_collect(void);
 
-/* Around a fork. */
+/* These are held around a fork. */
 void solver_lock(void);
 void solver_unlock(void);

@@ -1,23 +1,12 @@
-/* The stack slot. Normally it is a pile whose cursor the game's inlined code moves. While checking,
- * or when the game has replaced it, the cursor is closed and a ledger lists the blocks, which gives
- * order checks and marks over any allocator. Only its own thread touches either. */
+/* The stack slot. Normally it is the thread's arena, whose cursor the game's inlined code moves.
+ * While checking, or when the game has replaced the slot, that cursor is closed and every call goes
+ * through the stack log. Only the thread itself touches its stack, so there is no lock. */
 #pragma once
 
-#include <sumac/scratch.h>
+#include "thread.h"
 
-struct thread;
+extern INTERNAL sumac_allocator stack_allocator;
 
-struct ledger {
-    struct ledger_entry *entries; /* oldest first */
-    size_t count;
-    size_t capacity;
-};
-
-extern __attribute__((visibility("hidden"))) sumac_allocator stack_allocator;
-
-/* Sends the calling thread's stack to a replacement, or to its pile if that is NULL. Returns false
- * if the stack is not empty. */
+/* Sends the calling thread's stack calls to a replacement, or to its arena if that is NULL. Returns
+ * false if the stack is not empty. */
 bool stack_route(struct thread *thread, sumac_allocator *replacement);
-
-/* Gives back all of the calling thread's stack, live blocks included. */
-void stack_destroy(struct thread *thread);

@@ -1,14 +1,10 @@
 #include "thread.h"
 
-#include "checks.h"
-#include "cursor.h"
-#include "heap.h"
-#include "system.h"
-#include "temp.h"
+#include "backend/cursor.h"
+#include "backend/heap.h"
 
+#include <inttypes.h>
 #include <pthread.h>
-#include <sumac/extend.h>
-#include <sumac/heap.h>
 
 /* A cache line on each side keeps other threads' writes away from the cursors. */
 struct padded_thread {
@@ -17,25 +13,59 @@ struct padded_thread {
     char after[CACHE_LINE];
 };
 
-const struct thread thread_unborn = {.frame_cursor = CURSOR_CLOSED, .temp_cursor = CURSOR_CLOSED};
-__thread struct sumac_cursor *sumac_frame_cursor = (struct sumac_cursor *)&thread_unborn;
+const struct thread thread_empty = {
+    .frame_cursor = CURSOR_CLOSED,
+    .stack.kind = {.name = "stack", .per_thread = true},
+    .temp.kind = {.name = "temp", .per_thread = true},
+    .temp_cursor = CURSOR_CLOSED,
+};
+__thread struct sumac_cursor sumac_stack_cursor = CURSOR_CLOSED;
+__thread struct sumac_cursor *sumac_frame_cursor = (struct sumac_cursor *)&thread_empty;
 
 static pthread_key_t exit_key;
 static bool has_exit_key; /* without one, only sumac_thread_quit cleans up */
 
+struct report_context {
+    const char *when;
+    const void *caller;
+};
+
+static bool report_if_temp(const struct sumac_block *block, void *context) {
+    const struct report_context *report = context;
+    if (block->flags & SUMAC_BLOCK_REGISTERED &&
+        arena_holds(&thread_if_any()->temp, block->address, 1))
+        CHECKS_REPORT(report->caller, block->site, SUMAC_NO_SITE,
+                      "temp block %p of %" PRIu64 " bytes is still alive %s; free it within its "
+                      "scope, or use the heap slot",
+                      block->address, block->size, report->when);
+    return true;
+}
+
+void thread_report_live_temp(const char *when, const void *caller) {
+    struct thread *thread = thread_if_any();
+    if (!thread || !mode_is_tracking()) return;
+    struct sumac_allocator_stats stats;
+    arena_get_stats(&thread->temp, &stats);
+    /* Finding the blocks visits the whole heap, so the same leak is not looked for every frame. */
+    if (stats.in_use && stats.in_use != thread->temp_reported)
+        sumac_visit_live_allocs(report_if_temp, &(struct report_context){when, caller});
+    thread->temp_reported = stats.in_use;
+}
+
 static void quit(const void *caller) {
     struct thread *thread = thread_if_any();
     if (!thread) return;
-    temp_report_survivors(thread, "when its thread quits", caller);
-    stack_destroy(thread);
-    checks_forget(thread->temp.chunks);
-    pile_destroy(&thread->temp);
-    frame_end_lease(&thread->lease);
-    sumac_frame_cursor = (struct sumac_cursor *)&thread_unborn;
+    thread_report_live_temp("when its thread quits", caller);
+    stack_log_release(&thread->log, 0, NULL);
+    internal_free(thread->log.entries);
+    arena_destroy(&thread->stack);
+    arena_destroy(&thread->temp);
+    frame_pool_remove_tlab(&thread->tlab);
+    sumac_frame_cursor = (struct sumac_cursor *)&thread_empty;
     internal_free((char *)thread - offsetof(struct padded_thread, thread));
 }
 
-/* Waits one round, for the game's own destructors may still free scratch or use the router. */
+/* Waits for the next round of key destructors, because the game's own may still use the engine. */
 static void at_thread_exit(void *round) {
     if (round == &exit_key && pthread_setspecific(exit_key, &has_exit_key) == 0) return;
     quit(NULL);
@@ -45,7 +75,7 @@ static void create_exit_key(void) {
     has_exit_key = pthread_key_create(&exit_key, at_thread_exit) == 0;
 }
 
-static void arrange_for_exit(void) {
+static void register_exit_handler(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, create_exit_key);
     sumac_begin_internal();
@@ -54,7 +84,6 @@ static void arrange_for_exit(void) {
 }
 
 struct thread *thread_create(void) {
-    system_start();
     struct padded_thread *padded = internal_alloc(sizeof *padded);
     if (!padded || thread_if_any()) { /* the low-memory callback may have made one */
         internal_free(padded);
@@ -64,33 +93,36 @@ struct thread *thread_create(void) {
     *thread = (struct thread){
         .frame_cursor = CURSOR_CLOSED,
         .temp_cursor = CURSOR_CLOSED,
-        .stack = {.cursor = &sumac_stack_cursor, .first_size = &system_config.stack_size},
-        .temp = {.cursor = checks_on() ? &thread->checked_temp_cursor : &thread->temp_cursor,
-                 .first_size = &system_config.temp_size,
-                 .reuses_holes = true},
-        .lease = {.cursor = &thread->frame_cursor},
+        .stack =
+            arena_make("stack", mode_is_checking() ? &thread->logged_cursor : &sumac_stack_cursor,
+                       &first_sizes.stack),
+        .temp = arena_make("temp",
+                           mode_is_checking() ? &thread->checked_temp_cursor : &thread->temp_cursor,
+                           &first_sizes.temp),
+        .log = {.arena = &thread->stack},
+        .tlab = {.cursor = &thread->frame_cursor},
     };
-    stack_route(thread, NULL);
+    thread->temp.reuses_holes = true;
     sumac_frame_cursor = &thread->frame_cursor;
-    arrange_for_exit();
+    register_exit_handler();
     return thread;
 }
 
 void thread_collect(void) {
     struct thread *thread = thread_if_any();
     if (!thread) return;
-    pile_collect(&thread->stack);
-    pile_collect(&thread->temp);
+    arena_collect(&thread->stack);
+    arena_collect(&thread->temp);
 }
 
 bool sumac_thread_init(void) {
     struct thread *thread = thread_get();
-    return thread && (thread->slots[SUMAC_SLOT_STACK] || pile_reserve(&thread->stack)) &&
-           (thread->slots[SUMAC_SLOT_TEMP] || pile_reserve(&thread->temp));
+    return thread && (thread->slots[SUMAC_SLOT_STACK] || arena_reserve(&thread->stack)) &&
+           (thread->slots[SUMAC_SLOT_TEMP] || arena_reserve(&thread->temp));
 }
 
 void sumac_thread_sleep(void) {
-    temp_report_survivors(thread_if_any(), "when its thread goes to sleep", SUMAC_CALLER);
+    thread_report_live_temp("when its thread goes to sleep", SUMAC_CALLER);
     thread_collect();
     sumac_collect_thread();
 }

@@ -1,11 +1,10 @@
-/* What the engine keeps for each thread. It is in the heap, so that a thread which ends without
- * its destructors leaves no pointer into storage that libc reuses. Only its own thread touches it,
- * except for the lease, which is under the frame memory's lock. */
+/* Each thread's router and scratch memory. The state is in the heap, so that a thread which ends
+ * without running its destructors leaves no pointer into TLS that libc reuses. Only the thread
+ * itself touches it, except for the TLAB, which the frame pool's lock guards. */
 #pragma once
 
-#include "frame.h"
-#include "pile.h"
-#include "stack.h"
+#include "backend/frame_pool.h"
+#include "backend/stack_log.h"
 
 #include <sumac/router.h>
 
@@ -14,30 +13,30 @@ enum { SLOTS = SUMAC_SLOT_DEBUG + 1 };
 struct thread {
     struct sumac_cursor frame_cursor; /* first: sumac_frame_cursor points here */
     sumac_allocator *slots[SLOTS];    /* NULL: the default */
-    struct pile stack;
-    struct pile temp;
-    struct sumac_cursor temp_cursor; /* closed while checking */
-    struct sumac_cursor checked_temp_cursor;
-    struct sumac_cursor ledgered_cursor; /* the stack's, while inlined code must not move it */
-    struct ledger ledger;
-    struct lease lease;
+    struct bump_arena stack;
+    struct bump_arena temp;
+    struct sumac_cursor temp_cursor;         /* closed while checking */
+    struct sumac_cursor checked_temp_cursor; /* the temp arena's cursor while checking */
+    struct sumac_cursor logged_cursor;       /* the stack arena's cursor while the log is in use */
+    struct stack_log log;
+    struct tlab tlab;
     size_t temp_reported; /* bytes of temp memory that were alive at the last report */
 };
 
-extern __attribute__((visibility("hidden"))) const struct thread thread_unborn;
+extern INTERNAL const struct thread thread_empty;
 
-/* For reading: a thread that has not needed one yet has an empty one, which is read-only. */
+/* The calling thread's state, for reading. It is thread_empty until the thread needs its own. */
 static inline const struct thread *thread_peek(void) {
     return (const struct thread *)sumac_frame_cursor;
 }
 
 static inline struct thread *thread_if_any(void) {
-    return thread_peek() == &thread_unborn ? NULL : (struct thread *)sumac_frame_cursor;
+    return thread_peek() == &thread_empty ? NULL : (struct thread *)sumac_frame_cursor;
 }
 
 struct thread *thread_create(void);
 
-/* NULL if there is no memory for it. */
+/* Creates the state if need be. Returns NULL if there is no memory for it. */
 static inline struct thread *thread_get(void) {
     struct thread *thread = thread_if_any();
     return __builtin_expect(thread != NULL, 1) ? thread : thread_create();
@@ -45,3 +44,6 @@ static inline struct thread *thread_get(void) {
 
 /* Gives back the calling thread's unused scratch. */
 void thread_collect(void);
+
+/* While tracking, reports the calling thread's live temp blocks. */
+void thread_report_live_temp(const char *when, const void *caller);

@@ -1,15 +1,9 @@
-/* What the router's unit tests share. They run with tracking off and on. */
+/* What the tests of the allocators share. */
 #pragma once
 
-#include <criterion/criterion.h>
-#include <pthread.h>
-#include <string.h>
-#include <sumac/router.h>
-#include <sumac/scratch.h>
-#include <sumac/sumac.h>
+#include "../support.h"
 
-#define KB ((size_t)1 << 10)
-#define MB ((size_t)1 << 20)
+#include <sumac/scratch.h>
 
 #define HEAP sumac_router_get(SUMAC_SLOT_HEAP)
 #define TEMP sumac_router_get(SUMAC_SLOT_TEMP)
@@ -18,21 +12,10 @@
 #define DEBUG sumac_router_get(SUMAC_SLOT_DEBUG)
 #define FRAME sumac_frame_allocator()
 
-/* A passing cr_assert costs too much for a loop. */
-#define REQUIRE(condition)                                                                         \
-    do {                                                                                           \
-        if (!(condition)) cr_assert_fail("%s", #condition);                                        \
-    } while (0)
-
 static inline struct sumac_allocator_stats stats_of(sumac_allocator *allocator) {
     struct sumac_allocator_stats stats;
     sumac_get_allocator_stats(allocator, &stats, sizeof stats);
     return stats;
-}
-
-static inline size_t below(uint64_t *seed, size_t bound) {
-    *seed = *seed * 6364136223846793005u + 1442695040888963407u;
-    return (size_t)(*seed >> 33) % bound;
 }
 
 /* Mostly small, with a tail of sizes up to `largest`. */
@@ -43,12 +26,6 @@ static inline size_t some_size(uint64_t *seed, size_t largest) {
 static inline bool is_all(const void *block, size_t size, unsigned char value) {
     return !size || (*(const unsigned char *)block == value &&
                      !memcmp(block, (const char *)block + 1, size - 1));
-}
-
-static inline void on_threads(size_t count, void *(*work)(void *), void *argument) {
-    pthread_t threads[8];
-    for (size_t i = 0; i < count; i++) REQUIRE(!pthread_create(&threads[i], NULL, work, argument));
-    for (size_t i = 0; i < count; i++) pthread_join(threads[i], NULL);
 }
 
 /* A game's allocator, with only the required operations, over another. */

@@ -1,9 +1,0 @@
-/* The keys for hunting leaks, and the memory overlay. */
-#pragma once
-
-#include "actors.h"
-
-/* Acts on the keys that have just gone down. `world` may be NULL. */
-void hunt_keys(unsigned pressed, const struct world *world, const char *dump_path);
-
-void hunt_draw(void);

@@ -1,0 +1,21 @@
+/* Takes an asset from its first request until it is ready. The caller has entered the cache.
+ *
+ * An asset is read first, and its dependencies are then requested. Once everything below it has
+ * been read, it is finished after its dependencies. A cycle is cut where the walk returns to an
+ * asset that it has already entered. */
+#pragma once
+
+#include "graph.h"
+
+/* Finds the asset or starts its load. NULL if memory is exhausted. */
+struct asset *asset_request(sumac_assets *cache, const char *bundle, const char *key,
+                            sumac_site site, bool speculative);
+
+/* Accepts a load that has been read, and requests its dependencies. */
+void request_accept(sumac_assets *cache, sumac_load *load, bool asynchronously);
+
+/* Reads all that the asset needs and finishes it. The asset may be freed meanwhile. */
+void finish_now(sumac_assets *cache, struct asset *asset);
+
+/* Finishes every load for which nothing is left to read. */
+void finish_what_is_read(sumac_assets *cache);

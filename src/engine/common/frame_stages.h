@@ -1,0 +1,11 @@
+/* The work that sumac_end_frame does for references, assets and the collector. Each registers its
+ * stage at first use, so a program pays only for those that it uses. No lock is needed. */
+#pragma once
+
+/* They run in this order, once a frame, on the thread that ends the frame, before frame memory is
+ * released. A stage that calls sumac_end_frame again has that call ignored. */
+enum frame_stage { FRAME_STAGE_POOLS, FRAME_STAGE_ASSETS, FRAME_STAGE_COLLECTOR, FRAME_STAGES };
+
+/* Any thread may set a stage, any number of times. */
+void frame_stage_set(enum frame_stage stage, void (*work)(void));
+void frame_stages_run(void);

@@ -1,0 +1,28 @@
+/* Whether the engine checks for misuse. It does while Sumac is tracking or the program runs under
+ * AddressSanitizer. The mode is worked out at first use and never changes, so there is no lock. */
+#pragma once
+
+#include "base.h"
+
+/* Weak, so that an engine built without AddressSanitizer serves a game built with it. */
+void __asan_poison_memory_region(const volatile void *start, size_t size) __attribute__((weak));
+void __asan_unpoison_memory_region(const volatile void *start, size_t size) __attribute__((weak));
+
+enum { MODE_KNOWN = 1, MODE_TRACKING = 2, MODE_POISONING = 4 };
+
+/* Pairs with nothing: every thread that works it out gets the same answer. */
+extern INTERNAL atomic_uint mode_cached;
+unsigned mode_find(void);
+
+static inline unsigned mode_get(void) {
+    unsigned mode = atomic_load_explicit(&mode_cached, memory_order_relaxed);
+    return __builtin_expect(mode != 0, 1) ? mode : mode_find();
+}
+
+static inline bool mode_is_checking(void) {
+    return __builtin_expect(mode_get() != MODE_KNOWN, 0);
+}
+
+static inline bool mode_is_tracking(void) {
+    return __builtin_expect(mode_get() & MODE_TRACKING, 0);
+}

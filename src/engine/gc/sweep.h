@@ -1,0 +1,17 @@
+/* The second half of a collection, which destroys the dead a little at a time. It runs only on the
+ * collector's thread.
+ *
+ * The dead of a later collection join those that are being destroyed. That is safe because nothing
+ * is freed until every object that might read it has finished. */
+#pragma once
+
+#include "core/table.h"
+
+/* Queues for destruction the live objects that are not in SET_MARKED, empties that set, and returns
+ * how many there were. The caller has stopped the world. */
+size_t sweep_queue_unmarked(void);
+
+/* Returns whether there is nothing left to do. */
+bool sweep_run(uint64_t budget_ns, bool free_in_background);
+
+bool sweep_is_done(void);

@@ -1,0 +1,58 @@
+/* Checks scratch blocks while the mode is checking. It owns no memory and has no lock.
+ *
+ * While tracking, every scratch block is registered with the tracker. That puts it in tags, visits
+ * and snapshots, and gives its size and site when it is freed. In each function, `caller` is the
+ * SUMAC_CALLER of the function that the game called. */
+#pragma once
+
+#include "../../common/report.h"
+
+#include <sumac/scratch.h>
+
+/* These do nothing without AddressSanitizer. */
+void checks_poison(void *start, size_t size);
+void checks_unpoison(void *start, size_t size);
+
+/* Fills and registers a new block, which may be NULL, and returns it. This can run the game's
+ * budget callback and hooks, so the caller must hold no lock. */
+void *checks_on_alloc(void *block, size_t size, const void *caller);
+
+/* Unregisters and poisons all blocks in a range before it is reused. This can run hooks too. */
+void checks_on_release(void *start, size_t size);
+
+/* One kind of scratch memory, as unchecked operations. An arena embeds its own. `free` and `resize`
+ * fail unless `holds` would succeed. */
+struct scratch_kind {
+    const char *name;
+    bool per_thread;
+    bool (*holds)(struct scratch_kind *self, const void *block, size_t size);
+    bool (*free)(struct scratch_kind *self, void *block, size_t size);
+    bool (*resize)(struct scratch_kind *self, void *block, size_t size, size_t new_size);
+};
+
+/* These check the block and its size, report what is wrong, and then run the kind's operation. */
+void checks_free(struct scratch_kind *kind, void *block, size_t size, const void *caller);
+bool checks_resize(struct scratch_kind *kind, void *block, size_t size, size_t new_size,
+                   const void *caller);
+
+/* The usable size of a block. While checking, the rest of its last granule is out of bounds. */
+static inline size_t checks_capacity(size_t size, size_t granule) {
+    return mode_is_checking() ? size : round_up(size, granule);
+}
+
+/* The `capacity` operation of the stack, temp and frame allocators. */
+size_t checks_bump_capacity(sumac_allocator *self, void *block, size_t size);
+
+/* Reports the misuse of a scratch block. Either site may be SUMAC_NO_SITE. */
+#define CHECKS_REPORT(caller, allocated_at, newest_at, ...)                                        \
+    misuse_report(                                                                                 \
+        caller,                                                                                    \
+        (struct sumac_labelled_site[]){{"allocated at", allocated_at},                             \
+                                       {"the newest block was allocated at", newest_at}},          \
+        2, __VA_ARGS__)
+
+void checks_report_size(const char *name, const void *block, size_t size, size_t claimed,
+                        sumac_site allocated_at, const void *caller);
+
+/* Reports a pointer that is not a live block of this kind on this thread. */
+void checks_report_invalid(const struct scratch_kind *kind, const void *block, const void *caller);

@@ -1,0 +1,56 @@
+/* A chunk is one internal block of the heap, from which scratch blocks are cut. It has a bit for
+ * each granule, which is set in a hole (a free range). The bits are kept apart from the memory, so
+ * that holes can be filled and poisoned. A chunk is guarded by its owner's lock, if any. */
+#pragma once
+
+#include "checks.h"
+
+#define NO_HOLE SIZE_MAX
+
+struct chunk {
+    struct chunk *next;
+    char *base;     /* aligned to the granule */
+    size_t size;    /* counted from base; a multiple of the granule */
+    size_t used;    /* the offset of the top, if the owner is a bump allocator */
+    size_t holes;   /* bytes in holes */
+    unsigned shift; /* the granule is 1 << shift bytes */
+    unsigned long bits[];
+};
+
+/* The size of the first chunk of each kind of scratch memory. No lock guards them, because they
+ * change only while one thread is using the engine. */
+struct first_sizes {
+    size_t stack, temp, frame, solver;
+};
+extern INTERNAL struct first_sizes first_sizes;
+#define DEFAULT_FIRST_SIZES                                                                        \
+    { 256 * KB, 256 * KB, 1 * MB, 4 * MB }
+
+/* Returns a chunk without holes, of `wanted` bytes or else of `needed`, or NULL. This can run the
+ * game's low-memory callback, which can call the engine. So the caller must hold no lock, and must
+ * read its state again afterwards. */
+struct chunk *chunk_create(size_t needed, size_t wanted, size_t granule);
+
+/* Destroys a chunk, which may be NULL, and those that follow it. */
+void chunk_destroy_list(struct chunk *chunk);
+
+/* How large the next chunk should be, for an owner that has outgrown `so_far` bytes. */
+size_t chunk_next_size(size_t first_size, size_t so_far);
+
+/* Returns the link that points to the chunk which holds the address, or the list's final NULL. */
+struct chunk **chunk_find(struct chunk **list, const void *address);
+size_t chunk_list_size(const struct chunk *chunk);
+
+/* Whether a range is inside the chunk and has no hole in it. Sizes here are whole granules. */
+bool chunk_is_allocated(const struct chunk *chunk, size_t offset, size_t size);
+
+/* Adding needs a range without holes, and filling one that is all hole. Otherwise they fail. */
+bool chunk_add_hole(struct chunk *chunk, size_t offset, size_t size);
+bool chunk_fill_hole(struct chunk *chunk, size_t offset, size_t size);
+
+/* The offset of the first `size` bytes of hole at or after `from`, or NO_HOLE. */
+size_t chunk_find_hole(const struct chunk *chunk, size_t from, size_t size);
+size_t chunk_largest_hole(const struct chunk *chunk);
+
+/* Lowers `used` to `offset`, or to the start of a hole that ends there. Holes above it vanish. */
+void chunk_truncate(struct chunk *chunk, size_t offset);

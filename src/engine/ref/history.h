@@ -1,0 +1,32 @@
+/* While tracking, this records where each live reference, and each recently dead one, was created
+ * and released. The records are kept apart from the objects, so that misuse is reported without
+ * touching freed memory. Each shard has a lock, under which nothing is allocated and the game is
+ * never called. */
+#pragma once
+
+#include "../common/bookkeeping.h"
+#include "../common/report.h"
+
+#include <pthread.h>
+#include <sumac/ref.h>
+
+enum ref_event {
+    REF_RETAIN,
+    REF_RELEASE,
+    REF_AUTORELEASE,
+    REF_POOL_RELEASE,
+    REF_CREATE_WEAK,
+    REF_DISCARD
+};
+
+enum ref_outcome { REF_REFUSED, REF_LIVES, REF_DIED };
+
+void history_add(sumac_ref *ref, const void *caller);
+
+/* Applies the event to the count, or reports why it is wrong and leaves the object alone. */
+enum ref_outcome history_apply(sumac_ref *ref, enum ref_event event, const void *caller);
+
+/* The flag pairs with nothing: whoever has a reference has synchronised with its creator. */
+static inline bool refs_are_checked(void) {
+    return __builtin_expect(__atomic_load_n(&sumac_refs_are_checked, __ATOMIC_RELAXED), 0);
+}

@@ -1,0 +1,135 @@
+/* Initialises and destroys counted objects, and implements weak references.
+ *
+ * In a live object, sumac_link is its sumac_weak, if it has one. In a dead one, it is the next
+ * object in the thread's list of postponed destructors. Relaxed accesses pair with nothing: the
+ * caller already owns a count. */
+#include "history.h"
+
+enum { DEEPEST_DESTRUCTOR = 32 };
+
+/* The count of a dead object. It is so far below zero that a destructor which retains and releases
+ * its own object cannot destroy it again. */
+#define DEAD_COUNT (INTPTR_MIN / 2)
+
+/* Shared by all weak references to one object. */
+struct sumac_weak {
+    pthread_mutex_t lock; /* keeps `target` from being freed while its count is examined */
+    sumac_ref *target;
+    atomic_size_t users; /* the weak references, and the target while it lives */
+};
+
+bool sumac_refs_are_checked;
+
+static __thread struct {
+    unsigned depth;
+    sumac_ref *postponed;
+} destructors;
+
+void sumac_ref_init(sumac_ref *ref, sumac_destroy_fn *destroy) {
+    if (!ref) return;
+    *ref = (sumac_ref){.sumac_count = 1, .sumac_destroy = destroy};
+    if (!mode_is_tracking()) return;
+    if (!refs_are_checked()) __atomic_store_n(&sumac_refs_are_checked, true, __ATOMIC_RELAXED);
+    history_add(ref, SUMAC_CALLER);
+}
+
+size_t sumac_ref_count(const sumac_ref *ref) {
+    intptr_t count = ref ? __atomic_load_n(&ref->sumac_count, __ATOMIC_RELAXED) : 0;
+    return count > 0 ? (size_t)count : 0;
+}
+
+static void mark_dead(sumac_ref *ref) {
+    __atomic_store_n(&ref->sumac_count, DEAD_COUNT, __ATOMIC_RELAXED);
+    sumac_weak *weak = ref->sumac_link;
+    if (!weak) return;
+    ref->sumac_link = NULL;
+    pthread_mutex_lock(&weak->lock);
+    weak->target = NULL;
+    pthread_mutex_unlock(&weak->lock);
+    sumac_weak_free(weak);
+}
+
+void sumac_ref_die(sumac_ref *ref) {
+    mark_dead(ref);
+    if (!ref->sumac_destroy) return;
+    if (destructors.depth == DEEPEST_DESTRUCTOR) {
+        ref->sumac_link = destructors.postponed;
+        destructors.postponed = ref;
+        return;
+    }
+    destructors.depth++;
+    ref->sumac_destroy(ref);
+    while (destructors.depth == 1 && (ref = destructors.postponed)) {
+        destructors.postponed = ref->sumac_link;
+        ref->sumac_link = NULL;
+        ref->sumac_destroy(ref);
+    }
+    destructors.depth--;
+}
+
+void sumac_ref_discard(sumac_ref *ref) {
+    if (!ref) return;
+    if (refs_are_checked() && history_apply(ref, REF_DISCARD, SUMAC_CALLER) == REF_REFUSED) return;
+    mark_dead(ref);
+}
+
+void sumac_retain_checked(sumac_ref *ref) {
+    history_apply(ref, REF_RETAIN, SUMAC_CALLER);
+}
+
+void sumac_release_checked(sumac_ref *ref) {
+    if (history_apply(ref, REF_RELEASE, SUMAC_CALLER) == REF_DIED) sumac_ref_die(ref);
+}
+
+static sumac_weak *new_weak(sumac_ref *target) {
+    sumac_weak *weak = sumac_malloc(sizeof *weak);
+    if (weak) *weak = (sumac_weak){PTHREAD_MUTEX_INITIALIZER, target, 1};
+    return weak;
+}
+
+sumac_weak *sumac_weak_create(sumac_ref *ref) {
+    if (!ref) return NULL;
+    bool refused =
+        refs_are_checked() && history_apply(ref, REF_CREATE_WEAK, SUMAC_CALLER) == REF_REFUSED;
+    if (refused || !sumac_ref_count(ref)) return new_weak(NULL);
+
+    /* The exchange publishes the new sumac_weak to the acquires here. */
+    void *shared = __atomic_load_n(&ref->sumac_link, __ATOMIC_ACQUIRE);
+    if (shared) return sumac_weak_copy(shared);
+    sumac_weak *weak = new_weak(ref);
+    if (!weak || __atomic_compare_exchange_n(&ref->sumac_link, &shared, weak, false,
+                                             __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+        return sumac_weak_copy(weak);
+    sumac_free(weak);
+    return sumac_weak_copy(shared);
+}
+
+sumac_weak *sumac_weak_copy(sumac_weak *weak) {
+    if (weak) atomic_fetch_add_explicit(&weak->users, 1, memory_order_relaxed);
+    return weak;
+}
+
+/* Each decrement is a release that pairs with the acquire of the last one. */
+void sumac_weak_free(sumac_weak *weak) {
+    if (!weak || atomic_fetch_sub_explicit(&weak->users, 1, memory_order_acq_rel) > 1) return;
+    pthread_mutex_destroy(&weak->lock);
+    sumac_free(weak);
+}
+
+/* The acquire pairs with sumac_release, so the new owner sees what earlier ones wrote. */
+static bool retain_if_alive(sumac_ref *ref) {
+    intptr_t count = __atomic_load_n(&ref->sumac_count, __ATOMIC_RELAXED);
+    while (count > 0)
+        if (__atomic_compare_exchange_n(&ref->sumac_count, &count, count + 1, true,
+                                        __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+            return true;
+    return false;
+}
+
+sumac_ref *sumac_weak_lock(sumac_weak *weak) {
+    if (!weak) return NULL;
+    pthread_mutex_lock(&weak->lock);
+    sumac_ref *ref = weak->target && retain_if_alive(weak->target) ? weak->target : NULL;
+    pthread_mutex_unlock(&weak->lock);
+    return ref;
+}
