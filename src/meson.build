@@ -1,11 +1,9 @@
-# Each layer adds its files to core_sources.
+# The layers, lowest first. Each sets LAYER_sources.
 core_sources = []
-subdir('os')
-subdir('heap')
-subdir('stack')
-subdir('track')
-subdir('track/export')
-subdir('api')
+foreach layer : ['base', 'os', 'config', 'heap', 'stack', 'track', 'snapshot', 'control', 'api']
+  subdir(layer)
+  core_sources += get_variable(layer + '_sources')
+endforeach
 subdir('shim')
 
 # The libraries load on glibc 2.31, where threads and dlopen have files of their own. A sanitizer
@@ -23,17 +21,24 @@ core_args = ['-ftls-model=initial-exec', '-fno-plt', '-fasynchronous-unwind-tabl
   '-fno-strict-aliasing', '-fno-builtin-malloc', '-fno-builtin-calloc', '-fno-builtin-realloc',
   '-fno-builtin-free']
 core_args += cc.get_supported_arguments('-Wno-psabi') # about 64-bit atomics on 32-bit x86
+core_args += old_glibc_args
+assertion_tier = {'off': 0, 'cheap': 1, 'all': 2}[get_option('assertions')]
 part = {
-  'c_args': core_args + old_glibc_args,
+  'c_args': core_args + '-DSUMAC_ASSERTIONS=@0@'.format(assertion_tier),
   'include_directories': private_headers,
   'gnu_symbol_visibility': 'hidden',
   'pic': true,
 }
 
-# Everything but the shims. Unit tests link this, so that they can reach private names.
+# Everything but the shims.
 core = static_library('sumac-core', core_sources, kwargs: part)
-core_dep = declare_dependency(link_with: core, include_directories: private_headers,
-  dependencies: [threads, libdl])
+
+# The same with every assertion on. Unit tests link this, so that they can reach private names.
+all_assertions = '-DSUMAC_ASSERTIONS=2'
+checked_core = static_library('sumac-checked', core_sources, build_by_default: false,
+  kwargs: part + {'c_args': core_args + all_assertions})
+core_dep = declare_dependency(link_with: checked_core, compile_args: all_assertions,
+  include_directories: private_headers, dependencies: [threads, libdl])
 
 shared_parts = [core]
 archive_parts = [static_library('sumac-all', get_option('shims') ? libc_shim_sources : [],

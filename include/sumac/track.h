@@ -89,7 +89,7 @@ SUMAC_API void sumac_set_break_alloc(uint64_t number);
  */
 SUMAC_API bool sumac_set_break(const char *where, size_t expected_size);
 
-/* Verifies every guard, the quarantine and the heap's own structure. Reports each fault, acts as
+/* Verifies every guard, the quarantine and the heap's own structure. Reports each error, acts as
  * the option on_error says, and returns how many there were. */
 SUMAC_API size_t sumac_check_heap(void);
 

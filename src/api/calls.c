@@ -1,17 +1,12 @@
-/* The slow paths of the public calls: they go by the mode, and deal with failure. */
 #include "api/calls.h"
 
 #include "api/foreign.h"
 #include "api/mode.h"
 #include "api/pressure.h"
-#include "os/text.h"
+#include "os/output.h"
 
 #include <malloc.h>
 #include <stdlib.h>
-
-static void open_shortcut(void) {
-    heap_thread.malloc_shortcut = heap_thread.own;
-}
 
 static inline void *alloc_once(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
                                const void *caller) {
@@ -22,7 +17,7 @@ static inline void *alloc_once(size_t size, size_t alignment, bool zeroed, enum 
     void *block = zeroed                       ? heap_alloc_zeroed(size)
                   : alignment > HEAP_ALIGNMENT ? heap_alloc_aligned(size, alignment)
                                                : heap_alloc(size);
-    open_shortcut();
+    fast_heaps_open_malloc();
     return block;
 }
 
@@ -52,7 +47,7 @@ static COLD bool accept_foreign(const void *pointer, bool resizing, const void *
 
 void api_release(void *block, size_t size, enum track_kind kind, const void *caller) {
     if (track_try_free(block, size, kind, caller)) return;
-    /* A handler that interrupted Sumac leaks the block rather than deadlock. */
+    /* A signal handler that interrupted Sumac leaks the block, since freeing it could deadlock. */
     if (UNLIKELY(os_in_locked_section())) return;
     enum api_mode mode = api_mode();
     if (mode == MODE_FORWARDING) {
@@ -60,7 +55,7 @@ void api_release(void *block, size_t size, enum track_kind kind, const void *cal
         return;
     }
     bool freed = mode == MODE_TRACKING ? track_free(block, size, kind, caller) : heap_free(block);
-    if (mode == MODE_FAST) open_shortcut();
+    if (mode == MODE_FAST) fast_heaps_open_malloc();
     if (UNLIKELY(!freed) && accept_foreign(block, false, caller)) foreign_free(block);
 }
 
@@ -79,14 +74,14 @@ size_t api_usable_size(const void *block) {
 }
 
 ALWAYS_INLINE void *move(void *block, size_t capacity, size_t size, const void *caller) {
-    void *moved = heap_try_alloc(heap_thread.malloc_shortcut, size);
-    bool shrinking = size <= capacity; /* which never fails, nor troubles the game for memory */
+    void *moved = heap_try_alloc(fast_heaps.malloc, size);
+    bool shrinking = size <= capacity; /* it must not fail, or run the low-memory callback */
     if (!moved)
         moved =
             (shrinking ? alloc_once : api_alloc)(size, HEAP_ALIGNMENT, false, TRACK_MALLOC, caller);
     if (!moved) return shrinking ? block : NULL;
     memcpy(moved, block, min_size(capacity, size));
-    if (!heap_try_free(heap_thread.malloc_shortcut, block))
+    if (!heap_try_free(fast_heaps.malloc, block))
         api_release(block, TRACK_NO_SIZE, TRACK_MALLOC, caller);
     return moved;
 }
@@ -121,9 +116,9 @@ static NOINLINE void *resize_slowly(void *block, size_t size, const void *caller
 }
 
 void *api_resize(void *block, size_t size, const void *caller) {
-    size_t capacity = heap_thread.malloc_shortcut != &no_heap ? heap_small_size(block) : 0;
+    size_t capacity = fast_heaps.malloc != &no_heap ? heap_small_size(block) : 0;
     if (UNLIKELY(!capacity || !size)) return resize_slowly(block, size, caller);
-    return heap_small_block_suits(capacity, size) ? block : move(block, capacity, size, caller);
+    return heap_small_block_fits(capacity, size) ? block : move(block, capacity, size, caller);
 }
 
 bool api_resize_in_place(void *block, size_t size) {

@@ -1,9 +1,8 @@
-/* malloc, free and their kin, with glibc's rules for errno and odd sizes. Every public name is one
- * of these, inlined. A fast path is open only through the thread's shortcut, which stays on no_heap
- * until the mode is known and for good while tracking. So they never ask what the mode is. */
+/* malloc, free and the related calls, with glibc's rules for errno and odd sizes. Every public name
+ * inlines one of these. The slow paths in calls.c go by the mode, and deal with failure. */
 #pragma once
 
-#include "heap/fast.h"
+#include "api/fast_heaps.h"
 #include "track/track.h"
 
 #include <string.h>
@@ -20,13 +19,13 @@ size_t api_usable_size(const void *block);
 bool api_resize_in_place(void *block, size_t size);
 
 ALWAYS_INLINE void *api_malloc(size_t size) {
-    void *block = heap_try_alloc(heap_thread.malloc_shortcut, size);
+    void *block = heap_try_alloc(fast_heaps.malloc, size);
     return LIKELY(block) ? block : api_alloc(size, HEAP_ALIGNMENT, false, TRACK_MALLOC, CALLER);
 }
 
 /* `size` is what the caller claims, or TRACK_NO_SIZE. Only the tracker looks at it. */
 ALWAYS_INLINE void api_free(void *block, size_t size) {
-    if (UNLIKELY(!heap_try_free(heap_thread.malloc_shortcut, block)) && block)
+    if (UNLIKELY(!heap_try_free(fast_heaps.malloc, block)) && block)
         api_release(block, size, TRACK_MALLOC, CALLER);
 }
 
@@ -38,7 +37,7 @@ ALWAYS_INLINE size_t api_product(size_t count, size_t size) {
 
 ALWAYS_INLINE void *api_calloc(size_t count, size_t size) {
     size = api_product(count, size);
-    void *block = heap_try_alloc(heap_thread.malloc_shortcut, size);
+    void *block = heap_try_alloc(fast_heaps.malloc, size);
     if (UNLIKELY(!block)) return api_alloc(size, HEAP_ALIGNMENT, true, TRACK_MALLOC, CALLER);
     return memset(block, 0, size);
 }
@@ -53,7 +52,7 @@ ALWAYS_INLINE void *api_memalign(size_t alignment, size_t size) {
         if (alignment > PTRDIFF_MAX) return errno = EINVAL, NULL;
         alignment = (size_t)2 << (63 - __builtin_clzll(alignment | 1));
     }
-    void *block = heap_try_alloc_aligned(heap_thread.malloc_shortcut, size, alignment);
+    void *block = heap_try_alloc_aligned(fast_heaps.malloc, size, alignment);
     if (LIKELY(block)) return block;
     return api_alloc(size, max_size(alignment, HEAP_ALIGNMENT), false, TRACK_MALLOC, CALLER);
 }

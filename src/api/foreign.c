@@ -1,8 +1,8 @@
 #include "api/foreign.h"
 
 #include "heap/heap.h"
+#include "os/elf/symbols.h"
 #include "os/map.h"
-#include "os/symbols.h"
 
 #include <malloc.h>
 #include <stdatomic.h>
@@ -64,7 +64,7 @@ bool foreign_is_block(const void *pointer) {
     if (is_emergency_block(pointer)) return true;
     if ((uintptr_t)pointer % HEAP_ALIGNMENT || !glibc_heap_is_used()) return false;
     foreign_find_glibc();
-    return !os_is_in_module(pointer);
+    return !image_at((uintptr_t)pointer, &(struct image){0});
 }
 
 size_t foreign_size(const void *block) {

@@ -1,7 +1,7 @@
 /* Blocks that are not the heap's: those from glibc's own malloc, and emergency blocks. */
 #pragma once
 
-#include "os/base.h"
+#include "base/base.h"
 
 /* Memory for a signal handler that interrupted Sumac while it held a lock, such as a crash
  * handler. It is zeroed, takes no lock and is never reused. NULL once it has run out. */

@@ -1,6 +1,7 @@
-/* Keeps the heap whole across fork. */
+/* Keeping the heap consistent across fork: every lock is taken before it, and released after. */
 #pragma once
 
-/* Does nothing the second time. The earlier the better: the first handlers to be registered are
- * the last to prepare, and so lock the heap only after the game's have taken their own locks. */
-void api_register_fork_handlers(void);
+#include <stdbool.h>
+
+void fork_prepare(bool tracking);
+void fork_resume(bool tracking, bool in_child);

@@ -1,2 +1,4 @@
-core_sources += files('calls.c', 'foreign.c', 'fork.c', 'mode.c', 'pressure.c', 'public.c')
-subdir('tracking')
+api_sources = files(
+  'calls.c', 'exit.c', 'fast_heaps.c', 'foreign.c', 'fork.c', 'mode.c', 'pressure.c',
+  'public/annotate.c', 'public/extend.c', 'public/files.c', 'public/heap.c', 'public/hunt.c',
+)

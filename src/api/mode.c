@@ -1,15 +1,23 @@
 #include "api/mode.h"
 
+#include "api/exit.h"
+#include "api/fast_heaps.h"
 #include "api/fork.h"
+#include "config/options.h"
+#include "config/process_tree.h"
+#include "control/control.h"
 #include "heap/heap.h"
 #include "os/lock.h"
-#include "os/options.h"
-#include "track/export/export.h"
+#include "snapshot/symbolizer.h"
 #include "track/track.h"
 
 #include <malloc.h>
 
 extern EXPORT const char sumac_default_options[] __attribute__((weak));
+
+/* What pthread_atfork calls. glibc exports it and does not declare it. */
+int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                      void *module);
 
 _Atomic int api_chosen_mode;
 
@@ -26,10 +34,10 @@ static enum api_mode choose_and_start(void) {
     if (forwarding) return MODE_FORWARDING;
 
     options_load(sumac_default_options);
-    heap_start();
-    if (!options.track || !export_may_track()) return MODE_FAST;
-    track_start();
-    export_start();
+    heap_start(fast_heaps_close);
+    if (!options.track || !process_tree_may_track()) return MODE_FAST;
+    process_tree_start();
+    track_start(&command_symbolizer);
     return MODE_TRACKING;
 }
 
@@ -43,13 +51,37 @@ enum api_mode api_start(void) {
     return mode;
 }
 
-/* The priority puts these outside a program's own, when it links the archive. */
+static void before_fork(void) {
+    /* A crash handler that forks from inside Sumac must not wait for its own thread. */
+    if (!os_in_locked_section() && api_mode() != MODE_FORWARDING) fork_prepare(api_tracking());
+}
+
+static void after_fork_in_parent(void) {
+    if (os_holds_every_lock()) fork_resume(api_tracking(), false);
+}
+
+static void after_fork_in_child(void) {
+    if (os_holds_every_lock()) fork_resume(api_tracking(), true);
+}
+
+void api_register_fork_handlers(void) {
+    static atomic_flag registered = ATOMIC_FLAG_INIT; /* relaxed: it guards no data */
+    if (atomic_flag_test_and_set_explicit(&registered, memory_order_relaxed)) return;
+    /* They belong to no module, so that they stay registered after our destructors have run. */
+    __register_atfork(before_fork, after_fork_in_parent, after_fork_in_child, NULL);
+}
+
+/* In a program that links the archive, this priority runs before the program's own constructors,
+ * and after its destructors. */
 __attribute__((constructor(101))) static void construct(void) {
     KEEP_ERRNO();
     api_register_fork_handlers();
-    if (api_tracking()) export_construct();
+    if (!api_tracking()) return;
+    os_measure_tls();
+    process_tree_tell_children();
+    if (options.control) control_start();
 }
 
 __attribute__((destructor(101))) static void destruct(void) {
-    if (api_tracking()) export_destruct();
+    if (api_tracking()) exit_schedule_report();
 }

@@ -1,7 +1,7 @@
-/* Start-up and the choice of mode, which the first heap call makes for good. */
+/* Start-up and the choice of mode, which the first heap call makes for the life of the process. */
 #pragma once
 
-#include "os/base.h"
+#include "base/base.h"
 
 #include <stdatomic.h>
 
@@ -31,3 +31,8 @@ static inline bool api_tracking(void) {
  * that name and none of Sumac's own. Given this parameter, it returns api_identity(). */
 enum { MALLOPT_IDENTIFY = 0x53756d61 };
 int api_identity(void);
+
+/* Does nothing the second time. Call it as early as possible: the first handlers to be registered
+ * are the last to run before a fork, so the heap is locked after the game has taken its own locks.
+ */
+void api_register_fork_handlers(void);

@@ -1,14 +1,13 @@
 #include "api/pressure.h"
 
-#include "api/mode.h"
 #include "os/lock.h"
-#include "track/track.h"
+#include "track/checks/quarantine.h"
 
 #include <sumac/heap.h>
 
 enum { RECLAIMERS_MAX = 8 };
 
-/* The callback and its context change together. The lock is a leaf, held only to copy them. */
+/* The callback and its context change together. No other lock is taken under this one. */
 struct low_memory {
     sumac_low_memory_fn *callback;
     void *context;
@@ -56,7 +55,7 @@ static void collect(void) {
         void (*reclaim)(void) = atomic_load(&reclaimers[i]);
         if (reclaim) reclaim();
     }
-    if (api_tracking()) track_drain_quarantine();
+    quarantine_drain();
 }
 
 bool api_relieve_pressure(size_t size, unsigned *attempts) {

@@ -1,7 +1,7 @@
-/* What happens between an allocation failing and the game hearing of it. */
+/* What is tried when an allocation fails, before the failure is returned to the game. */
 #pragma once
 
-#include "os/base.h"
+#include "base/base.h"
 
 /* After an allocation of `size` failed: collects, then asks the game's low-memory callback.
  * `attempts` starts at 0. Returns whether to try again. */

@@ -91,8 +91,8 @@ struct control_reply {
  *   finish-dump                   turns the snapshot on its input into a dump
  *   count-leaks                   the same, for the totals alone
  *   explain                       prints the notes of the snapshot on its input
- *   find-line BINARY FILE:LINE    writes an subcommand_range for each piece of code from that line
- * Unless it fails, the command ends by writing an subcommand_result to
+ *   find-line BINARY FILE:LINE    writes a subcommand_range for each piece of code from that line
+ * Unless it fails, the command ends by writing a subcommand_result to
  * SUBCOMMAND_RESULT_DESCRIPTOR. */
 #define SUBCOMMAND_FINISH_DUMP "finish-dump"
 #define SUBCOMMAND_COUNT_LEAKS "count-leaks"

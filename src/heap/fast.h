@@ -2,37 +2,9 @@
  * read-modify-write, and no access to the block itself. `heap` may be no_heap; then they fail. */
 #pragma once
 
-#include "heap/address_map.h"
+#include "heap/backend/address_map.h"
 #include "heap/heap.h"
-#include "heap/thread_heap.h"
-
-ALWAYS_INLINE void *bin_pop(struct bin *bin) {
-    void **top = bin->top;
-    void *block = top[-1];
-    if (LIKELY(block)) bin->top = top - 1;
-    return block;
-}
-
-/* Refuses if the bin is full, or if this is the very block that it took last. */
-ALWAYS_INLINE bool bin_push(struct bin *bin, void *block) {
-    void **top = bin->top;
-    if (UNLIKELY(top == bin->limit) || UNLIKELY(top[-1] == block)) return false;
-    *top = block;
-    /* A forked child empties the bins of threads that were stopped anywhere. */
-    atomic_signal_fence(memory_order_release);
-    bin->top = top + 1;
-    return true;
-}
-
-/* Given a block's bin in the address map: whether this heap owns its slab, and if not, where the
- * block waits to be sent home. */
-ALWAYS_INLINE bool heap_has_bin(const struct thread_heap *heap, const struct bin *home) {
-    return (uintptr_t)home - (uintptr_t)heap < sizeof heap->bins;
-}
-
-ALWAYS_INLINE struct bin *outbox_for(struct thread_heap *heap, const struct bin *home) {
-    return &heap->outboxes[class_of_bin(home)];
-}
+#include "heap/local/bins.h"
 
 ALWAYS_INLINE void *heap_try_alloc(struct thread_heap *heap, size_t size) {
     if (UNLIKELY(size > SMALL_MAX)) return NULL;
@@ -50,7 +22,8 @@ ALWAYS_INLINE bool heap_try_free(struct thread_heap *heap, void *block) {
     if (UNLIKELY(!heap_has_bin(heap, bin))) {
         if (UNLIKELY(!bin)) return false;
         bin = outbox_for(heap, bin);
-        if (UNLIKELY(bin->top == bin->limit)) return false; /* before no_heap is written to */
+        if (UNLIKELY(bin->top == bin->limit))
+            return false; /* always so for no_heap, which is shared */
     }
     /* Without this, a game whose every call hits the bins would never purge. */
     if (UNLIKELY(--heap->countdown < 0)) return false;
@@ -59,8 +32,8 @@ ALWAYS_INLINE bool heap_try_free(struct thread_heap *heap, void *block) {
 
 /* The capacity of a small block, or 0 for any other pointer. */
 ALWAYS_INLINE size_t heap_small_size(const void *block) {
-    struct bin *home = address_map_bin(block);
-    return home ? size_classes[class_of_bin(home)].size : 0;
+    struct bin *owner_bin = address_map_bin(block);
+    return owner_bin ? size_classes[class_of_bin(owner_bin)].size : 0;
 }
 
 /* The capacity of the block at any address in a slab, or in the first granule of a large block.
@@ -75,7 +48,7 @@ ALWAYS_INLINE size_t heap_capacity_at(const void *address) {
 }
 
 /* Whether a small block should stay where it is when resized. */
-ALWAYS_INLINE bool heap_small_block_suits(size_t capacity, size_t size) {
+ALWAYS_INLINE bool heap_small_block_fits(size_t capacity, size_t size) {
     return size <= capacity && size + CLASS_STEP > capacity / 2;
 }
 

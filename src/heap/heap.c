@@ -1,30 +1,31 @@
-/* The heap's entry points: they choose between slabs and large spans, and try again after a trim.
- */
+/* The heap's entry points. They choose between slabs and large spans, and retry after a trim. */
 #include "heap/heap.h"
 
+#include "config/options.h"
+#include "heap/backend/free_spans.h"
+#include "heap/backend/metadata.h"
 #include "heap/fast.h"
-#include "heap/free_spans.h"
 #include "heap/housekeeping.h"
-#include "heap/metadata.h"
-#include "heap/remote.h"
-#include "heap/slab.h"
-#include "heap/small.h"
-#include "heap/span_cache.h"
-#include "heap/supply.h"
+#include "heap/local/bins.h"
+#include "heap/local/remote.h"
+#include "heap/local/slab.h"
+#include "heap/local/span_cache.h"
+#include "heap/local/supply.h"
+#include "os/assert.h"
 #include "os/map.h"
-#include "os/options.h"
+#include "os/private_map.h"
 
 #include <string.h>
 
 /* No mapping can be larger, and sums of two such sizes still fit a size_t with room to round. */
 #define REQUEST_MAX (sizeof(void *) > 4 ? SIZE_MAX >> 16 : (size_t)PTRDIFF_MAX - 4 * MB)
 
-/* What a refill, or a large block's coming or going, counts for towards housekeeping. */
+/* Towards housekeeping, a refill or a call for a large block counts as this many frees. */
 enum { SLOW_PATH_FREES = 16 };
 
-void heap_start(void) {
+void heap_start(void (*on_detach)(void)) {
     classes_start();
-    thread_heaps_start();
+    thread_heaps_start(on_detach);
     size_t reserve = options.limit ? min_size(options.reserve, options.limit) : options.reserve;
     if (reserve && (reserve > REQUEST_MAX || !spans_reserve(reserve)))
         os_message("cannot reserve %zu bytes; carrying on without. Lower the option reserve.",
@@ -46,11 +47,11 @@ static void *try_alloc(size_t size, size_t alignment, bool zeroed) {
     housekeeping_count(heap, SLOW_PATH_FREES);
     if (size > SMALL_MAX || alignment > GRANULE) return alloc_large(heap, size, alignment, zeroed);
     void *block = heap_try_alloc(heap, size);
-    if (!block) block = small_refill(heap, class_of(size));
+    if (!block) block = supply_refill(heap, class_of(size));
     return block && zeroed ? memset(block, 0, size) : block;
 }
 
-/* An absurd size, as from a damaged file, should not cost the game all of its warm memory. */
+/* An impossible size, such as one read from a damaged file, should not cause a trim. */
 static bool trim_could_make_room(size_t size) {
     if (options.limit && size > options.limit) return false;
     os_lock(&tree_lock);
@@ -62,6 +63,7 @@ static bool trim_could_make_room(size_t size) {
 static void *alloc(size_t size, size_t alignment, bool zeroed) {
     if (size > REQUEST_MAX || alignment > REQUEST_MAX) return NULL;
     void *block = try_alloc(size, alignment, zeroed);
+    ASSERT((uintptr_t)block % alignment == 0, "a block has the alignment that was asked for");
     if (LIKELY(block) || !trim_could_make_room(size)) return block;
     heap_trim();
     return try_alloc(size, alignment, zeroed);
@@ -81,7 +83,7 @@ void *heap_alloc_aligned(size_t size, size_t alignment) {
     return alloc(align_up(size + !size, min_size(alignment, GRANULE)), alignment, false);
 }
 
-/* The span of a large block, or NULL for a foreign pointer. Any other ends the program. */
+/* The span of a large block, or NULL for a foreign pointer. Any other pointer ends the program. */
 static struct span *large_span_of(const void *block) {
     struct span *span = address_map_span(block);
     if (LIKELY(span && span_use(span) == SPAN_LARGE && span->start == block)) return span;
@@ -105,13 +107,14 @@ static void free_large(struct thread_heap *heap, struct span *span) {
 bool heap_free(void *block) {
     struct span *span = NULL;
     if (!address_map_bin(block) && !(span = large_span_of(block))) return false;
-    /* libc frees things after a thread's last destructor, when a new heap would be stranded. */
-    bool homeless = heap_thread.ended && heap_thread.own == &no_heap;
-    struct thread_heap *heap = homeless ? NULL : thread_heap_get();
+    /* libc frees blocks after a thread's last destructor. Nothing would detach a heap attached
+     * then. */
+    bool detached = heap_thread.ended && heap_thread.own == &no_heap;
+    struct thread_heap *heap = detached ? NULL : thread_heap_get();
     if (span)
         free_large(heap, span);
-    else if (heap) /* looked up again: until we moved in, the heap could give its slabs away */
-        small_free(heap, address_map_bin(block), block);
+    else if (heap) /* the bin is read again: the slab may have changed owner before we attached */
+        bins_free(heap, address_map_bin(block), block);
     else
         remote_send(&block, 1);
     if (heap) housekeeping_count(heap, span ? SLOW_PATH_FREES : 0);
@@ -120,7 +123,7 @@ bool heap_free(void *block) {
 
 void *heap_resize(void *block, size_t size, bool may_move) {
     size_t capacity = heap_small_size(block);
-    if (capacity) return heap_small_block_suits(capacity, size) ? block : NULL;
+    if (capacity) return heap_small_block_fits(capacity, size) ? block : NULL;
     struct span *span = large_span_of(block);
     if (!span || size > REQUEST_MAX || size <= SMALL_MAX / 2) return NULL;
     return span_resize(span, granules_for(size), may_move) ? span->start : NULL;

@@ -3,12 +3,13 @@
  * although a free block reads as zero once it is purged. */
 #pragma once
 
-#include "os/base.h"
+#include "base/base.h"
 
 #define HEAP_ALIGNMENT ((size_t)16)
 
-/* Call once, after the options are loaded and before anything else here. */
-void heap_start(void);
+/* Call once, after the options are loaded and before anything else here. `on_detach` may be NULL.
+ * It runs on a thread that is ending, just before the thread gives up its thread heap. */
+void heap_start(void (*on_detach)(void));
 
 /* A block of at least `size` bytes, or NULL when memory is exhausted even after every cache that
  * can be reached was emptied. `alignment` is a power of two. heap/fast.h has inline forms of
@@ -39,53 +40,17 @@ struct heap_block {
 };
 enum heap_place heap_locate(const void *address, struct heap_block *block);
 
-/* Visits exactly the live blocks, in address order. The caller keeps every other thread out of
- * the heap meanwhile, and the visitor does not call it. A run is `count` neighbouring blocks. */
-void heap_each_run(void (*visit)(char *start, size_t size, size_t count, void *context),
-                   void *context);
-
-/* Visits every span of every page, in address order, under the same rules. */
-enum heap_span_kind { HEAP_SPAN_FREE, HEAP_SPAN_SLAB, HEAP_SPAN_LARGE };
-struct heap_span {
-    char *page_start;
-    size_t page_size;
-    char *start;
-    size_t size;
-    enum heap_span_kind kind;
-    size_t block_size; /* of each block in a slab */
-    size_t live_bytes;
-    size_t resident_bytes; /* of a free span: the part not purged yet */
-};
-void heap_each_span(void (*visit)(const struct heap_span *span, void *context), void *context);
-
-/* Checks every invariant. Returns NULL, or what is broken. Other threads may keep running. */
-const char *heap_validate(void);
-
-struct heap_stats {
-    size_t mapped;        /* in pages */
-    size_t in_use;        /* in live blocks, with what other threads have cached of them */
-    size_t in_spans;      /* in slabs and large blocks: what `limit` counts */
-    size_t peak_in_spans; /* the most that in_spans has been */
-    size_t free_resident; /* in free spans and not purged yet */
-    size_t largest_free;  /* the largest free span */
-    size_t metadata;      /* mapped for descriptors and thread heaps */
-    size_t pages;
-    size_t free_spans;
-    size_t thread_heaps;
-};
-void heap_get_stats(struct heap_stats *stats);
-
 /* Gives the calling thread's cached blocks and spans back to the tree. */
 void heap_collect_thread(void);
 
-/* Takes back what can be reached of every thread's, and gives all free memory to the kernel.
- * Returns whether there was any. */
+/* Empties every cache but the bins of other living threads, and gives all free memory to the
+ * kernel. Returns whether there was any. */
 bool heap_trim(void);
 
 /* Does the purging that is due, for about this long at most. */
 void heap_housekeep(uint64_t budget_ns);
 
-/* Take and release all of the heap's locks, and that of the private mappings, around
- * a fork or a raw clone. */
+/* Take and release all of the heap's locks, and that of the private mappings, around a fork or a
+ * raw clone. */
 void heap_before_fork(void);
 void heap_after_fork(bool in_child);

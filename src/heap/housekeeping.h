@@ -1,7 +1,7 @@
-/* Purging by age, a slice at a time, on the game's own threads. */
+/* Purging by age, in short slices, on the game's own threads. It has a lock of its own. */
 #pragma once
 
-#include "heap/thread_heap.h"
+#include "heap/local/thread_heap.h"
 
 /* Called, with no lock held, when a thread's countdown has run out. Restarts it. */
 void housekeeping_tick(struct thread_heap *heap);
@@ -11,6 +11,6 @@ static inline void housekeeping_count(struct thread_heap *heap, int frees) {
     if (UNLIKELY((heap->countdown -= frees) < 0)) housekeeping_tick(heap);
 }
 
-/* Comes before the list of thread heaps in the lock order. */
+/* For fork. */
 void housekeeping_lock(void);
 void housekeeping_unlock(void);

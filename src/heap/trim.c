@@ -1,15 +1,15 @@
 /* Giving memory back on request, all at once. */
-#include "heap/free_spans.h"
+#include "heap/backend/free_spans.h"
+#include "heap/backend/purge.h"
 #include "heap/heap.h"
-#include "heap/purge.h"
-#include "heap/small.h"
-#include "heap/supply.h"
+#include "heap/local/bins.h"
+#include "heap/local/supply.h"
 
 void heap_collect_thread(void) {
     struct thread_heap *heap = heap_thread.own;
     if (heap == &no_heap) return;
     os_lock(&heap->lock);
-    small_flush_all(heap);
+    bins_flush_all(heap);
     supply_reclaim(heap);
     os_unlock(&heap->lock);
 }
@@ -20,7 +20,7 @@ static bool purge_slabs(struct thread_heap *heap) {
         struct span *front = heap->classes[size_class].slabs, *slab = front;
         if (!slab) continue;
         do {
-            if (slab->rest != SLAB_PURGED) purged |= purge_slab(slab);
+            if (slab->age != SLAB_PURGED) purged |= purge_slab(slab);
         } while ((slab = slab->next) != front);
     }
     return purged;
@@ -31,8 +31,8 @@ bool heap_trim(void) {
     heap_collect_thread();
     /* Two passes, since the first sends the blocks in ended threads' outboxes to other heaps. */
     for (int pass = 0; pass < 2; pass++) {
-        for (struct thread_heap *heap = thread_heap_first(); heap; heap = heap->next) {
-            if (pass == 0) thread_heap_check_tenant(heap);
+        EACH_THREAD_HEAP (heap) {
+            if (pass == 0) thread_heap_check_owner(heap);
             os_lock(&heap->lock);
             supply_reclaim(heap);
             if (pass == 1) purged |= purge_slabs(heap);

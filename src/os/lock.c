@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <linux/futex.h>
+#include <linux/membarrier.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -43,4 +44,17 @@ void os_lock_contended(struct os_lock *lock) {
     }
     while (atomic_exchange_explicit(&lock->state, LOCK_AWAITED, memory_order_acquire) != LOCK_FREE)
         os_wait(&lock->state, LOCK_AWAITED);
+}
+
+static bool membarrier(int command) {
+    KEEP_ERRNO();
+    return syscall(SYS_membarrier, command, 0, 0) == 0;
+}
+
+bool os_register_process_barrier(void) {
+    return membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+}
+
+bool os_process_barrier(void) {
+    return membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
 }

@@ -1,13 +1,13 @@
-/* A lock that needs no set-up (zero is unlocked), never allocates and leaves errno alone.
+/* A futex lock that needs no set-up (zero is unlocked), never allocates and leaves errno alone.
  *
  * Lock order, outermost first:
- *   the tracker's gates, the tracker's locks, the stack module's locks,
- *   housekeeping, the list of thread heaps, a thread heap, the tree, the metadata pool,
+ *   stopping the world, the tracker's locks, the stack module's locks,
+ *   housekeeping, the registry of thread heaps, a thread heap, the tree, the metadata pool,
  *   the list of private mappings.
- * A lock out of this order, or a second thread heap, is only ever tried. */
+ * A lock that is out of this order, or a second thread heap's, is taken only by os_try_lock. */
 #pragma once
 
-#include "os/base.h"
+#include "base/base.h"
 
 #include <stdatomic.h>
 
@@ -54,15 +54,20 @@ static inline void os_unlock(struct os_lock *lock) {
     os_thread_locks.count--;
 }
 
-/* Whether this thread holds or awaits a lock. On entry to Sumac that means a signal handler has
- * interrupted it, and such a handler must not wait for a lock. */
+/* For assertions: whether any thread holds the lock, and the calling thread holds some lock. */
+static inline bool os_is_locked(struct os_lock *lock) {
+    if (os_thread_locks.all) return true;
+    return os_thread_locks.count && atomic_load_explicit(&lock->state, memory_order_relaxed);
+}
+
+/* Whether this thread holds or awaits a lock. If that is so on entry to Sumac, a signal handler has
+ * interrupted Sumac, and the handler must not wait for a lock. */
 static inline bool os_in_locked_section(void) {
     return os_thread_locks.count && !os_thread_locks.all;
 }
 
-/* The forking thread holds every lock, and other libraries' fork handlers may allocate
- * meanwhile. While this is on, the calling thread's locking and unlocking do nothing, and its
- * tries fail. */
+/* Set while the forking thread holds every lock, since other libraries' fork handlers may allocate
+ * then. The calling thread's os_lock and os_unlock do nothing, and its os_try_lock fails. */
 static inline void os_set_holds_every_lock(bool holds) {
     os_thread_locks.all = holds;
 }
@@ -74,3 +79,8 @@ static inline bool os_holds_every_lock(void) {
 /* Sleeps while *word equals value; may return early. */
 void os_wait(_Atomic uint32_t *word, uint32_t value);
 void os_wake_all(_Atomic uint32_t *word);
+
+/* A full memory barrier on every thread of the process, by membarrier. Both return false if the
+ * kernel refuses. */
+bool os_register_process_barrier(void);
+bool os_process_barrier(void);

@@ -1,8 +1,10 @@
 #include "os/map.h"
 
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #ifndef MADV_POPULATE_WRITE
@@ -123,4 +125,12 @@ static bool is_limited(int resource) {
 bool os_address_space_is_scarce(void) {
     KEEP_ERRNO();
     return sizeof(void *) < 8 || is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA);
+}
+
+/* Asks the kernel to compare a word, and then to wake and to move no waiters. That changes nothing,
+ * needs no descriptor, and is allowed by every sandbox and emulator that allows threads. */
+bool os_is_readable(uintptr_t os_page) {
+    KEEP_ERRNO();
+    return syscall(SYS_futex, os_page, FUTEX_CMP_REQUEUE_PRIVATE, 0L, 0L, os_page, 0L) >= 0 ||
+           errno == EAGAIN;
 }

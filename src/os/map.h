@@ -1,8 +1,8 @@
-/* Memory from the kernel. No call changes errno, and only those for private mappings take a
- * lock. Sizes and addresses are multiples of the OS page. */
+/* Memory from the kernel. No call changes errno or takes a lock. Sizes and addresses are multiples
+ * of the OS page. */
 #pragma once
 
-#include "os/base.h"
+#include "base/base.h"
 
 size_t os_page_size(void);
 
@@ -13,7 +13,7 @@ void *os_map_aligned(size_t size, size_t alignment);
 /* False if the kernel refused, as it does when splitting a mapping would pass its limit. */
 bool os_unmap(void *start, size_t size);
 
-/* Whether the kernel would grant so much more just now. */
+/* Whether a new mapping of this size would succeed now. */
 bool os_could_map(size_t size);
 
 /* Grows a mapping where it is. Returns 0, ENOMEM if it would have to move, or another errno value
@@ -35,10 +35,12 @@ bool os_purge(void *start, size_t size);
 /* Makes the range inaccessible, or accessible again. */
 bool os_protect(void *start, size_t size, bool accessible);
 
+/* Asks the kernel to fault the range in. False if it is too old to know the request. */
+bool os_populate(void *start, size_t size);
+
+/* The same on any kernel: on an old one it touches each OS page. */
 void os_prefault(void *start, size_t size);
 
-/* The same by one system call, and only a hint. False if the kernel is too old to know it. */
-bool os_populate(void *start, size_t size);
 void os_use_huge_pages(void *start, size_t size, bool use);
 
 /* How many bytes of the range are in memory. */
@@ -47,15 +49,5 @@ size_t os_resident_bytes(void *start, size_t size);
 /* Whether the process has a limit on its address space that the heap could run into. */
 bool os_address_space_is_scarce(void);
 
-/* Zeroed memory for Sumac's own tables, outside the heap. Unlike os_map, it is remembered, so
- * that a pointer scan can tell it from the game's mappings. Meant for few, large pieces, of any
- * size. */
-void *os_map_private(size_t size);
-void os_unmap_private(void *start, size_t size);
-
-/* Takes no lock: for a copy of the process, or while no other thread can map. */
-void os_each_private(void (*visit)(void *start, size_t size, void *context), void *context);
-
-/* Take and release the lock of the private mappings around a fork. */
-void os_private_before_fork(void);
-void os_private_after_fork(void);
+/* Whether the OS page at this address can be read now. It never faults. */
+bool os_is_readable(uintptr_t os_page);

@@ -1,16 +1,8 @@
-core_sources += files(
-  'clock.c',
-  'environment.c',
-  'lock.c',
-  'map.c',
-  'old_glibc.c',
-  'option_parser.c',
-  'option_places.c',
-  'option_values.c',
-  'options.c',
-  'output.c',
-  'private_map.c',
-  'symbols.c',
-  'text.c',
-  'thread.c',
+os_sources = files(
+  'clock.c', 'lock.c', 'map.c', 'old_glibc.c', 'output.c', 'private_map.c', 'thread.c',
+  'thread_registry.c',
+  'elf/image.c', 'elf/symbols.c',
+  'files/destination.c', 'files/file.c', 'files/proc.c', 'files/socket.c',
+  'process/debugger.c', 'process/environment.c', 'process/exit.c', 'process/find_command.c',
+  'process/helper.c', 'process/segv.c', 'process/service_thread.c',
 )

@@ -1,12 +1,12 @@
 /* Private copies of the functions that glibc 2.31 does not export at all. See old_glibc.h. */
-#include "os/base.h"
+#include "base/base.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The table that this function replaced in glibc 2.32 is still there, under its old version. */
+/* glibc 2.32 added strerrordesc_np in place of this table, which stays under its old version. */
 extern const char *const error_descriptions[EHWPOISON + 1];
 #if defined(__aarch64__)
 __asm__(".symver error_descriptions, sys_errlist@GLIBC_2.17");

@@ -5,7 +5,7 @@
  * library needs anything newer than 2.31; the function then belongs here, or in old_glibc.c. */
 #pragma once
 
-/* A version is never older than glibc's port to the machine. */
+/* No symbol's version is older than the first glibc for its architecture. */
 #if defined(__x86_64__)
 #define OLD_VERSION(on_i386) "GLIBC_2.2.5"
 #define VERSION_2_12 "GLIBC_2.12"

@@ -1,9 +1,9 @@
-/* Writing from inside someone else's process. */
-#include "os/text.h"
+#include "os/output.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -23,8 +23,8 @@ static int write_fully(int descriptor, const char *data, size_t size) {
     return 0;
 }
 
-/* Takes the signal that a failed write raised, unless the game had one waiting already. */
-static void swallow(int signal_number, const sigset_t *pending_before) {
+/* Discards the signal that a failed write raised, unless the game had one pending already. */
+static void discard_signal(int signal_number, const sigset_t *pending_before) {
     if (sigismember(pending_before, signal_number)) return;
     sigset_t only;
     sigemptyset(&only);
@@ -41,7 +41,8 @@ int os_write_all(int descriptor, const void *data, size_t size) {
     pthread_sigmask(SIG_BLOCK, &signals, &mask_before);
     sigpending(&signals);
     int error = write_fully(descriptor, data, size);
-    if (error == EPIPE || error == EFBIG) swallow(error == EPIPE ? SIGPIPE : SIGXFSZ, &signals);
+    if (error == EPIPE || error == EFBIG)
+        discard_signal(error == EPIPE ? SIGPIPE : SIGXFSZ, &signals);
     pthread_sigmask(SIG_SETMASK, &mask_before, NULL);
     return error;
 }
@@ -95,8 +96,7 @@ static void print_line(const char *format, va_list arguments) {
     struct text line = text_in(buffer, sizeof buffer);
     text_add(&line, "sumac: ");
     text_add_list(&line, format, arguments);
-    for (size_t i = 0; i < line.length; i++)
-        if ((unsigned char)buffer[i] < ' ' || buffer[i] == '\x7f') buffer[i] = '?';
+    text_hide_controls(buffer, line.length);
     buffer[line.length] = '\n';
     int descriptor = os_open_stderr();
     if (descriptor >= 0) os_write_all(descriptor, buffer, line.length + 1);
@@ -116,4 +116,16 @@ void os_fatal(const char *format, ...) {
     print_line(format, arguments);
     va_end(arguments);
     abort();
+}
+
+/* Older headers lack it. See old_glibc.c. */
+#if !__GLIBC_PREREQ(2, 32)
+const char *strerrordesc_np(int error);
+#endif
+
+const char *os_error_text(int error) {
+    if (error == ECANCELED) return "its helper process was killed";
+    if (error == EDEADLK) return "this thread was interrupted inside Sumac; let it run on first";
+    const char *text = strerrordesc_np(error);
+    return text ? text : "The system refused";
 }

@@ -1,12 +1,16 @@
-/* The list of mappings that hold Sumac's own tables. Each carries its link in its last bytes. */
+#include "os/private_map.h"
+
 #include "os/lock.h"
 #include "os/map.h"
 
+/* Each mapping carries its link in its last bytes. */
 struct link {
     struct link *next;
     struct link **back; /* what points to this link */
     char *start;
 };
+
+const struct mapper os_private_mapper = {os_map_private, os_unmap_private};
 
 static struct os_lock lock;
 static struct link *first;

@@ -1,14 +1,24 @@
 #include "os/thread.h"
 
+#include "os/elf/image.h"
+
 #include <pthread.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 /* glibc keeps this many keys in the thread itself, and calls calloc to set any later one. */
 enum { INLINE_KEYS = 32 };
 
+enum { PTHREAD_SIZE = 2560 }; /* at least glibc's struct pthread; too much is harmless */
+
 static pthread_key_t key;
 static bool has_key;
+static size_t tls_size;
+
+int os_process_id(void) {
+    return getpid();
+}
 
 struct os_thread_id os_this_thread(void) {
     return (struct os_thread_id){.process = getpid(), .thread = (int)syscall(SYS_gettid)};
@@ -29,4 +39,46 @@ void os_on_thread_exit(void (*callback)(void *value)) {
 
 void os_watch_thread(void *value) {
     if (has_key) pthread_setspecific(key, value);
+}
+
+/* The kernel puts its random bytes above the first thread's stack, and glibc puts its descriptor
+ * above each of the others. */
+uintptr_t os_stack_top(void) {
+    KEEP_ERRNO();
+    struct os_thread_id id = os_this_thread();
+    return id.thread == id.process ? getauxval(AT_RANDOM) : (uintptr_t)pthread_self();
+}
+
+bool os_is_on_stack(const void *address) {
+    KEEP_ERRNO();
+    pthread_attr_t attributes;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return false;
+    void *low;
+    size_t size;
+    pthread_attr_getstack(&attributes, &low, &size);
+    pthread_attr_destroy(&attributes);
+    return (uintptr_t)address - (uintptr_t)low < size;
+}
+
+static bool add_tls(const struct image *image, void *context) {
+    (void)context;
+    const ElfW(Phdr) *tls = image_header(image, PT_TLS);
+    if (tls) tls_size += tls->p_memsz + tls->p_align;
+    return false;
+}
+
+void os_measure_tls(void) {
+    image_each(&(struct image){0}, add_tls, NULL);
+}
+
+size_t os_tls_size(void) {
+    return tls_size;
+}
+
+struct range os_tls_range(uintptr_t thread_pointer) {
+#if defined(__x86_64__) || defined(__i386__)
+    return (struct range){thread_pointer - tls_size, thread_pointer + PTHREAD_SIZE};
+#else
+    return (struct range){thread_pointer - PTHREAD_SIZE, thread_pointer + tls_size};
+#endif
 }

@@ -3,8 +3,8 @@
 
 #include "api/calls.h"
 #include "api/foreign.h"
+#include "os/elf/symbols.h"
 #include "os/map.h"
-#include "os/symbols.h"
 
 /* Not <malloc.h> or <stdlib.h>: their attributes and parameter names are glibc's. Each function is
  * static and its public names are aliases, so that its own address is known even when a name is
@@ -101,7 +101,7 @@ bool shim_owns_malloc(void) {
     static _Atomic int known; /* relaxed: every thread finds the same. 1 for no, 2 for yes */
     int answer = atomic_load_explicit(&known, memory_order_relaxed);
     if (UNLIKELY(!answer)) {
-        /* The address alone can mislead: a program at a fixed address has a stub stand for it. */
+        /* In a program that is not position-independent, malloc's address is that of a PLT stub. */
         void *volatile bound = malloc;
         answer = 1 + (bound == our_malloc || os_first_definition("malloc") == our_malloc);
         atomic_store_explicit(&known, answer, memory_order_relaxed);
@@ -109,8 +109,8 @@ bool shim_owns_malloc(void) {
     return answer == 2;
 }
 
-/* A plugin loaded with RTLD_DEEPBIND looks in libc before it looks in the program, and would hand
- * our blocks to glibc's free. So libc's entries for these names are made to lead here. */
+/* A plugin loaded with RTLD_DEEPBIND looks in libc before it looks in the program, and would pass
+ * our blocks to glibc's free. So libc's symbols for these names are changed to point here. */
 __attribute__((constructor(101))) static void redirect_libc(void) {
     const struct os_redirection names[] = {
         {"malloc", our_malloc},

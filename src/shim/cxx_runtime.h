@@ -1,5 +1,5 @@
 /* What operator new needs of the C++ runtime. The shared library finds a runtime when the need
- * arises (cxx_runtime_shared.c); the archive links to the program's (cxx_runtime_archive.cpp). */
+ * arises (cxx_runtime/shared.c); the archive links to the program's (archive.cpp). */
 #pragma once
 
 #include <stdbool.h>

@@ -1,8 +1,8 @@
 /* C++'s twenty operators new and delete, under their mangled names.
  *
  * A game may replace any of them, or malloc, and the rest must then forward as the standard says:
- * array to single, sized and nothrow to plain, plain to malloc and free. In that case the thread's
- * new_shortcut stays shut, so the fast paths need not ask. */
+ * array to single, sized and nothrow to plain, plain to malloc and free. In that case the
+ * operators' fast path is never opened, so it need not check. */
 #include "api/calls.h"
 #include "shim/allocation.h"
 #include "shim/cxx_runtime.h"
@@ -66,7 +66,8 @@ static bool must_forward(void) {
     return answer == 2;
 }
 
-/* How a form differs from the plainest. `alignment`, beside it, is 0 for the forms without one. */
+/* How a form differs from plain new or delete. A separate `alignment` is 0 for the forms without
+ * one. */
 enum { ARRAY = 1, DERIVED = 2 /* sized or nothrow */ };
 
 static enum track_kind kind_of(unsigned form) {
@@ -90,7 +91,7 @@ static NOINLINE void *new_slowly(size_t size, size_t alignment, unsigned form, c
     if (block) return block;
     for (;; cxx_handle_failure(caller)) {
         block = api_alloc(size, max_size(alignment, HEAP_ALIGNMENT), false, kind_of(form), caller);
-        heap_thread.new_shortcut = heap_thread.malloc_shortcut;
+        fast_heaps_open_operators();
         if (LIKELY(block)) return block;
         if (form & DERIVED) return cxx_new_or_null(size, alignment, form & ARRAY, caller);
     }
@@ -112,55 +113,55 @@ static NOINLINE void delete_slowly(void *block, size_t size, size_t alignment, u
         forward_delete(block, alignment, form);
     } else if (block && !track_try_free(block, size, kind_of(form), caller)) {
         api_release(block, size, kind_of(form), caller);
-        heap_thread.new_shortcut = heap_thread.malloc_shortcut;
+        fast_heaps_open_operators();
     }
 }
 
-ALWAYS_INLINE void *make(size_t size, size_t alignment, unsigned form) {
-    struct thread_heap *heap = heap_thread.new_shortcut;
+ALWAYS_INLINE void *new_fast(size_t size, size_t alignment, unsigned form) {
+    struct thread_heap *heap = fast_heaps.operators;
     void *block =
         alignment ? heap_try_alloc_aligned(heap, size, alignment) : heap_try_alloc(heap, size);
     return LIKELY(block) ? block : new_slowly(size, alignment, form, CALLER);
 }
 
 /* The size is never trusted: games delete through base classes that have no virtual destructor. */
-ALWAYS_INLINE void drop(void *block, size_t size, size_t alignment, unsigned form) {
-    if (UNLIKELY(!heap_try_free(heap_thread.new_shortcut, block)))
+ALWAYS_INLINE void delete_fast(void *block, size_t size, size_t alignment, unsigned form) {
+    if (UNLIKELY(!heap_try_free(fast_heaps.operators, block)))
         delete_slowly(block, size, alignment, form, CALLER);
 }
 
 #define TAG __attribute__((unused)) const void *tag
 
 /* clang-format off */
-static void *operator_new(size_t n) { return make(n, 0, 0); }
-static void *operator_new_array(size_t n) { return make(n, 0, ARRAY); }
-static void *operator_new_nothrow(size_t n, TAG) { return make(n, 0, DERIVED); }
-static void *operator_new_array_nothrow(size_t n, TAG) { return make(n, 0, ARRAY | DERIVED); }
-static void *operator_new_aligned(size_t n, size_t a) { return make(n, a, 0); }
-static void *operator_new_array_aligned(size_t n, size_t a) { return make(n, a, ARRAY); }
-static void *operator_new_aligned_nothrow(size_t n, size_t a, TAG) { return make(n, a, DERIVED); }
+static void *operator_new(size_t n) { return new_fast(n, 0, 0); }
+static void *operator_new_array(size_t n) { return new_fast(n, 0, ARRAY); }
+static void *operator_new_nothrow(size_t n, TAG) { return new_fast(n, 0, DERIVED); }
+static void *operator_new_array_nothrow(size_t n, TAG) { return new_fast(n, 0, ARRAY | DERIVED); }
+static void *operator_new_aligned(size_t n, size_t a) { return new_fast(n, a, 0); }
+static void *operator_new_array_aligned(size_t n, size_t a) { return new_fast(n, a, ARRAY); }
+static void *operator_new_aligned_nothrow(size_t n, size_t a, TAG) { return new_fast(n, a, DERIVED); }
 static void *operator_new_array_aligned_nothrow(size_t n, size_t a, TAG) {
-    return make(n, a, ARRAY | DERIVED);
+    return new_fast(n, a, ARRAY | DERIVED);
 }
 
-static void operator_delete(void *p) { drop(p, TRACK_NO_SIZE, 0, 0); }
-static void operator_delete_array(void *p) { drop(p, TRACK_NO_SIZE, 0, ARRAY); }
-static void operator_delete_sized(void *p, size_t n) { drop(p, n, 0, DERIVED); }
-static void operator_delete_array_sized(void *p, size_t n) { drop(p, n, 0, ARRAY | DERIVED); }
-static void operator_delete_nothrow(void *p, TAG) { drop(p, TRACK_NO_SIZE, 0, DERIVED); }
+static void operator_delete(void *p) { delete_fast(p, TRACK_NO_SIZE, 0, 0); }
+static void operator_delete_array(void *p) { delete_fast(p, TRACK_NO_SIZE, 0, ARRAY); }
+static void operator_delete_sized(void *p, size_t n) { delete_fast(p, n, 0, DERIVED); }
+static void operator_delete_array_sized(void *p, size_t n) { delete_fast(p, n, 0, ARRAY | DERIVED); }
+static void operator_delete_nothrow(void *p, TAG) { delete_fast(p, TRACK_NO_SIZE, 0, DERIVED); }
 static void operator_delete_array_nothrow(void *p, TAG) {
-    drop(p, TRACK_NO_SIZE, 0, ARRAY | DERIVED);
+    delete_fast(p, TRACK_NO_SIZE, 0, ARRAY | DERIVED);
 }
-static void operator_delete_aligned(void *p, size_t a) { drop(p, TRACK_NO_SIZE, a, 0); }
-static void operator_delete_array_aligned(void *p, size_t a) { drop(p, TRACK_NO_SIZE, a, ARRAY); }
-static void operator_delete_sized_aligned(void *p, size_t n, size_t a) { drop(p, n, a, DERIVED); }
+static void operator_delete_aligned(void *p, size_t a) { delete_fast(p, TRACK_NO_SIZE, a, 0); }
+static void operator_delete_array_aligned(void *p, size_t a) { delete_fast(p, TRACK_NO_SIZE, a, ARRAY); }
+static void operator_delete_sized_aligned(void *p, size_t n, size_t a) { delete_fast(p, n, a, DERIVED); }
 static void operator_delete_array_sized_aligned(void *p, size_t n, size_t a) {
-    drop(p, n, a, ARRAY | DERIVED);
+    delete_fast(p, n, a, ARRAY | DERIVED);
 }
 static void operator_delete_aligned_nothrow(void *p, size_t a, TAG) {
-    drop(p, TRACK_NO_SIZE, a, DERIVED);
+    delete_fast(p, TRACK_NO_SIZE, a, DERIVED);
 }
 static void operator_delete_array_aligned_nothrow(void *p, size_t a, TAG) {
-    drop(p, TRACK_NO_SIZE, a, ARRAY | DERIVED);
+    delete_fast(p, TRACK_NO_SIZE, a, ARRAY | DERIVED);
 }
 /* clang-format on */

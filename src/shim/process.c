@@ -1,6 +1,6 @@
 /* Two names of libc's that Sumac only passes through. */
-#include "api/fork.h"
-#include "os/text.h"
+#include "api/mode.h"
+#include "os/output.h"
 
 #include <dlfcn.h>
 

@@ -1,23 +1,23 @@
-/* The usual way to capture a stack. Each thread keeps its previous stack, the trail. A capture
- * unwinds until it meets a frame of the trail, checks that the words from which that frame's
- * callers were found are unchanged, and then needs to hash only the few frames that are new.
+/* The usual way to capture a stack. Each thread keeps its previous stack. A capture unwinds until
+ * it meets a frame of that stack, checks that the words from which the frame's callers were found
+ * are unchanged, and then hashes only the few frames that are new.
  *
- * capture_quickly does that with no call, and leaves anything unusual to capture_carefully. That in
- * turn leaves to unwind.c the stacks that a trail cannot describe. */
+ * capture_quickly does that without making a call, and leaves anything unusual to
+ * capture_any_frames. Stacks that cannot be kept as a previous stack go to unwind.c. */
 #include "os/lock.h"
-#include "os/map.h"
+#include "os/private_map.h"
 #include "stack/depot.h"
-#include "stack/loader.h"
-#include "stack/modules.h"
+#include "stack/modules/loader.h"
+#include "stack/modules/modules.h"
+#include "stack/previous.h"
 #include "stack/rules.h"
-#include "stack/trail.h"
 #include "stack/unwind.h"
 
 #include <string.h>
 
 struct walk {
     struct stack_position at;
-    struct reach reach; /* which always includes at.sp, if only as an empty range */
+    struct readable_range readable; /* always includes at.sp, if only as an empty range */
 };
 
 enum progress { WALK_ON, WALK_ENDED, WALK_NEEDS_GENERAL };
@@ -40,11 +40,11 @@ void stack_after_fork(bool in_child) {
     modules_after_fork(in_child);
 }
 
-static struct trail *new_trail(void) {
+static struct previous_stack *new_previous_stack(void) {
     if (!is_started || os_in_locked_section()) return NULL;
-    struct trail *trail = os_map_private(sizeof *trail);
-    if (trail) trail_init(trail);
-    return trail;
+    struct previous_stack *previous = os_map_private(sizeof *previous);
+    if (previous) previous_init(previous);
+    return previous;
 }
 
 ALWAYS_INLINE uint32_t present_epoch(void) {
@@ -55,19 +55,19 @@ ALWAYS_INLINE bool is_in_loader(uintptr_t caller) {
     return caller - loader_code_start < loader_code_size;
 }
 
-/* Makes sure that the thread has a trail, and that it is no older than the modules. */
+/* Makes sure that the thread has a previous stack, and clears it if the modules have changed. */
 static bool prepare(struct stack_thread *thread, uintptr_t caller) {
     stack_skip((const void *)caller);
-    struct trail *trail = thread->trail;
+    struct previous_stack *previous = thread->previous;
     uint32_t epoch = present_epoch();
-    if (trail && trail->epoch == epoch) return true;
-    if (trail)
-        memset(trail->recent_sites, 0, sizeof trail->recent_sites);
+    if (previous && previous->epoch == epoch) return true;
+    if (previous)
+        memset(previous->recent_sites, 0, sizeof previous->recent_sites);
     else
-        trail = thread->trail = new_trail();
-    if (!trail) return false;
-    trail->epoch = epoch;
-    trail->innermost = trail->frames;
+        previous = thread->previous = new_previous_stack();
+    if (!previous) return false;
+    previous->epoch = epoch;
+    previous->innermost = previous->frames;
     return true;
 }
 
@@ -76,7 +76,7 @@ ALWAYS_INLINE uint32_t intern(const struct frame *outermost, const struct frame 
     return LIKELY(stack != STACK_EMPTY) ? stack : depot_add(outermost, innermost + 1 - outermost);
 }
 
-/* Interns the frames that a walk has found, leaving the trail as it is. */
+/* Interns the frames that a walk has found, without changing the previous stack. */
 static COLD uint32_t intern_found(struct frame *found, size_t count) {
     if (!count) return STACK_EMPTY;
     if (count > STACK_MAX_FRAMES) count = STACK_CUT_FRAMES;
@@ -90,39 +90,42 @@ static COLD uint32_t intern_found(struct frame *found, size_t count) {
     return intern(found, &found[count - 1]);
 }
 
-static COLD uint32_t capture_generally(struct trail *trail, uintptr_t caller, size_t capacity) {
-    return intern_found(trail->found, unwind_stack(caller, trail->found, capacity));
+static COLD uint32_t capture_by_unwinding(struct previous_stack *previous, uintptr_t caller,
+                                          size_t capacity) {
+    return intern_found(previous->found, unwind_stack(caller, previous->found, capacity));
 }
 
-/* Follows a plain rule whose frame is within reach. False, with nothing done, otherwise. */
+/* Follows a plain rule whose frame is known to be readable. Otherwise returns false, having done
+ * nothing. */
 ALWAYS_INLINE bool step_quickly(struct walk *walk, struct rule rule) {
     uintptr_t base = walk->at.sp;
     if (UNLIKELY(rule.kind != RULE_FROM_SP)) {
         base = walk->at.fp;
-        if (UNLIKELY(rule.kind != RULE_FROM_FP || base < walk->at.sp || base > walk->reach.high))
+        if (UNLIKELY(rule.kind != RULE_FROM_FP || base < walk->at.sp || base > walk->readable.high))
             return false;
     }
-    if (UNLIKELY((uint32_t)rule.cfa_offset > walk->reach.high - base)) return false;
+    if (UNLIKELY((uint32_t)rule.cfa_offset > walk->readable.high - base)) return false;
     walk->at.sp = base + (uint32_t)rule.cfa_offset;
-    walk->at.pc = arch_plain_address(reach_load(rule_return_address_slot(rule, walk->at.sp)));
-    if (rule.fp_gap) walk->at.fp = reach_load(rule_plain_fp_slot(rule, walk->at.sp));
+    walk->at.pc = arch_plain_address(readable_load(rule_return_address_slot(rule, walk->at.sp)));
+    if (rule.fp_gap) walk->at.fp = readable_load(rule_plain_fp_slot(rule, walk->at.sp));
     return true;
 }
 
-/* The trail checks words without asking whether they can still be read. So on a stack that can go
- * away, it must hold nothing that was reached by a guess, nor a return address from the very start
- * of an OS page: a fiber may begin with nothing above its first frame. */
+/* The previous stack's words are later read without asking whether they are still mapped, and a
+ * fiber's stack can be freed. So a frame there is not kept if it was found by a guess, or if its
+ * return address is at the very start of an OS page: nothing need be mapped above a fiber's first
+ * frame. */
 static enum progress step(struct walk *walk, struct rule rule) {
     if (rule_is_plain(rule) && step_quickly(walk, rule)) return WALK_ON;
-    bool is_stray = rules_is_stray(rule, walk->at.sp);
-    if (rule.kind == RULE_GENERAL || rule.fleeting) return WALK_NEEDS_GENERAL;
-    if (is_stray && (walk->at.sp - 1) % REACH_UNIT < WORD) return WALK_NEEDS_GENERAL;
-    if (is_stray && rule.kind != RULE_GUESSED) return WALK_ENDED;
-    walk->reach.low = walk->at.sp;
-    if (!rules_step(rule, &walk->at, &walk->reach)) return WALK_ENDED;
-    if (is_stray) return WALK_NEEDS_GENERAL;
-    if (walk->at.sp < walk->reach.low || walk->at.sp > walk->reach.high)
-        walk->reach = (struct reach){walk->at.sp, walk->at.sp};
+    bool may_be_fiber_start = rules_may_be_fiber_start(rule, walk->at.sp);
+    if (rule.kind == RULE_GENERAL || rule.unloadable) return WALK_NEEDS_GENERAL;
+    if (may_be_fiber_start && (walk->at.sp - 1) % MIN_OS_PAGE < WORD) return WALK_NEEDS_GENERAL;
+    if (may_be_fiber_start && rule.kind != RULE_GUESSED) return WALK_ENDED;
+    walk->readable.low = walk->at.sp;
+    if (!rules_step(rule, &walk->at, &walk->readable)) return WALK_ENDED;
+    if (may_be_fiber_start) return WALK_NEEDS_GENERAL;
+    if (walk->at.sp < walk->readable.low || walk->at.sp > walk->readable.high)
+        walk->readable = (struct readable_range){walk->at.sp, walk->at.sp};
     return WALK_ON;
 }
 
@@ -139,25 +142,26 @@ ALWAYS_INLINE void note_found(struct frame *found, struct stack_position at,
     found->rule = site.rule;
 }
 
-/* Copes with any frame, and with reaching the end of the stack before meeting the trail. */
-static uint32_t capture_carefully(struct trail *trail, uintptr_t caller, struct walk walk) {
-    const size_t capacity = COUNT_OF(trail->found);
-    if (!leave_own_frames(&walk, caller)) return capture_generally(trail, caller, capacity);
-    struct frame *old = trail->innermost, *found = trail->found;
-    while (!trail_meets(trail, &old, &walk.at)) {
+/* Handles every kind of rule, and a stack that shares no frame with the previous one. */
+static uint32_t capture_any_frames(struct previous_stack *previous, uintptr_t caller,
+                                   struct walk walk) {
+    const size_t capacity = COUNT_OF(previous->found);
+    if (!leave_own_frames(&walk, caller)) return capture_by_unwinding(previous, caller, capacity);
+    struct frame *old = previous->innermost, *found = previous->found;
+    while (!previous_meets(previous, &old, &walk.at)) {
         struct return_site site = rules_find(walk.at.pc);
         if (site.rule.kind != RULE_NOT_CODE) note_found(found++, walk.at, site);
-        if (found == trail->found + capacity) return intern_found(trail->found, capacity);
+        if (found == previous->found + capacity) return intern_found(previous->found, capacity);
         enum progress progress = step(&walk, site.rule);
-        if (progress == WALK_NEEDS_GENERAL) return capture_generally(trail, caller, capacity);
+        if (progress == WALK_NEEDS_GENERAL) return capture_by_unwinding(previous, caller, capacity);
         if (progress == WALK_ON) continue;
-        if (found == trail->found) return STACK_EMPTY;
-        old = trail_restart(trail, --found);
+        if (found == previous->found) return STACK_EMPTY;
+        old = previous_restart(previous, --found);
         break;
     }
-    if (!trail_has_room(trail, old, found))
-        return capture_generally(trail, caller, STACK_CUT_FRAMES);
-    return intern(trail->frames + 1, trail_join(trail, old, found));
+    if (!previous_has_room(previous, old, found))
+        return capture_by_unwinding(previous, caller, STACK_CUT_FRAMES);
+    return intern(previous->frames + 1, previous_join(previous, old, found));
 }
 
 ALWAYS_INLINE uint32_t end_capture(uint32_t stack) {
@@ -168,24 +172,25 @@ ALWAYS_INLINE uint32_t end_capture(uint32_t stack) {
 
 static NOINLINE uint32_t capture_slowly(struct stack_thread *thread, uintptr_t caller) {
     if (!prepare(thread, caller)) return end_capture(STACK_EMPTY);
-    struct walk walk = {thread->start, reach_around(thread->start.sp)};
-    return end_capture(capture_carefully(thread->trail, caller, walk));
+    struct walk walk = {thread->start, readable_around(thread->start.sp)};
+    return end_capture(capture_any_frames(thread->previous, caller, walk));
 }
 
-ALWAYS_INLINE uint64_t *recent_stack(struct trail *trail, uint64_t hash) {
-    return &trail->recent_stacks[hash >> (64 - RECENT_STACK_BITS)];
+ALWAYS_INLINE uint64_t *recent_stack(struct previous_stack *previous, uint64_t hash) {
+    return &previous->recent_stacks[hash >> (64 - RECENT_STACK_BITS)];
 }
 
-static NOINLINE uint32_t intern_slowly(struct trail *trail) {
-    uint64_t hash = trail->innermost->hash;
-    uint32_t stack = intern(trail->frames + 1, trail->innermost);
-    if (stack != STACK_EMPTY) *recent_stack(trail, hash) = depot_entry(hash, stack);
+static NOINLINE uint32_t intern_slowly(struct previous_stack *previous) {
+    uint64_t hash = previous->innermost->hash;
+    uint32_t stack = intern(previous->frames + 1, previous->innermost);
+    if (stack != STACK_EMPTY) *recent_stack(previous, hash) = depot_entry(hash, stack);
     return end_capture(stack);
 }
 
 /* False unless the rule is cached and plain. */
-ALWAYS_INLINE bool look_up_quickly(struct trail *trail, uintptr_t pc, struct return_site *site) {
-    struct recent_site *recent = &trail->recent_sites[pc % RECENT_SITES];
+ALWAYS_INLINE bool look_up_quickly(struct previous_stack *previous, uintptr_t pc,
+                                   struct return_site *site) {
+    struct recent_site *recent = &previous->recent_sites[pc % RECENT_SITES];
     if (UNLIKELY(recent->pc != pc)) {
         if (!rule_cache_find(pc, site) || !rule_is_plain(site->rule)) return false;
         *recent = (struct recent_site){pc, *site};
@@ -194,40 +199,44 @@ ALWAYS_INLINE bool look_up_quickly(struct trail *trail, uintptr_t pc, struct ret
     return true;
 }
 
-/* NULL, with the trail's frames unchanged, unless plain steps lead to one of them. */
-ALWAYS_INLINE struct frame *capture_quickly(struct trail *trail, uintptr_t caller,
+/* NULL, with the previous stack unchanged, unless plain steps lead to one of its frames. */
+ALWAYS_INLINE struct frame *capture_quickly(struct previous_stack *previous, uintptr_t caller,
                                             struct walk walk) {
     struct return_site site;
     while (walk.at.pc != caller)
-        if (!look_up_quickly(trail, walk.at.pc, &site) || !step_quickly(&walk, site.rule))
+        if (!look_up_quickly(previous, walk.at.pc, &site) || !step_quickly(&walk, site.rule))
             return NULL;
-    struct frame *old = trail->innermost, *found = trail->found;
-    while (!trail_meets(trail, &old, &walk.at)) {
-        if (UNLIKELY(!look_up_quickly(trail, walk.at.pc, &site))) return NULL;
+    struct frame *old = previous->innermost, *found = previous->found;
+    while (!previous_meets(previous, &old, &walk.at)) {
+        if (UNLIKELY(!look_up_quickly(previous, walk.at.pc, &site))) return NULL;
         note_found(found++, walk.at, site);
-        if (UNLIKELY(found == trail->found + STACK_MAX_FRAMES || !step_quickly(&walk, site.rule)))
+        if (UNLIKELY(found == previous->found + STACK_MAX_FRAMES ||
+                     !step_quickly(&walk, site.rule)))
             return NULL;
     }
-    return LIKELY(trail_has_room(trail, old, found)) ? trail_join(trail, old, found) : NULL;
+    return LIKELY(previous_has_room(previous, old, found)) ? previous_join(previous, old, found)
+                                                           : NULL;
 }
 
-/* Every call here is a tail call, which leaves the walk all the registers. */
+/* Every call here is a tail call, so the walk can use all the registers. */
 uint32_t stack_capture_from(struct stack_thread *thread, const void *caller, uintptr_t pc,
                             uintptr_t sp, uintptr_t fp) {
     if (UNLIKELY(is_capturing)) return STACK_EMPTY;
     is_capturing = true;
     atomic_signal_fence(memory_order_seq_cst);
     thread->start = (struct stack_position){pc, sp, fp};
-    struct trail *trail = thread->trail;
-    if (UNLIKELY(!trail || trail->epoch != present_epoch() || is_in_loader((uintptr_t)caller)))
+    struct previous_stack *previous = thread->previous;
+    if (UNLIKELY(!previous || previous->epoch != present_epoch() ||
+                 is_in_loader((uintptr_t)caller)))
         return capture_slowly(thread, (uintptr_t)caller);
     const struct frame *innermost = capture_quickly(
-        trail, (uintptr_t)caller, (struct walk){{pc, sp, fp}, reach_known_around(sp)});
+        previous, (uintptr_t)caller, (struct walk){{pc, sp, fp}, readable_known_around(sp)});
     if (UNLIKELY(!innermost)) return capture_slowly(thread, (uintptr_t)caller);
     uint32_t stack;
-    if (LIKELY(depot_entry_is_for(*recent_stack(trail, innermost->hash), innermost->hash, &stack)))
+    if (LIKELY(
+            depot_entry_is_for(*recent_stack(previous, innermost->hash), innermost->hash, &stack)))
         return end_capture(stack);
-    return intern_slowly(trail);
+    return intern_slowly(previous);
 }
 
 void stack_skip(const void *caller) {

@@ -2,8 +2,9 @@
 
 #include "os/lock.h"
 #include "os/map.h"
+#include "os/private_map.h"
 #include "stack/hash.h"
-#include "stack/modules.h"
+#include "stack/modules/modules.h"
 
 enum {
     MAX_STACKS = 1 << DEPOT_INDEX_BITS,
@@ -16,9 +17,9 @@ struct node {
     uint64_t hash;
 };
 
-/* Notes are written all the time, so they lie apart from what is only read. */
+/* The data is written at every allocation, so it lies apart from what is only read. */
 struct chunk {
-    struct stack_notes notes[CHUNK_STACKS];
+    struct stack_data data[CHUNK_STACKS];
     struct node nodes[CHUNK_STACKS];
 };
 
@@ -28,8 +29,8 @@ static struct os_lock lock;
 static struct chunk *chunks[MAX_STACKS / CHUNK_STACKS];
 static _Atomic uint32_t added; /* released once a node is filled in; read with acquire */
 
-/* The empty stack's notes are not in a chunk, so that they exist even if depot_start failed. */
-static struct stack_notes notes_of_empty;
+/* The empty stack's data is not in a chunk, so that it exists even if depot_start failed. */
+static struct stack_data data_of_empty;
 
 static struct node *node_of(uint32_t stack) {
     return &chunks[stack / CHUNK_STACKS]->nodes[stack % CHUNK_STACKS];
@@ -47,33 +48,33 @@ uint64_t stack_hash(uint32_t stack) {
     return stack == STACK_EMPTY ? 0 : node_of(stack)->hash;
 }
 
-struct stack_notes *stack_notes(uint32_t stack) {
-    if (UNLIKELY(stack == STACK_EMPTY)) return &notes_of_empty;
-    return &chunks[stack / CHUNK_STACKS]->notes[stack % CHUNK_STACKS];
+struct stack_data *stack_data(uint32_t stack) {
+    if (UNLIKELY(stack == STACK_EMPTY)) return &data_of_empty;
+    return &chunks[stack / CHUNK_STACKS]->data[stack % CHUNK_STACKS];
 }
 
 static _Atomic uint64_t *entries_of(uintptr_t table) {
     return (_Atomic uint64_t *)(table & ~DEPOT_SHIFT_MASK);
 }
 
-static size_t places_in(uintptr_t table) {
+static size_t slots_in(uintptr_t table) {
     return (size_t)1 << (64 - (table & DEPOT_SHIFT_MASK));
 }
 
-static void enter(uintptr_t table, uint32_t stack) {
+static void insert(uintptr_t table, uint32_t stack) {
     _Atomic uint64_t *entries = entries_of(table);
     uint64_t hash = stack_hash(stack);
-    size_t place = hash >> (table & DEPOT_SHIFT_MASK);
-    while (atomic_load_explicit(&entries[place], memory_order_relaxed))
-        place = (place + 1) & (places_in(table) - 1);
-    atomic_store_explicit(&entries[place], depot_entry(hash, stack), memory_order_release);
+    size_t slot = hash >> (table & DEPOT_SHIFT_MASK);
+    while (atomic_load_explicit(&entries[slot], memory_order_relaxed))
+        slot = (slot + 1) & (slots_in(table) - 1);
+    atomic_store_explicit(&entries[slot], depot_entry(hash, stack), memory_order_release);
 }
 
 static bool publish_new_table(unsigned shift) {
-    void *entries = os_map_private(places_in(shift) * sizeof(uint64_t));
+    void *entries = os_map_private(slots_in(shift) * sizeof(uint64_t));
     if (!entries) return false;
     uintptr_t table = (uintptr_t)entries | shift;
-    for (uint32_t stack = 1, count = stack_count(); stack < count; stack++) enter(table, stack);
+    for (uint32_t stack = 1, count = stack_count(); stack < count; stack++) insert(table, stack);
     atomic_store_explicit(&depot_table, table, memory_order_release);
     return true;
 }
@@ -90,9 +91,9 @@ static bool make_room(uint32_t stack) {
     if (!*chunk) *chunk = os_map_private(sizeof **chunk);
     if (!*chunk) return false;
     uintptr_t table = atomic_load_explicit(&depot_table, memory_order_relaxed);
-    if (stack <= places_in(table) / 2) return true;
+    if (stack <= slots_in(table) / 2) return true;
     if (!publish_new_table((table & DEPOT_SHIFT_MASK) - 1)) return false;
-    os_purge((void *)entries_of(table), places_in(table) * sizeof(uint64_t));
+    os_purge((void *)entries_of(table), slots_in(table) * sizeof(uint64_t));
     return true;
 }
 
@@ -104,7 +105,7 @@ static uint32_t add_frame(uint32_t caller, const struct frame *frame) {
     if (frame->hash != hash_push(stack_hash(caller), HASH_OF_GENERATED_CODE))
         node->top.module = modules_locate(frame->at.pc, &node->top.offset);
     atomic_store_explicit(&added, stack, memory_order_release);
-    enter(atomic_load_explicit(&depot_table, memory_order_relaxed), stack);
+    insert(atomic_load_explicit(&depot_table, memory_order_relaxed), stack);
     return stack;
 }
 

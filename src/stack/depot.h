@@ -6,10 +6,10 @@
 #include "stack/stack.h"
 
 /* An entry of the table is a stack's index below the low 38 bits of its hash, or 0. The high bits
- * choose its place, so between them about 50 are compared. */
+ * choose its slot, so between them about 50 are compared. */
 enum { DEPOT_INDEX_BITS = 26, DEPOT_SHIFT_MASK = 63 };
 
-/* The table's address, plus the shift that turns a hash into a place. Released once the table is
+/* The table's address, plus the shift that turns a hash into a slot. Released once the table is
  * filled, as each entry is once its stack is; both are read with acquire. */
 extern HIDDEN _Atomic uintptr_t depot_table;
 
@@ -30,8 +30,8 @@ ALWAYS_INLINE uint32_t depot_find(uint64_t hash) {
     uintptr_t table = atomic_load_explicit(&depot_table, memory_order_acquire);
     const _Atomic uint64_t *entries = (const _Atomic uint64_t *)(table & ~DEPOT_SHIFT_MASK);
     unsigned shift = table & DEPOT_SHIFT_MASK;
-    for (size_t place = hash >> shift;; place = (place + 1) & UINT64_MAX >> shift) {
-        uint64_t entry = atomic_load_explicit(&entries[place], memory_order_acquire);
+    for (size_t slot = hash >> shift;; slot = (slot + 1) & UINT64_MAX >> shift) {
+        uint64_t entry = atomic_load_explicit(&entries[slot], memory_order_acquire);
         uint32_t stack;
         if (LIKELY(depot_entry_is_for(entry, hash, &stack))) return stack;
         if (!entry) return STACK_EMPTY;

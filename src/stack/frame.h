@@ -1,8 +1,8 @@
 /* A frame of a captured stack, as the walks and the depot hand it to each other. */
 #pragma once
 
+#include "stack/dwarf/rule.h"
 #include "stack/position.h"
-#include "stack/rule.h"
 
 /* Sumac's own frames between a capture and the game are never more than this. */
 enum { MOST_OWN_FRAMES = 32 };
@@ -14,7 +14,7 @@ struct frame {
     uint64_t hash;
     union {
         struct rule rule;         /* in a frame just found */
-        struct {                  /* in a frame of the trail */
+        struct {                  /* in a frame of the previous stack */
             struct check *checks; /* the innermost of those that confirm all its callers */
             bool needs_fp;        /* whether finding its callers depends on at.fp */
         };

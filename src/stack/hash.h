@@ -1,17 +1,15 @@
 /* The hash behind stable ids. Users save those, so these functions must never change. */
 #pragma once
 
-#include "os/base.h"
-
-#define HASH_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
+#include "base/base.h"
 
 /* Every frame of generated code counts as the same, since its address means nothing later. */
-#define HASH_OF_GENERATED_CODE HASH_MULTIPLIER
+#define HASH_OF_GENERATED_CODE GOLDEN_RATIO_64
 
 /* The hash of a stack, from that of the caller's stack and that of the innermost frame. The empty
  * stack's is 0. */
 ALWAYS_INLINE uint64_t hash_push(uint64_t caller, uint64_t frame) {
-    uint64_t product = caller * HASH_MULTIPLIER;
+    uint64_t product = caller * GOLDEN_RATIO_64;
     return (product << 31 | product >> 33) + frame;
 }
 
@@ -19,7 +17,7 @@ ALWAYS_INLINE uint64_t hash_push(uint64_t caller, uint64_t frame) {
 static inline uint64_t hash_add(uint64_t hash, uint64_t value) {
     hash ^= value;
     for (int round = 0; round < 3; round++) {
-        hash = (hash + 1) * HASH_MULTIPLIER;
+        hash = (hash + 1) * GOLDEN_RATIO_64;
         hash ^= hash >> 32;
     }
     return hash;

@@ -1,4 +1,6 @@
-stack_sources = files('arch.c', 'capture.c', 'cfi.c', 'depot.c', 'eh_frame.c', 'expression.c',
-  'image.c', 'loader.c', 'module_file.c', 'modules.c', 'reach.c', 'rule_cache.c', 'rules.c',
-  'unwind.c')
-core_sources += stack_sources
+stack_sources = files(
+  'capture.c', 'depot.c', 'rules.c', 'unwind.c',
+  'dwarf/arch.c', 'dwarf/cfi.c', 'dwarf/eh_frame.c', 'dwarf/expression.c', 'dwarf/readable.c',
+  'dwarf/rule_cache.c',
+  'modules/loader.c', 'modules/module_file.c', 'modules/modules.c',
+)

@@ -1,7 +1,7 @@
 /* Where a walk of the stack starts. Part of stack.h; each architecture has its own way. */
 #pragma once
 
-#include "os/base.h"
+#include "base/base.h"
 
 /* A frame, as far as ordinary unwind rules need to know it. */
 struct stack_position {

@@ -1,8 +1,8 @@
 #include "stack/rules.h"
 
-#include "stack/expression.h"
+#include "stack/dwarf/expression.h"
 #include "stack/hash.h"
-#include "stack/modules.h"
+#include "stack/modules/modules.h"
 
 /* A register that points further up than this is taken not to be a frame pointer. */
 #define LARGEST_GUESSED_FRAME (64 * KB)
@@ -11,13 +11,13 @@ static const struct rule general = {.kind = RULE_GENERAL};
 
 /* For code without tables: a frame pointer points at the caller's, below the return address. */
 static const struct rule guessed = {.kind = ARCH_CALL_PUSHES ? RULE_GUESSED : RULE_OUTERMOST,
-                                    .doubtful = true,
+                                    .unconfirmed = true,
                                     .return_slot = 1,
                                     .fp_gap = 1,
                                     .cfa_offset = 2 * WORD};
 
 /* How many words below the CFA a register is saved, or 0 if a rule cannot say so. */
-static unsigned slot_of(struct place place, int32_t frame_size) {
+static unsigned slot_of(struct register_rule place, int32_t frame_size) {
     if (place.kind != PLACE_AT_OFFSET || place.value >= 0 || place.value % WORD) return 0;
     int64_t depth = -(int64_t)place.value;
     return depth <= frame_size && depth / WORD < 1 << RULE_SLOT_BITS ? depth / WORD : 0;
@@ -25,7 +25,7 @@ static unsigned slot_of(struct place place, int32_t frame_size) {
 
 /* gcc makes such frames where locals need more alignment than the stack has. */
 static struct rule realigned_rule(const struct cfi_row *row) {
-    struct place fp = row->places[ARCH_FP];
+    struct register_rule fp = row->places[ARCH_FP];
     int64_t cfa_at, fp_at;
     bool fits = slot_of(row->places[row->return_register], WORD) == 1 &&
                 expression_is_frame_slot(cfi_expression(row->cfa_expression), true, &cfa_at) &&
@@ -38,7 +38,7 @@ static struct rule realigned_rule(const struct cfi_row *row) {
 }
 
 struct rule rules_from_row(const struct cfi_row *row) {
-    struct place returns = row->places[row->return_register], fp = row->places[ARCH_FP];
+    struct register_rule returns = row->places[row->return_register], fp = row->places[ARCH_FP];
     if (returns.kind == PLACE_UNDEFINED) return (struct rule){.kind = RULE_OUTERMOST};
     if (row->is_signal_frame || row->places[ARCH_SP].kind != PLACE_UNCHANGED) return general;
     if (row->cfa_expression) return realigned_rule(row);
@@ -53,8 +53,9 @@ struct rule rules_from_row(const struct cfi_row *row) {
     return gap > 0 && gap <= UINT8_MAX ? rule : general;
 }
 
-/* The row of the call itself: the return address may already be in the next function. But no call
- * precedes the code that ends a signal handler, and not every kernel describes a byte before it. */
+/* Finds the row for pc - 1, which is in the call, since the return address may be in the next
+ * function. The exception is the code that returns from a signal handler: no call precedes it, and
+ * some kernels give no row for the byte before it. */
 static bool find_row(const struct code *code, uintptr_t pc, struct cfi_row *row) {
     struct fde fde;
     bool is_described = eh_frame_find(&code->image, code->eh_frame, pc - 1, &fde);
@@ -73,7 +74,7 @@ bool rules_find_row(uintptr_t pc, struct cfi_row *row) {
 static bool follows_call(const struct image *image, uintptr_t pc) {
     struct cursor before = image_bytes_at(image, pc - ARCH_CALL_MAX);
     return cursor_left(&before) >= ARCH_CALL_MAX &&
-           reach_probe(pc - ARCH_CALL_MAX, ARCH_CALL_MAX) && arch_follows_call(pc);
+           readable_probe(pc - ARCH_CALL_MAX, ARCH_CALL_MAX) && arch_follows_call(pc);
 }
 
 static NOINLINE struct rule decode(const struct code *code, uintptr_t pc) {
@@ -82,29 +83,30 @@ static NOINLINE struct rule decode(const struct code *code, uintptr_t pc) {
     bool is_called = follows_call(&code->image, pc);
     struct rule rule = is_called ? guessed : (struct rule){.kind = RULE_OUTERMOST};
     if (find_row(code, pc, &row)) rule = rules_from_row(&row);
-    rule.doubtful |= !is_called;
+    rule.unconfirmed |= !is_called;
     return rule;
 }
 
-/* A fleeting module's rules are filed under the frame's hash, which no other module shares. */
+/* An unloadable module's rules are cached by the frame's hash, since its addresses may be
+ * reused. */
 static struct return_site find_in_module(const struct code *code, uintptr_t pc) {
     uint64_t hash = hash_add(code->module_hash, pc - code->image.bias);
     struct return_site site;
-    if (code->fleeting && rule_cache_find(hash, &site)) return site;
+    if (code->unloadable && rule_cache_find(hash, &site)) return site;
     site = (struct return_site){decode(code, pc), hash};
-    site.rule.fleeting = code->fleeting;
-    rule_cache_add(code->fleeting ? hash : pc, site);
+    site.rule.unloadable = code->unloadable;
+    rule_cache_add(code->unloadable ? hash : pc, site);
     return site;
 }
 
 static NOINLINE struct return_site find_uncached(uintptr_t pc) {
     struct code code;
-    enum code_kind kind = pc < REACH_UNIT ? CODE_NONE : modules_code_at(pc - 1, &code);
+    enum code_kind kind = pc < MIN_OS_PAGE ? CODE_NONE : modules_code_at(pc - 1, &code);
     if (kind == CODE_NONE) return (struct return_site){.rule.kind = RULE_NOT_CODE};
     if (kind == CODE_IN_MODULE) return find_in_module(&code, pc);
     struct return_site site = {arch_is_signal_return(pc) ? general : guessed,
                                HASH_OF_GENERATED_CODE};
-    site.rule.fleeting = code.fleeting;
+    site.rule.unloadable = code.unloadable;
     return site;
 }
 
@@ -114,7 +116,7 @@ struct return_site rules_find(uintptr_t pc) {
 }
 
 static bool find_caller_sp(struct rule rule, const struct stack_position *position,
-                           struct reach *reach, uintptr_t *sp) {
+                           struct readable_range *readable, uintptr_t *sp) {
     uintptr_t base = rule.kind == RULE_FROM_SP ? position->sp : position->fp;
     *sp = base + (uintptr_t)(intptr_t)rule.cfa_offset;
     switch (rule.kind) {
@@ -122,7 +124,7 @@ static bool find_caller_sp(struct rule rule, const struct stack_position *positi
     case RULE_FROM_FP:
         return base >= position->sp;
     case RULE_REALIGNED:
-        return base >= position->sp && reach_read(reach, *sp, sp);
+        return base >= position->sp && readable_read(readable, *sp, sp);
     case RULE_GUESSED:
         return base - position->sp < LARGEST_GUESSED_FRAME && base % WORD == 0;
     default:
@@ -130,13 +132,16 @@ static bool find_caller_sp(struct rule rule, const struct stack_position *positi
     }
 }
 
-bool rules_step(struct rule rule, struct stack_position *position, struct reach *reach) {
+bool rules_step(struct rule rule, struct stack_position *position,
+                struct readable_range *readable) {
     struct stack_position caller = *position;
-    if (!find_caller_sp(rule, position, reach, &caller.sp) || caller.sp <= position->sp)
+    if (!find_caller_sp(rule, position, readable, &caller.sp) || caller.sp <= position->sp)
         return false;
-    if (rule.fp_gap && !reach_read(reach, rule_fp_slot(rule, position->fp, caller.sp), &caller.fp))
+    if (rule.fp_gap &&
+        !readable_read(readable, rule_fp_slot(rule, position->fp, caller.sp), &caller.fp))
         return false;
-    if (!reach_read(reach, rule_return_address_slot(rule, caller.sp), &caller.pc)) return false;
+    if (!readable_read(readable, rule_return_address_slot(rule, caller.sp), &caller.pc))
+        return false;
     caller.pc = arch_plain_address(caller.pc);
     *position = caller;
     return true;

@@ -25,7 +25,7 @@ void stack_start(void);
 /* What a thread remembers between captures. Zero is ready for use, and there is nothing to
  * release: hand it on to a new thread as it is. */
 struct stack_thread {
-    struct trail *trail;
+    struct previous_stack *previous;
     struct stack_position start; /* of the present capture */
 };
 
@@ -35,9 +35,9 @@ uint32_t stack_capture_from(struct stack_thread *thread, const void *caller, uin
 /* The calling thread's stack, from the frame that the return address `caller` is in, outwards.
  * STACK_EMPTY if memory is exhausted, or in a signal handler that interrupted Sumac.
  *
- * Call it outside every gate and lock: for an unusual module it may wait for the loader's lock,
- * whose holder may be allocating. Call it for every allocation, since the loader's own are what
- * tell it that a module may have been replaced. */
+ * Call it outside every critical section and lock: for an unusual module it may wait for the
+ * loader's lock, whose holder may be allocating. Call it for every allocation, since an allocation
+ * by the loader is the sign that a module may have been replaced. */
 ALWAYS_INLINE uint32_t stack_capture(struct stack_thread *thread, const void *caller) {
     struct stack_position start = stack_position_nearby();
     uint32_t stack = stack_capture_from(thread, caller, start.pc, start.sp, start.fp);
@@ -45,8 +45,7 @@ ALWAYS_INLINE uint32_t stack_capture(struct stack_thread *thread, const void *ca
     return stack;
 }
 
-/* The stack that has the frame of `caller` and no other. Call it just after a capture from there.
- */
+/* The stack whose only frame is that of `caller`. Call it just after a capture from there. */
 uint32_t stack_of_one_frame(const void *caller);
 
 /* Takes the place of stack_capture for an allocation whose stack is not wanted. */
@@ -68,12 +67,12 @@ struct stack_frame stack_top(uint32_t stack);
 /* Made of build ids and offsets, so the same in every run. No two stacks share one. */
 uint64_t stack_hash(uint32_t stack);
 
-/* The tracker's own words about a stack. They start as zero. */
-struct stack_notes {
-    _Atomic uint32_t count;
-    _Atomic uint32_t flags;
+/* The tracker's data about a stack, which starts as zero. */
+struct stack_data {
+    _Atomic uint32_t count; /* of allocations from it; relaxed */
+    _Atomic uint32_t site;  /* stored with release once the site exists; read with acquire */
 };
-struct stack_notes *stack_notes(uint32_t stack);
+struct stack_data *stack_data(uint32_t stack);
 
 /* A program or library that a stack has passed through. It stays listed once unloaded. */
 struct stack_module {
@@ -89,6 +88,6 @@ struct stack_module {
 uint32_t stack_module_count(void);
 const struct stack_module *stack_module(uint32_t module);
 
-/* Take and release the one lock around a fork. A raw clone that only reads needs neither. */
+/* Take and release the locks around a fork. A raw clone that only reads needs neither. */
 void stack_before_fork(void);
 void stack_after_fork(bool in_child);

@@ -4,7 +4,7 @@
 
 struct walk {
     struct registers frame;
-    struct reach reach;
+    struct readable_range readable;
     /* Rules recover only sp and fp. If a row needs more, the walk is repeated with rows alone. */
     bool rows_only;
     bool needs_rows;
@@ -15,7 +15,7 @@ static bool step_by_rule(struct walk *walk, struct rule rule) {
     struct registers *frame = &walk->frame;
     struct stack_position position = {.pc = frame->pc, .sp = frame->value[ARCH_SP]};
     registers_get(frame, ARCH_FP, &position.fp);
-    if (!rules_step(rule, &position, &walk->reach)) return false;
+    if (!rules_step(rule, &position, &walk->readable)) return false;
     frame->pc = position.pc;
     frame->known = 0;
     registers_set(frame, ARCH_SP, position.sp);
@@ -26,20 +26,21 @@ static bool step_by_rule(struct walk *walk, struct rule rule) {
 static NOINLINE bool step_by_row(struct walk *walk) {
     struct registers *frame = &walk->frame;
     walk->was_interrupted = arch_is_signal_return(frame->pc);
-    if (walk->was_interrupted) return arch_leave_signal_frame(frame, &walk->reach);
+    if (walk->was_interrupted) return arch_leave_signal_frame(frame, &walk->readable);
     struct cfi_row row;
     uintptr_t pc = frame->pc, sp = frame->value[ARCH_SP];
     if (!rules_find_row(pc, &row)) return false;
     walk->was_interrupted = row.is_signal_frame;
-    walk->needs_rows = !cfi_step(&row, frame, &walk->reach);
-    /* A row may lead anywhere, as when it describes a switch of stacks, but must lead somewhere. */
+    walk->needs_rows = !cfi_step(&row, frame, &walk->readable);
+    /* A row may lead to any address, as when it switches stacks, but it must make progress. */
     return !walk->needs_rows && (frame->pc != pc || frame->value[ARCH_SP] != sp);
 }
 
 static bool step(struct walk *walk, struct rule rule) {
     if (rule.kind == RULE_GENERAL) return step_by_row(walk);
     bool has_row = rule.kind != RULE_GUESSED && rule.kind != RULE_OUTERMOST;
-    if (has_row && !walk->was_interrupted && rules_is_stray(rule, walk->frame.value[ARCH_SP]))
+    if (has_row && !walk->was_interrupted &&
+        rules_may_be_fiber_start(rule, walk->frame.value[ARCH_SP]))
         return false;
     if (has_row && walk->rows_only) return step_by_row(walk);
     walk->was_interrupted = false;
@@ -55,8 +56,8 @@ static bool leave_own_frames(struct walk *walk, uintptr_t caller) {
 static NOINLINE size_t walk_from_here(struct walk *walk, uintptr_t caller, struct frame *frames,
                                       size_t capacity) {
     arch_save_registers(&walk->frame);
-    walk->reach = reach_around(walk->frame.value[ARCH_SP]);
-    /* If the way to the caller is lost, the caller is still known. */
+    walk->readable = readable_around(walk->frame.value[ARCH_SP]);
+    /* If Sumac's own frames cannot be unwound, the stack is just the caller. */
     if (!leave_own_frames(walk, caller)) {
         walk->frame.pc = caller;
         capacity = 1;

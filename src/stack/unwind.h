@@ -1,5 +1,5 @@
-/* The general walk, for stacks that the trail cannot follow: through signal handlers, rows that
- * need other registers, and fleeting modules. It remembers nothing between captures. */
+/* The general walk, for stacks that capture.c cannot follow: through signal handlers, rows that
+ * need other registers, and unloadable modules. It remembers nothing between captures. */
 #pragma once
 
 #include "stack/frame.h"

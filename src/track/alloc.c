@@ -1,59 +1,16 @@
 /* Allocating while tracking. */
 #include "heap/fast.h"
-#include "track/fence.h"
-#include "track/fill.h"
-#include "track/identity.h"
-#include "track/life.h"
-#include "track/tag.h"
-#include "track/watch.h"
+#include "track/checks/fill.h"
+#include "track/core/counts.h"
+#include "track/core/tag.h"
+#include "track/hooks/hooks.h"
+#include "track/lifecycle.h"
+#include "track/track.h"
 
-static void number_and_count(struct track_thread *thread, struct order *order) {
-    order->header.number = identity_next_number();
-    order->header.ordinal = identity_next_ordinal(order->notes);
-    thread_count(&thread->live_blocks, 1);
-    thread_count(&thread->live_bytes, order->header.size);
-}
-
-void life_begin_at(struct track_thread *thread, struct header *home, struct order order,
-                   size_t unfilled) {
-    if (order.header.state == BLOCK_INTERNAL)
-        blocks_count_internal(heap_block_size(home), true);
-    else
-        number_and_count(thread, &order);
-    header_seal(&order.header, home);
-    *home = order.header;
-
-    char *bytes = header_bytes(home);
-    if (unfilled < home->size) fill_range(bytes + unfilled, home->size - unfilled, SUMAC_FILL_NEW);
-    if (header_is_ordinary(home))
-        tail_write(bytes + home->size, home->site);
-    else
-        header_write_guards(home);
-}
-
-struct header *life_begin(struct track_thread *thread, struct order order, size_t unfilled) {
-    struct header *header = &order.header, *home = NULL;
-    size_t size = header->size;
-    if (fences_in_use && header->state != BLOCK_INTERNAL && fence_is_wanted(size, header->site))
-        home = fence_alloc(header);
-    bool is_zero = false;
-    if (!home) {
-        size_t total = header_offset(header) + size + TAIL_SIZE;
-        if (total < size) return NULL;
-        is_zero = order.zeroed && header_is_ordinary(header);
-        home = is_zero ? heap_alloc_zeroed(total)
-                       : heap_alloc_aligned(total, (size_t)1 << header->alignment_log2);
-    }
-    if (!home) return NULL;
-    life_begin_at(thread, home, order, order.zeroed ? size : unfilled);
-    if (order.zeroed && !is_zero) memset(header_bytes(home), 0, size);
-    return home;
-}
-
-/* Tells the watchers and the tag of a new block, outside the gate. */
-static NOINLINE void announce(const struct header *home) {
-    struct block block = header_describe(home, home);
-    if (watch_who()) watch_alloc(&block);
+/* Tells the hooks and the tag of a new block. Call it outside the critical section. */
+static NOINLINE void notify(const struct header *header) {
+    struct block block = header_describe(header, header);
+    if (hooks_active()) hooks_on_alloc(&block);
     if (block.tag) tag_move(0, 0, block.tag, block.size);
 }
 
@@ -68,52 +25,54 @@ void *track_alloc(size_t size, size_t alignment, bool zeroed, enum track_kind ki
         return block;
     }
 
-    enum block_state state = identity_state();
-    struct order order = {.zeroed = zeroed};
-    order.header.shape =
-        SHAPE(.size = size, .kind = kind, .state = state, .tag = identity_tag(state));
-    order.header.serial = SERIAL(.alignment_log2 = __builtin_ctzll(alignment));
-    order.header.site = site_capture(thread, caller, &order.notes);
-    gate_enter(thread);
-    struct header *home = life_begin(thread, order, 0);
-    gate_leave(thread);
-    if (!home) return NULL;
-    char *bytes = header_bytes(home);
-    if (watch_who() | home->tag) announce(home);
+    enum block_state state = scopes_state();
+    struct alloc_request request = {.zeroed = zeroed};
+    request.header.bits =
+        BITS(.size = size, .kind = kind, .state = state, .tag = scopes_tag(state));
+    request.header.number_word = NUMBER_WORD(.alignment_log2 = __builtin_ctzll(alignment));
+    request.header.site = site_capture(thread, caller, &request.data);
+    critical_begin(thread);
+    struct header *header = lifecycle_begin(thread, request, 0);
+    critical_end(thread);
+    if (!header) return NULL;
+    char *bytes = header_bytes(header);
+    if (hooks_active() | header->tag) notify(header);
     return bytes;
 }
 
-/* life_begin_at, for a small block that is neither aligned, zeroed, internal nor forever. */
-ALWAYS_INLINE void begin_plain(struct track_thread *thread, struct header *home, size_t size,
-                               uint64_t shape, uint32_t site, struct stack_notes *notes) {
-    uint64_t serial = identity_next_number() + SERIAL(.alignment_log2 = HEADER_ALIGNMENT_LOG2);
-    uint64_t origin = (uint64_t)identity_next_ordinal(notes) << 32 | site;
+/* lifecycle_begin_at, for a small block that is neither aligned, zeroed, internal nor forever. */
+ALWAYS_INLINE void begin_fast(struct track_thread *thread, struct header *header, size_t size,
+                              uint64_t bits, uint32_t site, struct stack_data *data) {
+    uint64_t number_word =
+        counts_next_number() + NUMBER_WORD(.alignment_log2 = HEADER_ALIGNMENT_LOG2);
+    uint64_t site_word = (uint64_t)counts_next_ordinal(data) << 32 | site;
     thread_count(&thread->live_blocks, 1);
     thread_count(&thread->live_bytes, size);
-    home->shape = shape;
-    home->serial = serial;
-    home->origin = origin;
-    home->seal = checksum_of(shape, serial, origin, home);
-    home->guard = GUARD_WORD;
-    fill_units(home + 1, size, SUMAC_FILL_NEW);
-    tail_write((char *)(home + 1) + size, site);
+    header->bits = bits;
+    header->number_word = number_word;
+    header->site_word = site_word;
+    header->checksum = checksum_of(bits, number_word, site_word, header);
+    header->guard = GUARD_WORD;
+    ASSERT_COSTLY(header_is_live(header), "the fast path writes a whole header");
+    fill_units(header + 1, size, SUMAC_FILL_NEW);
+    tail_write((char *)(header + 1) + size, site);
 }
 
-void *track_alloc_plain(size_t size, enum track_kind kind, const void *caller, uintptr_t pc,
-                        uintptr_t sp, uintptr_t fp) {
+void *track_alloc_fast(size_t size, enum track_kind kind, const void *caller, uintptr_t pc,
+                       uintptr_t sp, uintptr_t fp) {
     struct track_thread *thread = this_thread;
     if (UNLIKELY(size > SMALL_MAX || (scopes.site | scopes.forever | scopes.internal) ||
-                 !life_may_be_plain(thread)))
+                 !fast_path_is_open(thread)))
         return NULL;
-    uint64_t shape = size + kind * SHAPE(.kind = 1) + scopes.tag * SHAPE(.tag = 1);
-    struct stack_notes *notes;
-    uint32_t site = site_of_stack(stack_capture_from(&thread->stack, caller, pc, sp, fp), &notes);
+    uint64_t bits = size + kind * BITS(.kind = 1) + scopes.tag * BITS(.tag = 1);
+    struct stack_data *data;
+    uint32_t site = site_of_stack(stack_capture_from(&thread->stack, caller, pc, sp, fp), &data);
 
-    gate_enter(thread);
-    struct header *home = heap_alloc_fast(HEADER_SIZE + size + TAIL_SIZE);
-    if (LIKELY(home)) begin_plain(thread, home, size, shape, site, notes);
-    gate_leave(thread);
-    if (UNLIKELY(!home)) return NULL;
-    if (UNLIKELY(watch_who() | scopes.tag)) announce(home);
-    return home + 1;
+    critical_begin(thread);
+    struct header *header = heap_alloc_fast(HEADER_SIZE + size + TAIL_SIZE);
+    if (LIKELY(header)) begin_fast(thread, header, size, bits, site, data);
+    critical_end(thread);
+    if (UNLIKELY(!header)) return NULL;
+    if (UNLIKELY(hooks_active() | scopes.tag)) notify(header);
+    return header + 1;
 }

@@ -1,31 +1,34 @@
-/* The tracker at the turning points of a process: start-up, fork and exit. */
-#include "track/break.h"
-#include "track/check.h"
-#include "track/event_log.h"
-#include "track/fence.h"
-#include "track/fill.h"
-#include "track/gate.h"
-#include "track/intern.h"
-#include "track/quarantine.h"
+/* The tracker's part in start-up, fork and exit. */
+#include "track/checks/check.h"
+#include "track/checks/fill.h"
+#include "track/checks/guard_pages.h"
+#include "track/checks/quarantine.h"
+#include "track/core/intern.h"
+#include "track/core/safepoint.h"
+#include "track/errors/break.h"
+#include "track/errors/report.h"
+#include "track/hooks/event_log.h"
+#include "track/hooks/hooks.h"
+#include "track/track.h"
 
-/* False in a fork from a crash handler that interrupted Sumac, which must not wait for anything.
- * Such a child is fit only to exec. */
+/* False in a fork from a crash handler that interrupted Sumac, which must not wait for any lock.
+ * Such a child can only exec. */
 static _Thread_local bool locked_for_fork;
 
-void track_start(void) {
+void track_start(const struct symbolizer *with_symbols) {
+    symbolizer = with_symbols;
     stack_start();
-    gates_start();
+    safepoint_start();
     fill_start();
     quarantine_start();
-    fence_start();
-    event_log_start();
-    break_start();
+    guard_pages_start();
+    hooks_start();
 }
 
 void track_before_fork(void) {
     /* Other libraries' fork handlers may allocate, and then cannot wait to be given a record. */
     thread_get();
-    locked_for_fork = gates_close();
+    locked_for_fork = stop_the_world();
     if (!locked_for_fork) return;
     event_log_before_fork();
     quarantine_before_fork();
@@ -36,7 +39,7 @@ void track_before_fork(void) {
 
 void track_after_fork(bool in_child) {
     if (in_child) {
-        gates_after_fork();
+        safepoint_after_fork();
         break_after_fork();
     }
     if (!locked_for_fork) return;
@@ -45,12 +48,12 @@ void track_after_fork(bool in_child) {
     os_unlock(&tables_lock);
     quarantine_after_fork(in_child);
     event_log_after_fork(in_child);
-    gates_open();
+    resume_the_world();
 }
 
 void track_at_exit(void) {
     event_log_at_exit();
     break_at_exit();
     check_at_exit();
-    fault_at_exit();
+    errors_at_exit();
 }

@@ -127,7 +127,7 @@ def test_there_is_no_thread_unless_it_is_wanted(stage, options):
 def test_the_thread_does_not_outlive_the_games_last(stage):
     game = stage.leaky("track=1,dump_at_exit=end.txt")
     game.do("end_main_thread")
-    eventually(lambda: "sumac-heir" in threads_of(game.pid))
+    eventually(lambda: "sumac-exit" in threads_of(game.pid))
     stage.sumac("snapshot", "s.sumac")
     assert "; 0 lost" in stage.sumac("snapshot", "s.sumac").stderr
     assert game.end() == 0 and game.last_words == "last words"

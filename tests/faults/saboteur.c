@@ -1,6 +1,6 @@
 #include "saboteur.h"
 
-#include "os/options.h"
+#include "os/process/environment.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

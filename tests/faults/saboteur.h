@@ -12,7 +12,7 @@ bool saboteur_has_struck(void);
 /* Whether every call fails by now. */
 bool saboteur_is_relentless(void);
 
-/* Whether memory that was to become accessible again has stayed shut. */
+/* Whether memory that was to become accessible again has stayed protected. */
 bool saboteur_has_denied_access(void);
 
 /* From now on every call succeeds. */

@@ -1,6 +1,6 @@
 /* A short life of a game, through every path that calls the system. After each step the heap must
  * be valid and every live block unchanged. Prints whether the saboteur struck. */
-#include "heap/heap.h"
+#include "heap/inspect.h"
 #include "kit/clock.h"
 #include "kit/other_thread.h"
 #include "kit/pattern.h"
@@ -24,7 +24,7 @@ static struct block {
 static size_t live_count;
 static bool healed;
 
-static void require_excuse(void) {
+static void require_cause(void) {
     REQUIRE(errno == ENOMEM, "an allocation failed with errno %d", errno);
     REQUIRE(saboteur_has_struck() && !healed, "an allocation failed for no reason");
 }
@@ -59,7 +59,7 @@ static void allocate(size_t slot, size_t size, size_t how) {
                   : how == PLAIN ? sumac_malloc(size)
                                  : sumac_aligned_alloc(how, size);
     if (!start) {
-        require_excuse();
+        require_cause();
         return;
     }
     REQUIRE(how == ZEROED ? is_all_zero(start, size) : (uintptr_t)start % how == 0,
@@ -73,7 +73,7 @@ static void resize(size_t slot, size_t size) {
     if (!block->start) return;
     char *start = sumac_realloc(block->start, size);
     if (!start) {
-        require_excuse();
+        require_cause();
         return;
     }
     block->start = start;
@@ -105,7 +105,7 @@ static void make_many_spans(void) {
     static void *spans[900];
     if (sumac_is_tracking()) return; /* it would touch them all */
     for (size_t i = 0; i < COUNT_OF(spans); i++)
-        if (!(spans[i] = sumac_malloc(40 * KB))) require_excuse();
+        if (!(spans[i] = sumac_malloc(40 * KB))) require_cause();
     audit();
     for (size_t i = 0; i < COUNT_OF(spans); i++) sumac_free(spans[i]);
     sumac_trim();
@@ -174,7 +174,7 @@ static void require_recovery(void) {
     sumac_trim();
     struct sumac_heap_stats stats;
     sumac_get_heap_stats(&stats, sizeof stats);
-    /* A fenced block that stays shut can never be used again. */
+    /* A block whose guard page stays protected can never be used again. */
     REQUIRE(!stats.in_use || saboteur_has_denied_access(), "%zu bytes were lost", stats.in_use);
 }
 

@@ -16,7 +16,7 @@ SETUPS = {
     "scarce": ("huge_pages=off", 10, ["mmap", "mremap", "munmap", "everything"]),
     "reserved": ("reserve=1M,limit=400M,huge_pages=off", 70, ["madvise", "everything"]),
     "tracked": (TRACKED, 70, MEMORY + ["thread", "write"]),
-    "fenced": (TRACKED + ",control=0,guard_pages=4000-5000,event_log=log", 1,
+    "guard pages": (TRACKED + ",control=0,guard_pages=4000-5000,event_log=log", 1,
                ["mprotect", "write", "everything"]),
 }
 

@@ -1,10 +1,10 @@
 /* Any packets from a client of the control socket: each conversation ends in one well-formed
  * answer, and leaves the heap, its blocks and the descriptor table as they were. */
-#include "track/export/control.h"
 #include "format/control.h"
+#include "control/requests.h"
 #include "format/snapshot.h"
 #include "fuzz.h"
-#include "heap/heap.h"
+#include "heap/inspect.h"
 
 #include <sumac/sumac.h>
 #include <sys/mman.h>

@@ -19,9 +19,9 @@ static struct registers frame_on_stack(uintptr_t pc) {
 static void follow(const struct cfi_row *row, uintptr_t pc) {
     struct registers frame = frame_on_stack(pc);
     struct stack_position at = {pc, frame.value[ARCH_SP], frame.value[ARCH_FP]};
-    struct reach reach = {(uintptr_t)stack, (uintptr_t)(stack + STACK_WORDS)};
-    bool by_row = cfi_step(row, &frame, &reach);
-    if (!rules_step(rules_from_row(row), &at, &reach)) return;
+    struct readable_range readable = {(uintptr_t)stack, (uintptr_t)(stack + STACK_WORDS)};
+    bool by_row = cfi_step(row, &frame, &readable);
+    if (!rules_step(rules_from_row(row), &at, &readable)) return;
     FUZZ_REQUIRE(by_row && at.sp == frame.value[ARCH_SP]);
     if (at.sp > (uintptr_t)(stack + STACK_WORDS)) return; /* what lies there may change */
     FUZZ_REQUIRE(at.pc == frame.pc && at.fp == frame.value[ARCH_FP]);
@@ -46,6 +46,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     uintptr_t address = image.bias + fuzz_take(&(struct fuzz_input){data, size}, 2);
     look_up(&image, 0, address);
     look_up(&image, image.bias + HEADER_AT, address);
-    image_hash(&image);
+    image_build_id(&image);
     return 0;
 }

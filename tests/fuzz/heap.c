@@ -1,14 +1,15 @@
 /* Any bytes as a sequence of heap calls, checked against the model. The first picks the options. */
 #include "heap/heap.h"
+#include "config/options.h"
 #include "fuzz.h"
 #include "kit/script.h"
-#include "os/options.h"
+#include "os/output.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!options.min_page_size) {
         os_remember_stderr();
         options_load("huge_pages=off");
-        heap_start();
+        heap_start(NULL);
     }
     /* A game cannot change these, but between inputs the heap is empty. */
     struct fuzz_input input = {data, size};

@@ -1,6 +1,7 @@
 /* Any text as SUMAC_OPTIONS: each bad setting is explained, and no option ends out of range. */
+#include "config/parser.h"
+#include "config/table.h"
 #include "fuzz.h"
-#include "os/option_table.h"
 
 static void count_complaint(const char *message, void *count) {
     FUZZ_REQUIRE(strlen(message) > 10);

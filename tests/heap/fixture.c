@@ -1,8 +1,8 @@
 #include "fixture.h"
 
+#include "config/options.h"
 #include "kit/clock.h"
 #include "kit/require.h"
-#include "os/options.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -14,7 +14,7 @@ void start(const char *settings) {
     unsetenv("SUMAC_OPTIONS");
     os_remember_stderr();
     options_load(settings);
-    heap_start();
+    heap_start(NULL);
 }
 
 struct heap_stats stats(void) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "heap/fast.h"
+#include "heap/inspect.h"
 #include "kit/model.h"
 
 #include <criterion/criterion.h>

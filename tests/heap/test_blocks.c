@@ -77,14 +77,14 @@ Test(blocks, a_size_that_only_the_kernel_refuses_costs_no_memory) {
 }
 
 static void require_zeroed_reuse(size_t size, void (*meanwhile)(void)) {
-    char *fence = used_block(size);
+    char *blocker = used_block(size);
     heap_free(used_block(size));
     if (meanwhile) meanwhile();
     char *block = heap_alloc_zeroed(size);
     cr_assert(is_all_zero(block, size), "%zu bytes", size);
-    cr_assert(is_intact(fence, size));
+    cr_assert(is_intact(blocker, size));
     heap_free(block);
-    heap_free(fence);
+    heap_free(blocker);
 }
 
 static void trim(void) {

@@ -44,8 +44,8 @@ static void resize_target(void) {
     heap_resize(target, 2 * MB, true);
 }
 
-static void require_caught(void (*deed)(void), const char *words) {
-    struct death death = death_of(deed);
+static void require_caught(void (*action)(void), const char *words) {
+    struct death death = death_of(action);
     char address[32];
     snprintf(address, sizeof address, "%p", (void *)target);
     cr_assert_eq(death.signal, SIGABRT, "%s", death.said);
@@ -152,7 +152,7 @@ Test(validator, notices_damage_to_any_kind_of_span) {
     }
     REQUIRE_NOTICED(address_map_span(large)->use);
     REQUIRE_NOTICED(address_map_span(freed)->use);
-    REQUIRE_NOTICED(address_map_span(freed)->node.size);
+    REQUIRE_NOTICED(address_map_span(freed)->node.major);
     REQUIRE_NOTICED(address_map_span(freed)->node.red);
     REQUIRE_NOTICED(address_map_span(small)->block_size);
     REQUIRE_NOTICED(address_map_span(small)->available);

@@ -1,5 +1,5 @@
 /* What the public calls do when memory runs out. Sumac starts by itself here, as in a game. */
-#include "heap/heap.h"
+#include "heap/inspect.h"
 
 #include <criterion/criterion.h>
 #include <string.h>

@@ -97,14 +97,14 @@ Test(spans, resident_memory_is_preferred_to_a_closer_fit_that_is_purged) {
 
 Test(spans, a_block_grows_in_place_as_far_as_its_free_neighbour_reaches) {
     start("");
-    char *block = used_block(MB), *neighbour = heap_alloc(2 * MB), *fence = used_block(MB);
+    char *block = used_block(MB), *neighbour = heap_alloc(2 * MB), *blocker = used_block(MB);
     cr_assert_null(heap_resize(block, 2 * MB, true));
     release(neighbour);
     cr_assert_eq(heap_resize(block, 2 * MB, false), block);
     cr_assert_null(heap_resize(block, 3 * MB + 1, true));
     cr_assert_eq(heap_resize(block, 3 * MB, false), block);
     memset(block + MB, 1, 2 * MB);
-    cr_assert(is_intact(block, MB) && is_intact(fence, MB));
+    cr_assert(is_intact(block, MB) && is_intact(blocker, MB));
 }
 
 Test(spans, a_block_that_shrinks_gives_its_tail_back) {

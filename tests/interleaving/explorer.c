@@ -79,10 +79,10 @@ static void switch_away(void) {
     __real_memcpy(threads[machine.current].locals, __start_thread_locals, LOCALS_SIZE);
 }
 
-void as_thread(int thread, void (*deed)(void)) {
+void as_thread(int thread, void (*action)(void)) {
     if (machine.phase != PREPARING) journal_save(threads[thread].locals, LOCALS_SIZE);
     switch_to(thread);
-    deed();
+    action();
     switch_away();
 }
 

@@ -9,7 +9,7 @@
  * two plain accesses that conflict must be ordered by a release and an acquire. */
 #pragma once
 
-#include "os/base.h"
+#include "base/base.h"
 
 enum { THREADS = 3 };
 
@@ -23,7 +23,7 @@ extern const struct scenario scenarios[];
 extern const size_t scenario_count;
 
 /* Runs something as one of the threads, while preparing or checking. */
-void as_thread(int thread, void (*deed)(void));
+void as_thread(int thread, void (*action)(void));
 
 /* Ends the search, and prints the order that led here. */
 _Noreturn void explorer_fail(const char *format, ...) PRINTF_LIKE(1, 2);

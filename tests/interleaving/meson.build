@@ -3,12 +3,7 @@ if get_option('b_sanitize') != 'none' or get_option('b_lto') or cc.sizeof('void 
   subdir_done()
 endif
 
-explored_sources = []
-foreach source : core_sources
-  if '@0@'.format(source).split('/')[-2] in ['os', 'heap']
-    explored_sources += source
-  endif
-endforeach
+explored_sources = base_sources + os_sources + config_sources + heap_sources
 
 # Without built-ins and fortified forms, every copy is a call that can be seen.
 observable = ['-fno-builtin', '-U_FORTIFY_SOURCE', '-fno-strict-aliasing']

@@ -1,7 +1,8 @@
 /* Frees from other threads, racing the owner's exit and a trim. Compiled like the heap itself. */
+#include "config/options.h"
 #include "explorer.h"
 #include "heap/fast.h"
-#include "os/options.h"
+#include "heap/inspect.h"
 
 enum { OWNER, SENDER, THIRD };
 enum { BLOCK_SIZE = 2048, BLOCKS = 4 };
@@ -34,7 +35,7 @@ static void trim(void) {
 
 static void start(void) {
     options_load("huge_pages=off");
-    heap_start();
+    heap_start(NULL);
 }
 
 static void move_in(void) {
@@ -78,7 +79,7 @@ static void prepare_survivor(void) {
     as_thread(OWNER, allocate_third);
 }
 
-static void prepare_orphans(void) {
+static void prepare_abandoned_slabs(void) {
     prepare_late_sender();
     as_thread(OWNER, system_run_destructors);
     as_thread(THIRD, trim);
@@ -139,7 +140,7 @@ static void require_valid(void) {
     if (fault) explorer_fail("the validator says: %s", fault);
 }
 
-/* Enough for the owner to look for memory in every way that it has, while a free comes home. */
+/* Enough for the owner to look for memory in every way that it has, while a remote free arrives. */
 static void *ballast[72];
 static size_t ballast_count;
 static _Atomic bool has_sent; /* stops the owner, so that the check sees what the free led to */
@@ -200,6 +201,6 @@ const struct scenario scenarios[] = {
     {"call-after-exit", prepare_late_sender, {end_and_return, free_first, trim}, check},
     {"two-senders", prepare_late_senders, {trim_and_allocate, free_first, free_second}, check},
     {"refill", prepare_growth, {grow, free_first_and_say_so, rest}, check},
-    {"adoption", prepare_orphans, {trim, free_first, allocate_and_flush}, check},
+    {"adoption", prepare_abandoned_slabs, {trim, free_first, allocate_and_flush}, check},
 };
 const size_t scenario_count = COUNT_OF(scenarios);

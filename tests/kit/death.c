@@ -1,6 +1,6 @@
 #include "death.h"
 
-#include "os/text.h"
+#include "os/output.h"
 #include "require.h"
 
 #include <signal.h>
@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct death death_of(void (*deed)(void)) {
+struct death death_of(void (*action)(void)) {
     int ends[2];
     REQUIRE(pipe(ends) == 0, "cannot make a pipe");
     pid_t child = fork();
@@ -18,7 +18,7 @@ struct death death_of(void (*deed)(void)) {
         signal(SIGSEGV, SIG_DFL); /* a sanitizer would turn it into an exit status */
         dup2(ends[1], STDERR_FILENO);
         os_remember_stderr();
-        deed();
+        action();
         _exit(0);
     }
     close(ends[1]);

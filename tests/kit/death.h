@@ -7,4 +7,4 @@ struct death {
 };
 
 /* Runs it in a forked child. */
-struct death death_of(void (*deed)(void));
+struct death death_of(void (*action)(void));

@@ -1,7 +1,8 @@
 #include "model.h"
 
+#include "config/options.h"
 #include "heap/fast.h"
-#include "os/options.h"
+#include "heap/inspect.h"
 #include "random.h"
 #include "require.h"
 
@@ -37,7 +38,7 @@ static void adopt(struct model *model, size_t slot, char *start, size_t size) {
     require_located(block, block->pattern.seed % capacity);
 }
 
-static void require_excuse(size_t size) {
+static void require_cause(size_t size) {
     struct heap_stats stats;
     heap_get_stats(&stats);
     REQUIRE(options.limit && stats.in_spans + size + MB > options.limit,
@@ -54,7 +55,7 @@ void model_alloc(struct model *model, size_t slot, size_t size, size_t alignment
     if (start)
         adopt(model, slot, start, size);
     else
-        require_excuse(size);
+        require_cause(size);
 }
 
 void model_alloc_zeroed(struct model *model, size_t slot, size_t size) {
@@ -64,7 +65,7 @@ void model_alloc_zeroed(struct model *model, size_t slot, size_t size) {
     if (start)
         adopt(model, slot, start, size);
     else
-        require_excuse(size);
+        require_cause(size);
 }
 
 void model_free(struct model *model, size_t slot) {

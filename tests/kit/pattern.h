@@ -1,7 +1,7 @@
 /* Contents that show whether a block has been changed, moved badly or handed out twice. */
 #pragma once
 
-#include "os/base.h"
+#include "base/base.h"
 
 struct pattern {
     uint64_t seed;

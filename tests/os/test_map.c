@@ -1,6 +1,7 @@
 /* Mappings, with the kernel as the judge. */
 #include "kit/pattern.h"
 #include "os/map.h"
+#include "os/private_map.h"
 
 #include <criterion/criterion.h>
 #include <string.h>

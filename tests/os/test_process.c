@@ -1,8 +1,8 @@
 /* Locks, threads, the environment and symbols. */
 #include "kit/other_thread.h"
+#include "os/elf/symbols.h"
 #include "os/lock.h"
-#include "os/options.h"
-#include "os/symbols.h"
+#include "os/process/environment.h"
 #include "os/thread.h"
 
 #include <criterion/criterion.h>
@@ -116,6 +116,21 @@ Test(symbols, agree_with_dlsym) {
 }
 
 Test(symbols, static_data_is_in_a_module_and_the_stack_is_not) {
-    cr_assert(os_is_in_module(&lock) && os_is_in_module("text") && os_is_in_module(&environ));
-    cr_assert_not(os_is_in_module(__builtin_frame_address(0)));
+    cr_assert(image_at((uintptr_t)&lock, &(struct image){0}) &&
+              image_at((uintptr_t) "text", &(struct image){0}) &&
+              image_at((uintptr_t)&environ, &(struct image){0}));
+    cr_assert_not(image_at((uintptr_t)__builtin_frame_address(0), &(struct image){0}));
+}
+
+Test(environment, a_prefix_reaches_a_variable_whether_it_was_set_or_not) {
+    setenv("SUMAC_TEST_SET", "old", 1);
+    os_environment_prepend("SUMAC_TEST_SET", "new,");
+    os_environment_prepend("SUMAC_TEST_UNSET", "new,");
+    cr_assert_str_eq(getenv("SUMAC_TEST_SET"), "new,old");
+    cr_assert_str_eq(getenv("SUMAC_TEST_UNSET"), "new,");
+    cr_assert_not_null(getenv("PATH"));
+    clearenv();
+    os_environment_prepend("SUMAC_TEST_SET", "alone");
+    cr_assert_str_eq(environ[0], "SUMAC_TEST_SET=alone");
+    cr_assert_null(environ[1]);
 }

@@ -98,16 +98,16 @@ def test_a_fiber_with_a_small_stack_can_dump(stage):
     assert sizes_in("leaks.txt") == [100] * 3
 
 
-@pytest.mark.parametrize("command, excuse", [("/nonexistent", "was not found"),
+@pytest.mark.parametrize("command, reason", [("/nonexistent", "was not found"),
                                              ("/bin/false", "failed")])
-def test_without_the_command_it_writes_what_it_knows(stage, command, excuse):
+def test_without_the_command_it_writes_what_it_knows(stage, command, reason):
     game = stage.leaky(env={"SUMAC_COMMAND": command})
     game.do("leak_from_file", 27, "level.c")
     assert game.do("dump", text="leaks.txt") == 0
     rows = rows_of("leaks.txt")
     assert all(re.fullmatch(r"puppet\+0x[0-9a-f]+", row[0]) and row[1] == 0 for row in rows[:3])
     assert rows[3][:3] == ("level.c", 27, 24)
-    assert f"the sumac command {excuse}" in game.errors()
+    assert f"the sumac command {reason}" in game.errors()
 
 
 @with_and_without_command

@@ -119,7 +119,7 @@ def test_when_a_thread_cannot_start(stage):
     assert game.end() == 0 and game.last_words == "last words"
 
 
-@pytest.mark.parametrize("what", ["dump", "snapshot", "errand"])
+@pytest.mark.parametrize("what", ["dump", "snapshot", "subcommand"])
 def test_in_the_command(stage, what):
     if run("strace", "-o", "/dev/null", "true").returncode != 0:
         pytest.skip("ptrace is not allowed")
@@ -130,7 +130,7 @@ def test_in_the_command(stage, what):
                  f"inject=write:error=ENOSPC:when={number}", COMMAND]
         wrapper.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, words))} "$@"\n')
         wrapper.chmod(0o700)
-        if what == "errand":
+        if what == "subcommand":
             succeeded, message = game.do("dump", text="out") == 0, game.errors()
         else:
             result = run(wrapper, what, "out", env=stage.environment())

@@ -1,4 +1,4 @@
-/* soak PLUGIN THREADS CALLS: runs until the calls are made and every chore was done a few times. */
+/* soak PLUGIN THREADS CALLS: runs until the calls are made and every task was done a few times. */
 #include "kit/other_thread.h"
 #include "kit/random.h"
 #include "kit/require.h"
@@ -9,48 +9,48 @@
 #include <sumac/sumac.h>
 #include <unistd.h>
 
-enum { WORKERS_MAX = 256, CHORE_TIMES_LEAST = 2, BATCH_CALLS = 1000, BATCHES_IN_A_LIFE_MAX = 200 };
+enum { WORKERS_MAX = 256, TASK_TIMES_LEAST = 2, BATCH_CALLS = 1000, BATCHES_IN_A_LIFE_MAX = 200 };
 
 /* Relaxed, so that counting hides no race from TSan. */
-#define PEEK(variable) atomic_load_explicit(&(variable), memory_order_relaxed)
+#define LOAD(variable) atomic_load_explicit(&(variable), memory_order_relaxed)
 #define ADD(variable, amount) atomic_fetch_add_explicit(&(variable), amount, memory_order_relaxed)
 static _Atomic uint64_t calls_made, lives;
 static uint64_t calls_wanted;
 
-static bool applies(const struct chore *chore) {
-    return !chore->needs_tracking || sumac_is_tracking();
+static bool applies(const struct task *task) {
+    return !task->needs_tracking || sumac_is_tracking();
 }
 
 static bool is_over(void) {
-    if (PEEK(calls_made) < calls_wanted) return false;
-    for (struct chore *chore = chores; chore < chores + CHORE_COUNT; chore++)
-        if (applies(chore) && PEEK(chore->times) < CHORE_TIMES_LEAST) return false;
+    if (LOAD(calls_made) < calls_wanted) return false;
+    for (struct task *task = tasks; task < tasks + TASK_COUNT; task++)
+        if (applies(task) && LOAD(task->times) < TASK_TIMES_LEAST) return false;
     return true;
 }
 
 static void live_one_life(void *context) {
-    struct hoard *hoard = context;
-    uint32_t longest = BATCHES_IN_A_LIFE_MAX >> random_below(&hoard->random, 8);
-    for (uint32_t left = random_below(&hoard->random, longest) + 1; left && !is_over(); left--) {
-        hoard_churn(hoard, BATCH_CALLS);
+    struct worker *worker = context;
+    uint32_t longest = BATCHES_IN_A_LIFE_MAX >> random_below(&worker->random, 8);
+    for (uint32_t left = random_below(&worker->random, longest) + 1; left && !is_over(); left--) {
+        worker_churn(worker, BATCH_CALLS);
         ADD(calls_made, BATCH_CALLS);
-        /* Only the chores are missing now, and they need the processor. */
-        if (PEEK(calls_made) > calls_wanted) usleep(50000);
+        /* Only the tasks are missing now, and they need the processor. */
+        if (LOAD(calls_made) > calls_wanted) usleep(50000);
     }
     ADD(lives, 1);
 }
 
-static void *work(void *hoard) {
-    while (!is_over()) on_new_thread(live_one_life, hoard);
-    hoard_clear(hoard);
+static void *work(void *worker) {
+    while (!is_over()) on_new_thread(live_one_life, worker);
+    worker_clear(worker);
     return NULL;
 }
 
 static void *repeat(void *context) {
-    struct chore *chore = context;
-    for (; applies(chore) && !is_over(); usleep(chore->pause_ms * 1000)) {
-        chore->run();
-        ADD(chore->times, 1);
+    struct task *task = context;
+    for (; applies(task) && !is_over(); usleep(task->pause_ms * 1000)) {
+        task->run();
+        ADD(task->times, 1);
     }
     return NULL;
 }
@@ -62,9 +62,9 @@ static void report(size_t workers) {
     /* What is left is libc's, such as the TLS tables of cached stacks. */
     REQUIRE(stats.in_use < 256 * KB, "%zu bytes were lost", stats.in_use);
     printf("tracking %s: %" PRIu64 " calls on %zu threads at a time, %" PRIu64 " in all;",
-           sumac_is_tracking() ? "on" : "off", PEEK(calls_made), workers, PEEK(lives));
-    for (struct chore *chore = chores; chore < chores + CHORE_COUNT; chore++)
-        if (applies(chore)) printf(" %u %s,", PEEK(chore->times), chore->name);
+           sumac_is_tracking() ? "on" : "off", LOAD(calls_made), workers, LOAD(lives));
+    for (struct task *task = tasks; task < tasks + TASK_COUNT; task++)
+        if (applies(task)) printf(" %u %s,", LOAD(task->times), task->name);
     printf(" at most %zu MB in spans\n", stats.peak_in_spans / MB);
 }
 
@@ -79,16 +79,16 @@ int main(int count, char **arguments) {
     const char *options = getenv("SUMAC_OPTIONS");
     REQUIRE(sumac_is_tracking() || !options || !strstr(options, "track=1"), "tracking is off");
 
-    static struct hoard hoards[WORKERS_MAX];
-    pthread_t threads[WORKERS_MAX + CHORE_COUNT];
-    for (size_t i = 0; i < CHORE_COUNT + workers; i++) {
-        struct hoard *hoard = i < CHORE_COUNT ? NULL : &hoards[i - CHORE_COUNT];
-        if (hoard) hoard->random = scramble(i);
-        int error = hoard ? pthread_create(&threads[i], NULL, work, hoard)
-                          : pthread_create(&threads[i], NULL, repeat, &chores[i]);
+    static struct worker states[WORKERS_MAX];
+    pthread_t threads[WORKERS_MAX + TASK_COUNT];
+    for (size_t i = 0; i < TASK_COUNT + workers; i++) {
+        struct worker *worker = i < TASK_COUNT ? NULL : &states[i - TASK_COUNT];
+        if (worker) worker->random = scramble(i);
+        int error = worker ? pthread_create(&threads[i], NULL, work, worker)
+                           : pthread_create(&threads[i], NULL, repeat, &tasks[i]);
         REQUIRE(!error, "cannot start a thread");
     }
-    for (size_t i = 0; i < CHORE_COUNT + workers; i++) pthread_join(threads[i], NULL);
+    for (size_t i = 0; i < TASK_COUNT + workers; i++) pthread_join(threads[i], NULL);
     market_clear();
     require_sound_heap();
     report(workers);

@@ -1,7 +1,9 @@
 soak_plugin = shared_module('soak-plugin', 'plugin.c', name_prefix: '')
-# With the objects of libsumac.a, which are the real malloc and also let it reach the validator.
-soak = executable('soak', 'chores.c', 'hoard.c', 'main.c',
-  link_whole: archive_parts[0], include_directories: private_headers,
+# Sumac is linked in as the real malloc, with its assertions on and its validator within reach.
+soak_malloc = static_library('soak-malloc', get_option('shims') ? libc_shim_sources : [],
+  objects: checked_core.extract_all_objects(recursive: false), kwargs: part)
+soak = executable('soak', 'tasks.c', 'worker.c', 'main.c',
+  link_whole: soak_malloc, include_directories: private_headers,
   dependencies: [kit_dep, libdl])
 
 soak_size = get_option('b_sanitize') == 'none' ? ['64', '2000000'] : ['8', '200000']

@@ -1,11 +1,11 @@
-/* The soak: workers that trade blocks and check their contents, and chores that disturb them. */
+/* The soak: workers that trade blocks and check their contents, and tasks that disturb them. */
 #pragma once
 
 #include "kit/pattern.h"
 
 #include <stdatomic.h>
 
-enum { HOARD_SLOTS = 512 };
+enum { WORKER_SLOTS = 512 };
 
 struct holding {
     char *start;
@@ -13,20 +13,20 @@ struct holding {
 };
 
 /* One thread's blocks. When it ends, its successor takes them over. */
-struct hoard {
-    struct holding slots[HOARD_SLOTS];
+struct worker {
+    struct holding slots[WORKER_SLOTS];
     uint64_t random;
     uint64_t calls;
 };
 
 /* Makes at least this many heap calls. */
-void hoard_churn(struct hoard *hoard, uint64_t calls);
-void hoard_clear(struct hoard *hoard);
+void worker_churn(struct worker *worker, uint64_t calls);
+void worker_clear(struct worker *worker);
 
 /* Checks and frees the blocks that are on their way between threads. */
 void market_clear(void);
 
-struct chore {
+struct task {
     const char *name;
     void (*run)(void);
     unsigned pause_ms;
@@ -34,8 +34,8 @@ struct chore {
     _Atomic unsigned times;
 };
 
-enum { CHORE_COUNT = 6 };
-extern struct chore chores[CHORE_COUNT];
+enum { TASK_COUNT = 6 };
+extern struct task tasks[TASK_COUNT];
 extern const char *plugin_path;
 
 void require_sound_heap(void);

@@ -1,9 +1,10 @@
 #include "fixture.h"
 
-#include "os/options.h"
-#include "track/fence.h"
-#include "track/fill.h"
-#include "track/quarantine.h"
+#include "config/options.h"
+#include "config/parser.h"
+#include "track/checks/fill.h"
+#include "track/checks/guard_pages.h"
+#include "track/checks/quarantine.h"
 
 const char sumac_default_options[] = "track=1,control=0";
 
@@ -18,5 +19,5 @@ void start_tracking(const char *more_options) {
     os_remember_stderr(); /* the test may have redirected it */
     fill_start();
     quarantine_start();
-    fence_start();
+    guard_pages_start();
 }

@@ -171,7 +171,7 @@ def test_a_call_that_frees_often_still_gives_its_line(options, is_cut):
     assert (len(said.stacks["freed at"]) == 1) == is_cut == ("free_stacks=all" in result.stderr)
 
 
-def fenced_overrun(size):
+def guard_page_overrun(size):
     return f"overrun: {block(size)} was read or written past its end, at offset {size}"
 
 
@@ -184,10 +184,10 @@ OVERRUN_DONE = {"allocated at": "overrun made", ACCESS: "overrun done"}
 
 
 @pytest.mark.parametrize("scenario, options, message, named", [
-    ("overrun 32", "guard_pages=all", fenced_overrun(32), OVERRUN_DONE),
-    ("overrun 13", "guard_pages=8-16,guard_align=1", fenced_overrun(13), OVERRUN_DONE),
-    ("overrun 9000000", "guard_pages=1M-", fenced_overrun(9000000), OVERRUN_DONE),
-    ("overread 48", "guard_pages=48", fenced_overrun(48),
+    ("overrun 32", "guard_pages=all", guard_page_overrun(32), OVERRUN_DONE),
+    ("overrun 13", "guard_pages=8-16,guard_align=1", guard_page_overrun(13), OVERRUN_DONE),
+    ("overrun 9000000", "guard_pages=1M-", guard_page_overrun(9000000), OVERRUN_DONE),
+    ("overread 48", "guard_pages=48", guard_page_overrun(48),
      {"allocated at": "overread made", ACCESS: "overread done"}),
     ("write_after_free 24", "guard_pages=24", used_after_free(24, 23),
      {**LATE, ACCESS: "late done"}),
@@ -201,16 +201,16 @@ def test_guard_pages_fault_on_the_guilty_line(scenario, options, message, named)
 
 
 @pytest.mark.parametrize("options", ["guard_pages=100-200", "guard_pages=all"])
-def test_an_overrun_that_no_fence_stops_is_still_noticed_by_free(options):
+def test_an_overrun_that_no_guard_page_stops_is_still_noticed_by_free(options):
     expect(misuse("overrun 13", options), overrun(13), lines("overrun", "free"))
 
 
 def test_the_advice_for_an_overrun_stops_on_the_write():
     (options,) = re.findall(r"run again with (\S+)", misuse("overrun 13").stderr)
-    expect(misuse("overrun 13", options), fenced_overrun(13), OVERRUN_DONE)
+    expect(misuse("overrun 13", options), guard_page_overrun(13), OVERRUN_DONE)
 
 
-def test_log_carries_on_past_a_fence():
+def test_log_carries_on_past_a_guard_page():
     result = misuse("read_after_free 24", "guard_pages=24,on_error=log")
     assert (result.returncode, len(diagnostics(result.stderr))) == (0, 1)
 
@@ -227,7 +227,7 @@ def test_guard_pages_stay_under_the_limit_on_mappings():
         pytest.skip("reaching this machine's limit would take too much memory")
     result = misuse(f"many_live_blocks {limit}", "guard_pages=20")
     (said,) = diagnostics(result.stderr)
-    assert "some blocks go unfenced" in said.message
+    assert "some blocks get none" in said.message
     assert (result.returncode, result.stdout) == (0, FINISHED)
 
 

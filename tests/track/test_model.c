@@ -1,7 +1,7 @@
 /* Random calls, on several threads, against what each thread knows of its blocks. */
 #include "fixture.h"
-#include "track/blocks.h"
-#include "track/gate.h"
+#include "track/blocks/live.h"
+#include "track/core/safepoint.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -61,13 +61,13 @@ static void add_up(const struct block *block, void *context) {
     sum->live_bytes += block->size;
 }
 
-/* With the gates closed, the heap and the threads' counts must tell the same story. */
+/* With the world stopped, the heap and the threads' counts must agree. */
 static struct block_totals take_census(void) {
     struct block_totals walked = {0}, counted;
-    MUST(gates_close());
+    MUST(stop_the_world());
     blocks_each(add_up, &walked);
     blocks_get_totals(&counted);
-    gates_open();
+    resume_the_world();
     MUST(walked.live_blocks == counted.live_blocks && walked.live_bytes == counted.live_bytes);
     return walked;
 }

@@ -1,7 +1,7 @@
 /* Fills, and the freed memory that is held back. */
 #include "fixture.h"
-#include "track/fill.h"
-#include "track/track.h"
+#include "track/checks/fill.h"
+#include "track/checks/quarantine.h"
 
 #include <math.h>
 #include <string.h>
@@ -85,7 +85,7 @@ Test(quarantine, it_stays_near_its_size_whatever_is_freed) {
         size_t size =
             next_random(&random) % ((size_t)16 << next_random(&random) % (i % 50 ? 8 : 20));
         sumac_free(sumac_malloc(size));
-        most = max_size(most, track_quarantined_bytes());
+        most = max_size(most, quarantine_bytes());
     }
     cr_assert(most >= 8 * MB && most <= 13 * MB, "%zu bytes", most);
 }
@@ -93,10 +93,10 @@ Test(quarantine, it_stays_near_its_size_whatever_is_freed) {
 Test(quarantine, it_is_not_in_use_and_a_trim_drains_it) {
     start_tracking("");
     for (int i = 0; i < 1000; i++) sumac_free(sumac_malloc(3000));
-    cr_assert_geq(track_quarantined_bytes(), 3000000);
+    cr_assert_geq(quarantine_bytes(), 3000000);
     cr_assert_eq(bytes_in_use(), 0);
     sumac_trim();
-    cr_assert_eq(track_quarantined_bytes() + bytes_in_use(), 0);
+    cr_assert_eq(quarantine_bytes() + bytes_in_use(), 0);
 }
 
 Test(quarantine, it_is_drained_before_an_allocation_fails) {

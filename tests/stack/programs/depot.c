@@ -34,7 +34,7 @@ static void *visit_every_leaf(void *found) {
         uint32_t path = (start + i) % LEAVES;
         follow(path, LEVELS);
         leaves[path] = leaf;
-        stack_notes(leaf)->count++;
+        stack_data(leaf)->count++;
         uint32_t newest = stack_count() - 1;
         REQUIRE(stack_top(newest).caller < newest);
         REQUIRE(stack_top(newest).module < stack_module_count());
@@ -51,7 +51,7 @@ SCENE(threads_that_grow_the_depot_together_agree_on_every_stack) {
     for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
     for (uint32_t path = 0; path < LEAVES; path++) {
         REQUIRE(leaves[0][path] == leaves[1][path] && leaves[0][path] == leaves[2][path]);
-        REQUIRE(stack_notes(leaves[0][path])->count == THREADS);
+        REQUIRE(stack_data(leaves[0][path])->count == THREADS);
     }
     REQUIRE(stack_count() > 2 * LEAVES && stack_count() < 3 * LEAVES + 100);
 }

@@ -13,7 +13,7 @@
 enum { FIBER_SIZE = 512 * KB, PAINT = 0x41 };
 
 struct fiber {
-    ucontext_t context, home;
+    ucontext_t context, main_context;
     char *stack;
 };
 
@@ -23,18 +23,18 @@ static void start_on(struct fiber *fiber, char *stack, size_t size, void (*body)
     getcontext(&fiber->context);
     fiber->stack = stack;
     fiber->context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = size};
-    fiber->context.uc_link = &fiber->home;
+    fiber->context.uc_link = &fiber->main_context;
     makecontext(&fiber->context, body, 0);
 }
 
 static void *resume(void *fiber) {
     running = fiber;
-    swapcontext(&running->home, &running->context);
+    swapcontext(&running->main_context, &running->context);
     return NULL;
 }
 
 static void yield(void) {
-    swapcontext(&running->context, &running->home);
+    swapcontext(&running->context, &running->main_context);
 }
 
 /* backtrace() may stray beyond a fiber's first frame, so these count frames instead. */
@@ -146,7 +146,7 @@ static NOINLINE void smash_and_capture(void) {
     for (word = __builtin_frame_address(0); word < top_of_fiber; word++)
         *(volatile uintptr_t *)word = rubbish_near(word);
     for (volatile int again = 0; again < 2; again++) REQUIRE(capture() != STACK_EMPTY);
-    setcontext(&running->home);
+    setcontext(&running->main_context);
 }
 
 static void descend_and_smash(void) {

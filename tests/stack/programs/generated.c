@@ -2,7 +2,7 @@
 #include "assembly.h"
 #include "os/map.h"
 #include "scene.h"
-#include "stack/arch.h"
+#include "stack/dwarf/arch.h"
 
 #include <string.h>
 #include <sys/mman.h>

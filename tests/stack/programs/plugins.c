@@ -1,6 +1,6 @@
 /* Captures through modules that come and go. */
 #include "scene.h"
-#include "stack/loader.h"
+#include "stack/modules/loader.h"
 
 #include <dlfcn.h>
 #include <link.h>

@@ -17,7 +17,7 @@ static void print_row(const struct cfi_row *row) {
     else
         printf("%u%+d", row->cfa_register, row->cfa_offset);
     for (unsigned number = 0; number < ARCH_REGISTERS; number++) {
-        struct place place = row->places[number];
+        struct register_rule place = row->places[number];
         if (forms[place.kind]) printf(forms[place.kind], number, place.value);
     }
 }

@@ -2,7 +2,7 @@
 #include "scene.h"
 
 #include "os/map.h"
-#include "stack/loader.h"
+#include "stack/modules/loader.h"
 
 #include <setjmp.h>
 #include <signal.h>

@@ -120,12 +120,12 @@ static void on_signal_stack(void) {
 }
 
 static void on_fiber_stack(void) {
-    ucontext_t fiber, home;
+    ucontext_t fiber, main_context;
     getcontext(&fiber);
     fiber.uc_stack = painted_stack();
-    fiber.uc_link = &home;
+    fiber.uc_link = &main_context;
     makecontext(&fiber, (void (*)(void))work_on_small_stack, 1, 0);
-    swapcontext(&home, &fiber);
+    swapcontext(&main_context, &fiber);
     print_stack_used();
 }
 

@@ -1,0 +1,84 @@
+#include "api/exit.h"
+
+#include "config/options.h"
+#include "config/process_tree.h"
+#include "control/control.h"
+#include "os/files/proc.h"
+#include "os/process/exit.h"
+#include "snapshot/save.h"
+#include "track/core/scope.h"
+#include "track/track.h"
+
+#include <limits.h>
+#include <string.h>
+
+/* Shells and the system's tools keep their own status: a launcher script relies on the statuses of
+ * the tools that it runs, and passes on the game's. */
+static bool status_reports_leaks(void) {
+    static const char *const shells[] = {"sh", "bash", "dash", "zsh"};
+    static const char *const system_places[] = {"/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/"};
+    if (!options.leak_exit_code || process_is_fork()) return false;
+    static char program[PATH_MAX];
+    proc_program_path(program, sizeof program);
+    for (size_t i = 0; i < COUNT_OF(shells); i++)
+        if (!strcmp(text_base_name(program), shells[i])) return false;
+    for (size_t i = 0; !process_is_first() && i < COUNT_OF(system_places); i++)
+        if (text_starts_with(program, system_places[i])) return false;
+    return true;
+}
+
+static const char *path_for(const char *pattern, char buffer[static PATH_MAX + 1]) {
+    if (!*pattern) return NULL;
+    struct text path = text_in(buffer, PATH_MAX + 1);
+    process_add_output_path(&path, pattern);
+    return buffer;
+}
+
+/* A run that cannot be shown to be clean fails too. */
+static bool judge_leaks(const struct save_request *request) {
+    if (!request->counted) {
+        os_message("the leaks could not be counted, so the exit status is %d",
+                   options.leak_exit_code);
+        return true;
+    }
+    unsigned long long blocks = request->leaks.blocks, bytes = request->leaks.bytes;
+    const char *dump = request->dumped ? request->dump_path : "";
+    if (!strcmp(dump, "-")) dump = "standard output";
+    if (blocks)
+        os_message("%llu unflagged block%s (%llu bytes) left at exit; %s%s", blocks,
+                   blocks == 1 ? "" : "s", bytes,
+                   *dump ? "see " : "set dump_at_exit=FILE for a list", dump);
+    return blocks > 0;
+}
+
+/* Whether the run is to fail. */
+static bool save_at_exit(void) {
+    static char dump_path[PATH_MAX + 1], snapshot_path[PATH_MAX + 1];
+    if (!options.track_children && !process_is_first()) return false;
+    struct save_request request = {
+        .dump_path = path_for(options.dump_at_exit, dump_path),
+        .snapshot_path = path_for(options.snapshot_at_exit, snapshot_path),
+        .flags = *options.snapshot_at_exit ? CONTROL_SCAN : 0,
+        .at_exit = true,
+        .count = status_reports_leaks(),
+    };
+    if (!request.dump_path && !request.snapshot_path && !request.count) return false;
+    /* exit would flush it next, and the dump may be going to the same place. */
+    os_flush_stdout();
+    save_files(&request);
+    return request.count && judge_leaks(&request);
+}
+
+static void at_exit(int status, void *unused) {
+    (void)unused;
+    control_withdraw();
+    bool leaked = save_at_exit();
+    track_at_exit(); /* after the files are saved, since its checks may abort */
+    if (leaked && status == 0) os_change_exit_status(options.leak_exit_code);
+}
+
+void exit_schedule_report(void) {
+    KEEP_SCOPES();
+    scopes.internal++;
+    os_at_exit(at_exit);
+}

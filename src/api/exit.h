@@ -1,0 +1,6 @@
+/* What a tracked process does as it ends: the files that the options ask for, the last checks and
+ * the exit status. */
+#pragma once
+
+/* Called from the library's destructor. The work is done after every other destructor. */
+void exit_schedule_report(void);

@@ -1,0 +1,91 @@
+/* The functions of <sumac/extend.h>, and those behind the macros of <sumac/debug.h>. */
+#include "api/calls.h"
+#include "api/mode.h"
+#include "track/checks/fill.h"
+#include "track/core/site.h"
+#include "track/errors/report.h"
+#include "track/hooks/hooks.h"
+
+#include <sumac/debug.h>
+
+enum { ERROR_SITES_MAX = 8 };
+
+static uint32_t capture(const void *caller, const char *file, uint32_t line) {
+    if (scopes.site || !api_tracking()) return scopes.site;
+    uint32_t site = site_here(caller);
+    return file ? site_with_source(site, file, line) : site;
+}
+
+sumac_site sumac_capture_site(const void *caller, const char *file, uint32_t line) {
+    return capture(caller ? caller : CALLER, file, line);
+}
+
+sumac_site sumac_use_site(sumac_site site) {
+    sumac_site outer = scopes.site;
+    scopes.site = site < site_count() ? site : SUMAC_NO_SITE;
+    return outer;
+}
+
+void sumac_report_error(const char *message, const struct sumac_labelled_site *sites,
+                        size_t count) {
+    if (!api_tracking()) return;
+    struct note notes[1 + ERROR_SITES_MAX] = {{message ? message : "error", 0}};
+    size_t used = 1;
+    for (size_t i = 0; i < count && used < COUNT_OF(notes); i++)
+        if (sites[i].site && sites[i].site < site_count())
+            notes[used++] = (struct note){sites[i].label ?: "at", sites[i].site};
+    error_report_notes(notes, used, (uintptr_t)CALLER);
+}
+
+void sumac_fill(void *start, size_t size, uint32_t pattern) {
+    if (api_tracking()) fill_range(start, size, pattern);
+}
+
+bool sumac_add_hooks(sumac_hook_fn *on_alloc, sumac_hook_fn *on_free, void *context) {
+    return api_tracking() && hooks_add((struct hooks){on_alloc, on_free, context});
+}
+
+void sumac_remove_hooks(sumac_hook_fn *on_alloc, sumac_hook_fn *on_free, void *context) {
+    if (api_tracking()) hooks_remove((struct hooks){on_alloc, on_free, context});
+}
+
+static void restore_site(const uint32_t *outer) {
+    scopes.site = *outer;
+}
+
+/* Records the rest of the enclosing function as done at this file and line. */
+#define AT(file, line)                                                                             \
+    uint32_t outer_site __attribute__((cleanup(restore_site), unused)) = scopes.site;              \
+    if (file) scopes.site = capture(CALLER, file, line)
+
+void *sumac_malloc_at(size_t size, const char *file, uint32_t line) {
+    AT(file, line);
+    return api_malloc(size);
+}
+
+void *sumac_calloc_at(size_t count, size_t size, const char *file, uint32_t line) {
+    AT(file, line);
+    return api_calloc(count, size);
+}
+
+void *sumac_realloc_at(void *block, size_t size, const char *file, uint32_t line) {
+    AT(file, line);
+    return api_realloc(block, size);
+}
+
+void *sumac_aligned_alloc_at(size_t alignment, size_t size, const char *file, uint32_t line) {
+    AT(file, line);
+    return api_memalign(alignment, size);
+}
+
+char *sumac_strdup_at(const char *text, const char *file, uint32_t line) {
+    AT(file, line);
+    size_t size = strlen(text) + 1;
+    char *copy = api_malloc(size);
+    return copy ? memcpy(copy, text, size) : NULL;
+}
+
+void sumac_free_at(void *block, const char *file, uint32_t line) {
+    AT(file, line);
+    api_free(block, TRACK_NO_SIZE);
+}

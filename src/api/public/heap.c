@@ -1,0 +1,117 @@
+/* The functions of <sumac/heap.h>. */
+#include "api/calls.h"
+#include "api/mode.h"
+#include "config/parser.h"
+#include "config/table.h"
+#include "heap/inspect.h"
+#include "track/checks/quarantine.h"
+#include "track/core/counts.h"
+
+#include <malloc.h>
+#include <sumac/heap.h>
+
+void *sumac_malloc(size_t size) {
+    return api_malloc(size);
+}
+
+void *sumac_calloc(size_t count, size_t size) {
+    return api_calloc(count, size);
+}
+
+void *sumac_realloc(void *block, size_t size) {
+    return api_realloc(block, size);
+}
+
+void *sumac_aligned_alloc(size_t alignment, size_t size) {
+    return api_memalign(alignment, size);
+}
+
+void sumac_free(void *block) {
+    api_free(block, TRACK_NO_SIZE);
+}
+
+size_t sumac_usable_size(const void *block) {
+    return api_usable_size(block);
+}
+
+bool sumac_resize_in_place(void *block, size_t size) {
+    return api_resize_in_place(block, size);
+}
+
+/* False if the heap is another copy's, or this is a signal handler that interrupted it. */
+static bool may_use_heap(void) {
+    return !os_in_locked_section() && api_mode() != MODE_FORWARDING;
+}
+
+static void enter(void) {
+    if (api_tracking()) track_enter();
+}
+
+static void leave(void) {
+    if (api_tracking()) track_leave();
+}
+
+void sumac_collect_thread(void) {
+    if (!may_use_heap()) return;
+    enter();
+    heap_collect_thread();
+    leave();
+}
+
+bool sumac_trim(void) {
+    if (!may_use_heap()) return !os_in_locked_section() && malloc_trim(0);
+    if (api_tracking()) quarantine_drain();
+    enter();
+    bool purged = heap_trim();
+    leave();
+    return purged;
+}
+
+void sumac_housekeep(uint64_t budget_ns) {
+    if (!may_use_heap()) return;
+    enter();
+    heap_housekeep(budget_ns);
+    leave();
+}
+
+void sumac_get_heap_stats(struct sumac_heap_stats *stats, size_t size) {
+    memset(stats, 0, size);
+    if (!may_use_heap()) return;
+    struct heap_stats heap;
+    enter();
+    heap_get_stats(&heap);
+    leave();
+    size_t not_the_games = api_tracking() ? quarantine_bytes() + counts_internal_bytes() : 0;
+    struct sumac_heap_stats all = {
+        .mapped = heap.mapped,
+        .in_use = heap.in_use - min_size(heap.in_use, not_the_games),
+        .in_spans = heap.in_spans,
+        .peak_in_spans = heap.peak_in_spans,
+        .free_resident = heap.free_resident,
+        .largest_free = heap.largest_free,
+        .metadata = heap.metadata,
+        .pages = heap.pages,
+        .free_spans = heap.free_spans,
+        .thread_heaps = heap.thread_heaps,
+    };
+    memcpy(stats, &all, min_size(size, sizeof all));
+}
+
+const char *sumac_version(void) {
+    return SUMAC_BUILD_VERSION;
+}
+
+static void add_line(const char *message, void *text) {
+    text_add(text, "%s\n", message);
+}
+
+int sumac_check_options(const char *settings, char *message, size_t size) {
+    struct options scratch = {0};
+    struct text lines = text_in(message, size);
+    return options_parse(&scratch, settings, add_line, &lines);
+}
+
+void sumac_describe_options(char *help, size_t size) {
+    struct text text = text_in(help, size);
+    options_add_help(&text);
+}

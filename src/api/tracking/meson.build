@@ -1,1 +1,0 @@
-core_sources += files('annotate.c', 'extend.c', 'hunt.c')

@@ -1,0 +1,69 @@
+/* Compiler attributes and address arithmetic that every layer uses. */
+#pragma once
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define NOINLINE __attribute__((noinline))
+#define COLD __attribute__((cold, noinline))
+#define EXPORT __attribute__((visibility("default")))
+/* On the declaration of a shared variable, so that it is reached without the GOT. */
+#define HIDDEN __attribute__((visibility("hidden")))
+/* On the definition of a variable that every call reads and few write. These then share a cache
+ * line and an OS page, instead of lying between large tables. */
+#define READ_MOSTLY __attribute__((section(".data.read_mostly")))
+/* On a function that reads memory of unknown origin, which sanitizers would report. */
+#define READS_ANYTHING __attribute__((no_sanitize("address", "thread")))
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define CONTAINER_OF(pointer, type, field) ((type *)((char *)(pointer)-offsetof(type, field)))
+
+#define KB ((size_t)1 << 10)
+#define MB ((size_t)1 << 20)
+#define CACHE_LINE 64
+
+/* 2^64 divided by the golden ratio: the usual multiplier for hashing. */
+#define GOLDEN_RATIO_64 UINT64_C(0x9e3779b97f4a7c15)
+
+static inline size_t min_size(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static inline size_t max_size(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
+static inline bool is_power_of_two(size_t n) {
+    return n && !(n & (n - 1));
+}
+
+static inline uintptr_t align_down(uintptr_t n, size_t alignment) {
+    return n & ~(uintptr_t)(alignment - 1);
+}
+
+static inline uintptr_t align_up(uintptr_t n, size_t alignment) {
+    return align_down(n + alignment - 1, alignment);
+}
+
+/* Combines a value with a hash. */
+static inline uint64_t hash_mix(uint64_t hash, uint64_t value) {
+    hash = (hash ^ value) * GOLDEN_RATIO_64;
+    return hash ^ hash >> 32;
+}
+
+/* The addresses from `start` up to, but not including, `end`. */
+struct range {
+    uintptr_t start, end;
+};
+
+static inline void restore_errno(const int *saved) {
+    errno = *saved;
+}
+
+/* Puts errno back when the enclosing scope ends. */
+#define KEEP_ERRNO() int kept_errno __attribute__((cleanup(restore_errno), unused)) = errno

@@ -1,0 +1,29 @@
+/* Building strings without allocating. It takes no lock, needs little stack and leaves errno alone.
+ * Formats know %s %.*s %c %d %u %x %p and %%, the sizes l, ll and z, and widths as in %016llx. */
+#pragma once
+
+#include "base/base.h"
+
+#include <stdarg.h>
+
+/* A string being built in the caller's buffer. Always terminated; what does not fit is cut. */
+struct text {
+    char *data;
+    size_t capacity;
+    size_t length;
+};
+
+struct text text_in(char *buffer, size_t capacity);
+void text_add(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
+void text_add_list(struct text *text, const char *format, va_list arguments);
+
+/* Copies as many whole UTF-8 characters as fit, and terminates them. */
+void text_copy(char *to, size_t capacity, const char *from);
+
+/* Replaces each control character by '?', so that the text cannot act on a terminal. */
+void text_hide_controls(char *bytes, size_t length);
+
+bool text_starts_with(const char *text, const char *prefix);
+
+/* The part of a path after its last slash. */
+const char *text_base_name(const char *path);

@@ -1,0 +1,31 @@
+/* An intrusive red-black tree, ordered by a major key and then a minor one. It owns no memory, has
+ * no lock and, but for the validator, does not recurse. */
+#pragma once
+
+#include "base/base.h"
+
+enum { LEFT, RIGHT };
+
+struct tree_node {
+    struct tree_node *child[2];
+    struct tree_node *parent;
+    uintptr_t major; /* the keys are set before insertion, and the pair is unique in the tree */
+    uint64_t minor;
+    bool red;
+};
+
+struct tree {
+    struct tree_node *root;
+};
+
+void tree_insert(struct tree *tree, struct tree_node *node);
+void tree_remove(struct tree *tree, struct tree_node *node);
+
+/* The first node at or after the key, and the last at or before it; NULL if there is none. */
+struct tree_node *tree_ceiling(const struct tree *tree, uintptr_t major, uint64_t minor);
+struct tree_node *tree_floor(const struct tree *tree, uintptr_t major, uint64_t minor);
+
+struct tree_node *tree_next(const struct tree_node *node);
+
+/* Returns NULL and counts the nodes, or says which invariant is broken. */
+const char *tree_validate(const struct tree *tree, size_t *count);

@@ -1,0 +1,50 @@
+/* The options. They are read once, before the first allocation, and never change, so no lock guards
+ * them. The table in table.c drives parsing, validation and help. */
+#pragma once
+
+#include "base/base.h"
+
+#define OPTION_NEVER UINT64_MAX
+enum { OPTION_TEXT_MAX = 1024 };
+
+enum huge_pages { HUGE_PAGES_AUTO, HUGE_PAGES_OFF, HUGE_PAGES_ON };
+enum free_stacks { FREE_STACKS_AUTO, FREE_STACKS_ALL };
+enum on_error { ON_ERROR_ABORT, ON_ERROR_LOG, ON_ERROR_TRAP };
+
+/* Each field is the option of that name; the table says what it means. */
+struct options {
+    size_t min_page_size;
+    uint64_t purge_delay; /* milliseconds, or OPTION_NEVER */
+    int huge_pages;       /* enum huge_pages */
+    size_t reserve;
+    size_t limit; /* 0: none */
+
+    bool track;
+    bool track_children;
+    bool control;
+    bool control_forks;
+    int leak_exit_code; /* 0: leave the exit status alone */
+    int on_error;       /* enum on_error */
+    int free_stacks;    /* enum free_stacks */
+    bool fill;
+    size_t fill_limit;
+    int guard_align; /* the alignment's base-2 logarithm */
+    int first_pid;
+    size_t quarantine;
+    size_t break_size; /* 0: any */
+    bool break_wait;
+
+    /* Empty when not set. */
+    char break_at[OPTION_TEXT_MAX];
+    char guard_pages[OPTION_TEXT_MAX];
+    char dump_at_exit[OPTION_TEXT_MAX];
+    char snapshot_at_exit[OPTION_TEXT_MAX];
+    char suppressions[OPTION_TEXT_MAX];
+    char skip[OPTION_TEXT_MAX];
+    char event_log[OPTION_TEXT_MAX];
+};
+
+extern HIDDEN struct options options;
+
+/* Applies the program's own defaults (may be NULL), then SUMAC_OPTIONS. Warns of each bad one. */
+void options_load(const char *program_defaults);

@@ -1,0 +1,85 @@
+#include "config/process_tree.h"
+
+#include "config/options.h"
+#include "os/clock.h"
+#include "os/files/file.h"
+#include "os/process/environment.h"
+#include "os/thread.h"
+
+#include <string.h>
+
+static char starting_directory[PATH_MAX];
+static pid_t program_pid; /* of the process that started this program */
+static uint64_t started_ns;
+
+void process_tree_start(void) {
+    KEEP_ERRNO();
+    program_pid = os_process_id();
+    started_ns = os_wall_clock_ns();
+    if (!file_current_directory(starting_directory, sizeof starting_directory))
+        strcpy(starting_directory, ".");
+}
+
+void process_tree_after_fork(void) {
+    started_ns = os_wall_clock_ns();
+}
+
+uint64_t process_started_ns(void) {
+    return started_ns;
+}
+
+bool process_is_first(void) {
+    return os_process_id() == (options.first_pid ? options.first_pid : program_pid);
+}
+
+bool process_is_fork(void) {
+    return os_process_id() != program_pid;
+}
+
+bool process_tree_may_track(void) {
+    return options.track_children || !options.first_pid || options.first_pid == os_process_id();
+}
+
+static bool children_need_to_know(void) {
+    return !options.track_children || *options.dump_at_exit || *options.snapshot_at_exit ||
+           *options.event_log || options.leak_exit_code;
+}
+
+void process_tree_tell_children(void) {
+    if (options.first_pid || !children_need_to_know()) return;
+    char buffer[sizeof "first_pid=2147483647,"];
+    struct text setting = text_in(buffer, sizeof buffer);
+    text_add(&setting, "first_pid=%d,", program_pid);
+    os_environment_prepend("SUMAC_OPTIONS", buffer);
+}
+
+static void add_base(struct text *text, const char *path) {
+    if (*path != '/') text_add(text, "%s/", starting_directory);
+}
+
+void process_add_absolute_path(struct text *text, const char *path) {
+    add_base(text, path);
+    text_add(text, "%s", path);
+}
+
+void process_add_output_path(struct text *path, const char *pattern) {
+    /* Processes can share a stream without overwriting each other, so it needs no pid. */
+    if (!strcmp(pattern, "-") ||
+        (text_starts_with(pattern, "/dev/") && !strchr(pattern + 5, '/'))) {
+        text_add(path, "%s", pattern);
+        return;
+    }
+    add_base(path, pattern);
+    bool has_pid = false;
+    for (const char *at = pattern; *at; at++) {
+        if (at[0] == '%' && at[1] == 'p') {
+            text_add(path, "%d", os_process_id());
+            has_pid = true;
+            at++;
+        } else {
+            text_add(path, "%c", *at);
+            if (at[0] == '%' && at[1] == '%') at++;
+        }
+    }
+    if (!has_pid && !process_is_first()) text_add(path, ".%d", os_process_id());
+}

@@ -1,0 +1,40 @@
+/* An option's description, and reading its value in the ways that people type it. No state. */
+#pragma once
+
+#include "base/text.h"
+#include "config/options.h"
+
+enum option_type {
+    OPTION_SWITCH,   /* bool */
+    OPTION_SIZE,     /* size_t */
+    OPTION_DURATION, /* uint64_t */
+    OPTION_NUMBER,   /* int */
+    OPTION_CHOICE,   /* int */
+    OPTION_TEXT,     /* char[OPTION_TEXT_MAX] */
+};
+
+struct option {
+    const char *name;
+    enum option_type type;
+    size_t offset;       /* in struct options */
+    const char *initial; /* the default, as a user would type it */
+    const char *help;
+    size_t least, most; /* of a size or a number; most is 0 for no bound */
+    /* For a choice, its words in the order of its enum, separated by '|'. For a text, a description
+     * of what it takes. */
+    const char *form;
+    bool (*accepts)(const char *text); /* of a text; NULL accepts any */
+};
+
+/* Stores the value, or returns false and leaves the option as it was. */
+bool option_set(struct options *into, const struct option *option, const char *value,
+                size_t length);
+
+/* Says what values the option takes, such as "a size from 8M". */
+void option_add_form(struct text *text, const struct option *option);
+
+/* Reads a size such as "8M" or "1.5 GiB". */
+bool option_read_size(const char *text, size_t length, size_t *size);
+
+/* Compares ignoring case, and taking '-' for '_'. */
+bool option_word_is(const char *text, size_t length, const char *word, size_t word_length);

@@ -1,0 +1,128 @@
+#include "control/control.h"
+
+#include "config/process_tree.h"
+#include "control/requests.h"
+#include "format/control.h"
+#include "os/clock.h"
+#include "os/files/file.h"
+#include "os/files/socket.h"
+#include "os/output.h"
+#include "os/process/environment.h"
+#include "os/process/service_thread.h"
+#include "os/thread.h"
+#include "track/core/scope.h"
+
+#include <stdatomic.h>
+
+enum {
+    MAX_CLIENTS = 16, /* that have yet to send anything; the oldest is dropped for a new one */
+    ACCEPT_RETRY_MS = 50,
+    NS_PER_MS = 1000000,
+};
+
+static char directory[SOCKET_PATH_MAX], socket_path[SOCKET_PATH_MAX];
+static atomic_bool withdrawn; /* relaxed: it publishes nothing */
+
+/* The first is the listener, and the rest are clients, oldest first. */
+static struct pollfd sockets[1 + MAX_CLIENTS];
+static size_t socket_count;
+
+static void choose_path(void) {
+    char setting[sizeof directory];
+    struct text chosen = text_in(setting, sizeof setting);
+    if (!os_environment(CONTROL_DIRECTORY_VARIABLE, &chosen) || !chosen.length)
+        text_add(&chosen, CONTROL_DIRECTORY_PREFIX "%u", os_user_id());
+    struct text absolute = text_in(directory, sizeof directory);
+    process_add_absolute_path(&absolute, setting);
+    struct text path = text_in(socket_path, sizeof socket_path);
+    text_add(&path, "%s/%d", directory, os_process_id());
+    if (path.length == path.capacity - 1) *socket_path = '\0';
+}
+
+static int open_listener(const char **failed_step) {
+    *failed_step = "cannot use the directory";
+    if (!*socket_path) return ENAMETOOLONG;
+    sockets[0] = (struct pollfd){socket_listen(directory, socket_path, failed_step), POLLIN, 0};
+    socket_count = 1;
+    return sockets[0].fd < 0 ? errno : 0;
+}
+
+/* Cleaners of /tmp remove old sockets, and games run for days. */
+static void listen_again_if_unlinked(void) {
+    if (!socket_is_unlinked(socket_path) || atomic_load_explicit(&withdrawn, memory_order_relaxed))
+        return;
+    int listener = socket_listen(directory, socket_path, &(const char *){NULL});
+    if (listener < 0) return;
+    file_close(sockets[0].fd);
+    sockets[0].fd = listener;
+}
+
+static void drop_client(size_t index) {
+    file_close(sockets[index].fd);
+    socket_count--;
+    for (size_t i = index; i < socket_count; i++) sockets[i] = sockets[i + 1];
+}
+
+static void accept_client(void) {
+    int client = socket_accept(sockets[0].fd);
+    if (client < 0) {
+        /* The listener stays ready, so without a pause the loop would spin. */
+        if (errno != EAGAIN) os_sleep_ns((long)ACCEPT_RETRY_MS * NS_PER_MS);
+    } else if (!socket_peer_is_this_user(client)) {
+        control_refuse(client, "only the user who runs the game may control it");
+        file_close(client);
+    } else {
+        if (socket_count == COUNT_OF(sockets)) drop_client(1);
+        sockets[socket_count++] = (struct pollfd){.fd = client, .events = POLLIN};
+    }
+}
+
+static void serve_ready(void) {
+    for (size_t i = 1; i < socket_count;) {
+        if (!sockets[i].revents) {
+            i++;
+            continue;
+        }
+        control_serve(sockets[i].fd);
+        drop_client(i);
+    }
+    if (sockets[0].revents) accept_client();
+}
+
+static void serve(void) {
+    for (uint64_t next_check = os_coarse_now_ms() + service_interval_ms();;) {
+        int interval = service_interval_ms();
+        int ready = socket_poll(sockets, socket_count, interval);
+        if (ready > 0) serve_ready();
+        /* poll fails if the game has lowered its limit on descriptors. */
+        if (ready < 0) os_sleep_ns((long)interval * NS_PER_MS);
+        if (ready > 0 && os_coarse_now_ms() < next_check) continue;
+        next_check = os_coarse_now_ms() + interval;
+        if (service_should_stop()) break;
+        listen_again_if_unlinked();
+    }
+    control_withdraw();
+}
+
+static void set_internal(bool internal) {
+    scopes.internal += internal ? 1 : -1;
+}
+
+void control_start(void) {
+    static const struct service service = {"sumac-control", open_listener, serve, set_internal};
+    KEEP_ERRNO();
+    choose_path();
+    atomic_store_explicit(&withdrawn, false, memory_order_relaxed);
+    const char *failed_step;
+    int error = service_start(&service, &failed_step);
+    if (!error) return;
+    os_message("the sumac command cannot reach this process through %s: %s (%s). Tracking goes on; "
+               "set " CONTROL_DIRECTORY_VARIABLE " or control=0",
+               directory, failed_step, os_error_text(error));
+}
+
+void control_withdraw(void) {
+    if (!service_is_started()) return;
+    atomic_store_explicit(&withdrawn, true, memory_order_relaxed);
+    socket_unlink(socket_path);
+}

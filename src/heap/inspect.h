@@ -1,0 +1,41 @@
+/* Looking at the whole heap: its blocks, its spans, its totals and its invariants. Each call takes
+ * the locks of all thread heaps and the tree lock. */
+#pragma once
+
+#include "base/base.h"
+
+/* Visits exactly the live blocks, in address order. The caller keeps every other thread out of
+ * the heap meanwhile, and the visitor does not call it. A run is `count` neighbouring blocks. */
+void heap_each_run(void (*visit)(char *start, size_t size, size_t count, void *context),
+                   void *context);
+
+/* Visits every span of every page, in address order, under the same rules. */
+enum heap_span_kind { HEAP_SPAN_FREE, HEAP_SPAN_SLAB, HEAP_SPAN_LARGE };
+struct heap_span {
+    char *page_start;
+    size_t page_size;
+    char *start;
+    size_t size;
+    enum heap_span_kind kind;
+    size_t block_size; /* of each block in a slab */
+    size_t live_bytes;
+    size_t resident_bytes; /* of a free span: the part not purged yet */
+};
+void heap_each_span(void (*visit)(const struct heap_span *span, void *context), void *context);
+
+/* Checks every invariant. Returns NULL, or what is broken. Other threads may keep running. */
+const char *heap_validate(void);
+
+struct heap_stats {
+    size_t mapped;        /* in pages */
+    size_t in_use;        /* in live blocks, with what other threads have cached of them */
+    size_t in_spans;      /* in slabs and large blocks: what `limit` counts */
+    size_t peak_in_spans; /* the most that in_spans has been */
+    size_t free_resident; /* in free spans and not purged yet */
+    size_t largest_free;  /* the largest free span */
+    size_t metadata;      /* mapped for descriptors and thread heaps */
+    size_t pages;
+    size_t free_spans;
+    size_t thread_heaps;
+};
+void heap_get_stats(struct heap_stats *stats);

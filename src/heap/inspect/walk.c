@@ -1,0 +1,123 @@
+#include "heap/backend/free_spans.h"
+#include "heap/backend/metadata.h"
+#include "heap/backend/spans.h"
+#include "heap/inspect.h"
+#include "heap/local/bins.h"
+#include "heap/local/remote.h"
+#include "heap/local/slab.h"
+
+/* Locks the heap with every free block back in its slab's bitmap. */
+static void flush_and_lock(void) {
+    thread_heaps_lock_all();
+    EACH_THREAD_HEAP (heap) bins_flush_all(heap);
+    /* Twice, for slabs that were sent to a former owner. */
+    for (int pass = 0; pass < 2; pass++)
+        EACH_THREAD_HEAP (heap) remote_collect(heap, SIZE_MAX);
+    os_lock(&tree_lock);
+}
+
+static void each_span(void (*visit)(const struct span *span, void *context), void *context) {
+    flush_and_lock();
+    for (struct page *page = page_at_or_after(NULL); page; page = page_after(page))
+        for (char *at = page->start; at < page_end(page); at = span_end(address_map_span(at)))
+            visit(address_map_span(at), context);
+    os_unlock(&tree_lock);
+    thread_heaps_unlock_all();
+}
+
+struct run_visitor {
+    void (*visit)(char *start, size_t size, size_t count, void *context);
+    void *context;
+};
+
+static void visit_runs(const struct span *span, void *context) {
+    struct run_visitor *visitor = context;
+    if (span_use(span) == SPAN_LARGE)
+        visitor->visit(span->start, span_size(span), 1, visitor->context);
+    if (span_use(span) != SPAN_SLAB) return;
+    size_t first, end = 0;
+    while ((first = bitmap_find(span->free_bits, end, span->capacity, false)) < span->capacity) {
+        end = bitmap_find(span->free_bits, first, span->capacity, true);
+        visitor->visit(span->start + first * span->block_size, span->block_size, end - first,
+                       visitor->context);
+    }
+}
+
+void heap_each_run(void (*visit)(char *start, size_t size, size_t count, void *context),
+                   void *context) {
+    each_span(visit_runs, &(struct run_visitor){visit, context});
+}
+
+struct span_visitor {
+    void (*visit)(const struct heap_span *span, void *context);
+    void *context;
+};
+
+static void visit_span(const struct span *span, void *context) {
+    struct heap_span view = {.page_start = span->page->start,
+                             .page_size = page_size(span->page),
+                             .start = span->start,
+                             .size = span_size(span),
+                             .kind = HEAP_SPAN_FREE};
+    switch (span_use(span)) {
+    case SPAN_FREE:
+        view.resident_bytes = span->resident * GRANULE;
+        break;
+    case SPAN_CACHED:
+        view.resident_bytes = view.size;
+        break;
+    case SPAN_LARGE:
+        view.kind = HEAP_SPAN_LARGE;
+        view.live_bytes = view.size;
+        break;
+    case SPAN_SLAB:
+        view.kind = HEAP_SPAN_SLAB;
+        view.block_size = span->block_size;
+        view.live_bytes = (size_t)(span->capacity - span->available) * span->block_size;
+        break;
+    }
+    struct span_visitor *visitor = context;
+    visitor->visit(&view, visitor->context);
+}
+
+void heap_each_span(void (*visit)(const struct heap_span *span, void *context), void *context) {
+    each_span(visit_span, &(struct span_visitor){visit, context});
+}
+
+static size_t bytes_in_bins(const struct thread_heap *heap) {
+    size_t bytes = 0;
+    for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
+        size_t count =
+            bin_count(heap, &heap->bins[size_class]) + bin_count(heap, &heap->outboxes[size_class]);
+        bytes += count * size_classes[size_class].size;
+    }
+    return bytes;
+}
+
+static size_t largest_in(const struct tree *root) {
+    struct tree_node *node = tree_floor(root, SIZE_MAX, 0);
+    return node ? node->major * GRANULE : 0;
+}
+
+void heap_get_stats(struct heap_stats *stats) {
+    *stats = (struct heap_stats){.metadata = metadata_mapped()};
+    size_t unused = 0;
+    thread_heaps_lock_all();
+    EACH_THREAD_HEAP (heap) {
+        remote_collect(heap, SIZE_MAX);
+        unused += heap->available_bytes + heap->slack_bytes + heap->cached_bytes;
+        if (heap == heap_thread.own || heap->abandoned) unused += bytes_in_bins(heap);
+        stats->thread_heaps += heap != abandoned_pool;
+    }
+    os_lock(&tree_lock);
+    stats->mapped = pages.mapped;
+    stats->in_spans = bytes_in_spans();
+    stats->in_use = stats->in_spans - unused;
+    stats->peak_in_spans = spans_peak();
+    stats->free_resident = free_spans.resident * GRANULE;
+    stats->largest_free = max_size(largest_in(&free_spans.warm), largest_in(&free_spans.cold));
+    stats->pages = pages.count;
+    stats->free_spans = free_spans.count;
+    os_unlock(&tree_lock);
+    thread_heaps_unlock_all();
+}

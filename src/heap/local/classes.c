@@ -1,0 +1,53 @@
+#include "heap/local/classes.h"
+
+#include <string.h>
+
+enum { FINE_MAX = 256, SLAB_GRANULES_LEAST = 4, SLAB_BLOCKS_LEAST = 8, BIN_CAPACITY_LEAST = 1 };
+
+/* A block in a bin is soon used again, but nobody can use one in an outbox. So the larger classes
+ * have no outbox, and send each block to its owner at once. */
+#define BIN_BYTES (16 * KB)
+#define MAX_BIN_BYTES (512 * KB)
+#define OUTBOX_BYTES (4 * KB)
+
+struct size_class size_classes[CLASS_COUNT];
+uint8_t doubled_class_by_steps[SMALL_MAX / CLASS_STEP + 1];
+
+static size_t size_after(size_t size) {
+    if (size < FINE_MAX) return size + CLASS_STEP;
+    return size + ((size_t)1 << (31 - __builtin_clz((unsigned)size))) / 4;
+}
+
+/* The shortest slab of at least `least` bytes that wastes at most 1/parts of them. */
+static uint8_t granules_with_little_waste(size_t size, size_t least, size_t parts) {
+    size_t bytes = granules_for(least) * GRANULE;
+    while (bytes % size > bytes / parts) bytes += GRANULE;
+    return (uint8_t)(bytes / GRANULE);
+}
+
+static uint8_t slab_granules_for(size_t size) {
+    size_t least = max_size(SLAB_GRANULES_LEAST * GRANULE, size * SLAB_BLOCKS_LEAST);
+    return granules_with_little_waste(size, min_size(least, size * SLAB_BLOCKS_MAX), 64);
+}
+
+static uint8_t capacity_for(size_t size, size_t bytes, size_t least) {
+    return (uint8_t)min_size(BIN_CAPACITY_MAX, max_size(least, bytes / size));
+}
+
+void classes_start(void) {
+    size_t previous = 0;
+    for (unsigned index = 0; index < CLASS_COUNT; index++) {
+        size_t size = size_after(previous);
+        size_classes[index] = (struct size_class){
+            .size = (uint32_t)size,
+            .slab_granules = slab_granules_for(size),
+            .small_slab_granules = granules_with_little_waste(size, size, 4),
+            .bin_capacity = capacity_for(size, BIN_BYTES, BIN_CAPACITY_LEAST),
+            .max_bin_capacity = capacity_for(size, MAX_BIN_BYTES, 1),
+            .outbox_capacity = capacity_for(size, OUTBOX_BYTES, 0),
+        };
+        memset(&doubled_class_by_steps[previous / CLASS_STEP + 1], 2 * (int)index,
+               (size - previous) / CLASS_STEP);
+        previous = size;
+    }
+}

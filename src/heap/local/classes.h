@@ -1,0 +1,33 @@
+/* The size classes of small blocks: one for every 16 bytes up to 256, where most of a game's blocks
+ * are, and then four for each doubling. If a size is a multiple of a power of two, so is its class.
+ * An aligned block is therefore made by rounding its size up. Constant after classes_start. */
+#pragma once
+
+#include "heap/backend/span.h"
+
+#define SMALL_MAX (32 * KB)
+enum { CLASS_STEP = 16, CLASS_COUNT = 44, BIN_CAPACITY_MAX = 255 };
+
+struct size_class {
+    uint32_t size;
+    uint8_t slab_granules;
+    uint8_t small_slab_granules; /* for a thread's first few slabs */
+    uint8_t bin_capacity;        /* at first */
+    uint8_t max_bin_capacity;    /* what it may grow to */
+    uint8_t outbox_capacity;
+};
+
+extern HIDDEN struct size_class size_classes[CLASS_COUNT];
+
+/* Twice the class of each size, in steps. A bin is two words, so one addressing mode finds it. */
+extern HIDDEN uint8_t doubled_class_by_steps[SMALL_MAX / CLASS_STEP + 1];
+
+static inline size_t doubled_class_of(size_t size) {
+    return doubled_class_by_steps[(size + CLASS_STEP - 1) / CLASS_STEP];
+}
+
+static inline unsigned class_of(size_t size) {
+    return (unsigned)doubled_class_of(size) / 2;
+}
+
+void classes_start(void);

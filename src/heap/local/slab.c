@@ -1,0 +1,133 @@
+#include "heap/local/slab.h"
+
+#include "heap/local/span_cache.h"
+
+/* A slab joins at the back, so that more of its blocks are free by the time that it is used. */
+static void join_ring(struct thread_heap *heap, struct span *slab) {
+    struct span **front = &heap->classes[slab->size_class].slabs;
+    if (!*front) {
+        *front = slab->next = slab->previous = slab;
+        return;
+    }
+    slab->next = *front;
+    slab->previous = (*front)->previous;
+    slab->previous->next = slab->next->previous = slab;
+}
+
+static void leave_ring(struct thread_heap *heap, struct span *slab) {
+    struct span **front = &heap->classes[slab->size_class].slabs;
+    if (heap->sweep_next == slab) heap->sweep_next = slab->next == *front ? NULL : slab->next;
+    if (*front == slab) *front = slab->next == slab ? NULL : slab->next;
+    slab->previous->next = slab->next;
+    slab->next->previous = slab->previous;
+}
+
+static size_t available_bytes(const struct span *slab) {
+    return (size_t)slab->available * slab->block_size;
+}
+
+static void add_to_heap(struct thread_heap *heap, struct span *slab) {
+    atomic_store_explicit(&slab->owner, heap, memory_order_release);
+    address_map_set_slab(slab, &heap->bins[slab->size_class]);
+    join_ring(heap, slab);
+    heap->classes[slab->size_class].slab_count++;
+    heap->available_bytes += available_bytes(slab);
+    heap->slack_bytes += span_size(slab) - slab->extent;
+}
+
+static void remove_from_heap(struct thread_heap *heap, struct span *slab) {
+    leave_ring(heap, slab);
+    heap->classes[slab->size_class].slab_count--;
+    heap->available_bytes -= available_bytes(slab);
+    heap->slack_bytes -= span_size(slab) - slab->extent;
+}
+
+static bool is_locked_owner(struct thread_heap *heap, const struct span *slab) {
+    return os_is_locked(&heap->lock) &&
+           atomic_load_explicit(&slab->owner, memory_order_relaxed) == heap;
+}
+
+static bool counts_its_free_blocks(const struct span *slab) {
+    return bitmap_count(slab->free_bits, 0, slab->capacity) == slab->available;
+}
+
+void slab_create(struct thread_heap *heap, struct span *span, unsigned size_class) {
+    uint32_t size = size_classes[size_class].size;
+    ASSERT(span_size(span) / size <= SLAB_BLOCKS_MAX, "a slab's blocks fit its bitmap");
+    span->size_class = (uint8_t)size_class;
+    span->age = SLAB_ACTIVE;
+    span->capacity = span->available = (uint16_t)((uint32_t)span_size(span) / size);
+    span->block_size = size;
+    span->extent = span->capacity * size;
+    span->uncounted = 0;
+    span->reciprocal = ((1ULL << RECIPROCAL_BITS) + size - 1) / size;
+    atomic_store_explicit(&span->remote_count, 0, memory_order_relaxed);
+    size_t words = bitmap_words(span->capacity);
+    for (size_t i = 0; i < words; i++) {
+        span->free_bits[i] = UINT64_MAX;
+        atomic_store_explicit(&span->remote_bits[i], 0, memory_order_relaxed);
+    }
+    span->free_bits[words - 1] = bitmap_mask(words - 1, 0, span->capacity);
+    span_set_use(span, SPAN_SLAB);
+    add_to_heap(heap, span);
+}
+
+void slab_transfer(struct thread_heap *from, struct thread_heap *to, struct span *slab) {
+    ASSERT(is_locked_owner(from, slab) && os_is_locked(&to->lock), "both heaps are locked");
+    remove_from_heap(from, slab);
+    add_to_heap(to, slab);
+}
+
+size_t slab_take(struct thread_heap *heap, struct span *slab, void **end, size_t wanted) {
+    ASSERT(is_locked_owner(heap, slab) && slab->available, "blocks come from the owner's ring");
+    ASSERT_COSTLY(counts_its_free_blocks(slab), "a slab counts its free blocks");
+    size_t count = min_size(wanted, slab->available), size = slab->block_size;
+    void **last = end - count;
+    char *base = slab->start;
+    for (uint64_t *word = slab->free_bits; end > last; word++, base += WORD_BITS * size) {
+        uint64_t bits = *word;
+        if (bits == UINT64_MAX && end - last >= WORD_BITS) {
+            /* A whole free word is usual in a new slab, and this takes a third of the work. */
+            end -= WORD_BITS;
+#pragma GCC unroll 16
+            for (size_t i = 0; i < WORD_BITS; i++) end[WORD_BITS - 1 - i] = base + i * size;
+            bits = 0;
+        }
+        for (; bits && end > last; bits &= bits - 1)
+            *--end = base + (unsigned)__builtin_ctzll(bits) * size;
+        *word = bits;
+    }
+    slab->age = SLAB_ACTIVE;
+    slab->available -= count;
+    heap->available_bytes -= count * size;
+    if (!slab->available) leave_ring(heap, slab);
+    return count;
+}
+
+static NOINLINE void release_slab(struct thread_heap *heap, struct span *slab) {
+    remove_from_heap(heap, slab);
+    address_map_set_slab(slab, NULL);
+    span_cache_put(heap, slab);
+}
+
+inline void slab_add_available(struct thread_heap *heap, struct span *slab, size_t count) {
+    ASSERT(is_locked_owner(heap, slab), "blocks return to a slab under its owner's lock");
+    if (!slab->available && count) join_ring(heap, slab);
+    slab->age = SLAB_ACTIVE;
+    slab->available += count;
+    heap->available_bytes += count * slab->block_size;
+    ASSERT_COSTLY(counts_its_free_blocks(slab), "a slab counts its free blocks");
+    if (UNLIKELY(slab->available == slab->capacity) && !slab->uncounted) release_slab(heap, slab);
+}
+
+void slabs_release(struct thread_heap *heap, void *const *blocks, size_t count) {
+    for (void *const *end = blocks + count; blocks < end;) {
+        struct span *slab = slab_of_freed(*blocks);
+        void *const *first = blocks;
+        do {
+            struct freed_bits freed = slab_gather_freed(slab, &blocks, end);
+            slab_mark_free(slab, freed.word, freed.bits);
+        } while (blocks < end && slab_holds(slab, *blocks));
+        slab_add_available(heap, slab, blocks - first);
+    }
+}

@@ -1,0 +1,121 @@
+#include "os/elf/symbols.h"
+
+#include "os/map.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+/* A name that only glibc defines. */
+#define LIBC_MARK "gnu_get_libc_version"
+
+typedef ElfW(Sym) elf_symbol;
+typedef ElfW(Phdr) elf_segment;
+
+struct symbol_table {
+
+    elf_symbol *symbols;
+    const char *strings;
+    const uint32_t *gnu_hash;
+    const uint32_t *old_hash;
+};
+
+static struct symbol_table table_of(const struct image *image) {
+    struct symbol_table table = {0};
+    const elf_segment *dynamic = image_header(image, PT_DYNAMIC);
+    if (!dynamic) return table;
+    for (const ElfW(Dyn) *entry = (void *)(image->bias + dynamic->p_vaddr); entry->d_tag != DT_NULL;
+         entry++) {
+        /* The loader has relocated these, unless the section is read-only. */
+        uintptr_t value = entry->d_un.d_ptr;
+        void *address = (void *)(value < image->bias ? image->bias + value : value);
+        if (entry->d_tag == DT_SYMTAB) table.symbols = address;
+        if (entry->d_tag == DT_STRTAB) table.strings = address;
+        if (entry->d_tag == DT_GNU_HASH) table.gnu_hash = address;
+        if (entry->d_tag == DT_HASH) table.old_hash = address;
+    }
+    return table;
+}
+
+static bool defines(const struct symbol_table *table, uint32_t index, const char *name) {
+    const elf_symbol *symbol = &table->symbols[index];
+    return symbol->st_shndx != SHN_UNDEF && !strcmp(table->strings + symbol->st_name, name);
+}
+
+static elf_symbol *find_by_gnu_hash(const struct symbol_table *table, const char *name) {
+    uint32_t hash = 5381;
+    for (const char *at = name; *at; at++) hash = hash * 33 + (unsigned char)*at;
+    uint32_t bucket_count = table->gnu_hash[0], first_hashed = table->gnu_hash[1];
+    const uint32_t *buckets = table->gnu_hash + 4 + table->gnu_hash[2] * (sizeof(void *) / 4);
+    const uint32_t *hashes = buckets + bucket_count;
+    for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
+        if (defines(table, index, name)) return &table->symbols[index];
+        if (hashes[index - first_hashed] & 1) break; /* the end of the bucket */
+    }
+    return NULL;
+}
+
+static elf_symbol *find(const struct symbol_table *table, const char *name) {
+    if (!table->symbols || !table->strings) return NULL;
+    if (table->gnu_hash) return find_by_gnu_hash(table, name);
+    /* Few files have only the old hash table, so it is used just for its count of symbols. */
+    for (uint32_t index = 1; table->old_hash && index < table->old_hash[1]; index++)
+        if (defines(table, index, name)) return &table->symbols[index];
+    return NULL;
+}
+
+void *os_definition_in(const struct image *image, const char *name) {
+    struct symbol_table table = table_of(image);
+    elf_symbol *symbol = find(&table, name);
+    return symbol ? (void *)(image->bias + symbol->st_value) : NULL;
+}
+
+struct search {
+    const char *name, *companion;
+    void *found;
+};
+
+static bool defines_both(const struct image *image, void *context) {
+    struct search *search = context;
+    search->found = os_definition_in(image, search->name);
+    return search->found && os_definition_in(image, search->companion);
+}
+
+void *os_definition_beside(const char *name, const char *companion) {
+    struct search search = {.name = name, .companion = companion};
+    return image_each(&(struct image){0}, defines_both, &search) ? search.found : NULL;
+}
+
+void *os_definition_near(const void *address, const char *name) {
+    struct image image;
+    return image_at((uintptr_t)address, &image) ? os_definition_in(&image, name) : NULL;
+}
+
+void *os_first_definition(const char *name) {
+    return os_definition_beside(name, name);
+}
+
+void *os_libc_definition(const char *name) {
+    return os_definition_beside(name, LIBC_MARK);
+}
+
+static bool protect(const struct image *image, const elf_segment *segment, int extra) {
+    uintptr_t start = image->bias + segment->p_vaddr;
+    uintptr_t aligned = align_down(start, os_page_size());
+    int access = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0) |
+                 (segment->p_flags & PF_W ? PROT_WRITE : 0);
+    return mprotect((void *)aligned, start + segment->p_memsz - aligned, access | extra) == 0;
+}
+
+void os_redirect_libc(const struct os_redirection *redirections, size_t count) {
+    KEEP_ERRNO();
+    struct image libc;
+    if (!image_each(&libc, defines_both, &(struct search){LIBC_MARK, LIBC_MARK, NULL})) return;
+    struct symbol_table table = table_of(&libc);
+    const elf_segment *segment = image_segment_at(&libc, (uintptr_t)table.symbols, 0);
+    if (!segment || !protect(&libc, segment, PROT_WRITE)) return;
+    for (const struct os_redirection *at = redirections; at < redirections + count; at++) {
+        elf_symbol *symbol = find(&table, at->name);
+        if (symbol) symbol->st_value = (uintptr_t)at->function - libc.bias;
+    }
+    protect(&libc, segment, 0);
+}

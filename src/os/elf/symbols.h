@@ -1,0 +1,29 @@
+/* Looks names up in the dynamic symbol tables of the loaded modules. Unlike dlsym it never
+ * allocates, so it works when memory is exhausted, and it sees modules loaded with RTLD_LOCAL.
+ * It takes the loader's lock: call it with none of Sumac's held. */
+#pragma once
+
+#include "os/elf/image.h"
+
+/* The first definition in load order, or NULL. */
+void *os_first_definition(const char *name);
+
+/* The definition in the first module that also defines `companion`, or NULL. */
+void *os_definition_beside(const char *name, const char *companion);
+
+/* The definition in the module that holds an address, or NULL. */
+void *os_definition_near(const void *address, const char *name);
+
+/* libc's own definition, or NULL. */
+void *os_libc_definition(const char *name);
+
+/* The definition in one module, or NULL. This alone takes no lock. */
+void *os_definition_in(const struct image *image, const char *name);
+
+struct os_redirection {
+    const char *name;
+    void *function;
+};
+
+/* Edits libc's symbol table, so that later look-ups that reach libc find these functions. */
+void os_redirect_libc(const struct os_redirection *redirections, size_t count);

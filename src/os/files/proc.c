@@ -1,0 +1,145 @@
+#include "os/files/proc.h"
+
+#include "os/files/file.h"
+#include "os/map.h"
+#include "os/output.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Not /proc/self, which is empty once the main thread has ended. */
+#define SELF "/proc/thread-self/"
+
+static const char *skip_fields(const char *text, int count) {
+    while (count--) {
+        text += strcspn(text, " ");
+        text += strspn(text, " ");
+    }
+    return text;
+}
+
+void proc_program_path(char *buffer, size_t size) {
+    file_read_link(SELF "exe", buffer, size);
+}
+
+void proc_mapped_file(uintptr_t start, uintptr_t end, char *buffer, size_t size) {
+    char path[64];
+    struct text link = text_in(path, sizeof path);
+    text_add(&link, "/proc/self/map_files/%zx-%zx", (size_t)start, (size_t)end);
+    file_read_link(path, buffer, size);
+}
+
+void proc_command_line(char *buffer, size_t size) {
+    file_read_text(SELF "cmdline", buffer, size);
+}
+
+void proc_thread_name(pid_t process, pid_t thread, char *buffer, size_t size) {
+    char path[64];
+    struct text name = text_in(path, sizeof path);
+    text_add(&name, "/proc/%d/task/%d/comm", process, thread);
+    file_read_text(path, buffer, size);
+}
+
+size_t proc_max_mappings(void) {
+    enum { USUAL_LIMIT = 65530 };
+    char text[16];
+    file_read_text("/proc/sys/vm/max_map_count", text, sizeof text);
+    return *text ? strtoul(text, NULL, 10) : USUAL_LIMIT;
+}
+
+uint64_t proc_resident_bytes(void) {
+    char line[128];
+    file_read_text(SELF "statm", line, sizeof line);
+    return strtoull(skip_fields(line, 1), NULL, 10) * os_page_size();
+}
+
+size_t proc_live_threads(pid_t process) {
+    char path[32], line[512];
+    struct text name = text_in(path, sizeof path);
+    text_add(&name, "/proc/%d/stat", process);
+    file_read_text(path, line, sizeof line);
+    const char *after_name = strrchr(line, ')');
+    if (!after_name) return 0;
+    size_t threads = strtoul(skip_fields(after_name, 18), NULL, 10);
+    return threads && *skip_fields(after_name, 1) == 'Z' ? threads - 1 : threads;
+}
+
+/* A number from the first few lines of the calling thread's status, or -1. */
+static long status_field(const char *key) {
+    char status[384];
+    file_read_text(SELF "status", status, sizeof status);
+    const char *field = strstr(status, key);
+    return field ? strtol(field + strlen(key), NULL, 10) : -1;
+}
+
+size_t proc_descriptor_table_size(void) {
+    long size = status_field("FDSize:");
+    return (size_t)(size < 0 ? sysconf(_SC_OPEN_MAX) : size);
+}
+
+bool proc_is_traced(void) {
+    KEEP_ERRNO();
+    return status_field("TracerPid:") > 0;
+}
+
+void proc_prefer_for_oom_kill(void) {
+    int file = file_open("/proc/self/oom_score_adj", O_WRONLY);
+    os_write_all(file, "1000", 4);
+    file_close(file);
+}
+
+/* START-END PERMISSIONS OFFSET DEVICE INODE NAME */
+static struct mapping parse_mapping(const char *line) {
+    const char *permissions = skip_fields(line, 1);
+    char *dash;
+    uintptr_t start = strtoul(line, &dash, 16);
+    return (struct mapping){
+        .start = start,
+        .end = strtoul(dash + 1, NULL, 16),
+        .offset = strtoull(skip_fields(line, 2), NULL, 16),
+        .inode = strtoull(skip_fields(line, 4), NULL, 10),
+        .readable = permissions[0] == 'r',
+        .writable = permissions[1] == 'w',
+        .shared = permissions[3] == 's',
+        .name = skip_fields(line, 5),
+    };
+}
+
+bool proc_each_mapping(void (*visit)(const struct mapping *mapping, void *context), void *context) {
+    int file = file_open("/proc/self/maps", O_RDONLY);
+    if (file < 0) return false;
+    char chunk[4 * KB], line[PATH_MAX];
+    size_t used = 0;
+    long length;
+    while ((length = file_read(file, chunk, sizeof chunk)) > 0) {
+        for (long i = 0; i < length; i++) {
+            if (chunk[i] != '\n') {
+                if (used < sizeof line - 1) line[used++] = chunk[i];
+                continue;
+            }
+            line[used] = '\0';
+            used = 0;
+            struct mapping mapping = parse_mapping(line);
+            visit(&mapping, context);
+        }
+    }
+    file_close(file);
+    return length == 0;
+}
+
+int proc_open_page_map(void) {
+    return file_open("/proc/self/pagemap", O_RDONLY);
+}
+
+void proc_find_touched(int page_map, uintptr_t start, size_t pages, bool shared,
+                       unsigned char *touched) {
+    const uint64_t present_or_swapped = (uint64_t)3 << 62;
+    if (shared && mincore((void *)start, pages * os_page_size(), touched) == 0) return;
+    uint64_t entries[PROC_PAGES_AT_A_TIME];
+    size_t size = pages * sizeof *entries;
+    uint64_t at = (uint64_t)(start / os_page_size()) * sizeof *entries;
+    bool known = file_read_at(page_map, entries, size, at) == (ssize_t)size;
+    for (size_t i = 0; i < pages; i++) touched[i] = !known || (entries[i] & present_or_swapped);
+}

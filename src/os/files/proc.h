@@ -1,0 +1,48 @@
+/* What /proc says about this process. Nothing here allocates or takes a lock. Most calls open a
+ * descriptor, which another of the game's threads could close, so prefer to make them in a helper
+ * process, in a copy of the process or on the control thread. */
+#pragma once
+
+#include "base/text.h"
+
+#include <sys/types.h>
+
+/* These give an empty string on failure. */
+void proc_program_path(char *buffer, size_t size);
+void proc_mapped_file(uintptr_t start, uintptr_t end, char *buffer, size_t size);
+void proc_command_line(char *buffer, size_t size);
+void proc_thread_name(pid_t process, pid_t thread, char *buffer, size_t size);
+
+/* The kernel's limit on the number of mappings. */
+size_t proc_max_mappings(void);
+
+/* Whether a debugger, or another tracer, is attached to the calling thread. */
+bool proc_is_traced(void);
+
+uint64_t proc_resident_bytes(void);
+
+/* Not counting a main thread that has ended. 0 if unknown. */
+size_t proc_live_threads(pid_t process);
+
+/* One more than the highest descriptor that can be open. */
+size_t proc_descriptor_table_size(void);
+
+/* Makes this process the OOM killer's first choice. */
+void proc_prefer_for_oom_kill(void);
+
+struct mapping {
+    uintptr_t start, end;
+    uint64_t offset, inode;
+    bool readable, writable, shared;
+    const char *name; /* valid during the visit */
+};
+
+/* In address order. False if /proc cannot be read. */
+bool proc_each_mapping(void (*visit)(const struct mapping *mapping, void *context), void *context);
+
+/* Sets the low bit of a byte for each of these OS pages that has been touched, or for all if that
+ * is unknown. `shared` says whether they are in a shared mapping. */
+enum { PROC_PAGES_AT_A_TIME = 512 };
+int proc_open_page_map(void);
+void proc_find_touched(int page_map, uintptr_t start, size_t pages, bool shared,
+                       unsigned char *touched);

@@ -1,0 +1,30 @@
+/* The server's side of a Unix socket that carries packets. All descriptors are non-blocking and
+ * close-on-exec. Nothing here allocates or takes a lock. */
+#pragma once
+
+#include "base/base.h"
+
+#include <poll.h>
+
+enum { SOCKET_PATH_MAX = 108 }; /* with its terminator */
+
+/* Listens at `path`, in a directory that is made if need be and must be private to this user. On
+ * failure, returns -1 and sets errno and *failed_step. */
+int socket_listen(const char *directory, const char *path, const char **failed_step);
+
+/* Whether the socket's name has been removed, and removing it. */
+bool socket_is_unlinked(const char *path);
+void socket_unlink(const char *path);
+
+/* A new client, or -1 with errno set. */
+int socket_accept(int listener);
+bool socket_peer_is_this_user(int client);
+
+/* Sends one packet, with the descriptor `file` unless that is -1. */
+bool socket_send(int client, const void *packet, size_t size, int file);
+
+/* Whether a packet of exactly this size was waiting. */
+bool socket_receive(int client, void *packet, size_t size);
+
+/* Like poll. */
+int socket_poll(struct pollfd *sockets, size_t count, int timeout_ms);

@@ -1,0 +1,27 @@
+/* Writing from inside someone else's process. Nothing here allocates, takes a lock, changes errno
+ * or is a cancellation point. */
+#pragma once
+
+#include "base/text.h"
+
+/* Writes everything, retrying after signals. Returns 0 or an errno value. It raises neither SIGPIPE
+ * nor SIGXFSZ. */
+int os_write_all(int descriptor, const void *data, size_t size);
+
+/* Prints "sumac: " and one line, with control characters shown as '?', to os_open_stderr. */
+void os_message(const char *format, ...) PRINTF_LIKE(1, 2);
+_Noreturn void os_fatal(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* What strerror says in English. strerror itself uses the locale, which allocates. */
+const char *os_error_text(int error);
+
+/* Notes which file standard error is. Called at start-up. */
+void os_remember_stderr(void);
+
+/* Whether output may go to descriptor 2: it is the file noted at start-up, or a terminal. */
+bool os_stderr_is_usable(void);
+
+/* Descriptor 2 if it is usable. Once the game has put a file of its own there, this opens the
+ * terminal or file noted at start-up again, and returns -1 if that was a pipe or has gone. */
+int os_open_stderr(void);
+void os_close_stderr(int descriptor);

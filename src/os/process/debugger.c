@@ -1,0 +1,38 @@
+#include "os/process/debugger.h"
+
+#include "os/clock.h"
+#include "os/files/proc.h"
+#include "os/output.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+void debugger_await(void) {
+    KEEP_ERRNO();
+    /* Yama otherwise lets only an ancestor attach. */
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
+    os_message("waiting for a debugger: run gdb -p %d, and continue", getpid());
+    while (!proc_is_traced()) os_sleep_ns(50000000);
+    prctl(PR_SET_PTRACER, 0, 0, 0, 0);
+}
+
+void debugger_trap(void) {
+    KEEP_ERRNO();
+    sigset_t trap, before;
+    sigemptyset(&trap);
+    sigaddset(&trap, SIGTRAP);
+    pthread_sigmask(SIG_UNBLOCK, &trap, &before);
+    syscall(SYS_tgkill, getpid(), syscall(SYS_gettid), SIGTRAP);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void debugger_break(void) {
+    /* A tracer is told even of a signal that is ignored. */
+    struct sigaction before, ignore = {.sa_handler = SIG_IGN};
+    sigaction(SIGTRAP, &ignore, &before);
+    debugger_trap();
+    /* If it was ignored already, another thread may be at a break, and will restore it. */
+    if (before.sa_handler != SIG_IGN) sigaction(SIGTRAP, &before, NULL);
+}

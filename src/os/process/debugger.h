@@ -1,0 +1,13 @@
+/* Stopping for a debugger. Nothing here allocates, takes a lock or changes errno. */
+#pragma once
+
+#include "base/base.h"
+
+/* Prints how to attach a debugger, and returns once one has attached. */
+void debugger_await(void);
+
+/* Raises SIGTRAP on this thread, which without a debugger ends the program. */
+void debugger_trap(void);
+
+/* The same, but harmless if the tracer is no debugger and passes the signal on, as strace does. */
+void debugger_break(void);

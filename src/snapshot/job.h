@@ -1,0 +1,26 @@
+/* What a snapshot is to hold, and what is known of the game's threads. */
+#pragma once
+
+#include "base/array.h"
+#include "format/control.h"
+
+#include <sys/types.h>
+
+struct snapshot_job {
+    pid_t game;
+    uint32_t flags; /* enum control_snapshot_flag */
+    bool at_exit;
+
+    /* The thread that asked. Its registers are on its stack, above the stack pointer. */
+    pid_t caller;
+    uintptr_t caller_stack_pointer, caller_thread_pointer;
+
+    /* Both may be NULL. The first runs while the world is stopped, and may add a control_thread to
+     * `threads` for each other thread. The second runs as soon as the process has been copied. */
+    void (*on_stopped)(struct snapshot_job *job);
+    void (*on_copied)(struct snapshot_job *job);
+    int client;
+    struct array threads;
+
+    bool threads_unseen; /* set by snapshot_take if some thread's registers are unknown */
+};

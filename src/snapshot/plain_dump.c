@@ -1,0 +1,127 @@
+#include "snapshot/plain_dump.h"
+
+#include "format/libraries.h"
+#include "format/snapshot.h"
+#include "os/files/file.h"
+#include "os/map.h"
+#include "os/output.h"
+
+/* A snapshot that needs no checking, since this process has just written it. */
+struct view {
+    const struct snapshot_process *process;
+    const struct snapshot_module *modules;
+    const struct snapshot_place *frames;
+    const uint32_t *stack_frames;
+    const struct snapshot_stack *stacks;
+    const struct snapshot_site *sites;
+    struct snapshot_block *blocks;
+    const char *strings;
+};
+
+static void *find_section(char *file, uint32_t type, size_t *count) {
+    struct snapshot_section *section = (void *)(file + sizeof(struct snapshot_header));
+    while (section->type != type && section->type != SNAPSHOT_END)
+        section =
+            (void *)((char *)(section + 1) + align_up(section->count * section->record_size, 8));
+    if (count) *count = section->type == type ? section->count : 0;
+    return section + 1;
+}
+
+/* Escapes a name, so that it cannot break its row or become a formula in a spreadsheet. */
+static void add_cell(struct text *row, const char *name) {
+    char first = name[strspn(name, " ")];
+    if (first && strchr("=+-@\"", first)) text_add(row, "'");
+    size_t start = row->length;
+    text_add(row, "%s", name);
+    text_hide_controls(row->data + start, row->length - start);
+}
+
+/* The first frame outside the runtimes, failing that the first in any module. */
+static const struct snapshot_place *own_frame(const struct view *view, uint32_t stack) {
+    const struct snapshot_place *best = NULL;
+    for (uint32_t i = 0; i < view->stacks[stack].depth; i++) {
+        const struct snapshot_place *frame =
+            &view->frames[view->stack_frames[view->stacks[stack].first + i]];
+        if (frame->module == SNAPSHOT_NONE) continue;
+        const char *path = view->strings + view->modules[frame->module].path;
+        if (!(library_traits(path) & (LIBRARY_RUNTIME | LIBRARY_SUMAC))) return frame;
+        if (!best) best = frame;
+    }
+    return best;
+}
+
+static void add_row(struct text *rows, const struct view *view,
+                    const struct snapshot_block *block) {
+    const struct snapshot_site *site = &view->sites[block->site];
+    const struct snapshot_place *frame = site->file ? NULL : own_frame(view, site->stack);
+    if (frame) {
+        add_cell(rows, text_base_name(view->strings + view->modules[frame->module].path));
+        text_add(rows, "+0x%llx", (unsigned long long)frame->offset);
+    } else {
+        add_cell(rows, site->file ? view->strings + site->file : "Undetermined");
+    }
+    text_add(rows, "\t%u\t%llu\t%llu\n", site->line, (unsigned long long)block->size,
+             (unsigned long long)block->number);
+}
+
+static void swap(struct snapshot_block *a, struct snapshot_block *b) {
+    struct snapshot_block kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+static void sift_down(struct snapshot_block *blocks, size_t at, size_t count) {
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        if (child + 1 < count && blocks[child + 1].number > blocks[child].number) child++;
+        if (blocks[at].number >= blocks[child].number) return;
+        swap(&blocks[at], &blocks[child]);
+    }
+}
+
+/* A heapsort, because qsort allocates. */
+static void sort_by_number(struct snapshot_block *blocks, size_t count) {
+    for (size_t at = count / 2; at-- > 0;) sift_down(blocks, at, count);
+    while (count > 1) {
+        swap(&blocks[0], &blocks[--count]);
+        sift_down(blocks, 0, count);
+    }
+}
+
+static int write_rows(const struct view *view, size_t count, int output) {
+    char buffer[32 * KB];
+    struct text rows = text_in(buffer, sizeof buffer);
+    sort_by_number(view->blocks, count);
+    for (size_t i = 0; i < count; i++) {
+        add_row(&rows, view, &view->blocks[i]);
+        if (i + 1 < count && rows.length < sizeof buffer - 2 * SNAPSHOT_MAX_TEXT) continue;
+        int error = os_write_all(output, buffer, rows.length);
+        if (error) return error;
+        rows = text_in(buffer, sizeof buffer);
+    }
+    return 0;
+}
+
+int plain_write_dump(int snapshot, int output, struct subcommand_result *totals) {
+    size_t size = (size_t)file_seek(snapshot, 0, SEEK_END), count;
+    char *file = file_map(snapshot, size, false);
+    if (!file) return errno;
+    struct view view = {
+        .process = find_section(file, SNAPSHOT_PROCESS, NULL),
+        .modules = find_section(file, SNAPSHOT_MODULES, NULL),
+        .frames = find_section(file, SNAPSHOT_FRAMES, NULL),
+        .stack_frames = find_section(file, SNAPSHOT_STACK_FRAMES, NULL),
+        .stacks = find_section(file, SNAPSHOT_STACKS, NULL),
+        .sites = find_section(file, SNAPSHOT_SITES, NULL),
+        .blocks = find_section(file, SNAPSHOT_BLOCKS, &count),
+        .strings = find_section(file, SNAPSHOT_STRINGS, NULL),
+    };
+    *totals = (struct subcommand_result){0};
+    for (const struct snapshot_block *block = view.blocks; block < view.blocks + count; block++) {
+        if (block->state != SNAPSHOT_LIVE || block->number <= view.process->flag) continue;
+        totals->bytes += block->size;
+        view.blocks[totals->blocks++] = *block;
+    }
+    int error = output < 0 ? 0 : write_rows(&view, totals->blocks, output);
+    os_unmap(file, size);
+    return error;
+}

@@ -1,0 +1,107 @@
+#include "snapshot/save.h"
+
+#include "os/files/destination.h"
+#include "os/process/helper.h"
+#include "snapshot/command.h"
+#include "snapshot/plain_dump.h"
+#include "snapshot/snapshot.h"
+#include "track/core/safepoint.h"
+
+#include <unistd.h>
+
+enum { PATH_SHOWN = 500 }; /* so that the reason fits on the line */
+
+struct saving {
+    struct save_request *request;
+    struct snapshot_job job;
+    bool started;
+};
+
+static int copy_snapshot(struct save_request *request, int snapshot, int output) {
+    (void)request;
+    char buffer[32 * KB];
+    for (off_t at = 0;; at += (off_t)sizeof buffer) {
+        ssize_t length = file_read_at(snapshot, buffer, sizeof buffer, at);
+        if (length <= 0) return length ? errno : 0;
+        int error = os_write_all(output, buffer, (size_t)length);
+        if (error) return error;
+    }
+}
+
+/* `output` is -1 to count only. */
+static int finish_dump(struct save_request *request, int snapshot, int output) {
+    const char *subcommand[] = {output < 0 ? SUBCOMMAND_COUNT_LEAKS : SUBCOMMAND_FINISH_DUMP, NULL};
+    off_t start = file_seek(output, 0, SEEK_CUR);
+    enum command_outcome outcome = command_run(subcommand, snapshot, output, &request->leaks);
+    if (outcome == COMMAND_DONE) {
+        request->counted = true;
+        return (int)request->leaks.write_error;
+    }
+    if (start >= 0 && file_seek(output, 0, SEEK_CUR) != start) return EIO;
+    os_message("%s, so %sno suppressions apply", command_failure_reason(outcome),
+               output < 0 ? "" : "the dump has module+offset in place of most lines, and ");
+    int error = plain_write_dump(snapshot, output, &request->leaks);
+    request->counted = !error;
+    return error;
+}
+
+static int save_to(const char *path, const char *what,
+                   int (*write)(struct save_request *request, int snapshot, int output),
+                   struct save_request *request, int snapshot) {
+    struct destination destination;
+    int error = destination_open(&destination, path);
+    if (!error) error = destination_close(&destination, write(request, snapshot, destination.file));
+    if (error)
+        os_message(
+            "cannot write the %s to %.*s: %s. Any earlier file is intact; choose another path",
+            what, (int)strnlen(path, PATH_SHOWN), path, os_error_text(error));
+    return error;
+}
+
+static void complain_of_snapshot(int error) {
+    os_message("cannot take a snapshot, so nothing was written: %s", os_error_text(error));
+}
+
+static int write_files(struct save_request *request, int snapshot) {
+    int error = 0, dump_error = 0;
+    if (request->snapshot_path)
+        error = save_to(request->snapshot_path, "snapshot", copy_snapshot, request, snapshot);
+    if (request->dump_path)
+        dump_error = save_to(request->dump_path, "dump", finish_dump, request, snapshot);
+    request->dumped = request->dump_path && !dump_error;
+    if (request->count && !request->counted) finish_dump(request, snapshot, -1);
+    return error ? error : dump_error;
+}
+
+static int save_in_helper(void *context) {
+    struct saving *saving = context;
+    saving->started = true;
+    int snapshot = file_in_memory();
+    int error = snapshot < 0 ? errno : snapshot_take(&saving->job, snapshot);
+    if (error)
+        complain_of_snapshot(error);
+    else
+        error = write_files(saving->request, snapshot);
+    file_close(snapshot);
+    return error;
+}
+
+int save_files(struct save_request *request) {
+    /* Puts the game's registers on the stack, above `saving`, where the scan will find them. */
+    __builtin_unwind_init();
+    struct saving saving = {
+        .request = request,
+        .job = {.game = os_process_id(),
+                .flags = request->flags,
+                .at_exit = request->at_exit,
+                .caller = os_this_thread().thread,
+                .caller_thread_pointer = (uintptr_t)__builtin_thread_pointer()},
+    };
+    saving.job.caller_stack_pointer = (uintptr_t)&saving;
+    int keep = destination_descriptor(request->dump_path);
+    if (keep < 0 || keep == STDERR_FILENO) keep = destination_descriptor(request->snapshot_path);
+    /* Starting a helper takes a lock, which the code that a signal handler interrupted may hold. */
+    int error = thread_is_interrupted() ? EDEADLK : helper_run(save_in_helper, &saving, keep);
+    if (error && !saving.started) complain_of_snapshot(error);
+    return error;
+}

@@ -1,0 +1,21 @@
+/* Dumps and snapshots that the game saves itself. A file is replaced whole or not at all, and each
+ * failure is explained on standard error. Call these from one of the game's threads. */
+#pragma once
+
+#include "format/control.h"
+
+#include <stdbool.h>
+
+struct save_request {
+    const char *dump_path;     /* may be NULL */
+    const char *snapshot_path; /* may be NULL */
+    uint32_t flags;            /* enum control_snapshot_flag */
+    bool at_exit;
+    bool count; /* fill in `leaks` even without a dump */
+
+    bool dumped, counted;
+    struct subcommand_result leaks;
+};
+
+/* Returns 0 or an errno value. */
+int save_files(struct save_request *request);

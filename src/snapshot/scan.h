@@ -1,0 +1,13 @@
+/* Reading the blocks of a snapshot that is being written, to find what they are and what holds
+ * them. The world must be stopped. All but the search for the runtimes' own blocks also needs a
+ * copy of the process, where memory that would fault reads as zeros. */
+#pragma once
+
+#include "snapshot/job.h"
+#include "snapshot/tables.h"
+
+/* Completes the section of blocks that has just ended, says in `process` how the scan went, and
+ * writes the sections of verdicts, roots and previews. `last_previews` are added to those. */
+void scan_blocks(const struct snapshot_job *job, int copy_error, struct writer *writer,
+                 struct tables *tables, struct snapshot_process *process,
+                 const struct array *last_previews);

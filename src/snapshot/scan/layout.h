@@ -1,0 +1,37 @@
+/* The process's address space at one moment: its mappings, and every module that is loaded. It is
+ * read from /proc and the modules' own headers, because the loader's lock may be held by a thread
+ * that a copy does not have. */
+#pragma once
+
+#include "snapshot/tables.h"
+
+struct area {
+    uintptr_t start, end;
+    uint64_t offset, inode;
+    uint32_t name; /* an offset into the layout's names */
+    bool readable, writable, shared;
+};
+
+struct loaded_module {
+    struct stack_module module;
+    uint32_t index; /* in the snapshot plus one, or 0 until it is needed */
+};
+
+struct layout {
+    struct array areas, modules; /* in address order */
+    struct array names;
+};
+
+/* False if /proc cannot be read or memory runs out. Release it either way. */
+bool layout_read(struct layout *layout);
+void layout_release(struct layout *layout);
+
+const char *layout_name(const struct layout *layout, const struct area *area);
+
+/* NULL if there is none at the address. */
+const struct area *layout_area_at(const struct layout *layout, uintptr_t address);
+struct loaded_module *layout_module_at(const struct layout *layout, uintptr_t address);
+
+/* The address as a snapshot records it. */
+struct snapshot_place layout_place(const struct layout *layout, struct tables *tables,
+                                   uintptr_t address);

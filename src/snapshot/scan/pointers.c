@@ -1,0 +1,47 @@
+#include "snapshot/scan/pointers.h"
+
+#include "os/files/proc.h"
+#include "os/map.h"
+
+/* In a range this long, OS pages that nobody has touched are skipped. Reading them would be slow,
+ * and would make shared memory resident. */
+enum { SPARSE_FROM = 256 * KB };
+
+uint32_t pointers_block_at(const struct inspection *inspection, uintptr_t address) {
+    const uintptr_t *starts = inspection->starts.items;
+    size_t count = inspection->starts.count, low = 0;
+    if (!count || address < starts[0]) return SNAPSHOT_NONE;
+    if (address >= starts[count - 1]) low = count - 1;
+    for (count -= low; count > 1; count -= count / 2)
+        low += starts[low + count / 2] <= address ? count / 2 : 0;
+    uintptr_t offset = address - starts[low];
+    return offset == 0 || offset < inspection->blocks[low].size ? low : SNAPSHOT_NONE;
+}
+
+READS_ANYTHING static void each_pointer_in(const struct inspection *inspection, uintptr_t start,
+                                           uintptr_t end, pointer_visitor *found, void *context) {
+    for (uintptr_t at = align_up(start, sizeof at); at < end && end - at >= sizeof at;
+         at += sizeof at) {
+        uint32_t block = pointers_block_at(inspection, *(const uintptr_t *)at);
+        if (block != SNAPSHOT_NONE) found(at, block, context);
+    }
+}
+
+void pointers_each(const struct inspection *inspection, uintptr_t start, uintptr_t end,
+                   pointer_visitor *found, void *context) {
+    if (end - start < SPARSE_FROM) {
+        each_pointer_in(inspection, start, end, found, context);
+        return;
+    }
+    size_t page_size = os_page_size();
+    for (uintptr_t page = align_down(start, page_size); page < end;) {
+        size_t pages = min_size(PROC_PAGES_AT_A_TIME, (end - page - 1) / page_size + 1);
+        unsigned char touched[PROC_PAGES_AT_A_TIME];
+        const struct area *area = layout_area_at(&inspection->layout, page);
+        proc_find_touched(inspection->page_map, page, pages, area && area->shared, touched);
+        for (size_t i = 0; i < pages; i++, page += page_size)
+            if (touched[i] & 1)
+                each_pointer_in(inspection, max_size(page, start), min_size(page + page_size, end),
+                                found, context);
+    }
+}

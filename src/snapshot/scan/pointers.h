@@ -1,0 +1,25 @@
+/* Finding the words in a range of memory that point into blocks. */
+#pragma once
+
+#include "snapshot/job.h"
+#include "snapshot/scan/layout.h"
+
+/* What every pass over the blocks works from. */
+struct inspection {
+    const struct snapshot_job *job;
+    struct tables *tables;
+    struct layout layout;
+    struct snapshot_block *blocks; /* mapped from the file */
+    size_t count;
+    /* The address of each block that is in the heap: those come first, in address order. */
+    struct array starts;
+    int page_map; /* /proc/self/pagemap, or -1 */
+};
+
+/* The index of the block that the address is in, or SNAPSHOT_NONE. */
+uint32_t pointers_block_at(const struct inspection *inspection, uintptr_t address);
+
+/* Calls `found` for each aligned word in the range that points into a block. */
+typedef void pointer_visitor(uintptr_t holder, uint32_t block, void *context);
+void pointers_each(const struct inspection *inspection, uintptr_t start, uintptr_t end,
+                   pointer_visitor *found, void *context);

@@ -1,0 +1,7 @@
+/* Previews: short pieces of text that tell what a block is, such as a texture's file name. */
+#pragma once
+
+#include "snapshot/scan/pointers.h"
+
+/* Adds a snapshot_preview for each block that holds text or points to some. */
+void find_previews(const struct inspection *inspection, struct array *previews);

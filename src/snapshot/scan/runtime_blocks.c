@@ -1,0 +1,104 @@
+#include "snapshot/scan/runtime_blocks.h"
+
+#include "format/libraries.h"
+#include "track/blocks/live.h"
+#include "track/core/site.h"
+
+#include <stdio.h>
+
+/* glibc's list of open streams. */
+extern FILE *_IO_list_all;
+
+struct marking {
+    const struct inspection *inspection;
+    struct array traits;          /* a uint8_t for each module: its library_traits plus one, or 0 */
+    struct array made_by_runtime; /* a bool for each block, cleared once it is dealt with */
+    struct array pending;
+    size_t visited;
+};
+
+/* The library_traits of the module that allocated the block. */
+static unsigned allocator_traits(struct marking *marking, const struct block *block) {
+    uint32_t stack = site_get(block->site)->stack;
+    uint32_t module = stack == STACK_EMPTY ? STACK_NO_MODULE : stack_top(stack).module;
+    if (module == STACK_NO_MODULE || !array_extend(&marking->traits, module + 1)) return 0;
+    uint8_t *known = array_at(&marking->traits, module);
+    if (!*known) *known = library_traits(stack_module(module)->path) + 1;
+    return *known - 1;
+}
+
+/* With -static-libstdc++, the game's own module allocates the pool for exceptions. It is recognised
+ * by its size, which is one that libstdc++ has used, and by starting with a free-list entry of that
+ * size. */
+READS_ANYTHING static bool is_exception_pool(const struct block *block) {
+    static const size_t sizes[] = {72704, 73728, 18944, 12288};
+    const size_t *words = (const size_t *)(uintptr_t)block->address;
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        if (block->size == sizes[i]) return words[0] == sizes[i] && words[1] == 0;
+    return false;
+}
+
+static void classify(const struct block *block, void *context) {
+    struct marking *marking = context;
+    size_t index = marking->visited++;
+    if (index >= marking->made_by_runtime.count || block->state != BLOCK_LIVE) return;
+    unsigned traits = allocator_traits(marking, block);
+    *(bool *)array_at(&marking->made_by_runtime, index) = traits & LIBRARY_RUNTIME;
+    /* The loader keeps its pointers where they are not searched: in its own mappings, and in the
+     * stacks of ended threads. */
+    if (traits & LIBRARY_LOADER || is_exception_pool(block))
+        marking->inspection->blocks[index].state = SNAPSHOT_RUNTIME;
+}
+
+static void mark_if_runtime(uintptr_t holder, uint32_t block, void *context) {
+    (void)holder;
+    struct marking *marking = context;
+    bool *candidate = array_at(&marking->made_by_runtime, block);
+    if (!*candidate) return;
+    *candidate = false;
+    marking->inspection->blocks[block].state = SNAPSHOT_RUNTIME;
+    array_append(&marking->pending, &block, 1);
+}
+
+/* libc lists them, but a stream that the game never closed is the game's leak. */
+READS_ANYTHING static void rule_out_streams(struct marking *marking) {
+    size_t most = marking->made_by_runtime.count + 3;
+    for (FILE *stream = _IO_list_all; stream && most--; stream = stream->_chain) {
+        uint32_t block = pointers_block_at(marking->inspection, (uintptr_t)stream);
+        if (block != SNAPSHOT_NONE) *(bool *)array_at(&marking->made_by_runtime, block) = false;
+    }
+}
+
+static void search_roots(struct marking *marking) {
+    const struct inspection *inspection = marking->inspection;
+    struct range tls = os_tls_range(inspection->job->caller_thread_pointer);
+    ARRAY_EACH (const struct area, area, &inspection->layout.areas) {
+        if (!area->readable || !area->writable) continue;
+        const struct loaded_module *loaded = layout_module_at(&inspection->layout, area->start);
+        if (loaded && library_traits(loaded->module.path) & LIBRARY_RUNTIME)
+            pointers_each(inspection, area->start, min_size(area->end, loaded->module.end),
+                          mark_if_runtime, marking);
+        if (area->start < tls.end && tls.start < area->end)
+            pointers_each(inspection, max_size(area->start, tls.start),
+                          min_size(area->end, tls.end), mark_if_runtime, marking);
+    }
+}
+
+bool mark_runtime_blocks(const struct inspection *inspection) {
+    struct marking marking = {inspection, ARRAY_OF(uint8_t), ARRAY_OF(bool), ARRAY_OF(uint32_t), 0};
+    if (!array_extend(&marking.made_by_runtime, inspection->starts.count)) return false;
+    blocks_each(classify, &marking);
+    rule_out_streams(&marking);
+    search_roots(&marking);
+    for (size_t i = 0; i < marking.pending.count; i++) {
+        const struct snapshot_block *block =
+            &inspection->blocks[*(uint32_t *)array_at(&marking.pending, i)];
+        pointers_each(inspection, block->address, block->address + block->size, mark_if_runtime,
+                      &marking);
+    }
+    bool whole = !marking.traits.failed && !marking.pending.failed;
+    array_release(&marking.traits);
+    array_release(&marking.made_by_runtime);
+    array_release(&marking.pending);
+    return whole;
+}

@@ -1,0 +1,26 @@
+/* Taking a snapshot. The world is stopped only while the process is copied, and the copy does the
+ * work. If no copy can be made, the blocks are written with the world stopped, and are not scanned.
+ * For a dump of a game that has few blocks for its size, listing them is quicker than a copy. Every
+ * call needs a descriptor table of its own: make it in a helper process or on the control
+ * thread. */
+#pragma once
+
+#include "snapshot/job.h"
+#include "snapshot/tables.h"
+#include "track/errors/notes.h"
+
+/* Writes into an empty file in memory. Returns 0 or an errno value. */
+int snapshot_take(struct snapshot_job *job, int file);
+
+/* A snapshot with no blocks: only the process, its flags and its tags. */
+int snapshot_summarise(int file);
+
+/* A snapshot that holds only diagnostics. */
+struct notes_snapshot {
+    struct tables tables;
+    struct array notes;
+};
+void notes_snapshot_start(struct notes_snapshot *notes);
+void notes_snapshot_add(const struct note *lines, size_t count,
+                        void *context); /* a notes_snapshot */
+int notes_snapshot_finish(struct notes_snapshot *notes, int file);

@@ -1,0 +1,44 @@
+/* The table of modules, and detecting when one has been unloaded.
+ *
+ * The loader always allocates between unmapping one module and mapping the next. So when Sumac is
+ * the process's malloc, checking the table at each of the loader's allocations finds every unloaded
+ * module before another can take its addresses, and other captures pay nothing. Without the shims,
+ * Sumac never sees the loader allocate. Until it does, a module that dlclose could remove is marked
+ * `unloadable`, and nothing about its addresses is trusted beyond the present capture.
+ *
+ * One lock guards changes. Reading needs none. */
+#pragma once
+
+#include "os/elf/image.h"
+
+#include <stdatomic.h>
+
+/* Changes whenever an address may have come to mean other code. Relaxed: a thread can only return
+ * through new code once the loader's own synchronisation has told it of that code. */
+extern HIDDEN _Atomic uint32_t modules_epoch;
+
+/* What is at a code address. */
+struct code {
+    struct image image;
+    uint64_t module_hash;
+    uintptr_t eh_frame; /* only if the image has no index to it; otherwise, or if unknown, 0 */
+    bool unloadable;
+};
+
+enum code_kind {
+    CODE_IN_MODULE,
+    CODE_GENERATED, /* in no module; of `code`, only `unloadable` is set */
+    CODE_NONE,      /* among a module's data */
+};
+
+/* May ask the loader, so call it with no lock held. */
+enum code_kind modules_code_at(uintptr_t address, struct code *code);
+
+/* The module that modules_code_at last found just before `pc`, and `pc` within its file. */
+uint32_t modules_locate(uintptr_t pc, uintptr_t *offset);
+
+/* Call, with no lock held, on each allocation by the loader. */
+void modules_on_loader_call(void);
+
+void modules_before_fork(void);
+void modules_after_fork(bool in_child);

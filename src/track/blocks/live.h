@@ -1,0 +1,28 @@
+/* Finding, listing and counting live blocks, whether they are in the heap or were registered by the
+ * game. It has no state of its own. */
+#pragma once
+
+#include "track/core/block.h"
+
+/* Visits the heap's live blocks in address order, internal ones too, and then the registered ones.
+ * A block whose header cannot be recovered is left out. The world must be stopped, or this must be
+ * a copy of the process made while it was. The visitor must not allocate. */
+void blocks_each(void (*visit)(const struct block *block, void *context), void *context);
+
+/* Stops the world to count. */
+size_t blocks_count_unflagged(void);
+
+/* The live block that an address lies in, a registered one before the heap's. Never an internal
+ * one. */
+bool blocks_find(const void *address, struct block *block);
+
+/* False if the address is in no live block. */
+bool blocks_mark_forever(const void *address);
+
+/* Cheap to get, but exact only while the world is stopped. */
+struct block_totals {
+    uint64_t allocations; /* the last number given out */
+    uint64_t live_blocks; /* registered ones too, internal ones not */
+    uint64_t live_bytes;
+};
+void blocks_get_totals(struct block_totals *totals);

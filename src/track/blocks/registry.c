@@ -1,0 +1,159 @@
+#include "track/blocks/registry.h"
+
+#include "base/tree.h"
+#include "os/output.h"
+#include "os/private_map.h"
+#include "track/core/counts.h"
+#include "track/core/intern.h"
+#include "track/core/site.h"
+#include "track/core/tag.h"
+#include "track/hooks/hooks.h"
+
+struct entry {
+    union {
+        struct tree_node node;      /* keyed by the interned family and the address */
+        struct entry *next_removed; /* once it is out of the tree */
+    };
+    struct block block;
+};
+
+static struct os_lock lock;
+static struct tree tree;
+static struct pool pool = PRIVATE_POOL;
+static struct free_list free_entries;
+static _Atomic uint64_t live_blocks, live_bytes; /* relaxed, and written under the lock */
+
+/* NULL unless there is a node, and it is of this family. */
+static struct entry *entry_in(const char *family, struct tree_node *node) {
+    return node && node->major == (uintptr_t)family ? CONTAINER_OF(node, struct entry, node) : NULL;
+}
+
+static struct entry *find_floor(const char *family, uint64_t address) {
+    return entry_in(family, tree_floor(&tree, (uintptr_t)family, address));
+}
+
+static void count(const struct block *block, int sign) {
+    if (block->state == BLOCK_INTERNAL) return;
+    uint64_t blocks, bytes;
+    registry_get_totals(&blocks, &bytes);
+    ASSERT(os_is_locked(&lock) && (sign > 0 || blocks), "the registry counts its blocks");
+    atomic_store_explicit(&live_blocks, blocks + sign, memory_order_relaxed);
+    atomic_store_explicit(&live_bytes, bytes + sign * block->size, memory_order_relaxed);
+}
+
+/* Takes a range out of the tree, and returns its entries as a list in order of address. */
+static struct entry *remove_range(const char *family, uint64_t first, uint64_t last) {
+    struct entry *list = NULL, **end = &list;
+    struct entry *entry = entry_in(family, tree_ceiling(&tree, (uintptr_t)family, first));
+    while (entry && entry->block.address <= last) {
+        struct entry *next = entry_in(family, tree_next(&entry->node));
+        tree_remove(&tree, &entry->node);
+        count(&entry->block, -1);
+        *end = entry;
+        end = &entry->next_removed;
+        entry = next;
+    }
+    *end = NULL;
+    return list;
+}
+
+static void insert(struct entry *entry, const struct block *block) {
+    entry->node = (struct tree_node){.major = (uintptr_t)block->family, .minor = block->address};
+    entry->block = *block;
+    tree_insert(&tree, &entry->node);
+    count(block, 1);
+}
+
+static void enter(void) {
+    track_enter();
+    os_lock(&lock);
+}
+
+static void leave(void) {
+    os_unlock(&lock);
+    track_leave();
+}
+
+/* Tells the tags and the hooks of removed entries, outside the critical section, and frees them. */
+static void release(struct entry *list, const void *caller) {
+    uint32_t site = hooks_want_frees() ? site_here(caller) : 0;
+    for (struct entry *entry = list; entry; entry = entry->next_removed) {
+        tag_move(entry->block.tag, entry->block.size, 0, 0);
+        if (hooks_want_frees()) hooks_on_free(&entry->block, site);
+    }
+    enter();
+    for (struct entry *entry = list; entry; entry = list) {
+        list = entry->next_removed;
+        free_list_push(&free_entries, entry);
+    }
+    leave();
+}
+
+static void warn_of_no_memory(void) {
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&warned))
+        os_message("memory is exhausted, so some registered blocks will be missing from dumps");
+}
+
+void registry_add(const char *family, uint64_t address, uint64_t size, const void *caller) {
+    if (os_in_locked_section()) return;
+    const char *interned = family ? intern_text(family) : NULL;
+    if (family && !interned) return warn_of_no_memory();
+    struct block block = {.address = address, .size = size, .family = interned};
+    block.registered = true;
+    block.site = site_here(caller);
+    block.state = scopes_state();
+    block.tag = scopes_tag(block.state);
+
+    enter();
+    struct entry *replaced = remove_range(interned, address, address);
+    struct entry *entry = pool_reuse(&pool, &free_entries, sizeof *entry, _Alignof(struct entry));
+    if (entry && block.state != BLOCK_INTERNAL) {
+        block.number = counts_next_number();
+        block.ordinal = counts_next_ordinal(stack_data(site_get(block.site)->stack));
+    }
+    if (entry) insert(entry, &block);
+    leave();
+
+    if (replaced) release(replaced, caller);
+    if (!entry) return warn_of_no_memory();
+    if (hooks_active()) hooks_on_alloc(&block);
+    tag_move(0, 0, block.tag, size);
+}
+
+void registry_remove(const char *family, uint64_t first, uint64_t last, const void *caller) {
+    if (os_in_locked_section()) return;
+    const char *interned = family ? intern_text(family) : NULL;
+    if (family && !interned) return;
+    enter();
+    struct entry *list = remove_range(interned, first, last);
+    leave();
+    if (list) release(list, caller);
+}
+
+bool registry_find_before(const char *interned_family, uint64_t address, struct block *block) {
+    if (os_in_locked_section()) return false;
+    os_lock(&lock);
+    struct entry *entry = find_floor(interned_family, address);
+    if (entry) *block = entry->block;
+    os_unlock(&lock);
+    return entry != NULL;
+}
+
+void registry_mark_forever(uint64_t address) {
+    os_lock(&lock);
+    struct entry *entry = find_floor(NULL, address);
+    if (entry && entry->block.state == BLOCK_LIVE) entry->block.state = BLOCK_FOREVER;
+    os_unlock(&lock);
+}
+
+void registry_each(void (*visit)(const struct block *block, void *context), void *context) {
+    ASSERT(world_is_stopped(), "the registry is walked while it cannot change");
+    for (struct tree_node *node = tree_ceiling(&tree, 0, 0); node; node = tree_next(node))
+        visit(&CONTAINER_OF(node, struct entry, node)->block, context);
+}
+
+void registry_get_totals(uint64_t *blocks, uint64_t *bytes) {
+    *blocks = atomic_load_explicit(&live_blocks, memory_order_relaxed);
+    *bytes = atomic_load_explicit(&live_bytes, memory_order_relaxed);
+}

@@ -1,0 +1,89 @@
+#include "track/blocks/visit.h"
+
+#include "heap/heap.h"
+#include "os/private_map.h"
+#include "track/blocks/live.h"
+#include "track/blocks/registry.h"
+#include "track/checks/quarantine.h"
+#include "track/core/flag.h"
+#include "track/core/safepoint.h"
+#include "track/core/scope.h"
+
+#include <stdlib.h>
+
+struct list {
+    struct block *blocks;
+    size_t count, capacity;
+    bool only_unflagged;
+    uint64_t flag;
+};
+
+static void add_if_wanted(const struct block *block, void *context) {
+    struct list *list = context;
+    bool wanted = list->only_unflagged ? block_is_unflagged(block, list->flag)
+                                       : block->state != BLOCK_INTERNAL;
+    if (wanted && list->count < list->capacity) list->blocks[list->count++] = *block;
+}
+
+/* Only the part of the list that is written takes memory. */
+static bool make_list(struct list *list) {
+    if (!stop_the_world()) return false;
+    struct block_totals totals;
+    blocks_get_totals(&totals);
+    list->flag = flag_last_number();
+    list->capacity = (size_t)totals.live_blocks;
+    if (list->capacity < SIZE_MAX / sizeof(struct block))
+        list->blocks = os_map_private(list->capacity * sizeof(struct block));
+    if (list->blocks) {
+        blocks_each(add_if_wanted, list);
+        quarantine_pin();
+    }
+    resume_the_world();
+    return list->blocks != NULL;
+}
+
+static void end_visit(struct list *list) {
+    if (!list->blocks) return;
+    quarantine_unpin();
+    os_unmap_private(list->blocks, list->capacity * sizeof(struct block));
+}
+
+static int by_number(const void *left, const void *right) {
+    const struct block *a = left, *b = right;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+static void sort(struct list *list) {
+    KEEP_ERRNO();
+    KEEP_SCOPES();
+    scopes.internal++; /* qsort allocates */
+    qsort(list->blocks, list->count, sizeof *list->blocks, by_number);
+}
+
+static bool is_still_live(const struct block *block) {
+    struct block now;
+    struct heap_block slot;
+    bool live;
+    track_enter();
+    if (block->registered)
+        live = registry_find_before(block->family, block->address, &now) &&
+               now.number == block->number;
+    else
+        live = heap_locate((void *)(uintptr_t)block->address, &slot) == HEAP_BLOCK &&
+               !header_says_freed((struct header *)slot.start);
+    track_leave();
+    return live;
+}
+
+bool blocks_visit(bool only_unflagged, sumac_visitor_fn *visit, void *context) {
+    /* The visitor may throw. */
+    __attribute__((cleanup(end_visit))) struct list list = {.only_unflagged = only_unflagged};
+    if (!make_list(&list)) return false;
+    sort(&list);
+    for (const struct block *block = list.blocks; block < list.blocks + list.count; block++) {
+        if (!is_still_live(block)) continue;
+        struct sumac_block shown = block_to_public(block);
+        if (!visit(&shown, context)) break;
+    }
+    return true;
+}

@@ -1,0 +1,142 @@
+#include "track/checks/check.h"
+
+#include "config/options.h"
+#include "heap/inspect.h"
+#include "os/private_map.h"
+#include "os/process/exit.h"
+#include "track/checks/damage.h"
+#include "track/core/safepoint.h"
+#include "track/core/site.h"
+#include "track/errors/report.h"
+
+/* The heap cannot locate a block's neighbour during its walk, so suspects are examined
+ * afterwards. */
+struct findings {
+    size_t total; /* of errors, of which only some are kept below */
+    size_t suspect_count, error_count;
+    struct heap_block suspects[CHECK_ERRORS_SHOWN];
+    struct heap_error errors[CHECK_ERRORS_SHOWN];
+    struct error_message message;
+};
+
+static bool is_intact(struct heap_block block) {
+    const struct header *header = (const struct header *)block.start;
+    struct heap_error unused;
+    bool live = header_is_live(header);
+    if (live && header_is_ordinary(header))
+        return tail_read(header_bytes(header) + header->size) == tail_for(header->site);
+    return (live || header_is_freed(header)) && !damage_find(block, &unused);
+}
+
+/* One bug may damage thousands of blocks, and must not crowd out the others. */
+static bool is_like_a_suspect(const struct findings *findings, const struct header *header) {
+    for (size_t i = 0; i < findings->suspect_count; i++) {
+        const struct header *suspect = (const struct header *)findings->suspects[i].start;
+        if (suspect->site == header->site && suspect->freed == header->freed) return true;
+    }
+    return false;
+}
+
+static void check_run(char *start, size_t size, size_t count, void *context) {
+    struct findings *findings = context;
+    for (size_t i = 0; i < count; i++) {
+        struct heap_block block = {start + i * size, size};
+        if (is_intact(block)) continue;
+        findings->total++;
+        if (findings->suspect_count < CHECK_ERRORS_SHOWN &&
+            !is_like_a_suspect(findings, (const struct header *)block.start))
+            findings->suspects[findings->suspect_count++] = block;
+    }
+}
+
+/* A long overrun makes a suspect of the next block too, but is one error. */
+static void examine_suspects(struct findings *findings) {
+    for (size_t i = 0; i < findings->suspect_count; i++) {
+        struct heap_error *error = &findings->errors[findings->error_count];
+        if (damage_find(findings->suspects[i], error) &&
+            !(findings->error_count && error->address && error->address == error[-1].address))
+            findings->error_count++;
+        else
+            findings->total--;
+    }
+}
+
+/* NULL, having said why, if there can be no check. */
+static struct findings *run_check(struct error_context context) {
+    struct findings *findings = thread_is_interrupted() ? NULL : os_map_private(sizeof *findings);
+    if (!findings) {
+        os_message("cannot check the heap: %s",
+                   thread_is_interrupted() ? "this thread is inside Sumac" : "memory is exhausted");
+        return NULL;
+    }
+    stop_the_world();
+    heap_each_run(check_run, findings);
+    examine_suspects(findings);
+    resume_the_world();
+    for (size_t i = 0; i < findings->error_count; i++) findings->errors[i].context = context;
+    return findings;
+}
+
+static size_t release_findings(struct findings *findings) {
+    size_t total = findings->total;
+    os_unmap_private(findings, sizeof *findings);
+    return total;
+}
+
+static bool structure_is_damaged(check_found_fn *found, void *context) {
+    if (thread_is_interrupted()) return false;
+    track_enter();
+    const char *broken = heap_validate();
+    track_leave();
+    struct note notes[] = {{"the heap's own structure is damaged:", 0}, {broken, 0}};
+    if (broken) found(notes, COUNT_OF(notes), context);
+    return broken != NULL;
+}
+
+size_t check_everything(check_found_fn *found, void *context) {
+    /* A broken heap cannot be walked. */
+    if (structure_is_damaged(found, context)) return 1;
+    struct findings *findings = run_check((struct error_context){BY_CHECK, 0});
+    if (!findings) return 0;
+    for (size_t i = 0; i < findings->error_count; i++) {
+        error_format(&findings->errors[i], &findings->message);
+        found(findings->message.notes, findings->message.count, context);
+    }
+    return release_findings(findings);
+}
+
+static size_t check_and_print(struct error_context context) {
+    struct findings *findings = run_check(context);
+    if (!findings) return 0;
+    size_t printed = 0;
+    for (size_t i = 0; i < findings->error_count; i++) printed += error_print(&findings->errors[i]);
+    if (printed && findings->total > printed)
+        os_message("the check found %zu damaged blocks in all", findings->total);
+    return release_findings(findings);
+}
+
+static void print(const struct note *notes, size_t count, void *context) {
+    (void)context;
+    notes_print(notes, count);
+}
+
+size_t check_and_report(const void *caller) {
+    size_t count = structure_is_damaged(print, NULL)
+                       ? 1
+                       : check_and_print((struct error_context){BY_CHECK, site_here(caller)});
+    if (count) error_act();
+    return count;
+}
+
+static void act_at_exit(int status, void *unused) {
+    (void)status, (void)unused;
+    os_close_streams(); /* writes out the game's streams, as exit would have done next */
+    error_act();
+}
+
+void check_at_exit(void) {
+    if (thread_is_interrupted() || !check_and_print((struct error_context){BY_EXIT, 0})) return;
+    KEEP_SCOPES();
+    scopes.internal++;
+    if (options.on_error != ON_ERROR_LOG) os_at_exit(act_at_exit);
+}

@@ -1,0 +1,63 @@
+/* Filling memory with a pattern, and verifying it. No lock. */
+#pragma once
+
+#include "base/base.h"
+
+#include <sumac/extend.h>
+
+typedef uint32_t fill_unit __attribute__((vector_size(16), may_alias));
+
+enum { FILL_FEW_MAX = 4 * sizeof(fill_unit) };
+
+/* The most of a block that is filled: a multiple of the unit, and 0 with fill=0. */
+extern HIDDEN size_t fill_limit;
+
+void fill_start(void);
+
+/* Fills exactly this range, up to the limit, so that each aligned word is the pattern. */
+void fill_range(void *start, size_t size, uint32_t pattern);
+
+/* The offset of the first byte that is not as fill_range left it, or SIZE_MAX. */
+size_t fill_find_change(const void *start, size_t size, uint32_t pattern);
+
+/* fill_units and fill_units_are_intact, for any size. */
+void fill_many_units(void *start, size_t size, uint32_t pattern);
+bool fill_many_units_are_intact(const void *start, size_t size, uint32_t pattern);
+
+/* Four offsets, some perhaps equal, that cover the units of 1 to FILL_FEW_MAX bytes. A loop would
+ * be mispredicted for almost every block. */
+struct fill_few {
+    size_t second, third, last;
+};
+
+ALWAYS_INLINE struct fill_few fill_few_of(size_t size) {
+    size_t last = align_down(size - 1, sizeof(fill_unit));
+    size_t second = align_down(last / 2, sizeof(fill_unit));
+    return (struct fill_few){second, last - second, last};
+}
+
+#define UNIT_AT(start, offset) (*(fill_unit *)((char *)(start) + (offset)))
+
+/* The same for the bytes of a block with no guard page. They are aligned, and are filled to the end
+ * of their last unit, since the tail guard reaches into it. */
+ALWAYS_INLINE void fill_units(void *start, size_t size, uint32_t pattern) {
+    size = min_size(size, fill_limit);
+    if (size - 1 >= FILL_FEW_MAX) return fill_many_units(start, size, pattern);
+    struct fill_few at = fill_few_of(size);
+    UNIT_AT(start, 0) = UNIT_AT(start, at.second) = UNIT_AT(start, at.third) =
+        UNIT_AT(start, at.last) = (fill_unit){0} + pattern;
+}
+
+ALWAYS_INLINE bool fill_unit_is_zero(fill_unit unit) {
+    typedef uint64_t halves __attribute__((vector_size(16)));
+    return !(((halves)unit)[0] | ((halves)unit)[1]);
+}
+
+ALWAYS_INLINE bool fill_units_are_intact(const void *start, size_t size, uint32_t pattern) {
+    size = min_size(size, fill_limit);
+    if (size - 1 >= FILL_FEW_MAX) return fill_many_units_are_intact(start, size, pattern);
+    struct fill_few at = fill_few_of(size);
+    return fill_unit_is_zero((UNIT_AT(start, 0) ^ pattern) | (UNIT_AT(start, at.second) ^ pattern) |
+                             (UNIT_AT(start, at.third) ^ pattern) |
+                             (UNIT_AT(start, at.last) ^ pattern));
+}

@@ -1,0 +1,144 @@
+#include "track/checks/free_request.h"
+
+#include "format/libraries.h"
+#include "os/elf/image.h"
+#include "track/checks/damage.h"
+#include "track/checks/quarantine.h"
+#include "track/core/site.h"
+#include "track/core/tag.h"
+#include "track/errors/report.h"
+
+#include <sumac/extend.h>
+
+static bool is_on_own_stack(const void *pointer) {
+    KEEP_SCOPES();
+    scopes.internal++;
+    return os_is_on_stack(pointer);
+}
+
+static enum error_kind kind_of_foreign(const void *pointer) {
+    const uint64_t doubled = 0x100000001;
+    if ((uintptr_t)pointer == (uintptr_t)(SUMAC_FILL_NEW * doubled)) return ERROR_POINTER_FROM_NEW;
+    if ((uintptr_t)pointer == (uintptr_t)(SUMAC_FILL_FREED * doubled))
+        return ERROR_POINTER_FROM_FREED;
+    if (thread_is_interrupted()) return ERROR_FOREIGN;
+    if (image_at((uintptr_t)pointer, &(struct image){0})) return ERROR_STATIC;
+    return is_on_own_stack(pointer) ? ERROR_STACK : ERROR_FOREIGN;
+}
+
+/* For a pointer that lies in no block, whether in the heap's pages or outside. */
+static void explain_stray(const void *pointer, bool in_heap, struct heap_error *error) {
+    *error = (struct heap_error){.kind = ERROR_DOUBLE_FREE, .pointer = pointer};
+    error->address = quarantine_recall(pointer, &error->header);
+    if (!error->address) error->kind = in_heap ? ERROR_NO_BLOCK : kind_of_foreign(pointer);
+}
+
+/* Whether it is wrong to free or resize a pointer that lies in this block. */
+static bool find_pointer_error(const void *pointer, struct heap_block block,
+                               struct heap_error *error) {
+    const struct header *header = (const struct header *)block.start;
+    bool live = block.size >= HEADER_SIZE && header_is_live(header);
+    if (live || (block.size >= HEADER_SIZE && header_is_freed(header))) {
+        ptrdiff_t offset = (const char *)pointer - header_bytes(header);
+        error->pointer = pointer;
+        if (offset) return error_set(error, ERROR_INTERIOR, header, offset);
+        return live ? damage_find(block, error) : error_set(error, ERROR_DOUBLE_FREE, header, 0);
+    }
+    bool is_start = block.size >= HEADER_SIZE && pointer == header + 1;
+    if (!is_start || (damage_find(block, error) && error->kind == ERROR_LOST_HEADER))
+        explain_stray(pointer, true, error);
+    return true;
+}
+
+/* `delete` of an array of objects with destructors passes a pointer just past their count. */
+static bool is_array_past_its_count(const struct heap_error *error) {
+    size_t offset = error->offset, alignment = (size_t)1 << error->header.alignment_log2;
+    if (error->kind != ERROR_INTERIOR || error->header.kind != TRACK_NEW_ARRAY ||
+        error->header.freed || error->context.operation > BY_DELETE)
+        return false;
+    if (!is_power_of_two(offset) || offset < sizeof(size_t) ||
+        offset > max_size(alignment, HEAP_ALIGNMENT) || offset >= error->header.size)
+        return false;
+    size_t count;
+    memcpy(&count, (const char *)error->pointer - sizeof count, sizeof count);
+    return count && (error->header.size - offset) % count == 0;
+}
+
+/* With on_error=log: marks a block whose header was damaged as freed, and never uses it again. */
+static void retire_damaged(struct header *address, const struct header *recovered, size_t capacity,
+                           uint32_t site) {
+    track_enter();
+    *address = *recovered;
+    header_uncount(this_thread, address, capacity);
+    address->freed = true;
+    address->filled = false;
+    header_write_freed_checksum(address, site);
+    track_leave();
+    tag_move(recovered->tag, recovered->size, 0, 0);
+}
+
+static bool is_other_library(const struct stack_module *module, uint32_t site) {
+    return module && module != site_module(site) && !module->is_program &&
+           !(library_traits(module->path) & LIBRARY_LIBC);
+}
+
+/* A library with a C++ runtime of its own, or loaded with RTLD_DEEPBIND, has operators that call
+ * malloc and free. Its objects then seem mismatched when they pass to or from other modules. The
+ * runtime's delete is a tail call and leaves no frame, so once its new has been seen, any free may
+ * come from it. */
+static bool may_be_other_operators(const struct header *header, struct error_context context) {
+    static _Atomic bool runtime_new_seen; /* publishes nothing */
+    if (header->kind == TRACK_MALLOC) {
+        const struct stack_module *allocating_module = site_module(header->site);
+        if (allocating_module && library_traits(allocating_module->path) & LIBRARY_CXX)
+            runtime_new_seen = true;
+        return is_other_library(allocating_module, context.site);
+    }
+    return context.operation == BY_FREE &&
+           (runtime_new_seen || is_other_library(site_module(context.site), header->site));
+}
+
+static void check_kind_and_size(const struct header *header, struct free_request request) {
+    enum operation operation =
+        request.context.operation == BY_REALLOC ? BY_FREE : request.context.operation;
+    bool mismatched = header->kind != operation;
+    if (!mismatched && (request.size == TRACK_NO_SIZE || request.size == header->size)) return;
+    if (mismatched && may_be_other_operators(header, request.context)) return;
+    error_report(&(struct heap_error){.kind = mismatched ? ERROR_MISMATCH : ERROR_WRONG_SIZE,
+                                      .context = request.context,
+                                      .address = header,
+                                      .header = *header,
+                                      .claimed_size = request.size});
+}
+
+struct header *free_request_check(struct free_request request, size_t *capacity) {
+    struct heap_error error = {0};
+    struct heap_block block = {0};
+    enum heap_place place = heap_locate(request.pointer, &block);
+    if (place != HEAP_BLOCK) explain_stray(request.pointer, place != HEAP_FOREIGN, &error);
+    bool is_wrong = place != HEAP_BLOCK || find_pointer_error(request.pointer, block, &error);
+    struct header *header = (struct header *)block.start;
+    *capacity = block.size;
+
+    error.context = request.context;
+    if (is_wrong && !is_array_past_its_count(&error)) {
+        error_report(&error);
+        bool own_guard = error.kind == ERROR_OVERRUN || error.kind == ERROR_UNDERRUN;
+        if (!own_guard || !header || error.address != header) return NULL;
+        if (!header_is_live(header)) {
+            /* It may still be resized, since its bytes can be copied. */
+            if (request.context.operation != BY_REALLOC)
+                retire_damaged(header, &error.header, block.size, request.context.site);
+            return NULL;
+        }
+    }
+    check_kind_and_size(header, request);
+    return header;
+}
+
+void free_request_report_foreign(const void *pointer, struct error_context context) {
+    struct heap_error error;
+    explain_stray(pointer, false, &error);
+    error.context = context;
+    error_report(&error);
+}

@@ -1,0 +1,107 @@
+#include "track/checks/guard_pages.h"
+
+#include "config/options.h"
+#include "config/selector.h"
+#include "heap/heap.h"
+#include "os/files/proc.h"
+#include "os/map.h"
+#include "os/process/segv.h"
+#include "track/core/site.h"
+#include "track/errors/report.h"
+
+READ_MOSTLY bool guard_pages_in_use;
+
+static struct guard_selector selector;
+static size_t most_guard_pages;
+static _Atomic size_t guard_page_count; /* relaxed: it publishes nothing */
+
+static bool explain_access(const char *address, struct heap_error *error) {
+    struct heap_block block;
+    if (thread_is_interrupted() || heap_locate(address, &block) != HEAP_BLOCK) return false;
+    /* The game may have protected a block itself, header and all. */
+    if (address < block.start + os_page_size()) return false;
+    const struct header *header = (const struct header *)block.start;
+    if (!header->guard_page || !(header_is_live(header) || header_is_freed(header))) return false;
+    if (!header->freed && address < block.start + header_guard_page_offset(header)) return false;
+    *error = (struct heap_error){
+        .kind = header->freed ? ERROR_GUARD_PAGE_USE_AFTER_FREE : ERROR_GUARD_PAGE_OVERRUN,
+        .address = header,
+        .header = *header,
+        .offset = address - header_bytes(header),
+    };
+    return true;
+}
+
+static bool on_protection_fault(void *address, const char *instruction) {
+    struct heap_error error;
+    if (!explain_access(address, &error)) return false;
+    /* The unwinder gives an interrupted frame the form of a return address. */
+    error.context = (struct error_context){BY_ACCESS, site_here(instruction + 1)};
+    error_print(&error);
+    void *page = (void *)align_down((uintptr_t)address, os_page_size());
+    return options.on_error == ON_ERROR_LOG && os_protect(page, os_page_size(), true);
+}
+
+void guard_pages_start(void) {
+    guard_pages_in_use = guard_selector_parse(options.guard_pages, &selector);
+    if (!guard_pages_in_use) return;
+
+    /* A guard page splits a mapping, which adds two. Half of the limit is left to the game. */
+    most_guard_pages = proc_max_mappings() / 4;
+    os_on_protection_fault(on_protection_fault);
+}
+
+bool guard_page_is_wanted(size_t size, uint32_t site) {
+    if (selector.by_stack) return site && site_stack_id(site) == selector.stack_id;
+    return size >= selector.least && size <= selector.most;
+}
+
+static void warn_of_limit(void) {
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&warned)) return;
+    os_message("guard_pages: the kernel's limit on mappings is near, so some blocks get none. "
+               "Choose fewer sizes or one stack, or raise vm.max_map_count");
+}
+
+static struct header *alloc_and_protect(size_t guard_offset) {
+    char *start = heap_alloc_aligned(guard_offset + os_page_size(), os_page_size());
+    if (!start || os_protect(start + guard_offset, os_page_size(), false))
+        return (struct header *)start;
+    heap_free(start);
+    warn_of_limit();
+    return NULL;
+}
+
+struct header *guard_page_alloc(struct header *header) {
+    if ((size_t)1 << header->alignment_log2 > os_page_size()) return NULL;
+    struct header *address = NULL;
+    if (atomic_fetch_add_explicit(&guard_page_count, 1, memory_order_relaxed) < most_guard_pages)
+        address = alloc_and_protect(header_guard_page_offset(header));
+    else
+        warn_of_limit();
+    if (!address) {
+        atomic_fetch_sub_explicit(&guard_page_count, 1, memory_order_relaxed);
+        return NULL;
+    }
+    header->guard_page = true;
+    if (header->alignment_log2 == HEADER_ALIGNMENT_LOG2)
+        header->alignment_log2 = options.guard_align;
+    return address;
+}
+
+/* From the game's first page to the end of the guard page. */
+static bool set_access(struct header *header, bool accessible) {
+    return os_protect((char *)header + os_page_size(), header_guard_page_offset(header),
+                      accessible);
+}
+
+void guard_page_protect_freed(struct header *header) {
+    set_access(header, false);
+}
+
+void guard_page_release(struct header *header) {
+    /* If the kernel refuses, the block can never be used again. */
+    if (!set_access(header, true)) return;
+    atomic_fetch_sub_explicit(&guard_page_count, 1, memory_order_relaxed);
+    heap_free(header);
+}

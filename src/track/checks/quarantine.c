@@ -1,0 +1,239 @@
+#include "track/checks/quarantine.h"
+
+#include "config/options.h"
+#include "heap/fast.h"
+#include "os/private_map.h"
+#include "track/checks/damage.h"
+#include "track/checks/fill.h"
+#include "track/checks/guard_pages.h"
+#include "track/core/counts.h"
+#include "track/core/safepoint.h"
+#include "track/errors/report.h"
+
+enum {
+    BATCH_BYTES_MAX = 64 * KB,
+    OWN_BATCH_SEARCH = 16, /* how far into the queue a thread looks for a batch that it filled */
+    REMEMBERED = 64,
+    FETCH_AHEAD = 16,
+    FETCHED_BYTES_MAX = 1024,
+};
+
+READ_MOSTLY struct quarantine_limits quarantine_limits;
+READ_MOSTLY uint64_t quarantine_pinned_up_to;
+
+static struct os_lock lock;
+static struct batch *oldest, **queue_end = &oldest;
+static size_t queued_bytes;
+static struct pool pool = PRIVATE_POOL;
+static struct free_list free_batches;
+
+static struct {
+    const struct header *address;
+    struct header copy;
+} remembered[REMEMBERED];
+static size_t remembered_count;
+
+static unsigned visits; /* changes only while the world is stopped */
+static _Thread_local unsigned own_visits;
+
+void quarantine_start(void) {
+    quarantine_limits.block = options.quarantine / 4;
+    quarantine_limits.batch = min_size(options.quarantine / 16, BATCH_BYTES_MAX);
+}
+
+/* Gives a block back to the heap, or, if it was changed, adds it to the thread's damaged ones. */
+static NOINLINE void release_unusual(struct track_thread *thread, struct header *header) {
+    struct heap_error unreported;
+    if (!header_is_freed(header) ||
+        damage_find((struct heap_block){(char *)header, 0}, &unreported)) {
+        /* One that does not fit stays as it is, for the check at exit to find. */
+        if (thread->damaged_count < THREAD_DAMAGED_MAX)
+            thread->damaged[thread->damaged_count++] = header;
+    } else if (header->guard_page) {
+        guard_page_release(header);
+    } else {
+        heap_free(header);
+    }
+}
+
+ALWAYS_INLINE void release(struct track_thread *thread, struct header *header) {
+    if (LIKELY(
+            header_is_freed(header) && header_is_ordinary(header) &&
+            (!header->filled || fill_units_are_intact(header + 1, header->size, SUMAC_FILL_FREED))))
+        heap_free_fast(header);
+    else
+        release_unusual(thread, header);
+}
+
+/* Most blocks span three cache lines at most, and then no loop is mispredicted. */
+ALWAYS_INLINE void prefetch(const struct batch_entry *entry) {
+    const char *start = (const char *)entry->header;
+    const char *last = start + min_size(entry->capacity, FETCHED_BYTES_MAX) - 1;
+    __builtin_prefetch(start, 1);
+    __builtin_prefetch(start + (last - start) / 2, 1);
+    __builtin_prefetch(last, 1);
+    if (LIKELY(entry->capacity <= 2 * CACHE_LINE)) return;
+    for (start += CACHE_LINE; start < last; start += CACHE_LINE) __builtin_prefetch(start, 1);
+}
+
+/* The blocks are no longer in the processor's cache, so each is prefetched some entries ahead. */
+static void release_batch(struct track_thread *thread, struct batch *batch) {
+    const struct batch_entry *ahead = batch->entries, *end = ahead + batch->count;
+    while (ahead < end && ahead < batch->entries + FETCH_AHEAD) prefetch(ahead++);
+    for (const struct batch_entry *entry = batch->entries; entry < end; entry++) {
+        if (ahead < end) prefetch(ahead++);
+        release(thread, entry->header);
+    }
+    thread_count(&thread->quarantined_bytes, -batch->bytes);
+    batch->count = batch->bytes = 0;
+}
+
+static void enqueue(struct batch *batch, const struct track_thread *filler) {
+    batch->filler = filler;
+    batch->next = NULL;
+    *queue_end = batch;
+    queue_end = &batch->next;
+    queued_bytes += batch->bytes;
+}
+
+static struct batch *dequeue(struct batch **link) {
+    struct batch *batch = *link;
+    ASSERT(batch->bytes <= queued_bytes, "the queue counts its bytes");
+    *link = batch->next;
+    if (!*link) queue_end = link;
+    queued_bytes -= batch->bytes;
+    return batch;
+}
+
+/* A thread's own blocks are likelier to be in its cache and to belong to its slabs. The newest
+ * batch always stays, so that even a block as large as the quarantine is held for a while. */
+static struct batch *dequeue_for(const struct track_thread *thread) {
+    if (visits || queued_bytes <= options.quarantine || !oldest->next) return NULL;
+    struct batch **link = &oldest;
+    size_t passed = 0;
+    for (int i = 0; i < OWN_BATCH_SEARCH && (*link)->next && passed <= queued_bytes / 8; i++) {
+        if ((*link)->filler == thread) return dequeue(link);
+        passed += (*link)->bytes;
+        link = &(*link)->next;
+    }
+    return dequeue(&oldest);
+}
+
+void quarantine_swap_batch(struct track_thread *thread) {
+    os_lock(&lock);
+    if (thread->batch) enqueue(thread->batch, thread);
+    struct batch *batch;
+    /* One large block can push out many batches. */
+    while ((batch = dequeue_for(thread)) && queued_bytes > options.quarantine + BATCH_BYTES_MAX) {
+        os_unlock(&lock);
+        release_batch(thread, batch);
+        os_lock(&lock);
+        free_list_push(&free_batches, batch);
+    }
+    if (!batch) batch = pool_reuse(&pool, &free_batches, sizeof *batch, _Alignof(struct batch));
+    thread->batch = batch;
+    os_unlock(&lock);
+    if (batch) release_batch(thread, batch);
+}
+
+/* Leaves the block as freed and unfilled, so that it is not reported again. */
+static void mark_as_reported(struct header *header) {
+    if (!header_is_freed(header))
+        *header = (struct header){.freed = true, .alignment_log2 = HEADER_ALIGNMENT_LOG2};
+    header->filled = false;
+    header_write_freed_checksum(header, header->free_site);
+}
+
+void quarantine_report_damage(struct track_thread *thread, struct error_context context) {
+    while (thread->damaged_count) {
+        struct header *header = thread->damaged[--thread->damaged_count];
+        struct heap_error error = {0};
+        struct heap_block block;
+        critical_begin(thread);
+        bool damaged = heap_locate(header, &block) == HEAP_BLOCK && damage_find(block, &error);
+        if (damaged) mark_as_reported(header);
+        critical_end(thread);
+        error.context = context;
+        if (damaged) error_report(&error);
+    }
+}
+
+/* With the world stopped, no other thread is using the queue or its own batch. */
+static void release_everything(struct track_thread *self) {
+    EACH_TRACK_THREAD (thread) {
+        if (thread->batch) enqueue(thread->batch, thread);
+        thread->batch = NULL;
+    }
+    while (oldest) {
+        struct batch *batch = dequeue(&oldest);
+        release_batch(self, batch);
+        free_list_push(&free_batches, batch);
+    }
+}
+
+void quarantine_drain(void) {
+    if (!quarantine_bytes() || !stop_the_world()) return;
+    track_enter();
+    struct track_thread *self = this_thread;
+    if (!visits) release_everything(self);
+    track_leave();
+    resume_the_world();
+    if (self == this_thread) quarantine_report_damage(self, (struct error_context){BY_CHECK, 0});
+}
+
+size_t quarantine_bytes(void) {
+    size_t bytes = 0;
+    EACH_TRACK_THREAD (thread)
+        bytes += atomic_load_explicit(&thread->quarantined_bytes, memory_order_relaxed);
+    /* The counts are not read at one instant. */
+    return bytes > PTRDIFF_MAX ? 0 : bytes;
+}
+
+void quarantine_remember(const struct header *header) {
+    os_lock(&lock);
+    size_t index = remembered_count++ % REMEMBERED;
+    remembered[index].address = header;
+    remembered[index].copy = *header;
+    os_unlock(&lock);
+}
+
+const struct header *quarantine_recall(const void *pointer, struct header *copy) {
+    if (os_in_locked_section()) return NULL;
+    const struct header *address = NULL;
+    os_lock(&lock);
+    for (size_t age = 1; age <= min_size(remembered_count, REMEMBERED) && !address; age++) {
+        size_t index = (remembered_count - age) % REMEMBERED;
+        const char *start = (const char *)remembered[index].address;
+        if (start + header_offset(&remembered[index].copy) != pointer) continue;
+        address = remembered[index].address;
+        *copy = remembered[index].copy;
+    }
+    os_unlock(&lock);
+    return address;
+}
+
+void quarantine_pin(void) {
+    ASSERT(world_is_stopped(), "no block is being freed while the quarantine is pinned");
+    visits++;
+    own_visits++;
+    quarantine_pinned_up_to = counts_last_number();
+}
+
+void quarantine_unpin(void) {
+    stop_the_world();
+    own_visits--;
+    if (--visits == 0) quarantine_pinned_up_to = 0;
+    bool overfull = queued_bytes > options.quarantine + BATCH_BYTES_MAX || !options.quarantine;
+    resume_the_world();
+    if (overfull) quarantine_drain();
+}
+
+void quarantine_before_fork(void) {
+    os_lock(&lock);
+}
+
+void quarantine_after_fork(bool in_child) {
+    if (in_child) visits = own_visits;
+    if (in_child && !visits) quarantine_pinned_up_to = 0;
+    os_unlock(&lock);
+}

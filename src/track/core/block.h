@@ -1,0 +1,40 @@
+/* The description of a live block, as everything outside the allocation path sees it. */
+#pragma once
+
+#include "base/base.h"
+
+#include <sumac/track.h>
+
+/* The family of calls that made a block, or is freeing it. */
+enum track_kind { TRACK_MALLOC, TRACK_NEW, TRACK_NEW_ARRAY };
+
+/* Stands for the size in a free that gives none. */
+#define TRACK_NO_SIZE SIZE_MAX
+
+enum block_state {
+    BLOCK_LIVE,
+    BLOCK_FOREVER,  /* in no count or dump; a root for the pointer scan */
+    BLOCK_INTERNAL, /* a tool's own: has no number, and is shown nowhere */
+};
+
+struct block {
+    uint64_t address; /* what the game was given: a pointer, or a resource's handle */
+    uint64_t size;    /* as requested */
+    uint64_t number;
+    uint32_t site;
+    uint32_t ordinal;   /* K of the stable id */
+    const char *family; /* of a resource, which has no memory to read; otherwise NULL */
+    uint8_t kind;       /* enum track_kind */
+    uint8_t state;      /* enum block_state */
+    uint8_t tag;
+    bool resized;
+    bool registered; /* its memory is the game's, and may lie inside another block */
+};
+
+/* Whether a count or a dump includes the block, when `flag` is the last flag's number. */
+static inline bool block_is_unflagged(const struct block *block, uint64_t flag) {
+    return block->number > flag && block->state != BLOCK_FOREVER;
+}
+
+/* The block as the game is shown it. */
+struct sumac_block block_to_public(const struct block *block);

@@ -1,0 +1,41 @@
+#include "track/core/flag.h"
+
+#include "base/text.h"
+#include "os/clock.h"
+#include "track/core/counts.h"
+#include "track/core/intern.h"
+#include "track/core/safepoint.h"
+
+static struct flag flags[FLAGS_KEPT];
+static uint64_t flags_made;
+static _Atomic uint64_t last_number; /* relaxed: it publishes nothing */
+
+uint64_t flag_now(const char *label) {
+    /* A call from a debugger may find this thread holding the lock, and must not wait for it. */
+    bool can_list = !os_in_locked_section();
+    track_enter();
+    if (can_list) os_lock(&tables_lock);
+    uint64_t number = counts_last_number();
+    atomic_store_explicit(&last_number, number, memory_order_relaxed);
+    if (can_list) {
+        struct flag *flag = &flags[flags_made++ % FLAGS_KEPT];
+        *flag = (struct flag){.number = number, .time_ns = os_now_ns()};
+        if (label) text_copy(flag->label, sizeof flag->label, label);
+        os_unlock(&tables_lock);
+    }
+    track_leave();
+    return number;
+}
+
+uint64_t flag_last_number(void) {
+    return atomic_load_explicit(&last_number, memory_order_relaxed);
+}
+
+size_t flag_count(void) {
+    ASSERT(world_is_stopped(), "flags are listed while no thread can add one");
+    return flags_made < FLAGS_KEPT ? (size_t)flags_made : FLAGS_KEPT;
+}
+
+const struct flag *flag_get(size_t index) {
+    return &flags[(flags_made - flag_count() + index) % FLAGS_KEPT];
+}

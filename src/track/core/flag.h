@@ -1,0 +1,23 @@
+/* Flags. Each records the last allocation number given out; a block with a higher one is unflagged.
+ * They are added under tables_lock, in a critical section. */
+#pragma once
+
+#include "base/base.h"
+
+enum { FLAG_LABEL_MAX = 64, FLAGS_KEPT = 4096 };
+
+struct flag {
+    uint64_t number;
+    uint64_t time_ns;           /* from os_now_ns */
+    char label[FLAG_LABEL_MAX]; /* may be empty */
+};
+
+/* `label` may be NULL. Returns the flag's number. */
+uint64_t flag_now(const char *label);
+
+/* 0 before the first flag. */
+uint64_t flag_last_number(void);
+
+/* The newest FLAGS_KEPT flags, oldest first. The world must be stopped. */
+size_t flag_count(void);
+const struct flag *flag_get(size_t index);

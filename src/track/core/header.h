@@ -1,0 +1,167 @@
+/* The header that starts every tracked block of the heap, and the guards around the game's bytes.
+ *
+ *     ordinary    | header | the game's bytes | tail |
+ *     aligned     | header | ... | front | the game's bytes | tail |
+ *     guard page  | header ... (one OS page) | ... front | the game's bytes | guard page |
+ *
+ * A header is written in a critical section by the thread that allocates or frees its block. The
+ * heap never writes into blocks, so a freed one stays readable until its memory is used again.
+ * Where a function takes a header and an `address`, the header may be a copy of the one there. */
+#pragma once
+
+#include "track/core/block.h"
+#include "track/core/thread.h"
+
+#include <string.h>
+
+#define GUARD_BYTE 0xfd
+#define GUARD_WORD 0xfdfdfdfdu
+
+/* The fields that best name a block lie farthest from it, where an underrun reaches last. */
+struct header {
+    union {
+        struct {
+            uint64_t size : 48; /* as requested */
+            uint64_t tag : 8;
+            uint64_t kind : 2;  /* enum track_kind */
+            uint64_t state : 2; /* enum block_state */
+            uint64_t resized : 1;
+            uint64_t guard_page : 1;
+            uint64_t freed : 1;
+            uint64_t filled : 1; /* freed, and must still hold the fill pattern */
+        };
+        uint64_t bits;
+    };
+    union {
+        struct {
+            uint64_t number : 58;
+            uint64_t alignment_log2 : 6; /* gives the offset of the game's bytes */
+        };
+        uint64_t number_word;
+    };
+    union {
+        struct {
+            uint32_t site;
+            uint32_t ordinal; /* K of the stable id */
+        };
+        uint64_t site_word;
+    };
+    union {
+        struct {
+            uint32_t checksum; /* of the header's address and all the fields above */
+            uint32_t guard;    /* constant, so that writing any usual value is noticed */
+        };
+        struct { /* once freed */
+            uint32_t free_site;
+            uint32_t freed_checksum;
+        };
+    };
+};
+
+enum {
+    HEADER_SIZE = sizeof(struct header),
+    HEADER_ALIGNMENT_LOG2 = 4, /* that of an ordinary block */
+    FRONT_SIZE = 16,
+    TAIL_SIZE = 8,
+};
+_Static_assert(HEADER_SIZE == 32, "the game's bytes must stay aligned");
+_Static_assert(HEADER_SIZE + TAIL_SIZE <= 48, "the documented cost of a block");
+
+/* The largest size or alignment: it fits the header, and two of them cannot overflow. */
+#define TRACK_SIZE_MAX ((size_t)(sizeof(size_t) == 8 ? 1ULL << 47 : (1ULL << 31) - 64))
+
+/* The fast paths work on whole words, which the compiler keeps in registers. These macros give the
+ * word in which only the given fields are set. */
+#define BITS(...) (((struct header){__VA_ARGS__}).bits)
+#define NUMBER_WORD(...) (((struct header){__VA_ARGS__}).number_word)
+
+/* A visitor may ask whether a block is freed while another thread is freeing it. Relaxed: the
+ * quarantine keeps the block readable either way. */
+ALWAYS_INLINE void header_add_bits(struct header *header, uint64_t fields) {
+    __atomic_store_n(&header->bits, header->bits | fields, __ATOMIC_RELAXED);
+}
+
+ALWAYS_INLINE bool header_says_freed(const struct header *header) {
+    return __atomic_load_n(&header->bits, __ATOMIC_RELAXED) & BITS(.freed = true);
+}
+
+ALWAYS_INLINE uint32_t checksum_of(uint64_t bits, uint64_t number_word, uint64_t site_word,
+                                   const void *address) {
+    return (uint32_t)((bits + 3 * number_word + 5 * site_word + (uintptr_t)address) *
+                          GOLDEN_RATIO_64 >>
+                      32);
+}
+
+ALWAYS_INLINE uint32_t header_checksum(const struct header *header, const void *address) {
+    return checksum_of(header->bits, header->number_word, header->site_word, address);
+}
+
+ALWAYS_INLINE void header_write_checksum(struct header *header, const void *address) {
+    header->checksum = header_checksum(header, address);
+    header->guard = GUARD_WORD;
+}
+
+ALWAYS_INLINE void header_write_freed_checksum(struct header *header, uint32_t free_site) {
+    header->free_site = free_site;
+    header->freed_checksum = header_checksum(header, header) ^ free_site;
+}
+
+/* Whether this is the intact header of a live block, or of a freed one. */
+ALWAYS_INLINE bool header_is_live(const struct header *header) {
+    return header->guard == GUARD_WORD && !header->freed &&
+           header->checksum == header_checksum(header, header);
+}
+
+ALWAYS_INLINE bool header_is_freed(const struct header *header) {
+    return header->freed &&
+           header->freed_checksum == (header_checksum(header, header) ^ header->free_site);
+}
+
+ALWAYS_INLINE bool header_is_ordinary(const struct header *header) {
+    return !header->guard_page && header->alignment_log2 == HEADER_ALIGNMENT_LOG2;
+}
+
+/* The offsets from the header to the game's bytes, and to the guard page. */
+size_t header_unusual_offset(const struct header *header);
+size_t header_guard_page_offset(const struct header *header);
+
+ALWAYS_INLINE size_t header_offset(const struct header *header) {
+    return LIKELY(header_is_ordinary(header)) ? HEADER_SIZE : header_unusual_offset(header);
+}
+
+ALWAYS_INLINE char *header_bytes(const struct header *header) {
+    return (char *)header + header_offset(header);
+}
+
+/* The second half of the tail repeats the site, which names a block whose header is damaged. */
+ALWAYS_INLINE uint64_t tail_for(uint32_t site) {
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the constant half comes first");
+    return (uint64_t)(site ^ GUARD_WORD) << 32 | GUARD_WORD;
+}
+
+ALWAYS_INLINE uint64_t tail_read(const char *end) {
+    uint64_t tail;
+    memcpy(&tail, end, sizeof tail);
+    return tail;
+}
+
+ALWAYS_INLINE void tail_write(char *end, uint32_t site) {
+    uint64_t tail = tail_for(site);
+    memcpy(end, &tail, sizeof tail);
+}
+
+/* Writes the front and the tail of a block that is not ordinary. */
+void header_write_guards(const struct header *header);
+
+/* Finds a changed byte in the front or the tail of a live block, as an offset from the game's
+ * pointer. False if there is none. */
+bool header_find_broken_guard(const struct header *header, ptrdiff_t *offset);
+
+/* Recovers what it can of a damaged header, in a block of this capacity. False if too little is
+ * left. Fields that cannot be right are set to 0. */
+bool header_recover(const struct header *address, size_t capacity, struct header *recovered);
+
+struct block header_describe(const struct header *header, const void *address);
+
+/* Takes a block of this capacity out of the totals. */
+void header_uncount(struct track_thread *thread, const struct header *header, size_t capacity);

@@ -1,0 +1,3 @@
+#include "track/core/scope.h"
+
+_Thread_local struct scopes scopes;

@@ -1,0 +1,32 @@
+/* The scopes that a thread has opened, which apply to its allocations until they close. Only that
+ * thread touches them, and they work with tracking off. */
+#pragma once
+
+#include "track/core/block.h"
+
+struct scopes {
+    uint32_t site;     /* used in place of the call stack, unless 0 */
+    uint32_t tag;      /* below TAGS_MAX */
+    uint32_t forever;  /* how many such scopes are open */
+    uint32_t internal; /* likewise */
+};
+
+extern HIDDEN _Thread_local struct scopes scopes;
+
+/* The state and the tag of a block that is made now. */
+ALWAYS_INLINE enum block_state scopes_state(void) {
+    if (UNLIKELY(scopes.internal)) return BLOCK_INTERNAL;
+    return UNLIKELY(scopes.forever) ? BLOCK_FOREVER : BLOCK_LIVE;
+}
+
+ALWAYS_INLINE uint32_t scopes_tag(enum block_state state) {
+    return state == BLOCK_INTERNAL ? 0 : scopes.tag;
+}
+
+static inline void restore_scopes(const struct scopes *saved) {
+    scopes = *saved;
+}
+
+/* Puts the scopes back when the enclosing block ends, even if that is by an exception. */
+#define KEEP_SCOPES()                                                                              \
+    struct scopes kept_scopes __attribute__((cleanup(restore_scopes), unused)) = scopes

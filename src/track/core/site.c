@@ -1,0 +1,87 @@
+#include "track/core/site.h"
+
+#include "os/private_map.h"
+#include "track/core/intern.h"
+
+enum { CHUNK_SITES = 1 << 14, CHUNKS = SITES_MAX / CHUNK_SITES };
+
+struct site_entry {
+    struct site site;
+    _Atomic uintptr_t break_state;
+};
+
+static struct site_entry *chunks[CHUNKS];
+
+/* Raised with release once the entry is written, which pairs with the acquire in site_count. */
+static _Atomic uint32_t count = 1;
+
+uint32_t site_count(void) {
+    return atomic_load_explicit(&count, memory_order_acquire);
+}
+
+static struct site_entry *entry_of(uint32_t site) {
+    return &chunks[site / CHUNK_SITES][site % CHUNK_SITES];
+}
+
+const struct site *site_get(uint32_t site) {
+    static const struct site nowhere = {.stack = STACK_EMPTY};
+    return site && site < site_count() ? &entry_of(site)->site : &nowhere;
+}
+
+uint64_t site_stack_id(uint32_t site) {
+    return stack_hash(site_get(site)->stack);
+}
+
+const struct stack_module *site_module(uint32_t site) {
+    uint32_t stack = site_get(site)->stack;
+    uint32_t module = stack == STACK_EMPTY ? STACK_NO_MODULE : stack_top(stack).module;
+    return module == STACK_NO_MODULE ? NULL : stack_module(module);
+}
+
+_Atomic uintptr_t *site_break_state(uint32_t site) {
+    return &entry_of(site)->break_state;
+}
+
+static uint32_t append(struct site site) {
+    uint32_t index = site_count();
+    if (index / CHUNK_SITES == CHUNKS) return 0;
+    struct site_entry **chunk = &chunks[index / CHUNK_SITES];
+    if (!*chunk) *chunk = os_map_private(CHUNK_SITES * sizeof **chunk);
+    if (!*chunk) return 0;
+    entry_of(index)->site = site;
+    atomic_store_explicit(&count, index + 1, memory_order_release);
+    return index;
+}
+
+/* Gives the site a number and stores it in `index`, unless another thread has just done so. */
+static uint32_t add_site(_Atomic uint32_t *index, struct site site) {
+    if (os_in_locked_section()) return 0;
+    os_lock(&tables_lock);
+    uint32_t number = atomic_load_explicit(index, memory_order_relaxed);
+    if (!number) number = append(site);
+    atomic_store_explicit(index, number, memory_order_release);
+    os_unlock(&tables_lock);
+    return number;
+}
+
+uint32_t site_add_for_stack(uint32_t stack) {
+    if (stack == STACK_EMPTY) return 0;
+    return add_site(&stack_data(stack)->site, (struct site){.stack = stack});
+}
+
+uint32_t site_with_source(uint32_t site, const char *file, uint32_t line) {
+    struct site wanted = {.file = intern_text(file), .line = line, .stack = site_get(site)->stack};
+    _Static_assert(sizeof wanted == sizeof(char *) + 8, "interning compares any padding too");
+    const struct site *interned = wanted.file ? intern(&wanted, sizeof wanted) : NULL;
+    if (!interned) return site;
+    /* Pairs with the release in add_site. */
+    uint32_t number = atomic_load_explicit(intern_word(interned), memory_order_acquire);
+    if (!number) number = add_site(intern_word(interned), wanted);
+    return number ? number : site;
+}
+
+uint32_t site_here(const void *caller) {
+    struct track_thread *thread = thread_get();
+    struct stack_data *data;
+    return thread ? site_capture(thread, caller, &data) : 0;
+}

@@ -1,0 +1,55 @@
+/* Sites: a call stack and, if a macro recorded them, a file and line. They are numbered from 1 and
+ * never change or go away, so reading needs no lock. Site 0 has no stack. */
+#pragma once
+
+#include "track/core/safepoint.h"
+#include "track/core/scope.h"
+
+enum { SITES_MAX = 1 << 26 };
+
+struct site {
+    const char *file; /* Sumac's own copy, or NULL */
+    uint32_t line;
+    uint32_t stack; /* in the depot; several sites may share one */
+};
+
+/* One more than the highest site. */
+uint32_t site_count(void);
+
+/* Any number that is not a site's gives site 0. */
+const struct site *site_get(uint32_t site);
+
+/* STACK of the stable ids of the site's blocks. */
+uint64_t site_stack_id(uint32_t site);
+
+/* The module of the site's innermost frame, or NULL. */
+const struct stack_module *site_module(uint32_t site);
+
+/* A word in which the break caches whether a site, other than 0, matches it. Relaxed. */
+_Atomic uintptr_t *site_break_state(uint32_t site);
+
+/* These return a site with less in it, or 0, if memory is exhausted. */
+uint32_t site_add_for_stack(uint32_t stack);
+uint32_t site_with_source(uint32_t site, const char *file, uint32_t line);
+
+/* The site that is this stack alone, with no file and line. Also gives the stack's data. */
+ALWAYS_INLINE uint32_t site_of_stack(uint32_t stack, struct stack_data **data) {
+    *data = stack_data(stack);
+    /* Pairs with the release in add_site. */
+    uint32_t site = atomic_load_explicit(&(*data)->site, memory_order_acquire);
+    return LIKELY(site) ? site : site_add_for_stack(stack);
+}
+
+/* The site of the current call, from `caller` outwards. Also gives the data of its stack. */
+ALWAYS_INLINE uint32_t site_capture(struct track_thread *thread, const void *caller,
+                                    struct stack_data **data) {
+    if (UNLIKELY(scopes.site || in_critical_section(thread))) {
+        if (!in_critical_section(thread)) stack_skip(caller);
+        *data = stack_data(site_get(scopes.site)->stack);
+        return scopes.site;
+    }
+    return site_of_stack(stack_capture(&thread->stack, caller), data);
+}
+
+/* The same, away from the fast paths. */
+uint32_t site_here(const void *caller);

@@ -1,0 +1,23 @@
+/* Tags and their budgets. Tags are numbered from 1 and never go away; tag 0 is none, and counts
+ * nothing. Reading needs no lock. */
+#pragma once
+
+#include "base/base.h"
+
+#include <sumac/track.h>
+
+enum { TAG_NAME_MAX = 64, TAGS_MAX = 256 };
+
+/* One more than the highest tag. */
+uint32_t tag_count(void);
+const char *tag_name(uint32_t tag);
+struct sumac_tag_stats tag_get_stats(uint32_t tag);
+
+/* Finds or makes a tag; 0 if there is no room for another. */
+uint32_t tag_named(const char *name);
+
+void tag_set_budget(uint32_t tag, uint64_t bytes, sumac_budget_fn *callback, void *context);
+
+/* Counts bytes out of one tag and into another; either may be 0. Call it outside any critical
+ * section, since it runs the game's callback if the budget is passed. */
+void tag_move(uint32_t from, uint64_t from_bytes, uint32_t to, uint64_t to_bytes);

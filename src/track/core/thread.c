@@ -1,0 +1,49 @@
+#include "track/core/thread.h"
+
+#include "os/private_map.h"
+
+_Thread_local struct track_thread *this_thread;
+
+static struct track_thread spare;
+static struct pool pool = PRIVATE_POOL; /* under the registry's lock */
+
+static struct thread_record *create(void) {
+    struct track_thread *thread = pool_alloc(&pool, sizeof *thread, CACHE_LINE);
+    return thread ? &thread->record : NULL;
+}
+
+static struct thread_registry registry = {
+    .create = create, .owners_checked = 8, .newest = &spare.record, .count = 1};
+
+struct track_thread *thread_first(void) {
+    return thread_of(thread_registry_first(&registry));
+}
+
+struct track_thread *thread_spare(void) {
+    return &spare;
+}
+
+struct track_thread *thread_attach(void) {
+    if (os_in_locked_section()) return NULL;
+    struct track_thread *thread = thread_of(thread_registry_attach(&registry));
+    /* Pairs with the release by which the last owner ended its last critical section. */
+    if (thread) atomic_load_explicit(&thread->depth, memory_order_acquire);
+    return this_thread = thread;
+}
+
+void thread_before_fork(void) {
+    os_lock(&registry.lock);
+}
+
+void thread_after_fork(bool in_child) {
+    os_unlock(&registry.lock);
+    if (!in_child) return;
+    EACH_TRACK_THREAD (thread) {
+        if (thread == this_thread) continue;
+        /* Its owner may have been entering a critical section, or capturing a stack. */
+        atomic_store_explicit(&thread->depth, 0, memory_order_relaxed);
+        thread->stack = (struct stack_thread){0};
+        thread->damaged_count = 0;
+    }
+    thread_registry_after_fork(&registry, this_thread ? &this_thread->record : NULL);
+}

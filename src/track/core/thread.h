@@ -1,0 +1,61 @@
+/* What the tracker keeps for each thread. A record is written only by its owner, or by a thread
+ * that has stopped the world. A new thread takes over an ended thread's record as it is, so nothing
+ * need happen when a thread ends. */
+#pragma once
+
+#include "os/thread_registry.h"
+#include "stack/stack.h"
+
+struct header;
+
+enum { THREAD_DAMAGED_MAX = 4 };
+
+struct track_thread {
+    /* How many critical sections the thread is in. safepoint.h says what it pairs with. */
+    _Alignas(CACHE_LINE) _Atomic uint32_t depth;
+    struct stack_thread stack;
+    struct batch *batch; /* its part of the quarantine, or NULL */
+
+    /* Only the sums over all records mean anything, since any thread may free a block. They are
+     * atomic so that they can be read at any time, and order nothing. */
+    _Atomic size_t live_blocks, live_bytes, quarantined_bytes;
+
+    /* Blocks found damaged as they left the quarantine, to be reported after the critical
+     * section. */
+    uint32_t damaged_count;
+    struct header *damaged[THREAD_DAMAGED_MAX];
+
+    struct thread_record record;
+};
+
+extern HIDDEN _Thread_local struct track_thread *this_thread;
+
+struct track_thread *thread_attach(void);
+
+/* The calling thread's record, or NULL if there is no memory for one. */
+ALWAYS_INLINE struct track_thread *thread_get(void) {
+    return LIKELY(this_thread) ? this_thread : thread_attach();
+}
+
+/* Adds without a locked instruction, to a count in the caller's own record. */
+ALWAYS_INLINE void thread_count(_Atomic size_t *count, size_t change) {
+    size_t now = atomic_load_explicit(count, memory_order_relaxed);
+    atomic_store_explicit(count, now + change, memory_order_relaxed);
+}
+
+/* All records. Listing them takes no lock. */
+struct track_thread *thread_first(void);
+
+static inline struct track_thread *thread_of(struct thread_record *record) {
+    return record ? CONTAINER_OF(record, struct track_thread, record) : NULL;
+}
+
+#define EACH_TRACK_THREAD(thread)                                                                  \
+    for (struct track_thread * (thread) = thread_first(); (thread);                                \
+         (thread) = thread_of((thread)->record.next))
+
+/* A record for a thread that could get none, to be used only while it keeps the world stopped. */
+struct track_thread *thread_spare(void);
+
+void thread_before_fork(void);
+void thread_after_fork(bool in_child);

@@ -1,0 +1,173 @@
+#include "track/errors/break.h"
+
+#include "config/options.h"
+#include "config/selector.h"
+#include "os/files/proc.h"
+#include "os/process/debugger.h"
+#include "track/core/counts.h"
+#include "track/core/intern.h"
+#include "track/core/site.h"
+#include "track/errors/message.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Interned, so that it never changes under a thread that is using it. It has no padding. */
+struct target {
+    struct break_selector selector;
+    uint64_t expected_size;
+    union {
+        const char *text;
+        uint64_t text_padded;
+    };
+};
+
+/* A site's break state is the target that it was last compared with, plus these low bits. */
+enum { SITE_MATCHES = 1, SITE_SHOWN = 2, STATE_BITS = 3 };
+
+/* Stored with release, which pairs with the acquire in current_target. */
+static const struct target *_Atomic current;
+static _Atomic bool reached; /* relaxed: it publishes nothing */
+
+static const struct target *current_target(void) {
+    return atomic_load_explicit(&current, memory_order_acquire);
+}
+
+static void install(const struct target *target) {
+    atomic_store_explicit(&reached, false, memory_order_relaxed);
+    atomic_store_explicit(&current, target, memory_order_release);
+}
+
+bool break_is_set(void) {
+    return current_target() != NULL;
+}
+
+bool break_set(const char *where, size_t expected_size) {
+    struct target wanted = {.expected_size = expected_size, .text_padded = 0};
+    if (where && *where && !break_selector_parse(where, &wanted.selector)) {
+        os_message("cannot break at '%s': give " BREAK_SELECTOR_FORM, where);
+        return false;
+    }
+    if (wanted.selector.form == BREAK_NOWHERE) {
+        install(NULL);
+        return true;
+    }
+    wanted.text = intern_text(where);
+    const struct target *target = wanted.text ? intern(&wanted, sizeof wanted) : NULL;
+    if (!target) {
+        os_message("cannot break at '%s': memory is exhausted", where);
+        return false;
+    }
+    if (target->selector.form == BREAK_NUMBER && target->selector.number <= counts_last_number())
+        os_message("allocation %s has been made already; set the break earlier, or with break=%s",
+                   where, where);
+    install(target);
+    return true;
+}
+
+void break_start(void) {
+    static struct target first; /* nothing can be interned during start-up */
+    first = (struct target){.expected_size = options.break_size, .text = options.break_at};
+    if (break_selector_parse(first.text, &first.selector) && first.selector.form != BREAK_NOWHERE)
+        install(&first);
+}
+
+/* FILE may be any trailing part of the path. */
+static bool macro_is_on_line(const struct site *site, const char *file_and_line) {
+    const char *colon = strrchr(file_and_line, ':');
+    if (!site->file || !colon || strtoul(colon + 1, NULL, 10) != site->line) return false;
+    size_t wanted = (size_t)(colon - file_and_line), length = strlen(site->file);
+    if (wanted > length) return false;
+    const char *tail = site->file + length - wanted;
+    return !strncmp(tail, file_and_line, wanted) && (tail == site->file || tail[-1] == '/');
+}
+
+static bool site_is_target(uint32_t site, const struct target *target) {
+    if (target->selector.form != BREAK_LINE)
+        return site_stack_id(site) == target->selector.stack_id;
+    return macro_is_on_line(site_get(site), target->text) ||
+           symbolizer->stack_is_on_line(site_get(site)->stack, target->text);
+}
+
+static bool site_matches(uint32_t site, const struct target *target) {
+    uintptr_t state = atomic_load_explicit(site_break_state(site), memory_order_relaxed);
+    if ((state & ~(uintptr_t)STATE_BITS) != (uintptr_t)target) {
+        state = (uintptr_t)target | (site_is_target(site, target) ? SITE_MATCHES : 0);
+        atomic_store_explicit(site_break_state(site), state, memory_order_relaxed);
+    }
+    return state & SITE_MATCHES;
+}
+
+static bool matches(const struct block *block, const struct target *target) {
+    const struct break_selector *selector = &target->selector;
+    if (selector->form == BREAK_NUMBER) return block->number == selector->number;
+    if (selector->ordinal && block->ordinal != selector->ordinal) return false;
+    return block->site && site_matches(block->site, target);
+}
+
+/* A stack may match in every frame of the game, and symbolising it each time would be too slow. */
+static bool needs_showing(uint32_t site, const struct target *target) {
+    if (target->selector.form == BREAK_NUMBER) return true;
+    return !(atomic_fetch_or(site_break_state(site), SITE_SHOWN) & SITE_SHOWN);
+}
+
+static COLD void stop(const struct block *block, const struct target *target) {
+    atomic_store_explicit(&reached, true, memory_order_relaxed);
+    char words[160];
+    struct text message = text_in(words, sizeof words);
+    text_add(&message, "break at ");
+    error_name_block(&message, block);
+
+    bool attached = proc_is_traced();
+    if (!attached && needs_showing(block->site, target))
+        notes_print((struct note[]){{words, 0}, {"allocated at", block->site}}, 2);
+    else
+        os_message("%s", words);
+    if (target->expected_size && target->expected_size != block->size)
+        os_message("warning: %" PRIu64 " bytes were expected, so this run has diverged from the "
+                   "one that was dumped%s",
+                   target->expected_size,
+                   target->selector.form == BREAK_NUMBER ? "; try the id from sumac dump --ids"
+                                                         : "");
+
+    if (!attached && options.break_wait) debugger_await();
+    if (attached || options.break_wait) debugger_break();
+}
+
+void break_consider(const struct block *block) {
+    const struct target *target = current_target();
+    if (target && matches(block, target)) stop(block, target);
+}
+
+void break_after_fork(void) {
+    atomic_store_explicit(&reached, true, memory_order_relaxed);
+}
+
+static uint32_t allocations_from(uint64_t stack_id) {
+    for (uint32_t stack = stack_count(); stack-- > 1;)
+        if (stack_hash(stack) == stack_id) return atomic_load(&stack_data(stack)->count);
+    return 0;
+}
+
+static void add_reason(struct text *text, const struct break_selector *selector) {
+    uint32_t made = selector->form == BREAK_STACK ? allocations_from(selector->stack_id) : 0;
+    if (selector->form == BREAK_NUMBER)
+        text_add(text, "the last allocation was number %" PRIu64, counts_last_number());
+    else if (selector->form == BREAK_LINE)
+        text_add(text, "nothing was allocated from that line, or it has no debug information");
+    else if (made)
+        text_add(text, "the last allocation from that stack was #%u", made);
+    else
+        text_add(text, "nothing was allocated from that stack; ids change with each build");
+}
+
+void break_at_exit(void) {
+    const struct target *target = current_target();
+    if (!target || atomic_load_explicit(&reached, memory_order_relaxed)) return;
+    char reason[96];
+    struct text text = text_in(reason, sizeof reason);
+    add_reason(&text, &target->selector);
+    os_message("the break at %s was never reached in %s: %s", target->text,
+               program_invocation_short_name, reason);
+}

@@ -1,0 +1,21 @@
+/* The break: the one allocation, or kind of allocation, to stop at. There is no lock. */
+#pragma once
+
+#include "track/core/block.h"
+
+/* Sets the break that the options ask for. */
+void break_start(void);
+
+/* `where` is as for the option; NULL or "" removes the break. False, having said why, if the break
+ * could not be set. */
+bool break_set(const char *where, size_t expected_size);
+bool break_is_set(void);
+
+/* Stops if this new block is the one. */
+void break_consider(const struct block *block);
+
+/* A forked child does not repeat its parent's allocations, so it does not report a missed break. */
+void break_after_fork(void);
+
+/* Reports a break that was never reached. */
+void break_at_exit(void);

@@ -1,0 +1,51 @@
+/* The description of a heap error. */
+#pragma once
+
+#include "track/core/header.h"
+
+enum error_kind {
+    ERROR_OVERRUN,
+    ERROR_UNDERRUN,
+    ERROR_LOST_HEADER, /* overwritten beyond recognition */
+    ERROR_DOUBLE_FREE,
+    ERROR_WRITE_AFTER_FREE,
+    ERROR_INTERIOR,
+    ERROR_NO_BLOCK, /* in the heap's pages, but in no block that is known */
+    ERROR_STACK,
+    ERROR_STATIC,
+    ERROR_FOREIGN,
+    ERROR_POINTER_FROM_NEW, /* these two are fill patterns, taken for pointers */
+    ERROR_POINTER_FROM_FREED,
+    ERROR_GUARD_PAGE_OVERRUN, /* these two are caught as they happen, and may be reads */
+    ERROR_GUARD_PAGE_USE_AFTER_FREE,
+    ERROR_MISMATCH, /* these two are only warnings */
+    ERROR_WRONG_SIZE,
+};
+
+/* What the program was doing when an error was detected. The first three match enum track_kind. */
+enum operation { BY_FREE, BY_DELETE, BY_DELETE_ARRAY, BY_REALLOC, BY_CHECK, BY_EXIT, BY_ACCESS };
+
+struct error_context {
+    enum operation operation;
+    uint32_t site;
+};
+
+struct heap_error {
+    enum error_kind kind;
+    struct error_context context;
+    const void *pointer;          /* that the program passed, or touched */
+    const struct header *address; /* of the block concerned; NULL if none is known */
+    struct header header;         /* a copy, recovered as far as it can be */
+    ptrdiff_t offset;             /* of the damage or the pointer, from the block's first byte */
+    size_t claimed_size;
+};
+
+/* Says that the error is in the block with this header, and returns true. */
+static inline bool error_set(struct heap_error *error, enum error_kind kind,
+                             const struct header *header, ptrdiff_t offset) {
+    error->kind = kind;
+    error->address = header;
+    error->header = *header;
+    error->offset = offset;
+    return true;
+}

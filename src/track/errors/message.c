@@ -1,0 +1,149 @@
+#include "track/errors/message.h"
+
+#include "config/options.h"
+#include "track/errors/free_site.h"
+
+#include <inttypes.h>
+
+static const char *const operations[] = {
+    [BY_FREE] = "free",       [BY_DELETE] = "delete", [BY_DELETE_ARRAY] = "delete[]",
+    [BY_REALLOC] = "realloc", [BY_CHECK] = "a check", [BY_EXIT] = "the check at exit",
+    [BY_ACCESS] = "an access"};
+static const char *const allocators[] = {
+    [TRACK_MALLOC] = "malloc", [TRACK_NEW] = "new", [TRACK_NEW_ARRAY] = "new[]"};
+
+void error_name_block(struct text *text, const struct block *block) {
+    if (block->number)
+        text_add(text, "block %" PRIu64, block->number);
+    else
+        text_add(text, block->state == BLOCK_INTERNAL ? "an internal block" : "a block");
+    text_add(text, " (%" PRIu64 " byte%s", block->size, block->size == 1 ? "" : "s");
+    if (block->family)
+        text_add(text, ", %s %" PRIu64, block->family, block->address);
+    else
+        text_add(text, " at 0x%" PRIx64, block->address);
+    if (block->site) text_add(text, ", id %016" PRIx64, site_stack_id(block->site));
+    if (block->site && block->ordinal) text_add(text, "#%u", block->ordinal);
+    text_add(text, ")");
+}
+
+/* Adds `before`, the block's name and `after`. */
+static void add_around_name(struct text *text, const struct heap_error *error, const char *before,
+                            const char *after) {
+    struct block block = header_describe(&error->header, error->address);
+    text_add(text, "%s", before);
+    error_name_block(text, &block);
+    text_add(text, "%s", after);
+}
+
+static void add_bad_pointer(struct text *text, const struct heap_error *error, const char *what) {
+    text_add(text, "invalid %s: %p %s", operations[error->context.operation], error->pointer, what);
+}
+
+static void add_summary(struct text *text, const struct heap_error *error) {
+    const char *operation = operations[error->context.operation];
+    long offset = error->offset;
+    switch (error->kind) {
+    case ERROR_OVERRUN:
+        add_around_name(text, error, "overrun: ", " was written past its end");
+        return text_add(text, ", at offset %ld", offset);
+    case ERROR_UNDERRUN:
+        return add_around_name(text, error, "underrun: ", " was written before its start");
+    case ERROR_LOST_HEADER:
+        text_add(text, "damaged header: the %d bytes before %p", HEADER_SIZE, error->pointer);
+        return text_add(text, " were overwritten, so the block cannot be named");
+    case ERROR_DOUBLE_FREE:
+        if (error->context.operation == BY_REALLOC)
+            return add_around_name(text, error, "realloc after free: ", " was already freed");
+        return add_around_name(text, error, "double free: ", " was already freed");
+    case ERROR_WRITE_AFTER_FREE:
+        add_around_name(text, error, "write after free: ", " was changed");
+        return text_add(text, " at offset %ld", offset);
+    case ERROR_INTERIOR:
+        add_bad_pointer(text, error, "is an interior pointer, ");
+        text_add(text, "at offset %ld of ", offset);
+        return add_around_name(text, error, error->header.freed ? "freed " : "", "");
+    case ERROR_NO_BLOCK:
+        return add_bad_pointer(text, error,
+                               "is in the heap but is no live block: it was freed long ago, or "
+                               "what lay before it was overwritten");
+    case ERROR_STACK:
+        return add_bad_pointer(text, error, "is on this thread's stack");
+    case ERROR_STATIC:
+        return add_bad_pointer(text, error, "is static memory, part of a program or library");
+    case ERROR_FOREIGN:
+        return add_bad_pointer(text, error, "is not from malloc, or was freed long ago");
+    case ERROR_POINTER_FROM_NEW:
+        return add_bad_pointer(text, error, "was read from memory that was never written");
+    case ERROR_POINTER_FROM_FREED:
+        return add_bad_pointer(text, error, "was read from a block that was already freed");
+    case ERROR_GUARD_PAGE_OVERRUN:
+        add_around_name(text, error, "overrun: ", " was read or written past its end");
+        return text_add(text, ", at offset %ld", offset);
+    case ERROR_GUARD_PAGE_USE_AFTER_FREE:
+        add_around_name(text, error, "use after free: ", " was read or written");
+        return text_add(text, " at offset %ld", offset);
+    case ERROR_MISMATCH:
+        add_around_name(text, error, "warning: mismatch: ", " came from ");
+        return text_add(text, "%s but was passed to %s", allocators[error->header.kind], operation);
+    case ERROR_WRONG_SIZE:
+        add_around_name(text, error, "warning: wrong size: ", " was passed to ");
+        return text_add(text, "%s as %zu bytes", operation, error->claimed_size);
+    }
+}
+
+static void add_advice(struct text *text, const struct heap_error *error) {
+    const struct header *header = &error->header;
+    uint64_t stack_id = site_stack_id(header->site);
+    bool has_id = header->site && header->state != BLOCK_INTERNAL;
+    switch (error->kind) {
+    case ERROR_OVERRUN:
+    case ERROR_WRITE_AFTER_FREE:
+        if (!has_id) return;
+        text_add(text, "To stop on the write, run again with guard_pages=%016" PRIx64, stack_id);
+        if (error->kind == ERROR_OVERRUN && header->size % 16) text_add(text, ",guard_align=1");
+        return;
+    case ERROR_UNDERRUN:
+        if (!has_id) return;
+        text_add(text, "To stop on the write, run again in gdb with break=%016" PRIx64, stack_id);
+        if (header->ordinal) text_add(text, "#%u", header->ordinal);
+        return text_add(text, " and watch the bytes before the block");
+    case ERROR_LOST_HEADER:
+    case ERROR_NO_BLOCK:
+        return text_add(text, "A larger quarantine remembers freed blocks for longer, and "
+                              "guard_pages=all stops on an overrun as it happens");
+    case ERROR_MISMATCH:
+        return text_add(text, "Use %s. This is said once for each site", operations[header->kind]);
+    case ERROR_WRONG_SIZE:
+        return text_add(text, "A base class may lack a virtual destructor. "
+                              "This is said once for each site");
+    default:
+        if (options.on_error == ON_ERROR_ABORT)
+            text_add(text, "To carry on past heap errors, set on_error=log");
+    }
+}
+
+static void add_note(struct error_message *message, const char *text, uint32_t site) {
+    message->notes[message->count++] = (struct note){text, site};
+}
+
+void error_format(const struct heap_error *error, struct error_message *message) {
+    struct text summary = text_in(message->summary, sizeof message->summary);
+    struct text advice = text_in(message->advice, sizeof message->advice);
+    struct text noticed = text_in(message->noticed, sizeof message->noticed);
+    add_summary(&summary, error);
+    add_advice(&advice, error);
+    text_add(&noticed, "noticed by %s%s", operations[error->context.operation],
+             error->context.site ? " at" : "");
+
+    const struct header *header = &error->header;
+    message->count = 0;
+    add_note(message, message->summary, 0);
+    if (error->address && header->site) add_note(message, "allocated at", header->site);
+    if (error->address && header->freed && header->free_site)
+        add_note(message, "freed at", header->free_site);
+    if (error->address && header->freed && free_site_is_cut(header->free_site))
+        add_note(message, "(that call frees often; free_stacks=all records its callers too)", 0);
+    add_note(message, message->noticed, error->context.site);
+    if (advice.length) add_note(message, message->advice, 0);
+}

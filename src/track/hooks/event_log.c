@@ -1,0 +1,103 @@
+#include "track/hooks/event_log.h"
+
+#include "config/options.h"
+#include "config/process_tree.h"
+#include "os/clock.h"
+#include "os/files/file.h"
+#include "os/lock.h"
+#include "os/output.h"
+#include "os/private_map.h"
+#include "track/core/site.h"
+
+#include <inttypes.h>
+
+enum {
+    LINE_MAX_SIZE = 128,
+    LONGEST_WAIT_NS = 1000000000, /* so that a crash loses little of a quiet game's log */
+};
+
+struct log {
+    char path[PATH_MAX]; /* empty until the file has been made */
+    char buffer[256 * KB];
+    size_t length;
+    uint64_t started_ns, written_ns;
+    bool unbuffered, ended;
+};
+
+static struct os_lock lock;
+static struct log *event_log;
+
+bool event_log_start(void) {
+    if (!*options.event_log) return false;
+    event_log = os_map_private(sizeof *event_log);
+    if (event_log)
+        event_log->started_ns = event_log->written_ns = os_now_ns();
+    else
+        os_message("event_log: memory is exhausted, so there will be no log");
+    return event_log != NULL;
+}
+
+static int append_to_file(struct log *log) {
+    KEEP_ERRNO();
+    int flags = O_WRONLY | O_APPEND | O_NOCTTY;
+    if (!*log->path) {
+        struct text path = text_in(log->path, sizeof log->path);
+        process_add_output_path(&path, options.event_log);
+        flags |= O_CREAT | O_TRUNC;
+    }
+    int file = file_open(log->path, flags);
+    if (file < 0) return errno;
+    int error = os_write_all(file, log->buffer, log->length);
+    file_close(file);
+    return error;
+}
+
+static void write_out(struct log *log) {
+    int error = log->ended ? 0 : append_to_file(log);
+    log->length = 0;
+    if (!error) return;
+    log->ended = true;
+    os_message("event_log: cannot write %s: %s; the log ends here", log->path,
+               os_error_text(error));
+}
+
+bool event_log_add(const struct block *block, uint32_t site, bool allocated) {
+    struct log *log = event_log;
+    os_lock(&lock);
+    uint64_t now = os_now_ns();
+    struct text line = text_in(log->buffer + log->length, LINE_MAX_SIZE);
+    text_add(&line, "%s\t%" PRIu64 "\t%" PRIu64 "\t0x%" PRIx64 "\t%" PRIu64 "\t%016" PRIx64,
+             allocated ? "alloc" : "free", now - log->started_ns, block->number, block->address,
+             block->size, site_stack_id(site));
+    if (allocated) text_add(&line, "#%u", block->ordinal);
+    text_add(&line, "\n");
+    log->length += line.length;
+    if (log->unbuffered || log->length + LINE_MAX_SIZE > sizeof log->buffer ||
+        now - log->written_ns > LONGEST_WAIT_NS) {
+        log->written_ns = now;
+        write_out(log);
+    }
+    bool is_on = !log->ended;
+    os_unlock(&lock);
+    return is_on;
+}
+
+void event_log_at_exit(void) {
+    if (!event_log || os_in_locked_section()) return;
+    os_lock(&lock);
+    event_log->unbuffered = true;
+    write_out(event_log);
+    os_unlock(&lock);
+}
+
+void event_log_before_fork(void) {
+    os_lock(&lock);
+}
+
+void event_log_after_fork(bool in_child) {
+    if (event_log && in_child) {
+        event_log->length = 0;
+        *event_log->path = '\0';
+    }
+    os_unlock(&lock);
+}

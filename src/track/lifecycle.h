@@ -1,0 +1,30 @@
+/* Beginning and ending a tracked block's life, from which allocating, freeing and resizing are
+ * built. Call these in a critical section. */
+#pragma once
+
+#include "track/checks/guard_pages.h"
+#include "track/core/site.h"
+
+/* Whether the fast paths may run: there are no guard pages, and no signal has interrupted Sumac. */
+ALWAYS_INLINE bool fast_path_is_open(const struct track_thread *thread) {
+    return !guard_pages_in_use && !in_critical_section(thread) && !os_thread_locks.count;
+}
+
+/* The header has its size, kind, state, tag, alignment and site. `data` is of the site's stack. */
+struct alloc_request {
+    struct header header;
+    struct stack_data *data;
+    bool zeroed;
+};
+
+/* Allocates, numbers and guards a block, and fills it from the offset `unfilled` on. */
+struct header *lifecycle_begin(struct track_thread *thread, struct alloc_request request,
+                               size_t unfilled);
+
+/* The same for a block that the heap has already given. */
+void lifecycle_begin_at(struct track_thread *thread, struct header *address,
+                        struct alloc_request request, size_t unfilled);
+
+/* Marks a live block as freed, and passes it to the quarantine or the heap. */
+void lifecycle_end(struct track_thread *thread, struct header *header, size_t capacity,
+                   uint32_t site);
