@@ -60,7 +60,8 @@ SUMAC_API void sumac_housekeep(uint64_t budget_ns);
 SUMAC_API void sumac_set_low_memory_callback(sumac_low_memory_fn *callback, void *context);
 
 /* For allocators built on Sumac that hold idle memory: `reclaim` is called to free it, on the
- * thread whose allocation would fail, before the callback is. False if there are eight already. */
+ * thread whose allocation would fail, before the callback is. There is room for eight beside
+ * the engine's, and it returns false when that is used up. */
 SUMAC_API bool sumac_add_reclaimer(void (*reclaim)(void));
 
 /* Pass sizeof *stats. */

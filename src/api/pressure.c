@@ -5,7 +5,7 @@
 
 #include <sumac/heap.h>
 
-enum { RECLAIMERS_MAX = 8 };
+enum { RECLAIMERS_MAX = 8 + 1 }; /* libsumac-engine takes one as it is loaded */
 
 /* The callback and its context change together. No other lock is taken under this one. */
 struct low_memory {
