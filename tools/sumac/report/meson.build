@@ -2,8 +2,8 @@ report_sources = files('analysis.c', 'command.c', 'describe.c', 'dump.c', 'holde
   'rank.c', 'request.c', 'selection.c', 'sites.c', 'snapshot.c', 'snapshot_check.c',
   'suppressions.c', 'window.c', 'formats/csv.c', 'formats/html.c', 'formats/json.c',
   'formats/json_flame.c', 'formats/json_pages.c', 'formats/json_summary.c', 'formats/pprof.c',
-  'formats/shortlist.c', 'formats/text.c')
-report_deps = symbols_deps + dependency('jansson', required: get_option('command'))
+  'formats/json_writer.c', 'formats/shortlist.c', 'formats/text.c')
+report_deps = symbols_deps
 
 report_found = true
 foreach dep : report_deps

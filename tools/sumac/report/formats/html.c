@@ -1,6 +1,8 @@
 /* One file that works offline. The page's own script builds everything from the JSON document, as
  * text nodes, so nothing from the game is ever parsed as HTML. */
 #include "report/formats/json.h"
+#include "report/formats/json_flame.h"
+#include "report/formats/json_pages.h"
 
 #include "report_page.h"
 
@@ -26,8 +28,10 @@ void write_html(const struct analysis *analysis, const struct layout *layout, FI
     fputs("<style>\n" PAGE_STYLE "</style>\n" PAGE_BODY
           "<script type=\"application/json\" id=\"data\">",
           out);
-    json_t *more = json_pack("{so so}", "pages", json_pages(analysis->snapshot, CELLS_IN_A_PAGE),
-                             "flame", json_flame(analysis));
-    write_json_document(analysis, layout_count(layout, analysis->ranked, USUAL_GROUPS), more, out);
+    g_autoptr(GString) members = g_string_new(NULL);
+    json_add_pages(members, analysis->snapshot, CELLS_IN_A_PAGE);
+    json_add_flame(members, analysis);
+    write_json_document(analysis, layout_count(layout, analysis->ranked, USUAL_GROUPS),
+                        members->str, out);
     fputs("</script>\n<script>" PAGE_SCRIPT "</script>\n</html>\n", out);
 }

@@ -1,8 +1,9 @@
-/* Groups and frames are nearly all of a document. They are written straight out, since building
- * them as jansson's objects would take longer than the whole analysis. */
 #include "report/formats/json.h"
 
 #include "common/common.h"
+#include "report/formats/json_pages.h"
+#include "report/formats/json_summary.h"
+#include "report/formats/json_writer.h"
 
 struct document {
     const struct analysis *analysis;
@@ -12,140 +13,64 @@ struct document {
     GPtrArray *stack; /* scratch */
 };
 
-json_t *json_text(const char *text) {
-    if (!text) return json_null();
-    json_t *value = json_string(text);
-    if (value) return value;
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return json_string(valid);
-}
-
-static int add_escaped(const char *data, size_t size, void *out) {
-    for (size_t i = 0; i < size; i++) {
-        if (data[i] == '<')
-            g_string_append(out, "\\u003c");
-        else if (data[i] == '\x7f')
-            g_string_append(out, "\\u007f");
-        else
-            g_string_append_c(out, data[i]);
-    }
-    return 0;
-}
-
-/* Starts a member or, if `key` is NULL, an element. */
-static void add_key(GString *out, const char *key) {
-    char last = out->str[out->len - 1];
-    if (last != '{' && last != '[') g_string_append_c(out, ',');
-    if (!key) return;
-    g_string_append_c(out, '"');
-    g_string_append(out, key);
-    g_string_append_len(out, "\":", 2);
-}
-
-/* A bracket, or a word such as null. */
-static void add_token(GString *out, const char *key, const char *token) {
-    add_key(out, key);
-    g_string_append(out, token);
-}
-
-/* Consumes the value. Only printable ASCII is written, and no "<", so that no name can end a script
- * element or steer a terminal. */
-static void add_value(GString *out, const char *key, json_t *value) {
-    add_key(out, key);
-    json_dump_callback(value, add_escaped, out, JSON_COMPACT | JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-    json_decref(value);
-}
-
-static bool needs_no_escapes(const char *text) {
-    while (g_ascii_isprint(*text) && *text != '"' && *text != '\\' && *text != '<') text++;
-    return !*text;
-}
-
-static void add_text(GString *out, const char *key, const char *text) {
-    if (!text || !needs_no_escapes(text)) {
-        add_value(out, key, json_text(text));
-        return;
-    }
-    add_token(out, key, "\"");
-    g_string_append(out, text);
-    g_string_append_c(out, '"');
-}
-
-static void add_truth(GString *out, const char *key, bool truth) {
-    add_token(out, key, truth ? "true" : "false");
-}
-
-static void add_count(GString *out, const char *key, uint64_t count) {
-    char digits[20], *end = digits + sizeof digits, *first = end;
-    do *--first = (char)('0' + count % 10);
-    while (count /= 10);
-    add_key(out, key);
-    g_string_append_len(out, first, end - first);
-}
-
-static void add_members(GString *out, json_t *object) {
-    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
-        add_value(out, json_object_iter_key(at), json_incref(json_object_iter_value(at)));
-    json_decref(object);
-}
-
 static void add_origin(GString *out, struct origin origin) {
     g_autoptr(GString) file = g_string_new(NULL);
     origin_add_file(file, origin);
-    add_text(out, "file", file->str);
-    add_count(out, "line", origin.line);
-    add_text(out, "function", origin.frame ? origin.frame->short_function : NULL);
+    json_text(out, "file", file->str);
+    json_unsigned(out, "line", origin.line);
+    json_text(out, "function", origin.frame ? origin.frame->short_function : NULL);
 }
 
 static void add_link(GString *out, const struct link *link) {
-    add_token(out, NULL, "{");
+    json_token(out, NULL, "{");
     add_origin(out, link->origin);
-    add_text(out, "class", link->class_name);
-    add_count(out, "blocks", link->blocks);
+    json_text(out, "class", link->class_name);
+    json_unsigned(out, "blocks", link->blocks);
     if (link->offset == SNAPSHOT_NONE)
-        add_token(out, "offset", "null");
+        json_token(out, "offset", "null");
     else
-        add_count(out, "offset", link->offset);
+        json_unsigned(out, "offset", link->offset);
     g_string_append_c(out, '}');
 }
 
 static void add_holders(GString *out, const struct analysis *analysis, const struct group *group) {
     struct chain chain;
     if (!group_chain(analysis, group, &chain)) {
-        add_token(out, "holders", "null");
+        json_token(out, "holders", "null");
         return;
     }
-    add_token(out, "holders", "{");
-    add_text(out, "root", chain.root);
-    add_text(out, "root_kind", chain.root_kind);
-    add_count(out, "root_offset", chain.root_offset);
-    add_count(out, "left_out", chain.left_out);
-    add_token(out, "chain", "[");
+    json_token(out, "holders", "{");
+    json_text(out, "root", chain.root);
+    json_text(out, "root_kind", chain.root_kind);
+    json_unsigned(out, "root_offset", chain.root_offset);
+    json_unsigned(out, "left_out", chain.left_out);
+    json_token(out, "chain", "[");
     for (size_t i = 0; i < chain.count; i++) add_link(out, &chain.links[i]);
     g_string_append(out, "]}");
 }
 
 static void add_amounts(GString *out, const struct analysis *analysis, const struct group *group) {
-    add_text(out, "trend", trend_name(group->trend));
-    add_text(out, "verdict", verdict_name(group));
-    add_count(out, "bytes", group->live.bytes);
-    add_count(out, "blocks", group->live.blocks);
-    add_value(out, "bytes_per_cycle", json_integer(group_growth_per_cycle(analysis, group)));
-    add_count(out, "lost_bytes", group->lost.bytes);
-    add_count(out, "lost_blocks", group->lost.blocks);
-    add_token(out, "history", "[");
+    json_text(out, "trend", trend_name(group->trend));
+    json_text(out, "verdict", verdict_name(group));
+    json_unsigned(out, "bytes", group->live.bytes);
+    json_unsigned(out, "blocks", group->live.blocks);
+    json_signed(out, "bytes_per_cycle", group_growth_per_cycle(analysis, group));
+    json_unsigned(out, "lost_bytes", group->lost.bytes);
+    json_unsigned(out, "lost_blocks", group->lost.blocks);
+    json_token(out, "history", "[");
     for (guint i = 0; i < analysis->snapshots->len; i++)
-        add_count(out, NULL, group->history[i].bytes);
+        json_unsigned(out, NULL, group->history[i].bytes);
     g_string_append_c(out, ']');
 }
 
-static void add_nature(GString *out, const struct analysis *analysis, const struct group *group) {
-    add_truth(out, "resized", group->key.resized);
-    add_text(out, "tag", group->key.tag);
-    add_text(out, "class", group_class(analysis, group));
-    add_token(out, "previews", "[");
+static void add_description(GString *out, const struct analysis *analysis,
+                            const struct group *group) {
+    json_bool(out, "resized", group->key.resized);
+    json_text(out, "tag", group->key.tag);
+    json_text(out, "class", group_class(analysis, group));
+    json_token(out, "previews", "[");
     for (size_t i = 0; i < GROUP_PREVIEWS && group->previews[i]; i++)
-        add_text(out, NULL, snapshot_text(analysis->snapshot, group->previews[i]->text));
+        json_text(out, NULL, snapshot_text(analysis->snapshot, group->previews[i]->text));
     g_string_append_c(out, ']');
 }
 
@@ -159,24 +84,24 @@ static guint frame_number(struct document *document, void *frame) {
 
 static void add_stack(struct document *document, const struct group *group) {
     GString *out = document->text;
-    add_count(out, "stacks", group->stacks);
-    add_count(out, "own_frame", group_frames(document->analysis, group, document->stack));
-    add_token(out, "stack", "[");
+    json_unsigned(out, "stacks", group->stacks);
+    json_unsigned(out, "own_frame", group_frames(document->analysis, group, document->stack));
+    json_token(out, "stack", "[");
     for (guint i = 0; i < document->stack->len; i++)
-        add_count(out, NULL, frame_number(document, document->stack->pdata[i]));
+        json_unsigned(out, NULL, frame_number(document, document->stack->pdata[i]));
     g_string_append_c(out, ']');
 }
 
 static void add_group(struct document *document, const struct group *group) {
     GString *out = document->text;
     const struct frame *frame = group->origin.frame;
-    add_token(out, NULL, "\n{");
-    add_text(out, "id", group_id(group).text);
-    add_count(out, "number", group->example->number);
+    json_token(out, NULL, "\n{");
+    json_text(out, "id", group_id(group).text);
+    json_unsigned(out, "number", group->example->number);
     add_origin(out, group->origin);
-    add_text(out, "module", frame ? module_info(frame->address.module)->name : NULL);
+    json_text(out, "module", frame ? module_info(frame->address.module)->name : NULL);
     add_amounts(out, document->analysis, group);
-    add_nature(out, document->analysis, group);
+    add_description(out, document->analysis, group);
     add_holders(out, document->analysis, group);
     add_stack(document, group);
     g_string_append_c(out, '}');
@@ -184,51 +109,54 @@ static void add_group(struct document *document, const struct group *group) {
 
 static void add_frame(GString *out, const struct analysis *analysis, const struct frame *frame) {
     const struct module *module = frame->address.module;
-    add_token(out, NULL, "\n{");
-    add_text(out, "function", frame->function);
-    add_text(out, "short_function", frame->short_function);
-    add_text(out, "file", frame->file);
-    add_count(out, "line", frame->line);
-    add_text(out, "module", module ? module_info(module)->name : NULL);
-    add_count(out, "offset", frame->address.offset);
-    add_truth(out, "inlined", frame->inlined_in);
-    add_truth(out, "game", frame_is_the_games(analysis->symbols, frame));
+    json_token(out, NULL, "\n{");
+    json_text(out, "function", frame->function);
+    json_text(out, "short_function", frame->short_function);
+    json_text(out, "file", frame->file);
+    json_unsigned(out, "line", frame->line);
+    json_text(out, "module", module ? module_info(module)->name : NULL);
+    json_unsigned(out, "offset", frame->address.offset);
+    json_bool(out, "inlined", frame->inlined_in);
+    json_bool(out, "game", frame_is_the_games(analysis->symbols, frame));
     g_string_append_c(out, '}');
 }
 
-/* The last character stays, for add_key to look at. */
+/* Writes all but the last character, from which the JSON writer tells whether a comma is due. */
 static void flush(GString *text, FILE *out) {
     fwrite(text->str, 1, text->len - 1, out);
     g_string_erase(text, 0, (gssize)text->len - 1);
 }
 
-void write_json_document(const struct analysis *analysis, guint groups, json_t *more, FILE *out) {
+void write_json_document(const struct analysis *analysis, guint groups, const char *members,
+                         FILE *out) {
     g_autoptr(GString) text = g_string_new("{\"format\":\"sumac-report\",\"version\":1");
     g_autoptr(GHashTable) frame_numbers = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
     struct document document = {analysis, text, frame_numbers, frames, stack};
 
-    add_members(text, json_summary(analysis));
-    add_members(text, more);
-    add_token(text, "groups", "[");
+    json_add_summary(text, analysis);
+    g_string_append(text, members);
+    json_token(text, "groups", "[");
     for (guint i = 0; i < groups && !ferror(out); i++) {
         progress_show("writing the report", i, groups);
         add_group(&document, analysis->ranked->pdata[i]);
         flush(text, out);
     }
     g_string_append_c(text, ']');
-    add_token(text, "frames", "[");
+    json_token(text, "frames", "[");
     for (guint i = 0; i < frames->len; i++) {
         add_frame(text, analysis, frames->pdata[i]);
         flush(text, out);
     }
     g_string_append_c(text, ']');
-    add_value(text, "modules", json_modules(analysis));
+    json_add_modules(text, analysis);
     fprintf(out, "%s}\n", text->str);
 }
 
 void write_json(const struct analysis *analysis, const struct layout *layout, FILE *out) {
-    write_json_document(analysis, layout_count(layout, analysis->ranked, G_MAXUINT),
-                        json_pack("{so}", "pages", json_pages(analysis->snapshot, 0)), out);
+    g_autoptr(GString) members = g_string_new(NULL);
+    json_add_pages(members, analysis->snapshot, 0);
+    write_json_document(analysis, layout_count(layout, analysis->ranked, G_MAXUINT), members->str,
+                        out);
 }

@@ -1,9 +1,13 @@
-/* The flame graphs cover every group, however many, but leave out boxes too thin to zoom to. */
-#include "report/formats/json.h"
+#include "report/formats/json_flame.h"
 
 #include "common/common.h"
+#include "report/describe.h"
+#include "report/formats/json_writer.h"
 
-enum { THINNEST = 2000, DEEPEST = 200 };
+enum {
+    MIN_SHARE = 2000, /* a box is kept if it is more than 1/2000 of the whole */
+    MAX_LEVELS = 200,
+};
 
 enum measure { BYTES, BLOCKS, LOST, GROWTH, MEASURES };
 
@@ -14,11 +18,11 @@ struct path {
 
 struct flame {
     GArray *paths;
-    GArray *steps;       /* of guint: an index into `names` */
+    GArray *steps;       /* of guint: an index into the "names" array */
     GHashTable *numbers; /* by function, or by frame if it has none: 1 + that index */
-    json_t *names;
+    GString *out;
     bool sites_first;
-    uint64_t least[MEASURES];
+    uint64_t threshold[MEASURES];
 };
 
 static void add_step(struct flame *flame, const struct frame *frame) {
@@ -27,8 +31,8 @@ static void add_step(struct flame *flame, const struct frame *frame) {
     if (!number) {
         g_autoptr(GString) name = g_string_new(NULL);
         frame_add_name(name, frame);
-        json_array_append_new(flame->names, json_text(name->str));
-        number = (guint)json_array_size(flame->names);
+        json_text(flame->out, NULL, name->str);
+        number = g_hash_table_size(flame->numbers) + 1;
         g_hash_table_insert(flame->numbers, (void *)key, GUINT_TO_POINTER(number));
     }
     number--;
@@ -51,7 +55,7 @@ static void add_path(struct flame *flame, const struct analysis *analysis,
     g_array_append_val(flame->paths, path);
 }
 
-/* -1 past the end of the path. */
+/* The name at this level of the tree, or -1 past the end of the path. */
 static gint64 step_at(const struct flame *flame, const struct path *path, guint level) {
     if (level >= path->depth) return -1;
     return g_array_index(flame->steps, guint,
@@ -65,49 +69,52 @@ static int by_steps(const void *left, const void *right, void *flame) {
     }
 }
 
-/* [name, bytes, blocks, lost, growth, child...] for paths that agree on their first `level` steps;
- * NULL if it is too thin. */
-static json_t *box(struct flame *flame, const struct path *paths, guint count, guint level) {
+/* Adds the box [name, bytes, blocks, lost, growth, child...] for paths that share their first
+ * `level` steps, unless it is too thin by every measure. */
+static void add_box(struct flame *flame, const char *key, const struct path *paths, guint count,
+                    guint level) {
     uint64_t weights[MEASURES] = {0};
     bool is_wide = !level;
     for (enum measure measure = 0; measure < MEASURES; measure++) {
         for (guint i = 0; i < count; i++) weights[measure] += paths[i].weights[measure];
-        if (!level) flame->least[measure] = weights[measure] / THINNEST;
-        is_wide |= weights[measure] > flame->least[measure];
+        if (!level) flame->threshold[measure] = weights[measure] / MIN_SHARE;
+        is_wide |= weights[measure] > flame->threshold[measure];
     }
-    if (!is_wide) return NULL;
+    if (!is_wide) return;
 
-    json_t *array = json_array();
-    json_array_append_new(array, json_integer(level ? step_at(flame, paths, level - 1) : -1));
+    json_token(flame->out, key, "[");
+    json_signed(flame->out, NULL, level ? step_at(flame, paths, level - 1) : -1);
     for (enum measure measure = 0; measure < MEASURES; measure++)
-        json_array_append_new(array, json_count(weights[measure]));
-    for (guint first = 0, end = 0; first < count && level < DEEPEST; first = end) {
+        json_count(flame->out, NULL, weights[measure]);
+    for (guint first = 0, end = 0; first < count && level < MAX_LEVELS; first = end) {
         gint64 step = step_at(flame, &paths[first], level);
         while (end < count && step_at(flame, &paths[end], level) == step) end++;
-        json_t *child = step < 0 ? NULL : box(flame, paths + first, end - first, level + 1);
-        if (child) json_array_append_new(array, child);
+        if (step >= 0) add_box(flame, NULL, paths + first, end - first, level + 1);
     }
-    return array;
+    g_string_append_c(flame->out, ']');
 }
 
-static json_t *tree(struct flame *flame, bool sites_first) {
+static void add_tree(struct flame *flame, bool sites_first) {
     flame->sites_first = sites_first;
     g_array_sort_with_data(flame->paths, by_steps, flame);
-    return box(flame, (struct path *)flame->paths->data, flame->paths->len, 0);
+    add_box(flame, sites_first ? "sites_first" : "callers_first", (struct path *)flame->paths->data,
+            flame->paths->len, 0);
 }
 
-json_t *json_flame(const struct analysis *analysis) {
+void json_add_flame(GString *out, const struct analysis *analysis) {
     g_autoptr(GArray) paths = g_array_new(false, false, sizeof(struct path));
     g_autoptr(GArray) steps = g_array_new(false, false, sizeof(guint));
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    struct flame flame = {
-        .paths = paths, .steps = steps, .numbers = numbers, .names = json_array()};
+    struct flame flame = {.paths = paths, .steps = steps, .numbers = numbers, .out = out};
+    json_token(out, "flame", "{");
+    json_token(out, "names", "[");
     for (guint i = 0; i < analysis->by_stack->len; i++) {
         progress_show("building the flame graph", i, analysis->by_stack->len);
         add_path(&flame, analysis, analysis->by_stack->pdata[i], frames);
     }
-    json_t *callers_first = tree(&flame, false), *sites_first = tree(&flame, true);
-    return json_pack("{so so so}", "names", flame.names, "callers_first", callers_first,
-                     "sites_first", sites_first);
+    g_string_append_c(out, ']');
+    add_tree(&flame, false);
+    add_tree(&flame, true);
+    g_string_append_c(out, '}');
 }

@@ -1,4 +1,6 @@
-#include "report/formats/json.h"
+#include "report/formats/json_pages.h"
+
+#include "report/formats/json_writer.h"
 
 #include <inttypes.h>
 
@@ -14,7 +16,8 @@ static uint64_t bytes_of(const struct snapshot_span *span, enum use use) {
 }
 
 /* For each cell, the percentage of each use. A span's uses are taken to be spread evenly. */
-static json_t *cells_value(const struct snapshot_span *spans, size_t count, unsigned cells) {
+static void add_cells(GString *out, const struct snapshot_span *spans, size_t count,
+                      unsigned cells) {
     double size = 0, start = 0;
     for (size_t i = 0; i < count; i++) size += (double)spans[i].size;
     g_autofree double *shares = g_new0(double, cells *USES);
@@ -29,13 +32,14 @@ static json_t *cells_value(const struct snapshot_span *spans, size_t count, unsi
         }
         start = end;
     }
-    json_t *array = json_array();
+    json_token(out, "cells", "[");
     for (unsigned i = 0; i < cells * USES; i++)
-        json_array_append_new(array, json_integer((int)(shares[i] * 1000 + 5) / 10));
-    return array;
+        json_signed(out, NULL, (int)(shares[i] * 1000 + 5) / 10);
+    g_string_append_c(out, ']');
 }
 
-static json_t *page_value(const struct snapshot_span *spans, size_t count, unsigned cells) {
+static void add_page(GString *out, const struct snapshot_span *spans, size_t count,
+                     unsigned cells) {
     uint64_t size = 0, used[USES] = {0}, free_spans = 0, largest_free = 0;
     for (size_t i = 0; i < count; i++) {
         size += spans[i].size;
@@ -44,21 +48,25 @@ static json_t *page_value(const struct snapshot_span *spans, size_t count, unsig
         free_spans++;
         largest_free = MAX(largest_free, spans[i].size);
     }
-    json_t *page = json_pack(
-        "{so so so so so so so}", "address", json_sprintf("0x%" PRIx64, spans->page), "bytes",
-        json_count(size), "live_bytes", json_count(used[USE_LIVE]), "slack_bytes",
-        json_count(used[USE_SLACK]), "free_resident_bytes", json_count(used[USE_FREE_RESIDENT]),
-        "free_spans", json_count(free_spans), "largest_free_bytes", json_count(largest_free));
-    if (cells) json_object_set_new(page, "cells", cells_value(spans, count, cells));
-    return page;
+    g_autofree char *address = g_strdup_printf("0x%" PRIx64, spans->page);
+    json_token(out, NULL, "{");
+    json_text(out, "address", address);
+    json_count(out, "bytes", size);
+    json_count(out, "live_bytes", used[USE_LIVE]);
+    json_count(out, "slack_bytes", used[USE_SLACK]);
+    json_count(out, "free_resident_bytes", used[USE_FREE_RESIDENT]);
+    json_count(out, "free_spans", free_spans);
+    json_count(out, "largest_free_bytes", largest_free);
+    if (cells) add_cells(out, spans, count, cells);
+    g_string_append_c(out, '}');
 }
 
-json_t *json_pages(const struct snapshot *snapshot, unsigned cells) {
+void json_add_pages(GString *out, const struct snapshot *snapshot, unsigned cells) {
     const struct snapshot_span *spans = snapshot->spans.at;
-    json_t *pages = json_array();
+    json_token(out, "pages", "[");
     for (size_t first = 0, end = 0; first < snapshot->spans.count; first = end) {
         while (end < snapshot->spans.count && spans[end].page == spans[first].page) end++;
-        json_array_append_new(pages, page_value(spans + first, end - first, cells));
+        add_page(out, spans + first, end - first, cells);
     }
-    return pages;
+    g_string_append_c(out, ']');
 }
