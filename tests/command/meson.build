@@ -1,2 +1,21 @@
-subdir('live')
-subdir('report')
+# Whatever the build's own settings, these are optimised and have debug information.
+as_shipped = {'override_options': ['optimization=2', 'debug=true', 'b_lto=false']}
+report_programs = [
+  executable('cycles', 'programs/cycles.cpp', dependencies: sumac_dep, kwargs: as_shipped),
+  executable('lines', 'programs/lines.cpp', dependencies: [sumac_dep, libdl], kwargs: as_shipped),
+  shared_module('plugin', 'programs/plugin.c', name_prefix: '', kwargs: as_shipped),
+  shared_module('planted', 'programs/planted.c', name_prefix: '', dependencies: libdl,
+    kwargs: as_shipped),
+]
+# For report/scale.py.
+executable('many_stacks', 'programs/many_stacks.c', dependencies: sumac_dep,
+  build_by_default: false, override_options: ['optimization=1', 'debug=true'])
+
+foreach folder : ['launch', 'client']
+  test(folder, pytest, args: pytest_args + [meson.current_source_dir() / folder], env: test_env,
+    depends: [puppet, tidy_game, sumac_command], suite: 'command', timeout: 300)
+endforeach
+foreach folder : ['symbols', 'reader', 'report']
+  test(folder, pytest, args: pytest_args + [meson.current_source_dir() / folder], env: test_env,
+    depends: [sumac_command, libsumac_archive, report_programs], suite: 'report', timeout: 240)
+endforeach

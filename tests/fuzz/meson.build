@@ -7,9 +7,7 @@ fuzz_targets += {'heap': {'dependencies': [kit_dep, core_dep, test_clock_dep]}}
 fuzz_targets += {'control': {'dependencies': core_dep}}
 if command_found
   foreach name : ['snapshot', 'suppressions']
-    fuzz_targets += {name: {'dependencies': report_dep, 'include_directories': command_headers,
-      'sources': files('../../tools/sumac/common/messages.c', '../../tools/sumac/common/progress.c',
-        '../../tools/sumac/common/output.c')}}
+    fuzz_targets += {name: {'dependencies': report_dep, 'include_directories': command_headers}}
   endforeach
 endif
 

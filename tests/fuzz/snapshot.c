@@ -1,13 +1,13 @@
 /* Any bytes are refused with a message, or are a snapshot that every format can show. */
 #include "fuzz.h"
 
-#include "common/common.h"
+#include "common/progress.h"
+#include "reader/flag_range.h"
 #include "report/dump.h"
-#include "report/formats/formats.h"
-#include "report/window.h"
+#include "report/formats.h"
 
-/* With a right checksum, a mutation gets as far as the checks behind it. */
-static GBytes *sealed(const uint8_t *data, size_t size) {
+/* Fixes the checksum, so that a mutated input reaches the checks after it. */
+static GBytes *with_checksum(const uint8_t *data, size_t size) {
     uint8_t *copy = g_memdup2(data, size);
     if (size >= sizeof(uint64_t)) {
         uint64_t sum = snapshot_checksum(0, copy, size - sizeof sum);
@@ -17,27 +17,27 @@ static GBytes *sealed(const uint8_t *data, size_t size) {
 }
 
 static void show(struct analysis *analysis, bool by_line) {
-    static FILE *nowhere;
-    if (!nowhere) nowhere = fopen("/dev/null", "w");
-    FUZZ_REQUIRE(nowhere);
+    static FILE *null_stream;
+    if (!null_stream) null_stream = fopen("/dev/null", "w");
+    FUZZ_REQUIRE(null_stream);
     struct layout layout = {.top = -1, .stacks = by_line};
     analysis_run(analysis, by_line);
     struct tally dumped =
-        dump_write(analysis->sites, &analysis->filter, analysis->suppressions, true, nowhere);
+        dump_write(analysis->sites, &analysis->filter, analysis->suppressions, true, null_stream);
     struct tally grouped = {0};
     for (guint i = 0; i < analysis->ranked->len; i++)
         tally_add(&grouped, ((struct group *)analysis->ranked->pdata[i])->live);
     FUZZ_REQUIRE(grouped.blocks == dumped.blocks && grouped.bytes == dumped.bytes);
-    write_text(analysis, &layout, nowhere);
-    write_csv(analysis, &layout, nowhere);
-    write_html(analysis, &layout, nowhere);
-    write_pprof(analysis, &layout, nowhere);
+    write_text(analysis, &layout, null_stream);
+    write_csv(analysis, &layout, null_stream);
+    write_html(analysis, &layout, null_stream);
+    write_pprof(analysis, &layout, null_stream);
     analysis_clear(analysis);
 }
 
 /* The earlier snapshots are the first parts of the same blocks, so that there is growth. */
 static void report(const struct snapshot *snapshot) {
-    g_autoptr(Symbols) symbols = symbols_new(&(struct symbol_options){0});
+    g_autoptr(Symbols) symbols = symbols_new(NULL);
     g_autoptr(Suppressions) suppressions = suppressions_new();
     struct snapshot first = *snapshot, second = *snapshot;
     first.blocks.count /= 3;
@@ -59,14 +59,14 @@ static void report(const struct snapshot *snapshot) {
                                 .suppressions = suppressions,
                                 .filter = filter_after(0),
                                 .one_run = true};
-    g_autofree char *scope = window_between(snapshot, "1", "end", &analysis.filter, NULL);
+    g_autofree char *scope = flag_range_select(snapshot, "1", "end", &analysis.filter, NULL);
     analysis.scope = scope ? scope : "";
     show(&analysis, snapshot->process->pid & 1);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     progress_disable();
-    g_autoptr(GBytes) bytes = sealed(data, size);
+    g_autoptr(GBytes) bytes = with_checksum(data, size);
     g_autoptr(GError) error = NULL;
     g_autoptr(Snapshot) snapshot = snapshot_parse(bytes, "input", &error);
     FUZZ_REQUIRE(!snapshot != !error);

@@ -2,8 +2,8 @@
  * and can be tried on a frame. */
 #include "fuzz.h"
 
-#include "report/suppressions.h"
-#include "symbols/pattern.h"
+#include "reader/suppressions.h"
+#include "symbols/symbols.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(Suppressions) suppressions = suppressions_new();
@@ -11,8 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     bool good = suppressions_parse(suppressions, (const char *)data, size, "input", &error);
     FUZZ_REQUIRE(good == !error && suppressions->hidden->len == suppressions->patterns->len);
 
-    g_autoptr(Symbols) symbols = symbols_new(&(struct symbol_options){0});
-    struct frame frame = {.address = {symbols_module(symbols, "/lib/libGL.so.1", NULL, 0, false)},
+    g_autoptr(Symbols) symbols = symbols_new(NULL);
+    struct frame frame = {.address = {symbols_module(symbols, "/lib/libGL.so.1", "", false)},
                           .function = "art::Cache<int>::load::{lambda()#1}::operator()",
                           .file = "/src/caf\xe9/\u00e9t\u00e9.cpp"};
     for (guint i = 0; i < suppressions->patterns->len; i++) {

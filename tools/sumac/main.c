@@ -1,10 +1,10 @@
 /* The sumac command: picks a subcommand and runs it. */
-#include "common/common.h"
+#include "commands.h"
+#include "common/messages.h"
 #include "format/control.h"
-#include "live/live.h"
-#include "report/report.h"
 
 #include <locale.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,10 +23,10 @@ static const struct subcommand {
     {"stats", stats_command, "show the heap's totals, tags and flags"},
     {"check", check_command, "look for heap damage now"},
     {"trim", trim_command, "give free memory back to the kernel"},
-    {SUBCOMMAND_FINISH_DUMP, finish_dump_errand, NULL},
-    {SUBCOMMAND_COUNT_LEAKS, finish_dump_errand, NULL},
-    {SUBCOMMAND_EXPLAIN, explain_errand, NULL},
-    {SUBCOMMAND_FIND_LINE, find_line_errand, NULL},
+    {SUBCOMMAND_FINISH_DUMP, finish_dump_command, NULL},
+    {SUBCOMMAND_COUNT_LEAKS, finish_dump_command, NULL},
+    {SUBCOMMAND_EXPLAIN, explain_command, NULL},
+    {SUBCOMMAND_FIND_LINE, find_line_command, NULL},
 };
 
 static void print_help(FILE *out) {
@@ -53,7 +53,7 @@ static int run_subcommand(int argc, char **argv) {
         return subcommands[i].run(argc, argv);
     }
     g_set_prgname("sumac");
-    return complain_of_usage("there is no command '%s'", argv[0]);
+    return usage_error("there is no command '%s'", argv[0]);
 }
 
 static int dispatch(int argc, char **argv) {
@@ -73,10 +73,10 @@ static int dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
-    /* Only the character set: numbers in files must not depend on the user's language. */
+    /* Take only the character set from the locale, so that numbers in files do not depend on it. */
     setlocale(LC_CTYPE, "");
     int status = dispatch(argc, argv);
     if (status != EXIT_SUCCESS || (fflush(stdout) == 0 && !ferror(stdout))) return status;
-    complain("cannot write standard output");
+    print_message("cannot write standard output");
     return EXIT_FAILURE;
 }

@@ -1,22 +1,68 @@
-command_found = false
+# docs/command.md says what each folder does, and which others it may include.
 command_headers = include_directories('.', '../../src')
-subdir('symbols')
-subdir('report')
-subdir('live')
-curses = dependency('ncursesw', required: get_option('command'))
-command_found = report_found and curses.found()
+wanted = get_option('command')
+report_deps = [
+  dependency('glib-2.0', version: '>=2.70', include_type: 'system', required: wanted),
+  dependency('libdw', required: wanted),
+  dependency('libelf', required: wanted),
+  dependency('zlib', required: wanted),
+  cc.find_library('iberty', has_headers: 'libiberty/demangle.h', required: wanted),
+]
+curses = dependency('ncursesw', required: wanted)
+
+command_found = true
+foreach dep : report_deps + curses
+  command_found = command_found and dep.found()
+endforeach
 if not command_found
   subdir_done()
 endif
 
-# The command finds the library by the way from one directory to the other, so the prefix may move.
+# The parts of the HTML page become string literals.
+page = configuration_data()
+foreach name, parts : {
+  'PAGE_STYLE': ['style.css'],
+  'PAGE_BODY': ['body.html'],
+  'PAGE_SCRIPT': ['common.js', 'table.js', 'growth.js', 'flame.js', 'pages.js', 'summary.js'],
+}
+  text = ''
+  foreach file : parts
+    text += import('fs').read('report/page' / file)
+  endforeach
+  page.set_quoted(name, text.replace('\\', '\\\\').replace('\n', '\\n').replace('?', '\\?'))
+endforeach
+configure_file(output: 'report_page.h', configuration: page)
+
+# Everything that works on files alone. The fuzzers link it too.
+report_library = static_library('report',
+  'common/arguments.c', 'common/messages.c', 'common/output.c', 'common/progress.c',
+  'common/text.c',
+  'binary/debug_info.c', 'binary/elf_file.c', 'binary/names.c', 'binary/ranges.c',
+  'binary/search.c', 'binary/symbol_table.c', 'binary/type_info.c',
+  'symbols/find_line.c', 'symbols/lookup.c', 'symbols/module.c', 'symbols/own_frame.c',
+  'symbols/pattern.c', 'symbols/symbols.c', 'symbols/tail_calls.c',
+  'reader/flag_range.c', 'reader/matcher.c', 'reader/selection.c', 'reader/sites.c',
+  'reader/snapshot.c', 'reader/suppressions.c',
+  'report/analysis/grouping.c', 'report/analysis/groups.c', 'report/analysis/holders.c',
+  'report/analysis/rank.c', 'report/describe.c', 'report/dump.c', 'report/formats/csv.c',
+  'report/formats/html.c', 'report/formats/json/document.c', 'report/formats/json/flame.c',
+  'report/formats/json/pages.c', 'report/formats/json/summary.c', 'report/formats/json_writer.c',
+  'report/formats/pprof.c', 'report/formats/text.c', 'report/notes.c',
+  include_directories: command_headers, dependencies: report_deps)
+report_dep = declare_dependency(link_with: report_library, dependencies: report_deps)
+
+# The command finds the library by the relative path from bindir to libdir, so the prefix may move.
 command_args = [
   '-DSUMAC_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
   '-DSUMAC_LIBDIR="@0@"'.format(get_option('prefix') / get_option('libdir')),
   '-DSUMAC_SONAME="libsumac.so.@0@"'.format(meson.project_version().split('.')[0]),
 ]
-sumac_command = executable('sumac',
-  'main.c', 'common/messages.c', 'common/output.c', 'common/progress.c', live_sources,
+sumac_command = executable('sumac', 'main.c',
+  'client/games.c', 'client/registers.c', 'client/request.c', 'client/save.c', 'client/tags.c',
+  'client/top_sites.c',
+  'launch/library.c', 'launch/program.c', 'launch/settings.c',
+  'commands/control.c', 'commands/internal.c', 'commands/report.c', 'commands/report_options.c',
+  'commands/run.c', 'commands/save.c', 'commands/top.c',
   c_args: command_args,
   include_directories: command_headers,
   dependencies: [report_dep, curses, libdl, threads],

@@ -13,6 +13,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from support import BUILD, COMMAND, environment  # noqa: E402
 
+PROGRAM = "tests/command/many_stacks"
 FORMATS = ["text", "html", "csv", "json", "pprof", "dump"]
 
 
@@ -32,10 +33,10 @@ def main():
     parser.add_argument("--stacks", type=int, default=150_000)
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
-    subprocess.run(["ninja", "-C", BUILD, "tests/command/report/crowd", "tools/sumac/sumac"], check=True,
+    subprocess.run(["ninja", "-C", BUILD, PROGRAM, "tools/sumac/sumac"], check=True,
                    stdout=subprocess.DEVNULL)
     with tempfile.NamedTemporaryFile() as snapshot:
-        subprocess.run([BUILD / "tests/command/report/crowd", str(arguments.blocks), str(arguments.stacks),
+        subprocess.run([BUILD / PROGRAM, str(arguments.blocks), str(arguments.stacks),
                         snapshot.name], env=environment("track=1"), check=True)
         rounds = [[measure(form, snapshot.name) for form in FORMATS] for _ in range(arguments.runs)]
     for form, results in zip(FORMATS, zip(*rounds)):

@@ -2,13 +2,14 @@
 
 import csv
 import io
+import json
 import re
 import shutil
 import unicodedata
 
 import pytest
-from forge import Forge
-from reporting import HOSTILE, document, groups, on_terminal, report
+from command.reporting import HOSTILE, document, groups, on_terminal, report
+from command.snapshot_builder import Builder
 from support import SOURCE, run
 
 
@@ -17,23 +18,23 @@ def is_harmless(text):
 
 
 @pytest.fixture
-def crowded(tmp_path):
-    forge = Forge()
+def many_groups(tmp_path):
+    builder = Builder()
     for size in range(1, 201):
-        forge.block(forge.site(file="long_" * 30, line=size), size)
-    return forge.save(tmp_path / "snap")
+        builder.block(builder.site(file="long_" * 30, line=size), size)
+    return builder.save(tmp_path / "snap")
 
 
 @pytest.mark.parametrize("rows, columns", [(24, 80), (50, 60)])
-def test_text_fills_one_screen(crowded, rows, columns):
-    lines = re.sub("\x1b\\[[0-9;]*m", "", on_terminal(crowded, rows=rows, columns=columns))
+def test_text_fills_one_screen(many_groups, rows, columns):
+    lines = re.sub("\x1b\\[[0-9;]*m", "", on_terminal(many_groups, rows=rows, columns=columns))
     assert rows - 4 < sum(1 + len(line) // (columns + 1) for line in lines.splitlines()) < rows
     assert lines.startswith(" 1. live 200 B") and "of 200 groups" in lines
 
 
-def test_top_chooses_how_many(crowded):
-    assert len(re.findall(r"^ *\d+\. ", report("--top", "all", crowded), re.M)) == 200
-    assert [group["bytes"] for group in groups("--top", "2", crowded)] == [200, 199]
+def test_top_chooses_how_many(many_groups):
+    assert len(re.findall(r"^ *\d+\. ", report("--top", "all", many_groups), re.M)) == 200
+    assert [group["bytes"] for group in groups("--top", "2", many_groups)] == [200, 199]
 
 
 def test_colour_only_on_a_terminal(cycles):
@@ -73,6 +74,26 @@ def test_json_keeps_hostile_names_whole(hostile):
     assert report("--format", "json", hostile).isascii()
 
 
+def test_json_keeps_every_kind_of_character(tmp_path):
+    texts = ["".join(map(chr, range(1, 0x300))), "\ud7ff\ue000\uffff\U00010000\U0001f3ae\U0010ffff"]
+    builder = Builder()
+    for size, text in enumerate(reversed(texts), 1):
+        builder.block(builder.site(), size, preview=text)
+    output = report("--format", "json", builder.save(tmp_path / "snap"))
+    assert [group["previews"][0] for group in json.loads(output)["groups"]] == texts
+    assert re.fullmatch(r"[\n -~]*", output) and "<" not in output
+
+
+def test_json_has_negative_growth_and_saturates_a_budget(tmp_path):
+    paths = []
+    for second, size in ((1, 30), (2, 10)):
+        builder = Builder(second=second)
+        builder.block(builder.site(), size, tag=builder.tag("art", budget=2**64 - 1))
+        paths.append(builder.save(tmp_path / f"{second}.snap"))
+    whole = document(*paths)
+    assert (whole["groups"][0]["bytes_per_cycle"], whole["tags"][0]["budget"]) == (-20, 2**63 - 1)
+
+
 def keys_of(value):
     if isinstance(value, dict):
         return set(value).union(*map(keys_of, value.values()))
@@ -90,11 +111,11 @@ def test_the_output_files_ending_gives_the_format(cycles, tmp_path):
 
 
 def test_a_dump_is_in_order_of_allocation(tmp_path):
-    forge = Forge(flag=2)
-    site = forge.site(file="a.c", line=4, identity=0xABC)
+    builder = Builder(flag=2)
+    site = builder.site(file="a.c", line=4, identity=0xABC)
     for number in (9, 2, 3):
-        forge.block(site, 10 * number, number=number, ordinal=number + 1)
-    assert report("--format", "dump", "--ids", forge.save(tmp_path / "snap")) == (
+        builder.block(site, 10 * number, number=number, ordinal=number + 1)
+    assert report("--format", "dump", "--ids", builder.save(tmp_path / "snap")) == (
         "a.c\t4\t30\t3\t0000000000000abc#4\na.c\t4\t90\t9\t0000000000000abc#10\n")
 
 

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from reporting import BUILT, PROGRAMS, groups
+from command.reporting import BUILT, PROGRAMS, groups
 from support import COMMAND, LIBRARY, environment, line_of, run
 
 OPENTTD = Path("/usr/games/openttd")

@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from reporting import BUILT, PROGRAMS, document, groups, play_cycles, refusal, report
+from command.reporting import BUILT, PROGRAMS, document, groups, play_cycles, refusal, report
 from support import COMMAND, environment, line_of, run
 
 
@@ -82,7 +82,7 @@ def test_one_snapshot_covers_what_was_made_since_its_flag(cycles):
 @pytest.mark.parametrize("words, levels", [
     (["--from", "two", "--to", "four"], 2), (["--from", "2", "--to", "3"], 1),
     (["--from", "two"], 3), (["--to", "two"], 1)])
-def test_between_flags(cycles, words, levels):
+def test_from_and_to_select_the_blocks_between_flags(cycles, words, levels):
     found = groups(*words, cycles[-1])
     assert at(found, "GROWING_CACHE")["blocks"] == 4 * levels
     assert (line("MENU") in lines_of(found)) == ("--to" not in words)
@@ -101,7 +101,7 @@ def test_a_wrong_flag_or_tag_is_refused_with_the_right_ones(cycles):
     (["--file", "cycles.cpp", "--min-size", "0.1M"], ["MENU"]),
     (["--module", "cycles", "--min-size", "100KB"], ["MENU"]),
     (["--file", "ycles.cpp"], []), (["--module", "libGL"], [])])
-def test_filters(cycles, words, markers):
+def test_filters_select_the_matching_lines(cycles, words, markers):
     assert lines_of(groups(*words, cycles[-1])) == {line(marker) for marker in markers}
 
 

@@ -5,8 +5,8 @@ import re
 import shutil
 
 import pytest
-from forge import SPANS, Forge
-from reporting import groups, report
+from command.reporting import groups, report
+from command.snapshot_builder import SPANS, Builder
 
 
 @pytest.fixture(scope="module")
@@ -109,10 +109,10 @@ def test_the_flame_graph_zooms(page, cycles):
 
 
 def test_the_map_shows_where_a_page_is_used(page, tmp_path):
-    forge, half = Forge(), 4 << 20
-    forge.add(SPANS, half, half, half, half, 0, 2, 0)
-    forge.add(SPANS, half, 2 * half, half, 0, half // 2, 0, 0)
-    page.open(forge.save(tmp_path / "snap"))
+    builder, half = Builder(), 4 << 20
+    builder.add(SPANS, half, half, half, half, 0, 2, 0)
+    builder.add(SPANS, half, 2 * half, half, 0, half // 2, 0, 0)
+    page.open(builder.save(tmp_path / "snap"))
     assert page.each("figcaption") == ["8.0 MB, 50% in use, 1 gap up to 4.0 MB"]
     live, free, purged = (page.each("canvas", f"getContext('2d').getImageData({x}, {y}, 1, 1)"
                                     ".data.join()")[0] for x, y in ((9, 4), (99, 28), (99, 4)))
@@ -120,10 +120,10 @@ def test_the_map_shows_where_a_page_is_used(page, tmp_path):
 
 
 def test_a_long_table_is_shown_a_part_at_a_time(page, tmp_path):
-    forge = Forge()
+    builder = Builder()
     for size in range(50):
-        forge.block(forge.site(file="a.c", line=size), size)
-    page.open("--top", "40", forge.save(tmp_path / "snap"))
+        builder.block(builder.site(file="a.c", line=size), size)
+    page.open("--top", "40", builder.save(tmp_path / "snap"))
     page.click("Show more")
     assert page.ranks() == [*range(1, 41)] and "worst 40 of 50" in page.find("#count").text
     assert not page.find("#growth").is_displayed()

@@ -1,24 +1,24 @@
-"""The order of groups, and their holders, on histories made to measure."""
+"""The order of groups, and their holders, in snapshots built for each case."""
 
 import random
 
 import pytest
-from forge import HELD, LOST, NONE, ROOTS, Forge
-from reporting import document, groups, refusal, report
+from command.reporting import document, groups, refusal, report
+from command.snapshot_builder import HELD, LOST, NONE, ROOTS, Builder
 
 
 def series(directory, histories, lost=(), **process):
     """A snapshot for each step of the histories, which are bytes by file name or by name/stack."""
     paths = []
     for step in range(len(next(iter(histories.values())))):
-        forge = Forge(second=step + 1, allocations=1000 * (step + 1), **process)
+        builder = Builder(second=step + 1, allocations=1000 * (step + 1), **process)
         for index, (name, history) in enumerate(histories.items(), 1):
-            site = forge.site(file=name.split("/")[0], line=1, identity=index)
+            site = builder.site(file=name.split("/")[0], line=1, identity=index)
             born = 0 if name.startswith("old") else step
             if history[step]:
-                forge.block(site, history[step], number=1000 * born + index,
-                            reach=LOST if name in lost else HELD)
-        paths.append(forge.save(directory / f"{process.get('started', 1)}-{step}.snap"))
+                builder.block(site, history[step], number=1000 * born + index,
+                              reach=LOST if name in lost else HELD)
+        paths.append(builder.save(directory / f"{process.get('started', 1)}-{step}.snap"))
     return paths
 
 
@@ -93,28 +93,28 @@ def test_a_snapshot_given_twice_is_refused(tmp_path):
 
 
 def test_groups_match_a_model(tmp_path):
-    rng, forge, model = random.Random(5), Forge(flag=300), {}
-    sites = [forge.site(file=f"f{n}", line=n) for n in range(20)]
-    tags = [NONE, forge.tag("a"), forge.tag("b")]
+    rng, builder, model = random.Random(5), Builder(flag=300), {}
+    sites = [builder.site(file=f"f{n}", line=n) for n in range(20)]
+    tags = [NONE, builder.tag("a"), builder.tag("b")]
     for number in range(1, 3000):
         site, tag, size = rng.choice(sites), rng.randrange(3), rng.randrange(100)
         state, resized, reach = rng.choice([0, 0, 0, 1, 2, 3]), rng.randrange(2), rng.randint(1, 2)
-        forge.block(site, size, tag=tags[tag], state=state, resized=resized, reach=reach)
+        builder.block(site, size, tag=tags[tag], state=state, resized=resized, reach=reach)
         if number > 300 and not state:
             totals = model.setdefault((f"f{site}", [None, "a", "b"][tag], resized), [0, 0, 0])
             totals[:] = totals[0] + 1, totals[1] + size, totals[2] + size * (reach == LOST)
     assert model == {(g["file"], g["tag"], g["resized"]): [g["blocks"], g["bytes"], g["lost_bytes"]]
-                     for g in groups(forge.save(tmp_path / "snap"))}
+                     for g in groups(builder.save(tmp_path / "snap"))}
 
 
 def chain_above(tmp_path, files, reach=HELD):
-    forge = Forge()
-    sites = {file: forge.site(file=file, line=1) for file in files}
-    root, holder = forge.add(ROOTS, 0, NONE, 2, 42, 0) if reach == HELD else NONE, NONE
+    builder = Builder()
+    sites = {file: builder.site(file=file, line=1) for file in files}
+    root, holder = builder.add(ROOTS, 0, NONE, 2, 42, 0) if reach == HELD else NONE, NONE
     for file in files:
-        holder, root = forge.block(sites[file], 1, reach=reach, holder=holder, root=root), NONE
-    forge.block(forge.site(file="leaf", line=1), 10**9, reach=reach, holder=holder, root=root)
-    return report("--top", "1", forge.save(tmp_path / "snap")).splitlines()[2].strip()
+        holder, root = builder.block(sites[file], 1, reach=reach, holder=holder, root=root), NONE
+    builder.block(builder.site(file="leaf", line=1), 10**9, reach=reach, holder=holder, root=root)
+    return report("--top", "1", builder.save(tmp_path / "snap")).splitlines()[2].strip()
 
 
 @pytest.mark.parametrize("files, chain", [
@@ -124,7 +124,7 @@ def chain_above(tmp_path, files, reach=HELD):
     ("abcdef", "block from a:1 → 3 more → block from e:1 → block from f:1 → this"),
     ("a" + "b" * 50000, "block from a:1 → 49936 more → 64 × block from b:1 → this")],
     ids=["direct", "short", "list", "long", "very long"])
-def test_chains(tmp_path, files, chain):
+def test_a_chain_of_holders_is_folded_and_shortened(tmp_path, files, chain):
     assert chain_above(tmp_path, files) == f"held by the stack of the main thread → {chain}"
 
 
@@ -132,8 +132,8 @@ def test_a_block_lost_with_its_owner_names_it(tmp_path):
     assert chain_above(tmp_path, "a", LOST) == "lost with block from a:1 → this"
 
 
-def test_holders_in_a_loop_end(tmp_path):
-    forge = Forge()
+def test_a_loop_of_holders_does_not_hang(tmp_path):
+    builder = Builder()
     for holder in (1, 2, 0):
-        forge.block(forge.site(file="ring", line=1), 1, reach=LOST, holder=holder)
-    assert len(groups(forge.save(tmp_path / "snap"))) == 3
+        builder.block(builder.site(file="ring", line=1), 1, reach=LOST, holder=holder)
+    assert len(groups(builder.save(tmp_path / "snap"))) == 3

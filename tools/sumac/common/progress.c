@@ -1,8 +1,11 @@
-#include "common/common.h"
+#include "common/progress.h"
 
+#include <glib.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <unistd.h>
 
-enum { QUIET_AT_FIRST_US = 300000, BETWEEN_UPDATES_US = 100000 };
+enum { FIRST_UPDATE_US = 300000, UPDATE_INTERVAL_US = 100000 };
 
 static bool disabled, showing;
 static gint64 next_update;
@@ -12,10 +15,10 @@ void progress_show(const char *activity, uint64_t done, uint64_t total) {
     gint64 now = g_get_monotonic_time();
     if (!next_update) {
         disabled = !isatty(STDERR_FILENO);
-        next_update = now + QUIET_AT_FIRST_US;
+        next_update = now + FIRST_UPDATE_US;
     }
     if (now < next_update) return;
-    next_update = now + BETWEEN_UPDATES_US;
+    next_update = now + UPDATE_INTERVAL_US;
     showing = true;
     if (total)
         fprintf(stderr, "\r%s: %.0f%%\033[K", activity, 100.0 * (double)done / (double)total);

@@ -1,34 +1,34 @@
-/* What a report works out from one or more snapshots, before any format. The last snapshot is the
- * one described; the earlier ones give each group its history. */
+/* Sorts blocks into groups, finds what holds each group, and ranks them. The groups describe the
+ * last snapshot; the earlier snapshots only supply their history. */
 #pragma once
 
-#include "report/selection.h"
+#include "reader/selection.h"
 
 enum { GROUP_PREVIEWS = 3 };
 
-/* Most suspect first. */
+/* How a group's bytes changed across the snapshots. The likeliest leaks come first. */
 enum trend {
-    TREND_GROWING,  /* in every cycle, of two or more */
-    TREND_RISING,   /* to a new high in several cycles, and more often than it fell */
-    TREND_ONCE,     /* in one cycle, and it never fell */
-    TREND_VARYING,  /* up and down, and more at the end than at the start */
+    TREND_GROWING,  /* grew in every cycle, and there are at least two */
+    TREND_RISING,   /* reached a new high in several cycles, more often than it fell */
+    TREND_ONCE,     /* grew in one cycle and never fell */
+    TREND_VARYING,  /* went up and down, and ended higher */
     TREND_REPLACED, /* new blocks, but no more bytes */
     TREND_STEADY,   /* no new blocks */
     TREND_UNKNOWN,  /* there is one snapshot */
 };
 
-/* Finds the value that most of a stream has, if one does, in constant space. */
+/* A Boyer-Moore majority vote: `candidate` ends as the value that over half have, if any. */
 struct vote {
-    uintptr_t leader;
-    uint64_t margin;
+    uintptr_t candidate;
+    uint64_t lead;
 };
 
 static inline void vote_for(struct vote *vote, uintptr_t value) {
-    if (!vote->margin) vote->leader = value;
-    vote->margin += vote->leader == value ? 1 : UINT64_MAX;
+    if (!vote->lead) vote->candidate = value;
+    vote->lead += vote->candidate == value ? 1 : UINT64_MAX;
 }
 
-/* What makes blocks one group, in any snapshot. Texts are interned. */
+/* Blocks with equal keys form one group, across snapshots. The strings are interned. */
 struct group_key {
     uint64_t stack;
     const char *macro_file, *tag; /* NULL if none */
@@ -46,12 +46,12 @@ struct group {
 
     struct tally live, lost, held;
     uint64_t newly_lost_bytes; /* in blocks made after the baseline */
-    uint64_t others_weight;    /* what its line leaks by other stacks, if it is the worst */
-    uint64_t newest;           /* allocation number */
+    uint64_t others_weight;    /* if it is its line's worst group, the bytes that the others leak */
+    uint64_t newest;           /* the highest allocation number */
     enum trend trend;
     uint32_t rises; /* the cycles that took it to a new high */
 
-    const struct snapshot_block *example; /* the one to break on */
+    const struct snapshot_block *example; /* the block that the report suggests for --break */
     struct vote first_word, root;
     const struct snapshot_preview *previews[GROUP_PREVIEWS]; /* distinct; the newest first */
     uint32_t chain_end; /* the block whose holders are shown, or SNAPSHOT_NONE */
@@ -62,7 +62,7 @@ struct group {
 struct analysis {
     GPtrArray *snapshots; /* of struct sites, oldest first */
     const struct sites *sites;
-    const struct snapshot *snapshot; /* these two are the last one's */
+    const struct snapshot *snapshot; /* `sites` and `snapshot` are those of the last snapshot */
     struct symbols *symbols;
     struct suppressions *suppressions;
     struct filter filter;
@@ -70,40 +70,63 @@ struct analysis {
     bool one_run;
     uint64_t baseline; /* blocks with a higher number are new */
 
-    GPtrArray *by_stack; /* the groups that have blocks in the last snapshot, none merged */
-    GPtrArray *ranked;   /* the same with some merged, worst first */
-    struct group *total; /* of everything selected */
-    struct holders *holders;
-    struct origin *origins; /* by site_slot; worked out on first need */
-    const char **classes;   /* by first word; the same, with "" for none */
-    GPtrArray *owned;       /* every group, to free */
+    GPtrArray *by_stack;        /* the groups that have blocks in the last snapshot, none merged */
+    GPtrArray *ranked;          /* `by_stack` with some groups merged, worst first */
+    struct group *total;        /* of everything selected */
+    struct origin *origins;     /* by site_slot; computed on first use */
+    const char **classes;       /* by first word; computed on first use; "" for no class */
+    struct position *positions; /* each block's position in its chain; filled by holders.c */
+    const char **root_names;    /* by root; interned; cached by holders.c */
+    GPtrArray *owned;           /* every group, to free */
 };
 
-/* The caller has filled in everything above `baseline`. */
+/* The caller sets the fields before `baseline`, and this fills in the rest. */
 void analysis_run(struct analysis *analysis, bool by_line);
 void analysis_clear(struct analysis *analysis);
 
 struct origin analysis_origin(const struct analysis *analysis, uint32_t site);
 
-/* The name of the class that a first word shows, or NULL. */
+/* The class whose vtable a block's first word points to, or NULL. */
 const char *analysis_class(const struct analysis *analysis, uint32_t first_word);
 
 static inline guint analysis_cycles(const struct analysis *analysis) {
     return analysis->snapshots->len - 1;
 }
 
-struct group *group_new(struct analysis *analysis);
-
 /* For hash tables in which groups are equal if they differ only in their stacks. */
 guint group_line_hash(const void *pointer);
 gboolean group_line_equal(const void *left, const void *right);
 
-/* Works out the trends, merges groups, and fills in `ranked`. */
-void rank_groups(struct analysis *analysis, bool by_line);
-
-/* From the first snapshot to the last, and that divided by the number of cycles. */
+/* The change in bytes from the first snapshot to the last, in total and for each cycle. */
 int64_t group_growth(const struct analysis *analysis, const struct group *group);
 int64_t group_growth_per_cycle(const struct analysis *analysis, const struct group *group);
 
 /* The growth per cycle of all the groups that grow every time. */
 uint64_t analysis_growing_per_cycle(const struct analysis *analysis);
+
+enum { CHAIN_LINKS = 16 };
+
+/* Blocks from one line that point to each other, as in a list, are one link. */
+struct link {
+    struct origin origin;
+    const char *class_name; /* or NULL */
+    uint32_t offset;        /* of the pointer to the next link; SNAPSHOT_NONE if unknown */
+    uint32_t blocks;
+};
+
+struct chain {
+    const char *root;      /* such as "g_cache"; NULL if the chain starts at a lost block */
+    const char *root_kind; /* such as "global" */
+    uint64_t root_offset;  /* of the pointer in a named variable */
+    struct link links[CHAIN_LINKS]; /* from the root down, without the group's own block */
+    size_t count;
+    uint32_t left_out; /* blocks between the first link and the second */
+};
+
+/* Finds the pointers from a root to one of the group's blocks. False if there was no scan. */
+bool group_chain(const struct analysis *analysis, const struct group *group, struct chain *chain);
+
+/* The steps of analysis_run. `group_of` gives each block's group, or NULL. */
+struct group *group_new(struct analysis *analysis);
+void choose_chain_ends(struct analysis *analysis, struct group **group_of);
+void rank_groups(struct analysis *analysis, bool by_line);

@@ -1,5 +1,7 @@
 #include "report/describe.h"
 
+#include "symbols/own_frame.h"
+
 #include <inttypes.h>
 
 const char *trend_name(enum trend trend) {
@@ -16,7 +18,7 @@ const char *verdict_name(const struct group *group) {
 }
 
 const char *group_class(const struct analysis *analysis, const struct group *group) {
-    return analysis_class(analysis, (uint32_t)group->first_word.leader);
+    return analysis_class(analysis, (uint32_t)group->first_word.candidate);
 }
 
 const char *group_function(const struct group *group) {
@@ -69,40 +71,34 @@ static void add_link(GString *text, const struct link *link) {
     g_string_append(text, " → ");
 }
 
-void chain_add_text(GString *text, const struct chain *chain, size_t most_links) {
+void chain_add_text(GString *text, const struct chain *chain, size_t max_links) {
     if (chain->root) g_string_append_printf(text, "%s → ", chain->root);
     if (chain->count) add_link(text, &chain->links[0]);
     uint32_t left_out = chain->left_out;
     size_t next = 1;
-    for (; next < chain->count && chain->count - next >= most_links; next++)
+    for (; next < chain->count && chain->count - next >= max_links; next++)
         left_out += chain->links[next].blocks;
     if (left_out) g_string_append_printf(text, "%" PRIu32 " more → ", left_out);
     for (; next < chain->count; next++) add_link(text, &chain->links[next]);
     g_string_append(text, "this");
 }
 
-static char *note_on_scan(const struct snapshot *snapshot) {
-    const char *reason = snapshot_text(snapshot, snapshot->process->scan_note);
-    if (snapshot->process->scan == SNAPSHOT_SCAN_EXACT) return NULL;
-    if (snapshot->process->scan != SNAPSHOT_SCAN_NONE)
-        return g_strdup_printf("\"Lost\" is approximate: %s.", reason);
-    return g_strdup_printf("Lost and held are not told apart: %s.",
-                           *reason ? reason : "the snapshot was taken without a scan");
-}
-
 GPtrArray *analysis_notes(const struct analysis *analysis) {
+    const struct snapshot_process *process = analysis->snapshot->process;
+    const char *reason = snapshot_text(analysis->snapshot, process->scan_note);
     GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
-    char *scan = note_on_scan(analysis->snapshot);
-    if (scan) g_ptr_array_add(notes, scan);
+    if (process->scan == SNAPSHOT_SCAN_NONE)
+        g_ptr_array_add(
+            notes, g_strdup_printf("Lost and held are not told apart: %s.",
+                                   *reason ? reason : "the snapshot was taken without a scan"));
+    else if (process->scan != SNAPSHOT_SCAN_EXACT)
+        g_ptr_array_add(notes, g_strdup_printf("\"Lost\" is approximate: %s.", reason));
     if (analysis_cycles(analysis) < 2)
         g_ptr_array_add(notes, g_strdup("To see what grows every time, give three or more "
                                         "snapshots, one after each cycle."));
     if (!analysis->one_run)
-        g_ptr_array_add(
-            notes,
-            g_strdup(
-                "The snapshots come from different runs, and are compared in the order given."));
-    const struct snapshot_process *process = analysis->snapshot->process;
+        g_ptr_array_add(notes, g_strdup("The snapshots come from different runs, and are "
+                                        "compared in the order given."));
     if (process->traits & SNAPSHOT_ONLY_UNFLAGGED && analysis->filter.after < process->flag)
         g_ptr_array_add(notes, g_strdup("The snapshot holds only unflagged blocks."));
     return notes;
@@ -122,7 +118,7 @@ GPtrArray *analysis_advice(const struct analysis *analysis, guint count) {
         if (frame) advise(advice, seen, frame->address.module);
     }
     for (size_t i = 0; i < analysis->snapshot->modules.count; i++)
-        if (module_info(analysis->sites->modules[i])->state == MODULE_CHANGED)
+        if (analysis->sites->modules[i]->state == MODULE_CHANGED)
             advise(advice, seen, analysis->sites->modules[i]);
     return advice;
 }

@@ -1,13 +1,11 @@
 #include "report/dump.h"
 
-#include "common/common.h"
-#include "report/report.h"
-#include "symbols/escape.h"
+#include "common/messages.h"
+#include "common/progress.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-enum { PROGRESS_STEP = 4096 };
 
 struct row {
     uint64_t number;
@@ -19,7 +17,7 @@ static int by_number(const void *left, const void *right) {
     return (a->number > b->number) - (a->number < b->number);
 }
 
-/* "FILE <tab> LINE" */
+/* Returns "FILE<tab>LINE", stored in `texts`. */
 static const char *first_columns(const struct sites *sites, uint32_t site, GStringChunk *texts) {
     struct origin origin = site_origin(sites, site);
     g_autoptr(GString) file = g_string_new(NULL);
@@ -68,34 +66,29 @@ struct tally dump_write(const struct sites *sites, const struct filter *filter,
 void dump_explain(const struct sites *sites, const struct suppressions *suppressions) {
     if (suppressions->patterns->len) {
         struct tally total = suppressions_total(suppressions);
-        complain("suppressions hid %" PRIu64 " block%s (%" PRIu64 " bytes)", total.blocks,
-                 plural(total.blocks), total.bytes);
+        print_message("suppressions hid %" PRIu64 " block%s (%" PRIu64 " bytes)", total.blocks,
+                      plural(total.blocks), total.bytes);
     }
     g_autoptr(GHashTable) mentioned = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < sites->snapshot->modules.count; i++) {
         struct module *module = sites->modules[i];
         g_autoptr(GString) advice = g_string_new(NULL);
-        if (module_info(module)->state != MODULE_NO_LINES && module_add_advice(advice, module) &&
+        if (module->state != MODULE_NO_LINES && module_add_advice(advice, module) &&
             g_hash_table_add(mentioned, module))
-            complain("%s", advice->str);
+            print_message("%s", advice->str);
     }
 }
 
-bool report_write_dump(const char *snapshot_path, const struct dump_options *options, FILE *out,
-                       struct dump_totals *totals, GError **error) {
-    g_autoptr(Snapshot) snapshot = snapshot_open(snapshot_path, error);
+bool dump_unflagged(const struct snapshot *snapshot, const struct dump_options *options, FILE *out,
+                    struct tally *listed, GError **error) {
     g_autoptr(Suppressions) suppressions = suppressions_new();
-    g_autoptr(Symbols) symbols =
-        snapshot ? symbols_for(&options->symbols, options->skip, error) : NULL;
+    g_autoptr(Symbols) symbols = symbols_from_arguments(&options->search, options->skip, error);
     if (!symbols || !suppressions_read_all(suppressions, options->suppressions, snapshot, error))
         return false;
 
     g_autoptr(Sites) sites = sites_new(snapshot, symbols);
     struct filter unflagged = filter_after(snapshot->process->flag);
-    struct tally listed = dump_write(sites, &unflagged, suppressions, options->ids, out);
-    struct tally hidden = suppressions_total(suppressions);
+    *listed = dump_write(sites, &unflagged, suppressions, options->ids, out);
     dump_explain(sites, suppressions);
-    if (totals)
-        *totals = (struct dump_totals){listed.blocks, listed.bytes, hidden.blocks, hidden.bytes};
     return true;
 }

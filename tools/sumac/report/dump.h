@@ -1,13 +1,26 @@
-/* The dump: a line for each block, in order of allocation. */
+/* Writes a dump: one line for each block, in order of allocation. The caller checks the stream for
+ * write errors. */
 #pragma once
 
-#include "report/selection.h"
+#include "reader/selection.h"
 
 #include <stdio.h>
 
-/* Returns what it listed. With no `out` it only counts. */
+/* Returns the total of the listed blocks. If `out` is NULL, they are only counted. */
 struct tally dump_write(const struct sites *sites, const struct filter *filter,
                         struct suppressions *suppressions, bool ids, FILE *out);
 
-/* Says on standard error what was suppressed, and which binaries could not be used. */
+/* Prints on standard error how much was suppressed, and which binaries could not be used. */
 void dump_explain(const struct sites *sites, const struct suppressions *suppressions);
+
+/* Each field may be zero. The game's own `skip` and `suppressions` options also apply. */
+struct dump_options {
+    struct search_options search;
+    char **skip;         /* lists of patterns; NULL-terminated */
+    char **suppressions; /* paths; NULL-terminated */
+    gboolean ids;        /* add the column of stable ids */
+};
+
+/* Runs dump_write and dump_explain on the snapshot's unflagged blocks. */
+bool dump_unflagged(const struct snapshot *snapshot, const struct dump_options *options, FILE *out,
+                    struct tally *listed, GError **error);

@@ -1,11 +1,11 @@
 #include "symbols/find_line.h"
 
-#include "symbols/error.h"
-#include "symbols/module.h"
+#include "common/messages.h"
+#include "symbols/tail_calls.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwelf.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct query {
@@ -16,7 +16,7 @@ struct query {
     uint32_t next_line; /* the first after `line` that has code, or 0 */
 
     struct unit *unit;
-    GHashTable *names; /* the unit's names for the file; libdw keeps one copy of each */
+    GHashTable *names; /* the unit's spellings of the file, compared by pointer */
 };
 
 static bool path_ends_with(const char *path, const char *end) {
@@ -92,11 +92,9 @@ static struct module *open_binary(struct symbols *symbols, const char *path, GEr
         fail_with(error, "%s cannot be read as a program or a library", path);
         return NULL;
     }
-    const void *id = NULL;
-    ssize_t id_size = dwelf_elf_gnu_build_id(file->elf, &id);
-    struct module *module = symbols_module(symbols, path, id, (size_t)MAX(id_size, 0), false);
+    struct module *module = symbols_module(symbols, path, file->build_id, false);
     elf_file_close(file);
-    module_open(symbols, module);
+    module_open(module);
     if (module->debug) return module;
     fail_with(error, "%s has no debug information; build it with -g, or give --debug-dir", path);
     return NULL;
@@ -113,11 +111,15 @@ static bool check_found(const struct query *query, const char *binary, GError **
                      binary, query->file, query->line, query->next_line);
 }
 
-GArray *symbols_find_line(struct symbols *symbols, const char *binary, const char *file,
-                          uint32_t line, char **build_id, GError **error) {
+GArray *find_line(const char *binary, const char *file_and_line, GError **error) {
+    g_autoptr(Symbols) symbols = symbols_new(NULL);
     struct module *module = open_binary(symbols, binary, error);
     if (!module) return NULL;
-    /* A macro's __FILE__ is relative to a directory that only the build knew. */
+    const char *colon = strrchr(file_and_line, ':');
+    uint32_t line = strtoul(colon + 1, NULL, 10);
+    g_autofree char *path = g_strndup(file_and_line, colon - file_and_line);
+    const char *file = path;
+    /* A path from __FILE__ may be relative to an unknown build directory. */
     while (g_str_has_prefix(file, "./") || g_str_has_prefix(file, "../"))
         file = strchr(file, '/') + 1;
 
@@ -134,6 +136,5 @@ GArray *symbols_find_line(struct symbols *symbols, const char *binary, const cha
     if (!check_found(&query, binary, error)) return NULL;
     add_calls_of_tail_callers(module, ranges);
     merge_neighbours(ranges);
-    if (build_id) *build_id = g_strdup(module->info.build_id);
     return g_steal_pointer(&ranges);
 }

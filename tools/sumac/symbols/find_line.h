@@ -1,12 +1,9 @@
-/* The other direction: from a line of source to the code made from it. */
+/* Finds the code that was compiled from a line of source, for --break FILE:LINE. */
 #pragma once
 
-#include "symbols/ranges.h"
-#include "symbols/symbols.h"
+#include <glib.h>
 
-/* The sorted code_ranges of a binary that come from FILE:LINE, code inlined there included. A call
- * is on the line if its return address, less one, is in a range. `file` may be any trailing part
- * of the path. NULL, with the reason, if there are none. The binary's build id, in hex, goes to
- * `build_id` (g_free it) unless that is NULL. */
-GArray *symbols_find_line(struct symbols *symbols, const char *binary, const char *file,
-                          uint32_t line, char **build_id, GError **error);
+/* Returns the sorted code_ranges of the line in `binary`, including code inlined there, or NULL and
+ * an error if there are none. A call is on the line if its return address minus 1 is in a range.
+ * `file_and_line` must contain a colon. FILE may be any trailing part of the path. */
+GArray *find_line(const char *binary, const char *file_and_line, GError **error);

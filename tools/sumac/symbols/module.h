@@ -1,26 +1,39 @@
-/* What the files of symbols/ share. */
+/* A program or library of the game, and the frames found in it. A module owns its files, which are
+ * opened on first use and only if their build id is the recorded one. */
 #pragma once
 
-#include "symbols/debug_info.h"
-#include "symbols/search.h"
-#include "symbols/symbol_table.h"
+#include "binary/debug_info.h"
+#include "binary/search.h"
+#include "binary/symbol_table.h"
 
-/* Whose a piece of code is, from the least telling for the reader to the most. */
+enum module_state {
+    MODULE_UNOPENED,
+    MODULE_HAS_LINES,
+    MODULE_NO_LINES, /* the binary was found, but no debug information */
+    MODULE_MISSING,
+    MODULE_CHANGED, /* the file at its path is another build, and is not used */
+};
+
+/* Whom code belongs to. A frame with a higher value is a better choice as a block's site. */
 enum owner {
-    OWNER_UNKNOWN,   /* not worked out yet */
+    OWNER_UNKNOWN,   /* not computed yet */
     OWNER_NOBODY,    /* outside every module */
     OWNER_ALLOCATOR, /* operator new, SDL_malloc and the like, and Sumac */
     OWNER_RUNTIME,   /* libc, the C++ runtime and system headers */
-    OWNER_SKIPPED,
-    OWNER_SYSTEM, /* another library of the system's */
+    OWNER_SKIPPED,   /* matched by a `skip` pattern */
+    OWNER_SYSTEM,    /* any other system library */
     OWNER_GAME,
 };
 
 struct module {
-    struct module_info info;
+    char *path;
+    char *name;     /* the last part of the path */
+    char *build_id; /* in hex; empty if it has none */
     bool is_program;
-    enum owner owner;
-    GHashTable *frames; /* by return address: the innermost known_frame */
+    enum module_state state;
+    enum owner owner;   /* cached by own_frame.c */
+    GHashTable *frames; /* by return address: the innermost frame; filled by lookup.c */
+    struct search *search;
 
     /* Filled by module_open. */
     struct elf_file *binary, *debug_file, *shared_debug_file;
@@ -29,43 +42,26 @@ struct module {
     struct symbol_table *table;
 };
 
-struct known_frame {
-    struct frame frame;
-    enum owner owner;
-
-    /* In the innermost frame of an address: the last answer of tail_caller. */
-    bool tail_known;
-    struct address tail_callee;
-    const struct frame *tail;
+/* `offset` is an ELF virtual address: the address in the process minus the load bias. */
+struct address {
+    struct module *module; /* NULL for code outside every module, such as a JIT's */
+    uint64_t offset;
 };
 
-struct symbols {
-    struct search *search;
-    GHashTable *modules; /* by build id and path */
-    struct module *program;
-    struct module nowhere; /* holds the frames that are in no module */
-    GPtrArray *skip;       /* of patterns */
-    GStringChunk *texts;
-    GHashTable *names; /* by mangled name: demangled and shortened */
+/* One call in the source. An address has several when code was inlined there. The strings come from
+ * files, so they must be escaped before they are shown. */
+struct frame {
+    struct address address;
+    const char *function;       /* demangled, without parameters; NULL if unknown */
+    const char *short_function; /* the same without template arguments */
+    const char *file;           /* NULL if unknown */
+    uint32_t line;
+    const struct frame *inlined_in; /* the next frame outwards at this address, or NULL */
 };
 
-/* Finds and opens the module's files, the first time. */
-void module_open(struct symbols *symbols, struct module *module);
+/* `search` must outlive the module. */
+struct module *module_new(struct search *search, const char *path, const char *build_id);
+void module_free(void *pointer);
 
-/* A copy that lives as long as `symbols`, and is the same for equal texts. Frees the original. */
-const char *symbols_keep(struct symbols *symbols, char *text);
-
-struct known_frame *known_frame_at(struct symbols *symbols, struct address return_address);
-void known_frames_free(void *innermost);
-
-/* The frame that a tail call left out between a return address and the one inside it (NULL for the
- * allocator's entry), if the debug information leaves no doubt about it. */
-const struct frame *tail_caller(struct symbols *symbols, struct address caller,
-                                const struct address *callee);
-
-/* Adds the calls of each function that ends in a tail call within the ranges: they are what a
- * stack has of it. */
-void add_calls_of_tail_callers(struct module *module, GArray *ranges);
-
-/* Whether a demangled name is that of malloc, operator new, or a wrapper known to everyone. */
-bool is_allocator_name(const char *function);
+/* Finds and opens the module's files. Later calls do nothing. */
+void module_open(struct module *module);

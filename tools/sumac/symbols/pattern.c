@@ -1,6 +1,6 @@
 #include "symbols/pattern.h"
 
-#include "symbols/error.h"
+#include "common/messages.h"
 
 #include <string.h>
 
@@ -19,7 +19,7 @@ struct pattern *pattern_new(enum pattern_kind kind, const char *text) {
     GString *glob = g_string_new(text);
     if (g_str_has_prefix(text, "./") || g_str_has_prefix(text, "::")) g_string_erase(glob, 0, 2);
     if (g_str_has_suffix(text, "/")) g_string_append_c(glob, '*');
-    /* Functions are known without their parameters. */
+    /* Function names are matched without their parameters. */
     if (g_str_has_suffix(text, "()") && !g_str_has_suffix(text, "operator()"))
         g_string_truncate(glob, glob->len - 2);
 
@@ -31,7 +31,7 @@ struct pattern *pattern_new(enum pattern_kind kind, const char *text) {
     return pattern;
 }
 
-/* What follows "KIND:", or NULL. Two colons are C++'s, as in file::open. */
+/* Returns the text after "KIND:", or NULL. A double colon is a C++ scope, as in file::open. */
 static const char *after_kind(const char *text, enum pattern_kind kind) {
     size_t length = strlen(kind_names[kind]);
     if (g_ascii_strncasecmp(text, kind_names[kind], length) != 0) return NULL;
@@ -84,10 +84,10 @@ static bool applies_to(const struct pattern *pattern, enum pattern_kind kind) {
     return pattern->kind == kind || pattern->kind == PATTERN_ANY;
 }
 
-/* libGL.so.1.7 also goes by libGL.so.1, libGL.so and libGL. */
+/* libGL.so.1.7 is also tried as libGL.so.1, libGL.so and libGL. */
 bool pattern_matches_module(const struct pattern *pattern, const struct module *module) {
     if (!module || !applies_to(pattern, PATTERN_MODULE)) return false;
-    g_autofree char *path = g_strdup(module_info(module)->path);
+    g_autofree char *path = g_strdup(module->path);
     while (!matches_end(pattern, path, "/")) {
         char *dot = strrchr(path, '.');
         if (!dot || strchr(dot, '/')) return false;

@@ -3,11 +3,9 @@
  * a function. */
 #pragma once
 
-#include "symbols/symbols.h"
+#include "symbols/module.h"
 
 enum pattern_kind { PATTERN_ANY, PATTERN_FUNCTION, PATTERN_FILE, PATTERN_MODULE };
-
-struct pattern;
 
 struct pattern *pattern_new(enum pattern_kind kind, const char *text);
 
@@ -17,10 +15,10 @@ struct pattern *pattern_parse(const char *text, bool needs_kind, GError **error)
 
 void pattern_free(void *pattern);
 
-/* As it would be written, with its kind. */
+/* The pattern as a user would write it, with its kind. */
 const char *pattern_text(const struct pattern *pattern);
 
-/* Whether it matches all of a module's code. */
+/* Whether the pattern matches the module itself, and so every frame in it. */
 bool pattern_matches_module(const struct pattern *pattern, const struct module *module);
 
 /* Whether a match needs the frame's symbols, and not only its module. */

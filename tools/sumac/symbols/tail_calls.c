@@ -1,22 +1,21 @@
-/* `return strdup(name)` compiles to a jump, which leaves no frame: the stack goes straight from
- * strdup to the caller's caller. DWARF records whom each call and each such jump was meant for,
- * and that is often enough to put the frame back. */
-#include "symbols/module.h"
-#include "symbols/names.h"
+#include "symbols/tail_calls.h"
+
+#include "binary/names.h"
+#include "symbols/lookup.h"
 
 #include <dwarf.h>
 #include <string.h>
 
-enum { LONGEST_CHAIN = 3 };
+enum { MAX_TAIL_CALLS = 3 }; /* followed in a row */
 
 struct call {
-    uint64_t return_address; /* for a tail call, any address that follows a byte of the jump */
+    uint64_t return_address; /* for a tail call, 1 + the address of any byte of the jump */
     const char *callee;      /* mangled; NULL for a call through a pointer */
     bool is_tail;
 };
 
-static Dwarf_Attribute *either(Dwarf_Die *die, unsigned standard, unsigned gnu,
-                               Dwarf_Attribute *attribute) {
+static Dwarf_Attribute *standard_or_gnu(Dwarf_Die *die, unsigned standard, unsigned gnu,
+                                        Dwarf_Attribute *attribute) {
     return dwarf_attr(die, standard, attribute) ? attribute : dwarf_attr(die, gnu, attribute);
 }
 
@@ -24,22 +23,22 @@ static void add_call(Dwarf_Die *die, void *calls) {
     int tag = dwarf_tag(die);
     if (tag != DW_TAG_call_site && tag != DW_TAG_GNU_call_site) return;
     Dwarf_Attribute attribute;
-    struct call call = {.is_tail =
-                            either(die, DW_AT_call_tail_call, DW_AT_GNU_tail_call, &attribute)};
-    if (dwarf_formaddr(either(die, DW_AT_call_return_pc, DW_AT_low_pc, &attribute),
+    struct call call = {
+        .is_tail = standard_or_gnu(die, DW_AT_call_tail_call, DW_AT_GNU_tail_call, &attribute)};
+    if (dwarf_formaddr(standard_or_gnu(die, DW_AT_call_return_pc, DW_AT_low_pc, &attribute),
                        &call.return_address) != 0) {
         if (dwarf_formaddr(dwarf_attr(die, DW_AT_call_pc, &attribute), &call.return_address))
             return;
         call.return_address++;
     }
     Dwarf_Die callee;
-    if (dwarf_formref_die(either(die, DW_AT_call_origin, DW_AT_abstract_origin, &attribute),
-                          &callee))
+    if (dwarf_formref_die(
+            standard_or_gnu(die, DW_AT_call_origin, DW_AT_abstract_origin, &attribute), &callee))
         call.callee = die_symbol(&callee);
     g_array_append_val((GArray *)calls, call);
 }
 
-/* The calls made by the function at an address. Kept, since a large function is asked often. */
+/* The calls made by the function at an address, cached because many stacks share a function. */
 static GArray *calls_of(struct module *module, uint64_t address) {
     struct unit *unit = unit_at(module->debug, address);
     Dwarf_Die function;
@@ -61,36 +60,36 @@ static const struct call *call_returning_to(struct module *module, uint64_t retu
     return NULL;
 }
 
-/* Whether a function of this name is the one that the stack has next. */
+/* Whether the function called `name` contains `callee`, or is an allocator if that is NULL. */
 static bool is_callee(const char *name, const struct address *callee) {
     if (!callee) {
         g_autofree char *demangled = name_demangle(name);
-        return is_allocator_name(demangled);
+        return name_is_allocator(demangled);
     }
     const struct symbol *named = function_named(callee->module->table, name);
     return named && callee->offset > named->range.start && callee->offset <= named->range.end;
 }
 
-struct hunt {
+struct tail_search {
     struct module *module;
     const struct address *callee;
     uint64_t found;
-    bool in_doubt;
+    bool ambiguous;
 };
 
-static void follow_tail_calls(struct hunt *hunt, const char *function, unsigned length) {
-    const struct symbol *symbol = function_named(hunt->module->table, function);
-    GArray *calls = symbol ? calls_of(hunt->module, symbol->range.start) : NULL;
+static void follow_tail_calls(struct tail_search *search, const char *function, unsigned length) {
+    const struct symbol *symbol = function_named(search->module->table, function);
+    GArray *calls = symbol ? calls_of(search->module, symbol->range.start) : NULL;
     for (guint i = 0; calls && i < calls->len; i++) {
         const struct call *call = &g_array_index(calls, struct call, i);
         if (!call->is_tail) continue;
-        if (call->callee && is_callee(call->callee, hunt->callee)) {
-            hunt->in_doubt |= hunt->found && hunt->found != call->return_address;
-            hunt->found = call->return_address;
-        } else if (call->callee && length < LONGEST_CHAIN) {
-            follow_tail_calls(hunt, call->callee, length + 1);
+        if (call->callee && is_callee(call->callee, search->callee)) {
+            search->ambiguous |= search->found && search->found != call->return_address;
+            search->found = call->return_address;
+        } else if (call->callee && length < MAX_TAIL_CALLS) {
+            follow_tail_calls(search, call->callee, length + 1);
         } else {
-            hunt->in_doubt = true;
+            search->ambiguous = true;
         }
     }
 }
@@ -100,28 +99,28 @@ static const struct frame *find_tail_caller(struct symbols *symbols, struct addr
     if (!caller.module || !caller.module->debug || (callee && !callee->module)) return NULL;
     const struct call *call = call_returning_to(caller.module, caller.offset);
     if (!call || !call->callee) return NULL;
-    /* Most calls go straight to another module, which then need not be opened. */
+    /* A direct call to another module hides no frame in this one, so that module stays unopened. */
     if (!function_named(caller.module->table, call->callee)) return NULL;
-    if (callee) module_open(symbols, callee->module);
+    if (callee) module_open(callee->module);
     if (is_callee(call->callee, callee)) return NULL;
 
-    struct hunt hunt = {.module = caller.module, .callee = callee};
-    follow_tail_calls(&hunt, call->callee, 1);
-    if (!hunt.found || hunt.in_doubt) return NULL;
-    return symbols_frame(symbols, (struct address){caller.module, hunt.found});
+    struct tail_search search = {.module = caller.module, .callee = callee};
+    follow_tail_calls(&search, call->callee, 1);
+    if (!search.found || search.ambiguous) return NULL;
+    return symbols_frame(symbols, (struct address){caller.module, search.found});
 }
 
 const struct frame *tail_caller(struct symbols *symbols, struct address caller,
                                 const struct address *callee) {
-    struct known_frame *known = known_frame_at(symbols, caller);
+    struct cached_frame *cached = (struct cached_frame *)symbols_frame(symbols, caller);
     struct address key = callee ? *callee : (struct address){0};
-    if (!known->tail_known || known->tail_callee.module != key.module ||
-        known->tail_callee.offset != key.offset) {
-        known->tail = find_tail_caller(symbols, caller, callee);
-        known->tail_callee = key;
-        known->tail_known = true;
+    if (!cached->tail_known || cached->tail_callee.module != key.module ||
+        cached->tail_callee.offset != key.offset) {
+        cached->tail = find_tail_caller(symbols, caller, callee);
+        cached->tail_callee = key;
+        cached->tail_known = true;
     }
-    return known->tail;
+    return cached->tail;
 }
 
 static void add_function_name(GHashTable *names, struct module *module, uint64_t address) {
@@ -151,14 +150,14 @@ void add_calls_of_tail_callers(struct module *module, GArray *ranges) {
     for (guint i = 0; i < module->debug->units->len; i++)
         die_walk(&((struct unit *)module->debug->units->pdata[i])->tree, add_call, calls);
 
-    for (unsigned length = 1; length <= LONGEST_CHAIN; length++) {
+    for (unsigned length = 1; length <= MAX_TAIL_CALLS; length++) {
         for (guint i = 0; i < calls->len; i++) {
             const struct call *call = &g_array_index(calls, struct call, i);
             if (!call->callee || !g_hash_table_contains(names, call->callee)) continue;
             struct code_range range = {call->return_address - 1, call->return_address};
             if (call->is_tail)
                 add_function_name(names, module, range.start);
-            else if (length == LONGEST_CHAIN)
+            else if (length == MAX_TAIL_CALLS)
                 g_array_append_val(ranges, range);
         }
     }

@@ -1,8 +1,8 @@
-/* A row for each group, as RFC 4180 has it. */
-#include "report/formats/formats.h"
+/* The CSV report: a row for each group, quoted as RFC 4180 specifies. */
+#include "report/formats.h"
 
-#include "common/common.h"
-#include "symbols/escape.h"
+#include "common/progress.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 
@@ -24,7 +24,7 @@ static void add_place(GString *row, const struct group *group) {
     add_text(row, file->str);
     g_string_append_printf(row, ",%" PRIu32, group->origin.line);
     add_text(row, group_function(group));
-    add_text(row, frame ? module_info(frame->address.module)->name : NULL);
+    add_text(row, frame ? frame->address.module->name : NULL);
 }
 
 static void add_holders(GString *row, const struct analysis *analysis, const struct group *group) {

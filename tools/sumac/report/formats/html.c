@@ -1,14 +1,13 @@
-/* One file that works offline. The page's own script builds everything from the JSON document, as
- * text nodes, so nothing from the game is ever parsed as HTML. */
-#include "report/formats/json.h"
-#include "report/formats/json_flame.h"
-#include "report/formats/json_pages.h"
+/* The HTML report: one file that works offline. Its script builds the page from the JSON document
+ * using text nodes, so no text from the game is ever parsed as HTML. */
+#include "report/formats.h"
 
+#include "report/formats/json.h"
 #include "report_page.h"
 
 enum { USUAL_GROUPS = 3000, CELLS_IN_A_PAGE = 128 };
 
-/* The browser then refuses any other script, and any request. */
+/* The content security policy allows only the page's own script, and no network requests. */
 static void write_policy(FILE *out) {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
     guint8 digest[32];

@@ -2,9 +2,21 @@
  * one group's text is in memory at a time. */
 #pragma once
 
-#include "report/formats/formats.h"
+#include "report/formats.h"
 
 /* Writes the worst `groups` groups. `members` is more JSON for the top-level object, each member
  * preceded by a comma. */
 void write_json_document(const struct analysis *analysis, guint groups, const char *members,
                          FILE *out);
+
+/* The members that describe the whole run. `modules` comes last, since it says which modules the
+ * rest of the document needed. */
+void json_add_summary(GString *out, const struct analysis *analysis);
+void json_add_modules(GString *out, const struct analysis *analysis);
+
+/* How each page of the heap is used. Unless `cells` is 0, also how that many parts of it are. */
+void json_add_pages(GString *out, const struct snapshot *snapshot, unsigned cells);
+
+/* The flame graphs: the stacks of all groups merged into a tree, once from main inwards and once
+ * from the sites outwards. Boxes too thin to zoom in on are left out. */
+void json_add_flame(GString *out, const struct analysis *analysis);

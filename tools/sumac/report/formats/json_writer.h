@@ -1,9 +1,7 @@
-/* Appends compact JSON to a string, one value at a time. Each call adds a member called `key`, or
- * an array element if `key` is NULL, and supplies the comma before it. Strings hold only printable
- * ASCII and never "<", so no name can end an HTML script element or control a terminal.
- *
- * A JSON library would allocate every value first, and a report has millions: docs/report.md gives
- * the cost. */
+/* Appends compact JSON to a string. A JSON library would first allocate every value, and a report
+ * has millions; docs/report.md gives the cost. Each call adds a member called `key`, or an array
+ * element if `key` is NULL, with the comma before it. Strings hold only printable ASCII and never
+ * "<", so no name can end an HTML script element or control a terminal. */
 #pragma once
 
 #include <glib.h>

@@ -1,8 +1,9 @@
 /* A gzipped profile.proto, with a sample for each stack. The few messages are encoded here, which
  * is less code than the glue for a protobuf library and its generator. */
-#include "report/formats/formats.h"
+#include "report/formats.h"
 
-#include "common/common.h"
+#include "common/progress.h"
+#include "common/text.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -32,14 +33,14 @@ enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
 enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 
-enum { VARINT = 0, LENGTH_FIRST = 2, GZIP_WINDOW = 15 + 16, PIECE = 1 << 16 };
+enum { VARINT = 0, LENGTH_DELIMITED = 2, GZIP_WINDOW = 15 + 16, BUFFER_SIZE = 1 << 16 };
 
 struct profile {
     const struct analysis *analysis;
     FILE *out;
     z_stream gzip;
     GString *pending; /* whole fields of the profile, not compressed yet */
-    /* Each gives a number from 1: by text, by module, by innermost frame, and by name and file. */
+    /* Ids, counted from 1, by text, by module, by innermost frame, and by name and file. */
     GHashTable *strings, *mappings, *locations, *functions;
 };
 
@@ -53,23 +54,23 @@ static void add_number(GString *message, unsigned field, uint64_t value) {
     add_varint(message, value);
 }
 
-/* Empties `part`, for the next one. */
+/* Adds `part` as a length-delimited field, and empties it for reuse. */
 static void add_part(GString *message, unsigned field, GString *part) {
-    add_varint(message, field << 3 | LENGTH_FIRST);
+    add_varint(message, field << 3 | LENGTH_DELIMITED);
     add_varint(message, part->len);
     g_string_append_len(message, part->str, (gssize)part->len);
     g_string_truncate(part, 0);
 }
 
 static void compress_pending(struct profile *profile, int flush) {
-    Bytef piece[PIECE];
+    Bytef buffer[BUFFER_SIZE];
     profile->gzip.next_in = (const Bytef *)profile->pending->str;
     profile->gzip.avail_in = (uInt)profile->pending->len;
     do {
-        profile->gzip.next_out = piece;
-        profile->gzip.avail_out = sizeof piece;
+        profile->gzip.next_out = buffer;
+        profile->gzip.avail_out = sizeof buffer;
         deflate(&profile->gzip, flush);
-        fwrite(piece, 1, sizeof piece - profile->gzip.avail_out, profile->out);
+        fwrite(buffer, 1, sizeof buffer - profile->gzip.avail_out, profile->out);
     } while (!profile->gzip.avail_out);
     g_string_truncate(profile->pending, 0);
 }
@@ -101,8 +102,8 @@ static guint mapping_id(struct profile *profile, struct module *module) {
     g_autoptr(GString) mapping = g_string_new(NULL);
     add_number(mapping, MAPPING_ID, id);
     add_number(mapping, MAPPING_LIMIT, INT64_MAX);
-    add_number(mapping, MAPPING_FILE, string_index(profile, module_info(module)->path));
-    add_number(mapping, MAPPING_BUILD_ID, string_index(profile, module_info(module)->build_id));
+    add_number(mapping, MAPPING_FILE, string_index(profile, module->path));
+    add_number(mapping, MAPPING_BUILD_ID, string_index(profile, module->build_id));
     add_number(mapping, MAPPING_HAS_FUNCTIONS, true);
     add_part(profile->pending, MAPPING, mapping);
     return id;
@@ -187,7 +188,7 @@ static void add_preamble(struct profile *profile) {
     add_number(profile->pending, DEFAULT_TYPE, string_index(profile, "inuse_space"));
     add_number(profile->pending, COMMENT, string_index(profile, profile->analysis->scope));
     add_number(profile->pending, TIME, snapshot->process->taken_ns);
-    /* The first mapping is taken for the program. */
+    /* pprof assumes that the first mapping is the main program. */
     for (size_t i = 0; i < snapshot->modules.count; i++)
         if (snapshot->modules.at[i].traits & SNAPSHOT_MODULE_PROGRAM)
             mapping_id(profile, profile->analysis->sites->modules[i]);
@@ -210,7 +211,7 @@ void write_pprof(const struct analysis *analysis, const struct layout *layout, F
     for (guint i = 0; i < count && !ferror(out); i++) {
         progress_show("writing the profile", i, count);
         add_sample(&profile, analysis->by_stack->pdata[i], frames);
-        if (pending->len > PIECE) compress_pending(&profile, Z_NO_FLUSH);
+        if (pending->len > BUFFER_SIZE) compress_pending(&profile, Z_NO_FLUSH);
     }
     compress_pending(&profile, Z_FINISH);
     deflateEnd(&profile.gzip);

@@ -1,11 +1,13 @@
-/* One screen, worst first. The first line is the worst group's, and the totals come last. */
-#include "report/formats/formats.h"
+/* The text report. By default it fits one screen, with the worst group first. */
+#include "report/formats.h"
 
-#include "common/common.h"
-#include "report/formats/shortlist.h"
+#include "common/text.h"
+#include "symbols/own_frame.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 enum {
     ROWS_IN_A_FILE = 50,
@@ -14,12 +16,26 @@ enum {
     CALLERS_SHOWN = 4,
     ADVICE_SHOWN = 2,
     RULES_SHOWN = 3,
+    ALIKE_SHOWN = 2,
     LONGEST_SPARKLINE = 24,
 };
 
 enum style { PLAIN, BOLD, DIM, RED, YELLOW };
 
 #define INDENT "    "
+
+/* A group that is shown. */
+struct entry {
+    guint rank;  /* the index in `ranked` */
+    guint alike; /* how many groups of its kind were folded into it */
+    struct tally alike_live;
+};
+
+/* Groups are of one kind if they share their line and trend, and all or none have lost blocks. */
+struct kind {
+    guint shown;
+    guint first_entry;
+};
 
 struct screen {
     GString *text;
@@ -29,6 +45,12 @@ struct screen {
     unsigned column, rows;
 };
 
+static bool wants_colour(FILE *stream) {
+    const char *no_color = getenv("NO_COLOR");
+    return isatty(fileno(stream)) && !(no_color && *no_color) && g_strcmp0(getenv("TERM"), "dumb");
+}
+
+/* Appends escaped text. Unless the line wraps, it is cut with an ellipsis at the right edge. */
 static void put_cut(struct screen *screen, const char *safe) {
     for (const char *at = safe; *at; at = g_utf8_next_char(at)) {
         bool cuts = screen->width && !screen->wraps;
@@ -41,7 +63,7 @@ static void put_cut(struct screen *screen, const char *safe) {
     }
 }
 
-/* Everything goes through here, and so is escaped. */
+/* Formats, escapes and appends text. */
 G_GNUC_PRINTF(3, 4)
 static void put(struct screen *screen, enum style style, const char *format, ...) {
     static const char *const codes[] = {[BOLD] = "1", [DIM] = "2", [RED] = "1;31", [YELLOW] = "33"};
@@ -118,7 +140,7 @@ static void put_sparkline(struct screen *screen, const struct analysis *analysis
 
 static void put_amounts(struct screen *screen, const struct analysis *analysis,
                         const struct group *group) {
-    screen->wraps = true; /* an id that is cut is of no use */
+    screen->wraps = true; /* a truncated id could not be used */
     put(screen, PLAIN, INDENT);
     put_tally(screen, group->live);
     if (group->key.resized) put(screen, PLAIN, ", resized");
@@ -158,10 +180,10 @@ static void put_callers(struct screen *screen, const struct analysis *analysis,
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     g_autoptr(GString) text = g_string_new(NULL);
     guint own = group_frames(analysis, group, frames), shown = 0;
-    bool only_the_games =
-        own < frames->len && frame_is_the_games(analysis->symbols, frames->pdata[own]);
+    bool game_code_only =
+        own < frames->len && frame_is_game_code(analysis->symbols, frames->pdata[own]);
     for (guint i = own + 1; i < frames->len && shown < CALLERS_SHOWN; i++) {
-        if (only_the_games && !frame_is_the_games(analysis->symbols, frames->pdata[i])) continue;
+        if (game_code_only && !frame_is_game_code(analysis->symbols, frames->pdata[i])) continue;
         if (shown++) g_string_append(text, " ← ");
         frame_add_name(text, frames->pdata[i]);
     }
@@ -173,9 +195,8 @@ static void put_callers(struct screen *screen, const struct analysis *analysis,
 
 static void put_whole_stack(struct screen *screen, const struct analysis *analysis,
                             const struct group *group) {
-    struct address stack[SNAPSHOT_MAX_DEPTH];
-    size_t depth = site_stack(analysis->sites, group->site, stack), start = screen->text->len;
-    symbols_add_stack(analysis->symbols, screen->text, INDENT "  ", stack, depth);
+    size_t start = screen->text->len;
+    site_add_stack(screen->text, analysis->sites, group->site, INDENT "  ");
     for (const char *at = screen->text->str + start; *at; at++) screen->rows += *at == '\n';
 }
 
@@ -265,6 +286,34 @@ static void put_footer(struct screen *screen, const struct analysis *analysis,
     put_sentences(screen, analysis_advice(analysis, reached), ADVICE_SHOWN);
 }
 
+static gboolean are_alike(const void *left, const void *right) {
+    const struct group *a = left, *b = right;
+    return group_line_equal(a, b) && a->trend == b->trend && !a->lost.blocks == !b->lost.blocks;
+}
+
+/* Returns up to `most` entries, worst first. One leak can come through hundreds of stacks and would
+ * push the next leak off the screen. So with `folds`, only ALIKE_SHOWN groups of a kind get
+ * entries, and the rest are counted in the first. More than one is shown because the line may be a
+ * wrapper that the whole game calls. */
+static GArray *choose_entries(const struct analysis *analysis, guint most, bool folds) {
+    GArray *entries = g_array_new(false, false, sizeof(struct entry));
+    g_autoptr(GHashTable) kinds = g_hash_table_new_full(group_line_hash, are_alike, NULL, g_free);
+    for (guint rank = 0; rank < analysis->ranked->len; rank++) {
+        struct group *group = analysis->ranked->pdata[rank];
+        struct kind *kind = g_hash_table_lookup(kinds, group);
+        if (folds && kind && kind->shown == ALIKE_SHOWN) {
+            struct entry *entry = &g_array_index(entries, struct entry, kind->first_entry);
+            entry->alike++;
+            tally_add(&entry->alike_live, group->live);
+        } else if (entries->len < most) {
+            if (!kind) g_hash_table_insert(kinds, group, kind = g_new0(struct kind, 1));
+            if (!kind->shown++) kind->first_entry = entries->len;
+            g_array_append_vals(entries, &(struct entry){.rank = rank}, 1);
+        }
+    }
+    return entries;
+}
+
 static void put_report(struct screen *screen, const struct analysis *analysis,
                        const GArray *entries, bool stacks) {
     g_string_truncate(screen->text, 0);
@@ -283,7 +332,7 @@ void write_text(const struct analysis *analysis, const struct layout *layout, FI
 
     /* Start with more groups than can fit, and drop them until the rest do. */
     g_autoptr(GArray) entries =
-        shortlist(analysis, layout_count(layout, analysis->ranked, rows / 2), layout->top < 0);
+        choose_entries(analysis, layout_count(layout, analysis->ranked, rows / 2), layout->top < 0);
     put_report(&screen, analysis, entries, layout->stacks);
     while (layout->top < 0 && screen.rows > rows && entries->len > 1)
         put_report(&screen, analysis, g_array_set_size(entries, entries->len - 1), layout->stacks);

@@ -1,0 +1,57 @@
+"""sumac top, run in tmux."""
+
+import re
+import shutil
+
+import pytest
+from puppet.snapshot_file import Snapshot
+from puppet.stage import LEAK_LINE, eventually, sizes_in
+from support import COMMAND, run
+
+
+@pytest.fixture
+def tmux(stage):
+    if not shutil.which("tmux"):
+        pytest.skip("tmux is missing")
+
+    def run_tmux(*words):
+        return run("tmux", "-f", "/dev/null", "-S", stage.control / "tmux", *words,
+                   env=stage.environment(LC_ALL="C.UTF-8"))
+
+    yield run_tmux
+    run_tmux("kill-server")
+
+
+def test_it_follows_the_game_and_obeys_its_keys(stage, tmux):
+    def await_text(pattern):
+        eventually(lambda: re.search(pattern, tmux("capture-pane", "-p").stdout))
+
+    game = stage.start()
+    game.do("tag", 100, "tëxtures")
+    game.do("leak", 4, 512)
+    tmux("new-session", "-d", "-x", 80, "-y", 24, "sh", "-c", '"$0" top; echo status $?; cat',
+         COMMAND)
+    await_text(rf"2.0 KB +4 +puppet.c:{LEAK_LINE}  leak")
+    await_text(r"live 2.0 KB in 4 blocks +RSS [\d.]+ MB")
+    await_text(r"2.0 KB +2.0 KB +100 B  tëxtures \(over budget\)")
+
+    tmux("send-keys", "f")
+    await_text("flagged at allocation 4")
+    game.do("leak", 1, 70)
+    await_text(r"70 B +1 +\+70 B  puppet.c")
+    tmux("send-keys", "d", "s")
+    await_text("wrote .* snapshot-")
+    assert sizes_in(f"leaks-{game.pid}-1.txt") == [70]
+    assert Snapshot(f"snapshot-{game.pid}-1.sumac").process.pid == game.pid
+
+    tmux("resize-window", "-x", 5, "-y", 2)
+    tmux("resize-window", "-x", 80, "-y", 24)
+    game.end()
+    await_text(f"there is no process {game.pid}")
+    tmux("send-keys", "q")
+    await_text("status 0")
+
+
+def test_it_needs_a_terminal(stage):
+    stage.start()
+    assert "sumac stats" in stage.sumac("top", status=1).stderr

@@ -1,1 +1,0 @@
-from puppet.stage import stage  # noqa: F401

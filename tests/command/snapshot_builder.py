@@ -1,0 +1,106 @@
+"""Builds snapshots that no running program would produce, following only docs/formats.md."""
+
+import re
+import struct
+
+from support import run
+
+NONE = 0xFFFFFFFF
+(END, STRINGS, PROCESS, MODULES, FRAMES, STACK_FRAMES, STACKS, SITES, BLOCKS, FLAGS, TAGS,
+ FIRST_WORDS, VERDICTS, ROOTS, PREVIEWS, SPANS, NOTES) = range(1, 18)
+HELD, LOST = 1, 2
+LAYOUTS = {
+    PROCESS: "7Q12I", MODULES: "QII32sII", FRAMES: "QI4x", STACK_FRAMES: "I", STACKS: "QII",
+    SITES: "III4x", BLOCKS: "4Q3I3Bx", FLAGS: "QI4x", TAGS: "3QI4x", FIRST_WORDS: "QI4x",
+    VERDICTS: "4I", ROOTS: "QI4x3I4x", PREVIEWS: "3I", SPANS: "5QII", NOTES: "3I",
+}
+
+
+def build_id(binary):
+    found = re.search(r"Build ID: (\w+)", run("readelf", "-n", binary).stdout)
+    return found[1] if found else ""
+
+
+def section(kind, record_size, count, data):
+    return struct.pack("<IIQ", kind, record_size, count) + data + bytes(-len(data) % 8)
+
+
+def with_checksum(body):
+    """A header and sections, with the end mark and its checksum added."""
+    body += struct.pack("<IIQ", END, 8, 1)
+    total = 0
+    for (word,) in struct.iter_unpack("<Q", body):
+        total = ((total ^ word) * 0x9E3779B97F4A7C15 + 1) % 2**64
+        total ^= total >> 32
+    return body + struct.pack("<Q", total)
+
+
+class Builder:
+    """Each method adds a record and returns its index."""
+
+    def __init__(self, second=1, started=1, flag=0, allocations=None, **texts):
+        self.records = {kind: [] for kind in LAYOUTS}
+        self.strings = bytearray(1)
+        self.frames = {}
+        self.second, self.started, self.flag, self.allocations = second, started, flag, allocations
+        self.texts = {"program": "/opt/game/game", **texts}
+
+    def add(self, kind, *fields):
+        self.records[kind].append(list(fields))
+        return len(self.records[kind]) - 1
+
+    def text(self, text):
+        if not text:
+            return 0
+        at = len(self.strings)
+        self.strings += (text if isinstance(text, bytes) else str(text).encode()) + b"\0"
+        return at
+
+    def module(self, path, identity="", program=False):
+        raw = bytes.fromhex(identity)
+        return self.add(MODULES, 0, self.text(path), len(raw), raw, int(program), 0)
+
+    def site(self, stack=(), file="", line=0, identity=None):
+        """The stack is (module, offset) pairs, innermost first."""
+        first = len(self.records[STACK_FRAMES])
+        for module, offset in stack:
+            if (module, offset) not in self.frames:
+                self.frames[module, offset] = self.add(FRAMES, offset, module)
+            self.add(STACK_FRAMES, self.frames[module, offset])
+        identity = len(self.records[STACKS]) + 1 if identity is None else identity
+        return self.add(SITES, self.add(STACKS, identity, first, len(stack)), self.text(file), line)
+
+    def tag(self, name, live=0, peak=0, budget=0):
+        return self.add(TAGS, live, peak, budget, self.text(name))
+
+    def block(self, site, size, number=None, ordinal=1, tag=NONE, state=0, resized=0, reach=0,
+              holder=NONE, root=NONE, preview=""):
+        index = len(self.records[BLOCKS])
+        self.add(BLOCKS, 4096 + 64 * index, size, number or index + 1, ordinal, site, tag, NONE, 0,
+                 state, resized)
+        self.add(VERDICTS, reach, holder, root, 0)
+        if preview:
+            self.add(PREVIEWS, index, self.text(preview), 0)
+        return index
+
+    def body(self, padding=0):
+        """Everything but the end mark. Padding lengthens each record, as a later release may."""
+        scanned = any(verdict[0] for verdict in self.records[VERDICTS])
+        last = self.allocations or max((block[2] for block in self.records[BLOCKS]), default=0)
+        names = ("scan_note", "program", "release", "skip", "suppressions", "command_line")
+        process = [self.started, self.started + self.second * 10**9, 0, last, self.flag, 0, 0, 42,
+                   8, 62, 0, int(scanned), *(self.text(self.texts.get(n)) for n in names), 0]
+        records = {**self.records, PROCESS: [process]}
+        if not scanned:
+            del records[VERDICTS]
+        parts = [b"\x89SUMAC\r\n" + struct.pack("<II", 1, 0),
+                 section(STRINGS, 1, len(self.strings), bytes(self.strings))]
+        for kind, rows in records.items():
+            layout = struct.Struct(f"<{LAYOUTS[kind]}{padding}x")
+            parts.append(section(kind, layout.size, len(rows),
+                                 b"".join(layout.pack(*row) for row in rows)))
+        return b"".join(parts)
+
+    def save(self, path):
+        path.write_bytes(with_checksum(self.body()))
+        return path

@@ -1,0 +1,26 @@
+/* An open ELF file. This is the only place where the command reads a build id from a file. */
+#pragma once
+
+#include <gelf.h>
+#include <glib.h>
+#include <stdbool.h>
+
+struct elf_file {
+    int descriptor;
+    Elf *elf;
+    char *path;
+    char *build_id;      /* in hex; empty if it has none */
+    GArray *relocations; /* cached by type_info.c on first use */
+};
+
+/* Returns NULL unless the path names a regular ELF file. It does not block on a named pipe. */
+struct elf_file *elf_file_open(const char *path);
+void elf_file_close(struct elf_file *file);
+
+bool elf_file_has_dwarf(const struct elf_file *file);
+
+/* The checksum that a .gnu_debuglink section would give for this file. */
+uint32_t elf_file_checksum(const struct elf_file *file);
+
+/* The caller frees the result. */
+char *build_id_in_hex(const void *bytes, size_t size);

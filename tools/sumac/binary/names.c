@@ -1,0 +1,79 @@
+#include "binary/names.h"
+
+#include "common/text.h"
+
+#include <libiberty/demangle.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_WHOLE_CLASS = 60 };
+
+char *name_demangle(const char *symbol) {
+    /* A dot starts a clone's suffix, such as .isra.0, and an at sign a version. */
+    g_autofree char *bare = g_strndup(symbol, strcspn(symbol, ".@"));
+    if (!*bare) return g_strdup(symbol);
+    char *demangled = cplus_demangle(bare, DMGL_AUTO | DMGL_ANSI);
+    GString *name = g_string_new(demangled ? demangled : bare);
+    free(demangled);
+    g_string_replace(name, "[abi:cxx11]", "", 0);
+    return g_string_free(name, false);
+}
+
+/* The length of an operator name such as "operator<<" at `text`, or 0. Its angle brackets must not
+ * be counted as those of a template. */
+static size_t operator_length(const char *text) {
+    static const char *const operators[] = {"operator<=>", "operator<<", "operator>>",
+                                            "operator->",  "operator<",  "operator>"};
+    if (*text != 'o') return 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(operators); i++)
+        if (g_str_has_prefix(text, operators[i])) return strlen(operators[i]);
+    return 0;
+}
+
+static char *without_inner_namespaces(GString *name) {
+    g_string_replace(name, "std::__cxx11::", "std::", 0);
+    g_string_replace(name, "std::__1::", "std::", 0);
+    g_string_replace(name, "std::basic_string<>", "std::string", 0);
+    g_string_replace(name, "(anonymous namespace)::", "", 0);
+    return g_string_free(name, false);
+}
+
+char *name_shorten(const char *name) {
+    GString *out = g_string_new(NULL);
+    unsigned depth = 0;
+    while (*name) {
+        size_t length = MAX(operator_length(name), 1);
+        if (*name == '>' && depth) depth--;
+        if (!depth) g_string_append_len(out, name, (gssize)length);
+        if (*name == '<') depth++;
+        name += length;
+    }
+    return without_inner_namespaces(out);
+}
+
+char *name_shorten_class(const char *name) {
+    /* A block from make_shared is named after the object in it, not after its control block. */
+    static const char shared[] = "std::_Sp_counted_ptr_inplace<";
+    const char *end = g_strrstr(name, ", std::allocator<");
+    if (g_str_has_prefix(name, shared) && end) {
+        g_autofree char *held =
+            g_strndup(name + strlen(shared), (size_t)(end - name) - strlen(shared));
+        g_autofree char *shortened = name_shorten_class(held);
+        return g_strconcat("shared ", shortened, NULL);
+    }
+    if (strlen(name) > LONGEST_WHOLE_CLASS) return name_shorten(name);
+    return without_inner_namespaces(g_string_new(name));
+}
+
+bool name_is_allocator(const char *function) {
+    static const char *const names[] = {
+        "malloc",   "calloc", "realloc", "reallocarray", "posix_memalign", "aligned_alloc",
+        "memalign", "valloc", "pvalloc", "strdup",       "strndup",        NULL};
+    static const char *const prefixes[] = {
+        "SDL_malloc",    "SDL_calloc",        "SDL_realloc", "SDL_strdup", "SDL_strndup",
+        "SDL_SIMDAlloc", "SDL_aligned_alloc", "sumac_",      "sumac::",    NULL};
+    if (!function) return false;
+    return g_strv_contains(names, function) || starts_with_any(function, prefixes) ||
+           g_str_has_suffix(function, "operator new") ||
+           g_str_has_suffix(function, "operator new[]");
+}

@@ -1,0 +1,17 @@
+/* Tables sorted by address. An element is any struct that starts with a code_range. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+/* ELF virtual addresses, `end` excluded. */
+struct code_range {
+    uint64_t start, end;
+};
+
+/* The sort is stable. */
+void ranges_sort(GArray *ranges);
+
+/* Finds the last element that starts at or before the address. Returns it if it contains the
+ * address, and otherwise NULL. */
+void *ranges_find(GArray *ranges, uint64_t address);

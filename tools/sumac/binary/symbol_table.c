@@ -1,0 +1,79 @@
+#include "binary/symbol_table.h"
+
+#include <string.h>
+
+struct symbol_table {
+    GArray *symbols;       /* by address; the preferred name of an address comes last */
+    GHashTable *functions; /* by name; built on first use */
+};
+
+static void add_symbol(GArray *symbols, const GElf_Sym *entry, const char *name) {
+    int type = GELF_ST_TYPE(entry->st_info);
+    if (type != STT_FUNC && type != STT_OBJECT) return;
+    if (!name || !*name || entry->st_shndx == SHN_UNDEF || !entry->st_size) return;
+    struct symbol symbol = {
+        .range = {entry->st_value, entry->st_value + entry->st_size},
+        .name = name,
+        .is_function = type == STT_FUNC,
+        /* Prefer strdup to __strdup, and either of them to a local alias. */
+        .preference = 2 * (GELF_ST_BIND(entry->st_info) != STB_LOCAL) + (*name != '_'),
+    };
+    g_array_append_val(symbols, symbol);
+}
+
+static void add_file(GArray *symbols, const struct elf_file *file) {
+    for (Elf_Scn *section = NULL; file && (section = elf_nextscn(file->elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header)) continue;
+        if (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) continue;
+        Elf_Data *data = elf_getdata(section, NULL);
+        GElf_Sym entry;
+        for (int i = 0; data && gelf_getsym(data, i, &entry); i++)
+            add_symbol(symbols, &entry, elf_strptr(file->elf, header.sh_link, entry.st_name));
+    }
+}
+
+static int by_start_and_preference(const void *left, const void *right) {
+    const struct symbol *a = left, *b = right;
+    if (a->range.start != b->range.start) return a->range.start < b->range.start ? -1 : 1;
+    return a->preference - b->preference;
+}
+
+struct symbol_table *symbol_table_new(const struct elf_file *binary,
+                                      const struct elf_file *debug_file) {
+    struct symbol_table *table = g_new0(struct symbol_table, 1);
+    table->symbols = g_array_new(false, false, sizeof(struct symbol));
+    add_file(table->symbols, binary);
+    add_file(table->symbols, debug_file);
+    g_array_sort(table->symbols, by_start_and_preference);
+    return table;
+}
+
+void symbol_table_free(struct symbol_table *table) {
+    g_array_unref(table->symbols);
+    if (table->functions) g_hash_table_unref(table->functions);
+    g_free(table);
+}
+
+const struct symbol *symbol_at(struct symbol_table *table, uint64_t address) {
+    return ranges_find(table->symbols, address);
+}
+
+static GHashTable *index_functions(GArray *symbols) {
+    GHashTable *functions = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < symbols->len; i++) {
+        struct symbol *symbol = &g_array_index(symbols, struct symbol, i);
+        if (!symbol->is_function) continue;
+        void *earlier;
+        bool ambiguous =
+            g_hash_table_lookup_extended(functions, symbol->name, NULL, &earlier) &&
+            (!earlier || ((struct symbol *)earlier)->range.start != symbol->range.start);
+        g_hash_table_insert(functions, (void *)symbol->name, ambiguous ? NULL : symbol);
+    }
+    return functions;
+}
+
+const struct symbol *function_named(struct symbol_table *table, const char *name) {
+    if (!table->functions) table->functions = index_functions(table->symbols);
+    return g_hash_table_lookup(table->functions, name);
+}

@@ -1,0 +1,22 @@
+/* A module's ELF symbols, sorted by address. libdwfl's look-up would scan them all each time. */
+#pragma once
+
+#include "binary/elf_file.h"
+#include "binary/ranges.h"
+
+struct symbol {
+    struct code_range range;
+    const char *name; /* mangled; lives as long as the file it came from */
+    bool is_function;
+    int preference; /* the highest wins when an address has several names */
+};
+
+/* Either file may be NULL. */
+struct symbol_table *symbol_table_new(const struct elf_file *binary,
+                                      const struct elf_file *debug_file);
+void symbol_table_free(struct symbol_table *table);
+
+const struct symbol *symbol_at(struct symbol_table *table, uint64_t address);
+
+/* Returns NULL if no function has this name, or if several do. */
+const struct symbol *function_named(struct symbol_table *table, const char *name);

@@ -1,0 +1,197 @@
+#include "client/games.h"
+
+#include "common/messages.h"
+#include "common/text.h"
+#include "format/control.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+char *control_directory(void) {
+    const char *chosen = getenv(CONTROL_DIRECTORY_VARIABLE);
+    if (chosen && *chosen) return g_strdup(chosen);
+    return g_strdup_printf(CONTROL_DIRECTORY_PREFIX "%u", geteuid());
+}
+
+static bool is_private(const char *directory) {
+    struct stat status;
+    return lstat(directory, &status) == 0 && S_ISDIR(status.st_mode) &&
+           status.st_uid == geteuid() && !(status.st_mode & 077);
+}
+
+bool make_private_directory(const char *path, GError **error) {
+    if (mkdir(path, 0700) != 0 && errno != EEXIST)
+        return fail_with(error, "cannot make %s: %s", path, g_strerror(errno));
+    return is_private(path) ||
+           fail_with(error, "%s is not a directory that only you can enter. Remove it.", path);
+}
+
+/* NULL if the process is gone. */
+static char *read_proc(pid_t pid, const char *name, gsize *length) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    char *contents = NULL;
+    return g_file_get_contents(path, &contents, length, NULL) ? contents : NULL;
+}
+
+struct status {
+    char state; /* 0 if the process is gone */
+    pid_t parent;
+};
+
+static struct status status_of(pid_t pid) {
+    g_autofree char *line = read_proc(pid, "stat", NULL);
+    const char *after_name = line ? strrchr(line, ')') : NULL;
+    if (!after_name || strlen(after_name) < 5) return (struct status){0};
+    return (struct status){after_name[2], (pid_t)strtol(after_name + 4, NULL, 10)};
+}
+
+bool game_is_stopped(pid_t pid) {
+    return g_ascii_tolower(status_of(pid).state) == 't';
+}
+
+char *game_command_line(pid_t pid) {
+    gsize length = 0;
+    g_autofree char *line = read_proc(pid, "cmdline", &length);
+    if (!line || !length) return g_strdup("?");
+    for (gsize i = 0; i + 1 < length; i++)
+        if (!line[i]) line[i] = ' ';
+    return safe_text(line);
+}
+
+static bool is_gone(pid_t pid) {
+    return kill(pid, 0) != 0 && errno == ESRCH;
+}
+
+static void explain_missing_socket(pid_t pid, const char *directory, GError **error) {
+    g_autofree char *proc = g_strdup_printf("/proc/%d", pid);
+    g_autofree char *maps = read_proc(pid, "maps", NULL);
+    struct stat status;
+    if (is_gone(pid) || status_of(pid).state == 'Z')
+        fail_with(error, "there is no process %d. 'sumac ps' lists the tracked ones.", pid);
+    else if (stat(proc, &status) == 0 && status.st_uid != geteuid())
+        fail_with(error, "process %d belongs to another user, and only that user can control it",
+                  pid);
+    else if (maps && strstr(maps, "/libsumac.so"))
+        fail_with(error,
+                  "process %d runs on Sumac, but tracking is off or it has no socket in %s.\n"
+                  "Start it with 'sumac run --track', and without control=0.",
+                  pid, directory);
+    else
+        fail_with(error, "process %d is not tracked by Sumac. Start it with 'sumac run --track'.",
+                  pid);
+}
+
+/* Sets errno on failure. */
+static int connect_in(const char *directory, pid_t pid) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    g_snprintf(address.sun_path, sizeof address.sun_path, "%s/%d", directory, pid);
+    int game = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (game < 0 || connect(game, (struct sockaddr *)&address, sizeof address) == 0) return game;
+    int cause = errno;
+    close(game);
+    if (cause == ECONNREFUSED && is_gone(pid)) unlink(address.sun_path);
+    errno = cause;
+    return -1;
+}
+
+int game_connect(pid_t pid, GError **error) {
+    g_autofree char *directory = control_directory();
+    if (g_file_test(directory, G_FILE_TEST_EXISTS) && !make_private_directory(directory, error))
+        return -1;
+    int game = connect_in(directory, pid);
+    if (game >= 0) return game;
+    if (errno == ENOENT || errno == ECONNREFUSED)
+        explain_missing_socket(pid, directory, error);
+    else
+        fail_with(error, "cannot reach process %d: %s", pid, g_strerror(errno));
+    return -1;
+}
+
+/* Returns 0 if the text is not a pid. */
+static pid_t read_pid(const char *text) {
+    guint64 pid = 0;
+    return g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &pid, NULL) ? (pid_t)pid : 0;
+}
+
+static int compare_pids(const void *a, const void *b) {
+    return *(const pid_t *)a - *(const pid_t *)b;
+}
+
+GArray *games_list(void) {
+    GArray *pids = g_array_new(false, false, sizeof(pid_t));
+    g_autofree char *directory = control_directory();
+    g_autoptr(GDir) entries = is_private(directory) ? g_dir_open(directory, 0, NULL) : NULL;
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        pid_t pid = read_pid(name);
+        int game = pid ? connect_in(directory, pid) : -1;
+        if (game >= 0) close(game);
+        if (game >= 0 || (pid && errno == EAGAIN)) g_array_append_val(pids, pid);
+    }
+    g_array_sort(pids, compare_pids);
+    return pids;
+}
+
+static bool is_ancestor(pid_t ancestor, pid_t pid) {
+    while (pid > 1 && pid != ancestor) pid = status_of(pid).parent;
+    return pid == ancestor;
+}
+
+/* Whether it is a shell, a wrapper or a part of Steam that started another tracked process. */
+static bool is_launcher(pid_t pid, const GArray *pids) {
+    static const char *const launchers[] = {
+        "sh",     "bash",      "dash",     "zsh",       "timeout", "time", "flock",
+        "reaper", "pv-adverb", "pv-bwrap", "srt-bwrap", "bwrap",   NULL,
+    };
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
+    g_autofree char *program = g_file_read_link(link, NULL);
+    g_autofree char *name = g_path_get_basename(program ? program : "");
+    for (guint i = 0; i < pids->len && g_strv_contains(launchers, name); i++) {
+        pid_t other = g_array_index(pids, pid_t, i);
+        if (other != pid && is_ancestor(pid, other)) return true;
+    }
+    return false;
+}
+
+static pid_t only_game(void) {
+    g_autoptr(GArray) pids = games_list();
+    g_autoptr(GString) list = g_string_new(NULL);
+    pid_t chosen = 0;
+    unsigned count = 0;
+    for (guint i = 0; i < pids->len; i++) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+        if (is_launcher(pid, pids)) continue;
+        g_autofree char *command = game_command_line(pid);
+        g_string_append_printf(list, "\n%d  %.60s", pid, command);
+        chosen = pid;
+        count++;
+    }
+    if (count == 1) return chosen;
+    if (count)
+        print_message("%u tracked processes are running; give the pid of one:%s", count, list->str);
+    else
+        print_message(
+            "no tracked process is running. Start one with 'sumac run --track -- PROGRAM'.");
+    exit(EXIT_FAILURE);
+}
+
+pid_t game_from_operands(int argc, char **argv, const char **file) {
+    if (file) {
+        if (argc < 2) exit(usage_error("the name of the file to write is missing"));
+        *file = argv[--argc];
+        if (argc == 1 && read_pid(*file))
+            exit(usage_error("the name of the file to write is missing; for one called %s, "
+                             "write ./%s",
+                             *file, *file));
+    }
+    if (argc > 2) exit(usage_error("there is one argument too many: '%s'", argv[2]));
+    if (argc < 2) return only_game();
+    pid_t pid = read_pid(argv[1]);
+    if (!pid) exit(usage_error("'%s' is not a pid. 'sumac ps' lists them.", argv[1]));
+    return pid;
+}

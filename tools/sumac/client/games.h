@@ -1,0 +1,28 @@
+/* Finds this user's tracked games by their sockets in the control directory. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* The path of the control directory. The caller frees it. */
+char *control_directory(void);
+
+/* Creates the directory if it is missing, and checks that only this user can enter it. */
+bool make_private_directory(const char *path, GError **error);
+
+/* Returns a connected, non-blocking socket, or -1 and an error that says why there is none. */
+int game_connect(pid_t pid, GError **error);
+
+/* Returns the pids in ascending order, and removes the sockets of games that have died. */
+GArray *games_list(void);
+
+/* Reads the operands "[PID]", followed by FILE if `file` is not NULL. Without a PID it picks the
+ * only running game. Prints a message and exits on failure. */
+pid_t game_from_operands(int argc, char **argv, const char **file);
+
+/* The result is escaped for a terminal, and the caller frees it. */
+char *game_command_line(pid_t pid);
+
+/* Whether a signal or a debugger has stopped the process. */
+bool game_is_stopped(pid_t pid);

@@ -1,0 +1,115 @@
+#include "client/request.h"
+
+#include "client/games.h"
+#include "client/registers.h"
+#include "common/messages.h"
+#include "common/progress.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { POLL_MS = 100, STOPPED_FOR_MS = 1500 };
+
+static bool await_packet(pid_t pid, int game, unsigned timeout_ms, GError **error) {
+    struct pollfd socket = {.fd = game, .events = POLLIN};
+    for (unsigned waited = 0, stopped = 0; poll(&socket, 1, POLL_MS) <= 0; waited += POLL_MS) {
+        stopped = game_is_stopped(pid) ? stopped + POLL_MS : 0;
+        if (stopped >= STOPPED_FOR_MS)
+            return fail_with(error,
+                             "process %d is stopped, so it cannot answer. Let it continue, or in "
+                             "gdb:\ncall (int) sumac_dump_unflagged_allocs(\"FILE\")",
+                             pid);
+        if (timeout_ms && waited >= timeout_ms)
+            return fail_with(error, "process %d does not answer", pid);
+        progress_show("waiting for the game", 0, 0);
+    }
+    return true;
+}
+
+/* Sets `file` if a descriptor comes with the packet. */
+static ssize_t receive(int game, struct control_reply *reply, int *file) {
+    _Alignas(struct cmsghdr) char rights[CMSG_SPACE(sizeof(int))];
+    struct msghdr packet = {.msg_iov = &(struct iovec){reply, sizeof *reply},
+                            .msg_iovlen = 1,
+                            .msg_control = rights,
+                            .msg_controllen = sizeof rights};
+    ssize_t size = recvmsg(game, &packet, MSG_CMSG_CLOEXEC);
+    /* If the game closed the socket with packets unread, ECONNRESET comes before its reply. */
+    if (size < 0 && errno == ECONNRESET) size = recvmsg(game, &packet, MSG_CMSG_CLOEXEC);
+    struct cmsghdr *header = size > 0 ? CMSG_FIRSTHDR(&packet) : NULL;
+    if (header && header->cmsg_type == SCM_RIGHTS && header->cmsg_len == CMSG_LEN(sizeof(int))) {
+        if (*file >= 0) close(*file);
+        memcpy(file, CMSG_DATA(header), sizeof *file);
+    }
+    return size;
+}
+
+static bool read_reply(pid_t pid, int game, struct control_reply *reply, int *file,
+                       GError **error) {
+    ssize_t size = receive(game, reply, file);
+    if (size <= 0) return fail_with(error, "process %d ended before it answered", pid);
+    bool has_message = (size_t)size >= offsetof(struct control_reply, allocations);
+    if (has_message && reply->magic == CONTROL_MAGIC && reply->outcome == CONTROL_FAILED)
+        return fail_with(error, "process %d: %.*s", pid, CONTROL_MAX_MESSAGE, reply->message);
+    if (size != sizeof *reply || reply->magic != CONTROL_MAGIC || reply->version != CONTROL_VERSION)
+        return fail_with(error,
+                         "the answer of process %d makes no sense. Use the sumac command "
+                         "of the same release as its library.",
+                         pid);
+    return true;
+}
+
+/* False if the game is in another pid namespace, where its threads have other ids. */
+static bool peer_has_pid(int game, pid_t pid) {
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    return getsockopt(game, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid == pid;
+}
+
+static bool exchange(pid_t pid, int game, struct request request, struct control_reply *reply,
+                     int *file, GError **error) {
+    struct control_request packet = {CONTROL_MAGIC, CONTROL_VERSION, request.command, request.flags,
+                                     ""};
+    if (request.label) g_strlcpy(packet.label, request.label, sizeof packet.label);
+    if ((packet.flags & CONTROL_SCAN) && peer_has_pid(game, pid))
+        packet.flags |= CONTROL_OFFER_REGISTERS;
+    /* If this fails, the game has already sent an error or hung up. The read below tells which. */
+    send(game, &packet, sizeof packet, MSG_NOSIGNAL);
+    do {
+        if (!await_packet(pid, game, request.timeout_ms, error) ||
+            !read_reply(pid, game, reply, file, error))
+            return false;
+        if (reply->outcome == CONTROL_PAUSED)
+            send_registers(pid, (pid_t)reply->control_thread, game);
+    } while (reply->outcome != CONTROL_DONE);
+    return true;
+}
+
+static bool open_snapshot(pid_t pid, int file, struct response *response, GError **error) {
+    if (file < 0)
+        return fail_with(error, "cannot receive the answer of process %d: too many open files",
+                         pid);
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
+    response->snapshot = snapshot_open(path, error);
+    return response->snapshot;
+}
+
+bool request_send(pid_t pid, struct request request, struct response *response, GError **error) {
+    int game = game_connect(pid, error), file = -1;
+    if (game < 0) return false;
+    bool done = exchange(pid, game, request, &response->reply, &file, error);
+    close(game);
+    progress_clear();
+    if (request.command == CONTROL_SNAPSHOT || request.command == CONTROL_STATS ||
+        request.command == CONTROL_CHECK)
+        done = done && open_snapshot(pid, file, response, error);
+    if (file >= 0) close(file);
+    return done;
+}
+
+void response_clear(struct response *response) {
+    g_clear_pointer(&response->snapshot, snapshot_free);
+}

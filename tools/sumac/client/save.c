@@ -1,0 +1,57 @@
+#include "client/save.h"
+
+#include "client/request.h"
+#include "common/output.h"
+#include "common/text.h"
+
+#include <inttypes.h>
+
+char *save_dump(pid_t pid, const struct dump_options *options, const char *path, GError **error) {
+    g_autoptr(Output) output = output_open(path, error);
+    g_auto(Response) response = {0};
+    struct request request = {.command = CONTROL_SNAPSHOT, .flags = CONTROL_ONLY_UNFLAGGED};
+    struct tally totals;
+    if (!output || !request_send(pid, request, &response, error) ||
+        !dump_unflagged(response.snapshot, options, output_stream(output), &totals, error) ||
+        !output_commit(output, error))
+        return NULL;
+    return g_strdup_printf("wrote %" PRIu64 " unflagged block%s (%s) to %s%s", totals.blocks,
+                           plural(totals.blocks), size_text(totals.bytes).text, output_name(path),
+                           response.reply.flag ? "" : "; nothing has been flagged yet");
+}
+
+static char *describe_snapshot(const struct snapshot *snapshot, const char *path) {
+    struct tally live = {0}, lost = {0};
+    for (size_t i = 0; i < snapshot->blocks.count; i++) {
+        const struct snapshot_block *block = &snapshot->blocks.at[i];
+        if (block->state == SNAPSHOT_INTERNAL) continue;
+        tally_add(&live, (struct tally){1, block->size});
+        if (snapshot->verdicts.count && snapshot->verdicts.at[i].reach == SNAPSHOT_LOST)
+            tally_add(&lost, (struct tally){1, block->size});
+    }
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "wrote %" PRIu64 " live block%s (%s) to %s", live.blocks,
+                    plural(live.blocks), size_text(live.bytes).text, output_name(path));
+    uint32_t scan = snapshot->process->scan;
+    const char *note = snapshot_text(snapshot, snapshot->process->scan_note);
+    if (scan != SNAPSHOT_SCAN_NONE)
+        g_string_append_printf(text, "; %" PRIu64 " lost (%s)", lost.blocks,
+                               size_text(lost.bytes).text);
+    if (*note)
+        g_string_append_printf(text, "\n%s: %s",
+                               scan == SNAPSHOT_SCAN_NONE ? "there was no scan for lost blocks"
+                                                          : "'lost' is approximate",
+                               note);
+    return g_string_free(text, false);
+}
+
+char *save_snapshot(pid_t pid, uint32_t flags, const char *path, GError **error) {
+    g_autoptr(Output) output = output_open(path, error);
+    g_auto(Response) response = {0};
+    struct request request = {.command = CONTROL_SNAPSHOT, .flags = flags};
+    if (!output || !request_send(pid, request, &response, error)) return NULL;
+    gsize size;
+    const void *data = g_bytes_get_data(response.snapshot->bytes, &size);
+    fwrite(data, 1, size, output_stream(output));
+    return output_commit(output, error) ? describe_snapshot(response.snapshot, path) : NULL;
+}

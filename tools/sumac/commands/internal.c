@@ -1,0 +1,63 @@
+/* The subcommands that the library runs to get files and lines. Standard input is a snapshot. */
+#include "commands.h"
+
+#include "common/messages.h"
+#include "common/progress.h"
+#include "format/control.h"
+#include "report/dump.h"
+#include "report/notes.h"
+#include "symbols/find_line.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define INPUT "/proc/self/fd/0"
+
+/* A failed write must not kill the process, because the library reports its errno. */
+static void prepare(void) {
+    progress_disable();
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+static int send_result(struct subcommand_result result) {
+    if (fflush(stdout) != 0 || ferror(stdout)) result.write_error = errno ? errno : EIO;
+    clearerr(stdout);
+    return write(SUBCOMMAND_RESULT_DESCRIPTOR, &result, sizeof result) > 0 ? EXIT_SUCCESS
+                                                                           : EXIT_FAILURE;
+}
+
+int finish_dump_command(int argc, char **argv) {
+    (void)argc;
+    prepare();
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Snapshot) snapshot = snapshot_open(INPUT, &error);
+    struct tally totals;
+    FILE *out = strcmp(argv[0], SUBCOMMAND_COUNT_LEAKS) ? stdout : NULL;
+    if (!snapshot || !dump_unflagged(snapshot, &(struct dump_options){0}, out, &totals, &error))
+        return print_error(error);
+    return send_result((struct subcommand_result){.blocks = totals.blocks, .bytes = totals.bytes});
+}
+
+int explain_command(int argc, char **argv) {
+    (void)argc, (void)argv;
+    prepare();
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Snapshot) snapshot = snapshot_open(INPUT, &error);
+    if (!snapshot) return print_error(error);
+    notes_print(snapshot, stdout);
+    return send_result((struct subcommand_result){0});
+}
+
+int find_line_command(int argc, char **argv) {
+    if (argc != 3 || !strchr(argv[2], ':')) return usage_error("expected BINARY FILE:LINE");
+    prepare();
+    /* The library tries every module, so it is not an error if this one lacks the line. */
+    g_autoptr(GArray) ranges = find_line(argv[1], argv[2], NULL);
+    _Static_assert(sizeof(struct code_range) == sizeof(struct subcommand_range), "same fields");
+    if (ranges) fwrite(ranges->data, sizeof(struct code_range), ranges->len, stdout);
+    return send_result((struct subcommand_result){0});
+}

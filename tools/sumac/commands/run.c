@@ -1,0 +1,166 @@
+/* sumac run: replaces this process with the program, with Sumac preloaded. */
+#include "commands.h"
+
+#include "common/messages.h"
+#include "launch/library.h"
+#include "launch/settings.h"
+#include "symbols/find_line.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct launch {
+    gboolean track, gdb, help;
+    char **settings;
+    char *break_at, *break_size;
+    char **command;
+};
+
+static void print_help(GOptionContext *context) {
+    g_autoptr(GError) error = NULL;
+    g_autofree char *usage = g_option_context_get_help(context, true, NULL);
+    g_autofree char *options = library_describe_options(&error);
+    printf("%sKeys for --set and SUMAC_OPTIONS:\n%s", usage, options ? options : "");
+    exit(options ? EXIT_SUCCESS : print_error(error));
+}
+
+static struct launch parse_launch(int argc, char **argv) {
+    struct launch launch = {0};
+    const GOptionEntry entries[] = {
+        {"track", 't', 0, G_OPTION_ARG_NONE, &launch.track,
+         "Record every block's stack, and check for heap errors", NULL},
+        {"set", 's', 0, G_OPTION_ARG_FILENAME_ARRAY, &launch.settings, "Set one of the keys below",
+         "KEY=VALUE"},
+        {"break", 'b', 0, G_OPTION_ARG_FILENAME, &launch.break_at,
+         "Track, and stop at N, STACK#K, STACK or FILE:LINE", "WHERE"},
+        {"break-size", 0, 0, G_OPTION_ARG_FILENAME, &launch.break_size,
+         "Warn if the block stopped at has another size", "BYTES"},
+        {"gdb", 0, 0, G_OPTION_ARG_NONE, &launch.gdb, "Start the program in gdb", NULL},
+        {"help", 'h', 0, G_OPTION_ARG_NONE, &launch.help, "Show this help", NULL},
+        {0},
+    };
+    g_autoptr(GOptionContext) context = g_option_context_new("[--] PROGRAM [ARGUMENT]...");
+    g_autoptr(GError) error = NULL;
+    g_option_context_set_summary(context, "Runs a program on Sumac, with the same pid, streams, "
+                                          "signals and exit status as without it.");
+    g_option_context_add_main_entries(context, entries, NULL);
+    g_option_context_set_help_enabled(context, false);
+    g_option_context_set_strict_posix(context, true);
+    if (!g_option_context_parse(context, &argc, &argv, &error))
+        exit(usage_error("%s", error->message));
+    if (launch.help) print_help(context);
+    launch.command = argv + (argc > 1 && !strcmp(argv[1], "--") ? 2 : 1);
+    if (launch.command >= argv + argc) exit(usage_error("the program to run is missing"));
+    return launch;
+}
+
+static bool add_if_given(GString *settings, const char *key, const char *value, GError **error) {
+    if (!value) return true;
+    if (!*value) return fail_with(error, "%s: the value is missing", key);
+    g_autofree char *setting = g_strconcat(key, "=", value, NULL);
+    return settings_add(settings, setting, error);
+}
+
+static bool export_settings(const struct launch *launch, GError **error) {
+    g_autoptr(GString) settings = settings_inherit(error);
+    if (!settings) return false;
+    if (!add_if_given(settings, "track", launch->track || launch->break_at ? "1" : NULL, error) ||
+        !add_if_given(settings, "break", launch->break_at, error) ||
+        !add_if_given(settings, "break_size", launch->break_size, error))
+        return false;
+    for (char **setting = launch->settings; setting && *setting; setting++)
+        if (!settings_add(settings, *setting, error)) return false;
+    if (settings->len) setenv("SUMAC_OPTIONS", settings->str, true);
+    return true;
+}
+
+/* This is only a warning, because the line may be in a library, or be an allocation macro in a
+ * stripped build. */
+static void warn_if_line_is_missing(const char *program, const char *where) {
+    if (!strchr(where, ':')) return;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GArray) ranges = find_line(program, where, &error);
+    if (!ranges) print_message("%s\nIts libraries will be searched as it runs.", error->message);
+}
+
+/* When Sumac raises a signal, this selects the game's frame. gdb's stop events do not distinguish
+ * SIGTRAP from a step, so it tests si_code for SI_TKILL, which is -6. It needs a gdb with
+ * Python. */
+static const char select_game_frame[] =
+    "python exec(\""
+    "def sumac_on_stop(event):\\n"
+    "    try:\\n"
+    "        if gdb.parse_and_eval('$_siginfo')['si_code'] != -6: return\\n"
+    "    except gdb.error: return\\n"
+    "    frame, ours = gdb.newest_frame(), False\\n"
+    "    while frame:\\n"
+    "        module = (gdb.solib_name(frame.pc()) or '').rpartition('/')[2]\\n"
+    "        if frame.name() == '__kernel_vsyscall': module = 'libc.'\\n"
+    "        if not module.startswith(('libsumac', 'libc.', 'libstdc++.')): break\\n"
+    "        frame, ours = frame.older(), ours or module.startswith('libsumac')\\n"
+    "    if frame and ours:\\n"
+    "        frame.select()\\n"
+    "        gdb.execute('frame')\\n"
+    "gdb.events.stop.connect(sumac_on_stop)\")";
+
+/* gdb and its shell must run without Sumac, so gdb starts the program through `sumac run`. */
+static int run_in_gdb(const struct launch *launch, const struct program *program) {
+    if (program->is_script) {
+        print_message("%s is a script, which gdb cannot load. Give the program that it starts,\n"
+                      "or leave out --gdb, add --set break_wait=1 and attach to the game.",
+                      program->path);
+        return EXIT_CANNOT_RUN;
+    }
+    g_autofree char *self = own_path();
+    g_autofree char *quoted = g_shell_quote(self);
+    g_autofree char *wrapper = g_strdup_printf("set exec-wrapper %s run --", quoted);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, "gdb", "-q", "-ex", wrapper, "-ex", select_game_frame, "-ex",
+                            "run", "--args", program->path, NULL);
+    g_strv_builder_addv(builder, (const char **)launch->command + 1);
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    execvp(words[0], words);
+    print_message("cannot run gdb: %s. Install it, or leave out --gdb.", g_strerror(errno));
+    return EXIT_NOT_FOUND;
+}
+
+static int exec_program(const struct launch *launch, const struct program *program,
+                        const char *preload) {
+    g_autofree char *self = own_path();
+    setenv("SUMAC_COMMAND", self, false);
+    setenv("LD_PRELOAD", preload, true);
+    execvp(program->path, launch->command);
+    if (errno == ENOENT)
+        print_message("cannot run %s: the loader that it names is missing. Install glibc for %s.",
+                      program->path, machine_name(program->machine));
+    else
+        print_message("cannot run %s: %s", program->path, g_strerror(errno));
+    return EXIT_CANNOT_RUN;
+}
+
+static int start(const struct launch *launch, struct program *program, GError **error) {
+    if (!export_settings(launch, error)) return EXIT_USAGE;
+    int status = program_examine(launch->command[0], program, error);
+    if (status) return status;
+    g_autofree char *preload = library_preload_for(program, error);
+    if (!preload) return EXIT_CANNOT_RUN;
+    if (launch->break_at && !program->is_script)
+        warn_if_line_is_missing(program->path, launch->break_at);
+    return launch->gdb ? run_in_gdb(launch, program) : exec_program(launch, program, preload);
+}
+
+int run_command(int argc, char **argv) {
+    struct launch launch = parse_launch(argc, argv);
+    struct program program = {0};
+    g_autoptr(GError) error = NULL;
+    int status = start(&launch, &program, &error);
+    if (error) print_error(error);
+    g_free(program.path);
+    g_strfreev(launch.settings);
+    g_free(launch.break_at);
+    g_free(launch.break_size);
+    return status;
+}

@@ -1,0 +1,29 @@
+/* Formats text for display. Text from a game or a file must be escaped before it is shown. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Appends text with control characters and bytes that are not UTF-8 written as \t, \n or \xNN. */
+void escape_for_terminal(GString *out, const char *text);
+
+/* Also prefixes an apostrophe if a spreadsheet would take the text for a formula or a quote. */
+void escape_for_cell(GString *out, const char *text);
+
+/* A copy escaped as by escape_for_terminal. The caller frees it. */
+char *safe_text(const char *text);
+
+/* Such as "312 B" or "1.5 MB", where a KB is 1024 bytes. */
+struct size_text {
+    char text[16];
+};
+struct size_text size_text(uint64_t bytes);
+
+/* The ending of a regular noun after this count. */
+static inline const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+/* False if `text` is NULL. The list ends with NULL. */
+bool starts_with_any(const char *text, const char *const *prefixes);

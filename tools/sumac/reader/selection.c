@@ -1,0 +1,100 @@
+#include "reader/selection.h"
+
+#include "reader/matcher.h"
+#include "symbols/lookup.h"
+#include "symbols/own_frame.h"
+
+/* The decision for a site's blocks. FIRST_RULE + N means that suppression rule N hides them. */
+enum { UNDECIDED, TAKEN, LEFT_OUT, FIRST_RULE };
+
+struct selection {
+    const struct sites *sites;
+    const struct filter *filter;
+    struct suppressions *suppressions;
+    bool counts_hidden;
+    struct matcher *rules, *functions;
+    int *decisions;   /* by site_slot */
+    bool *tags_taken; /* by tag; NULL without that filter */
+};
+
+struct selection *selection_new(const struct sites *sites, const struct filter *filter,
+                                struct suppressions *suppressions, bool counts_hidden) {
+    const struct snapshot *snapshot = sites->snapshot;
+    struct selection *selection = g_new(struct selection, 1);
+    *selection = (struct selection){
+        .sites = sites,
+        .filter = filter,
+        .suppressions = suppressions,
+        .counts_hidden = counts_hidden,
+        .rules = matcher_new(sites, suppressions->patterns),
+        .functions = filter->functions ? matcher_new(sites, filter->functions) : NULL,
+        .decisions = g_new0(int, snapshot->sites.count + 1),
+        .tags_taken = filter->tags ? g_new(bool, snapshot->tags.count + 1) : NULL,
+    };
+    for (size_t i = 0; filter->tags && i < snapshot->tags.count; i++)
+        selection->tags_taken[i] = g_strv_contains(
+            (const char *const *)filter->tags, snapshot_text(snapshot, snapshot->tags.at[i].name));
+    return selection;
+}
+
+void selection_free(struct selection *selection) {
+    matcher_free(selection->rules);
+    matcher_free(selection->functions);
+    g_free(selection->decisions);
+    g_free(selection->tags_taken);
+    g_free(selection);
+}
+
+static bool any_matches(const GPtrArray *patterns, const struct frame *frame) {
+    for (guint i = 0; i < patterns->len; i++)
+        if (pattern_matches(patterns->pdata[i], frame)) return true;
+    return false;
+}
+
+/* Whether the site's own frame, or a frame that it called, matches. Its callers do not count,
+ * because every stack passes through the program and its main file. */
+static bool is_made_in(const struct sites *sites, uint32_t site, const GPtrArray *patterns) {
+    if (!patterns) return true;
+    struct origin origin = site_origin(sites, site);
+    if (any_matches(patterns, &(struct frame){.file = origin.file})) return true;
+    if (!origin.frame) return false;
+    struct address stack[SNAPSHOT_MAX_DEPTH];
+    size_t depth = site_stack(sites, site, stack);
+    for (size_t i = 0; i < depth; i++)
+        for (const struct frame *frame = symbols_frame(sites->symbols, stack[i]); frame;
+             frame = frame->inlined_in) {
+            if (frame == origin.frame || frame_is_game_code(sites->symbols, frame))
+                return any_matches(patterns, origin.frame);
+            if (any_matches(patterns, frame)) return true;
+        }
+    return false;
+}
+
+static int decide(struct selection *selection, uint32_t site) {
+    const struct sites *sites = selection->sites;
+    if (!is_made_in(sites, site, selection->filter->modules) ||
+        !is_made_in(sites, site, selection->filter->files) ||
+        (selection->functions && matcher_find(selection->functions, site) < 0))
+        return LEFT_OUT;
+    int rule = matcher_find(selection->rules, site);
+    return rule < 0 ? TAKEN : FIRST_RULE + rule;
+}
+
+static bool passes(const struct selection *selection, const struct snapshot_block *block) {
+    const struct filter *filter = selection->filter;
+    return block->state == SNAPSHOT_LIVE && block->number > filter->after &&
+           block->number <= filter->until && block->size >= filter->min_size &&
+           block->size <= filter->max_size &&
+           (!filter->tags || (block->tag != SNAPSHOT_NONE && selection->tags_taken[block->tag]));
+}
+
+bool selection_takes(struct selection *selection, const struct snapshot_block *block) {
+    if (!passes(selection, block)) return false;
+    int *decision = &selection->decisions[site_slot(selection->sites->snapshot, block->site)];
+    if (*decision == UNDECIDED) *decision = decide(selection, block->site);
+    if (*decision >= FIRST_RULE && selection->counts_hidden)
+        tally_add(
+            &g_array_index(selection->suppressions->hidden, struct tally, *decision - FIRST_RULE),
+            (struct tally){1, block->size});
+    return *decision == TAKEN;
+}

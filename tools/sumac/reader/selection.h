@@ -1,0 +1,31 @@
+/* Applies filters and suppressions to a snapshot's blocks. Each site is judged once. */
+#pragma once
+
+#include "reader/sites.h"
+#include "reader/suppressions.h"
+
+/* A block must pass every field. One match in a list is enough, and a NULL list passes all. */
+struct filter {
+    uint64_t after, until; /* allocation numbers; `until` is included */
+    uint64_t min_size, max_size;
+    char **tags;
+    GPtrArray *modules, *files; /* patterns for the site's frame and the frames that it called */
+    GPtrArray *functions;       /* patterns, for any frame */
+};
+
+/* Passes every block with a higher number. */
+static inline struct filter filter_after(uint64_t number) {
+    return (struct filter){.after = number, .until = UINT64_MAX, .max_size = UINT64_MAX};
+}
+
+typedef struct selection Selection;
+
+/* The arguments must outlive the result. With `counts_hidden`, each suppressed block is added to
+ * the tally of its rule. */
+struct selection *selection_new(const struct sites *sites, const struct filter *filter,
+                                struct suppressions *suppressions, bool counts_hidden);
+void selection_free(struct selection *selection);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
+
+/* Call it once for each block, or the tallies count it twice. Only SNAPSHOT_LIVE blocks pass. */
+bool selection_takes(struct selection *selection, const struct snapshot_block *block);

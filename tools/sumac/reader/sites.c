@@ -1,0 +1,110 @@
+#include "reader/sites.h"
+
+#include "common/messages.h"
+#include "common/text.h"
+#include "symbols/own_frame.h"
+
+#include <inttypes.h>
+
+struct sites *sites_new(const struct snapshot *snapshot, struct symbols *symbols) {
+    g_autoptr(GError) error = NULL;
+    if (!symbols_skip(symbols, snapshot_text(snapshot, snapshot->process->skip), &error))
+        print_message("%s; the rest of the game's skip option is ignored", error->message);
+
+    struct sites *sites = g_new(struct sites, 1);
+    *sites = (struct sites){snapshot, symbols, g_new(struct module *, snapshot->modules.count)};
+    for (size_t i = 0; i < snapshot->modules.count; i++) {
+        const struct snapshot_module *module = &snapshot->modules.at[i];
+        g_autofree char *build_id = build_id_in_hex(module->build_id, module->build_id_size);
+        sites->modules[i] = symbols_module(symbols, snapshot_text(snapshot, module->path), build_id,
+                                           module->traits & SNAPSHOT_MODULE_PROGRAM);
+    }
+    return sites;
+}
+
+void sites_free(struct sites *sites) {
+    g_free(sites->modules);
+    g_free(sites);
+}
+
+struct address sites_address(const struct sites *sites, struct snapshot_place place) {
+    return (struct address){place.module == SNAPSHOT_NONE ? NULL : sites->modules[place.module],
+                            place.offset};
+}
+
+const struct snapshot_site *site_record(const struct sites *sites, uint32_t site) {
+    static const struct snapshot_site blank = {.stack = SNAPSHOT_NONE};
+    return site == SNAPSHOT_NONE ? &blank : &sites->snapshot->sites.at[site];
+}
+
+const struct snapshot_stack *site_stack_record(const struct sites *sites, uint32_t site) {
+    static const struct snapshot_stack blank;
+    uint32_t stack = site_record(sites, site)->stack;
+    return stack == SNAPSHOT_NONE ? &blank : &sites->snapshot->stacks.at[stack];
+}
+
+size_t site_stack(const struct sites *sites, uint32_t site,
+                  struct address stack[SNAPSHOT_MAX_DEPTH]) {
+    const struct snapshot *snapshot = sites->snapshot;
+    const struct snapshot_stack *record = site_stack_record(sites, site);
+    for (uint32_t i = 0; i < record->depth; i++)
+        stack[i] =
+            sites_address(sites, snapshot->frames.at[snapshot->stack_frames.at[record->first + i]]);
+    return record->depth;
+}
+
+struct origin site_origin(const struct sites *sites, uint32_t site) {
+    struct address stack[SNAPSHOT_MAX_DEPTH];
+    size_t depth = site_stack(sites, site, stack);
+    const struct frame *frame = symbols_own_frame(sites->symbols, stack, depth);
+    const struct snapshot_site *record = site_record(sites, site);
+    const char *macro_file = snapshot_text(sites->snapshot, record->file);
+    if (*macro_file) return (struct origin){macro_file, record->line, frame};
+    if (frame && frame->file) return (struct origin){frame->file, frame->line, frame};
+    return (struct origin){.frame = frame};
+}
+
+void site_add_stack(GString *text, const struct sites *sites, uint32_t site, const char *indent) {
+    struct address stack[SNAPSHOT_MAX_DEPTH];
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    symbols_list_frames(sites->symbols, stack, site_stack(sites, site, stack), frames);
+    for (guint i = 0; i < frames->len; i++) {
+        const struct frame *frame = frames->pdata[i];
+        g_autoptr(GString) line = g_string_new(indent);
+        if (frame->function) g_string_append_printf(line, "%s at ", frame->short_function);
+        if (frame->address.module)
+            origin_add_file(line, (struct origin){frame->file, frame->line, frame});
+        else
+            g_string_append_printf(line, "0x%" PRIx64 ", in no module", frame->address.offset);
+        if (frame->file) g_string_append_printf(line, ":%" PRIu32, frame->line);
+        escape_for_terminal(text, line->str);
+        g_string_append_c(text, '\n');
+    }
+}
+
+void origin_add_file(GString *text, struct origin origin) {
+    if (origin.file)
+        g_string_append(text, origin.file);
+    else if (origin.frame)
+        g_string_append_printf(text, "%s+0x%" PRIx64, origin.frame->address.module->name,
+                               origin.frame->address.offset);
+    else
+        g_string_append(text, "Undetermined");
+}
+
+bool module_add_advice(GString *text, const struct module *module) {
+    if (module->state == MODULE_UNOPENED || module->state == MODULE_HAS_LINES) return false;
+    g_string_append(text, module->path);
+    if (module->state == MODULE_CHANGED)
+        g_string_append(text, " has been rebuilt since the snapshot and was not used");
+    else if (module->state == MODULE_MISSING)
+        g_string_append(text, " was not found");
+    else
+        g_string_append(text, " has no debug information");
+    if (*module->build_id)
+        g_string_append_printf(text, "; give --debug-dir a directory that has build id %s",
+                               module->build_id);
+    else
+        g_string_append(text, "; build it with -g and link it with -Wl,--build-id");
+    return true;
+}

@@ -1,0 +1,45 @@
+/* Resolves a snapshot's sites to frames, files and lines. Any `site` may be SNAPSHOT_NONE. */
+#pragma once
+
+#include "reader/snapshot.h"
+#include "symbols/symbols.h"
+
+typedef struct sites {
+    const struct snapshot *snapshot;
+    struct symbols *symbols;
+    struct module **modules; /* by the snapshot's index */
+} Sites;
+
+/* Adds the snapshot's modules and the game's `skip` option to `symbols`. Both arguments must
+ * outlive the result. */
+struct sites *sites_new(const struct snapshot *snapshot, struct symbols *symbols);
+void sites_free(struct sites *sites);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sites, sites_free)
+
+struct address sites_address(const struct sites *sites, struct snapshot_place place);
+
+/* The records of a site and of its stack. They are empty, never NULL, if there is none. */
+const struct snapshot_site *site_record(const struct sites *sites, uint32_t site);
+const struct snapshot_stack *site_stack_record(const struct sites *sites, uint32_t site);
+
+/* Fills in the return addresses, innermost first, and returns their count. */
+size_t site_stack(const struct sites *sites, uint32_t site,
+                  struct address stack[SNAPSHOT_MAX_DEPTH]);
+
+/* Appends "<indent>function at file:line" for each frame, escaped for a terminal. */
+void site_add_stack(GString *text, const struct sites *sites, uint32_t site, const char *indent);
+
+/* Where a block is reported to have been made: the __FILE__ and __LINE__ of the allocation macro if
+ * one was used, and otherwise the line of the game's own frame. */
+struct origin {
+    const char *file; /* NULL if unknown */
+    uint32_t line;
+    const struct frame *frame; /* the game's own; NULL if the stack has none */
+};
+struct origin site_origin(const struct sites *sites, uint32_t site);
+
+/* Appends the origin's file, "module+0xOFFSET" or "Undetermined", not escaped. */
+void origin_add_file(GString *text, struct origin origin);
+
+/* Appends unescaped advice and returns true if the module lacks debug information. */
+bool module_add_advice(GString *text, const struct module *module);

@@ -1,0 +1,318 @@
+#include "reader/snapshot.h"
+
+#include "common/messages.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+typedef RECORDS(void) any_records;
+
+#define SECTION(field, min_size)                                                                   \
+    { offsetof(struct snapshot, field), sizeof(*((struct snapshot *)0)->field.at), min_size }
+
+static const struct known_section {
+    size_t field;
+    size_t record_size;
+    size_t min_size; /* the record's size in the first release */
+} known_sections[] = {
+    [SNAPSHOT_STRINGS] = SECTION(strings, 1),
+    [SNAPSHOT_PROCESS] = SECTION(processes, 104),
+    [SNAPSHOT_MODULES] = SECTION(modules, 56),
+    [SNAPSHOT_FRAMES] = SECTION(frames, 16),
+    [SNAPSHOT_STACK_FRAMES] = SECTION(stack_frames, 4),
+    [SNAPSHOT_STACKS] = SECTION(stacks, 16),
+    [SNAPSHOT_SITES] = SECTION(sites, 16),
+    [SNAPSHOT_BLOCKS] = SECTION(blocks, 48),
+    [SNAPSHOT_FLAGS] = SECTION(flags, 16),
+    [SNAPSHOT_TAGS] = SECTION(tags, 32),
+    [SNAPSHOT_FIRST_WORDS] = SECTION(first_words, 16),
+    [SNAPSHOT_VERDICTS] = SECTION(verdicts, 16),
+    [SNAPSHOT_ROOTS] = SECTION(roots, 32),
+    [SNAPSHOT_PREVIEWS] = SECTION(previews, 12),
+    [SNAPSHOT_SPANS] = SECTION(spans, 48),
+    [SNAPSHOT_NOTES] = SECTION(notes, 12),
+};
+
+static bool fail_as_truncated(const char *path, GError **error) {
+    return fail_with(error, "%s is cut short; copy it again, or take another snapshot", path);
+}
+
+static bool fail_as_damaged(const char *path, const char *problem, GError **error) {
+    return fail_with(error, "%s is damaged: %s; copy it again, or take another snapshot", path,
+                     problem);
+}
+
+static bool starts_with(const char *data, size_t size, const char *prefix) {
+    return size >= strlen(prefix) && !memcmp(data, prefix, strlen(prefix));
+}
+
+static const char *guess_other_kind(const char *data, size_t size) {
+    if (starts_with(data, size, "\x1f\x8b") || starts_with(data, size, "\x28\xb5\x2f\xfd"))
+        return " (it is compressed: unpack it first)";
+    if (starts_with(data, size, "\177ELF")) return " (it is a program or a core file)";
+    if (starts_with(data, size, "\x89SUMAC")) return " (it was one, until it was copied as text)";
+    size_t head = MIN(size, 1024);
+    if (memchr(data, '\t', head) && !memchr(data, '\0', head)) return " (it looks like a dump)";
+    return "";
+}
+
+static bool check_header(const char *data, size_t size, const char *path, GError **error) {
+    struct snapshot_header header;
+    if (!size) return fail_with(error, "%s is empty; 'sumac snapshot' writes a snapshot", path);
+    if (memcmp(data, SNAPSHOT_MAGIC, MIN(size, sizeof header.magic)) != 0)
+        return fail_with(error, "%s is not a snapshot%s; 'sumac snapshot' writes one", path,
+                         guess_other_kind(data, size));
+    if (size < sizeof header) return fail_as_truncated(path, error);
+    memcpy(&header, data, sizeof header);
+    if (header.version > SNAPSHOT_VERSION)
+        return fail_with(error,
+                         "%s has format version %" PRIu32 ", and this sumac reads up to %d; "
+                         "use a newer sumac",
+                         path, header.version, SNAPSHOT_VERSION);
+    return header.version || fail_as_damaged(path, "its version is 0", error);
+}
+
+static bool check_limits(const struct snapshot_section *section, const char *path, GError **error) {
+    g_autofree char *problem = NULL;
+    if (section->count > SNAPSHOT_MAX_RECORDS)
+        problem = g_strdup_printf("a section has %" PRIu64 " records, and the limit is %d",
+                                  section->count, SNAPSHOT_MAX_RECORDS);
+    else if (section->record_size > SNAPSHOT_MAX_RECORD_SIZE)
+        problem = g_strdup_printf("a record has %" PRIu32 " bytes, and the limit is %d",
+                                  section->record_size, SNAPSHOT_MAX_RECORD_SIZE);
+    return !problem || fail_as_damaged(path, problem, error);
+}
+
+static const void *copy_records(struct snapshot *snapshot, const struct snapshot_section *section,
+                                const char *data, size_t record_size) {
+    char *copy = g_malloc0_n((size_t)section->count + 1, record_size);
+    for (size_t i = 0; i < section->count; i++)
+        memcpy(copy + i * record_size, data + i * section->record_size,
+               MIN(record_size, section->record_size));
+    g_ptr_array_add(snapshot->copies, copy);
+    return copy;
+}
+
+/* Returns what is wrong with the section, or NULL. */
+static const char *load_section(struct snapshot *snapshot, const struct snapshot_section *section,
+                                const char *data) {
+    if (section->type >= G_N_ELEMENTS(known_sections)) return NULL;
+    const struct known_section *known = &known_sections[section->type];
+    if (!known->record_size) return NULL;
+    any_records records;
+    memcpy(&records, (char *)snapshot + known->field, sizeof records);
+    if (records.at) return "a section comes twice";
+    if (section->record_size < known->min_size) return "a section's records are too short";
+
+    records.count = (size_t)section->count;
+    records.at = section->record_size == known->record_size
+                     ? data
+                     : copy_records(snapshot, section, data, known->record_size);
+    memcpy((char *)snapshot + known->field, &records, sizeof records);
+    return NULL;
+}
+
+static const char *check_end(const char *data, size_t at, size_t size) {
+    uint64_t recorded;
+    if (size - at != sizeof recorded) return "it does not stop at its end mark";
+    memcpy(&recorded, data + at, sizeof recorded);
+    return recorded == snapshot_checksum(0, data, at) ? NULL : "its checksum is wrong";
+}
+
+static bool read_sections(struct snapshot *snapshot, const char *data, size_t size,
+                          GError **error) {
+    size_t at = sizeof(struct snapshot_header);
+    for (int i = 0; i < SNAPSHOT_MAX_SECTIONS; i++) {
+        struct snapshot_section section;
+        if (size - at < sizeof section) return fail_as_truncated(snapshot->path, error);
+        memcpy(&section, data + at, sizeof section);
+        at += sizeof section;
+        if (!check_limits(&section, snapshot->path, error)) return false;
+        uint64_t length = (section.count * section.record_size + 7) & ~(uint64_t)7;
+        if (length > size - at) return fail_as_truncated(snapshot->path, error);
+
+        bool is_end = section.type == SNAPSHOT_END;
+        const char *problem =
+            is_end ? check_end(data, at, size) : load_section(snapshot, &section, data + at);
+        if (problem) return fail_as_damaged(snapshot->path, problem, error);
+        if (is_end) return true;
+        at += (size_t)length;
+    }
+    return fail_as_damaged(snapshot->path, "it has more than the limit of 256 sections", error);
+}
+
+#define EACH(record, records)                                                                      \
+    for (__typeof__(*(records).at) *(record) = (records).at;                                       \
+         (record) && (record) < (records).at + (records).count; (record)++)
+
+static bool is_index(uint32_t index, size_t count) {
+    return index == SNAPSHOT_NONE || index < count;
+}
+
+static bool is_text(const struct snapshot *snapshot, uint32_t text) {
+    return !text || text < snapshot->strings.count;
+}
+
+static const char *check_strings(const struct snapshot *snapshot) {
+    for (size_t at = 0; at < snapshot->strings.count;) {
+        size_t room = MIN(snapshot->strings.count - at, SNAPSHOT_MAX_TEXT);
+        size_t length = strnlen(snapshot->strings.at + at, room);
+        if (length == room) return "a text does not end within the limit of 4096 bytes";
+        at += length + 1;
+    }
+    return NULL;
+}
+
+static const char *check_process(const struct snapshot *snapshot) {
+    if (snapshot->processes.count != 1) return "it does not describe one process";
+    const struct snapshot_process *process = snapshot->process;
+    const uint32_t texts[] = {process->scan_note, process->program,      process->release,
+                              process->skip,      process->suppressions, process->command_line};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        if (!is_text(snapshot, texts[i])) return "the process has a bad text";
+    EACH(flag, snapshot->flags) {
+        if (!is_text(snapshot, flag->label)) return "a flag has a bad label";
+    }
+    EACH(tag, snapshot->tags) {
+        if (!is_text(snapshot, tag->name)) return "a tag has a bad name";
+    }
+    EACH(note, snapshot->notes) {
+        if (!is_text(snapshot, note->text) || !is_index(note->site, snapshot->sites.count))
+            return "a note has a bad text or site";
+    }
+    return NULL;
+}
+
+static const char *check_places(const struct snapshot *snapshot) {
+    size_t modules = snapshot->modules.count;
+    EACH(module, snapshot->modules) {
+        if (!is_text(snapshot, module->path)) return "a module has a bad path";
+        if (module->build_id_size > SNAPSHOT_MAX_BUILD_ID)
+            return "a build id is longer than the limit of 32 bytes";
+    }
+    EACH(frame, snapshot->frames) {
+        if (!is_index(frame->module, modules)) return "a frame has a bad module";
+    }
+    EACH(word, snapshot->first_words) {
+        if (!is_index(word->module, modules)) return "a first word has a bad module";
+    }
+    EACH(root, snapshot->roots) {
+        if (!is_index(root->place.module, modules) || !is_text(snapshot, root->name))
+            return "a root has a bad module or name";
+    }
+    return NULL;
+}
+
+static const char *check_sites(const struct snapshot *snapshot) {
+    EACH(frame, snapshot->stack_frames) {
+        if (*frame >= snapshot->frames.count) return "a stack has a bad frame";
+    }
+    EACH(stack, snapshot->stacks) {
+        if (stack->depth > SNAPSHOT_MAX_DEPTH)
+            return "a stack has more than the limit of 1024 frames";
+        if ((uint64_t)stack->first + stack->depth > snapshot->stack_frames.count)
+            return "a stack runs past the last frame";
+    }
+    EACH(site, snapshot->sites) {
+        if (!is_index(site->stack, snapshot->stacks.count) || !is_text(snapshot, site->file))
+            return "a site has a bad stack or file";
+    }
+    return NULL;
+}
+
+static const char *check_blocks(const struct snapshot *snapshot) {
+    size_t blocks = snapshot->blocks.count;
+    EACH(block, snapshot->blocks) {
+        if (!is_index(block->site, snapshot->sites.count) ||
+            !is_index(block->tag, snapshot->tags.count) ||
+            !is_index(block->first_word, snapshot->first_words.count))
+            return "a block has a bad site, tag or first word";
+    }
+    if (snapshot->verdicts.count && snapshot->verdicts.count != blocks)
+        return "the verdicts do not match the blocks";
+    EACH(verdict, snapshot->verdicts) {
+        if (!is_index(verdict->holder, blocks) || !is_index(verdict->root, snapshot->roots.count))
+            return "a verdict has a bad holder or root";
+    }
+    EACH(preview, snapshot->previews) {
+        if (preview->block >= blocks || !is_text(snapshot, preview->text))
+            return "a preview has a bad block or text";
+    }
+    return NULL;
+}
+
+/* Returns the first problem found, or NULL. A valid checksum does not make these checks needless,
+ * since anyone can compute one. */
+static const char *check_references(const struct snapshot *snapshot) {
+    static const char *(*const checks[])(const struct snapshot *) = {
+        check_strings, check_process, check_places, check_sites, check_blocks};
+    const char *problem = NULL;
+    for (size_t i = 0; !problem && i < G_N_ELEMENTS(checks); i++) problem = checks[i](snapshot);
+    return problem;
+}
+
+struct snapshot *snapshot_parse(GBytes *bytes, const char *path, GError **error) {
+    size_t size;
+    const char *data = g_bytes_get_data(bytes, &size);
+    if (!check_header(data, size, path, error)) return NULL;
+    g_autoptr(Snapshot) snapshot = g_new0(struct snapshot, 1);
+    snapshot->path = g_strdup(path);
+    snapshot->bytes = g_bytes_ref(bytes);
+    snapshot->copies = g_ptr_array_new_with_free_func(g_free);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the analyser does not model g_autoptr. */
+    if (!read_sections(snapshot, data, size, error)) return NULL;
+
+    snapshot->process = snapshot->processes.at;
+    const char *problem = check_references(snapshot);
+    if (!problem) return g_steal_pointer(&snapshot);
+    fail_as_damaged(path, problem, error);
+    return NULL;
+}
+
+/* Stops as soon as the magic number is wrong, because a stream such as /dev/zero never ends. */
+static GBytes *read_stream(int descriptor, const char *path, GError **error) {
+    g_autoptr(GString) data = g_string_new(NULL);
+    char piece[1 << 16];
+    for (ssize_t count; (count = read(descriptor, piece, sizeof piece));) {
+        if (count < 0 && errno == EINTR) continue;
+        if (count < 0) {
+            fail_with(error, "cannot read %s: %s", path, g_strerror(errno));
+            return NULL;
+        }
+        g_string_append_len(data, piece, count);
+        if (memcmp(data->str, SNAPSHOT_MAGIC, MIN(data->len, strlen(SNAPSHOT_MAGIC))) != 0) break;
+    }
+    return g_string_free_to_bytes(g_steal_pointer(&data));
+}
+
+struct snapshot *snapshot_open(const char *path, GError **error) {
+    int descriptor = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
+    if (descriptor < 0) {
+        fail_with(error, "cannot open %s: %s", path, g_strerror(errno));
+        return NULL;
+    }
+    g_autoptr(GMappedFile) mapping = g_mapped_file_new_from_fd(descriptor, false, NULL);
+    bool is_mapped = mapping && g_mapped_file_get_length(mapping);
+    g_autoptr(GBytes) bytes =
+        is_mapped ? g_mapped_file_get_bytes(mapping) : read_stream(descriptor, path, error);
+    close(descriptor);
+    struct snapshot *snapshot = bytes ? snapshot_parse(bytes, path, error) : NULL;
+    if (snapshot) snapshot->is_mapped = is_mapped;
+    return snapshot;
+}
+
+void snapshot_release_pages(const struct snapshot *snapshot) {
+    size_t size;
+    const void *data = g_bytes_get_data(snapshot->bytes, &size);
+    if (snapshot->is_mapped) madvise((void *)data, size, MADV_DONTNEED);
+}
+
+void snapshot_free(struct snapshot *snapshot) {
+    g_ptr_array_unref(snapshot->copies);
+    g_bytes_unref(snapshot->bytes);
+    g_free(snapshot->path);
+    g_free(snapshot);
+}

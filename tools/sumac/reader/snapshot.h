@@ -1,0 +1,60 @@
+/* Reads a snapshot file. A snapshot is validated before it is returned, so every index and text
+ * offset in it is in range and needs no further check. A chain of holders may still form a loop. */
+#pragma once
+
+#include "format/snapshot.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define RECORDS(type)                                                                              \
+    struct {                                                                                       \
+        const type *at;                                                                            \
+        size_t count;                                                                              \
+    }
+
+typedef struct snapshot {
+    char *path;
+    const struct snapshot_process *process;
+    RECORDS(char) strings;
+    RECORDS(struct snapshot_process) processes;
+    RECORDS(struct snapshot_module) modules;
+    RECORDS(struct snapshot_place) frames;
+    RECORDS(uint32_t) stack_frames;
+    RECORDS(struct snapshot_stack) stacks;
+    RECORDS(struct snapshot_site) sites;
+    RECORDS(struct snapshot_block) blocks;
+    RECORDS(struct snapshot_flag) flags;
+    RECORDS(struct snapshot_tag) tags;
+    RECORDS(struct snapshot_place) first_words;
+    RECORDS(struct snapshot_verdict) verdicts;
+    RECORDS(struct snapshot_root) roots;
+    RECORDS(struct snapshot_preview) previews;
+    RECORDS(struct snapshot_span) spans;
+    RECORDS(struct snapshot_note) notes;
+
+    GBytes *bytes;
+    bool is_mapped;
+    GPtrArray *copies; /* of sections whose records are not the size that this release uses */
+} Snapshot;
+
+void snapshot_free(struct snapshot *snapshot);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
+
+/* The path may name a pipe, or be "-" for standard input. */
+struct snapshot *snapshot_open(const char *path, GError **error);
+
+/* Takes a reference to `bytes`, which must be aligned to 8. `path` is only for messages. */
+struct snapshot *snapshot_parse(GBytes *bytes, const char *path, GError **error);
+
+/* Drops the file's mapped pages from resident memory. They are read again when next used. */
+void snapshot_release_pages(const struct snapshot *snapshot);
+
+static inline const char *snapshot_text(const struct snapshot *snapshot, uint32_t text) {
+    return text ? snapshot->strings.at + text : "";
+}
+
+/* An index into a table with one entry for each site and a last one for SNAPSHOT_NONE. */
+static inline size_t site_slot(const struct snapshot *snapshot, uint32_t site) {
+    return site == SNAPSHOT_NONE ? snapshot->sites.count : site;
+}

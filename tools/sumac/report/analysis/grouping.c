@@ -1,0 +1,178 @@
+/* Sorts the selected blocks of every snapshot into groups. */
+#include "report/analysis.h"
+
+#include "common/progress.h"
+
+static guint key_hash(const void *pointer) {
+    const struct group_key *key = pointer;
+    return (guint)(key->stack ^ key->stack >> 32) + key->macro_line * 31 +
+           g_direct_hash(key->macro_file) + g_direct_hash(key->tag);
+}
+
+static gboolean key_equal(const void *left, const void *right) {
+    const struct group_key *a = left, *b = right;
+    return a->stack == b->stack && a->macro_file == b->macro_file &&
+           a->macro_line == b->macro_line && a->tag == b->tag && a->resized == b->resized;
+}
+
+static const char *interned(const struct snapshot *snapshot, uint32_t text) {
+    return *snapshot_text(snapshot, text) ? g_intern_string(snapshot_text(snapshot, text)) : NULL;
+}
+
+static struct group *find_group(struct analysis *analysis, GHashTable *groups,
+                                const struct sites *sites, const struct snapshot_block *block) {
+    const struct snapshot *snapshot = sites->snapshot;
+    const struct snapshot_site *site = site_record(sites, block->site);
+    struct group_key key = {
+        .stack = site_stack_record(sites, block->site)->id,
+        .macro_file = interned(snapshot, site->file),
+        .macro_line = site->line,
+        .tag = block->tag == SNAPSHOT_NONE ? NULL
+                                           : interned(snapshot, snapshot->tags.at[block->tag].name),
+        .resized = block->resized,
+    };
+    struct group *group = g_hash_table_lookup(groups, &key);
+    if (!group) {
+        group = group_new(analysis);
+        group->key = key;
+        g_hash_table_add(groups, group);
+    }
+    group->last_seen_in = sites;
+    group->site = block->site;
+    return group;
+}
+
+/* Caches the group of a site's previous block, since the next block usually has the same one. */
+struct recent {
+    struct group *group;
+    uint32_t tag;
+    uint8_t resized;
+};
+
+/* Counts one snapshot into its groups' history. `group_of`, if given, gets each block's group. */
+static void count_snapshot(struct analysis *analysis, GHashTable *groups, guint index,
+                           struct group **group_of) {
+    const struct sites *sites = analysis->snapshots->pdata[index];
+    const struct snapshot *snapshot = sites->snapshot;
+    g_autoptr(Selection) selection =
+        selection_new(sites, &analysis->filter, analysis->suppressions, sites == analysis->sites);
+    g_autofree struct recent *recents = g_new0(struct recent, snapshot->sites.count + 1);
+    for (size_t i = 0; i < snapshot->blocks.count; i++) {
+        if (i % PROGRESS_STEP == 0) progress_show("grouping blocks", i, snapshot->blocks.count);
+        const struct snapshot_block *block = &snapshot->blocks.at[i];
+        if (!selection_takes(selection, block)) continue;
+        struct recent *recent = &recents[site_slot(snapshot, block->site)];
+        if (!recent->group || recent->tag != block->tag || recent->resized != block->resized)
+            *recent = (struct recent){find_group(analysis, groups, sites, block), block->tag,
+                                      block->resized};
+        tally_add(&recent->group->history[index], (struct tally){1, block->size});
+        tally_add(&analysis->total->history[index], (struct tally){1, block->size});
+        if (group_of) group_of[i] = recent->group;
+    }
+}
+
+static uint32_t reach_of(const struct snapshot *snapshot, const struct snapshot_block *block) {
+    return snapshot->verdicts.count ? snapshot->verdicts.at[block - snapshot->blocks.at].reach
+                                    : SNAPSHOT_UNSCANNED;
+}
+
+/* A lost block scores above a held one. Among equals, a new block scores above an old one. */
+static int leak_score(const struct analysis *analysis, const struct snapshot_block *block) {
+    return 2 * (reach_of(analysis->snapshot, block) == SNAPSHOT_LOST) +
+           (block->number > analysis->baseline);
+}
+
+/* Prefers the likelier leak, and then the block that a replay allocates first. */
+static bool is_better_example(const struct analysis *analysis, const struct snapshot_block *block,
+                              const struct snapshot_block *other) {
+    if (!other) return true;
+    int difference = leak_score(analysis, block) - leak_score(analysis, other);
+    return difference ? difference > 0 : block->number < other->number;
+}
+
+static void count_reach(const struct analysis *analysis, struct group *group,
+                        const struct snapshot_block *block) {
+    struct tally one = {1, block->size};
+    uint32_t reach = reach_of(analysis->snapshot, block);
+    tally_add(&group->live, one);
+    if (reach == SNAPSHOT_HELD) tally_add(&group->held, one);
+    if (reach == SNAPSHOT_LOST) tally_add(&group->lost, one);
+    if (reach == SNAPSHOT_LOST && block->number > analysis->baseline)
+        group->newly_lost_bytes += block->size;
+}
+
+static void describe_blocks(struct analysis *analysis, struct group **group_of) {
+    const struct snapshot *snapshot = analysis->snapshot;
+    for (size_t i = 0; i < snapshot->blocks.count; i++) {
+        struct group *group = group_of[i];
+        if (!group) continue;
+        const struct snapshot_block *block = &snapshot->blocks.at[i];
+        if (!group->example) g_ptr_array_add(analysis->by_stack, group);
+        count_reach(analysis, group, block);
+        count_reach(analysis, analysis->total, block);
+        group->newest = MAX(group->newest, block->number);
+        vote_for(&group->first_word, block->first_word);
+        if (is_better_example(analysis, block, group->example)) group->example = block;
+    }
+}
+
+/* Keeps the previews of the newest blocks, without duplicates. */
+static void offer_preview(const struct snapshot *snapshot, struct group *group,
+                          const struct snapshot_preview *preview) {
+    const struct snapshot_preview **kept = group->previews;
+    for (size_t i = 0; i < GROUP_PREVIEWS && kept[i]; i++)
+        if (!strcmp(snapshot_text(snapshot, kept[i]->text), snapshot_text(snapshot, preview->text)))
+            return;
+    for (size_t i = 0; i < GROUP_PREVIEWS && preview; i++) {
+        if (kept[i] &&
+            snapshot->blocks.at[kept[i]->block].number > snapshot->blocks.at[preview->block].number)
+            continue;
+        const struct snapshot_preview *displaced = kept[i];
+        kept[i] = preview;
+        preview = displaced;
+    }
+}
+
+static void describe_groups(struct analysis *analysis, struct group **group_of) {
+    const struct snapshot *snapshot = analysis->snapshot;
+    describe_blocks(analysis, group_of);
+    for (size_t i = 0; i < snapshot->previews.count; i++) {
+        const struct snapshot_preview *preview = &snapshot->previews.at[i];
+        if (group_of[preview->block]) offer_preview(snapshot, group_of[preview->block], preview);
+    }
+    choose_chain_ends(analysis, group_of);
+    for (guint i = 0; i < analysis->by_stack->len; i++) {
+        progress_show("reading debug information", i, analysis->by_stack->len);
+        struct group *group = analysis->by_stack->pdata[i];
+        group->origin = analysis_origin(analysis, group->site);
+    }
+}
+
+/* Memory lost during start-up is lost only once, so it matters less. Start-up is taken to end at
+ * the first of several snapshots of one run, and otherwise at the user's flag. */
+static uint64_t find_baseline(const struct analysis *analysis) {
+    const struct sites *first = analysis->snapshots->pdata[0];
+    return analysis->one_run && analysis_cycles(analysis) ? first->snapshot->process->allocations
+                                                          : analysis->snapshot->process->flag;
+}
+
+void analysis_run(struct analysis *analysis, bool by_line) {
+    analysis->baseline = find_baseline(analysis);
+    analysis->owned = g_ptr_array_new_with_free_func(g_free);
+    analysis->by_stack = g_ptr_array_new();
+    analysis->total = group_new(analysis);
+    analysis->origins = g_new0(struct origin, analysis->snapshot->sites.count + 1);
+    analysis->classes = g_new0(const char *, analysis->snapshot->first_words.count);
+
+    g_autoptr(GHashTable) groups = g_hash_table_new(key_hash, key_equal);
+    for (guint i = 0; i < analysis_cycles(analysis); i++) {
+        count_snapshot(analysis, groups, i, NULL);
+        snapshot_release_pages(((struct sites *)analysis->snapshots->pdata[i])->snapshot);
+    }
+    g_autofree struct group **group_of =
+        g_new0(struct group *, analysis->snapshot->blocks.count + 1);
+    count_snapshot(analysis, groups, analysis_cycles(analysis), group_of);
+    describe_groups(analysis, group_of);
+    rank_groups(analysis, by_line);
+    progress_clear();
+}

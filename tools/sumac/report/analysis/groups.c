@@ -1,0 +1,76 @@
+/* Creates groups, and computes their sites, classes and growth. */
+#include "report/analysis.h"
+
+#include "symbols/lookup.h"
+
+struct group *group_new(struct analysis *analysis) {
+    struct group *group =
+        g_malloc0(sizeof(struct group) + analysis->snapshots->len * sizeof(struct tally));
+    group->stacks = 1;
+    group->chain_end = SNAPSHOT_NONE;
+    g_ptr_array_add(analysis->owned, group);
+    return group;
+}
+
+void analysis_clear(struct analysis *analysis) {
+    g_free(analysis->positions);
+    g_free(analysis->root_names);
+    g_ptr_array_unref(analysis->ranked);
+    g_ptr_array_unref(analysis->by_stack);
+    g_ptr_array_unref(analysis->owned);
+    g_free(analysis->origins);
+    g_free(analysis->classes);
+}
+
+struct origin analysis_origin(const struct analysis *analysis, uint32_t site) {
+    struct origin *origin = &analysis->origins[site_slot(analysis->snapshot, site)];
+    if (!origin->frame && !origin->file) *origin = site_origin(analysis->sites, site);
+    return *origin;
+}
+
+const char *analysis_class(const struct analysis *analysis, uint32_t first_word) {
+    if (first_word == SNAPSHOT_NONE) return NULL;
+    const char **name = &analysis->classes[first_word];
+    if (!*name)
+        *name = symbols_class(
+            analysis->symbols,
+            sites_address(analysis->sites, analysis->snapshot->first_words.at[first_word]));
+    if (!*name) *name = "";
+    return **name ? *name : NULL;
+}
+
+int64_t group_growth(const struct analysis *analysis, const struct group *group) {
+    return (int64_t)(group->history[analysis_cycles(analysis)].bytes - group->history[0].bytes);
+}
+
+int64_t group_growth_per_cycle(const struct analysis *analysis, const struct group *group) {
+    guint cycles = analysis_cycles(analysis);
+    return cycles ? group_growth(analysis, group) / (int64_t)cycles : 0;
+}
+
+uint64_t analysis_growing_per_cycle(const struct analysis *analysis) {
+    uint64_t bytes = 0;
+    for (guint i = 0; i < analysis->ranked->len; i++) {
+        const struct group *group = analysis->ranked->pdata[i];
+        if (group->trend == TREND_GROWING)
+            bytes += (uint64_t)group_growth_per_cycle(analysis, group);
+    }
+    return bytes;
+}
+
+/* The group's interned file name, or its frame if the code has no debug information. */
+static const void *line_key(const struct group *group) {
+    if (group->key.macro_file) return group->key.macro_file;
+    return group->origin.file ? (const void *)group->origin.file : group->origin.frame;
+}
+
+guint group_line_hash(const void *pointer) {
+    const struct group *group = pointer;
+    return g_direct_hash(line_key(group)) + group->origin.line;
+}
+
+gboolean group_line_equal(const void *left, const void *right) {
+    const struct group *a = left, *b = right;
+    return line_key(a) == line_key(b) && a->origin.line == b->origin.line &&
+           a->key.tag == b->key.tag && a->key.resized == b->key.resized;
+}

@@ -1,0 +1,161 @@
+#include "report/formats/json.h"
+
+#include "common/progress.h"
+#include "report/formats/json_writer.h"
+#include "symbols/own_frame.h"
+
+struct document {
+    const struct analysis *analysis;
+    GString *text;             /* not written yet */
+    GHashTable *frame_numbers; /* 1 + the index of each frame in `frames` */
+    GPtrArray *frames;
+    GPtrArray *stack; /* scratch */
+};
+
+static void add_origin(GString *out, struct origin origin) {
+    g_autoptr(GString) file = g_string_new(NULL);
+    origin_add_file(file, origin);
+    json_text(out, "file", file->str);
+    json_unsigned(out, "line", origin.line);
+    json_text(out, "function", origin.frame ? origin.frame->short_function : NULL);
+}
+
+static void add_link(GString *out, const struct link *link) {
+    json_token(out, NULL, "{");
+    add_origin(out, link->origin);
+    json_text(out, "class", link->class_name);
+    json_unsigned(out, "blocks", link->blocks);
+    if (link->offset == SNAPSHOT_NONE)
+        json_token(out, "offset", "null");
+    else
+        json_unsigned(out, "offset", link->offset);
+    g_string_append_c(out, '}');
+}
+
+static void add_holders(GString *out, const struct analysis *analysis, const struct group *group) {
+    struct chain chain;
+    if (!group_chain(analysis, group, &chain)) {
+        json_token(out, "holders", "null");
+        return;
+    }
+    json_token(out, "holders", "{");
+    json_text(out, "root", chain.root);
+    json_text(out, "root_kind", chain.root_kind);
+    json_unsigned(out, "root_offset", chain.root_offset);
+    json_unsigned(out, "left_out", chain.left_out);
+    json_token(out, "chain", "[");
+    for (size_t i = 0; i < chain.count; i++) add_link(out, &chain.links[i]);
+    g_string_append(out, "]}");
+}
+
+static void add_amounts(GString *out, const struct analysis *analysis, const struct group *group) {
+    json_text(out, "trend", trend_name(group->trend));
+    json_text(out, "verdict", verdict_name(group));
+    json_unsigned(out, "bytes", group->live.bytes);
+    json_unsigned(out, "blocks", group->live.blocks);
+    json_signed(out, "bytes_per_cycle", group_growth_per_cycle(analysis, group));
+    json_unsigned(out, "lost_bytes", group->lost.bytes);
+    json_unsigned(out, "lost_blocks", group->lost.blocks);
+    json_token(out, "history", "[");
+    for (guint i = 0; i < analysis->snapshots->len; i++)
+        json_unsigned(out, NULL, group->history[i].bytes);
+    g_string_append_c(out, ']');
+}
+
+static void add_description(GString *out, const struct analysis *analysis,
+                            const struct group *group) {
+    json_bool(out, "resized", group->key.resized);
+    json_text(out, "tag", group->key.tag);
+    json_text(out, "class", group_class(analysis, group));
+    json_token(out, "previews", "[");
+    for (size_t i = 0; i < GROUP_PREVIEWS && group->previews[i]; i++)
+        json_text(out, NULL, snapshot_text(analysis->snapshot, group->previews[i]->text));
+    g_string_append_c(out, ']');
+}
+
+static guint frame_number(struct document *document, void *frame) {
+    guint known = GPOINTER_TO_UINT(g_hash_table_lookup(document->frame_numbers, frame));
+    if (known) return known - 1;
+    g_ptr_array_add(document->frames, frame);
+    g_hash_table_insert(document->frame_numbers, frame, GUINT_TO_POINTER(document->frames->len));
+    return document->frames->len - 1;
+}
+
+static void add_stack(struct document *document, const struct group *group) {
+    GString *out = document->text;
+    json_unsigned(out, "stacks", group->stacks);
+    json_unsigned(out, "own_frame", group_frames(document->analysis, group, document->stack));
+    json_token(out, "stack", "[");
+    for (guint i = 0; i < document->stack->len; i++)
+        json_unsigned(out, NULL, frame_number(document, document->stack->pdata[i]));
+    g_string_append_c(out, ']');
+}
+
+static void add_group(struct document *document, const struct group *group) {
+    GString *out = document->text;
+    const struct frame *frame = group->origin.frame;
+    json_token(out, NULL, "\n{");
+    json_text(out, "id", group_id(group).text);
+    json_unsigned(out, "number", group->example->number);
+    add_origin(out, group->origin);
+    json_text(out, "module", frame ? frame->address.module->name : NULL);
+    add_amounts(out, document->analysis, group);
+    add_description(out, document->analysis, group);
+    add_holders(out, document->analysis, group);
+    add_stack(document, group);
+    g_string_append_c(out, '}');
+}
+
+static void add_frame(GString *out, const struct analysis *analysis, const struct frame *frame) {
+    const struct module *module = frame->address.module;
+    json_token(out, NULL, "\n{");
+    json_text(out, "function", frame->function);
+    json_text(out, "short_function", frame->short_function);
+    json_text(out, "file", frame->file);
+    json_unsigned(out, "line", frame->line);
+    json_text(out, "module", module ? module->name : NULL);
+    json_unsigned(out, "offset", frame->address.offset);
+    json_bool(out, "inlined", frame->inlined_in);
+    json_bool(out, "game", frame_is_game_code(analysis->symbols, frame));
+    g_string_append_c(out, '}');
+}
+
+/* Writes all but the last character, from which the JSON writer tells whether a comma is due. */
+static void flush(GString *text, FILE *out) {
+    fwrite(text->str, 1, text->len - 1, out);
+    g_string_erase(text, 0, (gssize)text->len - 1);
+}
+
+void write_json_document(const struct analysis *analysis, guint groups, const char *members,
+                         FILE *out) {
+    g_autoptr(GString) text = g_string_new("{\"format\":\"sumac-report\",\"version\":1");
+    g_autoptr(GHashTable) frame_numbers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    g_autoptr(GPtrArray) stack = g_ptr_array_new();
+    struct document document = {analysis, text, frame_numbers, frames, stack};
+
+    json_add_summary(text, analysis);
+    g_string_append(text, members);
+    json_token(text, "groups", "[");
+    for (guint i = 0; i < groups && !ferror(out); i++) {
+        progress_show("writing the report", i, groups);
+        add_group(&document, analysis->ranked->pdata[i]);
+        flush(text, out);
+    }
+    g_string_append_c(text, ']');
+    json_token(text, "frames", "[");
+    for (guint i = 0; i < frames->len; i++) {
+        add_frame(text, analysis, frames->pdata[i]);
+        flush(text, out);
+    }
+    g_string_append_c(text, ']');
+    json_add_modules(text, analysis);
+    fprintf(out, "%s}\n", text->str);
+}
+
+void write_json(const struct analysis *analysis, const struct layout *layout, FILE *out) {
+    g_autoptr(GString) members = g_string_new(NULL);
+    json_add_pages(members, analysis->snapshot, 0);
+    write_json_document(analysis, layout_count(layout, analysis->ranked, G_MAXUINT), members->str,
+                        out);
+}

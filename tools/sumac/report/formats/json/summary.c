@@ -1,0 +1,131 @@
+#include "report/formats/json.h"
+
+#include "report/formats/json_writer.h"
+
+/* Frees `sentences`. */
+static void add_sentences(GString *out, const char *key, GPtrArray *sentences) {
+    json_token(out, key, "[");
+    for (guint i = 0; i < sentences->len; i++) json_text(out, NULL, sentences->pdata[i]);
+    g_string_append_c(out, ']');
+    g_ptr_array_unref(sentences);
+}
+
+static void add_tally(GString *out, struct tally tally) {
+    json_count(out, "bytes", tally.bytes);
+    json_count(out, "blocks", tally.blocks);
+}
+
+static void add_totals(GString *out, const struct analysis *analysis) {
+    guint growing = 0, lost = 0;
+    for (guint i = 0; i < analysis->ranked->len; i++) {
+        const struct group *group = analysis->ranked->pdata[i];
+        growing += group->trend == TREND_GROWING;
+        lost += group->lost.blocks > 0;
+    }
+    json_token(out, "totals", "{");
+    json_count(out, "groups", analysis->ranked->len);
+    add_tally(out, analysis->total->live);
+    json_count(out, "lost_groups", lost);
+    json_count(out, "lost_bytes", analysis->total->lost.bytes);
+    json_count(out, "lost_blocks", analysis->total->lost.blocks);
+    json_count(out, "growing_groups", growing);
+    json_count(out, "growing_bytes_per_cycle", analysis_growing_per_cycle(analysis));
+    g_string_append_c(out, '}');
+}
+
+static void add_snapshots(GString *out, const struct analysis *analysis) {
+    json_token(out, "snapshots", "[");
+    for (guint i = 0; i < analysis->snapshots->len; i++) {
+        const struct snapshot *snapshot = ((struct sites *)analysis->snapshots->pdata[i])->snapshot;
+        const struct snapshot_process *process = snapshot->process;
+        json_token(out, NULL, "{");
+        json_text(out, "path", snapshot->path);
+        json_count(out, "pid", process->pid);
+        json_count(out, "taken_ms", process->taken_ns / 1000000);
+        json_count(out, "uptime_ms", (process->taken_ns - process->started_ns) / 1000000);
+        json_count(out, "allocations", process->allocations);
+        add_tally(out, analysis->total->history[i]);
+        json_count(out, "mapped_bytes", process->mapped_bytes);
+        json_count(out, "resident_bytes", process->resident_bytes);
+        g_string_append_c(out, '}');
+    }
+    g_string_append_c(out, ']');
+}
+
+static void add_flags(GString *out, const struct snapshot *snapshot) {
+    json_token(out, "flags", "[");
+    for (size_t i = 0; i < snapshot->flags.count; i++) {
+        json_token(out, NULL, "{");
+        json_text(out, "label", snapshot_text(snapshot, snapshot->flags.at[i].label));
+        json_count(out, "number", snapshot->flags.at[i].number);
+        g_string_append_c(out, '}');
+    }
+    g_string_append_c(out, ']');
+}
+
+static void add_tags(GString *out, const struct snapshot *snapshot) {
+    json_token(out, "tags", "[");
+    for (size_t i = 0; i < snapshot->tags.count; i++) {
+        const struct snapshot_tag *tag = &snapshot->tags.at[i];
+        if (!*snapshot_text(snapshot, tag->name)) continue;
+        json_token(out, NULL, "{");
+        json_text(out, "name", snapshot_text(snapshot, tag->name));
+        json_count(out, "bytes", tag->live_bytes);
+        json_count(out, "peak_bytes", tag->peak_bytes);
+        if (tag->budget)
+            json_count(out, "budget", tag->budget);
+        else
+            json_token(out, "budget", "null");
+        g_string_append_c(out, '}');
+    }
+    g_string_append_c(out, ']');
+}
+
+static void add_suppressed(GString *out, const struct suppressions *suppressions) {
+    json_token(out, "suppressed", "[");
+    for (guint i = 0; i < suppressions->patterns->len; i++) {
+        json_token(out, NULL, "{");
+        json_text(out, "rule", pattern_text(suppressions->patterns->pdata[i]));
+        add_tally(out, g_array_index(suppressions->hidden, struct tally, i));
+        g_string_append_c(out, '}');
+    }
+    g_string_append_c(out, ']');
+}
+
+static const char *scan_name(uint32_t scan) {
+    if (scan == SNAPSHOT_SCAN_NONE) return "none";
+    return scan == SNAPSHOT_SCAN_EXACT ? "exact" : "approximate";
+}
+
+void json_add_summary(GString *out, const struct analysis *analysis) {
+    const struct snapshot *snapshot = analysis->snapshot;
+    json_text(out, "program", snapshot_text(snapshot, snapshot->process->program));
+    json_text(out, "command_line", snapshot_text(snapshot, snapshot->process->command_line));
+    json_text(out, "scope", analysis->scope);
+    json_text(out, "scan", scan_name(snapshot->process->scan));
+    add_sentences(out, "notes", analysis_notes(analysis));
+    add_sentences(out, "advice", analysis_advice(analysis, G_MAXUINT));
+    add_totals(out, analysis);
+    add_snapshots(out, analysis);
+    add_flags(out, snapshot);
+    add_tags(out, snapshot);
+    add_suppressed(out, analysis->suppressions);
+}
+
+void json_add_modules(GString *out, const struct analysis *analysis) {
+    static const char *const states[] = {[MODULE_UNOPENED] = "not needed",
+                                         [MODULE_HAS_LINES] = "lines",
+                                         [MODULE_NO_LINES] = "no lines",
+                                         [MODULE_MISSING] = "missing",
+                                         [MODULE_CHANGED] = "changed"};
+    json_token(out, "modules", "[");
+    for (size_t i = 0; i < analysis->snapshot->modules.count; i++) {
+        const struct module *module = analysis->sites->modules[i];
+        json_token(out, NULL, "{");
+        json_text(out, "path", module->path);
+        json_text(out, "build_id", module->build_id);
+        json_text(out, "symbols", states[module->state]);
+        g_string_append_c(out, '}');
+    }
+    g_string_append_c(out, ']');
+}

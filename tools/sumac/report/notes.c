@@ -1,0 +1,32 @@
+#include "report/notes.h"
+
+#include "common/text.h"
+#include "reader/sites.h"
+
+#include <inttypes.h>
+
+static void add_site(GString *text, const struct sites *sites, uint32_t site) {
+    const struct snapshot_site *record = site_record(sites, site);
+    if (record->file) {
+        g_string_append(text, "    at ");
+        escape_for_terminal(text, snapshot_text(sites->snapshot, record->file));
+        g_string_append_printf(text, ":%" PRIu32 "\n", record->line);
+    }
+    site_add_stack(text, sites, site, "    ");
+}
+
+void notes_print(const struct snapshot *snapshot, FILE *out) {
+    g_autoptr(Symbols) symbols = symbols_new(NULL);
+    g_autoptr(Sites) sites = sites_new(snapshot, symbols);
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < snapshot->notes.count; i++) {
+        const struct snapshot_note *note = &snapshot->notes.at[i];
+        g_string_append(text, note->opens ? "sumac: " : "  ");
+        escape_for_terminal(text, snapshot_text(snapshot, note->text));
+        g_string_append_c(text, '\n');
+        if (note->site != SNAPSHOT_NONE) add_site(text, sites, note->site);
+    }
+    /* Use one write, so that it does not interleave with other threads' diagnostics. */
+    setvbuf(out, NULL, _IONBF, 0);
+    fputs(text->str, out);
+}

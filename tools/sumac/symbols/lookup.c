@@ -1,0 +1,114 @@
+#include "symbols/lookup.h"
+
+#include "binary/names.h"
+#include "binary/type_info.h"
+
+#include <string.h>
+
+struct names {
+    const char *whole, *shortened;
+};
+
+/* `symbol` becomes a key of the cache, so it must last as long as its module. */
+static const struct names *names_of(struct symbols *symbols, const char *symbol) {
+    struct names *names = g_hash_table_lookup(symbols->names, symbol);
+    if (names) return names;
+    names = g_new(struct names, 1);
+    names->whole = symbols_intern(symbols, name_demangle(symbol));
+    names->shortened = symbols_intern(symbols, name_shorten(names->whole));
+    g_hash_table_insert(symbols->names, (void *)symbol, names);
+    return names;
+}
+
+static struct cached_frame *frame_new(struct symbols *symbols, struct address address,
+                                      const char *symbol, struct cached_frame *inlined_in) {
+    struct cached_frame *cached = g_new0(struct cached_frame, 1);
+    cached->frame.address = address;
+    cached->frame.inlined_in = inlined_in ? &inlined_in->frame : NULL;
+    if (symbol) {
+        const struct names *names = names_of(symbols, symbol);
+        cached->frame.function = names->whole;
+        cached->frame.short_function = names->shortened;
+    }
+    return cached;
+}
+
+static const char *intern_path(struct symbols *symbols, struct unit *unit, const char *file) {
+    return file ? symbols_intern(symbols, unit_full_path(unit, file)) : NULL;
+}
+
+/* In DWARF, gcc gives a static function or a lambda only its bare name, so the qualified name is
+ * taken from the symbol table. Otherwise DWARF is more reliable, because the linker may have merged
+ * identical functions under one symbol. */
+static const char *outermost_symbol(Dwarf_Die *function, const struct symbol *symbol) {
+    const char *name = function ? die_symbol(function) : NULL;
+    if (!symbol || !symbol->is_function) return name;
+    bool gains_scope =
+        name && !g_str_has_prefix(name, "_Z") && g_str_has_prefix(symbol->name, "_Z");
+    return !name || gains_scope ? symbol->name : name;
+}
+
+static struct cached_frame *resolve(struct symbols *symbols, struct address address) {
+    struct module *module = address.module;
+    if (!module) return frame_new(symbols, address, NULL, NULL);
+    module_open(module);
+    uint64_t call = address.offset - 1;
+    struct unit *unit = module->debug ? unit_at(module->debug, call) : NULL;
+    Dwarf_Die scope;
+    bool in_function = unit && unit_function_at(unit, call, &scope);
+
+    const char *name =
+        outermost_symbol(in_function ? &scope : NULL, symbol_at(module->table, call));
+    struct cached_frame *cached = frame_new(symbols, address, name, NULL);
+    while (in_function && die_enter_inlined(&scope, call)) {
+        const char *file = unit_call_line(unit, &scope, &cached->frame.line);
+        cached->frame.file = intern_path(symbols, unit, file);
+        cached = frame_new(symbols, address, die_symbol(&scope), cached);
+    }
+    if (unit)
+        cached->frame.file =
+            intern_path(symbols, unit, unit_line_at(unit, call, &cached->frame.line));
+    return cached;
+}
+
+const struct frame *symbols_frame(struct symbols *symbols, struct address return_address) {
+    struct module *module = return_address.module ? return_address.module : symbols->no_module;
+    void *key = GSIZE_TO_POINTER(return_address.offset);
+    struct cached_frame *cached = g_hash_table_lookup(module->frames, key);
+    if (!cached) {
+        cached = resolve(symbols, return_address);
+        g_hash_table_insert(module->frames, key, cached);
+    }
+    return &cached->frame;
+}
+
+static const struct symbol *data_at(struct address address) {
+    if (!address.module) return NULL;
+    module_open(address.module);
+    const struct symbol *symbol = symbol_at(address.module->table, address.offset);
+    return symbol && !symbol->is_function ? symbol : NULL;
+}
+
+const char *symbols_variable(struct symbols *symbols, struct address address, uint64_t *within) {
+    const struct symbol *symbol = data_at(address);
+    if (!symbol) return NULL;
+    *within = address.offset - symbol->range.start;
+    return names_of(symbols, symbol->name)->shortened;
+}
+
+const char *symbols_class(struct symbols *symbols, struct address vtable) {
+    /* An object points past its vtable's header. For a class with no methods that is the end of the
+     * symbol, so look one byte earlier. */
+    struct address inside = {vtable.module, vtable.offset - 1};
+    const struct symbol *symbol = data_at(inside);
+    g_autofree char *from_type_info = NULL;
+    if (!symbol && vtable.module && vtable.module->binary)
+        from_type_info = vtable_symbol_from_type_info(vtable.module->binary, vtable.offset);
+    const char *mangled = symbol ? symbol->name : from_type_info;
+    if (!mangled || !g_str_has_prefix(mangled, "_ZTV")) return NULL;
+
+    static const char prefix[] = "vtable for ";
+    g_autofree char *name = name_demangle(mangled);
+    if (!g_str_has_prefix(name, prefix)) return NULL;
+    return symbols_intern(symbols, name_shorten_class(name + strlen(prefix)));
+}

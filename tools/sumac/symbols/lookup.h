@@ -1,0 +1,24 @@
+/* Finds what is at one address: frames, a variable or a vtable. Each address is resolved once. */
+#pragma once
+
+#include "symbols/symbols.h"
+
+/* Every frame that is returned here is the start of one of these. */
+struct cached_frame {
+    struct frame frame;
+    enum owner owner; /* cached by own_frame.c */
+
+    /* The last argument and result of tail_caller, kept in the innermost frame of an address. */
+    bool tail_known;
+    struct address tail_callee;
+    const struct frame *tail;
+};
+
+/* The innermost frame of the call that returns to this address. Never NULL. */
+const struct frame *symbols_frame(struct symbols *symbols, struct address return_address);
+
+/* The demangled name of the variable at an address, or NULL. Sets `within` to the offset in it. */
+const char *symbols_variable(struct symbols *symbols, struct address address, uint64_t *within);
+
+/* The C++ class of an object that starts with this pointer, or NULL if it points to no vtable. */
+const char *symbols_class(struct symbols *symbols, struct address vtable);

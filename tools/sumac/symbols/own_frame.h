@@ -1,0 +1,17 @@
+/* Picks the frame of a stack that is reported as a block's site: the game's own frame, past any
+ * allocator, runtime or system code. A stack is an array of return addresses, innermost first. */
+#pragma once
+
+#include "symbols/symbols.h"
+
+/* If the game has no frame in the stack, this is the innermost one with the highest `enum owner`.
+ * It is NULL only if no address is in a module. */
+const struct frame *symbols_own_frame(struct symbols *symbols, const struct address *stack,
+                                      size_t depth);
+
+/* False for a frame of a library, a system header or an allocator, or one that `skip` matches. */
+bool frame_is_game_code(struct symbols *symbols, const struct frame *frame);
+
+/* Appends every frame of the stack, innermost first, including the own frame. */
+void symbols_list_frames(struct symbols *symbols, const struct address *stack, size_t depth,
+                         GPtrArray *frames);
