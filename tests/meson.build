@@ -9,10 +9,13 @@ test_env = {
 }
 
 subdir('kit')
+subdir('base')
 subdir('os')
+subdir('config')
 subdir('heap')
 subdir('stack')
 subdir('track')
+subdir('api')
 subdir('shim')
 subdir('bench')
 if get_option('shims') and command_found

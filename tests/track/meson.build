@@ -4,8 +4,7 @@ test('tracker',
   suite: ['track', 'unit'], timeout: 300)
 
 test('tracker off',
-  executable('test-tracker-off', 'test_off.c', 
-    dependencies: [core_dep, criterion]),
+  executable('test-tracker-off', 'test_off.c', dependencies: [core_dep, criterion]),
   suite: ['track', 'unit'], timeout: 120)
 
 # Sanitizer builds have no shims, and these programs need malloc itself to be Sumac's.
@@ -30,7 +29,7 @@ track_programs = [
   get_variable('textures_example', []),
 ]
 
-foreach name : ['breaks', 'checks', 'event_log', 'example', 'macros',  'tight_spots']
+foreach name : ['breaks', 'checks', 'event_log', 'example', 'macros', 'tight_spots']
   test(name, pytest, args: pytest_args + files('test_@0@.py'.format(name)),
     env: test_env, depends: [track_programs, sumac_command], suite: 'track', timeout: 120)
 endforeach
