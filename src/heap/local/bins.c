@@ -31,9 +31,9 @@ static void set_bin_capacity(struct thread_heap *heap, unsigned size_class, size
             (uint8_t)(capacity - size_classes[size_class].bin_capacity);
 }
 
-/* While the game only allocates, or only frees, a batch
- * is the bin's whole capacity. When the direction reverses it is half, which leaves room both ways.
- * A bin that reverses twice in one tick is too small for this game, and doubles. */
+/* While the game only allocates, or only frees, a batch is the bin's whole capacity. When the
+ * direction reverses it is half, which leaves room both ways. A bin that reverses twice in one tick
+ * is too small for this game, and doubles. */
 size_t bin_next_batch(struct thread_heap *heap, unsigned size_class, enum batch_kind batch) {
     struct class_state *state = &heap->classes[size_class];
     size_t capacity = bin_capacity(heap, &heap->bins[size_class]);

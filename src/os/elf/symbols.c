@@ -12,7 +12,6 @@ typedef ElfW(Sym) elf_symbol;
 typedef ElfW(Phdr) elf_segment;
 
 struct symbol_table {
-
     elf_symbol *symbols;
     const char *strings;
     const uint32_t *gnu_hash;

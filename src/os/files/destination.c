@@ -27,7 +27,6 @@ int destination_descriptor(const char *path) {
 
 /* Starts a name in the directory that the target is in. */
 static struct text beside(const char *target, char *buffer) {
-
     struct text name = text_in(buffer, PATH_MAX);
     text_add(&name, "%.*s", (int)(text_base_name(target) - target), target);
     return name;

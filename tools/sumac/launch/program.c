@@ -52,8 +52,7 @@ const char *machine_name(unsigned machine) {
     }
 }
 
-/* The word after `mark` on the file's first line, or NULL if the file does not start with
- * `mark`. */
+/* The word after `mark`, or NULL if the file does not start with that. */
 static char *first_word_after(const char *mark, const char *path) {
     char line[256] = "";
     FILE *file = fopen(path, "re");
