@@ -17,7 +17,7 @@ SETUPS = {
     "reserved": ("reserve=1M,limit=400M,huge_pages=off", 70, ["madvise", "everything"]),
     "tracked": (TRACKED, 70, MEMORY + ["thread", "write"]),
     "guard pages": (TRACKED + ",control=0,guard_pages=4000-5000,event_log=log", 1,
-               ["mprotect", "write", "everything"]),
+                    ["mprotect", "write", "everything"]),
 }
 
 

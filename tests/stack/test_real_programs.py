@@ -42,7 +42,8 @@ def agreement(tmp_path, before, after=(), every=1):
     ["/usr/bin/python3", "-c", PYTHON],
     ["sqlite3", ":memory:", SQL],
     ["bash", "-c", SHELL],
-    ["/usr/bin/gcc", "-O2", "-S", "-D_GNU_SOURCE", f"-I{SOURCE}/src", SOURCE / "src/stack/dwarf/cfi.c"],
+    ["/usr/bin/gcc", "-O2", "-S", "-D_GNU_SOURCE", f"-I{SOURCE}/src",
+     SOURCE / "src/stack/dwarf/cfi.c"],
 ], ids=lambda command: os.path.basename(command[0]))
 def test_program(command, tmp_path):
     if not shutil.which(command[0]):

@@ -100,7 +100,8 @@ def test_failures_count_once_each_whether_or_not_a_report_shows_them(project):
     run_meson(project, PYTEST + """
         test('fails at exit', find_program('pytest-3'), args: files('test_b.py'))
         test('plain', find_program('false'))
-        test('damaged', find_program('sh'), args: ['-c', 'echo "<a" >${CRITERION_OUTPUTS#xml:}'])
+        test('damaged', find_program('sh'),
+          args: ['-c', 'eval set -- $PYTEST_ADDOPTS; echo "<a" >${1#--junitxml=}'])
     """)
     totals, details = count(project, entry("*"))
     assert totals == "2 passed, 4 failed, 0 skipped"
@@ -153,12 +154,12 @@ def test_a_step_that_left_no_reports_fails(project):
 
 
 @pytest.mark.parametrize("skips, status, last_line", [
-    (entry(SIZE_SKIP), 0, "11 passed, 0 failed, 1 skipped"),
-    ("", 1, "11 passed, 1 failed, 0 skipped"),
-    ("not a list", 1, "9 passed, 1 failed, 0 skipped"),
+    (entry(SIZE_SKIP), 0, "12 passed, 0 failed, 1 skipped"),
+    ("", 1, "12 passed, 1 failed, 0 skipped"),
+    ("not a list", 1, "10 passed, 1 failed, 0 skipped"),
 ], ids=["listed", "unlisted", "the counter fails"])
-def test_ci_adds_the_tests_to_its_nine_steps(project, skips, status, last_line):
-    others = ("install-packages", "lint", "sanitize", "fuzz", "test-ports")
+def test_ci_adds_the_tests_to_its_ten_steps(project, skips, status, last_line):
+    others = ("install-packages", "lint", "check-layout", "sanitize", "fuzz", "test-ports")
     project.write({
         **{f"tools/{name}": "#!/bin/sh\n" for name in others},
         "tools/demo": "#!/bin/sh\necho '256 bytes   banner = new char[256];'",

@@ -10,6 +10,7 @@ struct header;
 
 enum { THREAD_DAMAGED_MAX = 4 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps cache lines apart */
 struct track_thread {
     /* How many critical sections the thread is in. safepoint.h says what it pairs with. */
     _Alignas(CACHE_LINE) _Atomic uint32_t depth;
