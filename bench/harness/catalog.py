@@ -20,6 +20,11 @@ def countable(chosen: list[Allocator]) -> list[Allocator]:
     return [allocator for allocator in chosen if allocator.name == BASELINE] + sumacs(chosen)
 
 
+def under_valgrind(chosen: list[Allocator]) -> list[Allocator]:
+    """snmalloc reserves more address space than valgrind allows."""
+    return [allocator for allocator in as_shipped(chosen) if "snmalloc" not in allocator.name]
+
+
 def tracked(chosen: list[Allocator]) -> list[Allocator]:
     return [allocator.with_tracking() for allocator in sumacs(chosen)]
 
@@ -48,8 +53,9 @@ SPEED = [
 ]
 
 FRAMES = [
-    Workload("frame-loop", "frames", synthetic("frames"),
-             ("median_us", "p99_us", "p99.9_us", "worst_us", "peak_mb", "faults"), repeats=3),
+    Workload(name, "frames", synthetic(program),
+             ("median_us", "p99_us", "p99.9_us", "worst_us", "peak_mb", "faults"), repeats=3)
+    for name, program in (("frame-loop", "frames"), ("streaming", "streaming"))
 ]
 
 memory = partial(Workload, repeats=1, contenders=as_shipped)
@@ -75,6 +81,12 @@ SCALING = [
     for name, size in (("live-blocks", 50_000), ("free-spans", 1000))
 ]
 
+BURSTS = [
+    Workload(f"burst-{count}x{size}", "bursts", programs.burst(count, size), ("instructions",),
+             repeats=1, contenders=under_valgrind)
+    for count, size in ((100, 32), (1600, 32), (200_000, 32), (1600, 512))
+]
+
 program = partial(Workload, repeats=3, contenders=as_shipped)
 PROGRAMS = [
     # Doom sleeps for most of its run, because its window never has the focus.
@@ -96,7 +108,7 @@ TRACKING = [
 ]
 
 WORKLOADS = {workload.name: workload for workload in
-             SPEED + FRAMES + MEMORY + FOOTPRINT + SCALING + PROGRAMS + TRACKING}
+             SPEED + FRAMES + MEMORY + FOOTPRINT + SCALING + BURSTS + PROGRAMS + TRACKING}
 GROUPS = list(dict.fromkeys(workload.group for workload in WORKLOADS.values()))
 
 

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NoReturn
 
-from . import allocators
+from . import allocators, sweep
 from .allocators import Allocator
 from .catalog import GROUPS, WORKLOADS, names_in
 from .chart import draw
@@ -43,7 +43,8 @@ def parse_arguments() -> argparse.Namespace:
     listing = "\n".join(f"  {group}: {' '.join(names_in(group))}" for group in GROUPS)
     parser = argparse.ArgumentParser(
         prog="bench/run", description="Run Sumac beside other allocators.",
-        epilog=f"groups and their workloads:\n{listing}",
+        epilog=f"groups and their workloads:\n{listing}\n"
+               "  sweep: 300 generated ones; sweep-SEED and sweep-FIRST..LAST choose others",
         formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("names", nargs="*", metavar="NAME",
@@ -71,6 +72,9 @@ def choose_workloads(patterns: list[str]) -> list[Workload]:
     for pattern in patterns or ["speed"]:
         matches = {name: workload for name, workload in WORKLOADS.items()
                    if pattern in ("all", workload.group) or fnmatchcase(name, pattern)}
+        for seed in sweep.USUAL_SEEDS if pattern == "all" else sweep.seeds_named(pattern):
+            generated = sweep.workload(seed)
+            matches[generated.name] = generated
         if not matches:
             refuse(f"no workload or group is called '{pattern}'; --help lists them")
         chosen |= matches
@@ -151,7 +155,7 @@ def load(paths: list[Path]) -> Results:
 
 def publish(results: Results, directory: Path) -> None:
     verdicts = judge(results)
-    tables = [*all_tables(results), verdict_table(verdicts)]
+    tables = [*all_tables(results), *sweep.tables(results), verdict_table(verdicts)]
     files = {
         "results.json": results.to_json(targets=[asdict(verdict) for verdict in verdicts]),
         "results.md": "\n".join([results.machine + "\n", *(t.as_markdown() for t in tables)]),

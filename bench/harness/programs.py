@@ -74,14 +74,33 @@ def start_up(launcher: Launcher, allocator: Allocator) -> Sample:
                    "peak_mb": statistics.median(run["peak_mb"] for run in runs)})
 
 
-def instructions_per_call(launcher: Launcher, allocator: Allocator, name: str, size: int) -> float:
+def callgrind(launcher: Launcher, allocator: Allocator, function: str,
+              *arguments: str) -> tuple[Sample, str]:
+    """Runs a synthetic workload, and returns the profile of one of its functions too."""
     profile = launcher.scratch / "callgrind.out"
     sample = launcher.measure(allocator, [
-        tool("valgrind"), "--tool=callgrind", "--toggle-collect=counted_calls", "--quiet",
+        tool("valgrind"), "--tool=callgrind", f"--toggle-collect={function}", "--quiet",
         "--compress-strings=no", f"--callgrind-out-file={profile}",
-        launcher.program("workload"), name, str(size)])
+        launcher.program("workload"), *arguments])
+    return sample, profile.read_text()
+
+
+def burst(count: int, size: int) -> Measure:
+    """Instructions for a malloc and its free, the loop's own included."""
+    def measure(launcher: Launcher, allocator: Allocator) -> Sample:
+        sample, profile = callgrind(launcher, allocator, "counted_bursts",
+                                    "burst", f"{count}x{size}")
+        total = re.search(r"^totals: ([1-9]\d*)", profile, flags=re.M)
+        if not total:
+            raise Failure("callgrind saw no calls")
+        return Sample({"instructions": int(total[1]) / sample.figures["blocks"]})
+    return measure
+
+
+def instructions_per_call(launcher: Launcher, allocator: Allocator, name: str, size: int) -> float:
+    sample, profile = callgrind(launcher, allocator, "counted_calls", name, str(size))
     # In a function's section, the line after each `calls=` ends with the cost of those calls.
-    costs = [int(cost) for section in re.split(r"^fn=", profile.read_text(), flags=re.M)
+    costs = [int(cost) for section in re.split(r"^fn=", profile, flags=re.M)
              if section.startswith("counted_calls\n")
              for cost in re.findall(r"^calls=.*\n\S+ (\d+)$", section, flags=re.M)]
     if not costs:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from . import sweep
 from .allocators import BASELINE, GLIBC, HEAPTRACK, SUMAC, TRACK_SUFFIX
 from .catalog import names_in
 from .results import NotMeasured, Results
@@ -11,6 +12,7 @@ from .tables import Table, number
 
 TRACKED = SUMAC + TRACK_SUFFIX
 NOT_MEASURED = "not measured"
+MOST_NAMED = 8
 
 # A figure, and what there is to say of it.
 Finding = tuple[float, str]
@@ -43,12 +45,14 @@ def speed_workloads(results: Results) -> list[str]:
 
 
 def worst(findings: list[Finding], most: float) -> Finding:
-    """The worst figure, with the name of everything that is over the bound."""
+    """The worst figure, with the names of the others that are over the bound."""
     if not findings:
         raise NotMeasured
     top, *rest = sorted(findings, reverse=True)
-    over = ", ".join(f"{name} {value:.2f}" for value, name in rest if value > most)
-    return top[0], top[1] + (f"; also {over}" if over else "")
+    over = [f"{name} {value:.2f}" for value, name in rest if value > most]
+    if len(over) > MOST_NAMED:
+        over[MOST_NAMED:] = [f"and {len(over) - MOST_NAMED} more"]
+    return top[0], top[1] + (f"; also {', '.join(over)}" if over else "")
 
 
 def on_each(what: str, most: float, findings: Callable[[Results], list[Finding]]) -> Target:
@@ -76,9 +80,8 @@ def mean_peak(results: Results) -> Finding:
     return results.mean_ratio(speed_workloads(results), SUMAC, BASELINE, "peak_mb"), ""
 
 
-def single_peaks(results: Results) -> list[Finding]:
-    return [(results.ratio(name, SUMAC, BASELINE, "peak_mb"), name)
-            for name in speed_workloads(results)]
+def burst_instructions(results: Results) -> list[Finding]:
+    return [against_best(results, name, "instructions") for name in names_in("bursts")]
 
 
 def after_trim(results: Results) -> Finding:
@@ -114,15 +117,24 @@ def added_bytes(results: Results) -> Finding:
 
 
 TARGETS = [
-    on_each("Mean time / each peer's", 0.90, mean_times),
+    on_each("Sweep: mean time / each peer's", 0.75, partial(sweep.mean_ratios, "seconds")),
+    on_each("Sweep: mean CPU time / each peer's", 0.90, partial(sweep.mean_ratios, "cpu_seconds")),
+    on_each("Sweep: time on each / the fastest peer's", 1.5,
+            partial(sweep.ratios, sweep.time_ratio)),
+    on_each(f"Sweep: peak RSS on each, less {sweep.RSS_MARGIN_MB} MB, / the median peer's", 1.25,
+            partial(sweep.ratios, sweep.rss_ratio)),
+    on_each("Mean time / each peer's", 0.65, mean_times),
     on_each("Time on each workload / the fastest peer's", 1.10, single_times),
     Target("Mean peak RSS / jemalloc's", 1, mean_peak),
-    on_each("Peak RSS on each workload / jemalloc's", 1.25, single_peaks),
-    Target("99.9th-percentile frame / the best peer's", 1,
-           lambda results: against_best(results, "frame-loop", "p99.9_us")),
+    on_each("Instructions in bursts / the best peer's", 1.15, burst_instructions),
+    *(Target(f"{what} frame while streaming / the best peer's", 0.5,
+             partial(against_best, workload="streaming", figure=figure))
+      for what, figure in (("99.9th-percentile", "p99.9_us"), ("Worst", "worst_us"))),
+    Target("99.9th-percentile frame of frame-loop / the best peer's", 1,
+           partial(against_best, workload="frame-loop", figure="p99.9_us")),
     Target("RSS after malloc_trim / live OS pages and margin", 1, after_trim),
-    Target("RSS 12 s after a level is freed / with it loaded", 0.5,
-           partial(later_over_earlier, "level-decay", "loaded_mb", "after_12s_mb")),
+    Target("RSS 3 s after a level is freed / with it loaded", 0.05,
+           partial(later_over_earlier, "level-decay", "loaded_mb", "after_3s_mb")),
     Target("Highest RSS in level cycles 4-100 / in 1-3", 1.05,
            partial(later_over_earlier, "level-cycles", "first_3_mb", "later_mb")),
     *(Target(f"{what} / jemalloc's", 1, partial(ratio, workload, SUMAC, BASELINE, figure))

@@ -69,6 +69,14 @@ static int compare_times(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
+void report_frames(double *times, size_t count) {
+    qsort(times, count, sizeof *times, compare_times);
+    report("median_us", times[count / 2]);
+    report("p99_us", times[count - 1 - count / 100]);
+    report("p99.9_us", times[count - 1 - count / 1000]);
+    report("worst_us", times[count - 1]);
+}
+
 uint64_t run_frames(void) {
     double *times = scratch(FRAMES, sizeof *times);
     struct scene scene = load_scene();
@@ -81,11 +89,7 @@ uint64_t run_frames(void) {
         times[frame] = (now() - start) * 1e6;
         while (now() < start + 1.0 / FRAME_RATE) continue;
     }
-    qsort(times, FRAMES, sizeof *times, compare_times);
-    report("median_us", times[FRAMES / 2]);
-    report("p99_us", times[FRAMES - 1 - FRAMES / 100]);
-    report("p99.9_us", times[FRAMES - 1 - FRAMES / 1000]);
-    report("worst_us", times[FRAMES - 1]);
+    report_frames(times, FRAMES);
     return scene.sum + drop_blocks(scene.entities, ENTITIES) +
            drop_blocks(scene.textures, TEXTURES);
 }

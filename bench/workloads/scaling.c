@@ -60,3 +60,25 @@ uint64_t run_free_spans(void) {
     struct churn heap = fill_heap(200, mesh_size);
     return settle_and_count(&heap, 20000);
 }
+
+/* Not static, so that it keeps this name. */
+__attribute__((noinline)) void counted_bursts(void **blocks, size_t count, size_t size,
+                                              size_t rounds) {
+    while (rounds--) {
+        for (size_t i = 0; i < count; i++) *(volatile char *)(blocks[i] = malloc(size)) = 1;
+        for (size_t i = 0; i < count; i++) free(blocks[i]);
+    }
+}
+
+/* Makes COUNTxSIZE blocks and frees them in the same order, until two million are done. */
+uint64_t run_burst(void) {
+    enum { BLOCKS = 2000000 };
+    char *rest;
+    size_t count = strtoul(workload_argument, &rest, 10);
+    size_t size = *rest == 'x' ? strtoul(rest + 1, NULL, 10) : 0;
+    if (!count || count > BLOCKS || !size) fail("give COUNTxSIZE, such as 1600x32");
+    size_t rounds = BLOCKS / count;
+    counted_bursts(scratch(count, sizeof(void *)), count, size, rounds);
+    report("blocks", (double)(rounds * count));
+    return 0;
+}

@@ -34,6 +34,9 @@ pthread_t start_thread(void *(*function)(void *), void *argument);
 /* Adds a figure to the workload's result. */
 void report(const char *name, double value);
 
+/* Reports percentiles of frame times, which it sorts. */
+void report_frames(double *times, size_t count);
+
 /* Leaves what came before out of the reported time. */
 void restart_clock(void);
 void discount_time(double seconds);
@@ -135,6 +138,9 @@ uint64_t run_growth(void);
 uint64_t run_zeroed(void);
 uint64_t run_aligned(void);
 uint64_t run_frames(void);
+uint64_t run_streaming(void);
+uint64_t run_generated(void);
+uint64_t run_burst(void);
 uint64_t run_replay(void);
 uint64_t run_live_blocks(void);
 uint64_t run_free_spans(void);
