@@ -73,8 +73,11 @@ def mean_table(results: Results) -> Table:
     figures = {"time": "seconds", "CPU time": "cpu_seconds", "peak RSS": "peak_mb",
                "page faults": "faults"}
     peers = [peer for _, peer in mean_ratios("seconds", results)]
-    rows = [[title, *(f"{mean_against(results, peer, figure):.2f}" for peer in peers)]
-            for title, figure in figures.items()]
+
+    def show(peer: str, figure: str) -> str:
+        return cell(lambda: f"{mean_against(results, peer, figure):.2f}")
+
+    rows = [[title, *(show(peer, figure) for peer in peers)] for title, figure in figures.items()]
     return Table(f"{GROUP}: Sumac / each peer, geometric mean of {len(measured(results))}",
                  [["figure", *peers], *rows])
 

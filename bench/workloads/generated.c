@@ -124,7 +124,8 @@ static void advance(struct player *player, struct slot *slot) {
 }
 
 static size_t next_victim(struct player *player, size_t step) {
-    if (step < player->live || plan.order == QUEUE) return step % player->live;
+    if (step < player->live) return step;
+    if (plan.order == QUEUE) return step % (player->live ?: 1);
     bool young = plan.order == YOUNG && random_below(&player->random, 8);
     return random_below(&player->random, young ? player->live / 16 + 1 : player->live);
 }
@@ -186,9 +187,9 @@ uint64_t run_generated(void) {
     pthread_t threads[MOST_THREADS];
     read_plan();
     for (size_t i = 0; i < plan.threads; i++)
-        players[i] = (struct player){
-            .random = plan.seed * MOST_THREADS + i,
-            .slots = scratch(plan.live << plan.shift, sizeof(struct slot))};
+        players[i] =
+            (struct player){.random = plan.seed * MOST_THREADS + i,
+                            .slots = scratch(plan.live << plan.shift, sizeof(struct slot))};
     pthread_barrier_init(&all_played, NULL, plan.threads);
     restart_clock();
     for (size_t i = 1; i < plan.threads; i++) threads[i] = start_thread(play, &players[i]);

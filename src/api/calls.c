@@ -61,7 +61,7 @@ void api_release(void *block, size_t size, enum track_kind kind, const void *cal
 
 static bool is_in_heap(const void *pointer) {
     if (heap_capacity_at(pointer)) return true;
-    /* The full search takes the tree lock. */
+    /* The full search takes the arenas' locks. */
     return !os_in_locked_section() && heap_locate(pointer, &(struct heap_block){0}) != HEAP_FOREIGN;
 }
 
@@ -112,7 +112,13 @@ static NOINLINE void *resize_slowly(void *block, size_t size, const void *caller
     if (os_in_locked_section()) return move(block, api_usable_size(block), size, caller);
     if (mode == MODE_TRACKING) return resize_tracked(block, size, caller);
     void *resized = heap_resize(block, size, true);
-    return resized ? resized : move(block, heap_block_size(block), size, caller);
+    if (resized) return resized;
+    size_t capacity = heap_block_size(block);
+    resized = size > max_size(capacity, SMALL_MAX) ? heap_alloc_growing(size) : NULL;
+    if (!resized) return move(block, capacity, size, caller);
+    heap_copy(resized, block, capacity);
+    heap_free(block);
+    return resized;
 }
 
 void *api_resize(void *block, size_t size, const void *caller) {

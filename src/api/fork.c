@@ -1,5 +1,6 @@
 #include "api/fork.h"
 
+#include "api/background.h"
 #include "api/pressure.h"
 #include "config/options.h"
 #include "config/process_tree.h"
@@ -36,6 +37,7 @@ void fork_resume(bool tracking, bool in_child) {
     else
         os_unlock(&tables_lock);
     (in_child ? _IO_list_resetlock : _IO_list_unlock)();
+    if (in_child) api_background_after_fork();
     if (!tracking || !in_child) return;
     process_tree_after_fork();
     service_forget();

@@ -1,4 +1,5 @@
 api_sources = files(
-  'calls.c', 'exit.c', 'fast_heaps.c', 'foreign.c', 'fork.c', 'mode.c', 'pressure.c',
+  'background.c', 'calls.c', 'exit.c', 'fast_heaps.c', 'foreign.c', 'fork.c', 'mode.c',
+  'pressure.c',
   'public/annotate.c', 'public/extend.c', 'public/files.c', 'public/heap.c', 'public/hunt.c',
 )

@@ -23,6 +23,15 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, field) ((type *)((char *)(pointer)-offsetof(type, field)))
 
+/* For an atomic that orders nothing else. */
+#define LOAD_RELAXED(variable) atomic_load_explicit(&(variable), memory_order_relaxed)
+#define STORE_RELAXED(variable, value)                                                             \
+    atomic_store_explicit(&(variable), value, memory_order_relaxed)
+#define ADD_RELAXED(variable, value)                                                               \
+    atomic_fetch_add_explicit(&(variable), value, memory_order_relaxed)
+#define EXCHANGE_RELAXED(variable, value)                                                          \
+    atomic_exchange_explicit(&(variable), value, memory_order_relaxed)
+
 #define KB ((size_t)1 << 10)
 #define MB ((size_t)1 << 20)
 #define CACHE_LINE 64
@@ -67,3 +76,15 @@ static inline void restore_errno(const int *saved) {
 
 /* Puts errno back when the enclosing scope ends. */
 #define KEEP_ERRNO() int kept_errno __attribute__((cleanup(restore_errno), unused)) = errno
+
+#if defined(__SANITIZE_THREAD__)
+#define UNDER_TSAN 1
+#elif defined(__has_feature)
+#define UNDER_TSAN __has_feature(thread_sanitizer)
+#else
+#define UNDER_TSAN 0
+#endif
+
+/* A relaxed load of a word whose value is used only once. GCC never folds an atomic load into the
+ * instruction that uses it, which would cost `free` three more. */
+#define LOAD_FOLDED(word) (UNDER_TSAN ? __atomic_load_n(&(word), __ATOMIC_RELAXED) : (word))

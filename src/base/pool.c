@@ -6,7 +6,7 @@
 /* Chunks grow with the pool, so that a large one needs few mappings. */
 static bool map_chunk(struct pool *pool, size_t needed) {
     size_t least = max_size(needed, CHUNK_MIN);
-    size_t size = max_size(min_size(pool->mapped / 4, CHUNK_MAX), least);
+    size_t size = max_size(min_size(pool->mapped, CHUNK_MAX), least);
     void *chunk = pool->mapper->map(size);
     if (!chunk) chunk = pool->mapper->map(size = least);
     if (!chunk) return false;
@@ -16,8 +16,7 @@ static bool map_chunk(struct pool *pool, size_t needed) {
 }
 
 void *pool_alloc(struct pool *pool, size_t size, size_t alignment) {
-    bool fits = align_up(pool->unused.start, alignment) + size <= pool->unused.end;
-    if (!fits && !map_chunk(pool, size)) return NULL;
+    if (!pool_has_room(pool, size, alignment) && !map_chunk(pool, size)) return NULL;
     uintptr_t piece = align_up(pool->unused.start, alignment);
     pool->unused.start = piece + size;
     return (void *)piece;

@@ -13,6 +13,11 @@ struct pool {
 /* Zeroed memory, or NULL. */
 void *pool_alloc(struct pool *pool, size_t size, size_t alignment);
 
+/* Whether pool_alloc would succeed without mapping. */
+static inline bool pool_has_room(const struct pool *pool, size_t size, size_t alignment) {
+    return align_up(pool->unused.start, alignment) + size <= pool->unused.end;
+}
+
 /* Freed pieces of one size, linked through their first words. */
 struct free_list {
     struct free_list *next;

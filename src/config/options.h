@@ -16,6 +16,7 @@ struct options {
     size_t min_page_size;
     uint64_t purge_delay; /* milliseconds, or OPTION_NEVER */
     int huge_pages;       /* enum huge_pages */
+    bool background;
     size_t reserve;
     size_t limit; /* 0: none */
 

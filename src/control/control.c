@@ -1,8 +1,10 @@
 #include "control/control.h"
 
+#include "config/options.h"
 #include "config/process_tree.h"
 #include "control/requests.h"
 #include "format/control.h"
+#include "heap/heap.h"
 #include "os/clock.h"
 #include "os/files/file.h"
 #include "os/files/socket.h"
@@ -10,6 +12,7 @@
 #include "os/process/environment.h"
 #include "os/process/service_thread.h"
 #include "os/thread.h"
+#include "track/core/safepoint.h"
 #include "track/core/scope.h"
 
 #include <stdatomic.h>
@@ -89,14 +92,24 @@ static void serve_ready(void) {
     if (sockets[0].revents) accept_client();
 }
 
+/* This thread stands in for the background thread, so that a sleeping game's free memory goes back.
+ * Returns how long the next step can wait, up to `most_ms`. */
+static int do_housekeeping(int most_ms) {
+    if (!options.background) return most_ms;
+    track_enter();
+    struct background_plan plan = heap_background_step();
+    track_leave();
+    return plan.idle || plan.wait_ms > (uint64_t)most_ms ? most_ms : (int)plan.wait_ms;
+}
+
 static void serve(void) {
     for (uint64_t next_check = os_coarse_now_ms() + service_interval_ms();;) {
-        int interval = service_interval_ms();
-        int ready = socket_poll(sockets, socket_count, interval);
+        int interval = service_interval_ms(), wait_ms = do_housekeeping(interval);
+        int ready = socket_poll(sockets, socket_count, wait_ms);
         if (ready > 0) serve_ready();
         /* poll fails if the game has lowered its limit on descriptors. */
         if (ready < 0) os_sleep_ns((long)interval * NS_PER_MS);
-        if (ready > 0 && os_coarse_now_ms() < next_check) continue;
+        if ((ready > 0 || wait_ms < interval) && os_coarse_now_ms() < next_check) continue;
         next_check = os_coarse_now_ms() + interval;
         if (service_should_stop()) break;
         listen_again_if_unlinked();

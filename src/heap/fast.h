@@ -4,11 +4,13 @@
 
 #include "heap/backend/address_map.h"
 #include "heap/heap.h"
+#include "heap/housekeeping.h"
 #include "heap/local/bins.h"
+#include "heap/local/slab_table.h"
 
 ALWAYS_INLINE void *heap_try_alloc(struct thread_heap *heap, size_t size) {
     if (UNLIKELY(size > SMALL_MAX)) return NULL;
-    return bin_pop((struct bin *)((void **)heap->bins + doubled_class_of(size)));
+    return bin_pop(bin_at(heap->bins, doubled_class_of(size)));
 }
 
 ALWAYS_INLINE void *heap_try_alloc_aligned(struct thread_heap *heap, size_t size,
@@ -17,23 +19,30 @@ ALWAYS_INLINE void *heap_try_alloc_aligned(struct thread_heap *heap, size_t size
     return heap_try_alloc(heap, align_up(size, alignment));
 }
 
-ALWAYS_INLINE bool heap_try_free(struct thread_heap *heap, void *block) {
-    struct bin *bin = address_map_bin(block);
-    if (UNLIKELY(!heap_has_bin(heap, bin))) {
-        if (UNLIKELY(!bin)) return false;
-        bin = outbox_for(heap, bin);
-        if (UNLIKELY(bin->top == bin->limit))
-            return false; /* always so for no_heap, which is shared */
-    }
+ALWAYS_INLINE bool push_and_count(struct thread_heap *heap, struct bin *bin, void *block) {
+    if (UNLIKELY(!bin_push(bin, block))) return false;
     /* Without this, a game whose every call hits the bins would never purge. */
-    if (UNLIKELY(--heap->countdown < 0)) return false;
-    return bin_push(bin, block);
+    if (UNLIKELY(--heap->countdown < 0)) housekeeping_tick();
+    return true;
+}
+
+ALWAYS_INLINE bool heap_try_free(struct thread_heap *heap, void *block) {
+    uintptr_t found = slab_table_own(heap, block);
+    if (LIKELY(found < 2 * CLASS_COUNT))
+        return push_and_count(heap, bin_at(heap->bins, found), block);
+    found = slab_table_any(block, found);
+    if (found < 2 * OUTBOX_CLASSES)
+        return push_and_count(heap, bin_at(heap->outboxes, found), block);
+    return found < 2 * CLASS_COUNT && push_and_count(heap, bin_at(heap->bins, found), block);
 }
 
 /* The capacity of a small block, or 0 for any other pointer. */
 ALWAYS_INLINE size_t heap_small_size(const void *block) {
-    struct bin *owner_bin = address_map_bin(block);
-    return owner_bin ? size_classes[class_of_bin(owner_bin)].size : 0;
+    const struct thread_heap *heap = heap_thread.own;
+    uintptr_t found = slab_table_any(block, slab_table_own(heap, block));
+    if (LIKELY(found < 2 * CLASS_COUNT)) return size_classes[found / 2].size;
+    const struct span *span = address_map_span(block);
+    return span && span_use(span) == SPAN_SLAB ? span->block_size : 0;
 }
 
 /* The capacity of the block at any address in a slab, or in the first granule of a large block.

@@ -2,16 +2,13 @@
 #include "heap/heap.h"
 
 #include "config/options.h"
-#include "heap/backend/free_spans.h"
-#include "heap/backend/metadata.h"
+#include "heap/backend/page.h"
+#include "heap/backend/spans.h"
 #include "heap/fast.h"
-#include "heap/housekeeping.h"
-#include "heap/local/bins.h"
 #include "heap/local/remote.h"
 #include "heap/local/slab.h"
-#include "heap/local/span_cache.h"
-#include "heap/local/supply.h"
-#include "os/assert.h"
+#include "heap/local/supply/span_cache.h"
+#include "heap/local/supply/supply.h"
 #include "os/map.h"
 #include "os/private_map.h"
 
@@ -32,55 +29,61 @@ void heap_start(void (*on_detach)(void)) {
                    reserve);
 }
 
-static void *alloc_large(struct thread_heap *heap, size_t size, size_t alignment, bool zeroed) {
-    struct span_request request = {granules_for(size), max_size(alignment, GRANULE),
-                                   .zeroed = zeroed};
-    os_lock(&heap->lock);
-    struct span *span = supply_span(heap, request);
-    os_unlock(&heap->lock);
-    return span ? span->start : NULL;
-}
-
-static void *try_alloc(size_t size, size_t alignment, bool zeroed) {
+static inline void *try_alloc(size_t size, size_t alignment, enum block_form form) {
     struct thread_heap *heap = thread_heap_get();
     if (!heap) return NULL;
+    void *block;
+    if (size > SMALL_MAX || alignment > GRANULE) {
+        struct span *span = supply_block(heap, size, alignment, form);
+        block = span ? span->start : NULL;
+    } else {
+        block = heap_try_alloc(heap, size) ?: supply_refill(heap, class_of(size));
+        if (block && form == BLOCK_ZEROED) memset(block, 0, size);
+    }
     housekeeping_count(heap, SLOW_PATH_FREES);
-    if (size > SMALL_MAX || alignment > GRANULE) return alloc_large(heap, size, alignment, zeroed);
-    void *block = heap_try_alloc(heap, size);
-    if (!block) block = supply_refill(heap, class_of(size));
-    return block && zeroed ? memset(block, 0, size) : block;
+    return block;
 }
 
 /* An impossible size, such as one read from a damaged file, should not cause a trim. */
 static bool trim_could_make_room(size_t size) {
     if (options.limit && size > options.limit) return false;
-    os_lock(&tree_lock);
-    size_t mapped = pages.mapped;
-    os_unlock(&tree_lock);
+    size_t mapped = arenas_mapped();
     return size <= mapped || os_could_map(size - mapped);
 }
 
-static void *alloc(size_t size, size_t alignment, bool zeroed) {
-    if (size > REQUEST_MAX || alignment > REQUEST_MAX) return NULL;
-    void *block = try_alloc(size, alignment, zeroed);
-    ASSERT((uintptr_t)block % alignment == 0, "a block has the alignment that was asked for");
-    if (LIKELY(block) || !trim_could_make_room(size)) return block;
+static COLD void *alloc_after_trim(size_t size, size_t alignment, enum block_form form) {
+    if (form == BLOCK_GROWING) {
+        void *without_headroom = try_alloc(size, alignment, form = BLOCK_PLAIN);
+        if (without_headroom) return without_headroom;
+    }
+    if (!trim_could_make_room(size)) return NULL;
     heap_trim();
-    return try_alloc(size, alignment, zeroed);
+    return try_alloc(size, alignment, form);
+}
+
+static void *alloc(size_t size, size_t alignment, enum block_form form) {
+    if (size > REQUEST_MAX || alignment > REQUEST_MAX) return NULL;
+    void *block = try_alloc(size, alignment, form);
+    ASSERT((uintptr_t)block % alignment == 0, "a block has the alignment that was asked for");
+    return LIKELY(block) ? block : alloc_after_trim(size, alignment, form);
 }
 
 void *heap_alloc(size_t size) {
-    return alloc(size, HEAP_ALIGNMENT, false);
+    return alloc(size, HEAP_ALIGNMENT, BLOCK_PLAIN);
 }
 
 void *heap_alloc_zeroed(size_t size) {
     void *block = heap_try_alloc(heap_thread.own, size);
-    return block ? memset(block, 0, size) : alloc(size, HEAP_ALIGNMENT, true);
+    return block ? memset(block, 0, size) : alloc(size, HEAP_ALIGNMENT, BLOCK_ZEROED);
+}
+
+void *heap_alloc_growing(size_t size) {
+    return alloc(size, HEAP_ALIGNMENT, BLOCK_GROWING);
 }
 
 void *heap_alloc_aligned(size_t size, size_t alignment) {
     if (size > REQUEST_MAX) return NULL;
-    return alloc(align_up(size + !size, min_size(alignment, GRANULE)), alignment, false);
+    return alloc(align_up(size + !size, min_size(alignment, GRANULE)), alignment, BLOCK_PLAIN);
 }
 
 /* The span of a large block, or NULL for a foreign pointer. Any other pointer ends the program. */
@@ -94,31 +97,39 @@ static struct span *large_span_of(const void *block) {
     return NULL;
 }
 
+/* libc frees blocks after a thread's last destructor. Nothing would detach a heap attached then. */
+static struct thread_heap *heap_for_free(void) {
+    return heap_thread.ended && heap_thread.own == &no_heap ? NULL : thread_heap_get();
+}
+
 static void free_large(struct thread_heap *heap, struct span *span) {
-    if (!heap || span_size(span) > SPAN_CACHE_LARGEST) {
-        span_free(span);
+    if (heap && span_cache_put(heap, span)) {
+        housekeeping_count(heap, SLOW_PATH_FREES);
         return;
     }
-    os_lock(&heap->lock);
-    span_cache_put(heap, span);
-    os_unlock(&heap->lock);
+    span_free_block(span);
+    housekeeping_note_release(heap, SLOW_PATH_FREES);
 }
 
 bool heap_free(void *block) {
-    struct span *span = NULL;
-    if (!address_map_bin(block) && !(span = large_span_of(block))) return false;
-    /* libc frees blocks after a thread's last destructor. Nothing would detach a heap attached
-     * then. */
-    bool detached = heap_thread.ended && heap_thread.own == &no_heap;
-    struct thread_heap *heap = detached ? NULL : thread_heap_get();
-    if (span)
+    struct span *span = address_map_span(block);
+    bool small = span && span_use(span) == SPAN_SLAB;
+    if (!small && !(span = large_span_of(block))) return false;
+    struct thread_heap *heap = heap_for_free();
+    if (!small) {
         free_large(heap, span);
-    else if (heap) /* the bin is read again: the slab may have changed owner before we attached */
-        bins_free(heap, address_map_bin(block), block);
+        return true;
+    }
+    if (heap)
+        bins_free(heap, span, block);
     else
         remote_send(&block, 1);
-    if (heap) housekeeping_count(heap, span ? SLOW_PATH_FREES : 0);
+    housekeeping_note_release(heap, 1);
     return true;
+}
+
+void heap_free_without_attaching(void *block) {
+    remote_send(&block, 1);
 }
 
 void *heap_resize(void *block, size_t size, bool may_move) {
@@ -126,7 +137,10 @@ void *heap_resize(void *block, size_t size, bool may_move) {
     if (capacity) return heap_small_block_fits(capacity, size) ? block : NULL;
     struct span *span = large_span_of(block);
     if (!span || size > REQUEST_MAX || size <= SMALL_MAX / 2) return NULL;
-    return span_resize(span, granules_for(size), may_move) ? span->start : NULL;
+    struct thread_heap *heap = thread_heap_get();
+    if (!heap || !supply_resize(heap, span, size, may_move)) return NULL;
+    housekeeping_note_release(heap, 1);
+    return span->start;
 }
 
 size_t heap_block_size(const void *block) {
@@ -152,28 +166,29 @@ static enum heap_place locate_in(const struct span *span, const void *address,
 enum heap_place heap_locate(const void *address, struct heap_block *block) {
     if (!leaf_of(address) || (uint64_t)(uintptr_t)address >> 48) return HEAP_FOREIGN;
     struct span *span = address_map_span(address);
-    if (span && span_use(span) != SPAN_FREE) return locate_in(span, address, block);
-    os_lock(&tree_lock);
-    struct page *page = page_containing(address);
-    enum heap_place place =
-        page ? locate_in(span_containing(page, address), address, block) : HEAP_FOREIGN;
-    os_unlock(&tree_lock);
+    if (span && span_use(span) > SPAN_BUSY) return locate_in(span, address, block);
+    enum heap_place place = HEAP_FOREIGN;
+    for (struct arena *arena = arenas; place == HEAP_FOREIGN && arena < arenas_end(); arena++) {
+        arena_lock(arena);
+        if (page_containing(arena, address))
+            place = locate_in(span_containing(address), address, block);
+        arena_unlock(arena);
+    }
     return place;
 }
 
 void heap_before_fork(void) {
-    housekeeping_lock();
     thread_heaps_lock_all();
-    os_lock(&tree_lock);
-    metadata_lock();
+    arenas_lock_all();
     os_private_before_fork();
 }
 
 void heap_after_fork(bool in_child) {
     os_private_after_fork();
-    metadata_unlock();
-    os_unlock(&tree_lock);
+    arenas_unlock_all();
     thread_heaps_unlock_all();
-    housekeeping_unlock();
-    if (in_child) thread_heaps_after_fork();
+    if (!in_child) return;
+    arenas_after_fork();
+    thread_heaps_after_fork();
+    housekeeping_after_fork();
 }

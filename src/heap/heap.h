@@ -3,7 +3,7 @@
  * although a free block reads as zero once it is purged. */
 #pragma once
 
-#include "base/base.h"
+#include "os/process/background_thread.h"
 
 #define HEAP_ALIGNMENT ((size_t)16)
 
@@ -18,12 +18,23 @@ void *heap_alloc(size_t size);
 void *heap_alloc_zeroed(size_t size);
 void *heap_alloc_aligned(size_t size, size_t alignment);
 
+/* For a block that is to replace a smaller one. A large one gets headroom, so that one which keeps
+ * growing is copied only a few times. */
+void *heap_alloc_growing(size_t size);
+
 /* Returns false, having done nothing, if the pointer is not in any of the heap's pages. */
 bool heap_free(void *block);
+
+/* For a small block, on a thread that may never call the heap again and so need no thread heap. */
+void heap_free_without_attaching(void *block);
 
 /* Resizes without copying: in place, or, if may_move, by moving a huge block's page. Returns the
  * block, or NULL with nothing changed. */
 void *heap_resize(void *block, size_t size, bool may_move);
+
+/* Copies the start of a large block that is about to be freed into a new one. Untouched memory
+ * stays untouched. */
+void heap_copy(void *new_block, void *old_block, size_t size);
 
 /* The capacity of a live block, or 0 if the pointer is not the heap's. */
 size_t heap_block_size(const void *block);
@@ -40,15 +51,23 @@ struct heap_block {
 };
 enum heap_place heap_locate(const void *address, struct heap_block *block);
 
-/* Gives the calling thread's cached blocks and spans back to the tree. */
+/* Gives the calling thread's cached blocks and spans back to the arenas. */
 void heap_collect_thread(void);
 
-/* Empties every cache but the bins of other living threads, and gives all free memory to the
- * kernel. Returns whether there was any. */
+/* Empties the caches, and gives all free memory to the kernel. Returns whether there was any. Other
+ * living threads keep their outboxes, and the top block of each bin. */
 bool heap_trim(void);
 
 /* Does the purging that is due, for about this long at most. */
 void heap_housekeep(uint64_t budget_ns);
+
+/* For a thread of Sumac's own. The step does a little prefaulting or purging, and says when there
+ * will be more. Call the other before the process has a second thread. */
+struct background_plan heap_background_step(void);
+void heap_expect_threads(void);
+
+/* How long until the memory that is free now will have been purged; 0 if there is little. */
+uint64_t heap_purge_backlog_ms(void);
 
 /* Take and release all of the heap's locks, and that of the private mappings, around a fork or a
  * raw clone. */

@@ -1,16 +1,24 @@
-/* Purging by age, in short slices, on the game's own threads. It has a lock of its own. */
+/* Purging by age. The background thread does it if there is one, and otherwise the game's threads
+ * do, in short slices. Call these with no lock held. */
 #pragma once
 
 #include "heap/local/thread_heap.h"
+#include "os/process/background_thread.h"
 
-/* Called, with no lock held, when a thread's countdown has run out. Restarts it. */
-void housekeeping_tick(struct thread_heap *heap);
+/* Called when this thread's countdown has run out. Restarts it. */
+void housekeeping_tick(void);
 
-/* Counts work on a slow path as so many frees. */
+/* Called at the end of a slow path, which counts as so many frees. */
 static inline void housekeeping_count(struct thread_heap *heap, int frees) {
-    if (UNLIKELY((heap->countdown -= frees) < 0)) housekeeping_tick(heap);
+    STORE_RELAXED(heap->activity, LOAD_RELAXED(heap->activity) + 1);
+    if (UNLIKELY((heap->countdown -= frees) < 0)) housekeeping_tick();
+    if (UNLIKELY(LOAD_RELAXED(heap->arena->wants_prefault)))
+        background_wake();
+    else
+        background_unpark();
 }
 
-/* For fork. */
-void housekeeping_lock(void);
-void housekeeping_unlock(void);
+/* The same for one that may have given memory back to an arena. `heap` may be NULL. */
+void housekeeping_note_release(struct thread_heap *heap, int frees);
+
+void housekeeping_after_fork(void);

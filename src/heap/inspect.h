@@ -1,5 +1,5 @@
 /* Looking at the whole heap: its blocks, its spans, its totals and its invariants. Each call takes
- * the locks of all thread heaps and the tree lock. */
+ * the locks of all thread heaps and all arenas. */
 #pragma once
 
 #include "base/base.h"

@@ -1,5 +1,7 @@
 #include "os/lock.h"
 
+#include "os/clock.h"
+
 #include <limits.h>
 #include <linux/futex.h>
 #include <linux/membarrier.h>
@@ -20,6 +22,13 @@ void os_wait(_Atomic uint32_t *word, uint32_t value) {
     futex(word, FUTEX_WAIT_PRIVATE, value);
 }
 
+void os_wait_at_most(_Atomic uint32_t *word, uint32_t value, uint64_t milliseconds) {
+    KEEP_ERRNO();
+    if (milliseconds > INT_MAX) milliseconds = INT_MAX;
+    long time[2] = {(long)milliseconds / 1000, (long)milliseconds % 1000 * 1000000};
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, time, NULL, 0);
+}
+
 void os_wake_one(_Atomic uint32_t *word) {
     futex(word, FUTEX_WAKE_PRIVATE, 1);
 }
@@ -36,14 +45,32 @@ static void relax(void) {
 #endif
 }
 
-void os_lock_contended(struct os_lock *lock) {
+bool os_lock_spin(struct os_lock *lock) {
     for (int spin = 0; spin < SPINS; spin++) {
         relax();
         bool is_free = atomic_load_explicit(&lock->state, memory_order_relaxed) == LOCK_FREE;
-        if (is_free && os_take_if_free(lock)) return;
+        if (is_free && os_take_if_free(lock)) return true;
     }
+    return false;
+}
+
+void os_lock_contended(struct os_lock *lock) {
+    if (os_lock_spin(lock)) return;
     while (atomic_exchange_explicit(&lock->state, LOCK_AWAITED, memory_order_acquire) != LOCK_FREE)
         os_wait(&lock->state, LOCK_AWAITED);
+}
+
+bool os_lock_within(struct os_lock *lock, uint64_t milliseconds) {
+    if (os_lock_briefly(lock)) return true;
+    os_thread_locks.count++;
+    for (uint64_t end = os_coarse_now_ms() + milliseconds;;) {
+        if (atomic_exchange_explicit(&lock->state, LOCK_AWAITED, memory_order_acquire) == LOCK_FREE)
+            return true;
+        if (os_coarse_now_ms() >= end) break;
+        os_wait_at_most(&lock->state, LOCK_AWAITED, milliseconds);
+    }
+    os_thread_locks.count--;
+    return false;
 }
 
 static bool membarrier(int command) {

@@ -2,9 +2,9 @@
  *
  * Lock order, outermost first:
  *   stopping the world, the tracker's locks, the stack module's locks,
- *   housekeeping, the registry of thread heaps, a thread heap, the tree, the metadata pool,
- *   the list of private mappings.
- * A lock that is out of this order, or a second thread heap's, is taken only by os_try_lock. */
+ *   the registry of thread heaps, a thread heap, an arena, the list of private mappings.
+ * A lock that is out of this order, or a second one of a kind, is taken only by os_try_lock, or by
+ * a thread that takes all of that kind in order. */
 #pragma once
 
 #include "base/base.h"
@@ -25,6 +25,7 @@ struct os_thread_locks {
 extern HIDDEN _Thread_local struct os_thread_locks os_thread_locks;
 
 void os_lock_contended(struct os_lock *lock);
+bool os_lock_spin(struct os_lock *lock);
 void os_wake_one(_Atomic uint32_t *word);
 
 static inline bool os_take_if_free(struct os_lock *lock) {
@@ -46,6 +47,18 @@ static inline bool os_try_lock(struct os_lock *lock) {
     os_thread_locks.count--;
     return false;
 }
+
+/* Spins for a few microseconds, and fails rather than sleep. */
+static inline bool os_lock_briefly(struct os_lock *lock) {
+    if (UNLIKELY(os_thread_locks.all)) return true;
+    os_thread_locks.count++;
+    if (LIKELY(os_take_if_free(lock)) || os_lock_spin(lock)) return true;
+    os_thread_locks.count--;
+    return false;
+}
+
+/* Sleeps for about this long at most. */
+bool os_lock_within(struct os_lock *lock, uint64_t milliseconds);
 
 static inline void os_unlock(struct os_lock *lock) {
     if (UNLIKELY(os_thread_locks.all)) return;
@@ -78,6 +91,7 @@ static inline bool os_holds_every_lock(void) {
 
 /* Sleeps while *word equals value; may return early. */
 void os_wait(_Atomic uint32_t *word, uint32_t value);
+void os_wait_at_most(_Atomic uint32_t *word, uint32_t value, uint64_t milliseconds);
 void os_wake_all(_Atomic uint32_t *word);
 
 /* A full memory barrier on every thread of the process, by membarrier. Both return false if the

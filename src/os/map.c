@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_READ 22
 #define MADV_POPULATE_WRITE 23
 #endif
 
@@ -91,6 +92,11 @@ bool os_populate(void *start, size_t size) {
            errno != EINVAL;
 }
 
+void os_populate_for_reading(void *start, size_t size) {
+    KEEP_ERRNO();
+    madvise(start, size, MADV_POPULATE_READ);
+}
+
 void os_prefault(void *start, size_t size) {
     if (os_populate(start, size)) return;
     /* Before Linux 5.14. */
@@ -117,6 +123,22 @@ size_t os_resident_bytes(void *start, size_t size) {
     return resident * unit;
 }
 
+size_t os_find_absent(void *start, size_t size, size_t least, size_t *length) {
+    KEEP_ERRNO();
+    unsigned char present[512];
+    size_t unit = os_page_size(), at = 0, run = 0;
+    for (; at < size; at += unit) {
+        size_t index = at / unit % sizeof present;
+        if (!index &&
+            mincore((char *)start + at, min_size(size - at, sizeof present * unit), present))
+            memset(present, 1, sizeof present);
+        if (present[index] & 1 && run >= least) break;
+        run = present[index] & 1 ? 0 : run + unit;
+    }
+    *length = run >= least ? run : 0;
+    return at - *length;
+}
+
 static bool is_limited(int resource) {
     struct rlimit limit;
     return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
@@ -125,6 +147,14 @@ static bool is_limited(int resource) {
 bool os_address_space_is_scarce(void) {
     KEEP_ERRNO();
     return sizeof(void *) < 8 || is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA);
+}
+
+bool os_locks_new_mappings(void) {
+    void *probe = os_map(os_page_size());
+    if (!probe) return false;
+    bool locked = !os_purge(probe, os_page_size());
+    os_unmap(probe, os_page_size());
+    return locked;
 }
 
 /* Asks the kernel to compare a word, and then to wake and to move no waiters. That changes nothing,

@@ -38,7 +38,11 @@ bool os_protect(void *start, size_t size, bool accessible);
 /* Asks the kernel to fault the range in. False if it is too old to know the request. */
 bool os_populate(void *start, size_t size);
 
-/* The same on any kernel: on an old one it touches each OS page. */
+/* Maps the kernel's page of zeros wherever nothing has been written, which saves a fault for each.
+ */
+void os_populate_for_reading(void *start, size_t size);
+
+/* Like os_populate, on any kernel: on an old one it touches each OS page. */
 void os_prefault(void *start, size_t size);
 
 void os_use_huge_pages(void *start, size_t size, bool use);
@@ -46,8 +50,15 @@ void os_use_huge_pages(void *start, size_t size, bool use);
 /* How many bytes of the range are in memory. */
 size_t os_resident_bytes(void *start, size_t size);
 
+/* The offset and length of the first run of at least `least` bytes that are not in memory. If there
+ * is none, they are `size` and 0. */
+size_t os_find_absent(void *start, size_t size, size_t least, size_t *length);
+
 /* Whether the process has a limit on its address space that the heap could run into. */
 bool os_address_space_is_scarce(void);
+
+/* Whether new mappings are locked, and so are resident from the start, as after mlockall. */
+bool os_locks_new_mappings(void);
 
 /* Whether the OS page at this address can be read now. It never faults. */
 bool os_is_readable(uintptr_t os_page);

@@ -3,6 +3,7 @@ os_sources = files(
   'thread_registry.c',
   'elf/image.c', 'elf/symbols.c',
   'files/destination.c', 'files/file.c', 'files/proc.c', 'files/socket.c',
-  'process/debugger.c', 'process/environment.c', 'process/exit.c', 'process/find_command.c',
-  'process/helper.c', 'process/segv.c', 'process/service_thread.c',
+  'process/background_thread.c', 'process/debugger.c', 'process/environment.c', 'process/exit.c',
+  'process/find_command.c', 'process/helper.c', 'process/mutex.c', 'process/segv.c',
+  'process/service_thread.c',
 )

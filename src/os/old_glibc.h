@@ -22,9 +22,9 @@
 USE_OLD(dladdr, "2.0");
 USE_OLD(dlopen, "2.1");
 USE_OLD(dlsym, "2.0");
+USE_OLD(dlvsym, "2.1");
 USE_OLD(pthread_attr_getstack, "2.2");
 USE_OLD(pthread_attr_setstacksize, "2.1");
-USE_OLD(pthread_create, "2.1");
 USE_OLD(pthread_detach, "2.0");
 USE_OLD(pthread_getattr_np, "2.2.3");
 USE_OLD(pthread_getspecific, "2.0");
@@ -40,3 +40,7 @@ USE_OLD(pthread_rwlock_wrlock, "2.1");
 USE_OLD(pthread_setspecific, "2.0");
 USE_OLD(pthread_sigmask, "2.0");
 __asm__(".symver pthread_setname_np, pthread_setname_np@" VERSION_2_12);
+
+/* The shim defines this name, so calls to libc's go by another. */
+#define pthread_create old_pthread_create
+__asm__(".symver old_pthread_create, pthread_create@" OLD_VERSION("2.1"));

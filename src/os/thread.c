@@ -3,6 +3,7 @@
 #include "os/elf/image.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -24,6 +25,13 @@ struct os_thread_id os_this_thread(void) {
     return (struct os_thread_id){.process = getpid(), .thread = (int)syscall(SYS_gettid)};
 }
 
+unsigned os_processor_count(void) {
+    KEEP_ERRNO();
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return CPU_SETSIZE;
+    return (unsigned)CPU_COUNT(&allowed);
+}
+
 bool os_thread_is_gone(struct os_thread_id id) {
     KEEP_ERRNO();
     /* After a fork that ran no handlers, the surviving thread lives on under another id. */
@@ -39,6 +47,13 @@ void os_on_thread_exit(void (*callback)(void *value)) {
 
 void os_watch_thread(void *value) {
     if (has_key) pthread_setspecific(key, value);
+}
+
+bool os_notify_at_thread_exit(struct os_exit_notice *notice, void *value) {
+    KEEP_ERRNO();
+    if (!notice->has_key && value)
+        notice->has_key = pthread_key_create(&notice->key, notice->callback) == 0;
+    return notice->has_key && pthread_setspecific(notice->key, value) == 0;
 }
 
 /* The kernel puts its random bytes above the first thread's stack, and glibc puts its descriptor
@@ -68,7 +83,7 @@ static bool add_tls(const struct image *image, void *context) {
 }
 
 void os_measure_tls(void) {
-    image_each(&(struct image){0}, add_tls, NULL);
+    if (!tls_size) image_each(&(struct image){0}, add_tls, NULL);
 }
 
 size_t os_tls_size(void) {

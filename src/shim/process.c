@@ -1,15 +1,6 @@
 /* Two names of libc's that Sumac only passes through. */
 #include "api/mode.h"
-#include "os/output.h"
-
-#include <dlfcn.h>
-
-static void *next_definition(const char *name) {
-    void *function = dlsym(RTLD_NEXT, name);
-    if (!function)
-        os_fatal("cannot find %s in libc. Sumac needs a dynamically linked glibc.", name);
-    return function;
-}
+#include "shim/next.h"
 
 /* Every program refers to this, so -lsumac is kept by --as-needed, and taken from the archive, even
  * by one that allocates only through its libraries. */

@@ -48,8 +48,11 @@ struct header *lifecycle_begin(struct track_thread *thread, struct alloc_request
         size_t total = header_offset(header) + size + TAIL_SIZE;
         if (total < size) return NULL;
         is_zero = request.zeroed && header_is_ordinary(header);
-        address = is_zero ? heap_alloc_zeroed(total)
-                          : heap_alloc_aligned(total, (size_t)1 << header->alignment_log2);
+        size_t alignment = (size_t)1 << header->alignment_log2;
+        bool growing = header->resized && alignment <= HEAP_ALIGNMENT;
+        address = is_zero   ? heap_alloc_zeroed(total)
+                  : growing ? heap_alloc_growing(total)
+                            : heap_alloc_aligned(total, alignment);
     }
     if (!address) return NULL;
     lifecycle_begin_at(thread, address, request, request.zeroed ? size : unfilled);

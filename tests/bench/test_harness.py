@@ -39,7 +39,8 @@ def speed_workloads():
 
 
 def times(*seconds):
-    return [{"seconds": value, "peak_mb": 10, "faults": 1} for value in seconds]
+    return [{"seconds": value, "cpu_seconds": value, "peak_mb": 10, "faults": 1}
+            for value in seconds]
 
 
 def test_each_allocator_is_run_as_often_as_asked(bench):
@@ -69,6 +70,24 @@ def test_a_peer_that_does_not_take_over_malloc_gives_no_figures(bench, library):
 def test_bad_arguments_are_named(bench, arguments, message):
     result, _ = bench(*arguments)
     assert result.returncode == 2 and message in result.stderr
+
+
+def test_a_seed_of_the_sweep_runs_and_is_listed_with_its_command(bench):
+    result, saved = bench("-a", "glibc,sumac", "-r", "1", "sweep-2..3")
+    assert result.returncode == 0, result.stderr
+    assert {name: sorted(runs) for name, runs in saved["runs"].items()} == {
+        "sweep-2": ["glibc", "sumac"], "sweep-3": ["glibc", "sumac"]}
+    assert "bench/run sweep-3" in result.stdout
+
+
+def test_the_sweep_names_its_worst_seeds_for_time_and_for_memory(judge):
+    runs = {f"sweep-{seed}": {"jemalloc": times(4), "other": times(2), "sumac": times(1)}
+            for seed in (1, 2, 3)}
+    runs["sweep-2"]["sumac"] = times(4)
+    runs["sweep-3"]["sumac"][0]["peak_mb"] = 36
+    assert judge(runs, "Sweep: mean time") == ("MISSED", pytest.approx(4 ** (1 / 3) / 2), "other")
+    assert judge(runs, "Sweep: time on each") == ("MISSED", 2, "sweep-2")
+    assert judge(runs, "Sweep: peak RSS") == ("MISSED", 2, "sweep-3")
 
 
 def test_one_slow_workload_is_named_although_the_mean_is_met(judge):

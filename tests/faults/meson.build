@@ -4,6 +4,6 @@ foreach name : ['mmap64', 'mremap', 'munmap', 'madvise', 'mprotect', 'pthread_at
   wraps += '-Wl,--wrap=' + name
 endforeach
 fault_scenario = executable('fault-scenario', 'saboteur.c', 'scenario.c',
-  link_args: wraps, dependencies: [kit_dep, core_dep, test_clock_dep])
+  link_args: wraps, dependencies: [kit_dep, core_dep, test_clock_dep, counted_threads_dep])
 test('faults', pytest, args: pytest_args + files('test_faults.py'), env: test_env,
   depends: fault_scenario, suite: 'faults', timeout: 300)

@@ -1,10 +1,14 @@
 /* A short life of a game, through every path that calls the system. After each step the heap must
  * be valid and every live block unchanged. Prints whether the saboteur struck. */
+#include "api/background.h"
+#include "config/options.h"
+#include "heap/backend/arena.h"
 #include "heap/inspect.h"
 #include "kit/clock.h"
 #include "kit/other_thread.h"
 #include "kit/pattern.h"
 #include "kit/require.h"
+#include "os/process/background_thread.h"
 #include "saboteur.h"
 
 #include <sumac/sumac.h>
@@ -115,7 +119,7 @@ static void grow_a_huge_block(size_t size) {
     sumac_trim();
     allocate(5, size, PLAIN);
     resize(5, size + size / 4);
-    resize(5, 3 * size);
+    resize(5, 5 * size);
     resize(5, size + size / 2);
     release(5);
     /* Once madvise fails, this is a slow memset, and once is enough. */
@@ -136,6 +140,32 @@ static void let_time_pass(void) {
         sumac_housekeep(UINT64_MAX);
     }
     allocate(8, 2 * MB, ZEROED);
+}
+
+static bool background_is_busy(void) {
+    bool busy = false;
+    EACH_ARENA(arena) busy |= LOAD_RELAXED(arena->wants_prefault) || LOAD_RELAXED(arena->purge_due);
+    return busy && background_is_running();
+}
+
+/* The background thread prefaults ahead of the world, and purges it afterwards. */
+static void stream_in_a_world(void) {
+    static struct idler loader;
+    static void *chunks[2500];
+    if (!options.background || sumac_is_tracking()) return;
+    on_idler(&loader, unload_half, NULL);
+    REQUIRE(background_is_running() || saboteur_has_struck(), "there is no background thread");
+    for (size_t i = 0; i < COUNT_OF(chunks); i++)
+        if (!(chunks[i] = sumac_malloc(4000))) require_cause();
+    audit();
+    for (size_t i = 0; i < COUNT_OF(chunks); i++) sumac_free(chunks[i]);
+    for (int i = 0; i < 200 && background_is_busy(); i++) {
+        clock_advance_ms(300);
+        background_wake();
+        usleep(1000);
+    }
+    idler_end(&loader);
+    api_make_single_threaded();
 }
 
 static void save_a_snapshot(void) {
@@ -187,6 +217,7 @@ int main(int count, char **arguments) {
     STEP(grow_a_huge_block(strtoul(arguments[1], NULL, 10) * MB));
     STEP(on_new_thread(load_a_level, NULL));
     STEP(make_many_spans());
+    STEP(stream_in_a_world());
     STEP(save_a_snapshot());
     STEP(unload_half(NULL));
     STEP(let_time_pass());

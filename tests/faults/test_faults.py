@@ -12,10 +12,11 @@ TRACKED = "track=1,fill_limit=4K,huge_pages=off"
 MEMORY = ["mmap", "mremap", "madvise", "munmap", "everything"]
 # Options, the size of the huge block in MB (less where growing it means copying), and what fails.
 SETUPS = {
-    "plain": ("", 70, MEMORY),
+    "plain": ("", 20, MEMORY),
     "scarce": ("huge_pages=off", 10, ["mmap", "mremap", "munmap", "everything"]),
-    "reserved": ("reserve=1M,limit=400M,huge_pages=off", 70, ["madvise", "everything"]),
-    "tracked": (TRACKED, 70, MEMORY + ["thread", "write"]),
+    "reserved": ("reserve=1M,limit=400M,huge_pages=off", 20, ["madvise", "everything"]),
+    "background": ("background=1", 1, ["thread", "mmap", "madvise", "everything"]),
+    "tracked": (TRACKED, 20, MEMORY + ["thread", "write"]),
     "guard pages": (TRACKED + ",control=0,guard_pages=4000-5000,event_log=log", 1,
                     ["mprotect", "write", "everything"]),
 }
@@ -39,7 +40,7 @@ def test_each_failure_ends_in_success_or_a_clean_error(setup, kind, tmp_path, co
     options, huge, _ = SETUPS[setup]
     for number in itertools.count(1):
         fault = f"{kind} {number}"
-        env = dict(os.environ, SUMAC_OPTIONS=options, SUMAC_TEST_FAULT=fault,
+        env = dict(os.environ, SUMAC_OPTIONS="background=0," + options, SUMAC_TEST_FAULT=fault,
                    SUMAC_CONTROL_DIR=str(control))
         result = run(SCENARIO, huge, env=env, cwd=tmp_path,
                      preexec_fn=limit_addresses if setup == "scarce" else None)

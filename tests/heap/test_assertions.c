@@ -1,6 +1,6 @@
 /* The assertions of both tiers are on in test builds, and stop the heap at a broken invariant. */
 #include "fixture.h"
-#include "heap/backend/free_spans.h"
+#include "heap/backend/arena.h"
 #include "kit/death.h"
 
 #include <signal.h>
@@ -14,8 +14,9 @@ static void require_assertion(void (*damage)(void), const char *reason) {
               death.said);
 }
 
-static void change_the_tree_without_its_lock(void) {
-    free_spans_remove(free_span_after(address_map_span(used_block(MB))));
+static void change_an_arena_without_its_lock(void) {
+    struct span *span = free_span_after(address_map_span(used_block(MB)));
+    arena_take_busy(span->page->arena, (struct place){span, span->start}, 1);
 }
 
 static void miscount_a_slab(void) {
@@ -24,7 +25,7 @@ static void miscount_a_slab(void) {
 }
 
 Test(assertions, a_cheap_one_sees_a_missing_lock) {
-    require_assertion(change_the_tree_without_its_lock, "the tree lock is held");
+    require_assertion(change_an_arena_without_its_lock, "the span's arena is locked");
 }
 
 Test(assertions, a_costly_one_sees_a_wrong_count) {

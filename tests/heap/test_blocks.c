@@ -123,6 +123,17 @@ Test(blocks, fresh_memory_is_not_touched_to_zero_it) {
     cr_assert_eq(resident(heap_alloc_zeroed(4 * MB), 4 * MB), 0);
 }
 
+Test(blocks, a_copy_leaves_untouched_memory_untouched_and_zero) {
+    start("huge_pages=off,purge_delay=never");
+    size_t size = 4 * MB + 100;
+    char *from = heap_alloc(size), *to = used_block(size);
+    from[0] = from[MB + 1] = from[size - 1] = 7;
+    heap_copy(to, from, size);
+    cr_assert_lt(resident(to, 4 * MB) + resident(from, 4 * MB), MB);
+    cr_assert_eq(memcmp(to, from, size), 0);
+    cr_assert(to[0] == 7 && to[MB + 1] == 7 && to[size - 1] == 7);
+}
+
 Test(blocks, a_foreign_pointer_is_recognised_without_being_read) {
     start("");
     heap_alloc(100);

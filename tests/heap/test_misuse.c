@@ -150,7 +150,7 @@ Test(validator, notices_damage_to_any_kind_of_span) {
         REQUIRE_NOTICED(span->granules);
         REQUIRE_NOTICED(span->page);
     }
-    REQUIRE_NOTICED(address_map_span(large)->use);
+    REQUIRE_NOTICED(address_map_span(small)->use);
     REQUIRE_NOTICED(address_map_span(freed)->use);
     REQUIRE_NOTICED(address_map_span(freed)->node.major);
     REQUIRE_NOTICED(address_map_span(freed)->node.red);

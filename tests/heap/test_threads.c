@@ -25,6 +25,15 @@ Test(threads, a_producer_gets_back_what_a_consumer_frees) {
     idler_end(&idler);
 }
 
+Test(threads, a_block_of_a_few_kilobytes_is_reused_by_the_thread_that_freed_it) {
+    start("");
+    struct batch one = {.size = 3000, .count = 1};
+    on_idler(&idler, batch_allocate, &one);
+    heap_free_fast(one.blocks[0]);
+    cr_assert_eq(heap_alloc_fast(one.size), one.blocks[0]);
+    idler_end(&idler);
+}
+
 Test(threads, a_trim_reaches_the_slabs_of_an_idle_owner) {
     start("huge_pages=off");
     on_idler(&idler, batch_allocate, &batch);
@@ -98,11 +107,7 @@ Test(threads, leave_nothing_when_the_game_has_taken_every_key) {
 }
 
 /* TSan lets go of a thread in the last round, and the heap's own destructor must come before. */
-#ifdef UNDER_TSAN
-enum { LAST_ROUND = PTHREAD_DESTRUCTOR_ITERATIONS - 2 };
-#else
-enum { LAST_ROUND = PTHREAD_DESTRUCTOR_ITERATIONS };
-#endif
+enum { LAST_ROUND = PTHREAD_DESTRUCTOR_ITERATIONS - (UNDER_TSAN ? 2 : 0) };
 
 static pthread_key_t late_key;
 

@@ -141,8 +141,9 @@ static void make_room_for_a_hash(void) {
     free(old);
 }
 
-static bool state_is_new(void) {
+static bool state_is_new(int last, unsigned preemptions) {
     uint64_t hash = machine.memory_hash;
+    if (scenario->most_preemptions) hash = scramble(hash + (uint64_t)preemptions * THREADS + last);
     for (const struct thread *thread = threads; thread < threads + THREADS; thread++) {
         hash = scramble(hash + thread->state.history + thread->finished);
         /* A thread that has finished has no history, but the check looks at what it left. */
@@ -164,15 +165,20 @@ static void check_ending(void) {
     seen.endings++;
 }
 
-static void search(void) {
+/* The thread that ran last is tried first. If it can go on, a switch to another preempts it. */
+static void search(int last, unsigned preemptions) {
     bool any_left = false, any_ran = false;
     if (depth == STEPS_MAX) explorer_fail("the threads run on for ever");
-    for (int thread = 0; thread < THREADS; thread++) {
+    for (int turn = 0; turn < THREADS; turn++) {
+        int thread = (last + turn) % THREADS;
+        if (turn == 1 && any_ran && depth && ++preemptions > scenario->most_preemptions &&
+            scenario->most_preemptions)
+            return;
         if (threads[thread].finished) continue;
         size_t mark = journal_mark();
         path[depth++] = (struct step){thread, threads[thread].waits_at};
         bool ran = step(thread);
-        if (ran && state_is_new()) search();
+        if (ran && state_is_new(thread, preemptions)) search(thread, preemptions);
         depth--;
         journal_undo(mark);
         any_left = true;
@@ -205,7 +211,7 @@ static void explore(void) {
         machine.learned = false;
         free(seen.hashes);
         seen = (__typeof__(seen)){0};
-        search();
+        search(0, 0);
     } while (machine.learned);
     machine.phase = PREPARING;
     printf("%s: passed %zu states, with %zu different endings\n", scenario->name, seen.count,

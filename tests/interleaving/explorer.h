@@ -18,6 +18,10 @@ struct scenario {
     void (*prepare)(void);
     void (*threads[THREADS])(void);
     void (*check)(void); /* at the end of every interleaving */
+
+    /* Where there are too many orders, only those are tried in which a thread that could have gone
+     * on is switched out at most this often. 0 is no bound. */
+    unsigned most_preemptions;
 };
 extern const struct scenario scenarios[];
 extern const size_t scenario_count;
@@ -34,3 +38,6 @@ void system_end_thread(void);
 
 /* Has a purge or an unmapping of this word count as a write of zero. */
 void system_watch(uint64_t *word);
+
+/* The clock stands still, except for this. Call it only while preparing. */
+void system_let_seconds_pass(int seconds);

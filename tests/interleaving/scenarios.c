@@ -1,16 +1,18 @@
-/* Frees from other threads, racing the owner's exit and a trim. Compiled like the heap itself. */
+/* Frees from other threads that race the owner's exit and a trim, steals from a bin that is in use,
+ * and large blocks that race purging and prefaulting. Compiled like the heap itself. */
 #include "config/options.h"
 #include "explorer.h"
 #include "heap/fast.h"
 #include "heap/inspect.h"
 
 enum { OWNER, SENDER, THIRD };
-enum { BLOCK_SIZE = 2048, BLOCKS = 4 };
+enum { BLOCKS = 4 };
 
+static size_t block_size = 512;
 static uint64_t *blocks[BLOCKS];
 
 static void allocate(int index) {
-    blocks[index] = heap_alloc_fast(BLOCK_SIZE);
+    blocks[index] = heap_alloc_fast(block_size);
     if (!blocks[index]) explorer_fail("an allocation failed");
     system_watch(blocks[index]);
     *blocks[index] = index + 1;
@@ -38,7 +40,7 @@ static void start(void) {
     heap_start(NULL);
 }
 
-static void move_in(void) {
+static void attach(void) {
     heap_free(heap_alloc(MB));
 }
 
@@ -52,8 +54,8 @@ static void allocate_two(void) {
 static void prepare_two_blocks(void) {
     as_thread(OWNER, start);
     as_thread(OWNER, allocate_two);
-    as_thread(SENDER, move_in);
-    as_thread(THIRD, move_in);
+    as_thread(SENDER, attach);
+    as_thread(THIRD, attach);
 }
 
 /* A thread past its destructors has no outbox, and sends each block at once. */
@@ -155,7 +157,7 @@ static void allocate_largest(void) {
 static void prepare_growth(void) {
     as_thread(OWNER, start);
     as_thread(OWNER, allocate_largest);
-    as_thread(SENDER, move_in);
+    as_thread(SENDER, attach);
     as_thread(SENDER, system_run_destructors);
     as_thread(THIRD, trim);
 }
@@ -171,6 +173,102 @@ static void free_first_and_say_so(void) {
 }
 
 static void rest(void) {}
+
+/* The sender keeps such a block in its own bin. */
+static void prepare_two_larger_blocks(void) {
+    block_size = 2 * KB;
+    prepare_two_blocks();
+}
+
+static void free_first_and_reuse_it(void) {
+    release(0);
+    allocate(2);
+    release(2);
+    heap_collect_thread();
+}
+
+/* A bin of this size starts with four blocks. */
+static void fill_a_bin(void) {
+    for (int index = 0; index < BLOCKS; index++) allocate(index);
+    for (int index = 0; index < BLOCKS; index++) release(index);
+}
+
+static void prepare_full_cache(size_t size) {
+    block_size = size;
+    as_thread(OWNER, start);
+    as_thread(OWNER, fill_a_bin);
+}
+
+static void prepare_full_bin(void) {
+    prepare_full_cache(KB);
+}
+
+static void prepare_full_span_cache(void) {
+    prepare_full_cache(64 * KB);
+}
+
+/* Down past the thief's mark, and up again. */
+static void pop_and_push(void) {
+    allocate(0);
+    allocate(1);
+    release(0);
+    allocate(0);
+    allocate(2);
+    release(1);
+}
+
+/* Two live blocks with dirty memory beside them, in the owner's arena. */
+static void allocate_four_and_free_two(void) {
+    for (int index = 0; index < BLOCKS; index++) allocate(index);
+    release(2);
+    release(3);
+}
+
+static void prepare_large_blocks(void) {
+    block_size = MB;
+    as_thread(OWNER, start);
+    as_thread(OWNER, allocate_four_and_free_two);
+    as_thread(SENDER, attach);
+}
+
+static void replace_second(void) {
+    allocate(2);
+    release(1);
+}
+
+static void borrow_and_free_first(void) {
+    allocate(3);
+    release(0);
+}
+
+static void work_in_background(void) {
+    for (int step = 0; step < 3 && !heap_background_step().wait_ms; step++) continue;
+}
+
+static void prepare_old_memory(void) {
+    background_state = BACKGROUND_AWAKE;
+    prepare_large_blocks();
+    as_thread(THIRD, work_in_background);
+    system_let_seconds_pass(3);
+}
+
+static void grow_until_prefaulting_is_wanted(void) {
+    while (!arenas->wants_prefault && ballast_count < COUNT_OF(ballast))
+        ballast[ballast_count++] = heap_alloc(MB);
+    if (!arenas->wants_prefault) explorer_fail("the arena asks for no prefaulting");
+}
+
+static void prepare_prefaulting(void) {
+    block_size = MB;
+    background_state = BACKGROUND_AWAKE;
+    as_thread(OWNER, start);
+    as_thread(OWNER, grow_until_prefaulting_is_wanted);
+}
+
+static void allocate_first_two(void) {
+    allocate(0);
+    allocate(1);
+}
 
 static void free_all_and_require_nothing_left(void) {
     for (int index = 0; index < BLOCKS; index++) release(index);
@@ -193,14 +291,34 @@ const struct scenario scenarios[] = {
     {"free-exit-trim",
      prepare_two_blocks,
      {free_second_and_end, free_first_and_flush, trim},
-     check},
-    {"both-exit-trim", prepare_two_blocks, {free_second_and_end, free_first_and_end, trim}, check},
-    {"unnoticed-exit", prepare_late_sender, {free_second_and_vanish, free_first, trim}, check},
-    {"late-frees", prepare_late_sender, {end, free_both, trim}, check},
-    {"survivor", prepare_survivor, {end, free_both, trim}, check},
-    {"call-after-exit", prepare_late_sender, {end_and_return, free_first, trim}, check},
-    {"two-senders", prepare_late_senders, {trim_and_allocate, free_first, free_second}, check},
-    {"refill", prepare_growth, {grow, free_first_and_say_so, rest}, check},
-    {"adoption", prepare_abandoned_slabs, {trim, free_first, allocate_and_flush}, check},
+     check,
+     3},
+    {"both-exit-trim",
+     prepare_two_blocks,
+     {free_second_and_end, free_first_and_end, trim},
+     check,
+     3},
+    {"unnoticed-exit", prepare_late_sender, {free_second_and_vanish, free_first, trim}, check, 0},
+    {"late-frees", prepare_late_sender, {end, free_both, trim}, check, 0},
+    {"survivor", prepare_survivor, {end, free_both, trim}, check, 0},
+    {"call-after-exit", prepare_late_sender, {end_and_return, free_first, trim}, check, 3},
+    {"two-senders", prepare_late_senders, {trim_and_allocate, free_first, free_second}, check, 0},
+    {"refill", prepare_growth, {grow, free_first_and_say_so, rest}, check, 0},
+    {"adoption", prepare_abandoned_slabs, {trim, free_first, allocate_and_flush}, check, 3},
+    {"kept-in-a-bin",
+     prepare_two_larger_blocks,
+     {free_second_and_end, free_first_and_reuse_it, trim},
+     check,
+     2},
+    {"steal", prepare_full_bin, {pop_and_push, rest, trim}, check, 4},
+    {"two-thieves", prepare_full_bin, {pop_and_push, trim, trim}, check, 2},
+    {"span-cache", prepare_full_span_cache, {pop_and_push, rest, trim}, check, 2},
+    {"arenas", prepare_large_blocks, {replace_second, borrow_and_free_first, trim}, check, 2},
+    {"purging",
+     prepare_old_memory,
+     {replace_second, borrow_and_free_first, work_in_background},
+     check,
+     2},
+    {"prefaulting", prepare_prefaulting, {allocate_first_two, trim, work_in_background}, check, 2},
 };
 const size_t scenario_count = COUNT_OF(scenarios);

@@ -7,12 +7,14 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
-#define ARENA_SIZE (256 * MB)
+#define ARENA_SIZE (1024 * MB)
 enum { FIRST_THREAD_ID = 1000 };
 
 __typeof__(mmap64) __real_mmap64;
 
+static time_t now = 1;
 static volatile uint64_t arena_used;
 static uint64_t *watched[64];
 static size_t watched_count;
@@ -52,9 +54,20 @@ int __wrap_madvise(void *start, size_t size, int advice) {
     return advice == MADV_DONTNEED ? __wrap_munmap(start, size) : 0;
 }
 
+/* So every large block proves dense. */
+int __wrap_mincore(void *start, size_t size, unsigned char *present) {
+    (void)start;
+    __real_memset(present, 1, size / (size_t)getpagesize());
+    return 0;
+}
+
+void system_let_seconds_pass(int seconds) {
+    now += seconds;
+}
+
 int __wrap_clock_gettime(clockid_t clock, struct timespec *time) {
     (void)clock;
-    *time = (struct timespec){.tv_sec = 1};
+    *time = (struct timespec){.tv_sec = now};
     return 0;
 }
 
@@ -64,6 +77,7 @@ int __wrap_getpid(void) {
 
 long __wrap_syscall(long number, ...) {
     if (number == SYS_gettid) return FIRST_THREAD_ID + machine.current;
+    if (number == SYS_membarrier) return 0; /* atomics are sequentially consistent here */
     if (number != SYS_tgkill) explorer_fail("the system call %ld is not simulated", number);
     va_list rest;
     va_start(rest, number);
@@ -102,6 +116,13 @@ void system_run_destructors(void) {
 void __wrap_os_lock_contended(void *lock) {
     (void)lock;
     give_up_step();
+}
+
+/* The holder may be stopped for any length of time. The orders in which it is not come up anyway.
+ */
+bool __wrap_os_lock_spin(void *lock) {
+    (void)lock;
+    return false;
 }
 
 void __wrap_os_fatal(const char *format, ...) {

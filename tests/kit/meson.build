@@ -4,6 +4,8 @@ kit = static_library('test-kit', 'clock.c', 'death.c', 'model.c', 'other_thread.
 kit_dep = declare_dependency(link_with: kit, include_directories: include_directories('..'),
   dependencies: threads)
 test_clock_dep = declare_dependency(link_args: '-Wl,--wrap=clock_gettime')
+counted_threads_dep = declare_dependency(sources: files('counted_threads.c'),
+  link_args: '-Wl,--wrap=pthread_create')
 
 plain_runner = static_library('plain-runner', 'plain_runner.c', dependencies: criterion)
 if get_option('b_sanitize') == 'thread'

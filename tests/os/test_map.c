@@ -65,6 +65,19 @@ Test(map, purged_memory_is_not_resident_and_reads_as_zero) {
     cr_assert(start[MB - 1] == 0 && start[MB] == 1);
 }
 
+Test(map, the_first_long_run_of_absent_memory_is_found) {
+    char *start = os_map(8 * MB);
+    os_use_huge_pages(start, 8 * MB, false);
+    start[0] = start[128 * KB] = start[5 * MB] = 1;
+    size_t unit = os_page_size(), length;
+    cr_assert_eq(os_find_absent(start, 8 * MB, MB, &length), 128 * KB + unit);
+    cr_assert_eq(length, 5 * MB - 128 * KB - unit);
+    cr_assert_eq(os_find_absent(start + 5 * MB, 3 * MB, MB, &length), unit);
+    cr_assert_eq(length, 3 * MB - unit);
+    cr_assert_eq(os_find_absent(start, 8 * MB, 6 * MB, &length), 8 * MB);
+    cr_assert_eq(length, 0);
+}
+
 Test(map, moving_keeps_the_contents_and_adds_zeroes) {
     char *start = hemmed_in(), *target = os_map(4 * MB);
     cr_assert(os_move(start, MB, target, 4 * MB));

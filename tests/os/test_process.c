@@ -1,7 +1,6 @@
-/* Locks, threads, the environment and symbols. */
+/* Threads, the environment and symbols. */
 #include "kit/other_thread.h"
 #include "os/elf/symbols.h"
-#include "os/lock.h"
 #include "os/process/environment.h"
 #include "os/thread.h"
 
@@ -9,48 +8,6 @@
 #include <dlfcn.h>
 #include <string.h>
 #include <unistd.h>
-
-TestSuite(lock, .timeout = 120);
-
-enum { CONTENDERS = 4, TURNS = 20000 };
-static struct os_lock lock;
-static volatile long turns_taken;
-
-static void *contend(void *unused) {
-    errno = EDOM;
-    for (int i = 0; i < TURNS; i++) {
-        if (i % 2 || !os_try_lock(&lock)) os_lock(&lock);
-        long seen = turns_taken;
-        if (i % 1000 == 0) usleep(100); /* so that the others go to sleep */
-        turns_taken = seen + 1;
-        os_unlock(&lock);
-    }
-    return errno == EDOM && !os_in_locked_section() ? unused : &lock;
-}
-
-Test(lock, admits_one_thread_wakes_every_sleeper_and_leaves_errno_alone) {
-    pthread_t threads[CONTENDERS];
-    for (int i = 0; i < CONTENDERS; i++) pthread_create(&threads[i], NULL, contend, NULL);
-    for (int i = 0; i < CONTENDERS; i++) {
-        void *fault;
-        pthread_join(threads[i], &fault);
-        cr_assert_null(fault);
-    }
-    cr_assert_eq(turns_taken, CONTENDERS * TURNS);
-}
-
-Test(lock, the_forking_thread_passes_through_the_locks_that_it_holds) {
-    os_lock(&lock);
-    cr_assert(os_in_locked_section() && !os_try_lock(&lock));
-    os_set_holds_every_lock(true);
-    cr_assert_not(os_in_locked_section());
-    os_lock(&lock);
-    os_unlock(&lock);
-    os_set_holds_every_lock(false);
-    cr_assert_not(os_try_lock(&lock));
-    os_unlock(&lock);
-    cr_assert(!os_in_locked_section() && os_try_lock(&lock));
-}
 
 static void mark_ended(void *id) {
     ((struct os_thread_id *)id)[1] = os_this_thread();
@@ -116,7 +73,8 @@ Test(symbols, agree_with_dlsym) {
 }
 
 Test(symbols, static_data_is_in_a_module_and_the_stack_is_not) {
-    cr_assert(image_at((uintptr_t)&lock, &(struct image){0}) &&
+    static int data = 1;
+    cr_assert(image_at((uintptr_t)&data, &(struct image){0}) &&
               image_at((uintptr_t) "text", &(struct image){0}) &&
               image_at((uintptr_t)&environ, &(struct image){0}));
     cr_assert_not(image_at((uintptr_t)__builtin_frame_address(0), &(struct image){0}));

@@ -1,5 +1,6 @@
 """What the tests here and those in tests/ports both need to know about the cases."""
 
+import pytest
 from support import BUILD, run
 
 PROGRAMS = BUILD / "tests" / "shim"
@@ -22,3 +23,19 @@ def cases_of(program, emulator=()):
 
 def modes_of(case):
     return ["fast"] if case in HEAP_ERRORS else list(MODES)
+
+
+def run_case(program, case, heap, directory, preload="", options=None):
+    """`timeout` ends a case's children too. MALLOC_PERTURB_, which Meson sets, would make glibc
+    fill every block, and so spoil the cases that measure resident memory."""
+    return run("timeout", "-s", "KILL", "120", "env", "--unset=MALLOC_PERTURB_",
+               f"LD_PRELOAD={preload}", f"CASE_HEAP={heap}",
+               f"SUMAC_OPTIONS={MODES.get(heap, '') if options is None else options}",
+               f"SUMAC_CONTROL_DIR={directory}", PROGRAMS / program, case,
+               cwd=directory, timeout=None)
+
+
+def assert_passed(result):
+    if result.returncode == SKIP_STATUS:
+        pytest.skip(result.stderr)
+    assert (result.returncode, result.stderr) == (0, "")

@@ -38,6 +38,7 @@ cxx_linkages = c_linkages + ['fixed', 'plain-static-cxx', 'archive-static-cxx']
 foreach name, program : {
   'c': [c_linkages, files('cases/calls.c', 'cases/limits.c', 'cases/plugins.c', 'cases/processes.c',
     'cases/stacks.c', 'cases/statistics.c', 'cases/threads.c')],
+  'kernel': [['plain'], files('cases/background.c', 'cases/residency.c', 'cases/waits.c')],
   'operators': [cxx_linkages, files('cases/operators.cpp')],
   'own-operators': [cxx_linkages, files('cases/own_operators.cpp')],
   'own-malloc': [['plain', 'fixed', 'shared'], files('cases/own_malloc.cpp')],
@@ -56,7 +57,7 @@ foreach linkage : c_linkages
 endforeach
 alias_target('shim-programs', shim_programs)
 
-foreach name : ['cases', 'linking', 'programs', 'games']
+foreach name : ['cases', 'kernel', 'linking', 'programs', 'games']
   test(name, pytest, args: pytest_args + files('test_@0@.py'.format(name)), env: test_env,
     depends: [shim_programs, get_variable('sumac_command', [])], suite: 'shim', timeout: 300,
     priority: 1)

@@ -3,8 +3,8 @@
 import shutil
 
 import pytest
-from shim.case_list import MODES, PROGRAMS, SKIP_STATUS, cases_of, modes_of
-from support import LIBRARY, run
+from shim.case_list import MODES, PROGRAMS, assert_passed, cases_of, modes_of, run_case
+from support import LIBRARY
 
 # These cases are slow, and the linkage makes no difference to them, so they run only preloaded.
 ONLY_PRELOADED = {
@@ -41,22 +41,6 @@ def runs():
 
 def links_sumac(linkage):
     return "shared" in linkage or "archive" in linkage
-
-
-def run_case(program, case, heap, directory, preload="", options=None):
-    """`timeout` ends a case's children too. MALLOC_PERTURB_, which Meson sets, would make glibc
-    fill every block, and so spoil the cases that measure resident memory."""
-    return run("timeout", "-s", "KILL", "120", "env", "--unset=MALLOC_PERTURB_",
-               f"LD_PRELOAD={preload}", f"CASE_HEAP={heap}",
-               f"SUMAC_OPTIONS={MODES.get(heap, '') if options is None else options}",
-               f"SUMAC_CONTROL_DIR={directory}", PROGRAMS / program, case,
-               cwd=directory, timeout=None)
-
-
-def assert_passed(result):
-    if result.returncode == SKIP_STATUS:
-        pytest.skip(result.stderr)
-    assert (result.returncode, result.stderr) == (0, "")
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,9 @@
 /* soak PLUGIN THREADS CALLS: runs until the calls are made and every task was done a few times. */
+#include "config/options.h"
 #include "kit/other_thread.h"
 #include "kit/random.h"
 #include "kit/require.h"
+#include "os/process/background_thread.h"
 #include "soak.h"
 
 #include <inttypes.h>
@@ -76,8 +78,8 @@ int main(int count, char **arguments) {
     }
     plugin_path = arguments[1];
     calls_wanted = strtoull(arguments[3], NULL, 10);
-    const char *options = getenv("SUMAC_OPTIONS");
-    REQUIRE(sumac_is_tracking() || !options || !strstr(options, "track=1"), "tracking is off");
+    const char *asked = getenv("SUMAC_OPTIONS");
+    REQUIRE(sumac_is_tracking() || !asked || !strstr(asked, "track=1"), "tracking is off");
 
     static struct worker states[WORKERS_MAX];
     pthread_t threads[WORKERS_MAX + TASK_COUNT];
@@ -88,6 +90,8 @@ int main(int count, char **arguments) {
                            : pthread_create(&threads[i], NULL, repeat, &tasks[i]);
         REQUIRE(!error, "cannot start a thread");
     }
+    REQUIRE(background_is_running() == (options.background && !sumac_is_tracking()),
+            "the background thread is not as the options ask");
     for (size_t i = 0; i < TASK_COUNT + workers; i++) pthread_join(threads[i], NULL);
     market_clear();
     require_sound_heap();

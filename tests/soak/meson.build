@@ -4,11 +4,13 @@ soak_malloc = static_library('soak-malloc', get_option('shims') ? libc_shim_sour
   objects: checked_core.extract_all_objects(recursive: false), kwargs: part)
 soak = executable('soak', 'tasks.c', 'worker.c', 'main.c',
   link_whole: soak_malloc, include_directories: private_headers,
-  dependencies: [kit_dep, libdl])
+  dependencies: [kit_dep, libdl, get_option('shims') ? [] : counted_threads_dep])
 
 soak_size = get_option('b_sanitize') == 'none' ? ['64', '2000000'] : ['8', '200000']
-foreach name, options : {'soak': 'purge_delay=10ms', 'soak while tracking': 'purge_delay=10ms,track=1'}
-  test(name, soak, args: [soak_plugin] + soak_size, env: {'SUMAC_OPTIONS': options},
+foreach name, options : {'soak': '', 'soak with no background thread': 'background=0,',
+  'soak while tracking': 'track=1,'}
+  test(name, soak, args: [soak_plugin] + soak_size,
+    env: {'SUMAC_OPTIONS': options + 'purge_delay=10ms'},
     workdir: meson.current_build_dir(), suite: ['soak', 'unit'], timeout: 300)
 endforeach
 

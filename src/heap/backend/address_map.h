@@ -1,50 +1,41 @@
-/* Maps any address to its span and, in a slab, to the owner's bin, without reading the memory
- * there.
+/* Maps any address to its span and to what is known of its memory, without reading that memory.
  *
- * A slab has entries for all of its granules. Any other span has a span entry for its first and
- * last only. Every other entry is NULL. Whoever holds a span writes its entries; anyone may read.
- * Entries are relaxed: whatever handed a block to a thread also published the block's entries. */
+ * A slab has span entries for all of its granules. Any other span has one for its first and last
+ * only. Every other entry is NULL. Whoever holds a span writes its entries; anyone may read them.
+ * They are relaxed: whatever handed a block to a thread also published the block's entries. */
 #pragma once
 
 #include "heap/backend/span.h"
 
 /* A leaf covers 4 GB. The root covers 48 bits, above which mmap goes only if it is asked to. */
-#define LEAF_GRANULES ((size_t)((1ULL << 32) / GRANULE))
+#define LEAF_BYTES (1ULL << 32)
+#define LEAF_GRANULES ((size_t)(LEAF_BYTES / GRANULE))
 #define ROOT_LEAVES (sizeof(void *) > 4 ? 1 << 16 : 1)
 
-/* Every free reads `bin`, so that is an array of its own and takes fewer cache lines. */
 struct leaf {
-    struct bin *_Atomic bin[LEAF_GRANULES];
+    _Atomic bool huge[LEAF_BYTES / HUGE_OS_PAGE]; /* see huge_pages.h */
+    uint8_t freed_at[LEAF_GRANULES];              /* see age.h */
     struct span *_Atomic span[LEAF_GRANULES];
 };
 
-/* Written under the tree lock, and never cleared. Relaxed, like the entries. */
+/* Never cleared. Relaxed, like the entries: a new leaf is all zeros. */
 extern HIDDEN struct leaf *_Atomic address_map_root[ROOT_LEAVES];
 
 static inline struct leaf *leaf_of(const void *address) {
-    uint16_t index = (uint16_t)((uint64_t)(uintptr_t)address >> 32);
-    return atomic_load_explicit(&address_map_root[index], memory_order_relaxed);
+    return LOAD_RELAXED(address_map_root[(uint16_t)((uint64_t)(uintptr_t)address >> 32)]);
 }
 
 static inline size_t index_in_leaf(const void *address) {
     return (uint32_t)(uintptr_t)address / GRANULE;
 }
 
-static inline struct bin *address_map_bin(const void *address) {
-    struct leaf *leaf = leaf_of(address);
-    if (UNLIKELY(!leaf)) return NULL;
-    return atomic_load_explicit(&leaf->bin[index_in_leaf(address)], memory_order_relaxed);
-}
-
 static inline struct span *address_map_span(const void *address) {
     struct leaf *leaf = leaf_of(address);
-    if (UNLIKELY(!leaf)) return NULL;
-    return atomic_load_explicit(&leaf->span[index_in_leaf(address)], memory_order_relaxed);
+    return LIKELY(leaf) ? LOAD_RELAXED(leaf->span[index_in_leaf(address)]) : NULL;
 }
 
 static inline void address_map_set_span(const void *address, struct span *span) {
-    atomic_store_explicit(&leaf_of(address)->span[index_in_leaf(address)], span,
-                          memory_order_relaxed);
+    STORE_RELAXED(leaf_of(address)->span[index_in_leaf(address)], span);
 }
 
 /* Sets or clears the entries at both ends of a span. */
@@ -58,11 +49,14 @@ static inline void address_map_remove(const struct span *span) {
     address_map_set_span(span_end(span) - GRANULE, NULL);
 }
 
-/* Points all of a slab's granules at a bin. With NULL, leaves only the entries at the ends. */
-void address_map_set_slab(struct span *slab, struct bin *bin);
+/* Leaves that are mapped ahead, for a range whose address is not known yet. */
+struct spare_leaves {
+    struct leaf *leaves[2];
+};
 
-/* Makes the leaves for a new range; false if there is no memory. Under the tree lock. */
-bool address_map_cover(const char *start, size_t size);
+/* Makes the leaves for a new range; false if there is no memory. `spares` may be NULL. */
+bool address_map_cover(const char *start, size_t size, struct spare_leaves *spares);
 
-/* Makes sure that the next address_map_cover of `size` bytes, wherever they are, cannot fail. */
-bool address_map_prepare(size_t size);
+/* Maps enough that covering `size` bytes, wherever they are, cannot fail. Release them after. */
+bool spare_leaves_map(struct spare_leaves *spares, size_t size);
+void spare_leaves_release(struct spare_leaves *spares);

@@ -1,89 +1,74 @@
 #include "heap/backend/free_spans.h"
 
 #include "heap/backend/address_map.h"
-#include "heap/backend/metadata.h"
 
-struct free_spans free_spans;
-struct os_lock tree_lock;
+/* These bound a search, whatever the number of spans. */
+enum { MISALIGNED_TRIED = 8, LONGEST_TRIED = 4, NEIGHBOURS_TRIED = 32 };
 
-/* Unused descriptors, kept here so that a split or a merge takes no second lock. */
-static struct span *spares;
+_Static_assert(sizeof(struct page) <= sizeof(struct span), "they share the spare descriptors");
 
-bool span_spares_ensure(unsigned count) {
-    for (const struct span *spare = spares; spare && count; spare = spare->next) count--;
-    for (; count; count--) {
-        struct span *span = metadata_alloc(sizeof *span);
-        if (!span) return false;
-        span_discard(span);
-    }
-    return true;
+void *descriptor_take(struct free_spans *free) {
+    ASSERT(free->spare_count, "the arena was stocked with descriptors");
+    struct free_list *descriptor = free->spares.next;
+    free->spares.next = descriptor->next;
+    free->spare_count--;
+    return descriptor;
 }
 
-struct span *span_describe(struct page *page, char *start, size_t granules) {
-    if (!span_spares_ensure(1)) return NULL;
-    struct span *span = spares;
-    spares = span->next;
+void descriptor_discard(struct free_spans *free, void *descriptor) {
+    free_list_push(&free->spares, descriptor);
+    free->spare_count++;
+}
+
+struct span *span_describe(struct free_spans *free, struct page *page, struct region region) {
+    struct span *span = descriptor_take(free);
     span->page = page;
-    span->start = start;
-    span->granules = granules;
+    span->start = region.start;
+    span->granules = region_size(region) / GRANULE;
     span_set_use(span, SPAN_LARGE);
     address_map_add(span);
     return span;
 }
 
-void span_discard(struct span *span) {
-    span->next = spares;
-    spares = span;
-}
-
-static struct tree *root_for(const struct span *span) {
-    return span->resident ? &free_spans.warm : &free_spans.cold;
-}
-
-static size_t count_resident(const struct page *page, const char *start, size_t granules) {
-    size_t first = granule_in_page(page, start);
-    return bitmap_count(page->resident, first, first + granules);
-}
-
-void free_spans_insert(struct span *span) {
-    ASSERT(os_is_locked(&tree_lock), "the tree lock is held");
+static void insert(struct free_spans *free, struct span *span, enum span_use kind) {
     ASSERT(span->granules && span->start >= span->page->start &&
                span_end(span) <= page_end(span->page),
            "a free span lies in its page");
-    ASSERT_COSTLY(span->resident == count_resident(span->page, span->start, span->granules),
-                  "a free span counts its resident granules");
-    span_set_use(span, SPAN_FREE);
+    span_set_use(span, kind);
     span->node.major = span->granules;
     span->node.minor = (uintptr_t)span->start;
-    tree_insert(root_for(span), &span->node);
-    free_spans.count++;
-    free_spans.granules += span->granules;
-    free_spans.resident += span->resident;
+    tree_insert(&free->trees[kind], &span->node);
+    free->count++;
+    free->granules[kind] += span->granules;
+    span->page->free_granules += span->granules;
 }
 
-void free_spans_remove(struct span *span) {
-    ASSERT(os_is_locked(&tree_lock), "the tree lock is held");
-    ASSERT_COSTLY(tree_ceiling(root_for(span), span->granules, (uintptr_t)span->start) ==
-                      &span->node,
-                  "a free span is in the tree");
-    tree_remove(root_for(span), &span->node);
-    free_spans.count--;
-    free_spans.granules -= span->granules;
-    free_spans.resident -= span->resident;
+/* Takes a span out of its tree and the address map, and discards its descriptor. */
+static void discard(struct free_spans *free, struct span *span) {
+    enum span_use kind = span_use(span);
+    ASSERT(span_is_free(span), "only a free span is in a tree");
+    ASSERT_COSTLY(free_spans_at_most(free, kind, span->granules, (uintptr_t)span->start) == span,
+                  "a free span is in the tree of its kind");
+    tree_remove(&free->trees[kind], &span->node);
+    free->count--;
+    free->granules[kind] -= span->granules;
+    span->page->free_granules -= span->granules;
+    address_map_remove(span);
+    descriptor_discard(free, span);
 }
 
-struct span *free_spans_best_fit(const struct tree *root, size_t granules, size_t alignment) {
-    struct tree_node *node = tree_ceiling(root, granules, 0);
-    /* The best fit is misaligned. Instead of trying each span, ask for one that fits at any
-     * address. */
-    if (node && node->minor & (alignment - 1))
-        node = tree_ceiling(root, granules + alignment / GRANULE - 1, 0);
+static struct span *span_of(struct tree_node *node) {
     return node ? CONTAINER_OF(node, struct span, node) : NULL;
+}
+
+struct span *free_spans_at_most(const struct free_spans *free, enum span_use kind, size_t granules,
+                                uintptr_t address) {
+    return span_of(tree_floor(&free->trees[kind], granules, address));
 }
 
 static struct span *free_span_at(const char *address) {
     struct span *span = address_map_span(address);
-    return span && span_use(span) == SPAN_FREE ? span : NULL;
+    return span && span_is_free(span) ? span : NULL;
 }
 
 struct span *free_span_after(const struct span *span) {
@@ -94,76 +79,99 @@ static struct span *free_span_before(const struct span *span) {
     return span->start > span->page->start ? free_span_at(span->start - GRANULE) : NULL;
 }
 
-static void absorb(struct span *span, struct span *neighbour) {
-    if (!neighbour) return;
-    free_spans_remove(neighbour);
-    address_map_remove(neighbour);
+size_t free_granules_after(const struct span *span, size_t enough) {
+    size_t granules = 0;
+    for (int i = 0; i < NEIGHBOURS_TRIED && granules < enough && (span = free_span_after(span));
+         i++)
+        granules += span->granules;
+    return granules;
+}
+
+static struct place place_in(struct span *span, size_t granules, size_t alignment) {
+    if (!span) return (struct place){0};
+    char *start = (char *)align_up((uintptr_t)span->start, alignment);
+    bool fits = (size_t)(start - span->start) / GRANULE + granules <= span->granules;
+    return (struct place){fits ? span : NULL, start};
+}
+
+struct place free_spans_best_fit(const struct free_spans *free, enum span_use kind, size_t granules,
+                                 size_t alignment) {
+    struct tree_node *node = tree_ceiling(&free->trees[kind], granules, 0);
+    for (int i = 0; node && i < MISALIGNED_TRIED; i++, node = tree_next(node)) {
+        struct place place = place_in(span_of(node), granules, alignment);
+        if (place.first) return place;
+    }
+    /* Instead of trying every span, ask for one that fits at any address. */
+    if (node) node = tree_ceiling(&free->trees[kind], granules + alignment / GRANULE - 1, 0);
+    return place_in(span_of(node), granules, alignment);
+}
+
+/* The place starts where the span does if there is room after it, and otherwise earlier. */
+static struct place place_around(struct span *span, size_t granules, size_t alignment) {
+    size_t size = granules * GRANULE;
+    uintptr_t end = (uintptr_t)span_end(span) +
+                    free_granules_after(span, granules + alignment / GRANULE) * GRANULE;
+    if (end - (uintptr_t)span->page->start < size) return (struct place){0};
+    char *start = (char *)align_down(min_size((uintptr_t)span->start, end - size), alignment);
+    for (int i = 0; span && span->start > start; i++)
+        span = i < NEIGHBOURS_TRIED ? free_span_before(span) : NULL;
+    return (struct place){span, start};
+}
+
+struct place free_spans_combine(const struct free_spans *free, enum span_use kind, size_t least,
+                                size_t granules, size_t alignment) {
+    struct span *span = free_spans_longest(free, kind);
+    for (int i = 0; span && span->granules >= least && i < LONGEST_TRIED; i++) {
+        struct place place = place_around(span, granules, alignment);
+        if (place.first) return place;
+        span = free_spans_at_most(free, kind, span->granules, (uintptr_t)span->start - 1);
+    }
+    return (struct place){0};
+}
+
+static void put_back(struct free_spans *free, struct page *page, struct region rest,
+                     enum span_use kind) {
+    if (rest.start < rest.end) insert(free, span_describe(free, page, rest), kind);
+}
+
+struct span *free_spans_take(struct free_spans *free, struct place place, size_t granules,
+                             struct contents *contents) {
+    struct page *page = place.first->page;
+    struct region taken = {place.start, place.start + granules * GRANULE};
+    ASSERT(taken.start >= place.first->start && taken.start < span_end(place.first),
+           "a place starts in its first span");
+    for (char *at = place.first->start; at < taken.end;) {
+        struct span *span = address_map_span(at);
+        struct region whole = span_region(span), part = region_overlap(whole, taken);
+        enum span_use kind = span_use(span);
+        discard(free, span);
+        put_back(free, page, (struct region){whole.start, taken.start}, kind);
+        put_back(free, page, (struct region){taken.end, whole.end}, kind);
+        if (contents)
+            contents->of[kind] = (struct region){contents->of[kind].start ?: part.start, part.end};
+        at = whole.end;
+    }
+    return span_describe(free, page, taken);
+}
+
+static void absorb(struct free_spans *free, struct span *span, struct span *neighbour,
+                   enum span_use kind) {
+    if (!neighbour || span_use(neighbour) != kind) return;
     address_map_remove(span);
     if (neighbour->start < span->start) span->start = neighbour->start;
     span->granules += neighbour->granules;
-    span->resident += neighbour->resident;
+    discard(free, neighbour);
     address_map_add(span);
-    span_discard(neighbour);
 }
 
-void free_spans_merge_in(struct span *span) {
-    size_t first = granule_in_page(span->page, span->start);
-    bitmap_set(span->page->resident, first, first + span->granules);
-    span->resident = span->granules;
-    absorb(span, free_span_before(span));
-    absorb(span, free_span_after(span));
-    free_spans_insert(span);
+void free_spans_add(struct free_spans *free, struct span *span, enum span_use kind) {
+    absorb(free, span, free_span_before(span), kind);
+    absorb(free, span, free_span_after(span), kind);
+    insert(free, span, kind);
 }
 
-static void insert_remainder(struct page *page, char *start, size_t granules, size_t resident) {
-    if (!granules) return;
-    struct span *span = span_describe(page, start, granules);
-    span->resident = resident;
-    free_spans_insert(span);
-}
-
-struct span *free_spans_split(struct span *span, size_t offset, size_t granules) {
-    ASSERT(granules && offset + granules <= span->granules, "a split lies within its span");
-    if (!span_spares_ensure(2)) return NULL;
-    struct page *page = span->page;
-    char *before = span->start, *start = before + offset * GRANULE;
-    size_t after_granules = span->granules - offset - granules;
-    /* The remainder may be very long, so its resident granules are found by subtraction. */
-    size_t remaining = span->resident - count_resident(page, start, granules);
-    size_t before_resident = after_granules ? count_resident(page, before, offset) : remaining;
-
-    free_spans_remove(span);
-    address_map_remove(span);
-    span->start = start;
-    span->granules = granules;
-    span_set_use(span, SPAN_LARGE);
-    address_map_add(span);
-    insert_remainder(page, before, offset, before_resident);
-    insert_remainder(page, span_end(span), after_granules, remaining - before_resident);
-    return span;
-}
-
-void free_spans_extend_into(struct span *span, struct span *next, size_t granules) {
-    ASSERT(next->start == span_end(span) && granules <= next->granules,
-           "a span grows into its neighbour");
-    free_spans_remove(next);
-    address_map_remove(next);
-    next->resident -= count_resident(next->page, next->start, granules);
-    next->start += granules * GRANULE;
-    next->granules -= granules;
-    if (span->granules > 1) address_map_set_span(span_end(span) - GRANULE, NULL);
-    span->granules += granules;
-    address_map_add(span);
-    if (next->granules) {
-        address_map_add(next);
-        free_spans_insert(next);
-    } else {
-        span_discard(next);
-    }
-}
-
-struct span *span_containing(const struct page *page, const char *address) {
-    const char *at = page->start + granule_in_page(page, address) * GRANULE;
+struct span *span_containing(const char *address) {
+    const char *at = (const char *)align_down((uintptr_t)address, GRANULE);
     struct span *span;
     while (!(span = address_map_span(at))) at -= GRANULE;
     return span;

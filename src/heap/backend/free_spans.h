@@ -1,52 +1,68 @@
-/* The red-black tree of free spans, and the tree lock, under which everything here is called.
- * No two free spans are neighbours. The tree has two roots, so that a best fit among spans with
- * resident memory is tried before one that must be faulted in. */
+/* An arena's red-black trees of free spans: one for each kind, by length and then address. Free
+ * neighbours of one kind are always merged. All of this is called under the arena's lock. */
 #pragma once
 
-#include "heap/backend/page.h"
-#include "os/lock.h"
+#include "base/pool.h"
+#include "heap/backend/span.h"
 
 struct free_spans {
-    struct tree warm; /* spans with a resident granule */
-    struct tree cold; /* wholly purged, or never used */
+    struct tree trees[FREE_KINDS];
+    size_t granules[FREE_KINDS];
     size_t count;
-    size_t granules;
-    size_t resident; /* granules */
+
+    /* Unused descriptors. The caller sees to it that there are enough: see arena_stock. */
+    struct free_list spares;
+    size_t spare_count;
 };
-extern HIDDEN struct free_spans free_spans;
-extern HIDDEN struct os_lock tree_lock;
 
-/* The smallest span that holds `granules` at this alignment, lowest first; or NULL. */
-struct span *free_spans_best_fit(const struct tree *root, size_t granules, size_t alignment);
+/* A place in a page where only free spans lie. `first` is the one that holds `start`. */
+struct place {
+    struct span *first; /* NULL if no place was found */
+    char *start;
+};
 
-/* Puts a span in the tree as it is. Its `resident` count must be right. */
-void free_spans_insert(struct span *span);
-void free_spans_remove(struct span *span);
+/* Where each kind of memory lies in what was taken. Each region covers all of its kind, and may
+ * cover others between. */
+struct contents {
+    struct region of[FREE_KINDS];
+};
 
-/* Marks a used span resident, merges it with its free neighbours and inserts it. */
-void free_spans_merge_in(struct span *span);
+/* The smallest span of a kind that holds `granules` at this alignment, lowest first. */
+struct place free_spans_best_fit(const struct free_spans *free, enum span_use kind, size_t granules,
+                                 size_t alignment);
 
-/* Takes granules, counted from its start, out of a free span, as a large span. NULL if there is no
- * memory for descriptors. The page's bitmaps still say which of them were resident. */
-struct span *free_spans_split(struct span *span, size_t offset, size_t granules);
+/* A place that one of the longest spans of a kind makes with its free neighbours of other kinds.
+ * That span must be at least `least` granules long. */
+struct place free_spans_combine(const struct free_spans *free, enum span_use kind, size_t least,
+                                size_t granules, size_t alignment);
 
-/* Moves the first granules of a free span to the used span before it. */
-void free_spans_extend_into(struct span *span, struct span *next, size_t granules);
+/* Takes a place out of the trees as a large span. `contents` may be NULL. */
+struct span *free_spans_take(struct free_spans *free, struct place place, size_t granules,
+                             struct contents *contents);
+
+/* Makes a span free, and merges it with its neighbours of that kind. */
+void free_spans_add(struct free_spans *free, struct span *span, enum span_use kind);
+
+/* The last span of a kind whose length and address come at or before these, or NULL. */
+struct span *free_spans_at_most(const struct free_spans *free, enum span_use kind, size_t granules,
+                                uintptr_t address);
+
+static inline struct span *free_spans_longest(const struct free_spans *free, enum span_use kind) {
+    return free_spans_at_most(free, kind, SIZE_MAX, 0);
+}
 
 /* The free neighbour after a span, or NULL. */
 struct span *free_span_after(const struct span *span);
 
+/* How many free granules follow a span. It stops counting once there are `enough`. */
+size_t free_granules_after(const struct span *span, size_t enough);
+
 /* The span around any address in a page. */
-struct span *span_containing(const struct page *page, const char *address);
+struct span *span_containing(const char *address);
 
-/* A descriptor, entered in the address map as a large span; or NULL. */
-struct span *span_describe(struct page *page, char *start, size_t granules);
-void span_discard(struct span *span);
+/* A descriptor, entered in the address map as a large span. */
+struct span *span_describe(struct free_spans *free, struct page *page, struct region region);
 
-/* Makes sure that the next so many span_describe calls cannot fail. */
-bool span_spares_ensure(unsigned count);
-
-/* The bytes in slabs, large blocks and span caches. */
-static inline size_t bytes_in_spans(void) {
-    return pages.mapped - free_spans.granules * GRANULE;
-}
+/* Descriptors of spans and of pages are the same size, and share the spares. */
+void *descriptor_take(struct free_spans *free);
+void descriptor_discard(struct free_spans *free, void *descriptor);

@@ -1,93 +1,69 @@
 #include "heap/backend/huge_pages.h"
 
 #include "config/options.h"
-#include "heap/backend/free_spans.h"
+#include "heap/backend/address_map.h"
 #include "os/clock.h"
+#include "os/lock.h"
 #include "os/map.h"
 
-/* All of these count bytes of fresh memory handed out. */
-#define FIRST_WINDOW (8 * MB)
-#define LATER_WINDOW (4 * MB)
-#define BETWEEN_WINDOWS (128 * MB)
-#define FIRST_BACKOFF (16 * MB)
-#define LONGEST_BACKOFF (1024 * MB)
+#define FIRST_BACKOFF (4 * MB)
+#define LONGEST_BACKOFF (256 * MB)
 
-/* A zeroed block of this size is most often a table that stays nearly empty. */
-#define SPARSE_TABLE (64 * MB)
+enum { STALL_NS = 1000000 }; /* about what the small faults take that a huge one saves */
 
-enum {
-    SAMPLES_MAX = 16,
-    STALL_NS = 1500000, /* more than all the small faults that a huge one saves */
-};
+/* Bytes of new memory. Estimates, which order nothing. */
+static _Atomic size_t last_backoff, backoff_left;
 
-/* All under the tree lock. */
-static uint64_t growth;
-static uint64_t window_start, window_end;
-static struct region samples[SAMPLES_MAX];
-static size_t sample_count;
-static bool dense; /* whether the game touched most of the last window */
-static uint64_t last_stall, backoff;
-
-static void add_sample(struct region fresh) {
-    fresh.size = min_size(fresh.size, HUGE_OS_PAGE);
-    struct region *last = sample_count ? &samples[sample_count - 1] : NULL;
-    if (last && last->start + last->size == fresh.start)
-        last->size += fresh.size;
-    else if (sample_count < SAMPLES_MAX)
-        samples[sample_count++] = fresh;
+bool huge_pages_are_wanted(void) {
+    if (options.huge_pages != HUGE_PAGES_AUTO) return options.huge_pages == HUGE_PAGES_ON;
+    return !LOAD_RELAXED(backoff_left);
 }
 
-static void close_window(void) {
-    size_t sampled = 0, touched = 0;
-    for (; sample_count; sample_count--) {
-        struct region sample = samples[sample_count - 1];
-        sampled += sample.size;
-        touched += os_resident_bytes(sample.start, sample.size);
+void huge_pages_note_small(size_t bytes) {
+    size_t left = LOAD_RELAXED(backoff_left);
+    if (left) STORE_RELAXED(backoff_left, left - min_size(left, bytes));
+}
+
+static _Atomic bool *flag_of(const char *address) {
+    return &leaf_of(address)->huge[index_in_leaf(address) / (HUGE_OS_PAGE / GRANULE)];
+}
+
+void huge_pages_turn_on(struct region region) {
+    for (char *at = region.start; at < region.end; at += HUGE_OS_PAGE)
+        STORE_RELAXED(*flag_of(at), true);
+    os_use_huge_pages(region.start, region_size(region), true);
+}
+
+void huge_pages_turn_off(struct region region) {
+    struct region was_on = {0};
+    char *at = (char *)align_down((uintptr_t)region.start, HUGE_OS_PAGE);
+    for (; at < region.end; at += HUGE_OS_PAGE) {
+        if (!LOAD_RELAXED(*flag_of(at))) continue;
+        STORE_RELAXED(*flag_of(at), false);
+        was_on = (struct region){was_on.start ?: at, at + HUGE_OS_PAGE};
     }
-    dense = touched >= sampled / 4 * 3;
-    window_start = growth + (dense ? BETWEEN_WINDOWS : 0);
+    if (was_on.start) os_use_huge_pages(was_on.start, region_size(was_on), false);
 }
 
-/* Returns whether the memory is part of a sample window, and so must not be prefaulted. */
-static bool sample_if_in_window(struct region fresh) {
-    if (growth >= window_end && sample_count) close_window();
-    if (growth < window_start) return false;
-    /* Sampling a long span would cost many small faults. It is skipped: only those of its huge
-     * pages that the game touches take memory. */
-    if (dense && fresh.size > HUGE_OS_PAGE) {
-        window_end += fresh.size;
-        return false;
-    }
-    if (!sample_count) window_end = growth + (growth ? LATER_WINDOW : FIRST_WINDOW);
-    add_sample(fresh);
-    return true;
+/* Touching locks only this mapping in the kernel, where populating locks them all. */
+bool huge_pages_fault_in(char *start) {
+    uint64_t began = os_now_ns();
+    *(volatile char *)start = 0;
+    bool stalled = os_now_ns() - began > STALL_NS;
+    bool is_huge = os_resident_bytes(start + HUGE_OS_PAGE - os_page_size(), os_page_size());
+    for (size_t at = 0; !is_huge && at < HUGE_OS_PAGE; at += os_page_size())
+        ((volatile char *)start)[at] = 0;
+
+    size_t last = LOAD_RELAXED(last_backoff);
+    bool quick = is_huge && !stalled;
+    STORE_RELAXED(last_backoff,
+                  quick ? last / 2 : min_size(max_size(2 * last, FIRST_BACKOFF), LONGEST_BACKOFF));
+    if (!quick) STORE_RELAXED(backoff_left, LOAD_RELAXED(last_backoff));
+    return quick || options.huge_pages == HUGE_PAGES_ON;
 }
 
-struct prefault_plan huge_pages_plan(struct page *page, struct region fresh, bool zeroed) {
-    if (options.huge_pages == HUGE_PAGES_ON) {
-        page_use_huge(page, true);
-        return (struct prefault_plan){0};
-    }
-    bool prefault = !(zeroed && fresh.size >= SPARSE_TABLE) && !sample_if_in_window(fresh);
-    bool huge = prefault && options.huge_pages == HUGE_PAGES_AUTO && growth >= last_stall + backoff;
-    growth += fresh.size;
-    page_use_huge(page, huge);
-    return (struct prefault_plan){{fresh.start, prefault ? min_size(fresh.size, HUGE_OS_PAGE) : 0},
-                                  huge};
-}
-
-/* A stall soon after the last backoff doubles the next. */
-static void note_stall(void) {
-    os_lock(&tree_lock);
-    bool again = growth < last_stall + 2 * backoff;
-    backoff = again ? min_size(2 * backoff, LONGEST_BACKOFF) : FIRST_BACKOFF;
-    last_stall = growth;
-    os_unlock(&tree_lock);
-}
-
-void huge_pages_prefault(struct prefault_plan plan) {
-    if (!plan.ahead.size) return;
-    uint64_t start = os_now_ns();
-    os_populate(plan.ahead.start, plan.ahead.size);
-    if (plan.may_stall && os_now_ns() - start > STALL_NS) note_stall();
+bool huge_pages_purge(struct region region) {
+    ASSERT(!os_in_locked_section(), "no lock is held while the kernel purges");
+    huge_pages_turn_off(region);
+    return os_purge(region.start, region_size(region));
 }

@@ -1,24 +1,27 @@
-/* When to use huge pages, and when to prefault. The tree lock guards the state.
+/* Transparent huge pages, and purging around them. There is no lock: the caller holds the memory.
  *
- * Both save most of the cost of growing the heap, but they waste memory in a program that is small
- * or that touches little of what it allocates. So at intervals the heap opens a sample window, in
- * which the game faults in a few MB by itself. It uses them only if the game touched most of that.
+ * Pages are mapped with huge pages off. They are turned on only for whole huge OS pages that are
+ * about to be filled, and off again before any part of one is purged, or khugepaged would refill
+ * it. The address map has a flag for each huge OS page in which they are on.
  *
- * A huge page can take milliseconds to fault in, when the kernel must compact memory or a
- * hypervisor must back it. That drops a frame, so after such a stall the heap backs off from huge
- * pages. */
+ * A huge fault takes a quarter of the time of its small ones, unless the kernel must compact memory
+ * or a hypervisor must back it. Then it takes longer than they would, and the heap backs off. */
 #pragma once
 
-#include "heap/backend/page.h"
+#include "heap/backend/span.h"
 
-struct prefault_plan {
-    struct region ahead; /* to be faulted in at once; may be empty */
-    bool may_stall;
-};
+/* Whether to use them for the next new memory. */
+bool huge_pages_are_wanted(void);
 
-/* Call under the tree lock, with the part of a page that is about to be handed out and is not
- * resident. `zeroed` says that it is for calloc. */
-struct prefault_plan huge_pages_plan(struct page *page, struct region fresh, bool zeroed);
+/* Counts new memory that did without them, towards the end of a backoff. */
+void huge_pages_note_small(size_t bytes);
 
-/* Call once the tree lock is released. */
-void huge_pages_prefault(struct prefault_plan plan);
+/* Turning them on takes whole huge OS pages. Turning them off covers all that the region meets. */
+void huge_pages_turn_on(struct region region);
+void huge_pages_turn_off(struct region region);
+
+/* Faults in one huge OS page that is zero, by small pages if it must. False if it was not quick. */
+bool huge_pages_fault_in(char *start);
+
+/* Gives whole OS pages back to the kernel. False if it refuses, and the contents stay. */
+bool huge_pages_purge(struct region region);

@@ -1,65 +1,26 @@
-/* Pages: the mappings, of at least min_page_size, that spans are cut from. All under the tree
- * lock. A free granule that is not marked resident reads as zero. */
+/* Mapping, growing and unmapping pages. A page is out of its arena while the kernel works on it. */
 #pragma once
 
-#include "heap/backend/span.h"
+#include "heap/backend/arena.h"
 
-#define HUGE_OS_PAGE (2 * MB)
+/* Maps a page of at least `size` bytes, and returns its one clean span with the span's arena locked
+ * and stocked; or NULL. Unless `exact`, it may be much larger. Call it with no lock held. */
+struct span *page_map(struct arena *home, size_t size, size_t alignment, bool exact);
 
-struct region {
-    char *start;
-    size_t size;
-};
+/* Unmaps an arena's wholly free pages, or only those that are also wholly purged. Returns whether
+ * there were any. Call it with no lock held. */
+bool pages_unmap_free(struct arena *arena, bool only_clean);
 
-struct page {
-    struct tree_node node; /* among all pages, by address */
-    char *start;
-    size_t granules;
-    uint64_t *resident; /* free granules that have been used since they were last purged */
-    uint64_t *aged;     /* those that were resident at housekeeping's last visit too */
-    bool reserved;      /* made by the option `reserve`, and never purged */
-    bool is_huge;       /* whether huge pages are enabled for it */
-};
+/* Grows the page that starts with a span and is otherwise free, which may move both. The arena is
+ * locked before and after, but not meanwhile. False leaves the span as it was. */
+bool page_grow(struct span *span, size_t size);
 
-struct pages {
-    struct tree by_address;
-    size_t count;
-    size_t mapped; /* bytes */
-};
-extern HIDDEN struct pages pages;
+/* Under the arena's lock. */
+struct page *page_containing(const struct arena *arena, const void *address);
 
-/* A page of at least `size` bytes, or NULL. */
-struct page *page_map(size_t size, size_t alignment);
-
-/* False if the kernel refused, and the page is still there. */
-bool page_unmap(struct page *page);
-
-/* Grows a page to at least `size` bytes, which may move it. False leaves it as it was. */
-bool page_grow(struct page *page, size_t size);
-
-/* Sets whether the page's next faults may take huge pages. While they may, khugepaged also refills
- * purged ranges in the background. */
-void page_use_huge(struct page *page, bool huge);
-
-struct page *page_containing(const void *address);
+/* Among the pages of all arenas, which are all locked. */
 struct page *page_at_or_after(const void *address);
-
-static inline size_t page_size(const struct page *page) {
-    return page->granules * GRANULE;
-}
-
-static inline char *page_end(const struct page *page) {
-    return page->start + page_size(page);
-}
 
 static inline struct page *page_after(const struct page *page) {
     return page_at_or_after(page_end(page));
-}
-
-static inline size_t granule_in_page(const struct page *page, const char *address) {
-    return (size_t)(address - page->start) / GRANULE;
-}
-
-static inline bool span_fills_page(const struct span *span) {
-    return span->granules == span->page->granules;
 }

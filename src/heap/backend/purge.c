@@ -1,117 +1,127 @@
 #include "heap/backend/purge.h"
 
-#include "config/options.h"
-#include "heap/backend/address_map.h"
-#include "heap/backend/free_spans.h"
+#include "heap/backend/age.h"
+#include "heap/backend/huge_pages.h"
+#include "heap/backend/page.h"
+#include "heap/backend/prefault.h"
 #include "os/map.h"
 
-/* Narrows a range to the OS pages wholly inside it, and says whether there are any. */
-static bool whole_os_pages(char **start, char **end) {
-    *start = (char *)align_up((uintptr_t)*start, os_page_size());
-    *end = (char *)align_down((uintptr_t)*end, os_page_size());
-    return *start < *end;
+/* While the kernel purges, other threads cannot map or change a mapping. This takes it 0.2 ms. */
+#define PIECE HUGE_OS_PAGE
+
+enum { SPANS_PER_STEP = 32 };
+
+static void start_tree(struct purge_pass *pass, enum span_use kind) {
+    pass->kind = kind;
+    pass->granules = SIZE_MAX;
 }
 
-/* Purges granules of one free span. If the kernel refuses, they stay marked as resident. */
-static bool purge_granules(struct span *span, size_t first, size_t end) {
-    struct page *page = span->page;
-    char *from = page->start + first * GRANULE, *to = page->start + end * GRANULE;
-    ASSERT(span_use(span) == SPAN_FREE && from >= span->start && to <= span_end(span),
-           "only free memory is purged");
-    bitmap_clear(page->aged, first, end);
-    if (page->reserved || !whole_os_pages(&from, &to)) return false;
-    page_use_huge(page, false);
-    if (!os_purge(from, to - from)) return false;
-
-    first = granule_in_page(page, from);
-    end = granule_in_page(page, to);
-    free_spans_remove(span);
-    span->resident -= bitmap_count(page->resident, first, end);
-    bitmap_clear(page->resident, first, end);
-    free_spans_insert(span);
-    return true;
+struct purge_pass purge_pass_start(struct arena *arena, bool by_age) {
+    struct purge_pass pass = {.arena = arena, .by_age = by_age};
+    start_tree(&pass, SPAN_DIRTY);
+    if (by_age) STORE_RELAXED(arena->purge_due, false);
+    return pass;
 }
 
-bool purge_whole_page(struct span *span) {
-    ASSERT(span_use(span) == SPAN_FREE && span_fills_page(span), "only a free page is unmapped");
-    if (span->page->reserved) return false;
-    free_spans_remove(span);
-    address_map_remove(span);
-    if (page_unmap(span->page)) {
-        span_discard(span);
-        return true;
+/* The next piece of a span that is due, as a busy span, or NULL. What remains of the span is then
+ * shorter, and so is still ahead in the pass. */
+static struct span *take_piece(struct purge_pass *pass, struct span *span, unsigned ticks) {
+    bool saw_young = false;
+    struct region old = age_find_old(span_region(span), ticks, PIECE, &saw_young);
+    if (saw_young) STORE_RELAXED(pass->arena->purge_due, true);
+    if (!region_size(old)) {
+        pass->address--;
+        return NULL;
     }
-    address_map_add(span);
-    free_spans_insert(span);
-    return false;
+    /* An OS page may be longer than a granule. The rest waits until a neighbour is freed. */
+    struct region piece = region_inner(old, max_size(os_page_size(), GRANULE));
+    if (region_size(piece))
+        return arena_take_busy(pass->arena, (struct place){span, piece.start},
+                               region_size(piece) / GRANULE);
+    age_set(old, STAMP_KEPT);
+    pass->arena->has_kept = true;
+    return NULL;
 }
 
-static struct span *span_of_free_page(const struct page *page) {
-    struct span *span = address_map_span(page->start);
-    return span_use(span) == SPAN_FREE && span_fills_page(span) ? span : NULL;
-}
-
-bool purge_aged(struct page *page) {
-    size_t first = bitmap_find(page->aged, 0, page->granules, true);
-    if (first < page->granules) {
-        char *start = page->start + first * GRANULE;
-        char *boundary = (char *)align_up((uintptr_t)start + 1, HUGE_OS_PAGE);
-        size_t most = min_size(granule_in_page(page, boundary), page->granules);
-        purge_granules(span_containing(page, start), first,
-                       bitmap_find(page->aged, first, most, false));
-        return true;
+static struct span *next_span(struct purge_pass *pass) {
+    struct span *span =
+        free_spans_at_most(&pass->arena->free, pass->kind, pass->granules, pass->address);
+    if (!span && pass->kind == SPAN_DIRTY && !pass->spares_prefaulted) {
+        start_tree(pass, SPAN_PREFAULTED);
+        return next_span(pass);
     }
-    struct span *span = span_of_free_page(page);
-    if (page->reserved || (span && !span->resident && purge_whole_page(span))) return false;
-    if (options.huge_pages == HUGE_PAGES_AUTO) page_use_huge(page, false);
-    for (size_t i = 0; i < bitmap_words(page->granules); i++) page->aged[i] = page->resident[i];
-    return false;
+    if (span) pass->granules = span->granules;
+    if (span) pass->address = (uintptr_t)span->start;
+    return span;
 }
 
-bool purge_down_to(size_t resident_bytes) {
-    size_t most = resident_bytes / GRANULE;
+/* A refusal is not tried again until the memory has been used, or the game asks for a trim. */
+static void purge_piece(struct purge_pass *pass, struct span *piece) {
+    size_t size = span_size(piece);
+    if (huge_pages_purge(span_region(piece))) {
+        arena_return(piece, SPAN_CLEAN, 0);
+        pass->purged += size;
+        if (pass->by_age && pass->kind == SPAN_DIRTY) age_note_purge(size);
+        return;
+    }
+    arena_return(piece, pass->kind, STAMP_KEPT);
+    arena_lock(pass->arena);
+    pass->arena->has_kept = true;
+    arena_unlock(pass->arena);
+}
+
+bool purge_step(struct purge_pass *pass) {
+    struct arena *arena = pass->arena;
+    unsigned ticks = pass->by_age ? age_wait_ticks() : 0;
+    if (!pass->by_age) {
+        arena_lock(arena);
+    } else if (!arena_lock_briefly(arena)) {
+        STORE_RELAXED(arena->purge_due, true);
+        return false;
+    }
+    struct span *span = NULL, *piece = NULL;
+    if (!arena_stock(arena))
+        STORE_RELAXED(arena->purge_due, true);
+    else
+        for (int i = 0; i < SPANS_PER_STEP && !piece && (span = next_span(pass)); i++)
+            piece = take_piece(pass, span, ticks);
+    arena_unlock(arena);
+    if (piece) purge_piece(pass, piece);
+    return span;
+}
+
+static void forget_refusals(struct arena *arena) {
+    for (enum span_use kind = SPAN_PREFAULTED; arena->has_kept && kind <= SPAN_DIRTY; kind++) {
+        struct tree_node *node = tree_ceiling(&arena->free.trees[kind], 0, 0);
+        for (; node; node = tree_next(node)) {
+            struct span *span = CONTAINER_OF(node, struct span, node);
+            if (!span->page->reserved) age_set(span_region(span), age_stamp_now());
+        }
+    }
+    arena->has_kept = false;
+}
+
+bool purge_everything(struct arena *arena, bool own) {
+    arena_lock(arena);
+    forget_refusals(arena);
+    bool spares_prefaulted = !own && prefault_is_in_demand(arena);
+    arena_unlock(arena);
+
     bool purged = false;
-    struct tree_node *node =
-        free_spans.resident > most ? tree_ceiling(&free_spans.warm, 0, 0) : NULL;
-    while (node && free_spans.resident > most) {
-        struct span *span = CONTAINER_OF(node, struct span, node);
-        node = tree_next(node);
-        /* From the end, since spans are cut from the start. */
-        size_t first = granule_in_page(span->page, span->start);
-        size_t end = bitmap_end_of_set(span->page->resident, first, first + span->granules);
-        size_t excess = free_spans.resident - most;
-        if (span->resident > excess) purged |= purge_granules(span, end - excess, end);
-        if (free_spans.resident > most) purged |= purge_granules(span, first, end);
+    /* A free on another thread can merge a span into one that the first pass has left behind. */
+    for (int round = 0; round < 2 && purged == (round > 0); round++) {
+        struct purge_pass pass = purge_pass_start(arena, false);
+        pass.spares_prefaulted = spares_prefaulted;
+        while (purge_step(&pass)) continue;
+        purged |= pass.purged > 0;
     }
-    return purged;
+    return pages_unmap_free(arena, false) || purged;
 }
 
-bool purge_free_pages(void) {
-    bool purged = false;
-    os_lock(&tree_lock);
-    for (struct page *page = page_at_or_after(NULL), *next; page; page = next) {
-        next = page_after(page);
-        struct span *span = span_of_free_page(page);
-        if (span) purged |= purge_whole_page(span);
+void purge_at_least(size_t bytes) {
+    EACH_ARENA(arena) {
+        struct purge_pass pass = purge_pass_start(arena, false);
+        while (pass.purged < bytes && purge_step(&pass)) continue;
+        bytes -= min_size(bytes, pass.purged);
     }
-    os_unlock(&tree_lock);
-    return purged;
-}
-
-bool purge_slab(struct span *slab) {
-    slab->age = SLAB_PURGED;
-    if (slab->page->reserved) return false;
-    bool purged = false;
-    for (size_t first, end = 0; end < slab->capacity;) {
-        first = bitmap_find(slab->free_bits, end, slab->capacity, true);
-        end = bitmap_find(slab->free_bits, first, slab->capacity, false);
-        char *from = slab->start + first * slab->block_size;
-        char *to = end < slab->capacity ? slab->start + end * slab->block_size : span_end(slab);
-        if (!whole_os_pages(&from, &to)) continue;
-        os_lock(&tree_lock);
-        page_use_huge(slab->page, false);
-        os_unlock(&tree_lock);
-        purged |= os_purge(from, to - from);
-    }
-    return purged;
 }

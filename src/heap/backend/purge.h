@@ -1,21 +1,29 @@
-/* Giving free memory back to the kernel. The first three are called under the tree lock. */
+/* Giving an arena's free memory back to the kernel, a piece at a time. A piece is out of the trees
+ * while it is purged, and no lock is held then. Call these with no lock held. */
 #pragma once
 
-#include "heap/backend/page.h"
+#include "heap/backend/arena.h"
 
-/* Purges the page's first run of aged granules, up to the end of their huge OS page, and returns
- * true. If there is none, it unmaps the page if that is unused, or else marks what is resident now
- * as aged. */
-bool purge_aged(struct page *page);
+/* A walk through an arena's dirty and then its prefaulted spans, from the longest down. */
+struct purge_pass {
+    struct arena *arena;
+    bool by_age; /* or else all memory, however young */
+    bool spares_prefaulted;
+    size_t purged; /* bytes so far */
 
-/* Unmaps the page that a free span fills, unless it is reserved. */
-bool purge_whole_page(struct span *span);
+    enum span_use kind;
+    size_t granules; /* the next span is the last at or before this length and address */
+    uintptr_t address;
+};
 
-/* Purges until at most this many free bytes are resident. Returns whether it purged any. */
-bool purge_down_to(size_t resident_bytes);
+struct purge_pass purge_pass_start(struct arena *arena, bool by_age);
 
-/* Unmaps every page that is wholly free. Takes the tree lock. */
-bool purge_free_pages(void);
+/* Purges one piece, or looks at a few spans. Returns whether there is more to do. */
+bool purge_step(struct purge_pass *pass);
 
-/* Purges the OS pages of a slab that hold only free blocks. Under the owner's lock. */
-bool purge_slab(struct span *slab);
+/* Purges all of an arena's free memory, and unmaps its free pages. Returns whether there was any.
+ * Unless the arena is the caller's `own`, what was prefaulted for a game that is growing stays. */
+bool purge_everything(struct arena *arena, bool own);
+
+/* Purges at least this many bytes from any arenas, or all that there are. */
+void purge_at_least(size_t bytes);

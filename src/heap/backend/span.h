@@ -1,6 +1,6 @@
-/* The descriptor of a span: a run of granules in one page. The tree lock guards every span's start
- * and length, and all of a free span. The owner's lock guards the rest of a slab, except for the
- * fields that remote frees use. */
+/* The descriptor of a span: a run of granules in one page. Its arena's lock guards every span's
+ * start and length, and all of a free span. The owner's lock guards the rest of a slab, except for
+ * the fields that remote frees use. */
 #pragma once
 
 #include "base/bitmap.h"
@@ -11,31 +11,39 @@
 
 /* Spans start and end on multiples of this. */
 #define GRANULE (16 * KB)
+#define HUGE_OS_PAGE (2 * MB)
 
 enum { SLAB_BLOCKS_MAX = 1024, SLAB_WORDS = SLAB_BLOCKS_MAX / WORD_BITS };
 
 enum span_use {
-    SPAN_FREE,   /* in the tree */
+    /* The three kinds of free span. Each has a tree in the arena. */
+    SPAN_CLEAN,      /* zero, and not resident */
+    SPAN_PREFAULTED, /* zero, and resident */
+    SPAN_DIRTY,      /* has been used, so it may be resident and may not be zero */
+
+    SPAN_BUSY,   /* free, but out of the trees: being purged, prefaulted or returned */
     SPAN_LARGE,  /* one live block */
     SPAN_CACHED, /* in a thread's span cache */
     SPAN_SLAB,
 };
+enum { FREE_KINDS = SPAN_BUSY };
 
-/* A slab is idle once housekeeping has visited it, until a block next enters or leaves it. */
-enum slab_age { SLAB_ACTIVE, SLAB_IDLE, SLAB_PURGED };
+/* A slab's age is 0 when a block has entered or left it since housekeeping's last visit. Otherwise
+ * it is one more than the ticks since then, or SLAB_PURGED. */
+enum { SLAB_ACTIVE = 0, SLAB_PURGED = UINT8_MAX };
 
 struct span {
     char *start;
     size_t granules;
     struct page *page;
 
-    /* Relaxed: it becomes or ceases to be SPAN_FREE only under the tree lock, and only the span's
-     * holder acts on the other values. */
+    /* Relaxed: a span enters or leaves the free kinds only under its arena's lock, and only the
+     * span's holder acts on the other values. */
     _Atomic uint8_t use;
 
     /* From here on, a slab's fields. Those that a free needs are in this first cache line. */
     uint8_t size_class;
-    uint8_t age;        /* enum slab_age */
+    uint8_t age;
     uint16_t capacity;  /* blocks */
     uint16_t available; /* set bits in free_bits */
     uint32_t block_size;
@@ -52,15 +60,36 @@ struct span {
 
     _Alignas(CACHE_LINE) union {
         uint64_t free_bits[SLAB_WORDS]; /* blocks that neither the game nor a bin holds */
-        struct {                        /* of a free span */
-            struct tree_node node;
-            size_t resident; /* granules not purged yet */
+        struct tree_node node;          /* of a free span */
+        size_t asked;                   /* of a large block: its granules, less any headroom */
+        struct {                        /* of a span on its way back to its arena */
+            uint8_t returns_as;
+            bool counted_as_busy;
         };
     };
     _Atomic uint64_t remote_bits[SLAB_WORDS]; /* freed by other threads; see remote.c */
 };
 
 _Static_assert(sizeof(struct span) == 6 * CACHE_LINE, "0.6% of a 64 KB slab");
+
+/* The addresses from `start` up to `end`. It is empty unless start < end. */
+struct region {
+    char *start, *end;
+};
+
+static inline size_t region_size(struct region region) {
+    return region.start < region.end ? (size_t)(region.end - region.start) : 0;
+}
+
+/* The whole units of this size that lie in a region. */
+static inline struct region region_inner(struct region region, size_t unit) {
+    return (struct region){(char *)align_up((uintptr_t)region.start, unit),
+                           (char *)align_down((uintptr_t)region.end, unit)};
+}
+
+static inline struct region region_overlap(struct region a, struct region b) {
+    return (struct region){a.start > b.start ? a.start : b.start, a.end < b.end ? a.end : b.end};
+}
 
 static inline size_t granules_for(size_t size) {
     return size / GRANULE + (size % GRANULE != 0);
@@ -74,10 +103,37 @@ static inline char *span_end(const struct span *span) {
     return span->start + span_size(span);
 }
 
+static inline struct region span_region(const struct span *span) {
+    return (struct region){span->start, span_end(span)};
+}
+
 static inline enum span_use span_use(const struct span *span) {
-    return atomic_load_explicit(&span->use, memory_order_relaxed);
+    return LOAD_RELAXED(span->use);
 }
 
 static inline void span_set_use(struct span *span, enum span_use use) {
-    atomic_store_explicit(&span->use, use, memory_order_relaxed);
+    STORE_RELAXED(span->use, use);
+}
+
+static inline bool span_is_free(const struct span *span) {
+    return (int)span_use(span) < FREE_KINDS;
+}
+
+/* A mapping of at least min_page_size, from which spans are cut. Its arena's lock guards it. */
+struct page {
+    struct tree_node node; /* among its arena's pages, by address */
+    struct arena *arena;
+    char *start;
+    size_t granules;
+    size_t free_granules; /* in the trees */
+    bool reserved;        /* made by the option `reserve`, and never purged */
+    bool scarce;          /* mapped under a limit on address space */
+};
+
+static inline size_t page_size(const struct page *page) {
+    return page->granules * GRANULE;
+}
+
+static inline char *page_end(const struct page *page) {
+    return page->start + page_size(page);
 }

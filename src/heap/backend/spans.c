@@ -2,209 +2,287 @@
 
 #include "config/options.h"
 #include "heap/backend/address_map.h"
-#include "heap/backend/free_spans.h"
+#include "heap/backend/age.h"
 #include "heap/backend/huge_pages.h"
+#include "heap/backend/page.h"
+#include "heap/backend/prefault.h"
 #include "heap/backend/purge.h"
 #include "os/map.h"
 
-#include <string.h>
+/* A growing block of this size that needs new memory gets a page to itself, and then grows by
+ * mremap. */
+#define OWN_PAGE (8 * MB)
 
-/* Dirty memory of this size is zeroed by purging, since the game may touch little of it. */
-#define ZERO_BY_PURGING (64 * MB)
+/* A dirty span is worth extending with new memory if it supplies one part in this many. */
+enum { DIRTY_SHARE = 8 };
 
-static size_t peak;
+/* Counts, which order nothing. A span is counted before it is taken, so that the limit holds. */
+static struct {
+    _Alignas(CACHE_LINE) _Atomic size_t in_use;
+    _Atomic size_t peak;
+} bytes;
+
+size_t spans_in_use(void) {
+    return LOAD_RELAXED(bytes.in_use);
+}
 
 size_t spans_peak(void) {
-    return peak;
+    return LOAD_RELAXED(bytes.peak);
 }
 
-static bool within_limit(size_t more_granules) {
-    return !options.limit || bytes_in_spans() + more_granules * GRANULE <= options.limit;
+static bool count_in(size_t granules) {
+    size_t size = granules * GRANULE, before = spans_in_use();
+    if (LIKELY(!options.limit)) {
+        ADD_RELAXED(bytes.in_use, size);
+        return true;
+    }
+    while (size <= options.limit - before)
+        if (atomic_compare_exchange_weak(&bytes.in_use, &before, before + size)) return true;
+    return false;
 }
 
-/* The most that may be resident. Free spans too small for any request would otherwise let RSS grow
- * with every level. Above this, the heap purges as much as it faults in. */
-static size_t most_resident(void) {
-    size_t most = peak + peak / 8 + HUGE_OS_PAGE + options.reserve;
-    if (options.purge_delay == OPTION_NEVER) most = SIZE_MAX;
-    return options.limit ? min_size(most, options.limit) : most;
+static void count_out(size_t granules) {
+    ADD_RELAXED(bytes.in_use, -granules * GRANULE);
 }
 
-static void note_growth(void) {
-    size_t used = bytes_in_spans();
-    peak = max_size(peak, used);
-    purge_down_to(most_resident() - min_size(used, most_resident()));
+static void note_peak(void) {
+    size_t now = spans_in_use(), peak = spans_peak();
+    while (UNLIKELY(now > peak) && !atomic_compare_exchange_weak(&bytes.peak, &peak, now)) continue;
 }
 
-static struct span *add_page(size_t size, size_t alignment) {
-    struct page *page = span_spares_ensure(1) ? page_map(size, alignment) : NULL;
-    if (!page) return NULL;
-    struct span *span = span_describe(page, page->start, page->granules);
-    span->resident = 0;
-    free_spans_insert(span);
+/* Unlocks the arena. */
+static struct span *reuse_in(struct arena *arena, const struct span_request *request) {
+    struct place place = {0};
+    if (arena_stock(arena))
+        place =
+            free_spans_best_fit(&arena->free, SPAN_DIRTY, request->granules, request->alignment);
+    struct span *span = place.first && count_in(request->granules)
+                            ? free_spans_take(&arena->free, place, request->granules, NULL)
+                            : NULL;
+    arena_unlock(arena);
+    if (span) note_peak();
     return span;
 }
 
-static struct span *find_room(struct span_request request) {
-    struct span *span = free_spans_best_fit(&free_spans.warm, request.granules, request.alignment);
-    if (request.only_resident) return span && span->resident >= request.granules ? span : NULL;
-    if (!span) span = free_spans_best_fit(&free_spans.cold, request.granules, request.alignment);
-    return span ? span : add_page(request.granules * GRANULE, request.alignment);
+static bool may_have_dirty(const struct arena *arena, size_t granules) {
+    return LOAD_RELAXED(arena->dirty) / GRANULE >= granules || LOAD_RELAXED(arena->returned);
 }
 
-/* Where in a free span to cut: at its start, unless only its end is resident. */
-static size_t choose_offset(const struct span *span, struct span_request request) {
-    uintptr_t start = (uintptr_t)span->start;
-    if (request.alignment > GRANULE) return (align_up(start, request.alignment) - start) / GRANULE;
-    const uint64_t *resident = span->page->resident;
-    size_t first = granule_in_page(span->page, span->start);
-    bool at_end = !bitmap_get(resident, first) && bitmap_get(resident, first + span->granules - 1);
-    return at_end ? span->granules - request.granules : 0;
-}
-
-/* The part of a span just split off that may not be zero. */
-static struct region used_part(const struct span *span) {
-    const struct page *page = span->page;
-    size_t first = granule_in_page(page, span->start), end = first + span->granules;
-    first = bitmap_find(page->resident, first, end, true);
-    end = bitmap_end_of_set(page->resident, first, end);
-    return (struct region){page->start + first * GRANULE, (end - first) * GRANULE};
-}
-
-/* Clears the page's bitmaps for granules that have left the tree. */
-static struct prefault_plan mark_used(struct page *page, const char *start, size_t granules,
-                                      bool zeroed) {
-    size_t first = granule_in_page(page, start), end = first + granules;
-    size_t fresh = bitmap_find(page->resident, first, end, false);
-    size_t fresh_end = bitmap_find(page->resident, fresh, end, true);
-    bitmap_clear(page->resident, first, end);
-    bitmap_clear(page->aged, first, end);
-    note_growth();
-    if (fresh == end) return (struct prefault_plan){0};
-    return huge_pages_plan(
-        page, (struct region){page->start + fresh * GRANULE, (fresh_end - fresh) * GRANULE},
-        zeroed);
-}
-
-static void zero(struct region used, bool may_purge) {
-    uintptr_t start = (uintptr_t)used.start, end = start + used.size;
-    if (may_purge && used.size >= ZERO_BY_PURGING) {
-        uintptr_t from = align_up(start, os_page_size()), to = align_down(end, os_page_size());
-        if (os_purge((void *)from, to - from)) {
-            memset((void *)to, 0, end - to);
-            end = from;
-        }
-    }
-    memset(used.start, 0, end - start);
-}
-
-struct span *span_alloc(struct span_request request) {
-    struct region used = {0};
-    struct prefault_plan plan = {0};
-    os_lock(&tree_lock);
-    struct span *span = within_limit(request.granules) ? find_room(request) : NULL;
-    if (span) span = free_spans_split(span, choose_offset(span, request), request.granules);
-    if (span) {
-        ASSERT((uintptr_t)span->start % request.alignment == 0, "a span is aligned as asked");
-        if (request.zeroed) used = used_part(span);
-        plan = mark_used(span->page, span->start, span->granules, request.zeroed);
-    }
-    os_unlock(&tree_lock);
-    huge_pages_prefault(plan);
-    if (used.size) zero(used, !span->page->reserved && options.purge_delay != OPTION_NEVER);
+struct span *span_reuse(struct arena *home, const struct span_request *request) {
+    struct span *span = NULL;
+    if (may_have_dirty(home, request->granules) && arena_lock_briefly(home))
+        span = reuse_in(home, request);
+    for (struct arena *other = arenas; !span && other < arenas_end(); other++)
+        if (other != home && may_have_dirty(other, request->granules) && arena_lock_briefly(other))
+            span = reuse_in(other, request);
     return span;
+}
+
+/* Prefaulted memory is kept for dense blocks. If others could use it up, each dense one would have
+ * more faulted in for them. */
+static struct place find_partly_resident(const struct arena *arena,
+                                         const struct span_request *request) {
+    const struct free_spans *free = &arena->free;
+    size_t granules = request->granules, alignment = request->alignment;
+    struct place place = {0};
+    if (request->dense) place = free_spans_best_fit(free, SPAN_PREFAULTED, granules, alignment);
+    if (!place.first)
+        place = free_spans_combine(free, SPAN_DIRTY, granules / DIRTY_SHARE, granules, alignment);
+    if (!place.first && request->dense)
+        place = free_spans_combine(free, SPAN_PREFAULTED, 1, granules, alignment);
+    return place;
+}
+
+/* A dense block starts a huge OS page if it can, and leaves the holes between those to others. */
+static struct place find_clean(const struct arena *arena, const struct span_request *request) {
+    struct place place = {0};
+    if (request->dense && prefault_uses_huge_pages(arena))
+        place = free_spans_best_fit(&arena->free, SPAN_CLEAN,
+                                    max_size(request->granules, HUGE_OS_PAGE / GRANULE),
+                                    max_size(request->alignment, HUGE_OS_PAGE));
+    if (place.first) return place;
+    return free_spans_best_fit(&arena->free, SPAN_CLEAN, request->granules, request->alignment);
+}
+
+static bool wants_own_page(const struct span_request *request) {
+    return request->growing && request->size >= OWN_PAGE;
+}
+
+/* Leaves the arena locked only if it finds a place there. */
+static struct place find_in(struct arena *arena, const struct span_request *request, bool clean) {
+    struct place place = {0};
+    if (arena_stock(arena)) {
+        place = find_partly_resident(arena, request);
+        if (!place.first && clean) place = find_clean(arena, request);
+    }
+    if (!place.first) arena_unlock(arena);
+    return place;
+}
+
+/* An arena that is growing needs its memory itself, and a loader would use up what has been
+ * prefaulted for a frame. */
+static struct place borrow(struct arena *home, const struct span_request *request, bool clean,
+                           bool desperate) {
+    struct place place = {0};
+    for (struct arena *other = arenas; !place.first && other < arenas_end(); other++) {
+        if (other == home || !LOAD_RELAXED(other->mapped) || !arena_lock_briefly(other)) continue;
+        if (desperate || !prefault_is_in_demand(other))
+            place = find_in(other, request, clean);
+        else
+            arena_unlock(other);
+    }
+    return place;
+}
+
+/* If it finds a place, its arena is left locked. */
+static struct place find_anywhere(struct arena *home, const struct span_request *request) {
+    bool clean = !wants_own_page(request);
+    struct place place = find_in(arena_lock_any(home), request, clean);
+    if (!place.first) place = borrow(home, request, clean, false);
+    if (place.first) return place;
+    ASSERT(!os_in_locked_section(), "no lock is held while the kernel maps");
+    struct span *span = page_map(home, request->granules * GRANULE, request->alignment, !clean);
+    return span ? (struct place){span, span->start} : borrow(home, request, true, true);
+}
+
+/* The limit also bounds what is resident. */
+static void note_new_memory(const struct contents *contents) {
+    note_peak();
+    age_note_growth(region_size(contents->of[SPAN_CLEAN]));
+    size_t resident = options.limit ? spans_in_use() + arenas_dirty() : 0;
+    if (resident > options.limit) purge_at_least(resident - options.limit);
+}
+
+/* Unlocks the span's arena, and prefaults the new part of the span if it is dense. */
+static void finish_taking(struct span *span, const struct span_request *request,
+                          const struct contents *contents) {
+    struct arena *arena = span->page->arena;
+    struct span *rest = request->dense ? prefault_note_taken(arena, span, contents) : NULL;
+    bool huge = rest || prefault_uses_huge_pages(arena);
+    arena_unlock(arena);
+    note_new_memory(contents);
+    if (request->dense && contents->of[SPAN_CLEAN].start)
+        prefault_block(contents->of[SPAN_CLEAN], span->start + request->size, rest, huge);
+}
+
+struct span *span_alloc(struct arena *home, const struct span_request *request,
+                        struct contents *contents) {
+    if (!count_in(request->granules)) return NULL;
+    struct place place = find_anywhere(home, request);
+    if (!place.first) {
+        count_out(request->granules);
+        return NULL;
+    }
+    struct arena *arena = place.first->page->arena;
+    struct span *span = free_spans_take(&arena->free, place, request->granules, contents);
+    ASSERT((uintptr_t)span->start % request->alignment == 0, "a span is aligned as asked");
+    finish_taking(span, request, contents);
+    return span;
+}
+
+static bool give_back(struct span *span) {
+    ASSERT(span_use(span) > SPAN_BUSY, "a span that is freed is in use");
+    count_out(span->granules);
+    return arena_return(span, SPAN_DIRTY, age_stamp_now());
 }
 
 void span_free(struct span *span) {
-    ASSERT(span_use(span) != SPAN_FREE && !address_map_bin(span->start),
-           "a span that is freed is in use, and no bin refers to it");
-    os_lock(&tree_lock);
-    free_spans_merge_in(span);
-    /* A game near its limit may count on a free to make room for a mapping of its own. */
-    if (span_fills_page(span) && pages.count > 1 && options.purge_delay != OPTION_NEVER &&
-        os_address_space_is_scarce())
-        purge_whole_page(span);
-    os_unlock(&tree_lock);
+    give_back(span);
 }
 
-static bool shrink(struct span *span, size_t granules) {
-    char *cut = span->start + granules * GRANULE;
-    struct span *tail = span_describe(span->page, cut, span->granules - granules);
-    if (!tail) return false;
+/* A game near its limit may count on a free to make room for a mapping of its own. */
+void span_free_block(struct span *span) {
+    struct arena *arena = span->page->arena;
+    size_t size = span_size(span);
+    if (UNLIKELY(give_back(span)) && options.purge_delay != OPTION_NEVER &&
+        arenas_mapped() > max_size(size, options.min_page_size))
+        pages_unmap_free(arena, false);
+}
+
+bool span_shrink(struct span *span, size_t granules) {
+    struct arena *arena = span->page->arena;
+    struct span *tail = NULL;
+    if (!arena_lock_briefly(arena)) return false;
+    if (arena_stock(arena)) {
+        struct region cut = {span->start + granules * GRANULE, span_end(span)};
+        address_map_remove(span);
+        span->granules = granules;
+        address_map_add(span);
+        tail = span_describe(&arena->free, span->page, cut);
+    }
+    arena_unlock(arena);
+    if (tail) give_back(tail);
+    return tail;
+}
+
+static size_t with_headroom(size_t granules, bool scarce) {
+    return options.limit || scarce ? granules : granules + granules / 2;
+}
+
+size_t span_with_headroom(size_t granules) {
+    return with_headroom(granules, granules >= OWN_PAGE / GRANULE && os_address_space_is_scarce());
+}
+
+static bool is_alone_in_page(const struct span *span) {
+    const struct page *page = span->page;
+    return span->start == page->start && !page->reserved &&
+           span->granules + page->free_granules == page->granules;
+}
+
+/* Returns how many granules the span can have now, or 0. The arena is left locked and stocked. */
+static size_t make_room(struct span *span, size_t granules, bool may_move) {
+    struct arena *arena = span->page->arena;
+    size_t more = granules - span->granules;
+    if (!arena_stock(arena)) return 0;
+    if (free_granules_after(span, more) >= more) return granules;
+    if (!may_move || !is_alone_in_page(span) || granules <= span->page->granules) return 0;
+
+    size_t roomy = with_headroom(granules, span->page->scarce);
+    if (!page_grow(span, roomy * GRANULE)) {
+        if (roomy == granules || !arena_stock(arena) || !is_alone_in_page(span) ||
+            !page_grow(span, granules * GRANULE))
+            return 0;
+        roomy = granules;
+    }
+    more = roomy - span->granules;
+    return arena_stock(arena) && free_granules_after(span, more) >= more ? roomy : 0;
+}
+
+bool span_grow(struct span *span, const struct span_request *request, bool may_move,
+               struct contents *contents) {
+    struct arena *arena = span->page->arena;
+    size_t counted = request->granules - span->granules;
+    if (!count_in(counted)) return false;
+    bool locked = arena_lock_briefly(arena);
+    size_t granules = locked ? make_room(span, request->granules, may_move) : 0;
+    if (!granules) {
+        if (locked) arena_unlock(arena);
+        count_out(counted);
+        return false;
+    }
+    if (granules > request->granules) count_in(granules - request->granules);
+    struct span *added =
+        free_spans_take(&arena->free, (struct place){free_span_after(span), span_end(span)},
+                        granules - span->granules, contents);
+    address_map_remove(added);
+    address_map_remove(span);
+    descriptor_discard(&arena->free, added);
     span->granules = granules;
     address_map_add(span);
-    free_spans_merge_in(tail);
+    finish_taking(span, request, contents);
     return true;
-}
-
-/* Grows a page that holds only this span and perhaps a free `tail`. */
-static bool grow_page(struct span *span, struct span *tail, size_t granules) {
-    struct page *page = span->page;
-    if (tail) {
-        free_spans_remove(tail);
-    } else {
-        tail = span_describe(page, span->start, span->granules);
-        if (!tail) return false;
-        tail->resident = 0;
-    }
-    /* As soon as the page has moved, another mapping may take its old addresses. */
-    address_map_remove(span);
-    address_map_remove(tail);
-    size_t size = granules * GRANULE;
-    bool with_headroom = !os_address_space_is_scarce() && page_grow(page, size + size / 2);
-    bool grown = with_headroom || page_grow(page, size);
-
-    span->start = page->start;
-    address_map_add(span);
-    tail->start = span_end(span);
-    tail->granules = page->granules - span->granules;
-    if (tail->granules) {
-        address_map_add(tail);
-        free_spans_insert(tail);
-    } else {
-        span_discard(tail);
-    }
-    return grown;
-}
-
-static bool grow(struct span *span, size_t granules, bool may_move, struct prefault_plan *plan) {
-    size_t more = granules - span->granules;
-    if (!within_limit(more)) return false;
-    struct span *next = free_span_after(span);
-    size_t room = next ? next->granules : 0;
-    if (room < more) {
-        bool alone = span->granules + room == span->page->granules && !span->page->reserved;
-        if (!may_move || !alone || !grow_page(span, next, granules)) return false;
-        next = free_span_after(span);
-    }
-    char *added = span_end(span);
-    free_spans_extend_into(span, next, more);
-    *plan = mark_used(span->page, added, more, false);
-    return true;
-}
-
-bool span_resize(struct span *span, size_t granules, bool may_move) {
-    if (granules == span->granules) return true;
-    struct prefault_plan plan = {0};
-    os_lock(&tree_lock);
-    bool done =
-        granules < span->granules ? shrink(span, granules) : grow(span, granules, may_move, &plan);
-    os_unlock(&tree_lock);
-    huge_pages_prefault(plan);
-    return done;
 }
 
 bool spans_reserve(size_t size) {
-    os_lock(&tree_lock);
-    struct span *span = add_page(size, GRANULE);
-    if (span) {
-        struct page *page = span->page;
-        page->reserved = true;
-        page_use_huge(page, options.huge_pages != HUGE_PAGES_OFF);
-        os_prefault(page->start, align_up(size, os_page_size()));
-        free_spans_remove(span);
-        free_spans_merge_in(span);
-    }
-    os_unlock(&tree_lock);
-    return span;
+    struct span *span = page_map(arenas, size, GRANULE, true);
+    if (!span) return false;
+    struct page *page = span->page;
+    page->reserved = true;
+    span = arena_take_busy(page->arena, (struct place){span, span->start}, span->granules);
+    arena_unlock(page->arena);
+    if (options.huge_pages != HUGE_PAGES_OFF)
+        huge_pages_turn_on(region_inner(span_region(span), HUGE_OS_PAGE));
+    os_prefault(span->start, align_up(size, os_page_size()));
+    arena_return(span, SPAN_DIRTY, STAMP_KEPT);
+    return true;
 }

@@ -1,10 +1,10 @@
-#include "heap/backend/free_spans.h"
-#include "heap/backend/metadata.h"
+#include "heap/backend/page.h"
 #include "heap/backend/spans.h"
 #include "heap/inspect.h"
 #include "heap/local/bins.h"
 #include "heap/local/remote.h"
 #include "heap/local/slab.h"
+#include "heap/local/supply/span_cache.h"
 
 /* Locks the heap with every free block back in its slab's bitmap. */
 static void flush_and_lock(void) {
@@ -13,7 +13,7 @@ static void flush_and_lock(void) {
     /* Twice, for slabs that were sent to a former owner. */
     for (int pass = 0; pass < 2; pass++)
         EACH_THREAD_HEAP (heap) remote_collect(heap, SIZE_MAX);
-    os_lock(&tree_lock);
+    arenas_lock_all();
 }
 
 static void each_span(void (*visit)(const struct span *span, void *context), void *context) {
@@ -21,7 +21,7 @@ static void each_span(void (*visit)(const struct span *span, void *context), voi
     for (struct page *page = page_at_or_after(NULL); page; page = page_after(page))
         for (char *at = page->start; at < page_end(page); at = span_end(address_map_span(at)))
             visit(address_map_span(at), context);
-    os_unlock(&tree_lock);
+    arenas_unlock_all();
     thread_heaps_unlock_all();
 }
 
@@ -60,9 +60,11 @@ static void visit_span(const struct span *span, void *context) {
                              .size = span_size(span),
                              .kind = HEAP_SPAN_FREE};
     switch (span_use(span)) {
-    case SPAN_FREE:
-        view.resident_bytes = span->resident * GRANULE;
+    case SPAN_CLEAN:
         break;
+    case SPAN_PREFAULTED:
+    case SPAN_DIRTY:
+    case SPAN_BUSY:
     case SPAN_CACHED:
         view.resident_bytes = view.size;
         break;
@@ -87,37 +89,49 @@ void heap_each_span(void (*visit)(const struct heap_span *span, void *context), 
 static size_t bytes_in_bins(const struct thread_heap *heap) {
     size_t bytes = 0;
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
-        size_t count =
-            bin_count(heap, &heap->bins[size_class]) + bin_count(heap, &heap->outboxes[size_class]);
+        size_t count = heap->bins[size_class].top - bin_bottom(heap, size_class) +
+                       (size_class < OUTBOX_CLASSES ? outbox_count(heap, size_class) : 0);
         bytes += count * size_classes[size_class].size;
     }
     return bytes;
 }
 
-static size_t largest_in(const struct tree *root) {
-    struct tree_node *node = tree_floor(root, SIZE_MAX, 0);
-    return node ? node->major * GRANULE : 0;
+/* Free neighbours of different kinds can serve one block together. */
+static size_t largest_free_in(const struct arena *arena) {
+    size_t largest = 0;
+    for (int kind = 0; kind < FREE_KINDS; kind++) {
+        const struct span *span = free_spans_longest(&arena->free, kind);
+        if (span) largest = max_size(largest, span->granules + free_granules_after(span, SIZE_MAX));
+    }
+    return largest * GRANULE;
+}
+
+static void add_arena(struct heap_stats *stats, const struct arena *arena) {
+    const size_t *granules = arena->free.granules;
+    stats->mapped += LOAD_RELAXED(arena->mapped);
+    stats->free_resident += (granules[SPAN_DIRTY] + granules[SPAN_PREFAULTED]) * GRANULE;
+    stats->largest_free = max_size(stats->largest_free, largest_free_in(arena));
+    stats->metadata += arena->metadata.mapped;
+    stats->pages += arena->page_count;
+    stats->free_spans += arena->free.count;
 }
 
 void heap_get_stats(struct heap_stats *stats) {
-    *stats = (struct heap_stats){.metadata = metadata_mapped()};
+    *stats = (struct heap_stats){0};
     size_t unused = 0;
     thread_heaps_lock_all();
     EACH_THREAD_HEAP (heap) {
         remote_collect(heap, SIZE_MAX);
-        unused += heap->available_bytes + heap->slack_bytes + heap->cached_bytes;
+        unused += heap->available_bytes + heap->slack_bytes + span_cache_bytes(heap);
         if (heap == heap_thread.own || heap->abandoned) unused += bytes_in_bins(heap);
         stats->thread_heaps += heap != abandoned_pool;
     }
-    os_lock(&tree_lock);
-    stats->mapped = pages.mapped;
-    stats->in_spans = bytes_in_spans();
-    stats->in_use = stats->in_spans - unused;
-    stats->peak_in_spans = spans_peak();
-    stats->free_resident = free_spans.resident * GRANULE;
-    stats->largest_free = max_size(largest_in(&free_spans.warm), largest_in(&free_spans.cold));
-    stats->pages = pages.count;
-    stats->free_spans = free_spans.count;
-    os_unlock(&tree_lock);
+    arenas_lock_all();
+    EACH_ARENA(arena) add_arena(stats, arena);
+    /* Other threads may be counting spans in, or emptying their span caches, with no lock. */
+    stats->in_spans = min_size(spans_in_use(), stats->mapped);
+    stats->in_use = stats->in_spans - min_size(unused, stats->in_spans);
+    stats->peak_in_spans = max_size(spans_peak(), stats->in_spans);
+    arenas_unlock_all();
     thread_heaps_unlock_all();
 }

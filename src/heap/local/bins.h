@@ -1,52 +1,52 @@
 /* Bins and outboxes: the stacks of free small blocks that a thread uses without a lock. Blocks move
- * between a bin and the slabs in batches, under the thread heap's lock. */
+ * between a bin and the slabs in batches, under the thread heap's lock.
+ *
+ * The atomics here cost no more than plain accesses on x86. They are there because another thread
+ * may be stealing from the bin: each release of `top` pairs with an acquire in steal.c. */
 #pragma once
 
 #include "heap/local/thread_heap.h"
 
 ALWAYS_INLINE void *bin_pop(struct bin *bin) {
     void **top = bin->top;
-    void *block = top[-1];
-    if (LIKELY(block)) bin->top = top - 1;
+    void *block = __atomic_load_n(&top[-1], __ATOMIC_RELAXED);
+    if (LIKELY(block)) __atomic_store_n(&bin->top, top - 1, __ATOMIC_RELEASE);
     return block;
 }
 
 /* Fails if the bin is full, or if its top block is this one, which means a double free. */
 ALWAYS_INLINE bool bin_push(struct bin *bin, void *block) {
     void **top = bin->top;
-    if (UNLIKELY(top == bin->limit) || UNLIKELY(top[-1] == block)) return false;
-    *top = block;
-    /* A fork may stop this thread anywhere, and the child then empties its bins. */
-    atomic_signal_fence(memory_order_release);
-    bin->top = top + 1;
+    if (UNLIKELY(top >= LOAD_FOLDED(bin->limit)) || UNLIKELY(LOAD_FOLDED(top[-1]) == block))
+        return false;
+    __atomic_store_n(top, block, __ATOMIC_RELAXED);
+    __atomic_store_n(&bin->top, top + 1, __ATOMIC_RELEASE);
     return true;
 }
 
-/* Given a block's bin in the address map: whether this heap owns the block's slab, and the outbox
- * in which the block waits if it does not. */
-ALWAYS_INLINE bool heap_has_bin(const struct thread_heap *heap, const struct bin *owner_bin) {
-    return (uintptr_t)owner_bin - (uintptr_t)heap < sizeof heap->bins;
+/* A bin is two words, so twice its class finds it by one addressing mode. */
+ALWAYS_INLINE struct bin *bin_at(struct bin *bins, size_t doubled_class) {
+    return (struct bin *)((void **)bins + doubled_class);
 }
 
-ALWAYS_INLINE struct bin *outbox_for(struct thread_heap *heap, const struct bin *owner_bin) {
-    return &heap->outboxes[class_of_bin(owner_bin)];
+/* The slot of the lowest block. For a bin, the heap's lock must be held. */
+static inline void **bin_bottom(const struct thread_heap *heap, unsigned size_class) {
+    const struct class_state *state = &heap->classes[size_class];
+    return state->slots ? state->slots + state->stolen : heap->bins[size_class].top;
 }
 
-static inline size_t bin_count(const struct thread_heap *heap, const struct bin *bin) {
-    return (size_t)(bin->top - bin_bottom(heap, bin));
-}
+/* The rest is for the owner, or for a thread that holds the lock while the owner cannot run. */
 
-/* Gives a bin or an outbox its slots; false if there is no memory. Under the heap's lock. */
-bool bin_add_slots(struct thread_heap *heap, struct bin *bin);
-
-/* How many blocks to move into or out of a bin now. It may resize the bin. Under the heap's lock.
- */
+/* Locks the heap, and returns how many blocks to move into or out of a bin now. That is 0 if the
+ * bin turns out to need neither, or has no slots for lack of memory. It may resize the bin. */
 enum batch_kind { BATCH_NONE, BATCH_FILL, BATCH_FLUSH };
-size_t bin_next_batch(struct thread_heap *heap, unsigned size_class, enum batch_kind batch);
+size_t bin_lock_for_batch(struct thread_heap *heap, unsigned size_class, enum batch_kind batch);
 
-/* Frees a block, making room in its bin or outbox first. `owner_bin` is from the address map. */
-void bins_free(struct thread_heap *heap, struct bin *owner_bin, void *block);
+/* Puts a bin back in order after another thread has marked it or stolen from it. Under the lock. */
+void bin_restore(struct thread_heap *heap, unsigned size_class);
 
-/* Empties every bin and outbox, and shrinks the bins that grew. Under the heap's lock, by its owner
- * or while the owner cannot run. */
+/* Frees a block of a slab, making room in its bin or outbox first. */
+void bins_free(struct thread_heap *heap, const struct span *slab, void *block);
+
+/* Empties every bin and outbox, and shrinks the bins that grew. Under the heap's lock. */
 void bins_flush_all(struct thread_heap *heap);

@@ -2,13 +2,7 @@
 
 #include <string.h>
 
-enum { FINE_MAX = 256, SLAB_GRANULES_LEAST = 4, SLAB_BLOCKS_LEAST = 8, BIN_CAPACITY_LEAST = 1 };
-
-/* A block in a bin is soon used again, but nobody can use one in an outbox. So the larger classes
- * have no outbox, and send each block to its owner at once. */
-#define BIN_BYTES (16 * KB)
-#define MAX_BIN_BYTES (512 * KB)
-#define OUTBOX_BYTES (4 * KB)
+enum { FINE_MAX = 256, SLAB_GRANULES_LEAST = 4, SLAB_BLOCKS_LEAST = 8 };
 
 struct size_class size_classes[CLASS_COUNT];
 uint8_t doubled_class_by_steps[SMALL_MAX / CLASS_STEP + 1];
@@ -30,8 +24,8 @@ static uint8_t slab_granules_for(size_t size) {
     return granules_with_little_waste(size, min_size(least, size * SLAB_BLOCKS_MAX), 64);
 }
 
-static uint8_t capacity_for(size_t size, size_t bytes, size_t least) {
-    return (uint8_t)min_size(BIN_CAPACITY_MAX, max_size(least, bytes / size));
+static uint16_t capacity_for(size_t size, size_t bytes, size_t most) {
+    return (uint16_t)min_size(most, max_size(1, bytes / size));
 }
 
 void classes_start(void) {
@@ -42,9 +36,11 @@ void classes_start(void) {
             .size = (uint32_t)size,
             .slab_granules = slab_granules_for(size),
             .small_slab_granules = granules_with_little_waste(size, size, 4),
-            .bin_capacity = capacity_for(size, BIN_BYTES, BIN_CAPACITY_LEAST),
-            .max_bin_capacity = capacity_for(size, MAX_BIN_BYTES, 1),
-            .outbox_capacity = capacity_for(size, OUTBOX_BYTES, 0),
+            .first_bin = capacity_for(size, 4 * KB, 31),
+            .usual_bin = capacity_for(size, 16 * KB, 256),
+            .streaming_bin = capacity_for(size, 128 * KB, 512),
+            .largest_bin = capacity_for(size, MB, 4096),
+            .outbox = capacity_for(size, 4 * KB, 255),
         };
         memset(&doubled_class_by_steps[previous / CLASS_STEP + 1], 2 * (int)index,
                (size - previous) / CLASS_STEP);

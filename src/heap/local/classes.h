@@ -6,15 +6,20 @@
 #include "heap/backend/span.h"
 
 #define SMALL_MAX (32 * KB)
-enum { CLASS_STEP = 16, CLASS_COUNT = 44, BIN_CAPACITY_MAX = 255 };
+enum { CLASS_STEP = 16, CLASS_COUNT = 44 };
+
+/* Those up to 1 KB. Larger blocks share no cache line, and too few would fit an outbox. So a thread
+ * that frees one of another's keeps it in its own bin. */
+enum { OUTBOX_CLASSES = 24 };
 
 struct size_class {
     uint32_t size;
     uint8_t slab_granules;
     uint8_t small_slab_granules; /* for a thread's first few slabs */
-    uint8_t bin_capacity;        /* at first */
-    uint8_t max_bin_capacity;    /* what it may grow to */
-    uint8_t outbox_capacity;
+
+    /* Capacities, in blocks. See bins.c. */
+    uint16_t first_bin, usual_bin, streaming_bin, largest_bin;
+    uint16_t outbox;
 };
 
 extern HIDDEN struct size_class size_classes[CLASS_COUNT];

@@ -16,6 +16,7 @@ static void push_to_inbox(struct span *slab) {
     do slab->next_in_inbox = first;
     while (!atomic_compare_exchange_weak_explicit(&owner->inbox, &first, slab, memory_order_release,
                                                   memory_order_relaxed));
+    thread_heap_list(owner);
 }
 
 /* Release pairs with the owner's acquire of the word. It orders this thread's last use of a block
@@ -43,9 +44,9 @@ void remote_send(void *const *blocks, size_t count) {
 
 void remote_flush_outbox(struct thread_heap *heap, unsigned size_class) {
     struct bin *outbox = &heap->outboxes[size_class];
-    void **bottom = bin_bottom(heap, outbox);
-    size_t count = outbox->top - bottom;
+    size_t count = outbox_count(heap, size_class);
     if (!count) return;
+    void **bottom = outbox->top - count;
     /* Emptied first: a child forked in the middle may lose blocks, but never frees one twice. */
     outbox->top = bottom;
     atomic_signal_fence(memory_order_seq_cst);
@@ -53,7 +54,7 @@ void remote_flush_outbox(struct thread_heap *heap, unsigned size_class) {
 }
 
 void remote_flush_outboxes(struct thread_heap *heap) {
-    for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++)
+    for (unsigned size_class = 0; size_class < OUTBOX_CLASSES; size_class++)
         remote_flush_outbox(heap, size_class);
 }
 
@@ -88,4 +89,16 @@ bool remote_collect(struct thread_heap *heap, size_t most_slabs) {
             push_to_inbox(slab);
     }
     return heap->pending;
+}
+
+void remote_send_or_release(struct thread_heap *heap, unsigned size_class, void *const *blocks,
+                            size_t count) {
+    size_t own = 0;
+    for (size_t i = 0; size_class >= OUTBOX_CLASSES && i < count; i++) {
+        if (LOAD_RELAXED(slab_of_freed(blocks[i])->owner) == heap) continue;
+        slabs_release(heap, blocks + own, i - own);
+        remote_send(blocks + i, 1);
+        own = i + 1;
+    }
+    slabs_release(heap, blocks + own, count - own);
 }

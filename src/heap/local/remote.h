@@ -6,6 +6,16 @@
 /* Sends blocks to the owners of their slabs. Any thread may call this, with or without a heap. */
 void remote_send(void *const *blocks, size_t count);
 
+/* Takes blocks from a bin of a locked heap back to their slabs, whoever owns those. */
+void remote_send_or_release(struct thread_heap *heap, unsigned size_class, void *const *blocks,
+                            size_t count);
+
+/* An outbox has no slots until it is first used. */
+static inline size_t outbox_count(const struct thread_heap *heap, unsigned size_class) {
+    const struct bin *outbox = &heap->outboxes[size_class];
+    return outbox->top[-1] ? size_classes[size_class].outbox - (outbox->limit - outbox->top) : 0;
+}
+
 void remote_flush_outbox(struct thread_heap *heap, unsigned size_class);
 void remote_flush_outboxes(struct thread_heap *heap);
 

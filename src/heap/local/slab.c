@@ -1,6 +1,7 @@
 #include "heap/local/slab.h"
 
-#include "heap/local/span_cache.h"
+#include "heap/backend/spans.h"
+#include "heap/local/slab_table.h"
 
 /* A slab joins at the back, so that more of its blocks are free by the time that it is used. */
 static void join_ring(struct thread_heap *heap, struct span *slab) {
@@ -28,7 +29,8 @@ static size_t available_bytes(const struct span *slab) {
 
 static void add_to_heap(struct thread_heap *heap, struct span *slab) {
     atomic_store_explicit(&slab->owner, heap, memory_order_release);
-    address_map_set_slab(slab, &heap->bins[slab->size_class]);
+    slab_table_set(heap, slab, true);
+    STORE_RELAXED(heap->slabs_changed, true);
     join_ring(heap, slab);
     heap->classes[slab->size_class].slab_count++;
     heap->available_bytes += available_bytes(slab);
@@ -51,6 +53,12 @@ static bool counts_its_free_blocks(const struct span *slab) {
     return bitmap_count(slab->free_bits, 0, slab->capacity) == slab->available;
 }
 
+/* Sets or clears the address map's entries between the slab's ends. */
+static void map_interior(const struct span *slab, struct span *entry) {
+    for (char *at = slab->start + GRANULE; at < span_end(slab) - GRANULE; at += GRANULE)
+        address_map_set_span(at, entry);
+}
+
 void slab_create(struct thread_heap *heap, struct span *span, unsigned size_class) {
     uint32_t size = size_classes[size_class].size;
     ASSERT(span_size(span) / size <= SLAB_BLOCKS_MAX, "a slab's blocks fit its bitmap");
@@ -69,6 +77,7 @@ void slab_create(struct thread_heap *heap, struct span *span, unsigned size_clas
     }
     span->free_bits[words - 1] = bitmap_mask(words - 1, 0, span->capacity);
     span_set_use(span, SPAN_SLAB);
+    map_interior(span, span);
     add_to_heap(heap, span);
 }
 
@@ -106,14 +115,16 @@ size_t slab_take(struct thread_heap *heap, struct span *slab, void **end, size_t
 
 static NOINLINE void release_slab(struct thread_heap *heap, struct span *slab) {
     remove_from_heap(heap, slab);
-    address_map_set_slab(slab, NULL);
-    span_cache_put(heap, slab);
+    slab_table_set(heap, slab, false);
+    map_interior(slab, NULL);
+    span_free(slab);
 }
 
 inline void slab_add_available(struct thread_heap *heap, struct span *slab, size_t count) {
     ASSERT(is_locked_owner(heap, slab), "blocks return to a slab under its owner's lock");
     if (!slab->available && count) join_ring(heap, slab);
     slab->age = SLAB_ACTIVE;
+    STORE_RELAXED(heap->slabs_changed, true);
     slab->available += count;
     heap->available_bytes += count * slab->block_size;
     ASSERT_COSTLY(counts_its_free_blocks(slab), "a slab counts its free blocks");
@@ -130,4 +141,35 @@ void slabs_release(struct thread_heap *heap, void *const *blocks, size_t count) 
         } while (blocks < end && slab_holds(slab, *blocks));
         slab_add_available(heap, slab, blocks - first);
     }
+}
+
+void slab_withhold(struct thread_heap *heap, struct span *slab, uint64_t bits[SLAB_WORDS]) {
+    ASSERT(is_locked_owner(heap, slab) && slab->available, "blocks come from the owner's ring");
+    for (size_t i = 0; i < bitmap_words(slab->capacity); i++) {
+        bits[i] = slab->free_bits[i];
+        slab->free_bits[i] = 0;
+    }
+    heap->available_bytes -= available_bytes(slab);
+    slab->available = 0;
+    leave_ring(heap, slab);
+}
+
+/* The slab changes owner only under the old one's lock. */
+static struct thread_heap *lock_owner(const struct span *slab) {
+    for (;;) {
+        struct thread_heap *heap = atomic_load_explicit(&slab->owner, memory_order_acquire);
+        os_lock(&heap->lock);
+        if (LOAD_RELAXED(slab->owner) == heap) return heap;
+        os_unlock(&heap->lock);
+    }
+}
+
+void slab_lock_and_restore(struct span *slab, const uint64_t bits[SLAB_WORDS]) {
+    struct thread_heap *heap = lock_owner(slab);
+    size_t count = bitmap_count(bits, 0, slab->capacity);
+    bool unchanged = slab->age == SLAB_PURGED && slab->available + count < slab->capacity;
+    for (size_t i = 0; i < bitmap_words(slab->capacity); i++) slab_mark_free(slab, i, bits[i]);
+    slab_add_available(heap, slab, count);
+    if (unchanged) slab->age = SLAB_PURGED;
+    os_unlock(&heap->lock);
 }

@@ -20,11 +20,16 @@ size_t slab_take(struct thread_heap *heap, struct span *slab, void **end, size_t
 /* Takes back blocks of one class that the heap owns. */
 void slabs_release(struct thread_heap *heap, void *const *blocks, size_t count);
 
-/* Accounts for bits just set in free_bits. An empty slab goes to the span cache. */
+/* Accounts for bits just set in free_bits. An empty slab goes back to its arena. */
 void slab_add_available(struct thread_heap *heap, struct span *slab, size_t count);
 
 /* Moves a slab with available blocks to another heap. Both are locked. */
 void slab_transfer(struct thread_heap *from, struct thread_heap *to, struct span *slab);
+
+/* Takes all of a slab's available blocks, as a bitmap, and later puts them back. The second is
+ * called with no lock held, and the slab may be gone after it. */
+void slab_withhold(struct thread_heap *heap, struct span *slab, uint64_t bits[SLAB_WORDS]);
+void slab_lock_and_restore(struct span *slab, const uint64_t bits[SLAB_WORDS]);
 
 static inline bool slab_holds(const struct span *slab, const void *address) {
     return (uintptr_t)address - (uintptr_t)slab->start < slab->extent;
@@ -52,6 +57,34 @@ struct freed_bits {
     uint64_t bits;
 };
 
+/* How many blocks at the front of a list, up to `most`, lie `step` bytes apart. */
+ALWAYS_INLINE size_t run_length(void *const *list, size_t most, ptrdiff_t step) {
+    const char *expected = *list;
+    size_t length = 1;
+#pragma GCC unroll 8
+    for (; length < most; length++)
+        if (list[length] != (expected += step)) break;
+    return length;
+}
+
+/* Takes a run of neighbours from the front of a list, and returns their bits in the word of the
+ * first, which has this index. Games often free blocks in the order of allocation, or its reverse.
+ */
+ALWAYS_INLINE uint64_t slab_gather_run(const struct span *slab, void *const **list,
+                                       void *const *end, size_t index) {
+    size_t bit = index % WORD_BITS, length;
+    ptrdiff_t size = slab->block_size;
+    if ((*list)[1] > (*list)[0]) {
+        size_t room = min_size(WORD_BITS - bit, slab->capacity - index);
+        length = run_length(*list, min_size(room, end - *list), size);
+    } else {
+        length = run_length(*list, min_size(bit + 1, end - *list), -size);
+        bit -= length - 1;
+    }
+    *list += length;
+    return UINT64_MAX >> (WORD_BITS - length) << bit;
+}
+
 /* Takes blocks from the front of a list and returns their bits, for as long as they lie in one word
  * of the slab's bitmap. The first must be in the slab. A pointer that is not a block's start ends
  * the program. */
@@ -60,6 +93,10 @@ ALWAYS_INLINE struct freed_bits slab_gather_freed(const struct span *slab, void 
     void *const *next = *list;
     uint64_t scaled = slab_scaled_offset(slab, *next), bits = 0;
     size_t word = (scaled >> RECIPROCAL_BITS) / WORD_BITS;
+    if (end - next >= 4 && scaled % (1ULL << RECIPROCAL_BITS) < slab->reciprocal &&
+        (uintptr_t)next[3] - (uintptr_t)next[0] + 3 * slab->block_size <= 6 * slab->block_size)
+        return (struct freed_bits){word,
+                                   slab_gather_run(slab, list, end, scaled >> RECIPROCAL_BITS)};
     do {
         uint64_t bit = 1ULL << (scaled >> RECIPROCAL_BITS) % WORD_BITS;
         if (UNLIKELY(scaled % (1ULL << RECIPROCAL_BITS) >= slab->reciprocal))

@@ -1,21 +1,34 @@
 #include "heap/local/thread_heap.h"
 
-#include "heap/backend/metadata.h"
+#include "heap/local/slab_table.h"
+#include "os/map.h"
+#include "os/private_map.h"
 
 #include <string.h>
 
+#define CACHE_BUDGET (32 * MB)
+
+static uintptr_t no_table[1];
 static void *no_slots[1];
-#define NO_BINS                                                                                    \
+#define NO_BINS(count)                                                                             \
     {                                                                                              \
-        [0 ... CLASS_COUNT - 1] = { no_slots + 1, no_slots + 1 }                                   \
+        [0 ...(count) - 1] = { no_slots + 1, no_slots + 1 }                                        \
     }
 
-struct thread_heap no_heap = {.bins = NO_BINS, .outboxes = NO_BINS};
+struct thread_heap no_heap = {.table = no_table,
+                              .key = NO_KEY,
+                              .bins = NO_BINS(CLASS_COUNT),
+                              .outboxes = NO_BINS(OUTBOX_CLASSES)};
 struct thread_heap *abandoned_pool;
 _Thread_local struct heap_thread heap_thread = {&no_heap, false};
 
 static void (*detach_callback)(void);
 static struct thread_heap *newest_locked;
+
+/* Pushes release, and pair with the acquire that takes them all. */
+static struct thread_heap *_Atomic first_listed;
+
+static _Atomic size_t budget_spent; /* orders nothing */
 
 static struct thread_record *create(void);
 
@@ -26,13 +39,29 @@ static void set_abandoned(struct thread_record *record, bool abandoned) {
     heap->abandoned = abandoned;
     heap->drained = false;
     os_unlock(&heap->lock);
+    if (abandoned) thread_heap_list(heap);
 }
 
 static struct thread_registry registry = {create, set_abandoned, .owners_checked = 4};
 
+static uintptr_t *map_table(void) {
+    size_t size = SLAB_TABLE_ENTRIES * sizeof(uintptr_t);
+    uintptr_t *table = os_map_private(size);
+    if (table) os_use_huge_pages(table, size, false);
+    return table;
+}
+
+/* Under the registry's lock. */
 static struct thread_heap *new_heap(void) {
-    struct thread_heap *heap = metadata_alloc_forever(sizeof *heap, THREAD_HEAP_ALIGNMENT);
+    static uintptr_t *table;
+    static uintptr_t last_key;
+    if (!table && !(table = map_table())) return NULL;
+    struct thread_heap *heap = arena_metadata(arenas, sizeof *heap);
     if (!heap) return NULL;
+    if (last_key != NO_KEY) last_key += (uintptr_t)1 << KEY_SHIFT;
+    heap->table = table;
+    heap->table_mask = SLAB_TABLE_ENTRIES - 1;
+    heap->key = last_key;
     memcpy(heap->bins, no_heap.bins, sizeof heap->bins);
     memcpy(heap->outboxes, no_heap.outboxes, sizeof heap->outboxes);
     return heap;
@@ -42,11 +71,45 @@ static struct thread_record *create(void) {
     if (!abandoned_pool && (abandoned_pool = new_heap()))
         thread_registry_add(&registry, &abandoned_pool->record);
     struct thread_heap *heap = abandoned_pool ? new_heap() : NULL;
+    if (heap) heap->arena = arena_next_home();
     return heap ? &heap->record : NULL;
 }
 
 struct thread_heap *thread_heap_first(void) {
     return thread_heap_of(thread_registry_first(&registry));
+}
+
+/* The acquire pairs with the release in thread_heaps_pop, which has then read next_listed. */
+void thread_heap_add_to_list(struct thread_heap *heap) {
+    if (atomic_exchange_explicit(&heap->listed, true, memory_order_acquire)) return;
+    struct thread_heap *first = LOAD_RELAXED(first_listed);
+    do heap->next_listed = first;
+    while (!atomic_compare_exchange_weak_explicit(&first_listed, &first, heap, memory_order_release,
+                                                  memory_order_relaxed));
+}
+
+struct thread_heap *thread_heaps_take_list(void) {
+    if (!LOAD_RELAXED(first_listed)) return NULL;
+    return atomic_exchange_explicit(&first_listed, NULL, memory_order_acquire);
+}
+
+struct thread_heap *thread_heaps_pop(struct thread_heap **list) {
+    struct thread_heap *heap = *list;
+    if (!heap) return NULL;
+    *list = heap->next_listed;
+    atomic_store_explicit(&heap->listed, false, memory_order_release);
+    return heap;
+}
+
+bool cache_budget_take(size_t bytes) {
+    size_t spent = LOAD_RELAXED(budget_spent);
+    while (spent + bytes <= CACHE_BUDGET)
+        if (atomic_compare_exchange_weak(&budget_spent, &spent, spent + bytes)) return true;
+    return false;
+}
+
+void cache_budget_give(size_t bytes) {
+    if (bytes) ADD_RELAXED(budget_spent, -bytes);
 }
 
 void thread_heap_check_owner(struct thread_heap *heap) {
@@ -87,5 +150,10 @@ void thread_heaps_unlock_all(void) {
 }
 
 void thread_heaps_after_fork(void) {
+    /* Another thread may have been part of the way through the list. */
+    STORE_RELAXED(first_listed, NULL);
+    EACH_THREAD_HEAP (heap) {
+        if (EXCHANGE_RELAXED(heap->listed, false)) thread_heap_add_to_list(heap);
+    }
     thread_registry_after_fork(&registry, &heap_thread.own->record);
 }

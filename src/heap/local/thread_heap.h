@@ -1,18 +1,18 @@
 /* A thread's own part of the heap.
  *
- * Its bins and outboxes belong to its owner alone, and are all that the fast paths touch. Its lock
+ * Its bins, outboxes and span cache are for its owner, who uses them without a lock. Its lock
  * guards the rest, and the owner takes it once for each batch of blocks. So any other thread can
- * reclaim memory from one that is asleep or gone.
+ * reclaim memory from one that is asleep or gone. No system call is made under that lock.
  *
  * A thread heap is never destroyed. When its owner ends it is abandoned until a new thread attaches
  * to it, and meanwhile its lock guards the bins and outboxes too. */
 #pragma once
 
-#include "heap/backend/span.h"
+#include "heap/backend/arena.h"
 #include "heap/local/classes.h"
 #include "os/thread_registry.h"
 
-/* A bounded stack of free blocks of one class. The word below its first slot is NULL. */
+/* A bounded stack of free blocks of one class. A NULL lies below its lowest block. */
 struct bin {
     void **top;
     void **limit;
@@ -20,50 +20,70 @@ struct bin {
 
 /* What a thread heap knows of one class, apart from the bin and the outbox. */
 struct class_state {
-    struct span *slabs;     /* a ring of those with available blocks */
-    uint32_t slab_count;    /* with the full ones, which are in no ring */
-    uint16_t reversal_tick; /* when the bin last switched between filling and flushing */
-    uint8_t bin_growth;     /* how far its limit stands above the class's bin_capacity */
-    uint8_t last_batch;     /* enum batch_kind, in bins.h */
+    struct span *slabs;  /* a ring of those with available blocks */
+    uint32_t slab_count; /* with the full ones, which are in no ring */
+
+    /* The bin's storage, and how it is used. See bins.c. */
+    uint16_t slot_count, capacity;
+    void **slots;
+    uint16_t flushed;   /* blocks, since it was last filled */
+    uint8_t last_batch; /* enum batch_kind, in bins.h */
+    uint8_t streak;     /* of batches of that kind */
+    uint32_t batch_at;  /* the thread's count of frees at the last one */
+
+    /* What another thread is taking from the bin. See steal.c. */
+    uint16_t stolen; /* slots at the bottom that are no longer in use */
+    uint16_t mark;   /* the slot that held marked_block, unless that is NULL */
+    void *marked_block;
 };
-
-enum { SPAN_CACHE_SLOTS = 32 };
-
-/* So that the low bits of a pointer to a bin give its class. */
-#define THREAD_HEAP_ALIGNMENT (128 * sizeof(void *))
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps cache lines apart */
 struct thread_heap {
-    struct bin bins[CLASS_COUNT];     /* blocks of this heap's slabs */
-    int countdown;                    /* frees until the thread next looks at the clock */
-    struct bin outboxes[CLASS_COUNT]; /* blocks of other heaps' slabs, not sent yet */
-    uint16_t ticks;                   /* how often the countdown has run out */
-    uint64_t flushed_round; /* the round of housekeeping in which the bins were last emptied */
+    /* For the fast paths. The first three are constant: see slab_table.h. */
+    uintptr_t *table;
+    uintptr_t table_mask, key;
+    int countdown;                       /* frees until the thread next looks at the clock */
+    struct bin bins[CLASS_COUNT];        /* of this heap's slabs; but see OUTBOX_CLASSES */
+    struct bin outboxes[OUTBOX_CLASSES]; /* blocks of other heaps' slabs, not sent yet */
+
+    /* The owner's. */
+    struct arena *arena; /* its home */
+    struct density *density;
+    size_t growth; /* bytes of new memory since it last scavenged */
+    size_t growth_since_flush;
+    int interval;                   /* what the countdown last started from */
+    uint32_t frees_at_zero;         /* what its count of frees will be when that runs out */
+    uint64_t ticked_ms, flushed_ms; /* when it last ran out, and when the bins were last emptied */
+
+    /* Written by the owner, for others to read. The cache is stored with release. */
+    struct span_cache *_Atomic span_cache;
+    _Atomic unsigned activity; /* counts slow paths; relaxed, as a hint */
 
     _Alignas(CACHE_LINE) struct os_lock lock;
     struct class_state classes[CLASS_COUNT];
-    size_t available_bytes;                /* in its slabs */
-    size_t slack_bytes;                    /* at the ends of all its slabs, too short for a block */
-    struct span *pending;                  /* taken from the inbox and not collected yet */
-    struct span *cached[SPAN_CACHE_SLOTS]; /* oldest first */
-    uint8_t cached_granules[SPAN_CACHE_SLOTS]; /* of each, so that a search reads one line */
-    unsigned cached_count;
-    size_t cached_bytes;
-    size_t growth;        /* bytes faulted in since this heap last scavenged */
-    unsigned sweep_class; /* housekeeping's place among the rings */
+    size_t available_bytes; /* in its slabs */
+    size_t slack_bytes;     /* at the ends of all its slabs, too short for a block */
+    size_t bin_budget;      /* what its bins have taken of the budget for caches */
+    struct span *pending;   /* taken from the inbox and not collected yet */
+    unsigned steal_ticket;  /* of the thread that marked its bins last */
+    unsigned scavenged_at;  /* the activity that the last scavenger saw */
+    unsigned sweep_class;   /* housekeeping's place among the rings */
     struct span *sweep_next;
     bool abandoned;
-    bool drained; /* abandoned, and its bins and slabs are given away */
+    bool drained;               /* abandoned, and its bins and slabs are given away */
+    _Atomic bool slabs_changed; /* since housekeeping last swept them; relaxed, as a hint */
+
+    /* For whichever thread is doing the housekeeping. */
+    unsigned seen_activity, idle_ticks;
+    bool settled; /* its caches were emptied, and it has been idle since */
 
     struct thread_record record;
 
     /* Slabs with remote frees. Pushes release, and pair with the acquire that takes them all. */
     _Alignas(CACHE_LINE) struct span *_Atomic inbox;
+    _Atomic bool listed; /* see thread_heap_list */
+    struct thread_heap *next_listed;
 };
-
-_Static_assert(offsetof(struct thread_heap, bins) == 0 &&
-                   sizeof(struct bin[CLASS_COUNT]) <= THREAD_HEAP_ALIGNMENT,
-               "a bin's class is its offset");
 
 struct heap_thread {
     struct thread_heap *own; /* or no_heap */
@@ -87,6 +107,15 @@ static inline struct thread_heap *thread_heap_get(void) {
     return LIKELY(heap_thread.own != &no_heap) ? heap_thread.own : thread_heap_attach();
 }
 
+static inline uint32_t thread_heap_frees(const struct thread_heap *heap) {
+    return heap->frees_at_zero - (uint32_t)heap->countdown;
+}
+
+static inline void thread_heap_set_countdown(struct thread_heap *heap, int frees) {
+    heap->frees_at_zero = thread_heap_frees(heap) + (uint32_t)frees;
+    heap->countdown = frees;
+}
+
 /* All thread heaps, newest first, the abandoned pool included. Listing them takes no lock. */
 struct thread_heap *thread_heap_first(void);
 
@@ -101,6 +130,22 @@ static inline struct thread_heap *thread_heap_next(const struct thread_heap *hea
 #define EACH_THREAD_HEAP(heap)                                                                     \
     for (struct thread_heap * (heap) = thread_heap_first(); (heap); (heap) = thread_heap_next(heap))
 
+/* Lists a heap as one that may have memory to spare, so that a thread which is looking for some
+ * need not visit them all. Any thread may call these, with or without a lock. */
+void thread_heap_add_to_list(struct thread_heap *heap);
+
+static inline void thread_heap_list(struct thread_heap *heap) {
+    if (UNLIKELY(!LOAD_RELAXED(heap->listed))) thread_heap_add_to_list(heap);
+}
+
+/* Takes the whole list, which the second then goes through, removing a heap each time. */
+struct thread_heap *thread_heaps_take_list(void);
+struct thread_heap *thread_heaps_pop(struct thread_heap **list);
+
+/* One budget for what all threads cache beyond their usual bins. Taking fails if it is spent. */
+bool cache_budget_take(size_t bytes);
+void cache_budget_give(size_t bytes);
+
 /* Abandons the heap if its owner ended unnoticed. Call with no lock held. */
 void thread_heap_check_owner(struct thread_heap *heap);
 
@@ -109,23 +154,3 @@ void thread_heaps_unlock_all(void);
 
 /* In a forked child, with no lock held: only the calling thread is left. */
 void thread_heaps_after_fork(void);
-
-static inline unsigned class_of_bin(const struct bin *bin) {
-    return (uintptr_t)bin % THREAD_HEAP_ALIGNMENT / sizeof *bin;
-}
-
-/* False until the bin has been given slots, on first use. */
-static inline bool bin_has_slots(const struct bin *bin) {
-    return bin->limit != no_heap.bins[0].limit;
-}
-
-static inline size_t bin_capacity(const struct thread_heap *heap, const struct bin *bin) {
-    if (bin >= heap->outboxes) return size_classes[bin - heap->outboxes].outbox_capacity;
-    unsigned size_class = class_of_bin(bin);
-    return size_classes[size_class].bin_capacity + heap->classes[size_class].bin_growth;
-}
-
-/* The first slot of one of the heap's bins or outboxes. */
-static inline void **bin_bottom(const struct thread_heap *heap, const struct bin *bin) {
-    return bin_has_slots(bin) ? bin->limit - bin_capacity(heap, bin) : bin->limit;
-}

@@ -57,7 +57,7 @@ static void close_all_but(int one, int other) {
 int helper_unshare_descriptors(void) {
     /* Containers tend to forbid unshare, and kernels before 5.9 lack close_range. */
     if (syscall(CALL_CLOSE_RANGE, 0, ~0u, CLOSE_RANGE_AFTER_UNSHARING) == 0) return 0;
-    if (unshare(CLONE_FILES) != 0) return errno;
+    if (syscall(SYS_unshare, CLONE_FILES) != 0) return errno;
     close_all_but(-1, -1);
     return 0;
 }

@@ -28,8 +28,6 @@ static struct {
     pid_t process, thread_id;
     const char *failed_step;
     int error;
-    pthread_key_t key; /* its destructor runs as the thread that started the service ends */
-    bool has_key;
     sigset_t game_mask;
 } self;
 
@@ -97,9 +95,9 @@ static void on_first_thread_end(void *unused) {
 }
 
 static void watch_this_thread(void) {
+    static struct os_exit_notice notice = {.callback = on_first_thread_end};
     self.service->set_internal(true);
-    self.has_key = self.has_key || pthread_key_create(&self.key, on_first_thread_end) == 0;
-    if (self.has_key) pthread_setspecific(self.key, &self);
+    os_notify_at_thread_exit(&notice, &self);
     self.service->set_internal(false);
 }
 

@@ -16,6 +16,7 @@ enum {
     REMEMBERED = 64,
     FETCH_AHEAD = 16,
     FETCHED_BYTES_MAX = 1024,
+    PATIENCE_MS = 100,
 };
 
 READ_MOSTLY struct quarantine_limits quarantine_limits;
@@ -119,20 +120,32 @@ static struct batch *dequeue_for(const struct track_thread *thread) {
     return dequeue(&oldest);
 }
 
+/* A collector may have stopped the lock's holder by a signal, and must be able to free. So a thread
+ * that has waited far longer than a time slice does without the queue, until the lock is released.
+ * During a visit no block may leave, so it has to wait. */
+static bool lock_unless_stalled(void) {
+    static _Atomic bool stalled; /* orders nothing */
+    if (visits) os_lock(&lock);
+    bool locked = visits || os_lock_within(&lock, LOAD_RELAXED(stalled) ? 0 : PATIENCE_MS);
+    if (UNLIKELY(locked == LOAD_RELAXED(stalled))) STORE_RELAXED(stalled, !locked);
+    return locked;
+}
+
 void quarantine_swap_batch(struct track_thread *thread) {
-    os_lock(&lock);
-    if (thread->batch) enqueue(thread->batch, thread);
-    struct batch *batch;
+    struct batch *batch = thread->batch;
+    bool locked = lock_unless_stalled();
+    if (locked && batch) enqueue(batch, thread);
     /* One large block can push out many batches. */
-    while ((batch = dequeue_for(thread)) && queued_bytes > options.quarantine + BATCH_BYTES_MAX) {
+    while (locked && (batch = dequeue_for(thread)) &&
+           queued_bytes > options.quarantine + BATCH_BYTES_MAX) {
         os_unlock(&lock);
         release_batch(thread, batch);
-        os_lock(&lock);
-        free_list_push(&free_batches, batch);
+        if ((locked = lock_unless_stalled())) free_list_push(&free_batches, batch);
     }
-    if (!batch) batch = pool_reuse(&pool, &free_batches, sizeof *batch, _Alignof(struct batch));
+    if (locked && !batch)
+        batch = pool_reuse(&pool, &free_batches, sizeof *batch, _Alignof(struct batch));
     thread->batch = batch;
-    os_unlock(&lock);
+    if (locked) os_unlock(&lock);
     if (batch) release_batch(thread, batch);
 }
 
@@ -190,7 +203,7 @@ size_t quarantine_bytes(void) {
 }
 
 void quarantine_remember(const struct header *header) {
-    os_lock(&lock);
+    if (!lock_unless_stalled()) return;
     size_t index = remembered_count++ % REMEMBERED;
     remembered[index].address = header;
     remembered[index].copy = *header;

@@ -14,14 +14,6 @@ enum {
     DRAIN_NS = 20000000,      /* far longer than any store stays in a store buffer */
 };
 
-#if defined(__SANITIZE_THREAD__)
-#define UNDER_TSAN 1
-#elif defined(__has_feature)
-#define UNDER_TSAN __has_feature(thread_sanitizer)
-#else
-#define UNDER_TSAN 0
-#endif
-
 READ_MOSTLY _Atomic uint32_t safepoint_flags;
 
 /* Threads that wait for the world to resume. Relaxed: it is only a hint. */

@@ -1,7 +1,8 @@
 /* A case is something that programs do on glibc's malloc, and so must be able to do on Sumac.
  *
  * Cases use only libc's and C++'s names, and each runs in a process of its own: PROGRAM CASE. It
- * passes by exiting with 0. Every case also runs on glibc, to prove that the case is valid. */
+ * passes by exiting with 0. Every case also runs on glibc, to prove that the case is valid, except
+ * where the program "kernel" asks more of Sumac than glibc gives. */
 #pragma once
 
 #include <errno.h>

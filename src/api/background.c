@@ -1,0 +1,148 @@
+#include "api/background.h"
+
+#include "config/options.h"
+#include "heap/heap.h"
+#include "os/clock.h"
+#include "os/lock.h"
+#include "os/process/mutex.h"
+#include "os/thread.h"
+
+/* If it is wanted again this soon after it was stopped, it stays this long the next time. */
+enum { LINGER_MS = 1000 };
+
+static struct os_mutex lock = OS_MUTEX_FREE;
+
+static struct {
+    size_t count;      /* those that the game created, and that have not ended */
+    uint64_t ended_ms; /* when that last fell to zero */
+    bool come_and_go;
+    bool first_is_watched; /* and has not ended */
+} threads;
+
+/* Relaxed: these are written under the lock, and looked at again there. */
+static _Atomic int process;            /* to which all of this belongs */
+static _Atomic uint64_t lingers_until; /* 0 unless it has outlived the game's threads */
+
+/* The values that on_thread_end is given. */
+static char first_thread, created_thread;
+
+static struct background_plan step(void) {
+    struct background_plan plan = heap_background_step();
+    uint64_t until = LOAD_RELAXED(lingers_until);
+    if (!until) return plan;
+    if (os_coarse_now_ms() >= until && os_mutex_try_lock(&lock)) {
+        if (LOAD_RELAXED(lingers_until) == until) background_dismiss();
+        os_mutex_unlock(&lock);
+    }
+    return (struct background_plan){plan.wait_ms < LINGER_MS ? plan.wait_ms : LINGER_MS, false};
+}
+
+static void uncount_thread(void) {
+    if (--threads.count) return;
+    threads.ended_ms = os_coarse_now_ms();
+    uint64_t linger_ms = heap_purge_backlog_ms();
+    if (threads.come_and_go && linger_ms < LINGER_MS) linger_ms = LINGER_MS;
+    if (!linger_ms) return background_stop();
+    STORE_RELAXED(lingers_until, threads.ended_ms + linger_ms);
+    background_unpark();
+}
+
+/* Once the first thread has ended, the last one to end calls exit. That must be the game's. */
+static void on_thread_end(void *kind) {
+    if (LOAD_RELAXED(process) != os_process_id() || !os_mutex_lock(&lock)) return;
+    if (kind == &first_thread) {
+        threads.first_is_watched = false;
+        background_stop();
+    } else {
+        uncount_thread();
+    }
+    os_mutex_unlock(&lock);
+}
+
+static struct os_exit_notice exit_notice = {.callback = on_thread_end};
+
+static void watch_first_thread(void) {
+    struct os_thread_id self = os_this_thread();
+    if (self.thread != self.process) return;
+    os_measure_tls();
+    threads.first_is_watched = os_notify_at_thread_exit(&exit_notice, &first_thread);
+    STORE_RELAXED(process, self.process);
+}
+
+/* False if there is to be no background thread. */
+static bool count_thread(void) {
+    int owner = LOAD_RELAXED(process);
+    if (owner && owner != os_process_id()) api_background_after_fork(); /* one with no handlers */
+    if (!os_mutex_lock(&lock)) return false;
+    if (!LOAD_RELAXED(process)) watch_first_thread();
+    bool counted = threads.first_is_watched;
+    if (counted && !threads.count++) {
+        threads.come_and_go = threads.ended_ms && os_coarse_now_ms() - threads.ended_ms < LINGER_MS;
+        STORE_RELAXED(lingers_until, 0);
+    }
+    os_mutex_unlock(&lock);
+    return counted;
+}
+
+struct start {
+    void *(*run)(void *);
+    void *argument;
+};
+
+static void *run_counted(void *block) {
+    struct start start = *(struct start *)block;
+    heap_free_without_attaching(block);
+    os_notify_at_thread_exit(&exit_notice, &created_thread);
+    return start.run(start.argument);
+}
+
+/* The background thread may have taken the last one that the process is allowed. */
+static int create_counted(thread_creator *create, pthread_t *thread,
+                          const pthread_attr_t *attributes, struct start *start) {
+    int error = create(thread, attributes, run_counted, start);
+    if (!os_mutex_lock(&lock)) return error;
+    if (error == EAGAIN && background_is_running()) {
+        background_stop();
+        error = create(thread, attributes, run_counted, start);
+    } else if (!error && threads.count && threads.first_is_watched) {
+        background_start(create, step);
+    }
+    if (error) uncount_thread();
+    os_mutex_unlock(&lock);
+    return error;
+}
+
+int api_create_thread(thread_creator *create, pthread_t *thread, const pthread_attr_t *attributes,
+                      void *(*run)(void *), void *argument) {
+    KEEP_ERRNO();
+    if (os_in_locked_section() || os_holds_every_lock())
+        return create(thread, attributes, run, argument);
+    heap_expect_threads();
+    struct start *start = options.background ? heap_alloc(sizeof *start) : NULL;
+    if (!start) return create(thread, attributes, run, argument);
+    *start = (struct start){run, argument};
+    bool counted = count_thread();
+    int error = counted ? create_counted(create, thread, attributes, start)
+                        : create(thread, attributes, run, argument);
+    if (error || !counted) heap_free(start);
+    return error;
+}
+
+void api_make_single_threaded(void) {
+    KEEP_ERRNO();
+    /* The child of a vfork shares all this with its parent. */
+    if (LOAD_RELAXED(process) != os_process_id() || !os_mutex_lock(&lock)) return;
+    if (!threads.count) background_stop();
+    os_mutex_unlock(&lock);
+}
+
+void api_background_after_fork(void) {
+    lock = (struct os_mutex)OS_MUTEX_FREE;
+    threads.count = 0;
+    threads.ended_ms = 0;
+    threads.first_is_watched = false;
+    STORE_RELAXED(process, 0);
+    STORE_RELAXED(lingers_until, 0);
+    os_notify_at_thread_exit(&exit_notice, NULL);
+    background_forget();
+}

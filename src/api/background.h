@@ -1,0 +1,17 @@
+/* When the background thread runs: from the first thread that the game creates until the last of
+ * them has ended. So a process has one thread whenever it would on glibc, with one exception. The
+ * background thread stays a few seconds longer if it has much to purge, or if the game's threads
+ * keep coming and going. While tracking, the control thread does its work instead. */
+#pragma once
+
+#include "os/process/background_thread.h"
+
+/* pthread_create, by way of `create`, for a process in MODE_FAST. */
+int api_create_thread(thread_creator *create, pthread_t *thread, const pthread_attr_t *attributes,
+                      void *(*run)(void *), void *argument);
+
+/* Before a call that works only in a process with one thread: ends a background thread that has
+ * outlived the game's. */
+void api_make_single_threaded(void);
+
+void api_background_after_fork(void);

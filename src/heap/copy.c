@@ -1,0 +1,36 @@
+/* Copying a block that realloc has moved, without faulting in what the game never touched. */
+#include "heap/backend/address_map.h"
+#include "heap/backend/huge_pages.h"
+#include "heap/heap.h"
+#include "os/lock.h"
+#include "os/map.h"
+
+#include <string.h>
+
+/* Below this, asking the kernel costs more than it can save. */
+#define WORTH_ASKING (256 * KB)
+#define WORTH_SKIPPING (64 * KB)
+
+/* Memory that is not resident may be in swap, so it has to be read. Until it is purged, the zero
+ * pages that this maps would pass for resident. */
+static bool skip_if_zero(char *to, char *from, size_t size) {
+    os_populate_for_reading(from, size);
+    if (*from || memcmp(from, from + 1, size - 1) != 0) return false;
+    huge_pages_purge((struct region){from, from + size});
+    return huge_pages_purge((struct region){to, to + size});
+}
+
+void heap_copy(void *new_block, void *old_block, size_t size) {
+    char *to = new_block, *from = old_block;
+    size_t done = 0, unit = size >= WORTH_ASKING ? os_page_size() : 0;
+    if (unit && ((uintptr_t)to | (uintptr_t)from) % unit == 0 && !os_in_locked_section() &&
+        !address_map_span(to)->page->reserved) {
+        for (size_t at = 0, whole = align_down(size, unit), length; at < whole; at += length) {
+            at += os_find_absent(from + at, whole - at, WORTH_SKIPPING, &length);
+            if (!length || !skip_if_zero(to + at, from + at, length)) continue;
+            memcpy(to + done, from + done, at - done);
+            done = at + length;
+        }
+    }
+    memcpy(to + done, from + done, size - done);
+}

@@ -1,0 +1,38 @@
+/* Tells `free` in one load whether a pointer is in a slab, whose it is, and its class.
+ *
+ * The table is a cache, indexed by the low bits of a granule's number. An entry is that number, the
+ * owner's key and twice the class, combined by exclusive or. A key has its bits above those of any
+ * granule's number. So removing the number and one's own key leaves a small value only if both were
+ * right. Slabs that lie 4 GB apart share entries, and a miss goes to the address map.
+ *
+ * A slab's owner writes its entries, under its lock. They are relaxed, like the address map's. */
+#pragma once
+
+#include "heap/local/thread_heap.h"
+
+enum { SLAB_TABLE_ENTRIES = 1 << 18, KEY_BITS = 14 };
+#define KEY_SHIFT (8 * sizeof(uintptr_t) - KEY_BITS)
+
+/* For no_heap, and for heaps after the other keys are used up. It is in no entry. */
+#define NO_KEY (UINTPTR_MAX << KEY_SHIFT)
+
+/* Twice the class if the block is in one of this heap's slabs, and otherwise something larger. */
+ALWAYS_INLINE uintptr_t slab_table_own(const struct thread_heap *heap, const void *block) {
+    uintptr_t granule = (uintptr_t)block / GRANULE;
+    return LOAD_FOLDED(heap->table[granule & heap->table_mask]) ^ granule ^ heap->key;
+}
+
+/* The same for a slab of any heap, given that result. An empty entry leaves the granule's number,
+ * which could pass for a class at the very lowest addresses. */
+ALWAYS_INLINE uintptr_t slab_table_any(const void *block, uintptr_t own) {
+    return (uintptr_t)block >= 2 * GRANULE * CLASS_COUNT ? own & ~NO_KEY : UINTPTR_MAX;
+}
+
+static inline void slab_table_set(const struct thread_heap *heap, const struct span *slab,
+                                  bool present) {
+    uintptr_t granule = (uintptr_t)slab->start / GRANULE, end = granule + slab->granules;
+    uintptr_t rest = heap->key ^ 2U * slab->size_class;
+    for (present &= heap->key != NO_KEY; granule < end; granule++)
+        __atomic_store_n(&heap->table[granule % SLAB_TABLE_ENTRIES], present ? granule ^ rest : 0,
+                         __ATOMIC_RELAXED);
+}

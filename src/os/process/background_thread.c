@@ -1,0 +1,95 @@
+#include "os/process/background_thread.h"
+
+#include "os/lock.h"
+#include "os/thread.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+
+enum { STACK_SIZE = 64 * KB };
+
+/* A debugger can keep an ended thread in the process for as long as it likes. */
+enum { YIELDS_UNTIL_GONE = 1000 };
+
+_Atomic uint32_t background_state;
+
+static struct {
+    struct background_plan (*step)(void);
+    pthread_t thread;
+    struct os_thread_id id; /* written by the thread, and read after it is joined */
+    bool joinable;
+} self;
+
+static bool change_state(uint32_t from, uint32_t to) {
+    return atomic_compare_exchange_strong_explicit(&background_state, &from, to,
+                                                   memory_order_relaxed, memory_order_relaxed);
+}
+
+void background_wake(void) {
+    uint32_t state = LOAD_RELAXED(background_state);
+    if (state > BACKGROUND_AWAKE && change_state(state, BACKGROUND_AWAKE))
+        os_wake_one(&background_state);
+}
+
+/* Parking takes two steps, or work that came just before it would be missed. First the thread says
+ * that it is parked, but sets a timer. If the next step is idle too, and nobody has woken it, it
+ * sleeps without one. After being woken it naps first, so a busy game does not keep waking it. */
+static void rest(struct background_plan plan, uint32_t state) {
+    if (plan.idle && state == BACKGROUND_PARKED) {
+        os_wait(&background_state, state);
+        return;
+    }
+    uint32_t next = plan.idle && state != BACKGROUND_AWAKE ? BACKGROUND_PARKED : BACKGROUND_NAPPING;
+    if (change_state(state, next)) os_wait_at_most(&background_state, next, plan.wait_ms);
+}
+
+static void *run(void *unused) {
+    (void)unused;
+    self.id = os_this_thread();
+    prctl(PR_SET_NAME, "sumac-heap");
+    /* When it wakes, it does not take a processor from a thread of the game's. */
+    sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+    while (background_is_running()) {
+        struct background_plan plan = self.step();
+        uint32_t state = LOAD_RELAXED(background_state);
+        if (plan.wait_ms && state != BACKGROUND_ABSENT) rest(plan, state);
+    }
+    return NULL;
+}
+
+void background_start(thread_creator *create, struct background_plan (*step)(void)) {
+    if (background_is_running()) return;
+    background_stop();
+    self.step = step;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE + os_tls_size());
+    sigset_t all, game_mask;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &game_mask);
+    STORE_RELAXED(background_state, BACKGROUND_AWAKE);
+    self.joinable = create(&self.thread, &attributes, run, NULL) == 0;
+    if (!self.joinable) STORE_RELAXED(background_state, BACKGROUND_ABSENT);
+    pthread_sigmask(SIG_SETMASK, &game_mask, NULL);
+    pthread_attr_destroy(&attributes);
+}
+
+void background_dismiss(void) {
+    if (EXCHANGE_RELAXED(background_state, BACKGROUND_ABSENT) > BACKGROUND_AWAKE)
+        os_wake_one(&background_state);
+}
+
+/* A thread can be joined a little before the kernel has done with it. */
+void background_stop(void) {
+    if (!self.joinable) return;
+    background_dismiss();
+    pthread_join(self.thread, NULL);
+    self.joinable = false;
+    for (int i = 0; i < YIELDS_UNTIL_GONE && !os_thread_is_gone(self.id); i++) sched_yield();
+}
+
+void background_forget(void) {
+    STORE_RELAXED(background_state, BACKGROUND_ABSENT);
+    self.joinable = false;
+}

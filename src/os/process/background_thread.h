@@ -1,0 +1,52 @@
+/* The thread that does the heap's work for the game's threads. It blocks every signal, never
+ * allocates, and sleeps without waking when there is nothing to do. Any thread may wake it at any
+ * time. Starting and stopping it need a lock, which is the caller's. */
+#pragma once
+
+#include "base/base.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+/* What a step of the work says about the next one. */
+struct background_plan {
+    uint64_t wait_ms; /* 0 if there is more to do now */
+    bool idle;        /* there will be nothing to do unless the game calls the heap */
+};
+
+enum background_state {
+    BACKGROUND_ABSENT,
+    BACKGROUND_AWAKE,
+    BACKGROUND_NAPPING, /* it will wake by itself */
+    BACKGROUND_PARKED,  /* it may not */
+};
+
+/* Relaxed: the work that a waker announces is published by the heap's own locks. */
+extern HIDDEN _Atomic uint32_t background_state;
+
+static inline bool background_is_running(void) {
+    return LOAD_RELAXED(background_state) != BACKGROUND_ABSENT;
+}
+
+/* For work that should be done at once. */
+void background_wake(void);
+
+/* For work that can wait for the end of a nap. */
+static inline void background_unpark(void) {
+    if (UNLIKELY(LOAD_RELAXED(background_state) == BACKGROUND_PARKED)) background_wake();
+}
+
+typedef int thread_creator(pthread_t *thread, const pthread_attr_t *attributes,
+                           void *(*run)(void *), void *argument);
+
+/* Starts the thread unless it is running. It calls `step` over and over. */
+void background_start(thread_creator *create, struct background_plan (*step)(void));
+
+/* Makes the thread end after its present step. The step itself may call this. */
+void background_dismiss(void);
+
+/* Ends the thread, and returns once the kernel no longer counts it. */
+void background_stop(void);
+
+/* For the child of a fork, which does not have the thread. */
+void background_forget(void);
