@@ -49,7 +49,7 @@ SUMAC_API bool sumac_resize_in_place(void *block, size_t size);
 /* Gives the calling thread's cached memory to the other threads. */
 SUMAC_API void sumac_collect_thread(void);
 
-/* Gives all free memory to the kernel, as malloc_trim does. Returns whether there was any. */
+/* Gives free memory to the kernel at once, as malloc_trim does. Returns whether there was any. */
 SUMAC_API bool sumac_trim(void);
 
 /* Does the purging that is due now, for about this long at most. A game that calls this every

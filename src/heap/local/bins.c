@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-#define MOST_BUDGET (8 * MB) /* for one thread's bins */
+#define MOST_BUDGET (12 * MB) /* for one thread's bins */
 
 /* A refused request counts as this much growth, so that the thread soon looks for idle ones. */
 #define REFUSAL_GROWTH (4 * KB)

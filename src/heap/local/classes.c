@@ -39,7 +39,7 @@ void classes_start(void) {
             .first_bin = capacity_for(size, 4 * KB, 31),
             .usual_bin = capacity_for(size, 16 * KB, 256),
             .streaming_bin = capacity_for(size, 128 * KB, 512),
-            .largest_bin = capacity_for(size, MB, 4096),
+            .largest_bin = capacity_for(size, 8 * MB, 4096),
             .outbox = capacity_for(size, 4 * KB, 255),
         };
         memset(&doubled_class_by_steps[previous / CLASS_STEP + 1], 2 * (int)index,

@@ -6,7 +6,7 @@
 #define BUDGET_STEP (512 * KB)
 #define MOST_BUDGET (8 * MB)
 
-enum { LENGTHS = 16, DEPTH = 8 };
+enum { LENGTHS = 16, DEPTH = 16 };
 
 struct span_cache {
     /* Whoever exchanges a span for NULL has it. That acquires, and pairs with the store that put it
