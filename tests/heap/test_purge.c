@@ -146,6 +146,27 @@ static size_t fill_to_limit(size_t size, void **blocks) {
     return count;
 }
 
+/* Frees every other block of 96 MB, and then takes 48 MB in blocks too long for the holes. */
+static size_t holes_left_after_growth(unsigned wait_ms) {
+    static char *blocks[96];
+    start("purge_delay=1000s,huge_pages=off");
+    for (size_t i = 0; i < COUNT_OF(blocks); i++) blocks[i] = used_block(MB);
+    for (size_t i = 0; i < COUNT_OF(blocks); i += 2) heap_free(blocks[i]);
+    for (int i = 0; i < 12; i++) {
+        used_block(4 * MB);
+        clock_advance_ms(wait_ms);
+    }
+    return stats().free_resident;
+}
+
+Test(purge, holes_that_are_too_short_make_way_for_a_level_that_loads) {
+    cr_assert_lt(holes_left_after_growth(100), 12 * MB);
+}
+
+Test(purge, holes_stay_when_there_has_been_no_time_to_earn_their_purging) {
+    cr_assert_gt(holes_left_after_growth(0), 40 * MB);
+}
+
 Test(purge, a_limit_can_be_filled_with_one_size_after_another) {
     static void *blocks[16 * MB / 256 + 1];
     start("limit=16M");

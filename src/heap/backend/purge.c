@@ -4,12 +4,18 @@
 #include "heap/backend/huge_pages.h"
 #include "heap/backend/page.h"
 #include "heap/backend/prefault.h"
+#include "os/clock.h"
 #include "os/map.h"
 
 /* While the kernel purges, other threads cannot map or change a mapping. This takes it 0.2 ms. */
 #define PIECE HUGE_OS_PAGE
 
 enum { SPANS_PER_STEP = 32 };
+
+/* Holes are purged at this rate at most, so faulting them all in again takes a few percent of a
+ * processor. What has not been spent is saved up for a while, for the next level to load. */
+#define HOLE_BYTES_PER_MS (128 * KB)
+enum { MOST_SAVED_MS = 4000 };
 
 static void start_tree(struct purge_pass *pass, enum span_use kind) {
     pass->kind = kind;
@@ -124,4 +130,26 @@ void purge_at_least(size_t bytes) {
         while (pass.purged < bytes && purge_step(&pass)) continue;
         bytes -= min_size(bytes, pass.purged);
     }
+}
+
+/* Whether it purged a piece. */
+static bool purge_shortest_in(struct purge_pass *pass) {
+    struct arena *arena = pass->arena;
+    if (!LOAD_RELAXED(arena->dirty) || !arena_lock_briefly(arena)) return false;
+    struct span *span =
+        arena_stock(arena) ? free_spans_best_fit(&arena->free, SPAN_DIRTY, 1, GRANULE).first : NULL;
+    struct span *piece = span ? take_piece(pass, span, 0) : NULL;
+    arena_unlock(arena);
+    if (piece) purge_piece(pass, piece);
+    return piece;
+}
+
+void purge_holes(struct arena *arena, size_t bytes) {
+    static _Atomic uint64_t paid_until_ms; /* an estimate, which orders nothing */
+    uint64_t now = os_coarse_now_ms(), since = LOAD_RELAXED(paid_until_ms) ?: now;
+    if (since + MOST_SAVED_MS < now) since = now - MOST_SAVED_MS;
+    if (since < now) bytes = min_size(bytes, (size_t)(now - since) * HOLE_BYTES_PER_MS);
+    struct purge_pass pass = purge_pass_start(arena, false);
+    while (since < now && pass.purged < bytes && purge_shortest_in(&pass)) continue;
+    STORE_RELAXED(paid_until_ms, since + (pass.purged + HOLE_BYTES_PER_MS - 1) / HOLE_BYTES_PER_MS);
 }

@@ -27,3 +27,7 @@ bool purge_everything(struct arena *arena, bool own);
 
 /* Purges at least this many bytes from any arenas, or all that there are. */
 void purge_at_least(size_t bytes);
+
+/* Purges about this many bytes of an arena's shortest dirty spans, within a budget that time
+ * refills. */
+void purge_holes(struct arena *arena, size_t bytes);

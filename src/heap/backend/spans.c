@@ -16,6 +16,10 @@
 /* A dirty span is worth extending with new memory if it supplies one part in this many. */
 enum { DIRTY_SHARE = 8 };
 
+/* Holes are tolerated up to one part in this many of the most that has been in use. */
+enum { HOLE_SHARE = 16 };
+#define LEAST_TOLERATED (4 * MB)
+
 /* Counts, which order nothing. A span is counted before it is taken, so that the limit holds. */
 static struct {
     _Alignas(CACHE_LINE) _Atomic size_t in_use;
@@ -145,12 +149,20 @@ static struct place find_anywhere(struct arena *home, const struct span_request 
     return span ? (struct place){span, span->start} : borrow(home, request, true, true);
 }
 
-/* The limit also bounds what is resident. */
-static void note_new_memory(const struct contents *contents) {
+/* The limit also bounds what is resident. Without one, a heap that grows while it has many holes
+ * that are too short gives up some of those. */
+static void note_new_memory(struct arena *arena, const struct contents *contents) {
     note_peak();
-    age_note_growth(region_size(contents->of[SPAN_CLEAN]));
-    size_t resident = options.limit ? spans_in_use() + arenas_dirty() : 0;
-    if (resident > options.limit) purge_at_least(resident - options.limit);
+    size_t clean = region_size(contents->of[SPAN_CLEAN]);
+    age_note_growth(clean);
+    size_t resident = spans_in_use() + arenas_dirty();
+    size_t tolerated =
+        spans_peak() + max_size(spans_peak() / HOLE_SHARE, LEAST_TOLERATED) + options.reserve;
+    if (options.limit && resident > options.limit)
+        purge_at_least(resident - options.limit);
+    else if (resident > tolerated && options.purge_delay != OPTION_NEVER)
+        purge_holes(arena, min_size(resident - tolerated,
+                                    clean + region_size(contents->of[SPAN_PREFAULTED])));
 }
 
 /* Unlocks the span's arena, and prefaults the new part of the span if it is dense. */
@@ -160,7 +172,7 @@ static void finish_taking(struct span *span, const struct span_request *request,
     struct span *rest = request->dense ? prefault_note_taken(arena, span, contents) : NULL;
     bool huge = rest || prefault_uses_huge_pages(arena);
     arena_unlock(arena);
-    note_new_memory(contents);
+    note_new_memory(arena, contents);
     if (request->dense && contents->of[SPAN_CLEAN].start)
         prefault_block(contents->of[SPAN_CLEAN], span->start + request->size, rest, huge);
 }
