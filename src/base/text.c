@@ -124,6 +124,18 @@ void text_hide_controls(char *bytes, size_t length) {
         if ((unsigned char)bytes[i] < ' ' || bytes[i] == '\x7f') bytes[i] = '?';
 }
 
+uint64_t text_number(const char *text, unsigned base, const char **end) {
+    static const char digits[] = "0123456789abcdef";
+    uint64_t number = 0;
+    text += strspn(text, " \t");
+    for (const char *digit; (digit = memchr(digits, *text, base)); text++)
+        if (__builtin_mul_overflow(number, base, &number) ||
+            __builtin_add_overflow(number, (unsigned)(digit - digits), &number))
+            number = UINT64_MAX;
+    if (end) *end = text;
+    return number;
+}
+
 bool text_starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }

@@ -23,6 +23,10 @@ void text_copy(char *to, size_t capacity, const char *from);
 /* Replaces each control character by '?', so that the text cannot act on a terminal. */
 void text_hide_controls(char *bytes, size_t length);
 
+/* The number, in base 10 or 16, at the start of the text, after any blanks; 0 if there is none, and
+ * UINT64_MAX if it is larger. `end` may be NULL. From glibc 2.38, strtoul needs a new symbol. */
+uint64_t text_number(const char *text, unsigned base, const char **end);
+
 bool text_starts_with(const char *text, const char *prefix);
 
 /* The part of a path after its last slash. */

@@ -4,6 +4,7 @@
 #include "heap/heap.h"
 #include "os/lock.h"
 #include "os/map.h"
+#include "os/residency.h"
 
 #include <string.h>
 

@@ -1,12 +1,11 @@
 #include "os/lock.h"
 
 #include "os/clock.h"
+#include "os/syscall.h"
 
 #include <limits.h>
 #include <linux/futex.h>
 #include <linux/membarrier.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 /* Locks are held for well under a microsecond, so a short spin usually saves a sleep. */
 enum { SPINS = 100 };
@@ -15,7 +14,7 @@ _Thread_local struct os_thread_locks os_thread_locks;
 
 static void futex(_Atomic uint32_t *word, int operation, uint32_t value) {
     KEEP_ERRNO();
-    syscall(SYS_futex, word, operation, value, NULL, NULL, 0);
+    os_syscall(SYS_futex, word, operation, value, NULL, NULL, 0);
 }
 
 void os_wait(_Atomic uint32_t *word, uint32_t value) {
@@ -26,7 +25,7 @@ void os_wait_at_most(_Atomic uint32_t *word, uint32_t value, uint64_t millisecon
     KEEP_ERRNO();
     if (milliseconds > INT_MAX) milliseconds = INT_MAX;
     long time[2] = {(long)milliseconds / 1000, (long)milliseconds % 1000 * 1000000};
-    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, time, NULL, 0);
+    os_syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, time, NULL, 0);
 }
 
 void os_wake_one(_Atomic uint32_t *word) {
@@ -75,7 +74,7 @@ bool os_lock_within(struct os_lock *lock, uint64_t milliseconds) {
 
 static bool membarrier(int command) {
     KEEP_ERRNO();
-    return syscall(SYS_membarrier, command, 0, 0) == 0;
+    return os_syscall(SYS_membarrier, command, 0, 0) == 0;
 }
 
 bool os_register_process_barrier(void) {

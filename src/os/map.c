@@ -1,30 +1,40 @@
 #include "os/map.h"
 
+#include "os/syscall.h"
+
 #include <linux/futex.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_READ 22
 #define MADV_POPULATE_WRITE 23
 #endif
 
+#ifdef SYS_mmap2
+#define CALL_MMAP SYS_mmap2
+#else
+#define CALL_MMAP SYS_mmap
+#endif
+
 size_t os_page_size(void) {
-    return (size_t)getpagesize();
+    return getauxval(AT_PAGESZ);
 }
 
+/* ThreadSanitizer must see that addresses are reused, so it gets this call and the next by name. */
 void *os_map(size_t size) {
     KEEP_ERRNO();
-    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    int access = PROT_READ | PROT_WRITE, flags = MAP_PRIVATE | MAP_ANONYMOUS;
+    void *start = UNDER_TSAN ? mmap(NULL, size, access, flags, -1, 0)
+                             : (void *)os_syscall(CALL_MMAP, NULL, size, access, flags, -1, 0);
     return start == MAP_FAILED ? NULL : start;
 }
 
 bool os_unmap(void *start, size_t size) {
     KEEP_ERRNO();
-    return munmap(start, size) == 0;
+    return (UNDER_TSAN ? munmap(start, size) : os_syscall(SYS_munmap, start, size)) == 0;
 }
 
 bool os_could_map(size_t size) {
@@ -56,18 +66,19 @@ void *os_map_aligned(size_t size, size_t alignment) {
 
 int os_extend(void *start, size_t size, size_t new_size) {
     KEEP_ERRNO();
-    return mremap(start, size, new_size, 0) == MAP_FAILED ? errno : 0;
+    return os_syscall(SYS_mremap, start, size, new_size, 0) == -1 ? errno : 0;
 }
 
 bool os_move(void *start, size_t size, void *target, size_t target_size) {
     KEEP_ERRNO();
-    return mremap(start, size, target_size, MREMAP_MAYMOVE | MREMAP_FIXED, target) != MAP_FAILED;
+    return os_syscall(SYS_mremap, start, size, target_size, MREMAP_MAYMOVE | MREMAP_FIXED,
+                      target) != -1;
 }
 
 void *os_remap(void *start, size_t size, size_t new_size, size_t alignment) {
     KEEP_ERRNO();
     size_t padded = new_size + slack_for(alignment);
-    char *moved = mremap(start, size, padded, MREMAP_MAYMOVE);
+    char *moved = (char *)os_syscall(SYS_mremap, start, size, padded, MREMAP_MAYMOVE);
     if (moved == MAP_FAILED) return NULL;
     char *aligned = (char *)align_up((uintptr_t)moved, alignment);
     if (aligned != moved) memmove(aligned, moved, size);
@@ -77,24 +88,25 @@ void *os_remap(void *start, size_t size, size_t new_size, size_t alignment) {
 
 bool os_purge(void *start, size_t size) {
     KEEP_ERRNO();
-    return madvise(start, size, MADV_DONTNEED) == 0;
+    return os_syscall(SYS_madvise, start, size, MADV_DONTNEED) == 0;
 }
 
 bool os_protect(void *start, size_t size, bool accessible) {
     KEEP_ERRNO();
-    return mprotect(start, size, accessible ? PROT_READ | PROT_WRITE : PROT_NONE) == 0;
+    return os_syscall(SYS_mprotect, start, size, accessible ? PROT_READ | PROT_WRITE : PROT_NONE) ==
+           0;
 }
 
 bool os_populate(void *start, size_t size) {
     KEEP_ERRNO();
     char *first = (char *)align_down((uintptr_t)start, os_page_size());
-    return madvise(first, (char *)start + size - first, MADV_POPULATE_WRITE) == 0 ||
+    return os_syscall(SYS_madvise, first, (char *)start + size - first, MADV_POPULATE_WRITE) == 0 ||
            errno != EINVAL;
 }
 
 void os_populate_for_reading(void *start, size_t size) {
     KEEP_ERRNO();
-    madvise(start, size, MADV_POPULATE_READ);
+    os_syscall(SYS_madvise, start, size, MADV_POPULATE_READ);
 }
 
 void os_prefault(void *start, size_t size) {
@@ -106,42 +118,13 @@ void os_prefault(void *start, size_t size) {
 
 void os_use_huge_pages(void *start, size_t size, bool use) {
     KEEP_ERRNO();
-    madvise(start, size, use ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-}
-
-size_t os_resident_bytes(void *start, size_t size) {
-    KEEP_ERRNO();
-    unsigned char present[512];
-    size_t unit = os_page_size(), resident = 0;
-    start = (void *)align_down((uintptr_t)start, unit);
-    size = align_up(size, unit);
-    for (size_t done = 0; done < size; done += sizeof present * unit) {
-        size_t length = min_size(size - done, sizeof present * unit);
-        if (mincore((char *)start + done, length, present) != 0) break;
-        for (size_t i = 0; i < length / unit; i++) resident += present[i] & 1;
-    }
-    return resident * unit;
-}
-
-size_t os_find_absent(void *start, size_t size, size_t least, size_t *length) {
-    KEEP_ERRNO();
-    unsigned char present[512];
-    size_t unit = os_page_size(), at = 0, run = 0;
-    for (; at < size; at += unit) {
-        size_t index = at / unit % sizeof present;
-        if (!index &&
-            mincore((char *)start + at, min_size(size - at, sizeof present * unit), present))
-            memset(present, 1, sizeof present);
-        if (present[index] & 1 && run >= least) break;
-        run = present[index] & 1 ? 0 : run + unit;
-    }
-    *length = run >= least ? run : 0;
-    return at - *length;
+    os_syscall(SYS_madvise, start, size, use ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
 
 static bool is_limited(int resource) {
-    struct rlimit limit;
-    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+    struct rlimit64 limit = {0};
+    return os_syscall(SYS_prlimit64, 0, resource, NULL, &limit) == 0 &&
+           limit.rlim_cur != RLIM64_INFINITY;
 }
 
 bool os_address_space_is_scarce(void) {
@@ -161,6 +144,6 @@ bool os_locks_new_mappings(void) {
  * needs no descriptor, and is allowed by every sandbox and emulator that allows threads. */
 bool os_is_readable(uintptr_t os_page) {
     KEEP_ERRNO();
-    return syscall(SYS_futex, os_page, FUTEX_CMP_REQUEUE_PRIVATE, 0L, 0L, os_page, 0L) >= 0 ||
+    return os_syscall(SYS_futex, os_page, FUTEX_CMP_REQUEUE_PRIVATE, 0L, 0L, os_page, 0L) >= 0 ||
            errno == EAGAIN;
 }

@@ -47,13 +47,6 @@ void os_prefault(void *start, size_t size);
 
 void os_use_huge_pages(void *start, size_t size, bool use);
 
-/* How many bytes of the range are in memory. */
-size_t os_resident_bytes(void *start, size_t size);
-
-/* The offset and length of the first run of at least `least` bytes that are not in memory. If there
- * is none, they are `size` and 0. */
-size_t os_find_absent(void *start, size_t size, size_t least, size_t *length);
-
 /* Whether the process has a limit on its address space that the heap could run into. */
 bool os_address_space_is_scarce(void);
 

@@ -1,9 +1,9 @@
 /* Private copies of the functions that glibc 2.31 does not export at all. See old_glibc.h. */
 #include "base/base.h"
+#include "os/syscall.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* glibc 2.32 added strerrordesc_np in place of this table, which stays under its old version. */
@@ -22,9 +22,9 @@ const char *strerrordesc_np(int error) {
 
 int fstatat64(int fd, const char *file, struct stat64 *buf, int flag) {
 #ifdef SYS_newfstatat
-    return (int)syscall(SYS_newfstatat, fd, file, buf, flag);
+    return (int)os_syscall(SYS_newfstatat, fd, file, buf, flag);
 #else
-    return (int)syscall(SYS_fstatat64, fd, file, buf, flag);
+    return (int)os_syscall(SYS_fstatat64, fd, file, buf, flag);
 #endif
 }
 

@@ -1,11 +1,13 @@
 #include "os/output.h"
 
+#include "os/files/file.h"
+#include "os/syscall.h"
+
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -14,7 +16,7 @@ static char first_stderr_path[256]; /* empty unless it is a terminal or a plain 
 
 static int write_fully(int descriptor, const char *data, size_t size) {
     while (size) {
-        long written = syscall(SYS_write, descriptor, data, size);
+        long written = os_syscall(SYS_write, descriptor, data, size);
         if (written < 0 && errno == EINTR) continue;
         if (written <= 0) return written ? errno : EIO;
         data += written;
@@ -29,7 +31,7 @@ static void discard_signal(int signal_number, const sigset_t *pending_before) {
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, signal_number);
-    syscall(SYS_rt_sigtimedwait, &only, NULL, &(struct timespec){0}, _NSIG / 8);
+    os_syscall(SYS_rt_sigtimedwait, &only, NULL, &(struct timespec){0}, _NSIG / 8);
 }
 
 int os_write_all(int descriptor, const void *data, size_t size) {
@@ -55,9 +57,8 @@ static bool stat_stderr(struct stat *status) {
 void os_remember_stderr(void) {
     KEEP_ERRNO();
     if (stat_stderr(&first_stderr) &&
-        (S_ISREG(first_stderr.st_mode) || S_ISCHR(first_stderr.st_mode)) &&
-        readlink("/proc/self/fd/2", first_stderr_path, sizeof first_stderr_path - 1) < 0)
-        *first_stderr_path = '\0';
+        (S_ISREG(first_stderr.st_mode) || S_ISCHR(first_stderr.st_mode)))
+        file_read_link("/proc/self/fd/2", first_stderr_path, sizeof first_stderr_path);
 }
 
 static bool is_first_stderr(const struct stat *status) {
@@ -77,18 +78,18 @@ int os_open_stderr(void) {
     KEEP_ERRNO();
     struct stat status;
     if (stat(first_stderr_path, &status) != 0 || !is_first_stderr(&status)) return -1;
-    int opened = (int)syscall(SYS_openat, AT_FDCWD, first_stderr_path,
-                              O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC | O_LARGEFILE);
+    int opened = (int)os_syscall(SYS_openat, AT_FDCWD, first_stderr_path,
+                                 O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC | O_LARGEFILE);
     if (opened < 0 || opened > STDERR_FILENO) return opened;
     /* A low number would be mistaken for one of the game's streams. */
     int raised = fcntl(opened, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    syscall(SYS_close, opened);
+    os_syscall(SYS_close, opened);
     return raised;
 }
 
 void os_close_stderr(int descriptor) {
     KEEP_ERRNO();
-    if (descriptor > STDERR_FILENO) syscall(SYS_close, descriptor);
+    if (descriptor > STDERR_FILENO) os_syscall(SYS_close, descriptor);
 }
 
 static void print_line(const char *format, va_list arguments) {

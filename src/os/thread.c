@@ -1,12 +1,11 @@
 #include "os/thread.h"
 
 #include "os/elf/image.h"
+#include "os/syscall.h"
 
 #include <pthread.h>
 #include <sched.h>
 #include <sys/auxv.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 /* glibc keeps this many keys in the thread itself, and calls calloc to set any later one. */
 enum { INLINE_KEYS = 32 };
@@ -18,25 +17,25 @@ static bool has_key;
 static size_t tls_size;
 
 int os_process_id(void) {
-    return getpid();
+    return (int)os_syscall(SYS_getpid);
 }
 
 struct os_thread_id os_this_thread(void) {
-    return (struct os_thread_id){.process = getpid(), .thread = (int)syscall(SYS_gettid)};
+    return (struct os_thread_id){.process = os_process_id(), .thread = (int)os_syscall(SYS_gettid)};
 }
 
 unsigned os_processor_count(void) {
     KEEP_ERRNO();
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return CPU_SETSIZE;
+    cpu_set_t allowed = {0};
+    if (os_syscall(SYS_sched_getaffinity, 0, sizeof allowed, &allowed) < 0) return CPU_SETSIZE;
     return (unsigned)CPU_COUNT(&allowed);
 }
 
 bool os_thread_is_gone(struct os_thread_id id) {
     KEEP_ERRNO();
     /* After a fork that ran no handlers, the surviving thread lives on under another id. */
-    if (id.process != getpid()) return false;
-    return syscall(SYS_tgkill, id.process, id.thread, 0) != 0 && errno == ESRCH;
+    if (id.process != os_process_id()) return false;
+    return os_syscall(SYS_tgkill, id.process, id.thread, 0) != 0 && errno == ESRCH;
 }
 
 void os_on_thread_exit(void (*callback)(void *value)) {

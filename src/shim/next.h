@@ -2,13 +2,27 @@
  */
 #pragma once
 
+#include "os/elf/symbols.h"
 #include "os/output.h"
 
-#include <dlfcn.h>
+#include <stdatomic.h>
 
-static inline void *next_definition(const char *name) {
-    void *function = dlsym(RTLD_NEXT, name);
-    if (!function)
+/* Relaxed: every thread would find the same address. */
+static inline void *next_definition(const char *name, void *_Atomic *known) {
+    if (!LOAD_RELAXED(*known)) STORE_RELAXED(*known, os_next_definition(name));
+    if (!LOAD_RELAXED(*known))
         os_fatal("cannot find %s in libc. Sumac needs a dynamically linked glibc.", name);
-    return function;
+    return LOAD_RELAXED(*known);
 }
+
+/* Finds the definition at start-up, so that no later call needs the loader's lock. */
+#define FIND_NEXT(name)                                                                            \
+    static void *_Atomic next_##name;                                                              \
+    __attribute__((constructor(101))) static void find_next_##name(void) {                         \
+        STORE_RELAXED(next_##name, os_next_definition(#name));                                     \
+    }
+
+#define NEXT(name) ((__typeof__(name) *)next_definition(#name, &next_##name))
+
+/* On a name that a game which links the archive may define for itself. */
+#define WEAK __attribute__((weak))

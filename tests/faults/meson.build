@@ -1,6 +1,5 @@
 wraps = []
-foreach name : ['mmap64', 'mremap', 'munmap', 'madvise', 'mprotect', 'pthread_attr_init',
-  'pwrite64', 'syscall']
+foreach name : ['os_call_kernel', 'pthread_attr_init', 'pwrite64']
   wraps += '-Wl,--wrap=' + name
 endforeach
 fault_scenario = executable('fault-scenario', 'saboteur.c', 'scenario.c',

@@ -1,24 +1,19 @@
 #include "saboteur.h"
 
 #include "os/process/environment.h"
+#include "os/syscall.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define REAL(name) __typeof__(name) __real_##name
-REAL(mmap64), __wrap_mmap64;
-REAL(mremap), __wrap_mremap;
-REAL(munmap), __wrap_munmap;
-REAL(madvise), __wrap_madvise;
-REAL(mprotect), __wrap_mprotect;
+REAL(os_call_kernel), __wrap_os_call_kernel;
 REAL(pthread_attr_init), __wrap_pthread_attr_init;
 REAL(pwrite64), __wrap_pwrite64;
-REAL(syscall), __wrap_syscall;
 
 enum { MARK = 42 };
 
@@ -35,8 +30,7 @@ static bool access_was_denied;
 
 /* The first call may come before libc has the environment. There is one thread then. */
 static void read_plan(void) {
-    plan = __real_mmap64(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
-                         0);
+    plan = mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     struct text text = text_in(plan->text, sizeof plan->text);
     char *space = os_environment("SUMAC_TEST_FAULT", &text) ? strchr(plan->text, ' ') : NULL;
     if (!space) return;
@@ -76,39 +70,6 @@ bool saboteur_mapping_is_intact(void) {
            (mincore(our_mapping, 1, &(unsigned char){0}) == 0 && *our_mapping == MARK);
 }
 
-void *__wrap_mmap64(void *at, size_t size, int access, int flags, int file, off64_t offset) {
-    return fails("mmap", ENOMEM) ? MAP_FAILED
-                                 : __real_mmap64(at, size, access, flags, file, offset);
-}
-
-void *__wrap_mremap(void *start, size_t size, size_t new_size, int flags, ...) {
-    va_list rest;
-    va_start(rest, flags);
-    void *target = flags & MREMAP_FIXED ? va_arg(rest, void *) : NULL;
-    va_end(rest);
-    if (!fails("mremap", ENOMEM)) return __real_mremap(start, size, new_size, flags, target);
-    if (target && !our_mapping) {
-        our_mapping = __real_mmap64(target, new_size, PROT_READ | PROT_WRITE,
-                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
-        *our_mapping = MARK;
-    }
-    return MAP_FAILED;
-}
-
-int __wrap_munmap(void *start, size_t size) {
-    return fails("munmap", ENOMEM) ? -1 : __real_munmap(start, size);
-}
-
-int __wrap_madvise(void *start, size_t size, int advice) {
-    return fails("madvise", EINVAL) ? -1 : __real_madvise(start, size, advice);
-}
-
-int __wrap_mprotect(void *start, size_t size, int access) {
-    if (!fails("mprotect", ENOMEM)) return __real_mprotect(start, size, access);
-    access_was_denied |= access != PROT_NONE;
-    return -1;
-}
-
 /* pthread_create is bound to a version, which --wrap does not reach. It is made to fail for real.
  */
 int __wrap_pthread_attr_init(pthread_attr_t *attributes) {
@@ -121,15 +82,38 @@ ssize_t __wrap_pwrite64(int file, const void *data, size_t size, off64_t offset)
     return fails("write", ENOSPC) ? -1 : __real_pwrite64(file, data, size, offset);
 }
 
-/* Like syscall itself, it reads six arguments however many there are. */
-__attribute__((no_sanitize("address"))) long __wrap_syscall(long number, ...) {
-    long argument[6];
-    va_list rest;
-    va_start(rest, number);
-    for (int i = 0; i < 6; i++) argument[i] = va_arg(rest, long);
-    va_end(rest);
-    if (number == SYS_write && (int)argument[0] != STDERR_FILENO && fails("write", ENOSPC))
-        return -1;
-    return __real_syscall(number, argument[0], argument[1], argument[2], argument[3], argument[4],
-                          argument[5]);
+static bool remap_fails(size_t new_size, int flags, void *target) {
+    if (!fails("mremap", ENOMEM)) return false;
+    if (flags & MREMAP_FIXED && !our_mapping) {
+        our_mapping = mmap(target, new_size, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+        *our_mapping = MARK;
+    }
+    return true;
+}
+
+static bool call_fails(long number, long a, long c, long d, long e) {
+    switch (number) {
+#ifdef SYS_mmap2
+    case SYS_mmap2:
+#endif
+    case SYS_mmap:
+        return fails("mmap", ENOMEM);
+    case SYS_mremap:
+        return remap_fails(c, (int)d, (void *)e);
+    case SYS_munmap:
+        return fails("munmap", ENOMEM);
+    case SYS_madvise:
+        return fails("madvise", EINVAL);
+    case SYS_mprotect:
+        if (!fails("mprotect", ENOMEM)) return false;
+        access_was_denied |= c != PROT_NONE;
+        return true;
+    default:
+        return number == SYS_write && a != STDERR_FILENO && fails("write", ENOSPC);
+    }
+}
+
+long __wrap_os_call_kernel(long number, long a, long b, long c, long d, long e, long f) {
+    return call_fails(number, a, c, d, e) ? -1 : __real_os_call_kernel(number, a, b, c, d, e, f);
 }

@@ -14,9 +14,9 @@ explored = static_library('explored', explored_sources, 'scenarios.c',
 
 # At a fixed address, so that a report's addresses are the file's.
 explorer_link_args = ['-no-pie']
-foreach name : ['memcpy', 'memmove', 'memset', 'mmap64', 'munmap', 'madvise', 'clock_gettime',
-  'getpid', 'syscall', 'pthread_key_create', 'pthread_setspecific', 'os_lock_contended',
-  'os_lock_spin', 'mincore', 'os_fatal']
+foreach name : ['memcpy', 'memmove', 'memset', 'mmap64', 'munmap', 'os_call_kernel',
+  'vdso_read_clock', 'pthread_key_create', 'pthread_setspecific', 'os_lock_contended',
+  'os_lock_spin', 'os_fatal']
   explorer_link_args += '-Wl,--wrap=' + name
 endforeach
 interleave = executable('interleave', 'explorer.c', 'hooks.c', 'journal.c', 'system.c',

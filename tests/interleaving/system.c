@@ -1,9 +1,9 @@
 /* The kernel and libc as the heap sees them here, in a form that the journal can undo. */
 #include "kit/require.h"
 #include "machine.h"
+#include "os/elf/vdso.h"
 
 #include <pthread.h>
-#include <stdarg.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -50,43 +50,43 @@ int __wrap_munmap(void *start, size_t size) {
     return 0;
 }
 
-int __wrap_madvise(void *start, size_t size, int advice) {
-    return advice == MADV_DONTNEED ? __wrap_munmap(start, size) : 0;
-}
-
-/* So every large block proves dense. */
-int __wrap_mincore(void *start, size_t size, unsigned char *present) {
-    (void)start;
-    __real_memset(present, 1, size / (size_t)getpagesize());
-    return 0;
-}
-
 void system_let_seconds_pass(int seconds) {
     now += seconds;
 }
 
-int __wrap_clock_gettime(clockid_t clock, struct timespec *time) {
+void __wrap_vdso_read_clock(int clock, struct vdso_time *time) {
     (void)clock;
-    *time = (struct timespec){.tv_sec = now};
-    return 0;
+    *time = (struct vdso_time){.seconds = now};
 }
 
-int __wrap_getpid(void) {
-    return FIRST_THREAD_ID;
-}
-
-long __wrap_syscall(long number, ...) {
-    if (number == SYS_gettid) return FIRST_THREAD_ID + machine.current;
-    if (number == SYS_membarrier) return 0; /* atomics are sequentially consistent here */
-    if (number != SYS_tgkill) explorer_fail("the system call %ld is not simulated", number);
-    va_list rest;
-    va_start(rest, number);
-    (void)va_arg(rest, int);
-    int thread = va_arg(rest, int) - FIRST_THREAD_ID;
-    va_end(rest);
-    if (!__tsan_atomic32_load(&is_gone[thread], __ATOMIC_ACQUIRE)) return 0;
+static long signal_thread(long thread) {
+    if (!__tsan_atomic32_load(&is_gone[thread - FIRST_THREAD_ID], __ATOMIC_ACQUIRE)) return 0;
     errno = ESRCH;
     return -1;
+}
+
+long __wrap_os_call_kernel(long number, long a, long b, long c) {
+    switch (number) {
+    case SYS_madvise:
+        return c == MADV_DONTNEED ? __wrap_munmap((void *)a, b) : 0;
+    case SYS_mincore: /* so every large block proves dense */
+        __real_memset((void *)c, 1, (size_t)(b / getpagesize()));
+        return 0;
+    case SYS_getpid:
+        return FIRST_THREAD_ID;
+    case SYS_gettid:
+        return FIRST_THREAD_ID + machine.current;
+    case SYS_tgkill:
+        return signal_thread(b);
+    case SYS_membarrier: /* atomics are sequentially consistent here */
+    case SYS_prctl:
+        return 0;
+    case SYS_prlimit64:
+    case SYS_sched_getaffinity:
+        return -1;
+    default:
+        explorer_fail("the system call %ld is not simulated", number);
+    }
 }
 
 void system_end_thread(void) {

@@ -1,4 +1,4 @@
-/* The only clock that the heap sees in a program linked with --wrap=clock_gettime. It moves a
+/* The only clock that the heap sees in a program linked with --wrap=vdso_read_clock. It moves a
  * microsecond each time that it is read, and otherwise only when told to. */
 #pragma once
 

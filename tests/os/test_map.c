@@ -2,6 +2,7 @@
 #include "kit/pattern.h"
 #include "os/map.h"
 #include "os/private_map.h"
+#include "os/residency.h"
 
 #include <criterion/criterion.h>
 #include <string.h>

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from puppet.snapshot_file import NO_SCAN, Snapshot
 from puppet.stage import sizes_in
-from support import BUILD, COMMAND, run
+from support import BUILD, COMMAND, WRAPPABLE_LIBRARY, run
 
 WRITES, THREADS, PROCESSES = 1, 2, 4
 BLOCKS = 1500  # enough to take several writes
@@ -21,7 +21,7 @@ class Saboteur:
     def __init__(self, stage):
         self.path = stage.control / "plan"
         self.path.write_bytes(bytes(16))
-        self.env = {"LD_PRELOAD": str(BUILD / "tests/snapshot/libsaboteur.so"),
+        self.env = {"LD_PRELOAD": f"{WRAPPABLE_LIBRARY}:{BUILD}/tests/snapshot/libsaboteur.so",
                     "SABOTAGE": str(self.path)}
 
     def fail(self, kinds, first, last):

@@ -5,6 +5,7 @@
 #include "os/clock.h"
 #include "os/lock.h"
 #include "os/map.h"
+#include "os/residency.h"
 
 #define FIRST_BACKOFF (4 * MB)
 #define LONGEST_BACKOFF (256 * MB)

@@ -16,6 +16,7 @@ struct symbol_table {
     const char *strings;
     const uint32_t *gnu_hash;
     const uint32_t *old_hash;
+    const uint16_t *versions;
 };
 
 static struct symbol_table table_of(const struct image *image) {
@@ -31,13 +32,20 @@ static struct symbol_table table_of(const struct image *image) {
         if (entry->d_tag == DT_STRTAB) table.strings = address;
         if (entry->d_tag == DT_GNU_HASH) table.gnu_hash = address;
         if (entry->d_tag == DT_HASH) table.old_hash = address;
+        if (entry->d_tag == DT_VERSYM) table.versions = address;
     }
     return table;
 }
 
-static bool defines(const struct symbol_table *table, uint32_t index, const char *name) {
-    const elf_symbol *symbol = &table->symbols[index];
-    return symbol->st_shndx != SHN_UNDEF && !strcmp(table->strings + symbol->st_name, name);
+/* Keeps the symbol in *found if it defines the name. Returns true if it is the default version. */
+static bool consider(const struct symbol_table *table, uint32_t index, const char *name,
+                     elf_symbol **found) {
+    enum { OLD_VERSION_BIT = 0x8000 };
+    elf_symbol *symbol = &table->symbols[index];
+    if (symbol->st_shndx == SHN_UNDEF || strcmp(table->strings + symbol->st_name, name) != 0)
+        return false;
+    *found = symbol;
+    return !table->versions || !(table->versions[index] & OLD_VERSION_BIT);
 }
 
 static elf_symbol *find_by_gnu_hash(const struct symbol_table *table, const char *name) {
@@ -46,20 +54,22 @@ static elf_symbol *find_by_gnu_hash(const struct symbol_table *table, const char
     uint32_t bucket_count = table->gnu_hash[0], first_hashed = table->gnu_hash[1];
     const uint32_t *buckets = table->gnu_hash + 4 + table->gnu_hash[2] * (sizeof(void *) / 4);
     const uint32_t *hashes = buckets + bucket_count;
+    elf_symbol *found = NULL;
     for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
-        if (defines(table, index, name)) return &table->symbols[index];
+        if (consider(table, index, name, &found)) break;
         if (hashes[index - first_hashed] & 1) break; /* the end of the bucket */
     }
-    return NULL;
+    return found;
 }
 
 static elf_symbol *find(const struct symbol_table *table, const char *name) {
     if (!table->symbols || !table->strings) return NULL;
     if (table->gnu_hash) return find_by_gnu_hash(table, name);
     /* Few files have only the old hash table, so it is used just for its count of symbols. */
+    elf_symbol *found = NULL;
     for (uint32_t index = 1; table->old_hash && index < table->old_hash[1]; index++)
-        if (defines(table, index, name)) return &table->symbols[index];
-    return NULL;
+        if (consider(table, index, name, &found)) break;
+    return found;
 }
 
 void *os_definition_in(const struct image *image, const char *name) {
@@ -95,6 +105,26 @@ void *os_first_definition(const char *name) {
 
 void *os_libc_definition(const char *name) {
     return os_definition_beside(name, LIBC_MARK);
+}
+
+struct next_search {
+    const char *name;
+    bool is_past_us;
+    void *found;
+};
+
+static bool defines_next(const struct image *image, void *context) {
+    struct next_search *search = context;
+    if (search->is_past_us) return (search->found = os_definition_in(image, search->name));
+    search->is_past_us = image_segment_at(image, (uintptr_t)defines_next, 0);
+    return false;
+}
+
+/* If Sumac was loaded after libc, there may be nothing after it. */
+void *os_next_definition(const char *name) {
+    struct next_search search = {.name = name};
+    return image_each(&(struct image){0}, defines_next, &search) ? search.found
+                                                                 : os_libc_definition(name);
 }
 
 static bool protect(const struct image *image, const elf_segment *segment, int extra) {

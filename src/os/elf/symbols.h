@@ -1,6 +1,7 @@
 /* Looks names up in the dynamic symbol tables of the loaded modules. Unlike dlsym it never
- * allocates, so it works when memory is exhausted, and it sees modules loaded with RTLD_LOCAL.
- * It takes the loader's lock: call it with none of Sumac's held. */
+ * allocates, is not wrapped by overlays, leaves dlerror alone, does not wait for a dlopen's
+ * constructors, and sees modules loaded with RTLD_LOCAL. It takes the loader's lock: call it with
+ * none of Sumac's held. */
 #pragma once
 
 #include "os/elf/image.h"
@@ -13,6 +14,9 @@ void *os_definition_beside(const char *name, const char *companion);
 
 /* The definition in the module that holds an address, or NULL. */
 void *os_definition_near(const void *address, const char *name);
+
+/* The first definition after Sumac's own module, as dlsym finds with RTLD_NEXT, or NULL. */
+void *os_next_definition(const char *name);
 
 /* libc's own definition, or NULL. */
 void *os_libc_definition(const char *name);

@@ -1,9 +1,9 @@
 #include "os/files/destination.h"
 
+#include "base/text.h"
 #include "os/thread.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -18,8 +18,8 @@ int destination_descriptor(const char *path) {
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         if (!text_starts_with(path, prefixes[i])) continue;
         const char *digits = path + strlen(prefixes[i]);
-        char *end;
-        unsigned long number = strtoul(digits, &end, 10);
+        const char *end;
+        uint64_t number = text_number(digits, 10, &end);
         if (end > digits && !*end && number < INT_MAX) return (int)number;
     }
     return -1;

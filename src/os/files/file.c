@@ -1,23 +1,24 @@
 #include "os/files/file.h"
 
+#include "os/syscall.h"
+
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 int file_open(const char *path, int flags) {
-    return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_LARGEFILE, 0666);
+    return (int)os_syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_LARGEFILE, 0666);
 }
 
 int file_close(int file) {
-    return file >= 0 && syscall(SYS_close, file) != 0 ? errno : 0;
+    return file >= 0 && os_syscall(SYS_close, file) != 0 ? errno : 0;
 }
 
 int file_in_memory(void) {
-    return (int)syscall(SYS_memfd_create, "sumac", MFD_CLOEXEC);
+    return (int)os_syscall(SYS_memfd_create, "sumac", MFD_CLOEXEC);
 }
 
 ssize_t file_read(int file, void *into, size_t size) {
-    return syscall(SYS_read, file, into, size);
+    return os_syscall(SYS_read, file, into, size);
 }
 
 ssize_t file_read_at(int file, void *into, size_t size, uint64_t offset) {
@@ -29,7 +30,13 @@ ssize_t file_write_at(int file, const void *data, size_t size, uint64_t offset) 
 }
 
 off_t file_seek(int file, off_t offset, int whence) {
-    return lseek(file, offset, whence);
+#ifdef SYS__llseek
+    off_t result = -1;
+    os_syscall(SYS__llseek, file, offset >> 32, offset, &result, whence);
+    return result;
+#else
+    return os_syscall(SYS_lseek, file, offset, whence);
+#endif
 }
 
 void *file_map(int file, size_t size, bool shared) {
@@ -39,7 +46,7 @@ void *file_map(int file, size_t size, bool shared) {
 }
 
 void file_read_link(const char *path, char *buffer, size_t size) {
-    long length = syscall(SYS_readlinkat, AT_FDCWD, path, buffer, size - 1);
+    long length = os_syscall(SYS_readlinkat, AT_FDCWD, path, buffer, size - 1);
     buffer[length > 0 ? length : 0] = '\0';
 }
 
@@ -54,5 +61,5 @@ void file_read_text(const char *path, char *buffer, size_t size) {
 }
 
 bool file_current_directory(char *buffer, size_t size) {
-    return syscall(SYS_getcwd, buffer, size) > 0;
+    return os_syscall(SYS_getcwd, buffer, size) > 0;
 }

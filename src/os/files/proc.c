@@ -3,10 +3,9 @@
 #include "os/files/file.h"
 #include "os/map.h"
 #include "os/output.h"
+#include "os/residency.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 /* Not /proc/self, which is empty once the main thread has ended. */
@@ -46,13 +45,13 @@ size_t proc_max_mappings(void) {
     enum { USUAL_LIMIT = 65530 };
     char text[16];
     file_read_text("/proc/sys/vm/max_map_count", text, sizeof text);
-    return *text ? strtoul(text, NULL, 10) : USUAL_LIMIT;
+    return *text ? text_number(text, 10, NULL) : USUAL_LIMIT;
 }
 
 uint64_t proc_resident_bytes(void) {
     char line[128];
     file_read_text(SELF "statm", line, sizeof line);
-    return strtoull(skip_fields(line, 1), NULL, 10) * os_page_size();
+    return text_number(skip_fields(line, 1), 10, NULL) * os_page_size();
 }
 
 size_t proc_live_threads(pid_t process) {
@@ -62,7 +61,7 @@ size_t proc_live_threads(pid_t process) {
     file_read_text(path, line, sizeof line);
     const char *after_name = strrchr(line, ')');
     if (!after_name) return 0;
-    size_t threads = strtoul(skip_fields(after_name, 18), NULL, 10);
+    size_t threads = text_number(skip_fields(after_name, 18), 10, NULL);
     return threads && *skip_fields(after_name, 1) == 'Z' ? threads - 1 : threads;
 }
 
@@ -71,7 +70,7 @@ static long status_field(const char *key) {
     char status[384];
     file_read_text(SELF "status", status, sizeof status);
     const char *field = strstr(status, key);
-    return field ? strtol(field + strlen(key), NULL, 10) : -1;
+    return field ? (long)text_number(field + strlen(key), 10, NULL) : -1;
 }
 
 size_t proc_descriptor_table_size(void) {
@@ -93,13 +92,13 @@ void proc_prefer_for_oom_kill(void) {
 /* START-END PERMISSIONS OFFSET DEVICE INODE NAME */
 static struct mapping parse_mapping(const char *line) {
     const char *permissions = skip_fields(line, 1);
-    char *dash;
-    uintptr_t start = strtoul(line, &dash, 16);
+    const char *dash;
+    uintptr_t start = text_number(line, 16, &dash);
     return (struct mapping){
         .start = start,
-        .end = strtoul(dash + 1, NULL, 16),
-        .offset = strtoull(skip_fields(line, 2), NULL, 16),
-        .inode = strtoull(skip_fields(line, 4), NULL, 10),
+        .end = text_number(dash + 1, 16, NULL),
+        .offset = text_number(skip_fields(line, 2), 16, NULL),
+        .inode = text_number(skip_fields(line, 4), 10, NULL),
         .readable = permissions[0] == 'r',
         .writable = permissions[1] == 'w',
         .shared = permissions[3] == 's',
@@ -136,8 +135,11 @@ int proc_open_page_map(void) {
 void proc_find_touched(int page_map, uintptr_t start, size_t pages, bool shared,
                        unsigned char *touched) {
     const uint64_t present_or_swapped = (uint64_t)3 << 62;
-    if (shared && mincore((void *)start, pages * os_page_size(), touched) == 0) return;
-    uint64_t entries[PROC_PAGES_AT_A_TIME];
+    if (shared) {
+        if (!os_find_resident(start, pages, true, touched)) memset(touched, 1, pages);
+        return;
+    }
+    uint64_t entries[OS_PAGES_AT_A_TIME];
     size_t size = pages * sizeof *entries;
     uint64_t at = (uint64_t)(start / os_page_size()) * sizeof *entries;
     bool known = file_read_at(page_map, entries, size, at) == (ssize_t)size;

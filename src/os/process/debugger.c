@@ -3,10 +3,10 @@
 #include "os/clock.h"
 #include "os/files/proc.h"
 #include "os/output.h"
+#include "os/syscall.h"
 
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 void debugger_await(void) {
@@ -24,7 +24,7 @@ void debugger_trap(void) {
     sigemptyset(&trap);
     sigaddset(&trap, SIGTRAP);
     pthread_sigmask(SIG_UNBLOCK, &trap, &before);
-    syscall(SYS_tgkill, getpid(), syscall(SYS_gettid), SIGTRAP);
+    os_syscall(SYS_tgkill, getpid(), os_syscall(SYS_gettid), SIGTRAP);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 

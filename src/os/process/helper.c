@@ -4,13 +4,13 @@
 #include "os/files/proc.h"
 #include "os/map.h"
 #include "os/private_map.h"
+#include "os/syscall.h"
 
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -41,9 +41,9 @@ struct helper {
 static _Thread_local bool cannot_hide_children;
 
 static void close_between(int first, int last) {
-    if (first > last || syscall(CALL_CLOSE_RANGE, first, last, 0) == 0) return;
+    if (first > last || os_syscall(CALL_CLOSE_RANGE, first, last, 0) == 0) return;
     int end = (int)min_size((size_t)last + 1, proc_descriptor_table_size());
-    for (int descriptor = first; descriptor < end; descriptor++) syscall(SYS_close, descriptor);
+    for (int descriptor = first; descriptor < end; descriptor++) os_syscall(SYS_close, descriptor);
 }
 
 /* Either may be -1. */
@@ -56,8 +56,8 @@ static void close_all_but(int one, int other) {
 
 int helper_unshare_descriptors(void) {
     /* Containers tend to forbid unshare, and kernels before 5.9 lack close_range. */
-    if (syscall(CALL_CLOSE_RANGE, 0, ~0u, CLOSE_RANGE_AFTER_UNSHARING) == 0) return 0;
-    if (syscall(SYS_unshare, CLONE_FILES) != 0) return errno;
+    if (os_syscall(CALL_CLOSE_RANGE, 0, ~0u, CLOSE_RANGE_AFTER_UNSHARING) == 0) return 0;
+    if (os_syscall(SYS_unshare, CLONE_FILES) != 0) return errno;
     close_all_but(-1, -1);
     return 0;
 }
@@ -69,7 +69,7 @@ static void die_with_parent(pid_t parent) {
 
 int helper_wait(pid_t process) {
     int status;
-    while (syscall(SYS_wait4, process, &status, __WALL, NULL) < 0)
+    while (os_syscall(SYS_wait4, process, &status, __WALL, NULL) < 0)
         if (errno != EINTR) return errno;
     return WIFEXITED(status) ? WEXITSTATUS(status) : ECANCELED;
 }
@@ -123,7 +123,7 @@ int helper_run(int (*work)(void *context), void *context, int keep) {
 }
 
 void helper_exit(int error) {
-    for (;;) syscall(SYS_exit_group, error);
+    for (;;) os_syscall(SYS_exit_group, error);
 }
 
 /* A copy may fault where the game protected part of a block, used MADV_DONTFORK or truncated a
@@ -154,7 +154,7 @@ static void survive_faults(void) {
 
 pid_t helper_fork(int keep) {
     pid_t parent = getpid();
-    pid_t process = (pid_t)syscall(SYS_clone, CLONE_UNTRACED, 0, 0, 0, 0);
+    pid_t process = (pid_t)os_syscall(SYS_clone, CLONE_UNTRACED, 0, 0, 0, 0);
     if (process != 0) return process;
     die_with_parent(parent);
     close_all_but(keep, -1);
@@ -173,10 +173,10 @@ static bool arrange_descriptors(const int wanted[4]) {
     int moved[4];
     for (int i = 0; i < 4; i++) {
         int source = wanted[i] >= 0 ? wanted[i] : file_open("/dev/null", O_RDWR);
-        moved[i] = (int)syscall(SYS_fcntl, source, F_DUPFD, 4);
+        moved[i] = (int)os_syscall(SYS_fcntl, source, F_DUPFD, 4);
     }
     for (int i = 0; i < 4; i++)
-        if (syscall(SYS_dup3, moved[i], i, 0) < 0) return false;
+        if (os_syscall(SYS_dup3, moved[i], i, 0) < 0) return false;
     close_between(4, INT_MAX);
     return true;
 }
@@ -188,10 +188,11 @@ static int execute(void *argument) {
     static const uint64_t zeros[8]; /* the default action, and the empty mask */
     die_with_parent(getppid());
     for (int number = 1; number < _NSIG; number++)
-        syscall(SYS_rt_sigaction, number, zeros, NULL, _NSIG / 8);
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, zeros, NULL, _NSIG / 8);
+        os_syscall(SYS_rt_sigaction, number, zeros, NULL, _NSIG / 8);
+    os_syscall(SYS_rt_sigprocmask, SIG_SETMASK, zeros, NULL, _NSIG / 8);
     if (arrange_descriptors(execution->descriptors))
-        syscall(SYS_execve, execution->arguments[0], execution->arguments, execution->environment);
+        os_syscall(SYS_execve, execution->arguments[0], execution->arguments,
+                   execution->environment);
     return 127;
 }
 

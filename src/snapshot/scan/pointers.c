@@ -2,6 +2,7 @@
 
 #include "os/files/proc.h"
 #include "os/map.h"
+#include "os/residency.h"
 
 /* In a range this long, OS pages that nobody has touched are skipped. Reading them would be slow,
  * and would make shared memory resident. */
@@ -35,8 +36,8 @@ void pointers_each(const struct inspection *inspection, uintptr_t start, uintptr
     }
     size_t page_size = os_page_size();
     for (uintptr_t page = align_down(start, page_size); page < end;) {
-        size_t pages = min_size(PROC_PAGES_AT_A_TIME, (end - page - 1) / page_size + 1);
-        unsigned char touched[PROC_PAGES_AT_A_TIME];
+        size_t pages = min_size(OS_PAGES_AT_A_TIME, (end - page - 1) / page_size + 1);
+        unsigned char touched[OS_PAGES_AT_A_TIME];
         const struct area *area = layout_area_at(&inspection->layout, page);
         proc_find_touched(inspection->page_map, page, pages, area && area->shared, touched);
         for (size_t i = 0; i < pages; i++, page += page_size)

@@ -10,7 +10,6 @@
 #include "track/errors/message.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Interned, so that it never changes under a thread that is using it. It has no padding. */
@@ -76,7 +75,7 @@ void break_start(void) {
 /* FILE may be any trailing part of the path. */
 static bool macro_is_on_line(const struct site *site, const char *file_and_line) {
     const char *colon = strrchr(file_and_line, ':');
-    if (!site->file || !colon || strtoul(colon + 1, NULL, 10) != site->line) return false;
+    if (!site->file || !colon || text_number(colon + 1, 10, NULL) != site->line) return false;
     size_t wanted = (size_t)(colon - file_and_line), length = strlen(site->file);
     if (wanted > length) return false;
     const char *tail = site->file + length - wanted;

@@ -1,6 +1,7 @@
 #include "heap/local/supply/density.h"
 
 #include "os/map.h"
+#include "os/residency.h"
 
 #define PROBE (16 * KB)
 

@@ -1,0 +1,65 @@
+#include "os/residency.h"
+
+#include "os/files/file.h"
+#include "os/map.h"
+#include "os/syscall.h"
+
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+/* A filter is never removed, but one may be added at any time. */
+static bool is_filtered(void) {
+    static _Atomic bool filtered; /* relaxed: it guards no data */
+    if (!LOAD_RELAXED(filtered) && os_syscall(SYS_prctl, PR_GET_SECCOMP) > 0)
+        STORE_RELAXED(filtered, true);
+    return LOAD_RELAXED(filtered);
+}
+
+/* A few entries at a time, since this may be a fiber's stack. */
+static bool read_page_map(uintptr_t start, size_t pages, unsigned char *present) {
+    uint64_t entries[64];
+    int file = file_open("/proc/thread-self/pagemap", O_RDONLY);
+    bool known = file >= 0 &&
+                 file_seek(file, (off_t)(start / os_page_size() * sizeof *entries), SEEK_SET) >= 0;
+    for (size_t done = 0; known && done < pages; done += COUNT_OF(entries)) {
+        size_t count = min_size(pages - done, COUNT_OF(entries)), size = count * sizeof *entries;
+        known = file_read(file, entries, size) == (ssize_t)size;
+        for (size_t i = 0; known && i < count; i++) present[done + i] = entries[i] >> 63;
+    }
+    file_close(file);
+    return known;
+}
+
+bool os_find_resident(uintptr_t start, size_t pages, bool shared, unsigned char *present) {
+    KEEP_ERRNO();
+    if (is_filtered()) return !shared && read_page_map(start, pages, present);
+    return os_syscall(SYS_mincore, start, pages * os_page_size(), present) == 0;
+}
+
+size_t os_resident_bytes(void *start, size_t size) {
+    unsigned char present[OS_PAGES_AT_A_TIME] = {0};
+    size_t unit = os_page_size(), pages = align_up(size, unit) / unit, resident = 0;
+    uintptr_t first = align_down((uintptr_t)start, unit);
+    for (size_t done = 0; done < pages; done += sizeof present) {
+        size_t count = min_size(pages - done, sizeof present);
+        if (!os_find_resident(first + done * unit, count, false, present)) break;
+        for (size_t i = 0; i < count; i++) resident += present[i] & 1;
+    }
+    return resident * unit;
+}
+
+size_t os_find_absent(void *start, size_t size, size_t least, size_t *length) {
+    unsigned char present[OS_PAGES_AT_A_TIME] = {0};
+    size_t unit = os_page_size(), at = 0, run = 0;
+    for (; at < size; at += unit) {
+        size_t index = at / unit % sizeof present;
+        size_t count = min_size((size - at) / unit, sizeof present);
+        if (!index && !os_find_resident((uintptr_t)start + at, count, false, present))
+            memset(present, 1, sizeof present);
+        if (present[index] & 1 && run >= least) break;
+        run = present[index] & 1 ? 0 : run + unit;
+    }
+    *length = run >= least ? run : 0;
+    return at - *length;
+}
