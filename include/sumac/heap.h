@@ -27,7 +27,7 @@ struct sumac_heap_stats {
 };
 
 /* Asked to free memory when an allocation of `size` bytes would fail. Return true to have it
- * tried again, false to let it fail. It must return, and not throw. An allocation that fails
+ * tried again, false to let it fail. It must return or throw. An allocation that fails
  * inside it just fails. */
 typedef bool sumac_low_memory_fn(size_t size, void *context);
 

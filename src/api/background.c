@@ -1,6 +1,7 @@
 #include "api/background.h"
 
 #include "config/options.h"
+#include "control/control.h"
 #include "heap/heap.h"
 #include "os/clock.h"
 #include "os/lock.h"
@@ -130,10 +131,15 @@ int api_create_thread(thread_creator *create, pthread_t *thread, const pthread_a
 
 void api_make_single_threaded(void) {
     KEEP_ERRNO();
+    if (!os_in_locked_section()) control_pause();
     /* The child of a vfork shares all this with its parent. */
     if (LOAD_RELAXED(process) != os_process_id() || !os_mutex_lock(&lock)) return;
     if (!threads.count) background_stop();
     os_mutex_unlock(&lock);
+}
+
+void api_allow_threads(void) {
+    if (!os_in_locked_section()) control_resume();
 }
 
 void api_background_after_fork(void) {

@@ -10,8 +10,10 @@
 int api_create_thread(thread_creator *create, pthread_t *thread, const pthread_attr_t *attributes,
                       void *(*run)(void *), void *argument);
 
-/* Before a call that works only in a process with one thread: ends a background thread that has
- * outlived the game's. */
+/* Around a call that works only in a process with one thread. The first ends a background thread
+ * that has outlived the game's, or the control thread. The second starts the control thread again.
+ */
 void api_make_single_threaded(void);
+void api_allow_threads(void);
 
 void api_background_after_fork(void);

@@ -3,6 +3,7 @@
 #include "api/foreign.h"
 #include "api/mode.h"
 #include "api/pressure.h"
+#include "os/elf/dynamic_loader.h"
 #include "os/output.h"
 
 #include <malloc.h>
@@ -21,8 +22,8 @@ static inline void *alloc_once(size_t size, size_t alignment, bool zeroed, enum 
     return block;
 }
 
-void *api_alloc(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
-                const void *caller) {
+static NOINLINE void *alloc(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
+                            const void *caller) {
     void *block = zeroed || alignment > HEAP_ALIGNMENT ? NULL : track_try_alloc(size, kind, caller);
     if (block) return block;
     unsigned attempts = 0;
@@ -32,6 +33,19 @@ void *api_alloc(size_t size, size_t alignment, bool zeroed, enum track_kind kind
     } while (api_relieve_pressure(size, &attempts));
     errno = ENOMEM;
     return NULL;
+}
+
+static COLD void *alloc_for_loader(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
+                                   const void *caller) {
+    KEEP_VECTORS();
+    return alloc(size, alignment, zeroed, kind, caller);
+}
+
+void *api_alloc(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
+                const void *caller) {
+    if (os_must_keep_vectors(caller))
+        return alloc_for_loader(size, alignment, zeroed, kind, caller);
+    return alloc(size, alignment, zeroed, kind, caller);
 }
 
 /* Whether a pointer from outside the heap is a block. If not, reports it. */
@@ -45,7 +59,7 @@ static COLD bool accept_foreign(const void *pointer, bool resizing, const void *
     return false;
 }
 
-void api_release(void *block, size_t size, enum track_kind kind, const void *caller) {
+static NOINLINE void release(void *block, size_t size, enum track_kind kind, const void *caller) {
     if (track_try_free(block, size, kind, caller)) return;
     /* A signal handler that interrupted Sumac leaks the block, since freeing it could deadlock. */
     if (UNLIKELY(os_in_locked_section())) return;
@@ -57,6 +71,16 @@ void api_release(void *block, size_t size, enum track_kind kind, const void *cal
     bool freed = mode == MODE_TRACKING ? track_free(block, size, kind, caller) : heap_free(block);
     if (mode == MODE_FAST) fast_heaps_open_malloc();
     if (UNLIKELY(!freed) && accept_foreign(block, false, caller)) foreign_free(block);
+}
+
+static COLD void release_for_loader(void *block, const void *caller) {
+    KEEP_VECTORS();
+    release(block, TRACK_NO_SIZE, TRACK_MALLOC, caller);
+}
+
+void api_release(void *block, size_t size, enum track_kind kind, const void *caller) {
+    if (os_must_keep_vectors(caller)) return release_for_loader(block, caller);
+    release(block, size, kind, caller);
 }
 
 static bool is_in_heap(const void *pointer) {
@@ -121,7 +145,13 @@ static NOINLINE void *resize_slowly(void *block, size_t size, const void *caller
     return resized;
 }
 
+static COLD void *resize_for_loader(void *block, size_t size, const void *caller) {
+    KEEP_VECTORS();
+    return resize_slowly(block, size, caller);
+}
+
 void *api_resize(void *block, size_t size, const void *caller) {
+    if (os_must_keep_vectors(caller)) return resize_for_loader(block, size, caller);
     size_t capacity = fast_heaps.malloc != &no_heap ? heap_small_size(block) : 0;
     if (UNLIKELY(!capacity || !size)) return resize_slowly(block, size, caller);
     return heap_small_block_fits(capacity, size) ? block : move(block, capacity, size, caller);

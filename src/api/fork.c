@@ -6,6 +6,7 @@
 #include "config/process_tree.h"
 #include "control/control.h"
 #include "heap/heap.h"
+#include "os/process/mutex.h"
 #include "os/process/service_thread.h"
 #include "track/core/intern.h"
 #include "track/track.h"
@@ -15,7 +16,19 @@ void _IO_list_lock(void);
 void _IO_list_unlock(void);
 void _IO_list_resetlock(void);
 
+static struct os_mutex fork_mutex = OS_MUTEX_FREE;
+static _Thread_local bool locked_for_fork;
+
+bool fork_hold_off(void) {
+    return os_mutex_lock(&fork_mutex);
+}
+
+void fork_allow(void) {
+    os_mutex_unlock(&fork_mutex);
+}
+
 void fork_prepare(bool tracking) {
+    locked_for_fork = fork_hold_off();
     /* fork takes this lock after us, and its holder may be waiting for a thread in malloc. */
     _IO_list_lock();
     if (tracking)
@@ -37,6 +50,8 @@ void fork_resume(bool tracking, bool in_child) {
     else
         os_unlock(&tables_lock);
     (in_child ? _IO_list_resetlock : _IO_list_unlock)();
+    if (locked_for_fork) fork_allow();
+    if (in_child) fork_mutex = (struct os_mutex)OS_MUTEX_FREE; /* its owner has a new id */
     if (in_child) api_background_after_fork();
     if (!tracking || !in_child) return;
     process_tree_after_fork();

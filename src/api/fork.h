@@ -5,3 +5,8 @@
 
 void fork_prepare(bool tracking);
 void fork_resume(bool tracking, bool in_child);
+
+/* Around a call of libc's that allocates under a lock which fork takes after the heap's. The first
+ * returns whether the second is needed. */
+bool fork_hold_off(void);
+void fork_allow(void);

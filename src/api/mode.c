@@ -7,6 +7,7 @@
 #include "config/process_tree.h"
 #include "control/control.h"
 #include "heap/heap.h"
+#include "os/elf/dynamic_loader.h"
 #include "os/lock.h"
 #include "snapshot/symbolizer.h"
 #include "track/track.h"
@@ -76,6 +77,7 @@ void api_register_fork_handlers(void) {
 __attribute__((constructor(101))) static void construct(void) {
     KEEP_ERRNO();
     api_register_fork_handlers();
+    os_examine_loader();
     if (!api_tracking()) return;
     os_measure_tls();
     process_tree_tell_children();

@@ -1,6 +1,7 @@
 #include "api/pressure.h"
 
 #include "os/lock.h"
+#include "os/process/unwinding.h"
 #include "track/checks/quarantine.h"
 
 #include <sumac/heap.h>
@@ -58,12 +59,27 @@ static void collect(void) {
     quarantine_drain();
 }
 
+struct shortage {
+    size_t size;
+    bool try_again;
+};
+
+static void relieve(void *context) {
+    struct shortage *shortage = context;
+    shortage->try_again = shortage->try_again || ask_game(shortage->size);
+    if (shortage->try_again) collect();
+}
+
+static void end_relief(void *unused) {
+    (void)unused;
+    relieving = false;
+}
+
 bool api_relieve_pressure(size_t size, unsigned *attempts) {
     if (size > PTRDIFF_MAX || relieving || os_in_locked_section()) return false;
     KEEP_ERRNO();
     relieving = true;
-    bool again = (*attempts)++ == 0 || ask_game(size);
-    if (again) collect();
-    relieving = false;
-    return again;
+    struct shortage shortage = {size, .try_again = (*attempts)++ == 0};
+    os_call_and_clean_up(relieve, end_relief, &shortage);
+    return shortage.try_again;
 }

@@ -106,6 +106,7 @@ static void serve(void) {
     for (uint64_t next_check = os_coarse_now_ms() + service_interval_ms();;) {
         int interval = service_interval_ms(), wait_ms = do_housekeeping(interval);
         int ready = socket_poll(sockets, socket_count, wait_ms);
+        if (service_is_stopping()) break;
         if (ready > 0) serve_ready();
         /* poll fails if the game has lowered its limit on descriptors. */
         if (ready < 0) os_sleep_ns((long)interval * NS_PER_MS);
@@ -121,13 +122,17 @@ static void set_internal(bool internal) {
     scopes.internal += internal ? 1 : -1;
 }
 
-void control_start(void) {
+static int start_serving(const char **failed_step) {
     static const struct service service = {"sumac-control", open_listener, serve, set_internal};
+    atomic_store_explicit(&withdrawn, false, memory_order_relaxed);
+    return service_start(&service, failed_step);
+}
+
+void control_start(void) {
     KEEP_ERRNO();
     choose_path();
-    atomic_store_explicit(&withdrawn, false, memory_order_relaxed);
     const char *failed_step;
-    int error = service_start(&service, &failed_step);
+    int error = start_serving(&failed_step);
     if (!error) return;
     os_message("the sumac command cannot reach this process through %s: %s (%s). Tracking goes on; "
                "set " CONTROL_DIRECTORY_VARIABLE " or control=0",
@@ -138,4 +143,29 @@ void control_withdraw(void) {
     if (!service_is_started()) return;
     atomic_store_explicit(&withdrawn, true, memory_order_relaxed);
     socket_unlink(socket_path);
+}
+
+static void wake(void) {
+    file_close(socket_connect(socket_path));
+}
+
+/* The process that has paused, or 0. Only its one thread changes this. */
+static _Atomic int paused_in;
+
+void control_pause(void) {
+    KEEP_ERRNO();
+    if (!LOAD_RELAXED(withdrawn) && service_stop_if_alone(wake))
+        STORE_RELAXED(paused_in, os_process_id());
+}
+
+/* A launcher may now be unable to have threads, and is about to run the game. So this is silent. */
+void control_resume(void) {
+    KEEP_ERRNO();
+    HOLD_OFF_CANCELLATION();
+    int process = os_process_id();
+    if (!atomic_compare_exchange_strong(&paused_in, &process, 0)) return;
+    const char *failed_step;
+    if (!start_serving(&failed_step)) return;
+    choose_path(); /* another user has another directory */
+    if (start_serving(&failed_step)) STORE_RELAXED(paused_in, process);
 }

@@ -7,3 +7,7 @@ void control_start(void);
 
 /* Takes the socket out of the directory, at exit. */
 void control_withdraw(void);
+
+/* Around a call that needs the process to have one thread. They do nothing if the game has more. */
+void control_pause(void);
+void control_resume(void);

@@ -69,7 +69,7 @@ static void announce_copy(struct snapshot_job *job) {
 }
 
 static int take_snapshot(struct exchange *exchange) {
-    uintptr_t thread_pointer = (uintptr_t)__builtin_thread_pointer();
+    uintptr_t thread_pointer = os_thread_pointer();
     struct snapshot_job job = {
         .game = os_process_id(),
         .flags = exchange->request.flags,

@@ -22,7 +22,7 @@ ALWAYS_INLINE void *heap_try_alloc_aligned(struct thread_heap *heap, size_t size
 ALWAYS_INLINE bool push_and_count(struct thread_heap *heap, struct bin *bin, void *block) {
     if (UNLIKELY(!bin_push(bin, block))) return false;
     /* Without this, a game whose every call hits the bins would never purge. */
-    if (UNLIKELY(--heap->countdown < 0)) housekeeping_tick();
+    if (UNLIKELY(--heap->countdown < 0)) housekeeping_tick_for(__builtin_return_address(0));
     return true;
 }
 

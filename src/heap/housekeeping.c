@@ -15,6 +15,7 @@
 #include "heap/local/supply/reclaim.h"
 #include "heap/local/supply/span_cache.h"
 #include "os/clock.h"
+#include "os/elf/dynamic_loader.h"
 
 /* With this much to purge and no background thread, the game's threads look at the clock often. */
 #define BACKLOG (16 * MB)
@@ -245,6 +246,10 @@ void housekeeping_tick(void) {
     else if (heap->interval < BACKLOG_INTERVAL)
         heap->interval *= 2;
     thread_heap_set_countdown(heap, heap->interval - 1);
+}
+
+void housekeeping_tick_for(const void *caller) {
+    if (!os_must_keep_vectors(caller)) housekeeping_tick();
 }
 
 /* This may be the last of a level, and the game's next calls may be far apart. */

@@ -8,6 +8,9 @@
 /* Called when this thread's countdown has run out. Restarts it. */
 void housekeeping_tick(void);
 
+/* The same from a fast path. If the caller needs its vector registers, the next free does it. */
+void housekeeping_tick_for(const void *caller);
+
 /* Called at the end of a slow path, which counts as so many frees. */
 static inline void housekeeping_count(struct thread_heap *heap, int frees) {
     STORE_RELAXED(heap->activity, LOAD_RELAXED(heap->activity) + 1);

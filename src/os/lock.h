@@ -79,6 +79,15 @@ static inline bool os_in_locked_section(void) {
     return os_thread_locks.count && !os_thread_locks.all;
 }
 
+/* For a section that a signal handler must treat as locked, though no os_lock guards it. */
+static inline void os_begin_locked_section(void) {
+    os_thread_locks.count++;
+}
+
+static inline void os_end_locked_section(void) {
+    os_thread_locks.count--;
+}
+
 /* Set while the forking thread holds every lock, since other libraries' fork handlers may allocate
  * then. The calling thread's os_lock and os_unlock do nothing, and its os_try_lock fails. */
 static inline void os_set_holds_every_lock(bool holds) {

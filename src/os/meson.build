@@ -1,9 +1,9 @@
 os_sources = files(
   'clock.c', 'lock.c', 'map.c', 'old_glibc.c', 'output.c', 'private_map.c', 'residency.c',
   'syscall.c', 'thread.c', 'thread_registry.c',
-  'elf/image.c', 'elf/symbols.c', 'elf/vdso.c',
+  'elf/dynamic_loader.c', 'elf/image.c', 'elf/symbols.c', 'elf/vdso.c',
   'files/destination.c', 'files/file.c', 'files/proc.c', 'files/socket.c',
   'process/background_thread.c', 'process/debugger.c', 'process/environment.c', 'process/exit.c',
   'process/find_command.c', 'process/helper.c', 'process/mutex.c', 'process/segv.c',
-  'process/service_thread.c',
+  'process/service_thread.c', 'process/unwinding.c',
 )

@@ -38,6 +38,22 @@ bool os_thread_is_gone(struct os_thread_id id) {
     return os_syscall(SYS_tgkill, id.process, id.thread, 0) != 0 && errno == ESRCH;
 }
 
+/* A debugger can keep an ended thread in the process for as long as it likes. */
+void os_await_gone(struct os_thread_id id) {
+    enum { MOST_YIELDS = 1000 };
+    for (int i = 0; i < MOST_YIELDS && !os_thread_is_gone(id); i++) os_syscall(SYS_sched_yield);
+}
+
+int os_defer_cancellation(void) {
+    int state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    return state;
+}
+
+void os_allow_cancellation(const int *earlier_state) {
+    pthread_setcancelstate(*earlier_state, NULL);
+}
+
 void os_on_thread_exit(void (*callback)(void *value)) {
     if (pthread_key_create(&key, callback) != 0) return;
     has_key = key < INLINE_KEYS;

@@ -18,6 +18,9 @@ unsigned os_processor_count(void);
 /* True only if the thread belonged to this process and is certainly gone. */
 bool os_thread_is_gone(struct os_thread_id id);
 
+/* Waits a moment for that. A thread can be joined a little before the kernel has done with it. */
+void os_await_gone(struct os_thread_id id);
+
 /* Sets the one function that is called as a watched thread ends. */
 void os_on_thread_exit(void (*callback)(void *value));
 
@@ -33,6 +36,26 @@ struct os_exit_notice {
     bool has_key;
 };
 bool os_notify_at_thread_exit(struct os_exit_notice *notice, void *value);
+
+/* Keeps the calling thread from being cancelled until the enclosing scope ends. */
+#define HOLD_OFF_CANCELLATION()                                                                    \
+    int cancel_state __attribute__((cleanup(os_allow_cancellation), unused)) =                     \
+        os_defer_cancellation()
+int os_defer_cancellation(void);
+void os_allow_cancellation(const int *earlier_state);
+
+/* Before version 11, gcc has no built-in for this on x86. */
+static inline uintptr_t os_thread_pointer(void) {
+    uintptr_t pointer;
+#if defined(__x86_64__)
+    __asm__("mov %%fs:0, %0" : "=r"(pointer));
+#elif defined(__i386__)
+    __asm__("mov %%gs:0, %0" : "=r"(pointer));
+#else
+    pointer = (uintptr_t)__builtin_thread_pointer();
+#endif
+    return pointer;
+}
 
 /* An address above every frame of the calling thread's stack, in the same mapping. */
 uintptr_t os_stack_top(void);

@@ -3,6 +3,7 @@
 
 #include "api/calls.h"
 #include "api/foreign.h"
+#include "os/elf/dynamic_loader.h"
 #include "os/elf/symbols.h"
 #include "os/map.h"
 
@@ -35,6 +36,13 @@ static void *our_memalign(size_t alignment, size_t size) {
     return api_memalign(alignment, size);
 }
 
+/* glibc rounded a bad alignment up until 2.38, and refuses it since. */
+static void *our_aligned_alloc(size_t alignment, size_t size) {
+    if (UNLIKELY(!is_power_of_two(alignment)) && os_glibc_is_at_least(38))
+        return errno = EINVAL, NULL;
+    return api_memalign(alignment, size);
+}
+
 static int our_posix_memalign(void **out, size_t alignment, size_t size) {
     if (!is_power_of_two(alignment) || alignment < sizeof(void *)) return EINVAL;
     void *block = api_memalign(alignment, size);
@@ -61,7 +69,7 @@ NAME(cfree, our_free);
 NAME(calloc, our_calloc);
 NAME(realloc, our_realloc);
 NAME(memalign, our_memalign);
-NAME(aligned_alloc, our_memalign);
+NAME(aligned_alloc, our_aligned_alloc);
 NAME(posix_memalign, our_posix_memalign);
 NAME(valloc, our_valloc);
 NAME(pvalloc, our_pvalloc);
@@ -119,13 +127,15 @@ __attribute__((constructor(101))) static void redirect_libc(void) {
         {"calloc", our_calloc},
         {"realloc", our_realloc},
         {"memalign", our_memalign},
-        {"aligned_alloc", our_memalign},
+        {"aligned_alloc", our_aligned_alloc},
         {"posix_memalign", our_posix_memalign},
         {"valloc", our_valloc},
         {"pvalloc", our_pvalloc},
         {"malloc_usable_size", our_usable_size},
     };
-    if (!shim_owns_malloc()) return;
+    /* If Sumac was itself loaded that way, its malloc is bound to itself but is not the program's.
+     */
+    if (os_first_definition("malloc") != our_malloc) return;
     foreign_find_glibc();
     os_redirect_libc(names, COUNT_OF(names));
 }

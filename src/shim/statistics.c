@@ -1,5 +1,6 @@
 /* libc's names for tuning and inspecting the heap. */
 #include "api/mode.h"
+#include "os/thread.h"
 
 #include <limits.h>
 #include <malloc.h>
@@ -52,6 +53,7 @@ EXPORT struct mallinfo mallinfo(void) {
 
 /* With glibc's labels, which scripts look for. */
 EXPORT void malloc_stats(void) {
+    HOLD_OFF_CANCELLATION();
     struct sumac_heap_stats stats = current_stats();
     fprintf(stderr,
             "Sumac %s, total:\nsystem bytes     = %10zu\nin use bytes     = %10zu\n"

@@ -24,7 +24,9 @@ EXPORT WEAK int pthread_create(pthread_t *thread, const pthread_attr_t *attr,
     FIND_NEXT(name)                                                                                \
     EXPORT WEAK int name parameters {                                                              \
         api_make_single_threaded();                                                                \
-        return NEXT(name)(__VA_ARGS__);                                                            \
+        int result = NEXT(name)(__VA_ARGS__);                                                      \
+        api_allow_threads();                                                                       \
+        return result;                                                                             \
     }
 
 SINGLE_THREADED(unshare, (int flags), flags)

@@ -2,6 +2,7 @@
 
 #include "os/files/destination.h"
 #include "os/process/helper.h"
+#include "os/thread.h"
 #include "snapshot/command.h"
 #include "snapshot/plain_dump.h"
 #include "snapshot/snapshot.h"
@@ -95,7 +96,7 @@ int save_files(struct save_request *request) {
                 .flags = request->flags,
                 .at_exit = request->at_exit,
                 .caller = os_this_thread().thread,
-                .caller_thread_pointer = (uintptr_t)__builtin_thread_pointer()},
+                .caller_thread_pointer = os_thread_pointer()},
     };
     saving.job.caller_stack_pointer = (uintptr_t)&saving;
     int keep = destination_descriptor(request->dump_path);

@@ -5,8 +5,11 @@
 #include "os/residency.h"
 
 #include <criterion/criterion.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 static const struct pattern pattern = {.seed = 1, .size = MB, .dense = true};
@@ -77,6 +80,18 @@ Test(map, the_first_long_run_of_absent_memory_is_found) {
     cr_assert_eq(length, 3 * MB - unit);
     cr_assert_eq(os_find_absent(start, 8 * MB, 6 * MB, &length), 8 * MB);
     cr_assert_eq(length, 0);
+}
+
+Test(map, residency_is_the_same_under_a_seccomp_filter) {
+    char *start = os_map(4 * MB);
+    os_use_huge_pages(start, 4 * MB, false);
+    os_prefault(start + MB, 2 * MB);
+    struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+    cr_assert(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+              prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){1, &allow}) == 0);
+    size_t length;
+    cr_assert_eq(os_resident_bytes(start, 4 * MB), 2 * MB);
+    cr_assert(os_find_absent(start + MB, 3 * MB, MB, &length) == 2 * MB && length == MB);
 }
 
 Test(map, moving_keeps_the_contents_and_adds_zeroes) {

@@ -21,6 +21,12 @@ shim_programs = [
     kwargs: case_settings),
   shared_module('plugin-static-cxx', 'programs/plugin_cxx.cpp', link_with: case_support,
     link_args: '-static-libstdc++', kwargs: case_settings),
+  shared_module('plugin-tls', 'programs/plugin_tls.c', override_options: ['optimization=2'],
+    c_args: cc.get_supported_arguments('-mtls-dialect=gnu2')),
+  shared_module('overlay', 'neighbours/overlay.c', dependencies: libdl),
+  shared_module('recorder', 'neighbours/recorder.c', kwargs: case_settings),
+  shared_module('signaller', 'neighbours/signaller.c', dependencies: libdl),
+  executable('host', 'neighbours/host.c', link_args: '-Wl,-z,lazy', kwargs: case_settings),
   shared_module('witness', '../../bench/probes/witness.c', dependencies: libdl),
 ]
 
@@ -38,7 +44,8 @@ cxx_linkages = c_linkages + ['fixed', 'plain-static-cxx', 'archive-static-cxx']
 foreach name, program : {
   'c': [c_linkages, files('cases/calls.c', 'cases/limits.c', 'cases/plugins.c', 'cases/processes.c',
     'cases/stacks.c', 'cases/statistics.c', 'cases/threads.c')],
-  'kernel': [['plain'], files('cases/background.c', 'cases/residency.c', 'cases/waits.c')],
+  'kernel': [['plain'], files('cases/background.c', 'cases/residency.c', 'cases/sandboxes.c',
+    'cases/waits.c')],
   'operators': [cxx_linkages, files('cases/operators.cpp')],
   'own-operators': [cxx_linkages, files('cases/own_operators.cpp')],
   'own-malloc': [['plain', 'fixed', 'shared'], files('cases/own_malloc.cpp')],
@@ -57,8 +64,8 @@ foreach linkage : c_linkages
 endforeach
 alias_target('shim-programs', shim_programs)
 
-foreach name : ['cases', 'kernel', 'linking', 'programs', 'games']
+foreach name : ['cases', 'kernel', 'linking', 'neighbours', 'programs', 'games']
   test(name, pytest, args: pytest_args + files('test_@0@.py'.format(name)), env: test_env,
-    depends: [shim_programs, get_variable('sumac_command', [])], suite: 'shim', timeout: 300,
-    priority: 1)
+    depends: [shim_programs, get_variable('wrappable_sumac', []), get_variable('sumac_command', [])],
+    suite: 'shim', timeout: 300, priority: 1)
 endforeach

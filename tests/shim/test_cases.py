@@ -18,6 +18,7 @@ ONLY_PRELOADED = {
     "holes_in_the_heap_do_not_use_up_mappings",
     "impossible_requests_fail_with_enomem",
     "memory_around_a_dead_threads_blocks_is_reused",
+    "one_thread_forks_while_another_calls_popen",
     "realloc_keeps_contents_growing_and_shrinking",
     "realloc_shrinks_in_a_full_heap",
     "statistics_can_be_taken_while_threads_allocate",

@@ -23,7 +23,7 @@ ON_GLIBC = ("a_program_that_has_had_threads", "a_signal_that_the_games_threads_b
 def heaps_of(case):
     """While tracking, the control thread is always there, and takes the other's place."""
     if case.startswith(ON_GLIBC):
-        return ["fast", "glibc"]
+        return [*MODES, "glibc"]
     return ["fast"] if "background_thread" in case else list(MODES)
 
 

@@ -21,6 +21,10 @@ track_programs = [
   # Bound at start-up, since lazy binding saves every vector register on the stack.
   executable('tight-spots', 'programs/tight_spots.c', c_args: as_written, link_args: '-Wl,-z,now',
     dependencies: [sumac_dep, threads]),
+  executable('throwing', 'programs/throwing.cpp', cpp_args: as_written,
+    dependencies: [sumac_dep, threads]),
+  executable('throwing-static-runtime', 'programs/throwing.cpp', cpp_args: as_written,
+    link_args: ['-static-libstdc++', '-static-libgcc'], dependencies: [sumac_dep, threads]),
   executable('macros-plain', 'programs/macros.cpp', cpp_args: as_written, dependencies: sumac_dep),
   executable('macros-stripped', 'programs/macros.cpp', cpp_args: '-DSUMAC_DEBUG_GUARD',
     link_args: '-s', dependencies: sumac_dep),
@@ -29,7 +33,7 @@ track_programs = [
   get_variable('textures_example', []),
 ]
 
-foreach name : ['breaks', 'checks', 'event_log', 'example', 'macros', 'tight_spots']
+foreach name : ['breaks', 'checks', 'event_log', 'example', 'macros', 'throwing', 'tight_spots']
   test(name, pytest, args: pytest_args + files('test_@0@.py'.format(name)),
     env: test_env, depends: [track_programs, sumac_command], suite: 'track', timeout: 120)
 endforeach

@@ -1,6 +1,7 @@
 /* The functions of <sumac/extend.h>, and those behind the macros of <sumac/debug.h>. */
 #include "api/calls.h"
 #include "api/mode.h"
+#include "os/process/unwinding.h"
 #include "track/checks/fill.h"
 #include "track/core/site.h"
 #include "track/errors/report.h"
@@ -49,43 +50,76 @@ void sumac_remove_hooks(sumac_hook_fn *on_alloc, sumac_hook_fn *on_free, void *c
     if (api_tracking()) hooks_remove((struct hooks){on_alloc, on_free, context});
 }
 
-static void restore_site(const uint32_t *outer) {
-    scopes.site = *outer;
+/* A call from an allocation macro. */
+struct macro_call {
+    enum { CALL_MALLOC, CALL_CALLOC, CALL_REALLOC, CALL_MEMALIGN, CALL_FREE } function;
+    void *block; /* the argument, and then the result */
+    size_t size, alignment;
+    uint32_t outer_site;
+};
+
+static void perform(void *context) {
+    struct macro_call *call = context;
+    if (call->function == CALL_MALLOC) call->block = api_malloc(call->size);
+    if (call->function == CALL_CALLOC) call->block = api_calloc(1, call->size);
+    if (call->function == CALL_REALLOC) call->block = api_realloc(call->block, call->size);
+    if (call->function == CALL_MEMALIGN) call->block = api_memalign(call->alignment, call->size);
+    if (call->function == CALL_FREE) api_free(call->block, TRACK_NO_SIZE);
 }
 
-/* Records the rest of the enclosing function as done at this file and line. */
-#define AT(file, line)                                                                             \
-    uint32_t outer_site __attribute__((cleanup(restore_site), unused)) = scopes.site;              \
-    if (file) scopes.site = capture(CALLER, file, line)
+static void restore_site(void *call) {
+    scopes.site = ((struct macro_call *)call)->outer_site;
+}
+
+/* A hook may throw from inside the call. */
+static void *call_at(uint32_t site, struct macro_call call) {
+    call.outer_site = scopes.site;
+    scopes.site = site;
+    os_call_and_clean_up(perform, restore_site, &call);
+    return call.block;
+}
+
+/* 0 if there is nothing to record. */
+ALWAYS_INLINE uint32_t macro_site(const char *file, uint32_t line) {
+    return file ? capture(CALLER, file, line) : 0;
+}
 
 void *sumac_malloc_at(size_t size, const char *file, uint32_t line) {
-    AT(file, line);
-    return api_malloc(size);
+    uint32_t site = macro_site(file, line);
+    if (!site) return api_malloc(size);
+    return call_at(site, (struct macro_call){CALL_MALLOC, .size = size});
 }
 
 void *sumac_calloc_at(size_t count, size_t size, const char *file, uint32_t line) {
-    AT(file, line);
-    return api_calloc(count, size);
+    uint32_t site = macro_site(file, line);
+    if (!site) return api_calloc(count, size);
+    return call_at(site, (struct macro_call){CALL_CALLOC, .size = api_product(count, size)});
 }
 
 void *sumac_realloc_at(void *block, size_t size, const char *file, uint32_t line) {
-    AT(file, line);
-    return api_realloc(block, size);
+    uint32_t site = macro_site(file, line);
+    if (!site) return api_realloc(block, size);
+    return call_at(site, (struct macro_call){CALL_REALLOC, block, .size = size});
 }
 
 void *sumac_aligned_alloc_at(size_t alignment, size_t size, const char *file, uint32_t line) {
-    AT(file, line);
-    return api_memalign(alignment, size);
+    uint32_t site = macro_site(file, line);
+    if (!site) return api_memalign(alignment, size);
+    return call_at(site, (struct macro_call){CALL_MEMALIGN, .size = size, .alignment = alignment});
 }
 
 char *sumac_strdup_at(const char *text, const char *file, uint32_t line) {
-    AT(file, line);
+    uint32_t site = macro_site(file, line);
     size_t size = strlen(text) + 1;
-    char *copy = api_malloc(size);
+    char *copy =
+        site ? call_at(site, (struct macro_call){CALL_MALLOC, .size = size}) : api_malloc(size);
     return copy ? memcpy(copy, text, size) : NULL;
 }
 
 void sumac_free_at(void *block, const char *file, uint32_t line) {
-    AT(file, line);
-    api_free(block, TRACK_NO_SIZE);
+    uint32_t site = macro_site(file, line);
+    if (site)
+        call_at(site, (struct macro_call){CALL_FREE, .block = block});
+    else
+        api_free(block, TRACK_NO_SIZE);
 }

@@ -25,17 +25,21 @@ struct shard {
 static struct shard shards[1 << SHARD_BITS] = {
     [0 ...(1 << SHARD_BITS) - 1] = {.lock = PTHREAD_MUTEX_INITIALIZER}};
 
-static uint64_t hash_of(const sumac_ref *ref) {
-    return (uint64_t)(uintptr_t)ref * 0x9e3779b97f4a7c15u;
+void history_lock_all(void) {
+    for (size_t i = 0; i < ARRAY_LENGTH(shards); i++) pthread_mutex_lock(&shards[i].lock);
+}
+
+void history_unlock_all(void) {
+    for (size_t i = 0; i < ARRAY_LENGTH(shards); i++) pthread_mutex_unlock(&shards[i].lock);
 }
 
 static struct shard *shard_of(const sumac_ref *ref) {
-    return &shards[hash_of(ref) >> (64 - SHARD_BITS)];
+    return &shards[hash_address(ref) >> (64 - SHARD_BITS)];
 }
 
 /* Returns the reference's record, or the empty slot where it belongs. */
 static struct record *slot_of(struct record *records, size_t capacity, const sumac_ref *ref) {
-    size_t at = (size_t)(hash_of(ref) >> 28);
+    size_t at = (size_t)(hash_address(ref) >> 28);
     while (records[at &= capacity - 1].ref && records[at].ref != ref) at++;
     return &records[at];
 }

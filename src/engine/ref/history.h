@@ -26,6 +26,14 @@ void history_add(sumac_ref *ref, const void *caller);
 /* Applies the event to the count, or reports why it is wrong and leaves the object alone. */
 enum ref_outcome history_apply(sumac_ref *ref, enum ref_event event, const void *caller);
 
+/* These are held around a fork. */
+void history_lock_all(void);
+void history_unlock_all(void);
+
+static inline uint64_t hash_address(const void *address) {
+    return (uint64_t)(uintptr_t)address * 0x9e3779b97f4a7c15u;
+}
+
 /* The flag pairs with nothing: whoever has a reference has synchronised with its creator. */
 static inline bool refs_are_checked(void) {
     return __builtin_expect(__atomic_load_n(&sumac_refs_are_checked, __ATOMIC_RELAXED), 0);

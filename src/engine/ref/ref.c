@@ -13,10 +13,39 @@ enum { DEEPEST_DESTRUCTOR = 32 };
 
 /* Shared by all weak references to one object. */
 struct sumac_weak {
-    pthread_mutex_t lock; /* keeps `target` from being freed while its count is examined */
     sumac_ref *target;
     atomic_size_t users; /* the weak references, and the target while it lives */
 };
+
+/* A weak reference's lock keeps its target from being freed while the count is examined. They share
+ * these few, so that a fork can take them all. */
+enum { WEAK_LOCK_BITS = 4 };
+static struct {
+    pthread_mutex_t mutex;
+} __attribute__((aligned(CACHE_LINE)))
+weak_locks[1 << WEAK_LOCK_BITS] = {[0 ...(1 << WEAK_LOCK_BITS) - 1] = {PTHREAD_MUTEX_INITIALIZER}};
+
+static pthread_mutex_t *lock_of(const sumac_weak *weak) {
+    return &weak_locks[hash_address(weak) >> (64 - WEAK_LOCK_BITS)].mutex;
+}
+
+static void before_fork(void) {
+    history_lock_all();
+    for (size_t i = 0; i < ARRAY_LENGTH(weak_locks); i++) pthread_mutex_lock(&weak_locks[i].mutex);
+}
+
+static void after_fork(void) {
+    for (size_t i = 0; i < ARRAY_LENGTH(weak_locks); i++)
+        pthread_mutex_unlock(&weak_locks[i].mutex);
+    history_unlock_all();
+}
+
+/* The priority puts this after libsumac's constructors and before the game's in a static link. */
+__attribute__((constructor(102))) static void install_fork_handlers(void) {
+    sumac_begin_internal();
+    pthread_atfork(before_fork, after_fork, after_fork);
+    sumac_end_internal();
+}
 
 bool sumac_refs_are_checked;
 
@@ -43,9 +72,9 @@ static void mark_dead(sumac_ref *ref) {
     sumac_weak *weak = ref->sumac_link;
     if (!weak) return;
     ref->sumac_link = NULL;
-    pthread_mutex_lock(&weak->lock);
+    pthread_mutex_lock(lock_of(weak));
     weak->target = NULL;
-    pthread_mutex_unlock(&weak->lock);
+    pthread_mutex_unlock(lock_of(weak));
     sumac_weak_free(weak);
 }
 
@@ -83,7 +112,7 @@ void sumac_release_checked(sumac_ref *ref) {
 
 static sumac_weak *new_weak(sumac_ref *target) {
     sumac_weak *weak = sumac_malloc(sizeof *weak);
-    if (weak) *weak = (sumac_weak){PTHREAD_MUTEX_INITIALIZER, target, 1};
+    if (weak) *weak = (sumac_weak){target, 1};
     return weak;
 }
 
@@ -112,7 +141,6 @@ sumac_weak *sumac_weak_copy(sumac_weak *weak) {
 /* Each decrement is a release that pairs with the acquire of the last one. */
 void sumac_weak_free(sumac_weak *weak) {
     if (!weak || atomic_fetch_sub_explicit(&weak->users, 1, memory_order_acq_rel) > 1) return;
-    pthread_mutex_destroy(&weak->lock);
     sumac_free(weak);
 }
 
@@ -128,8 +156,8 @@ static bool retain_if_alive(sumac_ref *ref) {
 
 sumac_ref *sumac_weak_lock(sumac_weak *weak) {
     if (!weak) return NULL;
-    pthread_mutex_lock(&weak->lock);
+    pthread_mutex_lock(lock_of(weak));
     sumac_ref *ref = weak->target && retain_if_alive(weak->target) ? weak->target : NULL;
-    pthread_mutex_unlock(&weak->lock);
+    pthread_mutex_unlock(lock_of(weak));
     return ref;
 }

@@ -43,6 +43,16 @@ void socket_unlink(const char *path) {
     unlink(path);
 }
 
+int socket_connect(const char *path) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    text_copy(address.sun_path, sizeof address.sun_path, path);
+    int server = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (server < 0 || connect(server, (struct sockaddr *)&address, sizeof address) == 0)
+        return server;
+    file_close(server);
+    return -1;
+}
+
 int socket_accept(int listener) {
     return accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 }

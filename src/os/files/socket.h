@@ -1,4 +1,4 @@
-/* The server's side of a Unix socket that carries packets. All descriptors are non-blocking and
+/* Unix sockets that carry packets. A server's descriptors are non-blocking, and all are
  * close-on-exec. Nothing here allocates or takes a lock. */
 #pragma once
 
@@ -15,6 +15,9 @@ int socket_listen(const char *directory, const char *path, const char **failed_s
 /* Whether the socket's name has been removed, and removing it. */
 bool socket_is_unlinked(const char *path);
 void socket_unlink(const char *path);
+
+/* The client's side: a blocking connection, or -1. */
+int socket_connect(const char *path);
 
 /* A new client, or -1 with errno set. */
 int socket_accept(int listener);

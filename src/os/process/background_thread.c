@@ -9,9 +9,6 @@
 
 enum { STACK_SIZE = 64 * KB };
 
-/* A debugger can keep an ended thread in the process for as long as it likes. */
-enum { YIELDS_UNTIL_GONE = 1000 };
-
 _Atomic uint32_t background_state;
 
 static struct {
@@ -80,13 +77,12 @@ void background_dismiss(void) {
         os_wake_one(&background_state);
 }
 
-/* A thread can be joined a little before the kernel has done with it. */
 void background_stop(void) {
     if (!self.joinable) return;
     background_dismiss();
     pthread_join(self.thread, NULL);
     self.joinable = false;
-    for (int i = 0; i < YIELDS_UNTIL_GONE && !os_thread_is_gone(self.id); i++) sched_yield();
+    os_await_gone(self.id);
 }
 
 void background_forget(void) {

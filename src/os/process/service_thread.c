@@ -113,11 +113,31 @@ int service_start(const struct service *service, const char **failed_step) {
     }
     while (current_state() == STARTING) os_wait(&self.state, STARTING);
     *failed_step = self.failed_step;
-    if (self.error)
-        pthread_join(self.thread, NULL);
-    else
+    if (!self.error) {
         watch_this_thread();
+        return 0;
+    }
+    pthread_join(self.thread, NULL);
+    os_await_gone((struct os_thread_id){self.process, self.thread_id});
     return self.error;
+}
+
+bool service_stop_if_alone(void (*wake)(void)) {
+    if (!service_is_started() || has_exit_thread() || proc_live_threads(self.process) > 2)
+        return false;
+    HOLD_OFF_CANCELLATION();
+    set_state(STOPPING);
+    wake();
+    self.service->set_internal(true);
+    pthread_join(self.thread, NULL);
+    self.service->set_internal(false);
+    os_await_gone((struct os_thread_id){self.process, self.thread_id});
+    set_state(ABSENT);
+    return true;
+}
+
+bool service_is_stopping(void) {
+    return current_state() == STOPPING;
 }
 
 void service_forget(void) {

@@ -20,6 +20,11 @@ struct service {
 /* Returns what `open` did, or why it could not be called. Never call it from inside malloc. */
 int service_start(const struct service *service, const char **failed_step);
 
+/* Ends the thread if the caller is the process's only other one, and returns whether it did. `wake`
+ * should make it ask service_is_stopping soon. */
+bool service_stop_if_alone(void (*wake)(void));
+bool service_is_stopping(void);
+
 /* For the child of a fork, which does not have the thread. */
 void service_forget(void);
 

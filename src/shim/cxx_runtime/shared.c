@@ -3,6 +3,7 @@
 #include "shim/cxx_runtime.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 
 #define GET_NEW_HANDLER "_ZSt15get_new_handlerv"
 #define THROW_BAD_ALLOC "_ZSt17__throw_bad_allocv"
@@ -43,17 +44,30 @@ void cxx_handle_failure(const void *caller) {
         throw_bad_alloc(caller);
 }
 
-/* The runtime's own nothrow forms are just that call inside a try block. */
+/* The runtime's own nothrow forms are just that call inside a try block. By [aligned][array]. */
+static const char *const nothrow_forms[2][2] = {
+    {"_Znw" SIZE_T "RKSt9nothrow_t", "_Zna" SIZE_T "RKSt9nothrow_t"},
+    {"_Znw" SIZE_T "St11align_val_tRKSt9nothrow_t", "_Zna" SIZE_T "St11align_val_tRKSt9nothrow_t"}};
+
+/* A game that has its own operator new comes here for every nothrow call, which must not wait for
+ * the loader's lock. The program's own runtime is never unloaded, so its forms are remembered.
+ * Relaxed: every thread would find the same. */
+static void *_Atomic known_forms[2][2];
+
+__attribute__((constructor(101))) static void find_nothrow_forms(void) {
+    for (int i = 0; linked_get_new_handler && i < 4; i++)
+        STORE_RELAXED(known_forms[i / 2][i % 2],
+                      os_definition_beside(nothrow_forms[i / 2][i % 2], GET_NEW_HANDLER));
+}
+
 void *cxx_new_or_null(size_t size, size_t alignment, bool array, const void *caller) {
     static const char nothrow;
-    if (!alignment) {
-        void *(*plain)(size_t, const void *) = from_runtime(
-            array ? "_Zna" SIZE_T "RKSt9nothrow_t" : "_Znw" SIZE_T "RKSt9nothrow_t", caller);
-        return plain(size, &nothrow);
+    void *_Atomic *known = &known_forms[alignment != 0][array];
+    void *form = LOAD_RELAXED(*known);
+    if (!form) {
+        form = from_runtime(nothrow_forms[alignment != 0][array], caller);
+        if (linked_get_new_handler) STORE_RELAXED(*known, form);
     }
-    void *(*aligned)(size_t, size_t, const void *) =
-        from_runtime(array ? "_Zna" SIZE_T "St11align_val_tRKSt9nothrow_t"
-                           : "_Znw" SIZE_T "St11align_val_tRKSt9nothrow_t",
-                     caller);
-    return aligned(size, alignment, &nothrow);
+    if (!alignment) return ((void *(*)(size_t, const void *))form)(size, &nothrow);
+    return ((void *(*)(size_t, size_t, const void *))form)(size, alignment, &nothrow);
 }

@@ -2,6 +2,7 @@
 
 #include "heap/heap.h"
 #include "os/private_map.h"
+#include "os/process/unwinding.h"
 #include "track/blocks/live.h"
 #include "track/blocks/registry.h"
 #include "track/checks/quarantine.h"
@@ -16,6 +17,8 @@ struct list {
     size_t count, capacity;
     bool only_unflagged;
     uint64_t flag;
+    sumac_visitor_fn *visit;
+    void *context;
 };
 
 static void add_if_wanted(const struct block *block, void *context) {
@@ -42,8 +45,8 @@ static bool make_list(struct list *list) {
     return list->blocks != NULL;
 }
 
-static void end_visit(struct list *list) {
-    if (!list->blocks) return;
+static void end_visit(void *context) {
+    const struct list *list = context;
     quarantine_unpin();
     os_unmap_private(list->blocks, list->capacity * sizeof(struct block));
 }
@@ -75,15 +78,19 @@ static bool is_still_live(const struct block *block) {
     return live;
 }
 
-bool blocks_visit(bool only_unflagged, sumac_visitor_fn *visit, void *context) {
-    /* The visitor may throw. */
-    __attribute__((cleanup(end_visit))) struct list list = {.only_unflagged = only_unflagged};
-    if (!make_list(&list)) return false;
-    sort(&list);
-    for (const struct block *block = list.blocks; block < list.blocks + list.count; block++) {
+static void visit_each(void *context) {
+    const struct list *list = context;
+    for (const struct block *block = list->blocks; block < list->blocks + list->count; block++) {
         if (!is_still_live(block)) continue;
         struct sumac_block shown = block_to_public(block);
-        if (!visit(&shown, context)) break;
+        if (!list->visit(&shown, list->context)) break;
     }
+}
+
+bool blocks_visit(bool only_unflagged, sumac_visitor_fn *visit, void *context) {
+    struct list list = {.only_unflagged = only_unflagged, .visit = visit, .context = context};
+    if (!make_list(&list)) return false;
+    sort(&list);
+    os_call_and_clean_up(visit_each, end_visit, &list);
     return true;
 }

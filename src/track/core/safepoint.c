@@ -88,6 +88,9 @@ static bool wait_for_safepoints(void) {
 
 bool stop_the_world(void) {
     if (thread_is_interrupted()) return false;
+    /* Until stop_depth is raised, a signal handler would wait for this thread to resume the world.
+     */
+    os_begin_locked_section();
     while (!stop_depth) {
         set_stopped();
         run_barrier_on_every_thread();
@@ -97,6 +100,7 @@ bool stop_the_world(void) {
         os_sleep_ns(RETRY_AFTER_NS);
     }
     stop_depth++;
+    os_end_locked_section();
     return true;
 }
 
@@ -106,7 +110,9 @@ bool world_is_stopped(void) {
 
 void resume_the_world(void) {
     ASSERT(world_is_stopped(), "the thread that resumes the world has stopped it");
+    os_begin_locked_section();
     if (--stop_depth == 0) set_running();
+    os_end_locked_section();
 }
 
 void safepoint_after_fork(void) {

@@ -27,6 +27,9 @@ static inline void restore_scopes(const struct scopes *saved) {
     scopes = *saved;
 }
 
-/* Puts the scopes back when the enclosing block ends, even if that is by an exception. */
+/* Puts the scopes back when the enclosing block ends, unless that is by an exception. */
 #define KEEP_SCOPES()                                                                              \
     struct scopes kept_scopes __attribute__((cleanup(restore_scopes), unused)) = scopes
+
+/* Calls the game's code in other scopes, and puts this thread's back even if that code throws. */
+void scopes_call_in(struct scopes inner, void (*work)(void *context), void *context);

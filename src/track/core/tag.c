@@ -80,23 +80,31 @@ void tag_set_budget(uint32_t tag, uint64_t bytes, sumac_budget_fn *callback, voi
     os_unlock(&tables_lock);
 }
 
+struct excess {
+    sumac_budget_fn *callback;
+    void *context;
+    uint32_t tag;
+    uint64_t live_bytes, budget;
+};
+
+static void tell_game(void *context) {
+    const struct excess *excess = context;
+    excess->callback(excess->tag, excess->live_bytes, excess->budget, excess->context);
+}
+
 static COLD void went_over_budget(uint32_t number, uint64_t live_bytes, uint64_t budget) {
     if (os_in_locked_section()) return;
     struct tag *tag = &tags[number];
     os_lock(&tables_lock);
-    sumac_budget_fn *callback = tag->callback;
-    void *context = tag->context;
+    struct excess excess = {tag->callback, tag->context, number, live_bytes, budget};
     bool warned = tag->warned;
     tag->warned = true;
     os_unlock(&tables_lock);
 
-    KEEP_ERRNO();
-    KEEP_SCOPES();
     /* The callback runs untagged. Otherwise one that frees and allocates could be called for
      * ever. */
-    scopes = (struct scopes){0};
-    if (callback)
-        callback(number, live_bytes, budget, context);
+    if (excess.callback)
+        scopes_call_in((struct scopes){0}, tell_game, &excess);
     else if (!warned)
         os_message("warning: the tag '%s' holds %" PRIu64 " bytes, over its budget of %" PRIu64,
                    tag->name, live_bytes, budget);

@@ -10,7 +10,7 @@ enum { HOOKS_MAX = 8 };
 READ_MOSTLY _Atomic uint32_t active_hooks;
 
 /* Interned, so that a thread can go on using a pair that another has just removed. Written under
- * tables_lock with release, which pairs with the acquire in run_hooks. */
+ * tables_lock with release, which pairs with the acquire in call_each. */
 static const struct hooks *_Atomic installed[HOOKS_MAX];
 static size_t installed_count;
 
@@ -37,16 +37,24 @@ static void log_event(const struct block *block, uint32_t site, bool allocated) 
     if (!event_log_add(block, site, allocated)) set_active(HOOK_LOG, false);
 }
 
-static void run_hooks(const struct block *block, uint32_t site, bool allocated) {
-    KEEP_ERRNO();
-    KEEP_SCOPES();
-    scopes = (struct scopes){.internal = 1};
-    struct sumac_block shown = block_to_public(block);
+struct event {
+    struct sumac_block block;
+    uint32_t site;
+    bool allocated;
+};
+
+static void call_each(void *context) {
+    const struct event *event = context;
     for (size_t i = 0; i < HOOKS_MAX; i++) {
         const struct hooks *hooks = atomic_load_explicit(&installed[i], memory_order_acquire);
-        sumac_hook_fn *hook = !hooks ? NULL : allocated ? hooks->on_alloc : hooks->on_free;
-        if (hook) hook(&shown, site, hooks->context);
+        sumac_hook_fn *hook = !hooks ? NULL : event->allocated ? hooks->on_alloc : hooks->on_free;
+        if (hook) hook(&event->block, event->site, hooks->context);
     }
+}
+
+static void run_hooks(const struct block *block, uint32_t site, bool allocated) {
+    scopes_call_in((struct scopes){.internal = 1}, call_each,
+                   &(struct event){block_to_public(block), site, allocated});
 }
 
 static bool is_reported(const struct block *block) {

@@ -2,6 +2,8 @@
 
 #include <stdatomic.h>
 #include <sumac/ref.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 struct thing {
     const char *name;
@@ -241,4 +243,38 @@ Test(weak, locking_races_with_death) {
     }
     on_threads(3, lock_while_others_release, NULL);
     cr_assert_eq(alive, 0);
+}
+
+static atomic_bool forks_are_done; /* guards no data */
+
+static void use_references(sumac_weak *watcher) {
+    for (int i = 0; i < 64; i++) {
+        sumac_release(sumac_weak_lock(watcher));
+        sumac_release(&new_thing(NULL)->ref);
+    }
+}
+
+static void *use_references_until_done(void *watcher) {
+    while (!forks_are_done) use_references(watcher);
+    return NULL;
+}
+
+Test(ref, a_forked_child_can_use_references_that_another_thread_was_using) {
+    sumac_ref *target = &new_thing(NULL)->ref;
+    sumac_weak *watcher = sumac_weak_create(target);
+    pthread_t thread;
+    cr_assert_eq(pthread_create(&thread, NULL, use_references_until_done, watcher), 0);
+    for (int i = 0, status = 0; i < 100; i++) {
+        pid_t child = fork();
+        if (!child) {
+            alarm(30);
+            use_references(watcher);
+            _exit(0);
+        }
+        cr_assert(waitpid(child, &status, 0) == child && status == 0, "child %d hung", i);
+    }
+    forks_are_done = true;
+    pthread_join(thread, NULL);
+    sumac_weak_free(watcher);
+    sumac_release(target);
 }

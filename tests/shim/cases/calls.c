@@ -2,6 +2,7 @@
 #include "case.h"
 
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <stdio.h>
 
 void *__libc_malloc(size_t size);
@@ -152,6 +153,11 @@ CASE(bad_alignments_are_refused_or_rounded_up) {
         CHECK(posix_memalign(&untouched, bad[i], 64) == EINVAL && untouched == &untouched,
               "posix_memalign accepted %zu", bad[i]);
     }
+    void *odd = aligned_alloc(bad[4], 96);
+    if (strverscmp(gnu_get_libc_version(), "2.38") >= 0)
+        MUST(!odd && errno == EINVAL);
+    else
+        CHECK_BLOCK(odd, 96, 32);
     CHECK_BLOCK(memalign(bad[0], 100), 100, 16);
     CHECK_BLOCK(memalign(bad[4], 100), 100, 32);
     CHECK_BLOCK(memalign(bad[5], 100), 100, 8192);

@@ -2,7 +2,9 @@
 // call those, and must, because its blocks have a header and cannot be given to free.
 #include "case.h"
 
+#include <link.h>
 #include <new>
+#include <semaphore.h>
 
 #pragma GCC diagnostic ignored "-Wpragmas"
 #pragma GCC diagnostic ignored "-Wunknown-warning-option"
@@ -76,4 +78,26 @@ CASE(other_forms_call_the_games_own_operators) {
 CASE(nothrow_forms_catch_what_the_games_own_operators_throw) {
     MUST(!operator new(MB, std::nothrow) && !operator new[](MB, std::nothrow));
     MUST(!operator new (MB, std::align_val_t{header}, std::nothrow));
+}
+
+// As a profiler or an unwinder does.
+CASE(nothrow_new_does_not_wait_for_a_thread_in_the_loader) {
+    static sem_t inside, may_leave;
+    auto allocate = [] {
+        int *volatile block = new (std::nothrow) int;
+        delete block;
+    };
+    auto wait_in_loader = [](void *) -> void * {
+        dl_iterate_phdr([](dl_phdr_info *, size_t,
+                           void *) { return sem_post(&inside) | sem_wait(&may_leave) | 1; },
+                        nullptr);
+        return nullptr;
+    };
+    alarm(30);
+    for (int turn = 0; turn < 2; turn++) { // the first finds the modules of the stack
+        pthread_t thread = turn ? start_thread(wait_in_loader, nullptr) : pthread_t{};
+        if (turn) sem_wait(&inside);
+        allocate();
+        if (turn) sem_post(&may_leave), pthread_join(thread, nullptr);
+    }
 }

@@ -93,3 +93,21 @@ CASE(new_fails_properly_in_a_plugin_with_its_own_runtime) {
     void *plugin = load_plugin("plugin-static-cxx", RTLD_LOCAL);
     ((void (*)(void))symbol_of(plugin, "plugin_fail_to_allocate"))();
 }
+
+static void *blend(void *plugin) {
+    double (*function)(double, double, double, double) = symbol_of(plugin, "plugin_blend");
+    free(malloc(1));
+    double sum = function(0, 21, 300, 4000);
+    CHECK(sum == 4321, "the plugin computed %g", sum);
+    return NULL;
+}
+
+CASE(a_plugins_first_touch_of_its_tls_keeps_its_registers) {
+    void *plugin = load_plugin("plugin-tls", 0);
+    for (int i = 0; i < 8; i++) run_in_thread(blend, plugin);
+}
+
+CASE(registering_a_fork_handler_keeps_a_pending_dlerror) {
+    MUST(!dlopen("/nonexistent.so", RTLD_NOW) && pthread_atfork(NULL, NULL, NULL) == 0);
+    MUST(dlerror());
+}

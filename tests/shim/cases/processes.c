@@ -188,3 +188,42 @@ PREPARED_CASE(closing_a_pipe_ends_it, open_pipe) {
     close(pipe_ends[1]);
     MUST(read(pipe_ends[0], &(char){0}, 1) == 0);
 }
+
+static _Atomic bool stop_forking; /* guards no data */
+
+static void *fork_until_stopped(void *unused) {
+    while (!stop_forking) {
+        pid_t child = fork();
+        if (!child) _exit(0);
+        expect_success_of(child);
+    }
+    return unused;
+}
+
+/* With this many streams open, popen allocates under a lock that fork takes from glibc 2.41. */
+CASE(one_thread_forks_while_another_calls_popen) {
+    unsetenv("LD_PRELOAD");
+    unsetenv("SUMAC_OPTIONS");
+    /* NOLINTBEGIN(cert-env33-c) */
+    for (int i = 0; i < 8; i++) MUST(popen(":", "r"));
+    pthread_t forker = start_thread(fork_until_stopped, NULL);
+    for (int i = 0; i < 400; i++) MUST(pclose(popen(":", "r")) == 0);
+    /* NOLINTEND(cert-env33-c) */
+    stop_forking = true;
+    pthread_join(forker, NULL);
+}
+
+static void allocate_in_handler(int number) {
+    (void)number;
+    free(malloc(100)); /* NOLINT(bugprone-signal-handler): that is the point */
+}
+
+/* test_neighbours.py sends the signals. */
+CASE(a_program_with_an_allocating_handler_forks) {
+    exercise_heap();
+    signal(SIGUSR1, allocate_in_handler);
+    pid_t child = fork();
+    if (!child) _exit(0);
+    expect_success_of(child);
+    _exit(0);
+}

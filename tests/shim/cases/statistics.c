@@ -88,3 +88,19 @@ CASE(mallopt_accepts_what_games_set) {
     MUST(mallopt(M_MXFAST, 0) == 1);
     exercise_heap();
 }
+
+static void *print_while_cancelled(void *returned) {
+    pthread_cancel(pthread_self());
+    malloc_stats();
+    *(bool *)returned = true;
+    return NULL;
+}
+
+CASE(malloc_stats_is_no_point_of_cancellation) {
+    bool returned = false;
+    int errors = dup(STDERR_FILENO);
+    MUST(freopen("/dev/null", "w", stderr) && setvbuf(stderr, NULL, _IONBF, 0) == 0);
+    run_in_thread(print_while_cancelled, &returned);
+    dup2(errors, STDERR_FILENO);
+    MUST(returned);
+}

@@ -26,10 +26,11 @@ void plugin_use_libc(void) {
 
 static void *allocate(void *unused) {
     free(malloc(100)); /* not plugin_make: in glibc 2.31, thread-local data takes that lock */
+    pthread_atfork(NULL, NULL, NULL);
     return unused;
 }
 
-/* The loader's lock is held meanwhile, so the thread's first heap call must not need it. */
+/* The loader's lock is held meanwhile, so neither of the thread's calls may need it. */
 static void wait_for_a_thread(void) {
     pthread_t thread;
     if (pthread_create(&thread, NULL, allocate, NULL) || pthread_join(thread, NULL)) abort();
