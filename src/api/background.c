@@ -5,8 +5,8 @@
 #include "heap/heap.h"
 #include "os/clock.h"
 #include "os/lock.h"
-#include "os/process/mutex.h"
 #include "os/thread.h"
+#include "os/threads/mutex.h"
 
 /* If it is wanted again this soon after it was stopped, it stays this long the next time. */
 enum { LINGER_MS = 1000 };

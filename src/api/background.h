@@ -4,7 +4,7 @@
  * keep coming and going. While tracking, the control thread does its work instead. */
 #pragma once
 
-#include "os/process/background_thread.h"
+#include "os/threads/background_thread.h"
 
 /* pthread_create, by way of `create`, for a process in MODE_FAST. */
 int api_create_thread(thread_creator *create, pthread_t *thread, const pthread_attr_t *attributes,

@@ -6,8 +6,8 @@
 #include "config/process_tree.h"
 #include "control/control.h"
 #include "heap/heap.h"
-#include "os/process/mutex.h"
-#include "os/process/service_thread.h"
+#include "os/threads/mutex.h"
+#include "os/threads/service_thread.h"
 #include "track/core/intern.h"
 #include "track/track.h"
 

@@ -1,7 +1,7 @@
 #include "api/pressure.h"
 
 #include "os/lock.h"
-#include "os/process/unwinding.h"
+#include "os/threads/unwinding.h"
 #include "track/checks/quarantine.h"
 
 #include <sumac/heap.h>

@@ -10,8 +10,8 @@
 #include "os/files/socket.h"
 #include "os/output.h"
 #include "os/process/environment.h"
-#include "os/process/service_thread.h"
 #include "os/thread.h"
+#include "os/threads/service_thread.h"
 #include "track/core/safepoint.h"
 #include "track/core/scope.h"
 

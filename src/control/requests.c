@@ -6,6 +6,7 @@
 #include "os/files/file.h"
 #include "os/files/proc.h"
 #include "os/files/socket.h"
+#include "os/process/ptracer.h"
 #include "snapshot/snapshot.h"
 #include "track/blocks/live.h"
 #include "track/checks/check.h"
@@ -53,7 +54,7 @@ static bool receive_thread(int client, struct control_thread *thread, uint64_t d
            thread->register_count <= CONTROL_MAX_REGISTERS;
 }
 
-static void collect_registers(struct snapshot_job *job) {
+static void receive_registers(struct snapshot_job *job) {
     struct control_reply paused = new_reply(CONTROL_PAUSED);
     if (!send_reply(job->client, &paused, -1)) return;
     uint64_t deadline = os_now_ns() + CONTROL_REGISTERS_WITHIN_MS * (uint64_t)1000000;
@@ -63,20 +64,23 @@ static void collect_registers(struct snapshot_job *job) {
         array_append(&job->threads, &thread, 1);
 }
 
+static void collect_registers(struct snapshot_job *job) {
+    bool lent =
+        job->flags & CONTROL_ALLOW_TRACING && ptracer_lend(socket_peer_process(job->client));
+    receive_registers(job);
+    if (lent) ptracer_restore();
+}
+
 static void announce_copy(struct snapshot_job *job) {
     struct control_reply copied = new_reply(CONTROL_COPIED);
     send_reply(job->client, &copied, -1);
 }
 
 static int take_snapshot(struct exchange *exchange) {
-    uintptr_t thread_pointer = os_thread_pointer();
     struct snapshot_job job = {
         .game = os_process_id(),
         .flags = exchange->request.flags,
         .caller = os_this_thread().thread,
-        /* Nothing on this thread's stack is the game's. */
-        .caller_stack_pointer = thread_pointer,
-        .caller_thread_pointer = thread_pointer,
         .client = exchange->client,
         .threads = ARRAY_OF(struct control_thread),
     };

@@ -3,7 +3,7 @@
  * although a free block reads as zero once it is purged. */
 #pragma once
 
-#include "os/process/background_thread.h"
+#include "os/threads/background_thread.h"
 
 #define HEAP_ALIGNMENT ((size_t)16)
 

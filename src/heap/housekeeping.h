@@ -3,7 +3,7 @@
 #pragma once
 
 #include "heap/local/thread_heap.h"
-#include "os/process/background_thread.h"
+#include "os/threads/background_thread.h"
 
 /* Called when this thread's countdown has run out. Restarts it. */
 void housekeeping_tick(void);

@@ -3,7 +3,8 @@ os_sources = files(
   'syscall.c', 'thread.c', 'thread_registry.c',
   'elf/dynamic_loader.c', 'elf/image.c', 'elf/symbols.c', 'elf/vdso.c',
   'files/destination.c', 'files/file.c', 'files/proc.c', 'files/socket.c',
-  'process/background_thread.c', 'process/debugger.c', 'process/environment.c', 'process/exit.c',
-  'process/find_command.c', 'process/helper.c', 'process/mutex.c', 'process/segv.c',
-  'process/service_thread.c', 'process/unwinding.c',
+  'process/debugger.c', 'process/environment.c', 'process/exit.c', 'process/find_command.c',
+  'process/helper.c', 'process/ptracer.c', 'process/segv.c',
+  'threads/background_thread.c', 'threads/mutex.c', 'threads/service_thread.c',
+  'threads/unwinding.c',
 )

@@ -12,6 +12,13 @@ enum { INLINE_KEYS = 32 };
 
 enum { PTHREAD_SIZE = 2560 }; /* at least glibc's struct pthread; too much is harmless */
 
+/* How much of that lies below the thread pointer. */
+#if defined(__x86_64__) || defined(__i386__)
+enum { PTHREAD_BELOW = 0 };
+#else
+enum { PTHREAD_BELOW = PTHREAD_SIZE };
+#endif
+
 static pthread_key_t key;
 static bool has_key;
 static size_t tls_size;
@@ -105,10 +112,22 @@ size_t os_tls_size(void) {
     return tls_size;
 }
 
+/* glibc's record of a thread has the start and size of that memory side by side, at an offset that
+ * changes between releases. No other such pair ends just above the thread pointer. */
+READS_ANYTHING struct range os_thread_stack(uintptr_t thread_pointer) {
+    enum { MOST_PADDING = 128 * KB, LEAST_STACK = 8 * KB };
+    const uintptr_t *words = (const uintptr_t *)(thread_pointer - PTHREAD_BELOW);
+    for (size_t i = 0; i + 1 < PTHREAD_SIZE / sizeof *words; i++) {
+        uintptr_t start = words[i], size = words[i + 1];
+        if (start && start < thread_pointer - LEAST_STACK && size <= UINTPTR_MAX - start &&
+            start + size - thread_pointer - 1 < MOST_PADDING + tls_size)
+            return (struct range){start, start + size};
+    }
+    return (struct range){0};
+}
+
 struct range os_tls_range(uintptr_t thread_pointer) {
-#if defined(__x86_64__) || defined(__i386__)
+    if (PTHREAD_BELOW)
+        return (struct range){thread_pointer - PTHREAD_SIZE, thread_pointer + tls_size};
     return (struct range){thread_pointer - tls_size, thread_pointer + PTHREAD_SIZE};
-#else
-    return (struct range){thread_pointer - PTHREAD_SIZE, thread_pointer + tls_size};
-#endif
 }

@@ -67,5 +67,9 @@ bool os_is_on_stack(const void *address);
 void os_measure_tls(void);
 size_t os_tls_size(void);
 
+/* The memory in which a thread that libc created has its stack, with its TLS at the top. It is not
+ * for the first thread. It reads around the thread pointer, so call it in a copy of the process. */
+struct range os_thread_stack(uintptr_t thread_pointer);
+
 /* Where a thread's static TLS and libc's own record of the thread lie. */
 struct range os_tls_range(uintptr_t thread_pointer);

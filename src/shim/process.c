@@ -1,13 +1,18 @@
 /* Names of libc's that Sumac only passes through. */
 #include "api/fork.h"
 #include "api/mode.h"
+#include "os/elf/symbols.h"
+#include "os/process/ptracer.h"
 #include "shim/next.h"
 
+#include <stdarg.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 
 FIND_NEXT(__libc_start_main)
 FIND_NEXT(__register_atfork)
 FIND_NEXT(popen)
+FIND_NEXT(prctl)
 
 /* Every program refers to this, so -lsumac is kept by --as-needed, and taken from the archive, even
  * by one that allocates only through its libraries. */
@@ -29,4 +34,22 @@ EXPORT WEAK FILE *popen(const char *command, const char *modes) {
     FILE *stream = NEXT(popen)(command, modes);
     if (held) fork_allow();
     return stream;
+}
+
+/* Like libc's, it reads four more arguments however many there are. */
+EXPORT WEAK int prctl(int option, ...) {
+    unsigned long more[4];
+    va_list arguments;
+    va_start(arguments, option);
+    for (size_t i = 0; i < COUNT_OF(more); i++) more[i] = va_arg(arguments, unsigned long);
+    va_end(arguments);
+    unsigned long earlier = option == PR_SET_PTRACER ? ptracer_note(more[0]) : 0;
+    int result = NEXT(prctl)(option, more[0], more[1], more[2], more[3]);
+    if (result != 0 && option == PR_SET_PTRACER) ptracer_note(earlier);
+    return result;
+}
+
+/* A wrapper in another preload passes the calls on, but libc does not. */
+__attribute__((constructor(101))) static void watch_ptracer(void) {
+    if (os_first_definition("prctl") != os_libc_definition("prctl")) ptracer_start_watching();
 }

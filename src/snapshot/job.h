@@ -11,7 +11,8 @@ struct snapshot_job {
     uint32_t flags; /* enum control_snapshot_flag */
     bool at_exit;
 
-    /* The thread that asked. Its registers are on its stack, above the stack pointer. */
+    /* The thread that asked. Its registers are on its stack, above the stack pointer. The pointers
+     * are 0 for the control thread, which holds nothing of the game's. */
     pid_t caller;
     uintptr_t caller_stack_pointer, caller_thread_pointer;
 

@@ -9,7 +9,7 @@
 #include "os/lock.h"
 #include "os/map.h"
 #include "os/process/helper.h"
-#include "os/process/service_thread.h"
+#include "os/threads/service_thread.h"
 #include "snapshot/scan.h"
 #include "track/blocks/live.h"
 #include "track/core/flag.h"

@@ -8,7 +8,7 @@
 #include "kit/other_thread.h"
 #include "kit/pattern.h"
 #include "kit/require.h"
-#include "os/process/background_thread.h"
+#include "os/threads/background_thread.h"
 #include "saboteur.h"
 
 #include <sumac/sumac.h>

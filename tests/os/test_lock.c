@@ -1,6 +1,6 @@
 #include "kit/other_thread.h"
 #include "os/lock.h"
-#include "os/process/mutex.h"
+#include "os/threads/mutex.h"
 
 #include <criterion/criterion.h>
 #include <unistd.h>

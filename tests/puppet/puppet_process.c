@@ -48,10 +48,9 @@ static long await_input(struct order order) {
     return error;
 }
 
-/* Yama may let only an ancestor trace. */
-static long allow_tracing(struct order order) {
-    (void)order;
-    return prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
+/* Yama may let only an ancestor trace. A crash reporter names its handler like this. */
+static long name_tracer(struct order order) {
+    return prctl(PR_SET_PTRACER, order.number, 0, 0, 0);
 }
 
 static long change_directory(struct order order) {
@@ -118,7 +117,7 @@ const struct trick process_tricks[] = {
     {"watch", watch},
     {"disturbances", count_disturbances},
     {"await_input", await_input},
-    {"allow_tracing", allow_tracing},
+    {"name_tracer", name_tracer},
     {"chdir", change_directory},
     {"reuse_descriptors", reuse_descriptors},
     {"fork", hand_over},

@@ -1,5 +1,12 @@
 saboteur = shared_module('saboteur', 'saboteur.c', dependencies: [threads, libdl])
+scan_programs = [
+  shared_module('yama', 'yama.c', dependencies: libdl),
+  executable('graph', 'graph.c', c_args: '-fno-builtin', dependencies: [sumac_dep, threads]),
+  executable('verdicts-shared', 'verdicts.cpp', cpp_args: '-fno-builtin', dependencies: sumac_dep),
+  executable('verdicts-archive', 'verdicts.cpp', cpp_args: '-fno-builtin',
+    dependencies: sumac_archive_dep),
+]
 
 test('snapshot', pytest, args: pytest_args + [meson.current_source_dir()], env: test_env,
-  depends: [puppet, tidy_game, saboteur, wrappable_sumac, sumac_command],
+  depends: [puppet, tidy_game, saboteur, scan_programs, wrappable_sumac, sumac_command],
   suite: 'snapshot', timeout: 300)

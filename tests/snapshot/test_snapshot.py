@@ -26,7 +26,6 @@ def take_with_registers(stage, game):
     """A thread may be slow to stop on a busy machine, which only makes a scan approximate."""
     if run("gdb", "-batch", "-ex", "starti", "/bin/true").returncode != 0:
         pytest.skip("ptrace is not allowed")
-    game.do("allow_tracing")
     return eventually(lambda: (taken := take(stage, game, "outside")).process.scan == file.EXACT
                       and taken)
 

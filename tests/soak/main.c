@@ -3,7 +3,7 @@
 #include "kit/other_thread.h"
 #include "kit/random.h"
 #include "kit/require.h"
-#include "os/process/background_thread.h"
+#include "os/threads/background_thread.h"
 #include "soak.h"
 
 #include <inttypes.h>

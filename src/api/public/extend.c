@@ -1,7 +1,7 @@
 /* The functions of <sumac/extend.h>, and those behind the macros of <sumac/debug.h>. */
 #include "api/calls.h"
 #include "api/mode.h"
-#include "os/process/unwinding.h"
+#include "os/threads/unwinding.h"
 #include "track/checks/fill.h"
 #include "track/core/site.h"
 #include "track/errors/report.h"

@@ -57,10 +57,18 @@ int socket_accept(int listener) {
     return accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 }
 
+static struct ucred peer_of(int client) {
+    struct ucred peer = {.uid = (uid_t)-1};
+    getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    return peer;
+}
+
 bool socket_peer_is_this_user(int client) {
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    return getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+    return peer_of(client).uid == geteuid();
+}
+
+int socket_peer_process(int client) {
+    return peer_of(client).pid;
 }
 
 bool socket_send(int client, const void *packet, size_t size, int file) {

@@ -23,6 +23,9 @@ int socket_connect(const char *path);
 int socket_accept(int listener);
 bool socket_peer_is_this_user(int client);
 
+/* 0 if it is outside this pid namespace. */
+int socket_peer_process(int client);
+
 /* Sends one packet, with the descriptor `file` unless that is -1. */
 bool socket_send(int client, const void *packet, size_t size, int file);
 

@@ -63,7 +63,7 @@ int helper_unshare_descriptors(void) {
 }
 
 static void die_with_parent(pid_t parent) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    os_syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent && getppid() != 0) helper_exit(ECANCELED);
 }
 

@@ -65,6 +65,15 @@ static bool notes_are_readable(const struct layout *layout, const struct image *
     return true;
 }
 
+static struct range data_of(const struct image *image) {
+    struct range data = {0};
+    for (const ElfW(Phdr) *at = image->headers; at < image->headers + image->header_count; at++)
+        if (at->p_type == PT_LOAD && at->p_flags & PF_W)
+            data = (struct range){data.start ?: image->bias + at->p_vaddr,
+                                  image->bias + at->p_vaddr + at->p_memsz};
+    return data;
+}
+
 static void add_module(struct layout *layout, const struct area *area) {
     struct image image = {.name = layout_name(layout, area)};
     if (!may_start_module(layout, area) ||
@@ -79,7 +88,8 @@ static void add_module(struct layout *layout, const struct area *area) {
     if (module.end <= area->end || !layout_area_at(layout, module.end - 1)) return;
     if (notes_are_readable(layout, &image))
         module.build_id_size = image_copy_build_id(&image, module.build_id, STACK_BUILD_ID_MAX);
-    array_append(&layout->modules, &(struct loaded_module){.module = module}, 1);
+    array_append(&layout->modules,
+                 &(struct loaded_module){.module = module, .data = data_of(&image)}, 1);
 }
 
 static bool is_loaded_code(const struct layout *layout, const struct area *area) {

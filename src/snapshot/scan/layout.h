@@ -14,7 +14,8 @@ struct area {
 
 struct loaded_module {
     struct stack_module module;
-    uint32_t index; /* in the snapshot plus one, or 0 until it is needed */
+    struct range data; /* its writable segments, whatever their protection is now */
+    uint32_t index;    /* in the snapshot plus one, or 0 until it is needed */
 };
 
 struct layout {

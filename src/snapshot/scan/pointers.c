@@ -8,6 +8,25 @@
  * and would make shared memory resident. */
 enum { SPARSE_FROM = 256 * KB };
 
+/* Lock-free lists and script engines keep a count or a type in the bits above an address. */
+#if defined(__x86_64__)
+#define ADDRESS_MASK (((uintptr_t)1 << 47) - 1)
+#elif defined(__aarch64__)
+#define ADDRESS_MASK (((uintptr_t)1 << 48) - 1)
+#else
+#define ADDRESS_MASK UINTPTR_MAX
+#endif
+
+/* new T[0], for a T with a destructor, gives the address just past a count of zero. That is padded
+ * to T's alignment. */
+READS_ANYTHING static bool is_empty_array(const struct snapshot_block *block) {
+    enum { MOST_ALIGNMENT = 256 };
+    return block->size >= sizeof(size_t) && block->size <= MOST_ALIGNMENT &&
+           is_power_of_two(block->size) && block->address % block->size == 0 &&
+           (block->kind == SNAPSHOT_NEW_ARRAY || block->size == sizeof(size_t)) &&
+           ((const size_t *)(uintptr_t)(block->address + block->size))[-1] == 0;
+}
+
 uint32_t pointers_block_at(const struct inspection *inspection, uintptr_t address) {
     const uintptr_t *starts = inspection->starts.items;
     size_t count = inspection->starts.count, low = 0;
@@ -16,14 +35,17 @@ uint32_t pointers_block_at(const struct inspection *inspection, uintptr_t addres
     for (count -= low; count > 1; count -= count / 2)
         low += starts[low + count / 2] <= address ? count / 2 : 0;
     uintptr_t offset = address - starts[low];
-    return offset == 0 || offset < inspection->blocks[low].size ? low : SNAPSHOT_NONE;
+    const struct snapshot_block *block = &inspection->blocks[low];
+    bool points_to_it =
+        offset == 0 || offset < block->size || (offset == block->size && is_empty_array(block));
+    return points_to_it ? low : SNAPSHOT_NONE;
 }
 
 READS_ANYTHING static void each_pointer_in(const struct inspection *inspection, uintptr_t start,
                                            uintptr_t end, pointer_visitor *found, void *context) {
     for (uintptr_t at = align_up(start, sizeof at); at < end && end - at >= sizeof at;
          at += sizeof at) {
-        uint32_t block = pointers_block_at(inspection, *(const uintptr_t *)at);
+        uint32_t block = pointers_block_at(inspection, *(const uintptr_t *)at & ADDRESS_MASK);
         if (block != SNAPSHOT_NONE) found(at, block, context);
     }
 }

@@ -1,8 +1,11 @@
 #include "snapshot/scan/reachability.h"
 
+#include "format/libraries.h"
 #include "heap/inspect.h"
 #include "os/files/proc.h"
+#include "os/map.h"
 #include "os/thread.h"
+#include "os/threads/service_thread.h"
 
 enum { RED_ZONE = 128 }; /* below the stack pointer, where x86-64 leaf functions keep values */
 
@@ -13,7 +16,7 @@ struct scan {
     const struct inspection *inspection;
     struct snapshot_verdict *verdicts;
     struct array *roots;
-    struct array remaining; /* writable memory not yet searched or excluded */
+    struct array remaining; /* memory that may hold roots, not yet searched or excluded */
     uint32_t *queue;
     size_t queued, followed;
     struct snapshot_root root; /* what the memory being searched is */
@@ -102,14 +105,50 @@ static bool is_device(const char *name) {
            strstr(name, "anon_inode:") || !strncmp(name, "/dmabuf", 7);
 }
 
-static void find_writable_memory(struct scan *scan) {
+/* The part of an area in which the game may have stored a pointer, though it be read-only now. */
+static struct range written_part(const struct layout *layout, const struct area *area) {
+    const char *name = layout_name(layout, area);
+    struct range whole = {area->start, area->end}, none = {0};
+    if (!area->readable || is_device(name)) return none;
+    if (area->writable) return whole;
+    const struct loaded_module *loaded = layout_module_at(layout, area->start);
+    if (loaded)
+        return (struct range){max_size(whole.start, loaded->data.start),
+                              min_size(whole.end, loaded->data.end)};
+    bool is_the_kernels =
+        *name == '[' && !text_starts_with(name, "[anon:") && strcmp(name, "[heap]") != 0;
+    return area->inode || is_the_kernels ? none : whole;
+}
+
+static void exclude(struct scan *scan, struct range range) {
+    take_range(scan, range.start, range.end, false);
+}
+
+/* make-archive gathers the library's variables into these sections. They are absent otherwise. */
+extern HIDDEN char __start_sumac_data[] __attribute__((weak)),
+    __stop_sumac_data[] __attribute__((weak));
+extern HIDDEN char __start_sumac_bss[] __attribute__((weak)),
+    __stop_sumac_bss[] __attribute__((weak));
+
+/* Sumac's variables and its thread's stack hold addresses of blocks, but none of them keeps one. */
+static void exclude_own_memory(struct scan *scan) {
+    const struct loaded_module *own =
+        layout_module_at(&scan->inspection->layout, (uintptr_t)exclude_own_memory);
+    if (own && library_traits(own->module.path) & LIBRARY_SUMAC)
+        exclude(scan, (struct range){own->data.start, align_up(own->data.end, os_page_size())});
+    exclude(scan, (struct range){(uintptr_t)__start_sumac_data, (uintptr_t)__stop_sumac_data});
+    exclude(scan, (struct range){(uintptr_t)__start_sumac_bss, (uintptr_t)__stop_sumac_bss});
+    if (service_thread_pointer()) exclude(scan, os_thread_stack(service_thread_pointer()));
+}
+
+static void find_memory_to_search(struct scan *scan) {
     const struct layout *layout = &scan->inspection->layout;
     const struct area *snapshot = layout_area_at(layout, (uintptr_t)scan->inspection->blocks);
     ARRAY_EACH (const struct area, area, &layout->areas) {
-        if (area->readable && area->writable && area != snapshot &&
-            !is_device(layout_name(layout, area)))
-            array_append(&scan->remaining, &(struct range){area->start, area->end}, 1);
+        struct range part = written_part(layout, area);
+        if (area != snapshot && part.start < part.end) array_append(&scan->remaining, &part, 1);
     }
+    exclude_own_memory(scan);
     heap_each_span(exclude_page, scan);
     /* Room is made first, since growing the array would change the list of private mappings in
      * mid-walk. */
@@ -144,21 +183,31 @@ static void search_tls(struct scan *scan, const struct control_thread *thread) {
     take_range(scan, tls.start, tls.end, true);
 }
 
-/* Whether the area is all one stack, so that what lies below the stack pointer is dead. */
-static bool is_whole_stack(const struct layout *layout, const struct area *area) {
-    const struct area *below = layout_area_at(layout, area->start - 1);
-    return !strcmp(layout_name(layout, area), "[stack]") ||
-           (!area->inode && below && !below->readable);
+/* A mapping says nothing of where a created thread's stack ends, since the stacks of several
+ * threads may lie in one. Empty if the thread is running on other memory, such as a fiber's. */
+static struct range stack_in_use(const struct layout *layout, const struct control_thread *thread) {
+    const struct area *area = layout_area_at(layout, thread->stack_pointer);
+    if (area && !strcmp(layout_name(layout, area), "[stack]"))
+        return (struct range){area->start, area->end};
+    if (!area || !layout_area_at(layout, thread->thread_pointer)) return (struct range){0};
+    struct range stack = os_thread_stack(thread->thread_pointer);
+    bool is_on_it = stack.start <= thread->stack_pointer && thread->stack_pointer < stack.end;
+    return is_on_it ? stack : (struct range){0};
+}
+
+static uintptr_t lowest_live(const struct control_thread *thread) {
+    return thread->stack_pointer - (thread->register_count ? RED_ZONE : 0);
+}
+
+/* What lies below a stack pointer is dead. That goes first, since a stack may lie among globals. */
+static void exclude_dead_stack(struct scan *scan, const struct control_thread *thread) {
+    struct range stack = stack_in_use(&scan->inspection->layout, thread);
+    if (stack.end) exclude(scan, (struct range){stack.start, lowest_live(thread)});
 }
 
 static void search_stack(struct scan *scan, const struct control_thread *thread) {
-    const struct layout *layout = &scan->inspection->layout;
-    const struct area *area = layout_area_at(layout, thread->stack_pointer);
-    if (!area || !is_whole_stack(layout, area)) return;
-    uintptr_t live = thread->stack_pointer - (thread->register_count ? RED_ZONE : 0);
-    bool tls_on_top = thread->thread_pointer > live && thread->thread_pointer < area->end;
-    take_range(scan, area->start, live, false);
-    take_range(scan, live, tls_on_top ? thread->thread_pointer : area->end, true);
+    struct range stack = stack_in_use(&scan->inspection->layout, thread);
+    take_range(scan, lowest_live(thread), stack.end, true);
 }
 
 static void search_registers(struct scan *scan, const struct control_thread *thread) {
@@ -176,12 +225,24 @@ static void search_thread(struct scan *scan, uint32_t kind, const struct control
     if (kind == SNAPSHOT_ROOT_REGISTER) search_registers(scan, thread);
 }
 
+static struct control_thread caller_of(const struct snapshot_job *job) {
+    return (struct control_thread){.id = job->caller,
+                                   .stack_pointer = job->caller_stack_pointer,
+                                   .thread_pointer = job->caller_thread_pointer};
+}
+
+static void exclude_dead_stacks(struct scan *scan) {
+    struct control_thread caller = caller_of(scan->inspection->job);
+    exclude_dead_stack(scan, &caller);
+    ARRAY_EACH (const struct control_thread, thread, &scan->inspection->job->threads) {
+        exclude_dead_stack(scan, thread);
+    }
+}
+
 static void search_threads(struct scan *scan, uint32_t kind) {
     const struct snapshot_job *job = scan->inspection->job;
-    search_thread(scan, kind,
-                  &(struct control_thread){.id = job->caller,
-                                           .stack_pointer = job->caller_stack_pointer,
-                                           .thread_pointer = job->caller_thread_pointer});
+    struct control_thread caller = caller_of(job);
+    search_thread(scan, kind, &caller);
     ARRAY_EACH (const struct control_thread, thread, &job->threads) {
         search_thread(scan, kind, thread);
     }
@@ -217,7 +278,8 @@ static void search_everything(struct scan *scan) {
     for (size_t i = 0; i < scan->inspection->count; i++)
         scan->verdicts[i] =
             (struct snapshot_verdict){.holder = SNAPSHOT_NONE, .root = SNAPSHOT_NONE};
-    find_writable_memory(scan);
+    find_memory_to_search(scan);
+    exclude_dead_stacks(scan);
     search_globals(scan);
     search_threads(scan, SNAPSHOT_ROOT_TLS);
     search_kept_blocks(scan);

@@ -2,7 +2,7 @@
 
 #include "heap/heap.h"
 #include "os/private_map.h"
-#include "os/process/unwinding.h"
+#include "os/threads/unwinding.h"
 #include "track/blocks/live.h"
 #include "track/blocks/registry.h"
 #include "track/checks/quarantine.h"

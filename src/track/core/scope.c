@@ -1,6 +1,6 @@
 #include "track/core/scope.h"
 
-#include "os/process/unwinding.h"
+#include "os/threads/unwinding.h"
 
 _Thread_local struct scopes scopes;
 

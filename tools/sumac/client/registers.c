@@ -156,6 +156,12 @@ static void *trace(void *context) {
     return NULL;
 }
 
+/* Reading its memory needs the same permission. Nothing is mapped at address 0. */
+bool tracing_is_refused(pid_t pid) {
+    struct iovec here = {&(char){0}, 1}, there = {NULL, 1};
+    return process_vm_readv(pid, &here, 1, &there, 1, 0) < 0 && errno == EPERM;
+}
+
 /* Tracing runs on its own thread because a thread that never stopped cannot be detached, and is
  * released only when its tracer exits. Signals are blocked so that Ctrl-Z cannot leave the game's
  * threads stopped. */

@@ -75,7 +75,8 @@ static bool exchange(pid_t pid, int game, struct request request, struct control
                                      ""};
     if (request.label) g_strlcpy(packet.label, request.label, sizeof packet.label);
     if ((packet.flags & CONTROL_SCAN) && peer_has_pid(game, pid))
-        packet.flags |= CONTROL_OFFER_REGISTERS;
+        packet.flags |=
+            CONTROL_OFFER_REGISTERS | (tracing_is_refused(pid) ? CONTROL_ALLOW_TRACING : 0);
     /* If this fails, the game has already sent an error or hung up. The read below tells which. */
     send(game, &packet, sizeof packet, MSG_NOSIGNAL);
     do {

@@ -51,7 +51,8 @@ static char *describe_global(const struct sites *sites, const struct snapshot_ro
     struct address address = sites_address(sites, root->place);
     uint64_t within;
     const char *variable = symbols_variable(sites->symbols, address, &within);
-    if (variable) return g_strdup(variable);
+    if (variable && address.module->is_program) return g_strdup(variable);
+    if (variable) return g_strdup_printf("%s in %s", variable, address.module->name);
     if (!address.module) return g_strdup("a global");
     return g_strdup_printf("global %s+0x%" PRIx64, address.module->name, address.offset);
 }

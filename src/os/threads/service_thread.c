@@ -2,11 +2,12 @@
  * would be the service thread, which lacks the game's descriptors and so cannot flush its files. So
  * the thread that started the service starts an exit thread as it ends. The exit thread shares the
  * game's descriptors, waits for the service thread, and is then the last. */
-#include "os/process/service_thread.h"
+#include "os/threads/service_thread.h"
 
 #include "os/files/proc.h"
 #include "os/lock.h"
 #include "os/process/helper.h"
+#include "os/syscall.h"
 #include "os/thread.h"
 
 #include <pthread.h>
@@ -20,12 +21,13 @@ enum state { ABSENT, STARTING, RUNNING, STOPPING };
 
 static struct {
     /* enum state. The thread's release on leaving STARTING pairs with the acquire in service_start,
-     * and publishes `thread_id`, `failed_step` and `error`. */
+     * and publishes the thread's id and pointer, `failed_step` and `error`. */
     _Atomic uint32_t state;
     atomic_bool has_exit_thread; /* relaxed: it publishes nothing */
     const struct service *service;
     pthread_t thread;
     pid_t process, thread_id;
+    uintptr_t thread_pointer;
     const char *failed_step;
     int error;
     sigset_t game_mask;
@@ -62,8 +64,9 @@ static int start_thread(pthread_t *thread, void *(*run)(void *), size_t stack_si
 static void *run_service(void *unused) {
     (void)unused;
     self.service->set_internal(true);
-    prctl(PR_SET_NAME, self.service->name);
+    os_syscall(SYS_prctl, PR_SET_NAME, self.service->name);
     self.thread_id = os_this_thread().thread;
+    self.thread_pointer = os_thread_pointer();
     self.failed_step = "cannot keep descriptors apart";
     int error = helper_unshare_descriptors();
     self.error = error = error ? error : self.service->open(&self.failed_step);
@@ -75,7 +78,7 @@ static void *run_service(void *unused) {
 static void *run_exit_thread(void *unused) {
     (void)unused;
     atomic_store_explicit(&self.has_exit_thread, true, memory_order_relaxed);
-    prctl(PR_SET_NAME, "sumac-exit");
+    os_syscall(SYS_prctl, PR_SET_NAME, "sumac-exit");
     pthread_join(self.thread, NULL);
     set_state(STOPPING);
     pthread_sigmask(SIG_SETMASK, &self.game_mask, NULL);
@@ -162,4 +165,8 @@ bool service_should_stop(void) {
 
 size_t service_threads_other_than(pid_t thread) {
     return current_state() != RUNNING || thread == self.thread_id ? 0 : 1 + has_exit_thread();
+}
+
+uintptr_t service_thread_pointer(void) {
+    return current_state() == RUNNING ? self.thread_pointer : 0;
 }

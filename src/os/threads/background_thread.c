@@ -1,6 +1,7 @@
-#include "os/process/background_thread.h"
+#include "os/threads/background_thread.h"
 
 #include "os/lock.h"
+#include "os/syscall.h"
 #include "os/thread.h"
 
 #include <sched.h>
@@ -44,7 +45,7 @@ static void rest(struct background_plan plan, uint32_t state) {
 static void *run(void *unused) {
     (void)unused;
     self.id = os_this_thread();
-    prctl(PR_SET_NAME, "sumac-heap");
+    os_syscall(SYS_prctl, PR_SET_NAME, "sumac-heap");
     /* When it wakes, it does not take a processor from a thread of the game's. */
     sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     while (background_is_running()) {

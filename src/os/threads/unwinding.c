@@ -1,7 +1,7 @@
 /* An unwinder calls each frame's personality routine as it passes. The routine of the one frame
  * here does the clean-up itself, while the stack is still whole, and so never calls the unwinder
  * back. */
-#include "os/process/unwinding.h"
+#include "os/threads/unwinding.h"
 
 #include <unwind.h>
 

@@ -1,4 +1,4 @@
-#include "os/process/mutex.h"
+#include "os/threads/mutex.h"
 
 #include "os/lock.h"
 

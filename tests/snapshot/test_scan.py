@@ -1,0 +1,90 @@
+"""The scan's verdict on every block, against a model."""
+
+import os
+import random
+import struct
+
+import pytest
+from puppet import snapshot_file as file
+from puppet.snapshot_file import Snapshot
+from puppet.stage import eventually
+from support import BUILD, WRAPPABLE_LIBRARY, run
+
+PROGRAMS = BUILD / "tests/snapshot"
+BLOCKS, LEAST_SIZE = 300, 5000
+ROOTS = ["global", "sealed-global", "sealed-table", "tls", "stack"]
+FIRST_SEED = int(os.environ.get("SUMAC_TEST_SEED", 0)) * 100
+
+
+def random_graph(dice, threads):
+    """Orders for graph.c, as (name, where, block, offset, tag), and the blocks that are held."""
+    orders = [("block", LEAST_SIZE + block, block, 0, 0) for block in range(BLOCKS)]
+
+    def point(name, where):
+        block = dice.randrange(BLOCKS)
+        offset = dice.choice([0, 0, 1, dice.randrange(LEAST_SIZE + block)])
+        orders.append((name, where, block, offset, dice.choice([0, 0, 5 << 48, 0xFFFF << 48])))
+        return block
+
+    links = [[point("link", block) for _ in range(dice.choice([0, 0, 0, 0, 1, 1, 2]))]
+             for block in range(BLOCKS)]
+    pending = [point(name, dice.randrange(threads) if name in ("tls", "stack") else 0)
+               for name in dice.choices(ROOTS, k=60)]
+    for _ in range(60):
+        point("dead", dice.randrange(threads))
+    held = set()
+    while pending:
+        if (block := pending.pop()) not in held:
+            held.add(block)
+            pending += links[block]
+    return orders, held
+
+
+def exact_snapshot(stage, pid, **keywords):
+    """A thread may be slow to stop on a busy machine, which only makes a scan approximate."""
+    def take():
+        stage.sumac("snapshot", pid, "s.sumac", **keywords)
+        return (taken := Snapshot("s.sumac")).process.scan == file.EXACT and taken
+    return eventually(take)
+
+
+@pytest.fixture
+def ptrace():
+    if run("strace", "-o", "/dev/null", "true").returncode != 0:
+        pytest.skip("ptrace is not allowed")
+
+
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + 12))
+def test_every_block_of_a_random_graph_gets_the_models_verdict(stage, ptrace, seed):
+    dice = random.Random(seed)
+    threads = dice.choice([1, 4, 16, 48])
+    orders, held = random_graph(dice, threads)
+    with open("orders", "wb") as out:
+        out.writelines(struct.pack("16s4N", name.encode(), *rest) for name, *rest in orders)
+    game = stage.start(argv=["sh", "-c", f'exec "$0" {threads} <orders', PROGRAMS / "graph"])
+    snapshot = exact_snapshot(stage, game.process.pid)
+    assert 30 < len(held) < BLOCKS - 30
+    assert {block: snapshot.verdict(LEAST_SIZE + block).reach for block in range(BLOCKS)} == {
+        block: file.HELD if block in held else file.LOST for block in range(BLOCKS)}
+
+
+@pytest.mark.parametrize("linkage", ["shared", "archive"])
+def test_an_empty_array_is_held_and_nothing_is_held_by_sumac(stage, linkage):
+    result = run(PROGRAMS / f"verdicts-{linkage}", "s.sumac", env=stage.environment("track=1"))
+    assert (result.returncode, result.stderr) == (0, "")
+    snapshot = Snapshot("s.sumac")
+    assert [snapshot.verdict(size).reach for size in (8, 64, 128, 8 << 20)] == [
+        file.HELD, file.HELD, file.LOST, file.LOST]
+
+
+@pytest.mark.parametrize("handler", [0, 1])
+def test_under_yama_the_scan_is_exact_and_the_games_own_tracer_is_put_back(stage, ptrace, handler):
+    yama = {"YAMA_LOG": os.path.abspath("log"), "LD_PRELOAD": str(PROGRAMS / "libyama.so")}
+    game = stage.start(env=yama | {"LD_PRELOAD": f"{WRAPPABLE_LIBRARY}:{yama['LD_PRELOAD']}"})
+    game.do("holders", 1)
+    if handler:
+        assert game.do("name_tracer", handler) == 0
+    assert exact_snapshot(stage, game.pid, env=yama).chain(1006)[1].kind == file.STACK
+    with open("log") as log:
+        *_, command, restored = map(int, log)
+    assert command > 1 and restored == handler
