@@ -106,7 +106,7 @@ static int gather_stats(struct exchange *exchange) {
         .live_bytes = totals.live_bytes,
         .resident_bytes = proc_resident_bytes(),
         .mapped_bytes = heap.mapped,
-        .in_use_bytes = heap.in_use - min_size(quarantined, heap.in_use),
+        .in_use_bytes = heap.in_use - min_size(blocks_own_bytes(), heap.in_use),
         .peak_bytes = heap.peak_in_spans,
         .free_resident_bytes = heap.free_resident,
         .largest_free_bytes = heap.largest_free,

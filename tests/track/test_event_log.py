@@ -1,8 +1,11 @@
 """The option event_log."""
 
 import re
+import subprocess
 
-from tracked import diagnostics, play, rows
+import pytest
+from support import environment
+from tracked import PROGRAMS, diagnostics, play, rows
 
 
 def test_every_allocation_and_free_is_logged_in_order(tmp_path):
@@ -35,3 +38,14 @@ def test_a_log_that_cannot_be_written_is_given_up_with_one_message():
     (said,) = diagnostics(result.stderr)
     assert "cannot write /dev/full: No space left on device" in said.message
     assert (result.returncode, result.stdout) == (0, "finished\n")
+
+
+@pytest.mark.parametrize("stream", ["/dev/stdout", "/dev/fd/1", "-"])
+def test_a_stream_that_is_redirected_to_a_log_is_added_to(tmp_path, stream):
+    log = tmp_path / "log"
+    log.write_text("yesterday\n")
+    with log.open("a") as out:
+        subprocess.run([PROGRAMS / "replay", "play_long", "10"], stdout=out, check=True,
+                       cwd=tmp_path, env=environment(f"track=1,event_log={stream}", False))
+    text = log.read_text()
+    assert text.startswith("yesterday\n") and "finished\n" in text and "\t103\t" in text

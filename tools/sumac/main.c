@@ -1,6 +1,7 @@
 /* The sumac command: picks a subcommand and runs it. */
 #include "commands.h"
 #include "common/messages.h"
+#include "common/out_of_memory.h"
 #include "format/control.h"
 
 #include <locale.h>
@@ -75,6 +76,7 @@ static int dispatch(int argc, char **argv) {
 int main(int argc, char **argv) {
     /* Take only the character set from the locale, so that numbers in files do not depend on it. */
     setlocale(LC_CTYPE, "");
+    exit_when_out_of_memory();
     int status = dispatch(argc, argv);
     if (status != EXIT_SUCCESS || (fflush(stdout) == 0 && !ferror(stdout))) return status;
     print_message("cannot write standard output");

@@ -1,12 +1,15 @@
 # docs/command.md says what each folder does, and which others it may include.
 command_headers = include_directories('.', '../../src')
 wanted = get_option('command')
+# Debian has it in a folder, and Fedora does not.
+demangle_header = cc.has_header('libiberty/demangle.h') ? 'libiberty/demangle.h' : 'demangle.h'
 report_deps = [
   dependency('glib-2.0', version: '>=2.70', include_type: 'system', required: wanted),
   dependency('libdw', required: wanted),
   dependency('libelf', required: wanted),
   dependency('zlib', required: wanted),
-  cc.find_library('iberty', has_headers: 'libiberty/demangle.h', required: wanted),
+  dependency('liblzma', required: wanted),
+  cc.find_library('iberty', has_headers: demangle_header, required: wanted),
 ]
 curses = dependency('ncursesw', required: wanted)
 
@@ -35,8 +38,8 @@ configure_file(output: 'report_page.h', configuration: page)
 
 # Everything that works on files alone. The fuzzers link it too.
 report_library = static_library('report',
-  'common/arguments.c', 'common/messages.c', 'common/output.c', 'common/progress.c',
-  'common/text.c',
+  'common/arguments.c', 'common/messages.c', 'common/out_of_memory.c', 'common/output.c',
+  'common/progress.c', 'common/text.c',
   'binary/debug_info.c', 'binary/elf_file.c', 'binary/names.c', 'binary/ranges.c',
   'binary/search.c', 'binary/symbol_table.c', 'binary/type_info.c',
   'symbols/find_line.c', 'symbols/lookup.c', 'symbols/module.c', 'symbols/own_frame.c',

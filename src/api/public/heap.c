@@ -4,8 +4,8 @@
 #include "config/parser.h"
 #include "config/table.h"
 #include "heap/inspect.h"
+#include "track/blocks/live.h"
 #include "track/checks/quarantine.h"
-#include "track/core/counts.h"
 
 #include <malloc.h>
 #include <sumac/heap.h>
@@ -81,7 +81,7 @@ void sumac_get_heap_stats(struct sumac_heap_stats *stats, size_t size) {
     enter();
     heap_get_stats(&heap);
     leave();
-    size_t not_the_games = api_tracking() ? quarantine_bytes() + counts_internal_bytes() : 0;
+    size_t not_the_games = api_tracking() ? blocks_own_bytes() : 0;
     struct sumac_heap_stats all = {
         .mapped = heap.mapped,
         .in_use = heap.in_use - min_size(heap.in_use, not_the_games),

@@ -27,6 +27,8 @@ enum {
     CFA_VAL_OFFSET = 0x14,
     CFA_VAL_OFFSET_SF = 0x15,
     CFA_VAL_EXPRESSION = 0x16,
+    CFA_SET_RA_STATE = 0x2b, /* this and the next two are AArch64's */
+    CFA_NEGATE_RA_STATE_WITH_PC = 0x2c,
     CFA_NEGATE_RA_STATE = 0x2d,
     CFA_GNU_ARGS_SIZE = 0x2e,
     CFA_GNU_NEGATIVE_OFFSET_EXTENDED = 0x2f,
@@ -154,7 +156,12 @@ static void execute_extended(struct machine *machine, uint8_t code) {
     switch (code) {
     case CFA_NOP:
     case CFA_NEGATE_RA_STATE:
+    case CFA_NEGATE_RA_STATE_WITH_PC:
         break; /* signatures are taken off every return address anyway */
+    case CFA_SET_RA_STATE:
+        cursor_uleb(operands);
+        cursor_sleb(operands);
+        break;
     case CFA_GNU_ARGS_SIZE:
         cursor_uleb(operands);
         break;

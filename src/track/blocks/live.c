@@ -4,6 +4,7 @@
 #include "heap/inspect.h"
 #include "os/lock.h"
 #include "track/blocks/registry.h"
+#include "track/checks/quarantine.h"
 #include "track/core/counts.h"
 #include "track/core/flag.h"
 #include "track/core/header.h"
@@ -115,4 +116,8 @@ void blocks_get_totals(struct block_totals *totals) {
     totals->live_blocks += blocks;
     totals->live_bytes += bytes;
     totals->allocations = counts_last_number();
+}
+
+size_t blocks_own_bytes(void) {
+    return quarantine_bytes() + counts_internal_bytes();
 }

@@ -26,3 +26,6 @@ struct block_totals {
     uint64_t live_bytes;
 };
 void blocks_get_totals(struct block_totals *totals);
+
+/* The heap's bytes in use that are not the game's: those of quarantined and internal blocks. */
+size_t blocks_own_bytes(void);

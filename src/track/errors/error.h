@@ -49,3 +49,7 @@ static inline bool error_set(struct heap_error *error, enum error_kind kind,
     error->offset = offset;
     return true;
 }
+
+static inline bool error_is_warning(const struct heap_error *error) {
+    return error->kind == ERROR_MISMATCH || error->kind == ERROR_WRONG_SIZE;
+}

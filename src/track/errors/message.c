@@ -118,8 +118,7 @@ static void add_advice(struct text *text, const struct heap_error *error) {
         return text_add(text, "A base class may lack a virtual destructor. "
                               "This is said once for each site");
     default:
-        if (options.on_error == ON_ERROR_ABORT)
-            text_add(text, "To carry on past heap errors, set on_error=log");
+        return;
     }
 }
 
@@ -146,4 +145,10 @@ void error_format(const struct heap_error *error, struct error_message *message)
         add_note(message, "(that call frees often; free_stacks=all records its callers too)", 0);
     add_note(message, message->noticed, error->context.site);
     if (advice.length) add_note(message, message->advice, 0);
+    /* A fault on a guard page cannot be passed. */
+    if (options.on_error == ON_ERROR_ABORT && !error_is_warning(error) &&
+        error->context.operation != BY_ACCESS)
+        add_note(
+            message,
+            "To carry on past heap errors, as in a library that is not yours, set on_error=log", 0);
 }

@@ -10,7 +10,7 @@ struct error_message {
     char summary[288];
     char advice[192];
     char noticed[32];
-    struct note notes[6];
+    struct note notes[7];
     size_t count;
 };
 

@@ -36,14 +36,10 @@ static uint64_t mix_innermost_frame(uint64_t hash, uint32_t site) {
     return hash_mix(hash_mix(hash, frame.module), frame.offset);
 }
 
-static bool is_warning(const struct heap_error *error) {
-    return error->kind == ERROR_MISMATCH || error->kind == ERROR_WRONG_SIZE;
-}
-
 static bool is_repeat(const struct heap_error *error) {
     uint64_t hash = hash_mix(1, error->kind);
     uint32_t made = error->header.site, noticed = error->context.site;
-    if (is_warning(error))
+    if (error_is_warning(error))
         return !is_first(mix_innermost_frame(mix_innermost_frame(hash, made), noticed));
     /* The free that pushed the block out of the quarantine is unrelated, so the block's own free
      * counts. */
@@ -71,7 +67,7 @@ void error_act(void) {
 
 void error_report(const struct heap_error *error) {
     error_print(error);
-    if (!is_warning(error)) error_act();
+    if (!error_is_warning(error)) error_act();
 }
 
 void error_report_notes(const struct note *notes, size_t count, uint64_t what) {

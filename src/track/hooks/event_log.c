@@ -3,7 +3,7 @@
 #include "config/options.h"
 #include "config/process_tree.h"
 #include "os/clock.h"
-#include "os/files/file.h"
+#include "os/files/destination.h"
 #include "os/lock.h"
 #include "os/output.h"
 #include "os/private_map.h"
@@ -39,6 +39,12 @@ bool event_log_start(void) {
 
 static int append_to_file(struct log *log) {
     KEEP_ERRNO();
+    /* A stream may be redirected to a log of the game's, which opening it again would wipe. */
+    int stream = destination_descriptor(options.event_log);
+    if (stream >= 0) {
+        text_copy(log->path, sizeof log->path, options.event_log);
+        return os_write_all(stream, log->buffer, log->length);
+    }
     int flags = O_WRONLY | O_APPEND | O_NOCTTY;
     if (!*log->path) {
         struct text path = text_in(log->path, sizeof log->path);

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from command import snapshot_builder as sb
 from command.reporting import attempt, groups, refusal, report
-from support import COMMAND
+from support import COMMAND, run
 
 
 def small():
@@ -106,3 +106,22 @@ def test_a_failure_leaves_the_earlier_output(tmp_path):
 def test_every_format_accepts_a_snapshot_with_no_blocks(tmp_path, form):
     output = report("--format", form, sb.Builder().save(tmp_path / "snap"))
     assert bool(output) == (form != "dump")
+
+
+def test_without_memory_the_command_says_so_and_keeps_the_earlier_file(tmp_path):
+    builder = sb.Builder()
+    game = builder.module("/opt/game/game", program=True)
+    for offset in range(60000):
+        builder.block(builder.site([(game, offset)]), 24)
+    snapshot, output = builder.save(tmp_path / "snap"), tmp_path / "out"
+    refusals = 0
+    for megabytes in range(16, 400, 3):
+        output.write_text("earlier")
+        result = run("prlimit", f"--as={megabytes << 20}", COMMAND, "report", "-o", output,
+                     snapshot)
+        if result.returncode == 0:
+            break
+        assert result.returncode in (1, 127), result.stderr  # 127: the loader ran out
+        assert output.read_text() == "earlier" and len(list(tmp_path.iterdir())) == 2
+        refusals += "sumac: out of memory" in result.stderr
+    assert refusals and result.returncode == 0

@@ -75,3 +75,13 @@ def test_the_games_own_file_applies_and_may_be_missing(tmp_path):
     rules.unlink()
     assert document(snapshot)["totals"]["bytes"] == 123
     assert "hide nothing" in attempt(snapshot).stderr
+
+
+@pytest.mark.parametrize("form", ["text", "json", "dump"])
+def test_rules_and_skip_patterns_that_do_nothing_are_named(tmp_path, form):
+    rules = saved(tmp_path, 'module: libGL\nfile: game.c:6\nfunction: "load"\n')
+    result = attempt("--format", form, "--suppressions", rules, "--skip", "module:libnone",
+                     built_snapshot(tmp_path))
+    assert 'the suppressions "file:game.c:6", "function:"load"" hid nothing' in result.stderr
+    assert 'the skip pattern "module:libnone" changed no site' in result.stderr
+    assert "libGL" not in result.stderr.replace("libGL.so", "")

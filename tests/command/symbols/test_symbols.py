@@ -75,6 +75,7 @@ def test_inlined_calls_are_frames(lines):
 @pytest.mark.parametrize("pattern", ["take", "engine::*", " x; function: engine::take() "])
 def test_skip_looks_past_a_wrapper(lines, pattern):
     assert by_size("--skip", pattern, lines)[302] == marked("CALLS_WRAPPER")
+    assert ("changed no site" in attempt("--skip", pattern, lines).stderr) == ("x;" in pattern)
 
 
 @pytest.mark.parametrize("marker, size", [
@@ -208,3 +209,36 @@ def test_a_block_with_no_stack_is_undetermined(tmp_path):
     builder = Builder()
     builder.block(builder.site(), 5)
     assert by_size(builder.save(tmp_path / "snap")) == {5: ("Undetermined", 0)}
+
+
+@pytest.mark.parametrize("flags", ["-gdwarf-4", "-gdwarf-5"])
+@pytest.mark.parametrize("form", ["text", "dump", "csv"])
+def test_missing_dwo_files_are_named(tmp_path, flags, form):
+    snapshot = snapshot_of(build_game(tmp_path, "-gsplit-dwarf", flags), tmp_path)
+    assert ".dwo" not in attempt("--format", form, snapshot).stderr
+    (dwo,) = tmp_path.glob("*.dwo")
+    dwo.unlink()
+    assert dwo.name in attempt("--format", form, snapshot).stderr
+
+
+def test_a_stripped_binary_has_the_function_names_of_its_gnu_debugdata(tmp_path):
+    game = build_game(tmp_path, "-O0")
+    snapshot = snapshot_of(game, tmp_path)
+    must("objcopy", "--only-keep-debug", game, tmp_path / "names")
+    must("objcopy", "--strip-debug", tmp_path / "names")
+    must("xz", tmp_path / "names")
+    must("strip", game)
+    assert "make_block" not in report("--stacks", snapshot)
+    must("objcopy", f"--add-section=.gnu_debugdata={tmp_path / 'names.xz'}", game)
+    assert "make_block" in report("--stacks", snapshot)
+
+
+@pytest.mark.parametrize("level", [0, 2])
+def test_a_rust_games_leaks_are_not_blamed_on_its_standard_library(tmp_path, level):
+    source = PROGRAMS / "leaks.rs"
+    must("rustc", "-g", "-C", f"opt-level={level}", source, "-o", tmp_path / "game")
+    must(tmp_path / "game", env=environment(f"track=1,snapshot_at_exit={tmp_path}/snap"))
+    found = by_size(tmp_path / "snap")
+    markers = {7001: "VEC", 7002: "BOX", 7003: "STRING"}
+    assert {size: found[size] for size in markers} == {
+        size: (str(source), line_of(source, f"// {marker}")) for size, marker in markers.items()}

@@ -44,6 +44,12 @@ FUNCTION(call_from_odd_frame, ".cfi_startproc\n"
                               "ldp x19, x30, [sp], 16\n .cfi_def_cfa_offset 0\n"
                               ".cfi_restore x19\n .cfi_restore x30\n"
                               "ret\n .cfi_endproc\n");
+/* The escapes are set_ra_state with two operands, and negate_ra_state_with_pc twice. */
+FUNCTION(call_with_newer_signing,
+         ".cfi_startproc\n .cfi_escape 0x2b, 0x00, 0x7f, 0x2c, 0x2c\n"
+         "stp x29, x30, [sp, -16]!\n .cfi_def_cfa_offset 16\n"
+         ".cfi_offset x29, -16\n .cfi_offset x30, -8\n mov x29, 0\n blr x0\n"
+         "ldp x29, x30, [sp], 16\n ret\n .cfi_endproc\n");
 FUNCTION(call_with_frame_pointer,
          "stp x29, x30, [sp, -48]!\n mov x29, sp\n blr x0\n ldp x29, x30, [sp], 48\n ret\n");
 FUNCTION(call_with_rubbish,

@@ -61,3 +61,12 @@ SCENE(rubbish_in_the_frame_pointer_causes_no_fault) {
     }
     check_here();
 }
+
+#ifdef __aarch64__
+SCENE(the_newer_instructions_for_signed_return_addresses_are_passed_over) {
+    call_from_odd_frame(remember);
+    size_t depth = depth_of(last);
+    call_with_newer_signing(remember);
+    REQUIRE(depth > 3 && depth_of(last) == depth);
+}
+#endif

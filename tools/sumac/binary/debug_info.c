@@ -30,6 +30,11 @@ static void unit_free(void *pointer) {
     g_free(unit);
 }
 
+static const char *string_attribute(Dwarf_Die *die, unsigned name) {
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
 struct debug_info *debug_info_new(Dwarf *dwarf) {
     struct debug_info *info = g_new(struct debug_info, 1);
     info->units = g_ptr_array_new_with_free_func(unit_free);
@@ -43,6 +48,9 @@ struct debug_info *debug_info_new(Dwarf *dwarf) {
         struct unit_range entry = {.unit = g_new0(struct unit, 1)};
         entry.unit->lines = die;
         entry.unit->tree = type == DW_UT_skeleton && split.addr ? split : die;
+        if (type == DW_UT_skeleton && !split.addr)
+            entry.unit->missing_dwo = string_attribute(&die, DW_AT_dwo_name)
+                                          ?: string_attribute(&die, DW_AT_GNU_dwo_name);
         g_ptr_array_add(info->units, entry.unit);
         die_add_ranges(&die, info->unit_ranges, &entry.range);
     }
@@ -139,11 +147,6 @@ const char *unit_call_line(struct unit *unit, Dwarf_Die *inlined, uint32_t *line
         return NULL;
     *line = (uint32_t)number;
     return dwarf_filesrc(files, (size_t)file, NULL, NULL);
-}
-
-static const char *string_attribute(Dwarf_Die *die, unsigned name) {
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
 char *unit_full_path(struct unit *unit, const char *file) {

@@ -13,6 +13,7 @@ struct unit {
     Dwarf_Die tree;    /* the DIE that has the functions: `lines`, or one in a .dwo file */
     GArray *functions; /* sorted by address; built on first use */
     bool searched_fully;
+    const char *missing_dwo; /* the name of its .dwo file, if that was not found */
 };
 
 struct debug_info {

@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <lzma.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -38,23 +39,52 @@ struct elf_file *elf_file_open(const char *path) {
 void elf_file_close(struct elf_file *file) {
     if (!file) return;
     elf_end(file->elf);
-    close(file->descriptor);
+    if (file->descriptor >= 0) close(file->descriptor);
+    g_free(file->contents);
     if (file->relocations) g_array_unref(file->relocations);
     g_free(file->build_id);
     g_free(file->path);
     g_free(file);
 }
 
-bool elf_file_has_dwarf(const struct elf_file *file) {
+static Elf_Scn *section_named(const struct elf_file *file, const char *wanted) {
     size_t names;
-    if (elf_getshdrstrndx(file->elf, &names) != 0) return false;
+    if (elf_getshdrstrndx(file->elf, &names) != 0) return NULL;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         GElf_Shdr header;
         if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS) continue;
-        const char *name = elf_strptr(file->elf, names, header.sh_name);
-        if (name && (!strcmp(name, ".debug_info") || !strcmp(name, ".zdebug_info"))) return true;
+        if (!g_strcmp0(elf_strptr(file->elf, names, header.sh_name), wanted)) return section;
     }
-    return false;
+    return NULL;
+}
+
+bool elf_file_has_dwarf(const struct elf_file *file) {
+    return section_named(file, ".debug_info") || section_named(file, ".zdebug_info");
+}
+
+/* NULL if the data is damaged. The size is not recorded, so it is found by doubling. */
+static char *decompress(const Elf_Data *data, size_t *size) {
+    enum { LARGEST = 1 << 30 };
+    for (size_t room = 1 << 20; room <= LARGEST; room *= 2) {
+        g_autofree char *bytes = g_malloc(room);
+        *size = 0;
+        lzma_ret result =
+            lzma_stream_buffer_decode(&(uint64_t){LARGEST}, 0, NULL, data->d_buf, &(size_t){0},
+                                      data->d_size, (uint8_t *)bytes, size, room);
+        if (result != LZMA_BUF_ERROR) return result == LZMA_OK ? g_steal_pointer(&bytes) : NULL;
+    }
+    return NULL;
+}
+
+struct elf_file *elf_file_open_embedded(const struct elf_file *outer) {
+    Elf_Data *data = outer ? elf_getdata(section_named(outer, ".gnu_debugdata"), NULL) : NULL;
+    size_t size;
+    char *contents = data ? decompress(data, &size) : NULL;
+    if (!contents) return NULL;
+    struct elf_file *file = g_new(struct elf_file, 1);
+    *file = (struct elf_file){
+        .descriptor = -1, .elf = elf_memory(contents, size), .contents = contents};
+    return file;
 }
 
 uint32_t elf_file_checksum(const struct elf_file *file) {

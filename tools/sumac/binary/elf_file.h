@@ -6,7 +6,8 @@
 #include <stdbool.h>
 
 struct elf_file {
-    int descriptor;
+    int descriptor; /* -1 if it is in memory, */
+    char *contents; /* here */
     Elf *elf;
     char *path;
     char *build_id;      /* in hex; empty if it has none */
@@ -15,6 +16,11 @@ struct elf_file {
 
 /* Returns NULL unless the path names a regular ELF file. It does not block on a named pipe. */
 struct elf_file *elf_file_open(const char *path);
+
+/* The symbols that a stripped file carries in .gnu_debugdata, as on Fedora, or NULL. `outer` may be
+ * NULL. */
+struct elf_file *elf_file_open_embedded(const struct elf_file *outer);
+
 void elf_file_close(struct elf_file *file);
 
 bool elf_file_has_dwarf(const struct elf_file *file);

@@ -2,7 +2,11 @@
 
 #include "common/text.h"
 
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 #include <stdlib.h>
 #include <string.h>
 

@@ -112,6 +112,15 @@ static char *choose_scope(const struct report_options *options, struct analysis 
     return g_strdup("allocated since the flag");
 }
 
+/* This makes lines wrong, and not every format has a place for advice. */
+static void name_missing_dwo(const struct sites *sites) {
+    for (size_t i = 0; i < sites->snapshot->modules.count; i++) {
+        g_autoptr(GString) advice = g_string_new(NULL);
+        if (sites->modules[i]->missing_dwo && module_add_advice(advice, sites->modules[i]))
+            print_message("%s", advice->str);
+    }
+}
+
 static void write_report(const struct report_options *options, struct analysis *analysis,
                          FILE *out) {
     /* On a terminal, the progress line would be mixed into the report. */
@@ -126,6 +135,7 @@ static void write_report(const struct report_options *options, struct analysis *
     if (to_terminal) progress_disable();
     options->format->write(analysis, &options->layout, out);
     analysis_clear(analysis);
+    name_missing_dwo(analysis->sites);
 }
 
 static bool report(const struct report_options *options, GError **error) {
@@ -154,6 +164,7 @@ static bool report(const struct report_options *options, GError **error) {
     g_autoptr(Output) output = scope ? output_open(options->output, error) : NULL;
     if (!output) return false;
     write_report(options, &analysis, output_stream(output));
+    name_unused_patterns(symbols, suppressions);
     return output_commit(output, error);
 }
 

@@ -23,8 +23,12 @@ struct output {
 /* Read by the signal handler. */
 static const char *volatile pending_temporary;
 
-static void remove_temporary_and_reraise(int number) {
+void output_abandon(void) {
     if (pending_temporary) unlink(pending_temporary);
+}
+
+static void remove_temporary_and_reraise(int number) {
+    output_abandon();
     raise(number);
 }
 
@@ -66,11 +70,22 @@ static FILE *open_temporary(struct output *output, const struct stat *earlier) {
     return fdopen(descriptor, "w");
 }
 
+/* -1 unless the path names one of this process's descriptors. */
+static int descriptor_named(const char *path) {
+    if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout")) return STDOUT_FILENO;
+    if (!strcmp(path, "/dev/stderr")) return STDERR_FILENO;
+    guint64 number;
+    bool is_named =
+        (g_str_has_prefix(path, "/dev/fd/") || g_str_has_prefix(path, "/proc/self/fd/")) &&
+        g_ascii_string_to_unsigned(strstr(path, "/fd/") + strlen("/fd/"), 10, 0, G_MAXINT, &number,
+                                   NULL);
+    return is_named ? (int)number : -1;
+}
+
 static FILE *open_stream(struct output *output) {
     const char *path = output->name;
     /* A standard stream may be redirected to a log file, which must not be replaced. */
-    if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout")) return fdopen(dup(STDOUT_FILENO), "w");
-    if (!strcmp(path, "/dev/stderr")) return fdopen(dup(STDERR_FILENO), "w");
+    if (descriptor_named(path) >= 0) return fdopen(dup(descriptor_named(path)), "w");
     struct stat earlier;
     if (stat(path, &earlier) != 0)
         return errno == ENOENT && *path ? open_temporary(output, NULL) : NULL;

@@ -24,3 +24,6 @@ bool output_commit(struct output *output, GError **error);
 /* Discards whatever was not committed. */
 void output_free(struct output *output);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
+
+/* Removes the temporary file of an output that is open. A signal handler may call it. */
+void output_abandon(void);

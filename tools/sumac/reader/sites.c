@@ -93,6 +93,13 @@ void origin_add_file(GString *text, struct origin origin) {
 }
 
 bool module_add_advice(GString *text, const struct module *module) {
+    if (module->missing_dwo) {
+        g_string_append_printf(text,
+                               "%s lacks .dwo files, such as %s, so a line may be one inside an "
+                               "inlined call; put them back where they were built",
+                               module->path, module->missing_dwo);
+        return true;
+    }
     if (module->state == MODULE_UNOPENED || module->state == MODULE_HAS_LINES) return false;
     g_string_append(text, module->path);
     if (module->state == MODULE_CHANGED)

@@ -118,7 +118,8 @@ GPtrArray *analysis_advice(const struct analysis *analysis, guint count) {
         if (frame) advise(advice, seen, frame->address.module);
     }
     for (size_t i = 0; i < analysis->snapshot->modules.count; i++)
-        if (analysis->sites->modules[i]->state == MODULE_CHANGED)
+        if (analysis->sites->modules[i]->state == MODULE_CHANGED ||
+            analysis->sites->modules[i]->missing_dwo)
             advise(advice, seen, analysis->sites->modules[i]);
     return advice;
 }

@@ -63,6 +63,27 @@ struct tally dump_write(const struct sites *sites, const struct filter *filter,
     return listed;
 }
 
+static void name_unused(const char *what, const char *outcome, GPtrArray *texts) {
+    if (!texts->len) return;
+    guint count = texts->len;
+    g_ptr_array_add(texts, NULL);
+    g_autofree char *list = g_strjoinv("\", \"", (char **)texts->pdata);
+    print_message("the %s%s \"%s\" %s", what, plural(count), list, outcome);
+}
+
+void name_unused_patterns(const struct symbols *symbols, const struct suppressions *suppressions) {
+    g_autoptr(GPtrArray) rules = g_ptr_array_new();
+    g_autoptr(GPtrArray) skips = g_ptr_array_new();
+    for (guint i = 0; i < suppressions->patterns->len; i++)
+        if (!g_array_index(suppressions->hidden, struct tally, i).blocks)
+            g_ptr_array_add(rules, (void *)pattern_text(suppressions->patterns->pdata[i]));
+    for (guint i = 0; i < symbols->skip->len; i++)
+        if (!g_hash_table_contains(symbols->skip_used, symbols->skip->pdata[i]))
+            g_ptr_array_add(skips, (void *)pattern_text(symbols->skip->pdata[i]));
+    name_unused("suppression", "hid nothing", rules);
+    name_unused("skip pattern", "changed no site", skips);
+}
+
 void dump_explain(const struct sites *sites, const struct suppressions *suppressions) {
     if (suppressions->patterns->len) {
         struct tally total = suppressions_total(suppressions);
@@ -90,5 +111,7 @@ bool dump_unflagged(const struct snapshot *snapshot, const struct dump_options *
     struct filter unflagged = filter_after(snapshot->process->flag);
     *listed = dump_write(sites, &unflagged, suppressions, options->ids, out);
     dump_explain(sites, suppressions);
+    /* With nothing left, no pattern is in doubt. */
+    if (out && listed->blocks) name_unused_patterns(symbols, suppressions);
     return true;
 }

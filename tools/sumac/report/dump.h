@@ -24,3 +24,6 @@ struct dump_options {
 /* Runs dump_write and dump_explain on the snapshot's unflagged blocks. */
 bool dump_unflagged(const struct snapshot *snapshot, const struct dump_options *options, FILE *out,
                     struct tally *listed, GError **error);
+
+/* Names on standard error each rule and skip pattern that has had no effect. It may be misspelt. */
+void name_unused_patterns(const struct symbols *symbols, const struct suppressions *suppressions);

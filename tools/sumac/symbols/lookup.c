@@ -54,6 +54,7 @@ static struct cached_frame *resolve(struct symbols *symbols, struct address addr
     module_open(module);
     uint64_t call = address.offset - 1;
     struct unit *unit = module->debug ? unit_at(module->debug, call) : NULL;
+    if (unit && unit->missing_dwo) module->missing_dwo = unit->missing_dwo;
     Dwarf_Die scope;
     bool in_function = unit && unit_function_at(unit, call, &scope);
 

@@ -29,6 +29,7 @@ void module_free(void *pointer) {
     elf_file_close(module->binary);
     elf_file_close(module->debug_file);
     elf_file_close(module->shared_debug_file);
+    elf_file_close(module->embedded_symbols);
     g_free(module->path);
     g_free(module->name);
     g_free(module->build_id);
@@ -65,7 +66,9 @@ void module_open(struct module *module) {
     bool changed = false;
     module->binary = search_binary(module->search, module->path, module->build_id, &changed);
     open_dwarf(module);
-    module->table = symbol_table_new(module->binary, module->debug_file);
+    if (!module->debug_file) module->embedded_symbols = elf_file_open_embedded(module->binary);
+    module->table =
+        symbol_table_new(module->binary, module->debug_file ?: module->embedded_symbols);
     if (module->debug)
         module->state = MODULE_HAS_LINES;
     else if (module->binary)

@@ -31,12 +31,13 @@ struct module {
     char *build_id; /* in hex; empty if it has none */
     bool is_program;
     enum module_state state;
-    enum owner owner;   /* cached by own_frame.c */
-    GHashTable *frames; /* by return address: the innermost frame; filled by lookup.c */
+    enum owner owner;        /* cached by own_frame.c */
+    GHashTable *frames;      /* by return address: the innermost frame; filled by lookup.c */
+    const char *missing_dwo; /* one that a frame needed; set by lookup.c */
     struct search *search;
 
     /* Filled by module_open. */
-    struct elf_file *binary, *debug_file, *shared_debug_file;
+    struct elf_file *binary, *debug_file, *shared_debug_file, *embedded_symbols;
     Dwarf *dwarf, *shared_dwarf;
     struct debug_info *debug; /* NULL without debug information */
     struct symbol_table *table;

@@ -24,9 +24,32 @@ static const char *const system_header_dirs[] = {"/usr/include/",
                                                  "/lib/gcc/",
                                                  "/lib/clang/",
                                                  "/libstdc++-v3/",
+                                                 "/library/alloc/src/", /* Rust's */
+                                                 "/library/core/src/",
+                                                 "/library/std/src/",
+                                                 "/rust/deps/",
+                                                 "/vendor/hashbrown",
                                                  NULL};
-static const char *const runtime_functions[] = {"std::", "__gnu_cxx::", "__cxa_",
-                                                "__cxxabiv1::", NULL};
+static const char *const runtime_functions[] = {"std::",        "__gnu_cxx::", "__cxa_",
+                                                "__cxxabiv1::", "__rust_",     "__rdl_",
+                                                "__rg_",        "__rustc",     NULL};
+
+/* Without files, Rust's library is known by the modules in it that allocate. */
+static bool is_rusts_own(const struct frame *frame) {
+    static const char *const modules[] = {"alloc::alloc::",
+                                          "alloc::raw_vec::",
+                                          "alloc::vec::",
+                                          "alloc::string::",
+                                          "alloc::boxed::",
+                                          "alloc::fmt::",
+                                          "alloc::collections::",
+                                          "core::fmt::",
+                                          "core::iter::",
+                                          "hashbrown::",
+                                          NULL};
+    return !frame->file && frame->function &&
+           starts_with_any(frame->function + (*frame->function == '<'), modules);
+}
 
 static bool contains_any(const char *text, const char *const *parts) {
     for (; text && *parts; parts++)
@@ -45,9 +68,14 @@ static bool is_named_after(const struct module *program, const struct module *li
            (g_str_has_prefix(library->name, as_library) || strstr(library->path, as_dir));
 }
 
+static enum owner skip_by(const struct symbols *symbols, guint pattern) {
+    g_hash_table_add(symbols->skip_used, symbols->skip->pdata[pattern]);
+    return OWNER_SKIPPED;
+}
+
 static enum owner find_module_owner(const struct symbols *symbols, const struct module *module) {
     for (guint i = 0; i < symbols->skip->len; i++)
-        if (pattern_matches_module(symbols->skip->pdata[i], module)) return OWNER_SKIPPED;
+        if (pattern_matches_module(symbols->skip->pdata[i], module)) return skip_by(symbols, i);
     if (module->is_program) return OWNER_GAME;
     unsigned traits = library_traits(module->name);
     if (traits & LIBRARY_SUMAC) return OWNER_ALLOCATOR;
@@ -77,12 +105,12 @@ static enum owner find_frame_owner(const struct symbols *symbols, const struct f
         (frame->file && strstr(frame->file, "include/sumac/")))
         return OWNER_ALLOCATOR;
     if (contains_any(frame->file, system_header_dirs) ||
-        starts_with_any(frame->function, runtime_functions))
+        starts_with_any(frame->function, runtime_functions) || is_rusts_own(frame))
         return OWNER_RUNTIME;
     if (frame->function ? !strcmp(frame->function, "_start") : is_entry_code(frame->address))
         return OWNER_RUNTIME;
     for (guint i = 0; i < symbols->skip->len; i++)
-        if (pattern_matches(symbols->skip->pdata[i], frame)) return OWNER_SKIPPED;
+        if (pattern_matches(symbols->skip->pdata[i], frame)) return skip_by(symbols, i);
     return owner;
 }
 

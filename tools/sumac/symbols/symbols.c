@@ -11,6 +11,7 @@ struct symbols *symbols_new(const struct search_options *options) {
     symbols->modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, module_free);
     symbols->no_module = module_new(symbols->search, "", "");
     symbols->skip = g_ptr_array_new_with_free_func(pattern_free);
+    symbols->skip_used = g_hash_table_new(NULL, NULL);
     symbols->strings = g_string_chunk_new(1 << 16);
     symbols->names = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     return symbols;
@@ -19,6 +20,7 @@ struct symbols *symbols_new(const struct search_options *options) {
 void symbols_free(struct symbols *symbols) {
     g_hash_table_unref(symbols->names);
     g_string_chunk_free(symbols->strings);
+    g_hash_table_unref(symbols->skip_used);
     g_ptr_array_unref(symbols->skip);
     module_free(symbols->no_module);
     g_hash_table_unref(symbols->modules);

@@ -11,6 +11,7 @@ typedef struct symbols {
     struct module *program;
     struct module *no_module; /* owns the frames that are outside every module */
     GPtrArray *skip;          /* of patterns */
+    GHashTable *skip_used;    /* those of them that a frame has been skipped for */
     GStringChunk *strings;
     GHashTable *names; /* the demangled and short forms of each mangled name */
 } Symbols;
