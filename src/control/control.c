@@ -7,6 +7,7 @@
 #include "heap/heap.h"
 #include "os/clock.h"
 #include "os/files/file.h"
+#include "os/files/proc.h"
 #include "os/files/socket.h"
 #include "os/output.h"
 #include "os/process/environment.h"
@@ -39,6 +40,8 @@ static void choose_path(void) {
     process_add_absolute_path(&absolute, setting);
     struct text path = text_in(socket_path, sizeof socket_path);
     text_add(&path, "%s/%d", directory, os_process_id());
+    unsigned long long namespace = proc_pid_namespace();
+    if (namespace && namespace != CONTROL_FIRST_PID_NAMESPACE) text_add(&path, "-%llu", namespace);
     if (path.length == path.capacity - 1) *socket_path = '\0';
 }
 

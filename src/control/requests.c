@@ -30,7 +30,7 @@ static struct control_reply new_reply(enum control_outcome outcome) {
 }
 
 static bool send_reply(int client, const struct control_reply *reply, int file) {
-    return socket_send(client, reply, sizeof *reply, file);
+    return socket_send(client, reply, sizeof *reply, &file, file >= 0);
 }
 
 static struct text fail(struct control_reply *reply) {

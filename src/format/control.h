@@ -12,6 +12,10 @@
 #define CONTROL_DIRECTORY_PREFIX "/tmp/sumac-"
 #define CONTROL_DIRECTORY_VARIABLE "SUMAC_CONTROL_DIR"
 
+/* Outside the first pid namespace, a socket's name goes on with a dash and the namespace's inode.
+ */
+#define CONTROL_FIRST_PID_NAMESPACE 0xeffffffcu
+
 #define CONTROL_MAGIC 0x434d5553u /* "SUMC" */
 #define CONTROL_VERSION 1
 
@@ -101,6 +105,13 @@ struct control_reply {
 #define SUBCOMMAND_EXPLAIN "explain"
 #define SUBCOMMAND_FIND_LINE "find-line"
 enum { SUBCOMMAND_RESULT_DESCRIPTOR = 3 };
+
+/* The command cannot run in a container that lacks its libraries. So `sumac run` leaves a server
+ * outside, on the abstract socket that this variable names. The library sends it the arguments,
+ * each with its terminator, and the subcommand's four descriptors. If it takes the work it answers
+ * with a byte, and hangs up once that is done. */
+#define SUBCOMMAND_SERVER_VARIABLE "SUMAC_SERVER"
+enum { SUBCOMMAND_MAX_ARGUMENTS = 3, SUBCOMMAND_MAX_PACKET = 8192, SUBCOMMAND_DESCRIPTORS = 4 };
 
 struct subcommand_result {
     uint64_t blocks, bytes; /* in the dump */

@@ -23,7 +23,7 @@ def request(command, flags=0, version=1):
 
 def connect(stage, game):
     client = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-    client.connect(str(stage.control / str(game.pid)))
+    client.connect(str(stage.socket_of(game.pid)))
     client.settimeout(PATIENCE)
     return client
 
@@ -153,7 +153,7 @@ def test_a_new_program_takes_over_the_socket(stage):
 
 def test_a_socket_that_was_tidied_away_comes_back(stage):
     game = stage.start()
-    (stage.control / str(game.pid)).unlink()
+    stage.socket_of(game.pid).unlink()
     eventually(lambda: stage.listed() == [game.pid])
 
 
@@ -179,7 +179,7 @@ def test_with_a_bad_directory_tracking_goes_on(stage, name, reason):
 def test_another_user_is_refused_even_if_the_socket_is_opened_up(stage):
     game = stage.leaky()
     stage.control.chmod(0o711)
-    (stage.control / str(game.pid)).chmod(0o777)
+    stage.socket_of(game.pid).chmod(0o777)
     os.seteuid(NOBODY)
     try:
         client = connect(stage, game)

@@ -18,6 +18,7 @@ TIDY_SOURCE = SOURCE / "tests/puppet/tidy_game.cpp"
 LEAK_LINE = line_of(SOURCE / "tests/puppet/puppet.c", "/* the leak */")
 PATIENCE = 60
 NOBODY = 65534
+FIRST_PID_NAMESPACE = 0xEFFFFFFC
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can play another user")
 
@@ -81,6 +82,11 @@ class Stage:
         result = run(command, *arguments, env=self.environment(**env or {}), **keywords)
         assert result.returncode == status, result.stderr
         return result
+
+    def socket_of(self, pid):
+        """For a process in this pid namespace."""
+        inode = os.stat("/proc/self/ns/pid").st_ino
+        return self.control / (str(pid) if inode == FIRST_PID_NAMESPACE else f"{pid}-{inode}")
 
     def listed(self):
         return [int(line.split()[0]) for line in self.sumac("ps").stdout.splitlines()[1:]]

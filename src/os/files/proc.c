@@ -48,6 +48,12 @@ size_t proc_max_mappings(void) {
     return *text ? text_number(text, 10, NULL) : USUAL_LIMIT;
 }
 
+uint64_t proc_pid_namespace(void) {
+    char link[32];
+    file_read_link(SELF "ns/pid", link, sizeof link);
+    return text_starts_with(link, "pid:[") ? text_number(link + strlen("pid:["), 10, NULL) : 0;
+}
+
 uint64_t proc_resident_bytes(void) {
     char line[128];
     file_read_text(SELF "statm", line, sizeof line);

@@ -16,6 +16,9 @@ void proc_thread_name(pid_t process, pid_t thread, char *buffer, size_t size);
 /* The kernel's limit on the number of mappings. */
 size_t proc_max_mappings(void);
 
+/* The inode of this process's pid namespace, or 0. */
+uint64_t proc_pid_namespace(void);
+
 /* Whether a debugger, or another tracer, is attached to the calling thread. */
 bool proc_is_traced(void);
 

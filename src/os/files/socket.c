@@ -46,6 +46,7 @@ void socket_unlink(const char *path) {
 int socket_connect(const char *path) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     text_copy(address.sun_path, sizeof address.sun_path, path);
+    if (*path == '@') *address.sun_path = '\0';
     int server = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (server < 0 || connect(server, (struct sockaddr *)&address, sizeof address) == 0)
         return server;
@@ -71,16 +72,17 @@ int socket_peer_process(int client) {
     return peer_of(client).pid;
 }
 
-bool socket_send(int client, const void *packet, size_t size, int file) {
-    _Alignas(struct cmsghdr) char rights[CMSG_SPACE(sizeof file)] = {0};
+bool socket_send(int client, const void *packet, size_t size, const int *files, size_t file_count) {
+    _Alignas(struct cmsghdr) char rights[CMSG_SPACE(SOCKET_FILES_MAX * sizeof *files)] = {0};
     struct msghdr message = {.msg_iov = &(struct iovec){(void *)packet, size}, .msg_iovlen = 1};
-    if (file >= 0) {
+    if (file_count) {
+        size_t length = file_count * sizeof *files;
         message.msg_control = rights;
-        message.msg_controllen = sizeof rights;
+        message.msg_controllen = CMSG_SPACE(length);
         struct cmsghdr *header = CMSG_FIRSTHDR(&message);
         *header = (struct cmsghdr){
-            .cmsg_len = CMSG_LEN(sizeof file), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-        memcpy(CMSG_DATA(header), &file, sizeof file);
+            .cmsg_len = CMSG_LEN(length), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        memcpy(CMSG_DATA(header), files, length);
     }
     return sendmsg(client, &message, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
 }

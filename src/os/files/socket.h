@@ -16,7 +16,7 @@ int socket_listen(const char *directory, const char *path, const char **failed_s
 bool socket_is_unlinked(const char *path);
 void socket_unlink(const char *path);
 
-/* The client's side: a blocking connection, or -1. */
+/* The client's side: a blocking connection, or -1. A name that starts with @ is abstract. */
 int socket_connect(const char *path);
 
 /* A new client, or -1 with errno set. */
@@ -26,8 +26,9 @@ bool socket_peer_is_this_user(int client);
 /* 0 if it is outside this pid namespace. */
 int socket_peer_process(int client);
 
-/* Sends one packet, with the descriptor `file` unless that is -1. */
-bool socket_send(int client, const void *packet, size_t size, int file);
+/* Sends one packet, with these descriptors. */
+enum { SOCKET_FILES_MAX = 4 };
+bool socket_send(int client, const void *packet, size_t size, const int *files, size_t file_count);
 
 /* Whether a packet of exactly this size was waiting. */
 bool socket_receive(int client, void *packet, size_t size);

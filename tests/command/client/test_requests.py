@@ -72,7 +72,7 @@ def test_a_killed_game_leaves_nothing_behind_in_ps(stage):
     assert stage.listed() == [alive.pid]  # while it is a zombie
     killed.process.wait()
     assert str(alive.pid) in stage.sumac("flag").stdout
-    assert os.listdir(stage.control) == [str(alive.pid)]
+    assert os.listdir(stage.control) == [stage.socket_of(alive.pid).name]
     assert f"there is no process {killed.pid}" in refusals(stage, killed.pid)
 
 
@@ -80,7 +80,7 @@ def test_a_stale_socket_is_not_taken_for_a_new_process_with_its_pid(stage):
     killed, untracked = stage.start(), stage.start("")
     killed.process.kill()
     killed.process.wait()
-    (stage.control / str(killed.pid)).rename(stage.control / str(untracked.pid))
+    stage.socket_of(killed.pid).rename(stage.socket_of(untracked.pid))
     (stage.control / "notes.txt").touch()
     assert stage.listed() == []
     assert "tracking is off" in refusals(stage, untracked.pid)

@@ -1,5 +1,6 @@
 #include "binary/search.h"
 
+#include "binary/game_root.h"
 #include "common/messages.h"
 
 #include <dlfcn.h>
@@ -143,7 +144,8 @@ static struct elf_file *try_debug_link(const struct search *search, const struct
 struct elf_file *search_binary(struct search *search, const char *path, const char *build_id,
                                bool *changed) {
     struct wanted wanted = {.build_id = build_id};
-    struct elf_file *file = elf_file_open(path);
+    g_autofree char *from_here = game_root_find(path);
+    struct elf_file *file = elf_file_open(from_here);
     if (file && is_wanted(file, &wanted)) return file;
     *changed = file != NULL;
     elf_file_close(file);
@@ -161,7 +163,7 @@ struct elf_file *search_debug_file(struct search *search, const char *path, cons
     struct elf_file *file = try_build_id_dirs(search, build_id);
     if (!file) file = try_debug_link(search, binary);
     if (file || !*build_id) return file;
-    file = try_path(&wanted, "%s.debug", path);
+    file = try_path(&wanted, "%s.debug", binary ? binary->path : path);
     if (!file) file = try_index(search, &wanted);
     return file ? file : try_debuginfod(search, &wanted);
 }

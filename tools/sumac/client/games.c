@@ -1,5 +1,6 @@
 #include "client/games.h"
 
+#include "client/namespaces.h"
 #include "common/messages.h"
 #include "common/text.h"
 #include "format/control.h"
@@ -87,15 +88,29 @@ static void explain_missing_socket(pid_t pid, const char *directory, GError **er
                   pid);
 }
 
+/* The pid at the start of a socket's name; 0 for any other name. */
+static pid_t pid_in(const char *name) {
+    return g_regex_match_simple("^[0-9]{1,9}(-[0-9]+)?$", name, G_REGEX_RAW, 0)
+               ? (pid_t)strtol(name, NULL, 10)
+               : 0;
+}
+
+static bool is_named_for(const char *name, pid_t pid) {
+    g_autofree char *expected = socket_name_of(pid);
+    return !strcmp(name, expected);
+}
+
 /* Sets errno on failure. */
-static int connect_in(const char *directory, pid_t pid) {
+static int connect_in(const char *directory, const char *name) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    g_snprintf(address.sun_path, sizeof address.sun_path, "%s/%d", directory, pid);
+    g_snprintf(address.sun_path, sizeof address.sun_path, "%s/%s", directory, name);
     int game = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (game < 0 || connect(game, (struct sockaddr *)&address, sizeof address) == 0) return game;
     int cause = errno;
     close(game);
-    if (cause == ECONNREFUSED && is_gone(pid)) unlink(address.sun_path);
+    /* If this takes the socket of a game that is just starting, the game makes it again. */
+    if (cause == ECONNREFUSED && (!is_named_for(name, pid_in(name)) || is_gone(pid_in(name))))
+        unlink(address.sun_path);
     errno = cause;
     return -1;
 }
@@ -104,7 +119,8 @@ int game_connect(pid_t pid, GError **error) {
     g_autofree char *directory = control_directory();
     if (g_file_test(directory, G_FILE_TEST_EXISTS) && !make_private_directory(directory, error))
         return -1;
-    int game = connect_in(directory, pid);
+    g_autofree char *name = socket_name_of(pid);
+    int game = connect_in(directory, name);
     if (game >= 0) return game;
     if (errno == ENOENT || errno == ECONNREFUSED)
         explain_missing_socket(pid, directory, error);
@@ -123,15 +139,23 @@ static int compare_pids(const void *a, const void *b) {
     return *(const pid_t *)a - *(const pid_t *)b;
 }
 
+/* As it is seen here, or 0. A game whose queue is full can be known only by its socket's name. */
+static pid_t pid_listening_on(const char *directory, const char *name) {
+    if (!pid_in(name)) return 0;
+    int game = connect_in(directory, name);
+    if (game < 0) return errno == EAGAIN && is_named_for(name, pid_in(name)) ? pid_in(name) : 0;
+    pid_t pid = peer_of(game);
+    close(game);
+    return pid;
+}
+
 GArray *games_list(void) {
     GArray *pids = g_array_new(false, false, sizeof(pid_t));
     g_autofree char *directory = control_directory();
     g_autoptr(GDir) entries = is_private(directory) ? g_dir_open(directory, 0, NULL) : NULL;
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        pid_t pid = read_pid(name);
-        int game = pid ? connect_in(directory, pid) : -1;
-        if (game >= 0) close(game);
-        if (game >= 0 || (pid && errno == EAGAIN)) g_array_append_val(pids, pid);
+        pid_t pid = pid_listening_on(directory, name);
+        if (pid) g_array_append_val(pids, pid);
     }
     g_array_sort(pids, compare_pids);
     return pids;

@@ -1,5 +1,6 @@
 #include "client/registers.h"
 
+#include "client/namespaces.h"
 #include "format/control.h"
 
 #include <elf.h>
@@ -36,7 +37,7 @@ enum { X86_64, I386, AARCH64 };
 enum { X86_64_FS_BASE = 21, I386_GS = 10 };
 
 struct tracee {
-    pid_t id;
+    pid_t id, inner_id; /* here, and as the game knows it */
     bool stopped;
     int signal; /* a signal that the stop intercepted, to deliver on detaching */
 };
@@ -45,6 +46,7 @@ struct session {
     pid_t pid, control_thread;
     int game;
     GArray *tracees;
+    bool has_own_ids;
 };
 
 static size_t read_set(pid_t id, int set, void *into, size_t size) {
@@ -90,8 +92,9 @@ static void hide_interruption(pid_t id, const struct machine *machine, void *reg
     ptrace(PTRACE_SETREGSET, id, (void *)NT_PRSTATUS, &(struct iovec){registers, machine->size});
 }
 
-static bool read_registers(pid_t id, struct control_thread *thread) {
-    *thread = (struct control_thread){.id = id};
+static bool read_registers(const struct tracee *tracee, struct control_thread *thread) {
+    pid_t id = tracee->id;
+    *thread = (struct control_thread){.id = tracee->inner_id};
     size_t size = read_set(id, NT_PRSTATUS, thread->registers, sizeof thread->registers);
     const struct machine *machine = machines;
     while (machine < machines + G_N_ELEMENTS(machines) && machine->size != size) machine++;
@@ -112,7 +115,9 @@ static void interrupt_all(struct session *session) {
     g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
     for (const char *name; threads && (name = g_dir_read_name(threads));) {
         struct tracee tracee = {.id = (pid_t)strtol(name, NULL, 10)};
-        if (tracee.id == session->control_thread || ptrace(PTRACE_SEIZE, tracee.id, 0, 0) != 0)
+        tracee.inner_id = session->has_own_ids ? id_inside(tracee.id) : tracee.id;
+        if (tracee.inner_id == session->control_thread ||
+            ptrace(PTRACE_SEIZE, tracee.id, 0, 0) != 0)
             continue;
         ptrace(PTRACE_INTERRUPT, tracee.id, 0, 0);
         g_array_append_val(session->tracees, tracee);
@@ -146,7 +151,7 @@ static void *trace(void *context) {
     struct control_thread thread;
     bool delivered = true;
     for (guint i = 0; i < session->tracees->len; i++)
-        if (await_stop(&tracees[i], deadline) && read_registers(tracees[i].id, &thread))
+        if (await_stop(&tracees[i], deadline) && read_registers(&tracees[i], &thread))
             delivered = delivered && send_thread(session->game, &thread);
     if (delivered && send_thread(session->game, &(struct control_thread){0}))
         poll(&(struct pollfd){.fd = session->game, .events = POLLIN}, 1, COPY_WITHIN_MS);
@@ -167,7 +172,7 @@ bool tracing_is_refused(pid_t pid) {
  * threads stopped. */
 void send_registers(pid_t pid, pid_t control_thread, int game) {
     g_autoptr(GArray) tracees = g_array_new(false, false, sizeof(struct tracee));
-    struct session session = {pid, control_thread, game, tracees};
+    struct session session = {pid, control_thread, game, tracees, id_inside(pid) != pid};
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);

@@ -1,6 +1,8 @@
 #include "client/request.h"
 
+#include "binary/game_root.h"
 #include "client/games.h"
+#include "client/namespaces.h"
 #include "client/registers.h"
 #include "common/messages.h"
 #include "common/progress.h"
@@ -62,19 +64,12 @@ static bool read_reply(pid_t pid, int game, struct control_reply *reply, int *fi
     return true;
 }
 
-/* False if the game is in another pid namespace, where its threads have other ids. */
-static bool peer_has_pid(int game, pid_t pid) {
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    return getsockopt(game, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid == pid;
-}
-
 static bool exchange(pid_t pid, int game, struct request request, struct control_reply *reply,
                      int *file, GError **error) {
     struct control_request packet = {CONTROL_MAGIC, CONTROL_VERSION, request.command, request.flags,
                                      ""};
     if (request.label) g_strlcpy(packet.label, request.label, sizeof packet.label);
-    if ((packet.flags & CONTROL_SCAN) && peer_has_pid(game, pid))
+    if ((packet.flags & CONTROL_SCAN) && peer_of(game) == pid)
         packet.flags |=
             CONTROL_OFFER_REGISTERS | (tracing_is_refused(pid) ? CONTROL_ALLOW_TRACING : 0);
     /* If this fails, the game has already sent an error or hung up. The read below tells which. */
@@ -101,6 +96,7 @@ static bool open_snapshot(pid_t pid, int file, struct response *response, GError
 bool request_send(pid_t pid, struct request request, struct response *response, GError **error) {
     int game = game_connect(pid, error), file = -1;
     if (game < 0) return false;
+    game_root_set(other_root_of(pid));
     bool done = exchange(pid, game, request, &response->reply, &file, error);
     close(game);
     progress_clear();

@@ -1,6 +1,7 @@
 /* sumac run: replaces this process with the program, with Sumac preloaded. */
 #include "commands.h"
 
+#include "commands/server.h"
 #include "common/messages.h"
 #include "launch/library.h"
 #include "launch/settings.h"
@@ -149,6 +150,7 @@ static int start(const struct launch *launch, struct program *program, GError **
     if (!preload) return EXIT_CANNOT_RUN;
     if (launch->break_at && !program->is_script)
         warn_if_line_is_missing(program->path, launch->break_at);
+    if (strstr(getenv("SUMAC_OPTIONS") ?: "", "track")) server_start();
     return launch->gdb ? run_in_gdb(launch, program) : exec_program(launch, program, preload);
 }
 

@@ -9,6 +9,8 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define SELF "/proc/self/exe"
@@ -99,20 +101,49 @@ char *library_describe_options(GError **error) {
     return g_strdup(help);
 }
 
-static bool link_library(const char *directory, const char *platform, const char *library,
+/* A link would lead nowhere in Steam's container, which has a /usr of its own. So it is the last
+ * resort, for a directory from which nothing may be run. */
+static bool copy_or_link(const char *library, const char *path, const char *directory,
                          GError **error) {
-    g_autofree char *parent = g_build_filename(directory, platform, NULL);
-    g_autofree char *link = g_build_filename(parent, SUMAC_SONAME, NULL);
-    if (g_mkdir_with_parents(parent, 0700) == 0 && (symlink(library, link) == 0 || errno == EEXIST))
-        return true;
-    return fail_with(error, "cannot make the link %s: %s", link, g_strerror(errno));
+    struct statvfs mount;
+    if (statvfs(directory, &mount) == 0 && mount.f_flag & ST_NOEXEC)
+        return symlink(library, path) == 0 || errno == EEXIST ||
+               fail_with(error, "cannot make the link %s: %s", path, g_strerror(errno));
+    g_autofree char *contents = NULL;
+    gsize size;
+    return g_file_get_contents(library, &contents, &size, error) &&
+           g_file_set_contents_full(path, contents, (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT,
+                                    0700, error);
+}
+
+/* The platforms after the first share its file. */
+static bool place_library(const char *directory, const char *const *platforms, const char *library,
+                          GError **error) {
+    g_autofree char *first = g_build_filename(directory, *platforms, SUMAC_SONAME, NULL);
+    for (const char *const *platform = platforms; *platform; platform++) {
+        g_autofree char *parent = g_build_filename(directory, *platform, NULL);
+        g_autofree char *path = g_build_filename(parent, SUMAC_SONAME, NULL);
+        if (access(path, F_OK) == 0) continue;
+        if (g_mkdir_with_parents(parent, 0700) != 0)
+            return fail_with(error, "cannot make %s: %s", parent, g_strerror(errno));
+        if (link(first, path) != 0 && !copy_or_link(library, path, parent, error)) return false;
+    }
+    return true;
+}
+
+/* It changes when the library is built again. */
+static char *identity_of(const char *library) {
+    struct stat status = {0};
+    if (library) stat(library, &status);
+    return g_strdup_printf("%s %lld %lld.%ld", library ?: "", (long long)status.st_size,
+                           (long long)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
 static bool can_be_preloaded(const char *path) {
     return *path == '/' && !strpbrk(path, " :$");
 }
 
-static char *links_base(void) {
+static char *copies_base(void) {
     char *base = control_directory();
     if (can_be_preloaded(base)) return base;
     g_free(base);
@@ -120,22 +151,22 @@ static char *links_base(void) {
 }
 
 /* A path in LD_PRELOAD cannot contain a space or a colon, and cannot differ by architecture. A
- * directory of links solves both: the loader replaces $PLATFORM with one of the names below.
+ * directory of copies solves both: the loader replaces $PLATFORM with one of the names below.
  * `other` is the 32-bit library, or NULL. */
-static char *link_libraries(const char *library, const char *other, GError **error) {
-    static const char *const own_platforms[] = {"x86_64", "haswell", "xeon_phi"};
-    static const char *const other_platforms[] = {"i386", "i486", "i586", "i686"};
-    g_autofree char *base = links_base();
-    g_autofree char *both = g_strjoin("\n", library, other, NULL);
+static char *copy_libraries(const char *library, const char *other, GError **error) {
+    static const char *const any_platform[] = {"", NULL};
+    static const char *const own_platforms[] = {"x86_64", "haswell", "xeon_phi", NULL};
+    static const char *const other_platforms[] = {"i386", "i486", "i586", "i686", NULL};
+    g_autofree char *base = copies_base();
+    g_autofree char *own_identity = identity_of(library);
+    g_autofree char *other_identity = identity_of(other);
+    g_autofree char *both = g_strjoin("\n", own_identity, other_identity, NULL);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1);
     g_autofree char *directory = g_strdup_printf("%s/preload-%.16s", base, digest);
-    bool linked = make_private_directory(base, error);
-    if (!other) linked = linked && link_library(directory, "", library, error);
-    for (size_t i = 0; other && i < G_N_ELEMENTS(own_platforms); i++)
-        linked = linked && link_library(directory, own_platforms[i], library, error);
-    for (size_t i = 0; other && i < G_N_ELEMENTS(other_platforms); i++)
-        linked = linked && link_library(directory, other_platforms[i], other, error);
-    return linked ? g_build_filename(directory, other ? "$PLATFORM" : "", SUMAC_SONAME, NULL)
+    bool placed = make_private_directory(base, error) &&
+                  place_library(directory, other ? own_platforms : any_platform, library, error) &&
+                  (!other || place_library(directory, other_platforms, other, error));
+    return placed ? g_build_filename(directory, other ? "$PLATFORM" : "", SUMAC_SONAME, NULL)
                   : NULL;
 }
 
@@ -166,10 +197,10 @@ char *library_preload_for(const struct program *program, GError **error) {
         return NULL;
     }
     const char *matching = program->machine == EM_386 && library32 ? library32 : library;
-    bool needs_links = !can_be_preloaded(matching);
-    g_autofree char *links = library32 || needs_links
-                                 ? link_libraries(library, library32, needs_links ? error : NULL)
-                                 : NULL;
-    if (links) return put_first(links);
-    return needs_links ? NULL : put_first(matching);
+    bool needs_copy = !can_be_preloaded(matching);
+    g_autofree char *copies = library32 || needs_copy
+                                  ? copy_libraries(library, library32, needs_copy ? error : NULL)
+                                  : NULL;
+    if (copies) return put_first(copies);
+    return needs_copy ? NULL : put_first(matching);
 }

@@ -1,5 +1,6 @@
 #include "reader/suppressions.h"
 
+#include "binary/game_root.h"
 #include "common/messages.h"
 
 #include <errno.h>
@@ -92,7 +93,8 @@ bool suppressions_read_all(struct suppressions *suppressions, char **paths,
     for (; paths && *paths; paths++)
         if (!suppressions_read(suppressions, *paths, error)) return false;
 
-    const char *path = snapshot_text(snapshot, snapshot->process->suppressions);
+    g_autofree char *path =
+        game_root_find(snapshot_text(snapshot, snapshot->process->suppressions));
     g_autoptr(GError) problem = NULL;
     if (!*path) return true;
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
