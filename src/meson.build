@@ -15,15 +15,20 @@ if get_option('b_sanitize') == 'none'
   old_glibc_link_args = ['-Wl,--push-state,--no-as-needed,-l:libpthread.so.0,-l:libdl.so.2,--pop-state']
 endif
 
+# Link-time optimisation would separate the old versions from their uses, and leave no code for
+# make-archive to rename. The fast paths are inline without it.
+no_lto = ['-fno-lto']
+
 # -fno-builtin-*: the compiler must not turn our own calloc into a call to calloc.
 # Unwind tables let bad_alloc, and the stack capture, pass through these frames.
 core_args = ['-ftls-model=initial-exec', '-fno-plt', '-fasynchronous-unwind-tables',
   '-fno-strict-aliasing', '-fno-builtin-malloc', '-fno-builtin-calloc', '-fno-builtin-realloc',
   '-fno-builtin-free']
 core_args += cc.get_supported_arguments('-Wno-psabi') # about 64-bit atomics on 32-bit x86
-core_args += old_glibc_args
+core_args += old_glibc_args + no_lto
 assertion_tier = {'off': 0, 'cheap': 1, 'all': 2}[get_option('assertions')]
 part = {
+  'cpp_args': no_lto,
   'c_args': core_args + '-DSUMAC_ASSERTIONS=@0@'.format(assertion_tier),
   'include_directories': private_headers,
   'gnu_symbol_visibility': 'hidden',

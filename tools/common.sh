@@ -9,6 +9,12 @@ quietly() {
     return 1
 }
 
+# Prints the address of the Debian mirror that this machine uses.
+debian_mirror() {
+    # shellcheck disable=SC2016 # apt fills it in
+    apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p
+}
+
 # Prints a new, empty directory for the reports of the step $1, which tools/count-tests reads.
 new_report_directory() {
     local directory

@@ -119,7 +119,7 @@ READS_ANYTHING struct range os_thread_stack(uintptr_t thread_pointer) {
     const uintptr_t *words = (const uintptr_t *)(thread_pointer - PTHREAD_BELOW);
     for (size_t i = 0; i + 1 < PTHREAD_SIZE / sizeof *words; i++) {
         uintptr_t start = words[i], size = words[i + 1];
-        if (start && start < thread_pointer - LEAST_STACK && size <= UINTPTR_MAX - start &&
+        if (size < start && start < thread_pointer - LEAST_STACK && size <= UINTPTR_MAX - start &&
             start + size - thread_pointer - 1 < MOST_PADDING + tls_size)
             return (struct range){start, start + size};
     }

@@ -1,6 +1,6 @@
 """Runs other people's programs on Sumac, and proves afterwards that they really were on it."""
 
-from pathlib import Path
+import filecmp
 
 import pytest
 from support import BUILD, COMMAND, LIBRARY
@@ -16,5 +16,6 @@ def on_sumac(request, tmp_path_factory):
     yield ["env", f"LD_PRELOAD={WITNESS}", f"BENCH_WITNESS={log}", f"SUMAC_CONTROL_DIR={directory}",
            COMMAND, "run", *["--track"] * (request.param == "tracked"), "--"]
     _command, *seen = (line.split(" ", 1) for line in log.read_text().splitlines())
-    assert {(mode, Path(owner).resolve()) for mode, owner in seen} == {
-        (request.param, LIBRARY.resolve())}
+    # The command preloads a copy if the 32-bit library has been built too.
+    assert {(mode, filecmp.cmp(owner, LIBRARY, shallow=False)) for mode, owner in seen} == {
+        (request.param, True)}

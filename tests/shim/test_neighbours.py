@@ -29,7 +29,8 @@ def run_beside(neighbour, order, heap, directory):
     program = "c-shared" if order == "linked" else "c-plain"
     preload = {"linked": neighbour, "before": f"{neighbour}:{LIBRARY}",
                "after": f"{LIBRARY}:{neighbour}"}[order]
-    for case in CASES:
+    # With fakechroot, $ORIGIN does not find the plugin, on glibc either.
+    for case in CASES["fakechroot" in str(neighbour):]:
         assert_passed(run_case(program, case, heap, directory, preload))
 
 

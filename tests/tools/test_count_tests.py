@@ -154,12 +154,13 @@ def test_a_step_that_left_no_reports_fails(project):
 
 
 @pytest.mark.parametrize("skips, status, last_line", [
-    (entry(SIZE_SKIP), 0, "12 passed, 0 failed, 1 skipped"),
-    ("", 1, "12 passed, 1 failed, 0 skipped"),
-    ("not a list", 1, "10 passed, 1 failed, 0 skipped"),
+    (entry(SIZE_SKIP), 0, "13 passed, 0 failed, 1 skipped"),
+    ("", 1, "13 passed, 1 failed, 0 skipped"),
+    ("not a list", 1, "11 passed, 1 failed, 0 skipped"),
 ], ids=["listed", "unlisted", "the counter fails"])
-def test_ci_adds_the_tests_to_its_ten_steps(project, skips, status, last_line):
-    others = ("install-packages", "lint", "check-layout", "sanitize", "fuzz", "test-ports")
+def test_ci_adds_the_tests_to_its_eleven_steps(project, skips, status, last_line):
+    others = ("install-packages", "lint", "check-layout", "sanitize", "fuzz", "test-ports",
+              "test-newest")
     project.write({
         **{f"tools/{name}": "#!/bin/sh\n" for name in others},
         "tools/demo": "#!/bin/sh\necho '256 bytes   banner = new char[256];'",

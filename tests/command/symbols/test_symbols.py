@@ -228,9 +228,9 @@ def test_a_stripped_binary_has_the_function_names_of_its_gnu_debugdata(tmp_path)
     must("objcopy", "--strip-debug", tmp_path / "names")
     must("xz", tmp_path / "names")
     must("strip", game)
-    assert "make_block" not in report("--stacks", snapshot)
+    assert "plugin_leak" not in report("--stacks", snapshot)
     must("objcopy", f"--add-section=.gnu_debugdata={tmp_path / 'names.xz'}", game)
-    assert "make_block" in report("--stacks", snapshot)
+    assert "plugin_leak" in report("--stacks", snapshot)
 
 
 @pytest.mark.parametrize("level", [0, 2])

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <linux/openat2.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
