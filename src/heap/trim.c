@@ -24,7 +24,7 @@ void heap_collect_thread(void) {
 static bool is_another_that_grows(const struct thread_heap *heap) {
     if (heap == heap_thread.own || !heap->arena) return false;
     arena_lock(heap->arena);
-    bool grows = prefault_is_in_demand(heap->arena);
+    bool grows = prefault_is_spared_by_trims(heap->arena);
     arena_unlock(heap->arena);
     return grows;
 }

@@ -47,6 +47,10 @@ bool prefault_is_in_demand(const struct arena *arena) {
            bytes_of(arena, SPAN_PREFAULTED) <= bytes_in_use(arena);
 }
 
+bool prefault_is_spared_by_trims(const struct arena *arena) {
+    return prefault_is_in_demand(arena) && bytes_in_use(arena) >= 4 * MOST_AHEAD;
+}
+
 static bool is_running_low(const struct arena *arena, uint64_t now_ms) {
     size_t demand = demand_now(arena, now_ms);
     if (options.limit || arena->dense_growth < LEAST_GROWTH || demand < GRANULE) return false;

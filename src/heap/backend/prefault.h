@@ -4,7 +4,7 @@
 
 #include "heap/backend/arena.h"
 
-/* The first three are called under the arena's lock. */
+/* The first four are called under the arena's lock. */
 
 /* Whether the arena has grown enough for a huge OS page to be a small part of it. */
 bool prefault_uses_huge_pages(const struct arena *arena);
@@ -16,6 +16,9 @@ struct span *prefault_note_taken(struct arena *arena, const struct span *span,
 
 /* Whether the game is drawing on the arena's prefaulted memory just now. */
 bool prefault_is_in_demand(const struct arena *arena);
+
+/* The same, of an arena so large that what is ready for it is a small part of it. */
+bool prefault_is_spared_by_trims(const struct arena *arena);
 
 /* Faults in the clean part of a block, as far as the game will use it, and `rest`, which may be
  * NULL. The middle of a long block is left for huge faults. Call it with no lock held. */

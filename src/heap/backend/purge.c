@@ -110,7 +110,7 @@ static void forget_refusals(struct arena *arena) {
 bool purge_everything(struct arena *arena, bool own) {
     arena_lock(arena);
     forget_refusals(arena);
-    bool spares_prefaulted = !own && prefault_is_in_demand(arena);
+    bool spares_prefaulted = !own && prefault_is_spared_by_trims(arena);
     arena_unlock(arena);
 
     bool purged = false;

@@ -169,7 +169,9 @@ def test_an_installation_works_under_any_prefix(stage, prefix):
     os.symlink(command, "link")
     plain = {"PATH": "/usr/bin:/bin"}
     maps = stage.sumac("run", "cat", "/proc/self/maps", command="./link", env=plain)
-    assert str(library) in maps.stdout and maps.stderr == ""
+    (loaded,) = {line.split(None, 5)[5] for line in maps.stdout.splitlines() if SONAME in line}
+    assert Path(loaded).read_bytes() == library.read_bytes() and maps.stderr == ""
+    assert (loaded == str(library)) == (prefix == "opt")
     stage.sumac("run", "--track", "--set", "dump_at_exit=leaks.txt", "--", TIDY_GAME, "array",
                 command=command)
     assert rows_of("leaks.txt")[0][0].endswith("tidy_game.cpp")
