@@ -7,7 +7,7 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("SUMAC_BUILD", SOURCE / "build"))
 LIBRARY = BUILD / "src" / "libsumac.so"
-WRAPPABLE_LIBRARY = BUILD / "tests" / "kit" / "libsumac.so"  # see kit/kernel_through_libc.c
+WRAPPABLE_LIBRARY = BUILD / "tests" / "kit" / "libsumac.wrappable.so"  # see kit/meson.build
 COMMAND = BUILD / "tools" / "sumac" / "sumac"
 
 

@@ -1,5 +1,5 @@
 /* Which record a thread gets, as other threads come and go. */
-#include "os/thread_registry.h"
+#include "os/threads/thread_registry.h"
 
 #include <criterion/criterion.h>
 #include <pthread.h>

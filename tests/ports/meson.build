@@ -1,7 +1,7 @@
 # The other tests here are for tools/test-ports.
 if get_option('b_sanitize') == 'none'
   test('symbol-versions', pytest, args: pytest_args + files('test_symbol_versions.py'),
-    env: test_env, depends: libsumac, suite: 'ports')
+    env: test_env, depends: [libsumac, get_variable('libsumac_engine', [])], suite: 'ports')
 endif
 
 leaky = executable('leaky', 'leaky.c', c_args: '-fno-builtin', dependencies: threads,

@@ -19,7 +19,8 @@ char *volatile past_the_end;
 __attribute__((noinline)) static void play(int none) {
     enemies = new Enemy[none];
     bones = new Bone[none];
-    past_the_end = static_cast<char *>(calloc(1, 128)) + 128;
+    past_the_end = static_cast<char *>(calloc(1, 128));
+    past_the_end = past_the_end + 128;
     // Sumac's own variables keep the addresses of these.
     for (int i = 0; i < 4; i++) free(memset(malloc(3 << 20), 1, 3 << 20));
     sumac_set_low_memory_callback(nullptr, malloc(8 << 20));

@@ -10,7 +10,7 @@
 
 #include "heap/backend/arena.h"
 #include "heap/local/classes.h"
-#include "os/thread_registry.h"
+#include "os/threads/thread_registry.h"
 
 /* A bounded stack of free blocks of one class. A NULL lies below its lowest block. */
 struct bin {

@@ -3,6 +3,7 @@
 #include "os/clock.h"
 #include "os/files/proc.h"
 #include "os/output.h"
+#include "os/process/ptracer.h"
 #include "os/syscall.h"
 
 #include <signal.h>
@@ -12,10 +13,10 @@
 void debugger_await(void) {
     KEEP_ERRNO();
     /* Yama otherwise lets only an ancestor attach. */
-    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
+    os_syscall(SYS_prctl, PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     os_message("waiting for a debugger: run gdb -p %d, and continue", getpid());
     while (!proc_is_traced()) os_sleep_ns(50000000);
-    prctl(PR_SET_PTRACER, 0, 0, 0, 0);
+    ptracer_restore();
 }
 
 void debugger_trap(void) {

@@ -3,7 +3,7 @@
  * need happen when a thread ends. */
 #pragma once
 
-#include "os/thread_registry.h"
+#include "os/threads/thread_registry.h"
 #include "stack/stack.h"
 
 struct header;

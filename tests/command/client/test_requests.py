@@ -65,6 +65,11 @@ def test_ps_shows_counts_and_a_harmless_command_line(stage):
     assert row.split()[:3] == [str(game.pid), "5", "3"] and row.isprintable()
 
 
+def test_stats_leave_out_sumacs_own_blocks_as_the_api_does(stage):
+    game = stage.start()
+    assert re.search(r"in use, with guards +0 ", stage.sumac("stats", game.pid).stdout)
+
+
 def test_a_killed_game_leaves_nothing_behind_in_ps(stage):
     killed, alive = stage.start(), stage.start()
     killed.process.kill()

@@ -13,6 +13,8 @@ from test_run import SONAME, compile_or_skip, install
 
 CONTAINER = Path(__file__).parent / "steam-container"
 BOX = ["bwrap", "--dev-bind", "/", "/", "--die-with-parent"]
+BOXED_PUPPET = [*BOX, "--unshare-pid", "--proc", "/proc", "--setenv", "SUMAC_OPTIONS", "track=1",
+                PUPPET]
 GAME = """#include <stdio.h>
 #include <stdlib.h>
 void *runtime_leak(void);
@@ -57,7 +59,8 @@ def steam(stage, request):
 
 
 def sites_in(*paths):
-    return {size: (Path(name).name, line) for path in paths for name, line, size, _ in rows_of(path)}
+    return {size: (Path(name).name, line)
+            for path in paths for name, line, size, _ in rows_of(path)}
 
 
 def test_an_exit_dump_has_lines_and_suppressions(stage, steam):
@@ -100,8 +103,7 @@ def test_the_server_is_no_child_of_the_game_and_ends_with_it(stage):
 
 
 def test_games_with_one_pid_in_two_namespaces_are_told_apart(stage):
-    boxed = [*BOX, "--unshare-pid", "--proc", "/proc", "--setenv", "SUMAC_OPTIONS", "track=1", PUPPET]
-    games = [stage.start("", argv=boxed) for _ in range(2)]
+    games = [stage.start("", argv=BOXED_PUPPET) for _ in range(2)]
     assert games[0].pid == games[1].pid
     pids = stage.listed()
     assert [Path(f"/proc/{pid}/exe").samefile(PUPPET) for pid in pids] == [True, True]
@@ -114,8 +116,7 @@ def test_games_with_one_pid_in_two_namespaces_are_told_apart(stage):
 
 
 def test_a_scan_in_another_pid_namespace_is_exact(stage):
-    game = stage.start("", argv=[*BOX, "--unshare-pid", "--proc", "/proc",
-                                 "--setenv", "SUMAC_OPTIONS", "track=1", PUPPET])
+    game = stage.start("", argv=BOXED_PUPPET)
     game.do("holders", 1)
 
     def take():

@@ -66,12 +66,14 @@ bool elf_file_has_dwarf(const struct elf_file *file) {
 static char *decompress(const Elf_Data *data, size_t *size) {
     enum { LARGEST = 1 << 30 };
     for (size_t room = 1 << 20; room <= LARGEST; room *= 2) {
-        g_autofree char *bytes = g_malloc(room);
+        char *bytes = g_malloc(room);
         *size = 0;
         lzma_ret result =
             lzma_stream_buffer_decode(&(uint64_t){LARGEST}, 0, NULL, data->d_buf, &(size_t){0},
                                       data->d_size, (uint8_t *)bytes, size, room);
-        if (result != LZMA_BUF_ERROR) return result == LZMA_OK ? g_steal_pointer(&bytes) : NULL;
+        if (result == LZMA_OK) return bytes;
+        g_free(bytes);
+        if (result != LZMA_BUF_ERROR) break;
     }
     return NULL;
 }

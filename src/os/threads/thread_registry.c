@@ -1,4 +1,4 @@
-#include "os/thread_registry.h"
+#include "os/threads/thread_registry.h"
 
 void thread_registry_add(struct thread_registry *registry, struct thread_record *record) {
     record->next = thread_registry_first(registry);
