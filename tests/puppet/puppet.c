@@ -70,6 +70,13 @@ static long count(struct order order) {
     return (long)sumac_count_unflagged_allocs();
 }
 
+static long bytes_in_use(struct order order) {
+    (void)order;
+    struct sumac_heap_stats stats;
+    sumac_get_heap_stats(&stats, sizeof stats);
+    return (long)stats.in_use;
+}
+
 static long check(struct order order) {
     (void)order;
     return (long)sumac_check_heap();
@@ -146,6 +153,7 @@ static const struct trick tricks[] = {
     {"overrun", overrun},
     {"flag", flag},
     {"count", count},
+    {"in_use", bytes_in_use},
     {"check", check},
     {"dump", dump},
     {"dump_from_handler", dump_from_handler},

@@ -66,8 +66,9 @@ def test_ps_shows_counts_and_a_harmless_command_line(stage):
 
 
 def test_stats_leave_out_sumacs_own_blocks_as_the_api_does(stage):
-    game = stage.start()
-    assert re.search(r"in use, with guards +0 ", stage.sumac("stats", game.pid).stdout)
+    game = stage.leaky()
+    shown = re.search(r"in use, with guards +(\d+)", stage.sumac("stats", game.pid).stdout)
+    assert int(shown[1]) == game.do("in_use") > 0
 
 
 def test_a_killed_game_leaves_nothing_behind_in_ps(stage):
