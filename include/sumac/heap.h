@@ -15,7 +15,7 @@ SUMAC_BEGIN_C
 /* Later releases add fields only at the end. */
 struct sumac_heap_stats {
     size_t mapped;        /* bytes in pages */
-    size_t in_use;        /* in live blocks, with what other threads have cached */
+    size_t in_use;        /* in live blocks, with a few that other threads have just freed */
     size_t in_spans;      /* in slabs and large blocks: what the option `limit` counts */
     size_t peak_in_spans; /* the most that in_spans has been */
     size_t free_resident; /* free, and not given back to the kernel yet */

@@ -41,7 +41,11 @@ def test_flag_play_and_dump_finds_the_leak(install, tmp_path, compiler):
             assert game.stdout.readline() == "played\n"
 
         assert game.stdout.readline() == "ready\n"
-        assert str(install.prefix) in Path(f"/proc/{game.pid}/maps").read_text()
+        # It is a copy if the prefix cannot be named in LD_PRELOAD.
+        maps = Path(f"/proc/{game.pid}/maps").read_text().splitlines()
+        loaded = next(Path(line.split(None, 5)[5]) for line in maps if "/libsumac.so" in line)
+        assert loaded.read_bytes() in [library.read_bytes()
+                                       for library in install.prefix.glob("lib*/**/libsumac.so.0")]
         play()
         install.run("sumac", "flag", game.pid)
         play()

@@ -86,11 +86,14 @@ void heap_each_span(void (*visit)(const struct heap_span *span, void *context), 
     each_span(visit_span, &(struct span_visitor){visit, context});
 }
 
+/* A bin of a running thread is read as it is at this moment. Its outboxes cannot be. */
 static size_t bytes_in_bins(const struct thread_heap *heap) {
+    bool is_still = heap == heap_thread.own || heap->abandoned;
     size_t bytes = 0;
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
-        size_t count = heap->bins[size_class].top - bin_bottom(heap, size_class) +
-                       (size_class < OUTBOX_CLASSES ? outbox_count(heap, size_class) : 0);
+        void **top = __atomic_load_n(&heap->bins[size_class].top, __ATOMIC_RELAXED);
+        size_t count = top - bin_bottom(heap, size_class);
+        if (is_still && size_class < OUTBOX_CLASSES) count += outbox_count(heap, size_class);
         bytes += count * size_classes[size_class].size;
     }
     return bytes;
@@ -123,7 +126,7 @@ void heap_get_stats(struct heap_stats *stats) {
     EACH_THREAD_HEAP (heap) {
         remote_collect(heap, SIZE_MAX);
         unused += heap->available_bytes + heap->slack_bytes + span_cache_bytes(heap);
-        if (heap == heap_thread.own || heap->abandoned) unused += bytes_in_bins(heap);
+        unused += bytes_in_bins(heap);
         stats->thread_heaps += heap != abandoned_pool;
     }
     arenas_lock_all();

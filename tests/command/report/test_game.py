@@ -51,7 +51,7 @@ def test_planted_leaks_top_the_report_on_openttd(tmp_path):
     cache, loss = groups(*reload_openttd(tmp_path, 4, BUILT / "planted.so")[1:])[:2]
     source = PROGRAMS / "planted.c"
     assert (cache["line"], cache["trend"], cache["holders"]["root"]) == (
-        line_of(source, "PLANTED_CACHE"), "growing", "g_thumbnail_cache")
+        line_of(source, "PLANTED_CACHE"), "growing", "g_thumbnail_cache in planted.so")
     assert (loss["line"], loss["trend"], loss["bytes_per_cycle"]) == (
         line_of(source, "PLANTED_LOSS"), "growing", 1 << 20)
     assert loss["lost_blocks"]
