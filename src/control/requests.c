@@ -82,8 +82,8 @@ static int take_snapshot(struct exchange *exchange) {
         .flags = exchange->request.flags,
         .caller = os_this_thread().thread,
         .client = exchange->client,
-        .threads = ARRAY_OF(struct control_thread),
     };
+    job.threads = ARRAY_OF(struct control_thread);
     if (job.flags & CONTROL_OFFER_REGISTERS) {
         job.on_stopped = collect_registers;
         job.on_copied = announce_copy;

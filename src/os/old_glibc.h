@@ -5,6 +5,8 @@
  * library needs anything newer than 2.31; the function then belongs here, or in old_glibc.c. */
 #pragma once
 
+#include <features.h>
+
 /* No symbol's version is older than the first glibc for its architecture. */
 #if defined(__x86_64__)
 #define OLD_VERSION(on_i386) "GLIBC_2.2.5"
@@ -41,6 +43,9 @@ USE_OLD(pthread_setspecific, "2.0");
 USE_OLD(pthread_sigmask, "2.0");
 __asm__(".symver pthread_setname_np, pthread_setname_np@" VERSION_2_12);
 
-/* The shim defines this name, so calls to libc's go by another. */
+/* The shim defines this name, so calls to libc's go by another. Against an older glibc there is
+ * only the old version, and the linker would confuse it with the shim's. */
+#if __GLIBC_PREREQ(2, 34)
 #define pthread_create old_pthread_create
 __asm__(".symver old_pthread_create, pthread_create@" OLD_VERSION("2.1"));
+#endif

@@ -89,7 +89,8 @@ void scan_blocks(const struct snapshot_job *job, int copy_error, struct writer *
     struct inspection inspection = {.job = job,
                                     .tables = tables,
                                     .count = writer->section.count,
-                                    .starts = ARRAY_OF(uintptr_t)};
+                                    .starts = ARRAY_OF(uintptr_t),
+                                    .page_map = -1};
     struct array previews = ARRAY_OF(struct snapshot_preview);
     if (copy_error) {
         char buffer[128];

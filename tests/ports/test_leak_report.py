@@ -79,8 +79,9 @@ def test_a_snapshot_has_whole_stacks(report):
 @pytest.mark.skipif(bool(EMULATOR), reason="qemu refuses the raw clone in which the scan runs")
 def test_a_snapshot_tells_which_blocks_are_lost(report):
     assert re.search(rf"lost .* leaky.c:{line_of(SOURCE_FILE, 'SMALL')} ", report)
-    # Among 32-bit addresses, some stray number often points into a block this large.
-    assert NAME == "i386" or "30.0 MB lost" in report
+    # Among 32-bit addresses, some stray number often points into a block this large. Elsewhere a
+    # stale pointer may hold the newer of the two.
+    assert NAME == "i386" or re.search(r"lost 60\.0 MB|30\.0 MB lost", report)
 
 
 def test_dump_at_exit(tmp_path):

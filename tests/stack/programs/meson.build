@@ -11,7 +11,7 @@ endif
 stack_programs = []
 foreach style, flags : scene_styles
   stack_programs += executable('scenes-' + style, scene_sources,
-    c_args: flags + '-fasynchronous-unwind-tables',
+    c_args: flags + ['-fasynchronous-unwind-tables', '-fno-lto'], # the frames must be as written
     link_args: ['-Wl,-z,now'] + (style == 'plain' and get_option('b_sanitize') == 'none' ? '-no-pie' : []),
     dependencies: core_dep)
 endforeach
