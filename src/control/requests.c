@@ -79,6 +79,7 @@ static void announce_copy(struct snapshot_job *job) {
 static int take_snapshot(struct exchange *exchange) {
     struct snapshot_job job = {
         .game = os_process_id(),
+        .game_in_proc = proc_process_id(),
         .flags = exchange->request.flags,
         .caller = os_this_thread().thread,
         .client = exchange->client,

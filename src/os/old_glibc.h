@@ -23,8 +23,6 @@
 
 USE_OLD(dladdr, "2.0");
 USE_OLD(dlopen, "2.1");
-USE_OLD(dlsym, "2.0");
-USE_OLD(dlvsym, "2.1");
 USE_OLD(pthread_attr_getstack, "2.2");
 USE_OLD(pthread_attr_setstacksize, "2.1");
 USE_OLD(pthread_detach, "2.0");

@@ -1,5 +1,6 @@
 #include "os/thread.h"
 
+#include "os/clock.h"
 #include "os/elf/image.h"
 #include "os/syscall.h"
 
@@ -48,7 +49,7 @@ bool os_thread_is_gone(struct os_thread_id id) {
 /* A debugger can keep an ended thread in the process for as long as it likes. */
 void os_await_gone(struct os_thread_id id) {
     enum { MOST_YIELDS = 1000 };
-    for (int i = 0; i < MOST_YIELDS && !os_thread_is_gone(id); i++) os_syscall(SYS_sched_yield);
+    for (int i = 0; i < MOST_YIELDS && !os_thread_is_gone(id); i++) os_yield();
 }
 
 int os_defer_cancellation(void) {
@@ -112,16 +113,37 @@ size_t os_tls_size(void) {
     return tls_size;
 }
 
-/* glibc's record of a thread has the start and size of that memory side by side, at an offset that
- * changes between releases. No other such pair ends just above the thread pointer. */
-READS_ANYTHING struct range os_thread_stack(uintptr_t thread_pointer) {
+/* glibc's record of a thread has the start and size of that memory, and the size of its guard, side
+ * by side, at an offset that changes between releases. No other such pair ends just above the
+ * thread pointer. */
+READS_ANYTHING static const uintptr_t *find_stack_fields(uintptr_t thread_pointer) {
     enum { MOST_PADDING = 128 * KB, LEAST_STACK = 8 * KB };
     const uintptr_t *words = (const uintptr_t *)(thread_pointer - PTHREAD_BELOW);
-    for (size_t i = 0; i + 1 < PTHREAD_SIZE / sizeof *words; i++) {
+    for (size_t i = 0; i + 2 < PTHREAD_SIZE / sizeof *words; i++) {
         uintptr_t start = words[i], size = words[i + 1];
         if (size < start && start < thread_pointer - LEAST_STACK && size <= UINTPTR_MAX - start &&
             start + size - thread_pointer - 1 < MOST_PADDING + tls_size)
-            return (struct range){start, start + size};
+            return &words[i];
+    }
+    return NULL;
+}
+
+READS_ANYTHING struct range os_thread_stack(uintptr_t thread_pointer) {
+    const uintptr_t *fields = find_stack_fields(thread_pointer);
+    return fields ? (struct range){fields[0], fields[0] + fields[1]} : (struct range){0};
+}
+
+/* On x86 the record's first and third words point to it. A stack with no guard may be memory that
+ * the game supplied, and has since put to another use. */
+READS_ANYTHING struct range os_find_thread_stack(struct range *within) {
+    enum { RECORD_ALIGNMENT = 32 };
+    uintptr_t at = align_up(within->start, RECORD_ALIGNMENT);
+    for (; !PTHREAD_BELOW && at + RECORD_ALIGNMENT <= within->end; at += RECORD_ALIGNMENT) {
+        const uintptr_t *words = (const uintptr_t *)at;
+        const uintptr_t *fields = words[0] == at && words[2] == at ? find_stack_fields(at) : NULL;
+        if (!fields || !fields[2]) continue;
+        within->start = at + RECORD_ALIGNMENT;
+        return (struct range){fields[0], at};
     }
     return (struct range){0};
 }

@@ -71,5 +71,9 @@ size_t os_tls_size(void);
  * for the first thread. It reads around the thread pointer, so call it in a copy of the process. */
 struct range os_thread_stack(uintptr_t thread_pointer);
 
+/* Looks for libc's record of a thread that it made a stack for, and moves the start of `within`
+ * past it. Returns that thread's stack and static TLS, or nothing. It finds none on AArch64. */
+struct range os_find_thread_stack(struct range *within);
+
 /* Where a thread's static TLS and libc's own record of the thread lie. */
 struct range os_tls_range(uintptr_t thread_pointer);

@@ -7,8 +7,8 @@
 #include <sys/types.h>
 
 struct snapshot_job {
-    pid_t game;
-    uint32_t flags; /* enum control_snapshot_flag */
+    pid_t game, game_in_proc; /* see proc_process_id */
+    uint32_t flags;           /* enum control_snapshot_flag */
     bool at_exit;
 
     /* The thread that asked. Its registers are on its stack, above the stack pointer. The pointers

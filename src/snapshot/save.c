@@ -1,6 +1,7 @@
 #include "snapshot/save.h"
 
 #include "os/files/destination.h"
+#include "os/files/proc.h"
 #include "os/process/helper.h"
 #include "os/thread.h"
 #include "snapshot/command.h"
@@ -93,6 +94,7 @@ int save_files(struct save_request *request) {
     struct saving saving = {
         .request = request,
         .job = {.game = os_process_id(),
+                .game_in_proc = proc_process_id(),
                 .flags = request->flags,
                 .at_exit = request->at_exit,
                 .caller = os_this_thread().thread,

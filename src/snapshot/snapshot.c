@@ -259,7 +259,7 @@ static void resume_game(void) {
 
 static bool some_threads_are_unseen(const struct snapshot_job *job) {
     size_t seen = 1 + job->threads.count + service_threads_other_than(job->caller);
-    size_t live = proc_live_threads(job->game);
+    size_t live = proc_live_threads(job->game_in_proc);
     return live == 0 || live > seen;
 }
 

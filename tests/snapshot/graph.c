@@ -73,6 +73,13 @@ static void *hold(void *number) {
     return NULL;
 }
 
+static void *hold_and_end(void *unused) {
+    volatile uintptr_t frame[4 * SLOTS];
+    fill("ended-stack", 0, frame);
+    fill("ended-tls", 0, locals);
+    return unused;
+}
+
 static void run_on(char *stack, void *(*run)(void *), void *argument, pthread_t *thread) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -107,6 +114,8 @@ int main(int count, char **arguments) {
         run_on(i % 3 ? NULL : pool + i / 3 * STACK_SIZE, hold, (void *)i, &thread);
         sem_wait(&ready);
     }
+    run_on(NULL, hold_and_end, NULL, &thread);
+    pthread_join(thread, NULL);
     hold(NULL);
     return 0;
 }

@@ -32,6 +32,8 @@ def random_graph(dice, threads):
                for name in dice.choices(ROOTS, k=60)]
     for _ in range(60):
         point("dead", dice.randrange(threads))
+    for name in dice.choices(["ended-stack", "ended-tls"], k=20):
+        point(name, 0)
     held = set()
     while pending:
         if (block := pending.pop()) not in held:

@@ -60,6 +60,13 @@ uint64_t proc_resident_bytes(void) {
     return text_number(skip_fields(line, 1), 10, NULL) * os_page_size();
 }
 
+pid_t proc_process_id(void) {
+    KEEP_ERRNO();
+    char link[16];
+    file_read_link("/proc/self", link, sizeof link);
+    return (pid_t)text_number(link, 10, NULL);
+}
+
 size_t proc_live_threads(pid_t process) {
     char path[32], line[512];
     struct text name = text_in(path, sizeof path);

@@ -24,7 +24,12 @@ bool proc_is_traced(void);
 
 uint64_t proc_resident_bytes(void);
 
-/* Not counting a main thread that has ended. 0 if unknown. */
+/* The pid under which /proc lists this process, or 0. It is not getpid's if /proc was mounted in an
+ * outer pid namespace. */
+pid_t proc_process_id(void);
+
+/* Of the process that /proc lists under this pid, not counting a main thread that has ended. 0 if
+ * unknown. */
 size_t proc_live_threads(pid_t process);
 
 /* One more than the highest descriptor that can be open. */

@@ -5,6 +5,7 @@
 #include "os/map.h"
 #include "os/private_map.h"
 #include "os/syscall.h"
+#include "os/thread.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -107,8 +108,7 @@ int helper_run(int (*work)(void *context), void *context, int keep) {
     helper->keep = keep;
     helper->game = getpid();
 
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    HOLD_OFF_CANCELLATION();
     sigfillset(&helper->all_signals);
     pthread_sigmask(SIG_SETMASK, &helper->all_signals, &helper->game_mask);
     pid_t process = __clone(work_in_own_process, helper->stack + STACK_SIZE,
@@ -117,7 +117,6 @@ int helper_run(int (*work)(void *context), void *context, int keep) {
     int result = process > 0 ? helper_wait(process) : work_in_this_thread(helper);
     cannot_hide_children = false;
     pthread_sigmask(SIG_SETMASK, &helper->game_mask, NULL);
-    pthread_setcancelstate(cancel_state, NULL);
     os_unmap_private(helper, sizeof *helper);
     return result;
 }

@@ -126,7 +126,7 @@ int service_start(const struct service *service, const char **failed_step) {
 }
 
 bool service_stop_if_alone(void (*wake)(void)) {
-    if (!service_is_started() || has_exit_thread() || proc_live_threads(self.process) > 2)
+    if (!service_is_started() || has_exit_thread() || proc_live_threads(proc_process_id()) > 2)
         return false;
     HOLD_OFF_CANCELLATION();
     set_state(STOPPING);
@@ -159,7 +159,7 @@ int service_interval_ms(void) {
 /* Without /proc the threads cannot be counted, so it stops as soon as there is an exit thread. */
 bool service_should_stop(void) {
     if (current_state() != RUNNING) return true;
-    size_t live = proc_live_threads(self.process);
+    size_t live = proc_live_threads(proc_process_id());
     return live ? live <= 1u + has_exit_thread() : has_exit_thread();
 }
 

@@ -41,30 +41,41 @@ uint32_t pointers_block_at(const struct inspection *inspection, uintptr_t addres
     return points_to_it ? low : SNAPSHOT_NONE;
 }
 
-READS_ANYTHING static void each_pointer_in(const struct inspection *inspection, uintptr_t start,
-                                           uintptr_t end, pointer_visitor *found, void *context) {
-    for (uintptr_t at = align_up(start, sizeof at); at < end && end - at >= sizeof at;
-         at += sizeof at) {
-        uint32_t block = pointers_block_at(inspection, *(const uintptr_t *)at & ADDRESS_MASK);
-        if (block != SNAPSHOT_NONE) found(at, block, context);
-    }
-}
-
-void pointers_each(const struct inspection *inspection, uintptr_t start, uintptr_t end,
-                   pointer_visitor *found, void *context) {
-    if (end - start < SPARSE_FROM) {
-        each_pointer_in(inspection, start, end, found, context);
-        return;
-    }
+void pointers_each_touched(const struct inspection *inspection, struct range range,
+                           void (*visit)(struct range part, void *context), void *context) {
+    if (range.end - range.start < SPARSE_FROM) return visit(range, context);
     size_t page_size = os_page_size();
-    for (uintptr_t page = align_down(start, page_size); page < end;) {
-        size_t pages = min_size(OS_PAGES_AT_A_TIME, (end - page - 1) / page_size + 1);
+    for (uintptr_t page = align_down(range.start, page_size); page < range.end;) {
+        size_t pages = min_size(OS_PAGES_AT_A_TIME, (range.end - page - 1) / page_size + 1);
         unsigned char touched[OS_PAGES_AT_A_TIME];
         const struct area *area = layout_area_at(&inspection->layout, page);
         proc_find_touched(inspection->page_map, page, pages, area && area->shared, touched);
         for (size_t i = 0; i < pages; i++, page += page_size)
             if (touched[i] & 1)
-                each_pointer_in(inspection, max_size(page, start), min_size(page + page_size, end),
-                                found, context);
+                visit((struct range){max_size(page, range.start),
+                                     min_size(page + page_size, range.end)},
+                      context);
     }
+}
+
+struct search {
+    const struct inspection *inspection;
+    pointer_visitor *found;
+    void *context;
+};
+
+READS_ANYTHING static void each_pointer_in(struct range range, void *context) {
+    const struct search *search = context;
+    for (uintptr_t at = align_up(range.start, sizeof at);
+         at < range.end && range.end - at >= sizeof at; at += sizeof at) {
+        uint32_t block =
+            pointers_block_at(search->inspection, *(const uintptr_t *)at & ADDRESS_MASK);
+        if (block != SNAPSHOT_NONE) search->found(at, block, search->context);
+    }
+}
+
+void pointers_each(const struct inspection *inspection, uintptr_t start, uintptr_t end,
+                   pointer_visitor *found, void *context) {
+    pointers_each_touched(inspection, (struct range){start, end}, each_pointer_in,
+                          &(struct search){inspection, found, context});
 }

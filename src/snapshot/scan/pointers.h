@@ -19,6 +19,10 @@ struct inspection {
 /* The index of the block that the address is in, or SNAPSHOT_NONE. */
 uint32_t pointers_block_at(const struct inspection *inspection, uintptr_t address);
 
+/* Visits the parts of a range that can hold anything but zeros. */
+void pointers_each_touched(const struct inspection *inspection, struct range range,
+                           void (*visit)(struct range part, void *context), void *context);
+
 /* Calls `found` for each aligned word in the range that points into a block. */
 typedef void pointer_visitor(uintptr_t holder, uint32_t block, void *context);
 void pointers_each(const struct inspection *inspection, uintptr_t start, uintptr_t end,

@@ -124,3 +124,13 @@ def test_a_scan_in_another_pid_namespace_is_exact(stage):
         return (taken := Snapshot("s.sumac")).process.scan == file.EXACT and taken
     snapshot = eventually(take)
     assert snapshot.text(snapshot.chain(1006)[1].name) == "holder"
+
+
+def test_a_pid_namespace_that_keeps_the_hosts_proc_counts_its_own_threads(stage):
+    game = stage.start("", argv=[word for word in BOXED_PUPPET if word not in ("--proc", "/proc")])
+    scans = []
+    for _ in range(2):
+        assert game.do("snapshot", text="s.sumac") == 0
+        scans.append(Snapshot("s.sumac").process.scan)
+        game.do("holders", 1)
+    assert scans == [file.EXACT, file.APPROXIMATE]

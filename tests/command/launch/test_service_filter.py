@@ -1,11 +1,12 @@
 """A dedicated server under systemd's @system-service filter, which kills for any other call."""
 
 import contextlib
+import re
 
 import pytest
 import seccomp
 from puppet.stage import sizes_in
-from support import run
+from support import LIBRARY, SOURCE, run
 
 
 def calls_in(group):
@@ -42,3 +43,14 @@ def test_the_leak_hunt(stage, enter_filter):
     game.do("leak", 64, 1 << 20)
     assert " lost (" in stage.sumac("snapshot", "s.sumac").stderr
     assert game.end() == 0 and game.errors() == ""
+
+
+def test_the_manual_lists_every_call_that_the_library_can_make():
+    imported = run("nm", "--dynamic", "--undefined-only", LIBRARY, check=True).stdout
+    names = set(re.findall(r" (\w+)@", imported)) - {"exit"}  # libc's function is no system call
+    for path in (SOURCE / "src/os").rglob("*.c"):
+        names |= set(re.findall(r"\bSYS_(\w+)", path.read_text()))
+    calls = {name for name in names if seccomp.resolve_syscall(seccomp.Arch.X86_64, name) >= 0}
+    assert len(calls) > 40
+    table = (SOURCE / "docs/api.md").read_text().partition("## System calls")[2]
+    assert calls - set(re.findall(r"`(\w+)`", table)) == set()

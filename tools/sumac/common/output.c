@@ -85,7 +85,8 @@ static int descriptor_named(const char *path) {
 static FILE *open_stream(struct output *output) {
     const char *path = output->name;
     /* A standard stream may be redirected to a log file, which must not be replaced. */
-    if (descriptor_named(path) >= 0) return fdopen(dup(descriptor_named(path)), "w");
+    int descriptor = descriptor_named(path);
+    if (descriptor >= 0) return fdopen(dup(descriptor), "w");
     struct stat earlier;
     if (stat(path, &earlier) != 0)
         return errno == ENOENT && *path ? open_temporary(output, NULL) : NULL;
