@@ -92,6 +92,11 @@ static uintptr_t outermost_of(uint32_t stack) {
 static uintptr_t start_of_program;
 static volatile int whole, refused;
 
+/* A periodic timer would starve the program wherever the handler takes longer than the period. */
+static void set_alarm(void) {
+    REQUIRE(setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 500}, NULL) == 0);
+}
+
 static void capture_in_handler(int signal) {
     (void)signal;
     uint32_t stack = capture();
@@ -100,6 +105,7 @@ static void capture_in_handler(int signal) {
     else
         whole += outermost_of(stack) == start_of_program;
     handled++;
+    set_alarm();
 }
 
 static void capture_whole_stack(void) {
@@ -110,10 +116,9 @@ static void capture_whole_stack(void) {
 SCENE(a_signal_may_arrive_at_any_instruction_even_inside_a_capture) {
     start_of_program = outermost_of(capture());
     handle(SIGALRM, capture_in_handler, SA_RESTART);
-    struct itimerval often = {{.tv_usec = 500}, {.tv_usec = 500}};
-    REQUIRE(setitimer(ITIMER_REAL, &often, NULL) == 0);
+    set_alarm();
     for (uint32_t round = 0; handled - refused < 100 || (!refused && !SANITIZED); round++)
         wander(round % 4, 200, capture_whole_stack);
-    REQUIRE(setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL) == 0);
+    handle(SIGALRM, SIG_IGN, 0);
     REQUIRE(whole >= (handled - refused) / 2);
 }
