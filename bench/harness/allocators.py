@@ -8,7 +8,6 @@ SUMAC = "sumac"
 BASELINE = "jemalloc"
 GLIBC = "glibc"
 HUGE_SUFFIX = "+huge"
-TRACK_SUFFIX = "+track"
 HEAPTRACK = "heaptrack"
 
 # glibc is preloaded like the rest, which also overrides the jemalloc that Redis is linked with.
@@ -42,8 +41,10 @@ class Allocator:
     def with_options(self, name: str, options: str) -> "Allocator":
         return replace(self, name=name, options=",".join(filter(None, [self.options, options])))
 
-    def with_tracking(self) -> "Allocator":
-        return replace(self.with_options(self.name + TRACK_SUFFIX, "track=1"), tracks=True)
+    def at_level(self, level: str) -> "Allocator":
+        """At "off" it is reachable, as under `sumac run`."""
+        options = "control=on" if level == "off" else f"track={level}"
+        return replace(self.with_options(f"{self.name}+{level}", options), tracks=level != "off")
 
     def with_huge_pages(self) -> "Allocator":
         huge = self.with_options(self.name + HUGE_SUFFIX, "huge_pages=on")

@@ -25,20 +25,22 @@ def under_valgrind(chosen: list[Allocator]) -> list[Allocator]:
     return [allocator for allocator in as_shipped(chosen) if "snmalloc" not in allocator.name]
 
 
-def tracked(chosen: list[Allocator]) -> list[Allocator]:
-    return [allocator.with_tracking() for allocator in sumacs(chosen)]
+def at_levels(levels: str, chosen: list[Allocator]) -> list[Allocator]:
+    return [allocator.at_level(level) for allocator in sumacs(chosen) for level in levels.split()]
 
 
-def both_modes(chosen: list[Allocator]) -> list[Allocator]:
-    return sumacs(chosen) + tracked(chosen)
+def untracked_and(levels: str, chosen: list[Allocator]) -> list[Allocator]:
+    return sumacs(chosen) + at_levels(levels, chosen)
 
 
-def tracked_and_glibc(chosen: list[Allocator]) -> list[Allocator]:
-    return [*filter(None, [system_allocator(GLIBC)]), *tracked(chosen)]
+def every_level_and_glibc(chosen: list[Allocator]) -> list[Allocator]:
+    return [*filter(None, [system_allocator(GLIBC)]),
+            *untracked_and("off sample leaks full", chosen)]
 
 
 def trackers(chosen: list[Allocator]) -> list[Allocator]:
-    return [*filter(None, [system_allocator(GLIBC), heaptrack()]), *both_modes(chosen)]
+    return [*filter(None, [system_allocator(GLIBC), heaptrack()]),
+            *untracked_and("leaks full", chosen)]
 
 
 SPEED = [
@@ -98,13 +100,18 @@ PROGRAMS = [
 
 TRACKING = [
     *(Workload(f"track-{name}", "tracking", programs.game(name), ("cpu_seconds", "peak_mb"),
-               repeats=3, contenders=tracked_and_glibc) for name in ("openttd", "wesnoth")),
+               repeats=3, contenders=every_level_and_glibc) for name in ("openttd", "wesnoth")),
+    Workload("track-entities", "tracking", programs.all_instructions("entities"),
+             ("million_instructions",), repeats=1,
+             contenders=partial(untracked_and, "off sample leaks full")),
     *(Workload(f"track-deep-{count}", "tracking", synthetic("deep", count), ("seconds",),
                repeats=3, contenders=trackers) for count in ("1", "2")),
     Workload("track-memory", "tracking", programs.block_overhead, ("extra_bytes",),
-             repeats=1, contenders=both_modes),
+             repeats=1, contenders=partial(untracked_and, "leaks full")),
     Workload("track-dump", "tracking", programs.dump, ("pause_ms", "file_seconds"),
-             repeats=3, contenders=tracked),
+             repeats=3, contenders=partial(at_levels, "leaks full")),
+    Workload("track-depot", "tracking", synthetic("new-stacks"), ("worst_us", "peak_mb"),
+             repeats=3, contenders=partial(untracked_and, "leaks")),
 ]
 
 WORKLOADS = {workload.name: workload for workload in

@@ -85,15 +85,26 @@ def callgrind(launcher: Launcher, allocator: Allocator, function: str,
     return sample, profile.read_text()
 
 
+def total_of(profile: str) -> int:
+    total = re.search(r"^totals: ([1-9]\d*)", profile, flags=re.M)
+    if not total:
+        raise Failure("callgrind saw no calls")
+    return int(total[1])
+
+
 def burst(count: int, size: int) -> Measure:
     """Instructions for a malloc and its free, the loop's own included."""
     def measure(launcher: Launcher, allocator: Allocator) -> Sample:
         sample, profile = callgrind(launcher, allocator, "counted_bursts",
                                     "burst", f"{count}x{size}")
-        total = re.search(r"^totals: ([1-9]\d*)", profile, flags=re.M)
-        if not total:
-            raise Failure("callgrind saw no calls")
-        return Sample({"instructions": int(total[1]) / sample.figures["blocks"]})
+        return Sample({"instructions": total_of(profile) / sample.figures["blocks"]})
+    return measure
+
+
+def all_instructions(name: str) -> Measure:
+    def measure(launcher: Launcher, allocator: Allocator) -> Sample:
+        _, profile = callgrind(launcher, allocator, "main", name)
+        return Sample({"million_instructions": total_of(profile) / 1e6})
     return measure
 
 

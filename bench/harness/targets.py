@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from . import sweep
-from .allocators import BASELINE, GLIBC, HEAPTRACK, SUMAC, TRACK_SUFFIX
+from .allocators import BASELINE, GLIBC, HEAPTRACK, SUMAC
 from .catalog import names_in
 from .results import NotMeasured, Results
 from .tables import Table, number
 
-TRACKED = SUMAC + TRACK_SUFFIX
+OFF, SAMPLE, LEAKS, FULL = (f"{SUMAC}+{level}" for level in ("off", "sample", "leaks", "full"))
 NOT_MEASURED = "not measured"
 MOST_NAMED = 8
 
@@ -107,12 +107,12 @@ def own(workload: str, allocator: str, figure: str, results: Results) -> Finding
 
 def added_time(workload: str, results: Results) -> Finding:
     time = partial(results.median, workload, figure="seconds")
-    ours, theirs = time(TRACKED) - time(SUMAC), time(HEAPTRACK) - time(GLIBC)
+    ours, theirs = time(FULL) - time(SUMAC), time(HEAPTRACK) - time(GLIBC)
     return ours / theirs, f"{number(ours)} s against {number(theirs)} s"
 
 
-def added_bytes(results: Results) -> Finding:
-    on, off = (results.median("track-memory", name, "extra_bytes") for name in (TRACKED, SUMAC))
+def added_bytes(level: str, results: Results) -> Finding:
+    on, off = (results.median("track-memory", name, "extra_bytes") for name in (level, SUMAC))
     return on - off, ""
 
 
@@ -144,17 +144,22 @@ TARGETS = [
                                      ("RSS of 1,000 idle threads", "idle-threads", "peak_mb"))),
     *(Target(f"Instructions per call with ten times the {name.replace('-', ' ')}", 1.3,
              partial(own, name, SUMAC, "growth")) for name in names_in("scaling")),
-    *(Target(f"CPU time of {game} tracked / on glibc", 1.25,
-             partial(ratio, f"track-{game.lower()}", TRACKED, GLIBC, "cpu_seconds"))
-      for game in ("OpenTTD", "Wesnoth")),
+    *(Target(f"CPU time of {game}, {level} / {other}", most,
+             partial(ratio, f"track-{game.lower()}", level, other, "cpu_seconds"))
+      for level, other, bounds in ((OFF, SUMAC, (1, 1)), (SAMPLE, SUMAC, (1.02, 1.02)),
+                                   (LEAKS, GLIBC, (1.1, 1.2)), (FULL, GLIBC, (1.3, 1.5)))
+      for game, most in zip(("OpenTTD", "Wesnoth"), bounds)),
+    Target("Instructions of entities, sampled / untracked", 1.05,
+           partial(ratio, "track-entities", SAMPLE, SUMAC, "million_instructions")),
     *(Target(f"Time added by tracking / by heaptrack, {threads}", 0.1,
              partial(added_time, f"track-deep-{threads[0]}"))
       for threads in ("1 thread", "2 threads")),
-    Target("Memory added by tracking, per block", 48, added_bytes, " bytes"),
+    *(Target(f"Memory added to a block by {level}", most, partial(added_bytes, level), " bytes")
+      for level, most in ((LEAKS, 16), (FULL, 48))),
     Target("Pause for a dump of a million blocks", 50,
-           partial(own, "track-dump", TRACKED, "pause_ms"), " ms"),
+           partial(own, "track-dump", FULL, "pause_ms"), " ms"),
     Target("Time to finish that dump", 2,
-           partial(own, "track-dump", TRACKED, "file_seconds"), " s"),
+           partial(own, "track-dump", FULL, "file_seconds"), " s"),
 ]
 
 

@@ -81,6 +81,40 @@ uint64_t run_deep(void) {
     return sum;
 }
 
+typedef uint64_t operator_fn(uint64_t path, unsigned depth);
+static operator_fn *const operators[4];
+static double longest_call;
+
+static uint64_t evaluate(uint64_t path, unsigned depth) {
+    if (depth) return operators[path % 4](path / 4, depth - 1) + 1;
+    double start = now();
+    void *block = make_block(24);
+    double time = now() - start;
+    if (time > longest_call) longest_call = time;
+    return drop_block(block);
+}
+
+#define OPERATOR(number)                                                                           \
+    static uint64_t operator##number(uint64_t path, unsigned depth) {                              \
+        volatile uint64_t result = evaluate(path, depth);                                          \
+        return result + (number);                                                                  \
+    }
+OPERATOR(1)
+OPERATOR(2)
+OPERATOR(3)
+OPERATOR(4)
+static operator_fn *const operators[] = {operator1, operator2, operator3, operator4};
+
+/* A recursive interpreter: each of a million blocks has a stack that was never seen before. */
+uint64_t run_new_stacks(void) {
+    uint64_t random = 14, sum = 0;
+    for (int i = 0; i < MILLION; i++)
+        sum += evaluate(
+            (uint64_t)random_below(&random, 1 << 30) << 30 | random_below(&random, 1 << 30), 30);
+    report("worst_us", longest_call * 1e6);
+    return sum;
+}
+
 static size_t least_size;
 
 /* Sizes 16 apart, as the small size classes are. */

@@ -41,6 +41,7 @@ static const struct {
     {"live-blocks", run_live_blocks},
     {"free-spans", run_free_spans},
     {"deep", run_deep},
+    {"new-stacks", run_new_stacks},
     {"block-overhead", run_block_overhead},
     {"hold", run_hold},
 };

@@ -145,6 +145,7 @@ uint64_t run_replay(void);
 uint64_t run_live_blocks(void);
 uint64_t run_free_spans(void);
 uint64_t run_deep(void);
+uint64_t run_new_stacks(void);
 uint64_t run_block_overhead(void);
 uint64_t run_hold(void);
 

@@ -1,5 +1,5 @@
-/* For allocators and profilers built on Sumac. Every call is thread-safe, and does nothing with
- * tracking off: sumac_is_tracking() never changes, so ask it once and skip them. Tags and blocks
+/* For allocators and profilers built on Sumac. Every call is thread-safe, and does nothing until
+ * tracking is on: ask sumac_is_tracking() once and skip them. Tags and blocks
  * from pools are in <sumac/track.h>. */
 #ifndef SUMAC_EXTEND_H
 #define SUMAC_EXTEND_H

@@ -24,6 +24,7 @@ struct sumac_heap_stats {
     size_t pages;
     size_t free_spans;
     size_t thread_heaps;
+    size_t internal; /* in tracked blocks that are a tool's own, which in_use leaves out */
 };
 
 /* Asked to free memory when an allocation of `size` bytes would fail. Return true to have it
@@ -42,8 +43,8 @@ SUMAC_API void *sumac_aligned_alloc(size_t alignment, size_t size) __attribute__
 SUMAC_API void sumac_free(void *block);
 SUMAC_API size_t sumac_usable_size(const void *block);
 
-/* Makes a block hold `size` bytes without moving it, or returns false and changes nothing. While
- * tracking it succeeds only for the size that the block already has. */
+/* Makes a block hold `size` bytes without moving it, or returns false and changes nothing. For a
+ * tracked block it succeeds only for the size that the block already has. */
 SUMAC_API bool sumac_resize_in_place(void *block, size_t size);
 
 /* Gives the calling thread's cached memory to the other threads. */

@@ -1,11 +1,19 @@
 /* Hunting leaks and heap errors. Every call is thread-safe and can be made from gdb. Blocks are
- * tracked only with the option track=1; without it these calls find nothing. */
+ * tracked only while tracking is on; these calls find no others. */
 #ifndef SUMAC_TRACK_H
 #define SUMAC_TRACK_H
 
 #include <sumac/base.h>
 
 SUMAC_BEGIN_C
+
+/* The levels of tracking, as the option `track` names them. */
+typedef enum sumac_tracking {
+    SUMAC_TRACK_OFF,
+    SUMAC_TRACK_SAMPLE, /* a random sample of the blocks */
+    SUMAC_TRACK_LEAKS,  /* every block, with its stack and id */
+    SUMAC_TRACK_FULL    /* that, and every check */
+} sumac_tracking;
 
 /* Where something happened: a call stack and, if a macro recorded them, a file and line. Valid
  * until the process ends. */
@@ -24,7 +32,8 @@ enum {
     SUMAC_BLOCK_FOREVER = 8,     /* marked as meant to live forever */
     SUMAC_BLOCK_REGISTERED = 16, /* from one of the game's pools, or a resource */
     SUMAC_BLOCK_NEW = 32,
-    SUMAC_BLOCK_NEW_ARRAY = 64
+    SUMAC_BLOCK_NEW_ARRAY = 64,
+    SUMAC_BLOCK_SAMPLED = 128 /* it stands for others, which were not tracked */
 };
 
 /* Flags of sumac_write_snapshot. */
@@ -66,10 +75,20 @@ typedef void sumac_budget_fn(sumac_tag tag, uint64_t live_bytes, uint64_t budget
 
 #ifndef SUMAC_DISABLE
 
+/* Changes the level for every allocation that begins after it returns, on any thread. Blocks keep
+ * what they have, and can be freed or resized at any level. On failure it says why on standard
+ * error, and returns false with errno set. */
+SUMAC_API bool sumac_set_tracking(sumac_tracking level);
+
+/* The level now. The sumac command may change it at any moment. */
+SUMAC_API sumac_tracking sumac_get_tracking(void);
+
+/* Whether tracking was on when this was first called. The answer changes only when the program
+ * calls sumac_set_tracking, so it can be relied on to stay the same. */
 SUMAC_API bool sumac_is_tracking(void);
 
 /* Flags every block that exists now, in constant time. A report can select by the label, of which
- * 63 bytes are kept. */
+ * 63 bytes are kept. With tracking off they do nothing. */
 SUMAC_API void sumac_flag_current_allocs(void);
 SUMAC_API void sumac_flag_with_label(const char *label);
 
@@ -148,6 +167,8 @@ SUMAC_API void sumac_get_tag_stats(sumac_tag tag, struct sumac_tag_stats *stats,
 #else
 
 /* clang-format off */
+static inline bool sumac_set_tracking(sumac_tracking level) { return level == SUMAC_TRACK_OFF; }
+static inline sumac_tracking sumac_get_tracking(void) { return SUMAC_TRACK_OFF; }
 static inline bool sumac_is_tracking(void) { return false; }
 static inline void sumac_flag_current_allocs(void) {}
 static inline void sumac_flag_with_label(const char *label) { (void)label; }

@@ -7,6 +7,8 @@
 #include "os/lock.h"
 #include "os/thread.h"
 #include "os/threads/mutex.h"
+#include "os/threads/service_thread.h"
+#include "track/core/scope.h"
 
 /* If it is wanted again this soon after it was stopped, it stays this long the next time. */
 enum { LINGER_MS = 1000 };
@@ -62,7 +64,13 @@ static void on_thread_end(void *kind) {
 
 static struct os_exit_notice exit_notice = {.callback = on_thread_end};
 
+/* What libc allocates for Sumac's threads must not shift the game's allocation numbers. */
+#define ALLOCATE_AS_INTERNAL()                                                                     \
+    KEEP_SCOPES();                                                                                 \
+    scopes.internal++
+
 static void watch_first_thread(void) {
+    ALLOCATE_AS_INTERNAL();
     struct os_thread_id self = os_this_thread();
     if (self.thread != self.process) return;
     os_measure_tls();
@@ -90,10 +98,16 @@ struct start {
     void *argument;
 };
 
+static NOINLINE void watch_created_thread(void) {
+    ALLOCATE_AS_INTERNAL();
+    os_notify_at_thread_exit(&exit_notice, &created_thread);
+}
+
+/* It ends in a tail call, and so is in none of the game's stacks. */
 static void *run_counted(void *block) {
     struct start start = *(struct start *)block;
     heap_free_without_attaching(block);
-    os_notify_at_thread_exit(&exit_notice, &created_thread);
+    watch_created_thread();
     return start.run(start.argument);
 }
 
@@ -106,6 +120,7 @@ static int create_counted(thread_creator *create, pthread_t *thread,
         background_stop();
         error = create(thread, attributes, run_counted, start);
     } else if (!error && threads.count && threads.first_is_watched) {
+        ALLOCATE_AS_INTERNAL();
         background_start(create, step);
     }
     if (error) uncount_thread();
@@ -113,12 +128,9 @@ static int create_counted(thread_creator *create, pthread_t *thread,
     return error;
 }
 
-int api_create_thread(thread_creator *create, pthread_t *thread, const pthread_attr_t *attributes,
-                      void *(*run)(void *), void *argument) {
-    KEEP_ERRNO();
-    if (os_in_locked_section() || os_holds_every_lock())
-        return create(thread, attributes, run, argument);
-    heap_expect_threads();
+static int create_with_background(thread_creator *create, pthread_t *thread,
+                                  const pthread_attr_t *attributes, void *(*run)(void *),
+                                  void *argument) {
     struct start *start = options.background ? heap_alloc(sizeof *start) : NULL;
     if (!start) return create(thread, attributes, run, argument);
     *start = (struct start){run, argument};
@@ -129,13 +141,25 @@ int api_create_thread(thread_creator *create, pthread_t *thread, const pthread_a
     return error;
 }
 
+int api_create_thread(thread_creator *create, pthread_t *thread, const pthread_attr_t *attributes,
+                      void *(*run)(void *), void *argument) {
+    KEEP_ERRNO();
+    if (os_in_locked_section() || os_holds_every_lock() || service_is_creating_thread())
+        return create(thread, attributes, run, argument);
+    heap_expect_threads();
+    int error = create_with_background(create, thread, attributes, run, argument);
+    if (!error) control_start_with_threads();
+    return error;
+}
+
 void api_make_single_threaded(void) {
     KEEP_ERRNO();
-    if (!os_in_locked_section()) control_pause();
     /* The child of a vfork shares all this with its parent. */
-    if (LOAD_RELAXED(process) != os_process_id() || !os_mutex_lock(&lock)) return;
-    if (!threads.count) background_stop();
-    os_mutex_unlock(&lock);
+    if (LOAD_RELAXED(process) == os_process_id() && os_mutex_lock(&lock)) {
+        if (!threads.count) background_stop();
+        os_mutex_unlock(&lock);
+    }
+    if (!os_in_locked_section()) control_pause();
 }
 
 void api_allow_threads(void) {

@@ -5,34 +5,45 @@
 #include "api/pressure.h"
 #include "os/elf/dynamic_loader.h"
 #include "os/output.h"
+#include "track/core/sample.h"
 
 #include <malloc.h>
 #include <stdlib.h>
 
+/* The level at which a new block is tracked. Ask once for each, since sampling counts it. */
+static inline enum level level_for(size_t size) {
+    if (UNLIKELY(os_in_locked_section())) return LEVEL_OFF;
+    enum level level = api_level();
+    return level == LEVEL_SAMPLE && !sample_is_due(size) ? LEVEL_OFF : level;
+}
+
 static inline void *alloc_once(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
-                               const void *caller) {
+                               enum level level, const void *caller) {
     if (UNLIKELY(os_in_locked_section())) return emergency_alloc(size, alignment);
-    enum api_mode mode = api_mode();
-    if (mode == MODE_TRACKING) return track_alloc(size, alignment, zeroed, kind, caller);
-    if (mode == MODE_FORWARDING) return zeroed ? calloc(1, size) : memalign(alignment, size);
-    void *block = zeroed                       ? heap_alloc_zeroed(size)
-                  : alignment > HEAP_ALIGNMENT ? heap_alloc_aligned(size, alignment)
-                                               : heap_alloc(size);
+    if (level != LEVEL_OFF) return track_alloc(size, alignment, zeroed, kind, level, caller);
+    if (api_mode() == MODE_FORWARDING) return zeroed ? calloc(1, size) : memalign(alignment, size);
+    void *block = zeroed ? heap_alloc_zeroed(PARTITION_PLAIN, size)
+                         : heap_alloc_in(PARTITION_PLAIN, size, alignment);
     fast_heaps_open_malloc();
     return block;
+}
+
+static inline void *alloc_at_level(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
+                                   enum level level, const void *caller) {
+    unsigned attempts = 0;
+    do {
+        void *block = alloc_once(size, alignment, zeroed, kind, level, caller);
+        if (LIKELY(block)) return block;
+    } while (api_relieve_pressure(size, &attempts));
+    errno = ENOMEM;
+    return NULL;
 }
 
 static NOINLINE void *alloc(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
                             const void *caller) {
     void *block = zeroed || alignment > HEAP_ALIGNMENT ? NULL : track_try_alloc(size, kind, caller);
     if (block) return block;
-    unsigned attempts = 0;
-    do {
-        block = alloc_once(size, alignment, zeroed, kind, caller);
-        if (LIKELY(block)) return block;
-    } while (api_relieve_pressure(size, &attempts));
-    errno = ENOMEM;
-    return NULL;
+    return alloc_at_level(size, alignment, zeroed, kind, level_for(size), caller);
 }
 
 static COLD void *alloc_for_loader(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
@@ -51,7 +62,7 @@ void *api_alloc(size_t size, size_t alignment, bool zeroed, enum track_kind kind
 /* Whether a pointer from outside the heap is a block. If not, reports it. */
 static COLD bool accept_foreign(const void *pointer, bool resizing, const void *caller) {
     if (foreign_is_block(pointer)) return true;
-    if (!api_tracking())
+    if (!api_has_tracked())
         os_fatal(
             "invalid %s: %p did not come from malloc. Run with SUMAC_OPTIONS=track=1 to see where.",
             resizing ? "realloc" : "free", pointer);
@@ -59,17 +70,21 @@ static COLD bool accept_foreign(const void *pointer, bool resizing, const void *
     return false;
 }
 
+/* Once there may be tracked blocks, the tracker also gets every pointer that is no block at all. */
+static inline bool is_for_tracker(const void *block) {
+    return tracker_has_started() && heap_partition_at(block) != PARTITION_PLAIN;
+}
+
 static NOINLINE void release(void *block, size_t size, enum track_kind kind, const void *caller) {
     if (track_try_free(block, size, kind, caller)) return;
     /* A signal handler that interrupted Sumac leaks the block, since freeing it could deadlock. */
     if (UNLIKELY(os_in_locked_section())) return;
-    enum api_mode mode = api_mode();
-    if (mode == MODE_FORWARDING) {
+    if (api_mode() == MODE_FORWARDING) {
         free(block);
         return;
     }
-    bool freed = mode == MODE_TRACKING ? track_free(block, size, kind, caller) : heap_free(block);
-    if (mode == MODE_FAST) fast_heaps_open_malloc();
+    bool freed = is_for_tracker(block) ? track_free(block, size, kind, caller) : heap_free(block);
+    fast_heaps_open_malloc();
     if (UNLIKELY(!freed) && accept_foreign(block, false, caller)) foreign_free(block);
 }
 
@@ -84,36 +99,40 @@ void api_release(void *block, size_t size, enum track_kind kind, const void *cal
 }
 
 static bool is_in_heap(const void *pointer) {
-    if (heap_capacity_at(pointer)) return true;
+    if (heap_partition_at(pointer) != PARTITION_COUNT) return true;
     /* The full search takes the arenas' locks. */
     return !os_in_locked_section() && heap_locate(pointer, &(struct heap_block){0}) != HEAP_FOREIGN;
 }
 
 size_t api_usable_size(const void *block) {
     if (!block) return 0;
-    enum api_mode mode = api_mode();
-    if (mode == MODE_FORWARDING) return malloc_usable_size((void *)block);
+    if (api_mode() == MODE_FORWARDING) return malloc_usable_size((void *)block);
     if (!is_in_heap(block)) return foreign_is_block(block) ? foreign_size(block) : 0;
-    return mode == MODE_TRACKING ? track_block_size(block) : heap_block_size(block);
+    return is_for_tracker(block) ? track_block_size(block) : heap_block_size(block);
 }
 
-ALWAYS_INLINE void *move(void *block, size_t capacity, size_t size, const void *caller) {
-    void *moved = heap_try_alloc(fast_heaps.malloc, size);
-    bool shrinking = size <= capacity; /* it must not fail, or run the low-memory callback */
-    if (!moved)
-        moved =
-            (shrinking ? alloc_once : api_alloc)(size, HEAP_ALIGNMENT, false, TRACK_MALLOC, caller);
-    if (!moved) return shrinking ? block : NULL;
+static NOINLINE void *alloc_to_move(size_t size, bool shrinking, enum level level,
+                                    const void *caller) {
+    /* Shrinking must not fail, or run the low-memory callback. */
+    return (shrinking ? alloc_once : alloc_at_level)(size, HEAP_ALIGNMENT, false, TRACK_MALLOC,
+                                                     level, caller);
+}
+
+ALWAYS_INLINE void *move(void *block, size_t capacity, size_t size, enum level level,
+                         const void *caller) {
+    void *moved = level == LEVEL_OFF ? heap_try_alloc(fast_heaps.malloc, size) : NULL;
+    if (!moved) moved = alloc_to_move(size, size <= capacity, level, caller);
+    if (!moved) return size <= capacity ? block : NULL;
     memcpy(moved, block, min_size(capacity, size));
     if (!heap_try_free(fast_heaps.malloc, block))
         api_release(block, TRACK_NO_SIZE, TRACK_MALLOC, caller);
     return moved;
 }
 
-static void *resize_tracked(void *block, size_t size, const void *caller) {
+static void *resize_tracked(void *block, size_t size, enum level level, const void *caller) {
     unsigned attempts = 0;
     do {
-        void *resized = track_realloc(block, size, caller);
+        void *resized = track_realloc(block, size, level, caller);
         if (LIKELY(resized)) return resized;
     } while (api_relieve_pressure(size, &attempts));
     errno = ENOMEM;
@@ -125,21 +144,23 @@ static NOINLINE void *resize_slowly(void *block, size_t size, const void *caller
         api_release(block, TRACK_NO_SIZE, TRACK_MALLOC, caller);
         return NULL;
     }
-    enum api_mode mode = api_mode();
-    if (mode == MODE_FORWARDING) return realloc(block, size);
+    if (api_mode() == MODE_FORWARDING) return realloc(block, size);
+    enum level level = level_for(size);
     if (!is_in_heap(block)) {
         if (accept_foreign(block, true, caller))
-            return move(block, foreign_size(block), size, caller);
+            return move(block, foreign_size(block), size, level, caller);
         errno = ENOMEM;
         return NULL;
     }
-    if (os_in_locked_section()) return move(block, api_usable_size(block), size, caller);
-    if (mode == MODE_TRACKING) return resize_tracked(block, size, caller);
+    if (os_in_locked_section()) return move(block, api_usable_size(block), size, level, caller);
+    if (level != LEVEL_OFF || is_for_tracker(block))
+        return resize_tracked(block, size, level, caller);
     void *resized = heap_resize(block, size, true);
     if (resized) return resized;
     size_t capacity = heap_block_size(block);
-    resized = size > max_size(capacity, SMALL_MAX) ? heap_alloc_growing(size) : NULL;
-    if (!resized) return move(block, capacity, size, caller);
+    resized =
+        size > max_size(capacity, SMALL_MAX) ? heap_alloc_growing(PARTITION_PLAIN, size) : NULL;
+    if (!resized) return move(block, capacity, size, level, caller);
     heap_copy(resized, block, capacity);
     heap_free(block);
     return resized;
@@ -152,14 +173,16 @@ static COLD void *resize_for_loader(void *block, size_t size, const void *caller
 
 void *api_resize(void *block, size_t size, const void *caller) {
     if (os_must_keep_vectors(caller)) return resize_for_loader(block, size, caller);
-    size_t capacity = fast_heaps.malloc != &no_heap ? heap_small_size(block) : 0;
+    size_t capacity =
+        heap_shortcut_is_free(fast_heaps.malloc) ? heap_small_size(PARTITION_PLAIN, block) : 0;
     if (UNLIKELY(!capacity || !size)) return resize_slowly(block, size, caller);
-    return heap_small_block_fits(capacity, size) ? block : move(block, capacity, size, caller);
+    return heap_small_block_fits(capacity, size) ? block
+                                                 : move(block, capacity, size, LEVEL_OFF, caller);
 }
 
 bool api_resize_in_place(void *block, size_t size) {
     if (!block) return false;
-    if (api_tracking()) return size == api_usable_size(block);
-    bool may_resize = api_mode() == MODE_FAST && !os_in_locked_section();
+    bool may_resize = api_mode() == MODE_ACTIVE && !os_in_locked_section();
+    if (is_for_tracker(block)) return size == api_usable_size(block);
     return (may_resize && heap_resize(block, size, false)) || size <= api_usable_size(block);
 }

@@ -1,5 +1,6 @@
 /* malloc, free and the related calls, with glibc's rules for errno and odd sizes. Every public name
- * inlines one of these. The slow paths in calls.c go by the mode, and deal with failure. */
+ * inlines one of these. The slow paths in calls.c go by the level and the block, and deal with
+ * failure. */
 #pragma once
 
 #include "api/fast_heaps.h"
@@ -19,7 +20,7 @@ size_t api_usable_size(const void *block);
 bool api_resize_in_place(void *block, size_t size);
 
 ALWAYS_INLINE void *api_malloc(size_t size) {
-    void *block = heap_try_alloc(fast_heaps.malloc, size);
+    void *block = heap_try_shortcut(fast_heaps.malloc, size);
     return LIKELY(block) ? block : api_alloc(size, HEAP_ALIGNMENT, false, TRACK_MALLOC, CALLER);
 }
 
@@ -37,7 +38,7 @@ ALWAYS_INLINE size_t api_product(size_t count, size_t size) {
 
 ALWAYS_INLINE void *api_calloc(size_t count, size_t size) {
     size = api_product(count, size);
-    void *block = heap_try_alloc(fast_heaps.malloc, size);
+    void *block = heap_try_shortcut(fast_heaps.malloc, size);
     if (UNLIKELY(!block)) return api_alloc(size, HEAP_ALIGNMENT, true, TRACK_MALLOC, CALLER);
     return memset(block, 0, size);
 }
@@ -52,7 +53,7 @@ ALWAYS_INLINE void *api_memalign(size_t alignment, size_t size) {
         if (alignment > PTRDIFF_MAX) return errno = EINVAL, NULL;
         alignment = (size_t)2 << (63 - __builtin_clzll(alignment | 1));
     }
-    void *block = heap_try_alloc_aligned(fast_heaps.malloc, size, alignment);
+    void *block = heap_try_shortcut_aligned(fast_heaps.malloc, size, alignment);
     if (LIKELY(block)) return block;
     return api_alloc(size, max_size(alignment, HEAP_ALIGNMENT), false, TRACK_MALLOC, CALLER);
 }

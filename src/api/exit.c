@@ -41,6 +41,13 @@ static bool judge_leaks(const struct save_request *request) {
                    options.leak_exit_code);
         return true;
     }
+    if (!request->leaks.blocks && !level_missed_nothing()) {
+        os_message(
+            "some blocks since the flag were not tracked, so leaks cannot be ruled out and the "
+            "exit status is %d. Use track=leaks",
+            options.leak_exit_code);
+        return true;
+    }
     unsigned long long blocks = request->leaks.blocks, bytes = request->leaks.bytes;
     const char *dump = request->dumped ? request->dump_path : "";
     if (!strcmp(dump, "-")) dump = "standard output";
@@ -72,6 +79,7 @@ static bool save_at_exit(void) {
 static void at_exit(int status, void *unused) {
     (void)unused;
     control_withdraw();
+    if (!tracker_has_started()) return;
     bool leaked = save_at_exit();
     track_at_exit(); /* after the files are saved, since its checks may abort */
     if (leaked && status == 0) os_change_exit_status(options.leak_exit_code);

@@ -1,5 +1,5 @@
-/* What a tracked process does as it ends: the files that the options ask for, the last checks and
- * the exit status. */
+/* What a process does as it ends: closing its socket and, if it was tracked, the files that the
+ * options ask for, the last checks and the exit status. */
 #pragma once
 
 /* Called from the library's destructor. The work is done after every other destructor. */

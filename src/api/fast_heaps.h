@@ -1,6 +1,7 @@
-/* The heap that each of a thread's fast paths uses. Either is no_heap, on which every fast path
- * fails, until a slow path has found that the mode allows one. So the fast paths never ask what the
- * mode is. Only the thread itself touches them. */
+/* The plain heap that each of a thread's fast paths uses. Either is no_heap, on which every fast
+ * path fails, until a slow path has found that it may be used. So the fast paths never ask what the
+ * mode is, and the level reaches them through the heap's shortcut. Only the thread itself touches
+ * them. */
 #pragma once
 
 #include "heap/fast.h"
@@ -12,7 +13,7 @@ struct fast_heaps {
 extern HIDDEN _Thread_local struct fast_heaps fast_heaps;
 
 static inline void fast_heaps_open_malloc(void) {
-    fast_heaps.malloc = heap_thread.own;
+    fast_heaps.malloc = heap_thread.own[PARTITION_PLAIN];
 }
 
 /* Opens it only if malloc's is open. */

@@ -2,13 +2,10 @@
 
 #include "api/background.h"
 #include "api/pressure.h"
-#include "config/options.h"
 #include "config/process_tree.h"
 #include "control/control.h"
 #include "heap/heap.h"
 #include "os/threads/mutex.h"
-#include "os/threads/service_thread.h"
-#include "track/core/intern.h"
 #include "track/track.h"
 
 /* The lock on glibc's list of streams. It exports these and declares none. */
@@ -27,34 +24,27 @@ void fork_allow(void) {
     os_mutex_unlock(&fork_mutex);
 }
 
-void fork_prepare(bool tracking) {
+void fork_prepare(void) {
     locked_for_fork = fork_hold_off();
     /* fork takes this lock after us, and its holder may be waiting for a thread in malloc. */
     _IO_list_lock();
-    if (tracking)
-        track_before_fork();
-    else
-        os_lock(&tables_lock); /* tags are named in either mode */
+    track_before_fork();
     heap_before_fork();
     api_pressure_lock();
     os_set_holds_every_lock(true);
 }
 
-void fork_resume(bool tracking, bool in_child) {
+void fork_resume(bool in_child) {
     KEEP_ERRNO();
     os_set_holds_every_lock(false);
     api_pressure_unlock();
     heap_after_fork(in_child);
-    if (tracking)
-        track_after_fork(in_child);
-    else
-        os_unlock(&tables_lock);
+    track_after_fork(in_child);
     (in_child ? _IO_list_resetlock : _IO_list_unlock)();
     if (locked_for_fork) fork_allow();
-    if (in_child) fork_mutex = (struct os_mutex)OS_MUTEX_FREE; /* its owner has a new id */
-    if (in_child) api_background_after_fork();
-    if (!tracking || !in_child) return;
+    if (!in_child) return;
+    fork_mutex = (struct os_mutex)OS_MUTEX_FREE; /* its owner has a new id */
+    api_background_after_fork();
     process_tree_after_fork();
-    service_forget();
-    if (options.control && options.control_forks) control_start();
+    control_after_fork();
 }

@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 
-void fork_prepare(bool tracking);
-void fork_resume(bool tracking, bool in_child);
+void fork_prepare(void);
+void fork_resume(bool in_child);
 
 /* Around a call of libc's that allocates under a lock which fork takes after the heap's. The first
  * returns whether the second is needed. */

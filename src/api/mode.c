@@ -36,10 +36,9 @@ static enum api_mode choose_and_start(void) {
 
     options_load(sumac_default_options);
     heap_start(fast_heaps_close);
-    if (!options.track || !process_tree_may_track()) return MODE_FAST;
     process_tree_start();
-    track_start(&command_symbolizer);
-    return MODE_TRACKING;
+    track_start(&command_symbolizer, process_tree_may_track() ? options.track : LEVEL_OFF);
+    return MODE_ACTIVE;
 }
 
 enum api_mode api_start(void) {
@@ -54,15 +53,15 @@ enum api_mode api_start(void) {
 
 static void before_fork(void) {
     /* A crash handler that forks from inside Sumac must not wait for its own thread. */
-    if (!os_in_locked_section() && api_mode() != MODE_FORWARDING) fork_prepare(api_tracking());
+    if (!os_in_locked_section() && api_mode() != MODE_FORWARDING) fork_prepare();
 }
 
 static void after_fork_in_parent(void) {
-    if (os_holds_every_lock()) fork_resume(api_tracking(), false);
+    if (os_holds_every_lock()) fork_resume(false);
 }
 
 static void after_fork_in_child(void) {
-    if (os_holds_every_lock()) fork_resume(api_tracking(), true);
+    if (os_holds_every_lock()) fork_resume(true);
 }
 
 void api_register_fork_handlers(void) {
@@ -78,12 +77,12 @@ __attribute__((constructor(101))) static void construct(void) {
     KEEP_ERRNO();
     api_register_fork_handlers();
     os_examine_loader();
-    if (!api_tracking()) return;
-    os_measure_tls();
+    if (api_mode() == MODE_FORWARDING) return;
+    if (api_tracking()) os_measure_tls();
     process_tree_tell_children();
-    if (options.control) control_start();
+    control_start_with_program();
 }
 
 __attribute__((destructor(101))) static void destruct(void) {
-    if (api_tracking()) exit_schedule_report();
+    if (api_has_tracked() || control_is_running()) exit_schedule_report();
 }

@@ -1,14 +1,13 @@
-/* Start-up and the choice of mode, which the first heap call makes for the life of the process. */
+/* Start-up, in the first heap call, and whether this copy of Sumac is the one that is used. */
 #pragma once
 
-#include "base/base.h"
+#include "track/core/level.h"
 
 #include <stdatomic.h>
 
 enum api_mode {
     MODE_UNSET,
-    MODE_FAST,
-    MODE_TRACKING,
+    MODE_ACTIVE,
     MODE_FORWARDING, /* another copy of Sumac is the process's malloc, and gets every call */
 };
 
@@ -23,8 +22,20 @@ static inline enum api_mode api_mode(void) {
     return LIKELY(mode != MODE_UNSET) ? (enum api_mode)mode : api_start();
 }
 
+/* A copy that forwards is always at LEVEL_OFF. */
+static inline enum level api_level(void) {
+    api_mode();
+    return level_now();
+}
+
 static inline bool api_tracking(void) {
-    return api_mode() == MODE_TRACKING;
+    return api_level() != LEVEL_OFF;
+}
+
+/* Whether tracking is on or has been, so that there may be tracked blocks. */
+static inline bool api_has_tracked(void) {
+    api_mode();
+    return tracker_has_started();
 }
 
 /* Copies of Sumac find each other through mallopt, since a program that links the archive exports

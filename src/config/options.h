@@ -8,6 +8,7 @@
 enum { OPTION_TEXT_MAX = 1024 };
 
 enum huge_pages { HUGE_PAGES_AUTO, HUGE_PAGES_OFF, HUGE_PAGES_ON };
+enum control { CONTROL_AUTO, CONTROL_OFF, CONTROL_ON };
 enum free_stacks { FREE_STACKS_AUTO, FREE_STACKS_ALL };
 enum on_error { ON_ERROR_ABORT, ON_ERROR_LOG, ON_ERROR_TRAP };
 
@@ -20,9 +21,12 @@ struct options {
     size_t reserve;
     size_t limit; /* 0: none */
 
-    bool track;
+    int track; /* the level at start-up: enum level, of format/level.h */
+    size_t sample_interval;
+    int sample_guards;
+    size_t depot_size;
     bool track_children;
-    bool control;
+    int control; /* enum control */
     bool control_forks;
     int leak_exit_code; /* 0: leave the exit status alone */
     int on_error;       /* enum on_error */

@@ -66,7 +66,8 @@ static const struct option *find_option(const struct setting *setting) {
 static bool apply(struct options *into, const struct option *option,
                   const struct setting *setting) {
     if (!setting->has_value)
-        return option->type == OPTION_SWITCH && option_set(into, option, "on", 2);
+        return (option->type == OPTION_SWITCH || option->type == OPTION_CHOICE) &&
+               option_set(into, option, "on", 2);
     return setting->well_formed && option_set(into, option, setting->value, setting->value_length);
 }
 

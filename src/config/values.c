@@ -88,11 +88,15 @@ static bool read_duration(const char *text, size_t length, uint64_t *millisecond
     return true;
 }
 
+/* A choice that can be off takes a switch's words too. If it has no "on", that means its last. */
 static bool read_choice(const struct option *option, const char *text, size_t length, int *choice) {
-    int index = find_word(text, length, option->form);
+    int index = find_word(text, length, option->form), off = find_word("off", 3, option->form);
     bool on;
-    if (index < 0 && read_switch(text, length, &on))
-        index = on ? find_word("on", 2, option->form) : find_word("off", 3, option->form);
+    if (index < 0 && off >= 0 && read_switch(text, length, &on)) {
+        const char *last = strrchr(option->form, '|') + 1;
+        index = on ? find_word("on", 2, option->form) : off;
+        if (index < 0) index = find_word(last, strlen(last), option->form);
+    }
     if (index >= 0) *choice = index;
     return index >= 0;
 }
@@ -145,7 +149,9 @@ void option_add_form(struct text *text, const struct option *option) {
         break;
     case OPTION_SIZE:
         if (option->most)
-            text_add(text, "a size from %zuM to %zuM", option->least / MB, option->most / MB);
+            text_add(text,
+                     option->least < MB ? "a size from %zu to %zuM" : "a size from %zuM to %zuM",
+                     option->least < MB ? option->least : option->least / MB, option->most / MB);
         else
             text_add(text, "a size such as 64K, 8M or 1G");
         break;

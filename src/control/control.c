@@ -13,7 +13,6 @@
 #include "os/process/environment.h"
 #include "os/thread.h"
 #include "os/threads/service_thread.h"
-#include "track/core/safepoint.h"
 #include "track/core/scope.h"
 
 #include <stdatomic.h>
@@ -95,13 +94,11 @@ static void serve_ready(void) {
     if (sockets[0].revents) accept_client();
 }
 
-/* This thread stands in for the background thread, so that a sleeping game's free memory goes back.
- * Returns how long the next step can wait, up to `most_ms`. */
+/* This thread stands in for a missing background thread, so that a sleeping game's free memory goes
+ * back. Returns how long the next step can wait, up to `most_ms`. */
 static int do_housekeeping(int most_ms) {
-    if (!options.background) return most_ms;
-    track_enter();
+    if (!options.background || background_is_running()) return most_ms;
     struct background_plan plan = heap_background_step();
-    track_leave();
     return plan.idle || plan.wait_ms > (uint64_t)most_ms ? most_ms : (int)plan.wait_ms;
 }
 
@@ -131,15 +128,58 @@ static int start_serving(const char **failed_step) {
     return service_start(&service, failed_step);
 }
 
-void control_start(void) {
+static void start(void) {
     KEEP_ERRNO();
+    HOLD_OFF_CANCELLATION();
+    os_measure_tls();
     choose_path();
     const char *failed_step;
     int error = start_serving(&failed_step);
     if (!error) return;
-    os_message("the sumac command cannot reach this process through %s: %s (%s). Tracking goes on; "
+    os_message("the sumac command cannot reach this process through %s: %s (%s). The game goes on; "
                "set " CONTROL_DIRECTORY_VARIABLE " or control=0",
                directory, failed_step, os_error_text(error));
+}
+
+/* Set at start-up. */
+static enum { NEVER, WITH_PROGRAM, WITH_THREADS } when;
+static _Atomic bool has_threads, awaits_threads; /* they publish nothing */
+
+static bool is_under_sumac_run(void) {
+    char value[2];
+    struct text text = text_in(value, sizeof value);
+    return os_environment(CONTROL_RUN_VARIABLE, &text);
+}
+
+void control_start_with_program(void) {
+    if (options.control == CONTROL_OFF || !process_tree_may_track()) return;
+    if (options.control == CONTROL_ON || options.track != LEVEL_OFF)
+        when = WITH_PROGRAM;
+    else if (is_under_sumac_run())
+        when = WITH_THREADS;
+    /* A library's constructor may have made threads already. */
+    bool starts = when == WITH_PROGRAM || (when == WITH_THREADS && LOAD_RELAXED(has_threads));
+    STORE_RELAXED(awaits_threads, when == WITH_THREADS && !starts);
+    if (starts) start();
+}
+
+void control_start_with_threads(void) {
+    STORE_RELAXED(has_threads, true);
+    if (LOAD_RELAXED(awaits_threads) && EXCHANGE_RELAXED(awaits_threads, false)) start();
+}
+
+/* A fork that goes on to make threads is most likely a server that has detached itself. */
+void control_after_fork(void) {
+    bool was_wanted =
+        when == WITH_PROGRAM || (when == WITH_THREADS && !LOAD_RELAXED(awaits_threads));
+    bool starts = was_wanted && options.control_forks;
+    service_forget();
+    STORE_RELAXED(awaits_threads, when == WITH_THREADS && !starts);
+    if (starts) start();
+}
+
+bool control_is_running(void) {
+    return service_is_started();
 }
 
 void control_withdraw(void) {

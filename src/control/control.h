@@ -1,9 +1,16 @@
 /* The control socket's server, which answers the sumac command from the service thread. Only that
- * thread touches its sockets, so there is no lock. */
+ * thread touches its sockets, so there is no lock. Never call these from inside malloc. */
 #pragma once
 
-/* Never call it from inside malloc. If the server cannot start, says why and carries on. */
-void control_start(void);
+#include <stdbool.h>
+
+/* These start the server if the option `control` says that it is time: as the program starts, after
+ * it has created a thread, and in the child of a fork. If it cannot start, they say why. */
+void control_start_with_program(void);
+void control_start_with_threads(void);
+void control_after_fork(void);
+
+bool control_is_running(void);
 
 /* Takes the socket out of the directory, at exit. */
 void control_withdraw(void);

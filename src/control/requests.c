@@ -12,6 +12,7 @@
 #include "track/checks/check.h"
 #include "track/checks/quarantine.h"
 #include "track/core/flag.h"
+#include "track/track.h"
 
 _Static_assert((int)CONTROL_MAX_LABEL == FLAG_LABEL_MAX, "no label is cut short on the way");
 
@@ -38,10 +39,16 @@ static struct text fail(struct control_reply *reply) {
     return text_in(reply->message, sizeof reply->message);
 }
 
+/* Returns false. */
+static bool refuse(struct control_reply *reply, const char *reason) {
+    struct text message = fail(reply);
+    text_add(&message, "%s", reason);
+    return false;
+}
+
 void control_refuse(int client, const char *reason) {
     struct control_reply reply = new_reply(CONTROL_FAILED);
-    struct text message = fail(&reply);
-    text_add(&message, "%s", reason);
+    refuse(&reply, reason);
     send_reply(client, &reply, -1);
 }
 
@@ -61,7 +68,7 @@ static void receive_registers(struct snapshot_job *job) {
     struct control_thread thread;
     while (job->threads.count < CONTROL_MAX_THREADS &&
            receive_thread(job->client, &thread, deadline))
-        array_append(&job->threads, &thread, 1);
+        if (thread.id != (uint32_t)background_thread_id()) array_append(&job->threads, &thread, 1);
 }
 
 static void collect_registers(struct snapshot_job *job) {
@@ -98,9 +105,7 @@ static int gather_stats(struct exchange *exchange) {
     struct block_totals totals;
     struct heap_stats heap;
     blocks_get_totals(&totals);
-    track_enter();
     heap_get_stats(&heap);
-    track_leave();
     size_t quarantined = quarantine_bytes();
     exchange->reply.stats = (struct control_stats){
         .live_blocks = totals.live_blocks,
@@ -129,21 +134,32 @@ static void ignore_error(const struct note *notes, size_t count, void *context) 
     (void)notes, (void)count, (void)context;
 }
 
+/* Draining the quarantine would abort on a damaged block, and this thread has no standard error to
+ * say why. */
+static bool may_drain_quarantine(struct control_reply *reply) {
+    return !(level_history().so_far & 1 << LEVEL_FULL) || !check_everything(ignore_error, NULL) ||
+           refuse(reply, "the heap is damaged, so it was left alone; 'sumac check' shows where");
+}
+
 static void trim(struct control_reply *reply) {
-    /* Draining the quarantine would abort on a damaged block, and this thread has no standard error
-     * to say why. */
-    if (check_everything(ignore_error, NULL)) {
-        struct text message = fail(reply);
-        text_add(&message, "the heap is damaged, so it was left alone; 'sumac check' shows where");
-        return;
-    }
+    if (!may_drain_quarantine(reply)) return;
     uint64_t before = proc_resident_bytes();
     quarantine_drain();
-    track_enter();
     heap_trim();
-    track_leave();
     uint64_t after = proc_resident_bytes();
     reply->result = before > after ? before - after : 0;
+}
+
+static bool set_level(struct control_reply *reply, enum level level) {
+    if (level_now() == LEVEL_FULL && level != LEVEL_FULL && !may_drain_quarantine(reply))
+        return false;
+    return track_set_level(level) == 0 || refuse(reply, "the game has no memory left for tracking");
+}
+
+static void flag(struct exchange *exchange) {
+    exchange->request.label[CONTROL_MAX_LABEL - 1] = '\0';
+    if (level_now() != LEVEL_OFF || set_level(&exchange->reply, LEVEL_LEAKS))
+        exchange->reply.result = flag_now(exchange->request.label);
 }
 
 static void answer_with_file(struct exchange *exchange, int (*write)(struct exchange *exchange)) {
@@ -163,8 +179,11 @@ static bool dispatch(struct exchange *exchange) {
     case CONTROL_STATUS:
         return true;
     case CONTROL_FLAG:
-        exchange->request.label[CONTROL_MAX_LABEL - 1] = '\0';
-        exchange->reply.result = flag_now(exchange->request.label);
+        flag(exchange);
+        return true;
+    case CONTROL_TRACK:
+        if (exchange->request.flags >= LEVEL_COUNT) return false;
+        set_level(&exchange->reply, exchange->request.flags);
         return true;
     case CONTROL_TRIM:
         trim(&exchange->reply);
@@ -173,7 +192,11 @@ static bool dispatch(struct exchange *exchange) {
         answer_with_file(exchange, gather_stats);
         return true;
     case CONTROL_SNAPSHOT:
-        answer_with_file(exchange, take_snapshot);
+        if (tracker_has_started())
+            answer_with_file(exchange, take_snapshot);
+        else
+            refuse(&exchange->reply,
+                   "tracking is off, so no block has a site. 'sumac flag' starts it");
         return true;
     case CONTROL_CHECK:
         answer_with_file(exchange, check);
@@ -194,6 +217,7 @@ void control_serve(int client) {
     struct exchange exchange = {.client = client, .reply = new_reply(CONTROL_DONE), .file = -1};
     const struct control_request *request = &exchange.request;
     if (has_hung_up(client)) return;
+    exchange.reply.level_before = level_now();
     if (!socket_receive(client, &exchange.request, sizeof *request) ||
         request->magic != CONTROL_MAGIC || request->version != CONTROL_VERSION ||
         !dispatch(&exchange)) {
@@ -206,6 +230,9 @@ void control_serve(int client) {
     blocks_get_totals(&totals);
     exchange.reply.allocations = totals.allocations;
     exchange.reply.flag = flag_last_number();
+    exchange.reply.level = level_now();
+    exchange.reply.levels_so_far = level_history().so_far;
+    exchange.reply.started_late = level_history().started_late;
     send_reply(client, &exchange.reply, exchange.file);
     file_close(exchange.file);
 }

@@ -1,4 +1,4 @@
-/* What the command and a tracked game say to each other. docs/formats.md explains it.
+/* What the command and a game say to each other. docs/formats.md explains it.
  *
  * The socket is a SOCK_SEQPACKET one, named by the game's pid, in a directory that only the user
  * can enter. A connection carries one request and its reply. Whatever is too big for a packet
@@ -6,18 +6,21 @@
  * Packets have the same layout in 32-bit and 64-bit programs. */
 #pragma once
 
-#include <stdint.h>
+#include "format/level.h"
 
 /* The directory is this prefix and the uid, unless the variable names another. */
 #define CONTROL_DIRECTORY_PREFIX "/tmp/sumac-"
 #define CONTROL_DIRECTORY_VARIABLE "SUMAC_CONTROL_DIR"
+
+/* `sumac run` sets this, and a game then opens its socket once it has threads. */
+#define CONTROL_RUN_VARIABLE "SUMAC_RUN"
 
 /* Outside the first pid namespace, a socket's name goes on with a dash and the namespace's inode.
  */
 #define CONTROL_FIRST_PID_NAMESPACE 0xeffffffcu
 
 #define CONTROL_MAGIC 0x434d5553u /* "SUMC" */
-#define CONTROL_VERSION 1
+#define CONTROL_VERSION 2
 
 enum {
     CONTROL_MAX_LABEL = 64, /* with its terminator */
@@ -30,10 +33,11 @@ enum {
 enum control_command {
     CONTROL_STATUS = 1, /* only the reply's status */
     CONTROL_STATS,      /* also its statistics, and a snapshot that has only flags and tags */
-    CONTROL_FLAG,
+    CONTROL_FLAG, /* starts tracking at LEVEL_LEAKS if it is off; `result` is the flag's number */
     CONTROL_SNAPSHOT,
     CONTROL_CHECK, /* `result` counts the errors, and a snapshot has notes on them */
     CONTROL_TRIM,  /* `result` is by how many bytes the resident size fell */
+    CONTROL_TRACK, /* `flags` is the new level */
 };
 
 /* What CONTROL_SNAPSHOT is to include. */
@@ -90,6 +94,9 @@ struct control_reply {
     uint64_t allocations;
     uint64_t flag;
     uint64_t result;
+    uint32_t level_before, level; /* enum level, before and after the request */
+    uint32_t levels_so_far;       /* as in a snapshot; 0 if tracking has never been on */
+    uint32_t started_late;
     struct control_stats stats;
 };
 

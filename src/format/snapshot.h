@@ -13,6 +13,8 @@
  * marked "index" counts the records of a section from 0, or is SNAPSHOT_NONE. */
 #pragma once
 
+#include "format/level.h"
+
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -20,7 +22,10 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are stored as they lie");
 
 #define SNAPSHOT_MAGIC "\x89SUMAC\r\n"
-#define SNAPSHOT_VERSION 1
+/* Version 2 differs only in that it may have sampled blocks, which an older reader would not
+ * weight. A file that cannot have any is written as version 1. */
+#define SNAPSHOT_VERSION 2
+#define SNAPSHOT_UNSAMPLED_VERSION 1
 #define SNAPSHOT_NONE UINT32_MAX
 
 /* The writer never passes these, and a reader refuses a file that does. */
@@ -73,8 +78,10 @@ enum snapshot_scan {
 
 enum snapshot_trait {
     SNAPSHOT_AT_EXIT = 1,
-    SNAPSHOT_ONLY_UNFLAGGED = 2, /* flagged blocks were left out */
-    SNAPSHOT_HAS_CONTENTS = 4,   /* previews were asked for */
+    SNAPSHOT_ONLY_UNFLAGGED = 2,  /* flagged blocks were left out */
+    SNAPSHOT_HAS_CONTENTS = 4,    /* previews were asked for */
+    SNAPSHOT_STARTED_LATE = 8,    /* the game ran untracked at first */
+    SNAPSHOT_HAS_CUT_STACKS = 16, /* the depot has reached its budget */
 };
 
 struct snapshot_process {
@@ -97,6 +104,11 @@ struct snapshot_process {
     uint32_t suppressions; /* text: the game's option of that name, as an absolute path */
     uint32_t command_line; /* text */
     uint32_t reserved;
+    /* A bit for each enum level that has been in force since tracking began, and since the last
+     * flag. Both are 0 in a file of the first release, which had only LEVEL_FULL. */
+    uint32_t levels_so_far, levels_since_flag;
+    uint64_t sample_interval;
+    uint64_t untracked_blocks, untracked_bytes; /* live ones, counted only by a scan */
 };
 
 enum snapshot_module_trait {
@@ -128,12 +140,14 @@ struct snapshot_stack {
     uint32_t depth;
 };
 
+enum snapshot_site_trait { SNAPSHOT_SITE_CUT = 1 /* the depot had no room for its outer frames */ };
+
 /* Several sites may share a stack. */
 struct snapshot_site {
     uint32_t stack; /* index */
     uint32_t file;  /* text: the __FILE__ of the macro that made the block, if one did */
     uint32_t line;
-    uint32_t reserved;
+    uint32_t traits; /* enum snapshot_site_trait, or-ed */
 };
 
 enum snapshot_kind { SNAPSHOT_MALLOC, SNAPSHOT_NEW, SNAPSHOT_NEW_ARRAY, SNAPSHOT_REGISTERED };
@@ -141,9 +155,11 @@ enum snapshot_kind { SNAPSHOT_MALLOC, SNAPSHOT_NEW, SNAPSHOT_NEW_ARRAY, SNAPSHOT
 /* Only SNAPSHOT_LIVE blocks can be leaks. The others are here because they can hold blocks. */
 enum snapshot_state {
     SNAPSHOT_LIVE,
-    SNAPSHOT_FOREVER,  /* the game said that it is meant to stay */
-    SNAPSHOT_INTERNAL, /* a tool's, or made by libc for Sumac */
-    SNAPSHOT_RUNTIME,  /* kept by the C or C++ runtime for itself; worked out only at exit */
+    SNAPSHOT_FOREVER,   /* the game said that it is meant to stay */
+    SNAPSHOT_INTERNAL,  /* a tool's, or made by libc for Sumac */
+    SNAPSHOT_RUNTIME,   /* kept by the C or C++ runtime for itself; worked out only at exit */
+    SNAPSHOT_UNTRACKED, /* has no site or number, and its size is rounded up; only if it holds one
+                         */
 };
 
 struct snapshot_block {
@@ -157,7 +173,7 @@ struct snapshot_block {
     uint8_t kind;        /* enum snapshot_kind */
     uint8_t state;       /* enum snapshot_state */
     uint8_t resized;     /* 1 if realloc made it */
-    uint8_t reserved;
+    uint8_t sampled;     /* 1 if it stands for sample_weight blocks */
 };
 
 struct snapshot_flag {
@@ -229,7 +245,7 @@ struct snapshot_note {
     uint32_t opens; /* 1 on the first line of a diagnostic */
 };
 
-_Static_assert(sizeof(struct snapshot_process) == 104 && sizeof(struct snapshot_module) == 56 &&
+_Static_assert(sizeof(struct snapshot_process) == 136 && sizeof(struct snapshot_module) == 56 &&
                    sizeof(struct snapshot_block) == 48 && sizeof(struct snapshot_root) == 32 &&
                    sizeof(struct snapshot_span) == 48 && sizeof(struct snapshot_tag) == 32,
                "no record has padding that depends on the machine");

@@ -8,21 +8,44 @@
 #include "heap/local/bins.h"
 #include "heap/local/slab_table.h"
 
-ALWAYS_INLINE void *heap_try_alloc(struct thread_heap *heap, size_t size) {
-    if (UNLIKELY(size > SMALL_MAX)) return NULL;
+ALWAYS_INLINE void *pop_for_size(struct thread_heap *heap, size_t size) {
     return bin_pop(bin_at(heap->bins, doubled_class_of(size)));
 }
 
-ALWAYS_INLINE void *heap_try_alloc_aligned(struct thread_heap *heap, size_t size,
-                                           size_t alignment) {
+ALWAYS_INLINE void *heap_try_alloc(struct thread_heap *heap, size_t size) {
+    return LIKELY(size <= SMALL_MAX) ? pop_for_size(heap, size) : NULL;
+}
+
+/* The same by the shortcut, for a block of `size` bytes that needs `rounded`. The test for a small
+ * size is also the test for the shortcut's being open, so that costs nothing. */
+ALWAYS_INLINE void *take_shortcut(struct thread_heap *heap, size_t rounded, size_t size) {
+    if (LIKELY(rounded < LOAD_FOLDED(heap->uncounted_below))) return pop_for_size(heap, rounded);
+    if (rounded >= LOAD_FOLDED(heap->counted_below)) return NULL;
+    void *block =
+        (heap->bytes_to_sample -= (int64_t)size) >= 0 ? pop_for_size(heap, rounded) : NULL;
+    if (!block) heap->bytes_to_sample += (int64_t)size;
+    return block;
+}
+
+ALWAYS_INLINE void *heap_try_shortcut(struct thread_heap *heap, size_t size) {
+    return take_shortcut(heap, size, size);
+}
+
+ALWAYS_INLINE void *heap_try_shortcut_aligned(struct thread_heap *heap, size_t size,
+                                              size_t alignment) {
     if (UNLIKELY(size - 1 >= SMALL_MAX || alignment > GRANULE)) return NULL;
-    return heap_try_alloc(heap, align_up(size, alignment));
+    return take_shortcut(heap, align_up(size, alignment), size);
+}
+
+/* Whether the shortcut is open, and counts nothing. */
+ALWAYS_INLINE bool heap_shortcut_is_free(const struct thread_heap *heap) {
+    return LOAD_FOLDED(heap->uncounted_below);
 }
 
 ALWAYS_INLINE bool push_and_count(struct thread_heap *heap, struct bin *bin, void *block) {
     if (UNLIKELY(!bin_push(bin, block))) return false;
     /* Without this, a game whose every call hits the bins would never purge. */
-    if (UNLIKELY(--heap->countdown < 0)) housekeeping_tick_for(__builtin_return_address(0));
+    if (UNLIKELY(--heap->countdown < 0)) housekeeping_tick_for(heap, __builtin_return_address(0));
     return true;
 }
 
@@ -36,24 +59,25 @@ ALWAYS_INLINE bool heap_try_free(struct thread_heap *heap, void *block) {
     return found < 2 * CLASS_COUNT && push_and_count(heap, bin_at(heap->bins, found), block);
 }
 
-/* The capacity of a small block, or 0 for any other pointer. */
-ALWAYS_INLINE size_t heap_small_size(const void *block) {
-    const struct thread_heap *heap = heap_thread.own;
+/* The capacity of a small block of this partition, or 0 for any other pointer. */
+ALWAYS_INLINE size_t heap_small_size(enum partition partition, const void *block) {
+    const struct thread_heap *heap = heap_thread.own[partition];
     uintptr_t found = slab_table_any(block, slab_table_own(heap, block));
-    if (LIKELY(found < 2 * CLASS_COUNT)) return size_classes[found / 2].size;
+    if (LIKELY(found < 2 * CLASS_COUNT)) return size_classes[partition][found / 2].size;
     const struct span *span = address_map_span(block);
-    return span && span_use(span) == SPAN_SLAB ? span->block_size : 0;
+    bool is_one = span && span_use(span) == SPAN_SLAB && span_partition(span) == partition;
+    return is_one ? span->block_size : 0;
 }
 
-/* The capacity of the block at any address in a slab, or in the first granule of a large block.
- * 0 for a foreign address or a free span; heap_locate knows about the rest. */
-ALWAYS_INLINE size_t heap_capacity_at(const void *address) {
-    if ((uint64_t)(uintptr_t)address >> 48) return 0;
-    size_t capacity = heap_small_size(address);
-    if (LIKELY(capacity)) return capacity;
-    struct span *span = address_map_span(address);
-    bool at_start = span && (uintptr_t)address - (uintptr_t)span->start < GRANULE;
-    return at_start && span_use(span) == SPAN_LARGE ? span_size(span) : 0;
+/* The partition of any address in a slab, or in the first granule of a large block. It is
+ * PARTITION_COUNT for a foreign address or a free span; heap_locate knows about the rest. */
+ALWAYS_INLINE enum partition heap_partition_at(const void *address) {
+    const struct span *span = (uint64_t)(uintptr_t)address >> 48 ? NULL : address_map_span(address);
+    if (!span) return PARTITION_COUNT;
+    enum span_use use = span_use(span);
+    bool in_block = use == SPAN_SLAB ||
+                    (use == SPAN_LARGE && (uintptr_t)address - (uintptr_t)span->start < GRANULE);
+    return in_block ? span_partition(span) : PARTITION_COUNT;
 }
 
 /* Whether a small block should stay where it is when resized. */
@@ -62,11 +86,11 @@ ALWAYS_INLINE bool heap_small_block_fits(size_t capacity, size_t size) {
 }
 
 /* heap_alloc and heap_free, with their fast paths inline. */
-ALWAYS_INLINE void *heap_alloc_fast(size_t size) {
-    void *block = heap_try_alloc(heap_thread.own, size);
-    return LIKELY(block) ? block : heap_alloc(size);
+ALWAYS_INLINE void *heap_alloc_fast(enum partition partition, size_t size) {
+    void *block = heap_try_alloc(heap_thread.own[partition], size);
+    return LIKELY(block) ? block : heap_alloc_in(partition, size, HEAP_ALIGNMENT);
 }
 
-ALWAYS_INLINE bool heap_free_fast(void *block) {
-    return LIKELY(heap_try_free(heap_thread.own, block)) || heap_free(block);
+ALWAYS_INLINE bool heap_free_fast(enum partition partition, void *block) {
+    return LIKELY(heap_try_free(heap_thread.own[partition], block)) || heap_free(block);
 }

@@ -29,11 +29,18 @@ void heap_start(void (*on_detach)(void)) {
                    reserve);
 }
 
-static inline void *try_alloc(size_t size, size_t alignment, enum block_form form) {
-    struct thread_heap *heap = thread_heap_get();
+void heap_set_shortcut(enum shortcut shortcut) {
+    thread_heaps_set_limits(shortcut == SHORTCUT_FREE ? SMALL_MAX + 1 : 0,
+                            shortcut == SHORTCUT_COUNTED ? SMALL_MAX + 1 : 0);
+}
+
+static inline void *try_alloc(enum partition partition, size_t size, size_t alignment,
+                              enum block_form form) {
+    struct thread_heap *heap = thread_heap_get(partition);
     if (!heap) return NULL;
     void *block;
     if (size > SMALL_MAX || alignment > GRANULE) {
+        ASSERT(partition != PARTITION_COMPACT, "a compact block is small");
         struct span *span = supply_block(heap, size, alignment, form);
         block = span ? span->start : NULL;
     } else {
@@ -51,39 +58,43 @@ static bool trim_could_make_room(size_t size) {
     return size <= mapped || os_could_map(size - mapped);
 }
 
-static COLD void *alloc_after_trim(size_t size, size_t alignment, enum block_form form) {
+static COLD void *alloc_after_trim(enum partition partition, size_t size, size_t alignment,
+                                   enum block_form form) {
     if (form == BLOCK_GROWING) {
-        void *without_headroom = try_alloc(size, alignment, form = BLOCK_PLAIN);
+        void *without_headroom = try_alloc(partition, size, alignment, form = BLOCK_PLAIN);
         if (without_headroom) return without_headroom;
     }
     if (!trim_could_make_room(size)) return NULL;
     heap_trim();
-    return try_alloc(size, alignment, form);
+    return try_alloc(partition, size, alignment, form);
 }
 
-static void *alloc(size_t size, size_t alignment, enum block_form form) {
+static void *alloc(enum partition partition, size_t size, size_t alignment, enum block_form form) {
     if (size > REQUEST_MAX || alignment > REQUEST_MAX) return NULL;
-    void *block = try_alloc(size, alignment, form);
+    void *block = try_alloc(partition, size, alignment, form);
     ASSERT((uintptr_t)block % alignment == 0, "a block has the alignment that was asked for");
-    return LIKELY(block) ? block : alloc_after_trim(size, alignment, form);
+    return LIKELY(block) ? block : alloc_after_trim(partition, size, alignment, form);
 }
 
-void *heap_alloc(size_t size) {
-    return alloc(size, HEAP_ALIGNMENT, BLOCK_PLAIN);
+void *heap_alloc_in(enum partition partition, size_t size, size_t alignment) {
+    if (UNLIKELY(alignment > HEAP_ALIGNMENT) && size <= REQUEST_MAX)
+        size = align_up(size + !size, min_size(alignment, GRANULE));
+    return alloc(partition, size, alignment, BLOCK_PLAIN);
 }
 
-void *heap_alloc_zeroed(size_t size) {
-    void *block = heap_try_alloc(heap_thread.own, size);
-    return block ? memset(block, 0, size) : alloc(size, HEAP_ALIGNMENT, BLOCK_ZEROED);
+void *heap_alloc_zeroed(enum partition partition, size_t size) {
+    void *block = heap_try_alloc(heap_thread.own[partition], size);
+    return block ? memset(block, 0, size) : alloc(partition, size, HEAP_ALIGNMENT, BLOCK_ZEROED);
 }
 
-void *heap_alloc_growing(size_t size) {
-    return alloc(size, HEAP_ALIGNMENT, BLOCK_GROWING);
+void *heap_alloc_growing(enum partition partition, size_t size) {
+    return alloc(partition, size, HEAP_ALIGNMENT, BLOCK_GROWING);
 }
 
-void *heap_alloc_aligned(size_t size, size_t alignment) {
-    if (size > REQUEST_MAX) return NULL;
-    return alloc(align_up(size + !size, min_size(alignment, GRANULE)), alignment, BLOCK_PLAIN);
+/* The capacity of a small block, or 0 for any other pointer. */
+static size_t small_size(const void *block) {
+    const struct span *span = address_map_span(block);
+    return span && span_use(span) == SPAN_SLAB ? span->block_size : 0;
 }
 
 /* The span of a large block, or NULL for a foreign pointer. Any other pointer ends the program. */
@@ -98,8 +109,9 @@ static struct span *large_span_of(const void *block) {
 }
 
 /* libc frees blocks after a thread's last destructor. Nothing would detach a heap attached then. */
-static struct thread_heap *heap_for_free(void) {
-    return heap_thread.ended && heap_thread.own == &no_heap ? NULL : thread_heap_get();
+static struct thread_heap *heap_for_free(enum partition partition) {
+    return heap_thread.ended && heap_thread.own[partition] == &no_heap ? NULL
+                                                                       : thread_heap_get(partition);
 }
 
 static void free_large(struct thread_heap *heap, struct span *span) {
@@ -115,7 +127,7 @@ bool heap_free(void *block) {
     struct span *span = address_map_span(block);
     bool small = span && span_use(span) == SPAN_SLAB;
     if (!small && !(span = large_span_of(block))) return false;
-    struct thread_heap *heap = heap_for_free();
+    struct thread_heap *heap = heap_for_free(span_partition(span));
     if (!small) {
         free_large(heap, span);
         return true;
@@ -133,18 +145,18 @@ void heap_free_without_attaching(void *block) {
 }
 
 void *heap_resize(void *block, size_t size, bool may_move) {
-    size_t capacity = heap_small_size(block);
+    size_t capacity = small_size(block);
     if (capacity) return heap_small_block_fits(capacity, size) ? block : NULL;
     struct span *span = large_span_of(block);
     if (!span || size > REQUEST_MAX || size <= SMALL_MAX / 2) return NULL;
-    struct thread_heap *heap = thread_heap_get();
+    struct thread_heap *heap = thread_heap_get(span_partition(span));
     if (!heap || !supply_resize(heap, span, size, may_move)) return NULL;
     housekeeping_note_release(heap, 1);
     return span->start;
 }
 
 size_t heap_block_size(const void *block) {
-    size_t capacity = heap_small_size(block);
+    size_t capacity = small_size(block);
     if (capacity) return capacity;
     struct span *span = large_span_of(block);
     return span ? span_size(span) : 0;
@@ -154,12 +166,13 @@ static enum heap_place locate_in(const struct span *span, const void *address,
                                  struct heap_block *block) {
     enum span_use use = span_use(span);
     if (use == SPAN_LARGE) {
-        *block = (struct heap_block){span->start, span_size(span)};
+        *block = (struct heap_block){span->start, span_size(span), span_partition(span)};
         return HEAP_BLOCK;
     }
     if (use != SPAN_SLAB || !slab_holds(span, address)) return HEAP_UNUSED;
     size_t size = span->block_size;
-    *block = (struct heap_block){span->start + slab_index(span, address) * size, size};
+    *block = (struct heap_block){span->start + slab_index(span, address) * size, size,
+                                 span_partition(span)};
     return HEAP_BLOCK;
 }
 
@@ -189,6 +202,7 @@ void heap_after_fork(bool in_child) {
     thread_heaps_unlock_all();
     if (!in_child) return;
     arenas_after_fork();
+    slabs_after_fork();
     thread_heaps_after_fork();
     housekeeping_after_fork();
 }

@@ -3,24 +3,34 @@
  * although a free block reads as zero once it is purged. */
 #pragma once
 
+#include "heap/backend/partition.h"
 #include "os/threads/background_thread.h"
 
 #define HEAP_ALIGNMENT ((size_t)16)
 
 /* Call once, after the options are loaded and before anything else here. `on_detach` may be NULL.
- * It runs on a thread that is ending, just before the thread gives up its thread heap. */
+ * It runs on a thread that is ending, just before the thread gives up its thread heaps. */
 void heap_start(void (*on_detach)(void));
 
 /* A block of at least `size` bytes, or NULL when memory is exhausted even after every cache that
  * can be reached was emptied. `alignment` is a power of two. heap/fast.h has inline forms of
  * allocating and freeing. */
-void *heap_alloc(size_t size);
-void *heap_alloc_zeroed(size_t size);
-void *heap_alloc_aligned(size_t size, size_t alignment);
+void *heap_alloc_in(enum partition partition, size_t size, size_t alignment);
+void *heap_alloc_zeroed(enum partition partition, size_t size);
 
 /* For a block that is to replace a smaller one. A large one gets headroom, so that one which keeps
  * growing is copied only a few times. */
-void *heap_alloc_growing(size_t size);
+void *heap_alloc_growing(enum partition partition, size_t size);
+
+static inline void *heap_alloc(size_t size) {
+    return heap_alloc_in(PARTITION_PLAIN, size, HEAP_ALIGNMENT);
+}
+
+/* The shortcut is malloc's way to a plain block, in heap/fast.h. This sets it for every thread, and
+ * it starts closed. When it is counted, each block's size is taken off the thread's
+ * bytes_to_sample, and it fails for the block that would make that negative. */
+enum shortcut { SHORTCUT_CLOSED, SHORTCUT_COUNTED, SHORTCUT_FREE };
+void heap_set_shortcut(enum shortcut shortcut);
 
 /* Returns false, having done nothing, if the pointer is not in any of the heap's pages. */
 bool heap_free(void *block);
@@ -32,8 +42,8 @@ void heap_free_without_attaching(void *block);
  * block, or NULL with nothing changed. */
 void *heap_resize(void *block, size_t size, bool may_move);
 
-/* Copies the start of a large block that is about to be freed into a new one. Untouched memory
- * stays untouched. */
+/* Copies bytes of a block that is about to be freed to within the first granule of a new one.
+ * Untouched memory stays untouched. */
 void heap_copy(void *new_block, void *old_block, size_t size);
 
 /* The capacity of a live block, or 0 if the pointer is not the heap's. */
@@ -48,6 +58,7 @@ enum heap_place {
 struct heap_block {
     char *start;
     size_t size;
+    enum partition partition;
 };
 enum heap_place heap_locate(const void *address, struct heap_block *block);
 

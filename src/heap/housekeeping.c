@@ -238,8 +238,7 @@ static NOINLINE void on_new_time(struct thread_heap *heap, uint64_t now_ms) {
     if (has_backlog()) heap->interval = 1;
 }
 
-void housekeeping_tick(void) {
-    struct thread_heap *heap = heap_thread.own;
+void housekeeping_tick(struct thread_heap *heap) {
     uint64_t now_ms = os_coarse_now_ms();
     if (now_ms != heap->ticked_ms)
         on_new_time(heap, now_ms);
@@ -248,8 +247,8 @@ void housekeeping_tick(void) {
     thread_heap_set_countdown(heap, heap->interval - 1);
 }
 
-void housekeeping_tick_for(const void *caller) {
-    if (!os_must_keep_vectors(caller)) housekeeping_tick();
+void housekeeping_tick_for(struct thread_heap *heap, const void *caller) {
+    if (!os_must_keep_vectors(caller)) housekeeping_tick(heap);
 }
 
 /* This may be the last of a level, and the game's next calls may be far apart. */

@@ -6,15 +6,15 @@
 #include "os/threads/background_thread.h"
 
 /* Called when this thread's countdown has run out. Restarts it. */
-void housekeeping_tick(void);
+void housekeeping_tick(struct thread_heap *heap);
 
 /* The same from a fast path. If the caller needs its vector registers, the next free does it. */
-void housekeeping_tick_for(const void *caller);
+void housekeeping_tick_for(struct thread_heap *heap, const void *caller);
 
 /* Called at the end of a slow path, which counts as so many frees. */
 static inline void housekeeping_count(struct thread_heap *heap, int frees) {
     STORE_RELAXED(heap->activity, LOAD_RELAXED(heap->activity) + 1);
-    if (UNLIKELY((heap->countdown -= frees) < 0)) housekeeping_tick();
+    if (UNLIKELY((heap->countdown -= frees) < 0)) housekeeping_tick(heap);
     if (UNLIKELY(LOAD_RELAXED(heap->arena->wants_prefault)))
         background_wake();
     else

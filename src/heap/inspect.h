@@ -2,14 +2,17 @@
  * the locks of all thread heaps and all arenas. */
 #pragma once
 
-#include "base/base.h"
+#include "heap/heap.h"
 
-/* Visits exactly the live blocks, in address order. The caller keeps every other thread out of
- * the heap meanwhile, and the visitor does not call it. A run is `count` neighbouring blocks. */
-void heap_each_run(void (*visit)(char *start, size_t size, size_t count, void *context),
+/* Visits exactly the live blocks of a set of partitions, in address order. The caller keeps every
+ * other thread out of those partitions meanwhile, and the visitor does not call the heap. A run is
+ * `count` neighbouring blocks. */
+void heap_each_run(unsigned partitions,
+                   void (*visit)(struct heap_block first, size_t count, void *context),
                    void *context);
 
-/* Visits every span of every page, in address order, under the same rules. */
+/* Visits every span of every page, in address order, under the same rules. In the other partitions,
+ * free blocks that threads have cached count as live. */
 enum heap_span_kind { HEAP_SPAN_FREE, HEAP_SPAN_SLAB, HEAP_SPAN_LARGE };
 struct heap_span {
     char *page_start;
@@ -21,7 +24,8 @@ struct heap_span {
     size_t live_bytes;
     size_t resident_bytes; /* of a free span: the part not purged yet */
 };
-void heap_each_span(void (*visit)(const struct heap_span *span, void *context), void *context);
+void heap_each_span(unsigned partitions, void (*visit)(const struct heap_span *span, void *context),
+                    void *context);
 
 /* Checks every invariant. Returns NULL, or what is broken. Other threads may keep running. */
 const char *heap_validate(void);

@@ -13,16 +13,18 @@
 enum { SLABS_AT_ONCE = 32 };
 
 void heap_collect_thread(void) {
-    struct thread_heap *heap = heap_thread.own;
-    if (heap == &no_heap) return;
-    os_lock(&heap->lock);
-    bins_flush_all(heap);
-    reclaim_from(heap);
-    os_unlock(&heap->lock);
+    for (int partition = 0; partition < PARTITION_COUNT; partition++) {
+        struct thread_heap *heap = heap_thread.own[partition];
+        if (heap == &no_heap) continue;
+        os_lock(&heap->lock);
+        bins_flush_all(heap);
+        reclaim_from(heap);
+        os_unlock(&heap->lock);
+    }
 }
 
 static bool is_another_that_grows(const struct thread_heap *heap) {
-    if (heap == heap_thread.own || !heap->arena) return false;
+    if (thread_heap_is_own(heap) || !heap->arena) return false;
     arena_lock(heap->arena);
     bool grows = prefault_is_spared_by_trims(heap->arena);
     arena_unlock(heap->arena);
@@ -35,7 +37,7 @@ static void empty_caches(void) {
         thread_heap_check_owner(heap);
         os_lock(&heap->lock);
         reclaim_from(heap);
-        bool is_full = heap != heap_thread.own && !heap->abandoned && steal_begin(&steal, heap);
+        bool is_full = !thread_heap_is_own(heap) && !heap->abandoned && steal_begin(&steal, heap);
         os_unlock(&heap->lock);
         if (is_full) steal_finish(&steal, true);
     }
@@ -77,6 +79,6 @@ bool heap_trim(void) {
             purged |= purge_slabs(heap, &heap->classes[size_class], may_spare);
         os_unlock(&heap->lock);
     }
-    EACH_ARENA(arena) purged |= purge_everything(arena, arena == heap_thread.own->arena);
+    EACH_ARENA(arena) purged |= purge_everything(arena, arena == thread_heap_home());
     return purged;
 }

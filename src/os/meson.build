@@ -5,6 +5,7 @@ os_sources = files(
   'files/destination.c', 'files/file.c', 'files/proc.c', 'files/socket.c',
   'process/debugger.c', 'process/environment.c', 'process/exit.c', 'process/find_command.c',
   'process/helper.c', 'process/ptracer.c', 'process/segv.c',
-  'threads/background_thread.c', 'threads/mutex.c', 'threads/service_thread.c',
+  'threads/background_thread.c', 'threads/create.c',
+  'threads/mutex.c', 'threads/service_thread.c',
   'threads/thread_registry.c', 'threads/unwinding.c',
 )

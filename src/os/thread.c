@@ -22,7 +22,7 @@ enum { PTHREAD_BELOW = PTHREAD_SIZE };
 
 static pthread_key_t key;
 static bool has_key;
-static size_t tls_size;
+static _Atomic size_t tls_size; /* it publishes nothing */
 
 int os_process_id(void) {
     return (int)os_syscall(SYS_getpid);
@@ -99,14 +99,16 @@ bool os_is_on_stack(const void *address) {
 }
 
 static bool add_tls(const struct image *image, void *context) {
-    (void)context;
     const ElfW(Phdr) *tls = image_header(image, PT_TLS);
-    if (tls) tls_size += tls->p_memsz + tls->p_align;
+    if (tls) *(size_t *)context += tls->p_memsz + tls->p_align;
     return false;
 }
 
 void os_measure_tls(void) {
-    if (!tls_size) image_each(&(struct image){0}, add_tls, NULL);
+    size_t size = 0;
+    if (tls_size) return;
+    image_each(&(struct image){0}, add_tls, &size);
+    tls_size = size;
 }
 
 size_t os_tls_size(void) {

@@ -136,6 +136,7 @@ __attribute__((constructor(101))) static void redirect_libc(void) {
     /* If Sumac was itself loaded that way, its malloc is bound to itself but is not the program's.
      */
     if (os_first_definition("malloc") != our_malloc) return;
+    track_note_process_malloc();
     foreign_find_glibc();
     os_redirect_libc(names, COUNT_OF(names));
 }

@@ -119,8 +119,8 @@ static NOINLINE void delete_slowly(void *block, size_t size, size_t alignment, u
 
 ALWAYS_INLINE void *new_fast(size_t size, size_t alignment, unsigned form) {
     struct thread_heap *heap = fast_heaps.operators;
-    void *block =
-        alignment ? heap_try_alloc_aligned(heap, size, alignment) : heap_try_alloc(heap, size);
+    void *block = alignment ? heap_try_shortcut_aligned(heap, size, alignment)
+                            : heap_try_shortcut(heap, size);
     return LIKELY(block) ? block : new_slowly(size, alignment, form, CALLER);
 }
 

@@ -14,7 +14,7 @@ FIND_NEXT(pthread_create)
 EXPORT WEAK int pthread_create(pthread_t *thread, const pthread_attr_t *attr,
                                void *(*start_routine)(void *), void *arg) {
     thread_creator *create = NEXT(pthread_create);
-    if (api_mode() != MODE_FAST) return create(thread, attr, start_routine, arg);
+    if (api_mode() != MODE_ACTIVE) return create(thread, attr, start_routine, arg);
     return api_create_thread(create, thread, attr, start_routine, arg);
 }
 

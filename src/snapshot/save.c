@@ -7,6 +7,7 @@
 #include "snapshot/command.h"
 #include "snapshot/plain_dump.h"
 #include "snapshot/snapshot.h"
+#include "track/core/level.h"
 #include "track/core/safepoint.h"
 
 #include <unistd.h>
@@ -42,6 +43,8 @@ static int finish_dump(struct save_request *request, int snapshot, int output) {
     if (start >= 0 && file_seek(output, 0, SEEK_CUR) != start) return EIO;
     os_message("%s, so %sno suppressions apply", command_failure_reason(outcome),
                output < 0 ? "" : "the dump has module+offset in place of most lines, and ");
+    if (!level_missed_nothing())
+        os_message("some blocks since the flag were not tracked, and are missing");
     int error = plain_write_dump(snapshot, output, &request->leaks);
     request->counted = !error;
     return error;

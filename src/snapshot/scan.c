@@ -5,6 +5,7 @@
 #include "os/map.h"
 #include "os/output.h"
 #include "snapshot/scan/preview.h"
+#include "snapshot/scan/prune.h"
 #include "snapshot/scan/reachability.h"
 #include "snapshot/scan/runtime_blocks.h"
 
@@ -35,39 +36,37 @@ static void explain_scan(const struct inspection *inspection, struct snapshot_pr
         process->scan_note = tables_text(inspection->tables, note);
 }
 
-static void scan(const struct inspection *inspection, struct writer *writer,
-                 struct snapshot_process *process) {
-    struct array verdicts = ARRAY_OF(struct snapshot_verdict);
-    struct array roots = ARRAY_OF(struct snapshot_root);
-    const char *limitation = find_reachability(inspection, &verdicts, &roots);
-    if (verdicts.failed || roots.failed) {
+static void scan(const struct inspection *inspection, struct snapshot_process *process,
+                 struct findings *findings) {
+    const char *limitation = find_reachability(inspection, &findings->verdicts, &findings->roots);
+    if (findings->verdicts.failed || findings->roots.failed) {
         explain_scan(inspection, process, "there was no memory for the scan");
+        array_release(&findings->verdicts);
+        array_release(&findings->roots);
     } else {
         process->scan = limitation ? SNAPSHOT_SCAN_APPROXIMATE : SNAPSHOT_SCAN_EXACT;
         explain_scan(inspection, process, limitation);
-        writer_add_section(writer, SNAPSHOT_VERDICTS, &verdicts);
-        writer_add_section(writer, SNAPSHOT_ROOTS, &roots);
     }
-    array_release(&verdicts);
-    array_release(&roots);
 }
 
-static void look_inside(struct inspection *inspection, bool in_copy, struct writer *writer,
-                        struct snapshot_process *process, struct array *previews) {
+/* Returns 0 or an errno value. */
+static int look_inside(struct inspection *inspection, bool in_copy,
+                       struct snapshot_process *process, struct findings *findings) {
     const struct snapshot_job *job = inspection->job;
     if (!index_blocks(inspection) || !layout_read(&inspection->layout)) {
         explain_scan(inspection, process, "/proc cannot be read, or there was no memory");
-        return;
+        return 0;
     }
-    if (job->at_exit && !mark_runtime_blocks(inspection)) writer->error = ENOMEM;
-    if (!in_copy) return;
+    if (job->at_exit && !mark_runtime_blocks(inspection)) return ENOMEM;
+    if (!in_copy) return 0;
     find_first_words(inspection);
-    if (job->flags & CONTROL_SCAN) scan(inspection, writer, process);
-    if (job->flags & CONTROL_CONTENTS) find_previews(inspection, previews);
+    if (job->flags & CONTROL_SCAN) scan(inspection, process, findings);
+    if (job->flags & CONTROL_CONTENTS) find_previews(inspection, &findings->previews);
+    return 0;
 }
 
 static void map_and_look_inside(struct inspection *inspection, bool in_copy, struct writer *writer,
-                                struct snapshot_process *process, struct array *previews) {
+                                struct snapshot_process *process, struct findings *findings) {
     size_t size = writer->size, blocks_at = writer->section_at + sizeof(struct snapshot_section);
     char *file = size == writer->size ? file_map(writer->file, size, true) : NULL;
     if (!file) {
@@ -76,22 +75,33 @@ static void map_and_look_inside(struct inspection *inspection, bool in_copy, str
     }
     inspection->blocks = (struct snapshot_block *)(file + blocks_at);
     inspection->page_map = proc_open_page_map();
-    look_inside(inspection, in_copy, writer, process, previews);
+    writer->error = look_inside(inspection, in_copy, process, findings);
     file_close(inspection->page_map);
     layout_release(&inspection->layout);
     array_release(&inspection->starts);
+    if (inspection->has_untracked)
+        inspection->count =
+            prune_untracked(inspection->blocks, inspection->count, findings, process);
     os_unmap(file, size);
+}
+
+static void write_and_release(struct writer *writer, uint32_t type, struct array *records) {
+    writer_add_section(writer, type, records);
+    array_release(records);
 }
 
 void scan_blocks(const struct snapshot_job *job, int copy_error, struct writer *writer,
                  struct tables *tables, struct snapshot_process *process,
                  const struct array *last_previews) {
+    size_t count = writer->section.count;
     struct inspection inspection = {.job = job,
                                     .tables = tables,
-                                    .count = writer->section.count,
+                                    .count = count,
+                                    .has_untracked = scan_needs_untracked(job, copy_error),
                                     .starts = ARRAY_OF(uintptr_t),
                                     .page_map = -1};
-    struct array previews = ARRAY_OF(struct snapshot_preview);
+    struct findings findings = {ARRAY_OF(struct snapshot_verdict), ARRAY_OF(struct snapshot_root),
+                                ARRAY_OF(struct snapshot_preview)};
     if (copy_error) {
         char buffer[128];
         struct text note = text_in(buffer, sizeof buffer);
@@ -99,8 +109,14 @@ void scan_blocks(const struct snapshot_job *job, int copy_error, struct writer *
         explain_scan(&inspection, process, buffer);
     }
     if (!(job->flags & CONTROL_ONLY_UNFLAGGED) && (!copy_error || job->at_exit))
-        map_and_look_inside(&inspection, !copy_error, writer, process, &previews);
-    array_append(&previews, last_previews->items, last_previews->count);
-    writer_add_section(writer, SNAPSHOT_PREVIEWS, &previews);
-    array_release(&previews);
+        map_and_look_inside(&inspection, !copy_error, writer, process, &findings);
+    if (inspection.count < count) writer_shorten_section(writer, inspection.count);
+    ARRAY_EACH (const struct snapshot_preview, preview, last_previews) {
+        struct snapshot_preview moved = *preview;
+        moved.block -= count - inspection.count;
+        array_append(&findings.previews, &moved, 1);
+    }
+    write_and_release(writer, SNAPSHOT_VERDICTS, &findings.verdicts);
+    write_and_release(writer, SNAPSHOT_ROOTS, &findings.roots);
+    write_and_release(writer, SNAPSHOT_PREVIEWS, &findings.previews);
 }

@@ -6,6 +6,12 @@
 #include "snapshot/job.h"
 #include "snapshot/tables.h"
 
+/* Whether the section of blocks is to have the untracked ones, since a scan will follow pointers
+ * through them. It then removes all that hold no tracked block. */
+static inline bool scan_needs_untracked(const struct snapshot_job *job, int copy_error) {
+    return !copy_error && (job->flags & (CONTROL_SCAN | CONTROL_ONLY_UNFLAGGED)) == CONTROL_SCAN;
+}
+
 /* Completes the section of blocks that has just ended, says in `process` how the scan went, and
  * writes the sections of verdicts, roots and previews. `last_previews` are added to those. */
 void scan_blocks(const struct snapshot_job *job, int copy_error, struct writer *writer,

@@ -13,6 +13,7 @@
 #include "snapshot/scan.h"
 #include "track/blocks/live.h"
 #include "track/core/flag.h"
+#include "track/core/level.h"
 #include "track/core/safepoint.h"
 #include "track/core/tag.h"
 
@@ -30,10 +31,15 @@ struct builder {
     struct array families; /* a snapshot_preview for each resource */
 };
 
+static uint32_t version_needed(void) {
+    return level_history().so_far & 1 << LEVEL_SAMPLE ? SNAPSHOT_VERSION
+                                                      : SNAPSHOT_UNSAMPLED_VERSION;
+}
+
 static void builder_start(struct builder *builder, const struct snapshot_job *job, int file) {
     builder->job = job;
     builder->families = ARRAY_OF(struct snapshot_preview);
-    writer_start(&builder->writer, file);
+    writer_start(&builder->writer, file, version_needed());
     tables_start(&builder->tables);
 }
 
@@ -49,7 +55,13 @@ static int builder_finish(struct builder *builder) {
 static struct snapshot_process describe_process(struct tables *tables, pid_t game) {
     struct block_totals totals;
     blocks_get_totals(&totals);
+    struct level_history history = level_history();
     struct snapshot_process process = {
+        .traits = (history.started_late ? SNAPSHOT_STARTED_LATE : 0) |
+                  (stack_any_is_cut() ? SNAPSHOT_HAS_CUT_STACKS : 0),
+        .levels_so_far = history.so_far,
+        .levels_since_flag = history.since_flag,
+        .sample_interval = options.sample_interval,
         .started_ns = process_started_ns(),
         .taken_ns = os_wall_clock_ns(),
         .allocations = totals.allocations,
@@ -128,7 +140,8 @@ static void write_block(const struct block *block, void *context) {
                                     [TRACK_NEW_ARRAY] = SNAPSHOT_NEW_ARRAY};
     static const uint8_t states[] = {[BLOCK_LIVE] = SNAPSHOT_LIVE,
                                      [BLOCK_FOREVER] = SNAPSHOT_FOREVER,
-                                     [BLOCK_INTERNAL] = SNAPSHOT_INTERNAL};
+                                     [BLOCK_INTERNAL] = SNAPSHOT_INTERNAL,
+                                     [BLOCK_UNTRACKED] = SNAPSHOT_UNTRACKED};
     struct builder *builder = context;
     bool only_unflagged = builder->job->flags & CONTROL_ONLY_UNFLAGGED;
     if (only_unflagged && !block_is_unflagged(block, builder->process.flag)) return;
@@ -137,12 +150,14 @@ static void write_block(const struct block *block, void *context) {
         .size = block->size,
         .number = block->number,
         .ordinal = block->ordinal,
-        .site = tables_site(&builder->tables, block->site),
+        .site = block->state == BLOCK_UNTRACKED ? SNAPSHOT_NONE
+                                                : tables_site(&builder->tables, block->site),
         .tag = block->tag && block->tag < tag_count() ? block->tag - 1u : SNAPSHOT_NONE,
         .first_word = SNAPSHOT_NONE,
         .kind = block->registered || block->family ? SNAPSHOT_REGISTERED : kinds[block->kind],
         .state = states[block->state],
         .resized = block->resized,
+        .sampled = block->sampled,
     };
     if (block->family) note_family(builder, block);
     writer_add(&builder->writer, &record, 1);
@@ -162,7 +177,7 @@ struct timing {
 
 static void describe_game(struct builder *builder, const struct timing *timing) {
     builder->process = describe_process(&builder->tables, builder->job->game);
-    builder->process.traits = traits_of(builder->job);
+    builder->process.traits |= traits_of(builder->job);
     builder->process.resident_bytes = timing->resident_bytes;
     write_flags_and_tags(builder);
 }
@@ -175,10 +190,10 @@ static int write_snapshot(const struct snapshot_job *job, int file, const struct
     describe_game(&builder, timing);
 
     writer_begin_section(writer, SNAPSHOT_SPANS, sizeof(struct snapshot_span));
-    heap_each_span(write_span, &builder);
+    heap_each_span(timing->copy_error ? TRACKED_PARTITIONS : ALL_PARTITIONS, write_span, &builder);
     writer_end_section(writer);
     writer_begin_section(writer, SNAPSHOT_BLOCKS, sizeof(struct snapshot_block));
-    blocks_each(write_block, &builder);
+    blocks_each(scan_needs_untracked(job, timing->copy_error), write_block, &builder);
     writer_end_section(writer);
 
     if (!writer->error)
@@ -220,7 +235,7 @@ static int write_from_list(const struct snapshot_job *job, int file, struct timi
     stop_the_world();
     describe_game(&builder, timing);
     listing.flag = builder.process.flag;
-    blocks_each(list_if_unflagged, &listing);
+    blocks_each(false, list_if_unflagged, &listing);
     resume_the_world();
     builder.process.pause_ns = os_now_ns() - timing->stopped_at_ns;
 
@@ -258,8 +273,9 @@ static void resume_game(void) {
 }
 
 static bool some_threads_are_unseen(const struct snapshot_job *job) {
-    size_t seen = 1 + job->threads.count + service_threads_other_than(job->caller);
     size_t live = proc_live_threads(job->game_in_proc);
+    size_t seen =
+        1 + job->threads.count + service_threads_other_than(job->caller) + !!background_thread_id();
     return live == 0 || live > seen;
 }
 
@@ -282,7 +298,7 @@ int snapshot_summarise(int file) {
     struct builder builder;
     builder_start(&builder, NULL, file);
     builder.process = describe_process(&builder.tables, os_process_id());
-    if (stop_the_world()) {
+    if (tracker_has_started() && stop_the_world()) {
         write_flags_and_tags(&builder);
         resume_the_world();
     }
@@ -308,7 +324,7 @@ void notes_snapshot_add(const struct note *lines, size_t count, void *context) {
 
 int notes_snapshot_finish(struct notes_snapshot *notes, int file) {
     struct builder builder = {.tables = notes->tables};
-    writer_start(&builder.writer, file);
+    writer_start(&builder.writer, file, version_needed());
     builder.process = describe_process(&builder.tables, os_process_id());
     writer_add_section(&builder.writer, SNAPSHOT_NOTES, &notes->notes);
     array_release(&notes->notes);

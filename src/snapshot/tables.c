@@ -121,6 +121,7 @@ static uint32_t add_site(struct tables *tables, uint32_t index) {
         .stack = look_up(tables, &tables->known_stacks, site->stack, add_stack),
         .file = tables_text(tables, site->file),
         .line = site->line,
+        .traits = stack_is_cut(site->stack) ? SNAPSHOT_SITE_CUT : 0,
     };
     return array_append(&tables->sites, &record, 1);
 }

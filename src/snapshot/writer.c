@@ -22,8 +22,8 @@ static void put(struct writer *writer, const void *data, size_t size) {
     }
 }
 
-void writer_start(struct writer *writer, int file) {
-    struct snapshot_header header = {.version = SNAPSHOT_VERSION};
+void writer_start(struct writer *writer, int file, uint32_t version) {
+    struct snapshot_header header = {.version = version};
     memcpy(header.magic, SNAPSHOT_MAGIC, sizeof header.magic);
     *writer = (struct writer){.file = file};
     put(writer, &header, sizeof header);
@@ -49,6 +49,14 @@ void writer_end_section(struct writer *writer) {
     else if (file_write_at(writer->file, &writer->section, sizeof writer->section,
                            writer->section_at) < 0)
         writer->error = errno;
+}
+
+void writer_shorten_section(struct writer *writer, size_t count) {
+    writer->section.count = count;
+    writer->size =
+        writer->section_at + sizeof writer->section + (uint64_t)count * writer->section.record_size;
+    if (!writer->error) writer->error = file_cut(writer->file, writer->size);
+    writer_end_section(writer);
 }
 
 void writer_add_section(struct writer *writer, uint32_t type, const struct array *records) {

@@ -25,9 +25,14 @@ enum progress { WALK_ON, WALK_ENDED, WALK_NEEDS_GENERAL };
 static bool is_started;
 static _Thread_local volatile bool is_capturing; /* seen by signal handlers */
 
-void stack_start(void) {
+bool stack_start(size_t budget) {
     loader_start();
-    is_started = rule_cache_start() && depot_start();
+    return is_started = (rule_cache || rule_cache_start()) && depot_start(budget);
+}
+
+void stack_expect_every_allocation(bool every, bool is_process_malloc) {
+    modules_watch_loader(every);
+    if (every && is_process_malloc) modules_on_loader_call();
 }
 
 void stack_before_fork(void) {

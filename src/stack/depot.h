@@ -13,7 +13,7 @@ enum { DEPOT_INDEX_BITS = 26, DEPOT_SHIFT_MASK = 63 };
  * filled, as each entry is once its stack is; both are read with acquire. */
 extern HIDDEN _Atomic uintptr_t depot_table;
 
-bool depot_start(void);
+bool depot_start(size_t budget);
 
 ALWAYS_INLINE uint64_t depot_entry(uint64_t hash, uint32_t stack) {
     return hash << DEPOT_INDEX_BITS | stack;
@@ -38,7 +38,8 @@ ALWAYS_INLINE uint32_t depot_find(uint64_t hash) {
     }
 }
 
-/* Adds a stack, given outermost first. STACK_EMPTY if there is no room. */
+/* Adds a stack, given outermost first, or near the budget its innermost frames. STACK_EMPTY if
+ * memory is exhausted. */
 uint32_t depot_add(const struct frame *frames, size_t count);
 
 void depot_before_fork(void);

@@ -6,6 +6,9 @@
 /* Every frame of generated code counts as the same, since its address means nothing later. */
 #define HASH_OF_GENERATED_CODE GOLDEN_RATIO_64
 
+/* Stands for the callers that the depot had no room for. */
+#define HASH_OF_CUT_FRAMES (~GOLDEN_RATIO_64)
+
 /* The hash of a stack, from that of the caller's stack and that of the innermost frame. The empty
  * stack's is 0. */
 ALWAYS_INLINE uint64_t hash_push(uint64_t caller, uint64_t frame) {

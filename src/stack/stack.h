@@ -19,8 +19,14 @@ enum {
 
 #define STACK_NO_MODULE UINT32_MAX
 
-/* Call once, before anything else here. If it finds no memory, every capture is STACK_EMPTY. */
-void stack_start(void);
+/* Call it before anything else here, with the depot's budget in bytes. If it finds no memory it
+ * returns false, and every capture is STACK_EMPTY until it is called again and succeeds. */
+bool stack_start(size_t budget);
+
+/* Says whether a capture or stack_skip is made for every allocation, as is assumed at first. While
+ * that is not so, frames in modules that could be unloaded are slower to unwind. With
+ * `is_process_malloc`, the loader is known to allocate through Sumac. */
+void stack_expect_every_allocation(bool every, bool is_process_malloc);
 
 /* What a thread remembers between captures. Zero is ready for use, and there is nothing to
  * release: hand it on to a new thread as it is. */
@@ -67,9 +73,14 @@ struct stack_frame stack_top(uint32_t stack);
 /* Made of build ids and offsets, so the same in every run. No two stacks share one. */
 uint64_t stack_hash(uint32_t stack);
 
+/* Whether the stack's outer frames were left out for the sake of the budget, and whether
+ * any stack's were. */
+bool stack_is_cut(uint32_t stack);
+bool stack_any_is_cut(void);
+
 /* The tracker's data about a stack, which starts as zero. */
 struct stack_data {
-    _Atomic uint32_t count; /* of allocations from it; relaxed */
+    _Atomic uint32_t count; /* of ordinals given out; relaxed */
     _Atomic uint32_t site;  /* stored with release once the site exists; read with acquire */
 };
 struct stack_data *stack_data(uint32_t stack);

@@ -10,21 +10,18 @@
 #include "track/lifecycle.h"
 #include "track/track.h"
 
-static void check_and_free(struct track_thread *thread, struct free_request request) {
-    size_t capacity;
-    struct header *header = free_request_check(request, &capacity);
-    if (!header) return;
-    struct block block = header_describe(header, header);
-    if (hooks_want_frees()) hooks_on_free(&block, request.context.site);
+static void end_block(struct track_thread *thread, const struct tracked_block *ending,
+                      uint32_t site) {
+    struct block block = header_describe(&ending->header, ending->address);
+    if (hooks_want_frees()) hooks_on_free(&block, site);
     critical_begin(thread);
-    lifecycle_end(thread, header, capacity, request.context.site);
+    lifecycle_end(thread, ending, site);
     critical_end(thread);
-    if (block.tag) tag_move(block.tag, block.size, 0, 0);
+    if (block.tag) tag_move(&block, NULL);
 }
 
 bool track_free(void *block, size_t size, enum track_kind kind, const void *caller) {
-    if (!heap_capacity_at(block) && heap_locate(block, &(struct heap_block){0}) == HEAP_FOREIGN)
-        return false;
+    if (heap_locate(block, &(struct heap_block){0}) == HEAP_FOREIGN) return false;
     struct track_thread *thread = thread_get();
     if (UNLIKELY(!thread)) {
         track_enter();
@@ -32,19 +29,22 @@ bool track_free(void *block, size_t size, enum track_kind kind, const void *call
         track_leave();
         return ours;
     }
-    struct stack_data *data;
-    struct free_request request = {
-        block, size, {(enum operation)kind, site_capture(thread, caller, &data)}};
-    check_and_free(thread, request);
+    struct tracked_block ending;
+    struct free_request request = {block, size, {.operation = (enum operation)kind}};
+    bool is_simple = !hooks_want_frees() && free_request_needs_no_check(block, &ending);
+    if (!is_simple) request.context.site = site_capture(thread, caller);
+    if (is_simple || free_request_check(request, &ending))
+        end_block(thread, &ending, request.context.site);
     if (UNLIKELY(thread->damaged_count)) quarantine_report_damage(thread, request.context);
     return true;
 }
 
-/* Whether the block is intact and is not aligned, internal or forever, and the call matches it. */
+/* Whether the block is checked, is intact and is not aligned, internal or forever, and the call
+ * matches it. */
 ALWAYS_INLINE bool is_ordinary_free(const struct header *header, size_t size,
                                     enum track_kind kind) {
     uint64_t ignored = BITS(.size = 2 * SMALL_MAX - 1, .tag = TAGS_MAX - 1, .resized = true);
-    return (header->bits & ~ignored) == kind * BITS(.kind = 1) &&
+    return (header->bits & ~ignored) == kind * BITS(.kind = 1) && header->level == LEVEL_FULL &&
            header->alignment_log2 == HEADER_ALIGNMENT_LOG2 && header->guard == GUARD_WORD &&
            header->checksum == header_checksum(header, header) &&
            (size == TRACK_NO_SIZE || size == header->size) &&
@@ -55,7 +55,7 @@ ALWAYS_INLINE bool is_ordinary_free(const struct header *header, size_t size,
 ALWAYS_INLINE void end_fast(struct track_thread *thread, struct header *header, size_t capacity,
                             uint32_t site) {
     if (UNLIKELY(!thread->batch || capacity > quarantine_limits.block || quarantine_pinned_up_to))
-        return lifecycle_end(thread, header, capacity, site);
+        return lifecycle_end(thread, &(struct tracked_block){header, *header, capacity}, site);
     size_t size = header->size;
     thread_count(&thread->live_blocks, SIZE_MAX);
     thread_count(&thread->live_bytes, -size);
@@ -65,10 +65,10 @@ ALWAYS_INLINE void end_fast(struct track_thread *thread, struct header *header, 
     quarantine_hold(thread, header, capacity);
 }
 
-bool track_free_fast(void *block, size_t size, enum track_kind kind, const void *caller) {
+bool track_free_full(void *block, size_t size, enum track_kind kind, const void *caller) {
     struct track_thread *thread = this_thread;
     struct header *header = (struct header *)((uintptr_t)block - HEADER_SIZE);
-    size_t capacity = heap_small_size(header);
+    size_t capacity = heap_small_size(PARTITION_FULL, header);
     if (UNLIKELY(!capacity || (uintptr_t)header % HEAP_ALIGNMENT || hooks_want_frees() ||
                  !fast_path_is_open(thread)))
         return false;
@@ -80,11 +80,33 @@ bool track_free_fast(void *block, size_t size, enum track_kind kind, const void 
     critical_begin(thread);
     end_fast(thread, header, capacity, site);
     critical_end(thread);
-    if (UNLIKELY(tag)) tag_move(tag, size, 0, 0);
+    if (UNLIKELY(tag)) tag_move(&(struct block){.size = size, .tag = tag}, NULL);
     if (UNLIKELY(thread->damaged_count))
         quarantine_report_damage(thread,
                                  (struct error_context){(enum operation)kind, site_here(caller)});
     return true;
+}
+
+bool track_free_compact(void *block) {
+    struct track_thread *thread = this_thread;
+    struct compact_header *header = (struct compact_header *)((uintptr_t)block - COMPACT_PREFIX);
+    if (UNLIKELY(!heap_small_size(PARTITION_COMPACT, header) ||
+                 (uintptr_t)header % HEAP_ALIGNMENT || hooks_want_frees() ||
+                 !fast_path_is_open(thread)))
+        return false;
+    struct compact_header copy = {.bits = header->bits};
+    uint64_t checked = COMPACT_BITS(.tag = TAGS_MAX - 1, .state = 3, .freed = true, .mark = 3);
+    if (UNLIKELY((copy.bits & checked) != COMPACT_BITS(.mark = COMPACT_MARK))) return false;
+    critical_begin(thread);
+    bool may_free = !quarantine_pinned_up_to;
+    if (LIKELY(may_free)) {
+        thread_count(&thread->live_blocks, SIZE_MAX);
+        thread_count(&thread->live_bytes, -(size_t)copy.size);
+        compact_add_bits(header, COMPACT_BITS(.freed = true));
+        heap_free_fast(PARTITION_COMPACT, header);
+    }
+    critical_end(thread);
+    return may_free;
 }
 
 void track_report_foreign(const void *pointer, bool resizing, const void *caller) {

@@ -8,56 +8,86 @@
 /* From this size on, a block that skips the quarantine is remembered, to name in a double free. */
 enum { REMEMBERED_SIZE = 64 * KB };
 
-static void number_and_count(struct track_thread *thread, struct alloc_request *request) {
-    request->header.number = counts_next_number();
-    request->header.ordinal = counts_next_ordinal(request->data);
-    thread_count(&thread->live_blocks, 1);
-    thread_count(&thread->live_bytes, request->header.size);
+/* Threads that have passed the test for a compact header may still take this many numbers. */
+#define LAST_COMPACT_NUMBER ((UINT64_C(1) << COMPACT_NUMBER_BITS) - (1 << 24))
+
+bool lifecycle_is_compact(const struct alloc_request *request) {
+    const struct header *header = &request->header;
+    return header->level == LEVEL_LEAKS && header->size <= SMALL_MAX &&
+           header_is_ordinary(header) && !(header->site >> COMPACT_SITE_BITS) &&
+           counts_last_number() < LAST_COMPACT_NUMBER;
 }
 
-void lifecycle_begin_at(struct track_thread *thread, struct header *address,
-                        struct alloc_request request, size_t unfilled) {
+static void number_and_count(struct track_thread *thread, struct tracked_block *block) {
+    struct header *header = &block->header;
+    if (header->state == BLOCK_INTERNAL)
+        thread_count(&thread->internal_bytes, block->capacity = heap_block_size(block->address));
+    if (!block_state_is_numbered(header->state)) return;
+    header->number = counts_next_number();
+    header->ordinal = counts_next_ordinal(thread, site_get(header->site)->stack);
+    thread_count(&thread->live_blocks, 1);
+    thread_count(&thread->live_bytes, header->size);
+}
+
+static void write_compact(const struct header *header, void *address) {
+    *(struct compact_header *)address = (struct compact_header){.size = header->size,
+                                                                .tag = header->tag,
+                                                                .kind = header->kind,
+                                                                .state = header->state,
+                                                                .resized = header->resized,
+                                                                .mark = COMPACT_MARK,
+                                                                .ordinal = header->ordinal,
+                                                                .number = header->number,
+                                                                .site = header->site};
+}
+
+void lifecycle_begin_at(struct track_thread *thread, struct tracked_block *block, size_t unfilled) {
+    struct header *header = &block->header, *address = block->address;
     ASSERT(in_critical_section(thread), "a header is written in a critical section");
-    ASSERT_COSTLY(header_offset(&request.header) + request.header.size <= heap_block_size(address),
+    ASSERT_COSTLY(header_offset(header) + header->size <= heap_block_size(address),
                   "a block has room for its header and its bytes");
-    if (request.header.state == BLOCK_INTERNAL)
-        counts_add_internal(heap_block_size(address));
-    else
-        number_and_count(thread, &request);
-    header_write_checksum(&request.header, address);
-    *address = request.header;
+    number_and_count(thread, block);
+    if (header_is_compact(header)) return write_compact(header, address);
+    header_write_checksum(header, address);
+    *address = *header;
 
     char *bytes = header_bytes(address);
-    if (unfilled < address->size)
-        fill_range(bytes + unfilled, address->size - unfilled, SUMAC_FILL_NEW);
-    if (header_is_ordinary(address))
-        tail_write(bytes + address->size, address->site);
+    if (unfilled < header->size && header->level == LEVEL_FULL)
+        fill_range(bytes + unfilled, header->size - unfilled, SUMAC_FILL_NEW);
+    if (header_is_ordinary(header))
+        tail_write(bytes + header->size, header->site);
     else
         header_write_guards(address);
 }
 
-struct header *lifecycle_begin(struct track_thread *thread, struct alloc_request request,
-                               size_t unfilled) {
-    struct header *header = &request.header, *address = NULL;
-    size_t size = header->size;
-    if (guard_pages_in_use && header->state != BLOCK_INTERNAL &&
-        guard_page_is_wanted(size, header->site))
-        address = guard_page_alloc(header);
-    bool is_zero = false;
-    if (!address) {
-        size_t total = header_offset(header) + size + TAIL_SIZE;
-        if (total < size) return NULL;
-        is_zero = request.zeroed && header_is_ordinary(header);
-        size_t alignment = (size_t)1 << header->alignment_log2;
-        bool growing = header->resized && alignment <= HEAP_ALIGNMENT;
-        address = is_zero   ? heap_alloc_zeroed(total)
-                  : growing ? heap_alloc_growing(total)
-                            : heap_alloc_aligned(total, alignment);
+/* Sets *is_zero if the block is known to be. */
+static void *allocate(struct alloc_request *request, bool *is_zero) {
+    struct header *header = &request->header;
+    if (lifecycle_is_compact(request)) {
+        header->alignment_log2 = COMPACT_ALIGNMENT_LOG2;
+        return heap_alloc_fast(PARTITION_COMPACT, header->size);
     }
-    if (!address) return NULL;
-    lifecycle_begin_at(thread, address, request, request.zeroed ? size : unfilled);
-    if (request.zeroed && !is_zero) memset(header_bytes(address), 0, size);
-    return address;
+    void *guarded = request->wants_guard_page ? guard_page_alloc(header) : NULL;
+    if (guarded) return guarded;
+    size_t total = header_offset(header) + header->size + TAIL_SIZE;
+    size_t alignment = (size_t)1 << header->alignment_log2;
+    if (total < header->size) return NULL;
+    *is_zero = request->zeroed && header_is_ordinary(header);
+    if (*is_zero) return heap_alloc_zeroed(PARTITION_FULL, total);
+    if (header->resized && alignment <= HEAP_ALIGNMENT)
+        return heap_alloc_growing(PARTITION_FULL, total);
+    return heap_alloc_in(PARTITION_FULL, total, alignment);
+}
+
+bool lifecycle_begin(struct track_thread *thread, struct alloc_request request, size_t unfilled,
+                     struct tracked_block *block) {
+    bool is_zero = false;
+    size_t size = request.header.size;
+    if (!(block->address = allocate(&request, &is_zero))) return false;
+    block->header = request.header;
+    lifecycle_begin_at(thread, block, request.zeroed ? size : unfilled);
+    if (request.zeroed && !is_zero) memset(tracked_bytes(block), 0, size);
+    return true;
 }
 
 static bool has_batch(struct track_thread *thread) {
@@ -68,26 +98,41 @@ static bool has_batch(struct track_thread *thread) {
     return thread->batch != NULL;
 }
 
-void lifecycle_end(struct track_thread *thread, struct header *header, size_t capacity,
-                   uint32_t site) {
-    ASSERT(in_critical_section(thread), "a block is freed in a critical section");
-    bool pinned = header->number && header->number <= quarantine_pinned_up_to;
-    bool fits =
-        capacity <= quarantine_limits.block || (header->guard_page && quarantine_limits.block);
-    bool held = (pinned || (fits && !quarantine_pinned_up_to)) && has_batch(thread);
+/* A pinned block that cannot be held is leaked, since a visitor may still be reading it. */
+static void end_compact(struct track_thread *thread, const struct tracked_block *block,
+                        bool pinned) {
+    compact_add_bits((struct compact_header *)block->address, COMPACT_BITS(.freed = true));
+    if (!pinned)
+        heap_free_fast(PARTITION_COMPACT, block->address);
+    else if (has_batch(thread))
+        quarantine_hold(thread, block->address, block->capacity);
+}
 
-    header_uncount(thread, header, capacity);
-    bool filled = fill_limit && !pinned && !header->guard_page;
+void lifecycle_end(struct track_thread *thread, const struct tracked_block *block, uint32_t site) {
+    ASSERT(in_critical_section(thread), "a block is freed in a critical section");
+    struct header *header = block->address;
+    size_t capacity = block->capacity;
+    bool pinned = block->header.number && block->header.number <= quarantine_pinned_up_to;
+    header_uncount(thread, block);
+    if (header_is_compact(&block->header)) return end_compact(thread, block, pinned);
+
+    bool is_full = header->level == LEVEL_FULL && quarantine_limits.block;
+    bool fits = is_full && (capacity <= quarantine_limits.block || header->guard_page);
+    bool held = (pinned || (fits && !quarantine_pinned_up_to)) && has_batch(thread);
+    bool filled = fill_limit && header->level == LEVEL_FULL && !pinned && !header->guard_page;
     header_add_bits(header, BITS(.freed = true, .filled = filled));
     header_write_freed_checksum(header, site);
     if (filled) fill_units(header_bytes(header), header->size, SUMAC_FILL_FREED);
     if (header->guard_page && held && !pinned) guard_page_protect_freed(header);
 
     if (held) return quarantine_hold(thread, header, capacity);
-    if (pinned) return; /* leaked, since a visitor may still be reading it */
-    if (capacity >= REMEMBERED_SIZE && !os_in_locked_section()) quarantine_remember(header);
-    if (header->guard_page)
-        guard_page_release(header);
+    if (pinned) return;
+    if (capacity >= REMEMBERED_SIZE && header->level == LEVEL_FULL && !os_in_locked_section())
+        quarantine_remember(header);
+    if (!header->guard_page)
+        heap_free_fast(PARTITION_FULL, header);
+    else if (header->level == LEVEL_SAMPLE)
+        guard_page_retire_sample(header);
     else
-        heap_free_fast(header);
+        guard_page_release(header);
 }

@@ -10,21 +10,23 @@ ALWAYS_INLINE bool fast_path_is_open(const struct track_thread *thread) {
     return !guard_pages_in_use && !in_critical_section(thread) && !os_thread_locks.count;
 }
 
-/* The header has its size, kind, state, tag, alignment and site. `data` is of the site's stack. */
+/* The header has its size, kind, state, tag, level, alignment and site. */
 struct alloc_request {
     struct header header;
-    struct stack_data *data;
     bool zeroed;
+    bool wants_guard_page;
 };
 
-/* Allocates, numbers and guards a block, and fills it from the offset `unfilled` on. */
-struct header *lifecycle_begin(struct track_thread *thread, struct alloc_request request,
-                               size_t unfilled);
+/* Whether such a block gets a compact header. */
+bool lifecycle_is_compact(const struct alloc_request *request);
 
-/* The same for a block that the heap has already given. */
-void lifecycle_begin_at(struct track_thread *thread, struct header *address,
-                        struct alloc_request request, size_t unfilled);
+/* Allocates, numbers and guards a block, and fills it from the offset `unfilled` on. False if
+ * memory is exhausted. */
+bool lifecycle_begin(struct track_thread *thread, struct alloc_request request, size_t unfilled,
+                     struct tracked_block *block);
+
+/* The same for a block that has its address and the request's header already. */
+void lifecycle_begin_at(struct track_thread *thread, struct tracked_block *block, size_t unfilled);
 
 /* Marks a live block as freed, and passes it to the quarantine or the heap. */
-void lifecycle_end(struct track_thread *thread, struct header *header, size_t capacity,
-                   uint32_t site);
+void lifecycle_end(struct track_thread *thread, const struct tracked_block *block, uint32_t site);

@@ -1,4 +1,6 @@
-/* The tracker's part in start-up, fork and exit. */
+/* The tracker's part in start-up, fork and exit, and changes of level. */
+#include "config/options.h"
+#include "os/threads/mutex.h"
 #include "track/checks/check.h"
 #include "track/checks/fill.h"
 #include "track/checks/guard_pages.h"
@@ -11,21 +13,75 @@
 #include "track/hooks/hooks.h"
 #include "track/track.h"
 
+/* Held while the level changes, and across a fork. */
+static struct os_mutex level_mutex = OS_MUTEX_FREE;
+static _Thread_local bool holds_level_mutex;
+
 /* False in a fork from a crash handler that interrupted Sumac, which must not wait for any lock.
  * Such a child can only exec. */
 static _Thread_local bool locked_for_fork;
 
-void track_start(const struct symbolizer *with_symbols) {
-    symbolizer = with_symbols;
-    stack_start();
+static _Atomic bool is_process_malloc; /* relaxed: it publishes nothing */
+
+static void start_checks_and_hooks(void) {
     safepoint_start();
     fill_start();
-    quarantine_start();
     guard_pages_start();
     hooks_start();
 }
 
+static void apply(enum level level, bool is_late) {
+    static const enum shortcut shortcuts[LEVEL_COUNT] = {[LEVEL_OFF] = SHORTCUT_FREE,
+                                                         [LEVEL_SAMPLE] = SHORTCUT_COUNTED,
+                                                         [LEVEL_LEAKS] = SHORTCUT_CLOSED,
+                                                         [LEVEL_FULL] = SHORTCUT_CLOSED};
+    quarantine_enable(level == LEVEL_FULL);
+    level_set(level, is_late);
+    heap_set_shortcut(shortcuts[level]);
+}
+
+void track_start(const struct symbolizer *with_symbols, enum level level) {
+    symbolizer = with_symbols;
+    if (level == LEVEL_OFF) return heap_set_shortcut(SHORTCUT_FREE);
+    stack_start(options.depot_size);
+    start_checks_and_hooks();
+    if (level == LEVEL_SAMPLE) stack_expect_every_allocation(false, false);
+    apply(level, false);
+}
+
+void track_note_process_malloc(void) {
+    STORE_RELAXED(is_process_malloc, true);
+}
+
+static int change_level(enum level level) {
+    enum level old = level_now();
+    if (level == old) return 0;
+    bool is_first = !tracker_has_started();
+    if (is_first && !stack_start(options.depot_size)) return ENOMEM;
+    if (is_first) start_checks_and_hooks();
+    if (is_first || (old >= LEVEL_LEAKS && level < LEVEL_LEAKS))
+        stack_expect_every_allocation(false, false);
+    stop_the_world();
+    apply(level, true);
+    resume_the_world();
+    if (old < LEVEL_LEAKS && level >= LEVEL_LEAKS)
+        stack_expect_every_allocation(true, LOAD_RELAXED(is_process_malloc));
+    if (old == LEVEL_FULL) quarantine_drain();
+    return 0;
+}
+
+int track_set_level(enum level level) {
+    KEEP_ERRNO();
+    if (thread_is_interrupted() || !os_mutex_lock(&level_mutex)) return EDEADLK;
+    int error = change_level(level);
+    os_mutex_unlock(&level_mutex);
+    return error;
+}
+
 void track_before_fork(void) {
+    holds_level_mutex = os_mutex_lock(&level_mutex);
+    /* Tags are named even if tracking never starts. */
+    if (!tracker_has_started()) return os_lock(&tables_lock);
     /* Other libraries' fork handlers may allocate, and then cannot wait to be given a record. */
     thread_get();
     locked_for_fork = stop_the_world();
@@ -37,7 +93,8 @@ void track_before_fork(void) {
     stack_before_fork();
 }
 
-void track_after_fork(bool in_child) {
+static void release_after_fork(bool in_child) {
+    if (!tracker_has_started()) return os_unlock(&tables_lock);
     if (in_child) {
         safepoint_after_fork();
         break_after_fork();
@@ -49,6 +106,12 @@ void track_after_fork(bool in_child) {
     quarantine_after_fork(in_child);
     event_log_after_fork(in_child);
     resume_the_world();
+}
+
+void track_after_fork(bool in_child) {
+    release_after_fork(in_child);
+    if (holds_level_mutex) os_mutex_unlock(&level_mutex);
+    if (in_child) level_mutex = (struct os_mutex)OS_MUTEX_FREE; /* its owner has a new id */
 }
 
 void track_at_exit(void) {

@@ -1,5 +1,8 @@
-/* Resizing while tracking. It counts as a free and a new allocation, even if nothing moves. */
-#include "heap/heap.h"
+/* Resizing while tracking. It counts as a free and a new allocation, even if nothing moves.
+ *
+ * A tracked block stays in the tracker's hands even if its new size is not to be tracked. Otherwise
+ * a buffer that grows in small steps would be copied in and out as it was sampled or not. */
+#include "heap/fast.h"
 #include "track/checks/free_request.h"
 #include "track/checks/guard_pages.h"
 #include "track/checks/quarantine.h"
@@ -8,108 +11,154 @@
 #include "track/lifecycle.h"
 #include "track/track.h"
 
-/* The header of the block that this pointer is the start of, if it is intact, live or freed. */
-static const struct header *header_of(const void *pointer) {
-    struct heap_block block;
-    if (heap_locate(pointer, &block) != HEAP_BLOCK) return NULL;
-    const struct header *header = (const struct header *)block.start;
-    bool intact = header_is_live(header) || header_is_freed(header);
-    return intact && header_bytes(header) == pointer ? header : NULL;
+size_t track_block_size(const void *pointer) {
+    struct tracked_block block;
+    return header_read_at(pointer, &block) && !block.header.freed ? block.header.size : 0;
 }
 
-size_t track_block_size(const void *block) {
-    const struct header *header = header_of(block);
-    return header && !header->freed ? header->size : 0;
-}
-
-/* Gives the block its new size without copying it, if the heap can. */
-static struct header *resize_in_place(struct track_thread *thread, struct header *header,
-                                      size_t capacity, struct alloc_request request) {
-    size_t size = request.header.size;
-    if (!header_is_ordinary(header) || quarantine_pinned_up_to ||
-        (guard_pages_in_use && guard_page_is_wanted(size, request.header.site)))
+/* Where the block can have its new size without being copied, or NULL. */
+static void *resize_in_heap(const struct tracked_block *old, const struct alloc_request *request) {
+    size_t size = request->header.size;
+    if (quarantine_pinned_up_to || request->wants_guard_page ||
+        header_is_compact(&old->header) != lifecycle_is_compact(request))
         return NULL;
-    struct header old = *header;
+    if (header_is_compact(&old->header))
+        return class_of(size) == class_of(old->header.size) ? old->address : NULL;
+    if (!header_is_ordinary(&old->header)) return NULL;
     /* The hooks must hear of the free before another thread can be given the old address. */
-    struct header *address =
-        heap_resize(header, HEADER_SIZE + size + TAIL_SIZE, !hooks_want_frees());
-    if (!address) return NULL;
-    header_uncount(thread, &old, capacity);
-    lifecycle_begin_at(thread, address, request, old.size);
-    return address;
+    return heap_resize(old->address, HEADER_SIZE + size + TAIL_SIZE, !hooks_want_frees());
+}
+
+static void begin_in_place(struct track_thread *thread, const struct tracked_block *old,
+                           void *address, struct header header, struct tracked_block *block) {
+    header.alignment_log2 = old->header.alignment_log2;
+    *block = (struct tracked_block){address, header, 0};
+    header_uncount(thread, old);
+    lifecycle_begin_at(thread, block, old->header.size);
+}
+
+static bool begin_copy(struct track_thread *thread, struct alloc_request request, void *bytes,
+                       size_t size, struct tracked_block *block) {
+    if (!lifecycle_begin(thread, request, size, block)) return false;
+    size = min_size(size, block->header.size);
+    if (block->header.guard_page)
+        memcpy(tracked_bytes(block), bytes, size);
+    else
+        heap_copy(tracked_bytes(block), bytes, size);
+    return true;
 }
 
 /* Programs expect shrinking never to fail, so with no memory for a copy the block stays where it
- * is. */
-static struct header *shrink_in_full_heap(struct track_thread *thread, struct header *header,
-                                          size_t capacity, struct alloc_request request) {
-    if (header->guard_page || request.header.size > header->size) return NULL;
-    request.header.alignment_log2 = header->alignment_log2;
-    header_uncount(thread, header, capacity);
-    lifecycle_begin_at(thread, header, request, request.header.size);
-    return header;
+ * is. A compact header cannot describe the change, and is left as it was. */
+static bool shrink_in_full_heap(struct track_thread *thread, const struct tracked_block *old,
+                                struct header header, struct tracked_block *block) {
+    if (old->header.guard_page || header_is_compact(&old->header) || header.size > old->header.size)
+        return false;
+    begin_in_place(thread, old, old->address, header, block);
+    return true;
+}
+
+static void *notify(const struct block *old, const struct tracked_block *made) {
+    struct block block = header_describe(&made->header, made->address);
+    if (hooks_active()) hooks_on_alloc(&block);
+    tag_move(old, &block);
+    return tracked_bytes(made);
 }
 
 /* One critical section covers both blocks, so that a dump has exactly one of them. */
-static struct header *resize(struct track_thread *thread, struct header *header, size_t capacity,
-                             struct alloc_request request) {
-    struct block old = header_describe(header, header);
-    uint32_t site = request.header.site;
+static void *resize(struct track_thread *thread, const struct tracked_block *old,
+                    struct alloc_request request, uint32_t site) {
+    struct block described = header_describe(&old->header, old->address);
+    struct tracked_block block;
     critical_begin(thread);
-    struct header *address = resize_in_place(thread, header, capacity, request);
-    bool copied = !address && (address = lifecycle_begin(thread, request, old.size));
-    if (copied)
-        memcpy(header_bytes(address), header_bytes(header), min_size(old.size, address->size));
-    if (!address) address = shrink_in_full_heap(thread, header, capacity, request);
-    if (address && hooks_want_frees()) {
+    void *in_place = resize_in_heap(old, &request);
+    if (in_place) begin_in_place(thread, old, in_place, request.header, &block);
+    bool copied =
+        !in_place && begin_copy(thread, request, tracked_bytes(old), old->header.size, &block);
+    bool done = in_place || copied || shrink_in_full_heap(thread, old, request.header, &block);
+    if (done && hooks_want_frees()) {
         critical_end(thread);
-        hooks_on_free(&old, site);
+        hooks_on_free(&described, site);
         critical_begin(thread);
     }
-    if (copied) lifecycle_end(thread, header, capacity, site);
+    if (copied) lifecycle_end(thread, old, site);
     critical_end(thread);
-    if (!address) return NULL;
+    if (done) return notify(&described, &block);
+    return header_is_compact(&old->header) && request.header.size <= old->header.size
+               ? tracked_bytes(old)
+               : NULL;
+}
 
-    struct block block = header_describe(address, address);
-    if (hooks_active()) hooks_on_alloc(&block);
-    if (old.tag || block.tag) tag_move(old.tag, old.size, block.tag, block.size);
-    return address;
+/* A block stays internal or forever at any level, and keeps its tag unless the thread has one. */
+static struct alloc_request request_after(const struct header *old, size_t size, enum level level,
+                                          uint32_t site) {
+    struct header header = {.size = size,
+                            .resized = true,
+                            .level = level,
+                            .alignment_log2 = HEADER_ALIGNMENT_LOG2,
+                            .site = site};
+    if (old->state == BLOCK_INTERNAL || old->state == BLOCK_FOREVER) {
+        header.state = old->state;
+        if (level < LEVEL_LEAKS) header.level = LEVEL_LEAKS;
+    } else {
+        header.state = level == LEVEL_OFF ? BLOCK_UNTRACKED : scopes_state();
+    }
+    if (block_state_is_numbered(header.state)) header.tag = scopes.tag ?: old->tag;
+    return (struct alloc_request){header, .wants_guard_page = guard_page_is_wanted(&header)};
 }
 
 /* Under on_error=log, a game that resizes a freed or damaged block gets a copy of what is left. */
 static void *copy_after_error(void *pointer, size_t size, const void *caller) {
-    struct heap_block block;
-    if (heap_locate(pointer, &block) != HEAP_BLOCK) return NULL;
-    const struct header *header = header_of(pointer);
-    if (header ? header->guard_page : pointer != block.start + HEADER_SIZE) return NULL;
-    void *copy = track_alloc(size, HEAP_ALIGNMENT, false, TRACK_MALLOC, caller);
-    size_t left = block.start + block.size - (char *)pointer;
+    struct heap_block slot;
+    struct tracked_block old;
+    if (heap_locate(pointer, &slot) != HEAP_BLOCK) return NULL;
+    if (header_read_at(pointer, &old) ? old.header.guard_page : pointer != slot.start + HEADER_SIZE)
+        return NULL;
+    void *copy = track_alloc(size, HEAP_ALIGNMENT, false, TRACK_MALLOC, LEVEL_FULL, caller);
+    size_t left = slot.start + slot.size - (char *)pointer;
     return copy ? memmove(copy, pointer, min_size(size, left)) : NULL;
 }
 
-void *track_realloc(void *block, size_t size, const void *caller) {
+static void *resize_tracked(struct track_thread *thread, void *pointer, size_t size,
+                            enum level level, const void *caller) {
+    struct tracked_block old;
+    struct free_request request = {pointer, TRACK_NO_SIZE, {.operation = BY_REALLOC}};
+    bool is_simple = level != LEVEL_FULL && free_request_needs_no_check(pointer, &old);
+    if (level != LEVEL_OFF || !is_simple || hooks_want_frees())
+        request.context.site = site_capture(thread, caller);
+    if (!is_simple && !free_request_check(request, &old))
+        return copy_after_error(pointer, size, caller);
+    if (size > TRACK_SIZE_MAX) return NULL;
+    uint32_t site = request.context.site;
+    void *resized = resize(thread, &old,
+                           request_after(&old.header, size, level, site ?: old.header.site), site);
+    if (thread->damaged_count) quarantine_report_damage(thread, request.context);
+    return resized;
+}
+
+static void *resize_plain(struct track_thread *thread, void *pointer, size_t size, enum level level,
+                          const void *caller) {
+    if (size > TRACK_SIZE_MAX) return NULL;
+    struct alloc_request request =
+        request_after(&(struct header){0}, size, level, site_capture(thread, caller));
+    struct tracked_block block;
+    size_t capacity = heap_block_size(pointer);
+    critical_begin(thread);
+    bool copied = begin_copy(thread, request, pointer, capacity, &block);
+    critical_end(thread);
+    if (!copied) return size <= capacity ? pointer : NULL;
+    heap_free(pointer);
+    return notify(NULL, &block);
+}
+
+void *track_realloc(void *block, size_t size, enum level level, const void *caller) {
     struct track_thread *thread = thread_get();
     if (UNLIKELY(!thread)) {
         track_enter();
-        void *resized = track_realloc(block, size, caller);
+        void *resized = track_realloc(block, size, level, caller);
         track_leave();
         return resized;
     }
-
-    struct alloc_request request = {
-        .header = {.resized = true, .alignment_log2 = HEADER_ALIGNMENT_LOG2}};
-    request.header.site = site_capture(thread, caller, &request.data);
-    struct free_request old = {block, TRACK_NO_SIZE, {BY_REALLOC, request.header.site}};
-    size_t capacity;
-    struct header *header = free_request_check(old, &capacity);
-    if (!header) return copy_after_error(block, size, caller);
-    if (size > TRACK_SIZE_MAX) return NULL;
-
-    /* A block stays internal or forever, and keeps its tag unless the thread has one. */
-    request.header.size = size;
-    request.header.state = header->state == BLOCK_LIVE ? scopes_state() : header->state;
-    if (request.header.state != BLOCK_INTERNAL) request.header.tag = scopes.tag ?: header->tag;
-    header = resize(thread, header, capacity, request);
-    if (thread->damaged_count) quarantine_report_damage(thread, old.context);
-    return header ? header_bytes(header) : NULL;
+    bool is_plain = heap_partition_at(block) == PARTITION_PLAIN;
+    return (is_plain ? resize_plain : resize_tracked)(thread, block, size, level, caller);
 }

@@ -1,45 +1,59 @@
-/* The tracker, as the API layer sees it. With track=1, every heap call of the program comes here.
+/* The tracker, as the API layer sees it. Every call for a tracked block comes here.
  * No call changes errno. `caller` is the return address of the public function that the program
  * called: the stack is recorded from that frame outwards. */
 #pragma once
 
 #include "track/core/block.h"
+#include "track/core/level.h"
 #include "track/core/safepoint.h"
 #include "track/errors/notes.h"
 
 /* Called once, inside the first heap call, after heap_start. Must not allocate. */
-void track_start(const struct symbolizer *with_symbols);
+void track_start(const struct symbolizer *with_symbols, enum level level);
+
+/* Says that the loader allocates through Sumac. */
+void track_note_process_malloc(void);
+
+/* Changes the level, for every call that begins after this returns. Returns 0, or ENOMEM, or
+ * EDEADLK in a signal handler that interrupted Sumac. Never call it from inside malloc. */
+int track_set_level(enum level level);
 
 void *track_alloc_fast(size_t size, enum track_kind kind, const void *caller, uintptr_t pc,
                        uintptr_t sp, uintptr_t fp);
-bool track_free_fast(void *block, size_t size, enum track_kind kind, const void *caller);
+bool track_free_full(void *block, size_t size, enum track_kind kind, const void *caller);
+bool track_free_compact(void *block);
 
 /* The fast paths, which may be tried in any mode and at any moment. They fail, having done nothing,
- * if tracking is off or anything is unusual. Inline them close to the game's call: each frame in
- * between must be unwound. */
+ * if the level is below `leaks` or anything is unusual. Inline them close to the game's call: each
+ * frame in between must be unwound. */
 ALWAYS_INLINE void *track_try_alloc(size_t size, enum track_kind kind, const void *caller) {
-    if (!this_thread) return NULL;
+    if (level_now() < LEVEL_LEAKS || !this_thread) return NULL;
     struct stack_position start = stack_position_nearby();
     return track_alloc_fast(size, kind, caller, start.pc, start.sp, start.fp);
 }
 
 ALWAYS_INLINE bool track_try_free(void *block, size_t size, enum track_kind kind,
                                   const void *caller) {
-    return this_thread && track_free_fast(block, size, kind, caller);
+    enum level level = level_now();
+    if (level < LEVEL_LEAKS || !this_thread) return false;
+    return level == LEVEL_FULL ? track_free_full(block, size, kind, caller)
+                               : track_free_compact(block);
 }
 
-/* NULL when memory is exhausted. `alignment` is a power of two, at least 16. */
+/* NULL when memory is exhausted. `alignment` is a power of two, at least 16. At LEVEL_SAMPLE, the
+ * block is one that was chosen. */
 void *track_alloc(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
-                  const void *caller);
+                  enum level level, const void *caller);
 
-/* `block` is not NULL; `size` is what a sized free claimed, or TRACK_NO_SIZE. Returns false,
- * having done nothing, if the pointer is not the heap's. */
+/* `block` is not NULL, nor plain; `size` is what a sized free claimed, or TRACK_NO_SIZE. Returns
+ * false, having done nothing, if the pointer is not the heap's. */
 bool track_free(void *block, size_t size, enum track_kind kind, const void *caller);
 
-/* `block` is in the heap's pages and `size` is not 0. NULL leaves the block as it was. */
-void *track_realloc(void *block, size_t size, const void *caller);
+/* `block` is in the heap's pages and `size` is not 0. NULL leaves the block as it was. `level` is
+ * the new block's, and is LEVEL_OFF only if the old one is not plain. */
+void *track_realloc(void *block, size_t size, enum level level, const void *caller);
 
-/* The requested size of a block in the heap's pages. */
+/* The requested size of a block in the heap's pages that is not plain. */
 size_t track_block_size(const void *block);
 
 /* Reports a free or realloc of a pointer that is neither the heap's nor glibc's. */

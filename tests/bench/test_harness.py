@@ -106,7 +106,7 @@ def test_part_of_the_speed_group_gives_no_verdict(judge):
 
 def test_each_tracker_is_charged_only_what_it_adds(judge):
     runs = {"track-deep-1": {"glibc": times(2), "heaptrack": times(12),
-                             "sumac": times(1), "sumac+track": times(3)}}
+                             "sumac": times(1), "sumac+full": times(3)}}
     assert judge(runs, "Time added by tracking / by heaptrack, 1")[:2] == ("MISSED", 0.2)
 
 

@@ -1,6 +1,7 @@
 /* Options as people type them. */
 #include "config/parser.h"
 #include "config/table.h"
+#include "format/level.h"
 #include "kit/death.h"
 
 #include <criterion/criterion.h>
@@ -74,11 +75,16 @@ Test(options, switches) {
     const char *on[] = {"1", "on", "ON", "true", "True", "yes", "Y", "enabled"};
     const char *off[] = {"0", "off", "Off", "false", "FALSE", "no", "n", "disabled"};
     for (size_t i = 0; i < COUNT_OF(on); i++) {
-        cr_assert(parse_one("track", on[i]) == 0 && parsed.track, "%s", on[i]);
-        cr_assert(parse_one("control", off[i]) == 0 && !parsed.control, "%s", off[i]);
+        cr_assert(parse_one("track", on[i]) == 0 && parsed.track == LEVEL_FULL, "%s", on[i]);
+        cr_assert(parse_one("track", off[i]) == 0 && parsed.track == LEVEL_OFF, "%s", off[i]);
+        cr_assert(parse_one("control", on[i]) == 0 && parsed.control == CONTROL_ON, "%s", on[i]);
+        cr_assert(parse_one("control", off[i]) == 0 && parsed.control == CONTROL_OFF, "%s", off[i]);
     }
-    cr_assert(parse("track") == 0 && parsed.track);
-    REQUIRE_REFUSED("track", "", "2", "-1", "tru", "onn", "yes please");
+    cr_assert(parse("track") == 0 && parsed.track == LEVEL_FULL);
+    cr_assert(parse("control") == 0 && parsed.control == CONTROL_ON);
+    for (int level = 0; level < LEVEL_COUNT; level++)
+        cr_assert(parse_one("track", level_name(level)) == 0 && parsed.track == level);
+    REQUIRE_REFUSED("track", "", "2", "-1", "tru", "onn", "yes please", "nonsense", "leak");
 }
 
 Test(options, times) {

@@ -17,7 +17,7 @@ SCAN_WITH_REGISTERS = 2 | 8
 DONE, FAILED, PAUSED, COPIED = range(4)
 
 
-def request(command, flags=0, version=1):
+def request(command, flags=0, version=2):
     return struct.pack("<4s3I64x", MAGIC, version, command, flags)
 
 
@@ -59,7 +59,7 @@ def test_silent_clients_keep_nobody_waiting(stage):
 
 def test_rubbish_is_refused(stage):
     game, chance = stage.leaky(), random.Random(1)
-    packets = [b"", b"flag\n", request(FLAG)[:-1], request(FLAG) + b"x", request(FLAG, version=2),
+    packets = [b"", b"flag\n", request(FLAG)[:-1], request(FLAG) + b"x", request(FLAG, version=1),
                request(0), request(99), bytes(100000)] + [chance.randbytes(80) for _ in range(20)]
     for packet in packets:
         with connect(stage, game) as client:

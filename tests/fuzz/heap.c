@@ -10,6 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         os_remember_stderr();
         options_load("huge_pages=off");
         heap_start(NULL);
+        heap_set_shortcut(SHORTCUT_FREE);
     }
     /* A game cannot change these, but between inputs the heap is empty. */
     struct fuzz_input input = {data, size};

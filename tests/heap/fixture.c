@@ -15,6 +15,7 @@ void start(const char *settings) {
     os_remember_stderr();
     options_load(settings);
     heap_start(NULL);
+    heap_set_shortcut(SHORTCUT_FREE);
 }
 
 struct heap_stats stats(void) {
@@ -24,7 +25,7 @@ struct heap_stats stats(void) {
 }
 
 char *used_block(size_t size) {
-    char *block = heap_alloc_fast(size);
+    char *block = heap_alloc_fast(PARTITION_PLAIN, size);
     REQUIRE(block, "%zu bytes were refused", size);
     return memset(block, FILL, size);
 }
@@ -63,7 +64,7 @@ void batch_free(void *context) {
     struct batch *batch = context;
     for (size_t i = 0; i < batch->count; i++) {
         REQUIRE(is_intact(batch->blocks[i], batch->size), "block %zu was changed", i);
-        heap_free_fast(batch->blocks[i]);
+        heap_free_fast(PARTITION_PLAIN, batch->blocks[i]);
     }
 }
 

@@ -10,18 +10,18 @@ HEAP_SUITE(blocks);
 Test(blocks, every_size_gets_enough_room_and_wastes_little) {
     start("");
     for (size_t size = 0; size < 300 * KB; size += size < 40 * KB ? 1 : 509) {
-        char *block = heap_alloc_fast(size);
+        char *block = heap_alloc_fast(PARTITION_PLAIN, size);
         size_t capacity = heap_block_size(block);
         if (capacity < size || capacity > size + size / 2 + 16 || (uintptr_t)block % 16)
             cr_assert_fail("%zu bytes got %zu at %p", size, capacity, block);
-        heap_free_fast(block);
+        heap_free_fast(PARTITION_PLAIN, block);
     }
 }
 
 Test(blocks, empty_blocks_are_distinct) {
     start("");
-    void *blocks[] = {heap_alloc(0), heap_alloc(0), heap_alloc_zeroed(0), heap_alloc_aligned(0, 64),
-                      heap_alloc_aligned(0, MB)};
+    void *blocks[] = {heap_alloc(0), heap_alloc(0), heap_alloc_zeroed(PARTITION_PLAIN, 0),
+                      heap_alloc_in(PARTITION_PLAIN, 0, 64), heap_alloc_in(PARTITION_PLAIN, 0, MB)};
     for (size_t i = 0; i < COUNT_OF(blocks); i++) {
         cr_assert_not_null(blocks[i]);
         for (size_t j = 0; j < i; j++) cr_assert_neq(blocks[i], blocks[j]);
@@ -48,11 +48,13 @@ Test(blocks, impossible_requests_fail_and_leave_errno_alone) {
     const size_t sizes[] = {SIZE_MAX,          SIZE_MAX - 15,    SIZE_MAX - 16 * KB,
                             SIZE_MAX - 8 * MB, SIZE_MAX / 2 + 1, SIZE_MAX / 2};
     errno = EDOM;
-    bool any = heap_alloc_aligned(1, SIZE_MAX / 2 + 1);
+    bool any = heap_alloc_in(PARTITION_PLAIN, 1, SIZE_MAX / 2 + 1);
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
-        any |= heap_alloc_fast(sizes[i]) || heap_alloc_zeroed(sizes[i]) ||
-               heap_alloc_aligned(sizes[i], 64) || heap_alloc_aligned(sizes[i], 4 * MB) ||
-               heap_try_alloc_aligned(heap_thread.own, sizes[i], 64) ||
+        any |= heap_alloc_fast(PARTITION_PLAIN, sizes[i]) ||
+               heap_alloc_zeroed(PARTITION_PLAIN, sizes[i]) ||
+               heap_alloc_in(PARTITION_PLAIN, sizes[i], 64) ||
+               heap_alloc_in(PARTITION_PLAIN, sizes[i], 4 * MB) ||
+               heap_try_shortcut_aligned(heap_thread.own[PARTITION_PLAIN], sizes[i], 64) ||
                heap_resize(block, sizes[i], true);
     int error = errno;
     cr_assert(!any && error == EDOM);
@@ -80,7 +82,7 @@ static void require_zeroed_reuse(size_t size, void (*meanwhile)(void)) {
     char *blocker = used_block(size);
     heap_free(used_block(size));
     if (meanwhile) meanwhile();
-    char *block = heap_alloc_zeroed(size);
+    char *block = heap_alloc_zeroed(PARTITION_PLAIN, size);
     cr_assert(is_all_zero(block, size), "%zu bytes", size);
     cr_assert(is_intact(blocker, size));
     heap_free(block);
@@ -105,7 +107,7 @@ Test(blocks, a_huge_used_block_is_zeroed_to_both_ends) {
     char *block = heap_alloc(80 * MB);
     for (size_t at = 0; at < 80 * MB; at += MB) block[at] = block[at + MB - 1] = 1;
     heap_free(block);
-    cr_assert(is_all_zero(heap_alloc_zeroed(80 * MB), 80 * MB));
+    cr_assert(is_all_zero(heap_alloc_zeroed(PARTITION_PLAIN, 80 * MB), 80 * MB));
 }
 
 Test(blocks, locked_memory_that_cannot_be_purged_is_still_zeroed) {
@@ -115,12 +117,12 @@ Test(blocks, locked_memory_that_cannot_be_purged_is_still_zeroed) {
     if (mlock(block, 32 * KB) != 0) cr_skip_test("memory cannot be locked here");
     heap_free(block);
     heap_trim();
-    cr_assert(is_all_zero(heap_alloc_zeroed(MB), MB));
+    cr_assert(is_all_zero(heap_alloc_zeroed(PARTITION_PLAIN, MB), MB));
 }
 
 Test(blocks, fresh_memory_is_not_touched_to_zero_it) {
     start("huge_pages=off");
-    cr_assert_eq(resident(heap_alloc_zeroed(4 * MB), 4 * MB), 0);
+    cr_assert_eq(resident(heap_alloc_zeroed(PARTITION_PLAIN, 4 * MB), 4 * MB), 0);
 }
 
 Test(blocks, a_copy_leaves_untouched_memory_untouched_and_zero) {
@@ -142,9 +144,10 @@ Test(blocks, a_foreign_pointer_is_recognised_without_being_read) {
     void *pointers[] = {&in_data, &on_stack, forbidden + 64 * KB, (void *)16, (void *)-16};
     for (size_t i = 0; i < COUNT_OF(pointers); i++) {
         cr_assert_eq(heap_locate(pointers[i], &(struct heap_block){0}), HEAP_FOREIGN);
-        cr_assert_eq(heap_block_size(pointers[i]) + heap_capacity_at(pointers[i]), 0);
+        cr_assert_eq(heap_block_size(pointers[i]), 0);
+        cr_assert_eq(heap_partition_at(pointers[i]), PARTITION_COUNT);
         cr_assert_null(heap_resize(pointers[i], MB, true));
-        cr_assert_not(heap_free_fast(pointers[i]));
+        cr_assert_not(heap_free_fast(PARTITION_PLAIN, pointers[i]));
     }
 }
 

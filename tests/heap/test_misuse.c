@@ -18,24 +18,24 @@ static char *target, *neighbour;
 
 /* A small block's free is looked at when the thread's cache is emptied. */
 static void free_target(void) {
-    heap_free_fast(target);
+    heap_free_fast(PARTITION_PLAIN, target);
     heap_trim();
 }
 
 static void free_target_twice(void) {
-    heap_free_fast(target);
-    heap_free_fast(target);
+    heap_free_fast(PARTITION_PLAIN, target);
+    heap_free_fast(PARTITION_PLAIN, target);
 }
 
 static void free_target_twice_with_another_between(void) {
-    heap_free_fast(target);
-    heap_free_fast(neighbour);
+    heap_free_fast(PARTITION_PLAIN, target);
+    heap_free_fast(PARTITION_PLAIN, neighbour);
     free_target();
 }
 
 /* Each free reaches the owner's slab before the owner looks. */
 static void send_target_twice(void) {
-    heap_free_fast(target);
+    heap_free_fast(PARTITION_PLAIN, target);
     heap_collect_thread();
     free_target();
 }

@@ -45,7 +45,8 @@ Test(purge, a_game_that_only_churns_small_blocks_still_purges) {
     char *block = freed_block(48 * MB);
     for (int tick = 0; tick < 1000; tick++) {
         clock_advance_ms(10);
-        for (int i = 0; i < 256; i++) heap_free_fast(heap_alloc_fast(32));
+        for (int i = 0; i < 256; i++)
+            heap_free_fast(PARTITION_PLAIN, heap_alloc_fast(PARTITION_PLAIN, 32));
     }
     cr_assert_lt(resident(block, 48 * MB), MB);
 }
@@ -77,7 +78,7 @@ static struct batch thin_out(void) {
     struct batch batch = {.size = KB, .count = 8192};
     batch_allocate(&batch);
     for (size_t i = 0; i < batch.count; i++)
-        if (i % 64) heap_free_fast(batch.blocks[i]);
+        if (i % 64) heap_free_fast(PARTITION_PLAIN, batch.blocks[i]);
     return batch;
 }
 
@@ -108,7 +109,8 @@ Test(purge, never_keeps_everything_until_a_trim) {
     for (int i = 0; i < 100; i++) {
         clock_advance_ms(1000000);
         heap_housekeep(UINT64_MAX);
-        for (int j = 0; j < 1000; j++) heap_free_fast(heap_alloc_fast(KB));
+        for (int j = 0; j < 1000; j++)
+            heap_free_fast(PARTITION_PLAIN, heap_alloc_fast(PARTITION_PLAIN, KB));
     }
     cr_assert_eq(resident(block, 20 * MB), 20 * MB);
     cr_assert_eq(batch_resident(&batch), 8 * MB);
@@ -142,7 +144,7 @@ Test(purge, a_reserve_is_faulted_in_at_once_used_first_and_kept) {
 
 static size_t fill_to_limit(size_t size, void **blocks) {
     size_t count = 0;
-    while ((blocks[count] = heap_alloc_fast(size))) count++;
+    while ((blocks[count] = heap_alloc_fast(PARTITION_PLAIN, size))) count++;
     return count;
 }
 
@@ -175,7 +177,7 @@ Test(purge, a_limit_can_be_filled_with_one_size_after_another) {
         size_t count = fill_to_limit(sizes[i], blocks);
         cr_assert(count * sizes[i] > 15 * MB && count * sizes[i] <= 16 * MB, "%zu of %zu bytes",
                   count, sizes[i]);
-        while (count) heap_free_fast(blocks[--count]);
+        while (count) heap_free_fast(PARTITION_PLAIN, blocks[--count]);
     }
     cr_assert_leq(stats().peak_in_spans, 16 * MB);
 }

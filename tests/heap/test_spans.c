@@ -77,7 +77,7 @@ Test(spans, the_smallest_free_span_that_fits_is_chosen_and_of_equals_the_lowest)
         char **block = &blocks[random_below(&random, COUNT_OF(blocks))];
         if (*block) release(*block);
         struct fit fit = {.wanted = MB + random_below(&random, 8) * MB / 4};
-        heap_each_span(find_best_fit, &fit);
+        heap_each_span(ALL_PARTITIONS, find_best_fit, &fit);
         *block = heap_alloc(fit.wanted);
         cr_assert_eq(*block, fit.best.start, "step %d", step);
     }
@@ -123,10 +123,10 @@ static void note_page_end(const struct heap_span *span, void *end) {
 
 Test(spans, a_huge_block_that_is_hemmed_in_moves_without_being_copied) {
     start("huge_pages=off");
-    char *block = heap_alloc_growing(100 * MB), *end;
+    char *block = heap_alloc_growing(PARTITION_PLAIN, 100 * MB), *end;
     memset(block, 1, MB);
     block[100 * MB - 1] = 2;
-    heap_each_span(note_page_end, &end);
+    heap_each_span(ALL_PARTITIONS, note_page_end, &end);
     /* Fails only if something is there already, which serves as well. */
     (void)!mmap(end, (size_t)getpagesize(), PROT_NONE,
                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);

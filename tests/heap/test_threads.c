@@ -29,8 +29,8 @@ Test(threads, a_block_of_a_few_kilobytes_is_reused_by_the_thread_that_freed_it) 
     start("");
     struct batch one = {.size = 3000, .count = 1};
     on_idler(&idler, batch_allocate, &one);
-    heap_free_fast(one.blocks[0]);
-    cr_assert_eq(heap_alloc_fast(one.size), one.blocks[0]);
+    heap_free_fast(PARTITION_PLAIN, one.blocks[0]);
+    cr_assert_eq(heap_alloc_fast(PARTITION_PLAIN, one.size), one.blocks[0]);
     idler_end(&idler);
 }
 
@@ -75,7 +75,7 @@ Test(threads, the_holes_that_an_ended_owner_leaves_are_filled_by_others) {
     start("purge_delay=never");
     heap_free(heap_alloc(1));
     on_new_thread(batch_allocate, &batch);
-    for (size_t i = 0; i < batch.count; i += 2) heap_free_fast(batch.blocks[i]);
+    for (size_t i = 0; i < batch.count; i += 2) heap_free_fast(PARTITION_PLAIN, batch.blocks[i]);
     for (size_t i = 0; i < batch.count; i += 2) batch.blocks[i] = used_block(batch.size);
     cr_assert_lt(stats().peak_in_spans, BATCH_BYTES * 13 / 10);
     batch_free(&batch);
@@ -83,7 +83,8 @@ Test(threads, the_holes_that_an_ended_owner_leaves_are_filled_by_others) {
 
 static void use_the_heap(void *unused) {
     (void)unused;
-    for (size_t size = 16; size < 256 * KB; size *= 4) heap_free_fast(used_block(size));
+    for (size_t size = 16; size < 256 * KB; size *= 4)
+        heap_free_fast(PARTITION_PLAIN, used_block(size));
 }
 
 static void require_that_churn_leaves_nothing(job_fn *job) {
@@ -157,14 +158,14 @@ static void retire(size_t *block) {
     if (!block) return;
     struct pattern pattern = {(uintptr_t)block, block[0], false};
     REQUIRE(pattern_holds(block + 2, pattern, SIZE_MAX), "%p was changed", (void *)block);
-    heap_free_fast(block);
+    heap_free_fast(PARTITION_PLAIN, block);
 }
 
 static void *trade(void *seed) {
     uint64_t random = (uintptr_t)seed;
     for (int i = 0; i < TRADES; i++) {
         size_t size = random_below(&random, i % 64 ? i % 8 ? 200 : 8 * KB : MB);
-        size_t *block = heap_alloc_fast(size + 2 * sizeof *block);
+        size_t *block = heap_alloc_fast(PARTITION_PLAIN, size + 2 * sizeof *block);
         block[0] = size;
         pattern_write(block + 2, (struct pattern){(uintptr_t)block, size, false});
         retire(atomic_exchange(&market[random_below(&random, COUNT_OF(market))], block));

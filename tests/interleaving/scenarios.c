@@ -12,7 +12,7 @@ static size_t block_size = 512;
 static uint64_t *blocks[BLOCKS];
 
 static void allocate(int index) {
-    blocks[index] = heap_alloc_fast(block_size);
+    blocks[index] = heap_alloc_fast(PARTITION_PLAIN, block_size);
     if (!blocks[index]) explorer_fail("an allocation failed");
     system_watch(blocks[index]);
     *blocks[index] = index + 1;
@@ -22,7 +22,8 @@ static void release(int index) {
     if (!blocks[index]) return;
     if (*blocks[index] != (uint64_t)index + 1) explorer_fail("block %d was changed", index);
     *blocks[index] = 0;
-    if (!heap_free_fast(blocks[index])) explorer_fail("the heap disowns block %d", index);
+    if (!heap_free_fast(PARTITION_PLAIN, blocks[index]))
+        explorer_fail("the heap disowns block %d", index);
     blocks[index] = NULL;
 }
 
@@ -38,6 +39,7 @@ static void trim(void) {
 static void start(void) {
     options_load("huge_pages=off");
     heap_start(NULL);
+    heap_set_shortcut(SHORTCUT_FREE);
 }
 
 static void attach(void) {

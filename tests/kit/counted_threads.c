@@ -7,6 +7,6 @@ thread_creator __real_pthread_create, __wrap_pthread_create;
 
 int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
                           void *argument) {
-    if (api_mode() != MODE_FAST) return __real_pthread_create(thread, attributes, run, argument);
+    if (api_mode() != MODE_ACTIVE) return __real_pthread_create(thread, attributes, run, argument);
     return api_create_thread(__real_pthread_create, thread, attributes, run, argument);
 }

@@ -27,7 +27,10 @@ static void adopt(struct model *model, size_t slot, char *start, size_t size) {
     size_t capacity = heap_block_size(start);
     REQUIRE(capacity >= size && capacity, "%zu bytes were asked for, and %zu given", size,
             capacity);
-    REQUIRE(heap_capacity_at(start) == capacity, "%p has two capacities", start);
+    REQUIRE(capacity > SMALL_MAX || heap_small_size(PARTITION_PLAIN, start) == capacity ||
+                capacity % GRANULE == 0,
+            "%p has two capacities", start);
+    REQUIRE(heap_partition_at(start) == PARTITION_PLAIN, "%p is in the wrong partition", start);
     /* All of the capacity is the game's, by malloc_usable_size. */
     struct model_block *block = &model->slots[slot];
     *block =
@@ -47,9 +50,10 @@ static void require_cause(size_t size) {
 
 void model_alloc(struct model *model, size_t slot, size_t size, size_t alignment) {
     model_free(model, slot);
-    char *start = alignment ? heap_try_alloc_aligned(heap_thread.own, size, alignment)
-                            : heap_alloc_fast(size);
-    if (!start && alignment) start = heap_alloc_aligned(size, alignment);
+    char *start = alignment
+                      ? heap_try_shortcut_aligned(heap_thread.own[PARTITION_PLAIN], size, alignment)
+                      : heap_alloc_fast(PARTITION_PLAIN, size);
+    if (!start && alignment) start = heap_alloc_in(PARTITION_PLAIN, size, alignment);
     REQUIRE((uintptr_t)start % max_size(alignment, HEAP_ALIGNMENT) == 0,
             "%p, of %zu bytes, is not aligned to %zu", start, size, alignment);
     if (start)
@@ -60,7 +64,7 @@ void model_alloc(struct model *model, size_t slot, size_t size, size_t alignment
 
 void model_alloc_zeroed(struct model *model, size_t slot, size_t size) {
     model_free(model, slot);
-    char *start = heap_alloc_zeroed(size);
+    char *start = heap_alloc_zeroed(PARTITION_PLAIN, size);
     REQUIRE(!start || is_all_zero(start, size), "%p, of %zu bytes, is not zeroed", start, size);
     if (start)
         adopt(model, slot, start, size);
@@ -72,7 +76,7 @@ void model_free(struct model *model, size_t slot) {
     struct model_block *block = &model->slots[slot];
     if (!block->start) return;
     require_contents(block, SIZE_MAX);
-    REQUIRE(heap_free_fast(block->start), "the heap disowns %p", block->start);
+    REQUIRE(heap_free_fast(PARTITION_PLAIN, block->start), "the heap disowns %p", block->start);
     model->live_bytes -= block->capacity;
     block->start = NULL;
 }
@@ -106,7 +110,9 @@ static void count_block(struct census *census, const char *start, size_t size) {
     census->digest += scramble((uintptr_t)start + scramble(size));
 }
 
-static void count_run(char *start, size_t size, size_t count, void *context) {
+static void count_run(struct heap_block first, size_t count, void *context) {
+    char *start = first.start;
+    size_t size = first.size;
     struct census *census = context;
     REQUIRE((uintptr_t)start >= (uintptr_t)census->end, "the run at %p is out of order", start);
     for (size_t i = 0; i < count; i++) count_block(census, start + i * size, size);
@@ -131,7 +137,7 @@ static void survey_span(const struct heap_span *span, void *context) {
 
 static void audit_totals(const struct model *model) {
     struct survey survey = {0};
-    heap_each_span(survey_span, &survey);
+    heap_each_span(ALL_PARTITIONS, survey_span, &survey);
     struct heap_stats stats;
     heap_get_stats(&stats);
     REQUIRE(survey.live_bytes == model->live_bytes && stats.in_use == model->live_bytes,
@@ -152,7 +158,7 @@ void model_audit(const struct model *model) {
         require_contents(at, SIZE_MAX);
         count_block(&expected, at->start, at->capacity);
     }
-    heap_each_run(count_run, &found);
+    heap_each_run(ALL_PARTITIONS, count_run, &found);
     REQUIRE(found.count == expected.count && found.digest == expected.digest,
             "%zu blocks (%zu bytes) are live, but the heap lists %zu (%zu bytes)", expected.count,
             expected.bytes, found.count, found.bytes);

@@ -10,7 +10,8 @@
 static struct thread_record records[8];
 static size_t created, most_records = COUNT_OF(records);
 
-static struct thread_record *create(void) {
+static struct thread_record *create(unsigned kind) {
+    (void)kind;
     return created < most_records ? &records[created++] : NULL;
 }
 
@@ -18,7 +19,7 @@ static struct thread_registry registry = {.create = create, .owners_checked = 1}
 
 static void *attach(void *id) {
     *(struct os_thread_id *)id = os_this_thread();
-    return thread_registry_attach(&registry);
+    return thread_registry_attach(&registry, 0);
 }
 
 /* The record of a thread that has ended without abandoning it. */
@@ -33,7 +34,7 @@ static struct thread_record *attach_and_end(void) {
 }
 
 Test(thread_registry, a_living_owner_keeps_its_record_until_it_abandons_it) {
-    struct thread_record *own = thread_registry_attach(&registry);
+    struct thread_record *own = thread_registry_attach(&registry, 0);
     thread_registry_check_owner(&registry, own);
     cr_assert_neq(attach_and_end(), own);
     thread_registry_abandon(&registry, own);
@@ -49,18 +50,26 @@ Test(thread_registry, with_no_memory_every_owner_is_checked_and_no_shared_record
     struct thread_record *left = attach_and_end();
     for (size_t i = 0; i < COUNT_OF(shared); i++) thread_registry_add(&registry, &shared[i]);
     most_records = 0;
-    cr_assert_eq(thread_registry_attach(&registry), left);
+    cr_assert_eq(thread_registry_attach(&registry, 0), left);
     cr_assert_null(attach_and_end());
 }
 
 Test(thread_registry, a_forked_child_keeps_only_its_own_record) {
-    struct thread_record *own = thread_registry_attach(&registry), *other = attach_and_end();
+    struct thread_record *own = thread_registry_attach(&registry, 0), *other = attach_and_end();
     pid_t child = fork();
     if (child == 0) {
-        thread_registry_after_fork(&registry, own);
-        _exit(own->owner.thread == getpid() && thread_registry_attach(&registry) == other ? 0 : 1);
+        thread_registry_after_fork(&registry, &own);
+        _exit(own->owner.thread == getpid() && thread_registry_attach(&registry, 0) == other ? 0
+                                                                                             : 1);
     }
     int status;
     waitpid(child, &status, 0);
     cr_assert_eq(status, 0);
+}
+
+Test(thread_registry, an_abandoned_record_goes_only_to_a_thread_that_wants_its_kind) {
+    struct thread_record *first = thread_registry_attach(&registry, 1);
+    thread_registry_abandon(&registry, first);
+    cr_assert_neq(thread_registry_attach(&registry, 0), first);
+    cr_assert_eq(thread_registry_attach(&registry, 1), first);
 }

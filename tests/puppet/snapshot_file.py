@@ -7,19 +7,22 @@ from types import SimpleNamespace
 NONE = 0xFFFFFFFF
 UNSCANNED, HELD, LOST = range(3)
 NO_SCAN, EXACT, APPROXIMATE = range(3)
+LIVE, FOREVER, INTERNAL, RUNTIME, UNTRACKED = range(5)
 GLOBAL, TLS, STACK, REGISTER, MAPPING, KEPT = range(6)
 
 PLACE = ("QI4x", "offset module")
 SECTIONS = {
-    3: ("processes", "7Q11I4x", "started_ns taken_ns pause_ns allocations flag resident_bytes "
+    3: ("processes", "7Q11I4x2I3Q", "started_ns taken_ns pause_ns allocations flag resident_bytes "
         "mapped_bytes pid pointer_size machine traits scan scan_note program release skip "
-        "suppressions command_line"),
+        "suppressions command_line levels_so_far levels_since_flag sample_interval "
+        "untracked_blocks untracked_bytes"),
     4: ("modules", "QII32sI4x", "bias path build_id_size build_id traits"),
     5: ("frames", *PLACE),
     6: ("stack_frames", "I", "frame"),
     7: ("stacks", "QII", "id first depth"),
-    8: ("sites", "III4x", "stack file line"),
-    9: ("blocks", "4Q3I3Bx", "address size number ordinal site tag first_word kind state resized"),
+    8: ("sites", "4I", "stack file line traits"),
+    9: ("blocks", "4Q3I4B",
+        "address size number ordinal site tag first_word kind state resized sampled"),
     10: ("flags", "QI4x", "number label"),
     11: ("tags", "3QI4x", "live_bytes peak_bytes budget name"),
     12: ("first_words", *PLACE),
@@ -40,12 +43,14 @@ def checksum(data):
 
 
 def sections_of(data):
-    assert data[:16] == b"\x89SUMAC\r\n" + struct.pack("<II", 1, 0)
+    assert data[:16] in [b"\x89SUMAC\r\n" + struct.pack("<II", version, 0) for version in (1, 2)]
     sections, at = {}, 16
     while 1 not in sections:
         kind, size, count = struct.unpack_from("<IIQ", data, at)
         assert kind not in sections
         sections[kind] = data[at + 16:at + 16 + size * count]
+        if kind == 3:  # the first release's record is shorter
+            sections[kind] = sections[kind].ljust(struct.calcsize("<" + SECTIONS[3][1]), b"\0")
         at += 16 + (size * count + 7) // 8 * 8
     assert at == len(data)
     assert sections[1] == struct.pack("<Q", checksum(data[:-8]))

@@ -90,7 +90,7 @@ int main(int count, char **arguments) {
                            : pthread_create(&threads[i], NULL, repeat, &tasks[i]);
         REQUIRE(!error, "cannot start a thread");
     }
-    REQUIRE(background_is_running() == (options.background && !sumac_is_tracking()),
+    REQUIRE(background_is_running() == options.background,
             "the background thread is not as the options ask");
     for (size_t i = 0; i < TASK_COUNT + workers; i++) pthread_join(threads[i], NULL);
     market_clear();

@@ -18,6 +18,6 @@ void start_tracking(const char *more_options) {
     options_parse(&options, more_options, fail, NULL);
     os_remember_stderr(); /* the test may have redirected it */
     fill_start();
-    quarantine_start();
+    quarantine_enable(true);
     guard_pages_start();
 }

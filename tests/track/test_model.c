@@ -65,7 +65,7 @@ static void add_up(const struct block *block, void *context) {
 static struct block_totals take_census(void) {
     struct block_totals walked = {0}, counted;
     MUST(stop_the_world());
-    blocks_each(add_up, &walked);
+    blocks_each(false, add_up, &walked);
     blocks_get_totals(&counted);
     resume_the_world();
     MUST(walked.live_blocks == counted.live_blocks && walked.live_bytes == counted.live_bytes);

@@ -4,6 +4,7 @@
 int run_command(int argc, char **argv);
 int ps_command(int argc, char **argv);
 int flag_command(int argc, char **argv);
+int track_command(int argc, char **argv);
 int dump_command(int argc, char **argv);
 int snapshot_command(int argc, char **argv);
 int stats_command(int argc, char **argv);

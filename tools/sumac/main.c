@@ -15,8 +15,9 @@ static const struct subcommand {
     const char *summary; /* NULL for those that only the library runs */
 } subcommands[] = {
     {"run", run_command, "run a program on Sumac"},
-    {"ps", ps_command, "list your tracked processes"},
-    {"flag", flag_command, "flag every block that exists now"},
+    {"ps", ps_command, "list your games that run on Sumac"},
+    {"flag", flag_command, "flag every block that exists now, and start tracking if it is off"},
+    {"track", track_command, "change the level of tracking: off, sample, leaks or full"},
     {"dump", dump_command, "list the blocks made since the flag that are still alive"},
     {"snapshot", snapshot_command, "save every live block, with its stack and what holds it"},
     {"report", report_command, "rank the leaks in snapshots"},
@@ -38,7 +39,7 @@ static void print_help(FILE *out) {
         if (subcommands[i].summary)
             fprintf(out, "  %-9s %s\n", subcommands[i].name, subcommands[i].summary);
     fputs("\nTo find a leak:\n"
-          "  sumac run --track -- ./game\n"
+          "  sumac run -- ./game\n"
           "  sumac flag               in another terminal; then play a level and leave it\n"
           "  sumac dump leaks.txt\n\n"
           "'sumac COMMAND --help' says more, and 'sumac run --help' lists the library's options.\n"

@@ -10,7 +10,7 @@
 #include <sumac/extend.h>
 
 bool sumac_mark_forever(const void *pointer) {
-    return api_tracking() && blocks_mark_forever(pointer);
+    return api_has_tracked() && blocks_mark_forever(pointer);
 }
 
 static void close_scope(uint32_t *depth, const char *name) {
@@ -41,13 +41,13 @@ void sumac_register_block(const void *address, size_t size) {
 }
 
 void sumac_unregister_block(const void *address) {
-    if (address && api_tracking())
+    if (address && api_has_tracked())
         registry_remove(NULL, (uintptr_t)address, (uintptr_t)address, CALLER);
 }
 
 void sumac_unregister_range(const void *start, size_t size) {
     uintptr_t first = (uintptr_t)start;
-    if (size && api_tracking())
+    if (size && api_has_tracked())
         registry_remove(NULL, first, first + min_size(size - 1, UINTPTR_MAX - first), CALLER);
 }
 
@@ -60,7 +60,7 @@ void sumac_register_resource(const char *family, uint64_t handle, uint64_t size)
 }
 
 void sumac_unregister_resource(const char *family, uint64_t handle) {
-    if (api_tracking()) registry_remove(family_or_default(family), handle, handle, CALLER);
+    if (api_has_tracked()) registry_remove(family_or_default(family), handle, handle, CALLER);
 }
 
 sumac_tag sumac_tag_named(const char *name) {

@@ -29,7 +29,7 @@ sumac_site sumac_use_site(sumac_site site) {
 
 void sumac_report_error(const char *message, const struct sumac_labelled_site *sites,
                         size_t count) {
-    if (!api_tracking()) return;
+    if (!api_has_tracked()) return;
     struct note notes[1 + ERROR_SITES_MAX] = {{message ? message : "error", 0}};
     size_t used = 1;
     for (size_t i = 0; i < count && used < COUNT_OF(notes); i++)
@@ -39,7 +39,7 @@ void sumac_report_error(const char *message, const struct sumac_labelled_site *s
 }
 
 void sumac_fill(void *start, size_t size, uint32_t pattern) {
-    if (api_tracking()) fill_range(start, size, pattern);
+    if (api_has_tracked()) fill_range(start, size, pattern);
 }
 
 bool sumac_add_hooks(sumac_hook_fn *on_alloc, sumac_hook_fn *on_free, void *context) {
@@ -47,7 +47,7 @@ bool sumac_add_hooks(sumac_hook_fn *on_alloc, sumac_hook_fn *on_free, void *cont
 }
 
 void sumac_remove_hooks(sumac_hook_fn *on_alloc, sumac_hook_fn *on_free, void *context) {
-    if (api_tracking()) hooks_remove((struct hooks){on_alloc, on_free, context});
+    if (api_has_tracked()) hooks_remove((struct hooks){on_alloc, on_free, context});
 }
 
 /* A call from an allocation macro. */
@@ -79,9 +79,9 @@ static void *call_at(uint32_t site, struct macro_call call) {
     return call.block;
 }
 
-/* 0 if there is nothing to record. */
+/* 0 if there is nothing to record. A sample gets its stack alone, which costs the rest nothing. */
 ALWAYS_INLINE uint32_t macro_site(const char *file, uint32_t line) {
-    return file ? capture(CALLER, file, line) : 0;
+    return file && api_level() >= LEVEL_LEAKS ? capture(CALLER, file, line) : 0;
 }
 
 void *sumac_malloc_at(size_t size, const char *file, uint32_t line) {

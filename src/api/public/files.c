@@ -7,7 +7,7 @@
 
 static int save(const char *function, const char *path, struct save_request *request) {
     int error;
-    if (!api_tracking()) {
+    if (!api_has_tracked()) {
         os_message("%s: tracking is off, so nothing was written. Run with SUMAC_OPTIONS=track=1",
                    function);
         error = ENOTSUP;

@@ -6,6 +6,7 @@
 #include "heap/inspect.h"
 #include "track/blocks/live.h"
 #include "track/checks/quarantine.h"
+#include "track/core/counts.h"
 
 #include <malloc.h>
 #include <sumac/heap.h>
@@ -43,45 +44,26 @@ static bool may_use_heap(void) {
     return !os_in_locked_section() && api_mode() != MODE_FORWARDING;
 }
 
-static void enter(void) {
-    if (api_tracking()) track_enter();
-}
-
-static void leave(void) {
-    if (api_tracking()) track_leave();
-}
-
 void sumac_collect_thread(void) {
-    if (!may_use_heap()) return;
-    enter();
-    heap_collect_thread();
-    leave();
+    if (may_use_heap()) heap_collect_thread();
 }
 
 bool sumac_trim(void) {
     if (!may_use_heap()) return !os_in_locked_section() && malloc_trim(0);
-    if (api_tracking()) quarantine_drain();
-    enter();
-    bool purged = heap_trim();
-    leave();
-    return purged;
+    quarantine_drain();
+    return heap_trim();
 }
 
 void sumac_housekeep(uint64_t budget_ns) {
-    if (!may_use_heap()) return;
-    enter();
-    heap_housekeep(budget_ns);
-    leave();
+    if (may_use_heap()) heap_housekeep(budget_ns);
 }
 
 void sumac_get_heap_stats(struct sumac_heap_stats *stats, size_t size) {
     memset(stats, 0, size);
     if (!may_use_heap()) return;
     struct heap_stats heap;
-    enter();
     heap_get_stats(&heap);
-    leave();
-    size_t not_the_games = api_tracking() ? blocks_own_bytes() : 0;
+    size_t not_the_games = blocks_own_bytes();
     struct sumac_heap_stats all = {
         .mapped = heap.mapped,
         .in_use = heap.in_use - min_size(heap.in_use, not_the_games),
@@ -93,6 +75,7 @@ void sumac_get_heap_stats(struct sumac_heap_stats *stats, size_t size) {
         .pages = heap.pages,
         .free_spans = heap.free_spans,
         .thread_heaps = heap.thread_heaps,
+        .internal = counts_internal_bytes(),
     };
     memcpy(stats, &all, min_size(size, sizeof all));
 }

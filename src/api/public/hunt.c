@@ -1,4 +1,4 @@
-/* The public functions that flag, count, check and look at blocks. */
+/* The public functions that set the level, and flag, count, check and look at blocks. */
 #include "api/calls.h"
 #include "api/mode.h"
 #include "stack/stack.h"
@@ -13,8 +13,43 @@
 #include <inttypes.h>
 #include <sumac/track.h>
 
+_Static_assert((int)SUMAC_TRACK_OFF == LEVEL_OFF && (int)SUMAC_TRACK_SAMPLE == LEVEL_SAMPLE &&
+                   (int)SUMAC_TRACK_LEAKS == LEVEL_LEAKS && (int)SUMAC_TRACK_FULL == LEVEL_FULL,
+               "the public levels are the library's");
+
+/* What sumac_is_tracking says. Relaxed: it publishes nothing. */
+enum { UNASKED, SAYS_NO, SAYS_YES };
+static _Atomic int answer;
+
 bool sumac_is_tracking(void) {
-    return api_tracking();
+    if (LOAD_RELAXED(answer) == UNASKED)
+        atomic_compare_exchange_strong(&answer, &(int){UNASKED},
+                                       api_tracking() ? SAYS_YES : SAYS_NO);
+    return LOAD_RELAXED(answer) == SAYS_YES;
+}
+
+sumac_tracking sumac_get_tracking(void) {
+    return (sumac_tracking)api_level();
+}
+
+static bool refuse_level(int error, const char *reason) {
+    os_message("sumac_set_tracking: %s, so nothing has changed", reason);
+    errno = error;
+    return false;
+}
+
+bool sumac_set_tracking(sumac_tracking level) {
+    if ((unsigned)level >= LEVEL_COUNT) return refuse_level(EINVAL, "that is not a level");
+    if (os_in_locked_section()) return refuse_level(EDEADLK, "this thread is inside Sumac");
+    if (api_mode() == MODE_FORWARDING)
+        return refuse_level(ENOTSUP, "another copy of Sumac is this process's heap");
+    os_measure_tls();
+    int error = track_set_level((enum level)level);
+    if (error)
+        return refuse_level(error, error == ENOMEM ? "memory is exhausted"
+                                                   : "this thread is inside Sumac");
+    STORE_RELAXED(answer, level == SUMAC_TRACK_OFF ? SAYS_NO : SAYS_YES);
+    return true;
 }
 
 void sumac_flag_current_allocs(void) {
@@ -26,12 +61,12 @@ void sumac_flag_with_label(const char *label) {
 }
 
 size_t sumac_count_unflagged_allocs(void) {
-    return api_tracking() ? blocks_count_unflagged() : 0;
+    return api_has_tracked() ? blocks_count_unflagged() : 0;
 }
 
 /* For the calls that a programmer makes by hand, who must be told why nothing happens. */
 static bool needs_tracking(const char *function) {
-    if (api_tracking()) return true;
+    if (api_has_tracked()) return true;
     os_message("%s: tracking is off. Run with SUMAC_OPTIONS=track=1", function);
     return false;
 }
@@ -40,21 +75,21 @@ void sumac_set_break_alloc(uint64_t number) {
     char digits[24];
     struct text where = text_in(digits, sizeof digits);
     text_add(&where, "%" PRIu64, number);
-    if (number ? needs_tracking(__func__) : api_tracking()) hooks_set_break(digits, 0);
+    if (number ? needs_tracking(__func__) : api_has_tracked()) hooks_set_break(digits, 0);
 }
 
 bool sumac_set_break(const char *where, size_t expected_size) {
-    if (!where && !api_tracking()) return true;
+    if (!where && !api_has_tracked()) return true;
     return needs_tracking(__func__) && hooks_set_break(where, expected_size);
 }
 
 size_t sumac_check_heap(void) {
-    return api_tracking() ? check_and_report(CALLER) : 0;
+    return api_has_tracked() ? check_and_report(CALLER) : 0;
 }
 
 struct sumac_block sumac_block_info(const void *pointer) {
     struct block block;
-    if (!api_tracking() || !blocks_find(pointer, &block)) return (struct sumac_block){0};
+    if (!api_has_tracked() || !blocks_find(pointer, &block)) return (struct sumac_block){0};
     return block_to_public(&block);
 }
 
@@ -74,9 +109,9 @@ size_t sumac_site_stack(sumac_site site, void **frames, size_t capacity) {
 }
 
 bool sumac_visit_live_allocs(sumac_visitor_fn *visitor, void *context) {
-    return visitor && api_tracking() && blocks_visit(false, visitor, context);
+    return visitor && api_has_tracked() && blocks_visit(false, visitor, context);
 }
 
 bool sumac_visit_unflagged_allocs(sumac_visitor_fn *visitor, void *context) {
-    return visitor && api_tracking() && blocks_visit(true, visitor, context);
+    return visitor && api_has_tracked() && blocks_visit(true, visitor, context);
 }

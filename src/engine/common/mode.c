@@ -4,7 +4,7 @@ atomic_uint mode_cached;
 
 unsigned mode_find(void) {
     unsigned mode = MODE_KNOWN;
-    if (sumac_is_tracking()) mode |= MODE_TRACKING;
+    if (sumac_get_tracking() == SUMAC_TRACK_FULL) mode |= MODE_TRACKING;
     if (__asan_poison_memory_region) mode |= MODE_POISONING;
     atomic_store_explicit(&mode_cached, mode, memory_order_relaxed);
     return mode;

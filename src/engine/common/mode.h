@@ -1,5 +1,6 @@
-/* Whether the engine checks for misuse. It does while Sumac is tracking or the program runs under
- * AddressSanitizer. The mode is worked out at first use and never changes, so there is no lock. */
+/* Whether the engine checks for misuse. It does if Sumac is at the level `full` or the program runs
+ * under AddressSanitizer. The mode is worked out at first use and never changes, so there is no
+ * lock. */
 #pragma once
 
 #include "base.h"

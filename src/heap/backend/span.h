@@ -5,6 +5,7 @@
 
 #include "base/bitmap.h"
 #include "base/tree.h"
+#include "heap/backend/partition.h"
 #include "os/assert.h"
 
 #include <stdatomic.h>
@@ -40,6 +41,7 @@ struct span {
     /* Relaxed: a span enters or leaves the free kinds only under its arena's lock, and only the
      * span's holder acts on the other values. */
     _Atomic uint8_t use;
+    _Atomic uint8_t partition; /* of a slab or a large block; relaxed, and set by its holder */
 
     /* From here on, a slab's fields. Those that a free needs are in this first cache line. */
     uint8_t size_class;
@@ -113,6 +115,10 @@ static inline enum span_use span_use(const struct span *span) {
 
 static inline void span_set_use(struct span *span, enum span_use use) {
     STORE_RELAXED(span->use, use);
+}
+
+static inline enum partition span_partition(const struct span *span) {
+    return LOAD_RELAXED(span->partition);
 }
 
 static inline bool span_is_free(const struct span *span) {

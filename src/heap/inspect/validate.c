@@ -28,7 +28,7 @@ struct totals {
 /* The slab table is a cache, so it may lack a slab. What it says must be true. */
 static const char *check_entries(const struct span *span) {
     bool is_slab = span_use(span) == SPAN_SLAB;
-    const struct thread_heap *heap = is_slab ? atomic_load(&span->owner) : abandoned_pool;
+    const struct thread_heap *heap = is_slab ? atomic_load(&span->owner) : thread_heap_first();
     for (char *at = span->start; at < span_end(span); at += GRANULE) {
         bool entered = is_slab || at == span->start || at == span_end(span) - GRANULE;
         REQUIRE(address_map_span(at) == (entered ? span : NULL),
@@ -59,7 +59,9 @@ static const char *check_free_span(const struct span *span, struct totals *total
 
 static const char *check_slab(const struct span *slab, struct totals *totals) {
     REQUIRE(slab->size_class < CLASS_COUNT, "a slab has no class");
-    const struct size_class *sizes = &size_classes[slab->size_class];
+    REQUIRE(span_partition(slab) == atomic_load(&slab->owner)->partition,
+            "a slab is in the wrong partition");
+    const struct size_class *sizes = &size_classes[span_partition(slab)][slab->size_class];
     REQUIRE(slab->block_size == sizes->size &&
                 (slab->granules == sizes->slab_granules ||
                  slab->granules == sizes->small_slab_granules) &&
@@ -191,7 +193,7 @@ static const char *check_all(void) {
     REQUIRE(!options.limit || spans_in_use() <= options.limit, "the heap is over its limit");
     EACH_THREAD_HEAP (heap) {
         CHECK(check_rings(heap, &totals));
-        if (heap != heap_thread.own && !heap->abandoned) continue;
+        if (!thread_heap_is_own(heap) && !heap->abandoned) continue;
         for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++)
             CHECK(check_bins(heap, size_class));
     }

@@ -6,18 +6,21 @@
 #include "heap/local/slab.h"
 #include "heap/local/supply/span_cache.h"
 
-/* Locks the heap with every free block back in its slab's bitmap. */
-static void flush_and_lock(void) {
+/* Locks the heap with these partitions' free blocks back in their slabs' bitmaps. */
+static void flush_and_lock(unsigned partitions) {
     thread_heaps_lock_all();
-    EACH_THREAD_HEAP (heap) bins_flush_all(heap);
+    EACH_THREAD_HEAP (heap) {
+        if (partitions >> heap->partition & 1) bins_flush_all(heap);
+    }
     /* Twice, for slabs that were sent to a former owner. */
     for (int pass = 0; pass < 2; pass++)
         EACH_THREAD_HEAP (heap) remote_collect(heap, SIZE_MAX);
     arenas_lock_all();
 }
 
-static void each_span(void (*visit)(const struct span *span, void *context), void *context) {
-    flush_and_lock();
+static void each_span(unsigned partitions, void (*visit)(const struct span *span, void *context),
+                      void *context) {
+    flush_and_lock(partitions);
     for (struct page *page = page_at_or_after(NULL); page; page = page_after(page))
         for (char *at = page->start; at < page_end(page); at = span_end(address_map_span(at)))
             visit(address_map_span(at), context);
@@ -26,26 +29,33 @@ static void each_span(void (*visit)(const struct span *span, void *context), voi
 }
 
 struct run_visitor {
-    void (*visit)(char *start, size_t size, size_t count, void *context);
+    unsigned partitions;
+    void (*visit)(struct heap_block first, size_t count, void *context);
     void *context;
 };
 
 static void visit_runs(const struct span *span, void *context) {
     struct run_visitor *visitor = context;
+    enum partition partition = span_partition(span);
+    if (!(visitor->partitions >> partition & 1)) return;
     if (span_use(span) == SPAN_LARGE)
-        visitor->visit(span->start, span_size(span), 1, visitor->context);
-    if (span_use(span) != SPAN_SLAB) return;
-    size_t first, end = 0;
-    while ((first = bitmap_find(span->free_bits, end, span->capacity, false)) < span->capacity) {
-        end = bitmap_find(span->free_bits, first, span->capacity, true);
-        visitor->visit(span->start + first * span->block_size, span->block_size, end - first,
+        visitor->visit((struct heap_block){span->start, span_size(span), partition}, 1,
                        visitor->context);
+    if (span_use(span) != SPAN_SLAB) return;
+    uint64_t free_bits[SLAB_WORDS];
+    slab_get_free_bits(span, free_bits);
+    size_t first, end = 0, size = span->block_size;
+    while ((first = bitmap_find(free_bits, end, span->capacity, false)) < span->capacity) {
+        end = bitmap_find(free_bits, first, span->capacity, true);
+        visitor->visit((struct heap_block){span->start + first * size, size, partition},
+                       end - first, visitor->context);
     }
 }
 
-void heap_each_run(void (*visit)(char *start, size_t size, size_t count, void *context),
+void heap_each_run(unsigned partitions,
+                   void (*visit)(struct heap_block first, size_t count, void *context),
                    void *context) {
-    each_span(visit_runs, &(struct run_visitor){visit, context});
+    each_span(partitions, visit_runs, &(struct run_visitor){partitions, visit, context});
 }
 
 struct span_visitor {
@@ -82,19 +92,20 @@ static void visit_span(const struct span *span, void *context) {
     visitor->visit(&view, visitor->context);
 }
 
-void heap_each_span(void (*visit)(const struct heap_span *span, void *context), void *context) {
-    each_span(visit_span, &(struct span_visitor){visit, context});
+void heap_each_span(unsigned partitions, void (*visit)(const struct heap_span *span, void *context),
+                    void *context) {
+    each_span(partitions, visit_span, &(struct span_visitor){visit, context});
 }
 
 /* A bin of a running thread is read as it is at this moment. Its outboxes cannot be. */
 static size_t bytes_in_bins(const struct thread_heap *heap) {
-    bool is_still = heap == heap_thread.own || heap->abandoned;
+    bool is_still = thread_heap_is_own(heap) || heap->abandoned;
     size_t bytes = 0;
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
         void **top = __atomic_load_n(&heap->bins[size_class].top, __ATOMIC_RELAXED);
         size_t count = top - bin_bottom(heap, size_class);
         if (is_still && size_class < OUTBOX_CLASSES) count += outbox_count(heap, size_class);
-        bytes += count * size_classes[size_class].size;
+        bytes += count * heap->sizes[size_class].size;
     }
     return bytes;
 }
@@ -127,7 +138,7 @@ void heap_get_stats(struct heap_stats *stats) {
         remote_collect(heap, SIZE_MAX);
         unused += heap->available_bytes + heap->slack_bytes + span_cache_bytes(heap);
         unused += bytes_in_bins(heap);
-        stats->thread_heaps += heap != abandoned_pool;
+        stats->thread_heaps += heap != abandoned_pools[heap->partition];
     }
     arenas_lock_all();
     EACH_ARENA(arena) add_arena(stats, arena);

@@ -73,7 +73,7 @@ static bool can_afford(struct thread_heap *heap, size_t bytes) {
 /* Drops the lock while it gets more slots. The old ones are left, and are at most as many. */
 static NOINLINE void grow(struct thread_heap *heap, unsigned size_class, size_t capacity) {
     struct class_state *state = &heap->classes[size_class];
-    const struct size_class *sizes = &size_classes[size_class];
+    const struct size_class *sizes = &heap->sizes[size_class];
     if (capacity > state->slot_count) {
         size_t count = max_size(capacity, min_size(2 * state->slot_count, sizes->largest_bin));
         os_unlock(&heap->lock);
@@ -99,7 +99,7 @@ static bool needs_batch(const struct thread_heap *heap, unsigned size_class,
 /* When the direction reverses a batch is halved, which leaves room both ways. */
 size_t bin_lock_for_batch(struct thread_heap *heap, unsigned size_class, enum batch_kind batch) {
     struct class_state *state = &heap->classes[size_class];
-    const struct size_class *sizes = &size_classes[size_class];
+    const struct size_class *sizes = &heap->sizes[size_class];
     os_lock(&heap->lock);
     bin_restore(heap, size_class);
     if (UNLIKELY(!needs_batch(heap, size_class, batch))) return 0;
@@ -151,7 +151,7 @@ static void make_room_in_bin(struct thread_heap *heap, unsigned size_class) {
 }
 
 static void make_room_in_outbox(struct thread_heap *heap, unsigned size_class) {
-    size_t capacity = size_classes[size_class].outbox;
+    size_t capacity = heap->sizes[size_class].outbox;
     if (outbox_count(heap, size_class)) {
         remote_flush_outbox(heap, size_class);
         return;

@@ -4,7 +4,7 @@
 
 enum { FINE_MAX = 256, SLAB_GRANULES_LEAST = 4, SLAB_BLOCKS_LEAST = 8 };
 
-struct size_class size_classes[CLASS_COUNT];
+struct size_class size_classes[PARTITION_COUNT][CLASS_COUNT];
 uint8_t doubled_class_by_steps[SMALL_MAX / CLASS_STEP + 1];
 
 static size_t size_after(size_t size) {
@@ -28,20 +28,25 @@ static uint16_t capacity_for(size_t size, size_t bytes, size_t most) {
     return (uint16_t)min_size(most, max_size(1, bytes / size));
 }
 
+static struct size_class describe(size_t size) {
+    return (struct size_class){
+        .size = (uint32_t)size,
+        .slab_granules = slab_granules_for(size),
+        .small_slab_granules = granules_with_little_waste(size, size, 4),
+        .first_bin = capacity_for(size, 4 * KB, 31),
+        .usual_bin = capacity_for(size, 16 * KB, 256),
+        .streaming_bin = capacity_for(size, 128 * KB, 512),
+        .largest_bin = capacity_for(size, 8 * MB, 4096),
+        .outbox = capacity_for(size, 4 * KB, 255),
+    };
+}
+
 void classes_start(void) {
     size_t previous = 0;
     for (unsigned index = 0; index < CLASS_COUNT; index++) {
         size_t size = size_after(previous);
-        size_classes[index] = (struct size_class){
-            .size = (uint32_t)size,
-            .slab_granules = slab_granules_for(size),
-            .small_slab_granules = granules_with_little_waste(size, size, 4),
-            .first_bin = capacity_for(size, 4 * KB, 31),
-            .usual_bin = capacity_for(size, 16 * KB, 256),
-            .streaming_bin = capacity_for(size, 128 * KB, 512),
-            .largest_bin = capacity_for(size, 8 * MB, 4096),
-            .outbox = capacity_for(size, 4 * KB, 255),
-        };
+        size_classes[PARTITION_PLAIN][index] = size_classes[PARTITION_FULL][index] = describe(size);
+        size_classes[PARTITION_COMPACT][index] = describe(size + COMPACT_PREFIX);
         memset(&doubled_class_by_steps[previous / CLASS_STEP + 1], 2 * (int)index,
                (size - previous) / CLASS_STEP);
         previous = size;

@@ -22,7 +22,7 @@ struct size_class {
     uint16_t outbox;
 };
 
-extern HIDDEN struct size_class size_classes[CLASS_COUNT];
+extern HIDDEN struct size_class size_classes[PARTITION_COUNT][CLASS_COUNT];
 
 /* Twice the class of each size, in steps. A bin is two words, so one addressing mode finds it. */
 extern HIDDEN uint8_t doubled_class_by_steps[SMALL_MAX / CLASS_STEP + 1];

@@ -13,7 +13,7 @@ void remote_send_or_release(struct thread_heap *heap, unsigned size_class, void 
 /* An outbox has no slots until it is first used. */
 static inline size_t outbox_count(const struct thread_heap *heap, unsigned size_class) {
     const struct bin *outbox = &heap->outboxes[size_class];
-    return outbox->top[-1] ? size_classes[size_class].outbox - (outbox->limit - outbox->top) : 0;
+    return outbox->top[-1] ? heap->sizes[size_class].outbox - (outbox->limit - outbox->top) : 0;
 }
 
 void remote_flush_outbox(struct thread_heap *heap, unsigned size_class);

@@ -60,8 +60,9 @@ static void map_interior(const struct span *slab, struct span *entry) {
 }
 
 void slab_create(struct thread_heap *heap, struct span *span, unsigned size_class) {
-    uint32_t size = size_classes[size_class].size;
+    uint32_t size = heap->sizes[size_class].size;
     ASSERT(span_size(span) / size <= SLAB_BLOCKS_MAX, "a slab's blocks fit its bitmap");
+    STORE_RELAXED(span->partition, heap->partition);
     span->size_class = (uint8_t)size_class;
     span->age = SLAB_ACTIVE;
     span->capacity = span->available = (uint16_t)((uint32_t)span_size(span) / size);
@@ -143,15 +144,36 @@ void slabs_release(struct thread_heap *heap, void *const *blocks, size_t count) 
     }
 }
 
-void slab_withhold(struct thread_heap *heap, struct span *slab, uint64_t bits[SLAB_WORDS]) {
+/* Only housekeeping and trims withhold blocks, so a few records serve. */
+static struct withheld withheld[8];
+
+static struct withheld *claim_record(struct span *slab) {
+    for (struct withheld *record = withheld; record < withheld + COUNT_OF(withheld); record++)
+        if (atomic_compare_exchange_strong(&record->slab, &(struct span *){NULL}, slab))
+            return record;
+    return NULL;
+}
+
+struct withheld *slab_withhold(struct thread_heap *heap, struct span *slab) {
     ASSERT(is_locked_owner(heap, slab) && slab->available, "blocks come from the owner's ring");
+    struct withheld *record = claim_record(slab);
+    if (!record) return NULL;
     for (size_t i = 0; i < bitmap_words(slab->capacity); i++) {
-        bits[i] = slab->free_bits[i];
+        record->bits[i] = slab->free_bits[i];
         slab->free_bits[i] = 0;
     }
     heap->available_bytes -= available_bytes(slab);
     slab->available = 0;
     leave_ring(heap, slab);
+    return record;
+}
+
+void slab_get_free_bits(const struct span *slab, uint64_t bits[SLAB_WORDS]) {
+    size_t words = bitmap_words(slab->capacity);
+    for (size_t i = 0; i < words; i++) bits[i] = slab->free_bits[i];
+    for (const struct withheld *record = withheld; record < withheld + COUNT_OF(withheld); record++)
+        for (size_t i = 0; LOAD_RELAXED(record->slab) == slab && i < words; i++)
+            bits[i] |= record->bits[i];
 }
 
 /* The slab changes owner only under the old one's lock. */
@@ -164,12 +186,20 @@ static struct thread_heap *lock_owner(const struct span *slab) {
     }
 }
 
-void slab_lock_and_restore(struct span *slab, const uint64_t bits[SLAB_WORDS]) {
+void slab_lock_and_restore(struct withheld *record) {
+    struct span *slab = LOAD_RELAXED(record->slab);
+    const uint64_t *bits = record->bits;
     struct thread_heap *heap = lock_owner(slab);
     size_t count = bitmap_count(bits, 0, slab->capacity);
     bool unchanged = slab->age == SLAB_PURGED && slab->available + count < slab->capacity;
     for (size_t i = 0; i < bitmap_words(slab->capacity); i++) slab_mark_free(slab, i, bits[i]);
+    atomic_store_explicit(&record->slab, NULL, memory_order_release);
     slab_add_available(heap, slab, count);
     if (unchanged) slab->age = SLAB_PURGED;
     os_unlock(&heap->lock);
+}
+
+void slabs_after_fork(void) {
+    for (struct withheld *record = withheld; record < withheld + COUNT_OF(withheld); record++)
+        if (LOAD_RELAXED(record->slab)) slab_lock_and_restore(record);
 }

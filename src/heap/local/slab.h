@@ -26,10 +26,23 @@ void slab_add_available(struct thread_heap *heap, struct span *slab, size_t coun
 /* Moves a slab with available blocks to another heap. Both are locked. */
 void slab_transfer(struct thread_heap *from, struct thread_heap *to, struct span *slab);
 
-/* Takes all of a slab's available blocks, as a bitmap, and later puts them back. The second is
- * called with no lock held, and the slab may be gone after it. */
-void slab_withhold(struct thread_heap *heap, struct span *slab, uint64_t bits[SLAB_WORDS]);
-void slab_lock_and_restore(struct span *slab, const uint64_t bits[SLAB_WORDS]);
+/* Free blocks that are out of their slab's bitmap while their memory is purged. */
+struct withheld {
+    struct span *_Atomic slab; /* clearing it releases, and pairs with the next claim */
+    uint64_t bits[SLAB_WORDS];
+};
+
+/* Takes all of a slab's available blocks, and later puts them back. The first gives NULL if too
+ * many threads are doing so. The second is called with no lock held, and the slab may be gone after
+ * it. */
+struct withheld *slab_withhold(struct thread_heap *heap, struct span *slab);
+void slab_lock_and_restore(struct withheld *record);
+
+/* The free blocks, withheld ones included. */
+void slab_get_free_bits(const struct span *slab, uint64_t bits[SLAB_WORDS]);
+
+/* In a forked child, with no lock held: puts back what other threads were withholding. */
+void slabs_after_fork(void);
 
 static inline bool slab_holds(const struct span *slab, const void *address) {
     return (uintptr_t)address - (uintptr_t)slab->start < slab->extent;

@@ -3,14 +3,16 @@
  * The table is a cache, indexed by the low bits of a granule's number. An entry is that number, the
  * owner's key and twice the class, combined by exclusive or. A key has its bits above those of any
  * granule's number. So removing the number and one's own key leaves a small value only if both were
- * right. Slabs that lie 4 GB apart share entries, and a miss goes to the address map.
+ * right. A key also has its partition just above the class, so that no slab of another partition
+ * is ever found. Slabs that lie 4 GB apart share entries, and a miss goes to the address map.
  *
  * A slab's owner writes its entries, under its lock. They are relaxed, like the address map's. */
 #pragma once
 
 #include "heap/local/thread_heap.h"
 
-enum { SLAB_TABLE_ENTRIES = 1 << 18, KEY_BITS = 14 };
+enum { SLAB_TABLE_ENTRIES = 1 << 18, KEY_BITS = 14, PARTITION_SHIFT = 7 };
+_Static_assert(2 * CLASS_COUNT <= 1 << PARTITION_SHIFT, "a class lies below the partition");
 #define KEY_SHIFT (8 * sizeof(uintptr_t) - KEY_BITS)
 
 /* For no_heap, and for heaps after the other keys are used up. It is in no entry. */
@@ -22,17 +24,18 @@ ALWAYS_INLINE uintptr_t slab_table_own(const struct thread_heap *heap, const voi
     return LOAD_FOLDED(heap->table[granule & heap->table_mask]) ^ granule ^ heap->key;
 }
 
-/* The same for a slab of any heap, given that result. An empty entry leaves the granule's number,
- * which could pass for a class at the very lowest addresses. */
+/* The same for a slab of any heap of that partition, given that result. An empty entry leaves the
+ * granule's number, which could pass for a class at the very lowest addresses. */
 ALWAYS_INLINE uintptr_t slab_table_any(const void *block, uintptr_t own) {
-    return (uintptr_t)block >= 2 * GRANULE * CLASS_COUNT ? own & ~NO_KEY : UINTPTR_MAX;
+    return (uintptr_t)block >= (GRANULE * PARTITION_COUNT << PARTITION_SHIFT) ? own & ~NO_KEY
+                                                                              : UINTPTR_MAX;
 }
 
 static inline void slab_table_set(const struct thread_heap *heap, const struct span *slab,
                                   bool present) {
     uintptr_t granule = (uintptr_t)slab->start / GRANULE, end = granule + slab->granules;
     uintptr_t rest = heap->key ^ 2U * slab->size_class;
-    for (present &= heap->key != NO_KEY; granule < end; granule++)
+    for (present &= heap->key < NO_KEY; granule < end; granule++)
         __atomic_store_n(&heap->table[granule % SLAB_TABLE_ENTRIES], present ? granule ^ rest : 0,
                          __ATOMIC_RELAXED);
 }

@@ -28,7 +28,7 @@ void bins_give_back_budget(struct thread_heap *heap) {
     if (!heap->bin_budget) return;
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
         struct class_state *state = &heap->classes[size_class];
-        state->capacity = (uint16_t)min_size(state->capacity, size_classes[size_class].usual_bin);
+        state->capacity = (uint16_t)min_size(state->capacity, heap->sizes[size_class].usual_bin);
     }
     cache_budget_give(heap->bin_budget);
     heap->bin_budget = 0;

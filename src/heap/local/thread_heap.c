@@ -19,18 +19,21 @@ struct thread_heap no_heap = {.table = no_table,
                               .key = NO_KEY,
                               .bins = NO_BINS(CLASS_COUNT),
                               .outboxes = NO_BINS(OUTBOX_CLASSES)};
-struct thread_heap *abandoned_pool;
-_Thread_local struct heap_thread heap_thread = {&no_heap, false};
+struct thread_heap *abandoned_pools[PARTITION_COUNT];
+_Thread_local struct heap_thread heap_thread = {{&no_heap, &no_heap, &no_heap}, false};
 
 static void (*detach_callback)(void);
 static struct thread_heap *newest_locked;
+/* What new thread heaps start with. Under the registry's lock. */
+static struct { size_t uncounted_below, counted_below; } limits;
 
 /* Pushes release, and pair with the acquire that takes them all. */
 static struct thread_heap *_Atomic first_listed;
 
 static _Atomic size_t budget_spent; /* orders nothing */
 
-static struct thread_record *create(void);
+_Static_assert((int)PARTITION_COUNT <= THREAD_RECORD_KINDS, "each is a kind of record");
+static struct thread_record *create(unsigned partition);
 
 static void set_abandoned(struct thread_record *record, bool abandoned) {
     struct thread_heap *heap = thread_heap_of(record);
@@ -52,7 +55,7 @@ static uintptr_t *map_table(void) {
 }
 
 /* Under the registry's lock. */
-static struct thread_heap *new_heap(void) {
+static struct thread_heap *new_heap(enum partition partition) {
     static uintptr_t *table;
     static uintptr_t last_key;
     if (!table && !(table = map_table())) return NULL;
@@ -61,18 +64,40 @@ static struct thread_heap *new_heap(void) {
     if (last_key != NO_KEY) last_key += (uintptr_t)1 << KEY_SHIFT;
     heap->table = table;
     heap->table_mask = SLAB_TABLE_ENTRIES - 1;
-    heap->key = last_key;
+    heap->key = last_key | (uintptr_t)partition << PARTITION_SHIFT;
+    heap->uncounted_below = limits.uncounted_below;
+    heap->counted_below = limits.counted_below;
+    heap->bytes_to_sample = -1;
+    heap->partition = partition;
+    heap->sizes = size_classes[partition];
     memcpy(heap->bins, no_heap.bins, sizeof heap->bins);
     memcpy(heap->outboxes, no_heap.outboxes, sizeof heap->outboxes);
     return heap;
 }
 
-static struct thread_record *create(void) {
-    if (!abandoned_pool && (abandoned_pool = new_heap()))
-        thread_registry_add(&registry, &abandoned_pool->record);
-    struct thread_heap *heap = abandoned_pool ? new_heap() : NULL;
-    if (heap) heap->arena = arena_next_home();
+static struct thread_record *create(unsigned partition) {
+    struct thread_heap **pool = &abandoned_pools[partition];
+    if (!*pool && (*pool = new_heap(partition))) thread_registry_add(&registry, &(*pool)->record);
+    struct thread_heap *heap = *pool ? new_heap(partition) : NULL;
+    if (heap) heap->arena = thread_heap_home() ?: arena_next_home();
     return heap ? &heap->record : NULL;
+}
+
+struct arena *thread_heap_home(void) {
+    for (int partition = 0; partition < PARTITION_COUNT; partition++)
+        if (heap_thread.own[partition]->arena) return heap_thread.own[partition]->arena;
+    return NULL;
+}
+
+void thread_heaps_set_limits(size_t uncounted_below, size_t counted_below) {
+    os_lock(&registry.lock);
+    limits.uncounted_below = uncounted_below;
+    limits.counted_below = counted_below;
+    EACH_THREAD_HEAP (heap) {
+        __atomic_store_n(&heap->uncounted_below, uncounted_below, __ATOMIC_RELAXED);
+        __atomic_store_n(&heap->counted_below, counted_below, __ATOMIC_RELAXED);
+    }
+    os_unlock(&registry.lock);
 }
 
 struct thread_heap *thread_heap_first(void) {
@@ -113,21 +138,26 @@ void cache_budget_give(size_t bytes) {
 }
 
 void thread_heap_check_owner(struct thread_heap *heap) {
-    if (heap != heap_thread.own) thread_registry_check_owner(&registry, &heap->record);
+    if (!thread_heap_is_own(heap)) thread_registry_check_owner(&registry, &heap->record);
 }
 
-struct thread_heap *thread_heap_attach(void) {
-    struct thread_heap *heap = thread_heap_of(thread_registry_attach(&registry));
+struct thread_heap *thread_heap_attach(enum partition partition) {
+    struct thread_heap *heap = thread_heap_of(thread_registry_attach(&registry, partition));
     if (!heap) return NULL;
-    heap_thread.own = heap;
+    heap_thread.own[partition] = heap;
     os_watch_thread(heap);
     return heap;
 }
 
-static void detach(void *heap) {
+static void detach(void *unused) {
+    (void)unused;
     if (detach_callback) detach_callback();
-    heap_thread = (struct heap_thread){&no_heap, true};
-    thread_registry_abandon(&registry, &((struct thread_heap *)heap)->record);
+    heap_thread.ended = true;
+    for (int partition = 0; partition < PARTITION_COUNT; partition++) {
+        struct thread_heap *heap = heap_thread.own[partition];
+        heap_thread.own[partition] = &no_heap;
+        if (heap != &no_heap) thread_registry_abandon(&registry, &heap->record);
+    }
 }
 
 void thread_heaps_start(void (*on_detach)(void)) {
@@ -155,5 +185,8 @@ void thread_heaps_after_fork(void) {
     EACH_THREAD_HEAP (heap) {
         if (EXCHANGE_RELAXED(heap->listed, false)) thread_heap_add_to_list(heap);
     }
-    thread_registry_after_fork(&registry, &heap_thread.own->record);
+    struct thread_record *own[PARTITION_COUNT];
+    for (int partition = 0; partition < PARTITION_COUNT; partition++)
+        own[partition] = &heap_thread.own[partition]->record;
+    thread_registry_after_fork(&registry, own);
 }

@@ -1,4 +1,4 @@
-/* A thread's own part of the heap.
+/* A thread's own part of one partition of the heap.
  *
  * Its bins, outboxes and span cache are for its owner, who uses them without a lock. Its lock
  * guards the rest, and the owner takes it once for each batch of blocks. So any other thread can
@@ -42,9 +42,16 @@ struct thread_heap {
     /* For the fast paths. The first three are constant: see slab_table.h. */
     uintptr_t *table;
     uintptr_t table_mask, key;
-    int countdown;                       /* frees until the thread next looks at the clock */
-    struct bin bins[CLASS_COUNT];        /* of this heap's slabs; but see OUTBOX_CLASSES */
-    struct bin outboxes[OUTBOX_CLASSES]; /* blocks of other heaps' slabs, not sent yet */
+    int countdown; /* frees until the thread next looks at the clock */
+    /* See heap_set_shortcut. The limits are relaxed, and written under the registry's lock. */
+    size_t uncounted_below, counted_below;
+    int64_t bytes_to_sample;
+    _Alignas(
+        CACHE_LINE) struct bin bins[CLASS_COUNT]; /* of this heap's slabs; but see OUTBOX_CLASSES */
+    struct bin outboxes[OUTBOX_CLASSES];          /* blocks of other heaps' slabs, not sent yet */
+
+    enum partition partition;       /* constant */
+    const struct size_class *sizes; /* that partition's */
 
     /* The owner's. */
     struct arena *arena; /* its home */
@@ -86,8 +93,8 @@ struct thread_heap {
 };
 
 struct heap_thread {
-    struct thread_heap *own; /* or no_heap */
-    bool ended;              /* its exit has been seen */
+    struct thread_heap *own[PARTITION_COUNT]; /* or no_heap */
+    bool ended;                               /* its exit has been seen */
 };
 extern HIDDEN _Thread_local struct heap_thread heap_thread;
 
@@ -95,17 +102,29 @@ extern HIDDEN _Thread_local struct heap_thread heap_thread;
  * path fails. */
 extern HIDDEN struct thread_heap no_heap;
 
-/* Holds the partly used slabs of ended threads, for any thread to adopt. It never has an owner. */
-extern HIDDEN struct thread_heap *abandoned_pool;
+/* Each holds the partly used slabs of ended threads, for any thread to adopt. It never has an
+ * owner, and is made with its partition's first thread heap. */
+extern HIDDEN struct thread_heap *abandoned_pools[PARTITION_COUNT];
 
 void thread_heaps_start(void (*on_detach)(void));
 
 /* Gives the calling thread an abandoned heap or a new one; NULL if there is no memory. */
-struct thread_heap *thread_heap_attach(void);
+struct thread_heap *thread_heap_attach(enum partition partition);
 
-static inline struct thread_heap *thread_heap_get(void) {
-    return LIKELY(heap_thread.own != &no_heap) ? heap_thread.own : thread_heap_attach();
+static inline struct thread_heap *thread_heap_get(enum partition partition) {
+    struct thread_heap *own = heap_thread.own[partition];
+    return LIKELY(own != &no_heap) ? own : thread_heap_attach(partition);
 }
+
+static inline bool thread_heap_is_own(const struct thread_heap *heap) {
+    return heap == heap_thread.own[heap->partition];
+}
+
+/* The calling thread's home arena; NULL if it has no thread heap. */
+struct arena *thread_heap_home(void);
+
+/* Sets the limits of the shortcut in every thread heap, and in those to come. */
+void thread_heaps_set_limits(size_t uncounted_below, size_t counted_below);
 
 static inline uint32_t thread_heap_frees(const struct thread_heap *heap) {
     return heap->frees_at_zero - (uint32_t)heap->countdown;
@@ -116,7 +135,7 @@ static inline void thread_heap_set_countdown(struct thread_heap *heap, int frees
     heap->countdown = frees;
 }
 
-/* All thread heaps, newest first, the abandoned pool included. Listing them takes no lock. */
+/* All thread heaps, newest first, the abandoned pools included. Listing them takes no lock. */
 struct thread_heap *thread_heap_first(void);
 
 static inline struct thread_heap *thread_heap_of(struct thread_record *record) {

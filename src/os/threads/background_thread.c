@@ -5,7 +5,6 @@
 #include "os/thread.h"
 
 #include <sched.h>
-#include <signal.h>
 #include <sys/prctl.h>
 
 enum { STACK_SIZE = 64 * KB };
@@ -18,6 +17,17 @@ static struct {
     struct os_thread_id id; /* written by the thread, and read after it is joined */
     bool joinable;
 } self;
+
+/* Relaxed: they publish nothing. */
+static struct {
+    _Atomic int id;
+    _Atomic uintptr_t pointer;
+} running;
+
+static void set_running(int id, uintptr_t pointer) {
+    STORE_RELAXED(running.id, id);
+    STORE_RELAXED(running.pointer, pointer);
+}
 
 static bool change_state(uint32_t from, uint32_t to) {
     return atomic_compare_exchange_strong_explicit(&background_state, &from, to,
@@ -45,6 +55,7 @@ static void rest(struct background_plan plan, uint32_t state) {
 static void *run(void *unused) {
     (void)unused;
     self.id = os_this_thread();
+    set_running(self.id.thread, os_thread_pointer());
     os_syscall(SYS_prctl, PR_SET_NAME, "sumac-heap");
     /* When it wakes, it does not take a processor from a thread of the game's. */
     sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
@@ -53,6 +64,7 @@ static void *run(void *unused) {
         uint32_t state = LOAD_RELAXED(background_state);
         if (plan.wait_ms && state != BACKGROUND_ABSENT) rest(plan, state);
     }
+    set_running(0, 0);
     return NULL;
 }
 
@@ -60,17 +72,18 @@ void background_start(thread_creator *create, struct background_plan (*step)(voi
     if (background_is_running()) return;
     background_stop();
     self.step = step;
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE + os_tls_size());
-    sigset_t all, game_mask;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &game_mask);
     STORE_RELAXED(background_state, BACKGROUND_AWAKE);
-    self.joinable = create(&self.thread, &attributes, run, NULL) == 0;
+    self.joinable =
+        os_create_quiet_thread(create, &self.thread, run, STACK_SIZE, &(sigset_t){0}) == 0;
     if (!self.joinable) STORE_RELAXED(background_state, BACKGROUND_ABSENT);
-    pthread_sigmask(SIG_SETMASK, &game_mask, NULL);
-    pthread_attr_destroy(&attributes);
+}
+
+int background_thread_id(void) {
+    return LOAD_RELAXED(running.id);
+}
+
+uintptr_t background_thread_pointer(void) {
+    return LOAD_RELAXED(running.pointer);
 }
 
 void background_dismiss(void) {
@@ -88,5 +101,6 @@ void background_stop(void) {
 
 void background_forget(void) {
     STORE_RELAXED(background_state, BACKGROUND_ABSENT);
+    set_running(0, 0);
     self.joinable = false;
 }

@@ -3,9 +3,8 @@
  * time. Starting and stopping it need a lock, which is the caller's. */
 #pragma once
 
-#include "base/base.h"
+#include "os/threads/create.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 /* What a step of the work says about the next one. */
@@ -36,9 +35,6 @@ static inline void background_unpark(void) {
     if (UNLIKELY(LOAD_RELAXED(background_state) == BACKGROUND_PARKED)) background_wake();
 }
 
-typedef int thread_creator(pthread_t *thread, const pthread_attr_t *attributes,
-                           void *(*run)(void *), void *argument);
-
 /* Starts the thread unless it is running. It calls `step` over and over. */
 void background_start(thread_creator *create, struct background_plan (*step)(void));
 
@@ -47,6 +43,10 @@ void background_dismiss(void);
 
 /* Ends the thread, and returns once the kernel no longer counts it. */
 void background_stop(void);
+
+/* Its id and thread pointer while it runs, and otherwise 0. */
+int background_thread_id(void);
+uintptr_t background_thread_pointer(void);
 
 /* For the child of a fork, which does not have the thread. */
 void background_forget(void);

@@ -9,6 +9,7 @@
 #include "os/process/helper.h"
 #include "os/syscall.h"
 #include "os/thread.h"
+#include "os/threads/create.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -46,17 +47,17 @@ static bool has_exit_thread(void) {
     return atomic_load_explicit(&self.has_exit_thread, memory_order_relaxed);
 }
 
+static _Thread_local bool is_creating_thread;
+
+bool service_is_creating_thread(void) {
+    return is_creating_thread;
+}
+
 static int start_thread(pthread_t *thread, void *(*run)(void *), size_t stack_size) {
-    pthread_attr_t attributes;
-    sigset_t all;
-    sigfillset(&all);
     self.service->set_internal(true);
-    pthread_attr_init(&attributes);
-    if (stack_size) pthread_attr_setstacksize(&attributes, stack_size + os_tls_size());
-    pthread_sigmask(SIG_SETMASK, &all, &self.game_mask);
-    int error = pthread_create(thread, &attributes, run, NULL);
-    pthread_sigmask(SIG_SETMASK, &self.game_mask, NULL);
-    pthread_attr_destroy(&attributes);
+    is_creating_thread = true;
+    int error = os_create_quiet_thread(pthread_create, thread, run, stack_size, &self.game_mask);
+    is_creating_thread = false;
     self.service->set_internal(false);
     return error;
 }

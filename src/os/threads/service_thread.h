@@ -1,4 +1,4 @@
-/* The one thread that Sumac runs for itself. It blocks every signal, has a descriptor table of its
+/* The thread that serves the control socket. It blocks every signal, has a descriptor table of its
  * own, and does not keep the process alive once the game's last thread has ended. Its state is
  * atomic, and there is no lock. */
 #pragma once
@@ -24,6 +24,9 @@ int service_start(const struct service *service, const char **failed_step);
  * should make it ask service_is_stopping soon. */
 bool service_stop_if_alone(void (*wake)(void));
 bool service_is_stopping(void);
+
+/* Whether the caller is inside a pthread_create of this module's. */
+bool service_is_creating_thread(void);
 
 /* For the child of a fork, which does not have the thread. */
 void service_forget(void);

@@ -11,6 +11,7 @@ struct inspection {
     struct layout layout;
     struct snapshot_block *blocks; /* mapped from the file */
     size_t count;
+    bool has_untracked;
     /* The address of each block that is in the heap: those come first, in address order. */
     struct array starts;
     int page_map; /* /proc/self/pagemap, or -1 */

@@ -95,7 +95,7 @@ READS_ANYTHING static uint32_t keep(struct tables *tables, struct piece piece) {
 void find_previews(const struct inspection *inspection, struct array *previews) {
     for (size_t i = 0; i < inspection->starts.count; i++) {
         const struct snapshot_block *block = &inspection->blocks[i];
-        if (block->state == SNAPSHOT_INTERNAL) continue;
+        if (block->state == SNAPSHOT_INTERNAL || block->state == SNAPSHOT_UNTRACKED) continue;
         uintptr_t start = block->address, end = start + block->size;
         struct piece piece = text_inside(inspection, start, end);
         if (!piece.length) piece = text_through_pointers(inspection, start, end);

@@ -97,7 +97,8 @@ extern HIDDEN char __start_sumac_data[] __attribute__((weak)),
 extern HIDDEN char __start_sumac_bss[] __attribute__((weak)),
     __stop_sumac_bss[] __attribute__((weak));
 
-/* Sumac's variables and its thread's stack hold addresses of blocks, but none of them keeps one. */
+/* Sumac's variables and its threads' stacks hold addresses of blocks, but none of them keeps one.
+ */
 static void exclude_own_memory(struct finder *finder) {
     const struct loaded_module *own =
         layout_module_at(&finder->inspection->layout, (uintptr_t)exclude_own_memory);
@@ -106,6 +107,7 @@ static void exclude_own_memory(struct finder *finder) {
     exclude(finder, (struct range){(uintptr_t)__start_sumac_data, (uintptr_t)__stop_sumac_data});
     exclude(finder, (struct range){(uintptr_t)__start_sumac_bss, (uintptr_t)__stop_sumac_bss});
     if (service_thread_pointer()) exclude(finder, os_thread_stack(service_thread_pointer()));
+    if (background_thread_pointer()) exclude(finder, os_thread_stack(background_thread_pointer()));
 }
 
 static void find_memory_to_search(struct finder *finder) {
@@ -116,7 +118,7 @@ static void find_memory_to_search(struct finder *finder) {
         if (area != snapshot && part.start < part.end) array_append(&finder->remaining, &part, 1);
     }
     exclude_own_memory(finder);
-    heap_each_span(exclude_page, finder);
+    heap_each_span(ALL_PARTITIONS, exclude_page, finder);
     /* Room is made first, since growing the array would change the list of private mappings in
      * mid-walk. */
     size_t splits = 1;
@@ -139,8 +141,10 @@ static void search_globals(struct finder *finder) {
 
 static void search_kept_blocks(struct finder *finder) {
     finder->root = (struct snapshot_root){.kind = SNAPSHOT_ROOT_KEPT};
-    for (size_t i = 0; i < finder->inspection->starts.count; i++)
-        if (finder->inspection->blocks[i].state != SNAPSHOT_LIVE) report(0, i, finder);
+    for (size_t i = 0; i < finder->inspection->starts.count; i++) {
+        uint8_t state = finder->inspection->blocks[i].state;
+        if (state != SNAPSHOT_LIVE && state != SNAPSHOT_UNTRACKED) report(0, i, finder);
+    }
     end_kind(finder);
 }
 

@@ -87,7 +87,7 @@ static void search_roots(struct marking *marking) {
 bool mark_runtime_blocks(const struct inspection *inspection) {
     struct marking marking = {inspection, ARRAY_OF(uint8_t), ARRAY_OF(bool), ARRAY_OF(uint32_t), 0};
     if (!array_extend(&marking.made_by_runtime, inspection->starts.count)) return false;
-    blocks_each(classify, &marking);
+    blocks_each(inspection->has_untracked, classify, &marking);
     rule_out_streams(&marking);
     search_roots(&marking);
     for (size_t i = 0; i < marking.pending.count; i++) {

@@ -32,9 +32,18 @@ _Atomic uint32_t modules_epoch;
 
 static struct os_lock lock;
 static struct module *modules;
-static _Atomic uint32_t count;    /* released after a module is filled in; read with acquire */
-static _Atomic bool loader_calls; /* relaxed: a stale false only costs time */
+static _Atomic uint32_t count; /* released after a module is filled in; read with acquire */
+
+/* Whether the loader's allocations are seen. Relaxed: a stale value for one capture does no harm.
+ */
+enum { LOADER_NOT_SEEN_YET, LOADER_SEEN, LOADER_NOT_WATCHED };
+static _Atomic int loader_state;
+
 static struct pool paths = PRIVATE_POOL;
+
+static bool is_loader_seen(void) {
+    return LOAD_RELAXED(loader_state) == LOADER_SEEN;
+}
 
 uint32_t stack_module_count(void) {
     return atomic_load_explicit(&count, memory_order_acquire);
@@ -158,7 +167,7 @@ static const struct module *module_of(const struct image *image) {
     uint64_t hash = image_hash(image);
     const struct module *module = find_loaded(image, hash);
     if (module || os_in_locked_section()) return module;
-    if (!atomic_load_explicit(&loader_calls, memory_order_relaxed)) retire_all_that_are_gone();
+    if (!is_loader_seen()) retire_all_that_are_gone();
     os_lock(&lock);
     module = add_loaded(image, hash);
     os_unlock(&lock);
@@ -166,7 +175,7 @@ static const struct module *module_of(const struct image *image) {
 }
 
 enum code_kind modules_code_at(uintptr_t address, struct code *code) {
-    code->unloadable = !atomic_load_explicit(&loader_calls, memory_order_relaxed);
+    code->unloadable = !is_loader_seen();
     if (!loader_find(address, &code->image)) return CODE_GENERATED;
     if (!image_segment_at(&code->image, address, PF_X)) return CODE_NONE;
     const struct module *module = module_of(&code->image);
@@ -182,9 +191,20 @@ enum code_kind modules_code_at(uintptr_t address, struct code *code) {
 
 void modules_on_loader_call(void) {
     if (os_in_locked_section()) return;
-    atomic_store_explicit(&loader_calls, true, memory_order_relaxed);
+    if (!is_loader_seen())
+        atomic_compare_exchange_strong(&loader_state, &(int){LOADER_NOT_SEEN_YET}, LOADER_SEEN);
     retire_all_that_are_gone();
     /* Even if none has gone: the next module may be mapped where generated code was. */
+    atomic_fetch_add_explicit(&modules_epoch, 1, memory_order_relaxed);
+}
+
+void modules_watch_loader(bool watch) {
+    STORE_RELAXED(loader_state, watch ? LOADER_NOT_SEEN_YET : LOADER_NOT_WATCHED);
+    os_lock(&lock);
+    for (uint32_t i = 0, total = stack_module_count(); i < total; i++)
+        if (!modules[i].permanent && start_of(&modules[i]))
+            rule_cache_forget(start_of(&modules[i]), size_of(&modules[i]));
+    os_unlock(&lock);
     atomic_fetch_add_explicit(&modules_epoch, 1, memory_order_relaxed);
 }
 

@@ -3,8 +3,9 @@
  * The loader always allocates between unmapping one module and mapping the next. So when Sumac is
  * the process's malloc, checking the table at each of the loader's allocations finds every unloaded
  * module before another can take its addresses, and other captures pay nothing. Without the shims,
- * Sumac never sees the loader allocate. Until it does, a module that dlclose could remove is marked
- * `unloadable`, and nothing about its addresses is trusted beyond the present capture.
+ * or below the level `leaks`, Sumac does not see the loader allocate. Until it does, a module that
+ * dlclose could remove is marked `unloadable`, and nothing about its addresses is trusted beyond
+ * the present capture.
  *
  * One lock guards changes. Reading needs none. */
 #pragma once
@@ -39,6 +40,9 @@ uint32_t modules_locate(uintptr_t pc, uintptr_t *offset);
 
 /* Call, with no lock held, on each allocation by the loader. */
 void modules_on_loader_call(void);
+
+/* Says whether that will be done from now on, and forgets what was trusted so far. */
+void modules_watch_loader(bool watch);
 
 void modules_before_fork(void);
 void modules_after_fork(bool in_child);

@@ -11,34 +11,40 @@
 #include "track/core/safepoint.h"
 
 struct walk {
+    bool with_untracked;
     void (*visit)(const struct block *block, void *context);
     void *context;
 };
 
 static bool describe_if_live(struct heap_block slot, struct block *block) {
-    const struct header *header = (const struct header *)slot.start;
-    struct header recovered;
-    if (LIKELY(header_is_live(header)))
-        *block = header_describe(header, header);
-    else if (!header->freed && header_recover(header, slot.size, &recovered))
-        *block = header_describe(&recovered, header);
-    else
-        return false;
+    struct tracked_block found;
+    if (slot.partition == PARTITION_PLAIN) {
+        *block = (struct block){(uintptr_t)slot.start, slot.size, .state = BLOCK_UNTRACKED};
+        return true;
+    }
+    /* A compact block that has lost its name passes for untracked, and may still hold others. */
+    bool is_known = LIKELY(header_read(slot, &found)) || header_recover(slot, &found.header) ||
+                    slot.partition == PARTITION_COMPACT;
+    if (!is_known || found.header.freed) return false;
+    *block = header_describe(&found.header, found.address);
     return true;
 }
 
-static void walk_run(char *start, size_t size, size_t count, void *context) {
+static void walk_run(struct heap_block slot, size_t count, void *context) {
     struct walk *walk = context;
-    for (char *end = start + size * count; start < end; start += size) {
+    for (; count--; slot.start += slot.size) {
         struct block block;
-        __builtin_prefetch(start + 8 * size);
-        if (describe_if_live((struct heap_block){start, size}, &block))
+        __builtin_prefetch(slot.start + 8 * slot.size);
+        if (describe_if_live(slot, &block) &&
+            (walk->with_untracked || block.state != BLOCK_UNTRACKED))
             walk->visit(&block, walk->context);
     }
 }
 
-void blocks_each(void (*visit)(const struct block *block, void *context), void *context) {
-    heap_each_run(walk_run, &(struct walk){visit, context});
+void blocks_each(bool with_untracked, void (*visit)(const struct block *block, void *context),
+                 void *context) {
+    heap_each_run(with_untracked ? ALL_PARTITIONS : TRACKED_PARTITIONS, walk_run,
+                  &(struct walk){with_untracked, visit, context});
     registry_each(visit, context);
 }
 
@@ -55,7 +61,7 @@ static void count_if_unflagged(const struct block *block, void *context) {
 size_t blocks_count_unflagged(void) {
     if (!stop_the_world()) return 0;
     struct tally tally = {.flag = flag_last_number()};
-    if (tally.flag < counts_last_number()) blocks_each(count_if_unflagged, &tally);
+    if (tally.flag < counts_last_number()) blocks_each(false, count_if_unflagged, &tally);
     resume_the_world();
     return tally.count;
 }
@@ -65,42 +71,47 @@ static bool holds(const struct block *block, const void *address) {
     return offset < block->size || offset == 0;
 }
 
-/* Sets *header if the block is in the heap, and not a registered one. */
-static bool find(const void *address, struct block *block, struct header **header) {
-    *header = NULL;
+/* Sets found->address if the block is in the heap, and not a registered one. */
+static bool find(const void *address, struct block *block, struct tracked_block *found) {
+    found->address = NULL;
     if (registry_find_before(NULL, (uintptr_t)address, block) && holds(block, address))
         return block->state != BLOCK_INTERNAL;
     struct heap_block slot;
-    if (heap_locate(address, &slot) != HEAP_BLOCK || !header_is_live((struct header *)slot.start))
+    if (heap_locate(address, &slot) != HEAP_BLOCK || !header_read(slot, found) ||
+        found->header.freed)
         return false;
-    *header = (struct header *)slot.start;
-    *block = header_describe(*header, *header);
-    return holds(block, address) && block->state != BLOCK_INTERNAL;
+    *block = header_describe(&found->header, found->address);
+    return holds(block, address) && block_state_is_numbered(block->state);
 }
 
 bool blocks_find(const void *address, struct block *block) {
     if (os_in_locked_section()) return false;
-    struct header *header;
     track_enter();
-    bool found = find(address, block, &header);
+    bool is_found = find(address, block, &(struct tracked_block){0});
     track_leave();
-    return found;
+    return is_found;
+}
+
+static void mark_header_forever(const struct tracked_block *block) {
+    if (header_is_compact(&block->header))
+        return compact_add_bits((struct compact_header *)block->address,
+                                COMPACT_BITS(.state = BLOCK_FOREVER));
+    header_add_bits(block->address, BITS(.state = BLOCK_FOREVER));
+    header_write_checksum(block->address, block->address);
 }
 
 bool blocks_mark_forever(const void *address) {
     if (os_in_locked_section()) return false;
     struct block block;
-    struct header *header;
+    struct tracked_block found;
     track_enter();
-    bool found = find(address, &block, &header);
-    if (found && header) {
-        header_add_bits(header, BITS(.state = BLOCK_FOREVER));
-        header_write_checksum(header, header);
-    } else if (found) {
+    bool is_found = find(address, &block, &found);
+    if (is_found && found.address)
+        mark_header_forever(&found);
+    else if (is_found)
         registry_mark_forever(block.address);
-    }
     track_leave();
-    return found;
+    return is_found;
 }
 
 void blocks_get_totals(struct block_totals *totals) {

@@ -6,14 +6,16 @@
 
 /* Visits the heap's live blocks in address order, internal ones too, and then the registered ones.
  * A block whose header cannot be recovered is left out. The world must be stopped, or this must be
- * a copy of the process made while it was. The visitor must not allocate. */
-void blocks_each(void (*visit)(const struct block *block, void *context), void *context);
+ * a copy of the process made while it was. The visitor must not allocate. Untracked blocks
+ * can be visited only in a copy, since stopping the world does not stop their calls. */
+void blocks_each(bool with_untracked, void (*visit)(const struct block *block, void *context),
+                 void *context);
 
 /* Stops the world to count. */
 size_t blocks_count_unflagged(void);
 
-/* The live block that an address lies in, a registered one before the heap's. Never an internal
- * one. */
+/* The live block that an address lies in, a registered one before the heap's. Only one that has
+ * a number. */
 bool blocks_find(const void *address, struct block *block);
 
 /* False if the address is in no live block. */

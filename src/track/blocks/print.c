@@ -12,25 +12,23 @@ struct finding {
     struct block block;
     bool freed;
     uint32_t free_site;
+    bool is_plain;
 };
 
 /* Unlike blocks_find, this knows freed and internal blocks, and pointers into a guard. */
 static bool find_header(const void *pointer, struct finding *finding) {
     if (os_in_locked_section()) return false;
-    struct heap_block slot;
-    struct header header;
-    const struct header *address = NULL;
+    struct heap_block slot = {0};
+    struct tracked_block found;
     track_enter();
-    if (heap_locate(pointer, &slot) == HEAP_BLOCK && slot.size >= HEADER_SIZE) {
-        address = (const struct header *)slot.start;
-        header = *address;
-        if (!header_is_live(address) && !header_is_freed(address)) address = NULL;
-    }
+    bool is_read = heap_locate(pointer, &slot) == HEAP_BLOCK && header_read(slot, &found);
     track_leave();
-    if (!address) address = quarantine_recall(pointer, &header);
+    finding->is_plain = slot.start && slot.partition == PARTITION_PLAIN;
+    const struct header *address =
+        is_read ? found.address : quarantine_recall(pointer, &found.header);
     if (address)
-        *finding =
-            (struct finding){header_describe(&header, address), header.freed, header.free_site};
+        *finding = (struct finding){header_describe(&found.header, address), found.header.freed,
+                                    found.header.free_site, false};
     return address != NULL;
 }
 
@@ -38,13 +36,17 @@ static const char *state_in_words(const struct finding *finding) {
     if (finding->freed) return "freed";
     if (finding->block.state == BLOCK_FOREVER) return "meant to live forever";
     if (finding->block.state == BLOCK_INTERNAL) return "live";
+    if (finding->block.state == BLOCK_UNTRACKED) return "untracked";
     return block_is_unflagged(&finding->block, flag_last_number()) ? "unflagged" : "flagged";
 }
 
 void blocks_print(const void *pointer) {
     struct finding finding = {0};
     if (!blocks_find(pointer, &finding.block) && !find_header(pointer, &finding))
-        return os_message("%p is in no block", pointer);
+        return os_message(finding.is_plain
+                              ? "%p is in an untracked block, which has no site and may be free"
+                              : "%p is in no block",
+                          pointer);
 
     const struct block *block = &finding.block;
     char words[288];

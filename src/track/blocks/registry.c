@@ -78,7 +78,7 @@ static void leave(void) {
 static void release(struct entry *list, const void *caller) {
     uint32_t site = hooks_want_frees() ? site_here(caller) : 0;
     for (struct entry *entry = list; entry; entry = entry->next_removed) {
-        tag_move(entry->block.tag, entry->block.size, 0, 0);
+        tag_move(&entry->block, NULL);
         if (hooks_want_frees()) hooks_on_free(&entry->block, site);
     }
     enter();
@@ -110,7 +110,7 @@ void registry_add(const char *family, uint64_t address, uint64_t size, const voi
     struct entry *entry = pool_reuse(&pool, &free_entries, sizeof *entry, _Alignof(struct entry));
     if (entry && block.state != BLOCK_INTERNAL) {
         block.number = counts_next_number();
-        block.ordinal = counts_next_ordinal(stack_data(site_get(block.site)->stack));
+        block.ordinal = counts_next_ordinal(this_thread, site_get(block.site)->stack);
     }
     if (entry) insert(entry, &block);
     leave();
@@ -118,7 +118,7 @@ void registry_add(const char *family, uint64_t address, uint64_t size, const voi
     if (replaced) release(replaced, caller);
     if (!entry) return warn_of_no_memory();
     if (hooks_active()) hooks_on_alloc(&block);
-    tag_move(0, 0, block.tag, size);
+    tag_move(NULL, &block);
 }
 
 void registry_remove(const char *family, uint64_t first, uint64_t last, const void *caller) {

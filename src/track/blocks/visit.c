@@ -24,7 +24,7 @@ struct list {
 static void add_if_wanted(const struct block *block, void *context) {
     struct list *list = context;
     bool wanted = list->only_unflagged ? block_is_unflagged(block, list->flag)
-                                       : block->state != BLOCK_INTERNAL;
+                                       : block_state_is_numbered(block->state);
     if (wanted && list->count < list->capacity) list->blocks[list->count++] = *block;
 }
 
@@ -38,7 +38,7 @@ static bool make_list(struct list *list) {
     if (list->capacity < SIZE_MAX / sizeof(struct block))
         list->blocks = os_map_private(list->capacity * sizeof(struct block));
     if (list->blocks) {
-        blocks_each(add_if_wanted, list);
+        blocks_each(false, add_if_wanted, list);
         quarantine_pin();
     }
     resume_the_world();
@@ -73,7 +73,7 @@ static bool is_still_live(const struct block *block) {
                now.number == block->number;
     else
         live = heap_locate((void *)(uintptr_t)block->address, &slot) == HEAP_BLOCK &&
-               !header_says_freed((struct header *)slot.start);
+               !header_says_freed(slot);
     track_leave();
     return live;
 }

@@ -22,29 +22,33 @@ struct findings {
 static bool is_intact(struct heap_block block) {
     const struct header *header = (const struct header *)block.start;
     struct heap_error unused;
+    if (block.partition == PARTITION_COMPACT) return !damage_find(block, &unused);
     bool live = header_is_live(header);
     if (live && header_is_ordinary(header))
-        return tail_read(header_bytes(header) + header->size) == tail_for(header->site);
+        return !header_is_checked(header) ||
+               tail_read(header_bytes(header) + header->size) == tail_for(header->site);
     return (live || header_is_freed(header)) && !damage_find(block, &unused);
 }
 
 /* One bug may damage thousands of blocks, and must not crowd out the others. */
-static bool is_like_a_suspect(const struct findings *findings, const struct header *header) {
+static bool is_like_a_suspect(const struct findings *findings, struct heap_block block) {
+    const struct header *header = (const struct header *)block.start;
     for (size_t i = 0; i < findings->suspect_count; i++) {
         const struct header *suspect = (const struct header *)findings->suspects[i].start;
-        if (suspect->site == header->site && suspect->freed == header->freed) return true;
+        if (findings->suspects[i].partition != block.partition) continue;
+        if (block.partition == PARTITION_COMPACT ||
+            (suspect->site == header->site && suspect->freed == header->freed))
+            return true;
     }
     return false;
 }
 
-static void check_run(char *start, size_t size, size_t count, void *context) {
+static void check_run(struct heap_block block, size_t count, void *context) {
     struct findings *findings = context;
-    for (size_t i = 0; i < count; i++) {
-        struct heap_block block = {start + i * size, size};
+    for (; count--; block.start += block.size) {
         if (is_intact(block)) continue;
         findings->total++;
-        if (findings->suspect_count < CHECK_ERRORS_SHOWN &&
-            !is_like_a_suspect(findings, (const struct header *)block.start))
+        if (findings->suspect_count < CHECK_ERRORS_SHOWN && !is_like_a_suspect(findings, block))
             findings->suspects[findings->suspect_count++] = block;
     }
 }
@@ -70,7 +74,7 @@ static struct findings *run_check(struct error_context context) {
         return NULL;
     }
     stop_the_world();
-    heap_each_run(check_run, findings);
+    heap_each_run(TRACKED_PARTITIONS, check_run, findings);
     examine_suspects(findings);
     resume_the_world();
     for (size_t i = 0; i < findings->error_count; i++) findings->errors[i].context = context;
@@ -85,9 +89,7 @@ static size_t release_findings(struct findings *findings) {
 
 static bool structure_is_damaged(check_found_fn *found, void *context) {
     if (thread_is_interrupted()) return false;
-    track_enter();
     const char *broken = heap_validate();
-    track_leave();
     struct note notes[] = {{"the heap's own structure is damaged:", 0}, {broken, 0}};
     if (broken) found(notes, COUNT_OF(notes), context);
     return broken != NULL;
@@ -96,6 +98,7 @@ static bool structure_is_damaged(check_found_fn *found, void *context) {
 size_t check_everything(check_found_fn *found, void *context) {
     /* A broken heap cannot be walked. */
     if (structure_is_damaged(found, context)) return 1;
+    if (!tracker_has_started()) return 0;
     struct findings *findings = run_check((struct error_context){BY_CHECK, 0});
     if (!findings) return 0;
     for (size_t i = 0; i < findings->error_count; i++) {

@@ -34,28 +34,32 @@ static void explain_stray(const void *pointer, bool in_heap, struct heap_error *
 }
 
 /* Whether it is wrong to free or resize a pointer that lies in this block. */
-static bool find_pointer_error(const void *pointer, struct heap_block block,
-                               struct heap_error *error) {
-    const struct header *header = (const struct header *)block.start;
-    bool live = block.size >= HEADER_SIZE && header_is_live(header);
-    if (live || (block.size >= HEADER_SIZE && header_is_freed(header))) {
-        ptrdiff_t offset = (const char *)pointer - header_bytes(header);
-        error->pointer = pointer;
-        if (offset) return error_set(error, ERROR_INTERIOR, header, offset);
-        return live ? damage_find(block, error) : error_set(error, ERROR_DOUBLE_FREE, header, 0);
+static bool find_pointer_error(const void *pointer, struct heap_block slot,
+                               struct tracked_block *block, struct heap_error *error) {
+    if (header_read(slot, block)) {
+        *error = (struct heap_error){.kind = ERROR_INTERIOR,
+                                     .pointer = pointer,
+                                     .address = block->address,
+                                     .header = block->header,
+                                     .offset = (const char *)pointer - tracked_bytes(block)};
+        if (error->offset) return true;
+        error->kind = ERROR_DOUBLE_FREE;
+        return block->header.freed || damage_find(slot, error);
     }
-    bool is_start = block.size >= HEADER_SIZE && pointer == header + 1;
-    if (!is_start || (damage_find(block, error) && error->kind == ERROR_LOST_HEADER))
+    size_t offset = slot.partition == PARTITION_COMPACT ? COMPACT_PREFIX : HEADER_SIZE;
+    bool is_start = slot.partition != PARTITION_PLAIN && pointer == slot.start + offset;
+    if (!is_start || (damage_find(slot, error) && error->kind == ERROR_LOST_HEADER))
         explain_stray(pointer, true, error);
     return true;
 }
 
 /* `delete` of an array of objects with destructors passes a pointer just past their count. */
 static bool is_array_past_its_count(const struct heap_error *error) {
-    size_t offset = error->offset, alignment = (size_t)1 << error->header.alignment_log2;
-    if (error->kind != ERROR_INTERIOR || error->header.kind != TRACK_NEW_ARRAY ||
-        error->header.freed || error->context.operation > BY_DELETE)
+    if (error->kind != ERROR_INTERIOR || !header_is_checked(&error->header) ||
+        error->header.kind != TRACK_NEW_ARRAY || error->header.freed ||
+        error->context.operation > BY_DELETE)
         return false;
+    size_t offset = error->offset, alignment = (size_t)1 << error->header.alignment_log2;
     if (!is_power_of_two(offset) || offset < sizeof(size_t) ||
         offset > max_size(alignment, HEAP_ALIGNMENT) || offset >= error->header.size)
         return false;
@@ -65,16 +69,17 @@ static bool is_array_past_its_count(const struct heap_error *error) {
 }
 
 /* With on_error=log: marks a block whose header was damaged as freed, and never uses it again. */
-static void retire_damaged(struct header *address, const struct header *recovered, size_t capacity,
-                           uint32_t site) {
+static void retire_damaged(const struct tracked_block *block, uint32_t site) {
+    struct header *address = block->address;
     track_enter();
-    *address = *recovered;
-    header_uncount(this_thread, address, capacity);
+    *address = block->header;
+    header_uncount(this_thread, block);
     address->freed = true;
     address->filled = false;
     header_write_freed_checksum(address, site);
     track_leave();
-    tag_move(recovered->tag, recovered->size, 0, 0);
+    struct block described = header_describe(&block->header, address);
+    tag_move(&described, NULL);
 }
 
 static bool is_other_library(const struct stack_module *module, uint32_t site) {
@@ -111,29 +116,40 @@ static void check_kind_and_size(const struct header *header, struct free_request
                                       .claimed_size = request.size});
 }
 
-struct header *free_request_check(struct free_request request, size_t *capacity) {
-    struct heap_error error = {0};
-    struct heap_block block = {0};
-    enum heap_place place = heap_locate(request.pointer, &block);
-    if (place != HEAP_BLOCK) explain_stray(request.pointer, place != HEAP_FOREIGN, &error);
-    bool is_wrong = place != HEAP_BLOCK || find_pointer_error(request.pointer, block, &error);
-    struct header *header = (struct header *)block.start;
-    *capacity = block.size;
+/* Whether the block may still be freed or resized after this error, under on_error=log. */
+static bool survives(const struct heap_error *error, struct heap_block slot,
+                     struct tracked_block *block) {
+    if (error->kind == ERROR_LOST_COMPACT_HEADER) {
+        header_recover(slot, &block->header);
+        return true;
+    }
+    bool own_guard = error->kind == ERROR_OVERRUN || error->kind == ERROR_UNDERRUN;
+    if (!own_guard || !slot.start || error->address != block->address) return false;
+    if (header_is_live(block->address)) return true;
+    /* One that is being resized is left, since its bytes can be copied. */
+    block->header = error->header;
+    if (error->context.operation != BY_REALLOC) retire_damaged(block, error->context.site);
+    return false;
+}
 
+bool free_request_needs_no_check(const void *pointer, struct tracked_block *block) {
+    return header_read_at(pointer, block) && !block->header.freed &&
+           !header_is_checked(&block->header);
+}
+
+bool free_request_check(struct free_request request, struct tracked_block *block) {
+    struct heap_error error = {0};
+    struct heap_block slot = {0};
+    enum heap_place place = heap_locate(request.pointer, &slot);
+    if (place != HEAP_BLOCK) explain_stray(request.pointer, place != HEAP_FOREIGN, &error);
+    bool is_wrong = place != HEAP_BLOCK || find_pointer_error(request.pointer, slot, block, &error);
     error.context = request.context;
     if (is_wrong && !is_array_past_its_count(&error)) {
         error_report(&error);
-        bool own_guard = error.kind == ERROR_OVERRUN || error.kind == ERROR_UNDERRUN;
-        if (!own_guard || !header || error.address != header) return NULL;
-        if (!header_is_live(header)) {
-            /* It may still be resized, since its bytes can be copied. */
-            if (request.context.operation != BY_REALLOC)
-                retire_damaged(header, &error.header, block.size, request.context.site);
-            return NULL;
-        }
+        if (!survives(&error, slot, block)) return false;
     }
-    check_kind_and_size(header, request);
-    return header;
+    if (header_is_checked(&block->header)) check_kind_and_size(block->address, request);
+    return true;
 }
 
 void free_request_report_foreign(const void *pointer, struct error_context context) {

@@ -10,9 +10,12 @@ struct free_request {
     struct error_context context;
 };
 
-/* Reports what is wrong with the request. Returns the header of a live block that may now be freed,
- * and its capacity, or NULL if nothing more should be done. */
-struct header *free_request_check(struct free_request request, size_t *capacity);
+/* Whether the pointer is that of an intact, live block of a level that has no checks. */
+bool free_request_needs_no_check(const void *pointer, struct tracked_block *block);
+
+/* Reports what is wrong with the request. Returns whether it gives a live block that may now be
+ * freed. */
+bool free_request_check(struct free_request request, struct tracked_block *block);
 
 /* Reports a pointer that is outside the heap's pages. */
 void free_request_report_foreign(const void *pointer, struct error_context context);

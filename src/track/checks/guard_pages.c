@@ -5,9 +5,14 @@
 #include "heap/heap.h"
 #include "os/files/proc.h"
 #include "os/map.h"
+#include "os/private_map.h"
 #include "os/process/segv.h"
+#include "track/core/sample.h"
 #include "track/core/site.h"
 #include "track/errors/report.h"
+
+/* One sample in so many may get a guard page, if it is no larger than this. */
+enum { GUARDED_SHARE = 8, LARGEST_GUARDED_SAMPLE = 32 * KB };
 
 READ_MOSTLY bool guard_pages_in_use;
 
@@ -15,11 +20,16 @@ static struct guard_selector selector;
 static size_t most_guard_pages;
 static _Atomic size_t guard_page_count; /* relaxed: it publishes nothing */
 
+/* The sampled blocks with guard pages that were freed last: a ring of sample_guards slots. Each
+ * exchange of a slot pairs with the one before it. The counts are relaxed. */
+static struct header *_Atomic *retired;
+static _Atomic size_t retired_count, live_samples;
+
 static bool explain_access(const char *address, struct heap_error *error) {
     struct heap_block block;
     if (thread_is_interrupted() || heap_locate(address, &block) != HEAP_BLOCK) return false;
     /* The game may have protected a block itself, header and all. */
-    if (address < block.start + os_page_size()) return false;
+    if (block.partition != PARTITION_FULL || address < block.start + os_page_size()) return false;
     const struct header *header = (const struct header *)block.start;
     if (!header->guard_page || !(header_is_live(header) || header_is_freed(header))) return false;
     if (!header->freed && address < block.start + header_guard_page_offset(header)) return false;
@@ -44,16 +54,24 @@ static bool on_protection_fault(void *address, const char *instruction) {
 
 void guard_pages_start(void) {
     guard_pages_in_use = guard_selector_parse(options.guard_pages, &selector);
-    if (!guard_pages_in_use) return;
+    if (options.sample_guards)
+        retired = os_map_private((size_t)options.sample_guards * sizeof *retired);
+    if (!guard_pages_in_use && !retired) return;
 
     /* A guard page splits a mapping, which adds two. Half of the limit is left to the game. */
     most_guard_pages = proc_max_mappings() / 4;
     os_on_protection_fault(on_protection_fault);
 }
 
-bool guard_page_is_wanted(size_t size, uint32_t site) {
-    if (selector.by_stack) return site && site_stack_id(site) == selector.stack_id;
-    return size >= selector.least && size <= selector.most;
+bool guard_page_is_wanted(const struct header *header) {
+    if (header->state == BLOCK_INTERNAL) return false;
+    if (header->level == LEVEL_SAMPLE)
+        return retired && header->size <= LARGEST_GUARDED_SAMPLE &&
+               LOAD_RELAXED(live_samples) < (size_t)options.sample_guards &&
+               sample_random() % GUARDED_SHARE == 0;
+    if (!guard_pages_in_use || header->level != LEVEL_FULL) return false;
+    if (selector.by_stack) return header->site && site_stack_id(header->site) == selector.stack_id;
+    return header->size >= selector.least && header->size <= selector.most;
 }
 
 static void warn_of_limit(void) {
@@ -64,7 +82,7 @@ static void warn_of_limit(void) {
 }
 
 static struct header *alloc_and_protect(size_t guard_offset) {
-    char *start = heap_alloc_aligned(guard_offset + os_page_size(), os_page_size());
+    char *start = heap_alloc_in(PARTITION_FULL, guard_offset + os_page_size(), os_page_size());
     if (!start || os_protect(start + guard_offset, os_page_size(), false))
         return (struct header *)start;
     heap_free(start);
@@ -83,6 +101,7 @@ struct header *guard_page_alloc(struct header *header) {
         atomic_fetch_sub_explicit(&guard_page_count, 1, memory_order_relaxed);
         return NULL;
     }
+    if (header->level == LEVEL_SAMPLE) ADD_RELAXED(live_samples, 1);
     header->guard_page = true;
     if (header->alignment_log2 == HEADER_ALIGNMENT_LOG2)
         header->alignment_log2 = options.guard_align;
@@ -99,9 +118,22 @@ void guard_page_protect_freed(struct header *header) {
     set_access(header, false);
 }
 
-void guard_page_release(struct header *header) {
+static void unprotect_and_free(struct header *header) {
     /* If the kernel refuses, the block can never be used again. */
     if (!set_access(header, true)) return;
     atomic_fetch_sub_explicit(&guard_page_count, 1, memory_order_relaxed);
     heap_free(header);
+}
+
+void guard_page_release(struct header *header) {
+    if (header->level == LEVEL_SAMPLE) ADD_RELAXED(live_samples, SIZE_MAX);
+    unprotect_and_free(header);
+}
+
+void guard_page_retire_sample(struct header *header) {
+    ADD_RELAXED(live_samples, SIZE_MAX);
+    guard_page_protect_freed(header);
+    size_t slot = ADD_RELAXED(retired_count, 1) % (size_t)options.sample_guards;
+    struct header *oldest = atomic_exchange(&retired[slot], header);
+    if (oldest) unprotect_and_free(oldest);
 }

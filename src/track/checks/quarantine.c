@@ -37,16 +37,18 @@ static size_t remembered_count;
 static unsigned visits; /* changes only while the world is stopped */
 static _Thread_local unsigned own_visits;
 
-void quarantine_start(void) {
-    quarantine_limits.block = options.quarantine / 4;
+void quarantine_enable(bool on) {
+    quarantine_limits.block = on ? options.quarantine / 4 : 0;
     quarantine_limits.batch = min_size(options.quarantine / 16, BATCH_BYTES_MAX);
 }
 
 /* Gives a block back to the heap, or, if it was changed, adds it to the thread's damaged ones. */
 static NOINLINE void release_unusual(struct track_thread *thread, struct header *header) {
     struct heap_error unreported;
-    if (!header_is_freed(header) ||
-        damage_find((struct heap_block){(char *)header, 0}, &unreported)) {
+    if (heap_partition_at(header) == PARTITION_COMPACT) {
+        heap_free(header);
+    } else if (!header_is_freed(header) ||
+               damage_find((struct heap_block){(char *)header, 0, PARTITION_FULL}, &unreported)) {
         /* One that does not fit stays as it is, for the check at exit to find. */
         if (thread->damaged_count < THREAD_DAMAGED_MAX)
             thread->damaged[thread->damaged_count++] = header;
@@ -61,7 +63,7 @@ ALWAYS_INLINE void release(struct track_thread *thread, struct header *header) {
     if (LIKELY(
             header_is_freed(header) && header_is_ordinary(header) &&
             (!header->filled || fill_units_are_intact(header + 1, header->size, SUMAC_FILL_FREED))))
-        heap_free_fast(header);
+        heap_free_fast(PARTITION_FULL, header);
     else
         release_unusual(thread, header);
 }
@@ -236,7 +238,7 @@ void quarantine_unpin(void) {
     stop_the_world();
     own_visits--;
     if (--visits == 0) quarantine_pinned_up_to = 0;
-    bool overfull = queued_bytes > options.quarantine + BATCH_BYTES_MAX || !options.quarantine;
+    bool overfull = queued_bytes > options.quarantine + BATCH_BYTES_MAX || !quarantine_limits.block;
     resume_the_world();
     if (overfull) quarantine_drain();
 }

@@ -5,6 +5,7 @@
  * called in a critical section unless it says otherwise. */
 #pragma once
 
+#include "heap/fast.h"
 #include "track/core/safepoint.h"
 #include "track/errors/error.h"
 
@@ -27,7 +28,8 @@ extern HIDDEN struct quarantine_limits {
     size_t batch; /* bytes at which a batch joins the queue */
 } quarantine_limits;
 
-void quarantine_start(void);
+/* While it is off, it takes only pinned blocks. Call it at start-up or with the world stopped. */
+void quarantine_enable(bool on);
 
 /* Queues the thread's batch, if it has one, and gives it another if there is memory. */
 void quarantine_swap_batch(struct track_thread *thread);
@@ -38,7 +40,8 @@ ALWAYS_INLINE void quarantine_hold(struct track_thread *thread, struct header *h
     struct batch *batch = thread->batch;
     ASSERT(in_critical_section(thread) && batch->count < BATCH_BLOCKS,
            "the batch is ours, and has room");
-    ASSERT_COSTLY(header_is_freed(header), "only a freed block enters the quarantine");
+    ASSERT_COSTLY(heap_partition_at(header) == PARTITION_COMPACT || header_is_freed(header),
+                  "only a freed block enters the quarantine");
     batch->entries[batch->count++] = (struct batch_entry){header, capacity};
     batch->bytes += capacity;
     thread_count(&thread->quarantined_bytes, capacity);

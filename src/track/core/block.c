@@ -1,13 +1,21 @@
 #include "track/core/block.h"
 
+#include "config/options.h"
+#include "format/level.h"
 #include "track/core/flag.h"
 #include "track/core/site.h"
+
+uint64_t block_tag_bytes(const struct block *block) {
+    return block->sampled && block->tag ? sample_bytes(block->size, options.sample_interval)
+                                        : block->size;
+}
 
 static uint32_t public_flags(const struct block *block) {
     return SUMAC_BLOCK_LIVE |
            (block_is_unflagged(block, flag_last_number()) ? SUMAC_BLOCK_UNFLAGGED : 0) |
            (block->resized ? SUMAC_BLOCK_RESIZED : 0) |
            (block->state == BLOCK_FOREVER ? SUMAC_BLOCK_FOREVER : 0) |
+           (block->sampled ? SUMAC_BLOCK_SAMPLED : 0) |
            (block->registered ? SUMAC_BLOCK_REGISTERED : 0) |
            (block->kind == TRACK_NEW ? SUMAC_BLOCK_NEW : 0) |
            (block->kind == TRACK_NEW_ARRAY ? SUMAC_BLOCK_NEW_ARRAY : 0);

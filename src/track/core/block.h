@@ -13,8 +13,10 @@ enum track_kind { TRACK_MALLOC, TRACK_NEW, TRACK_NEW_ARRAY };
 
 enum block_state {
     BLOCK_LIVE,
-    BLOCK_FOREVER,  /* in no count or dump; a root for the pointer scan */
-    BLOCK_INTERNAL, /* a tool's own: has no number, and is shown nowhere */
+    BLOCK_FOREVER,   /* in no count or dump; a root for the pointer scan */
+    BLOCK_INTERNAL,  /* a tool's own: has no number, and is shown nowhere */
+    BLOCK_UNTRACKED, /* made or resized while tracking was off, or not sampled: has no site either
+                      */
 };
 
 struct block {
@@ -28,8 +30,17 @@ struct block {
     uint8_t state;      /* enum block_state */
     uint8_t tag;
     bool resized;
+    bool sampled;
     bool registered; /* its memory is the game's, and may lie inside another block */
 };
+
+/* Whether a block in this state has a number, and is counted among the live ones. */
+static inline bool block_state_is_numbered(unsigned state) {
+    return state < BLOCK_INTERNAL;
+}
+
+/* What the block counts as in its tag: its size, or if it is a sample, all that it stands for. */
+uint64_t block_tag_bytes(const struct block *block);
 
 /* Whether a count or a dump includes the block, when `flag` is the last flag's number. */
 static inline bool block_is_unflagged(const struct block *block, uint64_t flag) {

@@ -1,9 +1,12 @@
-/* The counters that all threads share: allocation numbers, ordinals and the bytes in internal
- * blocks. An internal block takes no number and no ordinal, so that Sumac's own work shifts
- * neither. They are relaxed atomics, and publish nothing. */
+/* Allocation numbers and ordinals. An internal block takes neither, so that Sumac's own work shifts
+ * neither. The shared counters are relaxed atomics, and publish nothing.
+ *
+ * Threads that allocate from one stack would contend for its counter. So once a stack is hot, a
+ * thread reserves its ordinals in batches, and gives back what it has not used if it can. The
+ * ordinals of a stack that only one thread uses have no gaps. */
 #pragma once
 
-#include "stack/stack.h"
+#include "track/core/thread.h"
 
 /* Every tracked allocation writes it, so it has a cache line to itself. */
 extern HIDDEN struct block_counter { _Alignas(CACHE_LINE) _Atomic uint64_t last; } block_counter;
@@ -12,16 +15,29 @@ static inline uint64_t counts_last_number(void) {
     return atomic_load_explicit(&block_counter.last, memory_order_relaxed);
 }
 
+ALWAYS_INLINE struct stack_counter *counts_counter_for(struct track_thread *thread,
+                                                       uint32_t stack) {
+    return &thread->counters[stack % STACK_COUNTERS];
+}
+
+void counts_reserve_ordinals(struct stack_counter *counter, uint32_t stack);
+
 /* Call these two in a critical section, so that no number is given out while the world is
  * stopped. */
 ALWAYS_INLINE uint64_t counts_next_number(void) {
     return atomic_fetch_add_explicit(&block_counter.last, 1, memory_order_relaxed) + 1;
 }
 
-ALWAYS_INLINE uint32_t counts_next_ordinal(struct stack_data *data) {
-    return atomic_fetch_add_explicit(&data->count, 1, memory_order_relaxed) + 1;
+ALWAYS_INLINE uint32_t counts_next_ordinal(struct track_thread *thread, uint32_t stack) {
+    struct stack_counter *counter = counts_counter_for(thread, stack);
+    if (UNLIKELY(counter->stack != stack || !counter->left))
+        counts_reserve_ordinals(counter, stack);
+    counter->left--;
+    return ++counter->last;
 }
 
-/* The capacity of the heap's internal blocks, which statistics leave out. The change may wrap. */
-void counts_add_internal(size_t change);
+/* The highest ordinal that a block of this stack has had. The world must be stopped. */
+uint32_t counts_last_ordinal(uint32_t stack);
+
+/* The capacity of the heap's internal blocks, which statistics leave out. */
 size_t counts_internal_bytes(void);

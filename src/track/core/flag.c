@@ -4,6 +4,7 @@
 #include "os/clock.h"
 #include "track/core/counts.h"
 #include "track/core/intern.h"
+#include "track/core/level.h"
 #include "track/core/safepoint.h"
 
 static struct flag flags[FLAGS_KEPT];
@@ -17,6 +18,7 @@ uint64_t flag_now(const char *label) {
     if (can_list) os_lock(&tables_lock);
     uint64_t number = counts_last_number();
     atomic_store_explicit(&last_number, number, memory_order_relaxed);
+    level_note_flag();
     if (can_list) {
         struct flag *flag = &flags[flags_made++ % FLAGS_KEPT];
         *flag = (struct flag){.number = number, .time_ns = os_now_ns()};

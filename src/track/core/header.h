@@ -1,4 +1,5 @@
-/* The header that starts every tracked block of the heap, and the guards around the game's bytes.
+/* The header that starts every block of the heap's full partition, and the guards around the game's
+ * bytes.
  *
  *     ordinary    | header | the game's bytes | tail |
  *     aligned     | header | ... | front | the game's bytes | tail |
@@ -6,10 +7,14 @@
  *
  * A header is written in a critical section by the thread that allocates or frees its block. The
  * heap never writes into blocks, so a freed one stays readable until its memory is used again.
- * Where a function takes a header and an `address`, the header may be a copy of the one there. */
+ * Where a function takes a header and an `address`, the header may be a copy of the one there.
+ * The copy of a compact header has this form too. */
 #pragma once
 
+#include "heap/heap.h"
 #include "track/core/block.h"
+#include "track/core/compact.h"
+#include "track/core/level.h"
 #include "track/core/thread.h"
 
 #include <string.h>
@@ -34,7 +39,8 @@ struct header {
     };
     union {
         struct {
-            uint64_t number : 58;
+            uint64_t number : 56;
+            uint64_t level : 2;          /* at which it was made */
             uint64_t alignment_log2 : 6; /* gives the offset of the game's bytes */
         };
         uint64_t number_word;
@@ -60,7 +66,8 @@ struct header {
 
 enum {
     HEADER_SIZE = sizeof(struct header),
-    HEADER_ALIGNMENT_LOG2 = 4, /* that of an ordinary block */
+    HEADER_ALIGNMENT_LOG2 = 4,   /* that of an ordinary block */
+    COMPACT_ALIGNMENT_LOG2 = 63, /* stands for a compact header, in a copy */
     FRONT_SIZE = 16,
     TAIL_SIZE = 8,
 };
@@ -81,8 +88,10 @@ ALWAYS_INLINE void header_add_bits(struct header *header, uint64_t fields) {
     __atomic_store_n(&header->bits, header->bits | fields, __ATOMIC_RELAXED);
 }
 
-ALWAYS_INLINE bool header_says_freed(const struct header *header) {
-    return __atomic_load_n(&header->bits, __ATOMIC_RELAXED) & BITS(.freed = true);
+static inline bool header_says_freed(struct heap_block slot) {
+    uint64_t freed =
+        slot.partition == PARTITION_COMPACT ? COMPACT_BITS(.freed = true) : BITS(.freed = true);
+    return __atomic_load_n((const uint64_t *)slot.start, __ATOMIC_RELAXED) & freed;
 }
 
 ALWAYS_INLINE uint32_t checksum_of(uint64_t bits, uint64_t number_word, uint64_t site_word,
@@ -121,6 +130,15 @@ ALWAYS_INLINE bool header_is_ordinary(const struct header *header) {
     return !header->guard_page && header->alignment_log2 == HEADER_ALIGNMENT_LOG2;
 }
 
+ALWAYS_INLINE bool header_is_compact(const struct header *header) {
+    return header->alignment_log2 == COMPACT_ALIGNMENT_LOG2;
+}
+
+/* Whether the block's guards and the calls that free it are checked. */
+ALWAYS_INLINE bool header_is_checked(const struct header *header) {
+    return header->level == LEVEL_FULL || header->guard_page;
+}
+
 /* The offsets from the header to the game's bytes, and to the guard page. */
 size_t header_unusual_offset(const struct header *header);
 size_t header_guard_page_offset(const struct header *header);
@@ -157,11 +175,28 @@ void header_write_guards(const struct header *header);
  * pointer. False if there is none. */
 bool header_find_broken_guard(const struct header *header, ptrdiff_t *offset);
 
-/* Recovers what it can of a damaged header, in a block of this capacity. False if too little is
- * left. Fields that cannot be right are set to 0. */
-bool header_recover(const struct header *address, size_t capacity, struct header *recovered);
+/* A block of either tracked partition, with a copy of its header. */
+struct tracked_block {
+    struct header *address;
+    struct header header;
+    size_t capacity;
+};
+
+static inline char *tracked_bytes(const struct tracked_block *block) {
+    return (char *)block->address + header_offset(&block->header);
+}
+
+/* Copies the header of a block of the heap. False unless it has an intact one, live or freed. */
+bool header_read(struct heap_block slot, struct tracked_block *block);
+
+/* The same for the block that the game knows by this pointer. */
+bool header_read_at(const void *pointer, struct tracked_block *block);
+
+/* Recovers what it can of a damaged header. False if too little is left. Fields that cannot be
+ * right are set to 0. */
+bool header_recover(struct heap_block slot, struct header *recovered);
 
 struct block header_describe(const struct header *header, const void *address);
 
-/* Takes a block of this capacity out of the totals. */
-void header_uncount(struct track_thread *thread, const struct header *header, size_t capacity);
+/* Takes a block out of the totals. */
+void header_uncount(struct track_thread *thread, const struct tracked_block *block);

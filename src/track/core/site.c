@@ -82,6 +82,5 @@ uint32_t site_with_source(uint32_t site, const char *file, uint32_t line) {
 
 uint32_t site_here(const void *caller) {
     struct track_thread *thread = thread_get();
-    struct stack_data *data;
-    return thread ? site_capture(thread, caller, &data) : 0;
+    return thread ? site_capture(thread, caller) : 0;
 }

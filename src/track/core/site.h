@@ -32,23 +32,20 @@ _Atomic uintptr_t *site_break_state(uint32_t site);
 uint32_t site_add_for_stack(uint32_t stack);
 uint32_t site_with_source(uint32_t site, const char *file, uint32_t line);
 
-/* The site that is this stack alone, with no file and line. Also gives the stack's data. */
-ALWAYS_INLINE uint32_t site_of_stack(uint32_t stack, struct stack_data **data) {
-    *data = stack_data(stack);
+/* The site that is this stack alone, with no file and line. */
+ALWAYS_INLINE uint32_t site_of_stack(uint32_t stack) {
     /* Pairs with the release in add_site. */
-    uint32_t site = atomic_load_explicit(&(*data)->site, memory_order_acquire);
+    uint32_t site = atomic_load_explicit(&stack_data(stack)->site, memory_order_acquire);
     return LIKELY(site) ? site : site_add_for_stack(stack);
 }
 
-/* The site of the current call, from `caller` outwards. Also gives the data of its stack. */
-ALWAYS_INLINE uint32_t site_capture(struct track_thread *thread, const void *caller,
-                                    struct stack_data **data) {
+/* The site of the current call, from `caller` outwards. */
+ALWAYS_INLINE uint32_t site_capture(struct track_thread *thread, const void *caller) {
     if (UNLIKELY(scopes.site || in_critical_section(thread))) {
         if (!in_critical_section(thread)) stack_skip(caller);
-        *data = stack_data(site_get(scopes.site)->stack);
         return scopes.site;
     }
-    return site_of_stack(stack_capture(&thread->stack, caller), data);
+    return site_of_stack(stack_capture(&thread->stack, caller));
 }
 
 /* The same, away from the fast paths. */

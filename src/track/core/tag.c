@@ -1,3 +1,5 @@
+/* A tag's live bytes are a shared count plus what each thread has pending. A thread adds to the
+ * shared count only in steps, unless the tag has a budget, whose crossing must be seen exactly. */
 #include "track/core/tag.h"
 
 #include "os/output.h"
@@ -7,11 +9,14 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum { PENDING_MAX = 16 * KB };
+
 /* The counts are relaxed, and publish nothing. tables_lock guards the callback and its context. */
 struct tag {
     _Alignas(CACHE_LINE) _Atomic uint64_t live_bytes;
     _Atomic uint64_t peak_bytes;
     _Atomic uint64_t budget;
+    _Atomic uint64_t left_pending; /* by all threads, when the budget was set */
     sumac_budget_fn *callback;
     void *context;
     bool warned;
@@ -31,12 +36,29 @@ const char *tag_name(uint32_t tag) {
     return tags[tag].name;
 }
 
-struct sumac_tag_stats tag_get_stats(uint32_t tag) {
-    return (struct sumac_tag_stats){
-        .live_bytes = atomic_load_explicit(&tags[tag].live_bytes, memory_order_relaxed),
-        .peak_bytes = atomic_load_explicit(&tags[tag].peak_bytes, memory_order_relaxed),
-        .budget = atomic_load_explicit(&tags[tag].budget, memory_order_relaxed),
-    };
+static uint64_t pending_bytes(uint32_t tag) {
+    uint64_t bytes = 0;
+    EACH_TRACK_THREAD (thread) bytes += (uint64_t)LOAD_RELAXED(thread->tags[tag].pending);
+    return bytes;
+}
+
+/* While threads run, a free may be counted before its allocation. */
+static uint64_t at_least_zero(uint64_t bytes) {
+    return bytes > INT64_MAX ? 0 : bytes;
+}
+
+static void raise_peak(struct tag *tag, uint64_t bytes) {
+    uint64_t peak = LOAD_RELAXED(tag->peak_bytes);
+    while (bytes > peak && !atomic_compare_exchange_weak(&tag->peak_bytes, &peak, bytes)) continue;
+}
+
+struct sumac_tag_stats tag_get_stats(uint32_t number) {
+    struct tag *tag = &tags[number];
+    uint64_t live_bytes = at_least_zero(LOAD_RELAXED(tag->live_bytes) + pending_bytes(number));
+    raise_peak(tag, live_bytes);
+    EACH_TRACK_THREAD (thread) raise_peak(tag, LOAD_RELAXED(thread->tags[number].peak_bytes));
+    return (struct sumac_tag_stats){live_bytes, LOAD_RELAXED(tag->peak_bytes),
+                                    LOAD_RELAXED(tag->budget)};
 }
 
 static uint32_t find(const char *name) {
@@ -73,7 +95,8 @@ uint32_t tag_named(const char *name) {
 
 void tag_set_budget(uint32_t tag, uint64_t bytes, sumac_budget_fn *callback, void *context) {
     os_lock(&tables_lock);
-    atomic_store_explicit(&tags[tag].budget, bytes, memory_order_relaxed);
+    STORE_RELAXED(tags[tag].left_pending, pending_bytes(tag));
+    STORE_RELAXED(tags[tag].budget, bytes);
     tags[tag].callback = callback;
     tags[tag].context = context;
     tags[tag].warned = false;
@@ -110,22 +133,31 @@ static COLD void went_over_budget(uint32_t number, uint64_t live_bytes, uint64_t
                    tag->name, live_bytes, budget);
 }
 
-static void grow(uint32_t number, uint64_t bytes) {
-    struct tag *tag = &tags[number];
-    uint64_t before = atomic_fetch_add_explicit(&tag->live_bytes, bytes, memory_order_relaxed);
-    uint64_t now = before + bytes;
-    uint64_t peak = atomic_load_explicit(&tag->peak_bytes, memory_order_relaxed);
-    while (now > peak && !atomic_compare_exchange_weak(&tag->peak_bytes, &peak, now)) continue;
-    uint64_t budget = atomic_load_explicit(&tag->budget, memory_order_relaxed);
-    if (budget && before <= budget && now > budget) went_over_budget(number, now, budget);
+static void count_in_thread(struct tag *tag, struct tag_share *share, int64_t change) {
+    int64_t pending = LOAD_RELAXED(share->pending) + change;
+    uint64_t now = at_least_zero(LOAD_RELAXED(tag->live_bytes) + (uint64_t)pending);
+    if (change > 0 && now > LOAD_RELAXED(share->peak_bytes)) STORE_RELAXED(share->peak_bytes, now);
+    bool is_due = pending > PENDING_MAX || pending < -PENDING_MAX;
+    if (is_due) ADD_RELAXED(tag->live_bytes, (uint64_t)pending);
+    STORE_RELAXED(share->pending, is_due ? 0 : pending);
 }
 
-void tag_move(uint32_t from, uint64_t from_bytes, uint32_t to, uint64_t to_bytes) {
-    /* Only the difference is applied within one tag, so that a resize cannot cross the budget
-     * again. */
-    uint64_t staying = from != to ? 0 : from_bytes < to_bytes ? from_bytes : to_bytes;
-    if (from && from_bytes > staying)
-        atomic_fetch_sub_explicit(&tags[from].live_bytes, from_bytes - staying,
-                                  memory_order_relaxed);
-    if (to && to_bytes > staying) grow(to, to_bytes - staying);
+static void count(uint32_t number, int64_t change) {
+    struct tag *tag = &tags[number];
+    uint64_t budget = LOAD_RELAXED(tag->budget);
+    if (!budget && this_thread) return count_in_thread(tag, &this_thread->tags[number], change);
+    uint64_t before =
+        ADD_RELAXED(tag->live_bytes, (uint64_t)change) + LOAD_RELAXED(tag->left_pending);
+    uint64_t now = at_least_zero(before + (uint64_t)change);
+    raise_peak(tag, now);
+    if (budget && at_least_zero(before) <= budget && now > budget)
+        went_over_budget(number, now, budget);
+}
+
+/* Only the difference is applied within one tag, so that a resize cannot cross the budget again. */
+void tag_move(const struct block *from, const struct block *to) {
+    uint32_t from_tag = from ? from->tag : 0, to_tag = to ? to->tag : 0;
+    int64_t leaving = from_tag ? (int64_t)block_tag_bytes(from) : 0;
+    if (from_tag && from_tag != to_tag) count(from_tag, -leaving);
+    if (to_tag) count(to_tag, (int64_t)block_tag_bytes(to) - (from_tag == to_tag ? leaving : 0));
 }

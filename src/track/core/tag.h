@@ -2,11 +2,10 @@
  * nothing. Reading needs no lock. */
 #pragma once
 
-#include "base/base.h"
+#include "track/core/block.h"
+#include "track/core/thread.h"
 
-#include <sumac/track.h>
-
-enum { TAG_NAME_MAX = 64, TAGS_MAX = 256 };
+enum { TAG_NAME_MAX = 64 };
 
 /* One more than the highest tag. */
 uint32_t tag_count(void);
@@ -18,6 +17,6 @@ uint32_t tag_named(const char *name);
 
 void tag_set_budget(uint32_t tag, uint64_t bytes, sumac_budget_fn *callback, void *context);
 
-/* Counts bytes out of one tag and into another; either may be 0. Call it outside any critical
+/* Counts one block out of its tag and another in; either may be NULL. Call it outside any critical
  * section, since it runs the game's callback if the budget is passed. */
-void tag_move(uint32_t from, uint64_t from_bytes, uint32_t to, uint64_t to_bytes);
+void tag_move(const struct block *from, const struct block *to);

@@ -7,7 +7,8 @@ _Thread_local struct track_thread *this_thread;
 static struct track_thread spare;
 static struct pool pool = PRIVATE_POOL; /* under the registry's lock */
 
-static struct thread_record *create(void) {
+static struct thread_record *create(unsigned kind) {
+    (void)kind;
     struct track_thread *thread = pool_alloc(&pool, sizeof *thread, CACHE_LINE);
     return thread ? &thread->record : NULL;
 }
@@ -25,7 +26,7 @@ struct track_thread *thread_spare(void) {
 
 struct track_thread *thread_attach(void) {
     if (os_in_locked_section()) return NULL;
-    struct track_thread *thread = thread_of(thread_registry_attach(&registry));
+    struct track_thread *thread = thread_of(thread_registry_attach(&registry, 0));
     /* Pairs with the release by which the last owner ended its last critical section. */
     if (thread) atomic_load_explicit(&thread->depth, memory_order_acquire);
     return this_thread = thread;
@@ -45,5 +46,6 @@ void thread_after_fork(bool in_child) {
         thread->stack = (struct stack_thread){0};
         thread->damaged_count = 0;
     }
-    thread_registry_after_fork(&registry, this_thread ? &this_thread->record : NULL);
+    thread_registry_after_fork(
+        &registry, &(struct thread_record *){this_thread ? &this_thread->record : NULL});
 }

@@ -8,7 +8,20 @@
 
 struct header;
 
-enum { THREAD_DAMAGED_MAX = 4 };
+enum { THREAD_DAMAGED_MAX = 4, STACK_COUNTERS = 2048, TAGS_MAX = 256 };
+
+/* The ordinals that a thread has reserved for a stack. See counts.h. */
+struct stack_counter {
+    uint32_t stack, site;
+    uint32_t last;        /* the one given out last */
+    uint16_t left, batch; /* after it, and in all */
+};
+
+/* A thread's part of a tag's counts. See tag.c. */
+struct tag_share {
+    _Atomic int64_t pending;
+    _Atomic uint64_t peak_bytes;
+};
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps cache lines apart */
 struct track_thread {
@@ -19,7 +32,7 @@ struct track_thread {
 
     /* Only the sums over all records mean anything, since any thread may free a block. They are
      * atomic so that they can be read at any time, and order nothing. */
-    _Atomic size_t live_blocks, live_bytes, quarantined_bytes;
+    _Atomic size_t live_blocks, live_bytes, quarantined_bytes, internal_bytes;
 
     /* Blocks found damaged as they left the quarantine, to be reported after the critical
      * section. */
@@ -27,6 +40,10 @@ struct track_thread {
     struct header *damaged[THREAD_DAMAGED_MAX];
 
     struct thread_record record;
+
+    /* Mostly untouched, and so not resident. */
+    struct stack_counter counters[STACK_COUNTERS]; /* a cache, by stack */
+    struct tag_share tags[TAGS_MAX];
 };
 
 extern HIDDEN _Thread_local struct track_thread *this_thread;

@@ -144,9 +144,12 @@ void break_after_fork(void) {
 }
 
 static uint32_t allocations_from(uint64_t stack_id) {
-    for (uint32_t stack = stack_count(); stack-- > 1;)
-        if (stack_hash(stack) == stack_id) return atomic_load(&stack_data(stack)->count);
-    return 0;
+    uint32_t stack = stack_count() - 1;
+    while (stack && stack_hash(stack) != stack_id) stack--;
+    if (!stack || !stop_the_world()) return 0;
+    uint32_t last = counts_last_ordinal(stack);
+    resume_the_world();
+    return last;
 }
 
 static void add_reason(struct text *text, const struct break_selector *selector) {

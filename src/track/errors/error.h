@@ -18,8 +18,9 @@ enum error_kind {
     ERROR_POINTER_FROM_FREED,
     ERROR_GUARD_PAGE_OVERRUN, /* these two are caught as they happen, and may be reads */
     ERROR_GUARD_PAGE_USE_AFTER_FREE,
-    ERROR_MISMATCH, /* these two are only warnings */
+    ERROR_MISMATCH, /* these three are only warnings */
     ERROR_WRONG_SIZE,
+    ERROR_LOST_COMPACT_HEADER, /* the game would have gone on with tracking off */
 };
 
 /* What the program was doing when an error was detected. The first three match enum track_kind. */
@@ -51,5 +52,5 @@ static inline bool error_set(struct heap_error *error, enum error_kind kind,
 }
 
 static inline bool error_is_warning(const struct heap_error *error) {
-    return error->kind == ERROR_MISMATCH || error->kind == ERROR_WRONG_SIZE;
+    return error->kind >= ERROR_MISMATCH;
 }

@@ -17,12 +17,11 @@ static bool makes_call_hot(size_t index) {
 }
 
 uint32_t free_site_capture(struct track_thread *thread, const void *caller) {
-    struct stack_data *data;
-    uint32_t whole = site_capture(thread, caller, &data);
+    uint32_t whole = site_capture(thread, caller);
     size_t index = hot_call_index(caller);
     if (whole && !scopes.site && options.free_stacks == FREE_STACKS_AUTO && makes_call_hot(index)) {
         uint64_t key = hot_call_key(caller);
-        uint32_t site = site_of_stack(stack_of_one_frame(caller), &data);
+        uint32_t site = site_of_stack(stack_of_one_frame(caller));
         if (site) atomic_store_explicit(&hot_calls[index], key | site, memory_order_release);
     }
     return whole;

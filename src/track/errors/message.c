@@ -52,6 +52,10 @@ static void add_summary(struct text *text, const struct heap_error *error) {
     case ERROR_LOST_HEADER:
         text_add(text, "damaged header: the %d bytes before %p", HEADER_SIZE, error->pointer);
         return text_add(text, " were overwritten, so the block cannot be named");
+    case ERROR_LOST_COMPACT_HEADER:
+        text_add(text, "warning: damaged header: the %d bytes before %p", COMPACT_PREFIX,
+                 error->pointer);
+        return text_add(text, " were overwritten, so the block may be missing from dumps");
     case ERROR_DOUBLE_FREE:
         if (error->context.operation == BY_REALLOC)
             return add_around_name(text, error, "realloc after free: ", " was already freed");
@@ -95,7 +99,7 @@ static void add_summary(struct text *text, const struct heap_error *error) {
 static void add_advice(struct text *text, const struct heap_error *error) {
     const struct header *header = &error->header;
     uint64_t stack_id = site_stack_id(header->site);
-    bool has_id = header->site && header->state != BLOCK_INTERNAL;
+    bool has_id = header->site && block_state_is_numbered(header->state);
     switch (error->kind) {
     case ERROR_OVERRUN:
     case ERROR_WRITE_AFTER_FREE:
@@ -112,6 +116,8 @@ static void add_advice(struct text *text, const struct heap_error *error) {
     case ERROR_NO_BLOCK:
         return text_add(text, "A larger quarantine remembers freed blocks for longer, and "
                               "guard_pages=all stops on an overrun as it happens");
+    case ERROR_LOST_COMPACT_HEADER:
+        return text_add(text, "The level 'full' names the block that was overrun");
     case ERROR_MISMATCH:
         return text_add(text, "Use %s. This is said once for each site", operations[header->kind]);
     case ERROR_WRONG_SIZE:

@@ -58,7 +58,7 @@ static void run_hooks(const struct block *block, uint32_t site, bool allocated) 
 }
 
 static bool is_reported(const struct block *block) {
-    return block->state != BLOCK_INTERNAL && !os_in_locked_section();
+    return block_state_is_numbered(block->state) && !os_in_locked_section();
 }
 
 void hooks_on_alloc(const struct block *block) {

@@ -89,17 +89,17 @@ def test_a_stale_socket_is_not_taken_for_a_new_process_with_its_pid(stage):
     stage.socket_of(killed.pid).rename(stage.socket_of(untracked.pid))
     (stage.control / "notes.txt").touch()
     assert stage.listed() == []
-    assert "tracking is off" in refusals(stage, untracked.pid)
+    assert "has only one thread" in refusals(stage, untracked.pid)
 
 
 def test_without_a_pid_there_must_be_one_game(stage):
-    assert "no tracked process" in refusals(stage)
+    assert "no game can be reached" in refusals(stage)
     games = stage.start(), stage.start()
     assert all(f"{game.pid}  " in refusals(stage) for game in games)
 
 
 def test_a_process_without_sumac_is_explained(stage):
-    assert "is not tracked by Sumac" in refusals(stage, os.getpid())
+    assert "does not preload Sumac" in refusals(stage, os.getpid())
 
 
 @needs_root

@@ -42,7 +42,7 @@ def test_damage_to_any_word_is_refused(tmp_path):
     (b"", "is empty"), (b"game.c\t3\t10\t1\n", "looks like a dump"),
     (gzip.compress(GOOD), "unpack it first"), (b"\x7fELF" + bytes(60), "a program or a core"),
     (GOOD.replace(b"\r\n", b"\n"), "copied as text"), (b"<html>", "is not a snapshot"),
-    (GOOD[:8] + b"\2" + GOOD[9:], "use a newer sumac"), (GOOD + GOOD, "does not stop"),
+    (GOOD[:8] + b"\3" + GOOD[9:], "use a newer sumac"), (GOOD + GOOD, "does not stop"),
     (GOOD[:16] + struct.pack("<IIQ", sb.BLOCKS, 48, 2**60), "the limit is 1073741824"),
     (GOOD[:16] + struct.pack("<IIQ", sb.BLOCKS, 2**31, 1), "the limit is 4096"),
     (sb.with_checksum(small().body() + sb.section(99, 0, 0, b"") * 256), "limit of 256 sections"),

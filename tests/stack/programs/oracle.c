@@ -54,7 +54,7 @@ static void resume_child(void) {
 
 __attribute__((constructor)) static void start(void) {
     agree_start();
-    stack_start();
+    stack_start(1024 * MB);
     pthread_atfork(stack_before_fork, resume_parent, resume_child);
     const char *setting = getenv("ORACLE_EVERY");
     every = setting ? strtoul(setting, NULL, 10) : 1;

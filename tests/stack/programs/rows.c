@@ -27,7 +27,7 @@ int main(int argc, char **argv) {
     struct link_map *map;
     if (!library || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return 2;
     printf("%s\n", map->l_name);
-    stack_start();
+    stack_start(1024 * MB);
     for (size_t address; scanf("%zx", &address) == 1; putchar('\n')) {
         struct cfi_row row;
         if (rules_find_row(map->l_addr + address + 1, &row)) print_row(&row);

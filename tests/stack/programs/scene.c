@@ -91,7 +91,7 @@ const char *beside_program(const char *name) {
 int main(int argc, char **argv) {
     program = argv[0];
     agree_start();
-    stack_start();
+    stack_start(1024 * MB);
     for (size_t i = 0; i < scene_count; i++) {
         if (argc < 2) puts(scenes[i].name);
         if (argc < 2 || strcmp(argv[1], scenes[i].name) != 0) continue;

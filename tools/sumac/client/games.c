@@ -69,23 +69,35 @@ static bool is_gone(pid_t pid) {
     return kill(pid, 0) != 0 && errno == ESRCH;
 }
 
+static bool has_one_thread(pid_t pid) {
+    g_autofree char *status = read_proc(pid, "status", NULL);
+    return status && strstr(status, "\nThreads:\t1\n");
+}
+
 static void explain_missing_socket(pid_t pid, const char *directory, GError **error) {
     g_autofree char *proc = g_strdup_printf("/proc/%d", pid);
     g_autofree char *maps = read_proc(pid, "maps", NULL);
     struct stat status;
     if (is_gone(pid) || status_of(pid).state == 'Z')
-        fail_with(error, "there is no process %d. 'sumac ps' lists the tracked ones.", pid);
+        fail_with(error, "there is no process %d. 'sumac ps' lists the games.", pid);
     else if (stat(proc, &status) == 0 && status.st_uid != geteuid())
         fail_with(error, "process %d belongs to another user, and only that user can control it",
                   pid);
-    else if (maps && strstr(maps, "/libsumac.so"))
+    else if (!maps || !strstr(maps, "/libsumac.so"))
+        fail_with(
+            error,
+            "process %d has no socket, and does not preload Sumac. Start it with 'sumac run'.",
+            pid);
+    else if (has_one_thread(pid))
         fail_with(error,
-                  "process %d runs on Sumac, but tracking is off or it has no socket in %s.\n"
-                  "Start it with 'sumac run --track', and without control=0.",
-                  pid, directory);
-    else
-        fail_with(error, "process %d is not tracked by Sumac. Start it with 'sumac run --track'.",
+                  "process %d runs on Sumac, but has only one thread, so it has no socket.\n"
+                  "Start it with 'sumac run --set control=on', or with --track.",
                   pid);
+    else
+        fail_with(error,
+                  "process %d runs on Sumac, but has no socket in %s.\n"
+                  "Start it with 'sumac run' or with control=on, and without control=0.",
+                  pid, directory);
 }
 
 /* The pid at the start of a socket's name; 0 for any other name. */
@@ -129,12 +141,6 @@ int game_connect(pid_t pid, GError **error) {
     return -1;
 }
 
-/* Returns 0 if the text is not a pid. */
-static pid_t read_pid(const char *text) {
-    guint64 pid = 0;
-    return g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &pid, NULL) ? (pid_t)pid : 0;
-}
-
 static int compare_pids(const void *a, const void *b) {
     return *(const pid_t *)a - *(const pid_t *)b;
 }
@@ -161,61 +167,7 @@ GArray *games_list(void) {
     return pids;
 }
 
-static bool is_ancestor(pid_t ancestor, pid_t pid) {
+bool game_descends_from(pid_t pid, pid_t ancestor) {
     while (pid > 1 && pid != ancestor) pid = status_of(pid).parent;
     return pid == ancestor;
-}
-
-/* Whether it is a shell, a wrapper or a part of Steam that started another tracked process. */
-static bool is_launcher(pid_t pid, const GArray *pids) {
-    static const char *const launchers[] = {
-        "sh",     "bash",      "dash",     "zsh",       "timeout", "time", "flock",
-        "reaper", "pv-adverb", "pv-bwrap", "srt-bwrap", "bwrap",   NULL,
-    };
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
-    g_autofree char *program = g_file_read_link(link, NULL);
-    g_autofree char *name = g_path_get_basename(program ? program : "");
-    for (guint i = 0; i < pids->len && g_strv_contains(launchers, name); i++) {
-        pid_t other = g_array_index(pids, pid_t, i);
-        if (other != pid && is_ancestor(pid, other)) return true;
-    }
-    return false;
-}
-
-static pid_t only_game(void) {
-    g_autoptr(GArray) pids = games_list();
-    g_autoptr(GString) list = g_string_new(NULL);
-    pid_t chosen = 0;
-    unsigned count = 0;
-    for (guint i = 0; i < pids->len; i++) {
-        pid_t pid = g_array_index(pids, pid_t, i);
-        if (is_launcher(pid, pids)) continue;
-        g_autofree char *command = game_command_line(pid);
-        g_string_append_printf(list, "\n%d  %.60s", pid, command);
-        chosen = pid;
-        count++;
-    }
-    if (count == 1) return chosen;
-    if (count)
-        print_message("%u tracked processes are running; give the pid of one:%s", count, list->str);
-    else
-        print_message(
-            "no tracked process is running. Start one with 'sumac run --track -- PROGRAM'.");
-    exit(EXIT_FAILURE);
-}
-
-pid_t game_from_operands(int argc, char **argv, const char **file) {
-    if (file) {
-        if (argc < 2) exit(usage_error("the name of the file to write is missing"));
-        *file = argv[--argc];
-        if (argc == 1 && read_pid(*file))
-            exit(usage_error("the name of the file to write is missing; for one called %s, "
-                             "write ./%s",
-                             *file, *file));
-    }
-    if (argc > 2) exit(usage_error("there is one argument too many: '%s'", argv[2]));
-    if (argc < 2) return only_game();
-    pid_t pid = read_pid(argv[1]);
-    if (!pid) exit(usage_error("'%s' is not a pid. 'sumac ps' lists them.", argv[1]));
-    return pid;
 }

@@ -1,4 +1,4 @@
-/* Finds this user's tracked games by their sockets in the control directory. */
+/* Finds this user's games by their sockets in the control directory. */
 #pragma once
 
 #include <glib.h>
@@ -17,9 +17,8 @@ int game_connect(pid_t pid, GError **error);
 /* Returns the pids in ascending order, and removes the sockets of games that have died. */
 GArray *games_list(void);
 
-/* Reads the operands "[PID]", followed by FILE if `file` is not NULL. Without a PID it picks the
- * only running game. Prints a message and exits on failure. */
-pid_t game_from_operands(int argc, char **argv, const char **file);
+/* Whether a process is the other one, or descends from it. */
+bool game_descends_from(pid_t pid, pid_t ancestor);
 
 /* The result is escaped for a terminal, and the caller frees it. */
 char *game_command_line(pid_t pid);

@@ -13,7 +13,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { POLL_MS = 100, STOPPED_FOR_MS = 1500 };
+enum { POLL_MS = 100, STOPPED_FOR_MS = 1500, STATUS_WITHIN_MS = 1000 };
 
 static bool await_packet(pid_t pid, int game, unsigned timeout_ms, GError **error) {
     struct pollfd socket = {.fd = game, .events = POLLIN};
@@ -105,6 +105,14 @@ bool request_send(pid_t pid, struct request request, struct response *response, 
         done = done && open_snapshot(pid, file, response, error);
     if (file >= 0) close(file);
     return done;
+}
+
+bool request_status(pid_t pid, struct control_reply *reply) {
+    struct response response = {0};
+    struct request request = {.command = CONTROL_STATUS, .timeout_ms = STATUS_WITHIN_MS};
+    bool answered = !game_is_stopped(pid) && request_send(pid, request, &response, NULL);
+    *reply = response.reply;
+    return answered;
 }
 
 void response_clear(struct response *response) {

@@ -21,5 +21,14 @@ typedef struct response {
 /* `response` must be zeroed first. */
 bool request_send(pid_t pid, struct request request, struct response *response, GError **error);
 
+/* Asks for the status alone. False if the game is stopped, or does not answer within a second. */
+bool request_status(pid_t pid, struct control_reply *reply);
+
+/* Whether every block of the game's has been tracked. */
+static inline bool reply_counts_every_block(const struct control_reply *reply) {
+    return reply->levels_so_far && !reply->started_late &&
+           !(reply->levels_so_far & (1 << LEVEL_OFF | 1 << LEVEL_SAMPLE));
+}
+
 void response_clear(struct response *response);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Response, response_clear)

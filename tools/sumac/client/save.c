@@ -3,6 +3,7 @@
 #include "client/request.h"
 #include "common/output.h"
 #include "common/text.h"
+#include "reader/coverage.h"
 
 #include <inttypes.h>
 
@@ -17,17 +18,17 @@ char *save_dump(pid_t pid, const struct dump_options *options, const char *path,
         return NULL;
     return g_strdup_printf("wrote %" PRIu64 " unflagged block%s (%s) to %s%s", totals.blocks,
                            plural(totals.blocks), size_text(totals.bytes).text, output_name(path),
-                           response.reply.flag ? "" : "; nothing has been flagged yet");
+                           response.snapshot->flags.count ? "" : "; nothing has been flagged yet");
 }
 
 static char *describe_snapshot(const struct snapshot *snapshot, const char *path) {
     struct tally live = {0}, lost = {0};
     for (size_t i = 0; i < snapshot->blocks.count; i++) {
         const struct snapshot_block *block = &snapshot->blocks.at[i];
-        if (block->state == SNAPSHOT_INTERNAL) continue;
-        tally_add(&live, (struct tally){1, block->size});
+        if (block->state == SNAPSHOT_INTERNAL || block->state == SNAPSHOT_UNTRACKED) continue;
+        tally_add(&live, (struct tally){.blocks = 1, .bytes = block->size});
         if (snapshot->verdicts.count && snapshot->verdicts.at[i].reach == SNAPSHOT_LOST)
-            tally_add(&lost, (struct tally){1, block->size});
+            tally_add(&lost, (struct tally){.blocks = 1, .bytes = block->size});
     }
     GString *text = g_string_new(NULL);
     g_string_printf(text, "wrote %" PRIu64 " live block%s (%s) to %s", live.blocks,
@@ -42,6 +43,10 @@ static char *describe_snapshot(const struct snapshot *snapshot, const char *path
                                scan == SNAPSHOT_SCAN_NONE ? "there was no scan for lost blocks"
                                                           : "'lost' is approximate",
                                note);
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    coverage_add_notes(notes, snapshot, 0, false);
+    for (guint i = 0; i < notes->len; i++)
+        g_string_append_printf(text, "\n%s", (char *)notes->pdata[i]);
     return g_string_free(text, false);
 }
 

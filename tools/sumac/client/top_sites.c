@@ -39,7 +39,7 @@ static struct tally *tally_sites(const struct sites *sites, struct suppressions 
     for (size_t i = 0; i < snapshot->blocks.count; i++) {
         const struct snapshot_block *block = &snapshot->blocks.at[i];
         if (selection_takes(selection, block))
-            tally_add(&tallies[site_slot(snapshot, block->site)], (struct tally){1, block->size});
+            tally_add(&tallies[site_slot(snapshot, block->site)], tally_of(snapshot, block));
     }
     return tallies;
 }

@@ -1,6 +1,8 @@
-/* sumac ps, flag, stats, check and trim: each sends a game one request and prints the response. */
+/* sumac ps, flag, track, stats, check and trim: each sends a game one request and prints the
+ * response. */
 #include "commands.h"
 
+#include "client/choice.h"
 #include "client/games.h"
 #include "client/request.h"
 #include "client/tags.h"
@@ -14,27 +16,26 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PS_TIMEOUT_MS = 1000, FLAGS_SHOWN = 10 };
+enum { FLAGS_SHOWN = 10 };
 
 static void print_process(pid_t pid) {
-    g_auto(Response) response = {0};
+    struct control_reply reply;
     g_autofree char *command = game_command_line(pid);
-    struct request request = {.command = CONTROL_STATUS, .timeout_ms = PS_TIMEOUT_MS};
-    if (game_is_stopped(pid))
-        printf("%7d %13s %13s  %s\n", pid, "stopped", "-", command);
-    else if (request_send(pid, request, &response, NULL))
-        printf("%7d %13" PRIu64 " %13" PRIu64 "  %s\n", pid, response.reply.allocations,
-               response.reply.allocations - response.reply.flag, command);
+    if (request_status(pid, &reply))
+        printf("%7d %13" PRIu64 " %13" PRIu64 " %8s  %s\n", pid, reply.allocations,
+               reply.allocations - reply.flag, level_name(reply.level), command);
     else
-        printf("%7d %13s %13s  %s\n", pid, "busy", "-", command);
+        printf("%7d %13s %13s %8s  %s\n", pid, game_is_stopped(pid) ? "stopped" : "busy", "-", "-",
+               command);
 }
 
 int ps_command(int argc, char **argv) {
-    parse_arguments(&argc, &argv, NULL, "Lists your processes that Sumac is tracking.", NULL);
+    parse_arguments(&argc, &argv, NULL,
+                    "Lists your processes that run on Sumac and can be reached.", NULL);
     if (argc > 1) return usage_error("there is one argument too many: '%s'", argv[1]);
     g_autoptr(GArray) pids = games_list();
     progress_disable();
-    printf("%7s %13s %13s  %s\n", "PID", "ALLOCATIONS", "SINCE-FLAG", "COMMAND");
+    printf("%7s %13s %13s %8s  %s\n", "PID", "ALLOCATIONS", "SINCE-FLAG", "TRACKING", "COMMAND");
     for (guint i = 0; i < pids->len; i++) print_process(g_array_index(pids, pid_t, i));
     return EXIT_SUCCESS;
 }
@@ -56,7 +57,8 @@ int flag_command(int argc, char **argv) {
         {0},
     };
     parse_arguments(&argc, &argv, "[PID]",
-                    "Flags every block that exists now, so that a dump lists only later ones.",
+                    "Flags every block that exists now, so that a dump lists only later ones.\nIf "
+                    "tracking is off, this starts it at the level 'leaks'.",
                     entries);
     if (label && strlen(label) >= CONTROL_MAX_LABEL)
         return usage_error("a label can have at most %d bytes", CONTROL_MAX_LABEL - 1);
@@ -64,6 +66,34 @@ int flag_command(int argc, char **argv) {
     pid_t pid = request_or_exit(
         argc, argv, (struct request){.command = CONTROL_FLAG, .label = label}, &response);
     printf("flagged process %d at allocation %" PRIu64 "\n", pid, response.reply.result);
+    if (response.reply.level_before == LEVEL_OFF)
+        print_message("tracking is now on, at the level '%s'; older blocks have no sites",
+                      level_name(response.reply.level));
+    return EXIT_SUCCESS;
+}
+
+static uint32_t level_named(const char *name) {
+    uint32_t level = 0;
+    while (level < LEVEL_COUNT && g_ascii_strcasecmp(name, level_name(level)) != 0) level++;
+    return g_ascii_strcasecmp(name, "on") ? level : LEVEL_FULL;
+}
+
+int track_command(int argc, char **argv) {
+    parse_arguments(&argc, &argv, "LEVEL [PID]",
+                    "Changes the level of tracking in a running game:\n"
+                    "  off     statistics only, at full speed\n"
+                    "  sample  estimates by site, cheap enough to ship\n"
+                    "  leaks   every block, with its stack and id\n"
+                    "  full    that, and all the checks",
+                    NULL);
+    if (argc < 2) return usage_error("the level is missing: give off, sample, leaks or full");
+    struct request request = {.command = CONTROL_TRACK, .flags = level_named(argv[1])};
+    if (request.flags == LEVEL_COUNT)
+        return usage_error("'%s' is not a level: give off, sample, leaks or full", argv[1]);
+    g_auto(Response) response = {0};
+    pid_t pid = request_or_exit(argc - 1, argv + 1, request, &response);
+    printf("tracking in process %d was %s, and is now %s\n", pid,
+           level_name(response.reply.level_before), level_name(response.reply.level));
     return EXIT_SUCCESS;
 }
 
@@ -77,14 +107,18 @@ static void print_bytes(const char *name, uint64_t bytes) {
 
 static void print_totals(const struct control_reply *reply) {
     const struct control_stats *stats = &reply->stats;
-    print_count("allocations", reply->allocations);
-    print_count("  since the flag", reply->allocations - reply->flag);
-    print_count("live blocks", stats->live_blocks);
-    print_bytes("live bytes", stats->live_bytes);
+    printf("%-22s %14s\n", "tracking", level_name(reply->level));
+    if (reply->levels_so_far) {
+        bool is_whole = reply_counts_every_block(reply);
+        print_count("allocations", reply->allocations);
+        print_count("  since the flag", reply->allocations - reply->flag);
+        print_count(is_whole ? "live blocks" : "live blocks, tracked", stats->live_blocks);
+        print_bytes(is_whole ? "live bytes" : "live bytes, tracked", stats->live_bytes);
+    }
     print_bytes("resident (process)", stats->resident_bytes);
     print_count("heap pages", stats->pages);
     print_bytes("heap mapped", stats->mapped_bytes);
-    print_bytes("  in use, with guards", stats->in_use_bytes);
+    print_bytes(reply->levels_so_far ? "  in use, with guards" : "  in use", stats->in_use_bytes);
     print_bytes("  quarantined", stats->quarantined_bytes);
     print_bytes("  free, not purged", stats->free_resident_bytes);
     print_bytes("  largest free span", stats->largest_free_bytes);
@@ -130,6 +164,9 @@ int check_command(int argc, char **argv) {
     uint64_t errors = response.reply.result;
     if (!errors) {
         printf("the heap of process %d is sound\n", pid);
+        if (response.reply.started_late || response.reply.levels_so_far != 1 << LEVEL_FULL)
+            puts("only blocks made at the level 'full' have guards, so an overrun of another goes "
+                 "unseen");
         return EXIT_SUCCESS;
     }
     notes_print(response.snapshot, stdout);

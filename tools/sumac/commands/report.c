@@ -5,6 +5,7 @@
 #include "common/messages.h"
 #include "common/output.h"
 #include "common/progress.h"
+#include "reader/coverage.h"
 #include "reader/flag_range.h"
 #include "report/dump.h"
 
@@ -107,7 +108,9 @@ static char *choose_scope(const struct report_options *options, struct analysis 
     if (options->from || options->to)
         return flag_range_select(snapshot, options->from, options->to, &analysis->filter, error);
     if (options->all || analysis_cycles(analysis) || !snapshot->process->flag)
-        return g_strdup("allocated since the start");
+        return g_strdup(snapshot->process->traits & SNAPSHOT_STARTED_LATE
+                            ? "allocated since tracking began"
+                            : "allocated since the start");
     analysis->filter.after = snapshot->process->flag;
     return g_strdup("allocated since the flag");
 }
@@ -128,6 +131,7 @@ static void write_report(const struct report_options *options, struct analysis *
     if (!options->format->write) {
         if (to_terminal) progress_disable();
         dump_write(analysis->sites, &analysis->filter, analysis->suppressions, options->ids, out);
+        coverage_print(analysis->snapshot, analysis->filter.after, false);
         dump_explain(analysis->sites, analysis->suppressions);
         return;
     }

@@ -3,6 +3,7 @@
 
 #include "commands/server.h"
 #include "common/messages.h"
+#include "format/control.h"
 #include "launch/library.h"
 #include "launch/settings.h"
 #include "symbols/find_line.h"
@@ -16,6 +17,7 @@
 struct launch {
     gboolean track, gdb, help;
     char **settings;
+    const char *level; /* as given to --track, or NULL */
     char *break_at, *break_size;
     char **command;
 };
@@ -32,7 +34,7 @@ static struct launch parse_launch(int argc, char **argv) {
     struct launch launch = {0};
     const GOptionEntry entries[] = {
         {"track", 't', 0, G_OPTION_ARG_NONE, &launch.track,
-         "Record every block's stack, and check for heap errors", NULL},
+         "Track from the start; --track=LEVEL chooses sample, leaks or full", NULL},
         {"set", 's', 0, G_OPTION_ARG_FILENAME_ARRAY, &launch.settings, "Set one of the keys below",
          "KEY=VALUE"},
         {"break", 'b', 0, G_OPTION_ARG_FILENAME, &launch.break_at,
@@ -50,9 +52,14 @@ static struct launch parse_launch(int argc, char **argv) {
     g_option_context_add_main_entries(context, entries, NULL);
     g_option_context_set_help_enabled(context, false);
     g_option_context_set_strict_posix(context, true);
+    g_autofree char **words = g_memdup2(argv, (gsize)argc * sizeof *argv);
+    int word_count = argc;
     if (!g_option_context_parse(context, &argc, &argv, &error))
         exit(usage_error("%s", error->message));
     if (launch.help) print_help(context);
+    /* As an optional argument, GLib would take the program's name for the level. */
+    for (int i = 1; i <= word_count - argc; i++)
+        if (g_str_has_prefix(words[i], "--track=")) launch.level = strchr(words[i], '=') + 1;
     launch.command = argv + (argc > 1 && !strcmp(argv[1], "--") ? 2 : 1);
     if (launch.command >= argv + argc) exit(usage_error("the program to run is missing"));
     return launch;
@@ -68,7 +75,8 @@ static bool add_if_given(GString *settings, const char *key, const char *value, 
 static bool export_settings(const struct launch *launch, GError **error) {
     g_autoptr(GString) settings = settings_inherit(error);
     if (!settings) return false;
-    if (!add_if_given(settings, "track", launch->track || launch->break_at ? "1" : NULL, error) ||
+    const char *level = launch->level ?: launch->track || launch->break_at ? "1" : NULL;
+    if (!add_if_given(settings, "track", level, error) ||
         !add_if_given(settings, "break", launch->break_at, error) ||
         !add_if_given(settings, "break_size", launch->break_size, error))
         return false;
@@ -132,6 +140,7 @@ static int exec_program(const struct launch *launch, const struct program *progr
                         const char *preload) {
     g_autofree char *self = own_path();
     setenv("SUMAC_COMMAND", self, false);
+    setenv(CONTROL_RUN_VARIABLE, "1", true);
     setenv("LD_PRELOAD", preload, true);
     execvp(program->path, launch->command);
     if (errno == ENOENT)
@@ -150,7 +159,7 @@ static int start(const struct launch *launch, struct program *program, GError **
     if (!preload) return EXIT_CANNOT_RUN;
     if (launch->break_at && !program->is_script)
         warn_if_line_is_missing(program->path, launch->break_at);
-    if (strstr(getenv("SUMAC_OPTIONS") ?: "", "track")) server_start();
+    server_start();
     return launch->gdb ? run_in_gdb(launch, program) : exec_program(launch, program, preload);
 }
 

@@ -1,7 +1,7 @@
 /* sumac dump and sumac snapshot. */
 #include "commands.h"
 
-#include "client/games.h"
+#include "client/choice.h"
 #include "client/save.h"
 #include "common/arguments.h"
 #include "common/messages.h"

@@ -1,6 +1,7 @@
 /* sumac top: a live view of a game's totals, tags and largest sites. */
 #include "commands.h"
 
+#include "client/choice.h"
 #include "client/games.h"
 #include "client/request.h"
 #include "client/save.h"
@@ -54,7 +55,7 @@ static bool update_totals(struct top *top, GError **error) {
             (double)(response.reply.allocations - top->totals.allocations) * G_USEC_PER_SEC /
             (double)(now - top->totals_at);
     }
-    if (response.reply.flag != top->totals.flag) {
+    if (response.reply.flag != top->totals.flag || response.reply.level != top->totals.level) {
         g_clear_pointer(&top->ranking, g_ptr_array_unref);
         top->rank_due = 0;
     }
@@ -66,7 +67,7 @@ static bool update_totals(struct top *top, GError **error) {
 
 static bool update_ranking(struct top *top, GError **error) {
     gint64 start = g_get_monotonic_time();
-    if (start < top->rank_due) return true;
+    if (start < top->rank_due || !top->totals.levels_so_far) return true;
     GPtrArray *ranking = top_sites_rank(top->pid, top->symbols, top->ranking, error);
     if (!ranking) return false;
     /* The first ranking also reads the debug information, so its cost is not counted. */
@@ -104,15 +105,18 @@ static int draw_tags(const struct snapshot *summary, int row) {
 
 static void draw_ranking(const struct top *top, int row) {
     draw_row(row++, A_REVERSE, "%10s %10s %10s  SITE, SINCE THE %s", "BYTES", "BLOCKS", "CHANGE",
-             top->totals.flag ? "FLAG" : "START");
-    if (!top->ranking) draw_row(row, A_NORMAL, "%34s%s", "", "reading symbols...");
+             top->summary->flags.count ? "FLAG" : "START");
+    if (!top->ranking)
+        draw_row(row, A_NORMAL, "%34s%s", "",
+                 top->totals.levels_so_far ? "reading symbols..." : "tracking is off; f starts it");
     for (guint i = 0; top->ranking && i < top->ranking->len && row < LINES - 2; i++) {
         const struct top_site *site = top->ranking->pdata[i];
         g_autofree char *change =
             g_strconcat(site->growth < 0 ? "-" : "+", size_text(llabs(site->growth)).text, NULL);
-        draw_row(row++, site->growth > 0 ? A_BOLD : A_NORMAL, "%10s %10" PRIu64 " %10s  %s",
-                 size_text(site->tally.bytes).text, site->tally.blocks, site->growth ? change : "",
-                 site->name);
+        g_autofree char *bytes =
+            g_strconcat(tally_mark(site->tally), size_text(site->tally.bytes).text, NULL);
+        draw_row(row++, site->growth > 0 ? A_BOLD : A_NORMAL, "%10s %10" PRIu64 " %10s  %s", bytes,
+                 site->tally.blocks, site->growth ? change : "", site->name);
     }
 }
 
@@ -123,11 +127,16 @@ static void draw(const struct top *top) {
         tally_add(&unflagged, ((struct top_site *)top->ranking->pdata[i])->tally);
     erase();
     draw_row(0, A_BOLD, "%d  %s", top->pid, top->command);
-    draw_row(1, A_NORMAL, "live %s in %" PRIu64 " blocks   RSS %s   mapped %s",
-             size_text(stats->live_bytes).text, stats->live_blocks,
-             size_text(stats->resident_bytes).text, size_text(stats->mapped_bytes).text);
-    draw_row(2, A_NORMAL, "unflagged %s in %" PRIu64 " blocks   %.0f allocations/s",
-             size_text(unflagged.bytes).text, unflagged.blocks, top->allocations_per_second);
+    struct tally live = {.blocks = stats->live_blocks, .bytes = stats->live_bytes};
+    bool is_whole = reply_counts_every_block(&top->totals);
+    draw_row(1, A_NORMAL, "%s %s   RSS %s   mapped %s   tracking %s", is_whole ? "live" : "in use",
+             is_whole ? tally_text(live).text : size_text(stats->in_use_bytes).text,
+             size_text(stats->resident_bytes).text, size_text(stats->mapped_bytes).text,
+             level_name(top->totals.level));
+    if (top->totals.levels_so_far)
+        draw_row(2, A_NORMAL, "unflagged %s   %.0f %s/s", tally_text(unflagged).text,
+                 top->allocations_per_second,
+                 top->totals.level == LEVEL_SAMPLE ? "samples" : "allocations");
     draw_ranking(top, draw_tags(top->summary, 4));
     draw_row(LINES - 2, A_NORMAL, "%s", top->message ? top->message : "");
     draw_row(LINES - 1, A_REVERSE, " f flag   d dump   s snapshot   q quit");

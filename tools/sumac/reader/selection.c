@@ -95,6 +95,6 @@ bool selection_takes(struct selection *selection, const struct snapshot_block *b
     if (*decision >= FIRST_RULE && selection->counts_hidden)
         tally_add(
             &g_array_index(selection->suppressions->hidden, struct tally, *decision - FIRST_RULE),
-            (struct tally){1, block->size});
+            tally_of(selection->sites->snapshot, block));
     return *decision == TAKEN;
 }

@@ -80,6 +80,8 @@ void site_add_stack(GString *text, const struct sites *sites, uint32_t site, con
         escape_for_terminal(text, line->str);
         g_string_append_c(text, '\n');
     }
+    if (site_record(sites, site)->traits & SNAPSHOT_SITE_CUT)
+        g_string_append_printf(text, "%s(its callers did not fit in depot_size)\n", indent);
 }
 
 void origin_add_file(GString *text, struct origin origin) {

@@ -173,6 +173,7 @@ static const char *check_process(const struct snapshot *snapshot) {
                               process->skip,      process->suppressions, process->command_line};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         if (!is_text(snapshot, texts[i])) return "the process has a bad text";
+    if (process->sample_interval > UINT32_MAX) return "the interval between samples is too long";
     EACH(flag, snapshot->flags) {
         if (!is_text(snapshot, flag->label)) return "a flag has a bad label";
     }
@@ -230,6 +231,8 @@ static const char *check_blocks(const struct snapshot *snapshot) {
             !is_index(block->tag, snapshot->tags.count) ||
             !is_index(block->first_word, snapshot->first_words.count))
             return "a block has a bad site, tag or first word";
+        if (block->sampled && !snapshot->process->sample_interval)
+            return "a block is sampled at no interval";
     }
     if (snapshot->verdicts.count && snapshot->verdicts.count != blocks)
         return "the verdicts do not match the blocks";

@@ -1,17 +1,8 @@
 /* Rules that hide blocks, and the tally of what each hid. docs/report.md describes the file. */
 #pragma once
 
-#include "reader/snapshot.h"
+#include "reader/tally.h"
 #include "symbols/pattern.h"
-
-struct tally {
-    uint64_t blocks, bytes;
-};
-
-static inline void tally_add(struct tally *tally, struct tally more) {
-    tally->blocks += more.blocks;
-    tally->bytes += more.bytes;
-}
 
 typedef struct suppressions {
     GPtrArray *patterns; /* one for each rule, to give to a matcher */

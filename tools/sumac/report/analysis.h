@@ -11,7 +11,7 @@ enum trend {
     TREND_GROWING,  /* grew in every cycle, and there are at least two */
     TREND_RISING,   /* reached a new high in several cycles, more often than it fell */
     TREND_ONCE,     /* grew in one cycle and never fell */
-    TREND_VARYING,  /* went up and down, and ended higher */
+    TREND_VARYING,  /* went up and down and ended higher, or rose by less than its error */
     TREND_REPLACED, /* new blocks, but no more bytes */
     TREND_STEADY,   /* no new blocks */
     TREND_UNKNOWN,  /* there is one snapshot */
@@ -46,6 +46,7 @@ struct group {
 
     struct tally live, lost, held;
     uint64_t newly_lost_bytes; /* in blocks made after the baseline */
+    double new_variance;       /* of the bytes that cannot have been in the first snapshot */
     uint64_t others_weight;    /* if it is its line's worst group, the bytes that the others leak */
     uint64_t newest;           /* the highest allocation number */
     enum trend trend;
@@ -101,6 +102,9 @@ gboolean group_line_equal(const void *left, const void *right);
 int64_t group_growth(const struct analysis *analysis, const struct group *group);
 int64_t group_growth_per_cycle(const struct analysis *analysis, const struct group *group);
 
+/* The margin of error of that change, which is 0 unless blocks were sampled. */
+uint64_t group_growth_error(const struct analysis *analysis, const struct group *group);
+
 /* The growth per cycle of all the groups that grow every time. */
 uint64_t analysis_growing_per_cycle(const struct analysis *analysis);
 
@@ -112,6 +116,7 @@ struct link {
     const char *class_name; /* or NULL */
     uint32_t offset;        /* of the pointer to the next link; SNAPSHOT_NONE if unknown */
     uint32_t blocks;
+    bool untracked;
 };
 
 struct chain {

@@ -1,5 +1,6 @@
 #include "report/describe.h"
 
+#include "reader/coverage.h"
 #include "symbols/own_frame.h"
 
 #include <inttypes.h>
@@ -23,6 +24,14 @@ const char *group_class(const struct analysis *analysis, const struct group *gro
 
 const char *group_function(const struct group *group) {
     return group->origin.frame ? group->origin.frame->short_function : NULL;
+}
+
+bool group_stack_is_cut(const struct analysis *analysis, const struct group *group) {
+    return site_record(analysis->sites, group->site)->traits & SNAPSHOT_SITE_CUT;
+}
+
+bool analysis_is_estimated(const struct analysis *analysis) {
+    return coverage_has_level(analysis->snapshot, analysis->filter.after, LEVEL_SAMPLE);
 }
 
 struct stable_id group_id(const struct group *group) {
@@ -61,6 +70,10 @@ void origin_add_brief(GString *text, struct origin origin) {
 
 static void add_link(GString *text, const struct link *link) {
     if (link->blocks > 1) g_string_append_printf(text, "%" PRIu32 " × ", link->blocks);
+    if (link->untracked) {
+        g_string_append_printf(text, "untracked %s → ", link->class_name ?: "block");
+        return;
+    }
     g_string_append(text, link->class_name ? link->class_name : "block");
     g_string_append(text, " from ");
     const struct frame *frame = link->origin.frame;
@@ -87,6 +100,11 @@ GPtrArray *analysis_notes(const struct analysis *analysis) {
     const struct snapshot_process *process = analysis->snapshot->process;
     const char *reason = snapshot_text(analysis->snapshot, process->scan_note);
     GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
+    coverage_add_notes(notes, analysis->snapshot, analysis->filter.after, true);
+    if (process->traits & SNAPSHOT_STARTED_LATE && analysis_cycles(analysis))
+        g_ptr_array_add(
+            notes,
+            g_strdup("A site that replaces its older blocks seems to grow until they are gone."));
     if (process->scan == SNAPSHOT_SCAN_NONE)
         g_ptr_array_add(
             notes, g_strdup_printf("Lost and held are not told apart: %s.",

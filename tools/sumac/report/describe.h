@@ -12,6 +12,11 @@ const char *verdict_name(const struct group *group);
 const char *group_class(const struct analysis *analysis, const struct group *group);
 const char *group_function(const struct group *group);
 
+bool group_stack_is_cut(const struct analysis *analysis, const struct group *group);
+
+/* Whether blocks were being sampled in the time that the report covers. */
+bool analysis_is_estimated(const struct analysis *analysis);
+
 /* The stable id of the group's example, STACK#K. */
 struct stable_id {
     char text[40];

@@ -3,6 +3,7 @@
 #include "common/messages.h"
 #include "common/progress.h"
 #include "common/text.h"
+#include "reader/coverage.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -54,7 +55,7 @@ struct tally dump_write(const struct sites *sites, const struct filter *filter,
     for (size_t i = 0; i < sites->snapshot->blocks.count; i++) {
         const struct snapshot_block *block = &sites->snapshot->blocks.at[i];
         if (!selection_takes(selection, block)) continue;
-        tally_add(&listed, (struct tally){1, block->size});
+        tally_add(&listed, (struct tally){.blocks = 1, .bytes = block->size});
         struct row row = {block->number, block};
         if (out) g_array_append_val(rows, row);
     }
@@ -110,6 +111,7 @@ bool dump_unflagged(const struct snapshot *snapshot, const struct dump_options *
     g_autoptr(Sites) sites = sites_new(snapshot, symbols);
     struct filter unflagged = filter_after(snapshot->process->flag);
     *listed = dump_write(sites, &unflagged, suppressions, options->ids, out);
+    if (out) coverage_print(snapshot, snapshot->process->flag, false);
     dump_explain(sites, suppressions);
     /* With nothing left, no pattern is in doubt. */
     if (out && listed->blocks) name_unused_patterns(symbols, suppressions);

@@ -25,8 +25,8 @@ static size_t without_internal(size_t bytes) {
     return bytes - smaller(bytes, load(&internal_bytes));
 }
 
-/* Returns the heap's statistics, with only the game's memory in `in_use`. While tracking, libsumac
- * has left internal memory out already.
+/* Returns the heap's statistics, with only the game's memory in `in_use`. libsumac has left out
+ * the internal memory that it tracked.
  *
  * The heap's own peak includes internal memory. That has been nearly constant since the last
  * sample, so it can be subtracted from a peak that was reached since then. */
@@ -35,7 +35,7 @@ static struct sumac_heap_stats sample_heap(void) {
     sumac_get_heap_stats(&whole, sizeof whole);
     bool has_risen = raise_to(&peak_at_last_sample, whole.peak_in_spans);
     if (has_risen) raise_to(&heap_peak, without_internal(whole.peak_in_spans));
-    if (!mode_is_tracking()) whole.in_use = without_internal(whole.in_use);
+    whole.in_use = smaller(whole.in_use, without_internal(whole.in_use + whole.internal));
     raise_to(&heap_peak, whole.in_use);
     return whole;
 }

@@ -16,34 +16,38 @@
 /* A thread empties its own bins if they have grown by this much, and its heap by four times it. */
 #define WORTH_FLUSHING MB
 
-/* A bit for each class of which the abandoned pool may have a slab. Relaxed: it is only a hint, and
+/* A bit for each class of which an abandoned pool may have a slab. Relaxed: it is only a hint, and
  * is set and cleared under the pool's lock. */
-static _Atomic uint64_t abandoned_classes;
+static _Atomic uint64_t abandoned_classes[PARTITION_COUNT];
 _Static_assert(CLASS_COUNT <= 64, "one bit for each class");
 
 static bool abandon_slabs(struct thread_heap *heap) {
     if (!heap->available_bytes) return true;
-    if (!os_try_lock(&abandoned_pool->lock)) return false;
+    struct thread_heap *pool = abandoned_pools[heap->partition];
+    if (!os_try_lock(&pool->lock)) return false;
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
         if (!heap->classes[size_class].slabs) continue;
         while (heap->classes[size_class].slabs)
-            slab_transfer(heap, abandoned_pool, heap->classes[size_class].slabs);
-        atomic_fetch_or_explicit(&abandoned_classes, 1ULL << size_class, memory_order_relaxed);
+            slab_transfer(heap, pool, heap->classes[size_class].slabs);
+        atomic_fetch_or_explicit(&abandoned_classes[heap->partition], 1ULL << size_class,
+                                 memory_order_relaxed);
     }
-    os_unlock(&abandoned_pool->lock);
+    os_unlock(&pool->lock);
     return true;
 }
 
 bool reclaim_abandoned_slab(struct thread_heap *heap, unsigned size_class) {
+    struct thread_heap *pool = abandoned_pools[heap->partition];
     uint64_t bit = 1ULL << size_class;
-    if (!(atomic_load_explicit(&abandoned_classes, memory_order_relaxed) & bit)) return false;
-    if (!os_try_lock(&abandoned_pool->lock)) return false;
-    struct span *slab = abandoned_pool->classes[size_class].slabs;
+    if (!(atomic_load_explicit(&abandoned_classes[heap->partition], memory_order_relaxed) & bit))
+        return false;
+    if (!os_try_lock(&pool->lock)) return false;
+    struct span *slab = pool->classes[size_class].slabs;
     if (slab)
-        slab_transfer(abandoned_pool, heap, slab);
+        slab_transfer(pool, heap, slab);
     else
-        atomic_fetch_and_explicit(&abandoned_classes, ~bit, memory_order_relaxed);
-    os_unlock(&abandoned_pool->lock);
+        atomic_fetch_and_explicit(&abandoned_classes[heap->partition], ~bit, memory_order_relaxed);
+    os_unlock(&pool->lock);
     return slab;
 }
 
@@ -116,15 +120,19 @@ bool reclaim_slab_pages(struct thread_heap *heap, struct span *slab) {
     size_t next = 0;
     struct region pages = next_free_pages(slab, slab->free_bits, &next);
     if (!pages.start || slab->page->reserved) return false;
-    uint64_t bits[SLAB_WORDS];
-    slab_withhold(heap, slab, bits);
+    struct withheld *record = slab_withhold(heap, slab);
+    if (!record) {
+        slab->age = SLAB_ACTIVE;
+        STORE_RELAXED(heap->slabs_changed, true);
+        return false;
+    }
     os_unlock(&heap->lock);
 
     bool purged = false;
-    for (; pages.start; pages = next_free_pages(slab, bits, &next))
+    for (; pages.start; pages = next_free_pages(slab, record->bits, &next))
         purged |= huge_pages_purge(pages);
 
-    slab_lock_and_restore(slab, bits);
+    slab_lock_and_restore(record);
     os_lock(&heap->lock);
     return purged;
 }

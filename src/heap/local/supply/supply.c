@@ -82,7 +82,7 @@ static void add_slab(struct thread_heap *heap, unsigned size_class) {
     struct class_state *state = &heap->classes[size_class];
     size_t slab_count = state->slab_count;
     os_unlock(&heap->lock);
-    struct span *span = new_slab_span(heap, &size_classes[size_class], slab_count);
+    struct span *span = new_slab_span(heap, &heap->sizes[size_class], slab_count);
     os_lock(&heap->lock);
     bin_restore(heap, size_class);
     /* Blocks of this class may have come back meanwhile. A new slab would then stay empty. */
@@ -166,7 +166,9 @@ struct span *supply_block(struct thread_heap *heap, size_t size, size_t alignmen
         memset(span->start, 0, size);
     else if (!span || form == BLOCK_ZEROED)
         span = finish_block(heap, &request, span, form == BLOCK_ZEROED);
-    if (span) span->asked = asked;
+    if (!span) return NULL;
+    span->asked = asked;
+    STORE_RELAXED(span->partition, heap->partition);
     return span;
 }
 

@@ -65,8 +65,9 @@ static void count_snapshot(struct analysis *analysis, GHashTable *groups, guint 
         if (!recent->group || recent->tag != block->tag || recent->resized != block->resized)
             *recent = (struct recent){find_group(analysis, groups, sites, block), block->tag,
                                       block->resized};
-        tally_add(&recent->group->history[index], (struct tally){1, block->size});
-        tally_add(&analysis->total->history[index], (struct tally){1, block->size});
+        struct tally one = tally_of(snapshot, block);
+        tally_add(&recent->group->history[index], one);
+        tally_add(&analysis->total->history[index], one);
         if (group_of) group_of[i] = recent->group;
     }
 }
@@ -92,13 +93,15 @@ static bool is_better_example(const struct analysis *analysis, const struct snap
 
 static void count_reach(const struct analysis *analysis, struct group *group,
                         const struct snapshot_block *block) {
-    struct tally one = {1, block->size};
+    struct tally one = tally_of(analysis->snapshot, block);
     uint32_t reach = reach_of(analysis->snapshot, block);
     tally_add(&group->live, one);
     if (reach == SNAPSHOT_HELD) tally_add(&group->held, one);
     if (reach == SNAPSHOT_LOST) tally_add(&group->lost, one);
     if (reach == SNAPSHOT_LOST && block->number > analysis->baseline)
-        group->newly_lost_bytes += block->size;
+        group->newly_lost_bytes += one.bytes;
+    if (!analysis->one_run || block->number > analysis->baseline)
+        group->new_variance += one.variance;
 }
 
 static void describe_blocks(struct analysis *analysis, struct group **group_of) {

@@ -48,6 +48,12 @@ int64_t group_growth_per_cycle(const struct analysis *analysis, const struct gro
     return cycles ? group_growth(analysis, group) / (int64_t)cycles : 0;
 }
 
+/* A sample that is in both snapshots cancels out. Those that have come or gone do not. */
+uint64_t group_growth_error(const struct analysis *analysis, const struct group *group) {
+    double stayed = group->history[analysis_cycles(analysis)].variance - group->new_variance;
+    return margin_of_error(group->new_variance + MAX(group->history[0].variance - stayed, 0));
+}
+
 uint64_t analysis_growing_per_cycle(const struct analysis *analysis) {
     uint64_t bytes = 0;
     for (guint i = 0; i < analysis->ranked->len; i++) {

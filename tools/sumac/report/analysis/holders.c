@@ -131,7 +131,8 @@ void choose_chain_ends(struct analysis *analysis, struct group **group_of) {
 static struct link link_for(const struct analysis *analysis, uint32_t holder, uint32_t offset) {
     const struct snapshot_block *block = &analysis->snapshot->blocks.at[holder];
     return (struct link){analysis_origin(analysis, block->site),
-                         analysis_class(analysis, block->first_word), offset, 1};
+                         analysis_class(analysis, block->first_word), offset, 1,
+                         block->state == SNAPSHOT_UNTRACKED};
 }
 
 static bool is_same_line(struct origin a, struct origin b) {

@@ -16,7 +16,9 @@ static enum trend trend_of_growth(const struct analysis *analysis, struct group 
         high = group->history[i];
         group->rises++;
     }
-    if (group->rises <= falls) return TREND_VARYING;
+    if (group->rises <= falls ||
+        (uint64_t)group_growth(analysis, group) < group_growth_error(analysis, group))
+        return TREND_VARYING;
     if (group->rises == 1) return TREND_ONCE;
     return group->rises == cycles ? TREND_GROWING : TREND_RISING;
 }
@@ -62,12 +64,14 @@ static struct group *merge(struct analysis *analysis, const GPtrArray *members) 
     merged->stacks = members->len;
     merged->live = merged->lost = merged->held = (struct tally){0};
     merged->newly_lost_bytes = 0;
+    merged->new_variance = 0;
     for (guint i = 0; i < members->len; i++) {
         const struct group *member = members->pdata[i];
         tally_add(&merged->live, member->live);
         tally_add(&merged->lost, member->lost);
         tally_add(&merged->held, member->held);
         merged->newly_lost_bytes += member->newly_lost_bytes;
+        merged->new_variance += member->new_variance;
         merged->newest = MAX(merged->newest, member->newest);
         for (guint at = 0; at < analysis->snapshots->len; at++)
             tally_add(&merged->history[at], member->history[at]);

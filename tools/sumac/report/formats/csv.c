@@ -3,6 +3,7 @@
 
 #include "common/progress.h"
 #include "common/text.h"
+#include "reader/coverage.h"
 
 #include <inttypes.h>
 
@@ -35,6 +36,10 @@ static void add_holders(GString *row, const struct analysis *analysis, const str
     add_text(row, text->str);
 }
 
+static bool has_cut_stacks(const struct analysis *analysis) {
+    return analysis->snapshot->process->traits & SNAPSHOT_HAS_CUT_STACKS;
+}
+
 static void add_group(GString *row, const struct analysis *analysis, const struct group *group) {
     add_text(row, trend_name(group->trend));
     add_text(row, verdict_name(group));
@@ -52,6 +57,10 @@ static void add_group(GString *row, const struct analysis *analysis, const struc
                                      : NULL);
     for (guint i = 0; i < analysis->snapshots->len; i++)
         g_string_append_printf(row, ",%" PRIu64, group->history[i].bytes);
+    if (analysis_is_estimated(analysis))
+        g_string_append_printf(row, ",%" PRIu64, margin_of_error(group->live.variance));
+    if (has_cut_stacks(analysis))
+        g_string_append_printf(row, ",%d", group_stack_is_cut(analysis, group));
 }
 
 void write_csv(const struct analysis *analysis, const struct layout *layout, FILE *out) {
@@ -59,7 +68,11 @@ void write_csv(const struct analysis *analysis, const struct layout *layout, FIL
           "function,module,class,tag,resized,stacks,id,holders,preview",
           out);
     for (guint i = 0; i < analysis->snapshots->len; i++) fprintf(out, ",bytes_%u", i + 1);
+    if (analysis_is_estimated(analysis)) fputs(",bytes_error", out);
+    if (has_cut_stacks(analysis)) fputs(",stack_cut", out);
     fputs("\r\n", out);
+    coverage_print(analysis->snapshot, analysis->filter.after,
+                   true); /* the file has no place for it */
 
     g_autoptr(GString) row = g_string_new(NULL);
     guint count = layout_count(layout, analysis->ranked, G_MAXUINT);

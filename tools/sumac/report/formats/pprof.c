@@ -4,6 +4,7 @@
 
 #include "common/progress.h"
 #include "common/text.h"
+#include "reader/coverage.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -17,7 +18,9 @@ enum {
     FUNCTION,
     STRING,
     TIME = 9,
-    COMMENT = 13,
+    PERIOD_TYPE = 11,
+    PERIOD,
+    COMMENT,
     DEFAULT_TYPE
 };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
@@ -187,6 +190,15 @@ static void add_preamble(struct profile *profile) {
     add_pair(profile, profile->pending, SAMPLE_TYPE, "growth_per_cycle", "bytes");
     add_number(profile->pending, DEFAULT_TYPE, string_index(profile, "inuse_space"));
     add_number(profile->pending, COMMENT, string_index(profile, profile->analysis->scope));
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    coverage_add_notes(notes, snapshot, profile->analysis->filter.after, true);
+    for (guint i = 0; i < notes->len; i++)
+        add_number(profile->pending, COMMENT, string_index(profile, notes->pdata[i]));
+    /* As in Go's heap profiles, the values are scaled already, and the period only describes them.
+     */
+    add_pair(profile, profile->pending, PERIOD_TYPE, "space", "bytes");
+    add_number(profile->pending, PERIOD,
+               analysis_is_estimated(profile->analysis) ? snapshot->process->sample_interval : 1);
     add_number(profile->pending, TIME, snapshot->process->taken_ns);
     /* pprof assumes that the first mapping is the main program. */
     for (size_t i = 0; i < snapshot->modules.count; i++)

@@ -85,21 +85,21 @@ static void end_line(struct screen *screen) {
 }
 
 static void put_tally(struct screen *screen, struct tally tally) {
-    put(screen, PLAIN, "%s in %" PRIu64 " block%s", size_text(tally.bytes).text, tally.blocks,
-        plural(tally.blocks));
+    put(screen, PLAIN, "%s", tally_text(tally).text);
 }
 
 static void put_trend(struct screen *screen, const struct analysis *analysis,
                       const struct group *group) {
     struct size_text growth = size_text((uint64_t)group_growth(analysis, group));
+    const char *mark = tally_mark(group->live);
     if (group->trend == TREND_GROWING)
-        put(screen, RED, "growing %s/cycle",
+        put(screen, RED, "growing %s%s/cycle", mark,
             size_text((uint64_t)group_growth_per_cycle(analysis, group)).text);
     else if (group->trend == TREND_RISING)
-        put(screen, YELLOW, "grew %s in %" PRIu32 " of %u cycles", growth.text, group->rises,
-            analysis_cycles(analysis));
+        put(screen, YELLOW, "grew %s%s in %" PRIu32 " of %u cycles", mark, growth.text,
+            group->rises, analysis_cycles(analysis));
     else if (group->trend == TREND_ONCE)
-        put(screen, YELLOW, "grew %s once", growth.text);
+        put(screen, YELLOW, "grew %s%s once", mark, growth.text);
     else
         put(screen, PLAIN, "%s", trend_name(group->trend));
 }
@@ -108,12 +108,12 @@ static void put_heading(struct screen *screen, const struct analysis *analysis,
                         const struct group *group) {
     bool has_trend = group->trend != TREND_UNKNOWN;
     if (group->lost.blocks)
-        put(screen, RED, "%s %s%s", verdict_name(group), size_text(group->lost.bytes).text,
-            has_trend ? ", " : "");
+        put(screen, RED, "%s %s%s%s", verdict_name(group), tally_mark(group->lost),
+            size_text(group->lost.bytes).text, has_trend ? ", " : "");
     if (has_trend)
         put_trend(screen, analysis, group);
     else if (!group->lost.blocks)
-        put(screen, PLAIN, "%s %s", group->held.blocks ? "held" : "live",
+        put(screen, PLAIN, "%s %s%s", group->held.blocks ? "held" : "live", tally_mark(group->live),
             size_text(group->live.bytes).text);
 
     g_autoptr(GString) place = g_string_new(NULL);
@@ -144,6 +144,7 @@ static void put_amounts(struct screen *screen, const struct analysis *analysis,
     put(screen, PLAIN, INDENT);
     put_tally(screen, group->live);
     if (group->key.resized) put(screen, PLAIN, ", resized");
+    if (group_stack_is_cut(analysis, group)) put(screen, PLAIN, ", stack cut");
     if (group->stacks > 1) put(screen, PLAIN, ", %" PRIu32 " stacks", group->stacks);
     if (group->key.tag) put(screen, PLAIN, ", tag %s", group->key.tag);
     put_sparkline(screen, analysis, group);
@@ -224,13 +225,14 @@ static void put_totals(struct screen *screen, const struct analysis *analysis, g
     screen->wraps = true;
     g_autofree char *program = g_path_get_basename(
         snapshot_text(analysis->snapshot, analysis->snapshot->process->program));
+    const char *mark = analysis_is_estimated(analysis) ? "~" : "";
     put(screen, BOLD, "%s: ", program);
     put_tally(screen, analysis->total->live);
     put(screen, PLAIN, " %s", analysis->scope);
     if (analysis->snapshot->verdicts.count)
-        put(screen, PLAIN, "; %s lost", size_text(analysis->total->lost.bytes).text);
+        put(screen, PLAIN, "; %s%s lost", mark, size_text(analysis->total->lost.bytes).text);
     if (analysis_cycles(analysis) >= 2)
-        put(screen, PLAIN, "; %s/cycle growing",
+        put(screen, PLAIN, "; %s%s/cycle growing", mark,
             size_text(analysis_growing_per_cycle(analysis)).text);
     put(screen, PLAIN, ".");
     end_line(screen);

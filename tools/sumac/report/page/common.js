@@ -36,6 +36,9 @@ function size(bytes) {
 const change = bytes => (bytes > 0 ? '+' : '') + size(bytes);
 const number = value => value.toLocaleString('en-US');
 const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? '' : 's'}`;
+// An estimate is marked, and its size is followed by its margin of error.
+const about = (text, isEstimate) => (isEstimate ? '~' : '') + text;
+const margin = ({bytes_error: error}) => error ? `±${size(error)}` : '';
 const percent = (part, whole) => `${Math.round(100 * part / (whole || 1))}%`;
 const sum = (items, key) => items.reduce((total, item) => total + item[key], 0);
 const baseName = path => path.slice(path.lastIndexOf('/') + 1);

@@ -6,16 +6,17 @@ function tile(title, value, note, isBad) {
     html('strong', {class: isBad ? 'bad' : ''}, value), html('span', {class: 'quiet'}, note));
 }
 
-function drawTiles({totals, snapshots, scan}) {
+function drawTiles({totals, snapshots, scan, estimated}) {
   const last = snapshots.at(-1);
   byId('tiles').append(
     cycles < 2 ? tile('Growing every cycle', 'unknown', 'needs 3 snapshots')
-      : tile('Growing every cycle', change(totals.growing_bytes_per_cycle),
+      : tile('Growing every cycle', about(change(totals.growing_bytes_per_cycle), estimated),
         `in ${counted(totals.growing_groups, 'group')}`, totals.growing_groups),
     scan === 'none' ? tile('Lost', 'unknown', 'not scanned')
-      : tile('Lost', size(totals.lost_bytes), `in ${counted(totals.lost_blocks, 'block')}`,
+      : tile('Lost', about(size(totals.lost_bytes), estimated), `in ${counted(totals.lost_blocks, 'block')}`,
         totals.lost_blocks),
-    tile('Live', size(totals.bytes), `in ${counted(totals.blocks, 'block')}`),
+    tile('Live', about(size(totals.bytes), estimated),
+      `${margin(totals)} in ${about(counted(totals.blocks, 'block'), estimated)}`.trim()),
     tile('Process resident', size(last.resident_bytes), `heap: ${size(last.mapped_bytes)}`));
 }
 

@@ -6,7 +6,7 @@ const TRENDS = {
   growing: ['bad', 'Grew in every cycle'],
   rising: ['warn', 'Reached a new high in several cycles, but not in all'],
   once: ['', 'Grew in one cycle only'],
-  varying: ['', 'Went up and down'],
+  varying: ['', 'Went up and down, or rose by less than its error'],
   replaced: ['', 'Has new blocks, but no more bytes'],
   steady: ['', 'Has no new blocks'],
 };
@@ -42,7 +42,8 @@ const whatItIs = group => [
 
 function holderOf({holders}) {
   if (holders?.root) return holders.root;
-  return holders?.chain.length ? `lost with ${place(holders.chain[0])}` : '';
+  const top = holders?.chain[0];
+  return top ? `lost with ${top.untracked ? 'an untracked block' : place(top)}` : '';
 }
 
 const COLUMNS = [
@@ -53,12 +54,14 @@ const COLUMNS = [
   {name: 'Held by, and what it is', key: holderOf,
     cell: group => twoLines(holderOf(group), whatItIs(group))},
   cycles && {name: 'Per cycle', width: '100px', isNumber: true, negated: true,
-    key: group => keepsGrowing(group) ? -group.bytes_per_cycle : 0, cell: group => keepsGrowing(group) && change(group.bytes_per_cycle)},
+    key: group => keepsGrowing(group) ? -group.bytes_per_cycle : 0,
+    cell: group => keepsGrowing(group) && about(change(group.bytes_per_cycle), group.bytes_error)},
   cycles && {name: 'History', width: '72px', cell: sparkline},
   {name: 'Bytes', width: '92px', key: group => -group.bytes, isNumber: true, negated: true,
-    cell: group => size(group.bytes)},
+    cell: group => [about(size(group.bytes), group.bytes_error),
+      margin(group) && html('div', {class: 'quiet'}, margin(group))]},
   {name: 'Blocks', width: '84px', key: group => -group.blocks, isNumber: true, negated: true,
-    cell: group => number(group.blocks)},
+    cell: group => about(number(group.blocks), group.bytes_error)},
 ].filter(Boolean);
 
 const KINDS = {
@@ -74,7 +77,8 @@ function chainList({root, root_offset: offset, chain, left_out: leftOut}) {
   if (!root && !chain.length) return 'Nothing points to it.';
   const note = text => Boolean(text) && html('span', {class: 'quiet'}, ` ${text}`);
   const links = chain.map(link => html('li', {title: withLine(link.file, link.line)},
-    link.blocks > 1 && `${number(link.blocks)} × `, `${link.class ?? 'block'} from ${place(link)}`,
+    link.blocks > 1 && `${number(link.blocks)} × `,
+    link.untracked ? `untracked ${link.class ?? 'block'}` : `${link.class ?? 'block'} from ${place(link)}`,
     note(link.function), note(link.offset && `(pointer at +${link.offset})`)));
   if (leftOut) links.splice(1, 0, html('li', {class: 'quiet'}, `${number(leftOut)} more`));
   return html('ol', {class: 'chain code'},
@@ -103,7 +107,8 @@ function detailRow(group) {
       html('code', {class: 'command'}, `sumac run --gdb --break '${group.id}' -- GAME`)));
   const calls = html('div', {},
     part(group.stacks > 1 ? `The worst of ${number(group.stacks)} stacks` : 'Stack',
-      html('ol', {class: 'stack code'}, stack)));
+      html('ol', {class: 'stack code'}, stack,
+        group.stack_cut && html('li', {class: 'quiet'}, 'its callers did not fit in depot_size'))));
   return html('tr', {class: 'detail'},
     html('td', {colspan: COLUMNS.length}, html('div', {class: 'panes'}, facts, calls)));
 }

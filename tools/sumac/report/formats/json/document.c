@@ -25,6 +25,7 @@ static void add_link(GString *out, const struct link *link) {
     add_origin(out, link->origin);
     json_text(out, "class", link->class_name);
     json_unsigned(out, "blocks", link->blocks);
+    json_bool(out, "untracked", link->untracked);
     if (link->offset == SNAPSHOT_NONE)
         json_token(out, "offset", "null");
     else
@@ -52,6 +53,7 @@ static void add_amounts(GString *out, const struct analysis *analysis, const str
     json_text(out, "trend", trend_name(group->trend));
     json_text(out, "verdict", verdict_name(group));
     json_unsigned(out, "bytes", group->live.bytes);
+    json_unsigned(out, "bytes_error", margin_of_error(group->live.variance));
     json_unsigned(out, "blocks", group->live.blocks);
     json_signed(out, "bytes_per_cycle", group_growth_per_cycle(analysis, group));
     json_unsigned(out, "lost_bytes", group->lost.bytes);
@@ -84,6 +86,7 @@ static guint frame_number(struct document *document, void *frame) {
 static void add_stack(struct document *document, const struct group *group) {
     GString *out = document->text;
     json_unsigned(out, "stacks", group->stacks);
+    json_bool(out, "stack_cut", group_stack_is_cut(document->analysis, group));
     json_unsigned(out, "own_frame", group_frames(document->analysis, group, document->stack));
     json_token(out, "stack", "[");
     for (guint i = 0; i < document->stack->len; i++)

@@ -25,6 +25,7 @@ static void add_totals(GString *out, const struct analysis *analysis) {
     json_token(out, "totals", "{");
     json_count(out, "groups", analysis->ranked->len);
     add_tally(out, analysis->total->live);
+    json_count(out, "bytes_error", margin_of_error(analysis->total->live.variance));
     json_count(out, "lost_groups", lost);
     json_count(out, "lost_bytes", analysis->total->lost.bytes);
     json_count(out, "lost_blocks", analysis->total->lost.blocks);
@@ -103,6 +104,7 @@ void json_add_summary(GString *out, const struct analysis *analysis) {
     json_text(out, "command_line", snapshot_text(snapshot, snapshot->process->command_line));
     json_text(out, "scope", analysis->scope);
     json_text(out, "scan", scan_name(snapshot->process->scan));
+    json_bool(out, "estimated", analysis_is_estimated(analysis));
     add_sentences(out, "notes", analysis_notes(analysis));
     add_sentences(out, "advice", analysis_advice(analysis, G_MAXUINT));
     add_totals(out, analysis);

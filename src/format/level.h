@@ -1,0 +1,32 @@
+/* The levels of tracking, and what a sampled block stands for. */
+#pragma once
+
+#include <stdint.h>
+
+enum level { LEVEL_OFF, LEVEL_SAMPLE, LEVEL_LEAKS, LEVEL_FULL, LEVEL_COUNT };
+
+static inline const char *level_name(uint32_t level) {
+    static const char *const names[] = {"off", "sample", "leaks", "full"};
+    return level < LEVEL_COUNT ? names[level] : "unknown";
+}
+
+/* How many blocks of its size a sampled block stands for: 1 / (1 - e^(-size / interval)). libsumac
+ * has no libm, so the exponent is halved until a short series serves, and the result squared back.
+ */
+static inline double sample_weight(uint64_t size, uint64_t interval) {
+    enum {
+        SURE_FROM = 40
+    }; /* intervals; the chance of a miss is then below a double's precision */
+    if (!size || size / SURE_FROM >= interval) return 1;
+    double x = (double)size / (double)interval;
+    int halvings = 0;
+    for (; x > 1.0 / 256; halvings++) x /= 2;
+    double chance = x * (1 - x / 2 * (1 - x / 3 * (1 - x / 4)));
+    while (halvings--) chance *= 2 - chance;
+    return 1 / chance;
+}
+
+static inline uint64_t sample_bytes(uint64_t size, uint64_t interval) {
+    double weight = sample_weight(size, interval);
+    return weight > 1 ? (uint64_t)((double)size * weight + 0.5) : size;
+}

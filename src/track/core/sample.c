@@ -1,0 +1,37 @@
+#include "track/core/sample.h"
+
+#include "config/options.h"
+#include "heap/local/thread_heap.h"
+#include "os/clock.h"
+#include "stack/hash.h"
+
+static _Thread_local uint64_t generator;
+
+/* The clock is mixed in, so that threads, forks and runs all choose differently. */
+uint64_t sample_random(void) {
+    return generator = hash_add(generator + (uintptr_t)&generator, os_now_ns());
+}
+
+/* -ln(u), for the u in (0, 1) that these bits are the binary fraction of. Each leading zero halves
+ * u, and the series of the inverse hyperbolic tangent does the rest. */
+static double exponential(uint64_t bits) {
+    const double ln_2 = 0.6931471805599453;
+    int halvings = __builtin_clzll(bits | 1);
+    double u = (double)(int64_t)((bits | 1) << halvings >> 1) / 0x1p63;
+    double z = (1 - u) / (1 + u), sum = 0;
+    for (int odd = 15; odd > 0; odd -= 2) sum = sum * z * z + 1.0 / odd;
+    return halvings * ln_2 + 2 * z * sum;
+}
+
+static int64_t draw_gap(void) {
+    return (int64_t)(exponential(sample_random()) * (double)options.sample_interval);
+}
+
+bool sample_is_due(size_t size) {
+    struct thread_heap *heap = thread_heap_get(PARTITION_PLAIN);
+    if (!heap) return false;
+    if (heap->bytes_to_sample < 0) heap->bytes_to_sample = draw_gap();
+    bool is_due = size > (uint64_t)heap->bytes_to_sample;
+    heap->bytes_to_sample = is_due ? draw_gap() : heap->bytes_to_sample - (int64_t)size;
+    return is_due;
+}
