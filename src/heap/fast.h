@@ -17,13 +17,13 @@ ALWAYS_INLINE void *heap_try_alloc(struct thread_heap *heap, size_t size) {
 }
 
 /* The same by the shortcut, for a block of `size` bytes that needs `rounded`. The test for a small
- * size is also the test for the shortcut's being open, so that costs nothing. */
+ * size is also the test for the shortcut's being free, so that costs nothing. When it is counted,
+ * the countdown bounds the size, and a table of its own gives the bin. */
 ALWAYS_INLINE void *take_shortcut(struct thread_heap *heap, size_t rounded, size_t size) {
-    if (LIKELY(rounded < LOAD_FOLDED(heap->uncounted_below))) return pop_for_size(heap, rounded);
-    if (rounded >= LOAD_FOLDED(heap->counted_below)) return NULL;
-    void *block =
-        (heap->bytes_to_sample -= (int64_t)size) >= 0 ? pop_for_size(heap, rounded) : NULL;
-    if (!block) heap->bytes_to_sample += (int64_t)size;
+    if (LIKELY(rounded < LOAD_FOLDED(heap->free_below))) return pop_for_size(heap, rounded);
+    if (UNLIKELY(size > heap->sample_countdown)) return NULL;
+    void *block = bin_pop(bin_at(heap->empty_and_bins, counted_bin_of(rounded)));
+    if (LIKELY(block)) heap->sample_countdown -= size;
     return block;
 }
 
@@ -39,24 +39,29 @@ ALWAYS_INLINE void *heap_try_shortcut_aligned(struct thread_heap *heap, size_t s
 
 /* Whether the shortcut is open, and counts nothing. */
 ALWAYS_INLINE bool heap_shortcut_is_free(const struct thread_heap *heap) {
-    return LOAD_FOLDED(heap->uncounted_below);
+    return LOAD_FOLDED(heap->free_below);
 }
 
-ALWAYS_INLINE bool push_and_count(struct thread_heap *heap, struct bin *bin, void *block) {
+ALWAYS_INLINE bool heap_push(struct thread_heap *heap, struct bin *bin, void *block) {
     if (UNLIKELY(!bin_push(bin, block))) return false;
     /* Without this, a game whose every call hits the bins would never purge. */
-    if (UNLIKELY(--heap->countdown < 0)) housekeeping_tick_for(heap, __builtin_return_address(0));
+    if (UNLIKELY(--heap->countdown < 0)) housekeeping_tick_for(__builtin_return_address(0), heap);
     return true;
 }
 
-ALWAYS_INLINE bool heap_try_free(struct thread_heap *heap, void *block) {
+/* The bin or outbox that a freed block goes to; NULL unless the slab table has it in this heap's
+ * partition. */
+ALWAYS_INLINE struct bin *heap_bin_for(struct thread_heap *heap, const void *block) {
     uintptr_t found = slab_table_own(heap, block);
-    if (LIKELY(found < 2 * CLASS_COUNT))
-        return push_and_count(heap, bin_at(heap->bins, found), block);
+    if (LIKELY(found < 2 * CLASS_COUNT)) return bin_at(heap->bins, found);
     found = slab_table_any(block, found);
-    if (found < 2 * OUTBOX_CLASSES)
-        return push_and_count(heap, bin_at(heap->outboxes, found), block);
-    return found < 2 * CLASS_COUNT && push_and_count(heap, bin_at(heap->bins, found), block);
+    if (found >= 2 * CLASS_COUNT) return NULL;
+    return bin_at(found < 2 * OUTBOX_CLASSES ? heap->outboxes : heap->bins, found);
+}
+
+ALWAYS_INLINE bool heap_try_free(struct thread_heap *heap, void *block) {
+    struct bin *bin = heap_bin_for(heap, block);
+    return LIKELY(bin) && heap_push(heap, bin, block);
 }
 
 /* The capacity of a small block of this partition, or 0 for any other pointer. */

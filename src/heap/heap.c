@@ -30,8 +30,8 @@ void heap_start(void (*on_detach)(void)) {
 }
 
 void heap_set_shortcut(enum shortcut shortcut) {
-    thread_heaps_set_limits(shortcut == SHORTCUT_FREE ? SMALL_MAX + 1 : 0,
-                            shortcut == SHORTCUT_COUNTED ? SMALL_MAX + 1 : 0);
+    thread_heaps_set_free_below(shortcut == SHORTCUT_FREE ? SMALL_MAX + 1 : 0);
+    classes_open_counted(shortcut == SHORTCUT_COUNTED);
 }
 
 static inline void *try_alloc(enum partition partition, size_t size, size_t alignment,
@@ -89,6 +89,18 @@ void *heap_alloc_zeroed(enum partition partition, size_t size) {
 
 void *heap_alloc_growing(enum partition partition, size_t size) {
     return alloc(partition, size, HEAP_ALIGNMENT, BLOCK_GROWING);
+}
+
+bool heap_count_towards_sample(size_t size, int64_t (*draw_gap)(void)) {
+    struct thread_heap *heap = thread_heap_get(PARTITION_PLAIN);
+    if (!heap) return false;
+    int64_t left = heap->sample_beyond < 0 ? draw_gap()
+                                           : heap->sample_beyond + (int64_t)heap->sample_countdown;
+    bool is_due = size > (uint64_t)left;
+    left = is_due ? draw_gap() : left - (int64_t)size;
+    heap->sample_countdown = left < (int64_t)COUNTDOWN_MAX ? (size_t)left : COUNTDOWN_MAX;
+    heap->sample_beyond = left - (int64_t)heap->sample_countdown;
+    return is_due;
 }
 
 /* The capacity of a small block, or 0 for any other pointer. */

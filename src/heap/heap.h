@@ -27,10 +27,14 @@ static inline void *heap_alloc(size_t size) {
 }
 
 /* The shortcut is malloc's way to a plain block, in heap/fast.h. This sets it for every thread, and
- * it starts closed. When it is counted, each block's size is taken off the thread's
- * bytes_to_sample, and it fails for the block that would make that negative. */
+ * it starts closed. When it is counted, it fails for a block that may pass the thread's next
+ * sample. */
 enum shortcut { SHORTCUT_CLOSED, SHORTCUT_COUNTED, SHORTCUT_FREE };
 void heap_set_shortcut(enum shortcut shortcut);
+
+/* Counts a block that the shortcut has not, and says whether it passes the next sample. `draw_gap`
+ * gives the bytes from one sample to the next. */
+bool heap_count_towards_sample(size_t size, int64_t (*draw_gap)(void));
 
 /* Returns false, having done nothing, if the pointer is not in any of the heap's pages. */
 bool heap_free(void *block);

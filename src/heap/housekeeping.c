@@ -247,7 +247,7 @@ void housekeeping_tick(struct thread_heap *heap) {
     thread_heap_set_countdown(heap, heap->interval - 1);
 }
 
-void housekeeping_tick_for(struct thread_heap *heap, const void *caller) {
+void housekeeping_tick_for(const void *caller, struct thread_heap *heap) {
     if (!os_must_keep_vectors(caller)) housekeeping_tick(heap);
 }
 

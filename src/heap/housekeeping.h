@@ -9,7 +9,7 @@
 void housekeeping_tick(struct thread_heap *heap);
 
 /* The same from a fast path. If the caller needs its vector registers, the next free does it. */
-void housekeeping_tick_for(struct thread_heap *heap, const void *caller);
+void housekeeping_tick_for(const void *caller, struct thread_heap *heap);
 
 /* Called at the end of a slow path, which counts as so many frees. */
 static inline void housekeeping_count(struct thread_heap *heap, int frees) {

@@ -90,8 +90,9 @@ bool track_free_full(void *block, size_t size, enum track_kind kind, const void 
 bool track_free_compact(void *block) {
     struct track_thread *thread = this_thread;
     struct compact_header *header = (struct compact_header *)((uintptr_t)block - COMPACT_PREFIX);
-    if (UNLIKELY(!heap_small_size(PARTITION_COMPACT, header) ||
-                 (uintptr_t)header % HEAP_ALIGNMENT || hooks_want_frees() ||
+    struct thread_heap *heap = heap_thread.own[PARTITION_COMPACT];
+    struct bin *bin = heap_bin_for(heap, header);
+    if (UNLIKELY(!bin || (uintptr_t)header % HEAP_ALIGNMENT || hooks_want_frees() ||
                  !fast_path_is_open(thread)))
         return false;
     struct compact_header copy = {.bits = header->bits};
@@ -103,7 +104,7 @@ bool track_free_compact(void *block) {
         thread_count(&thread->live_blocks, SIZE_MAX);
         thread_count(&thread->live_bytes, -(size_t)copy.size);
         compact_add_bits(header, COMPACT_BITS(.freed = true));
-        heap_free_fast(PARTITION_COMPACT, header);
+        if (UNLIKELY(!heap_push(heap, bin, header))) heap_free(header);
     }
     critical_end(thread);
     return may_free;

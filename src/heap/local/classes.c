@@ -7,6 +7,8 @@ enum { FINE_MAX = 256, SLAB_GRANULES_LEAST = 4, SLAB_BLOCKS_LEAST = 8 };
 struct size_class size_classes[PARTITION_COUNT][CLASS_COUNT];
 uint8_t doubled_class_by_steps[SMALL_MAX / CLASS_STEP + 1];
 
+uint8_t counted_bin_by_steps[COUNTDOWN_MAX / CLASS_STEP + 1];
+
 static size_t size_after(size_t size) {
     if (size < FINE_MAX) return size + CLASS_STEP;
     return size + ((size_t)1 << (31 - __builtin_clz((unsigned)size))) / 4;
@@ -51,4 +53,11 @@ void classes_start(void) {
                (size - previous) / CLASS_STEP);
         previous = size;
     }
+}
+
+void classes_open_counted(bool open) {
+    if (open == (counted_bin_of(0) != 0)) return; /* so a game that is never sampled writes none */
+    for (size_t steps = 0; steps < COUNT_OF(doubled_class_by_steps); steps++)
+        __atomic_store_n(&counted_bin_by_steps[steps], open ? doubled_class_by_steps[steps] + 2 : 0,
+                         __ATOMIC_RELAXED);
 }

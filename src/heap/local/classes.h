@@ -35,4 +35,14 @@ static inline unsigned class_of(size_t size) {
     return (unsigned)doubled_class_of(size) / 2;
 }
 
+/* The same for a shortcut that is counted, with the index of the bin after an empty one. It gives
+ * that one for a large size, or for any while it is closed. The entries are relaxed. */
+#define COUNTDOWN_MAX (1024 * KB)
+extern HIDDEN uint8_t counted_bin_by_steps[COUNTDOWN_MAX / CLASS_STEP + 1];
+
+static inline size_t counted_bin_of(size_t size) {
+    return LOAD_FOLDED(counted_bin_by_steps[(size + CLASS_STEP - 1) / CLASS_STEP]);
+}
+
 void classes_start(void);
+void classes_open_counted(bool open);

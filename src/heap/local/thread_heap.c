@@ -17,16 +17,14 @@ static void *no_slots[1];
 
 struct thread_heap no_heap = {.table = no_table,
                               .key = NO_KEY,
-                              .bins = NO_BINS(CLASS_COUNT),
+                              .empty_and_bins = NO_BINS(1 + CLASS_COUNT),
                               .outboxes = NO_BINS(OUTBOX_CLASSES)};
 struct thread_heap *abandoned_pools[PARTITION_COUNT];
 _Thread_local struct heap_thread heap_thread = {{&no_heap, &no_heap, &no_heap}, false};
 
 static void (*detach_callback)(void);
 static struct thread_heap *newest_locked;
-/* What new thread heaps start with. Under the registry's lock. */
-static struct { size_t uncounted_below, counted_below; } limits;
-
+static size_t free_below; /* what new thread heaps start with; under the registry's lock */
 /* Pushes release, and pair with the acquire that takes them all. */
 static struct thread_heap *_Atomic first_listed;
 
@@ -65,12 +63,11 @@ static struct thread_heap *new_heap(enum partition partition) {
     heap->table = table;
     heap->table_mask = SLAB_TABLE_ENTRIES - 1;
     heap->key = last_key | (uintptr_t)partition << PARTITION_SHIFT;
-    heap->uncounted_below = limits.uncounted_below;
-    heap->counted_below = limits.counted_below;
-    heap->bytes_to_sample = -1;
+    heap->free_below = free_below;
+    heap->sample_beyond = -1;
     heap->partition = partition;
     heap->sizes = size_classes[partition];
-    memcpy(heap->bins, no_heap.bins, sizeof heap->bins);
+    memcpy(heap->empty_and_bins, no_heap.empty_and_bins, sizeof heap->empty_and_bins);
     memcpy(heap->outboxes, no_heap.outboxes, sizeof heap->outboxes);
     return heap;
 }
@@ -89,14 +86,10 @@ struct arena *thread_heap_home(void) {
     return NULL;
 }
 
-void thread_heaps_set_limits(size_t uncounted_below, size_t counted_below) {
+void thread_heaps_set_free_below(size_t size) {
     os_lock(&registry.lock);
-    limits.uncounted_below = uncounted_below;
-    limits.counted_below = counted_below;
-    EACH_THREAD_HEAP (heap) {
-        __atomic_store_n(&heap->uncounted_below, uncounted_below, __ATOMIC_RELAXED);
-        __atomic_store_n(&heap->counted_below, counted_below, __ATOMIC_RELAXED);
-    }
+    free_below = size;
+    EACH_THREAD_HEAP (heap) __atomic_store_n(&heap->free_below, size, __ATOMIC_RELAXED);
     os_unlock(&registry.lock);
 }
 

@@ -43,12 +43,17 @@ struct thread_heap {
     uintptr_t *table;
     uintptr_t table_mask, key;
     int countdown; /* frees until the thread next looks at the clock */
-    /* See heap_set_shortcut. The limits are relaxed, and written under the registry's lock. */
-    size_t uncounted_below, counted_below;
-    int64_t bytes_to_sample;
-    _Alignas(
-        CACHE_LINE) struct bin bins[CLASS_COUNT]; /* of this heap's slabs; but see OUTBOX_CLASSES */
-    struct bin outboxes[OUTBOX_CLASSES];          /* blocks of other heaps' slabs, not sent yet */
+    /* See heap_set_shortcut. The first is relaxed, and written under the registry's lock. */
+    size_t free_below;
+    size_t sample_countdown; /* at most COUNTDOWN_MAX */
+    union {
+        struct bin empty_and_bins[1 + CLASS_COUNT];
+        struct {
+            struct bin empty_bin;
+            struct bin bins[CLASS_COUNT]; /* of this heap's slabs; but see OUTBOX_CLASSES */
+        };
+    };
+    struct bin outboxes[OUTBOX_CLASSES]; /* blocks of other heaps' slabs, not sent yet */
 
     enum partition partition;       /* constant */
     const struct size_class *sizes; /* that partition's */
@@ -56,7 +61,8 @@ struct thread_heap {
     /* The owner's. */
     struct arena *arena; /* its home */
     struct density *density;
-    size_t growth; /* bytes of new memory since it last scavenged */
+    int64_t sample_beyond; /* bytes to the next sample after the countdown; negative if not drawn */
+    size_t growth;         /* bytes of new memory since it last scavenged */
     size_t growth_since_flush;
     int interval;                   /* what the countdown last started from */
     uint32_t frees_at_zero;         /* what its count of frees will be when that runs out */
@@ -123,8 +129,8 @@ static inline bool thread_heap_is_own(const struct thread_heap *heap) {
 /* The calling thread's home arena; NULL if it has no thread heap. */
 struct arena *thread_heap_home(void);
 
-/* Sets the limits of the shortcut in every thread heap, and in those to come. */
-void thread_heaps_set_limits(size_t uncounted_below, size_t counted_below);
+/* Sets free_below in every thread heap, and in those to come. */
+void thread_heaps_set_free_below(size_t size);
 
 static inline uint32_t thread_heap_frees(const struct thread_heap *heap) {
     return heap->frees_at_zero - (uint32_t)heap->countdown;

@@ -1,7 +1,7 @@
 #include "track/core/sample.h"
 
 #include "config/options.h"
-#include "heap/local/thread_heap.h"
+#include "heap/heap.h"
 #include "os/clock.h"
 #include "stack/hash.h"
 
@@ -28,10 +28,5 @@ static int64_t draw_gap(void) {
 }
 
 bool sample_is_due(size_t size) {
-    struct thread_heap *heap = thread_heap_get(PARTITION_PLAIN);
-    if (!heap) return false;
-    if (heap->bytes_to_sample < 0) heap->bytes_to_sample = draw_gap();
-    bool is_due = size > (uint64_t)heap->bytes_to_sample;
-    heap->bytes_to_sample = is_due ? draw_gap() : heap->bytes_to_sample - (int64_t)size;
-    return is_due;
+    return heap_count_towards_sample(size, draw_gap);
 }
