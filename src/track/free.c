@@ -65,11 +65,17 @@ ALWAYS_INLINE void end_fast(struct track_thread *thread, struct header *header, 
     quarantine_hold(thread, header, capacity);
 }
 
+/* Whether a header of this size before the pointer would be aligned, and in the same span. A block
+ * of another kind may start where a slab of tracked ones ends. */
+ALWAYS_INLINE bool has_room_for_header(const void *block, size_t size) {
+    return (uintptr_t)block % HEAP_ALIGNMENT == 0 && (uintptr_t)block % GRANULE >= size;
+}
+
 bool track_free_full(void *block, size_t size, enum track_kind kind, const void *caller) {
     struct track_thread *thread = this_thread;
     struct header *header = (struct header *)((uintptr_t)block - HEADER_SIZE);
     size_t capacity = heap_small_size(PARTITION_FULL, header);
-    if (UNLIKELY(!capacity || (uintptr_t)header % HEAP_ALIGNMENT || hooks_want_frees() ||
+    if (UNLIKELY(!capacity || !has_room_for_header(block, HEADER_SIZE) || hooks_want_frees() ||
                  !fast_path_is_open(thread)))
         return false;
     __builtin_prefetch((char *)header + capacity - HEAP_ALIGNMENT, 1); /* about where the tail is */
@@ -92,7 +98,7 @@ bool track_free_compact(void *block) {
     struct compact_header *header = (struct compact_header *)((uintptr_t)block - COMPACT_PREFIX);
     struct thread_heap *heap = heap_thread.own[PARTITION_COMPACT];
     struct bin *bin = heap_bin_for(heap, header);
-    if (UNLIKELY(!bin || (uintptr_t)header % HEAP_ALIGNMENT || hooks_want_frees() ||
+    if (UNLIKELY(!bin || !has_room_for_header(block, COMPACT_PREFIX) || hooks_want_frees() ||
                  !fast_path_is_open(thread)))
         return false;
     struct compact_header copy = {.bits = header->bits};

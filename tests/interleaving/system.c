@@ -3,6 +3,7 @@
 #include "machine.h"
 #include "os/elf/vdso.h"
 
+#include <linux/futex.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -78,10 +79,18 @@ long __wrap_os_call_kernel(long number, long a, long b, long c) {
         return FIRST_THREAD_ID + machine.current;
     case SYS_tgkill:
         return signal_thread(b);
+    case SYS_futex: /* a thread that would wait has done nothing since it last looked */
+        if (b == FUTEX_WAIT_PRIVATE) give_up_step();
+        return 0;
+    case SYS_sched_yield:
+        give_up_step();
     case SYS_membarrier: /* atomics are sequentially consistent here */
     case SYS_prctl:
         return 0;
+    case SYS_getcwd:
+    case SYS_newfstatat:
     case SYS_prlimit64:
+    case SYS_readlinkat:
     case SYS_sched_getaffinity:
         return -1;
     default:
@@ -105,6 +114,15 @@ int __wrap_pthread_setspecific(pthread_key_t key, const void *value) {
     key_values[machine.current] = (void *)value;
     return 0;
 }
+
+/* Only one thread of a scenario takes libc's mutexes, whose state the journal could not undo. */
+int __wrap_pthread_mutex_lock(pthread_mutex_t *mutex) {
+    (void)mutex;
+    return 0;
+}
+
+__typeof__(__wrap_pthread_mutex_lock) __wrap_pthread_mutex_unlock
+    __attribute__((alias("__wrap_pthread_mutex_lock")));
 
 void system_run_destructors(void) {
     void *value = key_values[machine.current];

@@ -8,8 +8,9 @@ from support import BUILD, run
 INTERLEAVE = BUILD / "tests/interleaving/interleave"
 
 
-def test_every_order_of_every_scenario_is_sound():
-    result = run(INTERLEAVE, timeout=280)
+@pytest.mark.parametrize("program", ["interleave", "interleave-levels"])
+def test_every_order_of_every_scenario_is_sound(program):
+    result = run(INTERLEAVE.with_name(program), timeout=280)
     assert result.returncode == 0, result.stdout + result.stderr
     states = [int(count) for count in re.findall(r"passed (\d+) states", result.stdout)]
     assert len(states) == len(result.stdout.splitlines()) > 0

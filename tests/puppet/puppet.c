@@ -65,6 +65,15 @@ static long flag(struct order order) {
     return 0;
 }
 
+static long set_level(struct order order) {
+    return sumac_set_tracking((sumac_tracking)order.number);
+}
+
+static long is_tracking(struct order order) {
+    (void)order;
+    return sumac_is_tracking();
+}
+
 static long count(struct order order) {
     (void)order;
     return (long)sumac_count_unflagged_allocs();
@@ -152,6 +161,8 @@ static const struct trick tricks[] = {
     {"free_all", free_all},
     {"overrun", overrun},
     {"flag", flag},
+    {"level", set_level},
+    {"is_tracking", is_tracking},
     {"count", count},
     {"in_use", bytes_in_use},
     {"check", check},

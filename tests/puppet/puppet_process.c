@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -91,6 +92,23 @@ static long end_main_thread(struct order order) {
     pthread_exit(NULL);
 }
 
+static void *sleep_or_end(void *sleeps) {
+    while (sleeps) pause();
+    return NULL;
+}
+
+/* With 0 the thread ends at once, and is joined. */
+static long start_thread(struct order order) {
+    pthread_t thread;
+    return pthread_create(&thread, NULL, sleep_or_end, (void *)order.number) ||
+           (!order.number && pthread_join(thread, NULL));
+}
+
+static long enter_user_namespace(struct order order) {
+    (void)order;
+    return unshare(CLONE_NEWUSER) ? errno : 0;
+}
+
 static const char *fiber_path;
 static long fiber_result;
 
@@ -122,6 +140,8 @@ const struct trick process_tricks[] = {
     {"reuse_descriptors", reuse_descriptors},
     {"fork", hand_over},
     {"exec", become},
+    {"thread", start_thread},
+    {"unshare", enter_user_namespace},
     {"end_main_thread", end_main_thread},
     {"dump_on_small_stack", dump_on_small_stack},
     {0},

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sumac/track.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -41,6 +42,7 @@ static void *build(void *unused) {
     uintptr_t *blocks[MOST_ORDERS] = {0};
     size_t links[MOST_ORDERS] = {0};
     for (const struct order *order = orders; order < orders + order_count; order++) {
+        if (is(order, "block")) require(sumac_set_tracking((sumac_tracking)order->tag));
         if (is(order, "block")) blocks[order->block] = calloc(1, order->where);
         uintptr_t pointer = (uintptr_t)blocks[order->block] + order->offset + order->tag;
         if (is(order, "link") && blocks[order->where])

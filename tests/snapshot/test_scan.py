@@ -12,13 +12,17 @@ from support import BUILD, WRAPPABLE_LIBRARY, run
 
 PROGRAMS = BUILD / "tests/snapshot"
 BLOCKS, LEAST_SIZE = 300, 5000
+OFF, LEAKS, FULL = 0, 2, 3
 ROOTS = ["global", "sealed-global", "sealed-table", "tls", "stack"]
 FIRST_SEED = int(os.environ.get("SUMAC_TEST_SEED", 0)) * 100
 
 
-def random_graph(dice, threads):
-    """Orders for graph.c, as (name, where, block, offset, tag), and the blocks that are held."""
-    orders = [("block", LEAST_SIZE + block, block, 0, 0) for block in range(BLOCKS)]
+def random_graph(dice, threads, levels):
+    """Orders for graph.c, as (name, where, block, offset, tag), and the blocks that are held.
+
+    A block's tag is the level at which it is made.
+    """
+    orders = [("block", LEAST_SIZE + block, block, 0, levels[block]) for block in range(BLOCKS)]
 
     def point(name, where):
         block = dice.randrange(BLOCKS)
@@ -60,14 +64,18 @@ def ptrace():
 def test_every_block_of_a_random_graph_gets_the_models_verdict(stage, ptrace, seed):
     dice = random.Random(seed)
     threads = dice.choice([1, 4, 16, 48])
-    orders, held = random_graph(dice, threads)
+    levels = dice.choices([[FULL], [OFF, LEAKS], [OFF, LEAKS, FULL]][seed % 3], k=BLOCKS)
+    orders, held = random_graph(dice, threads, levels)
     with open("orders", "wb") as out:
         out.writelines(struct.pack("16s4N", name.encode(), *rest) for name, *rest in orders)
     game = stage.start(argv=["sh", "-c", f'exec "$0" {threads} <orders', PROGRAMS / "graph"])
     snapshot = exact_snapshot(stage, game.process.pid)
     assert 30 < len(held) < BLOCKS - 30
-    assert {block: snapshot.verdict(LEAST_SIZE + block).reach for block in range(BLOCKS)} == {
-        block: file.HELD if block in held else file.LOST for block in range(BLOCKS)}
+    assert {block.size - LEAST_SIZE: verdict.reach
+            for block, verdict in zip(snapshot.blocks, snapshot.verdicts, strict=True)
+            if block.state == file.LIVE and 0 <= block.size - LEAST_SIZE < BLOCKS} == {
+        block: file.HELD if block in held else file.LOST
+        for block in range(BLOCKS) if levels[block] != OFF}
 
 
 @pytest.mark.parametrize("linkage", ["shared", "archive"])

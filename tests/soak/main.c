@@ -1,4 +1,5 @@
-/* soak PLUGIN THREADS CALLS: runs until the calls are made and every task was done a few times. */
+/* soak PLUGIN THREADS CALLS [switch]: runs until the calls are made and every task was done a few
+ * times. With the last word, it keeps changing the level of tracking. */
 #include "config/options.h"
 #include "kit/other_thread.h"
 #include "kit/random.h"
@@ -20,13 +21,16 @@ static _Atomic uint64_t calls_made, lives;
 static uint64_t calls_wanted;
 
 static bool applies(const struct task *task) {
-    return !task->needs_tracking || sumac_is_tracking();
+    return !task->needs_tracking || switches_levels || sumac_is_tracking();
 }
 
 static bool is_over(void) {
     if (LOAD(calls_made) < calls_wanted) return false;
     for (struct task *task = tasks; task < tasks + TASK_COUNT; task++)
-        if (applies(task) && LOAD(task->times) < TASK_TIMES_LEAST) return false;
+        if (applies(task) &&
+            LOAD(task->times) <
+                (switches_levels ? task->times_when_switching : 0) + TASK_TIMES_LEAST)
+            return false;
     return true;
 }
 
@@ -64,19 +68,26 @@ static void report(size_t workers) {
     /* What is left is libc's, such as the TLS tables of cached stacks. */
     REQUIRE(stats.in_use < 256 * KB, "%zu bytes were lost", stats.in_use);
     printf("tracking %s: %" PRIu64 " calls on %zu threads at a time, %" PRIu64 " in all;",
-           sumac_is_tracking() ? "on" : "off", LOAD(calls_made), workers, LOAD(lives));
+           switches_levels       ? "switched"
+           : sumac_is_tracking() ? "on"
+                                 : "off",
+           LOAD(calls_made), workers, LOAD(lives));
     for (struct task *task = tasks; task < tasks + TASK_COUNT; task++)
         if (applies(task)) printf(" %u %s,", LOAD(task->times), task->name);
     printf(" at most %zu MB in spans\n", stats.peak_in_spans / MB);
 }
 
 int main(int count, char **arguments) {
-    size_t workers = count == 4 ? strtoul(arguments[2], NULL, 10) : 0;
+    size_t workers = count == 4 || count == 5 ? strtoul(arguments[2], NULL, 10) : 0;
     if (!workers || workers > WORKERS_MAX) {
-        fprintf(stderr, "usage: soak PLUGIN THREADS CALLS, with up to %d threads\n", WORKERS_MAX);
+        fprintf(stderr, "usage: soak PLUGIN THREADS CALLS [switch], with up to %d threads\n",
+                WORKERS_MAX);
         return 2;
     }
     plugin_path = arguments[1];
+    switches_levels = count == 5;
+    /* A snapshot needs tracking to have begun. */
+    if (switches_levels) sumac_set_tracking(SUMAC_TRACK_SAMPLE);
     calls_wanted = strtoull(arguments[3], NULL, 10);
     const char *asked = getenv("SUMAC_OPTIONS");
     REQUIRE(sumac_is_tracking() || !asked || !strstr(asked, "track=1"), "tracking is off");

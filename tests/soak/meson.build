@@ -13,6 +13,9 @@ foreach name, options : {'soak': '', 'soak with no background thread': 'backgrou
     env: {'SUMAC_OPTIONS': options + 'purge_delay=10ms'},
     workdir: meson.current_build_dir(), suite: ['soak', 'unit'], timeout: 300)
 endforeach
+test('soak while the level changes', soak, args: [soak_plugin] + soak_size + 'switch',
+  env: {'SUMAC_OPTIONS': 'purge_delay=10ms,sample_interval=8K,sample_guards=16'},
+  workdir: meson.current_build_dir(), suite: ['soak', 'unit'], timeout: 300)
 
 if get_option('shims')
   test('stress-ng', pytest, args: pytest_args + files('test_stress_ng.py'), env: test_env,

@@ -31,11 +31,13 @@ struct task {
     void (*run)(void);
     unsigned pause_ms;
     bool needs_tracking;
+    unsigned times_when_switching; /* at least so many more */
     _Atomic unsigned times;
 };
 
 enum { TASK_COUNT = 6 };
 extern struct task tasks[TASK_COUNT];
 extern const char *plugin_path;
+extern bool switches_levels; /* before each flag */
 
 void require_sound_heap(void);

@@ -1,4 +1,5 @@
 #include "heap/inspect.h"
+#include "kit/random.h"
 #include "kit/require.h"
 #include "soak.h"
 
@@ -9,9 +10,10 @@
 #include <unistd.h>
 
 const char *plugin_path;
+bool switches_levels;
 
 void require_sound_heap(void) {
-    const char *fault = sumac_is_tracking() ? NULL : heap_validate();
+    const char *fault = heap_validate();
     REQUIRE(!fault, "the validator says: %s", fault);
     REQUIRE(sumac_check_heap() == 0, "the tracker finds faults");
 }
@@ -57,10 +59,19 @@ static void check(void) {
             "the statistics contradict each other");
 }
 
+/* Only this task changes the level, so it knows whether its own block is tracked. */
 static void flag(void) {
+    static uint64_t random;
+    if (switches_levels)
+        REQUIRE(sumac_set_tracking((sumac_tracking)random_below(&random, SUMAC_TRACK_FULL + 1)),
+                "a level was refused");
     sumac_flag_current_allocs();
     void *own = sumac_malloc(1);
-    REQUIRE(sumac_count_unflagged_allocs() > 0, "a new block is not counted");
+    bool is_tracked = sumac_block_info(own).flags;
+    if (sumac_get_tracking() != SUMAC_TRACK_SAMPLE)
+        REQUIRE(is_tracked == (sumac_get_tracking() != SUMAC_TRACK_OFF),
+                "a new block is of another level");
+    REQUIRE(!is_tracked || sumac_count_unflagged_allocs() > 0, "a new block is not counted");
     sumac_free(own);
 }
 
@@ -78,6 +89,10 @@ struct task tasks[TASK_COUNT] = {
     {.name = "plugin loads", .run = load_a_plugin, .pause_ms = 5},
     {.name = "trims", .run = trim, .pause_ms = 50},
     {.name = "checks", .run = check, .pause_ms = 100},
-    {.name = "flags", .run = flag, .pause_ms = 50, .needs_tracking = true},
+    {.name = "flags",
+     .run = flag,
+     .pause_ms = 20,
+     .needs_tracking = true,
+     .times_when_switching = 24},
     {.name = "snapshots", .run = snapshot, .pause_ms = 500, .needs_tracking = true},
 };

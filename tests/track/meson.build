@@ -4,7 +4,8 @@ test('tracker',
   suite: ['track', 'unit'], timeout: 300)
 
 test('tracker off',
-  executable('test-tracker-off', 'test_off.c', dependencies: [core_dep, criterion]),
+  executable('test-tracker-off', 'test_levels.c', 'test_off.c', 'test_sampling.c',
+    dependencies: [core_dep, criterion, threads, cc.find_library('m')]),
   suite: ['track', 'unit'], timeout: 120)
 
 # Sanitizer builds have no shims, and these programs need malloc itself to be Sumac's.

@@ -137,3 +137,13 @@ void guard_page_retire_sample(struct header *header) {
     struct header *oldest = atomic_exchange(&retired[slot], header);
     if (oldest) unprotect_and_free(oldest);
 }
+
+void guard_pages_release_samples(void) {
+    if (!tracker_has_started() || !LOAD_RELAXED(retired_count) || thread_is_interrupted()) return;
+    track_enter();
+    for (int slot = 0; slot < options.sample_guards; slot++) {
+        struct header *header = atomic_exchange(&retired[slot], NULL);
+        if (header) unprotect_and_free(header);
+    }
+    track_leave();
+}

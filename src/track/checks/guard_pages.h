@@ -24,3 +24,6 @@ void guard_page_release(struct header *header);
 
 /* Protects a freed sample, and releases the oldest if too many are. */
 void guard_page_retire_sample(struct header *header);
+
+/* Releases every freed sample. Not in a critical section. */
+void guard_pages_release_samples(void);

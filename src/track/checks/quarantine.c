@@ -187,6 +187,7 @@ static void release_everything(struct track_thread *self) {
 }
 
 void quarantine_drain(void) {
+    guard_pages_release_samples();
     if (!quarantine_bytes() || !stop_the_world()) return;
     track_enter();
     struct track_thread *self = this_thread;

@@ -66,7 +66,7 @@ extern HIDDEN uint64_t quarantine_pinned_up_to;
 void quarantine_pin(void);
 void quarantine_unpin(void);
 
-/* Stops the world and empties the quarantine. Not in a critical section. */
+/* Stops the world and empties the quarantine, freed samples too. Not in a critical section. */
 void quarantine_drain(void);
 
 /* How many of the heap's bytes it holds. Call it anywhere. */

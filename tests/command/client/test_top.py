@@ -22,10 +22,12 @@ def tmux(stage):
     run_tmux("kill-server")
 
 
-def test_it_follows_the_game_and_obeys_its_keys(stage, tmux):
-    def await_text(pattern):
-        eventually(lambda: re.search(pattern, tmux("capture-pane", "-p").stdout))
+@pytest.fixture
+def await_text(tmux):
+    return lambda pattern: eventually(lambda: re.search(pattern, tmux("capture-pane", "-p").stdout))
 
+
+def test_it_follows_the_game_and_obeys_its_keys(stage, tmux, await_text):
     game = stage.start()
     game.do("tag", 100, "tëxtures")
     game.do("leak", 4, 512)
@@ -50,6 +52,17 @@ def test_it_follows_the_game_and_obeys_its_keys(stage, tmux):
     await_text(f"there is no process {game.pid}")
     tmux("send-keys", "q")
     await_text("status 0")
+
+
+def test_it_shows_an_untracked_game_and_starts_the_hunt(stage, tmux, await_text):
+    game = stage.start("control=on")
+    game.do("leak", 4, 512)
+    tmux("new-session", "-d", "-x", 80, "-y", 24, COMMAND, "top")
+    await_text(r"(?s)in use \d\.\d KB .*tracking off.*f starts it")
+    tmux("send-keys", "f")
+    await_text("tracking leaks")
+    game.do("leak", 1, 70)
+    await_text(r"70 B +1 .* puppet.c")
 
 
 def test_it_needs_a_terminal(stage):

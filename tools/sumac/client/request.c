@@ -69,7 +69,8 @@ static bool exchange(pid_t pid, int game, struct request request, struct control
     struct control_request packet = {CONTROL_MAGIC, CONTROL_VERSION, request.command, request.flags,
                                      ""};
     if (request.label) g_strlcpy(packet.label, request.label, sizeof packet.label);
-    if ((packet.flags & CONTROL_SCAN) && peer_of(game) == pid)
+    if (request.command == CONTROL_SNAPSHOT && (packet.flags & CONTROL_SCAN) &&
+        peer_of(game) == pid)
         packet.flags |=
             CONTROL_OFFER_REGISTERS | (tracing_is_refused(pid) ? CONTROL_ALLOW_TRACING : 0);
     /* If this fails, the game has already sent an error or hung up. The read below tells which. */
