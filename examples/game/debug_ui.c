@@ -22,7 +22,15 @@ static void announce(const char *text) {
     printf("%s (%zu bytes in use)\n", text, heap_in_use());
 }
 
+static void flag(void) {
+    if (!sumac_get_tracking() && !sumac_set_tracking(SUMAC_TRACK_LEAKS))
+        return announce("tracking cannot start; see standard error");
+    sumac_flag_current_allocs();
+    announce("flagged");
+}
+
 static void dump(const char *path) {
+    if (!sumac_get_tracking()) return announce("not tracking: flag first, with F5");
     char text[sizeof notice];
     size_t count = sumac_count_unflagged_allocs();
     if (sumac_dump_unflagged_allocs(path))
@@ -43,14 +51,10 @@ static void print_what_holds_what(const struct world *world) {
 void debug_ui_keys(unsigned pressed, const struct world *world, const char *dump_path) {
     if (pressed & KEY_OVERLAY) shows_overlay = !shows_overlay;
     if (pressed & KEY_WHY) print_what_holds_what(world);
-    if (pressed & (KEY_FLAG | KEY_DUMP) && !sumac_is_tracking()) {
-        announce("not tracking: start the game with sumac run --track");
-    } else if (pressed & KEY_DUMP) {
+    if (pressed & KEY_DUMP)
         dump(dump_path);
-    } else if (pressed & KEY_FLAG) {
-        sumac_flag_current_allocs();
-        announce("flagged");
-    }
+    else if (pressed & KEY_FLAG)
+        flag();
 }
 
 static void draw_graph(const size_t *history, int newest, int x, int bottom) {
@@ -78,7 +82,7 @@ static void draw_overlay(void) {
     sumac_gc_get_stats(&objects, sizeof objects);
     const char *lines[] = {
         format("HEAP        %zu KB", history[newest] >> 10),
-        sumac_is_tracking() ? format("UNFLAGGED   %zu BLOCKS", unflagged) : "NOT TRACKING",
+        sumac_get_tracking() ? format("UNFLAGGED   %zu BLOCKS", unflagged) : "NOT TRACKING",
         format("ASSETS      %zu", sumac_assets_list(content, NULL, 0)),
         format("OBJECTS     %d, %d DYING", (int)objects.live, (int)objects.dying),
         format("COLLECTIONS %d, LAST %d US", (int)objects.collections,

@@ -127,8 +127,7 @@ void lifecycle_end(struct track_thread *thread, const struct tracked_block *bloc
 
     if (held) return quarantine_hold(thread, header, capacity);
     if (pinned) return;
-    if (capacity >= REMEMBERED_SIZE && header->level == LEVEL_FULL && !os_in_locked_section())
-        quarantine_remember(header);
+    if (capacity >= REMEMBERED_SIZE && !os_in_locked_section()) quarantine_remember(header);
     if (!header->guard_page)
         heap_free_fast(PARTITION_FULL, header);
     else if (header->level == LEVEL_SAMPLE)

@@ -1,5 +1,6 @@
 /* The tracker's part in start-up, fork and exit, and changes of level. */
 #include "config/options.h"
+#include "os/output.h"
 #include "os/threads/mutex.h"
 #include "track/checks/check.h"
 #include "track/checks/fill.h"
@@ -40,9 +41,18 @@ static void apply(enum level level, bool is_late) {
     heap_set_shortcut(shortcuts[level]);
 }
 
+/* Otherwise a run that stops nowhere would seem to have found nothing. */
+static void warn_of_idle_options(enum level level) {
+    if (*options.guard_pages && level != LEVEL_FULL)
+        os_message("guard_pages does nothing below track=full");
+    if (*options.break_at && level == LEVEL_SAMPLE)
+        os_message("break sees only the sampled blocks; use track=leaks");
+}
+
 void track_start(const struct symbolizer *with_symbols, enum level level) {
     symbolizer = with_symbols;
     if (level == LEVEL_OFF) return heap_set_shortcut(SHORTCUT_FREE);
+    warn_of_idle_options(level);
     stack_start(options.depot_size);
     start_checks_and_hooks();
     if (level == LEVEL_SAMPLE) stack_expect_every_allocation(false, false);

@@ -49,7 +49,8 @@ static bool begin_copy(struct track_thread *thread, struct alloc_request request
 }
 
 /* Programs expect shrinking never to fail, so with no memory for a copy the block stays where it
- * is. A compact header cannot describe the change, and is left as it was. */
+ * is. A compact header, or one with a guard page, cannot describe the change, and is left as it
+ * was. */
 static bool shrink_in_full_heap(struct track_thread *thread, const struct tracked_block *old,
                                 struct header header, struct tracked_block *block) {
     if (old->header.guard_page || header_is_compact(&old->header) || header.size > old->header.size)
@@ -84,9 +85,7 @@ static void *resize(struct track_thread *thread, const struct tracked_block *old
     if (copied) lifecycle_end(thread, old, site);
     critical_end(thread);
     if (done) return notify(&described, &block);
-    return header_is_compact(&old->header) && request.header.size <= old->header.size
-               ? tracked_bytes(old)
-               : NULL;
+    return request.header.size <= old->header.size ? tracked_bytes(old) : NULL;
 }
 
 /* A block stays internal or forever at any level, and keeps its tag unless the thread has one. */

@@ -17,5 +17,6 @@ foreach folder : ['launch', 'client']
 endforeach
 foreach folder : ['symbols', 'reader', 'report']
   test(folder, pytest, args: pytest_args + [meson.current_source_dir() / folder], env: test_env,
-    depends: [sumac_command, libsumac_archive, report_programs], suite: 'command', timeout: 240)
+    depends: [sumac_command, libsumac_archive, puppet, report_programs],
+    suite: 'command', timeout: 240)
 endforeach

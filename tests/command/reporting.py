@@ -3,10 +3,12 @@
 import json
 import os
 import pty
+import shutil
 import subprocess
 import termios
 from pathlib import Path
 
+import pytest
 from support import BUILD, COMMAND, environment, run
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -32,6 +34,15 @@ def document(*words):
 
 def groups(*words):
     return document(*words)["groups"]
+
+
+def pprof(directory, snapshots, *words):
+    if not shutil.which("go"):
+        pytest.skip("needs Go's pprof: tools/install-packages readers")
+    report("-o", directory / "heap.pb.gz", *snapshots)
+    result = run("go", "tool", "pprof", *words, directory / "heap.pb.gz")
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
 
 
 def refusal(*words, status=1, **keywords):

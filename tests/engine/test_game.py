@@ -53,6 +53,15 @@ def test_flag_play_dump_replay_break_and_fix(tmp_path):
     assert (first.returncode, again.returncode, fixed.returncode, fixed.stderr) == (0, 0, 0, "")
 
 
+def test_the_flag_key_starts_tracking_in_an_untracked_game(tmp_path):
+    recording = "2\n1 dump\n1\n1 flag\n1 enter\n20 right fire\n1 escape\n3\n1 dump\n"
+    sizes = []
+    for under in (TRACK, TRACK[:-1]):
+        result = replay(tmp_path, recording, "--leak", under=under)
+        sizes.append([row[:3] for row in dump_in(tmp_path)])
+    assert "flag first" in result.stdout and sizes[0] == sizes[1] != []
+
+
 def test_a_game_in_a_window_has_the_numbers_of_its_headless_replay(tmp_path):
     replay(tmp_path, "2\n1 flag\n1 enter\n20 right fire\n1 escape\n3\n1 dump\n", "--leak",
            under=TRACK)

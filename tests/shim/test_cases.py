@@ -55,6 +55,15 @@ def test_case(program, case, heap, directory):
     assert_passed(run_case(program, case, heap, directory, preload))
 
 
+@pytest.mark.parametrize("options", ["track=leaks",
+                                     "track=sample,sample_interval=4K,sample_guards=64"])
+@pytest.mark.parametrize("program, case", [(program, case)
+                                           for program in ("c-plain", "operators-plain")
+                                           for case in cases_of(program)])
+def test_case_at_a_lower_level(program, case, options, directory):
+    assert_passed(run_case(program, case, "tracked", directory, LIBRARY, options))
+
+
 @pytest.mark.parametrize("heap", MODES)
 @pytest.mark.parametrize("linkage", ["shared", "archive"])
 @pytest.mark.parametrize("program, case", [

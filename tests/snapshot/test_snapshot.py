@@ -161,3 +161,13 @@ def test_a_snapshot_saved_by_version_1_still_opens(stage):
     report = stage.sumac("report", "--top", "all", saved).stdout
     assert all(part in report for part in ("lost", "held by", "textures/grass.png"))
     assert Snapshot(saved).chain(1003)[0] == [1001, 1002, 1003]
+
+
+def test_a_snapshot_saved_by_version_2_still_opens(stage):
+    """It has samples, exact blocks that untracked ones hold, and cut stacks."""
+    saved = SAVED.with_name("version2") / "game.sumac"
+    dump = stage.sumac("report", "--format", "dump", "--ids", saved).stdout
+    assert dump == saved.with_name("leaks.txt").read_text()
+    report = stage.sumac("report", "--top", "all", saved).stdout
+    assert all(part in report for part in ("Blocks were sampled", "untracked block", "depot_size",
+                                           "~7.0 MB ±3.7 MB"))

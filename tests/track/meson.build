@@ -18,6 +18,8 @@ as_written = ['-O0', '-g', '-fno-builtin', '-U_FORTIFY_SOURCE']
 track_programs = [
   executable('misuse', 'programs/misuse.cpp', cpp_args: as_written + '-fsized-deallocation',
     dependencies: [sumac_dep, threads]),
+  executable('interpreter', 'programs/interpreter.c', c_args: as_written, dependencies: sumac_dep),
+  executable('reload', 'programs/reload.c', c_args: as_written, dependencies: [sumac_dep, libdl]),
   executable('replay', 'programs/replay.c', c_args: as_written, dependencies: sumac_dep),
   # Bound at start-up, since lazy binding saves every vector register on the stack.
   executable('tight-spots', 'programs/tight_spots.c', c_args: as_written, link_args: '-Wl,-z,now',
@@ -34,7 +36,8 @@ track_programs = [
   get_variable('textures_example', []),
 ]
 
-foreach name : ['breaks', 'checks', 'event_log', 'example', 'macros', 'throwing', 'tight_spots']
+foreach name : ['breaks', 'checks', 'event_log', 'example', 'levels', 'macros', 'throwing',
+  'tight_spots']
   test(name, pytest, args: pytest_args + files('test_@0@.py'.format(name)),
-    env: test_env, depends: [track_programs, sumac_command], suite: 'track', timeout: 120)
+    env: test_env, depends: [track_programs, stack_programs, sumac_command], suite: 'track', timeout: 120)
 endforeach

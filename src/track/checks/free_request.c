@@ -148,7 +148,7 @@ bool free_request_check(struct free_request request, struct tracked_block *block
         error_report(&error);
         if (!survives(&error, slot, block)) return false;
     }
-    if (header_is_checked(&block->header)) check_kind_and_size(block->address, request);
+    if (block->header.level == LEVEL_FULL) check_kind_and_size(block->address, request);
     return true;
 }
 

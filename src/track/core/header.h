@@ -134,7 +134,7 @@ ALWAYS_INLINE bool header_is_compact(const struct header *header) {
     return header->alignment_log2 == COMPACT_ALIGNMENT_LOG2;
 }
 
-/* Whether the block's guards and the calls that free it are checked. */
+/* Whether the block's guards are checked. */
 ALWAYS_INLINE bool header_is_checked(const struct header *header) {
     return header->level == LEVEL_FULL || header->guard_page;
 }

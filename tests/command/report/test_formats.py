@@ -4,13 +4,12 @@ import csv
 import io
 import json
 import re
-import shutil
 import unicodedata
 
 import pytest
-from command.reporting import HOSTILE, document, groups, on_terminal, report
+from command.reporting import HOSTILE, document, groups, on_terminal, pprof, report
 from command.snapshot_builder import Builder
-from support import SOURCE, run
+from support import SOURCE
 
 
 def is_harmless(text):
@@ -117,15 +116,6 @@ def test_a_dump_is_in_order_of_allocation(tmp_path):
         builder.block(site, 10 * number, number=number, ordinal=number + 1)
     assert report("--format", "dump", "--ids", builder.save(tmp_path / "snap")) == (
         "a.c\t4\t30\t3\t0000000000000abc#4\na.c\t4\t90\t9\t0000000000000abc#10\n")
-
-
-def pprof(directory, snapshots, *words):
-    if not shutil.which("go"):
-        pytest.skip("needs Go's pprof: tools/install-packages readers")
-    report("-o", directory / "heap.pb.gz", *snapshots)
-    result = run("go", "tool", "pprof", *words, directory / "heap.pb.gz")
-    assert (result.returncode, result.stderr) == (0, "")
-    return result.stdout
 
 
 @pytest.mark.parametrize("sample, key", [
