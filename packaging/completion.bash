@@ -65,9 +65,12 @@ _sumac_program() {
 }
 
 _sumac_operand() {
-    local usage
+    local usage pid_position=0
     usage=$(sed -n 2p <<<"$help")
-    if [[ $usage == *PID* ]] && (($1 == 0)); then
+    [[ $usage != *LEVEL* ]] || pid_position=1
+    if (($1 < pid_position)); then
+        _sumac_offer "$cur" < <(sed -n 's/^  \([a-z]\+\)  .*/\1/p' <<<"$help")
+    elif [[ $usage == *PID* ]] && (($1 == pid_position)); then
         _sumac_offer "$cur" < <("$sumac" ps 2>/dev/null | awk '$1 ~ /^[0-9]+$/ { print $1 }')
     fi
     [[ $usage != *FILE* && $usage != *SNAPSHOT* ]] || _filedir

@@ -1,9 +1,11 @@
 """Every workload, by group, and who runs it."""
 
+from dataclasses import replace
 from functools import partial
 
 from . import programs
-from .allocators import BASELINE, GLIBC, HUGE_SUFFIX, Allocator, heaptrack, system_allocator
+from .allocators import BASELINE, GLIBC, HUGE_SUFFIX, SUMAC, Allocator, heaptrack, system_allocator
+from .launch import Failure
 from .workload import Workload, synthetic
 
 
@@ -36,6 +38,16 @@ def untracked_and(levels: str, chosen: list[Allocator]) -> list[Allocator]:
 def every_level_and_glibc(chosen: list[Allocator]) -> list[Allocator]:
     return [*filter(None, [system_allocator(GLIBC)]),
             *untracked_and("off sample leaks full", chosen)]
+
+
+def untracked(allocator: Allocator) -> Allocator:
+    return replace(allocator.with_options(SUMAC, "track=off,control=off"), tracks=False)
+
+
+def glibc(_: Allocator) -> Allocator:
+    if found := system_allocator(GLIBC):
+        return found
+    raise Failure("glibc's library was not found")
 
 
 def trackers(chosen: list[Allocator]) -> list[Allocator]:
@@ -101,6 +113,11 @@ PROGRAMS = [
 TRACKING = [
     *(Workload(f"track-{name}", "tracking", programs.game(name), ("cpu_seconds", "peak_mb"),
                repeats=3, contenders=every_level_and_glibc) for name in ("openttd", "wesnoth")),
+    *(Workload(f"paired-{name}-{other}", "tracking", programs.paired_game(name, other_than),
+               ("cpu_ratio",), repeats=3, contenders=partial(untracked_and, levels))
+      for name in ("openttd", "wesnoth")
+      for other, other_than, levels in (("sumac", untracked, "off sample"),
+                                        ("glibc", glibc, "leaks full"))),
     Workload("track-entities", "tracking", programs.all_instructions("entities"),
              ("million_instructions",), repeats=1,
              contenders=partial(untracked_and, "off sample leaks full")),

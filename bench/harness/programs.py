@@ -1,9 +1,13 @@
 """Measurements that take more than running a synthetic workload once."""
 
+import os
 import re
 import shutil
 import statistics
+import tempfile
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,6 +29,23 @@ def game(name: str) -> Measure:
     def measure(launcher: Launcher, allocator: Allocator) -> Sample:
         digest = play(name, launcher.prefix(allocator))
         return Sample(launcher.cost(allocator), digest)
+    return measure
+
+
+def paired_game(name: str, other_than: Callable[[Allocator], Allocator]) -> Measure:
+    """Two games take turns on one core, so a change in the machine's speed reaches both."""
+    def measure(launcher: Launcher, allocator: Allocator) -> Sample:
+        pinned = ["taskset", "--cpu-list", str(max(os.sched_getaffinity(0)))]
+
+        def cpu_seconds(contender: Allocator) -> float:
+            with tempfile.TemporaryDirectory(dir=launcher.scratch) as scratch:
+                own = replace(launcher, scratch=Path(scratch))
+                play(name, [*pinned, *own.prefix(contender)])
+                return own.cost(contender)["cpu_seconds"]
+
+        with ThreadPoolExecutor(2) as pool:
+            ours, theirs = pool.map(cpu_seconds, [allocator, other_than(allocator)])
+        return Sample({"cpu_ratio": ours / theirs})
     return measure
 
 

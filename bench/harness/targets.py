@@ -11,6 +11,9 @@ from .results import NotMeasured, Results
 from .tables import Table, number
 
 OFF, SAMPLE, LEAKS, FULL = (f"{SUMAC}+{level}" for level in ("off", "sample", "leaks", "full"))
+GAMES = ("OpenTTD", "Wesnoth")
+GAME_BOUNDS = ((OFF, SUMAC, (1, 1)), (SAMPLE, SUMAC, (1.02, 1.02)),
+               (LEAKS, GLIBC, (1.1, 1.2)), (FULL, GLIBC, (1.3, 1.5)))
 NOT_MEASURED = "not measured"
 MOST_NAMED = 8
 
@@ -146,9 +149,10 @@ TARGETS = [
              partial(own, name, SUMAC, "growth")) for name in names_in("scaling")),
     *(Target(f"CPU time of {game}, {level} / {other}", most,
              partial(ratio, f"track-{game.lower()}", level, other, "cpu_seconds"))
-      for level, other, bounds in ((OFF, SUMAC, (1, 1)), (SAMPLE, SUMAC, (1.02, 1.02)),
-                                   (LEAKS, GLIBC, (1.1, 1.2)), (FULL, GLIBC, (1.3, 1.5)))
-      for game, most in zip(("OpenTTD", "Wesnoth"), bounds)),
+      for level, other, bounds in GAME_BOUNDS for game, most in zip(GAMES, bounds)),
+    *(Target(f"CPU time of {game}, {level} / {other}, sharing a core", most,
+             partial(own, f"paired-{game.lower()}-{other}", level, "cpu_ratio"))
+      for level, other, bounds in GAME_BOUNDS for game, most in zip(GAMES, bounds)),
     Target("Instructions of entities, sampled / untracked", 1.05,
            partial(ratio, "track-entities", SAMPLE, SUMAC, "million_instructions")),
     *(Target(f"Time added by tracking / by heaptrack, {threads}", 0.1,

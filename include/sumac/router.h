@@ -53,7 +53,7 @@ SUMAC_API void sumac_memory_quit(void);
 SUMAC_API bool sumac_thread_init(void);
 
 /* Gives back the temporary part and the thread's heap cache, for a worker that has finished its
- * jobs. Blocks that are still alive stay valid, and while tracking, temp ones are reported. */
+ * jobs. Blocks that are still alive stay valid, and with track=full, temp ones are reported. */
 SUMAC_API void sumac_thread_sleep(void);
 
 /* Gives back both parts, live blocks included, as the end of the thread would. */

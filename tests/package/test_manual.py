@@ -116,6 +116,7 @@ def test_completion_knows_what_each_place_takes(install, tmp_path):
     (tmp_path / "lib").mkdir()
     files = {"level.snap", "lib"}
     expected = {
+        "sumac track ": {"off", "sample", "leaks", "full"},
         "sumac help d": {"dump"},
         "sumac run -s on_error=": {"abort", "log", "trap"},
         "sumac run --set=track=of": {"off"},

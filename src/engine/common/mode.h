@@ -11,7 +11,7 @@ void __asan_unpoison_memory_region(const volatile void *start, size_t size) __at
 
 enum { MODE_KNOWN = 1, MODE_TRACKING = 2, MODE_POISONING = 4 };
 
-/* Pairs with nothing: every thread that works it out gets the same answer. */
+/* Pairs with nothing: the first thread to work it out decides for all. */
 extern INTERNAL atomic_uint mode_cached;
 unsigned mode_find(void);
 
