@@ -47,8 +47,8 @@ _sumac_value() {
     KEY) _sumac_setting ;;
     FILE) _filedir ;;
     DIR*) _filedir -d ;;
-    FORMAT)
-        _sumac_offer "$cur" < <(sed -n 's/.*=FORMAT  *//p' <<<"$help" | grep -oE '[a-z]+' |
+    FORMAT | VIEW)
+        _sumac_offer "$cur" < <(sed -n "s/.*=$1  *//p" <<<"$help" | grep -oE '[a-z]+' |
             grep -vx or)
         ;;
     esac

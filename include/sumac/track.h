@@ -92,6 +92,10 @@ SUMAC_API bool sumac_is_tracking(void);
 SUMAC_API void sumac_flag_current_allocs(void);
 SUMAC_API void sumac_flag_with_label(const char *label);
 
+/* Ends a frame, so that the profile counts by frames and not by seconds. sumac_end_frame calls it.
+ * Until tracking has begun it does nothing. */
+SUMAC_API void sumac_mark_frame(void);
+
 /* How many live blocks were made since the last flag, leaving out those marked forever. */
 SUMAC_API size_t sumac_count_unflagged_allocs(void);
 
@@ -172,6 +176,7 @@ static inline sumac_tracking sumac_get_tracking(void) { return SUMAC_TRACK_OFF; 
 static inline bool sumac_is_tracking(void) { return false; }
 static inline void sumac_flag_current_allocs(void) {}
 static inline void sumac_flag_with_label(const char *label) { (void)label; }
+static inline void sumac_mark_frame(void) {}
 static inline size_t sumac_count_unflagged_allocs(void) { return 0; }
 static inline int sumac_dump_unflagged_allocs(const char *path) { (void)path; return 0; }
 static inline int sumac_write_snapshot(const char *path, unsigned flags) {

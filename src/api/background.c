@@ -8,7 +8,7 @@
 #include "os/thread.h"
 #include "os/threads/mutex.h"
 #include "os/threads/service_thread.h"
-#include "track/core/scope.h"
+#include "track/threads/scope.h"
 
 /* If it is wanted again this soon after it was stopped, it stays this long the next time. */
 enum { LINGER_MS = 1000 };

@@ -6,7 +6,7 @@
 #include "os/files/proc.h"
 #include "os/process/exit.h"
 #include "snapshot/save.h"
-#include "track/core/scope.h"
+#include "track/threads/scope.h"
 #include "track/track.h"
 
 #include <limits.h>
@@ -52,7 +52,8 @@ static bool judge_leaks(const struct save_request *request) {
     const char *dump = request->dumped ? request->dump_path : "";
     if (!strcmp(dump, "-")) dump = "standard output";
     if (blocks)
-        os_message("%llu unflagged block%s (%llu bytes) left at exit; %s%s", blocks,
+        os_message("%llu %s block%s (%llu bytes) left at exit; %s%s", blocks,
+                   options.leak_check == LEAK_CHECK_LOST ? "lost" : "unflagged",
                    blocks == 1 ? "" : "s", bytes,
                    *dump ? "see " : "set dump_at_exit=FILE for a list", dump);
     return blocks > 0;
@@ -65,7 +66,8 @@ static bool save_at_exit(void) {
     struct save_request request = {
         .dump_path = path_for(options.dump_at_exit, dump_path),
         .snapshot_path = path_for(options.snapshot_at_exit, snapshot_path),
-        .flags = *options.snapshot_at_exit ? CONTROL_SCAN : 0,
+        .flags =
+            *options.snapshot_at_exit || options.leak_check == LEAK_CHECK_LOST ? CONTROL_SCAN : 0,
         .at_exit = true,
         .count = status_reports_leaks(),
     };

@@ -10,6 +10,7 @@ enum { OPTION_TEXT_MAX = 1024 };
 enum huge_pages { HUGE_PAGES_AUTO, HUGE_PAGES_OFF, HUGE_PAGES_ON };
 enum control { CONTROL_AUTO, CONTROL_OFF, CONTROL_ON };
 enum free_stacks { FREE_STACKS_AUTO, FREE_STACKS_ALL };
+enum leak_check { LEAK_CHECK_UNFLAGGED, LEAK_CHECK_LOST };
 enum on_error { ON_ERROR_ABORT, ON_ERROR_LOG, ON_ERROR_TRAP };
 
 /* Each field is the option of that name; the table says what it means. */
@@ -29,6 +30,7 @@ struct options {
     int control; /* enum control */
     bool control_forks;
     int leak_exit_code; /* 0: leave the exit status alone */
+    int leak_check;     /* enum leak_check */
     int on_error;       /* enum on_error */
     int free_stacks;    /* enum free_stacks */
     bool fill;

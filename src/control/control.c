@@ -13,7 +13,8 @@
 #include "os/process/environment.h"
 #include "os/thread.h"
 #include "os/threads/service_thread.h"
-#include "track/core/scope.h"
+#include "track/profile/profile.h"
+#include "track/threads/scope.h"
 
 #include <stdatomic.h>
 
@@ -108,6 +109,7 @@ static void serve(void) {
         int ready = socket_poll(sockets, socket_count, wait_ms);
         if (service_is_stopping()) break;
         if (ready > 0) serve_ready();
+        profile_observe();
         /* poll fails if the game has lowered its limit on descriptors. */
         if (ready < 0) os_sleep_ns((long)interval * NS_PER_MS);
         if ((ready > 0 || wait_ms < interval) && os_coarse_now_ms() < next_check) continue;

@@ -12,6 +12,7 @@
 #include "track/checks/check.h"
 #include "track/checks/quarantine.h"
 #include "track/core/flag.h"
+#include "track/profile/profile.h"
 #include "track/track.h"
 
 _Static_assert((int)CONTROL_MAX_LABEL == FLAG_LABEL_MAX, "no label is cut short on the way");
@@ -160,6 +161,7 @@ static void flag(struct exchange *exchange) {
     exchange->request.label[CONTROL_MAX_LABEL - 1] = '\0';
     if (level_now() != LEVEL_OFF || set_level(&exchange->reply, LEVEL_LEAKS))
         exchange->reply.result = flag_now(exchange->request.label);
+    profile_observe(); /* before the reply, after which the user plays on */
 }
 
 static void answer_with_file(struct exchange *exchange, int (*write)(struct exchange *exchange)) {

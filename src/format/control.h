@@ -50,6 +50,7 @@ enum control_snapshot_flag {
     CONTROL_OFFER_REGISTERS = 8,
     /* The command may not trace the game, which is to allow that until it has the registers. */
     CONTROL_ALLOW_TRACING = 16,
+    CONTROL_RECENT_ACCOUNTS = 32, /* with CONTROL_ONLY_UNFLAGGED, which otherwise has no profile */
 };
 
 struct control_request {

@@ -30,3 +30,10 @@ static inline uint64_t sample_bytes(uint64_t size, uint64_t interval) {
     double weight = sample_weight(size, interval);
     return weight > 1 ? (uint64_t)((double)size * weight + 0.5) : size;
 }
+
+/* The weight is rounded up or down by a fraction that the block's number gives, so that it is right
+ * on average, and is the same each time. */
+static inline uint64_t sample_blocks(uint64_t size, uint64_t interval, uint64_t number) {
+    double fraction = (double)(int64_t)(number * UINT64_C(0x9e3779b97f4a7c15) >> 11) / 0x1p53;
+    return (uint64_t)(sample_weight(size, interval) + fraction);
+}

@@ -14,7 +14,9 @@
 #pragma once
 
 #include "format/level.h"
+#include "format/profile.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -62,6 +64,11 @@ enum snapshot_section_type {
     SNAPSHOT_PREVIEWS = 15,    /* snapshot_preview, in order of block, at most one for each */
     SNAPSHOT_SPANS = 16,       /* snapshot_span, in address order */
     SNAPSHOT_NOTES = 17,       /* snapshot_note */
+    SNAPSHOT_PROFILE = 18,     /* one snapshot_profile, or none; format/profile.h has these */
+    SNAPSHOT_ACCOUNTS = 19,    /* snapshot_account */
+    SNAPSHOT_POINTS = 20,      /* snapshot_point, oldest first */
+    SNAPSHOT_CHANGES = 21,     /* snapshot_change, in order of point */
+    SNAPSHOT_RESIDENT = 22,    /* snapshot_resident */
 };
 
 struct snapshot_section {
@@ -82,6 +89,7 @@ enum snapshot_trait {
     SNAPSHOT_HAS_CONTENTS = 4,    /* previews were asked for */
     SNAPSHOT_STARTED_LATE = 8,    /* the game ran untracked at first */
     SNAPSHOT_HAS_CUT_STACKS = 16, /* the depot has reached its budget */
+    SNAPSHOT_LEAKS_ARE_LOST = 32, /* at exit with leak_check=lost: only lost blocks are dumped */
 };
 
 struct snapshot_process {
@@ -177,9 +185,9 @@ struct snapshot_block {
 };
 
 struct snapshot_flag {
-    uint64_t number; /* the last allocation before it */
-    uint32_t label;  /* text */
-    uint32_t reserved;
+    uint64_t number;  /* the last allocation before it */
+    uint32_t label;   /* text */
+    uint32_t time_ms; /* since the game started; 0 in a file that has no profile */
 };
 
 struct snapshot_tag {
@@ -244,6 +252,13 @@ struct snapshot_note {
     uint32_t site;  /* index */
     uint32_t opens; /* 1 on the first line of a diagnostic */
 };
+
+/* Whether a dump leaves the block out because only lost ones are wanted. Without a scan it leaves
+ * none out. `verdict` may be NULL. */
+static inline bool snapshot_dump_spares(const struct snapshot_process *process,
+                                        const struct snapshot_verdict *verdict) {
+    return process->traits & SNAPSHOT_LEAKS_ARE_LOST && verdict && verdict->reach == SNAPSHOT_HELD;
+}
 
 _Static_assert(sizeof(struct snapshot_process) == 136 && sizeof(struct snapshot_module) == 56 &&
                    sizeof(struct snapshot_block) == 48 && sizeof(struct snapshot_root) == 32 &&

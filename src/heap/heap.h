@@ -59,11 +59,6 @@ enum heap_place {
     HEAP_UNUSED,  /* in a free span, or in the slack at the end of a slab */
     HEAP_BLOCK,   /* in a large block, or in a slab's block whether live or free */
 };
-struct heap_block {
-    char *start;
-    size_t size;
-    enum partition partition;
-};
 enum heap_place heap_locate(const void *address, struct heap_block *block);
 
 /* Gives the calling thread's cached blocks and spans back to the arenas. */

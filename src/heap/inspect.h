@@ -2,7 +2,7 @@
  * the locks of all thread heaps and all arenas. */
 #pragma once
 
-#include "heap/heap.h"
+#include "heap/backend/partition.h"
 
 /* Visits exactly the live blocks of a set of partitions, in address order. The caller keeps every
  * other thread out of those partitions meanwhile, and the visitor does not call the heap. A run is
@@ -27,6 +27,10 @@ struct heap_span {
 void heap_each_span(unsigned partitions, void (*visit)(const struct heap_span *span, void *context),
                     void *context);
 
+/* Lists as many of the pages as fit, and returns how many there are. It takes only the arenas'
+ * locks. */
+size_t heap_list_pages(struct range *pages, size_t capacity);
+
 /* Checks every invariant. Returns NULL, or what is broken. Other threads may keep running. */
 const char *heap_validate(void);
 
@@ -36,6 +40,7 @@ struct heap_stats {
     size_t in_spans;      /* in slabs and large blocks: what `limit` counts */
     size_t peak_in_spans; /* the most that in_spans has been */
     size_t free_resident; /* in free spans and not purged yet */
+    size_t cached;        /* in threads' bins and span caches */
     size_t largest_free;  /* the largest free span */
     size_t metadata;      /* mapped for descriptors and thread heaps */
     size_t pages;

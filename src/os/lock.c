@@ -9,6 +9,7 @@
 
 /* Locks are held for well under a microsecond, so a short spin usually saves a sleep. */
 enum { SPINS = 100 };
+enum { PATIENCE_MS = 100 };
 
 _Thread_local struct os_thread_locks os_thread_locks;
 
@@ -70,6 +71,12 @@ bool os_lock_within(struct os_lock *lock, uint64_t milliseconds) {
     }
     os_thread_locks.count--;
     return false;
+}
+
+bool os_lock_unless_stalled(struct os_lock *lock, _Atomic bool *stalled) {
+    bool locked = os_lock_within(lock, LOAD_RELAXED(*stalled) ? 0 : PATIENCE_MS);
+    if (UNLIKELY(locked == LOAD_RELAXED(*stalled))) STORE_RELAXED(*stalled, !locked);
+    return locked;
 }
 
 static bool membarrier(int command) {

@@ -60,6 +60,11 @@ static inline bool os_lock_briefly(struct os_lock *lock) {
 /* Sleeps for about this long at most. */
 bool os_lock_within(struct os_lock *lock, uint64_t milliseconds);
 
+/* A collector may have stopped a lock's holder by a signal, and must be able to use the heap. So
+ * this fails once it has waited far longer than a time slice, and from then on without waiting,
+ * until the lock is released. `stalled` remembers that, and orders nothing. */
+bool os_lock_unless_stalled(struct os_lock *lock, _Atomic bool *stalled);
+
 static inline void os_unlock(struct os_lock *lock) {
     if (UNLIKELY(os_thread_locks.all)) return;
     uint32_t state = atomic_exchange_explicit(&lock->state, LOCK_FREE, memory_order_release);

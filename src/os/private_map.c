@@ -51,6 +51,16 @@ void os_each_private(void (*visit)(void *start, size_t size, void *context), voi
         visit(link->start, (char *)(link + 1) - link->start, context);
 }
 
+size_t os_list_private(struct range *ranges, size_t capacity) {
+    size_t count = 0;
+    os_lock(&lock);
+    for (struct link *link = first; link; link = link->next, count++)
+        if (count < capacity)
+            ranges[count] = (struct range){(uintptr_t)link->start, (uintptr_t)(link + 1)};
+    os_unlock(&lock);
+    return count;
+}
+
 void os_private_before_fork(void) {
     os_lock(&lock);
 }

@@ -18,5 +18,8 @@ extern HIDDEN const struct mapper os_private_mapper;
 /* Takes no lock: call it in a copy of the process, or while no other thread can map. */
 void os_each_private(void (*visit)(void *start, size_t size, void *context), void *context);
 
+/* Lists as many of them as fit, at any moment, and returns how many there are. */
+size_t os_list_private(struct range *ranges, size_t capacity);
+
 void os_private_before_fork(void);
 void os_private_after_fork(void);

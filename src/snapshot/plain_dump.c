@@ -115,9 +115,13 @@ int plain_write_dump(int snapshot, int output, struct subcommand_result *totals)
         .blocks = find_section(file, SNAPSHOT_BLOCKS, &count),
         .strings = find_section(file, SNAPSHOT_STRINGS, NULL),
     };
+    size_t judged;
+    const struct snapshot_verdict *verdicts = find_section(file, SNAPSHOT_VERDICTS, &judged);
     *totals = (struct subcommand_result){0};
     for (const struct snapshot_block *block = view.blocks; block < view.blocks + count; block++) {
         if (block->state != SNAPSHOT_LIVE || block->number <= view.process->flag) continue;
+        if (snapshot_dump_spares(view.process, judged ? &verdicts[block - view.blocks] : NULL))
+            continue;
         totals->bytes += block->size;
         view.blocks[totals->blocks++] = *block;
     }

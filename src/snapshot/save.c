@@ -8,7 +8,7 @@
 #include "snapshot/plain_dump.h"
 #include "snapshot/snapshot.h"
 #include "track/core/level.h"
-#include "track/core/safepoint.h"
+#include "track/threads/safepoint.h"
 
 #include <unistd.h>
 

@@ -10,12 +10,14 @@
 #include "os/map.h"
 #include "os/process/helper.h"
 #include "os/threads/service_thread.h"
+#include "snapshot/profile.h"
+#include "snapshot/resident.h"
 #include "snapshot/scan.h"
 #include "track/blocks/live.h"
 #include "track/core/flag.h"
 #include "track/core/level.h"
-#include "track/core/safepoint.h"
 #include "track/core/tag.h"
+#include "track/threads/safepoint.h"
 
 #include <elf.h>
 #include <limits.h>
@@ -90,6 +92,8 @@ static void write_flags_and_tags(struct builder *builder) {
     for (size_t i = 0; i < flag_count(); i++) {
         struct snapshot_flag record = {.number = flag_get(i)->number,
                                        .label = tables_text(&builder->tables, flag_get(i)->label)};
+        uint64_t time_ms = ledger_game_time(flag_get(i)->time_ns) / 1000000;
+        record.time_ms = time_ms < UINT32_MAX ? (uint32_t)time_ms : UINT32_MAX;
         writer_add(&builder->writer, &record, 1);
     }
     writer_end_section(&builder->writer);
@@ -165,6 +169,7 @@ static void write_block(const struct block *block, void *context) {
 
 static uint32_t traits_of(const struct snapshot_job *job) {
     return (job->at_exit ? SNAPSHOT_AT_EXIT : 0) |
+           (job->at_exit && options.leak_check == LEAK_CHECK_LOST ? SNAPSHOT_LEAKS_ARE_LOST : 0) |
            (job->flags & CONTROL_ONLY_UNFLAGGED ? SNAPSHOT_ONLY_UNFLAGGED : 0) |
            (job->flags & CONTROL_CONTENTS ? SNAPSHOT_HAS_CONTENTS : 0);
 }
@@ -173,6 +178,8 @@ static uint32_t traits_of(const struct snapshot_job *job) {
 struct timing {
     uint64_t resident_bytes, stopped_at_ns;
     int copy_error; /* 0 in the copy */
+    struct residence residence;
+    struct resident_files files;
 };
 
 static void describe_game(struct builder *builder, const struct timing *timing) {
@@ -188,6 +195,10 @@ static int write_snapshot(const struct snapshot_job *job, int file, const struct
     struct writer *writer = &builder.writer;
     builder_start(&builder, job, file);
     describe_game(&builder, timing);
+    bool is_whole = !(job->flags & CONTROL_ONLY_UNFLAGGED);
+    if (is_whole && !timing->copy_error) resident_write(&timing->files, writer, &builder.tables);
+    if (is_whole || job->flags & CONTROL_RECENT_ACCOUNTS)
+        profile_write(timing->residence, !is_whole, writer, &builder.tables);
 
     writer_begin_section(writer, SNAPSHOT_SPANS, sizeof(struct snapshot_span));
     heap_each_span(timing->copy_error ? TRACKED_PARTITIONS : ALL_PARTITIONS, write_span, &builder);
@@ -279,19 +290,29 @@ static bool some_threads_are_unseen(const struct snapshot_job *job) {
     return live == 0 || live > seen;
 }
 
-int snapshot_take(struct snapshot_job *job, int file) {
-    struct timing timing = {.resident_bytes = proc_resident_bytes(), .stopped_at_ns = os_now_ns()};
-    if (listing_is_quicker(job, timing.resident_bytes)) return write_from_list(job, file, &timing);
+static int write_from_copy(struct snapshot_job *job, int file, struct timing *timing) {
+    timing->stopped_at_ns = os_now_ns();
     if (!stop_game()) return EDEADLK;
     if (job->on_stopped) job->on_stopped(job);
     if (job->flags & CONTROL_SCAN) job->threads_unseen = some_threads_are_unseen(job);
     pid_t copy = helper_fork(file);
-    if (copy == 0) helper_exit(write_snapshot(job, file, &timing));
-    timing.copy_error = copy < 0 ? errno : 0;
+    if (copy == 0) helper_exit(write_snapshot(job, file, timing));
+    timing->copy_error = copy < 0 ? errno : 0;
     if (job->on_copied) job->on_copied(job);
-    int error = copy < 0 ? write_snapshot(job, file, &timing) : 0;
+    int error = copy < 0 ? write_snapshot(job, file, timing) : 0;
     resume_game();
     return copy < 0 ? error : helper_wait(copy);
+}
+
+int snapshot_take(struct snapshot_job *job, int file) {
+    struct timing timing = {.resident_bytes = proc_resident_bytes()};
+    if (listing_is_quicker(job, timing.resident_bytes)) return write_from_list(job, file, &timing);
+    if (job->flags & CONTROL_ONLY_UNFLAGGED) return write_from_copy(job, file, &timing);
+    timing.residence = profile_measure();
+    resident_measure_files(&timing.files);
+    int error = write_from_copy(job, file, &timing);
+    resident_release_files(&timing.files);
+    return error;
 }
 
 int snapshot_summarise(int file) {

@@ -36,6 +36,10 @@ void *track_alloc(size_t size, size_t alignment, bool zeroed, enum track_kind ki
     struct tracked_block block;
     critical_begin(thread);
     bool made = lifecycle_begin(thread, request, 0, &block);
+    if (made) {
+        struct block described = header_describe(&block.header, block.address);
+        log_replace(&thread->log, NULL, &described);
+    }
     critical_end(thread);
     if (!made) return NULL;
     if (hooks_active() | block.header.tag) notify(&block);
@@ -112,6 +116,7 @@ void *track_alloc_fast(size_t size, enum track_kind kind, const void *caller, ui
     critical_begin(thread);
     void *bytes = level_now() == LEVEL_FULL ? begin_full(thread, size, kind, stack, site)
                                             : begin_compact(thread, size, kind, stack, site);
+    if (LIKELY(bytes)) log_alloc(&thread->log, site, scopes.tag, size);
     critical_end(thread);
     return UNLIKELY(hooks_active() | scopes.tag) && bytes ? notify_of(bytes) : bytes;
 }

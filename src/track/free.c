@@ -16,6 +16,7 @@ static void end_block(struct track_thread *thread, const struct tracked_block *e
     if (hooks_want_frees()) hooks_on_free(&block, site);
     critical_begin(thread);
     lifecycle_end(thread, ending, site);
+    log_replace(&thread->log, &block, NULL);
     critical_end(thread);
     if (block.tag) tag_move(&block, NULL);
 }
@@ -84,6 +85,7 @@ bool track_free_full(void *block, size_t size, enum track_kind kind, const void 
     uint32_t site = free_site_of(thread, caller), tag = header->tag;
     size = header->size;
     critical_begin(thread);
+    log_free(&thread->log, header->site, tag, size, header->number);
     end_fast(thread, header, capacity, site);
     critical_end(thread);
     if (UNLIKELY(tag)) tag_move(&(struct block){.size = size, .tag = tag}, NULL);
@@ -101,7 +103,7 @@ bool track_free_compact(void *block) {
     if (UNLIKELY(!bin || !has_room_for_header(block, COMPACT_PREFIX) || hooks_want_frees() ||
                  !fast_path_is_open(thread)))
         return false;
-    struct compact_header copy = {.bits = header->bits};
+    struct compact_header copy = *header;
     uint64_t checked = COMPACT_BITS(.tag = TAGS_MAX - 1, .state = 3, .freed = true, .mark = 3);
     if (UNLIKELY((copy.bits & checked) != COMPACT_BITS(.mark = COMPACT_MARK))) return false;
     critical_begin(thread);
@@ -109,6 +111,7 @@ bool track_free_compact(void *block) {
     if (LIKELY(may_free)) {
         thread_count(&thread->live_blocks, SIZE_MAX);
         thread_count(&thread->live_bytes, -(size_t)copy.size);
+        log_free(&thread->log, copy.site, 0, copy.size, copy.number);
         compact_add_bits(header, COMPACT_BITS(.freed = true));
         if (UNLIKELY(!heap_push(heap, bin, header))) heap_free(header);
     }

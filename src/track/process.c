@@ -7,11 +7,12 @@
 #include "track/checks/guard_pages.h"
 #include "track/checks/quarantine.h"
 #include "track/core/intern.h"
-#include "track/core/safepoint.h"
 #include "track/errors/break.h"
 #include "track/errors/report.h"
 #include "track/hooks/event_log.h"
 #include "track/hooks/hooks.h"
+#include "track/profile/profile.h"
+#include "track/threads/safepoint.h"
 #include "track/track.h"
 
 /* Held while the level changes, and across a fork. */
@@ -29,6 +30,7 @@ static void start_checks_and_hooks(void) {
     fill_start();
     guard_pages_start();
     hooks_start();
+    profile_start();
 }
 
 static void apply(enum level level, bool is_late) {

@@ -59,8 +59,12 @@ static bool shrink_in_full_heap(struct track_thread *thread, const struct tracke
     return true;
 }
 
-static void *notify(const struct block *old, const struct tracked_block *made) {
+static void *notify(struct track_thread *thread, const struct block *old,
+                    const struct tracked_block *made) {
     struct block block = header_describe(&made->header, made->address);
+    critical_begin(thread);
+    log_replace(&thread->log, old, &block);
+    critical_end(thread);
     if (hooks_active()) hooks_on_alloc(&block);
     tag_move(old, &block);
     return tracked_bytes(made);
@@ -84,7 +88,7 @@ static void *resize(struct track_thread *thread, const struct tracked_block *old
     }
     if (copied) lifecycle_end(thread, old, site);
     critical_end(thread);
-    if (done) return notify(&described, &block);
+    if (done) return notify(thread, &described, &block);
     return request.header.size <= old->header.size ? tracked_bytes(old) : NULL;
 }
 
@@ -147,7 +151,8 @@ static void *resize_plain(struct track_thread *thread, void *pointer, size_t siz
     critical_end(thread);
     if (!copied) return size <= capacity ? pointer : NULL;
     heap_free(pointer);
-    return notify(NULL, &block);
+    return notify(thread, &(struct block){(uintptr_t)pointer, capacity, .state = BLOCK_UNTRACKED},
+                  &block);
 }
 
 void *track_realloc(void *block, size_t size, enum level level, const void *caller) {

@@ -5,8 +5,8 @@
 
 #include "track/core/block.h"
 #include "track/core/level.h"
-#include "track/core/safepoint.h"
 #include "track/errors/notes.h"
+#include "track/threads/safepoint.h"
 
 /* Called once, inside the first heap call, after heap_start. Must not allocate. */
 void track_start(const struct symbolizer *with_symbols, enum level level);
@@ -54,7 +54,7 @@ bool track_free(void *block, size_t size, enum track_kind kind, const void *call
 void *track_realloc(void *block, size_t size, enum level level, const void *caller);
 
 /* The requested size of a block in the heap's pages that is not plain. */
-size_t track_block_size(const void *block);
+size_t track_block_size(const void *pointer);
 
 /* Reports a free or realloc of a pointer that is neither the heap's nor glibc's. */
 void track_report_foreign(const void *pointer, bool resizing, const void *caller);

@@ -2,6 +2,10 @@
 as_shipped = {'override_options': ['optimization=2', 'debug=true', 'b_lto=false']}
 report_programs = [
   executable('cycles', 'programs/cycles.cpp', dependencies: sumac_dep, kwargs: as_shipped),
+  executable('session', 'programs/session.c', dependencies: [sumac_dep, threads],
+    kwargs: as_shipped),
+  executable('session-changed', 'programs/session.c', c_args: '-DCHANGED',
+    dependencies: [sumac_dep, threads], kwargs: as_shipped),
   executable('lines', 'programs/lines.cpp', dependencies: [sumac_dep, libdl], kwargs: as_shipped),
   shared_module('plugin', 'programs/plugin.c', name_prefix: '', kwargs: as_shipped),
   shared_module('planted', 'programs/planted.c', name_prefix: '', dependencies: libdl,

@@ -67,6 +67,13 @@ def on_terminal(*words, rows=24, columns=80, **env):
     return shown.decode()
 
 
+def play_session(directory, options, levels=1, program=BUILT / "session", **variables):
+    """The snapshots of programs/session.c."""
+    paths = [directory / f"level-{level}.snap" for level in range(levels)]
+    run(program, *paths, env=environment(options, **variables), check=True)
+    return paths
+
+
 def play_cycles(binary, directory, labels, *snapshot_options):
     """Plays a level for each label, and takes a snapshot from outside after each."""
     paths = [directory / f"{label}.snap" for label in labels]

@@ -18,7 +18,6 @@ SETUPS = {
     "background": ("background=1", 1, ["thread", "mmap", "madvise", "everything"]),
     "tracked": (TRACKED, 20, MEMORY + ["thread", "write"]),
     "leaks": (TRACKED + ",track=leaks,control=0", 20, ["mmap", "everything"]),
-    "sample": (TRACKED + ",track=sample,sample_interval=1,control=0", 20, ["mmap", "everything"]),
     "guard pages": (TRACKED + ",control=0,guard_pages=4000-5000,event_log=log", 1,
                     ["mprotect", "write", "everything"]),
 }

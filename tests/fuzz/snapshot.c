@@ -20,19 +20,32 @@ static void show(struct analysis *analysis, bool by_line) {
     static FILE *null_stream;
     if (!null_stream) null_stream = fopen("/dev/null", "w");
     FUZZ_REQUIRE(null_stream);
-    struct layout layout = {.top = -1, .stacks = by_line};
+    struct layout layout = {.top = -1, .stacks = by_line, .view = "leaks"};
     analysis_run(analysis, by_line);
     struct tally dumped =
         dump_write(analysis->sites, &analysis->filter, analysis->suppressions, true, null_stream);
     struct tally grouped = {0};
     for (guint i = 0; i < analysis->ranked->len; i++)
         tally_add(&grouped, ((struct group *)analysis->ranked->pdata[i])->live);
-    FUZZ_REQUIRE(grouped.blocks == dumped.blocks && grouped.bytes == dumped.bytes);
+    const struct snapshot_process *process = analysis->snapshot->process;
+    /* A dump does not scale samples, and may leave held blocks out. */
+    if (!process->sample_interval && !(process->traits & SNAPSHOT_LEAKS_ARE_LOST))
+        FUZZ_REQUIRE(grouped.blocks == dumped.blocks && grouped.bytes == dumped.bytes);
     write_text(analysis, &layout, null_stream);
     write_csv(analysis, &layout, null_stream);
     write_html(analysis, &layout, null_stream);
     write_pprof(analysis, &layout, null_stream);
     analysis_clear(analysis);
+
+    View *views[] = {view_churn(analysis, by_line, NULL), view_peak(analysis, by_line, NULL),
+                     view_timeline(analysis, by_line, NULL), view_resident(analysis, by_line, NULL),
+                     view_comparison(analysis)};
+    for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {
+        if (!views[i]) continue;
+        write_view_text(views[i], &layout, null_stream);
+        write_view_csv(views[i], &layout, null_stream);
+        view_free(views[i]);
+    }
 }
 
 /* The earlier snapshots are the first parts of the same blocks, so that there is growth. */

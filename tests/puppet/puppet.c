@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sumac/sumac.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { FILLER = 0x5a };
@@ -27,6 +28,22 @@ static long leak(struct order order) {
         kept = block;
     }
     return 0;
+}
+
+/* The last pointer to each is overwritten by the next call's. */
+static long lose(struct order order) {
+    static void *volatile last;
+    for (long i = 0; i < order.number; i++) last = malloc(4321);
+    for (int i = 0; i < 2; i++) free(last = malloc(1));
+    return 0;
+}
+
+/* So many megabytes that bypass the heap. */
+static long map(struct order order) {
+    size_t size = (size_t)order.number << 20;
+    void *start =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    return start == MAP_FAILED;
 }
 
 static long count_changed_bytes(struct order order) {
@@ -156,6 +173,8 @@ static long leave(struct order order) {
 
 static const struct trick tricks[] = {
     {"leak", leak},
+    {"lose", lose},
+    {"map", map},
     {"leak_from_file", leak_from_file},
     {"changed_bytes", count_changed_bytes},
     {"free_all", free_all},

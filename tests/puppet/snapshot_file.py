@@ -10,6 +10,7 @@ NO_SCAN, EXACT, APPROXIMATE = range(3)
 LIVE, FOREVER, INTERNAL, RUNTIME, UNTRACKED = range(5)
 GLOBAL, TLS, STACK, REGISTER, MAPPING, KEPT = range(6)
 
+CHURN = "calls bytes short_lived growths copied_bytes periods"
 PLACE = ("QI4x", "offset module")
 SECTIONS = {
     3: ("processes", "7Q11I4x2I3Q", "started_ns taken_ns pause_ns allocations flag resident_bytes "
@@ -23,7 +24,7 @@ SECTIONS = {
     8: ("sites", "4I", "stack file line traits"),
     9: ("blocks", "4Q3I4B",
         "address size number ordinal site tag first_word kind state resized sampled"),
-    10: ("flags", "QI4x", "number label"),
+    10: ("flags", "QII", "number label time_ms"),
     11: ("tags", "3QI4x", "live_bytes peak_bytes budget name"),
     12: ("first_words", *PLACE),
     13: ("verdicts", "4I", "reach holder root offset"),
@@ -31,6 +32,15 @@ SECTIONS = {
     15: ("previews", "3I", "block text indirect"),
     16: ("spans", "5Q2I", "page address size live_bytes resident_bytes kind block_size"),
     17: ("notes", "3I", "text site opens"),
+    18: ("profiles", "13QI4x", "began_ns recent_ns now_ns frames recent_frames periods "
+         "recent_periods peak_bytes peak_ns peak_frame peak_error outside_at_flag outside_bytes "
+         "traits"),
+    19: ("accounts", "2I17Q", "site tag live_bytes live_blocks peak_bytes peak_blocks "
+         f"largest_growth {CHURN} " + " ".join(f"recent_{name}" for name in CHURN.split())),
+    20: ("points", "8Q",
+         "time_ns live_bytes highest_bytes calls bytes frames resident_bytes outside_bytes"),
+    21: ("changes", "q4I", "bytes point site tag whole_tag"),
+    22: ("resident", "3Q2I", "bytes address size part name"),
 }
 
 

@@ -5,6 +5,7 @@ test('tracker',
 
 test('tracker off',
   executable('test-tracker-off', 'test_levels.c', 'test_off.c', 'test_sampling.c',
+    'profile/test_bounds.c',
     dependencies: [core_dep, criterion, threads, cc.find_library('m')]),
   suite: ['track', 'unit'], timeout: 120)
 

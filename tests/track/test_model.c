@@ -1,7 +1,7 @@
 /* Random calls, on several threads, against what each thread knows of its blocks. */
 #include "fixture.h"
 #include "track/blocks/live.h"
-#include "track/core/safepoint.h"
+#include "track/threads/safepoint.h"
 
 #include <pthread.h>
 #include <sched.h>

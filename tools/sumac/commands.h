@@ -11,6 +11,7 @@ int stats_command(int argc, char **argv);
 int check_command(int argc, char **argv);
 int trim_command(int argc, char **argv);
 int report_command(int argc, char **argv);
+int compare_command(int argc, char **argv);
 int top_command(int argc, char **argv);
 
 /* Only the library runs these. format/control.h describes them. */

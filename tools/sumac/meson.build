@@ -27,7 +27,8 @@ page = configuration_data()
 foreach name, parts : {
   'PAGE_STYLE': ['style.css'],
   'PAGE_BODY': ['body.html'],
-  'PAGE_SCRIPT': ['common.js', 'table.js', 'growth.js', 'flame.js', 'pages.js', 'summary.js'],
+  'PAGE_SCRIPT': ['common.js', 'table.js', 'growth.js', 'flame.js', 'pages.js', 'views.js',
+    'timeline.js', 'summary.js'],
 }
   text = ''
   foreach file : parts
@@ -46,12 +47,17 @@ report_library = static_library('report',
   'symbols/find_line.c', 'symbols/lookup.c', 'symbols/module.c', 'symbols/own_frame.c',
   'symbols/pattern.c', 'symbols/symbols.c', 'symbols/tail_calls.c',
   'reader/coverage.c', 'reader/flag_range.c', 'reader/matcher.c', 'reader/selection.c',
-  'reader/sites.c', 'reader/snapshot.c', 'reader/suppressions.c', 'reader/tally.c',
+  'reader/resident.c', 'reader/sites.c', 'reader/snapshot.c',
+  'reader/suppressions.c', 'reader/tally.c',
   'report/analysis/grouping.c', 'report/analysis/groups.c', 'report/analysis/holders.c',
   'report/analysis/rank.c', 'report/describe.c', 'report/dump.c', 'report/formats/csv.c',
   'report/formats/html.c', 'report/formats/json/document.c', 'report/formats/json/flame.c',
   'report/formats/json/pages.c', 'report/formats/json/summary.c', 'report/formats/json_writer.c',
-  'report/formats/pprof.c', 'report/formats/text.c', 'report/notes.c',
+  'report/formats/json/view.c', 'report/formats/pprof.c', 'report/formats/screen.c',
+  'report/formats/text.c', 'report/formats/view_text.c', 'report/notes.c',
+  'report/views/build.c', 'report/views/churn.c', 'report/views/comparison.c',
+  'report/views/lines.c', 'report/views/peak.c', 'report/views/resident.c',
+  'report/views/timeline.c', 'report/warning.c',
   include_directories: command_headers, dependencies: report_deps)
 report_dep = declare_dependency(link_with: report_library, dependencies: report_deps)
 
@@ -65,8 +71,10 @@ sumac_command = executable('sumac', 'main.c',
   'client/choice.c', 'client/games.c', 'client/namespaces.c', 'client/registers.c',
   'client/request.c', 'client/save.c', 'client/tags.c', 'client/top_sites.c',
   'launch/library.c', 'launch/program.c', 'launch/settings.c',
-  'commands/control.c', 'commands/internal.c', 'commands/report.c', 'commands/report_options.c',
+  'commands/compare.c', 'commands/control.c', 'commands/internal.c', 'commands/report.c',
+  'commands/report_input.c', 'commands/report_options.c',
   'commands/run.c', 'commands/save.c', 'commands/server.c', 'commands/top.c',
+  'commands/top_screen.c',
   c_args: command_args,
   include_directories: command_headers,
   dependencies: [report_dep, curses, libdl, threads],

@@ -4,8 +4,8 @@
 #include "os/output.h"
 #include "track/blocks/live.h"
 #include "track/blocks/registry.h"
-#include "track/core/scope.h"
 #include "track/core/tag.h"
+#include "track/threads/scope.h"
 
 #include <sumac/extend.h>
 

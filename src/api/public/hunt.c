@@ -9,6 +9,7 @@
 #include "track/core/flag.h"
 #include "track/core/site.h"
 #include "track/hooks/hooks.h"
+#include "track/profile/profile.h"
 
 #include <inttypes.h>
 #include <sumac/track.h>
@@ -58,6 +59,10 @@ void sumac_flag_current_allocs(void) {
 
 void sumac_flag_with_label(const char *label) {
     if (api_tracking()) flag_now(label);
+}
+
+void sumac_mark_frame(void) {
+    profile_end_frame();
 }
 
 size_t sumac_count_unflagged_allocs(void) {

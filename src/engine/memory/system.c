@@ -144,5 +144,6 @@ void sumac_end_frame(uint64_t housekeeping_ns) {
     frame_stages_run();
     thread_report_live_temp("at the end of the frame", SUMAC_CALLER);
     frame_pool_release();
+    sumac_mark_frame();
     sumac_housekeep(housekeeping_ns);
 }

@@ -2,6 +2,8 @@
  * partition has thread heaps, slabs and large spans of its own. All share the arenas. */
 #pragma once
 
+#include "base/base.h"
+
 enum partition {
     PARTITION_PLAIN, /* untracked blocks: the only ones that malloc's and free's fast paths take */
     PARTITION_COMPACT, /* small blocks only, each COMPACT_PREFIX bytes longer than its class */
@@ -15,4 +17,10 @@ enum { COMPACT_PREFIX = 16 };
 enum {
     ALL_PARTITIONS = (1 << PARTITION_COUNT) - 1,
     TRACKED_PARTITIONS = ALL_PARTITIONS & ~(1 << PARTITION_PLAIN),
+};
+
+struct heap_block {
+    char *start;
+    size_t size;
+    enum partition partition;
 };

@@ -28,6 +28,16 @@ static void each_span(unsigned partitions, void (*visit)(const struct span *span
     thread_heaps_unlock_all();
 }
 
+size_t heap_list_pages(struct range *pages, size_t capacity) {
+    size_t count = 0;
+    arenas_lock_all();
+    for (struct page *page = page_at_or_after(NULL); page; page = page_after(page), count++)
+        if (count < capacity)
+            pages[count] = (struct range){(uintptr_t)page->start, (uintptr_t)page_end(page)};
+    arenas_unlock_all();
+    return count;
+}
+
 struct run_visitor {
     unsigned partitions;
     void (*visit)(struct heap_block first, size_t count, void *context);
@@ -136,15 +146,15 @@ void heap_get_stats(struct heap_stats *stats) {
     thread_heaps_lock_all();
     EACH_THREAD_HEAP (heap) {
         remote_collect(heap, SIZE_MAX);
-        unused += heap->available_bytes + heap->slack_bytes + span_cache_bytes(heap);
-        unused += bytes_in_bins(heap);
+        unused += heap->available_bytes + heap->slack_bytes;
+        stats->cached += bytes_in_bins(heap) + span_cache_bytes(heap);
         stats->thread_heaps += heap != abandoned_pools[heap->partition];
     }
     arenas_lock_all();
     EACH_ARENA(arena) add_arena(stats, arena);
     /* Other threads may be counting spans in, or emptying their span caches, with no lock. */
     stats->in_spans = min_size(spans_in_use(), stats->mapped);
-    stats->in_use = stats->in_spans - min_size(unused, stats->in_spans);
+    stats->in_use = stats->in_spans - min_size(unused + stats->cached, stats->in_spans);
     stats->peak_in_spans = max_size(spans_peak(), stats->in_spans);
     arenas_unlock_all();
     thread_heaps_unlock_all();

@@ -119,8 +119,9 @@ static struct mapping parse_mapping(const char *line) {
     };
 }
 
-bool proc_each_mapping(void (*visit)(const struct mapping *mapping, void *context), void *context) {
-    int file = file_open("/proc/self/maps", O_RDONLY);
+static bool each_line(const char *path, void (*visit)(const char *line, void *context),
+                      void *context) {
+    int file = file_open(path, O_RDONLY);
     if (file < 0) return false;
     char chunk[4 * KB], line[PATH_MAX];
     size_t used = 0;
@@ -133,12 +134,45 @@ bool proc_each_mapping(void (*visit)(const struct mapping *mapping, void *contex
             }
             line[used] = '\0';
             used = 0;
-            struct mapping mapping = parse_mapping(line);
-            visit(&mapping, context);
+            visit(line, context);
         }
     }
     file_close(file);
     return length == 0;
+}
+
+struct mapping_visitor {
+    void (*visit)(const struct mapping *mapping, void *context);
+    void *context;
+    char *heading; /* the line that named the mapping whose details follow */
+};
+
+static void visit_mapping(const char *line, void *context) {
+    const struct mapping_visitor *visitor = context;
+    struct mapping mapping = parse_mapping(line);
+    visitor->visit(&mapping, visitor->context);
+}
+
+bool proc_each_mapping(void (*visit)(const struct mapping *mapping, void *context), void *context) {
+    return each_line("/proc/self/maps", visit_mapping,
+                     &(struct mapping_visitor){visit, context, NULL});
+}
+
+/* A detail's name starts with a capital, and an address never does. */
+static void visit_detail(const char *line, void *context) {
+    const struct mapping_visitor *visitor = context;
+    if (*line < 'A' || *line > 'Z') text_copy(visitor->heading, PATH_MAX, line);
+    if (!text_starts_with(line, "Rss:")) return;
+    struct mapping mapping = parse_mapping(visitor->heading);
+    mapping.resident_bytes = text_number(skip_fields(line, 1), 10, NULL) * KB;
+    if (mapping.resident_bytes) visitor->visit(&mapping, visitor->context);
+}
+
+bool proc_each_resident_mapping(void (*visit)(const struct mapping *mapping, void *context),
+                                void *context) {
+    char heading[PATH_MAX] = "";
+    return each_line(SELF "smaps", visit_detail,
+                     &(struct mapping_visitor){visit, context, heading});
 }
 
 int proc_open_page_map(void) {

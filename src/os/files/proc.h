@@ -42,11 +42,16 @@ struct mapping {
     uintptr_t start, end;
     uint64_t offset, inode;
     bool readable, writable, shared;
-    const char *name; /* valid during the visit */
+    const char *name;        /* valid during the visit */
+    uint64_t resident_bytes; /* only from proc_each_resident_mapping */
 };
 
 /* In address order. False if /proc cannot be read. */
 bool proc_each_mapping(void (*visit)(const struct mapping *mapping, void *context), void *context);
+
+/* The same for those that have resident bytes, which takes time in proportion to those. */
+bool proc_each_resident_mapping(void (*visit)(const struct mapping *mapping, void *context),
+                                void *context);
 
 /* Sets the low bit of a byte for each of these OS pages that has been touched, or for all if that
  * is unknown. `shared` says whether they are in a shared mapping. At most OS_PAGES_AT_A_TIME. */

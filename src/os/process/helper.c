@@ -151,6 +151,15 @@ static void survive_faults(void) {
     pthread_sigmask(SIG_UNBLOCK, &faults, NULL);
 }
 
+/* ThreadSanitizer does not know that a copy has only one thread. */
+static void forget_other_threads(void) {
+#if UNDER_TSAN
+    /* It covers writes too. It is weak for the tests that stand in for the sanitizer's runtime. */
+    __attribute__((weak)) void AnnotateIgnoreReadsBegin(const char *file, int line);
+    if (AnnotateIgnoreReadsBegin) AnnotateIgnoreReadsBegin(__FILE__, __LINE__);
+#endif
+}
+
 pid_t helper_fork(int keep) {
     pid_t parent = getpid();
     pid_t process = (pid_t)os_syscall(SYS_clone, CLONE_UNTRACED, 0, 0, 0, 0);
@@ -159,6 +168,7 @@ pid_t helper_fork(int keep) {
     close_all_but(keep, -1);
     proc_prefer_for_oom_kill();
     survive_faults();
+    forget_other_threads();
     return 0;
 }
 

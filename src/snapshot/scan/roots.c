@@ -5,6 +5,7 @@
 #include "os/files/proc.h"
 #include "os/map.h"
 #include "os/thread.h"
+#include "os/threads/background_thread.h"
 #include "os/threads/service_thread.h"
 
 enum { RED_ZONE = 128 }; /* below the stack pointer, where x86-64 leaf functions keep values */
@@ -256,7 +257,8 @@ static void search_the_rest(struct finder *finder) {
 }
 
 enum roots_outcome roots_each(const struct inspection *inspection, struct root_visitor visitor) {
-    struct finder finder = {inspection, visitor, .remaining = ARRAY_OF(struct range)};
+    struct finder finder = {
+        .inspection = inspection, .visitor = visitor, .remaining = ARRAY_OF(struct range)};
     find_memory_to_search(&finder);
     exclude_dead_stacks(&finder);
     search_globals(&finder);

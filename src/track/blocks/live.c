@@ -8,7 +8,7 @@
 #include "track/core/counts.h"
 #include "track/core/flag.h"
 #include "track/core/header.h"
-#include "track/core/safepoint.h"
+#include "track/threads/safepoint.h"
 
 struct walk {
     bool with_untracked;

@@ -7,8 +7,8 @@
 #include "track/blocks/registry.h"
 #include "track/checks/quarantine.h"
 #include "track/core/flag.h"
-#include "track/core/safepoint.h"
-#include "track/core/scope.h"
+#include "track/threads/safepoint.h"
+#include "track/threads/scope.h"
 
 #include <stdlib.h>
 

@@ -5,9 +5,9 @@
 #include "os/private_map.h"
 #include "os/process/exit.h"
 #include "track/checks/damage.h"
-#include "track/core/safepoint.h"
 #include "track/core/site.h"
 #include "track/errors/report.h"
+#include "track/threads/safepoint.h"
 
 /* The heap cannot locate a block's neighbour during its walk, so suspects are examined
  * afterwards. */

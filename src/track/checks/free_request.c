@@ -77,8 +77,9 @@ static void retire_damaged(const struct tracked_block *block, uint32_t site) {
     address->freed = true;
     address->filled = false;
     header_write_freed_checksum(address, site);
-    track_leave();
     struct block described = header_describe(&block->header, address);
+    log_replace(&this_thread->log, &described, NULL);
+    track_leave();
     tag_move(&described, NULL);
 }
 

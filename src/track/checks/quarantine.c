@@ -7,8 +7,8 @@
 #include "track/checks/fill.h"
 #include "track/checks/guard_pages.h"
 #include "track/core/counts.h"
-#include "track/core/safepoint.h"
 #include "track/errors/report.h"
+#include "track/threads/safepoint.h"
 
 enum {
     BATCH_BYTES_MAX = 64 * KB,
@@ -16,7 +16,6 @@ enum {
     REMEMBERED = 64,
     FETCH_AHEAD = 16,
     FETCHED_BYTES_MAX = 1024,
-    PATIENCE_MS = 100,
 };
 
 READ_MOSTLY struct quarantine_limits quarantine_limits;
@@ -45,14 +44,14 @@ void quarantine_enable(bool on) {
 /* Gives a block back to the heap, or, if it was changed, adds it to the thread's damaged ones. */
 static NOINLINE void release_unusual(struct track_thread *thread, struct header *header) {
     struct heap_error unreported;
-    if (heap_partition_at(header) == PARTITION_COMPACT) {
-        heap_free(header);
-    } else if (!header_is_freed(header) ||
-               damage_find((struct heap_block){(char *)header, 0, PARTITION_FULL}, &unreported)) {
+    bool is_full = heap_partition_at(header) != PARTITION_COMPACT;
+    if (is_full &&
+        (!header_is_freed(header) ||
+         damage_find((struct heap_block){(char *)header, 0, PARTITION_FULL}, &unreported))) {
         /* One that does not fit stays as it is, for the check at exit to find. */
         if (thread->damaged_count < THREAD_DAMAGED_MAX)
             thread->damaged[thread->damaged_count++] = header;
-    } else if (header->guard_page) {
+    } else if (is_full && header->guard_page) {
         guard_page_release(header);
     } else {
         heap_free(header);
@@ -122,15 +121,11 @@ static struct batch *dequeue_for(const struct track_thread *thread) {
     return dequeue(&oldest);
 }
 
-/* A collector may have stopped the lock's holder by a signal, and must be able to free. So a thread
- * that has waited far longer than a time slice does without the queue, until the lock is released.
- * During a visit no block may leave, so it has to wait. */
+/* A thread can do without the queue, except during a visit, when no block may leave. */
 static bool lock_unless_stalled(void) {
-    static _Atomic bool stalled; /* orders nothing */
+    static _Atomic bool stalled;
     if (visits) os_lock(&lock);
-    bool locked = visits || os_lock_within(&lock, LOAD_RELAXED(stalled) ? 0 : PATIENCE_MS);
-    if (UNLIKELY(locked == LOAD_RELAXED(stalled))) STORE_RELAXED(stalled, !locked);
-    return locked;
+    return visits || os_lock_unless_stalled(&lock, &stalled);
 }
 
 void quarantine_swap_batch(struct track_thread *thread) {

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "heap/fast.h"
-#include "track/core/safepoint.h"
 #include "track/errors/error.h"
+#include "track/threads/safepoint.h"
 
 enum { BATCH_BLOCKS = 126 };
 

@@ -5,9 +5,8 @@
 #include "track/core/flag.h"
 #include "track/core/site.h"
 
-uint64_t block_tag_bytes(const struct block *block) {
-    return block->sampled && block->tag ? sample_bytes(block->size, options.sample_interval)
-                                        : block->size;
+uint64_t block_counted_bytes(const struct block *block) {
+    return block->sampled ? sample_bytes(block->size, options.sample_interval) : block->size;
 }
 
 static uint32_t public_flags(const struct block *block) {

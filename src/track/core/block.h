@@ -39,8 +39,9 @@ static inline bool block_state_is_numbered(unsigned state) {
     return state < BLOCK_INTERNAL;
 }
 
-/* What the block counts as in its tag: its size, or if it is a sample, all that it stands for. */
-uint64_t block_tag_bytes(const struct block *block);
+/* What the block counts as in its tag and the profile: its size, or if it is a sample, all that it
+ * stands for. */
+uint64_t block_counted_bytes(const struct block *block);
 
 /* Whether a count or a dump includes the block, when `flag` is the last flag's number. */
 static inline bool block_is_unflagged(const struct block *block, uint64_t flag) {

@@ -6,7 +6,7 @@
  * ordinals of a stack that only one thread uses have no gaps. */
 #pragma once
 
-#include "track/core/thread.h"
+#include "track/threads/thread.h"
 
 /* Every tracked allocation writes it, so it has a cache line to itself. */
 extern HIDDEN struct block_counter { _Alignas(CACHE_LINE) _Atomic uint64_t last; } block_counter;

@@ -15,7 +15,7 @@
 #include "track/core/block.h"
 #include "track/core/compact.h"
 #include "track/core/level.h"
-#include "track/core/thread.h"
+#include "track/threads/thread.h"
 
 #include <string.h>
 

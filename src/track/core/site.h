@@ -2,8 +2,8 @@
  * never change or go away, so reading needs no lock. Site 0 has no stack. */
 #pragma once
 
-#include "track/core/safepoint.h"
-#include "track/core/scope.h"
+#include "track/threads/safepoint.h"
+#include "track/threads/scope.h"
 
 enum { SITES_MAX = 1 << 26 };
 

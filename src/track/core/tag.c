@@ -4,7 +4,7 @@
 
 #include "os/output.h"
 #include "track/core/intern.h"
-#include "track/core/scope.h"
+#include "track/threads/scope.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -157,7 +157,8 @@ static void count(uint32_t number, int64_t change) {
 /* Only the difference is applied within one tag, so that a resize cannot cross the budget again. */
 void tag_move(const struct block *from, const struct block *to) {
     uint32_t from_tag = from ? from->tag : 0, to_tag = to ? to->tag : 0;
-    int64_t leaving = from_tag ? (int64_t)block_tag_bytes(from) : 0;
+    int64_t leaving = from_tag ? (int64_t)block_counted_bytes(from) : 0;
     if (from_tag && from_tag != to_tag) count(from_tag, -leaving);
-    if (to_tag) count(to_tag, (int64_t)block_tag_bytes(to) - (from_tag == to_tag ? leaving : 0));
+    if (to_tag)
+        count(to_tag, (int64_t)block_counted_bytes(to) - (from_tag == to_tag ? leaving : 0));
 }

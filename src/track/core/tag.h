@@ -3,14 +3,14 @@
 #pragma once
 
 #include "track/core/block.h"
-#include "track/core/thread.h"
+#include "track/threads/thread.h"
 
 enum { TAG_NAME_MAX = 64 };
 
 /* One more than the highest tag. */
 uint32_t tag_count(void);
 const char *tag_name(uint32_t tag);
-struct sumac_tag_stats tag_get_stats(uint32_t tag);
+struct sumac_tag_stats tag_get_stats(uint32_t number);
 
 /* Finds or makes a tag; 0 if there is no room for another. */
 uint32_t tag_named(const char *name);

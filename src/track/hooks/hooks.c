@@ -1,9 +1,9 @@
 #include "track/hooks/hooks.h"
 
 #include "track/core/intern.h"
-#include "track/core/scope.h"
 #include "track/errors/break.h"
 #include "track/hooks/event_log.h"
+#include "track/threads/scope.h"
 
 enum { HOOKS_MAX = 8 };
 

@@ -168,7 +168,7 @@ def test_a_request_that_makes_no_sense_has_status_2(stage, words, part):
 
 def test_every_subcommand_has_help(stage):
     names = re.findall(r"^  (\w+)  +\w", stage.sumac("--help").stdout, re.MULTILINE)
-    assert len(names) == 11
+    assert len(names) == 12
     for name in names:
         assert f"sumac {name}" in stage.sumac("help", name).stdout
     assert re.fullmatch(r"sumac \d+\.\d+\.\d+\n", stage.sumac("--version").stdout)

@@ -33,14 +33,14 @@ def test_it_follows_the_game_and_obeys_its_keys(stage, tmux, await_text):
     game.do("leak", 4, 512)
     tmux("new-session", "-d", "-x", 80, "-y", 24, "sh", "-c", '"$0" top; echo status $?; cat',
          COMMAND)
-    await_text(rf"2.0 KB +4 +puppet.c:{LEAK_LINE}  leak")
+    await_text(rf"2.0 KB +4 .* >puppet.c:{LEAK_LINE}  leak")
     await_text(r"live 2.0 KB in 4 blocks +RSS [\d.]+ MB")
     await_text(r"2.0 KB +2.0 KB +100 B  tëxtures \(over budget\)")
 
     tmux("send-keys", "f")
     await_text("flagged at allocation 4")
     game.do("leak", 1, 70)
-    await_text(r"70 B +1 +\+70 B  puppet.c")
+    await_text(r"70 B +1 +\+70 B .*puppet.c")
     tmux("send-keys", "d", "s")
     await_text("wrote .* snapshot-")
     assert sizes_in(f"leaks-{game.pid}-1.txt") == [70]
@@ -62,7 +62,20 @@ def test_it_shows_an_untracked_game_and_starts_the_hunt(stage, tmux, await_text)
     tmux("send-keys", "f")
     await_text("tracking leaks")
     game.do("leak", 1, 70)
-    await_text(r"70 B +1 .* puppet.c")
+    await_text(r"70 B +1 .*puppet.c")
+
+
+def test_it_has_a_history_rates_orders_and_stacks(stage, tmux, await_text):
+    game = stage.leaky("track=leaks")
+    game.do("relays", 1)
+    game.do("leak", 1, 1 << 20)
+    tmux("new-session", "-d", "-x", 120, "-y", 30, "env", "LC_ALL=C.UTF-8", COMMAND, "top")
+    await_text(r"in use to +1\.\d MB  [▁-█]{2}")
+    await_text(r"\*BYTES.*\n +1.0 MB .* >puppet.c:\d+  leak")
+    tmux("send-keys", "o", "o", "o")
+    await_text(r"\*CALLS/S.*\n.* \d{4,} +[\d.]+ [MG]B >puppet.c:\d+  relay")
+    tmux("send-keys", "o", "o", "Down", "Enter")
+    await_text(r">puppet.c:\d+  relay\n +relay at .*\n +start_thread")
 
 
 def test_it_needs_a_terminal(stage):

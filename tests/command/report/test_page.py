@@ -5,8 +5,10 @@ import re
 import shutil
 
 import pytest
-from command.reporting import groups, report
+from command.reporting import BUILT, document, groups, play_cycles, play_session, report
 from command.snapshot_builder import SPANS, Builder
+from puppet.stage import eventually
+from support import run
 
 
 @pytest.fixture(scope="module")
@@ -85,9 +87,9 @@ def test_the_table_sorts_searches_and_filters(page, cycles):
 
 def test_growth_has_a_line_for_each_group_that_grew(page, cycles):
     page.open(*cycles)
-    assert [title.split(": ")[1] for title in page.each("#growth g:last-child title")] == [
-        "0 B", "+4.0 KB", "+8.0 KB", "+12.0 KB"]
-    page.find("#growth-legend li:nth-child(2) button").click()
+    assert [title.split(": ")[1] for title in page.each("#growth title")
+            if title.startswith("1. ")] == ["0 B", "+4.0 KB", "+8.0 KB", "+12.0 KB"]
+    page.find("#growth-legend li:nth-child(3) button").click()
     assert page.find("#group-2").get_attribute("aria-expanded") == "true"
 
 
@@ -125,7 +127,7 @@ def test_a_long_table_is_shown_a_part_at_a_time(page, tmp_path):
         builder.block(builder.site(file="a.c", line=size), size)
     page.open("--top", "40", builder.save(tmp_path / "snap"))
     page.click("Show more")
-    assert page.ranks() == [*range(1, 41)] and "worst 40 of 50" in page.find("#count").text
+    assert page.ranks() == [*range(1, 41)] and "has 40 of 50" in page.find("#count").text
     assert not page.find("#growth").is_displayed()
 
 
@@ -134,3 +136,179 @@ def test_hostile_names_stay_text(page, hostile):
     assert page.each("img") == [] and len(page.each("script")) == 2
     text = page.find("body").text
     assert "</script><img src=x" in text and "\u202e" not in text
+
+
+def press(page, *keys):
+    for key in keys:
+        page.driver.switch_to.active_element.send_keys(key)
+
+
+ESCAPE, DOWN = "\ue00c", "\ue015"
+
+
+def stripped_cycles(directory, histories):
+    """Snapshots of a stripped game. The Nth history is of a site 20 calls deep at offset 0xN00."""
+    paths = []
+    for cycle in range(3):
+        builder = Builder(second=cycle + 1, allocations=10000 * (cycle + 1))
+        game = builder.module("/opt/a-game-with-a-long-name", program=True)
+        for index, history in enumerate(histories, 1):
+            stack = [(game, 0x100 * index)] + [(game, 0x1000000 + depth) for depth in range(19)]
+            if history[cycle]:
+                builder.block(builder.site(stack, identity=index), history[cycle])
+        paths.append(builder.save(directory / f"{cycle}.snap"))
+    return paths
+
+
+@pytest.fixture
+def mixed(tmp_path):
+    """Six sites grow a little every time, one by much but once, and two shrink."""
+    return stripped_cycles(tmp_path, [(1, 2, 3)] * 6 + [(1, 1, 9001), (5000, 4000, 3000),
+                                                        (1012, 0, 0)])
+
+
+def test_the_chart_the_flame_graph_and_the_table_agree_on_growth(page, mixed):
+    page.open(*mixed)
+    legend = page.each("#growth-legend li")
+    assert legend[0].endswith("+0x700+8.8 KB") and legend[-1] == "Total+5.9 KB"
+    page.click("Growth per cycle")
+    assert page.find("#flame-status").text.startswith("all: +2.9 KB per cycle")
+    assert page.find("#count").text.endswith("+2.9 KB per cycle")
+
+
+def test_the_cut_keeps_the_largest_group(page, tmp_path):
+    page.open(*stripped_cycles(tmp_path, [(1, 2, 3)] * 3100 + [(1 << 30,) * 3]))
+    page.click("Bytes")
+    assert page.ranks()[0] == 3101
+
+
+def test_the_resident_tile_shows_resident_bytes(page, tmp_path):
+    page.open(*play_session(tmp_path, "track=leaks"))
+    assert page.each(".tile")[-1].endswith("2.0 MB of it in blocks")
+
+
+def test_a_flame_frame_leads_to_its_groups(page, cycles):
+    page.open(*cycles)
+    everything = page.ranks()
+    page.click("reload_menu")
+    page.click("Show its groups")
+    assert page.ranks() == [rank for rank, group in enumerate(groups(*cycles), 1)
+                            if group["function"] == "reload_menu"] != []
+    page.find("#under").click()
+    assert page.ranks() == everything
+
+
+def test_search_finds_an_offset_in_a_stack(page, mixed):
+    page.open(*mixed)
+    page.find("#search").send_keys("name+0x1000005")
+    assert len(page.ranks()) == 8
+
+
+def test_the_map_totals_the_waste_and_draws_pages_to_scale(page, tmp_path):
+    builder, unit = Builder(), 8 << 20
+    builder.add(SPANS, unit, unit, unit, unit // 2, 0, 1, 16)
+    builder.add(SPANS, 4 * unit, 4 * unit, 18 * unit, 0, unit, 0, 0)
+    page.open(builder.save(tmp_path / "snap"))
+    small, large = page.each("figure", "offsetWidth")
+    assert large / small == pytest.approx(18, rel=0.05)
+    assert "12.0 MB wasted" in page.find("#pages-status").text
+
+
+@pytest.mark.parametrize("by_key", [False, True])
+def test_the_id_can_be_copied(page, cycles, by_key):
+    page.open(*cycles)
+    if by_key:
+        page.find("#group-2").send_keys("c")
+    else:
+        page.click("Copy the id")
+    page.find("#search").send_keys("\ue009v")
+    assert page.each("#search", "value") == [groups(*cycles)[by_key]["id"]]
+
+
+def test_the_flame_graph_is_one_tab_stop_and_can_be_reset(page, cycles):
+    page.open(*cycles)
+    assert page.each("#boxes *", "tabIndex").count(0) == 1
+    whole = page.each("#boxes *")
+    page.click("reload_menu")
+    press(page, ESCAPE)
+    assert page.each("#boxes *") == whole
+    press(page, DOWN, DOWN, "\n")
+    assert len(page.each("#boxes .above")) == 2
+    page.click("Reset")
+    assert page.each("#boxes *") == whole
+
+
+def test_a_narrow_box_shows_what_tells_it_from_the_others(page, tmp_path):
+    page.open(*stripped_cycles(tmp_path, [(5, 5, 5)] * 15))
+    assert set(page.each("#boxes *")[-15:]) == {f"0x{index:x}00" for index in range(1, 16)}
+
+
+def test_a_long_stack_says_how_many_frames_are_hidden(page, mixed):
+    page.open(*mixed)
+    page.click("Show 8 more frames")
+    assert len(page.each(".stack li")) == 20
+    assert page.each(".stack", "scrollHeight") == page.each(".stack", "clientHeight")
+
+
+def test_after_back_the_controls_and_the_table_agree(page, cycles):
+    page.open(*cycles)
+    page.click("Lost")
+    page.click("From the sites")
+    page.driver.get("about:blank")
+    page.driver.back()
+    assert page.each("#kind, #direction", "value") == ["lost", "sites_first"]
+    eventually(lambda: page.ranks() == [2] and page.each("#boxes *")[1] != "main")
+
+
+def test_the_table_fits_a_narrow_window(page, cycles):
+    page.driver.set_window_size(700, 900)
+    try:
+        page.open(*cycles)
+        assert page.each("#groups .scroll", "scrollWidth") == page.each("#groups .scroll",
+                                                                        "clientWidth")
+    finally:
+        page.driver.set_window_size(1280, 900)
+
+
+def test_a_search_draws_few_rows_however_many_were_shown(page, tmp_path):
+    page.open(*stripped_cycles(tmp_path, [(1, 2, 3)] * 100))
+    page.click("Show more")
+    page.find("#search").send_keys("game")
+    assert len(page.ranks()) == 12
+
+
+def test_a_site_with_no_line_is_named_by_its_function(page, tmp_path):
+    stripped = shutil.copy(BUILT / "cycles", tmp_path / "game")
+    run("strip", "--strip-debug", stripped, check=True)
+    page.open(*play_cycles(stripped, tmp_path, ["one", "two", "three"]))
+    assert any("spawn_enemy" in entry for entry in page.each("#growth-legend li"))
+    assert not any("+0x" in entry for entry in page.each("#growth-legend li"))
+
+
+def test_dragging_over_the_timeline_lists_the_sites_that_changed(page, tmp_path):
+    (path,) = play_session(tmp_path, "track=leaks")
+    page.open("--view", "timeline", path)
+    assert page.each("main > *", "id")[1] == "timeline"
+    assert page.each("#timeline .flag text") == ["loading", "playing"]
+    everything = page.each("#timeline .sites .site strong")
+    chart = page.find("#timeline-chart")
+    timeline = document("--view", "timeline", path)
+    share = timeline["flags"][0]["seconds"] / timeline["totals"]["end_seconds"]
+    width = chart.size["width"]
+    drag = pytest.importorskip("selenium.webdriver").ActionChains(page.driver)
+    drag.move_to_element_with_offset(chart, 30 - width // 2, 0).click_and_hold()
+    drag.move_by_offset(34 + int((width - 74) * share / 2), 0).release().perform()
+    (row,) = page.each("#timeline .sites .site")
+    assert row.startswith("+2.0 MB") and "load_music" in row
+    page.click("Whole session")
+    assert page.each("#timeline .sites .site strong") == everything != []
+
+
+def test_the_page_has_every_view_and_warns_first(page, tmp_path):
+    page.open(*play_session(tmp_path, "track=leaks", levels=2, SCRIPT_MB="8"))
+    assert page.find("main").text.startswith("RSS changed by")
+    assert "format_labels" in page.each("#churn .site")[0]
+    assert "decode_mesh" in page.each("#peak .site")[0]
+    page.find("#peak .site:nth-child(2)").click()
+    assert page.each("#peak .stack li")[1].startswith("main at session.c:")
+    assert len(page.each("#resident .parts tbody tr")) == 9

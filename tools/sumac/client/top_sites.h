@@ -1,4 +1,4 @@
-/* Ranks the source lines of a running game by their unflagged bytes, for `sumac top`. */
+/* The source lines of a running game, with their unflagged bytes and rates, for `sumac top`. */
 #pragma once
 
 #include "reader/suppressions.h"
@@ -7,11 +7,23 @@
 #include <sys/types.h>
 
 struct top_site {
-    char *name; /* escaped for a terminal */
+    char *name;  /* escaped for a terminal, as `stack` is */
+    char *stack; /* the heaviest of the line's, a frame to a line */
     struct tally tally;
-    int64_t growth; /* in bytes, since the earlier ranking */
+    int64_t growth;              /* in bytes, since the earlier ranking */
+    double calls, bytes;         /* allocated since the flag */
+    double call_rate, byte_rate; /* a second, since the earlier ranking */
 };
 
-/* Takes a snapshot and returns its top_sites, largest first. `earlier` may be NULL. */
-GPtrArray *top_sites_rank(pid_t pid, struct symbols *symbols, const GPtrArray *earlier,
-                          GError **error);
+typedef struct ranking {
+    GPtrArray *sites;
+    uint64_t recent_ns, now_ns; /* as in the game's profile */
+} Ranking;
+
+enum top_order { BY_BYTES, BY_BLOCKS, BY_GROWTH, BY_CALL_RATE, BY_BYTE_RATE, TOP_ORDERS };
+
+/* Takes a snapshot and ranks it. `earlier` may be NULL. */
+struct ranking *ranking_take(pid_t pid, struct symbols *symbols, const struct ranking *earlier,
+                             GError **error);
+void ranking_sort(struct ranking *ranking, enum top_order order);
+void ranking_free(struct ranking *ranking);

@@ -3,24 +3,33 @@
 #include "common/arguments.h"
 #include "common/messages.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 static const struct format formats[] = {
-    {"text", "", write_text},
-    {"html", ".html .htm", write_html},
-    {"csv", ".csv", write_csv},
-    {"json", ".json", write_json},
-    {"pprof", ".pprof .pb.gz", write_pprof},
-    {"dump", ".tsv", NULL},
+    {"text", "", write_text, write_view_text},     {"html", ".html .htm", write_html, NULL},
+    {"csv", ".csv", write_csv, write_view_csv},    {"json", ".json", write_json, write_view_json},
+    {"pprof", ".pprof .pb.gz", write_pprof, NULL}, {"dump", ".tsv", NULL, NULL},
 };
 
-static struct report_options options = {
-    .output = "-", .layout.top = -1, .filter = {.until = UINT64_MAX, .max_size = UINT64_MAX}};
+static const struct {
+    const char *name;
+    view_maker *make;
+} views[] = {{"leaks", NULL},
+             {"churn", view_churn},
+             {"peak", view_peak},
+             {"timeline", view_timeline},
+             {"resident", view_resident}};
+
+static struct report_options options = {.output = "-",
+                                        .fail_over = INFINITY,
+                                        .layout.top = -1,
+                                        .filter = {.until = UINT64_MAX, .max_size = UINT64_MAX}};
 
 /* Arguments as the user typed them, before they are converted. */
 static struct {
-    char *format, *top, *min_size, *max_size;
+    char *format, *view, *fail_over, *top, *min_size, *max_size;
     char **modules, **files, **functions;
 } raw;
 
@@ -32,30 +41,54 @@ static struct {
 #define SWITCH(name, field, help)                                                                  \
     { name, 0, 0, G_OPTION_ARG_NONE, &(field), help, NULL }
 
-static const GOptionEntry entries[] = {
+/* The flags that both commands take. */
+#define COMMON_ENTRIES                                                                             \
+    TEXT("output", 'o', options.output, "FILE", "Write here; the ending can give the format"),     \
+        TEXT("top", 'n', raw.top, "N", "Show this many groups, or 'all'"),                         \
+        SWITCH("stacks", options.layout.stacks, "Show whole stacks in text"),                      \
+        LIST("module", raw.modules, "PATTERN", "Only blocks made in this program or library"),     \
+        LIST("file", raw.files, "PATTERN", "Only blocks made in this source file"),                \
+        LIST("function", raw.functions, "PATTERN", "Only blocks made under this function"),        \
+        LIST("tag", options.filter.tags, "TAG", "Only blocks with this tag"),                      \
+        LIST("skip", options.skip, "PATTERNS", "Look past these functions, files or modules"),     \
+        LIST("suppressions", options.suppressions, "FILE",                                         \
+             "Hide the blocks that these rules match"),                                            \
+        LIST("debug-dir", options.search.debug_dirs, "DIR", "Also look here for debug files"),     \
+        SWITCH("debuginfod", options.search.debuginfod, "Fetch debug files from DEBUGINFOD_URLS")
+
+static const GOptionEntry report_entries[] = {
+    TEXT("view", 0, raw.view, "VIEW", "leaks, churn, peak, timeline or resident"),
     TEXT("format", 'f', raw.format, "FORMAT", "text, html, csv, json, pprof or dump"),
-    TEXT("output", 'o', options.output, "FILE", "Write here; the ending can give the format"),
-    TEXT("top", 'n', raw.top, "N", "Show this many groups, or 'all'"),
-    SWITCH("stacks", options.layout.stacks, "Show whole stacks in text"),
+    COMMON_ENTRIES,
     SWITCH("by-line", options.by_line, "Merge the groups that come from one line"),
-    SWITCH("all", options.all, "Include flagged blocks"),
+    SWITCH("all", options.layout.whole_run, "Include flagged blocks, and churn before the flag"),
     TEXT("from", 0, options.from, "FLAG", "Only blocks made after this flag (label or number)"),
     TEXT("to", 0, options.to, "FLAG", "Only blocks made before this flag"),
-    LIST("module", raw.modules, "PATTERN", "Only blocks made in this program or library"),
-    LIST("file", raw.files, "PATTERN", "Only blocks made in this source file"),
-    LIST("function", raw.functions, "PATTERN", "Only blocks made under this function"),
-    LIST("tag", options.filter.tags, "TAG", "Only blocks with this tag"),
     TEXT("min-size", 0, raw.min_size, "SIZE", "Only blocks of at least this size, such as 4K"),
     TEXT("max-size", 0, raw.max_size, "SIZE", "Only blocks of at most this size"),
-    LIST("skip", options.skip, "PATTERNS", "Look past these functions, files or modules"),
-    LIST("suppressions", options.suppressions, "FILE", "Hide the blocks that these rules match"),
     SWITCH("contents", options.needs_contents, "Fail unless the snapshot has previews"),
     SWITCH("no-contents", options.hides_contents, "Leave out the snapshot's previews"),
     SWITCH("ids", options.ids, "Add the column of stable ids to a dump"),
-    LIST("debug-dir", options.search.debug_dirs, "DIR", "Also look here for debug files"),
-    SWITCH("debuginfod", options.search.debuginfod, "Fetch debug files from DEBUGINFOD_URLS"),
     {0},
 };
+
+static const GOptionEntry compare_entries[] = {
+    TEXT("fail-over", 0, raw.fail_over, "SIZE",
+         "Exit with 1 if live bytes, the peak or a frame's bytes grew by more"),
+    TEXT("format", 'f', raw.format, "FORMAT", "text, csv or json"),
+    COMMON_ENTRIES,
+    {0},
+};
+
+static void choose_view(const char *name) {
+    for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {
+        if (g_ascii_strcasecmp(name, views[i].name) != 0) continue;
+        options.layout.view = views[i].name;
+        options.make_view = views[i].make;
+        return;
+    }
+    exit(usage_error("there is no view '%s'; use leaks, churn, peak, timeline or resident", name));
+}
 
 static bool implies(const char *output, const struct format *format) {
     g_autofree char *lower = g_ascii_strdown(output, -1);
@@ -78,22 +111,6 @@ static int read_top(const char *text) {
     if (!strcmp(text, "all") || g_ascii_string_to_unsigned(text, 10, 1, INT_MAX, &count, NULL))
         return (int)count;
     exit(usage_error("--top takes a number from 1, or 'all', and not '%s'", text));
-}
-
-static uint64_t read_size(const char *option, const char *text) {
-    static const char units[] = "kmgt";
-    g_autoptr(GRegex) form =
-        g_regex_new("^ *([0-9]{1,15}(?:\\.[0-9]+)?) *(?:([kmgt])(?:i?b)?|b|bytes?)? *$",
-                    G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    if (g_regex_match(form, text, 0, &match)) {
-        g_autofree char *unit = g_match_info_fetch(match, 2);
-        long power = unit && *unit ? strchr(units, g_ascii_tolower(*unit)) - units + 1 : 0;
-        double bytes = g_ascii_strtod(text, NULL) * (double)(1ULL << 10 * power);
-        /* A fraction needs a unit, because in some languages "1.000" means a thousand. */
-        if (bytes < 0x1p63 && (power || !strchr(text, '.'))) return (uint64_t)bytes;
-    }
-    exit(usage_error("%s takes a size such as 512, 4K or 1.5MB, and not '%s'", option, text));
 }
 
 static GPtrArray *read_patterns(enum pattern_kind kind, char **texts) {
@@ -120,26 +137,53 @@ static const char *find_conflict(void) {
     if (!options.format->write && options.snapshots[1]) return "a dump is of one snapshot";
     if (options.filter.min_size > options.filter.max_size)
         return "--min-size is more than --max-size";
-    if (options.all && options.from) return "give --all or --from, not both";
+    if (options.layout.whole_run && options.from) return "give --all or --from, not both";
     if (options.needs_contents && options.hides_contents)
         return "give --contents or --no-contents, not both";
+    if (options.make_view && !options.format->write) return "a dump is of the view leaks";
+    if (options.make_view && (raw.min_size || raw.max_size))
+        return "only the view leaks has the sizes of blocks";
+    if (options.make_view && options.make_view != view_timeline && (options.from || options.to))
+        return "only the views leaks and timeline take --from and --to";
+    if (options.make_view == view_resident &&
+        (raw.modules || raw.files || raw.functions || options.filter.tags))
+        return "the view resident is of the whole process, and takes no filter";
     if (options.format->write == write_pprof && !strcmp(options.output, "-") &&
         isatty(STDOUT_FILENO))
         return "a profile is not text; give --output FILE";
     return NULL;
 }
 
-const struct report_options *report_options_parse(int argc, char **argv) {
-    parse_arguments(&argc, &argv, "SNAPSHOT...",
-                    "Groups live blocks by call stack, and lists the likeliest leaks first.\n"
-                    "Give one snapshot for the blocks made since its flag, or one from after each "
-                    "of several\nlevel cycles to see what grows every time.",
-                    entries);
-    options.snapshots = argv + 1;
+static const struct report_options *convert(char **snapshots) {
+    options.snapshots = snapshots;
     options.format = choose_format(raw.format, options.output);
+    choose_view(raw.view ? raw.view : views[0].name);
     if (raw.top) options.layout.top = read_top(raw.top);
+    if (raw.fail_over) options.fail_over = (double)read_size("--fail-over", raw.fail_over);
     read_filter(&options.filter);
     const char *conflict = find_conflict();
     if (conflict) exit(usage_error("%s", conflict));
     return &options;
+}
+
+const struct report_options *report_options_parse(int argc, char **argv) {
+    parse_arguments(&argc, &argv, "SNAPSHOT...",
+                    "Groups live blocks by call stack, and lists the likeliest leaks first.\n"
+                    "Give one snapshot for the blocks made since its flag, or one from after each "
+                    "of several\nlevel cycles to see what grows every time. The other views show "
+                    "what allocates in\neach frame, what made the peak, when memory jumped, and "
+                    "where RSS has gone.",
+                    report_entries);
+    return convert(argv + 1);
+}
+
+const struct report_options *compare_options_parse(int argc, char **argv) {
+    parse_arguments(&argc, &argv, "OLD-SNAPSHOT NEW-SNAPSHOT",
+                    "Lists the functions whose live bytes, peak and churn have grown from one run "
+                    "to another.\nThe runs may be of different builds.",
+                    compare_entries);
+    if (argc != 3) exit(usage_error("name two snapshots: the old one, and then the new"));
+    if (!choose_format(raw.format, options.output)->write_view)
+        exit(usage_error("a comparison is written as text, csv or json"));
+    return convert(argv + 1);
 }

@@ -1,4 +1,4 @@
-/* Parses and validates the arguments of `sumac report`. */
+/* Parses and validates the arguments of `sumac report` and `sumac compare`. */
 #pragma once
 
 #include "report/formats.h"
@@ -8,20 +8,25 @@ struct format {
     const char *endings; /* of the output files that imply it, separated by spaces */
     /* NULL for the dump, which needs no analysis. */
     void (*write)(const struct analysis *analysis, const struct layout *layout, FILE *out);
+    /* For the views other than leaks; NULL if `write` serves them too. */
+    void (*write_view)(const struct view *view, const struct layout *layout, FILE *out);
 };
 
 /* The options are static, and are never freed. */
 struct report_options {
     char **snapshots; /* NULL-terminated paths */
     const struct format *format;
+    view_maker *make_view; /* NULL for the leaks */
     char *output;
+    double fail_over; /* of a comparison; infinite if not given */
     struct layout layout;
-    gboolean by_line, ids, all, needs_contents, hides_contents;
+    gboolean by_line, ids, needs_contents, hides_contents;
     char *from, *to;
     struct filter filter; /* complete except for the allocation numbers */
     char **skip, **suppressions;
     struct search_options search;
 };
 
-/* Prints a message and exits if the arguments are invalid. */
+/* These print a message and exit if the arguments are invalid. */
 const struct report_options *report_options_parse(int argc, char **argv);
+const struct report_options *compare_options_parse(int argc, char **argv);

@@ -25,3 +25,19 @@ void parse_arguments(int *argc, char ***argv, const char *operands, const char *
         exit(usage_error("%s", error->message));
     drop_separator(argc, *argv);
 }
+
+uint64_t read_size(const char *option, const char *text) {
+    static const char units[] = "kmgt";
+    g_autoptr(GRegex) form =
+        g_regex_new("^ *([0-9]{1,15}(?:\\.[0-9]+)?) *(?:([kmgt])(?:i?b)?|b|bytes?)? *$",
+                    G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (g_regex_match(form, text, 0, &match)) {
+        g_autofree char *unit = g_match_info_fetch(match, 2);
+        long power = unit && *unit ? strchr(units, g_ascii_tolower(*unit)) - units + 1 : 0;
+        double bytes = g_ascii_strtod(text, NULL) * (double)(1ULL << 10 * power);
+        /* A fraction needs a unit, because in some languages "1.000" means a thousand. */
+        if (bytes < 0x1p63 && (power || !strchr(text, '.'))) return (uint64_t)bytes;
+    }
+    exit(usage_error("%s takes a size such as 512, 4K or 1.5MB, and not '%s'", option, text));
+}

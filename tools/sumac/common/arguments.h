@@ -2,8 +2,12 @@
 #pragma once
 
 #include <glib.h>
+#include <stdint.h>
 
 /* Removes the options from argv, which leaves the subcommand's name and the operands. Exits after
  * --help or a bad option. `entries` may be NULL. */
 void parse_arguments(int *argc, char ***argv, const char *operands, const char *summary,
                      const GOptionEntry *entries);
+
+/* Reads the value of an option such as 512, 4K or 1.5MB. Exits if it is no size. */
+uint64_t read_size(const char *option, const char *text);

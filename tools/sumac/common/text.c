@@ -1,5 +1,7 @@
 #include "common/text.h"
 
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 /* Format characters are unsafe because some reverse the direction of the following text. */
@@ -62,4 +64,51 @@ bool starts_with_any(const char *text, const char *const *prefixes) {
     for (; text && *prefixes; prefixes++)
         if (g_str_has_prefix(text, *prefixes)) return true;
     return false;
+}
+
+static struct size_text signed_text(double bytes, const char *plus) {
+    struct size_text result;
+    uint64_t whole = (uint64_t)fmin(round(fabs(bytes)), 0x1p63);
+    g_snprintf(result.text, sizeof result.text, "%s%s",
+               !whole      ? ""
+               : bytes < 0 ? "-"
+                           : plus,
+               size_text(whole).text);
+    return result;
+}
+
+struct size_text amount_text(double bytes) {
+    return signed_text(bytes, "");
+}
+
+struct size_text change_text(double bytes) {
+    return signed_text(bytes, "+");
+}
+
+struct size_text time_text(double seconds) {
+    struct size_text result;
+    int whole = (int)fmax(fmin(seconds, INT32_MAX), 0);
+    if (whole < 60)
+        g_snprintf(result.text, sizeof result.text, "%.*f s", whole < 10 ? 2 : 1, seconds);
+    else if (whole < 3600)
+        g_snprintf(result.text, sizeof result.text, "%d:%02d", whole / 60, whole % 60);
+    else
+        g_snprintf(result.text, sizeof result.text, "%d:%02d:%02d", whole / 3600, whole / 60 % 60,
+                   whole % 60);
+    return result;
+}
+
+void add_sparkline(GString *out, const double *values, size_t count) {
+    static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    double most = DBL_MIN;
+    for (size_t i = 0; i < count; i++) most = fmax(most, values[i]);
+    for (size_t i = 0; i < count; i++)
+        g_string_append(
+            out, bars[(size_t)(fmax(values[i], 0) / most * (double)(G_N_ELEMENTS(bars) - 1))]);
+}
+
+void add_decimal(GString *out, double value) {
+    g_string_append_printf(out, "%.4f", fabs(value) < 5e-5 ? 0 : value);
+    while (out->str[out->len - 1] == '0') g_string_truncate(out, out->len - 1);
+    if (out->str[out->len - 1] == '.') g_string_truncate(out, out->len - 1);
 }

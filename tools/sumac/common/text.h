@@ -20,6 +20,19 @@ struct size_text {
 };
 struct size_text size_text(uint64_t bytes);
 
+/* The same for an amount that may be negative or a fraction, and for a change, which has a sign. */
+struct size_text amount_text(double bytes);
+struct size_text change_text(double bytes);
+
+/* Such as "0.25 s", "12.5 s", "3:05" or "2:03:05". */
+struct size_text time_text(double seconds);
+
+/* Appends a number for a program to read, with up to four decimals and no exponent. */
+void add_decimal(GString *out, double value);
+
+/* Appends a bar for each value, scaled from 0 to the largest. */
+void add_sparkline(GString *out, const double *values, size_t count);
+
 /* The ending of a regular noun after this count. */
 static inline const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";

@@ -55,10 +55,12 @@ char *flag_range_select(const struct snapshot *snapshot, const char *from, const
     GString *description = g_string_new("allocated");
     if (from) {
         filter->after = snapshot->flags.at[first].number;
+        filter->after_ms = snapshot->flags.at[first].time_ms;
         add_flag(g_string_append(description, " after "), snapshot, first);
     }
     if (to) {
         filter->until = snapshot->flags.at[last].number;
+        filter->until_ms = snapshot->flags.at[last].time_ms;
         add_flag(g_string_append(description, from ? " and before " : " before "), snapshot, last);
     }
     return g_string_free(description, false);

@@ -80,21 +80,24 @@ static int decide(struct selection *selection, uint32_t site) {
     return rule < 0 ? TAKEN : FIRST_RULE + rule;
 }
 
-static bool passes(const struct selection *selection, const struct snapshot_block *block) {
+bool selection_takes_site(struct selection *selection, uint32_t site, uint32_t tag,
+                          struct tally held) {
+    if (selection->filter->tags && (tag == SNAPSHOT_NONE || !selection->tags_taken[tag]))
+        return false;
+    int *decision = &selection->decisions[site_slot(selection->sites->snapshot, site)];
+    if (*decision == UNDECIDED) *decision = decide(selection, site);
+    if (*decision >= FIRST_RULE && selection->counts_hidden)
+        tally_add(
+            &g_array_index(selection->suppressions->hidden, struct tally, *decision - FIRST_RULE),
+            held);
+    return *decision == TAKEN;
+}
+
+bool selection_takes(struct selection *selection, const struct snapshot_block *block) {
     const struct filter *filter = selection->filter;
     return block->state == SNAPSHOT_LIVE && block->number > filter->after &&
            block->number <= filter->until && block->size >= filter->min_size &&
            block->size <= filter->max_size &&
-           (!filter->tags || (block->tag != SNAPSHOT_NONE && selection->tags_taken[block->tag]));
-}
-
-bool selection_takes(struct selection *selection, const struct snapshot_block *block) {
-    if (!passes(selection, block)) return false;
-    int *decision = &selection->decisions[site_slot(selection->sites->snapshot, block->site)];
-    if (*decision == UNDECIDED) *decision = decide(selection, block->site);
-    if (*decision >= FIRST_RULE && selection->counts_hidden)
-        tally_add(
-            &g_array_index(selection->suppressions->hidden, struct tally, *decision - FIRST_RULE),
-            tally_of(selection->sites->snapshot, block));
-    return *decision == TAKEN;
+           selection_takes_site(selection, block->site, block->tag,
+                                tally_of(selection->sites->snapshot, block));
 }

@@ -6,7 +6,8 @@
 
 /* A block must pass every field. One match in a list is enough, and a NULL list passes all. */
 struct filter {
-    uint64_t after, until; /* allocation numbers; `until` is included */
+    uint64_t after, until;       /* allocation numbers; `until` is included */
+    uint32_t after_ms, until_ms; /* the times of those flags, or 0 */
     uint64_t min_size, max_size;
     char **tags;
     GPtrArray *modules, *files; /* patterns for the site's frame and the frames that it called */
@@ -29,3 +30,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
 
 /* Call it once for each block, or the tallies count it twice. Only SNAPSHOT_LIVE blocks pass. */
 bool selection_takes(struct selection *selection, const struct snapshot_block *block);
+
+/* For a record of the profile, which has no sizes or numbers. What it hides is tallied as `held`.
+ */
+bool selection_takes_site(struct selection *selection, uint32_t site, uint32_t tag,
+                          struct tally held);

@@ -34,6 +34,11 @@ static const struct known_section {
     [SNAPSHOT_PREVIEWS] = SECTION(previews, 12),
     [SNAPSHOT_SPANS] = SECTION(spans, 48),
     [SNAPSHOT_NOTES] = SECTION(notes, 12),
+    [SNAPSHOT_PROFILE] = SECTION(profiles, 112),
+    [SNAPSHOT_ACCOUNTS] = SECTION(accounts, 144),
+    [SNAPSHOT_POINTS] = SECTION(points, 64),
+    [SNAPSHOT_CHANGES] = SECTION(changes, 24),
+    [SNAPSHOT_RESIDENT] = SECTION(resident, 32),
 };
 
 static bool fail_as_truncated(const char *path, GError **error) {
@@ -144,10 +149,6 @@ static bool read_sections(struct snapshot *snapshot, const char *data, size_t si
     return fail_as_damaged(snapshot->path, "it has more than the limit of 256 sections", error);
 }
 
-#define EACH(record, records)                                                                      \
-    for (__typeof__(*(records).at) *(record) = (records).at;                                       \
-         (record) && (record) < (records).at + (records).count; (record)++)
-
 static bool is_index(uint32_t index, size_t count) {
     return index == SNAPSHOT_NONE || index < count;
 }
@@ -247,11 +248,34 @@ static const char *check_blocks(const struct snapshot *snapshot) {
     return NULL;
 }
 
+static const char *check_profile(const struct snapshot *snapshot) {
+    size_t sites = snapshot->sites.count, tags = snapshot->tags.count;
+    if (snapshot->profiles.count > 1) return "it has more than one profile";
+    EACH(account, snapshot->accounts) {
+        if (!is_index(account->site, sites) || !is_index(account->tag, tags))
+            return "an account has a bad site or tag";
+    }
+    EACH(point, snapshot->points) {
+        if (point > snapshot->points.at && point->time_ns < point[-1].time_ns)
+            return "its timeline runs backwards";
+    }
+    EACH(change, snapshot->changes) {
+        if (!is_index(change->site, sites) || !is_index(change->tag, tags) ||
+            change->point >= snapshot->points.count ||
+            (change > snapshot->changes.at && change->point < change[-1].point))
+            return "a change has a bad site, tag or point";
+    }
+    EACH(record, snapshot->resident) {
+        if (!is_text(snapshot, record->name)) return "a mapping has a bad name";
+    }
+    return NULL;
+}
+
 /* Returns the first problem found, or NULL. A valid checksum does not make these checks needless,
  * since anyone can compute one. */
 static const char *check_references(const struct snapshot *snapshot) {
     static const char *(*const checks[])(const struct snapshot *) = {
-        check_strings, check_process, check_places, check_sites, check_blocks};
+        check_strings, check_process, check_places, check_sites, check_blocks, check_profile};
     const char *problem = NULL;
     for (size_t i = 0; !problem && i < G_N_ELEMENTS(checks); i++) problem = checks[i](snapshot);
     return problem;

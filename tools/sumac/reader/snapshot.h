@@ -13,6 +13,10 @@
         size_t count;                                                                              \
     }
 
+#define EACH(record, records)                                                                      \
+    for (__typeof__(*(records).at) *(record) = (records).at;                                       \
+         (record) && (record) < (records).at + (records).count; (record)++)
+
 typedef struct snapshot {
     char *path;
     const struct snapshot_process *process;
@@ -32,6 +36,11 @@ typedef struct snapshot {
     RECORDS(struct snapshot_preview) previews;
     RECORDS(struct snapshot_span) spans;
     RECORDS(struct snapshot_note) notes;
+    RECORDS(struct snapshot_profile) profiles; /* at most one */
+    RECORDS(struct snapshot_account) accounts;
+    RECORDS(struct snapshot_point) points;
+    RECORDS(struct snapshot_change) changes;
+    RECORDS(struct snapshot_resident) resident;
 
     GBytes *bytes;
     bool is_mapped;
@@ -52,6 +61,11 @@ void snapshot_release_pages(const struct snapshot *snapshot);
 
 static inline const char *snapshot_text(const struct snapshot *snapshot, uint32_t text) {
     return text ? snapshot->strings.at + text : "";
+}
+
+/* NULL in a snapshot of the first release, or if the game had no memory for one. */
+static inline const struct snapshot_profile *snapshot_profile(const struct snapshot *snapshot) {
+    return snapshot->profiles.count ? snapshot->profiles.at : NULL;
 }
 
 /* An index into a table with one entry for each site and a last one for SNAPSHOT_NONE. */

@@ -5,15 +5,12 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* This is the Horvitz-Thompson estimator. The count of blocks is rounded up or down by a fraction
- * that the block's number gives, so that it too is right on average, and is the same in every
- * snapshot. */
+/* This is the Horvitz-Thompson estimator. */
 struct tally tally_of_sample(const struct snapshot_process *process,
                              const struct snapshot_block *block) {
     double weight = sample_weight(block->size, process->sample_interval),
            size = (double)block->size;
-    double fraction = (double)(block->number * UINT64_C(0x9e3779b97f4a7c15) >> 11) / 0x1p53;
-    return (struct tally){(uint64_t)(weight + fraction),
+    return (struct tally){sample_blocks(block->size, process->sample_interval, block->number),
                           sample_bytes(block->size, process->sample_interval),
                           size * size * weight * (weight - 1)};
 }

@@ -94,6 +94,11 @@ static inline guint analysis_cycles(const struct analysis *analysis) {
     return analysis->snapshots->len - 1;
 }
 
+/* Whether it has blocks only in earlier snapshots. */
+static inline bool group_is_emptied(const struct group *group) {
+    return !group->live.blocks && group->last_seen_in;
+}
+
 /* For hash tables in which groups are equal if they differ only in their stacks. */
 guint group_line_hash(const void *pointer);
 gboolean group_line_equal(const void *left, const void *right);

@@ -41,13 +41,32 @@ struct stable_id group_id(const struct group *group) {
     return id;
 }
 
-guint group_frames(const struct analysis *analysis, const struct group *group, GPtrArray *frames) {
+guint site_frames(const struct sites *sites, uint32_t site, struct origin origin,
+                  GPtrArray *frames) {
     struct address stack[SNAPSHOT_MAX_DEPTH];
-    size_t depth = site_stack(analysis->sites, group->site, stack);
+    size_t depth = site_stack(sites, site, stack);
     g_ptr_array_set_size(frames, 0);
-    symbols_list_frames(analysis->symbols, stack, depth, frames);
+    symbols_list_frames(sites->symbols, stack, depth, frames);
     guint own;
-    return g_ptr_array_find(frames, group->origin.frame, &own) ? own : 0;
+    return g_ptr_array_find(frames, origin.frame, &own) ? own : 0;
+}
+
+guint group_frames(const struct group *group, GPtrArray *frames) {
+    return site_frames(group->last_seen_in, group->site, group->origin, frames);
+}
+
+void site_add_callers(GString *text, const struct sites *sites, uint32_t site,
+                      struct origin origin) {
+    enum { CALLERS_SHOWN = 4 };
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    guint own = site_frames(sites, site, origin, frames), shown = 0;
+    bool game_code_only =
+        own < frames->len && frame_is_game_code(sites->symbols, frames->pdata[own]);
+    for (guint i = own + 1; i < frames->len && shown < CALLERS_SHOWN; i++) {
+        if (game_code_only && !frame_is_game_code(sites->symbols, frames->pdata[i])) continue;
+        if (shown++) g_string_append(text, " ← ");
+        frame_add_name(text, frames->pdata[i]);
+    }
 }
 
 void frame_add_name(GString *text, const struct frame *frame) {
@@ -122,7 +141,7 @@ GPtrArray *analysis_notes(const struct analysis *analysis) {
     return notes;
 }
 
-static void advise(GPtrArray *advice, GHashTable *seen, struct module *module) {
+void advise_on_module(GPtrArray *advice, GHashTable *seen, struct module *module) {
     if (!module || !g_hash_table_add(seen, module)) return;
     g_autoptr(GString) text = g_string_new(NULL);
     if (module_add_advice(text, module)) g_ptr_array_add(advice, g_strconcat(text->str, ".", NULL));
@@ -133,11 +152,11 @@ GPtrArray *analysis_advice(const struct analysis *analysis, guint count) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < MIN(count, analysis->ranked->len); i++) {
         const struct frame *frame = ((struct group *)analysis->ranked->pdata[i])->origin.frame;
-        if (frame) advise(advice, seen, frame->address.module);
+        if (frame) advise_on_module(advice, seen, frame->address.module);
     }
     for (size_t i = 0; i < analysis->snapshot->modules.count; i++)
         if (analysis->sites->modules[i]->state == MODULE_CHANGED ||
             analysis->sites->modules[i]->missing_dwo)
-            advise(advice, seen, analysis->sites->modules[i]);
+            advise_on_module(advice, seen, analysis->sites->modules[i]);
     return advice;
 }

@@ -23,8 +23,15 @@ struct stable_id {
 };
 struct stable_id group_id(const struct group *group);
 
-/* Replaces `frames` with the group's, innermost first. Returns the index of the game's own. */
-guint group_frames(const struct analysis *analysis, const struct group *group, GPtrArray *frames);
+/* These replace `frames` with a stack's, innermost first, and return the index of the game's own.
+ */
+guint site_frames(const struct sites *sites, uint32_t site, struct origin origin,
+                  GPtrArray *frames);
+guint group_frames(const struct group *group, GPtrArray *frames);
+
+/* Appends the first few callers of the origin: "load_level ← main". */
+void site_add_callers(GString *text, const struct sites *sites, uint32_t site,
+                      struct origin origin);
 
 /* Appends the frame's short function name, or its location if it has no name. */
 void frame_add_name(GString *text, const struct frame *frame);
@@ -40,3 +47,6 @@ GPtrArray *analysis_notes(const struct analysis *analysis);
 
 /* Sentences on the debug files that are missing for the worst `count` groups, worst first. */
 GPtrArray *analysis_advice(const struct analysis *analysis, guint count);
+
+/* Adds such a sentence if the module needs one and is not in `seen`. It may be NULL. */
+void advise_on_module(GPtrArray *advice, GHashTable *seen, struct module *module);

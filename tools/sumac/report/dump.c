@@ -54,7 +54,11 @@ struct tally dump_write(const struct sites *sites, const struct filter *filter,
     struct tally listed = {0};
     for (size_t i = 0; i < sites->snapshot->blocks.count; i++) {
         const struct snapshot_block *block = &sites->snapshot->blocks.at[i];
-        if (!selection_takes(selection, block)) continue;
+        const struct snapshot *snapshot = sites->snapshot;
+        if (snapshot_dump_spares(snapshot->process,
+                                 snapshot->verdicts.count ? &snapshot->verdicts.at[i] : NULL) ||
+            !selection_takes(selection, block))
+            continue;
         tally_add(&listed, (struct tally){.blocks = 1, .bytes = block->size});
         struct row row = {block->number, block};
         if (out) g_array_append_val(rows, row);
@@ -112,6 +116,10 @@ bool dump_unflagged(const struct snapshot *snapshot, const struct dump_options *
     struct filter unflagged = filter_after(snapshot->process->flag);
     *listed = dump_write(sites, &unflagged, suppressions, options->ids, out);
     if (out) coverage_print(snapshot, snapshot->process->flag, false);
+    if (snapshot->process->traits & SNAPSHOT_LEAKS_ARE_LOST && listed->blocks &&
+        snapshot->process->scan != SNAPSHOT_SCAN_EXACT)
+        print_message("some of these blocks may be held, and not lost: %s",
+                      snapshot_text(snapshot, snapshot->process->scan_note));
     dump_explain(sites, suppressions);
     /* With nothing left, no pattern is in doubt. */
     if (out && listed->blocks) name_unused_patterns(symbols, suppressions);

@@ -1,13 +1,15 @@
 /* Writes an analysis in each output format. The caller checks the stream for write errors. */
 #pragma once
 
-#include "report/describe.h"
+#include "report/views.h"
 
 #include <stdio.h>
 
 struct layout {
-    int top;         /* how many groups to show: 0 for all, or -1 for the format's own choice */
-    gboolean stacks; /* text: show whole stacks */
+    int top;          /* how many groups to show: 0 for all, or -1 for the format's own choice */
+    gboolean stacks;  /* text: show whole stacks */
+    const char *view; /* HTML: the one that comes first */
+    gboolean whole_run;
 };
 
 void write_text(const struct analysis *analysis, const struct layout *layout, FILE *out);
@@ -16,8 +18,18 @@ void write_json(const struct analysis *analysis, const struct layout *layout, FI
 void write_html(const struct analysis *analysis, const struct layout *layout, FILE *out);
 void write_pprof(const struct analysis *analysis, const struct layout *layout, FILE *out);
 
+/* The other views. The HTML page has them all, and a pprof profile is the same for each. */
+void write_view_text(const struct view *view, const struct layout *layout, FILE *out);
+void write_view_csv(const struct view *view, const struct layout *layout, FILE *out);
+void write_view_json(const struct view *view, const struct layout *layout, FILE *out);
+
 /* How many of `groups` to show. `usual` is the format's own choice. */
 static inline guint layout_count(const struct layout *layout, const GPtrArray *groups,
                                  guint usual) {
     return MIN(groups->len, layout->top < 0 ? usual : layout->top ? (guint)layout->top : G_MAXUINT);
+}
+
+static inline guint layout_rows(const struct layout *layout, const struct table *table,
+                                guint usual) {
+    return table->is_whole ? table->rows->len : layout_count(layout, table->rows, usual);
 }

@@ -92,7 +92,7 @@ static GHashTable *emptied_by_line(struct analysis *analysis) {
                                               (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < analysis->owned->len; i++) {
         struct group *group = analysis->owned->pdata[i];
-        if (group->live.blocks || !group->last_seen_in) continue;
+        if (!group_is_emptied(group)) continue;
         group->origin = site_origin(group->last_seen_in, group->site);
         add_to_line(lines, group);
     }

@@ -1,9 +1,11 @@
 /* The CSV report: a row for each group, quoted as RFC 4180 specifies. */
 #include "report/formats.h"
 
+#include "common/messages.h"
 #include "common/progress.h"
 #include "common/text.h"
 #include "reader/coverage.h"
+#include "report/warning.h"
 
 #include <inttypes.h>
 
@@ -18,13 +20,13 @@ static void add_text(GString *row, const char *text) {
     g_string_append_c(row, '"');
 }
 
-static void add_place(GString *row, const struct group *group) {
-    const struct frame *frame = group->origin.frame;
+static void add_place(GString *row, struct origin origin) {
+    const struct frame *frame = origin.frame;
     g_autoptr(GString) file = g_string_new(NULL);
-    origin_add_file(file, group->origin);
+    origin_add_file(file, origin);
     add_text(row, file->str);
-    g_string_append_printf(row, ",%" PRIu32, group->origin.line);
-    add_text(row, group_function(group));
+    g_string_append_printf(row, ",%" PRIu32, origin.line);
+    add_text(row, frame ? frame->short_function : NULL);
     add_text(row, frame ? frame->address.module->name : NULL);
 }
 
@@ -47,7 +49,7 @@ static void add_group(GString *row, const struct analysis *analysis, const struc
                            group->live.bytes, group->live.blocks,
                            group_growth_per_cycle(analysis, group), group->lost.bytes,
                            group->lost.blocks);
-    add_place(row, group);
+    add_place(row, group->origin);
     add_text(row, group_class(analysis, group));
     add_text(row, group->key.tag);
     g_string_append_printf(row, ",%d,%" PRIu32, group->key.resized, group->stacks);
@@ -71,8 +73,8 @@ void write_csv(const struct analysis *analysis, const struct layout *layout, FIL
     if (analysis_is_estimated(analysis)) fputs(",bytes_error", out);
     if (has_cut_stacks(analysis)) fputs(",stack_cut", out);
     fputs("\r\n", out);
-    coverage_print(analysis->snapshot, analysis->filter.after,
-                   true); /* the file has no place for it */
+    analysis_print_warnings(analysis);
+    coverage_print(analysis->snapshot, analysis->filter.after, true);
 
     g_autoptr(GString) row = g_string_new(NULL);
     guint count = layout_count(layout, analysis->ranked, G_MAXUINT);
@@ -81,5 +83,47 @@ void write_csv(const struct analysis *analysis, const struct layout *layout, FIL
         g_string_printf(row, "%u", i + 1);
         add_group(row, analysis, analysis->ranked->pdata[i]);
         fprintf(out, "%s\r\n", row->str);
+    }
+}
+
+static void print_sentences(const GPtrArray *sentences) {
+    for (guint i = 0; i < sentences->len; i++) print_message("%s", (char *)sentences->pdata[i]);
+}
+
+static bool have_same_columns(const struct table *a, const struct table *b) {
+    bool same = !g_strcmp0(a->label_key, b->label_key);
+    for (size_t i = 0; same && (a->columns[i].key || b->columns[i].key); i++)
+        same = !g_strcmp0(a->columns[i].key, b->columns[i].key);
+    return same;
+}
+
+static void write_rows(const struct table *table, guint count, FILE *out) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < count; i++) {
+        const struct row *row = table->rows->pdata[i];
+        g_string_assign(text, table->key);
+        for (size_t column = 0; table->columns[column].key; column++)
+            add_decimal(g_string_append_c(text, ','), row->values[column]);
+        if (table->label_key)
+            add_text(text, row->label);
+        else
+            add_place(text, row->source.origin);
+        fprintf(out, "%s\r\n", text->str);
+    }
+}
+
+/* The first table, and any others that have its columns. */
+void write_view_csv(const struct view *view, const struct layout *layout, FILE *out) {
+    const struct table *first = view->tables->pdata[0];
+    print_sentences(view->warnings);
+    print_sentences(view->notes);
+    fputs("table", out);
+    for (const struct column *column = first->columns; column->key; column++)
+        fprintf(out, ",%s", column->key);
+    fprintf(out, ",%s\r\n", first->label_key ? first->label_key : "file,line,function,module");
+    for (guint i = 0; i < view->tables->len; i++) {
+        const struct table *table = view->tables->pdata[i];
+        if (have_same_columns(first, table))
+            write_rows(table, layout_rows(layout, table, G_MAXUINT), out);
     }
 }

@@ -3,9 +3,10 @@
 #include "report/formats.h"
 
 #include "report/formats/json.h"
+#include "report/formats/json_writer.h"
 #include "report_page.h"
 
-enum { USUAL_GROUPS = 3000, CELLS_IN_A_PAGE = 128 };
+enum { WORST_GROUPS = 2400, LARGEST_GROUPS = 300, CELLS_IN_A_PAGE = 128 };
 
 /* The content security policy allows only the page's own script, and no network requests. */
 static void write_policy(FILE *out) {
@@ -21,6 +22,49 @@ static void write_policy(FILE *out) {
             hash);
 }
 
+struct ordering {
+    const struct analysis *analysis;
+    bool by_growth;
+};
+
+static int largest_first(const void *left, const void *right, void *context) {
+    const struct ordering *order = context;
+    const struct group *a = order->analysis->ranked->pdata[*(const guint *)left];
+    const struct group *b = order->analysis->ranked->pdata[*(const guint *)right];
+    if (!order->by_growth) return (a->live.bytes < b->live.bytes) - (a->live.bytes > b->live.bytes);
+    int64_t of_a = group_growth(order->analysis, a), of_b = group_growth(order->analysis, b);
+    return (of_a < of_b) - (of_a > of_b);
+}
+
+/* The worst groups, and with no --top also the largest and those that grew most, whatever their
+ * rank. Otherwise sorting the table by size would mislead. */
+static GArray *choose_ranks(const struct analysis *analysis, const struct layout *layout) {
+    GArray *ranks = json_first_ranks(layout_count(layout, analysis->ranked, WORST_GROUPS));
+    guint count = analysis->ranked->len;
+    if (layout->top >= 0 || ranks->len == count) return ranks;
+    g_autoptr(GArray) all = json_first_ranks(count);
+    g_autofree bool *is_large = g_new0(bool, count);
+    for (int by_growth = 0; by_growth < 2; by_growth++) {
+        g_array_sort_with_data(all, largest_first, &(struct ordering){analysis, by_growth});
+        for (guint i = 0; i < LARGEST_GROUPS; i++) is_large[g_array_index(all, guint, i)] = true;
+    }
+    for (guint rank = ranks->len; rank < count; rank++)
+        if (is_large[rank]) g_array_append_val(ranks, rank);
+    return ranks;
+}
+
+/* A view that the snapshot lacks is left out. */
+static void add_views(GString *out, const struct analysis *analysis, const struct layout *layout) {
+    static view_maker *const makers[] = {view_timeline, view_peak, view_churn, view_resident};
+    json_text(out, "first_view", layout->view);
+    json_token(out, "views", "[");
+    for (size_t i = 0; i < G_N_ELEMENTS(makers); i++) {
+        g_autoptr(View) view = makers[i](analysis, layout->whole_run, NULL);
+        if (view) json_add_view(out, NULL, view, layout, true);
+    }
+    g_string_append_c(out, ']');
+}
+
 void write_html(const struct analysis *analysis, const struct layout *layout, FILE *out) {
     fputs("<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n", out);
     write_policy(out);
@@ -30,7 +74,8 @@ void write_html(const struct analysis *analysis, const struct layout *layout, FI
     g_autoptr(GString) members = g_string_new(NULL);
     json_add_pages(members, analysis->snapshot, CELLS_IN_A_PAGE);
     json_add_flame(members, analysis);
-    write_json_document(analysis, layout_count(layout, analysis->ranked, USUAL_GROUPS),
-                        members->str, out);
+    add_views(members, analysis, layout);
+    g_autoptr(GArray) ranks = choose_ranks(analysis, layout);
+    write_json_document(analysis, ranks, members->str, out);
     fputs("</script>\n<script>" PAGE_SCRIPT "</script>\n</html>\n", out);
 }

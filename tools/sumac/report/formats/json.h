@@ -4,15 +4,25 @@
 
 #include "report/formats.h"
 
-/* Writes the worst `groups` groups. `members` is more JSON for the top-level object, each member
- * preceded by a comma. */
-void write_json_document(const struct analysis *analysis, guint groups, const char *members,
+/* Writes the groups whose ranks, from 0, are in `ranks`. `members` is more JSON for the top-level
+ * object, each member preceded by a comma. */
+void write_json_document(const struct analysis *analysis, const GArray *ranks, const char *members,
                          FILE *out);
 
 /* The members that describe the whole run. `modules` comes last, since it says which modules the
  * rest of the document needed. */
 void json_add_summary(GString *out, const struct analysis *analysis);
 void json_add_modules(GString *out, const struct analysis *analysis);
+
+/* The first `count` ranks. */
+GArray *json_first_ranks(guint count);
+
+/* The members `file`, `line` and `function`. */
+void json_add_origin(GString *out, struct origin origin);
+
+/* A view as an object. With `for_page`, it also says how to show each table. */
+void json_add_view(GString *out, const char *key, const struct view *view,
+                   const struct layout *layout, bool for_page);
 
 /* How each page of the heap is used. Unless `cells` is 0, also how that many parts of it are. */
 void json_add_pages(GString *out, const struct snapshot *snapshot, unsigned cells);

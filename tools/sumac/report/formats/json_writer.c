@@ -1,5 +1,7 @@
 #include "report/formats/json_writer.h"
 
+#include "common/text.h"
+
 static void add_key(GString *out, const char *key) {
     bool is_first = out->len && (out->str[out->len - 1] == '{' || out->str[out->len - 1] == '[');
     if (!is_first) g_string_append_c(out, ',');
@@ -73,4 +75,15 @@ void json_signed(GString *out, const char *key, int64_t value) {
 
 void json_count(GString *out, const char *key, uint64_t count) {
     json_unsigned(out, key, MIN(count, INT64_MAX));
+}
+
+void json_decimal(GString *out, const char *key, double value) {
+    json_token(out, key, "");
+    add_decimal(out, value);
+}
+
+void json_texts(GString *out, const char *key, const GPtrArray *texts) {
+    json_token(out, key, "[");
+    for (guint i = 0; i < texts->len; i++) json_text(out, NULL, texts->pdata[i]);
+    g_string_append_c(out, ']');
 }

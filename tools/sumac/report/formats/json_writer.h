@@ -20,3 +20,8 @@ void json_signed(GString *out, const char *key, int64_t value);
 
 /* Saturates at INT64_MAX, so that a value such as a budget of SIZE_MAX fits a signed integer. */
 void json_count(GString *out, const char *key, uint64_t count);
+
+void json_decimal(GString *out, const char *key, double value);
+
+/* An array of strings. */
+void json_texts(GString *out, const char *key, const GPtrArray *texts);

@@ -5,6 +5,7 @@
 #include "common/progress.h"
 #include "common/text.h"
 #include "reader/coverage.h"
+#include "report/warning.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -36,6 +37,7 @@ enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
 enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 
+enum { VALUES = 6 }; /* one for each sample type */
 enum { VARINT = 0, LENGTH_DELIMITED = 2, GZIP_WINDOW = 15 + 16, BUFFER_SIZE = 1 << 16 };
 
 struct profile {
@@ -158,22 +160,48 @@ static void add_pair(struct profile *profile, GString *message, unsigned field, 
 }
 
 /* The stack starts at the game's own frame, so that pprof's "flat" column is the game's lines. */
-static void add_sample(struct profile *profile, const struct group *group, GPtrArray *frames) {
-    const struct analysis *analysis = profile->analysis;
-    g_autoptr(GString) sample = g_string_new(NULL);
+static void add_stack_and_values(struct profile *profile, GString *sample, const GPtrArray *frames,
+                                 guint own, const uint64_t values[VALUES]) {
     g_autoptr(GString) packed = g_string_new(NULL);
-    guint own = group_frames(analysis, group, frames);
     for (guint i = own; i < frames->len; i++)
         if (i == own || !((struct frame *)frames->pdata[i - 1])->inlined_in)
             add_varint(packed, location_id(profile, frames->pdata[i]));
     add_part(sample, SAMPLE_LOCATIONS, packed);
-
-    add_varint(packed, group->live.blocks);
-    add_varint(packed, group->live.bytes);
-    add_varint(packed, group->lost.bytes);
-    add_varint(packed, (uint64_t)group_growth_per_cycle(analysis, group));
+    for (size_t i = 0; i < VALUES; i++) add_varint(packed, values[i]);
     add_part(sample, SAMPLE_VALUES, packed);
+}
 
+/* All that was allocated since tracking began, in samples of their own. */
+static void add_accounts(struct profile *profile, GPtrArray *frames) {
+    const struct analysis *analysis = profile->analysis;
+    const struct snapshot *snapshot = analysis->snapshot;
+    g_autoptr(Selection) selection =
+        selection_new(analysis->sites, &analysis->filter, analysis->suppressions, false);
+    g_autoptr(GString) sample = g_string_new(NULL);
+    EACH(account, snapshot->accounts) {
+        if (!selection_takes_site(selection, account->site, account->tag, (struct tally){0}))
+            continue;
+        guint own = site_frames(analysis->sites, account->site,
+                                analysis_origin(analysis, account->site), frames);
+        add_stack_and_values(
+            profile, sample, frames, own,
+            (uint64_t[VALUES]){0, 0, 0, 0, account->total.calls, account->total.bytes});
+        if (account->tag != SNAPSHOT_NONE)
+            add_pair(profile, sample, SAMPLE_LABEL, "tag",
+                     snapshot_text(snapshot, snapshot->tags.at[account->tag].name));
+        add_part(profile->pending, SAMPLE, sample);
+        if (profile->pending->len > BUFFER_SIZE) compress_pending(profile, Z_NO_FLUSH);
+    }
+}
+
+static void add_sample(struct profile *profile, const struct group *group, GPtrArray *frames) {
+    const struct analysis *analysis = profile->analysis;
+    g_autoptr(GString) sample = g_string_new(NULL);
+    guint own = group_frames(group, frames);
+    add_stack_and_values(profile, sample, frames, own,
+                         (uint64_t[VALUES]){group->live.blocks, group->live.bytes,
+                                            group->lost.bytes,
+                                            (uint64_t)group_growth_per_cycle(analysis, group)});
     add_pair(profile, sample, SAMPLE_LABEL, "trend", trend_name(group->trend));
     add_pair(profile, sample, SAMPLE_LABEL, "verdict", verdict_name(group));
     add_pair(profile, sample, SAMPLE_LABEL, "class", group_class(analysis, group));
@@ -188,9 +216,11 @@ static void add_preamble(struct profile *profile) {
     add_pair(profile, profile->pending, SAMPLE_TYPE, "inuse_space", "bytes");
     add_pair(profile, profile->pending, SAMPLE_TYPE, "lost_space", "bytes");
     add_pair(profile, profile->pending, SAMPLE_TYPE, "growth_per_cycle", "bytes");
+    add_pair(profile, profile->pending, SAMPLE_TYPE, "alloc_objects", "count");
+    add_pair(profile, profile->pending, SAMPLE_TYPE, "alloc_space", "bytes");
     add_number(profile->pending, DEFAULT_TYPE, string_index(profile, "inuse_space"));
     add_number(profile->pending, COMMENT, string_index(profile, profile->analysis->scope));
-    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) notes = analysis_warnings(profile->analysis);
     coverage_add_notes(notes, snapshot, profile->analysis->filter.after, true);
     for (guint i = 0; i < notes->len; i++)
         add_number(profile->pending, COMMENT, string_index(profile, notes->pdata[i]));
@@ -225,6 +255,7 @@ void write_pprof(const struct analysis *analysis, const struct layout *layout, F
         add_sample(&profile, analysis->by_stack->pdata[i], frames);
         if (pending->len > BUFFER_SIZE) compress_pending(&profile, Z_NO_FLUSH);
     }
+    add_accounts(&profile, frames);
     compress_pending(&profile, Z_FINISH);
     deflateEnd(&profile.gzip);
 }

@@ -2,25 +2,18 @@
 #include "report/formats.h"
 
 #include "common/text.h"
-#include "symbols/own_frame.h"
+#include "report/formats/screen.h"
+#include "report/warning.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 enum {
-    ROWS_IN_A_FILE = 50,
-    FEWEST_ROWS = 24,
     LINKS_SHOWN = 3,
-    CALLERS_SHOWN = 4,
     ADVICE_SHOWN = 2,
     RULES_SHOWN = 3,
     ALIKE_SHOWN = 2,
     LONGEST_SPARKLINE = 24,
 };
-
-enum style { PLAIN, BOLD, DIM, RED, YELLOW };
 
 #define INDENT "    "
 
@@ -36,53 +29,6 @@ struct kind {
     guint shown;
     guint first_entry;
 };
-
-struct screen {
-    GString *text;
-    bool colour;
-    unsigned width; /* 0: lines are never cut or wrapped */
-    bool wraps;     /* long lines are left to the terminal, instead of being cut */
-    unsigned column, rows;
-};
-
-static bool wants_colour(FILE *stream) {
-    const char *no_color = getenv("NO_COLOR");
-    return isatty(fileno(stream)) && !(no_color && *no_color) && g_strcmp0(getenv("TERM"), "dumb");
-}
-
-/* Appends escaped text. Unless the line wraps, it is cut with an ellipsis at the right edge. */
-static void put_cut(struct screen *screen, const char *safe) {
-    for (const char *at = safe; *at; at = g_utf8_next_char(at)) {
-        bool cuts = screen->width && !screen->wraps;
-        if (cuts && screen->column >= screen->width) return;
-        screen->column += g_unichar_iswide(g_utf8_get_char(at)) ? 2 : 1;
-        if (cuts && screen->column >= screen->width)
-            g_string_append(screen->text, "…");
-        else
-            g_string_append_unichar(screen->text, g_utf8_get_char(at));
-    }
-}
-
-/* Formats, escapes and appends text. */
-G_GNUC_PRINTF(3, 4)
-static void put(struct screen *screen, enum style style, const char *format, ...) {
-    static const char *const codes[] = {[BOLD] = "1", [DIM] = "2", [RED] = "1;31", [YELLOW] = "33"};
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autofree char *safe = safe_text(text);
-    if (screen->colour && style) g_string_append_printf(screen->text, "\033[%sm", codes[style]);
-    put_cut(screen, safe);
-    if (screen->colour && style) g_string_append(screen->text, "\033[m");
-}
-
-static void end_line(struct screen *screen) {
-    g_string_append_c(screen->text, '\n');
-    screen->rows += screen->width && screen->wraps ? 1 + screen->column / screen->width : 1;
-    screen->column = 0;
-    screen->wraps = false;
-}
 
 static void put_tally(struct screen *screen, struct tally tally) {
     put(screen, PLAIN, "%s", tally_text(tally).text);
@@ -125,17 +71,14 @@ static void put_heading(struct screen *screen, const struct analysis *analysis,
 
 static void put_sparkline(struct screen *screen, const struct analysis *analysis,
                           const struct group *group) {
-    static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     guint count = analysis->snapshots->len, shown = MIN(count, LONGEST_SPARKLINE);
     if (shown < 2) return;
-    uint64_t most = 1;
-    for (guint i = 0; i < count; i++) most = MAX(most, group->history[i].bytes);
-    put(screen, PLAIN, " ");
-    for (guint i = 0; i < shown; i++) {
-        guint snapshot = i * (count - 1) / (shown - 1);
-        double share = (double)group->history[snapshot].bytes / (double)most;
-        put(screen, PLAIN, "%s", bars[(size_t)(share * (double)(G_N_ELEMENTS(bars) - 1))]);
-    }
+    double values[LONGEST_SPARKLINE];
+    for (guint i = 0; i < shown; i++)
+        values[i] = (double)group->history[i * (count - 1) / (shown - 1)].bytes;
+    g_autoptr(GString) bars = g_string_new(" ");
+    add_sparkline(bars, values, shown);
+    put(screen, PLAIN, "%s", bars->str);
 }
 
 static void put_amounts(struct screen *screen, const struct analysis *analysis,
@@ -178,17 +121,9 @@ static void put_holders(struct screen *screen, const struct analysis *analysis,
 
 static void put_callers(struct screen *screen, const struct analysis *analysis,
                         const struct group *group) {
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
     g_autoptr(GString) text = g_string_new(NULL);
-    guint own = group_frames(analysis, group, frames), shown = 0;
-    bool game_code_only =
-        own < frames->len && frame_is_game_code(analysis->symbols, frames->pdata[own]);
-    for (guint i = own + 1; i < frames->len && shown < CALLERS_SHOWN; i++) {
-        if (game_code_only && !frame_is_game_code(analysis->symbols, frames->pdata[i])) continue;
-        if (shown++) g_string_append(text, " ← ");
-        frame_add_name(text, frames->pdata[i]);
-    }
-    if (!shown) return;
+    site_add_callers(text, analysis->sites, group->site, group->origin);
+    if (!text->len) return;
     put(screen, DIM, INDENT "called by ");
     put(screen, PLAIN, "%s", text->str);
     end_line(screen);
@@ -267,15 +202,6 @@ static void put_suppressed(struct screen *screen, const struct suppressions *sup
     end_line(screen);
 }
 
-static void put_sentences(struct screen *screen, GPtrArray *sentences, guint most) {
-    for (guint i = 0; i < MIN(sentences->len, most); i++) {
-        screen->wraps = true;
-        put(screen, DIM, "%s", (char *)sentences->pdata[i]);
-        end_line(screen);
-    }
-    g_ptr_array_unref(sentences);
-}
-
 static void put_footer(struct screen *screen, const struct analysis *analysis,
                        const GArray *entries) {
     guint shown = entries->len,
@@ -284,8 +210,10 @@ static void put_footer(struct screen *screen, const struct analysis *analysis,
     put_totals(screen, analysis, shown);
     put_tags(screen, analysis->snapshot);
     put_suppressed(screen, analysis->suppressions);
-    put_sentences(screen, analysis_notes(analysis), G_MAXUINT);
-    put_sentences(screen, analysis_advice(analysis, reached), ADVICE_SHOWN);
+    g_autoptr(GPtrArray) notes = analysis_notes(analysis);
+    g_autoptr(GPtrArray) advice = analysis_advice(analysis, reached);
+    put_sentences(screen, DIM, notes, G_MAXUINT);
+    put_sentences(screen, DIM, advice, ADVICE_SHOWN);
 }
 
 static gboolean are_alike(const void *left, const void *right) {
@@ -318,19 +246,17 @@ static GArray *choose_entries(const struct analysis *analysis, guint most, bool 
 
 static void put_report(struct screen *screen, const struct analysis *analysis,
                        const GArray *entries, bool stacks) {
-    g_string_truncate(screen->text, 0);
-    screen->rows = 0;
+    screen_restart(screen);
+    g_autoptr(GPtrArray) warnings = analysis_warnings(analysis);
+    put_sentences(screen, RED, warnings, G_MAXUINT);
     for (guint i = 0; i < entries->len; i++)
         put_group(screen, analysis, &g_array_index(entries, struct entry, i), stacks);
     put_footer(screen, analysis, entries);
 }
 
 void write_text(const struct analysis *analysis, const struct layout *layout, FILE *out) {
-    struct winsize size = {0};
-    ioctl(fileno(out), TIOCGWINSZ, &size);
-    unsigned rows = size.ws_row ? MAX(size.ws_row, FEWEST_ROWS) - 1U : ROWS_IN_A_FILE;
-    g_autoptr(GString) text = g_string_new(NULL);
-    struct screen screen = {.text = text, .colour = wants_colour(out), .width = size.ws_col};
+    struct screen screen = screen_for(out);
+    unsigned rows = screen.height;
 
     /* Start with more groups than can fit, and drop them until the rest do. */
     g_autoptr(GArray) entries =
@@ -338,5 +264,5 @@ void write_text(const struct analysis *analysis, const struct layout *layout, FI
     put_report(&screen, analysis, entries, layout->stacks);
     while (layout->top < 0 && screen.rows > rows && entries->len > 1)
         put_report(&screen, analysis, g_array_set_size(entries, entries->len - 1), layout->stacks);
-    fputs(text->str, out);
+    screen_finish(&screen, out);
 }

@@ -3,7 +3,6 @@
 
 const report = JSON.parse(document.getElementById('data').textContent);
 const cycles = report.snapshots.length - 1;
-report.groups.forEach((group, index) => { group.rank = index + 1; });
 
 const byId = id => document.getElementById(id);
 
@@ -12,7 +11,7 @@ function fill(element, attributes, children) {
     if (typeof value === 'function') element.addEventListener(name, value);
     else element.setAttribute(name, value);
   }
-  for (const child of children.flat())
+  for (const child of children.flat(Infinity))
     if (child || child === 0) element.append(child instanceof Node ? child : visible(child));
   return element;
 }
@@ -45,3 +44,40 @@ const baseName = path => path.slice(path.lastIndexOf('/') + 1);
 const withLine = (file, line) => line ? `${file}:${line}` : file;
 const place = site => withLine(baseName(site.file), site.line);
 const swatch = colour => html('span', {class: 'swatch', style: `background:${colour}`});
+// A site with no line is better known by its function.
+const siteName = site => (!site.line && site.function) || place(site);
+const searchWords = () => byId('search').value.toLowerCase().split(/\s+/).filter(Boolean);
+const SERIES_COLOURS = ['#d1392f', '#3a6ea5', '#d99114', '#3d9467', '#8b5fbf'];
+
+function duration(seconds) {
+  if (seconds < 60) return `${seconds.toFixed(seconds < 10 ? 2 : 1)} s`;
+  const clock = new Date(1000 * (seconds % 3600)).toISOString().slice(14, 19);
+  return seconds < 3600 ? clock.replace(/^0/, '') : `${Math.floor(seconds / 3600)}:${clock}`;
+}
+
+// A step of an axis that is a round number of bytes, KB or MB, and of which four reach `span`.
+function roundStep(span) {
+  for (let unit = 1; ; unit *= 1024)
+    for (const step of [1, 2, 5, 10, 20, 50, 100, 200, 512])
+      if (4 * step * unit >= span) return step * unit;
+}
+
+// The rules and labels of an axis of bytes that covers these, and the function that places a value.
+function byteAxis(least, most, {left, right, top, bottom}) {
+  const step = roundStep(most - least), low = least / step, high = Math.ceil(most / step) || 1;
+  const y = bytes => top + (bottom - top) * (high - bytes / step) / (high - low), marks = [];
+  for (let tick = Math.ceil(low); tick <= high; tick++) {
+    const at = y(tick * step);
+    marks.push(svg('line', {x1: left, x2: right, y1: at, y2: at}),
+      svg('text', {x: left - 8, y: at + 4, 'text-anchor': 'end'}, size(tick * step).replace('.0', '')));
+  }
+  return {y, marks};
+}
+
+function stackList(items) {
+  const shown = 12, list = html('ol', {class: 'stack code'}, items.slice(0, shown));
+  const more = html('button', {click: () => list.replaceChildren(...items)}, `Show ${counted(items.length - shown, 'more frame')}`);
+  if (items.length > shown) list.append(html('li', {}, more));
+  return list;
+}
+

@@ -1,17 +1,24 @@
+// The flame graph. A box is [name, bytes, blocks, lost, growth, child...]. Growth is net, so a box's
+// children may add up to more than it; they then share its width.
 
-// The flame graph. A box is [name, bytes, blocks, lost, growth, child...].
-
-const FIRST_CHILD = 5, BOX_HEIGHT = 20, THINNEST_BOX = 0.002;
+const FIRST_CHILD = 5, GROWTH = 4, BOX_HEIGHT = 20, THINNEST_BOX = 0.002, LETTER_WIDTH = 7, FEWEST_LETTERS = 6;
+const childrenOf = box => box.slice(FIRST_CHILD);
 const MEASURES = [
   {name: 'Live bytes', at: 1, show: size},
   {name: 'Blocks', at: 2, show: value => counted(value, 'block')},
   {name: 'Lost bytes', at: 3, show: size},
-  {name: 'Growth per cycle', at: 4, show: value => `${size(value)} per cycle`},
-].filter(({at}) => at === 1 || report.flame.callers_first[at] > 0);
+  {name: 'Growth per cycle', at: GROWTH, show: value => `${change(Math.trunc(value / cycles))} per cycle`},
+].filter(({at}) => at === 1 || weightOf(report.flame.callers_first, at) > 0);
 
 let zoomPath = []; // the boxes from the root to the one that fills the width
 
 const boxName = box => report.flame.names[box[0]] ?? 'all';
+
+// A box that shrank as a whole is as wide as what grew inside it.
+function weightOf(box, at) {
+  return at !== GROWTH ? box[at]
+    : box.gains ??= Math.max(box[at], childrenOf(box).reduce((total, child) => total + weightOf(child, at), 0));
+}
 
 function boxColour(name) {
   let hash = 0;
@@ -19,38 +26,51 @@ function boxColour(name) {
   return `hsl(${12 + hash % 36} 85% ${70 + hash % 11}%)`;
 }
 
+// The end of a name tells it from its neighbours, which share a module or a namespace.
+function boxLabel(name, pixels) {
+  const letters = Math.floor((pixels - 6) / LETTER_WIDTH);
+  if (name.length <= letters) return name;
+  const last = name.slice(Math.max(name.lastIndexOf('+0x') + 1, name.lastIndexOf('::') + 2) * /\+0x|::/.test(name));
+  if (last.length <= letters) return last;
+  return letters < FEWEST_LETTERS ? '' : `${last.slice(0, letters - 1)}…`;
+}
+
 function zoomTo(path) {
+  const hadFocus = byId('boxes').contains(document.activeElement);
   zoomPath = path;
   drawFlame();
+  if (hadFocus) byId('boxes').querySelector('[tabindex="0"]').focus({preventScroll: true});
 }
 
 function drawFlame() {
   const {at, show} = MEASURES[byId('measure').selectedIndex], words = searchWords();
-  const root = zoomPath[0], whole = zoomPath.at(-1)[at] || 1, boxes = [];
-  const describe = box => `${boxName(box)}: ${show(box[at])}, ${percent(box[at], root[at])}`;
+  const root = zoomPath[0], whole = weightOf(zoomPath.at(-1), at) || 1, boxes = [];
+  const pixels = byId('boxes').clientWidth;
+  const describe = box => `${boxName(box)}: ${show(box[at])}` + (at === GROWTH ? '' : `, ${percent(box[at], root[at])}`);
   const say = text => { byId('flame-status').textContent = visible(text); };
   const hint = () => say(`${describe(zoomPath.at(-1))}. Click a box to zoom.`);
   let depth = 0;
 
   function add(path, left, width) {
-    const box = path.at(-1), name = boxName(box);
+    const box = path.at(-1), name = boxName(box), tell = () => say(describe(box));
     const matches = words.some(word => name.toLowerCase().includes(word));
     depth = Math.max(depth, path.length);
-    boxes.push(html('button', {
+    const button = html('button', {
       class: `cut ${path.length < zoomPath.length ? 'above' : ''} ${matches ? 'match' : ''}`,
       style: `left:${100 * left}%;width:${100 * width}%;top:${BOX_HEIGHT * (path.length - 1)}px;` +
         `background:${boxColour(name)}`,
-      title: describe(box), click: () => zoomTo(path), mouseleave: hint,
-      mouseenter: () => say(describe(box)),
-    }, width > 0.02 && name));
+      tabindex: path.length === zoomPath.length ? 0 : -1, title: visible(describe(box)),
+      click: () => zoomTo(path), mouseleave: hint, mouseenter: tell, focus: tell,
+    }, boxLabel(name, width * pixels));
+    boxes.push(Object.assign(button, {path}));
   }
 
   function addTree(path, left) {
-    add(path, left, path.at(-1)[at] / whole);
-    for (const child of path.at(-1).slice(FIRST_CHILD).sort((a, b) => b[at] - a[at])) {
-      if (child[at] / whole < THINNEST_BOX) break;
+    add(path, left, weightOf(path.at(-1), at) / whole);
+    for (const child of childrenOf(path.at(-1)).sort((a, b) => weightOf(b, at) - weightOf(a, at))) {
+      if (weightOf(child, at) / whole < THINNEST_BOX) break;
       addTree([...path, child], left);
-      left += child[at] / whole;
+      left += weightOf(child, at) / whole;
     }
   }
 
@@ -58,14 +78,36 @@ function drawFlame() {
   addTree(zoomPath, 0);
   byId('boxes').replaceChildren(...boxes);
   byId('boxes').style.height = `${BOX_HEIGHT * depth}px`;
+  byId('flame-reset').disabled = byId('flame-groups').disabled = zoomPath.length === 1;
   hint();
+}
+
+// The graph is one tab stop, and the arrows move within it.
+function moveInFlame(event) {
+  const buttons = [...byId('boxes').children], {path} = event.target;
+  const row = buttons.filter(button => button.path.length === path?.length);
+  const next = {
+    ArrowLeft: () => row[row.indexOf(event.target) - 1],
+    ArrowRight: () => row[row.indexOf(event.target) + 1],
+    ArrowUp: () => buttons.find(button => button.path.at(-1) === path.at(-2)),
+    ArrowDown: () => buttons.find(button => button.path.at(-2) === path.at(-1)),
+  }[event.key];
+  if (!next || !path) return;
+  event.preventDefault();
+  next()?.focus();
 }
 
 const zoomOut = () => zoomTo([report.flame[byId('direction').value]]);
 
 byId('flame-status').classList.add('cut');
 byId('measure').append(...MEASURES.map(({name}) => html('option', {}, name)));
-byId('measure').addEventListener('change', zoomOut);
-byId('direction').addEventListener('change', zoomOut);
+for (const id of ['measure', 'direction']) byId(id).addEventListener('change', zoomOut);
+byId('flame-reset').addEventListener('click', zoomOut);
+byId('flame-groups').addEventListener('click', () => showGroupsUnder(zoomPath.slice(1).map(boxName)));
+byId('boxes').addEventListener('keydown', moveInFlame);
+byId('flame').addEventListener('keydown', event => event.key === 'Escape' && zoomOut());
 byId('search').addEventListener('input', drawFlame);
+window.addEventListener('resize', drawFlame);
+window.addEventListener('pageshow', () => setTimeout(() => zoomPath.length === 1 && zoomOut()));
 zoomOut();
+

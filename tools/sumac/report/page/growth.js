@@ -1,48 +1,44 @@
+// The growth of all groups across the snapshots, and of those that grew most.
 
-// A line for each of the worst groups that grew, across the snapshots.
-
-const LINE_COLOURS = ['#d1392f', '#3a6ea5', '#d99114', '#3d9467', '#8b5fbf', '#8a8378'];
-const gains = group => group.history.map(bytes => bytes - group.history[0]);
-const risers = report.groups.filter(group => gains(group)[cycles] > 0).slice(0, LINE_COLOURS.length);
-
-// A step of the axis that is a round number of bytes, KB or MB, and of which four reach `span`.
-function roundStep(span) {
-  for (let unit = 1; ; unit *= 1024)
-    for (const step of [1, 2, 5, 10, 20, 50, 100, 200, 512])
-      if (4 * step * unit >= span) return step * unit;
-}
+const gains = history => history.map(bytes => bytes - history[0]);
+const risers = report.groups.filter(group => gains(group.history)[cycles] > 0)
+  .sort((a, b) => gains(b.history)[cycles] - gains(a.history)[cycles]).slice(0, SERIES_COLOURS.length);
+const totalGains = gains(report.snapshots.map(snapshot => snapshot.bytes));
+const curves = [
+  ...risers.map((group, index) => ({
+    group, name: `${group.rank}. ${siteName(group)}`, colour: SERIES_COLOURS[index], gains: gains(group.history),
+  })),
+  {
+    name: 'All other groups', colour: 'var(--quiet)', dashes: '2 3',
+    gains: totalGains.map((bytes, at) => risers.reduce((rest, group) => rest - gains(group.history)[at], bytes)),
+  },
+  {name: 'Total', colour: 'var(--ink)', dashes: '7 4', gains: totalGains},
+];
 
 function drawGrowth() {
-  const width = byId('growth-chart').clientWidth, height = 160, left = 64, right = width - 10;
-  const values = risers.flatMap(gains), least = Math.min(...values), most = Math.max(...values);
-  const step = roundStep(most - least);
-  const low = least / step, high = Math.ceil(most / step);
-  const x = snapshot => left + (right - left) * snapshot / cycles;
-  const y = bytes => 12 + (height - 34) * (high - bytes / step) / (high - low);
-  const marks = [];
-  for (let tick = Math.ceil(low); tick <= high; tick++) {
-    const at = y(tick * step);
-    marks.push(svg('line', {x1: left, x2: right, y1: at, y2: at}),
-      svg('text', {x: left - 8, y: at + 4, 'text-anchor': 'end'}, size(tick * step).replace('.0', '')));
-  }
+  const height = 170, box = {left: 64, right: byId('growth-chart').clientWidth - 10, top: 12, bottom: height - 22};
+  const values = curves.flatMap(curve => curve.gains);
+  const {y, marks} = byteAxis(Math.min(...values), Math.max(...values), box);
+  const x = snapshot => box.left + (box.right - box.left) * snapshot / cycles;
   for (let snapshot = 0; snapshot <= cycles; snapshot += Math.ceil(cycles / 12))
     marks.push(svg('text', {x: x(snapshot), y: height - 4, 'text-anchor': 'middle'}, snapshot + 1));
-  const lines = risers.map((group, index) => svg('g', {fill: LINE_COLOURS[index]},
+  const lines = curves.map(({name, colour, dashes, gains}) => svg('g', {style: `fill:${colour}`},
     svg('polyline', {
-      fill: 'none', stroke: LINE_COLOURS[index], 'stroke-width': 2,
-      points: gains(group).map((bytes, snapshot) => `${x(snapshot)},${y(bytes)}`).join(' '),
+      style: `fill:none;stroke:${colour}`, 'stroke-width': 2, 'stroke-dasharray': dashes ?? 'none',
+      points: gains.map((bytes, snapshot) => `${x(snapshot)},${y(bytes)}`).join(' '),
     }),
-    gains(group).map((bytes, snapshot) => svg('circle', {cx: x(snapshot), cy: y(bytes), r: 3},
-      svg('title', {}, `${place(group)}: ${change(bytes)}`)))));
+    gains.map((bytes, snapshot) => svg('circle', {cx: x(snapshot), cy: y(bytes), r: 3},
+      svg('title', {}, `${name}: ${change(bytes)}`)))));
   byId('growth-chart').replaceChildren(svg('svg', {width: '100%', height}, marks, lines.reverse()));
 }
 
-byId('growth').hidden = !risers.length;
-byId('growth-legend').append(...risers.map((group, index) => html('li', {},
-  html('button', {click: () => revealGroup(group), title: group.function ?? ''},
-    swatch(LINE_COLOURS[index]), html('span', {class: 'code cut'}, `${group.rank}. ${place(group)}`),
-    html('span', {class: 'quiet'}, change(gains(group)[cycles]))))));
-if (risers.length) {
+byId('growth').hidden = !cycles;
+byId('growth-legend').append(...curves.map(({group, name, colour, gains}) => html('li', {},
+  html(group ? 'button' : 'div', group ? {click: () => revealGroup(group), title: place(group)} : {},
+    swatch(colour), html('span', {class: 'code cut'}, name),
+    html('span', {class: 'quiet'}, change(gains[cycles]))))));
+if (cycles) {
   drawGrowth();
   window.addEventListener('resize', drawGrowth);
 }
+

@@ -9,7 +9,8 @@ const USES = [
 ];
 const STRIP_HEIGHT = 32;
 
-function pageFigure(page, colours) {
+// Strips are as wide as their pages are large, and the largest fills a row.
+function pageFigure(page, colours, largest) {
   const cells = page.cells.length / USES.length;
   const canvas = html('canvas', {width: cells, height: STRIP_HEIGHT});
   const pen = canvas.getContext('2d');
@@ -23,20 +24,23 @@ function pageFigure(page, colours) {
   }
   const gaps = page.free_spans
     ? `, ${counted(page.free_spans, 'gap')} up to ${size(page.largest_free_bytes)}` : '';
-  return html('figure', {title: page.address}, canvas, html('figcaption', {class: 'quiet cut'},
-    `${size(page.bytes)}, ${percent(page.live_bytes, page.bytes)} in use${gaps}`));
+  const caption = `${size(page.bytes)}, ${percent(page.live_bytes, page.bytes)} in use${gaps}`;
+  return html('figure', {title: `${page.address}: ${caption}`, style: `width:${100 * page.bytes / largest}%`},
+    canvas, html('figcaption', {class: 'quiet cut'}, caption));
 }
 
 function drawPages() {
   const style = getComputedStyle(document.body), {pages} = report;
   const colours = USES.map(([name]) => style.getPropertyValue(name));
-  const figures = pages.map(page => pageFigure(page, colours));
+  const largest = Math.max(...pages.map(page => page.bytes));
+  const figures = pages.map(page => pageFigure(page, colours, largest));
+  const slack = sum(pages, 'slack_bytes'), free = sum(pages, 'free_resident_bytes');
   byId('page-map').replaceChildren();
   fill(byId('page-map'), {}, figures);
   byId('pages-status').textContent =
     `${size(sum(pages, 'bytes'))} in ${counted(pages.length, 'page')}: ` +
-    `${size(sum(pages, 'live_bytes'))} in use, ${size(sum(pages, 'slack_bytes'))} unused in slabs, ` +
-    `${size(sum(pages, 'free_resident_bytes'))} free but resident`;
+    `${size(sum(pages, 'live_bytes'))} in use, and at most ${size(slack + free)} wasted ` +
+    `(${size(slack)} unused in slabs, ${size(free)} free and not purged)`;
 }
 
 byId('pages').hidden = !report.pages.length;
@@ -44,3 +48,4 @@ byId('pages-legend').append(...[...USES, ['--purged', 'not resident']].map(([nam
   html('span', {class: 'quiet'}, swatch(`var(${name})`), meaning)));
 matchMedia('(prefers-color-scheme: dark)').addEventListener('change', drawPages);
 drawPages();
+

@@ -7,7 +7,7 @@ function tile(title, value, note, isBad) {
 }
 
 function drawTiles({totals, snapshots, scan, estimated}) {
-  const last = snapshots.at(-1);
+  const last = snapshots.at(-1), live = viewNamed('resident')?.parts.slice(0, 2);
   byId('tiles').append(
     cycles < 2 ? tile('Growing every cycle', 'unknown', 'needs 3 snapshots')
       : tile('Growing every cycle', about(change(totals.growing_bytes_per_cycle), estimated),
@@ -17,7 +17,8 @@ function drawTiles({totals, snapshots, scan, estimated}) {
         totals.lost_blocks),
     tile('Live', about(size(totals.bytes), estimated),
       `${margin(totals)} in ${about(counted(totals.blocks, 'block'), estimated)}`.trim()),
-    tile('Process resident', size(last.resident_bytes), `heap: ${size(last.mapped_bytes)}`));
+    tile('Process resident', size(last.resident_bytes), 
+      live ? `${size(sum(live, 'bytes'))} of it in blocks` : `the heap has mapped ${size(last.mapped_bytes)}`));
 }
 
 function addDetails(title, headings, rows) {
@@ -33,6 +34,8 @@ byId('program').textContent = programName;
 byId('about').textContent = visible(`Sumac report on ${counted(cycles + 1, 'snapshot')}: ` +
   `${counted(report.totals.blocks, 'live block')} ${report.scope}`);
 drawTiles(report);
+byId('warnings').append(...report.warnings.map(warning => html('p', {}, warning)));
+if (report.first_view !== 'leaks') byId('warnings').after(byId(report.first_view));
 byId('notes').append(...report.notes.map(note => html('li', {}, note)));
 if (sum(report.suppressed, 'blocks'))
   byId('notes').append(html('li', {}, `Suppressions hid ${size(sum(report.suppressed, 'bytes'))} ` +

@@ -43,24 +43,25 @@ const whatItIs = group => [
 function holderOf({holders}) {
   if (holders?.root) return holders.root;
   const top = holders?.chain[0];
-  return top ? `lost with ${top.untracked ? 'an untracked block' : place(top)}` : '';
+  return top ? `lost with ${top.untracked ? 'an untracked block' : top.class ?? siteName(top)}` : '';
 }
 
 const COLUMNS = [
   {name: '#', width: '48px', key: group => group.rank, cell: group => group.rank, isNumber: true},
-  {name: 'Verdict', width: cycles ? '180px' : '104px', cell: badges,
+  {name: 'Verdict', width: cycles ? '17%' : '104px', cell: badges,
     key: group => `${group.trend} ${group.verdict}`},
   {name: 'Site', width: '24%', key: place, cell: group => twoLines(place(group), group.function)},
   {name: 'Held by, and what it is', key: holderOf,
     cell: group => twoLines(holderOf(group), whatItIs(group))},
   cycles && {name: 'Per cycle', width: '100px', isNumber: true, negated: true,
-    key: group => keepsGrowing(group) ? -group.bytes_per_cycle : 0,
-    cell: group => keepsGrowing(group) && about(change(group.bytes_per_cycle), group.bytes_error)},
-  cycles && {name: 'History', width: '72px', cell: sparkline},
+    key: group => -group.bytes_per_cycle,
+    cell: group => Boolean(group.bytes_per_cycle) && html('span', {class: keepsGrowing(group) ? '' : 'quiet'},
+      about(change(group.bytes_per_cycle), group.bytes_error))},
+  cycles && {name: 'History', width: '72px', isSpare: true, cell: sparkline},
   {name: 'Bytes', width: '92px', key: group => -group.bytes, isNumber: true, negated: true,
     cell: group => [about(size(group.bytes), group.bytes_error),
       margin(group) && html('div', {class: 'quiet'}, margin(group))]},
-  {name: 'Blocks', width: '84px', key: group => -group.blocks, isNumber: true, negated: true,
+  {name: 'Blocks', width: '84px', isSpare: true, key: group => -group.blocks, isNumber: true, negated: true,
     cell: group => about(number(group.blocks), group.bytes_error)},
 ].filter(Boolean);
 
@@ -71,23 +72,35 @@ const KINDS = {
   held: group => group.verdict === 'held' || group.verdict === 'partly lost',
 };
 
-const table = {column: COLUMNS[0], reversed: false, limit: FIRST_ROWS, open: new Set()};
+const table = {column: COLUMNS[0], reversed: false, limit: FIRST_ROWS, open: new Set(), under: []};
+const cellClass = column => `${column.isNumber ? 'number' : ''} ${column.isSpare ? 'spare' : ''}`;
 
 function chainList({root, root_offset: offset, chain, left_out: leftOut}) {
   if (!root && !chain.length) return 'Nothing points to it.';
   const note = text => Boolean(text) && html('span', {class: 'quiet'}, ` ${text}`);
   const links = chain.map(link => html('li', {title: withLine(link.file, link.line)},
     link.blocks > 1 && `${number(link.blocks)} × `,
-    link.untracked ? `untracked ${link.class ?? 'block'}` : `${link.class ?? 'block'} from ${place(link)}`,
-    note(link.function), note(link.offset && `(pointer at +${link.offset})`)));
+    link.untracked ? `untracked ${link.class ?? 'block'}` : `${link.class ?? 'block'} from ${siteName(link)}`,
+    note(link.line ? link.function : link.function && place(link)), note(link.offset && `(pointer at +${link.offset})`)));
   if (leftOut) links.splice(1, 0, html('li', {class: 'quiet'}, `${number(leftOut)} more`));
   return html('ol', {class: 'chain code'},
     html('li', {}, html('strong', {}, root ?? 'nothing'), note(offset && `(pointer at +${offset})`)),
     links, html('li', {}, 'this'));
 }
 
+const addressOf = frame => `${frame.module ?? ''}+0x${frame.offset.toString(16)}`;
+// As the flame graph names it.
+const frameName = frame => frame.short_function ?? (frame.file ? place(frame) : frame.module ? addressOf(frame) : 'generated code');
+
+// Selecting the text first leaves it ready for Ctrl+C if the browser refuses.
+function copyId(group) {
+  const shown = byId(`id-${group.rank}`), tell = text => { shown.nextSibling.textContent = text; };
+  getSelection().selectAllChildren(shown);
+  tell(document.execCommand('copy') ? 'Copied' : 'Press Ctrl+C');
+}
+
 function frameItem(frame, isOwn) {
-  const address = `${frame.module ?? ''}+0x${frame.offset.toString(16)}`;
+  const address = addressOf(frame);
   const title = `${frame.function ?? ''}\n${frame.file ? withLine(frame.file, frame.line) : address}`;
   return html('li', {class: isOwn ? 'own' : frame.game ? '' : 'quiet', title},
     frame.short_function && `${frame.short_function} `,
@@ -104,11 +117,12 @@ function detailRow(group) {
       `${size(group.lost_bytes)} in ${counted(group.lost_blocks, 'block')}`),
     part('What it is', code(whatItIs(group))),
     part('To stop on one of these blocks', group.stack.length &&
-      html('code', {class: 'command'}, `sumac run --gdb --break '${group.id}' -- GAME`)));
+      [html('code', {class: 'command'}, `sumac run --gdb --break '${group.id}' -- GAME`),
+        html('div', {}, html('code', {id: `id-${group.rank}`}, group.id),
+          html('button', {class: 'copy', title: 'Or press c on the row', click: () => copyId(group)}, 'Copy the id'))]));
   const calls = html('div', {},
     part(group.stacks > 1 ? `The worst of ${number(group.stacks)} stacks` : 'Stack',
-      html('ol', {class: 'stack code'}, stack,
-        group.stack_cut && html('li', {class: 'quiet'}, 'its callers did not fit in depot_size'))));
+      stackList(stack.concat(group.stack_cut ? html('li', {class: 'quiet'}, 'its callers did not fit in depot_size') : []))));
   return html('tr', {class: 'detail'},
     html('td', {colspan: COLUMNS.length}, html('div', {class: 'panes'}, facts, calls)));
 }
@@ -123,12 +137,14 @@ function groupRows(group) {
   };
   const row = html('tr', {
     class: 'group', id: `group-${group.rank}`, tabindex: 0, 'aria-expanded': table.open.has(group),
-    click: toggle, keydown: event => event.key === 'Enter' && toggle(),
-  }, COLUMNS.map(column => html('td', {class: column.isNumber ? 'number' : ''}, column.cell(group))));
+    click: toggle, keydown: event => {
+      const copies = event.key === 'c' && !event.ctrlKey && !event.metaKey && group.stack.length;
+      if (event.key === 'Enter' || (copies && !table.open.has(group))) toggle();
+      if (copies) copyId(group);
+    },
+  }, COLUMNS.map(column => html('td', {class: cellClass(column)}, column.cell(group))));
   return table.open.has(group) ? [row, detailRow(group)] : [row];
 }
-
-const searchWords = () => byId('search').value.toLowerCase().split(/\s+/).filter(Boolean);
 
 function hasWord(group, word) {
   group.words ??= [
@@ -138,13 +154,18 @@ function hasWord(group, word) {
   ].join('\n').toLowerCase();
   return group.words.includes(word) || group.stack.some(at => {
     const frame = report.frames[at];
-    frame.words ??= [frame.function, frame.file && place(frame), frame.module].join('\n').toLowerCase();
+    frame.words ??= [frame.function, frame.file && place(frame), addressOf(frame)].join('\n').toLowerCase();
     return frame.words.includes(word);
   });
 }
 
+function passesThrough(group, names) {
+  const own = new Set(group.stack.map(at => frameName(report.frames[at])));
+  return names.every(name => own.has(name));
+}
+
 function headerCell(column) {
-  const attributes = {class: column.isNumber ? 'number' : '', style: `width:${column.width ?? 'auto'}`};
+  const attributes = {class: cellClass(column), style: `width:${column.width ?? 'auto'}`};
   const click = () => {
     table.reversed = table.column === column && !table.reversed;
     table.column = column;
@@ -159,6 +180,7 @@ function drawTable() {
   const collator = new Intl.Collator('en', {numeric: true});
   const compare = isNumber ? (a, b) => a - b : collator.compare;
   const groups = report.groups.filter(KINDS[byId('kind').value])
+    .filter(group => !table.under.length || passesThrough(group, table.under))
     .filter(group => words.every(word => hasWord(group, word)))
     .sort((a, b) => compare(key(a), key(b)) * (table.reversed ? -1 : 1));
   for (const column of COLUMNS) column.header.removeAttribute('aria-sort');
@@ -166,23 +188,43 @@ function drawTable() {
   byId('rows').replaceChildren(...groups.slice(0, table.limit).flatMap(groupRows));
   byId('more').hidden = groups.length <= table.limit;
   const cut = report.groups.length < report.totals.groups
-    ? ` (this file has the worst ${number(report.groups.length)} of ${number(report.totals.groups)})` : '';
+    ? ` (this file has ${number(report.groups.length)} of ${number(report.totals.groups)}, the worst first)` : '';
+  const net = cycles ? `. All together: ${change(report.totals.bytes_per_cycle)} per cycle` : '';
+  byId('under').hidden = !table.under.length;
+  byId('under').textContent = visible(`Through ${table.under.at(-1)} ×`);
   byId('count').textContent =
-    `${counted(groups.length, 'group')}, ${size(sum(groups, 'bytes'))}${cut}`;
+    `${counted(groups.length, 'group')}, ${size(sum(groups, 'bytes'))}${cut}${net}`;
 }
 
 function revealGroup(group) {
   byId('search').value = '';
   byId('kind').value = 'all';
-  Object.assign(table, {column: COLUMNS[0], reversed: false, limit: Math.max(table.limit, group.rank)});
+  const isFar = group.rank > 10 * FIRST_ROWS;
+  if (isFar) byId('search').value = group.id;
+  Object.assign(table, {column: COLUMNS[0], reversed: false, under: [], limit: Math.max(table.limit, isFar ? 0 : group.rank)});
   table.open.add(group);
   drawTable();
   byId(`group-${group.rank}`).focus();
 }
 
+// Drawing thousands of rows for each key that is typed would lag.
+function filterAgain() {
+  table.limit = FIRST_ROWS;
+  drawTable();
+}
+
+function showGroupsUnder(names) {
+  table.under = names;
+  filterAgain();
+  byId('groups').scrollIntoView();
+}
+
 byId('columns').append(...COLUMNS.map(headerCell));
-byId('search').addEventListener('input', drawTable);
-byId('kind').addEventListener('change', drawTable);
+byId('search').addEventListener('input', filterAgain);
+byId('kind').addEventListener('change', filterAgain);
+byId('under').addEventListener('click', () => showGroupsUnder([]));
+// After Back, the browser fills the controls in again, and fires no event.
+window.addEventListener('pageshow', () => setTimeout(() => (byId('search').value || byId('kind').value !== 'all') && drawTable()));
 byId('more').addEventListener('click', () => {
   table.limit *= 4;
   drawTable();

@@ -12,17 +12,9 @@ struct document {
     GPtrArray *stack; /* scratch */
 };
 
-static void add_origin(GString *out, struct origin origin) {
-    g_autoptr(GString) file = g_string_new(NULL);
-    origin_add_file(file, origin);
-    json_text(out, "file", file->str);
-    json_unsigned(out, "line", origin.line);
-    json_text(out, "function", origin.frame ? origin.frame->short_function : NULL);
-}
-
 static void add_link(GString *out, const struct link *link) {
     json_token(out, NULL, "{");
-    add_origin(out, link->origin);
+    json_add_origin(out, link->origin);
     json_text(out, "class", link->class_name);
     json_unsigned(out, "blocks", link->blocks);
     json_bool(out, "untracked", link->untracked);
@@ -87,20 +79,22 @@ static void add_stack(struct document *document, const struct group *group) {
     GString *out = document->text;
     json_unsigned(out, "stacks", group->stacks);
     json_bool(out, "stack_cut", group_stack_is_cut(document->analysis, group));
-    json_unsigned(out, "own_frame", group_frames(document->analysis, group, document->stack));
+    json_unsigned(out, "own_frame", group_frames(group, document->stack));
     json_token(out, "stack", "[");
     for (guint i = 0; i < document->stack->len; i++)
         json_unsigned(out, NULL, frame_number(document, document->stack->pdata[i]));
     g_string_append_c(out, ']');
 }
 
-static void add_group(struct document *document, const struct group *group) {
+static void add_group(struct document *document, guint rank) {
+    const struct group *group = document->analysis->ranked->pdata[rank];
     GString *out = document->text;
     const struct frame *frame = group->origin.frame;
     json_token(out, NULL, "\n{");
+    json_unsigned(out, "rank", rank + 1);
     json_text(out, "id", group_id(group).text);
     json_unsigned(out, "number", group->example->number);
-    add_origin(out, group->origin);
+    json_add_origin(out, group->origin);
     json_text(out, "module", frame ? frame->address.module->name : NULL);
     add_amounts(out, document->analysis, group);
     add_description(out, document->analysis, group);
@@ -129,7 +123,7 @@ static void flush(GString *text, FILE *out) {
     g_string_erase(text, 0, (gssize)text->len - 1);
 }
 
-void write_json_document(const struct analysis *analysis, guint groups, const char *members,
+void write_json_document(const struct analysis *analysis, const GArray *ranks, const char *members,
                          FILE *out) {
     g_autoptr(GString) text = g_string_new("{\"format\":\"sumac-report\",\"version\":1");
     g_autoptr(GHashTable) frame_numbers = g_hash_table_new(NULL, NULL);
@@ -140,9 +134,9 @@ void write_json_document(const struct analysis *analysis, guint groups, const ch
     json_add_summary(text, analysis);
     g_string_append(text, members);
     json_token(text, "groups", "[");
-    for (guint i = 0; i < groups && !ferror(out); i++) {
-        progress_show("writing the report", i, groups);
-        add_group(&document, analysis->ranked->pdata[i]);
+    for (guint i = 0; i < ranks->len && !ferror(out); i++) {
+        progress_show("writing the report", i, ranks->len);
+        add_group(&document, g_array_index(ranks, guint, i));
         flush(text, out);
     }
     g_string_append_c(text, ']');
@@ -156,9 +150,15 @@ void write_json_document(const struct analysis *analysis, guint groups, const ch
     fprintf(out, "%s}\n", text->str);
 }
 
+GArray *json_first_ranks(guint count) {
+    GArray *ranks = g_array_sized_new(false, false, sizeof(guint), count);
+    for (guint rank = 0; rank < count; rank++) g_array_append_val(ranks, rank);
+    return ranks;
+}
+
 void write_json(const struct analysis *analysis, const struct layout *layout, FILE *out) {
     g_autoptr(GString) members = g_string_new(NULL);
     json_add_pages(members, analysis->snapshot, 0);
-    write_json_document(analysis, layout_count(layout, analysis->ranked, G_MAXUINT), members->str,
-                        out);
+    g_autoptr(GArray) ranks = json_first_ranks(layout_count(layout, analysis->ranked, G_MAXUINT));
+    write_json_document(analysis, ranks, members->str, out);
 }

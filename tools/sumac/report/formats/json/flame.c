@@ -12,8 +12,8 @@ enum {
 enum measure { BYTES, BLOCKS, LOST, GROWTH, MEASURES };
 
 struct path {
-    uint64_t weights[MEASURES];
-    guint first, depth; /* in `stack_names`, innermost first */
+    double weights[MEASURES]; /* growth is over all cycles, and may be negative */
+    guint first, depth;       /* in `stack_names`, innermost first */
 };
 
 struct flame {
@@ -22,7 +22,7 @@ struct flame {
     GHashTable *numbers; /* 1 + the index of each name, by function or else by frame */
     GString *out;
     bool sites_first;
-    uint64_t threshold[MEASURES];
+    double threshold[MEASURES];
 };
 
 static void add_name(struct flame *flame, const struct frame *frame) {
@@ -42,11 +42,10 @@ static void add_name(struct flame *flame, const struct frame *frame) {
 /* Records a group's stack. Only the game's frames are kept, if the stack has any. */
 static void add_path(struct flame *flame, const struct analysis *analysis,
                      const struct group *group, GPtrArray *frames) {
-    int64_t growth = group_growth_per_cycle(analysis, group);
-    struct path path = {
-        {group->live.bytes, group->live.blocks, group->lost.bytes, (uint64_t)MAX(growth, 0)},
-        .first = flame->stack_names->len};
-    guint own = group_frames(analysis, group, frames);
+    struct path path = {{(double)group->live.bytes, (double)group->live.blocks,
+                         (double)group->lost.bytes, (double)group_growth(analysis, group)},
+                        .first = flame->stack_names->len};
+    guint own = group_frames(group, frames);
     bool has_game = own < frames->len && frame_is_game_code(analysis->symbols, frames->pdata[own]);
     for (guint i = own; i < frames->len; i++)
         if (!has_game || frame_is_game_code(analysis->symbols, frames->pdata[i]))
@@ -73,11 +72,15 @@ static int by_names(const void *left, const void *right, void *flame) {
  * `level` steps, unless it is too thin by every measure. */
 static void add_box(struct flame *flame, const char *key, const struct path *paths, guint count,
                     guint level) {
-    uint64_t weights[MEASURES] = {0};
+    double weights[MEASURES] = {0};
     bool is_wide = !level;
     for (enum measure measure = 0; measure < MEASURES; measure++) {
-        for (guint i = 0; i < count; i++) weights[measure] += paths[i].weights[measure];
-        if (!level) flame->threshold[measure] = weights[measure] / MIN_SHARE;
+        double gains = 0;
+        for (guint i = 0; i < count; i++) {
+            weights[measure] += paths[i].weights[measure];
+            gains += MAX(paths[i].weights[measure], 0);
+        }
+        if (!level) flame->threshold[measure] = gains / MIN_SHARE;
         is_wide |= weights[measure] > flame->threshold[measure];
     }
     if (!is_wide) return;
@@ -85,7 +88,7 @@ static void add_box(struct flame *flame, const char *key, const struct path *pat
     json_token(flame->out, key, "[");
     json_signed(flame->out, NULL, level ? name_at(flame, paths, level - 1) : -1);
     for (enum measure measure = 0; measure < MEASURES; measure++)
-        json_count(flame->out, NULL, weights[measure]);
+        json_decimal(flame->out, NULL, weights[measure]);
     for (guint first = 0, end = 0; first < count && level < MAX_LEVELS; first = end) {
         gint64 name_index = name_at(flame, &paths[first], level);
         while (end < count && name_at(flame, &paths[end], level) == name_index) end++;
@@ -114,6 +117,9 @@ void json_add_flame(GString *out, const struct analysis *analysis) {
         progress_show("building the flame graph", i, analysis->by_stack->len);
         add_path(&flame, analysis, analysis->by_stack->pdata[i], frames);
     }
+    for (guint i = 0; i < analysis->owned->len; i++)
+        if (group_is_emptied(analysis->owned->pdata[i]))
+            add_path(&flame, analysis, analysis->owned->pdata[i], frames);
     g_string_append_c(out, ']');
     add_tree(&flame, false);
     add_tree(&flame, true);

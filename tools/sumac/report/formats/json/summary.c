@@ -1,15 +1,9 @@
 #include "report/formats/json.h"
 
 #include "report/formats/json_writer.h"
+#include "report/warning.h"
 
 /* Frees `sentences`. */
-static void add_sentences(GString *out, const char *key, GPtrArray *sentences) {
-    json_token(out, key, "[");
-    for (guint i = 0; i < sentences->len; i++) json_text(out, NULL, sentences->pdata[i]);
-    g_string_append_c(out, ']');
-    g_ptr_array_unref(sentences);
-}
-
 static void add_tally(GString *out, struct tally tally) {
     json_count(out, "bytes", tally.bytes);
     json_count(out, "blocks", tally.blocks);
@@ -26,6 +20,7 @@ static void add_totals(GString *out, const struct analysis *analysis) {
     json_count(out, "groups", analysis->ranked->len);
     add_tally(out, analysis->total->live);
     json_count(out, "bytes_error", margin_of_error(analysis->total->live.variance));
+    json_signed(out, "bytes_per_cycle", group_growth_per_cycle(analysis, analysis->total));
     json_count(out, "lost_groups", lost);
     json_count(out, "lost_bytes", analysis->total->lost.bytes);
     json_count(out, "lost_blocks", analysis->total->lost.blocks);
@@ -105,8 +100,12 @@ void json_add_summary(GString *out, const struct analysis *analysis) {
     json_text(out, "scope", analysis->scope);
     json_text(out, "scan", scan_name(snapshot->process->scan));
     json_bool(out, "estimated", analysis_is_estimated(analysis));
-    add_sentences(out, "notes", analysis_notes(analysis));
-    add_sentences(out, "advice", analysis_advice(analysis, G_MAXUINT));
+    g_autoptr(GPtrArray) warnings = analysis_warnings(analysis);
+    g_autoptr(GPtrArray) notes = analysis_notes(analysis);
+    g_autoptr(GPtrArray) advice = analysis_advice(analysis, G_MAXUINT);
+    json_texts(out, "warnings", warnings);
+    json_texts(out, "notes", notes);
+    json_texts(out, "advice", advice);
     add_totals(out, analysis);
     add_snapshots(out, analysis);
     add_flags(out, snapshot);
@@ -130,4 +129,12 @@ void json_add_modules(GString *out, const struct analysis *analysis) {
         g_string_append_c(out, '}');
     }
     g_string_append_c(out, ']');
+}
+
+void json_add_origin(GString *out, struct origin origin) {
+    g_autoptr(GString) file = g_string_new(NULL);
+    origin_add_file(file, origin);
+    json_text(out, "file", file->str);
+    json_unsigned(out, "line", origin.line);
+    json_text(out, "function", origin.frame ? origin.frame->short_function : NULL);
 }

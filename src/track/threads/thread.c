@@ -1,4 +1,4 @@
-#include "track/core/thread.h"
+#include "track/threads/thread.h"
 
 #include "os/private_map.h"
 
@@ -7,9 +7,12 @@ _Thread_local struct track_thread *this_thread;
 static struct track_thread spare;
 static struct pool pool = PRIVATE_POOL; /* under the registry's lock */
 
+static _Atomic size_t created; /* relaxed: it publishes nothing */
+
 static struct thread_record *create(unsigned kind) {
     (void)kind;
     struct track_thread *thread = pool_alloc(&pool, sizeof *thread, CACHE_LINE);
+    if (thread) ADD_RELAXED(created, 1);
     return thread ? &thread->record : NULL;
 }
 
@@ -18,6 +21,10 @@ static struct thread_registry registry = {
 
 struct track_thread *thread_first(void) {
     return thread_of(thread_registry_first(&registry));
+}
+
+size_t thread_record_count(void) {
+    return LOAD_RELAXED(created);
 }
 
 struct track_thread *thread_spare(void) {

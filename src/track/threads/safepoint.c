@@ -1,4 +1,4 @@
-#include "track/core/safepoint.h"
+#include "track/threads/safepoint.h"
 
 #include "os/clock.h"
 #include "os/lock.h"

@@ -1,4 +1,4 @@
-#include "track/core/scope.h"
+#include "track/threads/scope.h"
 
 #include "os/threads/unwinding.h"
 

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "os/assert.h"
-#include "track/core/thread.h"
+#include "track/threads/thread.h"
 
 extern HIDDEN _Atomic uint32_t safepoint_flags;
 

@@ -5,6 +5,7 @@
 
 #include "os/threads/thread_registry.h"
 #include "stack/stack.h"
+#include "track/profile/log.h"
 
 struct header;
 
@@ -41,6 +42,8 @@ struct track_thread {
 
     struct thread_record record;
 
+    struct profile_log log;
+
     /* Mostly untouched, and so not resident. */
     struct stack_counter counters[STACK_COUNTERS]; /* a cache, by stack */
     struct tag_share tags[TAGS_MAX];
@@ -71,6 +74,9 @@ static inline struct track_thread *thread_of(struct thread_record *record) {
 #define EACH_TRACK_THREAD(thread)                                                                  \
     for (struct track_thread * (thread) = thread_first(); (thread);                                \
          (thread) = thread_of((thread)->record.next))
+
+/* About the most threads that there have been at once. */
+size_t thread_record_count(void);
 
 /* A record for a thread that could get none, to be used only while it keeps the world stopped. */
 struct track_thread *thread_spare(void);

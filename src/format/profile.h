@@ -1,0 +1,93 @@
+/* The records of a snapshot that say what has happened to memory over time, and where the resident
+ * memory is. They follow the rules of snapshot.h. Times count from the start of the game. Amounts
+ * from sampled blocks are scaled already. */
+#pragma once
+
+#include <stdint.h>
+
+enum snapshot_profile_trait {
+    SNAPSHOT_ACCOUNTS_MERGED = 1, /* some sites had no room, and count as no site */
+    SNAPSHOT_COUNTS_DROPPED = 2,  /* some calls could not be counted */
+    SNAPSHOT_KNOWS_OUTSIDE = 4,   /* outside_at_flag and outside_bytes were measured */
+};
+
+/* A period is a frame, or a second until the game marks one. "Recent" is since the last flag or the
+ * first frame, whichever is later. */
+struct snapshot_profile {
+    uint64_t began_ns, recent_ns, now_ns;
+    uint64_t frames, recent_frames;
+    uint64_t periods, recent_periods;
+    uint64_t peak_bytes, peak_ns, peak_frame;
+    uint64_t peak_error; /* the most that threads had yet to report, either way */
+    /* Resident bytes that are neither in the heap's pages nor Sumac's own. */
+    uint64_t outside_at_flag, outside_bytes;
+    uint32_t traits; /* enum snapshot_profile_trait, or-ed */
+    uint32_t reserved;
+};
+
+struct snapshot_churn {
+    uint64_t calls, bytes;
+    uint64_t short_lived;  /* blocks that were freed in the period that made them */
+    uint64_t growths;      /* calls that replaced a block with a larger one */
+    uint64_t copied_bytes; /* by those */
+    uint64_t periods;      /* that had a call */
+};
+
+static inline void snapshot_churn_add(struct snapshot_churn *sum,
+                                      const struct snapshot_churn *more) {
+    sum->calls += more->calls;
+    sum->bytes += more->bytes;
+    sum->short_lived += more->short_lived;
+    sum->growths += more->growths;
+    sum->copied_bytes += more->copied_bytes;
+    sum->periods += more->periods;
+}
+
+/* What a site has done under one tag. */
+struct snapshot_account {
+    uint32_t site, tag; /* indexes */
+    uint64_t live_bytes, live_blocks;
+    uint64_t peak_bytes, peak_blocks; /* at the moment of the profile's peak */
+    uint64_t largest_growth;          /* the largest size that a block has grown to */
+    struct snapshot_churn total, recent;
+};
+
+/* The end of a stretch of the timeline. */
+struct snapshot_point {
+    uint64_t time_ns;
+    uint64_t live_bytes, highest_bytes;     /* at its end, and during it */
+    uint64_t calls, bytes, frames;          /* so far */
+    uint64_t resident_bytes, outside_bytes; /* as last measured, or 0 */
+};
+
+/* One of the largest changes in live bytes during a stretch. */
+struct snapshot_change {
+    int64_t bytes;
+    uint32_t point, site, tag; /* indexes */
+    uint32_t whole_tag;        /* 1 if it is the sum of all the tag's sites */
+};
+
+enum snapshot_part {
+    SNAPSHOT_PART_LIVE,      /* what was asked for, in tracked blocks */
+    SNAPSHOT_PART_UNTRACKED, /* other blocks, with their rounding */
+    SNAPSHOT_PART_ROUNDING,  /* of tracked blocks, with their headers */
+    SNAPSHOT_PART_FREE,
+    SNAPSHOT_PART_CACHES, /* threads' caches, and the quarantine */
+    SNAPSHOT_PART_SUMAC,
+    SNAPSHOT_PART_STACKS,
+    SNAPSHOT_PART_FILES,
+    SNAPSHOT_PART_MAPPINGS,
+    SNAPSHOT_PARTS
+};
+
+/* Resident bytes. The records add up to the whole, and a part may have several. */
+struct snapshot_resident {
+    uint64_t bytes;
+    uint64_t address, size; /* of the mapping; 0 if it is no single one */
+    uint32_t part;          /* enum snapshot_part */
+    uint32_t name;          /* text: the mapping's */
+};
+
+_Static_assert(sizeof(struct snapshot_profile) == 112 && sizeof(struct snapshot_account) == 144 &&
+                   sizeof(struct snapshot_change) == 24 && sizeof(struct snapshot_resident) == 32,
+               "no record has padding that depends on the machine");

@@ -1,0 +1,109 @@
+#include "track/profile/profile.h"
+
+#include "heap/inspect.h"
+#include "os/clock.h"
+#include "os/files/proc.h"
+#include "os/private_map.h"
+#include "os/residency.h"
+#include "track/core/counts.h"
+#include "track/core/level.h"
+#include "track/threads/safepoint.h"
+
+enum { LEAST_WAIT_NS = 400000000, WAIT_PER_COST = 200, FIRST_RANGES = 256 };
+
+static _Atomic uint32_t flags_made; /* relaxed: it publishes nothing */
+
+/* Under the ledger's lock. */
+static struct {
+    uint32_t flag;
+    uint64_t outside_bytes;
+} baseline;
+
+void profile_start(void) {
+    ledger_start((struct ledger_sources){counts_last_number, thread_record_count});
+}
+
+static bool enter_ledger(void) {
+    if (!tracker_has_started() || !ledger_exists() || thread_is_interrupted()) return false;
+    track_enter();
+    if (ledger_lock()) return true;
+    track_leave();
+    return false;
+}
+
+static void leave_ledger(void) {
+    ledger_unlock();
+    track_leave();
+}
+
+void profile_end_frame(void) {
+    if (!enter_ledger()) return;
+    ledger_end_frame();
+    leave_ledger();
+}
+
+void profile_note_flag(void) {
+    if (!enter_ledger()) return;
+    ledger_begin_recent();
+    ADD_RELAXED(flags_made, 1);
+    leave_ledger();
+}
+
+/* Adds the resident bytes of the ranges that `list` gives. */
+static bool add_resident(size_t (*list)(struct range *ranges, size_t capacity), uint64_t *bytes) {
+    struct range few[FIRST_RANGES], *ranges = few;
+    struct array many = ARRAY_OF(struct range);
+    size_t capacity = FIRST_RANGES, count;
+    while ((count = list(ranges, capacity)) > capacity && array_reserve(&many, 2 * count)) {
+        ranges = many.items;
+        capacity = many.capacity;
+    }
+    for (size_t i = 0; i < min_size(count, capacity); i++)
+        *bytes += os_resident_bytes((void *)ranges[i].start, ranges[i].end - ranges[i].start);
+    array_release(&many);
+    return count <= capacity;
+}
+
+struct residence profile_measure(void) {
+    uint64_t before = proc_resident_bytes(), ours = 0;
+    bool is_known =
+        before && add_resident(heap_list_pages, &ours) && add_resident(os_list_private, &ours);
+    /* If the heap grew or shrank meanwhile, none of that is to be taken for other memory. */
+    uint64_t after = proc_resident_bytes(), least = before < after ? before : after;
+    return (struct residence){after, is_known && least > ours ? least - ours : 0, is_known};
+}
+
+void profile_observe(void) {
+    static uint64_t due_ns;
+    static uint32_t measured_flag;
+    if (!tracker_has_started()) return;
+    uint32_t flag = LOAD_RELAXED(flags_made);
+    uint64_t start = os_now_ns();
+    bool is_due = start >= due_ns || flag != measured_flag;
+    struct residence residence = is_due ? profile_measure() : (struct residence){0};
+    if (is_due) due_ns = start + LEAST_WAIT_NS + WAIT_PER_COST * (os_now_ns() - start);
+    measured_flag = flag;
+    if (!enter_ledger()) return;
+    if (residence.is_known) ledger_set_resident(residence.bytes, residence.outside_bytes);
+    if (residence.is_known && baseline.flag != flag) {
+        baseline.flag = flag;
+        baseline.outside_bytes = residence.outside_bytes;
+    }
+    ledger_keep_time();
+    leave_ledger();
+}
+
+bool profile_collect(struct residence residence, struct snapshot_profile *profile) {
+    ASSERT(world_is_stopped(), "logs are taken from threads that cannot write them");
+    if (!ledger_exists()) return false;
+    EACH_TRACK_THREAD (thread) log_hand_over(&thread->log);
+    ledger_check_peak();
+    if (residence.is_known) ledger_set_resident(residence.bytes, residence.outside_bytes);
+    *profile = ledger_summarise();
+    if (residence.is_known && baseline.flag && baseline.flag == LOAD_RELAXED(flags_made)) {
+        profile->traits |= SNAPSHOT_KNOWS_OUTSIDE;
+        profile->outside_at_flag = baseline.outside_bytes;
+        profile->outside_bytes = residence.outside_bytes;
+    }
+    return true;
+}

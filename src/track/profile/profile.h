@@ -1,0 +1,26 @@
+/* The profile, as the layers above see it: churn, the peak and the timeline, in bounded memory. It
+ * covers tracked blocks from the heap, and not those that the game registers. */
+#pragma once
+
+#include "base/base.h"
+#include "format/profile.h"
+
+void profile_start(void);
+
+/* These do nothing until tracking has begun. */
+void profile_end_frame(void);
+void profile_note_flag(void);
+
+/* Resident memory, and the part of it that is neither in the heap's pages nor Sumac's own. */
+struct residence {
+    uint64_t bytes, outside_bytes;
+    bool is_known;
+};
+
+/* These read /proc, so call them on the control thread or in a helper process. The second is to be
+ * called often: it keeps time in a game that does not allocate, and measures when that is due. */
+struct residence profile_measure(void);
+void profile_observe(void);
+
+/* With the world stopped: takes in every thread's log. False if there is no profile. */
+bool profile_collect(struct residence residence, struct snapshot_profile *profile);

@@ -1,0 +1,114 @@
+#include "commands/report_input.h"
+
+#include "common/messages.h"
+#include "common/progress.h"
+
+enum { MAX_SNAPSHOTS = 1000 };
+
+static bool are_of_one_run(const GPtrArray *snapshots) {
+    const struct snapshot_process *first = ((struct snapshot *)snapshots->pdata[0])->process;
+    for (guint i = 1; i < snapshots->len; i++) {
+        const struct snapshot_process *other = ((struct snapshot *)snapshots->pdata[i])->process;
+        if (other->pid != first->pid || other->started_ns != first->started_ns) return false;
+    }
+    return true;
+}
+
+/* Orders by allocation count first, because the wall clock can be set back. */
+static int oldest_first(const void *left, const void *right) {
+    const struct snapshot_process *a = (*(struct snapshot *const *)left)->process;
+    const struct snapshot_process *b = (*(struct snapshot *const *)right)->process;
+    if (a->allocations != b->allocations) return a->allocations < b->allocations ? -1 : 1;
+    return (a->taken_ns > b->taken_ns) - (a->taken_ns < b->taken_ns);
+}
+
+/* A snapshot given twice would be a cycle in which nothing grew, and so would hide every leak. */
+static bool check_is_new(const GPtrArray *earlier, const struct snapshot *snapshot,
+                         GError **error) {
+    for (guint i = 0; i < earlier->len; i++) {
+        const struct snapshot *other = earlier->pdata[i];
+        if (other != snapshot && !memcmp(other->process, snapshot->process, sizeof *other->process))
+            return fail_with(error, "%s and %s are the same snapshot; give it once", other->path,
+                             snapshot->path);
+    }
+    return true;
+}
+
+/* Snapshots of one run are sorted by age, since a shell lists 10.snap before 2.snap. */
+static GPtrArray *open_snapshots(char **paths, bool sorts, GError **error) {
+    g_autoptr(GPtrArray) snapshots = g_ptr_array_new_with_free_func((GDestroyNotify)snapshot_free);
+    guint count = g_strv_length(paths);
+    if (count > MAX_SNAPSHOTS) {
+        fail_with(error, "a report compares at most %d snapshots; give fewer", MAX_SNAPSHOTS);
+        return NULL;
+    }
+    for (guint i = 0; i < count; i++) {
+        progress_show("reading snapshots", i, count);
+        struct snapshot *snapshot = snapshot_open(paths[i], error);
+        if (!snapshot) return NULL;
+        g_ptr_array_add(snapshots, snapshot);
+        if (sorts && !check_is_new(snapshots, snapshot, error)) return NULL;
+        if (count > 1) snapshot_release_pages(snapshot);
+    }
+    if (sorts && are_of_one_run(snapshots)) g_ptr_array_sort(snapshots, oldest_first);
+    return g_steal_pointer(&snapshots);
+}
+
+/* Refuses to overwrite a snapshot, which `sumac report -o *.snap` would do by mistake. */
+static bool check_output(const char *path, GError **error) {
+    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
+    if (!file) return true;
+    char magic[sizeof SNAPSHOT_MAGIC] = "";
+    bool is_snapshot = fread(magic, sizeof magic - 1, 1, file) && !strcmp(magic, SNAPSHOT_MAGIC);
+    fclose(file);
+    return !is_snapshot ||
+           fail_with(error, "%s is a snapshot, and is not replaced; give --output another name",
+                     path);
+}
+
+static bool check_tags(const struct snapshot *snapshot, char **tags, GError **error) {
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (size_t i = 0; i < snapshot->tags.count; i++) {
+        const char *name = snapshot_text(snapshot, snapshot->tags.at[i].name);
+        if (*name) g_ptr_array_add(names, (void *)name);
+    }
+    g_ptr_array_add(names, NULL);
+    for (; tags && *tags; tags++) {
+        if (g_strv_contains((const char *const *)names->pdata, *tags)) continue;
+        g_autofree char *known = g_strjoinv(", ", (char **)names->pdata);
+        return fail_with(error, "%s has no tag \"%s\"; it has %s", snapshot->path, *tags,
+                         *known ? known : "none");
+    }
+    return true;
+}
+
+bool report_input_open(struct report_input *input, const struct report_options *options, bool sorts,
+                       GError **error) {
+    GPtrArray *snapshots = input->snapshots = open_snapshots(options->snapshots, sorts, error);
+    if (!snapshots) return false;
+    struct analysis *analysis = &input->analysis;
+    *analysis =
+        (struct analysis){.snapshots = g_ptr_array_new_with_free_func((GDestroyNotify)sites_free),
+                          .snapshot = snapshots->pdata[snapshots->len - 1],
+                          .symbols = symbols_from_arguments(&options->search, options->skip, error),
+                          .suppressions = suppressions_new(),
+                          .filter = options->filter,
+                          .one_run = are_of_one_run(snapshots)};
+    if (!analysis->symbols ||
+        !suppressions_read_all(analysis->suppressions, options->suppressions, analysis->snapshot,
+                               error) ||
+        !check_tags(analysis->snapshot, options->filter.tags, error) ||
+        !check_output(options->output, error))
+        return false;
+    for (guint i = 0; i < snapshots->len; i++)
+        g_ptr_array_add(analysis->snapshots, sites_new(snapshots->pdata[i], analysis->symbols));
+    analysis->sites = analysis->snapshots->pdata[snapshots->len - 1];
+    return true;
+}
+
+void report_input_clear(struct report_input *input) {
+    g_clear_pointer(&input->analysis.snapshots, g_ptr_array_unref);
+    g_clear_pointer(&input->analysis.suppressions, suppressions_free);
+    g_clear_pointer(&input->analysis.symbols, symbols_free);
+    g_clear_pointer(&input->snapshots, g_ptr_array_unref);
+}

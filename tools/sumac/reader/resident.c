@@ -1,0 +1,42 @@
+#include "reader/resident.h"
+
+static const struct {
+    const char *name, *meaning;
+} parts[SNAPSHOT_PARTS] = {
+    [SNAPSHOT_PART_LIVE] = {"live blocks", "as requested, where the game has touched them"},
+    [SNAPSHOT_PART_UNTRACKED] = {"untracked blocks", "older than the tracking, or not sampled"},
+    [SNAPSHOT_PART_ROUNDING] = {"rounding", "of tracked blocks, with their headers"},
+    [SNAPSHOT_PART_FREE] = {"free but resident", "in part-used slabs, or not purged yet"},
+    [SNAPSHOT_PART_CACHES] = {"caches", "threads' free blocks, and the quarantine"},
+    [SNAPSHOT_PART_SUMAC] = {"Sumac's own", "call stacks, the profile and the heap's tables"},
+    [SNAPSHOT_PART_STACKS] = {"stacks", "of threads"},
+    [SNAPSHOT_PART_FILES] = {"files", "code, globals and mapped data"},
+    [SNAPSHOT_PART_MAPPINGS] = {"other mappings",
+                                "memory that bypasses malloc, as a script heap's or a driver's"},
+};
+
+enum snapshot_part resident_part(const struct snapshot_resident *record) {
+    return record->part < SNAPSHOT_PARTS ? record->part : SNAPSHOT_PART_MAPPINGS;
+}
+
+struct resident resident_of(const struct snapshot *snapshot) {
+    struct resident resident = {0};
+    EACH(record, snapshot->resident) {
+        resident.parts[resident_part(record)] += (double)record->bytes;
+        resident.total += (double)record->bytes;
+    }
+    return resident;
+}
+
+const char *resident_part_name(enum snapshot_part part) {
+    return parts[part].name;
+}
+
+const char *resident_part_meaning(enum snapshot_part part) {
+    return parts[part].meaning;
+}
+
+const char *resident_name(const struct snapshot *snapshot, const struct snapshot_resident *record) {
+    const char *name = snapshot_text(snapshot, record->name);
+    return *name ? name : "anonymous";
+}

@@ -1,0 +1,117 @@
+#include "report/formats/json.h"
+
+#include "report/formats/json_writer.h"
+
+/* The page needs the sites of any stretch of the timeline, and so more of those. */
+enum { ROWS_ON_A_PAGE = 200, SERIES_ON_A_PAGE = 2000 };
+
+static void add_source(GString *out, struct source source) {
+    const struct frame *own = source.origin.frame;
+    json_add_origin(out, source.origin);
+    json_text(out, "module", own ? own->address.module->name : NULL);
+    json_unsigned(out, "stacks", source.stacks);
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    g_autoptr(GString) text = g_string_new(NULL);
+    json_token(out, "stack", "[");
+    for (guint i = site_frames(source.sites, source.site, source.origin, frames); i < frames->len;
+         i++) {
+        const struct frame *frame = frames->pdata[i];
+        frame_add_name(g_string_truncate(text, 0), frame);
+        if (frame->short_function)
+            origin_add_brief(g_string_append(text, " at "),
+                             (struct origin){frame->file, frame->line, frame});
+        json_text(out, NULL, text->str);
+    }
+    g_string_append_c(out, ']');
+}
+
+static void add_steps(GString *out, const GArray *steps) {
+    json_token(out, "changes", "[");
+    for (guint i = 0; i < steps->len; i++) {
+        json_token(out, NULL, "[");
+        json_unsigned(out, NULL, g_array_index(steps, struct step, i).point);
+        json_decimal(out, NULL, g_array_index(steps, struct step, i).bytes);
+        g_string_append_c(out, ']');
+    }
+    g_string_append_c(out, ']');
+}
+
+static void add_rows(GString *out, const struct table *table, guint count) {
+    json_token(out, table->key, "[");
+    for (guint i = 0; i < count; i++) {
+        const struct row *row = table->rows->pdata[i];
+        json_token(out, NULL, "\n{");
+        for (size_t column = 0; table->columns[column].key; column++)
+            json_decimal(out, table->columns[column].key, row->values[column]);
+        if (table->label_key)
+            json_text(out, table->label_key, row->label);
+        else
+            add_source(out, row->source);
+        if (row->remark) json_text(out, "remark", row->remark);
+        if (row->steps) add_steps(out, row->steps);
+        g_string_append_c(out, '}');
+    }
+    g_string_append_c(out, ']');
+}
+
+static void add_design(GString *out, const struct table *table) {
+    static const char *const units[] = {
+        [UNIT_BYTES] = "bytes", [UNIT_CHANGE] = "change", [UNIT_COUNT] = "count",
+        [UNIT_RATE] = "rate",   [UNIT_SHARE] = "share",   [UNIT_SECONDS] = "seconds"};
+    json_token(out, NULL, "{");
+    json_text(out, "key", table->key);
+    json_text(out, "title", table->title);
+    json_text(out, "label", table->label_key);
+    json_unsigned(out, "repeated", table->repeated);
+    json_unsigned(out, "count", table->rows->len);
+    json_token(out, "columns", "[");
+    for (const struct column *column = table->columns; column->key; column++) {
+        if (!column->heading) continue;
+        json_token(out, NULL, "{");
+        json_text(out, "key", column->key);
+        json_text(out, "heading", column->heading);
+        json_text(out, "unit", units[column->unit]);
+        g_string_append_c(out, '}');
+    }
+    g_string_append(out, "]}");
+}
+
+static guint rows_on_a_page(const struct table *table) {
+    return table->rows->len && ((struct row *)table->rows->pdata[0])->steps ? SERIES_ON_A_PAGE
+                                                                            : ROWS_ON_A_PAGE;
+}
+
+void json_add_view(GString *out, const char *key, const struct view *view,
+                   const struct layout *layout, bool for_page) {
+    json_token(out, key, "{\"format\":\"sumac-view\",\"version\":1");
+    json_text(out, "view", view->name);
+    json_text(out, "program", snapshot_text(view->snapshot, view->snapshot->process->program));
+    json_bool(out, "estimated", view->is_estimated);
+    json_texts(out, "warnings", view->warnings);
+    json_texts(out, "summary", view->summary);
+    json_texts(out, "notes", view->notes);
+    json_token(out, "totals", "{");
+    for (guint i = 0; i < view->totals->len; i++)
+        json_decimal(out, g_array_index(view->totals, struct total, i).key,
+                     g_array_index(view->totals, struct total, i).value);
+    g_string_append_c(out, '}');
+    for (guint i = 0; i < view->tables->len; i++) {
+        const struct table *table = view->tables->pdata[i];
+        add_rows(out, table,
+                 layout_rows(layout, table, for_page ? rows_on_a_page(table) : G_MAXUINT));
+    }
+    if (for_page) {
+        json_token(out, "tables", "[");
+        for (guint i = 0; i < view->tables->len; i++)
+            if (((struct table *)view->tables->pdata[i])->title)
+                add_design(out, view->tables->pdata[i]);
+        g_string_append_c(out, ']');
+    }
+    g_string_append_c(out, '}');
+}
+
+void write_view_json(const struct view *view, const struct layout *layout, FILE *out) {
+    g_autoptr(GString) text = g_string_new("["); /* so that no comma is due */
+    json_add_view(text, NULL, view, layout, false);
+    fprintf(out, "%s\n", text->str + 1);
+}

@@ -1,0 +1,71 @@
+/* The views other than leaks. Each is some sentences and tables, which every format can write
+ * without knowing what they mean. */
+#pragma once
+
+#include "report/describe.h"
+
+enum value_unit { UNIT_BYTES, UNIT_CHANGE, UNIT_COUNT, UNIT_RATE, UNIT_SHARE, UNIT_SECONDS };
+enum { MOST_COLUMNS = 12 };
+
+struct column {
+    const char *key;
+    const char *heading; /* NULL: only in JSON and CSV */
+    enum value_unit unit;
+};
+
+/* Where blocks come from: a line, and the heaviest of the stacks that reach it. */
+struct source {
+    const struct sites *sites;
+    uint32_t site, stacks;
+    struct origin origin;
+};
+
+struct step {
+    uint32_t point;
+    double bytes;
+};
+
+struct row {
+    struct source source; /* in a table of sites */
+    char *label, *remark; /* in any other; the remark may be NULL */
+    char *chart;          /* a sparkline for text, or NULL */
+    GArray *steps;        /* how its live bytes changed along the timeline, or NULL */
+    double values[MOST_COLUMNS];
+};
+
+struct table {
+    const char *key, *title;                 /* with no title it is only in JSON and CSV */
+    const char *label_key;                   /* NULL for a table of sites */
+    struct column columns[MOST_COLUMNS + 1]; /* until one with no key */
+    guint repeated; /* so many columns are shown only where the first differs from the row above */
+    bool is_whole;  /* --top does not cut it */
+    GPtrArray *rows;
+};
+
+struct total {
+    const char *key;
+    double value;
+};
+
+typedef struct view {
+    const char *name;
+    const struct snapshot *snapshot;
+    bool is_estimated;
+    GPtrArray *warnings, *summary, *charts, *notes; /* of strings; charts are lines for text */
+    GArray *totals;
+    GPtrArray *tables; /* CSV has the first */
+} View;
+
+void view_free(struct view *view);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
+
+/* These need no analysis_run. They fail if the snapshot lacks what they show. `whole_run` is --all.
+ */
+typedef struct view *view_maker(const struct analysis *analysis, bool whole_run, GError **error);
+view_maker view_churn, view_peak, view_timeline, view_resident;
+
+/* Of two snapshots. Its totals include the changes that a gate judges. */
+struct view *view_comparison(const struct analysis *analysis);
+
+/* NAN if it has no such total. */
+double view_total(const struct view *view, const char *key);

@@ -1,0 +1,122 @@
+#include "report/views/build.h"
+
+#include "common/messages.h"
+#include "reader/coverage.h"
+#include "report/warning.h"
+
+#include <math.h>
+
+enum { ROWS_ADVISED = 10 };
+
+static void row_free(void *pointer) {
+    struct row *row = pointer;
+    g_free(row->label);
+    g_free(row->remark);
+    g_free(row->chart);
+    if (row->steps) g_array_unref(row->steps);
+    g_free(row);
+}
+
+static void table_free(void *table) {
+    g_ptr_array_unref(((struct table *)table)->rows);
+    g_free(table);
+}
+
+struct view *view_new(const char *name, const struct analysis *analysis) {
+    struct view view = {.name = name,
+                        .snapshot = analysis->snapshot,
+                        .warnings = analysis_warnings(analysis),
+                        .summary = g_ptr_array_new_with_free_func(g_free),
+                        .charts = g_ptr_array_new_with_free_func(g_free),
+                        .notes = g_ptr_array_new_with_free_func(g_free),
+                        .totals = g_array_new(false, false, sizeof(struct total)),
+                        .tables = g_ptr_array_new_with_free_func(table_free)};
+    return g_memdup2(&view, sizeof view);
+}
+
+void view_free(struct view *view) {
+    g_ptr_array_unref(view->warnings);
+    g_ptr_array_unref(view->summary);
+    g_ptr_array_unref(view->charts);
+    g_ptr_array_unref(view->notes);
+    g_array_unref(view->totals);
+    g_ptr_array_unref(view->tables);
+    g_free(view);
+}
+
+struct view *view_of_profile(const char *name, const struct analysis *analysis, GError **error) {
+    const struct snapshot *snapshot = analysis->snapshot;
+    const struct snapshot_profile *profile = snapshot_profile(snapshot);
+    if (!profile || !snapshot->points.count) {
+        fail_with(error,
+                  "%s has no profile, so there is no %s view. It is from an earlier release, or "
+                  "the game had no memory for one; take another snapshot",
+                  snapshot->path, name);
+        return NULL;
+    }
+    struct view *view = view_new(name, analysis);
+    view->is_estimated = coverage_has_level(snapshot, 0, LEVEL_SAMPLE);
+    coverage_add_notes(view->notes, snapshot, 0, true);
+    if (profile->traits & SNAPSHOT_ACCOUNTS_MERGED)
+        add_sentence(view->notes, "The game had more stacks than its profile has room for. The "
+                                  "least used count as Undetermined.");
+    if (profile->traits & SNAPSHOT_COUNTS_DROPPED)
+        add_sentence(view->notes, "Some calls could not be counted, while a thread was suspended "
+                                  "inside Sumac. Every figure may be off.");
+    const struct filter *filter = &analysis->filter;
+    if (filter->tags || filter->modules || filter->files || filter->functions ||
+        analysis->suppressions->patterns->len)
+        add_sentence(view->notes, "Filters and suppressions leave some sites out.");
+    return view;
+}
+
+void add_sentence(GPtrArray *sentences, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(sentences, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+void view_add_total(struct view *view, const char *key, double value) {
+    g_array_append_vals(view->totals, &(struct total){key, value}, 1);
+}
+
+double view_total(const struct view *view, const char *key) {
+    for (guint i = 0; i < view->totals->len; i++)
+        if (!strcmp(g_array_index(view->totals, struct total, i).key, key))
+            return g_array_index(view->totals, struct total, i).value;
+    return NAN;
+}
+
+struct table *view_add_table(struct view *view, const struct table *pattern) {
+    struct table *table = g_memdup2(pattern, sizeof *pattern);
+    table->rows = g_ptr_array_new_with_free_func(row_free);
+    g_ptr_array_add(view->tables, table);
+    return table;
+}
+
+struct row *table_add_row(struct table *table, char *label, const double values[MOST_COLUMNS]) {
+    struct row *row = g_new0(struct row, 1);
+    row->label = label;
+    memcpy(row->values, values, sizeof row->values);
+    g_ptr_array_add(table->rows, row);
+    return row;
+}
+
+static int largest_first(const void *left, const void *right, void *column) {
+    double a = (*(struct row *const *)left)->values[GPOINTER_TO_UINT(column)];
+    double b = (*(struct row *const *)right)->values[GPOINTER_TO_UINT(column)];
+    return (a < b) - (a > b);
+}
+
+void table_sort(struct table *table, guint column) {
+    g_ptr_array_sort_with_data(table->rows, largest_first, GUINT_TO_POINTER(column));
+}
+
+void view_advise(struct view *view, const struct table *table) {
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < MIN(table->rows->len, ROWS_ADVISED); i++) {
+        const struct frame *frame = ((struct row *)table->rows->pdata[i])->source.origin.frame;
+        if (frame) advise_on_module(view->notes, seen, frame->address.module);
+    }
+}

@@ -1,0 +1,96 @@
+#include "report/views/lines.h"
+
+#include "common/progress.h"
+
+/* File names from debug information are interned, and a macro's are made so. */
+static const void *place_of(struct origin origin) {
+    return origin.file ? (const void *)origin.file : origin.frame;
+}
+
+static const char *function_of(struct origin origin) {
+    return origin.frame ? origin.frame->short_function : NULL;
+}
+
+static guint line_hash(const void *pointer) {
+    const struct line *line = pointer;
+    return g_direct_hash(place_of(line->source.origin)) + line->source.origin.line;
+}
+
+static gboolean line_equal(const void *left, const void *right) {
+    struct origin a = ((const struct line *)left)->source.origin;
+    struct origin b = ((const struct line *)right)->source.origin;
+    return place_of(a) == place_of(b) && a.line == b.line && function_of(a) == function_of(b);
+}
+
+static struct line *line_for(struct lines *lines, GHashTable *known, const struct sites *sites,
+                             uint32_t site) {
+    struct line **slot = &lines->by_site[site_slot(sites->snapshot, site)];
+    if (*slot) return *slot;
+    struct line wanted = {.source = {sites, site, 0, site_origin(sites, site)}};
+    if (site_record(sites, site)->file)
+        wanted.source.origin.file = g_intern_string(wanted.source.origin.file);
+    if (!(*slot = g_hash_table_lookup(known, &wanted))) {
+        *slot = g_memdup2(&wanted, sizeof wanted);
+        g_hash_table_add(known, *slot);
+        g_ptr_array_add(lines->list, *slot);
+    }
+    (*slot)->source.stacks++;
+    return *slot;
+}
+
+static void add_churn(struct snapshot_churn *sum, const struct snapshot_churn *more) {
+    uint64_t periods = MAX(sum->periods, more->periods);
+    snapshot_churn_add(sum, more);
+    sum->periods = periods;
+}
+
+static void add_account(struct snapshot_account *sum, const struct snapshot_account *more) {
+    sum->live_bytes += more->live_bytes;
+    sum->live_blocks += more->live_blocks;
+    sum->peak_bytes += more->peak_bytes;
+    sum->peak_blocks += more->peak_blocks;
+    sum->largest_growth = MAX(sum->largest_growth, more->largest_growth);
+    add_churn(&sum->total, &more->total);
+    add_churn(&sum->recent, &more->recent);
+}
+
+struct lines *lines_new(const struct analysis *analysis, const struct sites *sites,
+                        uint64_t (*weigh)(const struct snapshot_account *account)) {
+    const struct snapshot *snapshot = sites->snapshot;
+    struct lines *lines = g_new(struct lines, 1);
+    *lines = (struct lines){g_ptr_array_new_with_free_func(g_free),
+                            selection_new(sites, &analysis->filter, analysis->suppressions, false),
+                            g_new0(struct line *, snapshot->sites.count + 1)};
+    g_autoptr(GHashTable) known = g_hash_table_new(line_hash, line_equal);
+    EACH(account, snapshot->accounts) {
+        progress_show("reading debug information", (size_t)(account - snapshot->accounts.at),
+                      snapshot->accounts.count);
+        if (!selection_takes_site(lines->selection, account->site, account->tag, (struct tally){0}))
+            continue;
+        struct line *line = line_for(lines, known, sites, account->site);
+        add_account(&line->sum, account);
+        if ((double)weigh(account) <= line->weight) continue;
+        line->weight = (double)weigh(account);
+        line->source.site = account->site;
+    }
+    progress_clear();
+    return lines;
+}
+
+void lines_free(struct lines *lines) {
+    g_ptr_array_unref(lines->list);
+    selection_free(lines->selection);
+    g_free(lines->by_site);
+    g_free(lines);
+}
+
+struct line *lines_find(const struct lines *lines, const struct snapshot *snapshot, uint32_t site,
+                        uint32_t tag) {
+    return selection_takes_site(lines->selection, site, tag, (struct tally){0})
+               ? lines->by_site[site_slot(snapshot, site)]
+               : NULL;
+}
+
+uint64_t weigh_by_peak(const struct snapshot_account *account) {
+    return MAX(account->peak_bytes, account->live_bytes);
+}

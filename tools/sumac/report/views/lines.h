@@ -1,0 +1,29 @@
+/* Sums a profile's accounts by source line, since one line may be reached by thousands of stacks.
+ */
+#pragma once
+
+#include "report/views.h"
+
+struct line {
+    struct source source;
+    double weight;               /* of the account that `source` names */
+    struct snapshot_account sum; /* its `periods` are those of the busiest account */
+};
+
+typedef struct lines {
+    GPtrArray *list;
+    struct selection *selection;
+    struct line **by_site; /* by site_slot */
+} Lines;
+
+/* `weigh` chooses the stack that stands for a line. */
+struct lines *lines_new(const struct analysis *analysis, const struct sites *sites,
+                        uint64_t (*weigh)(const struct snapshot_account *account));
+void lines_free(struct lines *lines);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lines, lines_free)
+
+/* NULL if filters leave the site out. */
+struct line *lines_find(const struct lines *lines, const struct snapshot *snapshot, uint32_t site,
+                        uint32_t tag);
+
+uint64_t weigh_by_peak(const struct snapshot_account *account);

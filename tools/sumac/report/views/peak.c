@@ -1,0 +1,104 @@
+/* When the live bytes were highest, and what held them. */
+#include "common/text.h"
+#include "report/views/build.h"
+#include "report/views/lines.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static uint64_t weigh(const struct snapshot_account *account) {
+    return account->peak_bytes;
+}
+
+/* Each byte is sampled by itself, so this bounds the variance. */
+static double error_of(const struct view *view, double bytes) {
+    double variance = bytes * (double)view->snapshot->process->sample_interval;
+    return view->is_estimated ? (double)margin_of_error(fmin(variance, 0x1p120)) : 0;
+}
+
+static void add_sites(struct view *view, const struct lines *lines, double peak) {
+    struct table *table = view_add_table(
+        view,
+        &(struct table){"sites", "Sites at the peak",
+                        .columns = {{"peak_bytes", "AT PEAK", UNIT_BYTES},
+                                    {"bytes_error", view->is_estimated ? "±" : NULL, UNIT_BYTES},
+                                    {"share", "SHARE", UNIT_SHARE},
+                                    {"peak_blocks", "BLOCKS", UNIT_COUNT},
+                                    {"live_bytes", "NOW", UNIT_BYTES}}});
+    for (guint i = 0; i < lines->list->len; i++) {
+        const struct line *line = lines->list->pdata[i];
+        double bytes = (double)line->sum.peak_bytes;
+        if (line->sum.peak_bytes)
+            table_add_row(table, NULL,
+                          VALUES(bytes, error_of(view, bytes), share_of(bytes, peak),
+                                 (double)line->sum.peak_blocks, (double)line->sum.live_bytes))
+                ->source = line->source;
+    }
+    table_sort(table, 0);
+    view_advise(view, table);
+}
+
+static void add_tags(struct view *view, const struct lines *lines, double peak) {
+    const struct snapshot *snapshot = view->snapshot;
+    struct table *table =
+        view_add_table(view, &(struct table){"tags", "Tags at the peak", "tag",
+                                             .columns = {{"peak_bytes", "AT PEAK", UNIT_BYTES},
+                                                         {"share", "SHARE", UNIT_SHARE},
+                                                         {"live_bytes", "NOW", UNIT_BYTES}}});
+    g_autofree struct row **rows = g_new0(struct row *, snapshot->tags.count + 1);
+    EACH(account, snapshot->accounts) {
+        if (account->tag == SNAPSHOT_NONE ||
+            !lines_find(lines, snapshot, account->site, account->tag))
+            continue;
+        struct row **row = &rows[account->tag];
+        const char *name = snapshot_text(snapshot, snapshot->tags.at[account->tag].name);
+        if (!*row) *row = table_add_row(table, g_strdup(name), VALUES(0));
+        (*row)->values[0] += (double)account->peak_bytes;
+        (*row)->values[1] = share_of((*row)->values[0], peak);
+        (*row)->values[2] += (double)account->live_bytes;
+    }
+    table_sort(table, 0);
+}
+
+static void add_moment(GString *text, const struct snapshot *snapshot) {
+    const struct snapshot_profile *profile = snapshot_profile(snapshot);
+    g_string_append_printf(text, "%s into the run", time_text(seconds_of(profile->peak_ns)).text);
+    if (profile->peak_frame)
+        g_string_append_printf(text, ", in frame %" PRIu64, profile->peak_frame);
+    else if (profile->frames)
+        g_string_append(text, ", before the first frame");
+    size_t flags = snapshot->flags.count;
+    while (flags && snapshot->flags.at[flags - 1].time_ms > profile->peak_ns / 1000000) flags--;
+    if (!flags) return;
+    const char *label = snapshot_text(snapshot, snapshot->flags.at[flags - 1].label);
+    g_string_append_printf(text, ", after flag %zu", flags);
+    if (*label) g_string_append_printf(text, " \"%s\"", label);
+}
+
+struct view *view_peak(const struct analysis *analysis, bool whole_run, GError **error) {
+    (void)whole_run;
+    struct view *view = view_of_profile("peak", analysis, error);
+    if (!view) return NULL;
+    const struct snapshot *snapshot = view->snapshot;
+    const struct snapshot_profile *profile = snapshot_profile(snapshot);
+    double peak = (double)profile->peak_bytes;
+    double margin = (double)profile->peak_error + error_of(view, peak);
+    double now = (double)snapshot->points.at[snapshot->points.count - 1].live_bytes;
+    g_autoptr(GString) moment = g_string_new(NULL);
+    add_moment(moment, snapshot);
+    add_sentence(view->summary, "The peak was %s%s ±%s of live blocks, %s. Now there are %s%s.",
+                 view_mark(view), amount_text(peak).text, amount_text(margin).text, moment->str,
+                 view_mark(view), amount_text(now).text);
+    if (view->is_estimated)
+        add_sentence(view->notes, "The highest of many estimates is likely to be too high.");
+    view_add_total(view, "peak_bytes", peak);
+    view_add_total(view, "bytes_error", margin);
+    view_add_total(view, "peak_seconds", seconds_of(profile->peak_ns));
+    view_add_total(view, "peak_frame", (double)profile->peak_frame);
+    view_add_total(view, "live_bytes", now);
+
+    g_autoptr(Lines) lines = lines_new(analysis, analysis->sites, weigh);
+    add_sites(view, lines, peak);
+    add_tags(view, lines, peak);
+    return view;
+}
