@@ -160,7 +160,7 @@ static bool set_level(struct control_reply *reply, enum level level) {
 static void flag(struct exchange *exchange) {
     exchange->request.label[CONTROL_MAX_LABEL - 1] = '\0';
     if (level_now() != LEVEL_OFF || set_level(&exchange->reply, LEVEL_LEAKS))
-        exchange->reply.result = flag_now(exchange->request.label);
+        exchange->reply.result = track_flag(exchange->request.label);
     profile_observe(); /* before the reply, after which the user plays on */
 }
 

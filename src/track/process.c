@@ -1,4 +1,4 @@
-/* The tracker's part in start-up, fork and exit, and changes of level. */
+/* The tracker's part in start-up, fork and exit, in flags and in changes of level. */
 #include "config/options.h"
 #include "os/output.h"
 #include "os/threads/mutex.h"
@@ -6,6 +6,7 @@
 #include "track/checks/fill.h"
 #include "track/checks/guard_pages.h"
 #include "track/checks/quarantine.h"
+#include "track/core/flag.h"
 #include "track/core/intern.h"
 #include "track/errors/break.h"
 #include "track/errors/report.h"
@@ -88,6 +89,12 @@ int track_set_level(enum level level) {
     int error = change_level(level);
     os_mutex_unlock(&level_mutex);
     return error;
+}
+
+uint64_t track_flag(const char *label) {
+    uint64_t number = flag_now(label);
+    profile_note_flag();
+    return number;
 }
 
 void track_before_fork(void) {

@@ -18,6 +18,9 @@ void track_note_process_malloc(void);
  * EDEADLK in a signal handler that interrupted Sumac. Never call it from inside malloc. */
 int track_set_level(enum level level);
 
+/* Flags every block that exists now, and returns the flag's number. `label` may be NULL. */
+uint64_t track_flag(const char *label);
+
 void *track_alloc_fast(size_t size, enum track_kind kind, const void *caller, uintptr_t pc,
                        uintptr_t sp, uintptr_t fp);
 bool track_free_full(void *block, size_t size, enum track_kind kind, const void *caller);

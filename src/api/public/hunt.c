@@ -6,7 +6,6 @@
 #include "track/blocks/print.h"
 #include "track/blocks/visit.h"
 #include "track/checks/check.h"
-#include "track/core/flag.h"
 #include "track/core/site.h"
 #include "track/hooks/hooks.h"
 #include "track/profile/profile.h"
@@ -58,7 +57,7 @@ void sumac_flag_current_allocs(void) {
 }
 
 void sumac_flag_with_label(const char *label) {
-    if (api_tracking()) flag_now(label);
+    if (api_tracking()) track_flag(label);
 }
 
 void sumac_mark_frame(void) {

@@ -5,7 +5,6 @@
 #include "track/core/counts.h"
 #include "track/core/intern.h"
 #include "track/core/level.h"
-#include "track/profile/profile.h"
 #include "track/threads/safepoint.h"
 
 static struct flag flags[FLAGS_KEPT];
@@ -27,7 +26,6 @@ uint64_t flag_now(const char *label) {
         os_unlock(&tables_lock);
     }
     track_leave();
-    profile_note_flag();
     return number;
 }
 

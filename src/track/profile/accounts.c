@@ -34,8 +34,8 @@ bool accounts_start(void) {
 
 /* Sites that were made together are often used together, so they stay neighbours. */
 static uint32_t home_of(uint64_t key) {
-    uint32_t site = account_site(key), run = 16;
-    uint64_t hash = ((uint64_t)(site / run) * TAGS + account_tag(key)) * GOLDEN_RATIO_64;
+    uint32_t site = ledger_site(key), run = 16;
+    uint64_t hash = ((uint64_t)(site / run) * TAGS + ledger_tag(key)) * GOLDEN_RATIO_64;
     return ((uint32_t)(hash >> (64 - SLOT_BITS)) + site % run) % (1 << SLOT_BITS);
 }
 
@@ -46,10 +46,14 @@ static uint32_t *slot_of(uint64_t key) {
     return &table->slots[at];
 }
 
-void accounts_prefetch(uint64_t key) {
-    const char *account = (const char *)&table->accounts[table->slots[home_of(key)]];
-    for (size_t at = 0; at < sizeof(struct account); at += CACHE_LINE)
-        __builtin_prefetch(account + at, 1);
+/* In two passes, so that the cache misses of each overlap. */
+void accounts_prefetch(const struct ledger_entry *entries, size_t count) {
+    for (size_t i = 0; i < count; i++) __builtin_prefetch(&table->slots[home_of(entries[i].key)]);
+    for (size_t i = 0; i < count; i++) {
+        const char *account = (const char *)&table->accounts[table->slots[home_of(entries[i].key)]];
+        for (size_t at = 0; at < sizeof(struct account); at += CACHE_LINE)
+            __builtin_prefetch(account + at, 1);
+    }
 }
 
 static bool is_before(uint32_t period, uint32_t other) {
@@ -86,7 +90,7 @@ static unsigned rank_for_merging(struct account *account) {
 }
 
 static void merge(uint32_t index) {
-    struct account *account = &table->accounts[index], *rest = siteless(account_tag(account->key));
+    struct account *account = &table->accounts[index], *rest = siteless(ledger_tag(account->key));
     catch_up(rest);
     account->total.periods = account->recent.periods = 0;
     snapshot_churn_add(&rest->total, &account->total);
@@ -122,12 +126,12 @@ static uint32_t take_unused(void) {
 }
 
 static struct account *account_for(uint64_t key, bool has_calls) {
-    if (!account_site(key)) return siteless(account_tag(key));
+    if (!ledger_site(key)) return siteless(ledger_tag(key));
     uint32_t index = *slot_of(key);
     if (index) return &table->accounts[index];
     /* Blocks that found no room for their account are freed from where they were counted. */
-    if (were_merged && !has_calls) return siteless(account_tag(key));
-    if (!(index = take_unused())) return siteless(account_tag(key));
+    if (were_merged && !has_calls) return siteless(ledger_tag(key));
+    if (!(index = take_unused())) return siteless(ledger_tag(key));
     *slot_of(key) = index;
     table->accounts[index] = (struct account){.key = key};
     return &table->accounts[index];
@@ -143,7 +147,7 @@ static void change_live(struct account *account, const struct ledger_entry *entr
 }
 
 void accounts_add(uint64_t key, uint32_t period, const struct ledger_entry *entry) {
-    uint32_t tag = account_tag(key);
+    uint32_t tag = ledger_tag(key);
     if (tag) change_live(fixed_account(tag, ACCOUNT_WHOLE_TAG | tag), entry);
     struct account *account = account_for(key, entry->calls);
     change_live(account, entry);
@@ -187,7 +191,7 @@ void accounts_describe(void (*visit)(struct snapshot_account *account, void *con
         if (!table->accounts[i].total.calls) continue;
         struct account account = table->accounts[i];
         catch_up(&account);
-        visit(&(struct snapshot_account){account_site(account.key), account_tag(account.key),
+        visit(&(struct snapshot_account){ledger_site(account.key), ledger_tag(account.key),
                                          at_least_zero(account.live_bytes),
                                          at_least_zero(account.live_blocks),
                                          at_least_zero(account.peak_bytes),

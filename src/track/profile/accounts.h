@@ -20,16 +20,8 @@ struct account {
 
 #define ACCOUNT_WHOLE_TAG ((uint64_t)1 << LEDGER_PERIOD_SHIFT)
 
-static inline uint32_t account_site(uint64_t key) {
-    return (uint32_t)((key & ~ACCOUNT_WHOLE_TAG) >> LEDGER_TAG_BITS);
-}
-
-static inline uint32_t account_tag(uint64_t key) {
-    return key % (1 << LEDGER_TAG_BITS);
-}
-
 bool accounts_start(void);
-void accounts_prefetch(uint64_t key);
+void accounts_prefetch(const struct ledger_entry *entries, size_t count);
 void accounts_add(uint64_t key, uint32_t period, const struct ledger_entry *entry);
 
 /* These take constant time: an account catches up when it is next written. */

@@ -100,7 +100,7 @@ int64_t ledger_add(const struct ledger_entry *entries, size_t count) {
     if (!exists) return INT64_MAX;
     ledger_keep_time();
     const uint64_t account_mask = ((uint64_t)1 << LEDGER_PERIOD_SHIFT) - 1;
-    for (size_t i = 0; i < count; i++) accounts_prefetch(entries[i].key & account_mask);
+    accounts_prefetch(entries, count);
     for (const struct ledger_entry *entry = entries; entry < entries + count; entry++) {
         accounts_add(entry->key & account_mask, period_of(entry->key), entry);
         live_bytes += (int64_t)(entry->bytes - entry->freed_bytes);

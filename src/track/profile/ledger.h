@@ -26,6 +26,14 @@ ALWAYS_INLINE uint64_t ledger_key(uint32_t site, uint32_t tag) {
     return LOAD_RELAXED(ledger_period.key) | (uint64_t)site << LEDGER_TAG_BITS | tag;
 }
 
+static inline uint32_t ledger_site(uint64_t key) {
+    return (uint32_t)(key % ((uint64_t)1 << LEDGER_PERIOD_SHIFT) >> LEDGER_TAG_BITS);
+}
+
+static inline uint32_t ledger_tag(uint64_t key) {
+    return key % (1 << LEDGER_TAG_BITS);
+}
+
 /* What the ledger asks of the tracker. */
 struct ledger_sources {
     uint64_t (*last_number)(void);
@@ -33,7 +41,7 @@ struct ledger_sources {
 };
 
 /* Without memory there is no profile, and the rest do nothing. */
-void ledger_start(struct ledger_sources sources);
+void ledger_start(struct ledger_sources given);
 bool ledger_exists(void);
 
 /* Fails in a signal handler that interrupted Sumac, and if the holder has been stopped. */

@@ -18,7 +18,10 @@ struct profile_log {
 
 struct ledger_entry *log_add_entry(struct profile_log *log, uint64_t key, uint8_t *slot);
 void log_flush(struct profile_log *log);
-void log_hand_over(struct profile_log *log); /* the same, with the lock held or the world stopped */
+
+/* The same with the world stopped, and with no check of the peak. */
+void log_hand_over(struct profile_log *log);
+
 void log_note_doubling(struct ledger_entry *entry, size_t size);
 
 /* For any block, sampled ones too. A resize is both at once; otherwise one is NULL. */

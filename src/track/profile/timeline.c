@@ -156,8 +156,8 @@ void timeline_each_change(void (*visit)(struct snapshot_change *change, void *co
     for (uint32_t point = 0; point < count; point++)
         for (size_t i = 0; i < table->counts[point]; i++) {
             struct change change = table->changes[point][i];
-            visit(&(struct snapshot_change){change.bytes, point, account_site(change.key),
-                                            account_tag(change.key),
+            visit(&(struct snapshot_change){change.bytes, point, ledger_site(change.key),
+                                            ledger_tag(change.key),
                                             (change.key & ACCOUNT_WHOLE_TAG) != 0},
                   context);
         }

@@ -145,12 +145,13 @@ struct ranking *ranking_take(pid_t pid, struct symbols *symbols, const struct ra
     g_autoptr(Suppressions) suppressions = suppressions_new();
     if (!suppressions_read_all(suppressions, NULL, snapshot, error)) return NULL;
     g_autoptr(Sites) sites = sites_new(snapshot, symbols);
-    g_autofree struct activity *activities = measure_sites(sites, suppressions);
+    struct activity *activities = measure_sites(sites, suppressions);
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     struct ranking *ranking = g_new(struct ranking, 1);
     *ranking = (struct ranking){g_ptr_array_new_with_free_func(free_top_site),
                                 profile ? profile->recent_ns : 0, profile ? profile->now_ns : 0};
     merge_by_line(ranking, by_name, sites, activities);
+    g_free(activities);
     find_changes(ranking, by_name, earlier);
     g_hash_table_foreach(by_name, write_stack, sites);
     return ranking;

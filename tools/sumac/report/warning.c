@@ -8,12 +8,16 @@
 /* Growth is worth a warning from this size, and this share of the whole growth. */
 static const double least_bytes = 1 << 20, least_share = 0.2;
 
+/* Free memory comes and goes as the heap purges it, so only much of it is worth one. */
+static const double least_free_bytes = 16 << 20;
+
 static const struct snapshot *first_snapshot(const struct analysis *analysis) {
     return ((const struct sites *)analysis->snapshots->pdata[0])->snapshot;
 }
 
 /* Whether a leak report accounts for the part, or it comes of the tracking itself. */
-static bool is_explained(const struct snapshot *snapshot, enum snapshot_part part) {
+static bool is_explained(const struct snapshot *snapshot, enum snapshot_part part, double change) {
+    if (part == SNAPSHOT_PART_FREE) return change < least_free_bytes;
     if (part == SNAPSHOT_PART_UNTRACKED) return coverage_has_level(snapshot, 0, LEVEL_SAMPLE);
     return part == SNAPSHOT_PART_LIVE || part == SNAPSHOT_PART_ROUNDING ||
            part == SNAPSHOT_PART_CACHES || part == SNAPSHOT_PART_SUMAC;
@@ -25,10 +29,11 @@ static char *warn_of_parts(const struct snapshot *first, const struct snapshot *
     enum snapshot_part worst = SNAPSHOT_PART_MAPPINGS;
     for (enum snapshot_part part = 0; part < SNAPSHOT_PARTS; part++) {
         changes[part] = after.parts[part] - before.parts[part];
-        if (!is_explained(last, part)) unexplained += changes[part];
+        if (!is_explained(last, part, changes[part])) unexplained += changes[part];
     }
     for (enum snapshot_part part = 0; part < SNAPSHOT_PARTS; part++)
-        if (!is_explained(last, part) && changes[part] > changes[worst]) worst = part;
+        if (!is_explained(last, part, changes[part]) && changes[part] > changes[worst])
+            worst = part;
     /* The heap may have given back as much as a leak outside it has taken. */
     bool is_outside = changes[SNAPSHOT_PART_MAPPINGS] >= least_bytes &&
                       changes[SNAPSHOT_PART_MAPPINGS] >= least_share * grown;

@@ -74,8 +74,10 @@ static void put_sparkline(struct screen *screen, const struct analysis *analysis
     guint count = analysis->snapshots->len, shown = MIN(count, LONGEST_SPARKLINE);
     if (shown < 2) return;
     double values[LONGEST_SPARKLINE];
-    for (guint i = 0; i < shown; i++)
-        values[i] = (double)group->history[i * (count - 1) / (shown - 1)].bytes;
+    for (guint i = 0; i < shown; i++) {
+        guint snapshot = i * (count - 1) / (shown - 1);
+        values[i] = (double)group->history[snapshot].bytes;
+    }
     g_autoptr(GString) bars = g_string_new(" ");
     add_sparkline(bars, values, shown);
     put(screen, PLAIN, "%s", bars->str);

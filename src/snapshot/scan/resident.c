@@ -1,4 +1,4 @@
-#include "snapshot/resident.h"
+#include "snapshot/scan/resident.h"
 
 #include "heap/inspect.h"
 #include "os/files/proc.h"
