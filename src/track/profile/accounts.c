@@ -56,8 +56,9 @@ void accounts_prefetch(const struct ledger_entry *entries, size_t count) {
     }
 }
 
-static bool is_before(uint32_t period, uint32_t other) {
-    return (period - other) % PERIODS >= PERIODS / 2;
+/* Periods wrap around, so this holds only for a while. A log's entries are seldom older. */
+static bool is_just_before(uint32_t period, uint32_t other) {
+    return (other - period - 1) % PERIODS < PERIODS / 1024;
 }
 
 static void catch_up(struct account *account) {
@@ -151,13 +152,13 @@ void accounts_add(uint64_t key, uint32_t period, const struct ledger_entry *entr
     if (tag) change_live(fixed_account(tag, ACCOUNT_WHOLE_TAG | tag), entry);
     struct account *account = account_for(key, entry->calls);
     change_live(account, entry);
-    bool is_new_period =
-        entry->calls && (!account->total.periods || is_before(account->last_period, period));
+    bool is_new_period = entry->calls && (!account->total.periods ||
+                                          !is_just_before(period, account->last_period + 1));
     if (is_new_period) account->last_period = period;
     struct snapshot_churn churn = {entry->calls,   entry->bytes,        entry->short_lived,
                                    entry->growths, entry->copied_bytes, is_new_period};
     snapshot_churn_add(&account->total, &churn);
-    if (!is_before(period, recent_period)) snapshot_churn_add(&account->recent, &churn);
+    if (!is_just_before(period, recent_period)) snapshot_churn_add(&account->recent, &churn);
     if (entry->largest_growth > account->largest_growth)
         account->largest_growth = entry->largest_growth;
 }

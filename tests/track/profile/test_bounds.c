@@ -58,6 +58,16 @@ Test(profile, with_every_account_in_use_the_live_bytes_still_add_up) {
     cr_assert_eq(sums_with(0).live_bytes, 0);
 }
 
+Test(profile, churn_is_still_recent_a_billion_frames_after_the_flag) {
+    const uint32_t flag = 50, periods[] = {49, 50, 50, 600000000, 1000000000, 999999999};
+    cr_assert(accounts_start());
+    accounts_begin_recent(flag);
+    for (size_t i = 0; i < COUNT_OF(periods); i++)
+        accounts_add(1 << LEDGER_TAG_BITS, periods[i], &(struct ledger_entry){.calls = 1});
+    struct snapshot_churn recent = sums_with(1).wanted.recent;
+    cr_assert(recent.calls == 5 && recent.periods == 3);
+}
+
 enum { LEAKING = 1, JUMPING = 2, SECONDS = 36000, JUMP_AT = 20000 };
 #define SECOND_NS UINT64_C(1000000000)
 
