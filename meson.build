@@ -17,6 +17,9 @@ public_headers = include_directories('include')
 private_headers = include_directories('include', 'src')
 install_subdir('include/sumac', install_dir: get_option('includedir'))
 
+major_version = meson.project_version().split('.')[0]
+probes_folder = 'sumac' + major_version # in libdir
+
 subdir('src')
 subdir('tools/sumac')
 subdir('packaging')

@@ -46,16 +46,24 @@ core_dep = declare_dependency(link_with: checked_core, compile_args: all_asserti
   include_directories: private_headers, dependencies: [threads, libdl])
 
 shared_parts = [core]
-archive_parts = [static_library('sumac-all', get_option('shims') ? libc_shim_sources : [],
-  objects: core.extract_all_objects(recursive: false), kwargs: part)]
+archive_parts = [core]
+mapping_shim = [] # apart, so that tests can build a library whose own mappings go through libc
 if get_option('shims')
-  shared_parts = archive_parts + static_library('sumac-cxx-shared',
-    cxx_shim_sources + cxx_runtime_shared, kwargs: part)
-  archive_parts += static_library('sumac-cxx', cxx_shim_sources + cxx_runtime_archive, kwargs: part)
+  libc_shim = static_library('sumac-libc', libc_shim_sources, kwargs: part)
+  mapping_shim = static_library('sumac-mappings', mapping_shim_sources,
+    kwargs: part + {'c_args': part['c_args'] + '-U_FILE_OFFSET_BITS'})
+  shared_parts += [libc_shim,
+    static_library('sumac-cxx-shared', cxx_shim_sources + cxx_runtime_shared, kwargs: part)]
+  objects = []
+  foreach library : [core, libc_shim, mapping_shim]
+    objects += library.extract_all_objects(recursive: false)
+  endforeach
+  archive_parts = [static_library('sumac-all', objects: objects, kwargs: part),
+    static_library('sumac-cxx', cxx_shim_sources + cxx_runtime_archive, kwargs: part)]
 endif
 
 libsumac = shared_library('sumac',
-  link_whole: shared_parts,
+  link_whole: [shared_parts, mapping_shim],
   link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'] + old_glibc_link_args,
   dependencies: [threads, libdl],
   version: meson.project_version(),
@@ -88,3 +96,4 @@ pkgconfig.generate(libsumac,
 if get_option('engine')
   subdir('engine')
 endif
+subdir('probes')

@@ -33,7 +33,8 @@ enum {
     SUMAC_BLOCK_REGISTERED = 16, /* from one of the game's pools, or a resource */
     SUMAC_BLOCK_NEW = 32,
     SUMAC_BLOCK_NEW_ARRAY = 64,
-    SUMAC_BLOCK_SAMPLED = 128 /* it stands for others, which were not tracked */
+    SUMAC_BLOCK_SAMPLED = 128, /* it stands for others, which were not tracked */
+    SUMAC_BLOCK_GPU = 256      /* a resource that is not in RAM; see <sumac/probe.h> */
 };
 
 /* Flags of sumac_write_snapshot. */

@@ -120,6 +120,8 @@ static int gather_stats(struct exchange *exchange) {
         .quarantined_bytes = quarantined,
         .metadata_bytes = heap.metadata,
         .pages = heap.pages,
+        .gpu_objects = totals.gpu_objects,
+        .gpu_bytes = totals.gpu_bytes,
     };
     return snapshot_summarise(exchange->file);
 }

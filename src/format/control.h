@@ -83,6 +83,7 @@ struct control_stats {
     uint64_t quarantined_bytes;
     uint64_t metadata_bytes;
     uint64_t pages;
+    uint64_t gpu_objects, gpu_bytes;
 };
 
 /* The first four fields stay where they are in every version, and `message` follows them. */

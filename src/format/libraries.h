@@ -11,6 +11,7 @@ enum library_trait {
     LIBRARY_RUNTIME = 8, /* keeps blocks for its own use until the process ends */
     LIBRARY_SUMAC = 16,
     LIBRARY_NEVER_A_SITE = 32, /* its blocks are reported at its caller's line */
+    LIBRARY_DRIVER = 64,       /* a part of a graphics driver */
 };
 
 /* The traits of the file at `path`, or-ed; 0 for a library that is not listed. */
@@ -42,11 +43,23 @@ static inline unsigned library_traits(const char *path) {
         {"libSDL2-2.", LIBRARY_NEVER_A_SITE},
         {"libSDL3.so", LIBRARY_NEVER_A_SITE},
         {"libsumac.", LIBRARY_SUMAC},
-        {"libsumac-engine", LIBRARY_SUMAC},
+        {"libsumac-", LIBRARY_SUMAC},
+        {"libvulkan.so", LIBRARY_DRIVER},
+        {"libvulkan_", LIBRARY_DRIVER},
+        {"libVkLayer_", LIBRARY_DRIVER},
+        {"libGL.so", LIBRARY_DRIVER},
+        {"libGLX", LIBRARY_DRIVER},
+        {"libEGL", LIBRARY_DRIVER},
+        {"libGLES", LIBRARY_DRIVER},
+        {"libGLdispatch", LIBRARY_DRIVER},
+        {"libglapi", LIBRARY_DRIVER},
+        {"libgallium", LIBRARY_DRIVER},
+        {"libnvidia-", LIBRARY_DRIVER},
+        {"amdvlk", LIBRARY_DRIVER},
     };
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++)
         if (!strncmp(name, libraries[i].prefix, strlen(libraries[i].prefix)))
             return libraries[i].traits;
-    return 0;
+    return strstr(name, "_dri.so") ? LIBRARY_DRIVER : 0;
 }

@@ -23,6 +23,7 @@ struct snapshot_profile {
     uint64_t outside_at_flag, outside_bytes;
     uint32_t traits; /* enum snapshot_profile_trait, or-ed */
     uint32_t reserved;
+    uint64_t gpu_peak_bytes, gpu_peak_ns; /* GPU objects have a peak of their own */
 };
 
 struct snapshot_churn {
@@ -47,7 +48,7 @@ static inline void snapshot_churn_add(struct snapshot_churn *sum,
 struct snapshot_account {
     uint32_t site, tag; /* indexes */
     uint64_t live_bytes, live_blocks;
-    uint64_t peak_bytes, peak_blocks; /* at the moment of the profile's peak */
+    uint64_t peak_bytes, peak_blocks; /* at the moment of its kind of memory's peak */
     uint64_t largest_growth;          /* the largest size that a block has grown to */
     struct snapshot_churn total, recent;
 };
@@ -58,6 +59,7 @@ struct snapshot_point {
     uint64_t live_bytes, highest_bytes;     /* at its end, and during it */
     uint64_t calls, bytes, frames;          /* so far */
     uint64_t resident_bytes, outside_bytes; /* as last measured, or 0 */
+    uint64_t gpu_bytes;                     /* at its end; in none of the other fields */
 };
 
 /* One of the largest changes in live bytes during a stretch. */
@@ -88,6 +90,6 @@ struct snapshot_resident {
     uint32_t name;          /* text: the mapping's */
 };
 
-_Static_assert(sizeof(struct snapshot_profile) == 112 && sizeof(struct snapshot_account) == 144 &&
+_Static_assert(sizeof(struct snapshot_profile) == 128 && sizeof(struct snapshot_account) == 144 &&
                    sizeof(struct snapshot_change) == 24 && sizeof(struct snapshot_resident) == 32,
                "no record has padding that depends on the machine");

@@ -69,6 +69,7 @@ enum snapshot_section_type {
     SNAPSHOT_POINTS = 20,      /* snapshot_point, oldest first */
     SNAPSHOT_CHANGES = 21,     /* snapshot_change, in order of point */
     SNAPSHOT_RESIDENT = 22,    /* snapshot_resident */
+    SNAPSHOT_MAPPINGS = 23,    /* snapshot_block: the game's own, with resident bytes as the size */
 };
 
 struct snapshot_section {
@@ -90,6 +91,8 @@ enum snapshot_trait {
     SNAPSHOT_STARTED_LATE = 8,    /* the game ran untracked at first */
     SNAPSHOT_HAS_CUT_STACKS = 16, /* the depot has reached its budget */
     SNAPSHOT_LEAKS_ARE_LOST = 32, /* at exit with leak_check=lost: only lost blocks are dumped */
+    SNAPSHOT_SEES_GPU = 64,       /* a probe was reporting GPU objects */
+    SNAPSHOT_SEES_SCRIPTS = 128,  /* or scripts' lines */
 };
 
 struct snapshot_process {
@@ -139,7 +142,7 @@ struct snapshot_module {
 struct snapshot_place {
     uint64_t offset;
     uint32_t module; /* index */
-    uint32_t reserved;
+    uint32_t within; /* in FIRST_WORDS, the offset of the word in its block; otherwise 0 */
 };
 
 struct snapshot_stack {
@@ -148,17 +151,27 @@ struct snapshot_stack {
     uint32_t depth;
 };
 
-enum snapshot_site_trait { SNAPSHOT_SITE_CUT = 1 /* the depot had no room for its outer frames */ };
+enum snapshot_site_trait {
+    SNAPSHOT_SITE_CUT = 1,    /* the depot had no room for its outer frames */
+    SNAPSHOT_SITE_SCRIPT = 2, /* its file and line are a script's */
+};
 
 /* Several sites may share a stack. */
 struct snapshot_site {
     uint32_t stack; /* index */
     uint32_t file;  /* text: the __FILE__ of the macro that made the block, if one did */
     uint32_t line;
-    uint32_t traits; /* enum snapshot_site_trait, or-ed */
+    uint32_t traits;   /* enum snapshot_site_trait, or-ed */
+    uint32_t gpu_kind; /* text: only if it makes GPU objects, such as "GL texture" */
 };
 
-enum snapshot_kind { SNAPSHOT_MALLOC, SNAPSHOT_NEW, SNAPSHOT_NEW_ARRAY, SNAPSHOT_REGISTERED };
+enum snapshot_kind {
+    SNAPSHOT_MALLOC,
+    SNAPSHOT_NEW,
+    SNAPSHOT_NEW_ARRAY,
+    SNAPSHOT_REGISTERED,
+    SNAPSHOT_MAPPED
+};
 
 /* Only SNAPSHOT_LIVE blocks can be leaks. The others are here because they can hold blocks. */
 enum snapshot_state {

@@ -22,7 +22,9 @@
 #define USE_OLD(name, on_i386) __asm__(".symver " #name ", " #name "@" OLD_VERSION(on_i386))
 
 USE_OLD(dladdr, "2.0");
+USE_OLD(dlclose, "2.0");
 USE_OLD(dlopen, "2.1");
+USE_OLD(dlvsym, "2.1");
 USE_OLD(pthread_attr_getstack, "2.2");
 USE_OLD(pthread_attr_setstacksize, "2.1");
 USE_OLD(pthread_detach, "2.0");

@@ -9,12 +9,31 @@
 #include "snapshot/scan/reachability.h"
 #include "snapshot/scan/runtime_blocks.h"
 
+/* An allocator's wrapper may put a header of up to this size before the object. */
+enum { LONGEST_HEADER = 32 };
+
+/* A primary vtable has a zero and its type_info, or another zero, before its first function. */
+READS_ANYTHING static bool looks_like_vtable(const struct layout *layout, uintptr_t address) {
+    if (address % sizeof address || !layout_module_at(layout, address)) return false;
+    const uintptr_t *words = (const uintptr_t *)address;
+    const struct area *area = layout_area_at(layout, address - 2 * sizeof address);
+    return area && area->readable && address < area->end && words[-2] == 0 &&
+           (!words[-1] || layout_module_at(layout, words[-1])) &&
+           layout_module_at(layout, words[0]);
+}
+
 READS_ANYTHING static void find_first_words(const struct inspection *inspection) {
     for (size_t i = 0; i < inspection->starts.count; i++) {
         struct snapshot_block *block = &inspection->blocks[i];
         if (block->size < sizeof(uintptr_t) || block->address % sizeof(uintptr_t)) continue;
-        uintptr_t word = *(const uintptr_t *)(uintptr_t)block->address;
-        struct snapshot_place place = layout_place(&inspection->layout, inspection->tables, word);
+        const uintptr_t *words = (const uintptr_t *)(uintptr_t)block->address;
+        size_t count = min_size(block->size, LONGEST_HEADER + sizeof *words) / sizeof *words,
+               at = 0;
+        while (at < count && !looks_like_vtable(&inspection->layout, words[at])) at++;
+        if (at == count) at = 0;
+        struct snapshot_place place =
+            layout_place(&inspection->layout, inspection->tables, words[at]);
+        place.within = at * sizeof *words;
         if (place.module != SNAPSHOT_NONE)
             block->first_word = tables_first_word(inspection->tables, place);
     }

@@ -12,16 +12,20 @@
 #include "os/threads/service_thread.h"
 #include "snapshot/profile.h"
 #include "snapshot/scan.h"
+#include "snapshot/scan/mapped.h"
 #include "snapshot/scan/resident.h"
 #include "track/blocks/live.h"
+#include "track/blocks/registry.h"
 #include "track/core/flag.h"
 #include "track/core/level.h"
+#include "track/core/probes.h"
 #include "track/core/tag.h"
 #include "track/threads/safepoint.h"
 
 #include <elf.h>
 #include <limits.h>
 #include <link.h>
+#include <sumac/probe.h>
 
 extern HIDDEN const ElfW(Ehdr) __ehdr_start;
 
@@ -60,7 +64,9 @@ static struct snapshot_process describe_process(struct tables *tables, pid_t gam
     struct level_history history = level_history();
     struct snapshot_process process = {
         .traits = (history.started_late ? SNAPSHOT_STARTED_LATE : 0) |
-                  (stack_any_is_cut() ? SNAPSHOT_HAS_CUT_STACKS : 0),
+                  (stack_any_is_cut() ? SNAPSHOT_HAS_CUT_STACKS : 0) |
+                  (probes_announced() & SUMAC_PROBE_GPU ? SNAPSHOT_SEES_GPU : 0) |
+                  (probes_announced() & SUMAC_PROBE_SCRIPT ? SNAPSHOT_SEES_SCRIPTS : 0),
         .levels_so_far = history.so_far,
         .levels_since_flag = history.since_flag,
         .sample_interval = options.sample_interval,
@@ -128,14 +134,18 @@ static void write_span(const struct heap_span *span, void *context) {
     writer_add(&builder->writer, &record, 1);
 }
 
-/* A resource has no contents, so its preview says what it is. */
+/* A resource has no contents, so its preview says what it is. A GPU object's site says that, and
+ * its preview is its label, which a list of blocks does not have. */
 static void note_family(struct builder *builder, const struct block *block) {
     char buffer[128];
     struct text name = text_in(buffer, sizeof buffer);
-    text_add(&name, "%s %llu", block->family, (unsigned long long)block->address);
+    if (!block->is_gpu)
+        text_add(&name, "%s %llu", block->family, (unsigned long long)block->address);
+    else if (!(builder->job->flags & CONTROL_ONLY_UNFLAGGED))
+        text_add(&name, "%s", registry_label(block) ?: "");
     struct snapshot_preview preview = {.block = builder->writer.section.count,
                                        .text = tables_text(&builder->tables, buffer)};
-    array_append(&builder->families, &preview, 1);
+    if (name.length) array_append(&builder->families, &preview, 1);
 }
 
 static void write_block(const struct block *block, void *context) {
@@ -197,6 +207,7 @@ static int write_snapshot(const struct snapshot_job *job, int file, const struct
     describe_game(&builder, timing);
     bool is_whole = !(job->flags & CONTROL_ONLY_UNFLAGGED);
     if (is_whole && !timing->copy_error) resident_write(&timing->files, writer, &builder.tables);
+    if (is_whole) mapped_write(writer, &builder.tables);
     if (is_whole || job->flags & CONTROL_RECENT_ACCOUNTS)
         profile_write(timing->residence, !is_whole, writer, &builder.tables);
 

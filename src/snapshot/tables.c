@@ -39,7 +39,7 @@ static uint32_t *slot_of(const struct place_set *set, struct snapshot_place plac
         uint32_t *slot = array_at(&set->slots, at & (set->slots.count - 1));
         if (!*slot) return slot;
         const struct snapshot_place *there = &places[*slot - 1];
-        if (there->offset == place.offset && there->module == place.module) return slot;
+        if (!memcmp(there, &place, sizeof place)) return slot;
     }
 }
 
@@ -119,9 +119,11 @@ static uint32_t add_site(struct tables *tables, uint32_t index) {
     const struct site *site = site_get(index);
     struct snapshot_site record = {
         .stack = look_up(tables, &tables->known_stacks, site->stack, add_stack),
-        .file = tables_text(tables, site->file),
+        .file = tables_text(tables, site_file(site)),
         .line = site->line,
-        .traits = stack_is_cut(site->stack) ? SNAPSHOT_SITE_CUT : 0,
+        .traits = (stack_is_cut(site->stack) ? SNAPSHOT_SITE_CUT : 0) |
+                  (site->role == SITE_SCRIPT ? SNAPSHOT_SITE_SCRIPT : 0),
+        .gpu_kind = site->role == SITE_GPU ? tables_text(tables, site->text) : 0,
     };
     return array_append(&tables->sites, &record, 1);
 }

@@ -1,10 +1,10 @@
 track_sources = files(
   'alloc.c', 'free.c', 'lifecycle.c', 'process.c', 'resize.c',
-  'blocks/live.c', 'blocks/print.c', 'blocks/registry.c', 'blocks/visit.c',
+  'blocks/live.c', 'blocks/mappings.c', 'blocks/print.c', 'blocks/registry.c', 'blocks/visit.c',
   'checks/check.c', 'checks/damage.c', 'checks/fill.c', 'checks/free_request.c',
   'checks/guard_pages.c', 'checks/quarantine.c',
   'core/block.c', 'core/counts.c', 'core/flag.c', 'core/header.c', 'core/intern.c',
-  'core/level.c', 'core/sample.c', 'core/site.c', 'core/tag.c',
+  'core/level.c', 'core/probes.c', 'core/sample.c', 'core/site.c', 'core/tag.c',
   'errors/break.c', 'errors/free_site.c', 'errors/message.c', 'errors/notes.c', 'errors/report.c',
   'hooks/event_log.c', 'hooks/hooks.c',
   'profile/accounts.c', 'profile/ledger.c', 'profile/log.c', 'profile/profile.c',

@@ -3,6 +3,7 @@
 
 #include "common/progress.h"
 #include "reader/flag_range.h"
+#include "reader/wrappers.h"
 #include "report/dump.h"
 #include "report/formats.h"
 
@@ -21,12 +22,20 @@ static void show(struct analysis *analysis, bool by_line) {
     if (!null_stream) null_stream = fopen("/dev/null", "w");
     FUZZ_REQUIRE(null_stream);
     struct layout layout = {.top = -1, .stacks = by_line, .view = "leaks"};
-    analysis_run(analysis, by_line);
-    struct tally dumped =
-        dump_write(analysis->sites, &analysis->filter, analysis->suppressions, true, null_stream);
+    analysis->by_line = by_line;
+    analysis->folds = true;
+    if (by_line) wrappers_find(analysis->sites);
+    analysis_run(analysis);
+    struct dump_totals totals =
+        dump_write(analysis->sites, &analysis->filter, analysis->suppressions,
+                   (struct dump_columns){true, true}, null_stream);
+    struct tally dumped = totals.in_ram;
     struct tally grouped = {0};
-    for (guint i = 0; i < analysis->ranked->len; i++)
-        tally_add(&grouped, ((struct group *)analysis->ranked->pdata[i])->live);
+    for (guint i = 0; i < analysis->ranked->len; i++) {
+        const struct group *group = analysis->ranked->pdata[i];
+        if (group->key.memory == MEMORY_HEAP && !group->folded_into)
+            tally_add(&grouped, group_whole(group)->live);
+    }
     const struct snapshot_process *process = analysis->snapshot->process;
     /* A dump does not scale samples, and may leave held blocks out. */
     if (!process->sample_interval && !(process->traits & SNAPSHOT_LEAKS_ARE_LOST))

@@ -51,16 +51,12 @@ void sumac_unregister_range(const void *start, size_t size) {
         registry_remove(NULL, first, first + min_size(size - 1, UINTPTR_MAX - first), CALLER);
 }
 
-static const char *family_or_default(const char *family) {
-    return family && *family ? family : "resource";
-}
-
 void sumac_register_resource(const char *family, uint64_t handle, uint64_t size) {
-    if (api_tracking()) registry_add(family_or_default(family), handle, size, CALLER);
+    if (api_tracking()) registry_add(registry_family(family), handle, size, CALLER);
 }
 
 void sumac_unregister_resource(const char *family, uint64_t handle) {
-    if (api_has_tracked()) registry_remove(family_or_default(family), handle, handle, CALLER);
+    if (api_has_tracked()) registry_remove(registry_family(family), handle, handle, CALLER);
 }
 
 sumac_tag sumac_tag_named(const char *name) {

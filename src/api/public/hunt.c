@@ -8,7 +8,6 @@
 #include "track/checks/check.h"
 #include "track/core/site.h"
 #include "track/hooks/hooks.h"
-#include "track/profile/profile.h"
 
 #include <inttypes.h>
 #include <sumac/track.h>
@@ -58,10 +57,6 @@ void sumac_flag_current_allocs(void) {
 
 void sumac_flag_with_label(const char *label) {
     if (api_tracking()) track_flag(label);
-}
-
-void sumac_mark_frame(void) {
-    profile_end_frame();
 }
 
 size_t sumac_count_unflagged_allocs(void) {

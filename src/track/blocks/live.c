@@ -123,10 +123,9 @@ void blocks_get_totals(struct block_totals *totals) {
     /* While other threads run, a free may be counted before its allocation. */
     if (blocks > PTRDIFF_MAX) blocks = 0;
     if (bytes > SIZE_MAX - 64 * MB) bytes = 0;
-    registry_get_totals(&totals->live_blocks, &totals->live_bytes);
-    totals->live_blocks += blocks;
-    totals->live_bytes += bytes;
-    totals->allocations = counts_last_number();
+    struct registry_totals in_ram = registry_get_totals(false), on_gpu = registry_get_totals(true);
+    *totals = (struct block_totals){counts_last_number(), blocks + in_ram.blocks,
+                                    bytes + in_ram.bytes, on_gpu.blocks, on_gpu.bytes};
 }
 
 size_t blocks_own_bytes(void) {

@@ -26,6 +26,7 @@ struct block_totals {
     uint64_t allocations; /* the last number given out */
     uint64_t live_blocks; /* registered ones too, internal ones not */
     uint64_t live_bytes;
+    uint64_t gpu_objects, gpu_bytes; /* which are not among those */
 };
 void blocks_get_totals(struct block_totals *totals);
 

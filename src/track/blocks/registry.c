@@ -8,6 +8,9 @@
 #include "track/core/site.h"
 #include "track/core/tag.h"
 #include "track/hooks/hooks.h"
+#include "track/profile/profile.h"
+
+enum { LABEL_MAX = 64 };
 
 struct entry {
     union {
@@ -15,13 +18,16 @@ struct entry {
         struct entry *next_removed; /* once it is out of the tree */
     };
     struct block block;
+    char *label; /* LABEL_MAX bytes, or NULL */
 };
 
 static struct os_lock lock;
 static struct tree tree;
 static struct pool pool = PRIVATE_POOL;
-static struct free_list free_entries;
-static _Atomic uint64_t live_blocks, live_bytes; /* relaxed, and written under the lock */
+static struct free_list free_entries, free_labels;
+
+/* By is_gpu. Relaxed, and written under the lock. */
+static _Atomic uint64_t live_blocks[2], live_bytes[2];
 
 /* NULL unless there is a node, and it is of this family. */
 static struct entry *entry_in(const char *family, struct tree_node *node) {
@@ -34,11 +40,10 @@ static struct entry *find_floor(const char *family, uint64_t address) {
 
 static void count(const struct block *block, int sign) {
     if (block->state == BLOCK_INTERNAL) return;
-    uint64_t blocks, bytes;
-    registry_get_totals(&blocks, &bytes);
-    ASSERT(os_is_locked(&lock) && (sign > 0 || blocks), "the registry counts its blocks");
-    atomic_store_explicit(&live_blocks, blocks + sign, memory_order_relaxed);
-    atomic_store_explicit(&live_bytes, bytes + sign * block->size, memory_order_relaxed);
+    struct registry_totals totals = registry_get_totals(block->is_gpu);
+    ASSERT(os_is_locked(&lock) && (sign > 0 || totals.blocks), "the registry counts its blocks");
+    STORE_RELAXED(live_blocks[block->is_gpu], totals.blocks + sign);
+    STORE_RELAXED(live_bytes[block->is_gpu], totals.bytes + sign * block->size);
 }
 
 /* Takes a range out of the tree, and returns its entries as a list in order of address. */
@@ -60,6 +65,7 @@ static struct entry *remove_range(const char *family, uint64_t first, uint64_t l
 static void insert(struct entry *entry, const struct block *block) {
     entry->node = (struct tree_node){.major = (uintptr_t)block->family, .minor = block->address};
     entry->block = *block;
+    entry->label = NULL;
     tree_insert(&tree, &entry->node);
     count(block, 1);
 }
@@ -74,16 +80,26 @@ static void leave(void) {
     track_leave();
 }
 
+/* Counts a block out of its tag or the profile, or into it. Call it outside the critical section.
+ */
+static void account(const struct block *old, const struct block *made) {
+    if ((old ?: made)->is_gpu)
+        profile_count_gpu(old, made);
+    else
+        tag_move(old, made);
+}
+
 /* Tells the tags and the hooks of removed entries, outside the critical section, and frees them. */
 static void release(struct entry *list, const void *caller) {
     uint32_t site = hooks_want_frees() ? site_here(caller) : 0;
     for (struct entry *entry = list; entry; entry = entry->next_removed) {
-        tag_move(&entry->block, NULL);
+        account(&entry->block, NULL);
         if (hooks_want_frees()) hooks_on_free(&entry->block, site);
     }
     enter();
     for (struct entry *entry = list; entry; entry = list) {
         list = entry->next_removed;
+        if (entry->label) free_list_push(&free_labels, entry->label);
         free_list_push(&free_entries, entry);
     }
     leave();
@@ -95,18 +111,21 @@ static void warn_of_no_memory(void) {
         os_message("memory is exhausted, so some registered blocks will be missing from dumps");
 }
 
-void registry_add(const char *family, uint64_t address, uint64_t size, const void *caller) {
+static void add(struct block block, const void *caller) {
     if (os_in_locked_section()) return;
-    const char *interned = family ? intern_text(family) : NULL;
-    if (family && !interned) return warn_of_no_memory();
-    struct block block = {.address = address, .size = size, .family = interned};
+    const char *interned = block.family ? intern_text(block.family) : NULL;
+    if (block.family && !interned) return warn_of_no_memory();
+    block.family = interned;
     block.registered = true;
     block.site = site_here(caller);
+    if (block.is_gpu && !(block.site = site_for_gpu(block.site, interned)))
+        return warn_of_no_memory();
     block.state = scopes_state();
     block.tag = scopes_tag(block.state);
 
     enter();
-    struct entry *replaced = remove_range(interned, address, address);
+    struct entry *replaced = remove_range(interned, block.address, block.address);
+    block.resized = replaced && block.is_gpu;
     struct entry *entry = pool_reuse(&pool, &free_entries, sizeof *entry, _Alignof(struct entry));
     if (entry && block.state != BLOCK_INTERNAL) {
         block.number = counts_next_number();
@@ -118,7 +137,39 @@ void registry_add(const char *family, uint64_t address, uint64_t size, const voi
     if (replaced) release(replaced, caller);
     if (!entry) return warn_of_no_memory();
     if (hooks_active()) hooks_on_alloc(&block);
-    tag_move(NULL, &block);
+    account(NULL, &block);
+}
+
+void registry_add(const char *family, uint64_t address, uint64_t size, const void *caller) {
+    add((struct block){.address = address, .size = size, .family = family}, caller);
+}
+
+void registry_add_gpu(const char *kind, uint64_t handle, uint64_t size, const void *caller) {
+    add((struct block){.address = handle, .size = size, .family = kind, .is_gpu = true}, caller);
+}
+
+static void set_label(struct entry *entry, const char *label) {
+    if (label && !entry->label)
+        entry->label = pool_reuse(&pool, &free_labels, LABEL_MAX, _Alignof(struct free_list));
+    if (entry->label) text_copy(entry->label, LABEL_MAX, label ?: "");
+}
+
+void registry_update_gpu(const char *kind, uint64_t handle, uint64_t size, const char *label) {
+    const char *interned = os_in_locked_section() ? NULL : intern_text(kind);
+    if (!interned) return;
+    struct block old = {0}, changed;
+    enter();
+    struct entry *entry = find_floor(interned, handle);
+    if (entry && entry->block.address == handle && entry->block.is_gpu) {
+        old = entry->block;
+        count(&old, -1);
+        entry->block.size = size;
+        count(&entry->block, 1);
+        set_label(entry, label);
+        changed = entry->block;
+    }
+    leave();
+    if (old.is_gpu && old.size != size) profile_count_gpu(&old, &changed);
 }
 
 void registry_remove(const char *family, uint64_t first, uint64_t last, const void *caller) {
@@ -153,7 +204,11 @@ void registry_each(void (*visit)(const struct block *block, void *context), void
         visit(&CONTAINER_OF(node, struct entry, node)->block, context);
 }
 
-void registry_get_totals(uint64_t *blocks, uint64_t *bytes) {
-    *blocks = atomic_load_explicit(&live_blocks, memory_order_relaxed);
-    *bytes = atomic_load_explicit(&live_bytes, memory_order_relaxed);
+const char *registry_label(const struct block *block) {
+    return CONTAINER_OF(block, struct entry, block)->label;
+}
+
+struct registry_totals registry_get_totals(bool of_gpu) {
+    return (struct registry_totals){LOAD_RELAXED(live_blocks[of_gpu]),
+                                    LOAD_RELAXED(live_bytes[of_gpu])};
 }

@@ -4,8 +4,19 @@
 
 #include "track/core/block.h"
 
+/* The family of a resource, for which the game may have given no name. */
+static inline const char *registry_family(const char *name) {
+    return name && *name ? name : "resource";
+}
+
 /* `family` is NULL for memory. Registering an address again replaces the block that was there. */
 void registry_add(const char *family, uint64_t address, uint64_t size, const void *caller);
+
+/* The same for a GPU object, which is also counted in the profile. */
+void registry_add_gpu(const char *kind, uint64_t handle, uint64_t size, const void *caller);
+
+/* `label` may be NULL. */
+void registry_update_gpu(const char *kind, uint64_t handle, uint64_t size, const char *label);
 
 /* Forgets the blocks that start from `first` to `last`, both included. */
 void registry_remove(const char *family, uint64_t first, uint64_t last, const void *caller);
@@ -18,4 +29,12 @@ void registry_mark_forever(uint64_t address);
 /* The world must be stopped. */
 void registry_each(void (*visit)(const struct block *block, void *context), void *context);
 
-void registry_get_totals(uint64_t *blocks, uint64_t *bytes);
+/* The label of a block that registry_each is visiting, or NULL. */
+const char *registry_label(const struct block *block);
+
+struct registry_totals {
+    uint64_t blocks, bytes;
+};
+
+/* Of the GPU's objects, or of all the rest. */
+struct registry_totals registry_get_totals(bool of_gpu);

@@ -34,7 +34,7 @@ static bool make_list(struct list *list) {
     struct block_totals totals;
     blocks_get_totals(&totals);
     list->flag = flag_last_number();
-    list->capacity = (size_t)totals.live_blocks;
+    list->capacity = (size_t)(totals.live_blocks + totals.gpu_objects);
     if (list->capacity < SIZE_MAX / sizeof(struct block))
         list->blocks = os_map_private(list->capacity * sizeof(struct block));
     if (list->blocks) {

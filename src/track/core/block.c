@@ -14,7 +14,7 @@ static uint32_t public_flags(const struct block *block) {
            (block_is_unflagged(block, flag_last_number()) ? SUMAC_BLOCK_UNFLAGGED : 0) |
            (block->resized ? SUMAC_BLOCK_RESIZED : 0) |
            (block->state == BLOCK_FOREVER ? SUMAC_BLOCK_FOREVER : 0) |
-           (block->sampled ? SUMAC_BLOCK_SAMPLED : 0) |
+           (block->sampled ? SUMAC_BLOCK_SAMPLED : 0) | (block->is_gpu ? SUMAC_BLOCK_GPU : 0) |
            (block->registered ? SUMAC_BLOCK_REGISTERED : 0) |
            (block->kind == TRACK_NEW ? SUMAC_BLOCK_NEW : 0) |
            (block->kind == TRACK_NEW_ARRAY ? SUMAC_BLOCK_NEW_ARRAY : 0);
@@ -29,7 +29,7 @@ struct sumac_block block_to_public(const struct block *block) {
         .handle = block->family ? block->address : 0,
         .address = block->family ? NULL : (void *)(uintptr_t)block->address,
         .family = block->family,
-        .file = site_get(block->site)->file,
+        .file = site_file(site_get(block->site)),
         .line = site_get(block->site)->line,
         .site = block->site,
         .tag = block->tag,

@@ -32,6 +32,7 @@ struct block {
     bool resized;
     bool sampled;
     bool registered; /* its memory is the game's, and may lie inside another block */
+    bool is_gpu;     /* a resource that counts apart from RAM, and in no tag's total */
 };
 
 /* Whether a block in this state has a number, and is counted among the live ones. */

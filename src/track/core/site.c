@@ -69,15 +69,26 @@ uint32_t site_add_for_stack(uint32_t stack) {
     return add_site(&stack_data(stack)->site, (struct site){.stack = stack});
 }
 
-uint32_t site_with_source(uint32_t site, const char *file, uint32_t line) {
-    struct site wanted = {.file = intern_text(file), .line = line, .stack = site_get(site)->stack};
+static uint32_t site_with_text(struct site wanted) {
     _Static_assert(sizeof wanted == sizeof(char *) + 8, "interning compares any padding too");
-    const struct site *interned = wanted.file ? intern(&wanted, sizeof wanted) : NULL;
-    if (!interned) return site;
+    wanted.text = intern_text(wanted.text);
+    const struct site *interned = wanted.text ? intern(&wanted, sizeof wanted) : NULL;
+    if (!interned) return 0;
     /* Pairs with the release in add_site. */
     uint32_t number = atomic_load_explicit(intern_word(interned), memory_order_acquire);
-    if (!number) number = add_site(intern_word(interned), wanted);
-    return number ? number : site;
+    return number ?: add_site(intern_word(interned), wanted);
+}
+
+uint32_t site_with_source(uint32_t site, const char *file, uint32_t line) {
+    return site_with_text((struct site){file, line, site_get(site)->stack, SITE_NATIVE}) ?: site;
+}
+
+uint32_t site_in_script(const char *file, uint32_t line) {
+    return site_with_text((struct site){file, line, STACK_EMPTY, SITE_SCRIPT});
+}
+
+uint32_t site_for_gpu(uint32_t site, const char *kind) {
+    return site_with_text((struct site){kind, 0, site_get(site)->stack, SITE_GPU});
 }
 
 uint32_t site_here(const void *caller) {

@@ -7,11 +7,22 @@
 
 enum { SITES_MAX = 1 << 26 };
 
-struct site {
-    const char *file; /* Sumac's own copy, or NULL */
-    uint32_t line;
-    uint32_t stack; /* in the depot; several sites may share one */
+enum site_role {
+    SITE_NATIVE,
+    SITE_SCRIPT, /* a script's file and line, with no stack */
+    SITE_GPU,    /* makes one kind of GPU object, and nothing else */
 };
+
+struct site {
+    const char *text; /* Sumac's own copy of the file, or of a GPU site's kind; or NULL */
+    uint32_t line;
+    uint32_t stack : 30; /* in the depot; several sites may share one */
+    uint32_t role : 2;
+};
+
+static inline const char *site_file(const struct site *site) {
+    return site->role == SITE_GPU ? NULL : site->text;
+}
 
 /* One more than the highest site. */
 uint32_t site_count(void);
@@ -31,6 +42,10 @@ _Atomic uintptr_t *site_break_state(uint32_t site);
 /* These return a site with less in it, or 0, if memory is exhausted. */
 uint32_t site_add_for_stack(uint32_t stack);
 uint32_t site_with_source(uint32_t site, const char *file, uint32_t line);
+uint32_t site_in_script(const char *file, uint32_t line);
+
+/* 0 if memory is exhausted. */
+uint32_t site_for_gpu(uint32_t site, const char *kind);
 
 /* The site that is this stack alone, with no file and line. */
 ALWAYS_INLINE uint32_t site_of_stack(uint32_t stack) {

@@ -75,11 +75,12 @@ void break_start(void) {
 /* FILE may be any trailing part of the path. */
 static bool macro_is_on_line(const struct site *site, const char *file_and_line) {
     const char *colon = strrchr(file_and_line, ':');
-    if (!site->file || !colon || text_number(colon + 1, 10, NULL) != site->line) return false;
-    size_t wanted = (size_t)(colon - file_and_line), length = strlen(site->file);
+    const char *file = site_file(site);
+    if (!file || !colon || text_number(colon + 1, 10, NULL) != site->line) return false;
+    size_t wanted = (size_t)(colon - file_and_line), length = strlen(file);
     if (wanted > length) return false;
-    const char *tail = site->file + length - wanted;
-    return !strncmp(tail, file_and_line, wanted) && (tail == site->file || tail[-1] == '/');
+    const char *tail = file + length - wanted;
+    return !strncmp(tail, file_and_line, wanted) && (tail == file || tail[-1] == '/');
 }
 
 static bool site_is_target(uint32_t site, const struct target *target) {

@@ -29,6 +29,6 @@ uint32_t free_site_capture(struct track_thread *thread, const void *caller) {
 
 bool free_site_is_cut(uint32_t site) {
     uint32_t stack = site_get(site)->stack;
-    return options.free_stacks == FREE_STACKS_AUTO && !site_get(site)->file &&
+    return options.free_stacks == FREE_STACKS_AUTO && !site_get(site)->text &&
            stack != STACK_EMPTY && stack_top(stack).caller == STACK_EMPTY;
 }

@@ -22,8 +22,9 @@ void error_name_block(struct text *text, const struct block *block) {
         text_add(text, ", %s %" PRIu64, block->family, block->address);
     else
         text_add(text, " at 0x%" PRIx64, block->address);
-    if (block->site) text_add(text, ", id %016" PRIx64, site_stack_id(block->site));
-    if (block->site && block->ordinal) text_add(text, "#%u", block->ordinal);
+    bool has_id = block->site && site_get(block->site)->role != SITE_SCRIPT;
+    if (has_id) text_add(text, ", id %016" PRIx64, site_stack_id(block->site));
+    if (has_id && block->ordinal) text_add(text, "#%u", block->ordinal);
     text_add(text, ")");
 }
 

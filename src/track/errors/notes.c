@@ -6,7 +6,7 @@
 const struct symbolizer *symbolizer;
 
 static void print_site(const struct site *site) {
-    if (site->file) os_message("    at %s:%u", site->file, site->line);
+    if (site_file(site)) os_message("    at %s:%u", site_file(site), site->line);
     for (uint32_t stack = site->stack; stack != STACK_EMPTY; stack = stack_top(stack).caller) {
         struct stack_frame frame = stack_top(stack);
         if (frame.module == STACK_NO_MODULE)

@@ -25,7 +25,8 @@ _Static_assert(sizeof *table <= 24 * MB, "with the timeline, a profile stays und
 static uint32_t used = FIRST_ORDINARY,
                 first_unused; /* unused ones have the key 0, and are listed */
 static uint32_t first_changed = END_OF_LIST;
-static uint32_t peak, recent_period, misses_to_merge;
+static uint32_t peaks[2]; /* by is_gpu */
+static uint32_t recent_period, misses_to_merge;
 static bool were_merged;
 
 bool accounts_start(void) {
@@ -62,8 +63,8 @@ static bool is_just_before(uint32_t period, uint32_t other) {
 }
 
 static void catch_up(struct account *account) {
-    if (account->peak != peak) {
-        account->peak = peak;
+    if (account->peak != peaks[account->is_gpu]) {
+        account->peak = peaks[account->is_gpu];
         account->peak_bytes = account->live_bytes;
         account->peak_blocks = account->live_blocks;
     }
@@ -86,7 +87,7 @@ static struct account *siteless(uint32_t tag) {
 static unsigned rank_for_merging(struct account *account) {
     catch_up(account);
     bool is_needed = account->live_blocks || account->live_bytes || account->peak_blocks ||
-                     account->next_changed || account->timeline_bytes;
+                     account->next_changed || account->timeline_bytes || account->is_gpu;
     return is_needed ? 0 : 64 - (unsigned)__builtin_clzll(account->total.calls | 1);
 }
 
@@ -147,10 +148,7 @@ static void change_live(struct account *account, const struct ledger_entry *entr
     first_changed = (uint32_t)(account - table->accounts);
 }
 
-void accounts_add(uint64_t key, uint32_t period, const struct ledger_entry *entry) {
-    uint32_t tag = ledger_tag(key);
-    if (tag) change_live(fixed_account(tag, ACCOUNT_WHOLE_TAG | tag), entry);
-    struct account *account = account_for(key, entry->calls);
+static void add_to(struct account *account, uint32_t period, const struct ledger_entry *entry) {
     change_live(account, entry);
     bool is_new_period = entry->calls && (!account->total.periods ||
                                           !is_just_before(period, account->last_period + 1));
@@ -163,8 +161,22 @@ void accounts_add(uint64_t key, uint32_t period, const struct ledger_entry *entr
         account->largest_growth = entry->largest_growth;
 }
 
-void accounts_note_peak(void) {
-    peak++;
+void accounts_add(uint64_t key, uint32_t period, const struct ledger_entry *entry) {
+    uint32_t tag = ledger_tag(key);
+    if (tag) change_live(fixed_account(tag, ACCOUNT_WHOLE_TAG | tag), entry);
+    add_to(account_for(key, entry->calls), period, entry);
+}
+
+bool accounts_add_gpu(uint64_t key, uint32_t period, const struct ledger_entry *entry) {
+    struct account *account = account_for(key, entry->calls);
+    if (account->key != key) return false;
+    account->is_gpu = true;
+    add_to(account, period, entry);
+    return true;
+}
+
+void accounts_note_peak(bool of_gpu) {
+    peaks[of_gpu]++;
 }
 
 void accounts_begin_recent(uint32_t period) {

@@ -11,6 +11,8 @@ struct account {
     int64_t timeline_bytes; /* how much of live_bytes the timeline knows of */
     uint32_t next_changed;  /* not 0 while it is in the list of those that have changed */
 
+    bool is_gpu;
+
     /* Read these through accounts_describe. */
     uint32_t last_period, recent_period, peak;
     int64_t peak_bytes, peak_blocks;
@@ -24,8 +26,12 @@ bool accounts_start(void);
 void accounts_prefetch(const struct ledger_entry *entries, size_t count);
 void accounts_add(uint64_t key, uint32_t period, const struct ledger_entry *entry);
 
+/* The same for a site of GPU objects. Its account is in no tag's sum, and is never merged. False if
+ * there is no room for it. */
+bool accounts_add_gpu(uint64_t key, uint32_t period, const struct ledger_entry *entry);
+
 /* These take constant time: an account catches up when it is next written. */
-void accounts_note_peak(void);
+void accounts_note_peak(bool of_gpu);
 void accounts_begin_recent(uint32_t period);
 
 /* Visits those whose live bytes have changed since the last visit that `forgets`. */

@@ -24,7 +24,9 @@ static bool exists, has_changed; /* since the last point */
 static uint64_t game_started_ns, period_began_ns;
 static struct snapshot_profile profile;
 static struct snapshot_point now;
-static int64_t live_bytes, drift_limit;
+static int64_t live_bytes, gpu_bytes, drift_limit;
+
+static const uint64_t account_mask = ((uint64_t)1 << LEDGER_PERIOD_SHIFT) - 1;
 
 uint64_t ledger_game_time(uint64_t time_ns) {
     return time_ns - game_started_ns;
@@ -99,7 +101,6 @@ static int64_t choose_drift_limit(void) {
 int64_t ledger_add(const struct ledger_entry *entries, size_t count) {
     if (!exists) return INT64_MAX;
     ledger_keep_time();
-    const uint64_t account_mask = ((uint64_t)1 << LEDGER_PERIOD_SHIFT) - 1;
     accounts_prefetch(entries, count);
     for (const struct ledger_entry *entry = entries; entry < entries + count; entry++) {
         accounts_add(entry->key & account_mask, period_of(entry->key), entry);
@@ -120,7 +121,20 @@ void ledger_check_peak(void) {
     profile.peak_ns = now.time_ns;
     profile.peak_frame = profile.frames;
     profile.peak_error = (uint64_t)drift_limit * sources.thread_count();
-    accounts_note_peak();
+    accounts_note_peak(false);
+}
+
+void ledger_add_gpu(const struct ledger_entry *entry) {
+    ledger_keep_time();
+    if (!accounts_add_gpu(entry->key & account_mask, period_of(entry->key), entry))
+        ledger_note_dropped();
+    has_changed = true;
+    gpu_bytes += (int64_t)(entry->bytes - entry->freed_bytes);
+    now.gpu_bytes = gpu_bytes > 0 ? (uint64_t)gpu_bytes : 0;
+    if (now.gpu_bytes <= profile.gpu_peak_bytes) return;
+    profile.gpu_peak_bytes = now.gpu_bytes;
+    profile.gpu_peak_ns = now.time_ns;
+    accounts_note_peak(true);
 }
 
 /* Entries from before have older periods, so no thread has to report first. */

@@ -55,6 +55,9 @@ void ledger_note_dropped(void);
 int64_t ledger_add(const struct ledger_entry *entries, size_t count);
 void ledger_check_peak(void);
 
+/* Counts an entry of GPU objects, which have totals and a peak of their own. */
+void ledger_add_gpu(const struct ledger_entry *entry);
+
 /* Ends the second, and adds a point to the timeline, if those are due. */
 void ledger_keep_time(void);
 void ledger_end_frame(void);

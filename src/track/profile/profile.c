@@ -49,6 +49,21 @@ void profile_note_flag(void) {
     leave_ledger();
 }
 
+void profile_count_gpu(const struct block *old, const struct block *made) {
+    const struct block *block = made ?: old;
+    if (!block_state_is_numbered(block->state)) return;
+    if (!enter_ledger()) return ledger_note_dropped();
+    uint64_t before = old ? old->size : 0, after = made ? made->size : 0;
+    bool is_young = block->number > LOAD_RELAXED(ledger_period.last_number);
+    ledger_add_gpu(&(struct ledger_entry){.key = ledger_key(block->site, block->tag),
+                                          .calls = !old,
+                                          .frees = !made,
+                                          .short_lived = !made && is_young,
+                                          .bytes = after > before ? after - before : 0,
+                                          .freed_bytes = before > after ? before - after : 0});
+    leave_ledger();
+}
+
 /* Adds the resident bytes of the ranges that `list` gives. */
 static bool add_resident(size_t (*list)(struct range *ranges, size_t capacity), uint64_t *bytes) {
     struct range few[FIRST_RANGES], *ranges = few;

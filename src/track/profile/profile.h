@@ -1,15 +1,18 @@
 /* The profile, as the layers above see it: churn, the peak and the timeline, in bounded memory. It
- * covers tracked blocks from the heap, and not those that the game registers. */
+ * covers tracked blocks from the heap and GPU objects, and nothing else that the game registers. */
 #pragma once
 
-#include "base/base.h"
 #include "format/profile.h"
+#include "track/core/block.h"
 
 void profile_start(void);
 
 /* These do nothing until tracking has begun. */
 void profile_end_frame(void);
 void profile_note_flag(void);
+
+/* A GPU object has been made or deleted, when one of these is NULL, or has changed its size. */
+void profile_count_gpu(const struct block *old, const struct block *made);
 
 /* Resident memory, and the part of it that is neither in the heap's pages nor Sumac's own. */
 struct residence {

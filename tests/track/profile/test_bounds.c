@@ -36,7 +36,7 @@ Test(profile, a_million_stacks_lose_no_call_and_no_site_that_matters) {
     cr_assert(accounts_start());
     add(BUSY, 5000, 5000, 10);
     add(PEAKED, 1, 0, 777);
-    accounts_note_peak();
+    accounts_note_peak(false);
     add(PEAKED, 0, 1, 777);
     for (uint32_t site = 10; site < 10 + STACKS; site++) add(site, 1, 1, 10);
     add(LATE, 3, 0, 100);

@@ -1,5 +1,6 @@
 #include "binary/elf_file.h"
 
+#include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <lzma.h>
@@ -93,4 +94,55 @@ uint32_t elf_file_checksum(const struct elf_file *file) {
     size_t size = 0;
     const char *bytes = elf_rawfile(file->elf, &size);
     return (uint32_t)crc32_z(0, (const Bytef *)bytes, size);
+}
+
+const char *elf_file_bytes_at(const struct elf_file *file, uint64_t address, size_t *available) {
+    size_t size = 0;
+    const char *bytes = elf_rawfile(file->elf, &size);
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+        uint64_t within = address - segment.p_vaddr;
+        if (segment.p_type != PT_LOAD || within >= segment.p_filesz) continue;
+        if (segment.p_offset >= size || within >= size - segment.p_offset) return NULL;
+        *available = MIN(segment.p_filesz, size - segment.p_offset) - within;
+        return bytes + segment.p_offset + within;
+    }
+    return NULL;
+}
+
+/* As every linker writes .eh_frame_hdr. Offsets count from its start, and are sorted. */
+struct __attribute__((packed)) unwind_index {
+    uint8_t version, pointer_encoding, count_encoding, table_encoding;
+    uint32_t pointer, count;
+    struct __attribute__((packed)) {
+        int32_t function, rules;
+    } table[];
+};
+
+static uint64_t size_in_index(const struct unwind_index *index, size_t available, int64_t offset) {
+    if (available < sizeof *index || index->count_encoding != DW_EH_PE_udata4 ||
+        index->table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+        return 0;
+    size_t count = MIN(index->count, (available - sizeof *index) / sizeof *index->table);
+    size_t next = 0;
+    for (size_t end = count; next < end;) {
+        size_t middle = next + (end - next) / 2;
+        if (index->table[middle].function <= offset)
+            next = middle + 1;
+        else
+            end = middle;
+    }
+    if (!next || next == count) return 0;
+    return (uint64_t)((int64_t)index->table[next].function - index->table[next - 1].function);
+}
+
+uint64_t elf_file_function_size(const struct elf_file *file, uint64_t address) {
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+        if (segment.p_type != PT_GNU_EH_FRAME) continue;
+        size_t available = 0;
+        const void *index = elf_file_bytes_at(file, segment.p_vaddr, &available);
+        return index ? size_in_index(index, available, (int64_t)(address - segment.p_vaddr)) : 0;
+    }
+    return 0;
 }

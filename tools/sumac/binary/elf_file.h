@@ -25,6 +25,13 @@ void elf_file_close(struct elf_file *file);
 
 bool elf_file_has_dwarf(const struct elf_file *file);
 
+/* The file's bytes at a virtual address, or NULL. `available` is set to their count. */
+const char *elf_file_bytes_at(const struct elf_file *file, uint64_t address, size_t *available);
+
+/* The size of the function that holds an address, with any padding after it; 0 if unknown. It comes
+ * from the index of the unwind tables, which stripping leaves. */
+uint64_t elf_file_function_size(const struct elf_file *file, uint64_t address);
+
 /* The checksum that a .gnu_debuglink section would give for this file. */
 uint32_t elf_file_checksum(const struct elf_file *file);
 

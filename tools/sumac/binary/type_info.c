@@ -40,21 +40,6 @@ static GArray *read_relocations(Elf *elf) {
     return relocations;
 }
 
-/* Returns the file's bytes at a virtual address, or NULL. `available` is set to their count. */
-static const char *bytes_at(Elf *elf, uint64_t address, size_t *available) {
-    size_t size = 0;
-    const char *file = elf_rawfile(elf, &size);
-    GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-        uint64_t within = address - segment.p_vaddr;
-        if (segment.p_type != PT_LOAD || within >= segment.p_filesz) continue;
-        if (segment.p_offset >= size || within >= size - segment.p_offset) return NULL;
-        *available = MIN(segment.p_filesz, size - segment.p_offset) - within;
-        return file + segment.p_offset + within;
-    }
-    return NULL;
-}
-
 static size_t word_size(Elf *elf) {
     return gelf_getclass(elf) == ELFCLASS64 ? 8 : 4;
 }
@@ -64,7 +49,7 @@ static uint64_t word_at(struct elf_file *binary, uint64_t address) {
     const struct relocation *relocation = ranges_find(binary->relocations, address);
     if (relocation) return relocation->target;
     size_t available;
-    const char *bytes = bytes_at(binary->elf, address, &available);
+    const char *bytes = elf_file_bytes_at(binary, address, &available);
     uint64_t word = 0;
     if (bytes && available >= word_size(binary->elf)) memcpy(&word, bytes, word_size(binary->elf));
     return word;
@@ -79,7 +64,7 @@ char *vtable_symbol_from_type_info(struct elf_file *binary, uint64_t address) {
     uint64_t type_info = word_at(binary, address - word);
     uint64_t name_at = type_info ? word_at(binary, type_info + word) : 0;
     size_t available;
-    const char *name = name_at ? bytes_at(binary->elf, name_at, &available) : NULL;
+    const char *name = name_at ? elf_file_bytes_at(binary, name_at, &available) : NULL;
     if (!name || !memchr(name, '\0', MIN(available, LONGEST_NAME))) return NULL;
     if (*name == '*') name++; /* gcc prefixes * to a class with internal linkage */
     bool names_a_class = g_ascii_isdigit(*name) || (*name && strchr("NSZ", *name));

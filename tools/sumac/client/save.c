@@ -7,32 +7,48 @@
 
 #include <inttypes.h>
 
+static void add_gpu_total(GString *text, struct tally on_gpu) {
+    if (on_gpu.blocks)
+        g_string_append_printf(text, " and %" PRIu64 " GPU object%s (%s)", on_gpu.blocks,
+                               plural(on_gpu.blocks), size_text(on_gpu.bytes).text);
+}
+
 char *save_dump(pid_t pid, const struct dump_options *options, const char *path, GError **error) {
     g_autoptr(Output) output = output_open(path, error);
     g_auto(Response) response = {0};
-    struct request request = {.command = CONTROL_SNAPSHOT, .flags = CONTROL_ONLY_UNFLAGGED};
-    struct tally totals;
+    /* Only a whole snapshot has classes and labels, and enough blocks to tell a wrapper by. */
+    bool needs_all = options->columns.functions || options->auto_skip;
+    struct request request = {.command = CONTROL_SNAPSHOT,
+                              .flags = needs_all ? 0 : CONTROL_ONLY_UNFLAGGED};
+    struct dump_totals totals;
     if (!output || !request_send(pid, request, &response, error) ||
         !dump_unflagged(response.snapshot, options, output_stream(output), &totals, error) ||
         !output_commit(output, error))
         return NULL;
-    return g_strdup_printf("wrote %" PRIu64 " unflagged block%s (%s) to %s%s", totals.blocks,
-                           plural(totals.blocks), size_text(totals.bytes).text, output_name(path),
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "wrote %" PRIu64 " unflagged block%s (%s)", totals.in_ram.blocks,
+                    plural(totals.in_ram.blocks), size_text(totals.in_ram.bytes).text);
+    add_gpu_total(text, totals.on_gpu);
+    g_string_append_printf(text, " to %s%s", output_name(path),
                            response.snapshot->flags.count ? "" : "; nothing has been flagged yet");
+    return g_string_free(text, false);
 }
 
 static char *describe_snapshot(const struct snapshot *snapshot, const char *path) {
-    struct tally live = {0}, lost = {0};
+    struct tally live = {0}, lost = {0}, on_gpu = {0};
     for (size_t i = 0; i < snapshot->blocks.count; i++) {
         const struct snapshot_block *block = &snapshot->blocks.at[i];
         if (block->state == SNAPSHOT_INTERNAL || block->state == SNAPSHOT_UNTRACKED) continue;
-        tally_add(&live, (struct tally){.blocks = 1, .bytes = block->size});
+        tally_add(site_memory(snapshot, block->site) == MEMORY_GPU ? &on_gpu : &live,
+                  (struct tally){.blocks = 1, .bytes = block->size});
         if (snapshot->verdicts.count && snapshot->verdicts.at[i].reach == SNAPSHOT_LOST)
             tally_add(&lost, (struct tally){.blocks = 1, .bytes = block->size});
     }
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "wrote %" PRIu64 " live block%s (%s) to %s", live.blocks,
-                    plural(live.blocks), size_text(live.bytes).text, output_name(path));
+    g_string_printf(text, "wrote %" PRIu64 " live block%s (%s)", live.blocks, plural(live.blocks),
+                    size_text(live.bytes).text);
+    add_gpu_total(text, on_gpu);
+    g_string_append_printf(text, " to %s", output_name(path));
     uint32_t scan = snapshot->process->scan;
     const char *note = snapshot_text(snapshot, snapshot->process->scan_note);
     if (scan != SNAPSHOT_SCAN_NONE)

@@ -40,8 +40,9 @@ static char *name_of(const struct sites *sites, uint32_t site) {
     g_autoptr(GString) file = g_string_new(NULL);
     origin_add_file(file, origin);
     const char *slash = strrchr(file->str, '/');
-    g_autoptr(GString) name = g_string_new(slash ? slash + 1 : file->str);
+    g_autoptr(GString) name = g_string_new(slash && !origin.is_driver ? slash + 1 : file->str);
     if (origin.line) g_string_append_printf(name, ":%" PRIu32, origin.line);
+    if (origin.gpu_kind) g_string_append_printf(name, "  %s", origin.gpu_kind);
     if (origin.frame && origin.frame->function)
         g_string_append_printf(name, "  %s", origin.frame->short_function);
     return safe_text(name->str);

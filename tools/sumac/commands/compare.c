@@ -21,6 +21,7 @@ static bool passes_gate(const struct view *view, double most) {
         const char *key, *name;
     } judged[] = {{"live_change", "live bytes"},
                   {"peak_change", "the peak"},
+                  {"gpu_change", "the bytes on the GPU"},
                   {"frame_bytes_change", "the bytes allocated in a frame"}};
     bool passes = true;
     for (size_t i = 0; i < G_N_ELEMENTS(judged); i++) {

@@ -115,6 +115,10 @@ static void print_totals(const struct control_reply *reply) {
         print_count(is_whole ? "live blocks" : "live blocks, tracked", stats->live_blocks);
         print_bytes(is_whole ? "live bytes" : "live bytes, tracked", stats->live_bytes);
     }
+    if (stats->gpu_objects) {
+        print_count("GPU objects", stats->gpu_objects);
+        print_bytes("GPU bytes", stats->gpu_bytes);
+    }
     print_bytes("resident (process)", stats->resident_bytes);
     print_count("heap pages", stats->pages);
     print_bytes("heap mapped", stats->mapped_bytes);

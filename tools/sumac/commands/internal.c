@@ -35,11 +35,13 @@ int finish_dump_command(int argc, char **argv) {
     prepare();
     g_autoptr(GError) error = NULL;
     g_autoptr(Snapshot) snapshot = snapshot_open(INPUT, &error);
-    struct tally totals;
+    struct dump_totals totals;
     FILE *out = strcmp(argv[0], SUBCOMMAND_COUNT_LEAKS) ? stdout : NULL;
     if (!snapshot || !dump_unflagged(snapshot, &(struct dump_options){0}, out, &totals, &error))
         return print_error(error);
-    return send_result((struct subcommand_result){.blocks = totals.blocks, .bytes = totals.bytes});
+    return send_result(
+        (struct subcommand_result){.blocks = totals.in_ram.blocks + totals.on_gpu.blocks,
+                                   .bytes = totals.in_ram.bytes + totals.on_gpu.bytes});
 }
 
 int explain_command(int argc, char **argv) {

@@ -51,12 +51,13 @@ static void write_report(const struct report_options *options, struct analysis *
     bool to_terminal = isatty(fileno(out));
     if (!options->format->write) {
         if (to_terminal) progress_disable();
-        dump_write(analysis->sites, &analysis->filter, analysis->suppressions, options->ids, out);
+        dump_write(analysis->sites, &analysis->filter, analysis->suppressions, options->columns,
+                   out);
         coverage_print(analysis->snapshot, analysis->filter.after, false);
         dump_explain(analysis->sites, analysis->suppressions);
         return;
     }
-    analysis_run(analysis, options->by_line);
+    analysis_run(analysis);
     if (to_terminal) progress_disable();
     options->format->write(analysis, &options->layout, out);
     analysis_clear(analysis);

@@ -2,6 +2,7 @@
 
 #include "common/messages.h"
 #include "common/progress.h"
+#include "reader/wrappers.h"
 
 enum { MAX_SNAPSHOTS = 1000 };
 
@@ -93,7 +94,9 @@ bool report_input_open(struct report_input *input, const struct report_options *
                           .symbols = symbols_from_arguments(&options->search, options->skip, error),
                           .suppressions = suppressions_new(),
                           .filter = options->filter,
-                          .one_run = are_of_one_run(snapshots)};
+                          .one_run = are_of_one_run(snapshots),
+                          .by_line = options->by_line,
+                          .folds = !options->no_fold};
     if (!analysis->symbols ||
         !suppressions_read_all(analysis->suppressions, options->suppressions, analysis->snapshot,
                                error) ||
@@ -103,6 +106,10 @@ bool report_input_open(struct report_input *input, const struct report_options *
     for (guint i = 0; i < snapshots->len; i++)
         g_ptr_array_add(analysis->snapshots, sites_new(snapshots->pdata[i], analysis->symbols));
     analysis->sites = analysis->snapshots->pdata[snapshots->len - 1];
+    if (options->auto_skip || (options->format->write && !options->no_auto_skip)) {
+        if (!analysis->one_run) wrappers_find(analysis->snapshots->pdata[0]);
+        wrappers_find(analysis->sites);
+    }
     return true;
 }
 

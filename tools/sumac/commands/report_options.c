@@ -51,6 +51,8 @@ static struct {
         LIST("function", raw.functions, "PATTERN", "Only blocks made under this function"),        \
         LIST("tag", options.filter.tags, "TAG", "Only blocks with this tag"),                      \
         LIST("skip", options.skip, "PATTERNS", "Look past these functions, files or modules"),     \
+        SWITCH("no-auto-skip", options.no_auto_skip,                                               \
+               "Do not look past the wrappers that are found"),                                    \
         LIST("suppressions", options.suppressions, "FILE",                                         \
              "Hide the blocks that these rules match"),                                            \
         LIST("debug-dir", options.search.debug_dirs, "DIR", "Also look here for debug files"),     \
@@ -68,13 +70,16 @@ static const GOptionEntry report_entries[] = {
     TEXT("max-size", 0, raw.max_size, "SIZE", "Only blocks of at most this size"),
     SWITCH("contents", options.needs_contents, "Fail unless the snapshot has previews"),
     SWITCH("no-contents", options.hides_contents, "Leave out the snapshot's previews"),
-    SWITCH("ids", options.ids, "Add the column of stable ids to a dump"),
+    SWITCH("no-fold", options.no_fold, "Do not fold what a leaked object owns under it"),
+    SWITCH("ids", options.columns.ids, "Add the column of stable ids to a dump"),
+    SWITCH("functions", options.columns.functions, "Add functions and classes to a dump"),
+    SWITCH("auto-skip", options.auto_skip, "Look past the wrappers that are found in a dump too"),
     {0},
 };
 
 static const GOptionEntry compare_entries[] = {
     TEXT("fail-over", 0, raw.fail_over, "SIZE",
-         "Exit with 1 if live bytes, the peak or a frame's bytes grew by more"),
+         "Exit with 1 if live or GPU bytes, the peak or a frame's bytes grew by more"),
     TEXT("format", 'f', raw.format, "FORMAT", "text, csv or json"),
     COMMON_ENTRIES,
     {0},
@@ -140,6 +145,8 @@ static const char *find_conflict(void) {
     if (options.layout.whole_run && options.from) return "give --all or --from, not both";
     if (options.needs_contents && options.hides_contents)
         return "give --contents or --no-contents, not both";
+    if (options.auto_skip && options.no_auto_skip)
+        return "give --auto-skip or --no-auto-skip, not both";
     if (options.make_view && !options.format->write) return "a dump is of the view leaks";
     if (options.make_view && (raw.min_size || raw.max_size))
         return "only the view leaks has the sizes of blocks";

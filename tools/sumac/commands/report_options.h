@@ -1,6 +1,7 @@
 /* Parses and validates the arguments of `sumac report` and `sumac compare`. */
 #pragma once
 
+#include "report/dump.h"
 #include "report/formats.h"
 
 struct format {
@@ -20,7 +21,9 @@ struct report_options {
     char *output;
     double fail_over; /* of a comparison; infinite if not given */
     struct layout layout;
-    gboolean by_line, ids, needs_contents, hides_contents;
+    gboolean by_line, no_fold, needs_contents, hides_contents;
+    gboolean auto_skip, no_auto_skip; /* with neither, only a dump keeps its sites */
+    struct dump_columns columns;
     char *from, *to;
     struct filter filter; /* complete except for the allocation numbers */
     char **skip, **suppressions;

@@ -5,7 +5,9 @@
 #include "common/messages.h"
 #include "format/control.h"
 #include "launch/library.h"
+#include "launch/preload.h"
 #include "launch/settings.h"
+#include "launch/vulkan.h"
 #include "symbols/find_line.h"
 
 #include <errno.h>
@@ -16,6 +18,7 @@
 
 struct launch {
     gboolean track, gdb, help;
+    struct probes probes;
     char **settings;
     const char *level; /* as given to --track, or NULL */
     char *break_at, *break_size;
@@ -35,6 +38,10 @@ static struct launch parse_launch(int argc, char **argv) {
     const GOptionEntry entries[] = {
         {"track", 't', 0, G_OPTION_ARG_NONE, &launch.track,
          "Track from the start; --track=LEVEL chooses sample, leaks or full", NULL},
+        {"gpu", 0, 0, G_OPTION_ARG_NONE, &launch.probes.gpu,
+         "Also see OpenGL's and Vulkan's objects, and count frames", NULL},
+        {"lua", 0, 0, G_OPTION_ARG_NONE, &launch.probes.lua,
+         "Give Lua's blocks the lines of scripts; this slows those down", NULL},
         {"set", 's', 0, G_OPTION_ARG_FILENAME_ARRAY, &launch.settings, "Set one of the keys below",
          "KEY=VALUE"},
         {"break", 'b', 0, G_OPTION_ARG_FILENAME, &launch.break_at,
@@ -125,7 +132,9 @@ static int run_in_gdb(const struct launch *launch, const struct program *program
     }
     g_autofree char *self = own_path();
     g_autofree char *quoted = g_shell_quote(self);
-    g_autofree char *wrapper = g_strdup_printf("set exec-wrapper %s run --", quoted);
+    g_autofree char *wrapper =
+        g_strdup_printf("set exec-wrapper %s run%s%s --", quoted,
+                        launch->probes.gpu ? " --gpu" : "", launch->probes.lua ? " --lua" : "");
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, "gdb", "-q", "-ex", wrapper, "-ex", select_game_frame, "-ex",
                             "run", "--args", program->path, NULL);
@@ -155,9 +164,9 @@ static int start(const struct launch *launch, struct program *program, GError **
     if (!export_settings(launch, error)) return EXIT_USAGE;
     int status = program_examine(launch->command[0], program, error);
     if (status) return status;
-    g_autofree char *preload = library_preload_for(program, error);
-    if (!preload) return EXIT_CANNOT_RUN;
-    if (launch->break_at && !program->is_script)
+    g_autofree char *preload = preload_for(program, launch->probes, error);
+    if (!preload || (launch->probes.gpu && !vulkan_enable_layer(error))) return EXIT_CANNOT_RUN;
+    if (launch->break_at && !program->is_script && !launch->probes.lua)
         warn_if_line_is_missing(program->path, launch->break_at);
     server_start();
     return launch->gdb ? run_in_gdb(launch, program) : exec_program(launch, program, preload);

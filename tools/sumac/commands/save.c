@@ -20,8 +20,12 @@ static int print_outcome(const char *summary, const GError *error) {
 int dump_command(int argc, char **argv) {
     static struct dump_options options; /* its lists last until exit */
     const GOptionEntry entries[] = {
-        {"ids", 0, 0, G_OPTION_ARG_NONE, &options.ids, "Add a column of stable ids, for --break",
-         NULL},
+        {"ids", 0, 0, G_OPTION_ARG_NONE, &options.columns.ids,
+         "Add a column of stable ids, for --break", NULL},
+        {"functions", 0, 0, G_OPTION_ARG_NONE, &options.columns.functions,
+         "Add columns for the function, and the class or kind of object", NULL},
+        {"auto-skip", 0, 0, G_OPTION_ARG_NONE, &options.auto_skip,
+         "Find the game's allocation wrappers, and look past them", NULL},
         {"skip", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.skip,
          "Look past these functions, files or modules for a block's line", "PATTERNS"},
         {"suppressions", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.suppressions,

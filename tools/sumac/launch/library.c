@@ -1,17 +1,10 @@
 #include "launch/library.h"
 
-#include "client/games.h"
 #include "common/messages.h"
-#include "format/control.h"
 
 #include <dlfcn.h>
-#include <elf.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <unistd.h>
 
 #define SELF "/proc/self/exe"
 
@@ -40,8 +33,7 @@ static char *library_in(const char *base, const char *directory, unsigned machin
     return path;
 }
 
-/* NULL if there is none for this machine. */
-static char *find_library(unsigned machine) {
+char *library_find(unsigned machine) {
     static const char *const places[] = {
         "../../src",
         "../../i386/src", /* in a build tree */
@@ -61,8 +53,8 @@ static char *find_library(unsigned machine) {
     return path;
 }
 
-static char *own_library(GError **error) {
-    char *path = find_library(machine_of(SELF));
+char *library_own(GError **error) {
+    char *path = library_find(machine_of(SELF));
     if (path) return path;
     g_autofree char *command = own_path();
     fail_with(error,
@@ -73,7 +65,7 @@ static char *own_library(GError **error) {
 }
 
 static void *library_function(const char *name, GError **error) {
-    g_autofree char *path = own_library(error);
+    g_autofree char *path = library_own(error);
     if (!path) return NULL;
     /* The settings are meant for the game, not for the copy of the library loaded here. */
     g_autofree char *settings = g_strdup(getenv("SUMAC_OPTIONS"));
@@ -101,106 +93,12 @@ char *library_describe_options(GError **error) {
     return g_strdup(help);
 }
 
-/* A link would lead nowhere in Steam's container, which has a /usr of its own. So it is the last
- * resort, for a directory from which nothing may be run. */
-static bool copy_or_link(const char *library, const char *path, const char *directory,
-                         GError **error) {
-    struct statvfs mount;
-    if (statvfs(directory, &mount) == 0 && mount.f_flag & ST_NOEXEC)
-        return symlink(library, path) == 0 || errno == EEXIST ||
-               fail_with(error, "cannot make the link %s: %s", path, g_strerror(errno));
-    g_autofree char *contents = NULL;
-    gsize size;
-    return g_file_get_contents(library, &contents, &size, error) &&
-           g_file_set_contents_full(path, contents, (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT,
-                                    0700, error);
-}
-
-/* The platforms after the first share its file. */
-static bool place_library(const char *directory, const char *const *platforms, const char *library,
-                          GError **error) {
-    g_autofree char *first = g_build_filename(directory, *platforms, SUMAC_SONAME, NULL);
-    for (const char *const *platform = platforms; *platform; platform++) {
-        g_autofree char *parent = g_build_filename(directory, *platform, NULL);
-        g_autofree char *path = g_build_filename(parent, SUMAC_SONAME, NULL);
-        if (access(path, F_OK) == 0) continue;
-        if (g_mkdir_with_parents(parent, 0700) != 0)
-            return fail_with(error, "cannot make %s: %s", parent, g_strerror(errno));
-        if (link(first, path) != 0 && !copy_or_link(library, path, parent, error)) return false;
+char *library_find_probe(const char *library, const char *file_name) {
+    static const char *const folders[] = {SUMAC_PROBES, "probes" /* in a build tree */};
+    g_autofree char *directory = g_path_get_dirname(library);
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        g_autofree char *path = g_build_filename(directory, folders[i], file_name, NULL);
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR)) return g_steal_pointer(&path);
     }
-    return true;
-}
-
-/* It changes when the library is built again. */
-static char *identity_of(const char *library) {
-    struct stat status = {0};
-    if (library) stat(library, &status);
-    return g_strdup_printf("%s %lld %lld.%ld", library ?: "", (long long)status.st_size,
-                           (long long)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-}
-
-static bool can_be_preloaded(const char *path) {
-    return *path == '/' && !strpbrk(path, " :$");
-}
-
-static char *copies_base(void) {
-    char *base = control_directory();
-    if (can_be_preloaded(base)) return base;
-    g_free(base);
-    return g_strdup_printf(CONTROL_DIRECTORY_PREFIX "%u", geteuid());
-}
-
-/* A path in LD_PRELOAD cannot contain a space or a colon, and cannot differ by architecture. A
- * directory of copies solves both: the loader replaces $PLATFORM with one of the names below.
- * `other` is the 32-bit library, or NULL. */
-static char *copy_libraries(const char *library, const char *other, GError **error) {
-    static const char *const any_platform[] = {"", NULL};
-    static const char *const own_platforms[] = {"x86_64", "haswell", "xeon_phi", NULL};
-    static const char *const other_platforms[] = {"i386", "i486", "i586", "i686", NULL};
-    g_autofree char *base = copies_base();
-    g_autofree char *own_identity = identity_of(library);
-    g_autofree char *other_identity = identity_of(other);
-    g_autofree char *both = g_strjoin("\n", own_identity, other_identity, NULL);
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1);
-    g_autofree char *directory = g_strdup_printf("%s/preload-%.16s", base, digest);
-    bool placed = make_private_directory(base, error) &&
-                  place_library(directory, other ? own_platforms : any_platform, library, error) &&
-                  (!other || place_library(directory, other_platforms, other, error));
-    return placed ? g_build_filename(directory, other ? "$PLATFORM" : "", SUMAC_SONAME, NULL)
-                  : NULL;
-}
-
-/* Sumac goes first, so that its malloc is the one used. */
-static char *put_first(const char *library) {
-    GString *list = g_string_new(library);
-    const char *existing = getenv("LD_PRELOAD");
-    g_auto(GStrv) others = g_strsplit_set(existing ? existing : "", ": ", -1);
-    for (char **other = others; *other; other++) {
-        g_autofree char *name = g_path_get_basename(*other);
-        if (**other && !g_str_has_prefix(name, "libsumac.so"))
-            g_string_append_printf(list, ":%s", *other);
-    }
-    return g_string_free(list, false);
-}
-
-char *library_preload_for(const struct program *program, GError **error) {
-    g_autofree char *library = own_library(error);
-    if (!library) return NULL;
-    unsigned own_machine = machine_of(library);
-    g_autofree char *library32 = own_machine == EM_X86_64 ? find_library(EM_386) : NULL;
-    if (program->machine && program->machine != own_machine &&
-        !(program->machine == EM_386 && library32)) {
-        fail_with(error,
-                  "%s is built for %s, and this Sumac only for %s.\n"
-                  "Install Sumac's library for that architecture too.",
-                  program->path, machine_name(program->machine), machine_name(own_machine));
-        return NULL;
-    }
-    const char *matching = program->machine == EM_386 && library32 ? library32 : library;
-    bool needs_copy = !can_be_preloaded(matching);
-    g_autofree char *copies = library32 || needs_copy
-                                  ? copy_libraries(library, library32, needs_copy ? error : NULL)
-                                  : NULL;
-    if (copies) return put_first(copies);
-    return needs_copy ? NULL : put_first(matching);
+    return NULL;
 }

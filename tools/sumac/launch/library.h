@@ -11,5 +11,9 @@ char *own_path(void);
 bool library_check_options(const char *settings, GError **error);
 char *library_describe_options(GError **error);
 
-/* The value of LD_PRELOAD under which the program, and whatever it starts, runs on Sumac. */
-char *library_preload_for(const struct program *program, GError **error);
+/* The library's path for a machine, or NULL; and for the command's own, or NULL and an error. */
+char *library_find(unsigned machine);
+char *library_own(GError **error);
+
+/* The path of a probe that goes with this library, or NULL. */
+char *library_find_probe(const char *library, const char *file_name);

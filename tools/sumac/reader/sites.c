@@ -2,6 +2,7 @@
 
 #include "common/messages.h"
 #include "common/text.h"
+#include "symbols/lookup.h"
 #include "symbols/own_frame.h"
 
 #include <inttypes.h>
@@ -12,7 +13,8 @@ struct sites *sites_new(const struct snapshot *snapshot, struct symbols *symbols
         print_message("%s; the rest of the game's skip option is ignored", error->message);
 
     struct sites *sites = g_new(struct sites, 1);
-    *sites = (struct sites){snapshot, symbols, g_new(struct module *, snapshot->modules.count)};
+    *sites = (struct sites){snapshot, symbols, g_new(struct module *, snapshot->modules.count),
+                            g_new0(const char *, snapshot->first_words.count)};
     for (size_t i = 0; i < snapshot->modules.count; i++) {
         const struct snapshot_module *module = &snapshot->modules.at[i];
         g_autofree char *build_id = build_id_in_hex(module->build_id, module->build_id_size);
@@ -24,6 +26,7 @@ struct sites *sites_new(const struct snapshot *snapshot, struct symbols *symbols
 
 void sites_free(struct sites *sites) {
     g_free(sites->modules);
+    g_free(sites->classes);
     g_free(sites);
 }
 
@@ -46,6 +49,12 @@ const struct snapshot_stack *site_stack_record(const struct sites *sites, uint32
 size_t site_stack(const struct sites *sites, uint32_t site,
                   struct address stack[SNAPSHOT_MAX_DEPTH]) {
     const struct snapshot *snapshot = sites->snapshot;
+    if (site_is_script(sites, site)) {
+        const struct snapshot_site *script = site_record(sites, site);
+        stack[0] = symbols_script_address(sites->symbols, snapshot_text(snapshot, script->file),
+                                          script->line);
+        return 1;
+    }
     const struct snapshot_stack *record = site_stack_record(sites, site);
     for (uint32_t i = 0; i < record->depth; i++)
         stack[i] =
@@ -54,14 +63,34 @@ size_t site_stack(const struct sites *sites, uint32_t site,
 }
 
 struct origin site_origin(const struct sites *sites, uint32_t site) {
+    const struct snapshot *snapshot = sites->snapshot;
+    const struct snapshot_site *record = site_record(sites, site);
     struct address stack[SNAPSHOT_MAX_DEPTH];
     size_t depth = site_stack(sites, site, stack);
-    const struct frame *frame = symbols_own_frame(sites->symbols, stack, depth);
-    const struct snapshot_site *record = site_record(sites, site);
-    const char *macro_file = snapshot_text(sites->snapshot, record->file);
-    if (*macro_file) return (struct origin){macro_file, record->line, frame};
-    if (frame && frame->file) return (struct origin){frame->file, frame->line, frame};
-    return (struct origin){.frame = frame};
+    struct origin origin = {0};
+    if (record->gpu_kind)
+        origin.gpu_kind = g_intern_string(snapshot_text(snapshot, record->gpu_kind));
+    else if (snapshot->process->traits & SNAPSHOT_SEES_GPU)
+        origin.is_driver = (origin.frame = symbols_driver_frame(sites->symbols, stack, depth));
+    if (!origin.frame) origin.frame = symbols_own_frame(sites->symbols, stack, depth);
+    if (*snapshot_text(snapshot, record->file)) {
+        origin.file = snapshot_text(snapshot, record->file);
+        origin.line = record->line;
+    } else if (origin.frame && origin.frame->file) {
+        origin.file = origin.frame->file;
+        origin.line = origin.frame->line;
+    }
+    return origin;
+}
+
+const char *sites_class(const struct sites *sites, uint32_t first_word) {
+    if (first_word == SNAPSHOT_NONE) return NULL;
+    const char **name = &sites->classes[first_word];
+    if (!*name)
+        *name = symbols_class(sites->symbols,
+                              sites_address(sites, sites->snapshot->first_words.at[first_word]));
+    if (!*name) *name = "";
+    return **name ? *name : NULL;
 }
 
 void site_add_stack(GString *text, const struct sites *sites, uint32_t site, const char *indent) {
@@ -73,7 +102,7 @@ void site_add_stack(GString *text, const struct sites *sites, uint32_t site, con
         g_autoptr(GString) line = g_string_new(indent);
         if (frame->function) g_string_append_printf(line, "%s at ", frame->short_function);
         if (frame->address.module)
-            origin_add_file(line, (struct origin){frame->file, frame->line, frame});
+            origin_add_file(line, origin_at(frame));
         else
             g_string_append_printf(line, "0x%" PRIx64 ", in no module", frame->address.offset);
         if (frame->file) g_string_append_printf(line, ":%" PRIu32, frame->line);
@@ -85,6 +114,7 @@ void site_add_stack(GString *text, const struct sites *sites, uint32_t site, con
 }
 
 void origin_add_file(GString *text, struct origin origin) {
+    if (origin.is_driver) g_string_append(text, "driver:");
     if (origin.file)
         g_string_append(text, origin.file);
     else if (origin.frame)

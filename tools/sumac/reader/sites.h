@@ -8,6 +8,7 @@ typedef struct sites {
     const struct snapshot *snapshot;
     struct symbols *symbols;
     struct module **modules; /* by the snapshot's index */
+    const char **classes;    /* by first word; found on first use; "" for no class */
 } Sites;
 
 /* Adds the snapshot's modules and the game's `skip` option to `symbols`. Both arguments must
@@ -22,7 +23,12 @@ struct address sites_address(const struct sites *sites, struct snapshot_place pl
 const struct snapshot_site *site_record(const struct sites *sites, uint32_t site);
 const struct snapshot_stack *site_stack_record(const struct sites *sites, uint32_t site);
 
-/* Fills in the return addresses, innermost first, and returns their count. */
+static inline bool site_is_script(const struct sites *sites, uint32_t site) {
+    return site_record(sites, site)->traits & SNAPSHOT_SITE_SCRIPT;
+}
+
+/* Fills in the return addresses, innermost first, and returns their count. A script's site has one,
+ * which stands for its line. */
 size_t site_stack(const struct sites *sites, uint32_t site,
                   struct address stack[SNAPSHOT_MAX_DEPTH]);
 
@@ -35,11 +41,21 @@ struct origin {
     const char *file; /* NULL if unknown */
     uint32_t line;
     const struct frame *frame; /* the game's own; NULL if the stack has none */
+    const char *gpu_kind;      /* interned; NULL unless it makes GPU objects */
+    bool is_driver;            /* then `frame` is the graphics driver's */
 };
 struct origin site_origin(const struct sites *sites, uint32_t site);
 
-/* Appends the origin's file, "module+0xOFFSET" or "Undetermined", not escaped. */
+static inline struct origin origin_at(const struct frame *frame) {
+    return (struct origin){.file = frame->file, .line = frame->line, .frame = frame};
+}
+
+/* Appends the origin's file, "module+0xOFFSET" or "Undetermined", not escaped. A driver's has
+ * "driver:" before it. */
 void origin_add_file(GString *text, struct origin origin);
+
+/* The class whose vtable is at one of the snapshot's first words, or NULL. */
+const char *sites_class(const struct sites *sites, uint32_t first_word);
 
 /* Appends unescaped advice and returns true if the module lacks debug information. */
 bool module_add_advice(GString *text, const struct module *module);

@@ -39,6 +39,7 @@ static const struct known_section {
     [SNAPSHOT_POINTS] = SECTION(points, 64),
     [SNAPSHOT_CHANGES] = SECTION(changes, 24),
     [SNAPSHOT_RESIDENT] = SECTION(resident, 32),
+    [SNAPSHOT_MAPPINGS] = SECTION(mappings, 48),
 };
 
 static bool fail_as_truncated(const char *path, GError **error) {
@@ -219,21 +220,31 @@ static const char *check_sites(const struct snapshot *snapshot) {
             return "a stack runs past the last frame";
     }
     EACH(site, snapshot->sites) {
-        if (!is_index(site->stack, snapshot->stacks.count) || !is_text(snapshot, site->file))
+        if (!is_index(site->stack, snapshot->stacks.count) || !is_text(snapshot, site->file) ||
+            !is_text(snapshot, site->gpu_kind))
             return "a site has a bad stack or file";
     }
     return NULL;
 }
 
+static const char *check_block(const struct snapshot *snapshot,
+                               const struct snapshot_block *block) {
+    if (!is_index(block->site, snapshot->sites.count) ||
+        !is_index(block->tag, snapshot->tags.count) ||
+        !is_index(block->first_word, snapshot->first_words.count))
+        return "a block has a bad site, tag or first word";
+    return block->sampled && !snapshot->process->sample_interval
+               ? "a block is sampled at no interval"
+               : NULL;
+}
+
 static const char *check_blocks(const struct snapshot *snapshot) {
     size_t blocks = snapshot->blocks.count;
     EACH(block, snapshot->blocks) {
-        if (!is_index(block->site, snapshot->sites.count) ||
-            !is_index(block->tag, snapshot->tags.count) ||
-            !is_index(block->first_word, snapshot->first_words.count))
-            return "a block has a bad site, tag or first word";
-        if (block->sampled && !snapshot->process->sample_interval)
-            return "a block is sampled at no interval";
+        if (check_block(snapshot, block)) return check_block(snapshot, block);
+    }
+    EACH(mapping, snapshot->mappings) {
+        if (check_block(snapshot, mapping)) return check_block(snapshot, mapping);
     }
     if (snapshot->verdicts.count && snapshot->verdicts.count != blocks)
         return "the verdicts do not match the blocks";

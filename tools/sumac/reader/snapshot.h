@@ -41,6 +41,7 @@ typedef struct snapshot {
     RECORDS(struct snapshot_point) points;
     RECORDS(struct snapshot_change) changes;
     RECORDS(struct snapshot_resident) resident;
+    RECORDS(struct snapshot_block) mappings;
 
     GBytes *bytes;
     bool is_mapped;
@@ -71,4 +72,12 @@ static inline const struct snapshot_profile *snapshot_profile(const struct snaps
 /* An index into a table with one entry for each site and a last one for SNAPSHOT_NONE. */
 static inline size_t site_slot(const struct snapshot *snapshot, uint32_t site) {
     return site == SNAPSHOT_NONE ? snapshot->sites.count : site;
+}
+
+/* The kinds of memory that are totalled apart. */
+enum memory { MEMORY_HEAP, MEMORY_GPU, MEMORY_MAPPED, MEMORY_KINDS };
+
+/* Of the site's blocks and accounts. */
+static inline enum memory site_memory(const struct snapshot *snapshot, uint32_t site) {
+    return site != SNAPSHOT_NONE && snapshot->sites.at[site].gpu_kind ? MEMORY_GPU : MEMORY_HEAP;
 }

@@ -31,8 +31,9 @@ static inline void vote_for(struct vote *vote, uintptr_t value) {
 /* Blocks with equal keys form one group, across snapshots. The strings are interned. */
 struct group_key {
     uint64_t stack;
-    const char *macro_file, *tag; /* NULL if none */
+    const char *macro_file, *tag, *gpu_kind; /* NULL if none */
     uint32_t macro_line;
+    enum memory memory;
     bool resized;
 };
 
@@ -57,6 +58,13 @@ struct group {
     const struct snapshot_preview *previews[GROUP_PREVIEWS]; /* distinct; the newest first */
     uint32_t chain_end; /* the block whose holders are shown, or SNAPSHOT_NONE */
 
+    struct group
+        *merged_into; /* the one of `ranked` that stands for it, unless it is there itself */
+    guint rank;       /* its index in `ranked` */
+    struct group *folded_into; /* the leak that it is a part of, or NULL */
+    GPtrArray *parts;          /* the groups folded into it, largest first, or NULL */
+    struct group *with_parts;  /* the sum of it and those, or NULL */
+
     struct tally history[]; /* one for each snapshot */
 };
 
@@ -69,26 +77,24 @@ struct analysis {
     struct filter filter;
     const char *scope; /* which allocations the filter passes, in words */
     bool one_run;
+    bool by_line, folds;
     uint64_t baseline; /* blocks with a higher number are new */
 
-    GPtrArray *by_stack;        /* the groups that have blocks in the last snapshot, none merged */
-    GPtrArray *ranked;          /* `by_stack` with some groups merged, worst first */
-    struct group *total;        /* of everything selected */
-    struct origin *origins;     /* by site_slot; computed on first use */
-    const char **classes;       /* by first word; computed on first use; "" for no class */
+    GPtrArray *by_stack; /* the groups that have blocks in the last snapshot, none merged */
+    GPtrArray *ranked;   /* `by_stack` with some groups merged, worst first and folded last */
+    struct group *totals[MEMORY_KINDS]; /* of everything selected */
+    struct group *total;                /* that of the heap */
+    struct origin *origins;             /* by site_slot; computed on first use */
     struct position *positions; /* each block's position in its chain; filled by holders.c */
     const char **root_names;    /* by root; interned; cached by holders.c */
     GPtrArray *owned;           /* every group, to free */
 };
 
 /* The caller sets the fields before `baseline`, and this fills in the rest. */
-void analysis_run(struct analysis *analysis, bool by_line);
+void analysis_run(struct analysis *analysis);
 void analysis_clear(struct analysis *analysis);
 
 struct origin analysis_origin(const struct analysis *analysis, uint32_t site);
-
-/* The class whose vtable a block's first word points to, or NULL. */
-const char *analysis_class(const struct analysis *analysis, uint32_t first_word);
 
 static inline guint analysis_cycles(const struct analysis *analysis) {
     return analysis->snapshots->len - 1;
@@ -97,6 +103,11 @@ static inline guint analysis_cycles(const struct analysis *analysis) {
 /* Whether it has blocks only in earlier snapshots. */
 static inline bool group_is_emptied(const struct group *group) {
     return !group->live.blocks && group->last_seen_in;
+}
+
+/* The amounts by which the group is judged. */
+static inline const struct group *group_whole(const struct group *group) {
+    return group->with_parts ?: group;
 }
 
 /* For hash tables in which groups are equal if they differ only in their stacks. */
@@ -110,8 +121,8 @@ int64_t group_growth_per_cycle(const struct analysis *analysis, const struct gro
 /* The margin of error of that change, which is 0 unless blocks were sampled. */
 uint64_t group_growth_error(const struct analysis *analysis, const struct group *group);
 
-/* The growth per cycle of all the groups that grow every time. */
-uint64_t analysis_growing_per_cycle(const struct analysis *analysis);
+/* The growth per cycle of all the groups of one kind of memory that grow every time. */
+uint64_t analysis_growing_per_cycle(const struct analysis *analysis, enum memory memory);
 
 enum { CHAIN_LINKS = 16 };
 
@@ -139,4 +150,8 @@ bool group_chain(const struct analysis *analysis, const struct group *group, str
 /* The steps of analysis_run. `group_of` gives each block's group, or NULL. */
 struct group *group_new(struct analysis *analysis);
 void choose_chain_ends(struct analysis *analysis, struct group **group_of);
-void rank_groups(struct analysis *analysis, bool by_line);
+void rank_groups(struct analysis *analysis, struct group **group_of);
+void fold_groups(struct analysis *analysis, struct group **group_of);
+
+/* A new group with the sums of these, and all else from the first. */
+struct group *groups_sum(struct analysis *analysis, const GPtrArray *members);

@@ -1,6 +1,7 @@
 #include "report/describe.h"
 
 #include "reader/coverage.h"
+#include "reader/wrappers.h"
 #include "symbols/own_frame.h"
 
 #include <inttypes.h>
@@ -19,7 +20,32 @@ const char *verdict_name(const struct group *group) {
 }
 
 const char *group_class(const struct analysis *analysis, const struct group *group) {
-    return analysis_class(analysis, (uint32_t)group->first_word.candidate);
+    return sites_class(analysis->sites, (uint32_t)group->first_word.candidate);
+}
+
+uint32_t group_class_offset(const struct analysis *analysis, const struct group *group) {
+    return group_class(analysis, group)
+               ? analysis->snapshot->first_words.at[group->first_word.candidate].within
+               : 0;
+}
+
+const char *memory_name(enum memory memory) {
+    return (const char *[MEMORY_KINDS]){"heap", "gpu", "mapped"}[memory];
+}
+
+const char *group_kind(const struct group *group) {
+    if (group->key.memory == MEMORY_MAPPED) return "mapping";
+    if (group->origin.is_driver) return "driver";
+    return site_is_script(group->last_seen_in, group->site) ? "script" : group->key.gpu_kind;
+}
+
+const char *group_mapper(const struct group *group) {
+    struct address stack[SNAPSHOT_MAX_DEPTH];
+    if (group->key.memory != MEMORY_MAPPED || !group->origin.frame ||
+        !site_stack(group->last_seen_in, group->site, stack))
+        return NULL;
+    const struct module *module = stack[0].module;
+    return module && module != group->origin.frame->address.module ? module->name : NULL;
 }
 
 const char *group_function(const struct group *group) {
@@ -34,11 +60,11 @@ bool analysis_is_estimated(const struct analysis *analysis) {
     return coverage_has_level(analysis->snapshot, analysis->filter.after, LEVEL_SAMPLE);
 }
 
-struct stable_id group_id(const struct group *group) {
-    struct stable_id id;
-    g_snprintf(id.text, sizeof id.text, "%016" PRIx64 "#%" PRIu64, group->key.stack,
-               group->example->ordinal);
-    return id;
+char *group_id(const struct group *group) {
+    if (group->key.memory == MEMORY_MAPPED) return NULL;
+    if (site_is_script(group->last_seen_in, group->site))
+        return g_strdup_printf("%s:%" PRIu32, group->origin.file, group->origin.line);
+    return g_strdup_printf("%016" PRIx64 "#%" PRIu64, group->key.stack, group->example->ordinal);
 }
 
 guint site_frames(const struct sites *sites, uint32_t site, struct origin origin,
@@ -61,7 +87,8 @@ void site_add_callers(GString *text, const struct sites *sites, uint32_t site,
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     guint own = site_frames(sites, site, origin, frames), shown = 0;
     bool game_code_only =
-        own < frames->len && frame_is_game_code(sites->symbols, frames->pdata[own]);
+        origin.is_driver ||
+        (own < frames->len && frame_is_game_code(sites->symbols, frames->pdata[own]));
     for (guint i = own + 1; i < frames->len && shown < CALLERS_SHOWN; i++) {
         if (game_code_only && !frame_is_game_code(sites->symbols, frames->pdata[i])) continue;
         if (shown++) g_string_append(text, " ← ");
@@ -73,7 +100,7 @@ void frame_add_name(GString *text, const struct frame *frame) {
     if (frame->short_function)
         g_string_append(text, frame->short_function);
     else if (frame->address.module)
-        origin_add_brief(text, (struct origin){frame->file, frame->line, frame});
+        origin_add_brief(text, origin_at(frame));
     else
         g_string_append(text, "generated code");
 }
@@ -84,7 +111,8 @@ void origin_add_brief(GString *text, struct origin origin) {
         return;
     }
     const char *slash = strrchr(origin.file, '/');
-    g_string_append_printf(text, "%s:%" PRIu32, slash ? slash + 1 : origin.file, origin.line);
+    g_string_append_printf(text, "%s%s:%" PRIu32, origin.is_driver ? "driver:" : "",
+                           slash ? slash + 1 : origin.file, origin.line);
 }
 
 static void add_link(GString *text, const struct link *link) {
@@ -115,11 +143,28 @@ void chain_add_text(GString *text, const struct chain *chain, size_t max_links) 
     g_string_append(text, "this");
 }
 
+/* A probe that is not reached finds nothing, which must not pass for an all-clear. */
+static void add_notes_on_probes(GPtrArray *notes, const struct snapshot *snapshot) {
+    bool has_gpu = false, has_scripts = false;
+    EACH(site, snapshot->sites) {
+        has_gpu |= site->gpu_kind != 0;
+        has_scripts |= (site->traits & SNAPSHOT_SITE_SCRIPT) != 0;
+    }
+    if (snapshot->process->traits & SNAPSHOT_SEES_GPU && !has_gpu)
+        g_ptr_array_add(notes, g_strdup("No GPU object was seen. The game made none while "
+                                        "tracked, or made them out of the probe's sight."));
+    if (snapshot->process->traits & SNAPSHOT_SEES_SCRIPTS && !has_scripts)
+        g_ptr_array_add(notes, g_strdup("No script's block was seen. If the game has Lua built "
+                                        "in, --lua cannot reach it."));
+}
+
 GPtrArray *analysis_notes(const struct analysis *analysis) {
     const struct snapshot_process *process = analysis->snapshot->process;
     const char *reason = snapshot_text(analysis->snapshot, process->scan_note);
     GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
     coverage_add_notes(notes, analysis->snapshot, analysis->filter.after, true);
+    add_notes_on_probes(notes, analysis->snapshot);
+    wrappers_add_note(notes, analysis->symbols);
     if (process->traits & SNAPSHOT_STARTED_LATE && analysis_cycles(analysis))
         g_ptr_array_add(
             notes,
@@ -151,8 +196,9 @@ GPtrArray *analysis_advice(const struct analysis *analysis, guint count) {
     GPtrArray *advice = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < MIN(count, analysis->ranked->len); i++) {
-        const struct frame *frame = ((struct group *)analysis->ranked->pdata[i])->origin.frame;
-        if (frame) advise_on_module(advice, seen, frame->address.module);
+        struct origin origin = ((struct group *)analysis->ranked->pdata[i])->origin;
+        if (origin.frame && !origin.is_driver)
+            advise_on_module(advice, seen, origin.frame->address.module);
     }
     for (size_t i = 0; i < analysis->snapshot->modules.count; i++)
         if (analysis->sites->modules[i]->state == MODULE_CHANGED ||

@@ -10,6 +10,18 @@ const char *trend_name(enum trend trend);
 const char *verdict_name(const struct group *group);
 
 const char *group_class(const struct analysis *analysis, const struct group *group);
+/* Where the object of that class starts in its block, which is past any wrapper's header. */
+uint32_t group_class_offset(const struct analysis *analysis, const struct group *group);
+
+/* "heap", "gpu" or "mapped". */
+const char *memory_name(enum memory memory);
+
+/* Such as "GL texture", "mapping", "script" or "driver"; NULL for the game's ordinary blocks. */
+const char *group_kind(const struct group *group);
+
+/* The library that made a group's mappings for the game, or NULL. */
+const char *group_mapper(const struct group *group);
+
 const char *group_function(const struct group *group);
 
 bool group_stack_is_cut(const struct analysis *analysis, const struct group *group);
@@ -17,11 +29,9 @@ bool group_stack_is_cut(const struct analysis *analysis, const struct group *gro
 /* Whether blocks were being sampled in the time that the report covers. */
 bool analysis_is_estimated(const struct analysis *analysis);
 
-/* The stable id of the group's example, STACK#K. */
-struct stable_id {
-    char text[40];
-};
-struct stable_id group_id(const struct group *group);
+/* What --break takes to stop on the group's example: its stable id STACK#K, or a script's
+ * FILE:LINE. NULL for a mapping. The caller frees it. */
+char *group_id(const struct group *group);
 
 /* These replace `frames` with a stack's, innermost first, and return the index of the game's own.
  */

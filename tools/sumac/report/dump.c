@@ -4,6 +4,7 @@
 #include "common/progress.h"
 #include "common/text.h"
 #include "reader/coverage.h"
+#include "reader/wrappers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,53 +19,92 @@ static int by_number(const void *left, const void *right) {
     return (a->number > b->number) - (a->number < b->number);
 }
 
-/* Returns "FILE<tab>LINE", stored in `texts`. */
-static const char *first_columns(const struct sites *sites, uint32_t site, GStringChunk *texts) {
+/* The cells that a site's rows share, escaped. */
+struct site_cells {
+    const char *place; /* FILE<tab>LINE */
+    const char *function;
+};
+
+static struct site_cells cells_of(const struct sites *sites, uint32_t site, GStringChunk *texts) {
     struct origin origin = site_origin(sites, site);
     g_autoptr(GString) file = g_string_new(NULL);
-    g_autoptr(GString) columns = g_string_new(NULL);
+    g_autoptr(GString) place = g_string_new(NULL);
+    g_autoptr(GString) function = g_string_new(NULL);
     origin_add_file(file, origin);
-    escape_for_cell(columns, file->str);
-    g_string_append_printf(columns, "\t%" PRIu32, origin.line);
-    return g_string_chunk_insert_const(texts, columns->str);
+    escape_for_cell(place, file->str);
+    g_string_append_printf(place, "\t%" PRIu32, origin.line);
+    if (origin.frame) escape_for_cell(function, origin.frame->short_function ?: "");
+    return (struct site_cells){g_string_chunk_insert_const(texts, place->str),
+                               g_string_chunk_insert_const(texts, function->str)};
 }
 
-static void write_rows(const struct sites *sites, const GArray *rows, bool ids, FILE *out) {
+static int by_block(const void *left, const void *right) {
+    const struct snapshot_preview *a = left, *b = right;
+    return (a->block > b->block) - (a->block < b->block);
+}
+
+/* The block's class, or a GPU object's kind and label. */
+static void write_what(const struct sites *sites, const struct snapshot_block *block, FILE *out) {
+    const struct snapshot *snapshot = sites->snapshot;
+    const char *kind = snapshot_text(snapshot, site_record(sites, block->site)->gpu_kind);
+    const struct snapshot_preview key = {.block = (uint32_t)(block - snapshot->blocks.at)};
+    const struct snapshot_preview *label =
+        *kind && snapshot->previews.count
+            ? bsearch(&key, snapshot->previews.at, snapshot->previews.count, sizeof key, by_block)
+            : NULL;
+    g_autofree char *what =
+        g_strconcat(sites_class(sites, block->first_word) ?: kind, label ? ": " : "",
+                    label ? snapshot_text(snapshot, label->text) : "", NULL);
+    g_autoptr(GString) cell = g_string_new(NULL);
+    escape_for_cell(cell, what);
+    fputs(cell->str, out);
+}
+
+static void write_rows(const struct sites *sites, const GArray *rows, struct dump_columns columns,
+                       FILE *out) {
     GStringChunk *texts = g_string_chunk_new(1 << 16);
-    g_autofree const char **columns = g_new0(const char *, sites->snapshot->sites.count + 1);
+    g_autofree struct site_cells *known =
+        g_new0(struct site_cells, sites->snapshot->sites.count + 1);
     for (guint i = 0; i < rows->len && !ferror(out); i++) {
         if (i % PROGRESS_STEP == 0) progress_show("writing the dump", i, rows->len);
         const struct snapshot_block *block = g_array_index(rows, struct row, i).block;
-        const char **start = &columns[site_slot(sites->snapshot, block->site)];
-        if (!*start) *start = first_columns(sites, block->site, texts);
-        fprintf(out, "%s\t%" PRIu64 "\t%" PRIu64, *start, block->size, block->number);
-        if (ids)
+        struct site_cells *cells = &known[site_slot(sites->snapshot, block->site)];
+        if (!cells->place) *cells = cells_of(sites, block->site, texts);
+        fprintf(out, "%s\t%" PRIu64 "\t%" PRIu64, cells->place, block->size, block->number);
+        if (columns.ids)
             fprintf(out, "\t%016" PRIx64 "#%" PRIu64, site_stack_record(sites, block->site)->id,
                     block->ordinal);
+        if (columns.functions) {
+            fprintf(out, "\t%s\t", cells->function);
+            write_what(sites, block, out);
+        }
         putc('\n', out);
     }
     progress_clear();
     g_string_chunk_free(texts);
 }
 
-struct tally dump_write(const struct sites *sites, const struct filter *filter,
-                        struct suppressions *suppressions, bool ids, FILE *out) {
+struct dump_totals dump_write(const struct sites *sites, const struct filter *filter,
+                              struct suppressions *suppressions, struct dump_columns columns,
+                              FILE *out) {
+    const struct snapshot *snapshot = sites->snapshot;
     g_autoptr(Selection) selection = selection_new(sites, filter, suppressions, true);
     g_autoptr(GArray) rows = g_array_new(false, false, sizeof(struct row));
-    struct tally listed = {0};
-    for (size_t i = 0; i < sites->snapshot->blocks.count; i++) {
-        const struct snapshot_block *block = &sites->snapshot->blocks.at[i];
-        const struct snapshot *snapshot = sites->snapshot;
+    struct dump_totals listed = {0};
+    for (size_t i = 0; i < snapshot->blocks.count; i++) {
+        const struct snapshot_block *block = &snapshot->blocks.at[i];
         if (snapshot_dump_spares(snapshot->process,
                                  snapshot->verdicts.count ? &snapshot->verdicts.at[i] : NULL) ||
             !selection_takes(selection, block))
             continue;
-        tally_add(&listed, (struct tally){.blocks = 1, .bytes = block->size});
+        tally_add(site_memory(snapshot, block->site) == MEMORY_GPU ? &listed.on_gpu
+                                                                   : &listed.in_ram,
+                  (struct tally){.blocks = 1, .bytes = block->size});
         struct row row = {block->number, block};
         if (out) g_array_append_val(rows, row);
     }
     g_array_sort(rows, by_number);
-    if (out) write_rows(sites, rows, ids, out);
+    if (out) write_rows(sites, rows, columns, out);
     return listed;
 }
 
@@ -95,6 +135,7 @@ void dump_explain(const struct sites *sites, const struct suppressions *suppress
         print_message("suppressions hid %" PRIu64 " block%s (%" PRIu64 " bytes)", total.blocks,
                       plural(total.blocks), total.bytes);
     }
+    wrappers_print_note(sites->symbols);
     g_autoptr(GHashTable) mentioned = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < sites->snapshot->modules.count; i++) {
         struct module *module = sites->modules[i];
@@ -106,7 +147,7 @@ void dump_explain(const struct sites *sites, const struct suppressions *suppress
 }
 
 bool dump_unflagged(const struct snapshot *snapshot, const struct dump_options *options, FILE *out,
-                    struct tally *listed, GError **error) {
+                    struct dump_totals *listed, GError **error) {
     g_autoptr(Suppressions) suppressions = suppressions_new();
     g_autoptr(Symbols) symbols = symbols_from_arguments(&options->search, options->skip, error);
     if (!symbols || !suppressions_read_all(suppressions, options->suppressions, snapshot, error))
@@ -114,14 +155,16 @@ bool dump_unflagged(const struct snapshot *snapshot, const struct dump_options *
 
     g_autoptr(Sites) sites = sites_new(snapshot, symbols);
     struct filter unflagged = filter_after(snapshot->process->flag);
-    *listed = dump_write(sites, &unflagged, suppressions, options->ids, out);
+    if (options->auto_skip) wrappers_find(sites);
+    *listed = dump_write(sites, &unflagged, suppressions, options->columns, out);
+    bool has_rows = listed->in_ram.blocks || listed->on_gpu.blocks;
     if (out) coverage_print(snapshot, snapshot->process->flag, false);
-    if (snapshot->process->traits & SNAPSHOT_LEAKS_ARE_LOST && listed->blocks &&
+    if (snapshot->process->traits & SNAPSHOT_LEAKS_ARE_LOST && has_rows &&
         snapshot->process->scan != SNAPSHOT_SCAN_EXACT)
         print_message("some of these blocks may be held, and not lost: %s",
                       snapshot_text(snapshot, snapshot->process->scan_note));
     dump_explain(sites, suppressions);
     /* With nothing left, no pattern is in doubt. */
-    if (out && listed->blocks) name_unused_patterns(symbols, suppressions);
+    if (out && has_rows) name_unused_patterns(symbols, suppressions);
     return true;
 }

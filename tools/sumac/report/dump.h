@@ -6,9 +6,20 @@
 
 #include <stdio.h>
 
-/* Returns the total of the listed blocks. If `out` is NULL, they are only counted. */
-struct tally dump_write(const struct sites *sites, const struct filter *filter,
-                        struct suppressions *suppressions, bool ids, FILE *out);
+/* The columns after the usual four. */
+struct dump_columns {
+    gboolean ids;       /* the stable id */
+    gboolean functions; /* the site's function, and what the block is */
+};
+
+struct dump_totals {
+    struct tally in_ram, on_gpu;
+};
+
+/* Returns the totals of the listed blocks. If `out` is NULL, they are only counted. */
+struct dump_totals dump_write(const struct sites *sites, const struct filter *filter,
+                              struct suppressions *suppressions, struct dump_columns columns,
+                              FILE *out);
 
 /* Prints on standard error how much was suppressed, and which binaries could not be used. */
 void dump_explain(const struct sites *sites, const struct suppressions *suppressions);
@@ -18,12 +29,13 @@ struct dump_options {
     struct search_options search;
     char **skip;         /* lists of patterns; NULL-terminated */
     char **suppressions; /* paths; NULL-terminated */
-    gboolean ids;        /* add the column of stable ids */
+    struct dump_columns columns;
+    gboolean auto_skip; /* look past the wrappers that are found */
 };
 
 /* Runs dump_write and dump_explain on the snapshot's unflagged blocks. */
 bool dump_unflagged(const struct snapshot *snapshot, const struct dump_options *options, FILE *out,
-                    struct tally *listed, GError **error);
+                    struct dump_totals *listed, GError **error);
 
 /* Names on standard error each rule and skip pattern that has had no effect. It may be misspelt. */
 void name_unused_patterns(const struct symbols *symbols, const struct suppressions *suppressions);

@@ -7,7 +7,7 @@
 
 static void add_site(GString *text, const struct sites *sites, uint32_t site) {
     const struct snapshot_site *record = site_record(sites, site);
-    if (record->file) {
+    if (record->file && !site_is_script(sites, site)) {
         g_string_append(text, "    at ");
         escape_for_terminal(text, snapshot_text(sites->snapshot, record->file));
         g_string_append_printf(text, ":%" PRIu32 "\n", record->line);

@@ -83,6 +83,30 @@ const struct frame *symbols_frame(struct symbols *symbols, struct address return
     return &cached->frame;
 }
 
+struct address symbols_script_address(struct symbols *symbols, const char *file, uint32_t line) {
+    char *key = g_strdup_printf("%s:%u", file, line);
+    void *offset = g_hash_table_lookup(symbols->script_lines, key)
+                       ?: GUINT_TO_POINTER(g_hash_table_size(symbols->script_lines) + 1);
+    struct address address = {symbols->scripts, GPOINTER_TO_UINT(offset)};
+    if (g_hash_table_insert(symbols->script_lines, key, offset)) {
+        struct cached_frame *cached = frame_new(symbols, address, NULL, NULL);
+        cached->frame.file = symbols_intern(symbols, g_strdup(file));
+        cached->frame.line = line;
+        g_hash_table_insert(symbols->scripts->frames, offset, cached);
+    }
+    return address;
+}
+
+const void *frame_function(struct symbols *symbols, const struct frame *frame) {
+    struct cached_frame *cached = (struct cached_frame *)frame;
+    if (!frame->function) return frame;
+    if (!cached->function) {
+        g_autofree char *file = g_path_get_basename(frame->file ?: "");
+        cached->function = symbols_intern(symbols, g_strconcat(frame->function, "\n", file, NULL));
+    }
+    return cached->function;
+}
+
 static const struct symbol *data_at(struct address address) {
     if (!address.module) return NULL;
     module_open(address.module);

@@ -6,7 +6,8 @@
 /* Every frame that is returned here is the start of one of these. */
 struct cached_frame {
     struct frame frame;
-    enum owner owner; /* cached by own_frame.c */
+    enum owner owner;     /* cached by own_frame.c */
+    const void *function; /* cached by frame_function */
 
     /* The last argument and result of tail_caller, kept in the innermost frame of an address. */
     bool tail_known;
@@ -16,6 +17,13 @@ struct cached_frame {
 
 /* The innermost frame of the call that returns to this address. Never NULL. */
 const struct frame *symbols_frame(struct symbols *symbols, struct address return_address);
+
+/* An address whose only frame is this line of a script. */
+struct address symbols_script_address(struct symbols *symbols, const char *file, uint32_t line);
+
+/* What tells the frame's function from others, in any build: its name and file. Without a name,
+ * only the frame itself. */
+const void *frame_function(struct symbols *symbols, const struct frame *frame);
 
 /* The demangled name of the variable at an address, or NULL. Sets `within` to the offset in it. */
 const char *symbols_variable(struct symbols *symbols, struct address address, uint64_t *within);

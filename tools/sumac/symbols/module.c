@@ -1,5 +1,7 @@
 #include "symbols/module.h"
 
+#include "format/libraries.h"
+
 #include <elfutils/libdwelf.h>
 
 static void free_frames(void *innermost) {
@@ -13,6 +15,7 @@ struct module *module_new(struct search *search, const char *path, const char *b
     struct module *module = g_new0(struct module, 1);
     module->path = g_strdup(path);
     module->name = g_path_get_basename(path);
+    module->traits = library_traits(path);
     module->build_id = g_strdup(build_id);
     module->frames = g_hash_table_new_full(NULL, NULL, NULL, free_frames);
     module->search = search;

@@ -30,6 +30,7 @@ struct module {
     char *name;     /* the last part of the path */
     char *build_id; /* in hex; empty if it has none */
     bool is_program;
+    unsigned traits; /* enum library_trait, or-ed */
     enum module_state state;
     enum owner owner;        /* cached by own_frame.c */
     GHashTable *frames;      /* by return address: the innermost frame; filled by lookup.c */

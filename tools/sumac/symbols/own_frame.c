@@ -77,9 +77,9 @@ static enum owner find_module_owner(const struct symbols *symbols, const struct 
     for (guint i = 0; i < symbols->skip->len; i++)
         if (pattern_matches_module(symbols->skip->pdata[i], module)) return skip_by(symbols, i);
     if (module->is_program) return OWNER_GAME;
-    unsigned traits = library_traits(module->name);
-    if (traits & LIBRARY_SUMAC) return OWNER_ALLOCATOR;
-    if (traits & LIBRARY_NEVER_A_SITE) return OWNER_RUNTIME;
+    if (module->traits & LIBRARY_SUMAC) return OWNER_ALLOCATOR;
+    if (module->traits & LIBRARY_NEVER_A_SITE) return OWNER_RUNTIME;
+    if (module->traits & LIBRARY_DRIVER) return OWNER_SYSTEM;
     bool is_system = starts_with_any(module->path, system_library_dirs) &&
                      !strstr(module->path, "/games/") && !is_named_after(symbols->program, module);
     return is_system ? OWNER_SYSTEM : OWNER_GAME;
@@ -114,10 +114,12 @@ static enum owner find_frame_owner(const struct symbols *symbols, const struct f
     return owner;
 }
 
-static enum owner frame_owner(const struct symbols *symbols, const struct frame *frame) {
+static enum owner frame_owner(struct symbols *symbols, const struct frame *frame) {
     struct cached_frame *cached = (struct cached_frame *)frame;
     if (!cached->owner) cached->owner = find_frame_owner(symbols, frame);
-    return cached->owner;
+    bool is_wrapper = cached->owner == OWNER_GAME && g_hash_table_size(symbols->wrappers) &&
+                      g_hash_table_contains(symbols->wrappers, frame_function(symbols, frame));
+    return is_wrapper ? OWNER_SKIPPED : cached->owner;
 }
 
 /* Whether `frame` implements `allocator`, which is one of its near callers. Anything that a game's
@@ -133,7 +135,7 @@ static bool is_helper_of(const struct frame *frame, const struct frame *allocato
                     (size_t)(root - allocator->file) + strlen("src/"));
 }
 
-static bool is_helper_of_any(const struct symbols *symbols, const struct frame *frame,
+static bool is_helper_of_any(struct symbols *symbols, const struct frame *frame,
                              const struct frame *outer) {
     for (; outer; outer = outer->inlined_in)
         if (frame_owner(symbols, outer) == OWNER_ALLOCATOR && is_helper_of(frame, outer))
@@ -191,6 +193,31 @@ const struct frame *symbols_own_frame(struct symbols *symbols, const struct addr
                                       size_t depth) {
     size_t at;
     return find_own_frame(symbols, stack, depth, &at);
+}
+
+size_t symbols_game_frames(struct symbols *symbols, const struct address *stack, size_t depth,
+                           const struct frame **frames, size_t most) {
+    size_t count = 0, at = 0;
+    const struct frame *frame = first_in_stack(symbols, stack, depth, OWNER_GAME, &at);
+    if (frame && frame->address.offset == stack[at].offset) at++; /* it made no tail call */
+    while (count < most && (frame || (count && at < depth))) {
+        if (!frame) frame = symbols_frame(symbols, stack[at++]);
+        if (frame_owner(symbols, frame) == OWNER_GAME) frames[count++] = frame;
+        frame = frame->inlined_in;
+    }
+    return count;
+}
+
+/* A driver's own libraries, such as LLVM, are under some /usr/lib even in a container. Code from
+ * anywhere else is the game's, which the driver has called back. */
+const struct frame *symbols_driver_frame(struct symbols *symbols, const struct address *stack,
+                                         size_t depth) {
+    for (size_t i = 0; i < depth; i++) {
+        struct module *module = stack[i].module;
+        if (module && module->traits & LIBRARY_DRIVER) return symbols_frame(symbols, stack[i]);
+        if (module_owner(symbols, module) == OWNER_GAME && !strstr(module->path, "/usr/lib")) break;
+    }
+    return NULL;
 }
 
 bool frame_is_game_code(struct symbols *symbols, const struct frame *frame) {

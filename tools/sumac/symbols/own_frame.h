@@ -9,7 +9,16 @@
 const struct frame *symbols_own_frame(struct symbols *symbols, const struct address *stack,
                                       size_t depth);
 
-/* False for a frame of a library, a system header or an allocator, or one that `skip` matches. */
+/* Stores the first few frames that are the game's own, innermost first, and returns their count. */
+size_t symbols_game_frames(struct symbols *symbols, const struct address *stack, size_t depth,
+                           const struct frame **frames, size_t most);
+
+/* The innermost frame of a graphics driver, if the driver was allocating for itself; or NULL. */
+const struct frame *symbols_driver_frame(struct symbols *symbols, const struct address *stack,
+                                         size_t depth);
+
+/* False for a frame of a library, a system header, an allocator or a wrapper, or one that `skip`
+ * matches. */
 bool frame_is_game_code(struct symbols *symbols, const struct frame *frame);
 
 /* Appends every frame of the stack, innermost first, including the own frame. */

@@ -8,6 +8,7 @@ struct pattern {
     enum pattern_kind kind;
     char *text;
     GPatternSpec *glob;
+    uint64_t offset; /* of the one return address in a module that it matches, or 0 */
 };
 
 static const char *const kind_names[] = {[PATTERN_ANY] = "any",
@@ -15,8 +16,19 @@ static const char *const kind_names[] = {[PATTERN_ANY] = "any",
                                          [PATTERN_FILE] = "file",
                                          [PATTERN_MODULE] = "module"};
 
+/* Cuts the offset from MODULE+0xOFFSET, which is how a site with no line is shown. */
+static uint64_t take_offset(GString *text) {
+    const char *plus = strrchr(text->str, '+');
+    guint64 offset = 0;
+    if (plus && !g_ascii_strncasecmp(plus, "+0x", 3) &&
+        g_ascii_string_to_unsigned(plus + 3, 16, 1, G_MAXUINT64, &offset, NULL))
+        g_string_truncate(text, (gsize)(plus - text->str));
+    return offset;
+}
+
 struct pattern *pattern_new(enum pattern_kind kind, const char *text) {
     GString *glob = g_string_new(text);
+    uint64_t offset = kind == PATTERN_FUNCTION || kind == PATTERN_FILE ? 0 : take_offset(glob);
     if (g_str_has_prefix(text, "./") || g_str_has_prefix(text, "::")) g_string_erase(glob, 0, 2);
     if (g_str_has_suffix(text, "/")) g_string_append_c(glob, '*');
     /* Function names are matched without their parameters. */
@@ -24,7 +36,8 @@ struct pattern *pattern_new(enum pattern_kind kind, const char *text) {
         g_string_truncate(glob, glob->len - 2);
 
     struct pattern *pattern = g_new(struct pattern, 1);
-    pattern->kind = kind;
+    pattern->kind = offset ? PATTERN_MODULE : kind;
+    pattern->offset = offset;
     pattern->text = g_strconcat(kind_names[kind], *text == ':' ? ": " : ":", text, NULL);
     pattern->glob = g_pattern_spec_new(glob->str);
     g_string_free(glob, true);
@@ -85,7 +98,7 @@ static bool applies_to(const struct pattern *pattern, enum pattern_kind kind) {
 }
 
 /* libGL.so.1.7 is also tried as libGL.so.1, libGL.so and libGL. */
-bool pattern_matches_module(const struct pattern *pattern, const struct module *module) {
+static bool names_module(const struct pattern *pattern, const struct module *module) {
     if (!module || !applies_to(pattern, PATTERN_MODULE)) return false;
     g_autofree char *path = g_strdup(module->path);
     while (!matches_end(pattern, path, "/")) {
@@ -96,12 +109,18 @@ bool pattern_matches_module(const struct pattern *pattern, const struct module *
     return true;
 }
 
+bool pattern_matches_module(const struct pattern *pattern, const struct module *module) {
+    return !pattern->offset && names_module(pattern, module);
+}
+
 bool pattern_needs_symbols(const struct pattern *pattern) {
     return pattern->kind != PATTERN_MODULE;
 }
 
 bool pattern_matches(const struct pattern *pattern, const struct frame *frame) {
-    if (pattern_matches_module(pattern, frame->address.module)) return true;
+    if ((!pattern->offset || pattern->offset == frame->address.offset) &&
+        names_module(pattern, frame->address.module))
+        return true;
     if (applies_to(pattern, PATTERN_FILE) && matches_end(pattern, frame->file, "/")) return true;
     return applies_to(pattern, PATTERN_FUNCTION) &&
            (matches_end(pattern, frame->function, "::") ||

@@ -1,6 +1,6 @@
 /* Patterns that pick frames, shared by `skip`, suppressions and the report's filters. A pattern
  * may use * and ?, and matches a whole name or its end: from after a / in a path, or after a :: in
- * a function. */
+ * a function. MODULE+0xOFFSET matches the frames at that return address. */
 #pragma once
 
 #include "symbols/module.h"

@@ -10,6 +10,10 @@ struct symbols *symbols_new(const struct search_options *options) {
     symbols->search = search_new(options);
     symbols->modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, module_free);
     symbols->no_module = module_new(symbols->search, "", "");
+    symbols->scripts = module_new(symbols->search, "script", "");
+    symbols->scripts->state = MODULE_HAS_LINES;
+    symbols->script_lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    symbols->wrappers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     symbols->skip = g_ptr_array_new_with_free_func(pattern_free);
     symbols->skip_used = g_hash_table_new(NULL, NULL);
     symbols->strings = g_string_chunk_new(1 << 16);
@@ -22,6 +26,9 @@ void symbols_free(struct symbols *symbols) {
     g_string_chunk_free(symbols->strings);
     g_hash_table_unref(symbols->skip_used);
     g_ptr_array_unref(symbols->skip);
+    g_hash_table_unref(symbols->wrappers);
+    g_hash_table_unref(symbols->script_lines);
+    module_free(symbols->scripts);
     module_free(symbols->no_module);
     g_hash_table_unref(symbols->modules);
     search_free(symbols->search);

@@ -5,11 +5,20 @@
 
 #include "symbols/module.h"
 
+/* A function that only passes its callers' requests on to an allocator. */
+struct wrapper {
+    const struct frame *frame;
+    guint stacks; /* whose site it would have been */
+};
+
 typedef struct symbols {
     struct search *search;
     GHashTable *modules; /* by build id and path */
     struct module *program;
     struct module *no_module; /* owns the frames that are outside every module */
+    struct module *scripts;   /* owns those that stand for scripts' lines */
+    GHashTable *script_lines; /* by "FILE:LINE": the offset in `scripts` */
+    GHashTable *wrappers;     /* by frame_function: a struct wrapper. Skipped as well */
     GPtrArray *skip;          /* of patterns */
     GHashTable *skip_used;    /* those of them that a frame has been skipped for */
     GStringChunk *strings;

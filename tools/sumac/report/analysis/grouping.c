@@ -12,7 +12,8 @@ static guint key_hash(const void *pointer) {
 static gboolean key_equal(const void *left, const void *right) {
     const struct group_key *a = left, *b = right;
     return a->stack == b->stack && a->macro_file == b->macro_file &&
-           a->macro_line == b->macro_line && a->tag == b->tag && a->resized == b->resized;
+           a->macro_line == b->macro_line && a->tag == b->tag && a->resized == b->resized &&
+           a->gpu_kind == b->gpu_kind && a->memory == b->memory;
 }
 
 static const char *interned(const struct snapshot *snapshot, uint32_t text) {
@@ -20,7 +21,8 @@ static const char *interned(const struct snapshot *snapshot, uint32_t text) {
 }
 
 static struct group *find_group(struct analysis *analysis, GHashTable *groups,
-                                const struct sites *sites, const struct snapshot_block *block) {
+                                const struct sites *sites, const struct snapshot_block *block,
+                                enum memory memory) {
     const struct snapshot *snapshot = sites->snapshot;
     const struct snapshot_site *site = site_record(sites, block->site);
     struct group_key key = {
@@ -29,7 +31,9 @@ static struct group *find_group(struct analysis *analysis, GHashTable *groups,
         .macro_line = site->line,
         .tag = block->tag == SNAPSHOT_NONE ? NULL
                                            : interned(snapshot, snapshot->tags.at[block->tag].name),
-        .resized = block->resized,
+        .gpu_kind = interned(snapshot, site->gpu_kind),
+        .memory = memory,
+        .resized = block->resized && !site_is_script(sites, block->site),
     };
     struct group *group = g_hash_table_lookup(groups, &key);
     if (!group) {
@@ -49,7 +53,14 @@ struct recent {
     uint8_t resized;
 };
 
-/* Counts one snapshot into its groups' history. `group_of`, if given, gets each block's group. */
+static void count_history(struct analysis *analysis, struct group *group, guint index,
+                          struct tally one) {
+    tally_add(&group->history[index], one);
+    tally_add(&analysis->totals[group->key.memory]->history[index], one);
+}
+
+/* Counts one snapshot into its groups' history. `group_of`, if given, gets the group of each block
+ * and then of each mapping. */
 static void count_snapshot(struct analysis *analysis, GHashTable *groups, guint index,
                            struct group **group_of) {
     const struct sites *sites = analysis->snapshots->pdata[index];
@@ -63,18 +74,25 @@ static void count_snapshot(struct analysis *analysis, GHashTable *groups, guint 
         if (!selection_takes(selection, block)) continue;
         struct recent *recent = &recents[site_slot(snapshot, block->site)];
         if (!recent->group || recent->tag != block->tag || recent->resized != block->resized)
-            *recent = (struct recent){find_group(analysis, groups, sites, block), block->tag,
-                                      block->resized};
-        struct tally one = tally_of(snapshot, block);
-        tally_add(&recent->group->history[index], one);
-        tally_add(&analysis->total->history[index], one);
+            *recent = (struct recent){
+                find_group(analysis, groups, sites, block, site_memory(snapshot, block->site)),
+                block->tag, block->resized};
+        count_history(analysis, recent->group, index, tally_of(snapshot, block));
         if (group_of) group_of[i] = recent->group;
+    }
+    for (size_t i = 0; i < snapshot->mappings.count; i++) {
+        const struct snapshot_block *mapping = &snapshot->mappings.at[i];
+        if (!selection_takes(selection, mapping)) continue;
+        struct group *group = find_group(analysis, groups, sites, mapping, MEMORY_MAPPED);
+        count_history(analysis, group, index, tally_of(snapshot, mapping));
+        if (group_of) group_of[snapshot->blocks.count + i] = group;
     }
 }
 
 static uint32_t reach_of(const struct snapshot *snapshot, const struct snapshot_block *block) {
-    return snapshot->verdicts.count ? snapshot->verdicts.at[block - snapshot->blocks.at].reach
-                                    : SNAPSHOT_UNSCANNED;
+    size_t index = ((uintptr_t)block - (uintptr_t)snapshot->blocks.at) / sizeof *block;
+    return index < snapshot->verdicts.count ? snapshot->verdicts.at[index].reach
+                                            : SNAPSHOT_UNSCANNED;
 }
 
 /* A lost block scores above a held one. Among equals, a new block scores above an old one. */
@@ -106,13 +124,15 @@ static void count_reach(const struct analysis *analysis, struct group *group,
 
 static void describe_blocks(struct analysis *analysis, struct group **group_of) {
     const struct snapshot *snapshot = analysis->snapshot;
-    for (size_t i = 0; i < snapshot->blocks.count; i++) {
+    size_t blocks = snapshot->blocks.count;
+    for (size_t i = 0; i < blocks + snapshot->mappings.count; i++) {
         struct group *group = group_of[i];
         if (!group) continue;
-        const struct snapshot_block *block = &snapshot->blocks.at[i];
+        const struct snapshot_block *block =
+            i < blocks ? &snapshot->blocks.at[i] : &snapshot->mappings.at[i - blocks];
         if (!group->example) g_ptr_array_add(analysis->by_stack, group);
         count_reach(analysis, group, block);
-        count_reach(analysis, analysis->total, block);
+        count_reach(analysis, analysis->totals[group->key.memory], block);
         group->newest = MAX(group->newest, block->number);
         vote_for(&group->first_word, block->first_word);
         if (is_better_example(analysis, block, group->example)) group->example = block;
@@ -159,23 +179,23 @@ static uint64_t find_baseline(const struct analysis *analysis) {
                                                           : analysis->snapshot->process->flag;
 }
 
-void analysis_run(struct analysis *analysis, bool by_line) {
+void analysis_run(struct analysis *analysis) {
     analysis->baseline = find_baseline(analysis);
     analysis->owned = g_ptr_array_new_with_free_func(g_free);
     analysis->by_stack = g_ptr_array_new();
-    analysis->total = group_new(analysis);
+    for (size_t i = 0; i < MEMORY_KINDS; i++) analysis->totals[i] = group_new(analysis);
+    analysis->total = analysis->totals[MEMORY_HEAP];
     analysis->origins = g_new0(struct origin, analysis->snapshot->sites.count + 1);
-    analysis->classes = g_new0(const char *, analysis->snapshot->first_words.count);
 
     g_autoptr(GHashTable) groups = g_hash_table_new(key_hash, key_equal);
     for (guint i = 0; i < analysis_cycles(analysis); i++) {
         count_snapshot(analysis, groups, i, NULL);
         snapshot_release_pages(((struct sites *)analysis->snapshots->pdata[i])->snapshot);
     }
-    g_autofree struct group **group_of =
-        g_new0(struct group *, analysis->snapshot->blocks.count + 1);
+    g_autofree struct group **group_of = g_new0(
+        struct group *, analysis->snapshot->blocks.count + analysis->snapshot->mappings.count + 1);
     count_snapshot(analysis, groups, analysis_cycles(analysis), group_of);
     describe_groups(analysis, group_of);
-    rank_groups(analysis, by_line);
+    rank_groups(analysis, group_of);
     progress_clear();
 }

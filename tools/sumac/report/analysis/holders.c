@@ -96,9 +96,10 @@ static const char *root_name_above(const struct analysis *analysis, struct posit
 }
 
 /* Whether the block's chain may represent its group. A partly lost group shows a held block if most
- * of its blocks are held, and otherwise a lost one. */
+ * of its blocks are held, and otherwise a lost one. A script's collector links all its blocks, so
+ * their chains would say nothing. */
 static bool is_candidate(const struct snapshot *snapshot, const struct group *group, size_t block) {
-    if (!group) return false;
+    if (!group || site_is_script(group->last_seen_in, group->site)) return false;
     return snapshot->verdicts.at[block].reach ==
            (group->held.blocks > group->lost.blocks ? SNAPSHOT_HELD : SNAPSHOT_LOST);
 }
@@ -131,7 +132,7 @@ void choose_chain_ends(struct analysis *analysis, struct group **group_of) {
 static struct link link_for(const struct analysis *analysis, uint32_t holder, uint32_t offset) {
     const struct snapshot_block *block = &analysis->snapshot->blocks.at[holder];
     return (struct link){analysis_origin(analysis, block->site),
-                         analysis_class(analysis, block->first_word), offset, 1,
+                         sites_class(analysis->sites, block->first_word), offset, 1,
                          block->state == SNAPSHOT_UNTRACKED};
 }
 

@@ -40,43 +40,30 @@ struct severity {
     uint64_t weight; /* higher is worse */
 };
 
+enum { LAST_TIER = TREND_UNKNOWN + 2 };
+
 static struct severity severity_of(const struct analysis *analysis, const struct group *group) {
-    uint64_t growth = group->trend <= TREND_VARYING ? (uint64_t)group_growth(analysis, group) : 0;
-    uint64_t leaked = MAX(group->trend == TREND_GROWING ? growth : 0, group->newly_lost_bytes);
+    const struct group *whole = group_whole(group);
+    uint64_t growth =
+        group->trend <= TREND_VARYING ? (uint64_t)MAX(group_growth(analysis, whole), 0) : 0;
+    uint64_t leaked = MAX(group->trend == TREND_GROWING ? growth : 0, whole->newly_lost_bytes);
+    /* A driver's memory mostly follows from the game's objects, which have groups of their own. */
+    if (group->origin.is_driver)
+        return group->trend == TREND_GROWING ? (struct severity){1, growth}
+                                             : (struct severity){LAST_TIER, whole->live.bytes};
     if (leaked || group->trend == TREND_GROWING)
         return (struct severity){0, leaked + group->others_weight};
-    if (group->lost.blocks) return (struct severity){1, group->lost.bytes};
-    return (struct severity){1 + (int)group->trend, growth ? growth : group->live.bytes};
+    if (whole->lost.blocks) return (struct severity){1, whole->lost.bytes};
+    return (struct severity){1 + (int)group->trend, growth ? growth : whole->live.bytes};
 }
 
 static int worst_first(const void *left, const void *right, void *analysis) {
     const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
     struct severity of_a = severity_of(analysis, a), of_b = severity_of(analysis, b);
+    if (!a->folded_into != !b->folded_into) return a->folded_into ? 1 : -1;
     if (of_a.tier != of_b.tier) return of_a.tier - of_b.tier;
     if (of_a.weight != of_b.weight) return of_a.weight < of_b.weight ? 1 : -1;
     return (a->key.stack > b->key.stack) - (a->key.stack < b->key.stack);
-}
-
-/* The result takes its stack, holders and example from the first member, which is the worst. */
-static struct group *merge(struct analysis *analysis, const GPtrArray *members) {
-    struct group *merged = group_new(analysis);
-    *merged = *(struct group *)members->pdata[0];
-    merged->stacks = members->len;
-    merged->live = merged->lost = merged->held = (struct tally){0};
-    merged->newly_lost_bytes = 0;
-    merged->new_variance = 0;
-    for (guint i = 0; i < members->len; i++) {
-        const struct group *member = members->pdata[i];
-        tally_add(&merged->live, member->live);
-        tally_add(&merged->lost, member->lost);
-        tally_add(&merged->held, member->held);
-        merged->newly_lost_bytes += member->newly_lost_bytes;
-        merged->new_variance += member->new_variance;
-        merged->newest = MAX(merged->newest, member->newest);
-        for (guint at = 0; at < analysis->snapshots->len; at++)
-            tally_add(&merged->history[at], member->history[at]);
-    }
-    return merged;
 }
 
 static void add_to_line(GHashTable *lines, struct group *group) {
@@ -99,10 +86,17 @@ static GHashTable *emptied_by_line(struct analysis *analysis) {
     return lines;
 }
 
-static void rank_line(struct analysis *analysis, const GPtrArray *members, const GPtrArray *emptied,
-                      bool by_line) {
-    struct group *merged = members->len > 1 || emptied ? merge(analysis, members) : NULL;
+/* One mapping serves whatever happened to need memory then, so its callers say little. */
+static bool is_one_for_its_line(const struct analysis *analysis, const struct group *group) {
+    return analysis->by_line || group->origin.is_driver || group->key.memory == MEMORY_MAPPED;
+}
+
+/* A merged group takes its stack, holders and example from the first member, which is the worst. */
+static void rank_line(struct analysis *analysis, const GPtrArray *members,
+                      const GPtrArray *emptied) {
+    struct group *merged = members->len > 1 || emptied ? groups_sum(analysis, members) : NULL;
     if (merged) {
+        merged->stacks = members->len;
         for (guint i = 0; emptied && i < emptied->len; i++)
             for (guint at = 0; at < analysis->snapshots->len; at++)
                 tally_add(&merged->history[at], ((struct group *)emptied->pdata[i])->history[at]);
@@ -110,10 +104,19 @@ static void rank_line(struct analysis *analysis, const GPtrArray *members, const
     }
     bool changes_trend = merged && (merged->trend == TREND_GROWING ||
                                     (merged->trend == TREND_REPLACED && members->len == 1));
-    if (merged && (by_line || changes_trend))
-        g_ptr_array_add(analysis->ranked, merged);
-    else
+    if (!merged || !(changes_trend || is_one_for_its_line(analysis, merged))) {
         g_ptr_array_extend(analysis->ranked, (GPtrArray *)members, NULL, NULL);
+        return;
+    }
+    g_ptr_array_add(analysis->ranked, merged);
+    for (guint i = 0; i < members->len; i++)
+        ((struct group *)members->pdata[i])->merged_into = merged;
+}
+
+static void sort_ranked(struct analysis *analysis) {
+    g_ptr_array_sort_with_data(analysis->ranked, worst_first, analysis);
+    for (guint i = 0; i < analysis->ranked->len; i++)
+        ((struct group *)analysis->ranked->pdata[i])->rank = i;
 }
 
 /* A leak that is spread over many stacks of one line is ranked by their sum. Only the worst stack
@@ -123,7 +126,7 @@ static void weigh_lines(struct analysis *analysis) {
     for (guint i = 0; i < analysis->ranked->len; i++) {
         struct group *group = analysis->ranked->pdata[i];
         struct severity severity = severity_of(analysis, group);
-        if (severity.tier) break;
+        if (severity.tier || group->folded_into) break;
         struct group *worst = g_hash_table_lookup(worst_of_line, group);
         if (worst)
             worst->others_weight += severity.weight;
@@ -134,7 +137,7 @@ static void weigh_lines(struct analysis *analysis) {
 
 /* A line that leaks in every cycle may be reached by a different stack each time, as in a recursive
  * loader. So a line's groups that grew in only some cycles are also judged together. */
-void rank_groups(struct analysis *analysis, bool by_line) {
+void rank_groups(struct analysis *analysis, struct group **group_of) {
     for (guint i = 0; i < analysis->by_stack->len; i++)
         find_trend(analysis, analysis->by_stack->pdata[i]);
     g_ptr_array_sort_with_data(analysis->by_stack, worst_first, analysis);
@@ -145,7 +148,8 @@ void rank_groups(struct analysis *analysis, bool by_line) {
                                                         (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < analysis->by_stack->len; i++) {
         struct group *group = analysis->by_stack->pdata[i];
-        if (by_line || group->trend == TREND_RISING || group->trend == TREND_ONCE)
+        if (is_one_for_its_line(analysis, group) || group->trend == TREND_RISING ||
+            group->trend == TREND_ONCE)
             add_to_line(lines, group);
         else
             g_ptr_array_add(analysis->ranked, group);
@@ -153,8 +157,12 @@ void rank_groups(struct analysis *analysis, bool by_line) {
     GHashTableIter each;
     g_hash_table_iter_init(&each, lines);
     for (void *first, *members; g_hash_table_iter_next(&each, &first, &members);)
-        rank_line(analysis, members, g_hash_table_lookup(emptied, first), by_line);
-    g_ptr_array_sort_with_data(analysis->ranked, worst_first, analysis);
+        rank_line(analysis, members, g_hash_table_lookup(emptied, first));
+    sort_ranked(analysis);
+    if (analysis->folds) {
+        fold_groups(analysis, group_of);
+        sort_ranked(analysis);
+    }
     weigh_lines(analysis);
-    g_ptr_array_sort_with_data(analysis->ranked, worst_first, analysis);
+    sort_ranked(analysis);
 }

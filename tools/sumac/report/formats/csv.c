@@ -5,6 +5,7 @@
 #include "common/progress.h"
 #include "common/text.h"
 #include "reader/coverage.h"
+#include "reader/wrappers.h"
 #include "report/warning.h"
 
 #include <inttypes.h>
@@ -53,7 +54,8 @@ static void add_group(GString *row, const struct analysis *analysis, const struc
     add_text(row, group_class(analysis, group));
     add_text(row, group->key.tag);
     g_string_append_printf(row, ",%d,%" PRIu32, group->key.resized, group->stacks);
-    add_text(row, group_id(group).text);
+    g_autofree char *id = group_id(group);
+    add_text(row, id);
     add_holders(row, analysis, group);
     add_text(row, group->previews[0] ? snapshot_text(analysis->snapshot, group->previews[0]->text)
                                      : NULL);
@@ -63,6 +65,10 @@ static void add_group(GString *row, const struct analysis *analysis, const struc
         g_string_append_printf(row, ",%" PRIu64, margin_of_error(group->live.variance));
     if (has_cut_stacks(analysis))
         g_string_append_printf(row, ",%d", group_stack_is_cut(analysis, group));
+    add_text(row, memory_name(group->key.memory));
+    add_text(row, group_kind(group));
+    g_string_append_printf(row, ",%" PRIu64 ",", group_whole(group)->live.bytes);
+    if (group->folded_into) g_string_append_printf(row, "%u", group->folded_into->rank + 1);
 }
 
 void write_csv(const struct analysis *analysis, const struct layout *layout, FILE *out) {
@@ -72,8 +78,9 @@ void write_csv(const struct analysis *analysis, const struct layout *layout, FIL
     for (guint i = 0; i < analysis->snapshots->len; i++) fprintf(out, ",bytes_%u", i + 1);
     if (analysis_is_estimated(analysis)) fputs(",bytes_error", out);
     if (has_cut_stacks(analysis)) fputs(",stack_cut", out);
-    fputs("\r\n", out);
+    fputs(",memory,kind,total_bytes,folded_into\r\n", out);
     analysis_print_warnings(analysis);
+    wrappers_print_note(analysis->symbols);
     coverage_print(analysis->snapshot, analysis->filter.after, true);
 
     g_autoptr(GString) row = g_string_new(NULL);

@@ -5,6 +5,7 @@
 #include "common/progress.h"
 #include "common/text.h"
 #include "reader/coverage.h"
+#include "reader/wrappers.h"
 #include "report/warning.h"
 
 #define ZLIB_CONST
@@ -37,7 +38,7 @@ enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
 enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 
-enum { VALUES = 6 }; /* one for each sample type */
+enum { GPU_SPACE = 6, MAPPED_SPACE, VALUES }; /* one for each sample type */
 enum { VARINT = 0, LENGTH_DELIMITED = 2, GZIP_WINDOW = 15 + 16, BUFFER_SIZE = 1 << 16 };
 
 struct profile {
@@ -179,7 +180,8 @@ static void add_accounts(struct profile *profile, GPtrArray *frames) {
         selection_new(analysis->sites, &analysis->filter, analysis->suppressions, false);
     g_autoptr(GString) sample = g_string_new(NULL);
     EACH(account, snapshot->accounts) {
-        if (!selection_takes_site(selection, account->site, account->tag, (struct tally){0}))
+        if (site_memory(snapshot, account->site) != MEMORY_HEAP ||
+            !selection_takes_site(selection, account->site, account->tag, (struct tally){0}))
             continue;
         guint own = site_frames(analysis->sites, account->site,
                                 analysis_origin(analysis, account->site), frames);
@@ -198,10 +200,13 @@ static void add_sample(struct profile *profile, const struct group *group, GPtrA
     const struct analysis *analysis = profile->analysis;
     g_autoptr(GString) sample = g_string_new(NULL);
     guint own = group_frames(group, frames);
+    uint64_t in_heap[VALUES] = {group->live.blocks, group->live.bytes, group->lost.bytes,
+                                (uint64_t)group_growth_per_cycle(analysis, group)};
+    uint64_t apart[VALUES] = {0};
+    apart[group->key.memory == MEMORY_GPU ? GPU_SPACE : MAPPED_SPACE] = group->live.bytes;
     add_stack_and_values(profile, sample, frames, own,
-                         (uint64_t[VALUES]){group->live.blocks, group->live.bytes,
-                                            group->lost.bytes,
-                                            (uint64_t)group_growth_per_cycle(analysis, group)});
+                         group->key.memory == MEMORY_HEAP ? in_heap : apart);
+    add_pair(profile, sample, SAMPLE_LABEL, "kind", group_kind(group));
     add_pair(profile, sample, SAMPLE_LABEL, "trend", trend_name(group->trend));
     add_pair(profile, sample, SAMPLE_LABEL, "verdict", verdict_name(group));
     add_pair(profile, sample, SAMPLE_LABEL, "class", group_class(analysis, group));
@@ -218,10 +223,13 @@ static void add_preamble(struct profile *profile) {
     add_pair(profile, profile->pending, SAMPLE_TYPE, "growth_per_cycle", "bytes");
     add_pair(profile, profile->pending, SAMPLE_TYPE, "alloc_objects", "count");
     add_pair(profile, profile->pending, SAMPLE_TYPE, "alloc_space", "bytes");
+    add_pair(profile, profile->pending, SAMPLE_TYPE, "gpu_space", "bytes");
+    add_pair(profile, profile->pending, SAMPLE_TYPE, "mapped_space", "bytes");
     add_number(profile->pending, DEFAULT_TYPE, string_index(profile, "inuse_space"));
     add_number(profile->pending, COMMENT, string_index(profile, profile->analysis->scope));
     g_autoptr(GPtrArray) notes = analysis_warnings(profile->analysis);
     coverage_add_notes(notes, snapshot, profile->analysis->filter.after, true);
+    wrappers_add_note(notes, profile->analysis->symbols);
     for (guint i = 0; i < notes->len; i++)
         add_number(profile->pending, COMMENT, string_index(profile, notes->pdata[i]));
     /* As in Go's heap profiles, the values are scaled already, and the period only describes them.

@@ -12,6 +12,7 @@ enum {
     ADVICE_SHOWN = 2,
     RULES_SHOWN = 3,
     ALIKE_SHOWN = 2,
+    PARTS_SHOWN = 3,
     LONGEST_SPARKLINE = 24,
 };
 
@@ -32,6 +33,13 @@ struct kind {
 
 static void put_tally(struct screen *screen, struct tally tally) {
     put(screen, PLAIN, "%s", tally_text(tally).text);
+}
+
+static void put_amount(struct screen *screen, enum memory memory, struct tally tally) {
+    if (memory == MEMORY_HEAP) return put_tally(screen, tally);
+    put(screen, PLAIN, "%s %s %" PRIu64 " %s%s", size_text(tally.bytes).text,
+        memory == MEMORY_GPU ? "in" : "resident in", tally.blocks,
+        memory == MEMORY_GPU ? "GPU object" : "mapping", plural(tally.blocks));
 }
 
 static void put_trend(struct screen *screen, const struct analysis *analysis,
@@ -87,25 +95,55 @@ static void put_amounts(struct screen *screen, const struct analysis *analysis,
                         const struct group *group) {
     screen->wraps = true; /* a truncated id could not be used */
     put(screen, PLAIN, INDENT);
-    put_tally(screen, group->live);
+    put_amount(screen, group->key.memory, group->live);
     if (group->key.resized) put(screen, PLAIN, ", resized");
     if (group_stack_is_cut(analysis, group)) put(screen, PLAIN, ", stack cut");
     if (group->stacks > 1) put(screen, PLAIN, ", %" PRIu32 " stacks", group->stacks);
     if (group->key.tag) put(screen, PLAIN, ", tag %s", group->key.tag);
     put_sparkline(screen, analysis, group);
-    if (group->key.stack) put(screen, DIM, "  --break %s", group_id(group).text);
+    g_autofree char *id = group_id(group);
+    if (id && (group->key.stack || group->key.macro_file)) put(screen, DIM, "  --break %s", id);
     end_line(screen);
 }
 
 static void put_contents(struct screen *screen, const struct analysis *analysis,
                          const struct group *group) {
     const char *class_name = group_class(analysis, group);
-    if (!class_name && !group->previews[0]) return;
-    put(screen, DIM, INDENT "%s ", class_name ? "class" : "text");
-    if (class_name) put(screen, PLAIN, "%s%s", class_name, group->previews[0] ? ": " : "");
+    const char *what = class_name ?: group->key.gpu_kind ?: group_mapper(group);
+    if (!what && !group->previews[0]) return;
+    put(screen, DIM, INDENT "%s",
+        class_name            ? "class "
+        : group->key.gpu_kind ? ""
+        : what                ? "mapped by "
+                              : "text ");
+    if (what) put(screen, PLAIN, "%s", what);
+    if (group_class_offset(analysis, group))
+        put(screen, DIM, " at offset %" PRIu32, group_class_offset(analysis, group));
+    if (what && group->previews[0]) put(screen, PLAIN, ": ");
     for (size_t i = 0; i < GROUP_PREVIEWS && group->previews[i]; i++)
         put(screen, PLAIN, "%s\"%s\"", i ? ", " : "",
             snapshot_text(analysis->snapshot, group->previews[i]->text));
+    end_line(screen);
+}
+
+static void put_parts(struct screen *screen, const struct analysis *analysis,
+                      const struct group *group) {
+    if (!group->parts) return;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < MIN(group->parts->len, PARTS_SHOWN); i++) {
+        const struct group *part = group->parts->pdata[i];
+        g_string_append_printf(text, "%s%s%s %s%sfrom ", i ? ", " : "", tally_mark(part->live),
+                               size_text(part->live.bytes).text, group_class(analysis, part) ?: "",
+                               group_class(analysis, part) ? " " : "");
+        origin_add_brief(text, part->origin);
+    }
+    if (group->parts->len > PARTS_SHOWN)
+        g_string_append_printf(text, " and %u more", group->parts->len - PARTS_SHOWN);
+    screen->wraps = true;
+    put(screen, PLAIN, INDENT "%s%s", tally_mark(group->with_parts->live),
+        size_text(group->with_parts->live.bytes).text);
+    put(screen, DIM, " in all, with ");
+    put(screen, PLAIN, "%s", text->str);
     end_line(screen);
 }
 
@@ -142,9 +180,10 @@ static void put_group(struct screen *screen, const struct analysis *analysis,
                       const struct entry *entry, bool whole_stack) {
     const struct group *group = analysis->ranked->pdata[entry->rank];
     put(screen, PLAIN, "%2u. ", entry->rank + 1);
-    put_heading(screen, analysis, group);
+    put_heading(screen, analysis, group_whole(group));
     put_amounts(screen, analysis, group);
     put_contents(screen, analysis, group);
+    put_parts(screen, analysis, group);
     put_holders(screen, analysis, group);
     if (whole_stack)
         put_whole_stack(screen, analysis, group);
@@ -153,12 +192,40 @@ static void put_group(struct screen *screen, const struct analysis *analysis,
     if (!entry->alike) return;
     put(screen, DIM, INDENT "and %u more stack%s like it from this line: ", entry->alike,
         plural(entry->alike));
-    put_tally(screen, entry->alike_live);
+    put_amount(screen, group->key.memory, entry->alike_live);
     end_line(screen);
 }
 
+static guint count_unfolded(const struct analysis *analysis) {
+    guint count = analysis->ranked->len;
+    while (count && ((struct group *)analysis->ranked->pdata[count - 1])->folded_into) count--;
+    return count;
+}
+
+static void put_other_totals(struct screen *screen, const struct analysis *analysis) {
+    for (enum memory memory = MEMORY_GPU; memory < MEMORY_KINDS; memory++) {
+        if (!analysis->totals[memory]->live.blocks) continue;
+        put(screen, BOLD, "Besides that: ");
+        put_amount(screen, memory, analysis->totals[memory]->live);
+        if (analysis_cycles(analysis) >= 2)
+            put(screen, PLAIN, "; %s/cycle growing",
+                size_text(analysis_growing_per_cycle(analysis, memory)).text);
+        put(screen, PLAIN, ".");
+        end_line(screen);
+    }
+}
+
+static uint64_t drivers_bytes(const struct analysis *analysis) {
+    uint64_t bytes = 0;
+    for (guint i = 0; i < analysis->ranked->len; i++) {
+        const struct group *group = analysis->ranked->pdata[i];
+        if (group->origin.is_driver && group->key.memory == MEMORY_HEAP) bytes += group->live.bytes;
+    }
+    return bytes;
+}
+
 static void put_totals(struct screen *screen, const struct analysis *analysis, guint shown) {
-    guint groups = analysis->ranked->len;
+    guint groups = count_unfolded(analysis);
     screen->wraps = true;
     g_autofree char *program = g_path_get_basename(
         snapshot_text(analysis->snapshot, analysis->snapshot->process->program));
@@ -166,13 +233,17 @@ static void put_totals(struct screen *screen, const struct analysis *analysis, g
     put(screen, BOLD, "%s: ", program);
     put_tally(screen, analysis->total->live);
     put(screen, PLAIN, " %s", analysis->scope);
+    if (drivers_bytes(analysis))
+        put(screen, PLAIN, ", %s%s of it the graphics driver's", mark,
+            size_text(drivers_bytes(analysis)).text);
     if (analysis->snapshot->verdicts.count)
         put(screen, PLAIN, "; %s%s lost", mark, size_text(analysis->total->lost.bytes).text);
     if (analysis_cycles(analysis) >= 2)
         put(screen, PLAIN, "; %s%s/cycle growing", mark,
-            size_text(analysis_growing_per_cycle(analysis)).text);
+            size_text(analysis_growing_per_cycle(analysis, MEMORY_HEAP)).text);
     put(screen, PLAIN, ".");
     end_line(screen);
+    put_other_totals(screen, analysis);
     if (shown == groups) return;
     put(screen, DIM, "Showing %u of %u groups. Try --top N, --by-line or -o report.html.", shown,
         groups);
@@ -230,13 +301,13 @@ static gboolean are_alike(const void *left, const void *right) {
 static GArray *choose_entries(const struct analysis *analysis, guint most, bool folds) {
     GArray *entries = g_array_new(false, false, sizeof(struct entry));
     g_autoptr(GHashTable) kinds = g_hash_table_new_full(group_line_hash, are_alike, NULL, g_free);
-    for (guint rank = 0; rank < analysis->ranked->len; rank++) {
+    for (guint rank = 0, count = count_unfolded(analysis); rank < count; rank++) {
         struct group *group = analysis->ranked->pdata[rank];
         struct kind *kind = g_hash_table_lookup(kinds, group);
         if (folds && kind && kind->shown == ALIKE_SHOWN) {
             struct entry *entry = &g_array_index(entries, struct entry, kind->first_entry);
             entry->alike++;
-            tally_add(&entry->alike_live, group->live);
+            tally_add(&entry->alike_live, group_whole(group)->live);
         } else if (entries->len < most) {
             if (!kind) g_hash_table_insert(kinds, group, kind = g_new0(struct kind, 1));
             if (!kind->shown++) kind->first_entry = entries->len;

@@ -33,6 +33,7 @@ static void put_source(struct screen *screen, struct source source, bool whole_s
     g_autoptr(GString) text = g_string_new(NULL);
     origin_add_brief(text, source.origin);
     put(screen, BOLD, "%s", text->str);
+    if (source.origin.gpu_kind) put(screen, PLAIN, "  %s", source.origin.gpu_kind);
     if (source.origin.frame && source.origin.frame->short_function)
         put(screen, PLAIN, "  %s", source.origin.frame->short_function);
     site_add_callers(g_string_truncate(text, 0), source.sites, source.site, source.origin);

@@ -1,7 +1,7 @@
 // The growth of all groups across the snapshots, and of those that grew most.
 
 const gains = history => history.map(bytes => bytes - history[0]);
-const risers = report.groups.filter(group => gains(group.history)[cycles] > 0)
+const risers = report.groups.filter(group => group.memory === 'heap' && gains(group.history)[cycles] > 0)
   .sort((a, b) => gains(b.history)[cycles] - gains(a.history)[cycles]).slice(0, SERIES_COLOURS.length);
 const totalGains = gains(report.snapshots.map(snapshot => snapshot.bytes));
 const curves = [

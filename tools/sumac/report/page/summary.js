@@ -19,6 +19,9 @@ function drawTiles({totals, snapshots, scan, estimated}) {
       `${margin(totals)} in ${about(counted(totals.blocks, 'block'), estimated)}`.trim()),
     tile('Process resident', size(last.resident_bytes), 
       live ? `${size(sum(live, 'bytes'))} of it in blocks` : `the heap has mapped ${size(last.mapped_bytes)}`));
+  for (const [title, noun, {bytes, blocks, growing_bytes_per_cycle: growing}] of
+    [['On the GPU', 'object', totals.gpu], ['Resident in mappings', 'mapping', totals.mapped]])
+    if (blocks) byId('tiles').append(tile(title, size(bytes), growing ? `${change(growing)} every cycle` : `in ${counted(blocks, noun)}`, growing));
 }
 
 function addDetails(title, headings, rows) {

@@ -36,7 +36,9 @@ const twoLines = (first, second) => [
 const keepsGrowing = group => group.trend === 'growing' || group.trend === 'rising';
 const quoted = text => `"${text}"`;
 const whatItIs = group => [
-  group.class, group.tag && `tag ${group.tag}`, group.resized && 'resized',
+  group.kind, group.mapped_by && `by ${group.mapped_by}`, group.class,
+  group.class_offset && `at offset ${group.class_offset}`, group.parts.length && `with ${counted(group.parts.length, 'more group')}`,
+  group.tag && `tag ${group.tag}`, group.resized && 'resized',
   ...group.previews.map(quoted),
 ].filter(Boolean).join(', ');
 
@@ -54,22 +56,25 @@ const COLUMNS = [
   {name: 'Held by, and what it is', key: holderOf,
     cell: group => twoLines(holderOf(group), whatItIs(group))},
   cycles && {name: 'Per cycle', width: '100px', isNumber: true, negated: true,
-    key: group => -group.bytes_per_cycle,
-    cell: group => Boolean(group.bytes_per_cycle) && html('span', {class: keepsGrowing(group) ? '' : 'quiet'},
-      about(change(group.bytes_per_cycle), group.bytes_error))},
+    key: group => -group.total_bytes_per_cycle,
+    cell: group => Boolean(group.total_bytes_per_cycle) && html('span', {class: keepsGrowing(group) ? '' : 'quiet'},
+      about(change(group.total_bytes_per_cycle), group.bytes_error))},
   cycles && {name: 'History', width: '72px', isSpare: true, cell: sparkline},
-  {name: 'Bytes', width: '92px', key: group => -group.bytes, isNumber: true, negated: true,
-    cell: group => [about(size(group.bytes), group.bytes_error),
+  {name: 'Bytes', width: '92px', key: group => -group.total_bytes, isNumber: true, negated: true,
+    cell: group => [about(size(group.total_bytes), group.bytes_error),
       margin(group) && html('div', {class: 'quiet'}, margin(group))]},
   {name: 'Blocks', width: '84px', isSpare: true, key: group => -group.blocks, isNumber: true, negated: true,
     cell: group => about(number(group.blocks), group.bytes_error)},
 ].filter(Boolean);
 
+const PROBE_FLAGS = {gpu: ' --gpu', script: ' --lua'};
 const KINDS = {
   all: () => true,
   growing: group => group.trend === 'growing',
   lost: group => group.lost_blocks > 0,
   held: group => group.verdict === 'held' || group.verdict === 'partly lost',
+  gpu: group => group.memory === 'gpu',
+  mapped: group => group.memory === 'mapped',
 };
 
 const table = {column: COLUMNS[0], reversed: false, limit: FIRST_ROWS, open: new Set(), under: []};
@@ -107,17 +112,26 @@ function frameItem(frame, isOwn) {
     html('span', {class: frame.short_function ? 'quiet' : ''}, frame.file ? place(frame) : address));
 }
 
+function partsList(group) {
+  const shown = 8, item = site => html('li', {title: withLine(site.file, site.line)},
+    `${size(site.bytes)} of ${site.class ?? 'blocks'} from ${siteName(site)}`);
+  return html('ul', {class: 'parts code'}, item(group), group.parts.slice(0, shown).map(item),
+    group.parts.length > shown && html('li', {class: 'quiet'}, `and ${counted(group.parts.length - shown, 'more group')}`));
+}
+
 function detailRow(group) {
   const part = (title, content) => content ? [html('h3', {}, title), content] : [];
   const code = text => text && html('div', {class: 'code'}, text);
   const stack = group.stack.map((at, depth) => frameItem(report.frames[at], depth === group.own_frame));
   const facts = html('div', {},
+    part(`${size(group.total_bytes)} in all`, group.parts.length && partsList(group)),
+    part('Part of', group.folded_into && `Group ${group.folded_into}, which counts these bytes too`),
     part(group.holders?.root ? 'Held by' : 'Lost', group.holders && chainList(group.holders)),
     part('Lost part', group.verdict === 'partly lost' &&
       `${size(group.lost_bytes)} in ${counted(group.lost_blocks, 'block')}`),
     part('What it is', code(whatItIs(group))),
-    part('To stop on one of these blocks', group.stack.length &&
-      [html('code', {class: 'command'}, `sumac run --gdb --break '${group.id}' -- GAME`),
+    part('To stop on one of these blocks', group.id && group.stack.length &&
+      [html('code', {class: 'command'}, `sumac run --gdb${PROBE_FLAGS[group.memory] ?? PROBE_FLAGS[group.kind] ?? ''} --break '${group.id.replaceAll("'", "'\\''")}' -- GAME`),
         html('div', {}, html('code', {id: `id-${group.rank}`}, group.id),
           html('button', {class: 'copy', title: 'Or press c on the row', click: () => copyId(group)}, 'Copy the id'))]));
   const calls = html('div', {},
@@ -138,7 +152,7 @@ function groupRows(group) {
   const row = html('tr', {
     class: 'group', id: `group-${group.rank}`, tabindex: 0, 'aria-expanded': table.open.has(group),
     click: toggle, keydown: event => {
-      const copies = event.key === 'c' && !event.ctrlKey && !event.metaKey && group.stack.length;
+      const copies = event.key === 'c' && !event.ctrlKey && !event.metaKey && group.id && group.stack.length;
       if (event.key === 'Enter' || (copies && !table.open.has(group))) toggle();
       if (copies) copyId(group);
     },
@@ -180,6 +194,7 @@ function drawTable() {
   const collator = new Intl.Collator('en', {numeric: true});
   const compare = isNumber ? (a, b) => a - b : collator.compare;
   const groups = report.groups.filter(KINDS[byId('kind').value])
+    .filter(group => !group.folded_into || words.length || table.under.length || table.open.has(group))
     .filter(group => !table.under.length || passesThrough(group, table.under))
     .filter(group => words.every(word => hasWord(group, word)))
     .sort((a, b) => compare(key(a), key(b)) * (table.reversed ? -1 : 1));
@@ -192,15 +207,18 @@ function drawTable() {
   const net = cycles ? `. All together: ${change(report.totals.bytes_per_cycle)} per cycle` : '';
   byId('under').hidden = !table.under.length;
   byId('under').textContent = visible(`Through ${table.under.at(-1)} ×`);
-  byId('count').textContent =
-    `${counted(groups.length, 'group')}, ${size(sum(groups, 'bytes'))}${cut}${net}`;
+  const ranks = new Set(groups.map(group => group.rank)), rows = groups.filter(group => !ranks.has(group.folded_into));
+  const amounts = Object.entries({heap: '', gpu: ' on the GPU', mapped: ' mapped'})
+    .map(([memory, where]) => [sum(rows.filter(group => group.memory === memory), 'total_bytes'), where])
+    .filter(([bytes, where]) => bytes || !where).map(([bytes, where]) => size(bytes) + where);
+  byId('count').textContent = `${counted(groups.length, 'group')}, ${amounts.join(', ')}${cut}${net}`;
 }
 
 function revealGroup(group) {
   byId('search').value = '';
   byId('kind').value = 'all';
   const isFar = group.rank > 10 * FIRST_ROWS;
-  if (isFar) byId('search').value = group.id;
+  if (isFar) byId('search').value = group.id ?? place(group);
   Object.assign(table, {column: COLUMNS[0], reversed: false, under: [], limit: Math.max(table.limit, isFar ? 0 : group.rank)});
   table.open.add(group);
   drawTable();
@@ -219,6 +237,8 @@ function showGroupsUnder(names) {
   byId('groups').scrollIntoView();
 }
 
+for (const [value, name] of [['gpu', 'GPU objects'], ['mapped', 'Mappings']])
+  if (report.totals[value].blocks) byId('kind').append(html('option', {value}, name));
 byId('columns').append(...COLUMNS.map(headerCell));
 byId('search').addEventListener('input', filterAgain);
 byId('kind').addEventListener('change', filterAgain);

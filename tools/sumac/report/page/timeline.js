@@ -8,6 +8,7 @@ function setUpTimeline(view) {
   const series = [
     {name: 'RSS', colour: 'var(--ink)', values: points.map(point => point.resident_bytes || NaN)},
     {name: 'RSS outside the heap', colour: 'var(--quiet)', dashes: '3 3', values: points.map(point => point.outside_bytes || NaN)},
+    {name: 'GPU objects', colour: 'var(--ink)', dashes: '9 3 2 3', values: points.map(point => point.gpu_bytes)},
     ...largest.map(site => ({name: siteName(site), colour: site.colour, values: followed(site)})),
     ...view.tags.slice(0, 3).map((tag, index) => ({name: `tag ${tag.tag}`, colour: SERIES_COLOURS.at(-1 - index), dashes: '7 3', values: followed(tag)})),
   ].filter(({values}) => values.some(Boolean));
@@ -32,7 +33,7 @@ function setUpTimeline(view) {
 
   function draw() {
     box.right = chart.clientWidth - 10;
-    const {y, marks} = byteAxis(0, Math.max(...points.map(point => Math.max(point.highest_bytes, point.resident_bytes))), box);
+    const {y, marks} = byteAxis(0, Math.max(...points.map(point => Math.max(point.highest_bytes, point.resident_bytes, point.gpu_bytes))), box);
     const fastest = Math.max(1, ...points.map(point => point.calls_per_second)), floor = height - 20;
     const ticks = [0, 0.25, 0.5, 0.75, 1].map(share => svg('text', {
       x: x(start + share * (end - start)), y: height - 4, 'text-anchor': share ? share < 1 ? 'middle' : 'end' : 'start',

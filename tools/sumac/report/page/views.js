@@ -14,7 +14,7 @@ function labelCell(design, row) {
   if (design.label) return [html('span', {class: 'code'}, row[design.label]), row.remark && html('span', {class: 'quiet'}, ` ${row.remark}`)];
   const callers = row.stack.slice(1, 4).map(frame => ` ← ${frame.replace(/ at \S+$/, '')}`).join('');
   return html('div', {class: 'cut code'}, row.colour && swatch(row.colour), html('strong', {}, siteName(row)),
-    row.line > 0 && row.function && ` ${row.function}`, html('span', {class: 'quiet'}, callers));
+    row.kind && ` ${row.kind}`, row.line > 0 && row.function && ` ${row.function}`, html('span', {class: 'quiet'}, callers));
 }
 
 function viewRow(design, row, repeats) {

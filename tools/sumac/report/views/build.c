@@ -2,6 +2,7 @@
 
 #include "common/messages.h"
 #include "reader/coverage.h"
+#include "reader/wrappers.h"
 #include "report/warning.h"
 
 #include <math.h>
@@ -57,6 +58,7 @@ struct view *view_of_profile(const char *name, const struct analysis *analysis, 
     struct view *view = view_new(name, analysis);
     view->is_estimated = coverage_has_level(snapshot, 0, LEVEL_SAMPLE);
     coverage_add_notes(view->notes, snapshot, 0, true);
+    wrappers_add_note(view->notes, analysis->symbols);
     if (profile->traits & SNAPSHOT_ACCOUNTS_MERGED)
         add_sentence(view->notes, "The game had more stacks than its profile has room for. The "
                                   "least used count as Undetermined.");
@@ -116,7 +118,8 @@ void table_sort(struct table *table, guint column) {
 void view_advise(struct view *view, const struct table *table) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < MIN(table->rows->len, ROWS_ADVISED); i++) {
-        const struct frame *frame = ((struct row *)table->rows->pdata[i])->source.origin.frame;
-        if (frame) advise_on_module(view->notes, seen, frame->address.module);
+        struct origin origin = ((struct row *)table->rows->pdata[i])->source.origin;
+        if (origin.frame && !origin.is_driver)
+            advise_on_module(view->notes, seen, origin.frame->address.module);
     }
 }

@@ -35,10 +35,10 @@ static uint64_t weigh_total(const struct snapshot_account *account) {
     return account->total.calls;
 }
 
-static struct table *add_sites(struct view *view, bool frames) {
+static struct table *add_sites(struct view *view, const char *key, const char *title, bool frames) {
     return view_add_table(
         view, &(struct table){
-                  "sites", frames ? "Sites, for each frame" : "Sites, for each second",
+                  key, title,
                   .columns = {{"calls_per_unit", "CALLS", UNIT_RATE},
                               {"bytes_per_unit", "BYTES", UNIT_BYTES},
                               {"short_lived_share", "DIE IN IT", UNIT_SHARE},
@@ -75,8 +75,9 @@ static void summarise(struct view *view, struct stretch stretch, const struct sn
         time_text(stretch.seconds).text, start_of(view->snapshot, stretch),
         100 * fmin(share_of((double)all->short_lived, (double)all->calls), 1), unit);
     if (!stretch.has_frames)
-        add_sentence(view->notes, "No frame has ended in this time. To count by frames, call "
-                                  "sumac_mark_frame() or sumac_end_frame().");
+        add_sentence(view->notes,
+                     "No frame has ended in this time. To count by frames, run with --gpu, or call "
+                     "sumac_mark_frame() or sumac_end_frame().");
     view_add_total(view, "frames", stretch.has_frames ? stretch.units : 0);
     view_add_total(view, "seconds", stretch.seconds);
     view_add_total(view, "calls", (double)all->calls);
@@ -84,14 +85,12 @@ static void summarise(struct view *view, struct stretch stretch, const struct sn
     view_add_total(view, "short_lived", (double)all->short_lived);
 }
 
-struct view *view_churn(const struct analysis *analysis, bool whole_run, GError **error) {
-    struct view *view = view_of_profile("churn", analysis, error);
-    if (!view) return NULL;
-    struct stretch stretch = choose_stretch(snapshot_profile(view->snapshot), whole_run);
-    struct table *sites = add_sites(view, stretch.has_frames),
-                 *chains = add_chains(view, stretch.has_frames);
-    g_autoptr(Lines) lines =
-        lines_new(analysis, analysis->sites, whole_run ? weigh_total : weigh_recent);
+/* Returns the sum of the rows. `chains` is NULL for the GPU. */
+static struct snapshot_churn add_rows(const struct analysis *analysis, struct stretch stretch,
+                                      struct table *sites, struct table *chains) {
+    bool whole_run = stretch.is_whole;
+    g_autoptr(Lines) lines = lines_new(analysis, analysis->sites, chains ? MEMORY_HEAP : MEMORY_GPU,
+                                       whole_run ? weigh_total : weigh_recent);
     struct snapshot_churn all = {0};
     for (guint i = 0; i < lines->list->len; i++) {
         const struct line *line = lines->list->pdata[i];
@@ -106,15 +105,42 @@ struct view *view_churn(const struct analysis *analysis, bool whole_run, GError 
                              fmin(share_of((double)churn->periods, stretch.periods), 1), calls,
                              bytes, growths, copied))
             ->source = line->source;
-        if (churn->growths)
+        if (chains && churn->growths)
             table_add_row(chains, NULL,
                           VALUES(share_of(growths, stretch.units), share_of(copied, stretch.units),
                                  (double)line->sum.largest_growth, growths, copied))
                 ->source = line->source;
     }
     table_sort(sites, 0);
-    table_sort(chains, 0);
+    if (chains) table_sort(chains, 0);
+    return all;
+}
+
+static void add_gpu(struct view *view, const struct analysis *analysis, struct stretch stretch) {
+    bool frames = stretch.has_frames;
+    struct table *sites =
+        add_sites(view, "gpu_sites",
+                  frames ? "GPU objects, for each frame" : "GPU objects, for each second", frames);
+    struct snapshot_churn all = add_rows(analysis, stretch, sites, NULL);
+    if (all.calls)
+        add_sentence(view->summary, "On the GPU, %.1f objects and %s a %s.",
+                     share_of((double)all.calls, stretch.units),
+                     amount_text(share_of((double)all.bytes, stretch.units)).text,
+                     frames ? "frame" : "second");
+    view_add_total(view, "gpu_calls", (double)all.calls);
+    view_add_total(view, "gpu_bytes", (double)all.bytes);
+}
+
+struct view *view_churn(const struct analysis *analysis, bool whole_run, GError **error) {
+    struct view *view = view_of_profile("churn", analysis, error);
+    if (!view) return NULL;
+    struct stretch stretch = choose_stretch(snapshot_profile(view->snapshot), whole_run);
+    bool frames = stretch.has_frames;
+    struct table *sites = add_sites(
+        view, "sites", frames ? "Sites, for each frame" : "Sites, for each second", frames);
+    struct snapshot_churn all = add_rows(analysis, stretch, sites, add_chains(view, frames));
     summarise(view, stretch, &all);
+    add_gpu(view, analysis, stretch);
     view_advise(view, sites);
     return view;
 }

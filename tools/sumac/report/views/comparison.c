@@ -2,13 +2,14 @@
  * their function and the name of its file. */
 #include "common/text.h"
 #include "reader/coverage.h"
+#include "reader/wrappers.h"
 #include "report/views/build.h"
 #include "report/views/lines.h"
 
 #include <inttypes.h>
 
 enum side { OLD, NEW, SIDES };
-enum measure { LIVE, PEAK, CALLS, ALLOCATED, MEASURES };
+enum measure { LIVE, PEAK, CALLS, ALLOCATED, GPU, MAPPED, MEASURES };
 
 struct function {
     struct source source; /* its heaviest site, of the new run if it is there */
@@ -67,7 +68,7 @@ static void count(struct comparison *comparison, enum side side, struct source s
     struct function *function = g_hash_table_lookup(comparison->by_key, key);
     if (!function) g_ptr_array_add(comparison->functions, function = g_new0(struct function, 1));
     g_hash_table_insert(comparison->by_key, key, function);
-    double weight = amounts[LIVE] + amounts[PEAK] + amounts[CALLS];
+    double weight = amounts[LIVE] + amounts[PEAK] + amounts[CALLS] + amounts[GPU] + amounts[MAPPED];
     if (function->source.sites != source.sites || weight > function->weight) {
         function->source = source;
         function->weight = weight;
@@ -84,23 +85,32 @@ static void count_blocks(struct comparison *comparison, enum side side) {
     const struct snapshot *snapshot = sites->snapshot;
     g_autoptr(Selection) selection = selection_new(sites, &comparison->analysis->filter,
                                                    comparison->analysis->suppressions, true);
-    g_autofree double *bytes = g_new0(double, snapshot->sites.count + 1);
+    g_autofree struct {
+        double of[MEASURES];
+    } *bytes = g_malloc0_n(snapshot->sites.count + 1, sizeof *bytes);
     EACH(block, snapshot->blocks) {
+        enum measure measure = site_memory(snapshot, block->site) == MEMORY_GPU ? GPU : LIVE;
         if (selection_takes(selection, block))
-            bytes[site_slot(snapshot, block->site)] += (double)tally_of(snapshot, block).bytes;
+            bytes[site_slot(snapshot, block->site)].of[measure] +=
+                (double)tally_of(snapshot, block).bytes;
+    }
+    EACH(mapping, snapshot->mappings) {
+        if (selection_takes(selection, mapping))
+            bytes[site_slot(snapshot, mapping->site)].of[MAPPED] += (double)mapping->size;
     }
     for (size_t slot = 0; slot <= snapshot->sites.count; slot++) {
         uint32_t site = slot < snapshot->sites.count ? (uint32_t)slot : SNAPSHOT_NONE;
-        if (bytes[slot] > 0)
+        const double *amounts = bytes[slot].of;
+        if (amounts[LIVE] + amounts[GPU] + amounts[MAPPED] > 0)
             count(comparison, side, (struct source){sites, site, 1, site_origin(sites, site)},
-                  (double[MEASURES]){bytes[slot]});
+                  amounts);
     }
 }
 
 /* Without frames, a rate would depend on the machine, so the whole run's churn is compared. */
 static void count_profile(struct comparison *comparison, enum side side) {
     const struct sites *sites = comparison->sites[side];
-    g_autoptr(Lines) lines = lines_new(comparison->analysis, sites, weigh_by_peak);
+    g_autoptr(Lines) lines = lines_new(comparison->analysis, sites, MEMORY_HEAP, weigh_by_peak);
     double frames =
         comparison->has_frames ? (double)snapshot_profile(sites->snapshot)->recent_frames : 1;
     for (guint i = 0; i < lines->list->len; i++) {
@@ -153,6 +163,18 @@ static void add_profile(struct view *view, const struct comparison *comparison) 
               frames ? "More calls in a frame" : "More calls in all");
 }
 
+static void add_other_memory(struct view *view, const struct comparison *comparison) {
+    const double *gpu = comparison->totals[GPU], *mapped = comparison->totals[MAPPED];
+    if (gpu[OLD] + gpu[NEW] > 0) {
+        summarise(view, "GPU objects", "gpu_change", gpu);
+        add_table(view, comparison, GPU, "gpu", "More bytes on the GPU");
+    }
+    if (mapped[OLD] + mapped[NEW] > 0) {
+        summarise(view, "Resident in mappings", "mapped_change", mapped);
+        add_table(view, comparison, MAPPED, "mapped", "More resident in mappings");
+    }
+}
+
 static void add_notes(struct view *view, const struct comparison *comparison) {
     for (enum side side = OLD; side < SIDES; side++) {
         const struct snapshot *snapshot = comparison->sites[side]->snapshot;
@@ -167,6 +189,7 @@ static void add_notes(struct view *view, const struct comparison *comparison) {
         for (guint i = 0; i < notes->len; i++)
             add_sentence(view->notes, "%s: %s", snapshot->path, (char *)notes->pdata[i]);
     }
+    wrappers_add_note(view->notes, comparison->analysis->symbols);
     if (comparison->unnamed_bytes > 0)
         add_sentence(view->notes, "Code with no names cannot be matched between builds, so each "
                                   "module's counts as one site.");
@@ -214,6 +237,7 @@ struct view *view_comparison(const struct analysis *analysis) {
     summarise(view, "Live", "live_change", comparison.totals[LIVE]);
     add_table(view, &comparison, LIVE, "live", "More live bytes");
     if (comparison.has_profiles) add_profile(view, &comparison);
+    add_other_memory(view, &comparison);
     summarise(view, "RSS", "resident_change",
               (double[SIDES]){(double)comparison.sites[OLD]->snapshot->process->resident_bytes,
                               (double)analysis->snapshot->process->resident_bytes});

@@ -19,7 +19,8 @@ static guint line_hash(const void *pointer) {
 static gboolean line_equal(const void *left, const void *right) {
     struct origin a = ((const struct line *)left)->source.origin;
     struct origin b = ((const struct line *)right)->source.origin;
-    return place_of(a) == place_of(b) && a.line == b.line && function_of(a) == function_of(b);
+    return place_of(a) == place_of(b) && a.line == b.line && function_of(a) == function_of(b) &&
+           a.gpu_kind == b.gpu_kind;
 }
 
 static struct line *line_for(struct lines *lines, GHashTable *known, const struct sites *sites,
@@ -54,26 +55,52 @@ static void add_account(struct snapshot_account *sum, const struct snapshot_acco
     add_churn(&sum->recent, &more->recent);
 }
 
+static void add_to_line(struct lines *lines, GHashTable *known, const struct sites *sites,
+                        const struct snapshot_account *account, weigher *weigh) {
+    if (!selection_takes_site(lines->selection, account->site, account->tag, (struct tally){0}))
+        return;
+    struct line *line = line_for(lines, known, sites, account->site);
+    add_account(&line->sum, account);
+    if ((double)weigh(account) <= line->weight) return;
+    line->weight = (double)weigh(account);
+    line->source.site = account->site;
+}
+
+static void add_accounts(struct lines *lines, GHashTable *known, const struct sites *sites,
+                         enum memory memory, weigher *weigh) {
+    const struct snapshot *snapshot = sites->snapshot;
+    EACH(account, snapshot->accounts) {
+        progress_show("reading debug information", (size_t)(account - snapshot->accounts.at),
+                      snapshot->accounts.count);
+        if (site_memory(snapshot, account->site) == memory)
+            add_to_line(lines, known, sites, account, weigh);
+    }
+    progress_clear();
+}
+
+/* Mappings have no history, and so only what is live. */
+static void add_mappings(struct lines *lines, GHashTable *known, const struct sites *sites,
+                         weigher *weigh) {
+    EACH(mapping, sites->snapshot->mappings) {
+        add_to_line(lines, known, sites,
+                    &(struct snapshot_account){mapping->site, mapping->tag,
+                                               .live_bytes = mapping->size, .live_blocks = 1},
+                    weigh);
+    }
+}
+
 struct lines *lines_new(const struct analysis *analysis, const struct sites *sites,
-                        uint64_t (*weigh)(const struct snapshot_account *account)) {
+                        enum memory memory, weigher *weigh) {
     const struct snapshot *snapshot = sites->snapshot;
     struct lines *lines = g_new(struct lines, 1);
     *lines = (struct lines){g_ptr_array_new_with_free_func(g_free),
                             selection_new(sites, &analysis->filter, analysis->suppressions, false),
                             g_new0(struct line *, snapshot->sites.count + 1)};
     g_autoptr(GHashTable) known = g_hash_table_new(line_hash, line_equal);
-    EACH(account, snapshot->accounts) {
-        progress_show("reading debug information", (size_t)(account - snapshot->accounts.at),
-                      snapshot->accounts.count);
-        if (!selection_takes_site(lines->selection, account->site, account->tag, (struct tally){0}))
-            continue;
-        struct line *line = line_for(lines, known, sites, account->site);
-        add_account(&line->sum, account);
-        if ((double)weigh(account) <= line->weight) continue;
-        line->weight = (double)weigh(account);
-        line->source.site = account->site;
-    }
-    progress_clear();
+    if (memory == MEMORY_MAPPED)
+        add_mappings(lines, known, sites, weigh);
+    else
+        add_accounts(lines, known, sites, memory, weigh);
     return lines;
 }
 
@@ -82,6 +109,13 @@ void lines_free(struct lines *lines) {
     selection_free(lines->selection);
     g_free(lines->by_site);
     g_free(lines);
+}
+
+const struct line *lines_match(const struct lines *lines, const struct line *other) {
+    guint index;
+    return g_ptr_array_find_with_equal_func(lines->list, other, line_equal, &index)
+               ? lines->list->pdata[index]
+               : NULL;
 }
 
 struct line *lines_find(const struct lines *lines, const struct snapshot *snapshot, uint32_t site,

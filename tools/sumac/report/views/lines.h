@@ -16,11 +16,16 @@ typedef struct lines {
     struct line **by_site; /* by site_slot */
 } Lines;
 
-/* `weigh` chooses the stack that stands for a line. */
+typedef uint64_t weigher(const struct snapshot_account *account);
+
+/* Of one kind of memory. `weigh` chooses the stack that stands for a line. */
 struct lines *lines_new(const struct analysis *analysis, const struct sites *sites,
-                        uint64_t (*weigh)(const struct snapshot_account *account));
+                        enum memory memory, weigher *weigh);
 void lines_free(struct lines *lines);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lines, lines_free)
+
+/* The line that is the same as one of another snapshot, or NULL. */
+const struct line *lines_match(const struct lines *lines, const struct line *other);
 
 /* NULL if filters leave the site out. */
 struct line *lines_find(const struct lines *lines, const struct snapshot *snapshot, uint32_t site,

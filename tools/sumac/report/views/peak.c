@@ -16,10 +16,11 @@ static double error_of(const struct view *view, double bytes) {
     return view->is_estimated ? (double)margin_of_error(fmin(variance, 0x1p120)) : 0;
 }
 
-static void add_sites(struct view *view, const struct lines *lines, double peak) {
+static void add_sites(struct view *view, const struct lines *lines, double peak, bool of_gpu) {
     struct table *table = view_add_table(
         view,
-        &(struct table){"sites", "Sites at the peak",
+        &(struct table){of_gpu ? "gpu_sites" : "sites",
+                        of_gpu ? "GPU objects at their peak" : "Sites at the peak",
                         .columns = {{"peak_bytes", "AT PEAK", UNIT_BYTES},
                                     {"bytes_error", view->is_estimated ? "±" : NULL, UNIT_BYTES},
                                     {"share", "SHARE", UNIT_SHARE},
@@ -30,12 +31,12 @@ static void add_sites(struct view *view, const struct lines *lines, double peak)
         double bytes = (double)line->sum.peak_bytes;
         if (line->sum.peak_bytes)
             table_add_row(table, NULL,
-                          VALUES(bytes, error_of(view, bytes), share_of(bytes, peak),
+                          VALUES(bytes, of_gpu ? 0 : error_of(view, bytes), share_of(bytes, peak),
                                  (double)line->sum.peak_blocks, (double)line->sum.live_bytes))
                 ->source = line->source;
     }
     table_sort(table, 0);
-    view_advise(view, table);
+    if (!of_gpu) view_advise(view, table);
 }
 
 static void add_tags(struct view *view, const struct lines *lines, double peak) {
@@ -75,6 +76,19 @@ static void add_moment(GString *text, const struct snapshot *snapshot) {
     if (*label) g_string_append_printf(text, " \"%s\"", label);
 }
 
+static void add_gpu(struct view *view, const struct analysis *analysis) {
+    const struct snapshot *snapshot = view->snapshot;
+    const struct snapshot_profile *profile = snapshot_profile(snapshot);
+    if (profile->gpu_peak_bytes)
+        add_sentence(view->summary, "On the GPU it was %s, %s into the run. Now there are %s.",
+                     size_text(profile->gpu_peak_bytes).text,
+                     time_text(seconds_of(profile->gpu_peak_ns)).text,
+                     size_text(snapshot->points.at[snapshot->points.count - 1].gpu_bytes).text);
+    view_add_total(view, "gpu_peak_bytes", (double)profile->gpu_peak_bytes);
+    g_autoptr(Lines) lines = lines_new(analysis, analysis->sites, MEMORY_GPU, weigh);
+    add_sites(view, lines, (double)profile->gpu_peak_bytes, true);
+}
+
 struct view *view_peak(const struct analysis *analysis, bool whole_run, GError **error) {
     (void)whole_run;
     struct view *view = view_of_profile("peak", analysis, error);
@@ -97,8 +111,9 @@ struct view *view_peak(const struct analysis *analysis, bool whole_run, GError *
     view_add_total(view, "peak_frame", (double)profile->peak_frame);
     view_add_total(view, "live_bytes", now);
 
-    g_autoptr(Lines) lines = lines_new(analysis, analysis->sites, weigh);
-    add_sites(view, lines, peak);
+    g_autoptr(Lines) lines = lines_new(analysis, analysis->sites, MEMORY_HEAP, weigh);
+    add_sites(view, lines, peak, false);
     add_tags(view, lines, peak);
+    add_gpu(view, analysis);
     return view;
 }

@@ -4,6 +4,7 @@
 #include "common/messages.h"
 #include "common/text.h"
 #include "report/views/build.h"
+#include "report/views/lines.h"
 
 #include <inttypes.h>
 
@@ -71,6 +72,37 @@ static void add_mappings(struct view *view, const struct snapshot *earlier, doub
     if (earlier) table_sort(table, CHANGE);
 }
 
+static void add_sites(struct view *view, const struct analysis *analysis, bool has_earlier,
+                      double total) {
+    struct table *table =
+        add_table(view, "sites", "Mappings made while tracking", NULL, has_earlier);
+    g_autoptr(Lines) lines = lines_new(analysis, analysis->sites, MEMORY_MAPPED, weigh_by_peak);
+    g_autoptr(Lines) earlier =
+        lines_new(analysis, analysis->snapshots->pdata[0], MEMORY_MAPPED, weigh_by_peak);
+    for (guint i = 0; i < lines->list->len; i++) {
+        const struct line *line = lines->list->pdata[i], *before = lines_match(earlier, line);
+        double bytes = (double)line->sum.live_bytes;
+        table_add_row(table, NULL,
+                      VALUES(bytes, share_of(bytes, total),
+                             bytes - (before ? (double)before->sum.live_bytes : 0)))
+            ->source = line->source;
+    }
+    table_sort(table, BYTES);
+    table_sort(table, CHANGE);
+}
+
+static void add_gpu(struct view *view) {
+    double bytes = 0;
+    EACH(block, view->snapshot->blocks) {
+        if (site_memory(view->snapshot, block->site) == MEMORY_GPU) bytes += (double)block->size;
+    }
+    if (bytes > 0)
+        add_sentence(view->notes,
+                     "GPU objects hold %s, which is in RSS only where the driver keeps it in RAM.",
+                     amount_text(bytes).text);
+    view_add_total(view, "gpu_bytes", bytes);
+}
+
 static double requested_bytes(const struct snapshot *snapshot) {
     double bytes = 0;
     EACH(block, snapshot->blocks) {
@@ -110,6 +142,8 @@ struct view *view_resident(const struct analysis *analysis, bool whole_run, GErr
     view_add_total(view, "resident_bytes", now.total);
     view_add_total(view, "untouched_bytes", untouched);
     add_parts(view, now, earlier);
+    add_sites(view, analysis, earlier.total > 0, now.total);
     add_mappings(view, earlier.total > 0 ? first : NULL, now.total);
+    add_gpu(view);
     return view;
 }

@@ -15,7 +15,7 @@ static const double least_step = 0.002, least_jump = 0.03;
 static const double shortest_stretch = 0.01;
 
 /* The columns of the tables of points, and of sites or tags. */
-enum { TIME, LIVE, HIGHEST, RESIDENT, OUTSIDE, CALL_RATE, BYTE_RATE, FRAMES };
+enum { TIME, LIVE, HIGHEST, RESIDENT, OUTSIDE, CALL_RATE, BYTE_RATE, FRAMES, GPU };
 enum { MOST_BYTES, MOST_AT, END_BYTES, CHANGE };
 
 /* The points that are shown. The first only starts the first stretch. */
@@ -64,7 +64,8 @@ static struct table *add_points(struct view *view, struct range range) {
                                                          {"outside_bytes", NULL, UNIT_BYTES},
                                                          {"calls_per_second", NULL, UNIT_RATE},
                                                          {"bytes_per_second", NULL, UNIT_BYTES},
-                                                         {"frames", NULL, UNIT_COUNT}}});
+                                                         {"frames", NULL, UNIT_COUNT},
+                                                         {"gpu_bytes", NULL, UNIT_BYTES}}});
     for (uint32_t i = range.first; i <= range.last; i++) {
         const struct snapshot_point *point = &range.points[i],
                                     *before = i > range.first ? point - 1 : point;
@@ -79,7 +80,7 @@ static struct table *add_points(struct view *view, struct range range) {
                                       fmax(time - earlier, shortest_stretch)),
                              share_of((double)point->bytes - (double)before->bytes,
                                       fmax(time - earlier, shortest_stretch)),
-                             (double)point->frames));
+                             (double)point->frames, (double)point->gpu_bytes));
     }
     return table;
 }
@@ -157,15 +158,15 @@ static void follow_steps(struct row *row, struct range range) {
 }
 
 /* `lines` is NULL for the table of tags. */
-static struct table *add_series(struct view *view, struct range range, const struct lines *lines) {
+static struct table *add_series(struct view *view, struct range range, const struct lines *lines,
+                                const char *key, const char *title) {
     const struct snapshot *snapshot = view->snapshot;
-    struct table *table = view_add_table(
-        view, &(struct table){lines ? "sites" : "tags", lines ? "The largest sites" : "Tags",
-                              lines ? NULL : "tag",
-                              .columns = {{"highest_bytes", "HIGHEST", UNIT_BYTES},
-                                          {"highest_seconds", "AT", UNIT_SECONDS},
-                                          {"live_bytes", "AT END", UNIT_BYTES},
-                                          {"change_bytes", NULL, UNIT_CHANGE}}});
+    struct table *table =
+        view_add_table(view, &(struct table){key, title, lines ? NULL : "tag",
+                                             .columns = {{"highest_bytes", "HIGHEST", UNIT_BYTES},
+                                                         {"highest_seconds", "AT", UNIT_SECONDS},
+                                                         {"live_bytes", "AT END", UNIT_BYTES},
+                                                         {"change_bytes", NULL, UNIT_CHANGE}}});
     g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
     EACH(change, snapshot->changes) {
         if (change->point > range.last || !change->whole_tag == !lines) continue;
@@ -173,14 +174,14 @@ static struct table *add_series(struct view *view, struct range range, const str
             lines ? lines_find(lines, snapshot, change->site, change->tag) : NULL;
         const struct snapshot_tag *tag =
             lines || change->tag == SNAPSHOT_NONE ? NULL : &snapshot->tags.at[change->tag];
-        const void *key = line ? (const void *)line : tag;
-        if (!key) continue;
-        struct row *row = g_hash_table_lookup(rows, key);
+        const void *owner = line ? (const void *)line : tag;
+        if (!owner) continue;
+        struct row *row = g_hash_table_lookup(rows, owner);
         if (!row) {
             row = table_add_row(table, tag ? g_strdup(snapshot_text(snapshot, tag->name)) : NULL,
                                 VALUES(0));
             if (line) row->source = line->source;
-            g_hash_table_insert(rows, (void *)key, row);
+            g_hash_table_insert(rows, (void *)owner, row);
         }
         add_step(row, range, change);
     }
@@ -264,6 +265,7 @@ struct view *view_timeline(const struct analysis *analysis, bool whole_run, GErr
     double highest = add_chart(view, range, points, HIGHEST, "live");
     double resident = add_chart(view, range, points, RESIDENT, "RSS");
     add_chart(view, range, points, OUTSIDE, "non-heap");
+    add_chart(view, range, points, GPU, "GPU");
     add_chart(view, range, points, CALL_RATE, "calls/s");
     add_sentence(view->summary,
                  "From %s to %s, live blocks went from %s to %s%s, and were %s%s at most. RSS was "
@@ -285,9 +287,11 @@ struct view *view_timeline(const struct analysis *analysis, bool whole_run, GErr
                                           {"end_seconds", "TO", UNIT_SECONDS},
                                           {"jump_bytes", "JUMP", UNIT_CHANGE},
                                           {"change_bytes", "OF IT", UNIT_CHANGE}}});
-    g_autoptr(Lines) lines = lines_new(analysis, analysis->sites, weigh_by_peak);
-    const struct table *sites = add_series(view, range, lines);
-    add_series(view, range, NULL);
+    g_autoptr(Lines) lines = lines_new(analysis, analysis->sites, MEMORY_HEAP, weigh_by_peak);
+    g_autoptr(Lines) gpu_lines = lines_new(analysis, analysis->sites, MEMORY_GPU, weigh_by_peak);
+    const struct table *sites = add_series(view, range, lines, "sites", "The largest sites");
+    add_series(view, range, NULL, "tags", "Tags");
+    add_series(view, range, gpu_lines, "gpu_sites", "The largest sites of GPU objects");
     g_autoptr(GArray) found = find_jumps(range, highest);
     for (guint i = 0; i < found->len; i++)
         add_jump(jumps, range, g_array_index(found, struct jump, i), sites);

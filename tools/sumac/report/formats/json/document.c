@@ -61,9 +61,33 @@ static void add_description(GString *out, const struct analysis *analysis,
     json_bool(out, "resized", group->key.resized);
     json_text(out, "tag", group->key.tag);
     json_text(out, "class", group_class(analysis, group));
+    json_unsigned(out, "class_offset", group_class_offset(analysis, group));
+    json_text(out, "memory", memory_name(group->key.memory));
+    json_text(out, "kind", group_kind(group));
+    json_text(out, "mapped_by", group_mapper(group));
     json_token(out, "previews", "[");
     for (size_t i = 0; i < GROUP_PREVIEWS && group->previews[i]; i++)
         json_text(out, NULL, snapshot_text(analysis->snapshot, group->previews[i]->text));
+    g_string_append_c(out, ']');
+}
+
+static void add_folding(GString *out, const struct analysis *analysis, const struct group *group) {
+    json_unsigned(out, "total_bytes", group_whole(group)->live.bytes);
+    json_signed(out, "total_bytes_per_cycle", group_growth_per_cycle(analysis, group_whole(group)));
+    if (group->folded_into)
+        json_unsigned(out, "folded_into", group->folded_into->rank + 1);
+    else
+        json_token(out, "folded_into", "null");
+    json_token(out, "parts", "[");
+    for (guint i = 0; group->parts && i < group->parts->len; i++) {
+        const struct group *part = group->parts->pdata[i];
+        json_token(out, NULL, "{");
+        json_unsigned(out, "rank", part->rank + 1);
+        json_add_origin(out, part->origin);
+        json_text(out, "class", group_class(analysis, part));
+        json_unsigned(out, "bytes", part->live.bytes);
+        g_string_append_c(out, '}');
+    }
     g_string_append_c(out, ']');
 }
 
@@ -92,12 +116,17 @@ static void add_group(struct document *document, guint rank) {
     const struct frame *frame = group->origin.frame;
     json_token(out, NULL, "\n{");
     json_unsigned(out, "rank", rank + 1);
-    json_text(out, "id", group_id(group).text);
-    json_unsigned(out, "number", group->example->number);
+    g_autofree char *id = group_id(group);
+    json_text(out, "id", id);
+    if (id)
+        json_unsigned(out, "number", group->example->number);
+    else
+        json_token(out, "number", "null");
     json_add_origin(out, group->origin);
     json_text(out, "module", frame ? frame->address.module->name : NULL);
     add_amounts(out, document->analysis, group);
     add_description(out, document->analysis, group);
+    add_folding(out, document->analysis, group);
     add_holders(out, document->analysis, group);
     add_stack(document, group);
     g_string_append_c(out, '}');

@@ -42,6 +42,7 @@ static void add_name(struct flame *flame, const struct frame *frame) {
 /* Records a group's stack. Only the game's frames are kept, if the stack has any. */
 static void add_path(struct flame *flame, const struct analysis *analysis,
                      const struct group *group, GPtrArray *frames) {
+    if (group->key.memory != MEMORY_HEAP) return;
     struct path path = {{(double)group->live.bytes, (double)group->live.blocks,
                          (double)group->lost.bytes, (double)group_growth(analysis, group)},
                         .first = flame->stack_names->len};

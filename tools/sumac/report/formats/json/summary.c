@@ -1,9 +1,9 @@
 #include "report/formats/json.h"
 
+#include "reader/wrappers.h"
 #include "report/formats/json_writer.h"
 #include "report/warning.h"
 
-/* Frees `sentences`. */
 static void add_tally(GString *out, struct tally tally) {
     json_count(out, "bytes", tally.bytes);
     json_count(out, "blocks", tally.blocks);
@@ -13,7 +13,7 @@ static void add_totals(GString *out, const struct analysis *analysis) {
     guint growing = 0, lost = 0;
     for (guint i = 0; i < analysis->ranked->len; i++) {
         const struct group *group = analysis->ranked->pdata[i];
-        growing += group->trend == TREND_GROWING;
+        growing += group->trend == TREND_GROWING && group->key.memory == MEMORY_HEAP;
         lost += group->lost.blocks > 0;
     }
     json_token(out, "totals", "{");
@@ -25,8 +25,25 @@ static void add_totals(GString *out, const struct analysis *analysis) {
     json_count(out, "lost_bytes", analysis->total->lost.bytes);
     json_count(out, "lost_blocks", analysis->total->lost.blocks);
     json_count(out, "growing_groups", growing);
-    json_count(out, "growing_bytes_per_cycle", analysis_growing_per_cycle(analysis));
+    json_count(out, "growing_bytes_per_cycle", analysis_growing_per_cycle(analysis, MEMORY_HEAP));
+    for (enum memory memory = MEMORY_GPU; memory < MEMORY_KINDS; memory++) {
+        json_token(out, memory_name(memory), "{");
+        add_tally(out, analysis->totals[memory]->live);
+        json_count(out, "growing_bytes_per_cycle", analysis_growing_per_cycle(analysis, memory));
+        g_string_append_c(out, '}');
+    }
     g_string_append_c(out, '}');
+}
+
+static void add_wrappers(GString *out, const struct symbols *symbols) {
+    g_autoptr(GPtrArray) wrappers = wrappers_list(symbols);
+    g_autoptr(GString) name = g_string_new(NULL);
+    json_token(out, "wrappers", "[");
+    for (guint i = 0; i < wrappers->len; i++) {
+        wrapper_add_name(g_string_truncate(name, 0), wrappers->pdata[i]);
+        json_text(out, NULL, name->str);
+    }
+    g_string_append_c(out, ']');
 }
 
 static void add_snapshots(GString *out, const struct analysis *analysis) {
@@ -107,6 +124,7 @@ void json_add_summary(GString *out, const struct analysis *analysis) {
     json_texts(out, "notes", notes);
     json_texts(out, "advice", advice);
     add_totals(out, analysis);
+    add_wrappers(out, analysis->symbols);
     add_snapshots(out, analysis);
     add_flags(out, snapshot);
     add_tags(out, snapshot);

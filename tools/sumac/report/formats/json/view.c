@@ -9,6 +9,7 @@ static void add_source(GString *out, struct source source) {
     const struct frame *own = source.origin.frame;
     json_add_origin(out, source.origin);
     json_text(out, "module", own ? own->address.module->name : NULL);
+    json_text(out, "kind", source.origin.gpu_kind);
     json_unsigned(out, "stacks", source.stacks);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     g_autoptr(GString) text = g_string_new(NULL);
@@ -18,8 +19,7 @@ static void add_source(GString *out, struct source source) {
         const struct frame *frame = frames->pdata[i];
         frame_add_name(g_string_truncate(text, 0), frame);
         if (frame->short_function)
-            origin_add_brief(g_string_append(text, " at "),
-                             (struct origin){frame->file, frame->line, frame});
+            origin_add_brief(g_string_append(text, " at "), origin_at(frame));
         json_text(out, NULL, text->str);
     }
     g_string_append_c(out, ']');

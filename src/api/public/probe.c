@@ -1,0 +1,36 @@
+/* The functions of <sumac/probe.h>, and the marking of frames. */
+#include "api/calls.h"
+#include "api/mode.h"
+#include "track/blocks/registry.h"
+#include "track/core/probes.h"
+#include "track/core/site.h"
+#include "track/profile/profile.h"
+
+#include <sumac/probe.h>
+
+static _Atomic bool game_marks_frames; /* relaxed: it publishes nothing */
+
+void sumac_announce_probe(sumac_probe probe) {
+    probes_announce(probe);
+}
+
+void sumac_register_gpu_object(const char *kind, uint64_t handle, uint64_t size) {
+    if (api_tracking()) registry_add_gpu(registry_family(kind), handle, size, CALLER);
+}
+
+void sumac_update_gpu_object(const char *kind, uint64_t handle, uint64_t size, const char *label) {
+    if (api_has_tracked()) registry_update_gpu(registry_family(kind), handle, size, label);
+}
+
+void sumac_mark_frame(void) {
+    if (!LOAD_RELAXED(game_marks_frames)) STORE_RELAXED(game_marks_frames, true);
+    profile_end_frame();
+}
+
+void sumac_mark_present(void) {
+    if (!LOAD_RELAXED(game_marks_frames)) profile_end_frame();
+}
+
+sumac_site sumac_script_site(const char *file, uint32_t line) {
+    return file && *file && api_tracking() ? site_in_script(file, line) : SUMAC_NO_SITE;
+}

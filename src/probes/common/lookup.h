@@ -1,0 +1,16 @@
+/* Finds the game's own libraries' functions, past any wrapper of dlsym. A library in which one is
+ * found stays loaded for good. */
+#pragma once
+
+#include <dlfcn.h>
+
+typedef void *dlsym_fn(void *handle, const char *name);
+
+void *libc_dlsym(void *handle, const char *name);
+
+/* In the library that holds an address, or one that it needs. NULL for the program itself. */
+void *lookup_near(const char *name, const void *address);
+
+/* What a call from `caller`, which may be NULL, would reach if this probe were not there. Failing
+ * that it is in any library, since a tail call hides its caller. NULL if there is none. */
+void *lookup_next(const char *name, const void *caller);

@@ -1,0 +1,26 @@
+# The libraries that `sumac run --gpu` and `--lua` preload after libsumac. They need the headers of
+# OpenGL and Vulkan, and link to neither.
+probes_wanted = get_option('probes').require(get_option('shims') and old_glibc_args.length() > 0,
+  error_message: 'the probes need the shims, and no sanitizer')
+probe_sources = {}
+if probes_wanted.allowed()
+  probe_sources += {'lua': files('lua/library.c', 'lua/position.c', 'lua/states.c')}
+  if cc.has_header('GL/gl.h', required: probes_wanted)
+    probe_sources += {'gl': files('gl/calls.c', 'gl/contexts.c', 'gl/dlsym.c', 'gl/formats.c',
+      'gl/hooks.c', 'gl/imports.c', 'gl/objects.c', 'gl/storage.c')}
+  endif
+  if cc.has_header('vulkan/vk_layer.h', required: probes_wanted)
+    probe_sources += {'vulkan': files('vulkan/layer.c', 'vulkan/memory.c')}
+  endif
+endif
+
+probes = []
+foreach name, sources : probe_sources
+  probes += shared_library('sumac-' + name, sources, 'common/lookup.c', 'common/support.c',
+    c_args: ['-ftls-model=initial-exec', '-fno-plt'] + old_glibc_args + no_lto,
+    link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'] + old_glibc_link_args,
+    gnu_symbol_visibility: 'hidden',
+    dependencies: [sumac_dep, threads, libdl],
+    install: true,
+    install_dir: get_option('libdir') / probes_folder)
+endforeach

@@ -1,0 +1,76 @@
+#include "snapshot/scan/mapped.h"
+
+#include "heap/heap.h"
+#include "os/files/proc.h"
+#include "os/map.h"
+#include "os/residency.h"
+#include "track/blocks/mappings.h"
+#include "track/core/flag.h"
+#include "track/core/tag.h"
+
+struct survey {
+    struct tables *tables;
+    struct array records;
+    const struct game_mapping *last; /* that of the last record */
+};
+
+/* With no allocation in between, only the time says which side of the flag it is on. */
+static uint64_t number_of(const struct game_mapping *mapping) {
+    const struct flag *flag = flag_count() ? flag_get(flag_count() - 1) : NULL;
+    bool is_flagged = flag && mapping->time_ns < flag->time_ns && mapping->number > flag->number;
+    return is_flagged ? flag->number : mapping->number;
+}
+
+static void add_bytes(struct survey *survey, const struct game_mapping *mapping, uint64_t bytes) {
+    if (!bytes || mapping->state == BLOCK_INTERNAL) return;
+    struct snapshot_block record = {.address = mapping->start,
+                                    .number = number_of(mapping),
+                                    .site = tables_site(survey->tables, mapping->site),
+                                    .tag = mapping->tag ? mapping->tag - 1u : SNAPSHOT_NONE,
+                                    .first_word = SNAPSHOT_NONE,
+                                    .kind = SNAPSHOT_MAPPED,
+                                    .state = mapping->state == BLOCK_FOREVER ? SNAPSHOT_FOREVER
+                                                                             : SNAPSHOT_LIVE,
+                                    .resized = mapping->resized};
+    if (survey->last != mapping) array_append(&survey->records, &record, 1);
+    survey->last = mapping;
+    if (!survey->records.failed)
+        ((struct snapshot_block *)array_end(&survey->records))[-1].size += bytes;
+}
+
+/* The kernel splits and merges areas without regard to the calls that made them. Memory that has
+ * only been read passes for resident in a part of an area, so the area's own count is the limit. */
+static void survey_area(struct survey *survey, const struct mapping *area, uint64_t limit) {
+    for (const struct game_mapping *mapping = mappings_first_above(area->start);
+         mapping && mapping->start < area->end; mapping = mappings_first_above(mapping->end)) {
+        uintptr_t start = max_size(mapping->start, area->start);
+        size_t size = min_size(mapping->end, area->end) - start;
+        if (heap_locate((void *)start, &(struct heap_block){0}) != HEAP_FOREIGN) continue;
+        uint64_t bytes = size == area->end - area->start && !area->shared
+                             ? limit
+                             : os_resident_bytes((void *)start, size);
+        bytes = bytes < limit ? bytes : limit;
+        limit -= bytes;
+        add_bytes(survey, mapping, bytes);
+    }
+}
+
+static void survey_private(const struct mapping *area, void *survey) {
+    if (!area->inode && !area->shared) survey_area(survey, area, area->resident_bytes);
+}
+
+/* A copy of the process has not touched shared memory, so none of that is in its own count. */
+static void survey_shared(const struct mapping *area, void *survey) {
+    if (area->shared &&
+        (text_starts_with(area->name, "/dev/zero") || text_starts_with(area->name, "[anon_shmem:")))
+        survey_area(survey, area, area->end - area->start);
+}
+
+void mapped_write(struct writer *writer, struct tables *tables) {
+    if (!mappings_first_above(0)) return;
+    struct survey survey = {tables, ARRAY_OF(struct snapshot_block), NULL};
+    proc_each_resident_mapping(survey_private, &survey);
+    proc_each_mapping(survey_shared, &survey);
+    writer_add_section(writer, SNAPSHOT_MAPPINGS, &survey.records);
+    array_release(&survey.records);
+}

@@ -1,0 +1,146 @@
+#include "launch/preload.h"
+
+#include "client/games.h"
+#include "common/messages.h"
+#include "format/control.h"
+#include "format/libraries.h"
+#include "launch/library.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+/* A link would lead nowhere in Steam's container, which has a /usr of its own. So it is the last
+ * resort, for a directory from which nothing may be run. */
+static bool copy_or_link(const char *library, const char *path, const char *directory,
+                         GError **error) {
+    struct statvfs mount;
+    if (statvfs(directory, &mount) == 0 && mount.f_flag & ST_NOEXEC)
+        return symlink(library, path) == 0 || errno == EEXIST ||
+               fail_with(error, "cannot make the link %s: %s", path, g_strerror(errno));
+    g_autofree char *contents = NULL;
+    gsize size;
+    return g_file_get_contents(library, &contents, &size, error) &&
+           g_file_set_contents_full(path, contents, (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT,
+                                    0700, error);
+}
+
+/* The platforms after the first share its file. */
+static bool place_library(const char *directory, const char *const *platforms, const char *library,
+                          GError **error) {
+    g_autofree char *name = g_path_get_basename(library);
+    g_autofree char *first = g_build_filename(directory, *platforms, name, NULL);
+    for (const char *const *platform = platforms; *platform; platform++) {
+        g_autofree char *parent = g_build_filename(directory, *platform, NULL);
+        g_autofree char *path = g_build_filename(parent, name, NULL);
+        if (access(path, F_OK) == 0) continue;
+        if (g_mkdir_with_parents(parent, 0700) != 0)
+            return fail_with(error, "cannot make %s: %s", parent, g_strerror(errno));
+        if (link(first, path) != 0 && !copy_or_link(library, path, parent, error)) return false;
+    }
+    return true;
+}
+
+/* It changes when the library is built again. */
+static char *identity_of(const char *library) {
+    struct stat status = {0};
+    if (library) stat(library, &status);
+    return g_strdup_printf("%s %lld %lld.%ld", library ?: "", (long long)status.st_size,
+                           (long long)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+static bool can_be_preloaded(const char *path) {
+    return *path == '/' && !strpbrk(path, " :$");
+}
+
+char *preload_directory(GError **error) {
+    char *base = control_directory();
+    if (!can_be_preloaded(base)) {
+        g_free(base);
+        base = g_strdup_printf(CONTROL_DIRECTORY_PREFIX "%u", geteuid());
+    }
+    if (!make_private_directory(base, error)) g_clear_pointer(&base, g_free);
+    return base;
+}
+
+/* A path in LD_PRELOAD cannot contain a space or a colon, and cannot differ by architecture. A
+ * directory of copies solves both: the loader replaces $PLATFORM with one of the names below.
+ * `other` is the 32-bit library, or NULL. */
+static char *copy_libraries(const char *library, const char *other, GError **error) {
+    static const char *const any_platform[] = {"", NULL};
+    static const char *const own_platforms[] = {"x86_64", "haswell", "xeon_phi", NULL};
+    static const char *const other_platforms[] = {"i386", "i486", "i586", "i686", NULL};
+    g_autofree char *base = preload_directory(error);
+    if (!base) return NULL;
+    g_autofree char *name = g_path_get_basename(library);
+    g_autofree char *own_identity = identity_of(library);
+    g_autofree char *other_identity = identity_of(other);
+    g_autofree char *both = g_strjoin("\n", own_identity, other_identity, NULL);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1);
+    g_autofree char *directory = g_strdup_printf("%s/preload-%.16s", base, digest);
+    bool placed = place_library(directory, other ? own_platforms : any_platform, library, error) &&
+                  (!other || place_library(directory, other_platforms, other, error));
+    return placed ? g_build_filename(directory, other ? "$PLATFORM" : "", name, NULL) : NULL;
+}
+
+/* `other` is the 32-bit build of the library, or NULL. */
+static bool add_library(GString *list, const struct program *program, const char *library,
+                        const char *other, GError **error) {
+    const char *matching = program->machine == EM_386 && other ? other : library;
+    bool needs_copy = !can_be_preloaded(matching);
+    g_autofree char *copies =
+        other || needs_copy ? copy_libraries(library, other, needs_copy ? error : NULL) : NULL;
+    g_string_append_printf(list, "%s%s", list->len ? ":" : "", copies ?: matching);
+    return copies || !needs_copy;
+}
+
+static bool add_probe(GString *list, const struct program *program, const char *library,
+                      const char *library32, const char *file_name, GError **error) {
+    g_autofree char *probe = library_find_probe(library, file_name);
+    g_autofree char *probe32 = library32 ? library_find_probe(library32, file_name) : NULL;
+    bool needs_32 = library32 && program->machine == EM_386;
+    if (probe && (probe32 || !needs_32)) return add_library(list, program, probe, probe32, error);
+    return fail_with(error,
+                     "there is no %s beside %s.\nBuild Sumac with -Dprobes=enabled, or leave out "
+                     "--gpu and --lua.",
+                     file_name, probe ? library32 : library);
+}
+
+/* Sumac goes first, so that its malloc is the one used. Probes that are there already stay. */
+static void add_existing(GString *list) {
+    g_auto(GStrv) others = g_strsplit_set(getenv("LD_PRELOAD") ?: "", ": ", -1);
+    for (char **other = others; *other; other++) {
+        g_autofree char *name = g_path_get_basename(*other);
+        bool is_listed = library_traits(name) & LIBRARY_SUMAC && strstr(list->str, name);
+        if (**other && !is_listed && !g_str_has_prefix(name, "libsumac.so"))
+            g_string_append_printf(list, ":%s", *other);
+    }
+}
+
+char *preload_for(const struct program *program, struct probes probes, GError **error) {
+    g_autofree char *library = library_own(error);
+    if (!library) return NULL;
+    unsigned own_machine = machine_of(library);
+    g_autofree char *library32 = own_machine == EM_X86_64 ? library_find(EM_386) : NULL;
+    if (program->machine && program->machine != own_machine &&
+        !(program->machine == EM_386 && library32)) {
+        fail_with(error,
+                  "%s is built for %s, and this Sumac only for %s.\n"
+                  "Install Sumac's library for that architecture too.",
+                  program->path, machine_name(program->machine), machine_name(own_machine));
+        return NULL;
+    }
+    const char *names[] = {probes.gpu ? "libsumac-gl.so" : NULL,
+                           probes.gpu ? "libsumac-vulkan.so" : NULL,
+                           probes.lua ? "libsumac-lua.so" : NULL};
+    g_autoptr(GString) list = g_string_new(NULL);
+    if (!add_library(list, program, library, library32, error)) return NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (names[i] && !add_probe(list, program, library, library32, names[i], error)) return NULL;
+    add_existing(list);
+    return g_strdup(list->str);
+}

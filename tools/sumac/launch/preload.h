@@ -1,0 +1,15 @@
+/* What a game is to preload: libsumac, and then the probes that were asked for. */
+#pragma once
+
+#include "launch/program.h"
+
+struct probes {
+    gboolean gpu, lua;
+};
+
+/* The value of LD_PRELOAD under which the program, and whatever it starts, runs on Sumac. */
+char *preload_for(const struct program *program, struct probes probes, GError **error);
+
+/* A directory of the user's own that a game in Steam's container can read. NULL and an error if it
+ * cannot be made. */
+char *preload_directory(GError **error);
