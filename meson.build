@@ -12,6 +12,10 @@ libdl = cc.find_library('dl', required: false)
 add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64',
   '-DSUMAC_BUILD_VERSION="@0@"'.format(meson.project_version()), language: ['c', 'cpp'])
 add_project_arguments('-Wshadow', '-Wstrict-prototypes', language: 'c')
+if cc.get_id() == 'gcc' and cc.version().version_compare('<11')
+  # It gives this warning for a designated initialiser that ends in a compound literal.
+  add_project_arguments('-Wno-missing-field-initializers', language: 'c')
+endif
 
 public_headers = include_directories('include')
 private_headers = include_directories('include', 'src')

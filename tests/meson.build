@@ -23,6 +23,9 @@ if get_option('shims') and command_found
   subdir('snapshot')
   subdir('control')
   subdir('command')
+  if probes.length() > 0
+    subdir('probes')
+  endif
 endif
 subdir('package')
 subdir('ports')

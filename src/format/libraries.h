@@ -12,6 +12,7 @@ enum library_trait {
     LIBRARY_SUMAC = 16,
     LIBRARY_NEVER_A_SITE = 32, /* its blocks are reported at its caller's line */
     LIBRARY_DRIVER = 64,       /* a part of a graphics driver */
+    LIBRARY_PROBE = 128,       /* its frames say nothing of the game */
 };
 
 /* The traits of the file at `path`, or-ed; 0 for a library that is not listed. */
@@ -43,7 +44,8 @@ static inline unsigned library_traits(const char *path) {
         {"libSDL2-2.", LIBRARY_NEVER_A_SITE},
         {"libSDL3.so", LIBRARY_NEVER_A_SITE},
         {"libsumac.", LIBRARY_SUMAC},
-        {"libsumac-", LIBRARY_SUMAC},
+        {"libsumac-engine", LIBRARY_SUMAC},
+        {"libsumac-", LIBRARY_SUMAC | LIBRARY_PROBE},
         {"libvulkan.so", LIBRARY_DRIVER},
         {"libvulkan_", LIBRARY_DRIVER},
         {"libVkLayer_", LIBRARY_DRIVER},

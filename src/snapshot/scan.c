@@ -22,15 +22,23 @@ READS_ANYTHING static bool looks_like_vtable(const struct layout *layout, uintpt
            layout_module_at(layout, words[0]);
 }
 
+/* Returns the word's index, or 0. A header's padding may have a stale vtable in it, so the offsets
+ * that keep malloc's alignment are tried first. */
+READS_ANYTHING static size_t find_vtable(const struct layout *layout, const uintptr_t *words,
+                                         size_t size) {
+    size_t count = min_size(size, LONGEST_HEADER + sizeof *words) / sizeof *words;
+    for (size_t step = _Alignof(max_align_t) / sizeof *words; step; step /= 2)
+        for (size_t at = 0; at < count; at += step)
+            if (looks_like_vtable(layout, words[at])) return at;
+    return 0;
+}
+
 READS_ANYTHING static void find_first_words(const struct inspection *inspection) {
     for (size_t i = 0; i < inspection->starts.count; i++) {
         struct snapshot_block *block = &inspection->blocks[i];
         if (block->size < sizeof(uintptr_t) || block->address % sizeof(uintptr_t)) continue;
         const uintptr_t *words = (const uintptr_t *)(uintptr_t)block->address;
-        size_t count = min_size(block->size, LONGEST_HEADER + sizeof *words) / sizeof *words,
-               at = 0;
-        while (at < count && !looks_like_vtable(&inspection->layout, words[at])) at++;
-        if (at == count) at = 0;
+        size_t at = find_vtable(&inspection->layout, words, block->size);
         struct snapshot_place place =
             layout_place(&inspection->layout, inspection->tables, words[at]);
         place.within = at * sizeof *words;

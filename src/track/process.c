@@ -92,9 +92,7 @@ int track_set_level(enum level level) {
 }
 
 uint64_t track_flag(const char *label) {
-    uint64_t number = flag_now(label);
-    profile_note_flag();
-    return number;
+    return flag_now(label, profile_note_flag());
 }
 
 void track_before_fork(void) {

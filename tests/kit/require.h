@@ -8,3 +8,5 @@
     ((condition) ? (void)0                                                                         \
                  : (fprintf(stderr, "%s:%d: ", __FILE__, __LINE__), fprintf(stderr, __VA_ARGS__),  \
                     fputc('\n', stderr), abort()))
+
+#define MUST(condition) REQUIRE(condition, "%s", #condition)

@@ -34,7 +34,8 @@ def test_flag_play_and_dump_finds_the_leak(install, tmp_path, compiler):
     if compiler == I386_COMPILER and "SUMAC_TEST_LIB32" not in os.environ:
         pytest.skip("it needs the 32-bit library, so tests/package/full runs it")
     install.run(compiler, "-g", CONSUMER / "leaky.c", "-o", tmp_path / "game")
-    with subprocess.Popen([install.command, "run", "--track", "--", tmp_path / "game"], text=True,
+    with subprocess.Popen([install.command, "run", "--track", "--gpu", "--lua", "--",
+                           tmp_path / "game"], text=True,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=install.env) as game:
         def play():
             print(file=game.stdin, flush=True)
@@ -46,6 +47,7 @@ def test_flag_play_and_dump_finds_the_leak(install, tmp_path, compiler):
         loaded = next(Path(line.split(None, 5)[5]) for line in maps if "/libsumac.so" in line)
         assert loaded.read_bytes() in [library.read_bytes()
                                        for library in install.prefix.glob("lib*/**/libsumac.so.0")]
+        assert all(f"/libsumac-{name}.so" in str(maps) for name in ("gl", "vulkan", "lua"))
         play()
         install.run("sumac", "flag", game.pid)
         play()

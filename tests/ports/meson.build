@@ -1,9 +1,17 @@
 # The other tests here are for tools/test-ports.
 if get_option('b_sanitize') == 'none'
   test('symbol-versions', pytest, args: pytest_args + files('test_symbol_versions.py'),
-    env: test_env, depends: [libsumac, get_variable('libsumac_engine', [])], suite: 'ports')
+    env: test_env, depends: [libsumac, probes, get_variable('libsumac_engine', [])], suite: 'ports')
 endif
 
 leaky = executable('leaky', 'leaky.c', c_args: '-fno-builtin', dependencies: threads,
   override_options: ['debug=true'], build_by_default: false)
-alias_target('port-programs', [leaky, libsumac] + (get_option('engine') ? [libsumac_engine] : []))
+textures = []
+if 'gl' in probe_sources
+  mock_gl = shared_library('mock-gl', 'mock_gl.c', include_directories: '..', dependencies: libdl,
+    build_by_default: false)
+  textures = executable('textures', 'textures.c', include_directories: '..', link_with: mock_gl,
+    dependencies: libdl, override_options: ['debug=true'], build_by_default: false)
+endif
+alias_target('port-programs',
+  [leaky, textures, libsumac, probes] + (get_option('engine') ? [libsumac_engine] : []))

@@ -15,8 +15,9 @@ COMMAND = NATIVE / "tools" / "sumac" / "sumac"
 PRELOAD = NATIVE / "src" / "libsumac.so" if NAME == "old-glibc" else LIBRARY
 
 
-def on_sumac(options):
+def on_sumac(options, *probes):
     """Words to put before one of the port's programs."""
+    preload = ":".join([str(PRELOAD), *(f"{PRELOAD.parent}/probes/{name}" for name in probes)])
     if EMULATOR:
-        return ["env", f"SUMAC_OPTIONS={options}", *EMULATOR, "-E", f"LD_PRELOAD={PRELOAD}"]
-    return ["env", f"SUMAC_OPTIONS={options}", f"LD_PRELOAD={PRELOAD}"]
+        return ["env", f"SUMAC_OPTIONS={options}", *EMULATOR, "-E", f"LD_PRELOAD={preload}"]
+    return ["env", f"SUMAC_OPTIONS={options}", f"LD_PRELOAD={preload}"]

@@ -95,3 +95,16 @@ def test_dump_at_exit(tmp_path):
 def test_sumac_run_picks_the_library(launcher):
     with running(COMMAND, "run", "--track", "--", *launcher) as game:
         assert flag_and_dump(game) == LEAKS
+
+
+def test_the_opengl_probe_passes_arguments_on_and_sees_textures(tmp_path):
+    words = on_sumac(f"track=1,dump_at_exit={tmp_path}/dump", "libsumac-gl.so")
+    if not EMULATOR:
+        words = [COMMAND, "run", "--gpu", "--lua", "--set", f"dump_at_exit={tmp_path}/dump",
+                 "--track", "--"]
+    result = run(*words, PROGRAM.with_name("textures"))
+    assert result.returncode == 0, result.stderr
+    rows = [row.split("\t") for row in (tmp_path / "dump").read_text().splitlines()]
+    assert [(int(row[1]), int(row[2])) for row in rows if row[0].endswith("textures.c")] == [
+        (line_of(SOURCE_FILE.with_name("textures.c"), marker), size)
+        for marker, size in [("IMPORTED", 120), ("LOOKED UP", 420)]]

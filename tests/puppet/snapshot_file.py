@@ -11,36 +11,36 @@ LIVE, FOREVER, INTERNAL, RUNTIME, UNTRACKED = range(5)
 GLOBAL, TLS, STACK, REGISTER, MAPPING, KEPT = range(6)
 
 CHURN = "calls bytes short_lived growths copied_bytes periods"
-PLACE = ("QI4x", "offset module")
+BLOCK = ("4Q3I4B", "address size number ordinal site tag first_word kind state resized sampled")
 SECTIONS = {
     3: ("processes", "7Q11I4x2I3Q", "started_ns taken_ns pause_ns allocations flag resident_bytes "
         "mapped_bytes pid pointer_size machine traits scan scan_note program release skip "
         "suppressions command_line levels_so_far levels_since_flag sample_interval "
         "untracked_blocks untracked_bytes"),
     4: ("modules", "QII32sI4x", "bias path build_id_size build_id traits"),
-    5: ("frames", *PLACE),
+    5: ("frames", "QI4x", "offset module"),
     6: ("stack_frames", "I", "frame"),
     7: ("stacks", "QII", "id first depth"),
-    8: ("sites", "4I", "stack file line traits"),
-    9: ("blocks", "4Q3I4B",
-        "address size number ordinal site tag first_word kind state resized sampled"),
+    8: ("sites", "5I", "stack file line traits gpu_kind"),
+    9: ("blocks", *BLOCK),
     10: ("flags", "QII", "number label time_ms"),
     11: ("tags", "3QI4x", "live_bytes peak_bytes budget name"),
-    12: ("first_words", *PLACE),
+    12: ("first_words", "QII", "offset module within"),
     13: ("verdicts", "4I", "reach holder root offset"),
     14: ("roots", "QI4x3I4x", "offset module kind thread name"),
     15: ("previews", "3I", "block text indirect"),
     16: ("spans", "5Q2I", "page address size live_bytes resident_bytes kind block_size"),
     17: ("notes", "3I", "text site opens"),
-    18: ("profiles", "13QI4x", "began_ns recent_ns now_ns frames recent_frames periods "
+    18: ("profiles", "13QI4x2Q", "began_ns recent_ns now_ns frames recent_frames periods "
          "recent_periods peak_bytes peak_ns peak_frame peak_error outside_at_flag outside_bytes "
-         "traits"),
+         "traits gpu_peak_bytes gpu_peak_ns"),
     19: ("accounts", "2I17Q", "site tag live_bytes live_blocks peak_bytes peak_blocks "
          f"largest_growth {CHURN} " + " ".join(f"recent_{name}" for name in CHURN.split())),
-    20: ("points", "8Q",
-         "time_ns live_bytes highest_bytes calls bytes frames resident_bytes outside_bytes"),
+    20: ("points", "9Q", "time_ns live_bytes highest_bytes calls bytes frames resident_bytes "
+         "outside_bytes gpu_bytes"),
     21: ("changes", "q4I", "bytes point site tag whole_tag"),
     22: ("resident", "3Q2I", "bytes address size part name"),
+    23: ("mappings", *BLOCK),
 }
 
 
@@ -59,8 +59,10 @@ def sections_of(data):
         kind, size, count = struct.unpack_from("<IIQ", data, at)
         assert kind not in sections
         sections[kind] = data[at + 16:at + 16 + size * count]
-        if kind == 3:  # the first release's record is shorter
-            sections[kind] = sections[kind].ljust(struct.calcsize("<" + SECTIONS[3][1]), b"\0")
+        if kind in SECTIONS:  # an earlier release's records may be shorter
+            full = struct.calcsize("<" + SECTIONS[kind][1])
+            sections[kind] = b"".join(sections[kind][start:start + size].ljust(full, b"\0")
+                                      for start in range(0, size * count, size or 1))
         at += 16 + (size * count + 7) // 8 * 8
     assert at == len(data)
     assert sections[1] == struct.pack("<Q", checksum(data[:-8]))

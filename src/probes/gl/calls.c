@@ -91,6 +91,7 @@ static const struct followed_call calls[] = {
      storage_note_texture,
      {NAME, TARGET, SAMPLES, FORMAT, SIZE_3D}},
 
+    {"glCreateTextures", storage_note_created_textures, {TARGET, COUNT, NAMES}},
     {"glGenerateMipmap", storage_note_mipmaps, {TARGET}},
     {"glGenerateTextureMipmap", storage_note_mipmaps, {NAME}},
     {"glTexParameteri", storage_note_parameter, {TARGET, PARAMETER, VALUE}},

@@ -24,7 +24,6 @@ static _Thread_local struct {
     const void *made_by;
     const char *(*get_string)(GLenum name);
     void (*get_integer)(GLenum name, GLint *value);
-    PFNGLGETTEXTUREPARAMETERIVPROC get_texture_parameter;
 } current;
 
 static struct context *find(uintptr_t handle) {
@@ -89,8 +88,6 @@ static void find_functions(const void *made_by, const char *finder_name) {
     /* Before EGL 1.5, only extensions are sure to be found by eglGetProcAddress. */
     current.get_integer = finder("glGetIntegerv") ?: lookup_next("glGetIntegerv", made_by);
     current.get_string = finder("glGetString") ?: lookup_next("glGetString", made_by);
-    current.get_texture_parameter =
-        (PFNGLGETTEXTUREPARAMETERIVPROC)finder("glGetTextureParameteriv");
     sumac_end_internal();
 }
 
@@ -140,11 +137,5 @@ bool contexts_is_embedded(void) {
 GLint contexts_get_integer(GLenum name) {
     GLint value = 0;
     if (current.get_integer) current.get_integer(name, &value);
-    return value;
-}
-
-GLint contexts_get_texture_parameter(GLuint texture, GLenum name) {
-    GLint value = 0;
-    if (current.get_texture_parameter) current.get_texture_parameter(texture, name, &value);
     return value;
 }

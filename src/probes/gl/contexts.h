@@ -20,4 +20,3 @@ void contexts_leave(void);
  * error. They return 0 if it has no such function. */
 bool contexts_is_embedded(void);
 GLint contexts_get_integer(GLenum name);
-GLint contexts_get_texture_parameter(GLuint texture, GLenum name);

@@ -121,14 +121,24 @@ static void define_image(const struct call *call, struct object *object) {
     publish_texture(texture, replaces_first || !object->is_registered);
 }
 
+/* For a texture whose glCreateTextures was not seen. Asking for GL_TEXTURE_TARGET is an error on
+ * some drivers. Of the targets that are left, the commonest is taken. */
+static GLenum guess_target(const struct call *call) {
+    GLint name = call_int(call, NAME, 0);
+    if (call_has(call, DEPTH))
+        return contexts_get_integer(GL_TEXTURE_BINDING_3D) == name ? GL_TEXTURE_3D
+                                                                   : GL_TEXTURE_2D_ARRAY;
+    return contexts_get_integer(GL_TEXTURE_BINDING_CUBE_MAP) == name ? GL_TEXTURE_CUBE_MAP
+                                                                     : GL_TEXTURE_2D;
+}
+
 static void define_texture(const struct call *call, struct object *object) {
     struct texture *texture = (struct texture *)object;
     struct image image;
     if (object->is_immutable || !read_image(call, GL_MAX_TEXTURE_SIZE, &image)) return;
-    if (!call_has(call, TARGET))
-        image.target = (GLenum)contexts_get_texture_parameter(name_of(call), GL_TEXTURE_TARGET);
+    if (!call_has(call, TARGET)) image.target = texture->base.target ?: guess_target(call);
     uint32_t levels = (uint32_t)call_int(call, LEVELS, 1);
-    if (!image.target || !levels || levels > formats_level_count(&image)) return;
+    if (!levels || levels > formats_level_count(&image)) return;
     texture->base = image;
     memset(texture->sizes, 0, sizeof texture->sizes);
     fill_levels(texture, 0, levels);
@@ -193,6 +203,17 @@ void storage_note_image(const struct call *call) {
 
 void storage_note_texture(const struct call *call) {
     with_object(call, TEXTURE, define_texture);
+}
+
+void storage_note_created_textures(const struct call *call) {
+    const GLuint *names = (const GLuint *)call->values[NAMES];
+    struct share_group *group = names ? contexts_enter() : NULL;
+    if (!group) return;
+    for (int32_t i = 0; i < call_int(call, COUNT, 0); i++) {
+        struct texture *texture = (struct texture *)objects_obtain(group, TEXTURE, names[i]);
+        if (texture) texture->base.target = call_enum(call, TARGET);
+    }
+    contexts_leave();
 }
 
 void storage_note_mipmaps(const struct call *call) {

@@ -9,6 +9,7 @@
 void storage_note_image(const struct call *call);
 void storage_note_texture(const struct call *call);
 
+void storage_note_created_textures(const struct call *call);
 void storage_note_mipmaps(const struct call *call);
 void storage_note_parameter(const struct call *call);
 void storage_note_buffer(const struct call *call);

@@ -19,6 +19,7 @@ static struct lua_library load(const void *anchor) {
     LOAD(lua_getallocf);
     LOAD(lua_setallocf);
     LOAD(lua_gethook);
+    LOAD(lua_gethookmask);
     LOAD(lua_sethook);
     LOAD(lua_getstack);
     LOAD(lua_getinfo);

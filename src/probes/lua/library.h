@@ -35,6 +35,7 @@ struct lua_library {
     lua_allocator *(*lua_getallocf)(lua_State *state, void **context);
     void (*lua_setallocf)(lua_State *state, lua_allocator *allocator, void *context);
     lua_hook *(*lua_gethook)(lua_State *state);
+    int (*lua_gethookmask)(lua_State *state);
     void (*lua_sethook)(lua_State *state, lua_hook *hook, int mask, int count);
     int (*lua_getstack)(lua_State *state, int level, struct lua_activation *activation);
     int (*lua_getinfo)(lua_State *state, const char *what, struct lua_activation *activation);

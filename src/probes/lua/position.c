@@ -44,9 +44,24 @@ static void return_to_caller(const struct lua_library *library, lua_State *state
             return move_to(library, state, &caller);
 }
 
+/* Lines are dear, so while tracking is off only returns are followed. Every coroutine has one when
+ * it is resumed. LuaJIT needs its hooks throughout, or it would compile code that skips them. It
+ * has no event when a coroutine yields to the middle of a line, but has one for each instruction.
+ */
+static int wanted_events(const struct lua_library *library) {
+    if (library->is_jit) return 1 << EVENT_RETURN | 1 << EVENT_LINE | 1 << EVENT_COUNT;
+    return 1 << EVENT_RETURN | (is_tracking() ? 1 << EVENT_LINE : 0);
+}
+
+static void update_events(const struct lua_library *library, lua_State *state) {
+    if (!library->is_jit && library->lua_gethookmask(state) != wanted_events(library))
+        position_follow(library, state);
+}
+
 static void on_event(const struct lua_library *library, lua_State *state,
                      struct lua_activation *activation) {
     if (activation->event == EVENT_COUNT && position.state == state) return;
+    if (activation->event != EVENT_LINE || !is_tracking()) update_events(library, state);
     if (!is_tracking())
         position.state = NULL;
     else if (activation->event != EVENT_LINE && activation->event != EVENT_COUNT)
@@ -65,11 +80,8 @@ EVERY_LIBRARY(DEFINE_HOOK)
 #define LIST_HOOK(n) hook_##n,
 static lua_hook *const hooks[MOST_LIBRARIES] = {EVERY_LIBRARY(LIST_HOOK)};
 
-/* LuaJIT has no event when a coroutine yields to the middle of a line, but it has one for each
- * instruction. */
 void position_follow(const struct lua_library *library, lua_State *state) {
-    int mask = 1 << EVENT_RETURN | 1 << EVENT_LINE | (library->is_jit ? 1 << EVENT_COUNT : 0);
-    library->lua_sethook(state, hooks[library->index], mask, library->is_jit);
+    library->lua_sethook(state, hooks[library->index], wanted_events(library), library->is_jit);
 }
 
 /* Getting and setting a hook are safe at any moment, as they must be for signal handlers. */
@@ -82,6 +94,8 @@ sumac_site position_site(const struct lua_library *library, lua_State *state) {
                       "have native stacks, and not scripts' lines");
         else
             position_follow(library, state);
+    } else if (!position.state) {
+        update_events(library, state);
     }
     if (!position.state) return SUMAC_NO_SITE;
     if (!position.site)

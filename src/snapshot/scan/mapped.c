@@ -38,17 +38,25 @@ static void add_bytes(struct survey *survey, const struct game_mapping *mapping,
         ((struct snapshot_block *)array_end(&survey->records))[-1].size += bytes;
 }
 
+/* Asking takes time in proportion to the range, and a reservation may be terabytes of it. So a
+ * large part is worked out from the rest of its area. */
+static uint64_t resident_in(const struct mapping *area, uintptr_t start, uintptr_t end) {
+    size_t before = start - area->start, after = area->end - end;
+    if (area->shared || before + after > (end - start) / 1024)
+        return os_resident_bytes((void *)start, end - start);
+    uint64_t others =
+        os_resident_bytes((void *)area->start, before) + os_resident_bytes((void *)end, after);
+    return others < area->resident_bytes ? area->resident_bytes - others : 0;
+}
+
 /* The kernel splits and merges areas without regard to the calls that made them. Memory that has
  * only been read passes for resident in a part of an area, so the area's own count is the limit. */
 static void survey_area(struct survey *survey, const struct mapping *area, uint64_t limit) {
     for (const struct game_mapping *mapping = mappings_first_above(area->start);
          mapping && mapping->start < area->end; mapping = mappings_first_above(mapping->end)) {
         uintptr_t start = max_size(mapping->start, area->start);
-        size_t size = min_size(mapping->end, area->end) - start;
         if (heap_locate((void *)start, &(struct heap_block){0}) != HEAP_FOREIGN) continue;
-        uint64_t bytes = size == area->end - area->start && !area->shared
-                             ? limit
-                             : os_resident_bytes((void *)start, size);
+        uint64_t bytes = resident_in(area, start, min_size(mapping->end, area->end));
         bytes = bytes < limit ? bytes : limit;
         limit -= bytes;
         add_bytes(survey, mapping, bytes);

@@ -8,6 +8,8 @@
 #include "snapshot/scan/layout.h"
 #include "track/core/header.h"
 
+static const uint64_t largest_searched = (uint64_t)64 << 30;
+
 static bool is_anonymous(const struct mapping *mapping) {
     return !mapping->inode && !mapping->shared;
 }
@@ -98,11 +100,12 @@ static uintptr_t end_of_range_at(const struct array *ranges, uintptr_t at) {
 }
 
 /* Stacks may share a mapping with each other and with anything else, so each is found by libc's
- * record of its thread. */
+ * record of its thread. A mapping too large to search, such as a sanitizer's shadow, has none. */
 static uint64_t resident_in_stacks(struct census *census, const struct mapping *mapping) {
     if (!strcmp(mapping->name, "[stack]")) return mapping->resident_bytes;
+    if (!mapping->writable || mapping->end - mapping->start > largest_searched) return 0;
     uint64_t bytes = 0;
-    for (uintptr_t at = mapping->start, next; mapping->writable && at < mapping->end; at = next) {
+    for (uintptr_t at = mapping->start, next; at < mapping->end; at = next) {
         next = at + os_page_size();
         if (!is_resident(census, at, mapping->end)) continue;
         uintptr_t past = end_of_range_at(&census->pages, at);

@@ -1,7 +1,6 @@
 #include "track/core/flag.h"
 
 #include "base/text.h"
-#include "os/clock.h"
 #include "track/core/counts.h"
 #include "track/core/intern.h"
 #include "track/core/level.h"
@@ -11,7 +10,7 @@ static struct flag flags[FLAGS_KEPT];
 static uint64_t flags_made;
 static _Atomic uint64_t last_number; /* relaxed: it publishes nothing */
 
-uint64_t flag_now(const char *label) {
+uint64_t flag_now(const char *label, uint64_t time_ns) {
     /* A call from a debugger may find this thread holding the lock, and must not wait for it. */
     bool can_list = !os_in_locked_section();
     track_enter();
@@ -21,7 +20,7 @@ uint64_t flag_now(const char *label) {
     level_note_flag();
     if (can_list) {
         struct flag *flag = &flags[flags_made++ % FLAGS_KEPT];
-        *flag = (struct flag){.number = number, .time_ns = os_now_ns()};
+        *flag = (struct flag){.number = number, .time_ns = time_ns};
         if (label) text_copy(flag->label, sizeof flag->label, label);
         os_unlock(&tables_lock);
     }

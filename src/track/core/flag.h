@@ -13,7 +13,7 @@ struct flag {
 };
 
 /* `label` may be NULL. Returns the flag's number. */
-uint64_t flag_now(const char *label);
+uint64_t flag_now(const char *label, uint64_t time_ns);
 
 /* 0 before the first flag. */
 uint64_t flag_last_number(void);

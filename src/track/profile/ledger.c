@@ -138,7 +138,7 @@ void ledger_add_gpu(const struct ledger_entry *entry) {
 }
 
 /* Entries from before have older periods, so no thread has to report first. */
-void ledger_begin_recent(void) {
+static void begin_recent(void) {
     ledger_keep_time();
     profile.recent_ns = now.time_ns;
     profile.recent_frames = profile.recent_periods = 0;
@@ -146,12 +146,18 @@ void ledger_begin_recent(void) {
     accounts_begin_recent(period_of(LOAD_RELAXED(ledger_period.key)));
 }
 
+uint64_t ledger_note_flag(void) {
+    begin_recent();
+    add_point();
+    return game_started_ns + now.time_ns;
+}
+
 void ledger_end_frame(void) {
     ledger_keep_time();
     now.frames = ++profile.frames;
     profile.recent_frames++;
     end_period();
-    if (profile.frames == 1) ledger_begin_recent(); /* loading is no frame */
+    if (profile.frames == 1) begin_recent(); /* loading is no frame */
 }
 
 void ledger_set_resident(uint64_t resident_bytes, uint64_t outside_bytes) {

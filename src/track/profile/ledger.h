@@ -61,8 +61,11 @@ void ledger_add_gpu(const struct ledger_entry *entry);
 /* Ends the second, and adds a point to the timeline, if those are due. */
 void ledger_keep_time(void);
 void ledger_end_frame(void);
-void ledger_begin_recent(void);
 void ledger_set_resident(uint64_t resident_bytes, uint64_t outside_bytes);
+
+/* Begins the recent counts again, and adds a point, at which a report can cut the timeline. Returns
+ * its time, as os_now_ns gives it. */
+uint64_t ledger_note_flag(void);
 
 /* Brings the timeline up to this moment, and returns the totals. */
 struct snapshot_profile ledger_summarise(void);

@@ -42,11 +42,12 @@ void profile_end_frame(void) {
     leave_ledger();
 }
 
-void profile_note_flag(void) {
-    if (!enter_ledger()) return;
-    ledger_begin_recent();
+uint64_t profile_note_flag(void) {
+    if (!enter_ledger()) return os_now_ns();
+    uint64_t time_ns = ledger_note_flag();
     ADD_RELAXED(flags_made, 1);
     leave_ledger();
+    return time_ns;
 }
 
 void profile_count_gpu(const struct block *old, const struct block *made) {

@@ -9,7 +9,9 @@ void profile_start(void);
 
 /* These do nothing until tracking has begun. */
 void profile_end_frame(void);
-void profile_note_flag(void);
+
+/* Returns the time to give the flag, which is that of a point of the timeline. */
+uint64_t profile_note_flag(void);
 
 /* A GPU object has been made or deleted, when one of these is NULL, or has changed its size. */
 void profile_count_gpu(const struct block *old, const struct block *made);

@@ -1,10 +1,12 @@
 """Games in Steam's container, and in pid namespaces of their own as under Flatpak."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from probes.probed import PROGRAMS, needed
 from puppet import snapshot_file as file
 from puppet.snapshot_file import Snapshot
 from puppet.stage import PUPPET, eventually, rows_of, sizes_in
@@ -50,11 +52,11 @@ def steam(stage, request):
     Path("runtime/libreal.so").rename("runtime/libreal.so.1")
     Path("runtime/libreal.so").symlink_to("/usr/local/runtime/libreal.so.1")
 
-    def words(*options, arguments=()):
+    def words(*options, arguments=(), game="./game"):
         return [*BOX, "--ro-bind", "prefix", "/usr/local", "--cap-add", "ALL",
                 "--setenv", "RUNTIME", os.path.abspath("runtime"),
                 f"/usr/local/{command.parent.name}/sumac", "run", *options, "--",
-                CONTAINER, "./game", *arguments]
+                CONTAINER, game, *arguments]
     return words
 
 
@@ -86,6 +88,22 @@ def test_the_command_finds_the_containers_modules_through_the_games_root(stage, 
     stage.start("", argv=steam("--track", arguments=["wait"]))
     stage.sumac("dump", "leaks")
     assert sites_in("leaks")[88] == ("runtime.c", 2)
+
+
+@pytest.mark.parametrize("program, arguments, expected", [
+    ("gl_objects-now", ["es"], "GL texture: grass"),
+    ("vulkan_game", [], "Vulkan buffer: vertices"),
+    ("lua_game-luajit", ["level.lua"], "level.lua")])
+def test_the_probes_work_in_the_container(stage, steam, program, arguments, expected):
+    shutil.copy(needed(program), "probed")
+    shutil.copy(PROGRAMS / "level.lua", ".")
+    words = steam("--gpu", "--lua", "--track", "--set", "snapshot_at_exit=saved", game="./probed",
+                  arguments=arguments)
+    result = run(*words, env=stage.environment(), input="play\n")
+    assert result.returncode == 0, result.stderr
+    view = "peak" if "lua" in program else "leaks"
+    assert expected in "".join(stage.sumac("report", "--view", view, "-n", "all", path).stdout
+                               for path in Path().glob("saved*")).replace('"', "")
 
 
 def is_listening(name):

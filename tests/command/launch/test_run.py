@@ -36,6 +36,9 @@ def install(prefix):
     for source, target in ((COMMAND, command), (LIBRARY, library)):
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, target)
+    for probe in LIBRARY.parent.glob("probes/*.so"):
+        (library.parent / "sumac0").mkdir(exist_ok=True)
+        shutil.copy(probe, library.parent / "sumac0")
     return command, library
 
 

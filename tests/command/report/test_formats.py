@@ -42,7 +42,7 @@ def test_colour_only_on_a_terminal(cycles):
 
 
 def test_whole_stacks_have_short_names(cycles):
-    text = report("--stacks", "--top", "all", *cycles)
+    text = report("--stacks", "--no-fold", "--top", "all", *cycles)
     assert "std::map<>::operator[] at /usr/include" in text and "_ZN" not in text
 
 

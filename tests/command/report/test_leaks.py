@@ -38,15 +38,16 @@ def test_the_two_leaks_come_first(ranked):
 def test_the_text_opens_with_the_worst_leak_and_its_holder(cycles):
     lines = report(*cycles).splitlines()
     cache, node = line("GROWING_CACHE"), line("CACHE_NODE")
-    assert lines[0] == f" 1. growing 4.0 KB/cycle  cycles.cpp:{cache}  load_textures"
+    assert lines[0] == f" 1. growing 4.2 KB/cycle  cycles.cpp:{cache}  load_textures"
     assert f"    held by g_texture_cache → block from cycles.cpp:{node} → this" in lines
-    assert lines[5].startswith(" 2. lost 11.7 KB, growing 2.9 KB/cycle")
+    assert lines[6].startswith(" 2. lost 11.7 KB, growing 2.9 KB/cycle")
 
 
 def test_larger_noise_ranks_below_everything_that_grows(ranked):
     font, menu = at(ranked, "FILLS_ONCE"), at(ranked, "MENU")
     assert (font["trend"], font["bytes"], menu["trend"]) == ("once", 1000000, "replaced")
-    growing = [index for index, group in enumerate(ranked) if group["trend"] == "growing"]
+    growing = [index for index, group in enumerate(ranked)
+               if group["trend"] == "growing" and not group["folded_into"]]
     assert max(growing) < ranked.index(font) < ranked.index(menu)
 
 

@@ -74,7 +74,8 @@ def test_opens_on_the_worst_leak_and_its_holders(page, cycles):
 
 def test_the_table_sorts_searches_and_filters(page, cycles):
     page.open(*cycles)
-    sizes = {rank: group["bytes"] for rank, group in enumerate(groups(*cycles), 1)}
+    sizes = {group["rank"]: group["total_bytes"] for group in groups(*cycles)
+             if not group["folded_into"]}
     for descending in (True, False):
         page.click("Bytes")
         assert page.ranks() == sorted(sizes, key=sizes.get, reverse=descending)[:12]
@@ -88,7 +89,7 @@ def test_the_table_sorts_searches_and_filters(page, cycles):
 def test_growth_has_a_line_for_each_group_that_grew(page, cycles):
     page.open(*cycles)
     assert [title.split(": ")[1] for title in page.each("#growth title")
-            if title.startswith("1. ")] == ["0 B", "+4.0 KB", "+8.0 KB", "+12.0 KB"]
+            if title.startswith("1. ")] == ["0 B", "+4.2 KB", "+8.4 KB", "+12.6 KB"]
     page.find("#growth-legend li:nth-child(3) button").click()
     assert page.find("#group-2").get_attribute("aria-expanded") == "true"
 

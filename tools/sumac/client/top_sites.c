@@ -3,6 +3,7 @@
 #include "client/request.h"
 #include "common/text.h"
 #include "reader/selection.h"
+#include "reader/wrappers.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -146,6 +147,10 @@ struct ranking *ranking_take(pid_t pid, struct symbols *symbols, const struct ra
     g_autoptr(Suppressions) suppressions = suppressions_new();
     if (!suppressions_read_all(suppressions, NULL, snapshot, error)) return NULL;
     g_autoptr(Sites) sites = sites_new(snapshot, symbols);
+    guint known_wrappers = g_hash_table_size(symbols->wrappers);
+    wrappers_find(sites);
+    /* Sites have new names then, and would seem to have grown from nothing. */
+    if (g_hash_table_size(symbols->wrappers) != known_wrappers) earlier = NULL;
     struct activity *activities = measure_sites(sites, suppressions);
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     struct ranking *ranking = g_new(struct ranking, 1);

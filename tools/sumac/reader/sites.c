@@ -2,6 +2,7 @@
 
 #include "common/messages.h"
 #include "common/text.h"
+#include "format/libraries.h"
 #include "symbols/lookup.h"
 #include "symbols/own_frame.h"
 
@@ -56,10 +57,13 @@ size_t site_stack(const struct sites *sites, uint32_t site,
         return 1;
     }
     const struct snapshot_stack *record = site_stack_record(sites, site);
-    for (uint32_t i = 0; i < record->depth; i++)
-        stack[i] =
+    size_t depth = 0;
+    for (uint32_t i = 0; i < record->depth; i++) {
+        stack[depth] =
             sites_address(sites, snapshot->frames.at[snapshot->stack_frames.at[record->first + i]]);
-    return record->depth;
+        depth += !stack[depth].module || !(stack[depth].module->traits & LIBRARY_PROBE);
+    }
+    return depth;
 }
 
 struct origin site_origin(const struct sites *sites, uint32_t site) {

@@ -1,16 +1,22 @@
 // The growth of all groups across the snapshots, and of those that grew most.
 
 const gains = history => history.map(bytes => bytes - history[0]);
-const risers = report.groups.filter(group => group.memory === 'heap' && gains(group.history)[cycles] > 0)
-  .sort((a, b) => gains(b.history)[cycles] - gains(a.history)[cycles]).slice(0, SERIES_COLOURS.length);
+const leaks = new Map(); // by the rank of the group that the others are folded into
+for (const group of report.groups.filter(group => group.memory === 'heap')) {
+  const rank = group.folded_into ?? group.rank, leak = leaks.get(rank) ?? {group, gains: group.history.map(() => 0)};
+  gains(group.history).forEach((bytes, at) => leak.gains[at] += bytes);
+  leaks.set(rank, leak);
+}
+const risers = [...leaks.values()].filter(leak => leak.gains[cycles] > 0)
+  .sort((a, b) => b.gains[cycles] - a.gains[cycles]).slice(0, SERIES_COLOURS.length);
 const totalGains = gains(report.snapshots.map(snapshot => snapshot.bytes));
 const curves = [
-  ...risers.map((group, index) => ({
-    group, name: `${group.rank}. ${siteName(group)}`, colour: SERIES_COLOURS[index], gains: gains(group.history),
+  ...risers.map(({group, gains}, index) => ({
+    group, name: `${group.rank}. ${siteName(group)}`, colour: SERIES_COLOURS[index], gains,
   })),
   {
     name: 'All other groups', colour: 'var(--quiet)', dashes: '2 3',
-    gains: totalGains.map((bytes, at) => risers.reduce((rest, group) => rest - gains(group.history)[at], bytes)),
+    gains: totalGains.map((bytes, at) => risers.reduce((rest, leak) => rest - leak.gains[at], bytes)),
   },
   {name: 'Total', colour: 'var(--ink)', dashes: '7 4', gains: totalGains},
 ];

@@ -1,0 +1,185 @@
+/* Makes OpenGL objects of known sizes, with no window. A comment "keeps KIND BYTES [LABEL]" is on
+ * the line to which each object that outlives the program must be traced. The argument chooses
+ * OpenGL or OpenGL ES. */
+#define GL_GLEXT_PROTOTYPES
+#define EGL_NO_X11
+#include "kit/require.h"
+
+#include <EGL/egl.h>
+#include <EGL/eglext.h>
+#include <GL/gl.h>
+#include <GL/glext.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <string.h>
+
+#define FOUND(name) ((__typeof__(&name))eglGetProcAddress(#name))
+
+/* As some loaders have it: a variable with the name of a function that the probe follows. */
+__attribute__((visibility("default"))) int glTextureStorage1DOES = 7;
+
+static EGLDisplay display;
+static const char zeros[4096];
+
+static EGLContext make_context(EGLContext shared) {
+    const EGLint attributes[] = {EGL_CONTEXT_MAJOR_VERSION, 3, EGL_NONE};
+    EGLContext context = eglCreateContext(display, EGL_NO_CONFIG_KHR, shared, attributes);
+    MUST(context && eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, context));
+    return context;
+}
+
+static GLuint texture(GLenum target) {
+    GLuint name;
+    glGenTextures(1, &name);
+    glBindTexture(target, name);
+    return name;
+}
+
+static GLuint buffer(GLenum target) {
+    GLuint name;
+    glGenBuffers(1, &name);
+    glBindBuffer(target, name);
+    return name;
+}
+
+static GLuint renderbuffer(void) {
+    GLuint name;
+    glGenRenderbuffers(1, &name);
+    glBindRenderbuffer(GL_RENDERBUFFER, name);
+    return name;
+}
+
+#define IMAGE(target, level, size)                                                                 \
+    glTexImage2D(target, level, GL_RGBA, size, size, 0, GL_RGBA, GL_UNSIGNED_BYTE, NULL)
+
+static void make_textures(void) {
+    const GLenum flat = GL_TEXTURE_2D, array = GL_TEXTURE_2D_ARRAY, cube = GL_TEXTURE_CUBE_MAP;
+    glObjectLabel(GL_TEXTURE, texture(flat), -1, "grass");
+    IMAGE(flat, 0, 64); /* keeps texture 16384 grass */
+    texture(flat);
+    IMAGE(flat, 0, 4); /* keeps texture 84 */
+    glGenerateMipmap(flat);
+    texture(flat);
+    IMAGE(flat, 0, 8); /* keeps texture 320 */
+    IMAGE(flat, 1, 4);
+    texture(flat);
+    IMAGE(flat, 0, 128);
+    IMAGE(flat, 0, 16); /* keeps texture 1024 */
+    texture(cube);
+    IMAGE(GL_TEXTURE_CUBE_MAP_POSITIVE_X, 0, 8); /* keeps texture 1536 */
+    for (GLenum face = 1; face < 6; face++) IMAGE(GL_TEXTURE_CUBE_MAP_POSITIVE_X + face, 0, 8);
+    texture(cube);
+    glTexStorage2D(cube, 2, GL_RG8, 4, 4); /* keeps texture 240 */
+    texture(array);
+    glTexStorage3D(array, 2, GL_RGBA16F, 4, 4, 3); /* keeps texture 480 */
+    texture(GL_TEXTURE_3D);
+    glTexStorage3D(GL_TEXTURE_3D, 3, GL_R8, 4, 4, 4); /* keeps texture 73 */
+    texture(flat);
+    glTexStorage2D(flat, 3, GL_COMPRESSED_RGB8_ETC2, 10, 10); /* keeps texture 112 */
+    texture(flat);
+    const GLenum etc = GL_COMPRESSED_RGBA8_ETC2_EAC, sampled = GL_TEXTURE_2D_MULTISAMPLE;
+    glCompressedTexImage2D(flat, 0, etc, 16, 16, 0, 256, zeros); /* keeps texture 256 */
+    texture(sampled);
+    glTexStorage2DMultisample(sampled, 4, GL_RGBA8, 8, 8, 1); /* keeps texture 1024 */
+}
+
+static void make_others(void) {
+    GLuint name = buffer(GL_ARRAY_BUFFER);
+    glBufferData(GL_ARRAY_BUFFER, 9000, NULL, GL_STREAM_DRAW);
+    glBufferData(GL_ARRAY_BUFFER, 1000, NULL, GL_STREAM_DRAW); /* keeps buffer 1000 mesh */
+    glObjectLabel(GL_BUFFER, name, 4, "meshes");
+    buffer(GL_UNIFORM_BUFFER);
+    glBufferData(GL_UNIFORM_BUFFER, 48, zeros, GL_STATIC_DRAW); /* keeps buffer 48 */
+    const GLenum target = GL_RENDERBUFFER;
+    renderbuffer();
+    glRenderbufferStorage(target, GL_DEPTH24_STENCIL8, 10, 10); /* keeps renderbuffer 400 */
+    renderbuffer();
+    glRenderbufferStorageMultisample(target, 4, GL_RGBA8, 5, 5); /* keeps renderbuffer 400 */
+}
+
+static void make_and_delete(void) {
+    GLuint names[] = {texture(GL_TEXTURE_2D), buffer(GL_ARRAY_BUFFER), renderbuffer()};
+    IMAGE(GL_TEXTURE_2D, 0, 32);
+    glBufferData(GL_ARRAY_BUFFER, 5000, NULL, GL_STREAM_DRAW);
+    glRenderbufferStorage(GL_RENDERBUFFER, GL_RGBA8, 30, 30);
+    glDeleteTextures(1, &names[0]);
+    glDeleteBuffers(1, &names[1]);
+    glDeleteRenderbuffers(1, &names[2]);
+}
+
+/* The game still gets its errors, and what failed takes no memory. */
+static void make_errors(void) {
+    texture(GL_TEXTURE_2D);
+    IMAGE(GL_TEXTURE_2D, 0, 1 << 20);
+    MUST(glGetError() == GL_INVALID_VALUE);
+    glTexStorage2D(GL_TEXTURE_2D, 9, GL_RGBA8, 4, 4);
+    MUST(glGetError() == GL_INVALID_OPERATION);
+    buffer(GL_ARRAY_BUFFER);
+    glBufferData(GL_ARRAY_BUFFER, -1, NULL, GL_STREAM_DRAW);
+    MUST(glGetError() == GL_INVALID_VALUE);
+}
+
+static void make_in_other_forms(void) {
+    GLuint name;
+    FOUND(glCreateTextures)(GL_TEXTURE_CUBE_MAP, 1, &name);
+    FOUND(glTextureStorage2D)(name, 1, GL_R32F, 2, 2); /* desktop keeps texture 96 */
+    name = texture(GL_TEXTURE_3D);
+    FOUND(glTextureStorage3D)(name, 2, GL_R8, 2, 2, 2); /* desktop keeps texture 9 */
+    FOUND(glCreateBuffers)(1, &name);
+    FOUND(glNamedBufferStorage)(name, 777, NULL, 0); /* desktop keeps buffer 777 */
+    FOUND(glCreateRenderbuffers)(1, &name);
+    FOUND(glNamedRenderbufferStorage)(name, GL_R8, 9, 9); /* desktop keeps renderbuffer 81 */
+    glGenTextures(1, &name);
+    PFNGLTEXTURESTORAGE2DEXTPROC store = FOUND(glTextureStorage2DEXT);
+    store(name, GL_TEXTURE_2D, 1, GL_RG16, 3, 3); /* desktop keeps texture 36 */
+    buffer(GL_ARRAY_BUFFER);
+    FOUND(glBufferDataARB)(GL_ARRAY_BUFFER, 55, 0, GL_STATIC_DRAW); /* desktop keeps buffer 55 */
+    IMAGE(GL_PROXY_TEXTURE_2D, 0, 512);
+}
+
+/* Names start again in a context that shares nothing. */
+static void *use_other_contexts(void *first) {
+    MUST(eglBindAPI(first ? EGL_OPENGL_API : EGL_OPENGL_ES_API));
+    EGLContext alone = make_context(EGL_NO_CONTEXT);
+    texture(GL_TEXTURE_2D);
+    IMAGE(GL_TEXTURE_2D, 0, 100);
+    EGLContext owner = make_context(EGL_NO_CONTEXT);
+    MUST(eglDestroyContext(display, alone));
+    texture(GL_TEXTURE_2D);
+    IMAGE(GL_TEXTURE_2D, 0, 3); /* keeps texture 36 */
+    GLuint doomed = texture(GL_TEXTURE_2D);
+    IMAGE(GL_TEXTURE_2D, 0, 5);
+    make_context(owner);
+    MUST(eglDestroyContext(display, owner));
+    glDeleteTextures(1, &doomed);
+    MUST(eglReleaseThread());
+    return NULL;
+}
+
+static void look_up_names(void) {
+    MUST(dlsym(RTLD_DEFAULT, "glTextureStorage1DOES") == &glTextureStorage1DOES);
+    MUST(!dlsym(RTLD_DEFAULT, "glBufferDataSGIX") && dlerror());
+    /* libsumac comes straight after the program, and before the probe. */
+    Dl_info next;
+    MUST(dladdr(dlsym(RTLD_NEXT, "malloc"), &next) && strstr(next.dli_fname, "libsumac.so"));
+}
+
+int main(int argc, char **argv) {
+    bool is_desktop = argc > 1 && !strcmp(argv[1], "desktop");
+    display = eglGetPlatformDisplay(EGL_PLATFORM_SURFACELESS_MESA, EGL_DEFAULT_DISPLAY, NULL);
+    MUST(eglInitialize(display, NULL, NULL));
+    MUST(eglBindAPI(is_desktop ? EGL_OPENGL_API : EGL_OPENGL_ES_API));
+    EGLContext context = make_context(EGL_NO_CONTEXT);
+    look_up_names();
+    make_textures();
+    make_others();
+    make_and_delete();
+    if (is_desktop) make_in_other_forms();
+    MUST(glGetError() == GL_NO_ERROR);
+    make_errors();
+    pthread_t loader;
+    MUST(!pthread_create(&loader, NULL, use_other_contexts, is_desktop ? context : NULL));
+    MUST(!pthread_join(loader, NULL));
+    return 0;
+}

@@ -1,0 +1,60 @@
+"""sumac run --lua, on each Lua that Debian has."""
+
+from pathlib import Path
+
+import pytest
+from command.reporting import document, groups
+from probed import PROGRAMS, needed, place_of, play_levels, start
+from puppet.stage import rows_of
+from support import line_of, run
+
+SCRIPT = PROGRAMS / "level.lua"
+LEAK, COROUTINE, AFTER_CALL = (("level.lua", line_of(SCRIPT, f"-- {marker}"))
+                               for marker in ("the leak", "in a coroutine", "after a call"))
+VERSIONS = ["lua5.1", "lua5.2", "lua5.3", "lua5.4", "luajit"]
+
+
+@pytest.mark.parametrize("allocator", [[], ["arena"]], ids=["default", "arena"])
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_table_that_grows_is_first_by_its_line(stage, version, allocator):
+    argv = needed(f"lua_game-{version}"), SCRIPT, *allocator
+    game = start(stage, "--lua", *argv)
+    found = [place_of(group) for group in groups("--by-line", *play_levels(stage, game))
+             if group["trend"] == "growing"]
+    assert found == [LEAK, COROUTINE, AFTER_CALL]
+    plain = run(*argv, input="play\n" * 5).stdout.split()
+    assert (game.do("play"), game.end()) == (int(plain[-1]), 0)
+    assert ("compiles nothing" in game.errors()) == (version == "luajit")
+
+
+def test_a_dump_and_a_break_take_a_scripts_line(stage):
+    argv = needed("lua_game-lua5.4"), SCRIPT
+    game = start(stage, "--lua --track", *argv)
+    game.do("play")
+    stage.sumac("flag")
+    game.do("play")
+    stage.sumac("dump", "leaks")
+    rows = [row for row in rows_of("leaks") if (Path(row[0]).name, row[1]) == COROUTINE]
+    assert len(rows) >= 1000  # a table and its array, 500 times
+    for where in (rows[0][3], "level.lua:%d" % COROUTINE[1]):
+        result = run("sumac", "run", "--lua", "--break", where, "--", *argv, input="play\n" * 2,
+                     env=stage.environment())
+        assert "level.lua:%d" % COROUTINE[1] in result.stderr
+
+
+def test_a_games_own_hook_goes_on_working(stage):
+    Path("hooked.lua").write_text("""local count = 0
+        debug.sethook(function() count = count + 1 end, "l")
+        function play() local made = {} return count end""")
+    argv = needed("lua_game-lua5.3"), "hooked.lua"
+    game = start(stage, "--lua --track", *argv)
+    assert game.do("play") == int(run(*argv, input="play\n").stdout.split()[-1]) > 0
+    assert "hook of its own" in game.errors()
+
+
+def test_without_the_probe_luajits_heap_is_a_mapping_with_a_name(stage):
+    game = start(stage, "--track=leaks", needed("lua_game-luajit"), SCRIPT)
+    found = document(*play_levels(stage, game, 4))
+    leak = found["groups"][0]
+    assert leak["memory"] == "mapped" and "libluajit" in (leak["mapped_by"] or leak["file"])
+    assert found["totals"]["mapped"]["growing_bytes_per_cycle"] > 2000 * 64
