@@ -13,12 +13,6 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
-#ifdef SYS_mmap2
-#define CALL_MMAP SYS_mmap2
-#else
-#define CALL_MMAP SYS_mmap
-#endif
-
 size_t os_page_size(void) {
     return getauxval(AT_PAGESZ);
 }

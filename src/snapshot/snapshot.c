@@ -18,8 +18,8 @@
 #include "track/blocks/registry.h"
 #include "track/core/flag.h"
 #include "track/core/level.h"
-#include "track/core/probes.h"
 #include "track/core/tag.h"
+#include "track/hooks/probes.h"
 #include "track/threads/safepoint.h"
 
 #include <elf.h>

@@ -2,8 +2,8 @@
 #include "api/calls.h"
 #include "api/mode.h"
 #include "track/blocks/registry.h"
-#include "track/core/probes.h"
 #include "track/core/site.h"
+#include "track/hooks/probes.h"
 #include "track/profile/profile.h"
 
 #include <sumac/probe.h>

@@ -45,8 +45,8 @@ int file_cut(int file, uint64_t size) {
 }
 
 void *file_map(int file, size_t size, bool shared) {
-    void *start =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, shared ? MAP_SHARED : MAP_PRIVATE, file, 0);
+    void *start = (void *)os_syscall(CALL_MMAP, NULL, size, PROT_READ | PROT_WRITE,
+                                     shared ? MAP_SHARED : MAP_PRIVATE, file, 0);
     return start == MAP_FAILED ? NULL : start;
 }
 

@@ -134,8 +134,8 @@ static void cover_with_zeros(int number, siginfo_t *fault, void *context) {
     if (fault->si_code <= 0) return;
     /* A second fault on the same page comes from a write, which read-only zeros cannot fix. */
     if (!page || page == last_covered ||
-        mmap((void *)page, os_page_size(), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
-             0) == MAP_FAILED)
+        os_syscall(CALL_MMAP, page, os_page_size(), PROT_READ,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == -1)
         helper_exit(EFAULT);
     last_covered = page;
 }

@@ -7,12 +7,13 @@
 #include <vulkan/vk_layer.h>
 
 /* The device's functions that the layer follows. */
+/* clang-format off */
 #define FOLLOWED(X)                                                                                \
-    X(DestroyDevice)                                                                               \
-    X(AllocateMemory) X(FreeMemory) X(CreateBuffer) X(DestroyBuffer) X(CreateImage)                \
-        X(DestroyImage) X(BindBufferMemory) X(BindImageMemory) X(BindBufferMemory2)                \
-            X(BindImageMemory2) X(SetDebugUtilsObjectNameEXT) X(DebugMarkerSetObjectNameEXT)       \
-                X(QueuePresentKHR)
+    X(DestroyDevice) X(AllocateMemory) X(FreeMemory) X(CreateBuffer) X(DestroyBuffer)              \
+    X(CreateImage) X(DestroyImage) X(BindBufferMemory) X(BindImageMemory) X(BindBufferMemory2)     \
+    X(BindImageMemory2) X(SetDebugUtilsObjectNameEXT) X(DebugMarkerSetObjectNameEXT)               \
+    X(QueuePresentKHR)
+/* clang-format on */
 #define ASKED(X) X(GetBufferMemoryRequirements) X(GetImageMemoryRequirements)
 #define DECLARE_NEXT(name) PFN_vk##name name;
 
@@ -227,7 +228,8 @@ static VkResult QueuePresentKHR(VkQueue queue, const VkPresentInfoKHR *info) {
 }
 
 #define GIVE_OURS(own)                                                                             \
-    if (!strcmp(name, "vk" #own) || !strcmp(name, "vk" #own "KHR")) return (PFN_vkVoidFunction)own;
+    if (!strcmp(name, "vk" #own) || !strcmp(name, "vk" #own "KHR"))                                \
+        return (PFN_vkVoidFunction)(own);
 
 static PFN_vkVoidFunction GetDeviceProcAddr(VkDevice handle, const char *name);
 

@@ -114,7 +114,8 @@ def chain_above(tmp_path, files, reach=HELD):
     for file in files:
         holder, root = builder.block(sites[file], 1, reach=reach, holder=holder, root=root), NONE
     builder.block(builder.site(file="leaf", line=1), 10**9, reach=reach, holder=holder, root=root)
-    return report("--no-fold", "--top", "1", builder.save(tmp_path / "snap")).splitlines()[2].strip()
+    path = builder.save(tmp_path / "snap")
+    return report("--no-fold", "--top", "1", path).splitlines()[2].strip()
 
 
 @pytest.mark.parametrize("files, chain", [

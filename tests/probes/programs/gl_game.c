@@ -11,7 +11,7 @@ enum { SIDE = 64, FRAMES = 20 };
 
 #if defined(WITH_SDL)
 #include <SDL.h>
-#define FOUND(name) ((__typeof__(&name))SDL_GL_GetProcAddress(#name))
+#define FOUND(name) ((__typeof__(&(name)))SDL_GL_GetProcAddress(#name))
 static SDL_Window *window;
 
 static void open_window(void) {
@@ -25,7 +25,7 @@ static void swap(void) {
 }
 #elif defined(WITH_GLFW)
 #include <GLFW/glfw3.h>
-#define FOUND(name) ((__typeof__(&name))glfwGetProcAddress(#name))
+#define FOUND(name) ((__typeof__(&(name)))glfwGetProcAddress(#name))
 static GLFWwindow *window;
 
 static void open_window(void) {

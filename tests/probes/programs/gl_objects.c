@@ -14,7 +14,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#define FOUND(name) ((__typeof__(&name))eglGetProcAddress(#name))
+#define FOUND(name) ((__typeof__(&(name)))eglGetProcAddress(#name))
 
 /* As some loaders have it: a variable with the name of a function that the probe follows. */
 __attribute__((visibility("default"))) int glTextureStorage1DOES = 7;

@@ -134,7 +134,7 @@ static bool find_innermost(const struct sites *sites, const GPtrArray *requests)
 
 void wrappers_find(const struct sites *sites) {
     const struct snapshot *snapshot = sites->snapshot;
-    g_autofree struct request *all = g_new0(struct request, snapshot->sites.count + 1);
+    struct request *all = g_new0(struct request, snapshot->sites.count + 1);
     EACH(block, snapshot->blocks) {
         uint64_t *size = &all[site_slot(snapshot, block->site)].size;
         if (block->size && (!*size || block->size < *size)) *size = block->size;
@@ -152,6 +152,7 @@ void wrappers_find(const struct sites *sites) {
     for (int round = 0; round < MOST_ROUNDS && find_innermost(sites, requests); round++) {
     }
     progress_clear();
+    g_free(all);
 }
 
 static int busiest_first(const void *left, const void *right) {

@@ -1,4 +1,4 @@
-#include "track/core/probes.h"
+#include "track/hooks/probes.h"
 
 #include <stdatomic.h>
 
