@@ -5,6 +5,7 @@ package_data = {
   'pointer_size': cc.sizeof('void *'),
   'libdir': get_option('prefix') / get_option('libdir'),
   'includedir': get_option('prefix') / get_option('includedir'),
+  'datadir': get_option('prefix') / get_option('datadir'),
   'bindir': get_option('prefix') / get_option('bindir'),
 }
 
@@ -21,6 +22,11 @@ if command_found
   man_pages += 'sumac.1'
   install_data('completion.bash', rename: 'sumac',
     install_dir: get_option('datadir') / 'bash-completion/completions')
+  # gdb looks under no prefix but its own.
+  if get_option('gdbinit').disable_auto_if(get_option('prefix') not in ['/usr', '/usr/local']).allowed()
+    configure_file(input: 'gdbinit.py.in', output: 'sumac.py', configuration: package_data,
+      install_dir: '/etc/gdb/gdbinit.d')
+  endif
 endif
 foreach page : man_pages
   install_man(configure_file(input: 'man' / page, output: page, configuration: package_data))

@@ -93,11 +93,6 @@ static bool count_thread(void) {
     return counted;
 }
 
-struct start {
-    void *(*run)(void *);
-    void *argument;
-};
-
 static NOINLINE void watch_created_thread(void) {
     ALLOCATE_AS_INTERNAL();
     os_notify_at_thread_exit(&exit_notice, &created_thread);
@@ -105,7 +100,7 @@ static NOINLINE void watch_created_thread(void) {
 
 /* It ends in a tail call, and so is in none of the game's stacks. */
 static void *run_counted(void *block) {
-    struct start start = *(struct start *)block;
+    struct thread_start start = *(struct thread_start *)block;
     heap_free_without_attaching(block);
     watch_created_thread();
     return start.run(start.argument);
@@ -113,7 +108,7 @@ static void *run_counted(void *block) {
 
 /* The background thread may have taken the last one that the process is allowed. */
 static int create_counted(thread_creator *create, pthread_t *thread,
-                          const pthread_attr_t *attributes, struct start *start) {
+                          const pthread_attr_t *attributes, struct thread_start *start) {
     int error = create(thread, attributes, run_counted, start);
     if (!os_mutex_lock(&lock)) return error;
     if (error == EAGAIN && background_is_running()) {
@@ -131,9 +126,9 @@ static int create_counted(thread_creator *create, pthread_t *thread,
 static int create_with_background(thread_creator *create, pthread_t *thread,
                                   const pthread_attr_t *attributes, void *(*run)(void *),
                                   void *argument) {
-    struct start *start = options.background ? heap_alloc(sizeof *start) : NULL;
+    struct thread_start *start = options.background ? heap_alloc(sizeof *start) : NULL;
     if (!start) return create(thread, attributes, run, argument);
-    *start = (struct start){run, argument};
+    *start = (struct thread_start){run, argument};
     bool counted = count_thread();
     int error = counted ? create_counted(create, thread, attributes, start)
                         : create(thread, attributes, run, argument);

@@ -1,5 +1,6 @@
 #include "api/calls.h"
 
+#include "api/crash.h"
 #include "api/foreign.h"
 #include "api/mode.h"
 #include "api/pressure.h"
@@ -35,6 +36,7 @@ static inline void *alloc_at_level(size_t size, size_t alignment, bool zeroed, e
         void *block = alloc_once(size, alignment, zeroed, kind, level, caller);
         if (LIKELY(block)) return block;
     } while (api_relieve_pressure(size, &attempts));
+    crash_note_exhaustion(size, caller);
     errno = ENOMEM;
     return NULL;
 }
@@ -135,6 +137,7 @@ static void *resize_tracked(void *block, size_t size, enum level level, const vo
         void *resized = track_realloc(block, size, level, caller);
         if (LIKELY(resized)) return resized;
     } while (api_relieve_pressure(size, &attempts));
+    crash_note_exhaustion(size, caller);
     errno = ENOMEM;
     return NULL;
 }

@@ -1,6 +1,7 @@
 #include "api/fork.h"
 
 #include "api/background.h"
+#include "api/crash.h"
 #include "api/pressure.h"
 #include "config/process_tree.h"
 #include "control/control.h"
@@ -45,6 +46,7 @@ void fork_resume(bool in_child) {
     if (!in_child) return;
     fork_mutex = (struct os_mutex)OS_MUTEX_FREE; /* its owner has a new id */
     api_background_after_fork();
+    crash_after_fork();
     process_tree_after_fork();
     control_after_fork();
 }

@@ -1,5 +1,6 @@
 #include "api/mode.h"
 
+#include "api/crash.h"
 #include "api/exit.h"
 #include "api/fast_heaps.h"
 #include "api/fork.h"
@@ -81,6 +82,7 @@ __attribute__((constructor(101))) static void construct(void) {
     if (api_tracking()) os_measure_tls();
     process_tree_tell_children();
     control_start_with_program();
+    crash_start();
 }
 
 __attribute__((destructor(101))) static void destruct(void) {

@@ -40,12 +40,15 @@ struct options {
     size_t quarantine;
     size_t break_size; /* 0: any */
     bool break_wait;
+    uint64_t crash_timeout; /* milliseconds, or OPTION_NEVER */
 
     /* Empty when not set. */
     char break_at[OPTION_TEXT_MAX];
     char guard_pages[OPTION_TEXT_MAX];
     char dump_at_exit[OPTION_TEXT_MAX];
     char snapshot_at_exit[OPTION_TEXT_MAX];
+    char snapshot_at_crash[OPTION_TEXT_MAX];
+    char snapshot_at_oom[OPTION_TEXT_MAX];
     char suppressions[OPTION_TEXT_MAX];
     char skip[OPTION_TEXT_MAX];
     char event_log[OPTION_TEXT_MAX];

@@ -210,6 +210,24 @@ static bool dispatch(struct exchange *exchange) {
     }
 }
 
+static void add_status(struct control_reply *reply) {
+    struct block_totals totals;
+    blocks_get_totals(&totals);
+    reply->allocations = totals.allocations;
+    reply->flag = flag_last_number();
+    reply->level = level_now();
+    reply->levels_so_far = level_history().so_far;
+    reply->started_late = level_history().started_late;
+}
+
+int control_write_stats(int file) {
+    struct exchange exchange = {.reply = new_reply(CONTROL_DONE), .file = file};
+    int error = gather_stats(&exchange);
+    add_status(&exchange.reply);
+    if (!error && file_seek(file, 0, SEEK_END) < 0) error = errno;
+    return error ?: os_write_all(file, &exchange.reply, sizeof exchange.reply);
+}
+
 /* The client may have given up on a request that waited, such as while a debugger stopped the
  * game. */
 static bool has_hung_up(int client) {
@@ -230,13 +248,7 @@ void control_serve(int client) {
                        "request; use the sumac command of the same release");
         return;
     }
-    struct block_totals totals;
-    blocks_get_totals(&totals);
-    exchange.reply.allocations = totals.allocations;
-    exchange.reply.flag = flag_last_number();
-    exchange.reply.level = level_now();
-    exchange.reply.levels_so_far = level_history().so_far;
-    exchange.reply.started_late = level_history().started_late;
+    add_status(&exchange.reply);
     send_reply(client, &exchange.reply, exchange.file);
     file_close(exchange.file);
 }

@@ -102,6 +102,21 @@ struct control_reply {
     struct control_stats stats;
 };
 
+/* A stopped game cannot answer on its socket. So the gdb extension calls this function in it, with
+ * CONTROL_VERSION, one of these requests and an argument. It returns the descriptor of a snapshot
+ * in memory unless the request says otherwise, or an errno value negated. */
+#define DEBUGGER_FUNCTION _sumac_serve_debugger
+enum debugger_request {
+    DEBUGGER_BLOCK = 1, /* notes on the address that is the argument */
+    DEBUGGER_DUMP,      /* the unflagged blocks */
+    DEBUGGER_STATS,     /* as for CONTROL_STATS, with the control_reply after the snapshot */
+    DEBUGGER_FLAG,      /* returns twice the flag's number, plus 1 if it started the tracking */
+    DEBUGGER_CLOSE,     /* closes the descriptor that is the argument, and returns 0 */
+};
+
+/* The si_errno of the SIGTRAP at a break, whose si_value is the block. */
+enum { DEBUGGER_BREAK_MARK = 0x5355 };
+
 /* The other direction: the library runs the command, with one of these as its first argument.
  *   finish-dump                   turns the snapshot on its input into a dump
  *   count-leaks                   the same, for the totals alone

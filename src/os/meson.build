@@ -4,8 +4,8 @@ os_sources = files(
   'elf/dynamic_loader.c', 'elf/image.c', 'elf/symbols.c', 'elf/vdso.c',
   'files/destination.c', 'files/file.c', 'files/proc.c', 'files/socket.c',
   'process/debugger.c', 'process/environment.c', 'process/exit.c', 'process/find_command.c',
-  'process/helper.c', 'process/ptracer.c', 'process/segv.c',
+  'process/helper.c', 'process/ptracer.c', 'process/registers.c', 'process/signals.c',
   'threads/background_thread.c', 'threads/create.c',
-  'threads/mutex.c', 'threads/service_thread.c',
+  'threads/mutex.c', 'threads/service_thread.c', 'threads/signal_stack.c',
   'threads/thread_registry.c', 'threads/unwinding.c',
 )

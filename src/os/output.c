@@ -4,6 +4,7 @@
 #include "os/syscall.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -73,6 +74,12 @@ bool os_stderr_is_usable(void) {
     return isatty(STDERR_FILENO);
 }
 
+bool os_stderr_has_room(void) {
+    KEEP_ERRNO();
+    struct pollfd output = {.fd = STDERR_FILENO, .events = POLLOUT};
+    return os_syscall(SYS_ppoll, &output, 1, (long[2]){0}, NULL, 0) != 0;
+}
+
 int os_open_stderr(void) {
     if (os_stderr_is_usable()) return STDERR_FILENO;
     KEEP_ERRNO();
@@ -126,6 +133,7 @@ const char *strerrordesc_np(int error);
 
 const char *os_error_text(int error) {
     if (error == ECANCELED) return "its helper process was killed";
+    if (error == ETIMEDOUT) return "it took too long";
     if (error == EDEADLK) return "this thread was interrupted inside Sumac; let it run on first";
     const char *text = strerrordesc_np(error);
     return text ? text : "The system refused";

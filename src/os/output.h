@@ -25,3 +25,6 @@ bool os_stderr_is_usable(void);
  * terminal or file noted at start-up again, and returns -1 if that was a pipe or has gone. */
 int os_open_stderr(void);
 void os_close_stderr(int descriptor);
+
+/* Whether a message would go out now, and not wait for a reader. */
+bool os_stderr_has_room(void);

@@ -2,6 +2,7 @@
 #undef pthread_create /* see os/old_glibc.h */
 
 #include "api/background.h"
+#include "api/crash.h"
 #include "api/mode.h"
 #include "shim/next.h"
 
@@ -15,7 +16,7 @@ EXPORT WEAK int pthread_create(pthread_t *thread, const pthread_attr_t *attr,
                                void *(*start_routine)(void *), void *arg) {
     thread_creator *create = NEXT(pthread_create);
     if (api_mode() != MODE_ACTIVE) return create(thread, attr, start_routine, arg);
-    return api_create_thread(create, thread, attr, start_routine, arg);
+    return crash_create_thread(create, thread, attr, start_routine, arg);
 }
 
 /* The kernel refuses some namespaces to a process with two threads. And glibc aborts if a change of

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "format/control.h"
+#include "track/errors/notes.h"
 
 #include <sys/types.h>
 
@@ -22,6 +23,9 @@ struct snapshot_job {
     void (*on_copied)(struct snapshot_job *job);
     int client;
     struct array threads;
+
+    const struct note *notes; /* on why it was taken */
+    size_t note_count;
 
     bool threads_unseen; /* set by snapshot_take if some thread's registers are unknown */
 };

@@ -91,6 +91,10 @@ static int save_in_helper(void *context) {
     return error;
 }
 
+int save_for_job(struct save_request *request, const struct snapshot_job *job) {
+    return save_in_helper(&(struct saving){.request = request, .job = *job});
+}
+
 int save_files(struct save_request *request) {
     /* Puts the game's registers on the stack, above `saving`, where the scan will find them. */
     __builtin_unwind_init();

@@ -2,7 +2,7 @@
  * failure is explained on standard error. Call these from one of the game's threads. */
 #pragma once
 
-#include "format/control.h"
+#include "snapshot/job.h"
 
 #include <stdbool.h>
 
@@ -19,3 +19,6 @@ struct save_request {
 
 /* Returns 0 or an errno value. */
 int save_files(struct save_request *request);
+
+/* The same in a copy of the process, which is told by the job what the game was doing. */
+int save_for_job(struct save_request *request, const struct snapshot_job *job);

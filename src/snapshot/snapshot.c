@@ -199,12 +199,32 @@ static void describe_game(struct builder *builder, const struct timing *timing) 
     write_flags_and_tags(builder);
 }
 
+static void add_notes(struct array *records, struct tables *tables, const struct note *lines,
+                      size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        struct snapshot_note note = {
+            .text = tables_text(tables, lines[i].text),
+            .site = lines[i].site ? tables_site(tables, lines[i].site) : SNAPSHOT_NONE,
+            .opens = i == 0,
+        };
+        array_append(records, &note, 1);
+    }
+}
+
+static void write_notes(struct builder *builder) {
+    struct array records = ARRAY_OF(struct snapshot_note);
+    add_notes(&records, &builder->tables, builder->job->notes, builder->job->note_count);
+    if (records.count) writer_add_section(&builder->writer, SNAPSHOT_NOTES, &records);
+    array_release(&records);
+}
+
 static int write_snapshot(const struct snapshot_job *job, int file, const struct timing *timing) {
     uint64_t copied_at_ns = os_now_ns();
     struct builder builder;
     struct writer *writer = &builder.writer;
     builder_start(&builder, job, file);
     describe_game(&builder, timing);
+    write_notes(&builder);
     bool is_whole = !(job->flags & CONTROL_ONLY_UNFLAGGED);
     if (is_whole && !timing->copy_error) resident_write(&timing->files, writer, &builder.tables);
     if (is_whole) mapped_write(writer, &builder.tables);
@@ -303,15 +323,16 @@ static bool some_threads_are_unseen(const struct snapshot_job *job) {
 
 static int write_from_copy(struct snapshot_job *job, int file, struct timing *timing) {
     timing->stopped_at_ns = os_now_ns();
-    if (!stop_game()) return EDEADLK;
+    bool is_stopped_already = os_holds_every_lock();
+    if (!is_stopped_already && !stop_game()) return EDEADLK;
     if (job->on_stopped) job->on_stopped(job);
-    if (job->flags & CONTROL_SCAN) job->threads_unseen = some_threads_are_unseen(job);
+    if (job->flags & CONTROL_SCAN) job->threads_unseen |= some_threads_are_unseen(job);
     pid_t copy = helper_fork(file);
     if (copy == 0) helper_exit(write_snapshot(job, file, timing));
     timing->copy_error = copy < 0 ? errno : 0;
     if (job->on_copied) job->on_copied(job);
     int error = copy < 0 ? write_snapshot(job, file, timing) : 0;
-    resume_game();
+    if (!is_stopped_already) resume_game();
     return copy < 0 ? error : helper_wait(copy);
 }
 
@@ -344,14 +365,7 @@ void notes_snapshot_start(struct notes_snapshot *notes) {
 
 void notes_snapshot_add(const struct note *lines, size_t count, void *context) {
     struct notes_snapshot *notes = context;
-    for (size_t i = 0; i < count; i++) {
-        struct snapshot_note note = {
-            .text = tables_text(&notes->tables, lines[i].text),
-            .site = lines[i].site ? tables_site(&notes->tables, lines[i].site) : SNAPSHOT_NONE,
-            .opens = i == 0,
-        };
-        array_append(&notes->notes, &note, 1);
-    }
+    add_notes(&notes->notes, &notes->tables, lines, count);
 }
 
 int notes_snapshot_finish(struct notes_snapshot *notes, int file) {

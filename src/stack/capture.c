@@ -248,6 +248,12 @@ void stack_skip(const void *caller) {
     if (is_in_loader((uintptr_t)caller) && is_started) modules_on_loader_call();
 }
 
+uint32_t stack_of_interrupted(const struct saved_registers *saved, bool is_bad_call) {
+    struct frame found[STACK_MAX_FRAMES + 1];
+    if (!is_started) return STACK_EMPTY;
+    return intern_found(found, unwind_interrupted(saved, is_bad_call, found, COUNT_OF(found)));
+}
+
 uint32_t stack_of_one_frame(const void *caller) {
     struct frame frame = {.at.pc = (uintptr_t)caller};
     frame.hash = hash_push(0, rules_find(frame.at.pc).hash);

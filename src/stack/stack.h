@@ -51,6 +51,11 @@ ALWAYS_INLINE uint32_t stack_capture(struct stack_thread *thread, const void *ca
     return stack;
 }
 
+/* The stack at which a signal arrived. It is for a copy of the process, since it takes much stack
+ * and may wait for the loader's lock. `is_bad_call` says that there is no code where it was. */
+struct saved_registers;
+uint32_t stack_of_interrupted(const struct saved_registers *saved, bool is_bad_call);
+
 /* The stack whose only frame is that of `caller`. Call it just after a capture from there. */
 uint32_t stack_of_one_frame(const void *caller);
 

@@ -1,5 +1,6 @@
 #include "stack/unwind.h"
 
+#include "os/process/registers.h"
 #include "stack/rules.h"
 
 struct walk {
@@ -53,15 +54,7 @@ static bool leave_own_frames(struct walk *walk, uintptr_t caller) {
     return true;
 }
 
-static NOINLINE size_t walk_from_here(struct walk *walk, uintptr_t caller, struct frame *frames,
-                                      size_t capacity) {
-    arch_save_registers(&walk->frame);
-    walk->readable = readable_around(walk->frame.value[ARCH_SP]);
-    /* If Sumac's own frames cannot be unwound, the stack is just the caller. */
-    if (!leave_own_frames(walk, caller)) {
-        walk->frame.pc = caller;
-        capacity = 1;
-    }
+static size_t list_frames(struct walk *walk, struct frame *frames, size_t capacity) {
     for (size_t count = 0;;) {
         struct return_site site = rules_find(walk->frame.pc);
         if (site.rule.kind == RULE_NOT_CODE) return count;
@@ -71,10 +64,44 @@ static NOINLINE size_t walk_from_here(struct walk *walk, uintptr_t caller, struc
     }
 }
 
+static NOINLINE size_t walk_from_here(struct walk *walk, uintptr_t caller, struct frame *frames,
+                                      size_t capacity) {
+    arch_save_registers(&walk->frame);
+    walk->readable = readable_around(walk->frame.value[ARCH_SP]);
+    /* If Sumac's own frames cannot be unwound, the stack is just the caller. */
+    if (!leave_own_frames(walk, caller)) {
+        walk->frame.pc = caller;
+        capacity = 1;
+    }
+    return list_frames(walk, frames, capacity);
+}
+
 size_t unwind_stack(uintptr_t caller, struct frame *frames, size_t capacity) {
     struct walk walk = {0};
     size_t count = walk_from_here(&walk, caller, frames, capacity);
     if (!walk.needs_rows) return count;
     walk = (struct walk){.rows_only = true};
     return walk_from_here(&walk, caller, frames, capacity);
+}
+
+/* After a call through a bad pointer, the return address is still where the call put it. */
+static void leave_bad_call(struct walk *walk) {
+    struct registers *frame = &walk->frame;
+    walk->was_interrupted = false;
+    if (!ARCH_CALL_PUSHES)
+        frame->pc = arch_plain_address(frame->value[ARCH_RETURN]);
+    else if (readable_read(&walk->readable, frame->value[ARCH_SP], &frame->pc))
+        frame->value[ARCH_SP] += WORD;
+}
+
+size_t unwind_interrupted(const struct saved_registers *saved, bool is_bad_call,
+                          struct frame *frames, size_t capacity) {
+    /* An interrupted frame has the form of a return address. */
+    struct walk walk = {.frame.pc = saved->pc + 1,
+                        .readable = readable_around(saved->sp),
+                        .rows_only = true,
+                        .was_interrupted = true};
+    for (unsigned i = 0; i < GENERAL_REGISTERS; i++) registers_set(&walk.frame, i, saved->value[i]);
+    if (is_bad_call) leave_bad_call(&walk);
+    return list_frames(&walk, frames, capacity);
 }

@@ -7,3 +7,8 @@
 /* Finds up to `capacity` frames, innermost first, from the one that `caller` returns to. Sets only
  * their pc and hash, and returns how many. Call it with no lock held. */
 size_t unwind_stack(uintptr_t caller, struct frame *frames, size_t capacity);
+
+/* The same from where a signal arrived. */
+struct saved_registers;
+size_t unwind_interrupted(const struct saved_registers *saved, bool is_bad_call,
+                          struct frame *frames, size_t capacity);

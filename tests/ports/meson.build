@@ -7,6 +7,9 @@ endif
 leaky = executable('leaky', 'leaky.c', c_args: '-fno-builtin', dependencies: threads,
   override_options: ['debug=true'], build_by_default: false)
 textures = []
+port_crashes = executable('crashes', '../api/crashes.c', include_directories: '..',
+  dependencies: threads, c_args: '-fno-builtin', override_options: ['optimization=0', 'debug=true'],
+  build_by_default: false)
 if 'gl' in probe_sources
   mock_gl = shared_library('mock-gl', 'mock_gl.c', include_directories: '..', dependencies: libdl,
     build_by_default: false)
@@ -14,4 +17,4 @@ if 'gl' in probe_sources
     dependencies: libdl, override_options: ['debug=true'], build_by_default: false)
 endif
 alias_target('port-programs',
-  [leaky, textures, libsumac, probes] + (get_option('engine') ? [libsumac_engine] : []))
+  [leaky, port_crashes, textures, libsumac, probes] + (get_option('engine') ? [libsumac_engine] : []))

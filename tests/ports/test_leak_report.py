@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import signal
 import subprocess
 
 import pytest
@@ -108,3 +109,14 @@ def test_the_opengl_probe_passes_arguments_on_and_sees_textures(tmp_path):
     assert [(int(row[1]), int(row[2])) for row in rows if row[0].endswith("textures.c")] == [
         (line_of(SOURCE_FILE.with_name("textures.c"), marker), size)
         for marker, size in [("IMPORTED", 120), ("LOOKED UP", 420)]]
+
+
+@pytest.mark.parametrize("way, marker", [("freed", "FOLLOWS"), ("call", "CALLS")])
+def test_a_crash_on_freed_memory_is_explained(tmp_path, way, marker):
+    result = run(*on_sumac(f"track=1,snapshot_at_crash={tmp_path}/snapshot"),
+                 PROGRAM.with_name("crashes"), way)
+    assert result.returncode == -signal.SIGSEGV, result.stderr
+    story = sumac("report", tmp_path / "snapshot")
+    line = line_of(SOURCE / "tests/api/crashes.c", f"/* {marker} */")
+    assert re.search(rf"from freed memory.*\n  crashed at\n.*crashes.c:{line}\n +main", story), story
+    assert ", which is freed" in story

@@ -18,3 +18,6 @@ int top_command(int argc, char **argv);
 int finish_dump_command(int argc, char **argv);
 int explain_command(int argc, char **argv);
 int find_line_command(int argc, char **argv);
+
+/* The gdb extension runs this, with the answer to DEBUGGER_STATS as its input. */
+int print_stats_command(int argc, char **argv);

@@ -31,6 +31,7 @@ static const struct subcommand {
     {SUBCOMMAND_COUNT_LEAKS, finish_dump_command, NULL},
     {SUBCOMMAND_EXPLAIN, explain_command, NULL},
     {SUBCOMMAND_FIND_LINE, find_line_command, NULL},
+    {"print-stats", print_stats_command, NULL},
 };
 
 static void print_help(FILE *out) {

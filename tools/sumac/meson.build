@@ -22,21 +22,28 @@ if not command_found
   subdir_done()
 endif
 
-# The parts of the HTML page become string literals.
-page = configuration_data()
-foreach name, parts : {
-  'PAGE_STYLE': ['style.css'],
-  'PAGE_BODY': ['body.html'],
-  'PAGE_SCRIPT': ['common.js', 'table.js', 'growth.js', 'flame.js', 'pages.js', 'views.js',
-    'timeline.js', 'summary.js'],
+# The parts of the HTML page, and the gdb extension, become string literals.
+foreach header, literals : {
+  'report_page.h': {
+    'PAGE_STYLE': ['report/page/style.css'],
+    'PAGE_BODY': ['report/page/body.html'],
+    'PAGE_SCRIPT': ['report/page/common.js', 'report/page/table.js', 'report/page/growth.js',
+      'report/page/flame.js', 'report/page/pages.js', 'report/page/views.js',
+      'report/page/timeline.js', 'report/page/summary.js'],
+  },
+  'gdb_extension.h': {'GDB_EXTENSION': ['launch/sumac-gdb.py']},
 }
-  text = ''
-  foreach file : parts
-    text += import('fs').read('report/page' / file)
+  data = configuration_data()
+  foreach name, parts : literals
+    text = ''
+    foreach file : parts
+      text += import('fs').read(file)
+    endforeach
+    data.set_quoted(name, text.replace('\\', '\\\\').replace('\n', '\\n').replace('?', '\\?'))
   endforeach
-  page.set_quoted(name, text.replace('\\', '\\\\').replace('\n', '\\n').replace('?', '\\?'))
+  configure_file(output: header, configuration: data)
 endforeach
-configure_file(output: 'report_page.h', configuration: page)
+install_data('launch/sumac-gdb.py', install_dir: get_option('datadir') / 'sumac')
 
 # Everything that works on files alone. The fuzzers link it too.
 report_library = static_library('report',
@@ -72,8 +79,8 @@ command_args = [
 sumac_command = executable('sumac', 'main.c',
   'client/choice.c', 'client/games.c', 'client/namespaces.c', 'client/registers.c',
   'client/request.c', 'client/save.c', 'client/tags.c', 'client/top_sites.c',
-  'launch/library.c', 'launch/preload.c', 'launch/program.c', 'launch/settings.c',
-  'launch/vulkan.c',
+  'launch/gdb.c', 'launch/library.c', 'launch/preload.c', 'launch/program.c',
+  'launch/settings.c', 'launch/vulkan.c',
   'commands/compare.c', 'commands/control.c', 'commands/internal.c', 'commands/report.c',
   'commands/report_input.c', 'commands/report_options.c',
   'commands/run.c', 'commands/save.c', 'commands/server.c', 'commands/top.c',

@@ -54,9 +54,24 @@ uint64_t proc_pid_namespace(void) {
     return text_starts_with(link, "pid:[") ? text_number(link + strlen("pid:["), 10, NULL) : 0;
 }
 
+static pid_t measured;
+
+void proc_measure_instead(pid_t process) {
+    measured = process;
+}
+
+static const char *measured_file(const char *name, char path[static 32]) {
+    struct text text = text_in(path, 32);
+    if (measured)
+        text_add(&text, "/proc/%d/%s", measured, name);
+    else
+        text_add(&text, SELF "%s", name);
+    return path;
+}
+
 uint64_t proc_resident_bytes(void) {
-    char line[128];
-    file_read_text(SELF "statm", line, sizeof line);
+    char line[128], path[32];
+    file_read_text(measured_file("statm", path), line, sizeof line);
     return text_number(skip_fields(line, 1), 10, NULL) * os_page_size();
 }
 
@@ -170,8 +185,8 @@ static void visit_detail(const char *line, void *context) {
 
 bool proc_each_resident_mapping(void (*visit)(const struct mapping *mapping, void *context),
                                 void *context) {
-    char heading[PATH_MAX] = "";
-    return each_line(SELF "smaps", visit_detail,
+    char heading[PATH_MAX] = "", path[32];
+    return each_line(measured_file("smaps", path), visit_detail,
                      &(struct mapping_visitor){visit, context, heading});
 }
 

@@ -24,6 +24,10 @@ bool proc_is_traced(void);
 
 uint64_t proc_resident_bytes(void);
 
+/* A copy of a process has none of its files resident. After this call, resident bytes are those of
+ * the process that /proc lists under this pid. */
+void proc_measure_instead(pid_t process);
+
 /* The pid under which /proc lists this process, or 0. It is not getpid's if /proc was mounted in an
  * outer pid namespace. */
 pid_t proc_process_id(void);

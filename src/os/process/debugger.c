@@ -4,6 +4,7 @@
 #include "os/files/proc.h"
 #include "os/output.h"
 #include "os/process/ptracer.h"
+#include "os/process/signals.h"
 #include "os/syscall.h"
 
 #include <signal.h>
@@ -19,21 +20,30 @@ void debugger_await(void) {
     ptracer_restore();
 }
 
-void debugger_trap(void) {
+static void raise_trap(siginfo_t *info) {
     KEEP_ERRNO();
     sigset_t trap, before;
     sigemptyset(&trap);
     sigaddset(&trap, SIGTRAP);
     pthread_sigmask(SIG_UNBLOCK, &trap, &before);
-    os_syscall(SYS_tgkill, getpid(), os_syscall(SYS_gettid), SIGTRAP);
+    long thread = os_syscall(SYS_gettid);
+    if (!info || os_syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, SIGTRAP, info) != 0)
+        os_syscall(SYS_tgkill, getpid(), thread, SIGTRAP);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-void debugger_break(void) {
+void debugger_trap(void) {
+    raise_trap(NULL);
+}
+
+void debugger_break(int mark, void *value) {
+    siginfo_t info = {.si_signo = SIGTRAP, .si_errno = mark, .si_code = SI_QUEUE};
+    info.si_pid = getpid();
+    info.si_value.sival_ptr = value;
     /* A tracer is told even of a signal that is ignored. */
     struct sigaction before, ignore = {.sa_handler = SIG_IGN};
-    sigaction(SIGTRAP, &ignore, &before);
-    debugger_trap();
+    __sigaction(SIGTRAP, &ignore, &before);
+    raise_trap(&info);
     /* If it was ignored already, another thread may be at a break, and will restore it. */
-    if (before.sa_handler != SIG_IGN) sigaction(SIGTRAP, &before, NULL);
+    if (before.sa_handler != SIG_IGN) __sigaction(SIGTRAP, &before, NULL);
 }

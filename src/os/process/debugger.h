@@ -9,5 +9,6 @@ void debugger_await(void);
 /* Raises SIGTRAP on this thread, which without a debugger ends the program. */
 void debugger_trap(void);
 
-/* The same, but harmless if the tracer is no debugger and passes the signal on, as strace does. */
-void debugger_break(void);
+/* The same, but harmless if the tracer is no debugger and passes the signal on, as strace does. A
+ * debugger finds the arguments in the signal's si_errno and si_value. */
+void debugger_break(int mark, void *value);

@@ -1,9 +1,11 @@
 #include "os/process/helper.h"
 
+#include "os/clock.h"
 #include "os/files/file.h"
 #include "os/files/proc.h"
 #include "os/map.h"
 #include "os/private_map.h"
+#include "os/process/signals.h"
 #include "os/syscall.h"
 #include "os/thread.h"
 
@@ -12,6 +14,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -19,6 +22,7 @@
 enum {
     STACK_SIZE = 256 * KB,
     EXEC_STACK_SIZE = 32 * KB,
+    POLL_NS = 2000000,
     CALL_CLOSE_RANGE = 436, /* the same on every architecture, and newer than glibc 2.31 */
     CLOSE_RANGE_AFTER_UNSHARING = 2,
 };
@@ -146,8 +150,8 @@ static void survive_faults(void) {
     sigemptyset(&faults);
     sigaddset(&faults, SIGSEGV);
     sigaddset(&faults, SIGBUS);
-    sigaction(SIGSEGV, &action, NULL);
-    sigaction(SIGBUS, &action, NULL);
+    __sigaction(SIGSEGV, &action, NULL);
+    __sigaction(SIGBUS, &action, NULL);
     pthread_sigmask(SIG_UNBLOCK, &faults, NULL);
 }
 
@@ -160,16 +164,64 @@ static void forget_other_threads(void) {
 #endif
 }
 
+static void prepare_copy(void) {
+    proc_prefer_for_oom_kill();
+    signals_reset();
+    survive_faults();
+    forget_other_threads();
+}
+
 pid_t helper_fork(int keep) {
     pid_t parent = getpid();
     pid_t process = (pid_t)os_syscall(SYS_clone, CLONE_UNTRACED, 0, 0, 0, 0);
     if (process != 0) return process;
     die_with_parent(parent);
     close_all_but(keep, -1);
-    proc_prefer_for_oom_kill();
-    survive_faults();
-    forget_other_threads();
+    prepare_copy();
     return 0;
+}
+
+struct inspector {
+    int (*work)(void *context);
+    void *context;
+    int keep;
+    pid_t parent;
+};
+
+static int inspect(void *argument) {
+    const struct inspector *inspector = argument;
+    uint64_t all = UINT64_MAX;
+    os_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all);
+    die_with_parent(inspector->parent);
+    close_all_but(STDERR_FILENO, inspector->keep);
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space) == 0)
+        setrlimit(RLIMIT_AS, &(struct rlimit){space.rlim_max, space.rlim_max});
+    prepare_copy();
+    helper_exit(inspector->work(inspector->context));
+}
+
+pid_t helper_start_copy(int (*work)(void *context), void *context, int keep) {
+    static _Alignas(16) char stack[STACK_SIZE];
+    struct inspector inspector = {work, context, keep, getpid()};
+    pid_t copy = __clone(inspect, stack + STACK_SIZE, CLONE_UNTRACED, &inspector);
+    /* An emulator can make only an ordinary child. */
+    return copy < 0 && errno == EINVAL ? __clone(inspect, stack + STACK_SIZE, SIGCHLD, &inspector)
+                                       : copy;
+}
+
+int helper_wait_at_most(pid_t process, uint64_t milliseconds) {
+    for (uint64_t start = os_coarse_now_ms(); os_coarse_now_ms() - start < milliseconds;) {
+        siginfo_t ended = {0};
+        if (os_syscall(SYS_waitid, P_PID, process, &ended, WEXITED | WNOHANG | WNOWAIT | __WALL,
+                       NULL) != 0 ||
+            ended.si_pid)
+            return helper_wait(process);
+        os_sleep_ns(POLL_NS);
+    }
+    os_syscall(SYS_kill, process, SIGKILL);
+    helper_wait(process);
+    return ETIMEDOUT;
 }
 
 struct execution {

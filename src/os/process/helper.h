@@ -20,8 +20,15 @@ int helper_run(int (*work)(void *context), void *context, int keep);
 pid_t helper_fork(int keep);
 _Noreturn void helper_exit(int error);
 
-/* Waits for a copy, and returns its error, or ECANCELED if it was killed. */
+/* Runs `work` in such a copy, which also keeps standard error, and has a large stack and all the
+ * address space that it is allowed. It takes no lock and little stack, so it can be called in any
+ * state, though by one thread at a time. Returns the copy's pid, or -1 with errno. */
+pid_t helper_start_copy(int (*work)(void *context), void *context, int keep);
+
+/* Wait for a copy, and return its error, or ECANCELED if it was killed. The second kills it, and
+ * returns ETIMEDOUT, if it takes too long. */
 int helper_wait(pid_t process);
+int helper_wait_at_most(pid_t process, uint64_t milliseconds);
 
 /* Runs a program to its end. Its first four descriptors are these, where -1 is /dev/null. Call it
  * only from work that helper_run runs. */

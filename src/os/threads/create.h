@@ -13,3 +13,9 @@ typedef int thread_creator(pthread_t *thread, const pthread_attr_t *attributes,
  * `caller_mask` is set before it runs. Returns 0 or an errno value. */
 int os_create_quiet_thread(thread_creator *create, pthread_t *thread, void *(*run)(void *),
                            size_t stack_size, sigset_t *caller_mask);
+
+/* What a thread is to run, for a start routine of Sumac's that comes first. */
+struct thread_start {
+    void *(*run)(void *);
+    void *argument;
+};

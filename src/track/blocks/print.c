@@ -40,26 +40,42 @@ static const char *state_in_words(const struct finding *finding) {
     return block_is_unflagged(&finding->block, flag_last_number()) ? "unflagged" : "flagged";
 }
 
-void blocks_print(const void *pointer) {
-    struct finding finding = {0};
-    if (!blocks_find(pointer, &finding.block) && !find_header(pointer, &finding))
-        return os_message(finding.is_plain
-                              ? "%p is in an untracked block, which has no site and may be free"
-                              : "%p is in no block",
-                          pointer);
+static void add_finding(struct explanation *explanation, struct text *text, const void *pointer,
+                        const struct finding *finding) {
+    const struct block *block = &finding->block;
+    text_add(text, " is at offset %ld of ", (long)((uintptr_t)pointer - (uintptr_t)block->address));
+    error_name_block(text, block);
+    text_add(text, ", which is %s", state_in_words(finding));
+    if (block->tag) text_add(text, " and has the tag '%s'", tag_name(block->tag));
+    explanation->block = block->address;
+    explanation->pointee = finding->freed                          ? POINTEE_FREED
+                           : block_state_is_numbered(block->state) ? POINTEE_LIVE
+                                                                   : POINTEE_UNTRACKED;
+    if (block->site)
+        explanation->notes[explanation->count++] =
+            (struct note){block->registered ? "registered at" : "allocated at", block->site};
+    if (finding->freed && finding->free_site)
+        explanation->notes[explanation->count++] = (struct note){"freed at", finding->free_site};
+}
 
-    const struct block *block = &finding.block;
-    char words[288];
-    struct text message = text_in(words, sizeof words);
-    text_add(&message, "%p is at offset %ld of ", pointer,
-             (long)((uintptr_t)pointer - (uintptr_t)block->address));
-    error_name_block(&message, block);
-    text_add(&message, ", which is %s", state_in_words(&finding));
-    if (block->tag) text_add(&message, " and has the tag '%s'", tag_name(block->tag));
-    struct note notes[] = {
-        {words, 0},
-        {block->registered ? "registered at" : "allocated at", block->site},
-        {"freed at", finding.free_site},
-    };
-    notes_print(notes, finding.freed ? 3 : 2);
+void blocks_explain(const void *pointer, const char *subject, struct explanation *explanation) {
+    *explanation = (struct explanation){.notes = {{explanation->words, 0}}, .count = 1};
+    struct text text = text_in(explanation->words, sizeof explanation->words);
+    if (subject)
+        text_add(&text, "%s", subject);
+    else
+        text_add(&text, "%p", pointer);
+    struct finding finding = {0};
+    if (blocks_find(pointer, &finding.block) || find_header(pointer, &finding))
+        return add_finding(explanation, &text, pointer, &finding);
+    explanation->pointee = finding.is_plain ? POINTEE_UNTRACKED : POINTEE_NONE;
+    text_add(&text, finding.is_plain
+                        ? " is in an untracked block, which has no site and may be free"
+                        : " is in no block");
+}
+
+void blocks_print(const void *pointer) {
+    struct explanation explanation;
+    blocks_explain(pointer, NULL, &explanation);
+    notes_print(explanation.notes, explanation.count);
 }

@@ -1,5 +1,21 @@
 /* Telling a programmer, who is usually in a debugger, what a pointer points into. */
 #pragma once
 
-/* Prints on standard error. The block may be live or freed. */
+#include "track/errors/notes.h"
+
+enum pointee { POINTEE_NONE, POINTEE_UNTRACKED, POINTEE_LIVE, POINTEE_FREED };
+
+/* The notes point into the words. */
+struct explanation {
+    enum pointee pointee;
+    uint64_t block; /* its address, if it is live or freed */
+    char words[320];
+    struct note notes[3];
+    size_t count;
+};
+
+/* `subject` names the pointer, as the start of a sentence. If it is NULL, its value does. */
+void blocks_explain(const void *pointer, const char *subject, struct explanation *explanation);
+
+/* Prints that on standard error. */
 void blocks_print(const void *pointer);

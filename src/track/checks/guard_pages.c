@@ -6,7 +6,7 @@
 #include "os/files/proc.h"
 #include "os/map.h"
 #include "os/private_map.h"
-#include "os/process/segv.h"
+#include "os/process/signals.h"
 #include "track/core/sample.h"
 #include "track/core/site.h"
 #include "track/errors/report.h"
@@ -60,7 +60,7 @@ void guard_pages_start(void) {
 
     /* A guard page splits a mapping, which adds two. Half of the limit is left to the game. */
     most_guard_pages = proc_max_mappings() / 4;
-    os_on_protection_fault(on_protection_fault);
+    signals_watch_protection(on_protection_fault);
 }
 
 bool guard_page_is_wanted(const struct header *header) {

@@ -2,6 +2,7 @@
 
 #include "config/options.h"
 #include "config/selector.h"
+#include "format/control.h"
 #include "os/files/proc.h"
 #include "os/process/debugger.h"
 #include "track/core/counts.h"
@@ -25,9 +26,14 @@ struct target {
 /* A site's break state is the target that it was last compared with, plus these low bits. */
 enum { SITE_MATCHES = 1, SITE_SHOWN = 2, STATE_BITS = 3 };
 
+enum { MOST_SHOWN = 5 };
+
 /* Stored with release, which pairs with the acquire in current_target. */
 static const struct target *_Atomic current;
-static _Atomic bool reached; /* relaxed: it publishes nothing */
+
+/* Relaxed: they publish nothing. */
+static _Atomic bool reached;
+static _Atomic size_t shown, folded;
 
 static const struct target *current_target(void) {
     return atomic_load_explicit(&current, memory_order_acquire);
@@ -35,6 +41,8 @@ static const struct target *current_target(void) {
 
 static void install(const struct target *target) {
     atomic_store_explicit(&reached, false, memory_order_relaxed);
+    STORE_RELAXED(shown, 0);
+    STORE_RELAXED(folded, 0);
     atomic_store_explicit(&current, target, memory_order_release);
 }
 
@@ -106,21 +114,33 @@ static bool matches(const struct block *block, const struct target *target) {
     return block->site && site_matches(block->site, target);
 }
 
-/* A stack may match in every frame of the game, and symbolising it each time would be too slow. */
+/* A stack may match in every frame of the game, and a line through thousands of stacks. With no
+ * debugger, each of the first few stacks is shown once, and the other hits are counted. */
 static bool needs_showing(uint32_t site, const struct target *target) {
     if (target->selector.form == BREAK_NUMBER) return true;
-    return !(atomic_fetch_or(site_break_state(site), SITE_SHOWN) & SITE_SHOWN);
+    return !(atomic_fetch_or(site_break_state(site), SITE_SHOWN) & SITE_SHOWN) &&
+           ADD_RELAXED(shown, 1) < MOST_SHOWN;
+}
+
+static void fold(const struct target *target) {
+    size_t count = ADD_RELAXED(folded, 1) + 1, rest = count;
+    while (rest % 10 == 0) rest /= 10;
+    if (count == 1)
+        os_message("the break at %s was reached again; such hits are counted, and not shown",
+                   target->text);
+    else if (rest == 1 && count >= 100)
+        os_message("the break at %s has been reached %zu more times", target->text, count);
 }
 
 static COLD void stop(const struct block *block, const struct target *target) {
     atomic_store_explicit(&reached, true, memory_order_relaxed);
+    bool attached = proc_is_traced(), is_first = !attached && needs_showing(block->site, target);
+    if (!attached && !is_first && !options.break_wait) return fold(target);
     char words[160];
     struct text message = text_in(words, sizeof words);
     text_add(&message, "break at ");
     error_name_block(&message, block);
-
-    bool attached = proc_is_traced();
-    if (!attached && needs_showing(block->site, target))
+    if (is_first)
         notes_print((struct note[]){{words, 0}, {"allocated at", block->site}}, 2);
     else
         os_message("%s", words);
@@ -132,7 +152,8 @@ static COLD void stop(const struct block *block, const struct target *target) {
                                                          : "");
 
     if (!attached && options.break_wait) debugger_await();
-    if (attached || options.break_wait) debugger_break();
+    if (attached || options.break_wait)
+        debugger_break(DEBUGGER_BREAK_MARK, (void *)(uintptr_t)block->address);
 }
 
 void break_consider(const struct block *block) {
@@ -141,6 +162,7 @@ void break_consider(const struct block *block) {
 }
 
 void break_after_fork(void) {
+    STORE_RELAXED(folded, 0);
     atomic_store_explicit(&reached, true, memory_order_relaxed);
 }
 
@@ -167,6 +189,9 @@ static void add_reason(struct text *text, const struct break_selector *selector)
 
 void break_at_exit(void) {
     const struct target *target = current_target();
+    size_t hidden = LOAD_RELAXED(folded);
+    if (target && hidden)
+        os_message("hits of the break at %s that were not shown: %zu", target->text, hidden);
     if (!target || atomic_load_explicit(&reached, memory_order_relaxed)) return;
     char reason[96];
     struct text text = text_in(reason, sizeof reason);

@@ -17,5 +17,5 @@ void break_consider(const struct block *block);
 /* A forked child does not repeat its parent's allocations, so it does not report a missed break. */
 void break_after_fork(void);
 
-/* Reports a break that was never reached. */
+/* Reports a break that was never reached, or the hits that were not shown. */
 void break_at_exit(void);

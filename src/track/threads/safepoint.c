@@ -104,6 +104,22 @@ bool stop_the_world(void) {
     return true;
 }
 
+bool try_to_stop_the_world(void) {
+    if (thread_is_interrupted() || atomic_fetch_or(&safepoint_flags, WORLD_STOPPED) & WORLD_STOPPED)
+        return false;
+    run_barrier_on_every_thread();
+    wait_for_safepoints();
+    stop_depth++;
+    return true;
+}
+
+void take_over_the_world(void) {
+    os_thread_locks = (struct os_thread_locks){.all = true};
+    EACH_TRACK_THREAD (thread) atomic_store(&thread->depth, 0);
+    atomic_fetch_or(&safepoint_flags, WORLD_STOPPED);
+    stop_depth++;
+}
+
 bool world_is_stopped(void) {
     return stop_depth;
 }

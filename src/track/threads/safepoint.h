@@ -54,6 +54,14 @@ bool thread_is_interrupted(void);
 bool stop_the_world(void);
 void resume_the_world(void);
 
+/* For a crash: waits only a moment, and goes on whether or not every thread has stopped. If it
+ * returns true, resume the world. */
+bool try_to_stop_the_world(void);
+
+/* In a copy of the process that was made in any state, lets the one thread go on as if it had
+ * stopped the world and held every lock. What other threads were changing stays half done. */
+void take_over_the_world(void);
+
 /* Whether the calling thread has stopped the world. */
 bool world_is_stopped(void);
 

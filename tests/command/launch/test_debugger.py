@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from puppet.stage import TIDY_GAME, TIDY_SOURCE, rows_of
-from support import line_of, run
+from puppet.stage import LEAK_LINE, TIDY_GAME, TIDY_SOURCE, rows_of
+from support import SOURCE, line_of, run
 
 LINE = line_of(TIDY_SOURCE, "leaks an array")
 PLACE = f"tidy_game.cpp:{LINE}"
@@ -66,3 +66,46 @@ def test_gdb_refuses_a_script(stage):
     Path("start.sh").write_text("#!/bin/sh\n")
     Path("start.sh").chmod(0o755)
     assert "break_wait" in stage.sumac("run", "--gdb", "./start.sh", status=126).stderr
+
+
+def test_hits_of_a_busy_break_are_counted(stage):
+    game = stage.start(f"track=1,break=puppet.c:{LEAK_LINE}")
+    game.do("leak", 10982, 16)
+    game.end()
+    said = game.errors()
+    assert said.count("break at block") == 1 and said.endswith("not shown: 10981\n")
+    assert said.count("sumac: ") == 6
+
+
+def test_the_extension_answers_in_gdb_at_a_break(stage, gdb, leak):
+    commands = ["sumac block (char *)$sumac_block + 5", "sumac dump --ids 'my leaks'", "sumac stats",
+                "frame", "sumac block argc", "sumac flag", "sumac dump -", "help sumac",
+                "sumac block", "sumac dump /nowhere/file", "continue"]
+    result = stage.sumac("run", "--gdb", "--break", leak[3], "--", TIDY_GAME, "array",
+                         input="\n".join(commands) + "\n")
+    block, dump, stats, frame, other, flag, empty, usage, *_ = result.stdout.split("(gdb) ")[1:]
+    assert f"offset 5 of block {leak[3]} (256 bytes" in block and PLACE in block
+    assert dump == "wrote my leaks\n" and rows_of("my leaks")[-1][:4] == leak
+    # Nothing that was asked has taken an allocation number, or left the game's frame.
+    assert re.search(rf"(?m)^allocations +{leak[3]}$", stats) and PLACE in frame
+    assert (flag, empty) == (f"flagged at allocation {leak[3]}\n", "") and "in no block" in other
+    assert all(f"sumac {name} --" in usage for name in ("block", "flag", "dump", "stats"))
+    assert "Usage: sumac block" in result.stderr and "/nowhere" in result.stderr
+    assert "Traceback" not in result.stderr and "Python Exception" not in result.stderr
+
+
+def test_the_extension_starts_a_hunt_in_a_game_that_gdb_attaches_to(stage, gdb):
+    game = stage.start("")
+    game.do("holders", 1)
+
+    def attach(*commands):
+        words = [word for command in commands for word in ("-ex", command)]
+        return run("gdb", "-batch", "-nx", "-x", SOURCE / "tools/sumac/launch/sumac-gdb.py", "-p",
+                   game.pid, *words, env=stage.environment())
+    first = attach("sumac dump -", "sumac stats", "sumac flag")
+    assert "tracking is off" in first.stderr and "tracking is now on" in first.stdout
+    assert re.search(r"(?m)^tracking +off$", first.stdout)
+    game.do("leak", 3, 100)
+    attach("sumac dump leaks")
+    assert [row[1:3] for row in rows_of("leaks")] == [(LEAK_LINE, 100)] * 3
+    assert game.errors() == "" and game.end() == 0

@@ -15,6 +15,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { FLAGS_SHOWN = 10 };
 
@@ -146,15 +147,33 @@ static void print_flags(const struct snapshot *summary) {
     }
 }
 
+static void print_stats(const struct control_reply *reply, const struct snapshot *summary) {
+    print_totals(reply);
+    print_tags(summary);
+    print_flags(summary);
+}
+
 int stats_command(int argc, char **argv) {
     parse_arguments(&argc, &argv, "[PID]", "Shows a game's heap totals, tags and flags.", NULL);
     g_auto(Response) response = {0};
     pid_t pid = request_or_exit(argc, argv, (struct request){.command = CONTROL_STATS}, &response);
     g_autofree char *command = game_command_line(pid);
     printf("process %d: %s\n\n", pid, command);
-    print_totals(&response.reply);
-    print_tags(response.snapshot);
-    print_flags(response.snapshot);
+    print_stats(&response.reply, response.snapshot);
+    return EXIT_SUCCESS;
+}
+
+int print_stats_command(int argc, char **argv) {
+    (void)argc, (void)argv;
+    struct control_reply reply;
+    off_t end = lseek(STDIN_FILENO, -(off_t)sizeof reply, SEEK_END);
+    if (end < 0 || read(STDIN_FILENO, &reply, sizeof reply) != sizeof reply ||
+        reply.magic != CONTROL_MAGIC || ftruncate(STDIN_FILENO, end) != 0)
+        return usage_error("expected a game's answer on standard input");
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Snapshot) summary = snapshot_open("/proc/self/fd/0", &error);
+    if (!summary) return print_error(error);
+    print_stats(&reply, summary);
     return EXIT_SUCCESS;
 }
 

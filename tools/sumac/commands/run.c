@@ -4,6 +4,7 @@
 #include "commands/server.h"
 #include "common/messages.h"
 #include "format/control.h"
+#include "launch/gdb.h"
 #include "launch/library.h"
 #include "launch/preload.h"
 #include "launch/settings.h"
@@ -48,14 +49,17 @@ static struct launch parse_launch(int argc, char **argv) {
          "Track, and stop at N, STACK#K, STACK or FILE:LINE", "WHERE"},
         {"break-size", 0, 0, G_OPTION_ARG_FILENAME, &launch.break_size,
          "Warn if the block stopped at has another size", "BYTES"},
-        {"gdb", 0, 0, G_OPTION_ARG_NONE, &launch.gdb, "Start the program in gdb", NULL},
+        {"gdb", 0, 0, G_OPTION_ARG_NONE, &launch.gdb,
+         "Start the program in gdb, with Sumac's commands", NULL},
         {"help", 'h', 0, G_OPTION_ARG_NONE, &launch.help, "Show this help", NULL},
         {0},
     };
     g_autoptr(GOptionContext) context = g_option_context_new("[--] PROGRAM [ARGUMENT]...");
     g_autoptr(GError) error = NULL;
-    g_option_context_set_summary(context, "Runs a program on Sumac, with the same pid, streams, "
-                                          "signals and exit status as without it.");
+    g_option_context_set_summary(context,
+                                 "Runs a program on Sumac, with the same pid, streams, "
+                                 "signals and exit status as without it.\nTo have a "
+                                 "crash explained, add --track --set snapshot_at_crash=FILE.");
     g_option_context_add_main_entries(context, entries, NULL);
     g_option_context_set_help_enabled(context, false);
     g_option_context_set_strict_posix(context, true);
@@ -102,49 +106,6 @@ static void warn_if_line_is_missing(const char *program, const char *where) {
     if (!ranges) print_message("%s\nIts libraries will be searched as it runs.", error->message);
 }
 
-/* When Sumac raises a signal, this selects the game's frame. gdb's stop events do not distinguish
- * SIGTRAP from a step, so it tests si_code for SI_TKILL, which is -6. It needs a gdb with
- * Python. */
-static const char select_game_frame[] =
-    "python exec(\""
-    "def sumac_on_stop(event):\\n"
-    "    try:\\n"
-    "        if gdb.parse_and_eval('$_siginfo')['si_code'] != -6: return\\n"
-    "    except gdb.error: return\\n"
-    "    frame, ours = gdb.newest_frame(), False\\n"
-    "    while frame:\\n"
-    "        module = (gdb.solib_name(frame.pc()) or '').rpartition('/')[2]\\n"
-    "        if frame.name() == '__kernel_vsyscall': module = 'libc.'\\n"
-    "        if not module.startswith(('libsumac', 'libc.', 'libstdc++.')): break\\n"
-    "        frame, ours = frame.older(), ours or module.startswith('libsumac')\\n"
-    "    if frame and ours:\\n"
-    "        frame.select()\\n"
-    "        gdb.execute('frame')\\n"
-    "gdb.events.stop.connect(sumac_on_stop)\")";
-
-/* gdb and its shell must run without Sumac, so gdb starts the program through `sumac run`. */
-static int run_in_gdb(const struct launch *launch, const struct program *program) {
-    if (program->is_script) {
-        print_message("%s is a script, which gdb cannot load. Give the program that it starts,\n"
-                      "or leave out --gdb, add --set break_wait=1 and attach to the game.",
-                      program->path);
-        return EXIT_CANNOT_RUN;
-    }
-    g_autofree char *self = own_path();
-    g_autofree char *quoted = g_shell_quote(self);
-    g_autofree char *wrapper =
-        g_strdup_printf("set exec-wrapper %s run%s%s --", quoted,
-                        launch->probes.gpu ? " --gpu" : "", launch->probes.lua ? " --lua" : "");
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, "gdb", "-q", "-ex", wrapper, "-ex", select_game_frame, "-ex",
-                            "run", "--args", program->path, NULL);
-    g_strv_builder_addv(builder, (const char **)launch->command + 1);
-    g_auto(GStrv) words = g_strv_builder_end(builder);
-    execvp(words[0], words);
-    print_message("cannot run gdb: %s. Install it, or leave out --gdb.", g_strerror(errno));
-    return EXIT_NOT_FOUND;
-}
-
 static int exec_program(const struct launch *launch, const struct program *program,
                         const char *preload) {
     g_autofree char *self = own_path();
@@ -169,7 +130,8 @@ static int start(const struct launch *launch, struct program *program, GError **
     if (launch->break_at && !program->is_script && !launch->probes.lua)
         warn_if_line_is_missing(program->path, launch->break_at);
     server_start();
-    return launch->gdb ? run_in_gdb(launch, program) : exec_program(launch, program, preload);
+    if (launch->gdb) return gdb_run(program, launch->command, launch->probes, error);
+    return exec_program(launch, program, preload);
 }
 
 int run_command(int argc, char **argv) {

@@ -46,7 +46,9 @@ static bool append_output(GString *settings, const char *key, const char *path, 
 }
 
 static bool add_one(GString *settings, const char *argument, GError **error) {
-    static const char *const outputs[] = {"dump_at_exit", "snapshot_at_exit", "event_log", NULL};
+    static const char *const outputs[] = {"dump_at_exit",      "snapshot_at_exit",
+                                          "snapshot_at_crash", "snapshot_at_oom",
+                                          "event_log",         NULL};
     g_auto(GStrv) halves = g_strsplit(argument, "=", 2);
     if (g_strv_length(halves) < 2 || strchr(halves[0], ','))
         return append_checked(settings, argument, error);

@@ -1,7 +1,6 @@
 #include "report/notes.h"
 
 #include "common/text.h"
-#include "reader/sites.h"
 
 #include <inttypes.h>
 
@@ -15,18 +14,24 @@ static void add_site(GString *text, const struct sites *sites, uint32_t site) {
     site_add_stack(text, sites, site, "    ");
 }
 
-void notes_print(const struct snapshot *snapshot, FILE *out) {
-    g_autoptr(Symbols) symbols = symbols_new(NULL);
-    g_autoptr(Sites) sites = sites_new(snapshot, symbols);
-    g_autoptr(GString) text = g_string_new(NULL);
+char *notes_text(const struct sites *sites, const char *opening) {
+    const struct snapshot *snapshot = sites->snapshot;
+    GString *text = g_string_new(NULL);
     for (size_t i = 0; i < snapshot->notes.count; i++) {
         const struct snapshot_note *note = &snapshot->notes.at[i];
-        g_string_append(text, note->opens ? "sumac: " : "  ");
+        g_string_append(text, note->opens ? opening : "  ");
         escape_for_terminal(text, snapshot_text(snapshot, note->text));
         g_string_append_c(text, '\n');
         if (note->site != SNAPSHOT_NONE) add_site(text, sites, note->site);
     }
+    return g_string_free(text, false);
+}
+
+void notes_print(const struct snapshot *snapshot, FILE *out) {
+    g_autoptr(Symbols) symbols = symbols_new(NULL);
+    g_autoptr(Sites) sites = sites_new(snapshot, symbols);
+    g_autofree char *text = notes_text(sites, "sumac: ");
     /* Use one write, so that it does not interleave with other threads' diagnostics. */
     setvbuf(out, NULL, _IONBF, 0);
-    fputs(text->str, out);
+    fputs(text, out);
 }

@@ -1,9 +1,12 @@
 /* Prints the library's diagnostics, which reach the command as the notes of a snapshot. */
 #pragma once
 
-#include "reader/snapshot.h"
+#include "reader/sites.h"
 
 #include <stdio.h>
 
 /* Prints each note with its stack. Call it before anything else is written to `out`. */
 void notes_print(const struct snapshot *snapshot, FILE *out);
+
+/* The same as a string, in which each diagnostic starts with `opening`. */
+char *notes_text(const struct sites *sites, const char *opening);

@@ -3,6 +3,7 @@
 
 #include "common/text.h"
 #include "report/formats/screen.h"
+#include "report/notes.h"
 #include "report/warning.h"
 
 #include <inttypes.h>
@@ -328,6 +329,8 @@ static void put_report(struct screen *screen, const struct analysis *analysis,
 }
 
 void write_text(const struct analysis *analysis, const struct layout *layout, FILE *out) {
+    g_autofree char *crash = notes_text(analysis->sites, "");
+    if (*crash) fprintf(out, "%s\n", crash);
     struct screen screen = screen_for(out);
     unsigned rows = screen.height;
 

@@ -37,6 +37,7 @@ byId('program').textContent = programName;
 byId('about').textContent = visible(`Sumac report on ${counted(cycles + 1, 'snapshot')}: ` +
   `${counted(report.totals.blocks, 'live block')} ${report.scope}`);
 drawTiles(report);
+if (report.crash) byId('warnings').append(html('p', {class: 'code', style: 'white-space:pre-wrap'}, report.crash));
 byId('warnings').append(...report.warnings.map(warning => html('p', {}, warning)));
 if (report.first_view !== 'leaks') byId('warnings').after(byId(report.first_view));
 byId('notes').append(...report.notes.map(note => html('li', {}, note)));

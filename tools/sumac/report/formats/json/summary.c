@@ -2,6 +2,7 @@
 
 #include "reader/wrappers.h"
 #include "report/formats/json_writer.h"
+#include "report/notes.h"
 #include "report/warning.h"
 
 static void add_tally(GString *out, struct tally tally) {
@@ -120,6 +121,8 @@ void json_add_summary(GString *out, const struct analysis *analysis) {
     g_autoptr(GPtrArray) warnings = analysis_warnings(analysis);
     g_autoptr(GPtrArray) notes = analysis_notes(analysis);
     g_autoptr(GPtrArray) advice = analysis_advice(analysis, G_MAXUINT);
+    g_autofree char *crash = notes_text(analysis->sites, "");
+    json_text(out, "crash", *crash ? crash : NULL);
     json_texts(out, "warnings", warnings);
     json_texts(out, "notes", notes);
     json_texts(out, "advice", advice);

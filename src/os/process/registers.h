@@ -1,0 +1,25 @@
+/* The general registers of a thread that a signal has interrupted. */
+#pragma once
+
+#include "base/base.h"
+
+#include <ucontext.h>
+
+#if defined(__x86_64__)
+enum { GENERAL_REGISTERS = 16 };
+#elif defined(__i386__)
+enum { GENERAL_REGISTERS = 8 };
+#elif defined(__aarch64__)
+enum { GENERAL_REGISTERS = 32 };
+#endif
+
+struct saved_registers {
+    uintptr_t pc, sp;
+    uintptr_t value[GENERAL_REGISTERS]; /* by DWARF number */
+};
+
+struct saved_registers registers_of(const ucontext_t *context);
+
+/* Adds a name such as "rdi". */
+struct text;
+void registers_add_name(struct text *text, size_t number);

@@ -1,0 +1,136 @@
+"""snapshot_at_crash and snapshot_at_oom, against crashes.c."""
+
+import fcntl
+import os
+import re
+import resource
+import subprocess
+from pathlib import Path
+from signal import SIGABRT, SIGSEGV
+
+import pytest
+from command.reporting import document, report
+from puppet.stage import stage  # noqa: F401
+from support import BUILD, COMMAND, line_of, run
+
+PROGRAM = BUILD / "tests/api/crashes"
+OPTION = "snapshot_at_crash=crash.snap"
+
+
+def at(marker):
+    return f"crashes.c:{line_of(Path(__file__).parent / 'crashes.c', f'/* {marker} */')}\n"
+
+
+def under(heading, text):
+    """The frames under the first such heading."""
+    return re.search(rf"  {heading}\n((?:    .*\n)+)", text)[1]
+
+
+@pytest.fixture
+def crash(stage):  # noqa: F811
+    def start(*words, status=-SIGSEGV, options=f"track=full,{OPTION}", **keywords):
+        return stage.sumac("run", "--set", options, "--", PROGRAM, *words, status=status,
+                           **keywords).stderr
+    return start
+
+
+@pytest.mark.parametrize("way, marker", [("freed", "FOLLOWS"), ("call", "CALLS")])
+def test_a_pointer_from_freed_memory_is_traced_to_its_block(crash, way, marker):
+    said = crash(way)
+    assert "this value was read from freed memory" in said and ", which is freed" in said
+    for text in (said, report("crash.snap"), document("crash.snap")["crash"]):
+        assert under("crashed at", text).splitlines(True)[0].endswith(at(marker))
+        assert at("MADE") in under("allocated at", text) and at("FREED") in under("freed at", text)
+
+
+@pytest.mark.parametrize("way, reading", [
+    ("unwritten", "never written"), ("null", "null pointer"), ("overflow", "overflowed"),
+    ("overflow-in-thread", "overflowed"), ("protected", "the address is at offset 40 of block")])
+def test_each_kind_of_address_has_its_own_reading(crash, way, reading):
+    said = crash(way)
+    readings = ["never written", "null pointer", "overflowed", "from freed", "the address is at"]
+    assert reading in said and sum(other in said for other in readings) == 1, said
+    assert "crashes.c" in under("crashed at", said)
+    assert document("crash.snap")["scan"] == "approximate"
+
+
+def test_a_crash_inside_sumac_is_reported(crash):
+    said = crash("inside")
+    assert at("INSIDE") in under("crashed at", said) and ", which is freed" in said
+    assert "wrote a snapshot" in said and document("crash.snap")["crash"]
+
+
+@pytest.mark.parametrize("attempt", range(5))
+def test_threads_that_crash_together_among_busy_ones_give_one_report(crash, attempt):
+    said = crash("together")
+    assert said.count("crash: SIGSEGV") == said.count("wrote a snapshot") == 1, said
+
+
+@pytest.mark.parametrize("level", ["off", "sample", "leaks"])
+def test_lower_levels_give_the_stack_and_say_what_they_lack(crash, level):
+    said = crash("null", options=f"track={level},{OPTION}")
+    assert at("NULL") in under("crashed at", said) and "Only the level 'full'" in said
+    parts = {row["part"]: row["bytes"] for row in document("--view", "resident",
+                                                           "crash.snap")["parts"]}
+    assert parts["files"] > 500_000
+
+
+def test_abort_is_a_crash_too(crash):
+    assert "crash: SIGABRT" in crash("abort", status=-SIGABRT)
+
+
+@pytest.mark.parametrize("handler, status", [
+    ("exits", 42), ("raises", -SIGSEGV), ("aborts", -SIGABRT), ("returns", -SIGSEGV)])
+def test_the_games_own_handler_runs_afterwards(crash, handler, status):
+    assert run(PROGRAM, "null", handler).returncode == status
+    said = crash("freed", handler, status=status)
+    assert said.count("crash: ") == 1 and said.endswith("reads it\nhandler\n"), said
+
+
+def test_a_game_that_recovers_is_reported_once_more_as_it_dies(crash):
+    said = crash("freed", "recovers", status=-SIGABRT)
+    assert said.count("crash: ") == 2
+    assert at("FOLLOWS") in under("crashed at", document("crash.snap")["crash"])
+
+
+def test_a_guard_page_is_explained_although_the_game_sets_a_handler_later(crash):
+    assert "use after free" in crash("freed", "raises", options="track=1,guard_pages=24")
+
+
+def test_the_core_dump_is_of_the_fault(crash):
+    said = run("gdb", "-batch", "-ex", f"set exec-wrapper {COMMAND} run -t -s {OPTION} --",
+               "-ex", "run", "-ex", "continue", "-ex", "print $_siginfo.si_code", "-ex", "frame",
+               "-ex", "continue", "--args", PROGRAM, "null").stdout
+    assert re.search(r"\$1 = 1\n#0 .*follow_null", said), said
+    assert "terminated with signal SIGSEGV" in said and Path("crash.snap").exists()
+
+
+def test_a_reader_that_never_reads_cannot_hang_it(stage):  # noqa: F811
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    status = subprocess.call([PROGRAM, "freed"], stderr=writer, timeout=60,
+                             env=stage.environment(f"track=1,crash_timeout=2s,{OPTION}", True))
+    os.close(reader)
+    os.close(writer)
+    assert status == -SIGSEGV and "freed at" in report("crash.snap")
+
+
+def test_without_the_option_a_tracked_game_points_to_it(crash):
+    assert "snapshot_at_crash=FILE" in crash("freed", options="track=1")
+    assert crash("null", options="track=off") == ""
+    assert crash("null", "exits", options="track=1", status=42) == "handler\n"
+
+
+def limit_address_space():
+    resource.setrlimit(resource.RLIMIT_AS, (400 << 20, 400 << 20))
+
+
+@pytest.mark.parametrize("more, keywords", [(",limit=50M", {}),
+                                            ("", {"preexec_fn": limit_address_space})])
+def test_an_allocation_that_fails_writes_one_snapshot(crash, more, keywords):
+    said = crash("exhaust", status=0, options=f"track=leaks,snapshot_at_oom=oom.snap{more}",
+                 **keywords)
+    assert said.count("out of memory") == 1 and at("HOARDS") in under("asked for at", said)
+    hoard = document("oom.snap")["groups"][0]
+    assert (hoard["function"], hoard["holders"]["root"]) == ("exhaust", "kept")
+    assert hoard["bytes"] > 30 << 20
