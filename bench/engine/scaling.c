@@ -4,7 +4,7 @@
 #include <sumac/assets.h>
 #include <sumac/ref.h>
 
-enum { MILLION = 1000000, BUDGET_NS = 1000000, MOST_SLICES = 100000, ROUNDS = 3 };
+enum { MILLION = 1000000, BUDGET_NS = 1000000, MOST_SLICES = 100000, ROUNDS = 9 };
 
 static void touch(void *object) {
     ((struct node *)object)->links[0] = NULL;
@@ -110,9 +110,13 @@ static void compare_sizes(phases_fn *run, size_t count, const char *const names[
         }
     }
     for (int phase = 0; phase < 3; phase++) {
-        double small = quantile(each[phase][0], ROUNDS, 0.5);
-        double large = quantile(each[phase][1], ROUNDS, 0.5);
-        printf("%-28s %7zu %7.1f %7.1f %7.2f\n", names[phase], count, small, large, large / small);
+        double ratios[ROUNDS];
+        for (int round = 0; round < ROUNDS; round++)
+            ratios[round] = each[phase][1][round] / each[phase][0][round];
+        printf("%-28s %7zu %7.1f %7.1f", names[phase], count, quantile(each[phase][0], ROUNDS, 0.5),
+               quantile(each[phase][1], ROUNDS, 0.5));
+        print_ratio(ratios, ROUNDS);
+        putchar('\n');
     }
 }
 
@@ -122,7 +126,7 @@ int main(void) {
     time_slices("finish_destroy", touch, false);
     time_slices("freeing in the background", touch, true);
 
-    puts("\nns for each                        N    at N  at 10N   ratio");
+    puts("\nns for each                        N    at N  at 10N  ratio (quartiles)");
     compare_sizes(collect_objects, MILLION,
                   (const char *[]){"create objects", "mark objects", "destroy objects"});
     compare_sizes(load_assets, MILLION / 10,

@@ -6,7 +6,7 @@
 #ifndef SUMAC_ALLOCATOR_H
 #define SUMAC_ALLOCATOR_H
 
-#include <sumac/base.h>
+#include <sumac/engine_base.h>
 
 SUMAC_BEGIN_C
 

@@ -7,7 +7,7 @@
 #define SUMAC_ASSETS_H
 
 #include <stdio.h>
-#include <sumac/base.h>
+#include <sumac/engine_base.h>
 
 SUMAC_BEGIN_C
 

@@ -10,7 +10,7 @@
 #define SUMAC_GC_H
 
 #include <stdio.h>
-#include <sumac/base.h>
+#include <sumac/engine_base.h>
 
 SUMAC_BEGIN_C
 
@@ -35,7 +35,8 @@ SUMAC_BEGIN_C
 /* A hash table: `member` points to `capacity` entries, of which only those in use are looked at. */
 #define SUMAC_GC_MAP(type, member, capacity, element, in_use)                                      \
     SUMAC_GC_FIELD(SUMAC_GC_KIND_POINTED, type, member, SUMAC_GC_STRIDE(type, member),             \
-                   offsetof(type, capacity), SUMAC_GC_SIZE(type, capacity), element, in_use, NULL)
+                   SUMAC_GC_OFFSET(type, capacity), SUMAC_GC_SIZE(type, capacity), element,        \
+                   in_use, NULL)
 
 /* Anything else, such as a std::map or a union: `trace` gets the address of `member`. */
 #define SUMAC_GC_CALLBACK(type, member, trace)                                                     \
@@ -68,8 +69,22 @@ struct sumac_gc_field {
 enum { SUMAC_GC_KIND_END, SUMAC_GC_KIND_INLINE, SUMAC_GC_KIND_POINTED, SUMAC_GC_KIND_CALLBACK };
 #define SUMAC_GC_SIZE(type, member) sizeof(((type *)0)->member)
 #define SUMAC_GC_STRIDE(type, member) sizeof(*((type *)0)->member)
+#if defined(__cplusplus) && __cplusplus >= 201703L
+/* gcc and clang support offsetof in a polymorphic class, and only warn of it. */
+#define SUMAC_GC_OFFSET(type, member)                                                              \
+    [] {                                                                                           \
+        _Pragma("GCC diagnostic push") _Pragma(                                                    \
+            "GCC diagnostic ignored \"-Winvalid-offsetof\"") return offsetof(type, member);        \
+        _Pragma("GCC diagnostic pop")                                                              \
+    }()
+#else
+#define SUMAC_GC_OFFSET(type, member) offsetof(type, member)
+#endif
 #define SUMAC_GC_FIELD(kind, type, member, size, count, count_size, element, in_use, trace)        \
-    { kind, count_size, #member, offsetof(type, member), size, count, element, in_use, trace }
+    {                                                                                              \
+        kind, count_size, #member, SUMAC_GC_OFFSET(type, member), size, count, element, in_use,    \
+            trace                                                                                  \
+    }
 
 /* Classes */
 
@@ -159,7 +174,8 @@ SUMAC_API bool sumac_gc_set_config(const struct sumac_gc_config *config, size_t 
  * callback. */
 SUMAC_API void sumac_gc_request(void);
 
-/* Marks now, and returns how many objects died. Destruction is left to the following frames. */
+/* Marks now, and returns how many objects died. It runs no destructors: those are left to the
+ * following frames, or to sumac_gc_sweep. */
 SUMAC_API size_t sumac_gc_collect(void);
 
 /* Destroys dead objects for about this long, and returns whether all are freed. It always makes

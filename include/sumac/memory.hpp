@@ -4,6 +4,7 @@
 #ifndef SUMAC_MEMORY_HPP
 #define SUMAC_MEMORY_HPP
 
+#include <sumac/engine_base.hpp>
 #include <sumac/router.h>
 #include <sumac/scratch.h>
 #include <sumac/track.h>
@@ -19,15 +20,6 @@
 
 namespace sumac {
 namespace detail {
-
-[[noreturn, gnu::cold]] inline void out_of_memory() {
-#ifdef __cpp_exceptions
-    throw std::bad_alloc();
-#else
-    std::fputs("sumac: out of memory, and std::bad_alloc cannot be thrown\n", stderr);
-    std::abort();
-#endif
-}
 
 inline void *or_throw(void *block) {
     if (!block) out_of_memory();

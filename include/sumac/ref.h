@@ -3,7 +3,7 @@
 #ifndef SUMAC_REF_H
 #define SUMAC_REF_H
 
-#include <sumac/base.h>
+#include <sumac/engine_base.h>
 
 SUMAC_BEGIN_C
 
@@ -71,6 +71,24 @@ SUMAC_API sumac_ref *sumac_weak_lock(sumac_weak *weak);
 /* Set by the first sumac_ref_init of a tracked process. A dead object must not be touched, so the
  * object itself cannot say whether to check. */
 SUMAC_API extern bool sumac_refs_are_checked;
+
+/* Set by the first sumac_ref_init of any other process. */
+SUMAC_API extern bool sumac_refs_are_unchecked;
+
+/* The count of a dead object. It is so far below zero that a destructor which retains and releases
+ * its own object cannot destroy it again. */
+#define SUMAC_DEAD_COUNT (INTPTR_MIN / 2)
+
+/* How deeply the thread's destructors are nested, and the objects that died too deep. The call
+ * destroys those, if it is made at the end of the outermost. */
+#define SUMAC_DEEPEST_DESTRUCTOR 32
+struct sumac_destructor_state {
+    unsigned depth;
+    sumac_ref *postponed;
+};
+SUMAC_API extern __thread struct sumac_destructor_state sumac_destructors
+    __attribute__((tls_model("initial-exec")));
+SUMAC_API void sumac_ref_run_postponed(void);
 
 SUMAC_API void sumac_retain_checked(sumac_ref *ref);
 SUMAC_API void sumac_release_checked(sumac_ref *ref);

@@ -3,6 +3,7 @@
 #ifndef SUMAC_REF_HPP
 #define SUMAC_REF_HPP
 
+#include <sumac/engine_base.hpp>
 #include <sumac/ref.h>
 
 #include <cstddef>
@@ -20,7 +21,7 @@ public:
         sumac_retain(const_cast<RefCounted *>(this));
     }
     void release() const noexcept {
-        sumac_release(const_cast<RefCounted *>(this));
+        sumac_drop(this);
     }
     bool autorelease() const noexcept {
         return sumac_autorelease(const_cast<RefCounted *>(this));
@@ -31,7 +32,10 @@ public:
 
 protected:
     RefCounted() noexcept {
-        sumac_ref_init(this, [](sumac_ref *ref) { delete static_cast<RefCounted *>(ref); });
+        if (__builtin_expect(__atomic_load_n(&sumac_refs_are_unchecked, __ATOMIC_RELAXED), 1))
+            static_cast<sumac_ref &>(*this) = {1, sumac_delete, nullptr};
+        else
+            sumac_ref_init(this, sumac_delete);
     }
     RefCounted(const RefCounted &) noexcept : RefCounted() {}
     RefCounted &operator=(const RefCounted &) noexcept {
@@ -41,21 +45,40 @@ protected:
     virtual ~RefCounted() {
         if (__atomic_load_n(&sumac_count, __ATOMIC_RELAXED) > 0) sumac_ref_discard(this);
     }
+
+private:
+    template <class T>
+    friend class Ref;
+
+    static void sumac_delete(sumac_ref *ref) {
+        delete static_cast<RefCounted *>(ref);
+    }
+
+    /* sumac_release, with the usual death inlined. A sole owner needs no atomic operation, since
+     * without a weak reference no other thread can reach the object. */
+    [[gnu::always_inline]] static void sumac_drop(const RefCounted *object) noexcept {
+        auto *self = const_cast<RefCounted *>(object);
+        if (__builtin_expect(__atomic_load_n(&sumac_refs_are_checked, __ATOMIC_RELAXED), 0))
+            return sumac_release(self);
+        if (__atomic_load_n(&self->sumac_count, __ATOMIC_ACQUIRE) != 1 || self->sumac_link ||
+            self->sumac_destroy != sumac_delete ||
+            sumac_destructors.depth >= SUMAC_DEEPEST_DESTRUCTOR) {
+            if (__atomic_sub_fetch(&self->sumac_count, 1, __ATOMIC_ACQ_REL) == 0)
+                sumac_ref_die(self);
+            return;
+        }
+        self->sumac_count = SUMAC_DEAD_COUNT;
+        sumac_destructors.depth++;
+        delete self;
+        if (__builtin_expect(sumac_destructors.postponed != nullptr, 0)) sumac_ref_run_postponed();
+        sumac_destructors.depth--;
+    }
 };
 
 namespace detail {
 
 inline sumac_ref *ref_of(const sumac_ref *object) noexcept {
     return const_cast<sumac_ref *>(object);
-}
-
-inline void require_memory(bool had_memory) {
-    if (had_memory) return;
-#ifdef __cpp_exceptions
-    throw std::bad_alloc();
-#else
-    std::abort();
-#endif
 }
 
 template <class From, class To>
@@ -78,7 +101,11 @@ public:
     template <class U, class = detail::IfConvertible<U, T>>
     Ref(Ref<U> other) noexcept : object_(other.detach()) {}
     ~Ref() {
-        sumac_release(detail::ref_of(object_));
+        if constexpr (std::is_convertible_v<T *, const RefCounted *>) {
+            if (object_) RefCounted::sumac_drop(object_);
+        } else {
+            sumac_release(detail::ref_of(object_));
+        }
     }
     Ref &operator=(Ref other) noexcept {
         std::swap(object_, other.object_);
@@ -133,7 +160,7 @@ private:
 };
 
 template <class T, class... Arguments>
-Ref<T> make_ref(Arguments &&...arguments) {
+[[gnu::always_inline]] inline Ref<T> make_ref(Arguments &&...arguments) {
     return Ref<T>::adopt(new T(std::forward<Arguments>(arguments)...));
 }
 

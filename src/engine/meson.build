@@ -5,6 +5,7 @@ engine_sources = files('assets/bundle.c', 'assets/cache.c', 'assets/graph.c', 'a
   'gc/core/class.c', 'gc/core/roots.c', 'gc/core/table.c', 'gc/mark.c', 'gc/mark_workers.c',
   'gc/marker.c', 'gc/object.c', 'gc/sweep.c', 'memory/allocator.c', 'memory/backend/bump_arena.c',
   'memory/backend/checks.c', 'memory/backend/chunk.c', 'memory/backend/frame_pool.c',
+  'memory/backend/frame_quarantine.c',
   'memory/backend/heap.c', 'memory/backend/stack_log.c', 'memory/frame.c', 'memory/solver.c',
   'memory/stack.c', 'memory/system.c', 'memory/temp.c', 'memory/thread.c', 'ref/history.c',
   'ref/pool.c', 'ref/ref.c')
@@ -31,10 +32,12 @@ libsumac_engine_archive = custom_target('libsumac-engine.a',
     get_option('c_link_args')],
   install: true,
   install_dir: get_option('libdir'))
-engine_dep = declare_dependency(link_with: libsumac_engine, dependencies: [sumac_dep, threads])
+engine_dep = declare_dependency(link_with: libsumac_engine, dependencies: [sumac_dep, threads],
+  compile_args: '-DSUMAC_WITH_ENGINE')
 meson.override_dependency('sumac-engine', engine_dep)
 
 pkgconfig.generate(libsumac_engine,
   name: 'sumac-engine',
   description: 'Scratch memory, references, assets and a collector for games that use Sumac',
+  extra_cflags: '-DSUMAC_WITH_ENGINE',
   requires: 'sumac')

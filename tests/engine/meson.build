@@ -15,6 +15,10 @@ engine_unit_tests = {
   'lifetimes exhaustion': executable('test-lifetimes-exhaustion', 'test_exhaustion.c',
     dependencies: [engine_dep, criterion]),
   'references c++': executable('test-ref-cpp', 'ref/test_cpp.cpp', dependencies: engine_dep),
+  'assets c++': executable('test-assets-cpp', 'assets/test_cpp.cpp', include_directories: '..',
+    dependencies: engine_dep),
+  'collector c++': executable('test-gc-cpp', 'gc/test_cpp.cpp', include_directories: '..',
+    dependencies: engine_dep),
 }
 foreach name, program : engine_unit_tests
   foreach mode, options : {'': '', ' while tracking': ',track=1,control=0'}

@@ -98,6 +98,7 @@ def test_sumac_run_picks_the_library(launcher):
         assert flag_and_dump(game) == LEAKS
 
 
+@pytest.mark.skipif(NAME in ("gcc-10", "old-glibc"), reason="that root has no OpenGL headers")
 def test_the_opengl_probe_passes_arguments_on_and_sees_textures(tmp_path):
     words = on_sumac(f"track=1,dump_at_exit={tmp_path}/dump", "libsumac-gl.so")
     if not EMULATOR:

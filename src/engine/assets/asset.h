@@ -40,8 +40,7 @@ struct asset {
     struct link in_bundle;
     struct link in_loading;    /* the cache's `loading`, or a batch that is being finished */
     struct link in_candidates; /* listed if it may have become unused */
-    uint64_t hash;
-    struct asset *next_in_bucket;
+    uint32_t hash;
 
     /* The state of the current walk. It is valid if `walk` equals the cache's. */
     uint64_t walk;

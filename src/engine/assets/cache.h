@@ -27,6 +27,12 @@ struct slot {
     uint32_t next_free; /* a slot's index plus one, or 0 for none */
 };
 
+/* With the hash here, a search touches no asset but the one that it finds. */
+struct key_entry {
+    uint32_t hash;
+    uint32_t slot; /* its index plus one, or 0 if the entry is empty */
+};
+
 struct sumac_assets {
     pthread_t owner;
     struct link in_thread; /* the owner's caches */
@@ -41,7 +47,7 @@ struct sumac_assets {
 
     struct slot *slots;
     uint32_t slot_count, first_free; /* a slot's index plus one, or 0 for none */
-    struct asset **buckets;          /* as many as slots */
+    struct key_entry *keys;          /* twice as many as slots */
     size_t asset_count;
 
     struct link loading;      /* assets that are unread or read */

@@ -1,22 +1,34 @@
 #include "index.h"
 
-enum { FIRST_SLOTS = 64, MOST_SLOTS = 1 << 30 };
+#include "bundle.h"
 
-/* FNV-1a, folded because a bucket is chosen by the low bits. */
-static uint64_t hash_of(const struct bundle *bundle, const char *key) {
-    uint64_t hash = 0xcbf29ce484222325u ^ (uintptr_t)bundle;
-    for (; *key; key++) hash = (hash ^ (unsigned char)*key) * 0x100000001b3u;
-    return hash ^ hash >> 32;
+enum { FIRST_SLOTS = 64, MOST_SLOTS = 1 << 30, ENTRIES_PER_SLOT = 2 };
+
+static uint64_t add_text(uint64_t hash, const char *text) {
+    do hash = (hash ^ (unsigned char)*text) * 0x100000001b3u;
+    while (*text++);
+    return hash;
 }
 
-static struct asset **bucket_of(const sumac_assets *cache, uint64_t hash) {
-    return &cache->buckets[hash & (cache->slot_count - 1)];
+/* FNV-1a, whose high bits are poor until they have been mixed. */
+static uint32_t hash_of(const char *bundle, const char *key) {
+    uint64_t hash = add_text(add_text(0xcbf29ce484222325u, bundle), key);
+    return (uint32_t)((hash ^ hash >> 32) * 0x9e3779b97f4a7c15u >> 32);
 }
 
-static void add_key(sumac_assets *cache, struct asset *asset) {
-    struct asset **bucket = bucket_of(cache, asset->hash);
-    asset->next_in_bucket = *bucket;
-    *bucket = asset;
+/* The high bits choose it, so that growing the table reads and writes it in order. */
+static uint32_t home_of(const sumac_assets *cache, uint32_t hash) {
+    return (uint32_t)((uint64_t)hash * cache->slot_count * ENTRIES_PER_SLOT >> 32);
+}
+
+static uint32_t wrap(const sumac_assets *cache, uint32_t position) {
+    return position & (cache->slot_count * ENTRIES_PER_SLOT - 1);
+}
+
+static void add_key(sumac_assets *cache, struct key_entry entry) {
+    uint32_t at = home_of(cache, entry.hash);
+    while (cache->keys[at].slot) at = wrap(cache, at + 1);
+    cache->keys[at] = entry;
 }
 
 static void free_slot(sumac_assets *cache, uint32_t slot) {
@@ -30,18 +42,14 @@ static bool grow(sumac_assets *cache) {
     struct slot *slots = bookkeeping_resize(cache->slots, count, sizeof *slots);
     if (!slots) return false;
     cache->slots = slots;
-    struct asset **buckets = bookkeeping_alloc(count, sizeof *buckets);
-    if (!buckets) return false;
+    struct key_entry *keys = bookkeeping_alloc(count, ENTRIES_PER_SLOT * sizeof *keys);
+    if (!keys) return false;
 
-    struct asset **old = cache->buckets;
-    cache->buckets = buckets;
+    struct key_entry *old = cache->keys;
+    cache->keys = keys;
     cache->slot_count = count;
-    for (uint32_t i = 0; i < old_count; i++) {
-        for (struct asset *asset = old[i], *next; asset; asset = next) {
-            next = asset->next_in_bucket;
-            add_key(cache, asset);
-        }
-    }
+    for (uint32_t i = 0; i < old_count * ENTRIES_PER_SLOT; i++)
+        if (old[i].slot) add_key(cache, old[i]);
     sumac_free(old);
     while (count > old_count) free_slot(cache, --count);
     return true;
@@ -57,15 +65,22 @@ bool index_add(sumac_assets *cache, struct asset *asset) {
     cache->asset_count++;
     asset->handle.slot = slot;
     asset->handle.serial = atomic_fetch_add_explicit(&serials, 1, memory_order_relaxed) + 1;
-    asset->hash = hash_of(asset->bundle, asset->key);
-    add_key(cache, asset);
+    asset->hash = hash_of(asset->bundle->name, asset->key);
+    add_key(cache, (struct key_entry){asset->hash, slot + 1});
     return true;
 }
 
+/* Later entries move into the gap, unless that would put them before their homes. */
 void index_forget_key(sumac_assets *cache, struct asset *asset) {
-    struct asset **link = bucket_of(cache, asset->hash);
-    while (*link != asset) link = &(*link)->next_in_bucket;
-    *link = asset->next_in_bucket;
+    struct key_entry *keys = cache->keys;
+    uint32_t gap = home_of(cache, asset->hash);
+    while (keys[gap].slot != asset->handle.slot + 1) gap = wrap(cache, gap + 1);
+    for (uint32_t at = wrap(cache, gap + 1); keys[at].slot; at = wrap(cache, at + 1)) {
+        if (wrap(cache, at - home_of(cache, keys[at].hash)) < wrap(cache, at - gap)) continue;
+        keys[gap] = keys[at];
+        gap = at;
+    }
+    keys[gap].slot = 0;
 }
 
 void index_remove(sumac_assets *cache, struct asset *asset) {
@@ -76,9 +91,15 @@ void index_remove(sumac_assets *cache, struct asset *asset) {
 
 struct asset *index_find(const sumac_assets *cache, const struct bundle *bundle, const char *key) {
     if (!cache->slot_count) return NULL;
-    uint64_t hash = hash_of(bundle, key);
-    for (struct asset *asset = *bucket_of(cache, hash); asset; asset = asset->next_in_bucket)
-        if (asset->hash == hash && asset->bundle == bundle && !strcmp(asset->key, key))
-            return asset;
+    uint32_t hash = hash_of(bundle->name, key);
+    for (uint32_t at = home_of(cache, hash); cache->keys[at].slot; at = wrap(cache, at + 1)) {
+        if (cache->keys[at].hash != hash) continue;
+        struct asset *asset = cache->slots[cache->keys[at].slot - 1].asset;
+        if (asset->bundle == bundle && !strcmp(asset->key, key)) return asset;
+    }
     return NULL;
+}
+
+void index_prefetch(const sumac_assets *cache, const char *bundle, const char *key) {
+    __builtin_prefetch(&cache->keys[home_of(cache, hash_of(bundle, key))], 1);
 }

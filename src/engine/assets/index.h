@@ -1,5 +1,5 @@
-/* Finds assets by handle, in an array of slots, and by key, in a hash table. Only the cache's
- * thread changes them. */
+/* Finds assets by handle, in an array of slots, and by key, in a hash table with linear probing.
+ * Only the cache's thread changes them. */
 #pragma once
 
 #include "cache.h"
@@ -9,6 +9,9 @@ bool index_add(sumac_assets *cache, struct asset *asset);
 void index_forget_key(sumac_assets *cache, struct asset *asset);
 void index_remove(sumac_assets *cache, struct asset *asset);
 struct asset *index_find(const sumac_assets *cache, const struct bundle *bundle, const char *key);
+
+/* In a large cache, finding a key is a cache miss. This lets several overlap. */
+void index_prefetch(const sumac_assets *cache, const char *bundle, const char *key);
 
 static inline struct asset *asset_of(const sumac_assets *cache, sumac_asset handle) {
     if (!cache || handle.slot >= cache->slot_count) return NULL;

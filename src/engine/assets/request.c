@@ -1,5 +1,7 @@
 #include "request.h"
 
+enum { PREFETCHED = 8 };
+
 #define LOADING(at) ITEM_OF(at, struct asset, in_loading)
 
 /* This block stands for the asset in a dump. So it is recorded at the site of the game's request,
@@ -88,7 +90,11 @@ void request_accept(sumac_assets *cache, sumac_load *load, bool asynchronously) 
     cache->loading_changed = true;
     load->asset->state = ASSET_READ;
     if (load->failed) asset_fail(cache, load->asset, "%s", load_error(load));
-    for (size_t i = 0; load->asset && i < load->requirement_count; i++) {
+    for (size_t i = 0, ahead = 0; load->asset && i < load->requirement_count; i++) {
+        for (; ahead < smaller(i + PREFETCHED, load->requirement_count); ahead++) {
+            const char *bundle = load->requirements[ahead].names;
+            index_prefetch(cache, bundle, strchr(bundle, '\0') + 1);
+        }
         struct asset *dependency = request_dependency(cache, load, i);
         if (asynchronously && dependency && dependency->state == ASSET_UNREAD)
             readers_submit(&cache->readers, dependency->load);

@@ -92,7 +92,7 @@ static void free_cache(sumac_assets *cache) {
     readers_destroy(&cache->readers);
     link_remove(&cache->in_thread);
     sumac_free(cache->slots);
-    sumac_free(cache->buckets);
+    sumac_free(cache->keys);
     sumac_free(cache);
 }
 

@@ -1,5 +1,6 @@
 /* The public calls for frame memory, which sumac_frame_alloc reaches when its TLAB is used up. */
 #include "backend/cursor.h"
+#include "backend/frame_quarantine.h"
 #include "thread.h"
 
 static void *slow_alloc(size_t size, const void *caller) {
@@ -16,6 +17,7 @@ static void *slow_alloc(size_t size, const void *caller) {
     sumac_begin_forever(); /* a frame block cannot leak, so it is kept out of dumps */
     checks_on_alloc(block, nonzero(size), caller);
     sumac_end_forever();
+    if (mode_is_tracking()) frame_quarantine_note(block, nonzero(size), caller);
     return block;
 }
 

@@ -117,7 +117,7 @@ bool sumac_memory_init(const struct sumac_memory_config *config, size_t size) {
 
 void sumac_memory_quit(void) {
     sumac_thread_quit();
-    frame_pool_release();
+    frame_pool_release(SUMAC_CALLER);
     apply_config((struct sumac_memory_config){0});
     sumac_memory_collect(SUMAC_COLLECT_ALL);
 }
@@ -143,7 +143,7 @@ void sumac_end_frame(uint64_t housekeeping_ns) {
     __attribute__((cleanup(stop_ending_frame), unused)) bool started = is_ending_frame = true;
     frame_stages_run();
     thread_report_live_temp("at the end of the frame", SUMAC_CALLER);
-    frame_pool_release();
+    frame_pool_release(SUMAC_CALLER);
     sumac_mark_frame();
     sumac_housekeep(housekeeping_ns);
 }

@@ -5,12 +5,6 @@
  * caller already owns a count. */
 #include "history.h"
 
-enum { DEEPEST_DESTRUCTOR = 32 };
-
-/* The count of a dead object. It is so far below zero that a destructor which retains and releases
- * its own object cannot destroy it again. */
-#define DEAD_COUNT (INTPTR_MIN / 2)
-
 /* Shared by all weak references to one object. */
 struct sumac_weak {
     sumac_ref *target;
@@ -47,17 +41,15 @@ __attribute__((constructor(102))) static void install_fork_handlers(void) {
     sumac_end_internal();
 }
 
-bool sumac_refs_are_checked;
-
-static __thread struct {
-    unsigned depth;
-    sumac_ref *postponed;
-} destructors;
+bool sumac_refs_are_checked, sumac_refs_are_unchecked;
+__thread struct sumac_destructor_state sumac_destructors;
 
 void sumac_ref_init(sumac_ref *ref, sumac_destroy_fn *destroy) {
     if (!ref) return;
     *ref = (sumac_ref){.sumac_count = 1, .sumac_destroy = destroy};
-    if (!mode_is_tracking()) return;
+    if (__atomic_load_n(&sumac_refs_are_unchecked, __ATOMIC_RELAXED)) return;
+    if (!mode_is_tracking())
+        return __atomic_store_n(&sumac_refs_are_unchecked, true, __ATOMIC_RELAXED);
     if (!refs_are_checked()) __atomic_store_n(&sumac_refs_are_checked, true, __ATOMIC_RELAXED);
     history_add(ref, SUMAC_CALLER);
 }
@@ -68,7 +60,7 @@ size_t sumac_ref_count(const sumac_ref *ref) {
 }
 
 static void mark_dead(sumac_ref *ref) {
-    __atomic_store_n(&ref->sumac_count, DEAD_COUNT, __ATOMIC_RELAXED);
+    __atomic_store_n(&ref->sumac_count, SUMAC_DEAD_COUNT, __ATOMIC_RELAXED);
     sumac_weak *weak = ref->sumac_link;
     if (!weak) return;
     ref->sumac_link = NULL;
@@ -78,22 +70,26 @@ static void mark_dead(sumac_ref *ref) {
     sumac_weak_free(weak);
 }
 
-void sumac_ref_die(sumac_ref *ref) {
-    mark_dead(ref);
-    if (!ref->sumac_destroy) return;
-    if (destructors.depth == DEEPEST_DESTRUCTOR) {
-        ref->sumac_link = destructors.postponed;
-        destructors.postponed = ref;
-        return;
-    }
-    destructors.depth++;
-    ref->sumac_destroy(ref);
-    while (destructors.depth == 1 && (ref = destructors.postponed)) {
-        destructors.postponed = ref->sumac_link;
+void sumac_ref_run_postponed(void) {
+    for (sumac_ref *ref; sumac_destructors.depth == 1 && (ref = sumac_destructors.postponed);) {
+        sumac_destructors.postponed = ref->sumac_link;
         ref->sumac_link = NULL;
         ref->sumac_destroy(ref);
     }
-    destructors.depth--;
+}
+
+void sumac_ref_die(sumac_ref *ref) {
+    mark_dead(ref);
+    if (!ref->sumac_destroy) return;
+    if (sumac_destructors.depth == SUMAC_DEEPEST_DESTRUCTOR) {
+        ref->sumac_link = sumac_destructors.postponed;
+        sumac_destructors.postponed = ref;
+        return;
+    }
+    sumac_destructors.depth++;
+    ref->sumac_destroy(ref);
+    if (sumac_destructors.postponed) sumac_ref_run_postponed();
+    sumac_destructors.depth--;
 }
 
 void sumac_ref_discard(sumac_ref *ref) {

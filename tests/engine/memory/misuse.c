@@ -106,6 +106,16 @@ static void write_after_release(void) {
     block[0] = 1; /* STALE */
 }
 
+/* The next frame's block would have taken its place. */
+static void write_in_next_frame(void) {
+    sumac_frame_alloc(5000);
+    make();
+    sumac_end_frame(0);
+    memset(sumac_frame_alloc(9000), 0, 9000);
+    block[42] = 1;
+    for (int i = 0; i < 5; i++) sumac_end_frame(0); /* VERIFIED */
+}
+
 static void write_after_mark(void) {
     make();
     release(NULL);
@@ -145,6 +155,7 @@ int main(int argc, char **argv) {
         NAMED(past_sleep),
         NAMED(past_the_thread),
         NAMED(write_after_release),
+        NAMED(write_in_next_frame),
         NAMED(write_after_mark),
         NAMED(write_past_the_end),
         NAMED(leak),

@@ -55,6 +55,9 @@ REPORTS = [
     ("foreign_mark", "stack", "mark is another thread's", {"noticed at": "RELEASED"}),
     ("past_the_frame", "temp", "100 bytes is still alive at the end of the frame",
      {"allocated at": "MADE", "noticed at": "ENDED"}),
+    ("write_in_next_frame", "frame", "after the frame: .* of 100 bytes was changed at offset 42",
+     {"allocated at": "MADE", "noticed at": "VERIFIED"}),
+    ("write_after_release", "frame", "write after the frame", {"allocated at": "MADE"}),
     ("past_sleep", "temp", "still alive when its thread goes to sleep",
      {"allocated at": "MADE", "noticed at": "SLEPT"}),
     ("past_the_thread", "temp", "still alive when its thread quits", {"allocated at": "MADE"}),
@@ -72,6 +75,11 @@ def test_a_logged_mistake_is_reported_once_with_its_sites_and_does_no_harm(
     assert {label: line_after(label, result.stderr) for label in sites} == {
         label: marked(marker) for label, marker in sites.items()}
     assert slot == "heap" or result.stdout == "in use: 0\n"
+
+
+@pytest.mark.parametrize("option", ["fill=0", "fill_limit=16"])
+def test_frame_memory_that_was_not_filled_is_not_taken_for_written(option):
+    assert misuse("nothing", "frame", f"{TRACKING},{option}").stderr == ""
 
 
 def test_a_mistake_can_abort():

@@ -1,5 +1,7 @@
 #include "checks.h"
 
+#include <string.h>
+
 /* The option fill_limit applies to each call of sumac_fill, and a range can hold many blocks. */
 enum { FILL_PIECE = 4096 };
 
@@ -35,6 +37,23 @@ static void fill_freed(char *start, size_t size) {
 void checks_on_release(void *start, size_t size) {
     sumac_unregister_range(start, size);
     fill_freed(start, size);
+}
+
+const char *checks_find_write(const char *start, size_t size) {
+    /* The options say how much of each piece was filled. No byte of the pattern is zero. */
+    uint32_t words[FILL_PIECE / sizeof(uint32_t)] = {0};
+    const char *expected = (const char *)words;
+    sumac_fill(words, sizeof words, SUMAC_FILL_FREED);
+    size_t filled = strnlen(expected, FILL_PIECE);
+    checks_unpoison((void *)start, size);
+    const char *changed = NULL;
+    for (size_t at = 0; at < size && !changed; at += FILL_PIECE) {
+        if (!memcmp(start + at, expected, smaller(filled, size - at))) continue;
+        for (changed = start + at; changed < start + at + filled - 1 && *changed == *expected;)
+            changed++, expected++;
+    }
+    checks_poison((void *)start, size);
+    return changed;
 }
 
 size_t checks_bump_capacity(sumac_allocator *self, void *block, size_t size) {

@@ -20,6 +20,9 @@ void *checks_on_alloc(void *block, size_t size, const void *caller);
 /* Unregisters and poisons all blocks in a range before it is reused. This can run hooks too. */
 void checks_on_release(void *start, size_t size);
 
+/* The first byte of such a range that has been written since, or NULL. */
+const char *checks_find_write(const char *start, size_t size);
+
 /* One kind of scratch memory, as unchecked operations. An arena embeds its own. `free` and `resize`
  * fail unless `holds` would succeed. */
 struct scratch_kind {

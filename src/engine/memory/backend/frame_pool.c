@@ -2,6 +2,7 @@
 
 #include "chunk.h"
 #include "cursor.h"
+#include "frame_quarantine.h"
 
 #include <pthread.h>
 
@@ -70,11 +71,19 @@ static void add_unused(struct chunk *chunk) {
     frame.unused = chunk;
 }
 
+static void destroy_unused(void) {
+    frame_pool_lock();
+    struct chunk *unused = frame.unused;
+    frame.unused = NULL;
+    frame_pool_unlock();
+    chunk_destroy_list(unused);
+}
+
 static void *grow_and_alloc(size_t size, struct tlab *tlab) {
     frame_pool_lock();
     size_t so_far = chunk_list_size(frame.chunks) + chunk_list_size(frame.unused);
     frame_pool_unlock();
-    frame_pool_collect(); /* the unused chunks are too small, and would accumulate */
+    destroy_unused(); /* they are too small, and would accumulate */
     struct chunk *chunk =
         chunk_create(size, chunk_next_size(first_sizes.frame, so_far), SUMAC_BLOCK_ALIGNMENT);
     frame_pool_lock();
@@ -100,7 +109,7 @@ void frame_pool_remove_tlab(struct tlab *tlab) {
     frame_pool_unlock();
 }
 
-void frame_pool_release(void) {
+void frame_pool_release(const void *caller) {
     frame_pool_lock();
     for (; frame.tlabs; frame.tlabs = frame.tlabs->next) {
         close_tlab(frame.tlabs);
@@ -114,6 +123,7 @@ void frame_pool_release(void) {
 
     for (struct chunk *chunk = released; chunk && mode_is_checking(); chunk = chunk->next)
         checks_on_release(chunk->base, chunk->used);
+    if (mode_is_tracking()) released = frame_quarantine_rotate(released, caller);
 
     frame_pool_lock();
     for (struct chunk *next; released; released = next) {
@@ -135,11 +145,8 @@ bool frame_pool_reserve(void) {
 }
 
 void frame_pool_collect(void) {
-    frame_pool_lock();
-    struct chunk *unused = frame.unused;
-    frame.unused = NULL;
-    frame_pool_unlock();
-    chunk_destroy_list(unused);
+    frame_quarantine_drain();
+    destroy_unused();
 }
 
 static size_t largest_room(const struct chunk *chunk) {
@@ -150,7 +157,8 @@ static size_t largest_room(const struct chunk *chunk) {
 
 void frame_pool_stats(struct sumac_allocator_stats *stats) {
     frame_pool_lock();
-    stats->reserved = chunk_list_size(frame.chunks) + chunk_list_size(frame.unused);
+    stats->reserved =
+        chunk_list_size(frame.chunks) + chunk_list_size(frame.unused) + frame_quarantine_size();
     stats->in_use = frame.handed_out;
     for (const struct tlab *tlab = frame.tlabs; tlab; tlab = tlab->next)
         stats->in_use -= cursor_room(tlab->cursor);

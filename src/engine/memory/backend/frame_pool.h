@@ -23,7 +23,7 @@ void frame_pool_remove_tlab(struct tlab *tlab);
 void frame_pool_stats(struct sumac_allocator_stats *stats);
 
 /* Releases every thread's blocks. The chunks are kept. */
-void frame_pool_release(void);
+void frame_pool_release(const void *caller);
 
 /* Gives back the chunks that this frame has not used. Reserving then adds one of the first size. */
 void frame_pool_collect(void);

@@ -1,0 +1,20 @@
+/* At the level `full`, holds each frame's memory back for a few frames and verifies its fill, so
+ * that a write after the frame is noticed instead of landing in a new block. It has no lock: its
+ * lists are swapped atomically, and a thread works only on what it has taken out. Any call can
+ * report an error, so the caller must hold no lock either. */
+#pragma once
+
+#include "chunk.h"
+
+/* Remembers where a new block was allocated. */
+void frame_quarantine_note(const void *block, size_t size, const void *caller);
+
+/* Takes the filled chunks of a frame that has ended, and verifies those of earlier ones. Returns
+ * the chunks that have been held for long enough. */
+struct chunk *frame_quarantine_rotate(struct chunk *released, const void *caller);
+
+/* Verifies and frees all that is held. */
+void frame_quarantine_drain(void);
+
+/* The bytes in the chunks that are held. */
+size_t frame_quarantine_size(void);
