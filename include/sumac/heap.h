@@ -68,7 +68,7 @@ SUMAC_API bool sumac_add_reclaimer(void (*reclaim)(void));
 /* Pass sizeof *stats. */
 SUMAC_API void sumac_get_heap_stats(struct sumac_heap_stats *stats, size_t size);
 
-/* The library's version, such as "0.1.0". */
+/* The library's version, such as "0.2.0". */
 SUMAC_API const char *sumac_version(void);
 
 /* Checks settings written as for SUMAC_OPTIONS and returns how many are wrong. `message` gets a

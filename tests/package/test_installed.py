@@ -108,3 +108,13 @@ def test_a_game_builds_sumac_as_a_meson_subproject(install, tmp_path):
     install.run("ninja", "-C", game / "build")
     assert "subprojects" in install.run("ldd", game / "build" / "linked")
     assert_games_work(install, game / "build", "linked", "engine")
+
+
+def test_gdb_takes_the_installed_extension(install):
+    (extension,) = install.prefix.glob("share/sumac/*.py")
+    assert "sumac block --" in install.run("gdb", "-nx", "-batch", "-x", extension, "-ex",
+                                           "help sumac")
+    if install.is_moved:  # it was made for /usr or /usr/local
+        root = next(parent for parent in install.prefix.parents if (parent / "etc").exists())
+        loader = (root / "etc/gdb/gdbinit.d/sumac.py").read_text()
+        assert f'"source /{extension.relative_to(root)}"' in loader

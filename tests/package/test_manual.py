@@ -73,7 +73,8 @@ def test_the_api_pages_name_only_what_exists(install, name):
 def test_the_api_pages_cover_every_header(install):
     text = page(install, "sumac.3") + page(install, "sumac-engine.3")
     assert set(re.findall(r"<sumac/(.*?)>", text)) == {
-        header.name for header in install.prefix.glob("include/sumac/*")} - {"base.h"}
+        header.name for header in install.prefix.glob("include/sumac/*")} - {
+            "base.h", "engine_base.h", "engine_base.hpp"}
 
 
 @pytest.mark.skipif(not shutil.which("mandoc"), reason="mandoc is not installed")

@@ -1,0 +1,246 @@
+/* The engine's allocators in C++17: class-level new and delete, scope guards, an STL allocator and
+ * std::pmr resources. When memory runs out they throw std::bad_alloc, or abort if exceptions are
+ * off. sumac::TagScope is in <sumac/track.h>. */
+#ifndef SUMAC_MEMORY_HPP
+#define SUMAC_MEMORY_HPP
+
+#include <sumac/engine_base.hpp>
+#include <sumac/router.h>
+#include <sumac/scratch.h>
+#include <sumac/track.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <new>
+#include <type_traits>
+
+#if __has_include(<memory_resource>) /* libc++ has it from version 16 */
+#include <memory_resource>
+#endif
+
+namespace sumac {
+namespace detail {
+
+inline void *or_throw(void *block) {
+    if (!block) out_of_memory();
+    return block;
+}
+
+/* SIZE_MAX, which no allocator can give, on overflow. */
+template <class T>
+size_t array_size(size_t count) noexcept {
+    return count > SIZE_MAX / sizeof(T) ? SIZE_MAX : count * sizeof(T);
+}
+
+inline void *allocate(sumac_allocator *allocator, size_t size, size_t alignment) {
+    return or_throw(alignment <= SUMAC_BLOCK_ALIGNMENT
+                        ? sumac_block_alloc(allocator, size)
+                        : sumac_block_alloc_aligned(allocator, size, alignment));
+}
+
+inline void deallocate(sumac_allocator *allocator, void *block, size_t size,
+                       size_t alignment) noexcept {
+    if (alignment <= SUMAC_BLOCK_ALIGNMENT)
+        sumac_block_free(allocator, block, size);
+    else
+        sumac_block_free_aligned(allocator, block, size, alignment);
+}
+
+/* When the constructor of an over-aligned class throws, compilers call only a delete that has no
+ * size. So those objects remember theirs, and the start of their block. */
+inline void *allocate_over_aligned(sumac_allocator *allocator, size_t size, size_t alignment) {
+    if (size > SIZE_MAX - alignment) out_of_memory();
+    char *start =
+        static_cast<char *>(or_throw(sumac_allocator_malloc(allocator, size + alignment)));
+    void *object = start + (alignment - reinterpret_cast<uintptr_t>(start) % alignment);
+    static_cast<void **>(object)[-1] = start;
+    return object;
+}
+
+inline void deallocate_over_aligned(sumac_allocator *allocator, void *object) noexcept {
+    if (object) sumac_allocator_free(allocator, static_cast<void **>(object)[-1]);
+}
+
+} // namespace detail
+
+/* Releases what the thread puts on its stack while the object lives. */
+class StackScope {
+public:
+    StackScope() noexcept : mark_(sumac_stack_mark()) {}
+    ~StackScope() {
+        sumac_stack_release(mark_);
+    }
+    StackScope(const StackScope &) = delete;
+    StackScope &operator=(const StackScope &) = delete;
+
+private:
+    sumac_mark mark_;
+};
+
+/* Replaces one of the thread's allocators while the object lives. False if the router refused. */
+class RouterScope {
+public:
+    RouterScope(sumac_slot slot, sumac_allocator *allocator) noexcept
+        : slot_(slot), outer_(sumac_router_get(slot)), done_(sumac_router_set(slot, allocator)) {}
+    ~RouterScope() {
+        if (done_) sumac_router_set(slot_, outer_);
+    }
+    RouterScope(const RouterScope &) = delete;
+    RouterScope &operator=(const RouterScope &) = delete;
+
+    explicit operator bool() const noexcept {
+        return done_;
+    }
+
+private:
+    sumac_slot slot_;
+    sumac_allocator *outer_;
+    bool done_;
+};
+
+/* A standard allocator over a Sumac one. A slot is looked up once, when this is constructed. */
+template <class T>
+class Allocator {
+public:
+    using value_type = T;
+    using propagate_on_container_swap = std::true_type;
+
+    Allocator() noexcept : Allocator(SUMAC_SLOT_HEAP) {}
+    Allocator(sumac_slot slot) noexcept : allocator_(sumac_router_get(slot)) {}
+    Allocator(sumac_allocator *allocator) noexcept : allocator_(allocator) {}
+    template <class U>
+    Allocator(const Allocator<U> &other) noexcept : allocator_(other.get()) {}
+
+    T *allocate(size_t count) {
+        return static_cast<T *>(
+            detail::allocate(allocator_, detail::array_size<T>(count), alignof(T)));
+    }
+    void deallocate(T *block, size_t count) noexcept {
+        detail::deallocate(allocator_, block, count * sizeof(T), alignof(T));
+    }
+    sumac_allocator *get() const noexcept {
+        return allocator_;
+    }
+
+private:
+    sumac_allocator *allocator_;
+};
+
+template <class T, class U>
+bool operator==(const Allocator<T> &a, const Allocator<U> &b) noexcept {
+    return a.get() == b.get();
+}
+
+template <class T, class U>
+bool operator!=(const Allocator<T> &a, const Allocator<U> &b) noexcept {
+    return a.get() != b.get();
+}
+
+#if __has_include(<memory_resource>)
+
+/* A std::pmr resource over a Sumac allocator. It is equal only to itself. */
+class Resource final : public std::pmr::memory_resource {
+public:
+    explicit Resource(sumac_slot slot) noexcept : allocator_(sumac_router_get(slot)) {}
+    explicit Resource(sumac_allocator *allocator) noexcept : allocator_(allocator) {}
+
+private:
+    void *do_allocate(size_t size, size_t alignment) override {
+        return detail::allocate(allocator_, size, alignment);
+    }
+    void do_deallocate(void *block, size_t size, size_t alignment) override {
+        detail::deallocate(allocator_, block, size, alignment);
+    }
+    bool do_is_equal(const memory_resource &other) const noexcept override {
+        return this == &other;
+    }
+
+    sumac_allocator *allocator_;
+};
+
+namespace detail {
+
+class FrameResource final : public std::pmr::memory_resource {
+    void *do_allocate(size_t size, size_t alignment) override {
+        if (alignment <= SUMAC_BLOCK_ALIGNMENT) return or_throw(sumac_frame_alloc(size));
+        return detail::allocate(sumac_frame_allocator(), size, alignment);
+    }
+    void do_deallocate(void *, size_t, size_t) override {}
+    bool do_is_equal(const memory_resource &other) const noexcept override {
+        return this == &other;
+    }
+};
+
+} // namespace detail
+
+/* Frame memory, for all threads. It is never destroyed. */
+inline std::pmr::memory_resource *frame_resource() noexcept {
+    alignas(detail::FrameResource) static char storage[sizeof(detail::FrameResource)];
+    static auto *resource = new (storage) detail::FrameResource;
+    return resource;
+}
+
+#endif
+
+} // namespace sumac
+
+/* Each of the next three goes in the public part of a class, and is followed by a semicolon.
+ *
+ * New and delete from a slot, with no header unless the class is over-aligned. The object must be
+ * deleted as its own type, through the same allocator. */
+#define SUMAC_CLASS_ALLOCATOR(Class, slot)                                                         \
+    SUMAC_DETAIL_CLASS(slot, !std::is_polymorphic_v<Class>,                                        \
+                       "a class with virtual functions needs SUMAC_VIRTUAL_CLASS_ALLOCATOR")
+
+/* The same for a base class: derived classes inherit it, and may be deleted through the base. */
+#define SUMAC_VIRTUAL_CLASS_ALLOCATOR(Class, slot)                                                 \
+    SUMAC_DETAIL_CLASS(slot, std::has_virtual_destructor_v<Class>,                                 \
+                       "SUMAC_VIRTUAL_CLASS_ALLOCATOR needs a virtual destructor")
+
+/* For a class that lives only in memory that something else owns. Plain new does not compile.
+ * Delete must compile, because a virtual destructor needs it, but it aborts. */
+#define SUMAC_PLACEMENT_ONLY(Class)                                                                \
+    SUMAC_DETAIL_PLACEMENT_ONLY(Class, new, delete)                                                \
+    SUMAC_DETAIL_PLACEMENT_ONLY(Class, new[], delete[])                                            \
+    static_assert(true)
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators' names */
+#define SUMAC_DETAIL_CLASS(slot, condition, message)                                               \
+    SUMAC_DETAIL_OPERATORS(slot, condition, message, new, delete)                                  \
+    SUMAC_DETAIL_OPERATORS(slot, condition, message, new[], delete[])                              \
+    static_assert(true)
+
+#define SUMAC_DETAIL_OPERATORS(slot, condition, message, New, Delete)                              \
+    static void *operator New(std::size_t sumac_size) {                                            \
+        static_assert(condition, message);                                                         \
+        return sumac::detail::allocate(sumac_router_get(slot), sumac_size, 1);                     \
+    }                                                                                              \
+    static void *operator New(std::size_t sumac_size, std::align_val_t sumac_align) {              \
+        return sumac::detail::allocate_over_aligned(sumac_router_get(slot), sumac_size,            \
+                                                    static_cast<std::size_t>(sumac_align));        \
+    }                                                                                              \
+    static void operator Delete(void *sumac_object, std::size_t sumac_size) noexcept {             \
+        sumac::detail::deallocate(sumac_router_get(slot), sumac_object, sumac_size, 1);            \
+    }                                                                                              \
+    static void operator Delete(void *sumac_object, std::align_val_t) noexcept {                   \
+        sumac::detail::deallocate_over_aligned(sumac_router_get(slot), sumac_object);              \
+    }                                                                                              \
+    SUMAC_DETAIL_PLACEMENT(New, Delete)
+
+#define SUMAC_DETAIL_PLACEMENT_ONLY(Class, New, Delete)                                            \
+    static void *operator New(std::size_t) = delete;                                               \
+    static void operator Delete(void *) noexcept {                                                 \
+        std::fputs("sumac: " #Class " is placement-only; call its destructor, not delete\n",       \
+                   stderr);                                                                        \
+        std::abort();                                                                              \
+    }                                                                                              \
+    SUMAC_DETAIL_PLACEMENT(New, Delete)
+
+#define SUMAC_DETAIL_PLACEMENT(New, Delete)                                                        \
+    static void *operator New(std::size_t, void *sumac_place) noexcept {                           \
+        return sumac_place;                                                                        \
+    }                                                                                              \
+    static void operator Delete(void *, void *) noexcept {}
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#endif
