@@ -22,12 +22,12 @@ static struct enemy *spawn(void) {
     return kept = calloc(1, sizeof *kept); /* MADE */
 }
 
+/* NOLINTBEGIN(clang-analyzer-*): these are the crashes */
 static struct enemy *despawned(void) {
     free(spawn()); /* FREED */
     return kept;
 }
 
-/* NOLINTBEGIN(clang-analyzer-*): these are the crashes */
 static void follow_freed(void) {
     struct enemy *enemy = despawned();
     sink = enemy->target->health; /* FOLLOWS */
@@ -109,7 +109,7 @@ static void exhaust(void) {
 /* NOLINTEND(clang-analyzer-*) */
 
 static void say(const char *text) {
-    MUST(write(STDERR_FILENO, text, strlen(text)) > 0);
+    if (write(STDERR_FILENO, text, strlen(text)) <= 0) _exit(1);
 }
 
 static void exit_from_handler(int number, siginfo_t *info, void *context) {

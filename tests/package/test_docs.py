@@ -29,7 +29,7 @@ def test_an_example_prints_what_is_shown(install, tmp_path, code, command, name,
         cc() {{ command cc -Wall -Wextra -Werror "$@"; }}
         c++() {{ command c++ -Wall -Wextra -Werror "$@"; }}
         {command} && SUMAC_OPTIONS=track=1 ./{Path(name).stem}"""
-    env = install.env | {"LD_LIBRARY_PATH": str(prefix / install.libdir.relative_to(install.prefix))}
+    env = install.env | {"LD_LIBRARY_PATH": str(install.libdir)}
     result = run("bash", "-c", script, cwd=tmp_path, env=env)
     assert (result.stdout, result.stderr) == (output * 2, "")
 
@@ -67,7 +67,7 @@ def test_every_link_leads_somewhere(page):
                                  re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)):
         target = page.parent / path if path else page
         assert target.exists(), path
-        assert not part or part in map(anchor, re.findall(r"(?m)^#+ (.*)", target.read_text())), part
+        assert not part or part in map(anchor, re.findall(r"(?m)^#+ (.*)", target.read_text()))
 
 
 def test_sumac_disable_gives_one_error_with_the_engine_unless_that_is_linked(install):

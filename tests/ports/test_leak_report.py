@@ -119,5 +119,5 @@ def test_a_crash_on_freed_memory_is_explained(tmp_path, way, marker):
     assert result.returncode == -signal.SIGSEGV, result.stderr
     story = sumac("report", tmp_path / "snapshot")
     line = line_of(SOURCE / "tests/api/crashes.c", f"/* {marker} */")
-    assert re.search(rf"from freed memory.*\n  crashed at\n.*crashes.c:{line}\n +main", story), story
+    assert re.search(rf"from freed memory.*\n  crashed at\n.*crashes.c:{line}\n +main", story)
     assert ", which is freed" in story

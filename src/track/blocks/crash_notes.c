@@ -62,12 +62,15 @@ static const char *reading_of(const struct crash *crash) {
     return crash->address < os_page_size() ? "that is a null pointer, or a member of one" : NULL;
 }
 
+static const char the_address[] = "the address";
+
+/* Sumac's own code leaves pointers to headers in registers. */
 static void add_block(struct crash_notes *story, uintptr_t pointer, const char *subject,
                       enum pointee wanted) {
     if (story->block_count == CRASH_BLOCKS) return;
     struct explanation *found = &story->blocks[story->block_count];
     blocks_explain((const void *)pointer, subject, found);
-    if (found->pointee != wanted) return;
+    if (found->pointee != wanted || (found->is_in_guards && subject != the_address)) return;
     for (const struct explanation *earlier = story->blocks; earlier < found; earlier++)
         if (earlier->block == found->block) return;
     story->block_count++;
@@ -96,7 +99,7 @@ static void add_freed_blocks_on_stack(struct crash_notes *story, const struct cr
 
 static void add_blocks(struct crash_notes *story, const struct crash *crash) {
     for (enum pointee any = POINTEE_UNTRACKED; has_address(crash) && any <= POINTEE_FREED; any++)
-        add_block(story, crash->address, "the address", any);
+        add_block(story, crash->address, the_address, any);
     add_registers_blocks(story, crash, POINTEE_FREED);
     if (!story->block_count && has_address(crash) && came_from(crash, SUMAC_FILL_FREED))
         add_freed_blocks_on_stack(story, crash);
@@ -110,6 +113,8 @@ void crash_notes_write(const struct crash *crash, struct crash_notes *story) {
     if (has_address(crash))
         text_add(&headline, " on %s 0x%zx", is_bad_call(crash) ? "a jump to" : "an access to",
                  (size_t)crash->address);
+    if (crash->code <= 0 && crash->signal != SIGABRT)
+        text_add(&headline, ", which was sent, and not caused by a fault");
     add_note(story, story->headline, 0);
     if (has_address(crash) && reading_of(crash)) add_note(story, reading_of(crash), 0);
     uint32_t site = site_add_for_stack(stack_of_interrupted(&crash->registers, is_bad_call(crash)));

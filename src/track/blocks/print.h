@@ -8,7 +8,8 @@ enum pointee { POINTEE_NONE, POINTEE_UNTRACKED, POINTEE_LIVE, POINTEE_FREED };
 /* The notes point into the words. */
 struct explanation {
     enum pointee pointee;
-    uint64_t block; /* its address, if it is live or freed */
+    uint64_t block;    /* its address, if it is live or freed */
+    bool is_in_guards; /* of that block, and not in its bytes or just past them */
     char words[320];
     struct note notes[3];
     size_t count;

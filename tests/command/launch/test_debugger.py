@@ -78,9 +78,9 @@ def test_hits_of_a_busy_break_are_counted(stage):
 
 
 def test_the_extension_answers_in_gdb_at_a_break(stage, gdb, leak):
-    commands = ["sumac block (char *)$sumac_block + 5", "sumac dump --ids 'my leaks'", "sumac stats",
-                "frame", "sumac block argc", "sumac flag", "sumac dump -", "help sumac",
-                "sumac block", "sumac dump /nowhere/file", "continue"]
+    commands = ["sumac block (char *)$sumac_block + 5", "sumac dump --ids 'my leaks'",
+                "sumac stats", "frame", "sumac block argc", "sumac flag", "sumac dump -",
+                "help sumac", "sumac block", "sumac dump /nowhere/file", "continue"]
     result = stage.sumac("run", "--gdb", "--break", leak[3], "--", TIDY_GAME, "array",
                          input="\n".join(commands) + "\n")
     block, dump, stats, frame, other, flag, empty, usage, *_ = result.stdout.split("(gdb) ")[1:]
