@@ -6,7 +6,7 @@ import pytest
 from command.reporting import document, groups
 from probed import PROGRAMS, needed, place_of, play_levels, start
 from puppet.stage import parse_rows
-from support import line_of
+from support import COMMAND, SOURCE, line_of, run
 
 LOVE_GAME = PROGRAMS / "love"
 
@@ -23,6 +23,16 @@ def test_a_canvas_that_love_keeps_is_first(stage, display):
                  LEAK_CANVASES="1")
     leak = groups(*play_levels(stage, game))[0]
     assert (leak["kind"], leak["bytes_per_cycle"]) == ("GL texture", 512 * 512 * 4)
+
+
+def test_love_draws_the_same_frames_with_every_probe_on(tmp_path):
+    needed("/usr/bin/love-11.4")
+    plain, probed = (run(SOURCE / "tools" / "run-game", "love", *prefix, timeout=None)
+                     for prefix in ([], [COMMAND, "run", "--track=leaks", "--gpu", "--lua", "--set",
+                                         f"snapshot_at_exit={tmp_path}/exit.snap", "--"]))
+    assert plain.stdout.startswith("love digest ") and probed.stdout == plain.stdout, probed.stderr
+    churn = document("--view", "churn", tmp_path / "exit.snap")  # both probes were at work
+    assert churn["totals"]["frames"] and "main.lua" in [site["file"] for site in churn["sites"]]
 
 
 @pytest.mark.parametrize("flags, blocks", [("--gpu --track=leaks", 800), ("", 600)])
