@@ -98,7 +98,9 @@ def test_a_guard_page_is_explained_although_the_game_sets_a_handler_later(crash)
 
 
 def test_the_core_dump_is_of_the_fault(crash):
-    said = run("gdb", "-batch", "-ex", f"set exec-wrapper {COMMAND} run -t -s {OPTION} --",
+    # With a second thread, gdb can lose track of a process that is dying.
+    wrapper = f"{COMMAND} run -t -s {OPTION},control=off --"
+    said = run("gdb", "-batch", "-ex", f"set exec-wrapper {wrapper}",
                "-ex", "run", "-ex", "continue", "-ex", "print $_siginfo.si_code", "-ex", "frame",
                "-ex", "continue", "--args", PROGRAM, "null").stdout
     assert re.search(r"\$1 = 1\n#0 .*follow_null", said), said

@@ -165,7 +165,8 @@ def test_ci_adds_the_tests_to_its_eleven_steps(project, skips, status, last_line
         **{f"tools/{name}": "#!/bin/sh\n" for name in others},
         "tools/demo": "#!/bin/sh\necho '256 bytes   banner = new char[256];'",
         "meson.build": "project('p')\nsubdir('tests')",
-        "meson_options.txt": "option('tests', type: 'feature')\noption('command', type: 'feature')",
+        "meson_options.txt": "".join(f"option('{name}', type: 'feature')\n"
+                                     for name in ("tests", "command", "probes")),
         "tests/meson.build": PYTEST, "tests/test_a.py": PYTHON_TESTS, SKIP_LIST: skips})
     shutil.copy(SOURCE / ".ci" / "run", project.root / ".ci")
     result = project.run(".ci/run")

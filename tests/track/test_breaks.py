@@ -35,6 +35,10 @@ def sizes_stopped_at(result):
     return [int(size) for size in re.findall(r"break at block \d+ \((\d+) bytes", result.stderr)]
 
 
+def hits_not_shown(result):
+    return int(re.search(r"hits of the break at .* that were not shown: (\d+)", result.stderr)[1])
+
+
 def test_a_break_prints_the_block_that_was_dumped_and_carries_on(number):
     result = play("replay", "play", 5, options=f"break={number},break_size=103")
     (said,) = diagnostics(result.stderr)
@@ -54,16 +58,16 @@ def test_an_id_survives_numbers_that_drift(stable_id):
 
 
 @pytest.mark.parametrize("form", ["stack", "line"])
-def test_a_stack_or_a_line_stops_every_time_and_is_shown_once(stable_id, form):
+def test_a_stack_or_a_line_is_hit_every_time_and_is_shown_once(stable_id, form):
     where = stable_id.partition("#")[0] if form == "stack" else ENEMY
     result = play("replay", "play", options=f"break={where}")
-    assert sizes_stopped_at(result) == list(range(100, 106))
+    assert (sizes_stopped_at(result), hits_not_shown(result)) == ([100], 5)
     assert result.stderr.count("allocated at") == 1
 
 
 def test_a_line_that_allocates_through_libc_stops_too():
     result = play("replay", "play", options=f"break={place(SOURCE, 'title made')}")
-    assert sizes_stopped_at(result) == [5] * 6
+    assert (sizes_stopped_at(result), hits_not_shown(result)) == ([5], 5)
 
 
 def test_another_size_warns_that_the_replay_has_diverged(number):
@@ -86,7 +90,8 @@ def test_a_break_never_reached_is_reported_at_exit(stable_id, where, reason):
 
 def test_a_forked_child_does_not_miss_its_parents_break():
     result = play("replay", "play_beside_child", options=f"break={ENEMY}")
-    assert len(sizes_stopped_at(result)) == 6 and "never reached" not in result.stderr
+    assert (sizes_stopped_at(result), hits_not_shown(result)) == ([100], 5)
+    assert "never reached" not in result.stderr
 
 
 def test_a_break_that_is_late_or_bad_says_so():

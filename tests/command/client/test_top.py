@@ -75,7 +75,7 @@ def test_it_has_a_history_rates_orders_and_stacks(stage, tmux, await_text):
     tmux("send-keys", "o", "o", "o")
     await_text(r"\*CALLS/S.*\n.* \d{4,} +[\d.]+ [MG]B >puppet.c:\d+  relay")
     tmux("send-keys", "o", "o", "Down", "Enter")
-    await_text(r">puppet.c:\d+  relay\n +relay at .*\n +start_thread")
+    await_text(r">puppet.c:\d+  relay\n +relay at .*\n +(start_thread|libc\.so\.6\+0x)")
 
 
 def test_it_needs_a_terminal(stage):
