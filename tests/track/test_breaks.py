@@ -118,6 +118,13 @@ def test_gdb_stops_in_the_games_frame_and_can_call_sumac(number):
 
 
 @needs_gdb
+def test_gdb_stops_at_every_hit_of_a_line():
+    result = run(COMMAND, "run", "--gdb", "--break", ENEMY, "--", REPLAY, "play",
+                 input="continue\n" * 6, env=gdb_env())
+    assert result.stdout.count("received signal SIGTRAP") == 6 and "finished\n" in result.stdout
+
+
+@needs_gdb
 def test_on_error_trap_stops_in_gdb_and_can_continue():
     result = run("gdb", "-batch", "-nx", "-ex", "run", "-ex", "bt", "-ex", "continue", "--args",
                  PROGRAMS / "misuse", "double_free", 24, env=gdb_env("track=1,on_error=trap"))

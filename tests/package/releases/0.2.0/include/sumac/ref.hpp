@@ -58,6 +58,9 @@ private:
      * without a weak reference no other thread can reach the object. */
     [[gnu::always_inline]] static void sumac_drop(const RefCounted *object) noexcept {
         auto *self = const_cast<RefCounted *>(object);
+#ifdef __clang_analyzer__ /* It cannot follow a count, and would take any release for the last. */
+        return sumac_release(self);
+#endif
         if (__builtin_expect(__atomic_load_n(&sumac_refs_are_checked, __ATOMIC_RELAXED), 0))
             return sumac_release(self);
         if (__atomic_load_n(&self->sumac_count, __ATOMIC_ACQUIRE) != 1 || self->sumac_link ||
