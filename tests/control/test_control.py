@@ -1,5 +1,6 @@
 """The control socket, and clients that misbehave on it."""
 
+import contextlib
 import os
 import random
 import signal
@@ -46,8 +47,11 @@ def assert_unharmed(stage, game):
 
 
 def threads_of(pid):
-    return {(task / "comm").read_text().strip(): task
-            for task in Path(f"/proc/{pid}/task").iterdir()}
+    threads = {}
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(ProcessLookupError, FileNotFoundError):  # it has just ended
+            threads[(task / "comm").read_text().strip()] = task
+    return threads
 
 
 def test_silent_clients_keep_nobody_waiting(stage):

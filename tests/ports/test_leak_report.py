@@ -113,7 +113,7 @@ def test_the_opengl_probe_passes_arguments_on_and_sees_textures(tmp_path):
 
 
 @pytest.mark.parametrize("way, marker", [("freed", "FOLLOWS"), ("call", "CALLS")])
-def test_a_crash_on_freed_memory_is_explained(tmp_path, way, marker):
+def test_a_crash_on_freed_memory_names_its_line_and_block(tmp_path, way, marker):
     result = run(*on_sumac(f"track=1,snapshot_at_crash={tmp_path}/snapshot"),
                  PROGRAM.with_name("crashes"), way)
     assert result.returncode == -signal.SIGSEGV, result.stderr

@@ -1,6 +1,7 @@
 # A program whose libraries are missing is not built, and its tests skip.
 without_sumac = {'include_directories': '..', 'override_options': ['optimization=0', 'debug=true']}
 found = {}
+probed = []
 foreach name : ['egl', 'gl', 'glfw3', 'sdl2', 'vulkan', 'x11', 'lua5.1', 'lua5.2', 'lua5.3',
   'lua5.4', 'luajit']
   found += {name: dependency(name, required: false, disabler: true, include_type: 'system')}
@@ -12,20 +13,24 @@ foreach name, settings : {
   'now': {'link_args': '-Wl,-z,now,-z,relro', 'c_args': '-fno-plt'},
   'fixed': {'link_args': '-no-pie', 'c_args': '-fno-pie'},
 }
-  executable('gl_objects-' + name, 'programs/gl_objects.c', export_dynamic: true,
+  program = executable('gl_objects-' + name, 'programs/gl_objects.c', export_dynamic: true,
     dependencies: [found['egl'], found['gl'], threads, libdl], kwargs: without_sumac + settings)
+  probed += is_disabler(program) ? [] : program
 endforeach
 foreach name, libraries : {'sdl': [found['sdl2']], 'glfw': [found['glfw3']],
   'glx': [found['gl'], found['x11']]}
-  executable('gl_game-' + name, 'programs/gl_game.c', c_args: '-DWITH_' + name.to_upper(),
-    dependencies: libraries, kwargs: without_sumac)
+  program = executable('gl_game-' + name, 'programs/gl_game.c',
+    c_args: '-DWITH_' + name.to_upper(), dependencies: libraries, kwargs: without_sumac)
+  probed += is_disabler(program) ? [] : program
 endforeach
-executable('vulkan_game', 'programs/vulkan_game.c', dependencies: found['vulkan'],
+program = executable('vulkan_game', 'programs/vulkan_game.c', dependencies: found['vulkan'],
   kwargs: without_sumac)
+probed += is_disabler(program) ? [] : program
 foreach name : ['lua5.1', 'lua5.2', 'lua5.3', 'lua5.4', 'luajit']
-  executable('lua_game-' + name, 'programs/lua_game.c', dependencies: found[name],
-    kwargs: without_sumac)
+  program = executable('lua_game-' + name, 'programs/lua_game.c',
+    dependencies: found[name], kwargs: without_sumac)
+  probed += is_disabler(program) ? [] : program
 endforeach
 
 test('probes', pytest, args: pytest_args + [meson.current_source_dir()], env: test_env,
-  depends: [probes, sumac_command], suite: 'probes', timeout: 300)
+  depends: [probes, sumac_command] + probed, suite: 'probes', timeout: 300)
