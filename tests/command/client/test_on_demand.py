@@ -42,7 +42,9 @@ def test_a_plain_run_answers_and_is_not_tracked(stage):
         assert "'sumac flag' starts it" in stage.sumac(name, "out", status=1).stderr
     game.do("flag")
     assert level_of(stage, game) == "off"
-    assert game.end() == 0 and game.errors() == "" and os.listdir(stage.control) == []
+    assert game.end() == 0 and game.errors() == ""
+    # Where the 32-bit library is built too, `sumac run` keeps its copies of both here.
+    assert [name for name in os.listdir(stage.control) if not name.startswith("preload-")] == []
 
 
 def test_flag_starts_the_hunt_there_and_then(stage):
