@@ -3,13 +3,15 @@ wide, which is three times the margin that a report gives."""
 
 import csv
 import io
+import math
 import re
 
 import pytest
 from command.reporting import document, groups, pprof, report
 from puppet.stage import LEAK_LINE
 
-SAMPLE = "track=sample,sample_interval=16K"
+INTERVAL = 16384
+SAMPLE = f"track=sample,sample_interval={INTERVAL}"
 
 
 def the_leak(*snapshots):
@@ -29,7 +31,11 @@ def test_the_estimate_is_within_its_error(stage, blocks, size):
     sampled(stage, blocks, size)
     leak = the_leak("s.sumac")
     assert abs(leak["bytes"] - blocks * size) <= 3 * leak["bytes_error"] < blocks * size / 4
-    assert abs(leak["blocks"] * size - leak["bytes"]) <= size
+    # Each sample's weight is rounded by chance to whole blocks, and to the nearest byte.
+    weight = 1 / -math.expm1(-size / INTERVAL)
+    samples, fraction = leak["bytes"] / size / weight, weight % 1
+    rounding = 6 * math.sqrt(samples * fraction * (1 - fraction)) * size + samples / 2
+    assert abs(leak["blocks"] * size - leak["bytes"]) <= rounding
 
 
 def test_the_error_is_a_95_percent_interval(stage):
