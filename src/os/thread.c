@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/auxv.h>
+#include <sys/wait.h>
 
 /* glibc keeps this many keys in the thread itself, and calls calloc to set any later one. */
 enum { INLINE_KEYS = 32 };
@@ -46,10 +47,21 @@ bool os_thread_is_gone(struct os_thread_id id) {
     return os_syscall(SYS_tgkill, id.process, id.thread, 0) != 0 && errno == ESRCH;
 }
 
-/* A debugger can keep an ended thread in the process for as long as it likes. */
+/* The thread may be waiting for another processor, which yielding this one does not give it. The
+ * wait has a limit because a debugger can keep an ended thread for as long as it likes. */
 void os_await_gone(struct os_thread_id id) {
-    enum { MOST_YIELDS = 1000 };
-    for (int i = 0; i < MOST_YIELDS && !os_thread_is_gone(id); i++) os_yield();
+    enum { YIELDS = 100, SLEEP_NS = 200000, TIMEOUT_MS = 2000 };
+    KEEP_ERRNO();
+    uint64_t deadline = os_coarse_now_ms() + TIMEOUT_MS;
+    for (int polls = 0; !os_thread_is_gone(id) && os_coarse_now_ms() < deadline; polls++) {
+        if (polls < YIELDS)
+            os_yield();
+        else
+            os_sleep_ns(SLEEP_NS);
+    }
+    /* The kernel withdraws a thread's id before it stops counting the thread. It holds the lock on
+     * its list of tasks across both, and this call, which reaps nothing, waits for that lock. */
+    os_syscall(SYS_waitid, P_ALL, 0, NULL, WEXITED | WNOHANG | WNOWAIT, NULL);
 }
 
 int os_defer_cancellation(void) {

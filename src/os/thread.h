@@ -18,7 +18,7 @@ unsigned os_processor_count(void);
 /* True only if the thread belonged to this process and is certainly gone. */
 bool os_thread_is_gone(struct os_thread_id id);
 
-/* Waits a moment for that. A thread can be joined a little before the kernel has done with it. */
+/* Waits for that, since a thread can be joined before the kernel has done with it. */
 void os_await_gone(struct os_thread_id id);
 
 /* Sets the one function that is called as a watched thread ends. */

@@ -8,7 +8,9 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 /* Does not use the heap, which would wake the background thread. -1 if there is no such field. */
 static long status_of(long thread, const char *field) {
@@ -21,16 +23,20 @@ static long status_of(long thread, const char *field) {
 }
 
 /* Its id, or 0. */
-static long background_thread(void) {
+static long thread_with(const char *status_line) {
     long found = 0;
     DIR *threads = opendir("/proc/self/task");
     MUST(threads);
     for (struct dirent *entry; (entry = readdir(threads));) {
         long thread = strtol(entry->d_name, NULL, 10);
-        if (status_of(thread, "Name:\tsumac-heap") == 0) found = thread;
+        if (status_of(thread, status_line) == 0) found = thread;
     }
     closedir(threads);
     return found;
+}
+
+static long background_thread(void) {
+    return thread_with("Name:\tsumac-heap");
 }
 
 static bool has_background_thread(void) {
@@ -109,13 +115,56 @@ static void have_had_threads(void) {
 }
 
 /* The kernel allows this, which needs no privilege, only to a process with one thread. */
+static void unshare_threads(void) {
+    int error = unshare(CLONE_THREAD | CLONE_SIGHAND | CLONE_VM) == 0 ? 0 : errno;
+    if (error == EPERM) skip("unshare is forbidden here");
+    CHECK(!error, "unshare failed: %s", strerror(error));
+}
+
 CASE(a_program_that_has_had_threads_calls_unshare) {
     for (int round = 0; round < 3; round++) {
         have_had_threads();
-        int error = unshare(CLONE_THREAD | CLONE_SIGHAND | CLONE_VM) == 0 ? 0 : errno;
-        if (error == EPERM) skip("unshare is forbidden here");
-        CHECK(!error, "unshare failed: %s", strerror(error));
+        unshare_threads();
     }
+}
+
+/* A traced thread stays in its process until the tracer has waited for it. */
+static pid_t delay_the_end_of(long thread) {
+    int attached[2];
+    MUST(pipe(attached) == 0);
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    pid_t tracer = fork();
+    if (!tracer) {
+        MUST(ptrace(PTRACE_SEIZE, thread, NULL, NULL) == 0 && write(attached[1], "", 1) == 1);
+        MUST(waitid(P_PID, thread, &(siginfo_t){0}, WEXITED | WNOWAIT | __WALL) == 0);
+        usleep(100000);
+        _exit(waitpid((pid_t)thread, NULL, __WALL) != thread);
+    }
+    close(attached[1]);
+    MUST(read(attached[0], &(char){0}, 1) == 1);
+    return tracer;
+}
+
+static void *note_id_and_wait(void *id) {
+    *(long *)id = syscall(SYS_gettid);
+    return wait_to_end(NULL);
+}
+
+/* On a busy machine, a thread that has been joined may wait for a processor to finish ending. */
+CASE(unshare_waits_for_a_thread_that_is_slow_to_end) {
+    long control = thread_with("Name:\tsumac-control"), games = 0;
+    pid_t tracer;
+    if (control) {
+        tracer = delay_the_end_of(control);
+    } else {
+        pthread_t thread = start_thread(note_id_and_wait, &games);
+        wait_until(true);
+        tracer = delay_the_end_of(background_thread());
+        end(thread);
+        while (status_of(games, "Threads:") > 0) usleep(1000);
+    }
+    unshare_threads();
+    expect_success_of(tracer);
 }
 
 /* Only the calling thread keeps its capabilities, and glibc aborts if the threads then disagree. */
