@@ -54,10 +54,19 @@ static COLD void *alloc_for_loader(size_t size, size_t alignment, bool zeroed, e
     return alloc(size, alignment, zeroed, kind, caller);
 }
 
+/* An untracked large block needs few of the general path's tests. */
+static NOINLINE void *alloc_large(size_t size, enum track_kind kind, const void *caller) {
+    void *block = heap_try_alloc_large(fast_heaps.malloc, size);
+    return LIKELY(block) ? block : alloc(size, HEAP_ALIGNMENT, false, kind, caller);
+}
+
 void *api_alloc(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
                 const void *caller) {
     if (os_must_keep_vectors(caller))
         return alloc_for_loader(size, alignment, zeroed, kind, caller);
+    if (size > SMALL_MAX && alignment <= HEAP_ALIGNMENT && !zeroed &&
+        heap_shortcut_is_free(fast_heaps.malloc) && !os_in_locked_section())
+        return alloc_large(size, kind, caller);
     return alloc(size, alignment, zeroed, kind, caller);
 }
 

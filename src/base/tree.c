@@ -12,9 +12,16 @@ static int side_of(const struct tree_node *node) {
     return node == node->parent->child[RIGHT];
 }
 
-static struct tree_node *leftmost(struct tree_node *node) {
-    while (node->child[LEFT]) node = node->child[LEFT];
+static struct tree_node *farthest(struct tree_node *node, int side) {
+    while (node->child[side]) node = node->child[side];
     return node;
+}
+
+/* The node before or after this one, in order of keys. */
+static inline struct tree_node *neighbour(const struct tree_node *node, int side) {
+    if (node->child[side]) return farthest(node->child[side], !side);
+    while (node->parent && side_of(node) == side) node = node->parent;
+    return node->parent;
 }
 
 static void set_child(struct tree_node *parent, int side, struct tree_node *child) {
@@ -121,12 +128,22 @@ void tree_remove(struct tree *tree, struct tree_node *node) {
         splice_out(tree, node);
         return;
     }
-    struct tree_node *successor = leftmost(node->child[RIGHT]);
+    struct tree_node *successor = farthest(node->child[RIGHT], LEFT);
     splice_out(tree, successor);
     replace(tree, node, successor);
     set_child(successor, LEFT, node->child[LEFT]);
     set_child(successor, RIGHT, node->child[RIGHT]);
     successor->red = node->red;
+}
+
+void tree_rekey(struct tree *tree, struct tree_node *node, uintptr_t major, uint64_t minor) {
+    bool rises = is_before(node, major, minor);
+    const struct tree_node *next = rises ? neighbour(node, RIGHT) : neighbour(node, LEFT);
+    node->major = major;
+    node->minor = minor;
+    if (!next || is_before(next, major, minor) != rises) return;
+    tree_remove(tree, node);
+    tree_insert(tree, node);
 }
 
 struct tree_node *tree_ceiling(const struct tree *tree, uintptr_t major, uint64_t minor) {
@@ -150,9 +167,7 @@ struct tree_node *tree_floor(const struct tree *tree, uintptr_t major, uint64_t 
 }
 
 struct tree_node *tree_next(const struct tree_node *node) {
-    if (node->child[RIGHT]) return leftmost(node->child[RIGHT]);
-    while (node->parent && side_of(node) == RIGHT) node = node->parent;
-    return node->parent;
+    return neighbour(node, RIGHT);
 }
 
 /* The number of black nodes on every path down from here. */
@@ -172,7 +187,7 @@ const char *tree_validate(const struct tree *tree, size_t *count) {
     *count = 0;
     check_subtree(tree->root, NULL, &error);
     if (error || !tree->root) return error;
-    for (struct tree_node *node = leftmost(tree->root), *next; node; node = next) {
+    for (struct tree_node *node = farthest(tree->root, LEFT), *next; node; node = next) {
         ++*count;
         next = tree_next(node);
         if (next && !is_before(node, next->major, next->minor)) return "the tree is out of order";

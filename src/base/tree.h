@@ -21,6 +21,9 @@ struct tree {
 void tree_insert(struct tree *tree, struct tree_node *node);
 void tree_remove(struct tree *tree, struct tree_node *node);
 
+/* Changes a node's keys. That is cheap if it keeps its place in the order. */
+void tree_rekey(struct tree *tree, struct tree_node *node, uintptr_t major, uint64_t minor);
+
 /* The first node at or after the key, and the last at or before it; NULL if there is none. */
 struct tree_node *tree_ceiling(const struct tree *tree, uintptr_t major, uint64_t minor);
 struct tree_node *tree_floor(const struct tree *tree, uintptr_t major, uint64_t minor);

@@ -82,6 +82,14 @@ void *heap_alloc_in(enum partition partition, size_t size, size_t alignment) {
     return alloc(partition, size, alignment, BLOCK_PLAIN);
 }
 
+void *heap_try_alloc_large(struct thread_heap *heap, size_t size) {
+    ASSERT(size > SMALL_MAX && thread_heap_is_own(heap), "a large block is for this thread");
+    struct span *span =
+        size <= REQUEST_MAX ? supply_block(heap, size, HEAP_ALIGNMENT, BLOCK_PLAIN) : NULL;
+    housekeeping_count(heap, SLOW_PATH_FREES);
+    return span ? span->start : NULL;
+}
+
 void *heap_alloc_zeroed(enum partition partition, size_t size) {
     void *block = heap_try_alloc(heap_thread.own[partition], size);
     return block ? memset(block, 0, size) : alloc(partition, size, HEAP_ALIGNMENT, BLOCK_ZEROED);
@@ -109,14 +117,22 @@ static size_t small_size(const void *block) {
     return span && span_use(span) == SPAN_SLAB ? span->block_size : 0;
 }
 
+static COLD void expect_foreign(const void *pointer) {
+    struct heap_block around;
+    enum heap_place place = heap_locate(pointer, &around);
+    if (place == HEAP_UNUSED) misuse_double_free(pointer);
+    if (place == HEAP_BLOCK) misuse_not_a_block(pointer);
+}
+
+static bool starts_large(const struct span *span, const void *block) {
+    return span && span_use(span) == SPAN_LARGE && span->start == block;
+}
+
 /* The span of a large block, or NULL for a foreign pointer. Any other pointer ends the program. */
 static struct span *large_span_of(const void *block) {
     struct span *span = address_map_span(block);
-    if (LIKELY(span && span_use(span) == SPAN_LARGE && span->start == block)) return span;
-    struct heap_block around;
-    enum heap_place place = heap_locate(block, &around);
-    if (place == HEAP_UNUSED) misuse_double_free(block);
-    if (place == HEAP_BLOCK) misuse_not_a_block(block);
+    if (LIKELY(starts_large(span, block))) return span;
+    expect_foreign(block);
     return NULL;
 }
 
@@ -126,7 +142,8 @@ static struct thread_heap *heap_for_free(enum partition partition) {
                                                                        : thread_heap_get(partition);
 }
 
-static void free_large(struct thread_heap *heap, struct span *span) {
+static void free_large(struct span *span) {
+    struct thread_heap *heap = heap_for_free(span_partition(span));
     if (heap && span_cache_put(heap, span)) {
         housekeeping_count(heap, SLOW_PATH_FREES);
         return;
@@ -135,20 +152,25 @@ static void free_large(struct thread_heap *heap, struct span *span) {
     housekeeping_note_release(heap, SLOW_PATH_FREES);
 }
 
-bool heap_free(void *block) {
-    struct span *span = address_map_span(block);
-    bool small = span && span_use(span) == SPAN_SLAB;
-    if (!small && !(span = large_span_of(block))) return false;
-    struct thread_heap *heap = heap_for_free(span_partition(span));
-    if (!small) {
-        free_large(heap, span);
-        return true;
-    }
+static NOINLINE void free_small(const struct span *slab, void *block) {
+    struct thread_heap *heap = heap_for_free(span_partition(slab));
     if (heap)
-        bins_free(heap, span, block);
+        bins_free(heap, slab, block);
     else
         remote_send(&block, 1);
     housekeeping_note_release(heap, 1);
+}
+
+bool heap_free(void *block) {
+    struct span *span = address_map_span(block);
+    if (starts_large(span, block)) {
+        free_large(span);
+    } else if (LIKELY(span && span_use(span) == SPAN_SLAB)) {
+        free_small(span, block);
+    } else {
+        expect_foreign(block);
+        return false;
+    }
     return true;
 }
 

@@ -84,6 +84,26 @@ Test(tree, agrees_with_a_model_as_it_grows_and_shrinks) {
     }
 }
 
+/* Here a node's keys are not those of its index. Half of the moves are short enough to be likely to
+ * keep the node's place. */
+Test(tree, keeps_its_order_as_keys_change) {
+    enum { NODES = KEYS / 4 };
+    int keys[NODES];
+    for (int i = 0; i < NODES; i++) toggle(keys[i] = 4 * i);
+    uint64_t random = 1;
+    for (int step = 0; step < 30000; step++) {
+        size_t moved = random_below(&random, NODES), count;
+        int key = (keys[moved] + KEYS - 2 + (int)random_below(&random, step % 2 ? 5 : KEYS)) % KEYS;
+        if (present[key] && key != keys[moved]) continue;
+        present[keys[moved]] = false;
+        present[keys[moved] = key] = true;
+        struct tree_node *node = &nodes[4 * moved];
+        tree_rekey(&tree, node, size_of(key), address_of(key));
+        REQUIRE(tree_ceiling(&tree, size_of(key), address_of(key)) == node, "a node is lost");
+        REQUIRE(!tree_validate(&tree, &count) && count == NODES, "the tree is broken");
+    }
+}
+
 Test(tree, stays_balanced_under_sorted_keys) {
     for (int pass = 0; pass < 4; pass++) {
         for (int i = 0; i < KEYS; i++) {

@@ -58,6 +58,20 @@ static void discard(struct free_spans *free, struct span *span) {
     descriptor_discard(free, span);
 }
 
+/* Lengthens or shortens a free span. Most such changes leave its tree as it is. */
+static void move_ends(struct free_spans *free, struct span *span, struct region region) {
+    enum span_use kind = span_use(span);
+    size_t granules = region_size(region) / GRANULE;
+    ASSERT(span_is_free(span) && granules, "only a free span is in a tree");
+    free->granules[kind] += granules - span->granules;
+    span->page->free_granules += granules - span->granules;
+    address_map_remove(span);
+    span->start = region.start;
+    span->granules = granules;
+    address_map_add(span);
+    tree_rekey(&free->trees[kind], &span->node, granules, (uintptr_t)region.start);
+}
+
 static struct span *span_of(struct tree_node *node) {
     return node ? CONTAINER_OF(node, struct span, node) : NULL;
 }
@@ -130,9 +144,12 @@ struct place free_spans_combine(const struct free_spans *free, enum span_use kin
     return (struct place){0};
 }
 
-static void put_back(struct free_spans *free, struct page *page, struct region rest,
-                     enum span_use kind) {
-    if (rest.start < rest.end) insert(free, span_describe(free, page, rest), kind);
+static void cut_out(struct free_spans *free, struct span *span, struct region taken) {
+    struct region before = {span->start, taken.start}, after = {taken.end, span_end(span)};
+    if (!region_size(before) && !region_size(after)) return discard(free, span);
+    move_ends(free, span, region_size(after) ? after : before);
+    if (region_size(before) && region_size(after))
+        insert(free, span_describe(free, span->page, before), span_use(span));
 }
 
 struct span *free_spans_take(struct free_spans *free, struct place place, size_t granules,
@@ -145,9 +162,7 @@ struct span *free_spans_take(struct free_spans *free, struct place place, size_t
         struct span *span = address_map_span(at);
         struct region whole = span_region(span), part = region_overlap(whole, taken);
         enum span_use kind = span_use(span);
-        discard(free, span);
-        put_back(free, page, (struct region){whole.start, taken.start}, kind);
-        put_back(free, page, (struct region){taken.end, whole.end}, kind);
+        cut_out(free, span, taken);
         if (contents)
             contents->of[kind] = (struct region){contents->of[kind].start ?: part.start, part.end};
         at = whole.end;
@@ -155,20 +170,22 @@ struct span *free_spans_take(struct free_spans *free, struct place place, size_t
     return span_describe(free, page, taken);
 }
 
-static void absorb(struct free_spans *free, struct span *span, struct span *neighbour,
-                   enum span_use kind) {
-    if (!neighbour || span_use(neighbour) != kind) return;
-    address_map_remove(span);
-    if (neighbour->start < span->start) span->start = neighbour->start;
-    span->granules += neighbour->granules;
-    discard(free, neighbour);
-    address_map_add(span);
+static struct span *if_of_kind(struct span *span, enum span_use kind) {
+    return span && span_use(span) == kind ? span : NULL;
 }
 
 void free_spans_add(struct free_spans *free, struct span *span, enum span_use kind) {
-    absorb(free, span, free_span_before(span), kind);
-    absorb(free, span, free_span_after(span), kind);
-    insert(free, span, kind);
+    struct span *before = if_of_kind(free_span_before(span), kind);
+    struct span *after = if_of_kind(free_span_after(span), kind);
+    if (!before && !after) return insert(free, span, kind);
+    struct region merged = {(before ?: span)->start, span_end(after ?: span)};
+    span_set_use(span, kind);
+    address_map_remove(span);
+    descriptor_discard(free, span);
+    /* The longer neighbour is the likelier to keep its place in the tree. */
+    bool keeps_after = !before || (after && after->granules > before->granules);
+    if (before && after) discard(free, keeps_after ? before : after);
+    move_ends(free, keeps_after ? after : before, merged);
 }
 
 struct span *span_containing(const char *address) {

@@ -40,7 +40,7 @@ struct place free_spans_combine(const struct free_spans *free, enum span_use kin
 struct span *free_spans_take(struct free_spans *free, struct place place, size_t granules,
                              struct contents *contents);
 
-/* Makes a span free, and merges it with its neighbours of that kind. */
+/* Makes a span free. If it has neighbours of that kind they absorb it, and its descriptor goes. */
 void free_spans_add(struct free_spans *free, struct span *span, enum span_use kind);
 
 /* The last span of a kind whose length and address come at or before these, or NULL. */

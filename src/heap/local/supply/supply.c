@@ -152,20 +152,23 @@ static struct span *finish_block(struct thread_heap *heap, struct span_request *
     return span;
 }
 
+static NOINLINE struct span *from_arenas(struct thread_heap *heap, size_t granules, size_t size,
+                                         size_t alignment, enum block_form form) {
+    struct span_request request = {granules, max_size(alignment, GRANULE), size,
+                                   .growing = form == BLOCK_GROWING};
+    struct span *span = reuse(heap, &request);
+    if (span && form != BLOCK_ZEROED) return span;
+    return finish_block(heap, &request, span, form == BLOCK_ZEROED);
+}
+
 struct span *supply_block(struct thread_heap *heap, size_t size, size_t alignment,
                           enum block_form form) {
-    size_t asked = granules_for(size), granules = asked;
-    if (form == BLOCK_GROWING) granules = span_with_headroom(asked);
-    struct span_request request = {span_cache_round(granules), max_size(alignment, GRANULE), size,
-                                   .growing = form == BLOCK_GROWING};
-    struct span *span = span_cache_take(heap, request.granules, alignment);
-    bool cached = span;
-    if (!cached) span = reuse(heap, &request);
+    size_t asked = granules_for(size);
+    size_t granules = span_cache_round(form == BLOCK_GROWING ? span_with_headroom(asked) : asked);
+    struct span *span = span_cache_take(heap, granules, alignment);
     /* Memory that is reused at this rate would soon be faulted in again if it were purged. */
-    if (cached && form == BLOCK_ZEROED)
-        memset(span->start, 0, size);
-    else if (!span || form == BLOCK_ZEROED)
-        span = finish_block(heap, &request, span, form == BLOCK_ZEROED);
+    if (span && form == BLOCK_ZEROED) memset(span->start, 0, size);
+    if (!span) span = from_arenas(heap, granules, size, alignment, form);
     if (!span) return NULL;
     span->asked = asked;
     STORE_RELAXED(span->partition, heap->partition);
