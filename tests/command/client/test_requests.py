@@ -161,9 +161,20 @@ def test_an_interrupted_dump_leaves_no_temporary_file(stage):
     (["dump", "123"], "./123"), (["flag", "game"], "not a pid"), (["flag", "0"], "not a pid"),
     (["flag", "99999999999"], "not a pid"), (["stats", "1", "2"], "too many"),
     (["ps", "1"], "too many"), (["dump", "--idz", "-"], "--idz"),
+    (["dump", "--ids=no", "-"], "--ids takes no value"),
+    (["snapshot", "--contents=0", "s"], "--contents takes no value"),
+    (["report", "--all=false", "s"], "--all takes no value"),
+    (["run", "--track=leaks", "--gpu=off", "true"], "--gpu takes no value"),
     (["flag", "--label", "x" * 64], "63 bytes"), ([], "Usage")])
 def test_a_request_that_makes_no_sense_has_status_2(stage, words, part):
     assert part in stage.sumac(*words, status=2).stderr
+
+
+def test_a_switch_may_be_given_yes_and_an_operand_may_look_like_one(stage):
+    stage.leaky()
+    stage.sumac("dump", "--ids=Yes", "--", "--ids=no")
+    assert "#" in rows_of("--ids=no")[0][4]
+    assert stage.sumac("run", "echo", "--gpu=no").stdout == "--gpu=no\n"
 
 
 def test_every_subcommand_has_help(stage):

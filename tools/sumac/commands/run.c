@@ -2,6 +2,7 @@
 #include "commands.h"
 
 #include "commands/server.h"
+#include "common/arguments.h"
 #include "common/messages.h"
 #include "format/control.h"
 #include "launch/gdb.h"
@@ -69,8 +70,12 @@ static struct launch parse_launch(int argc, char **argv) {
         exit(usage_error("%s", error->message));
     if (launch.help) print_help(context);
     /* As an optional argument, GLib would take the program's name for the level. */
-    for (int i = 1; i <= word_count - argc; i++)
-        if (g_str_has_prefix(words[i], "--track=")) launch.level = strchr(words[i], '=') + 1;
+    for (int i = 1; i <= word_count - argc; i++) {
+        if (g_str_has_prefix(words[i], "--track="))
+            launch.level = strchr(words[i], '=') + 1;
+        else
+            refuse_value_of_switch(words[i], entries);
+    }
     launch.command = argv + (argc > 1 && !strcmp(argv[1], "--") ? 2 : 1);
     if (launch.command >= argv + argc) exit(usage_error("the program to run is missing"));
     return launch;

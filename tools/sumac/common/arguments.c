@@ -15,12 +15,27 @@ static void drop_separator(int *argc, char **argv) {
     }
 }
 
+/* GLib sets a switch whatever value it is given, even "no". */
+void refuse_value_of_switch(const char *word, const GOptionEntry *entries) {
+    static const char *const yes[] = {"yes", "true", "on", "1", NULL};
+    for (; entries && entries->long_name; entries++) {
+        g_autofree char *start = g_strconcat("--", entries->long_name, "=", NULL);
+        if (entries->arg != G_OPTION_ARG_NONE || !g_str_has_prefix(word, start)) continue;
+        g_autofree char *value = g_ascii_strdown(word + strlen(start), -1);
+        if (!g_strv_contains(yes, value))
+            exit(
+                usage_error("--%s takes no value; leave it out to do without", entries->long_name));
+    }
+}
+
 void parse_arguments(int *argc, char ***argv, const char *operands, const char *summary,
                      const GOptionEntry *entries) {
     g_autoptr(GOptionContext) context = g_option_context_new(operands);
     g_autoptr(GError) error = NULL;
     g_option_context_set_summary(context, summary);
     if (entries) g_option_context_add_main_entries(context, entries, NULL);
+    for (int i = 1; i < *argc && strcmp((*argv)[i], "--") != 0; i++)
+        refuse_value_of_switch((*argv)[i], entries);
     if (!g_option_context_parse(context, argc, argv, &error))
         exit(usage_error("%s", error->message));
     drop_separator(argc, *argv);

@@ -9,5 +9,8 @@
 void parse_arguments(int *argc, char ***argv, const char *operands, const char *summary,
                      const GOptionEntry *entries);
 
+/* Exits if the word gives one of these switches a value that does not mean yes. */
+void refuse_value_of_switch(const char *word, const GOptionEntry *entries);
+
 /* Reads the value of an option such as 512, 4K or 1.5MB. Exits if it is no size. */
 uint64_t read_size(const char *option, const char *text);
