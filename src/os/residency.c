@@ -16,25 +16,46 @@ static bool is_filtered(void) {
     return LOAD_RELAXED(filtered);
 }
 
-/* A few entries at a time, since this may be a fiber's stack. */
-static bool read_page_map(uintptr_t start, size_t pages, unsigned char *present) {
+/* Bits of an entry of the page map. */
+#define IS_PRESENT (UINT64_C(1) << 63)
+#define IS_SWAPPED (UINT64_C(1) << 62)
+
+int os_open_page_map(void) {
+    KEEP_ERRNO();
+    return file_open("/proc/thread-self/pagemap", O_RDONLY);
+}
+
+/* Finds the OS pages that have any of these bits. It reads a few entries at a time, since this may
+ * be a fiber's stack. */
+static bool read_page_map(int file, uintptr_t start, size_t pages, uint64_t bits,
+                          unsigned char *found) {
     uint64_t entries[64];
-    int file = file_open("/proc/thread-self/pagemap", O_RDONLY);
     bool known = file >= 0 &&
                  file_seek(file, (off_t)(start / os_page_size() * sizeof *entries), SEEK_SET) >= 0;
     for (size_t done = 0; known && done < pages; done += COUNT_OF(entries)) {
         size_t count = min_size(pages - done, COUNT_OF(entries)), size = count * sizeof *entries;
         known = file_read(file, entries, size) == (ssize_t)size;
-        for (size_t i = 0; known && i < count; i++) present[done + i] = entries[i] >> 63;
+        for (size_t i = 0; known && i < count; i++) found[done + i] = (entries[i] & bits) != 0;
     }
-    file_close(file);
     return known;
 }
 
 bool os_find_resident(uintptr_t start, size_t pages, bool shared, unsigned char *present) {
     KEEP_ERRNO();
-    if (is_filtered()) return !shared && read_page_map(start, pages, present);
-    return os_syscall(SYS_mincore, start, pages * os_page_size(), present) == 0;
+    if (!is_filtered()) return os_syscall(SYS_mincore, start, pages * os_page_size(), present) == 0;
+    if (shared) return false;
+    int file = os_open_page_map();
+    bool known = read_page_map(file, start, pages, IS_PRESENT, present);
+    file_close(file);
+    return known;
+}
+
+void os_find_touched(int page_map, uintptr_t start, size_t pages, bool shared,
+                     unsigned char *touched) {
+    KEEP_ERRNO();
+    bool known = shared ? os_find_resident(start, pages, true, touched)
+                        : read_page_map(page_map, start, pages, IS_PRESENT | IS_SWAPPED, touched);
+    if (!known) memset(touched, 1, pages);
 }
 
 size_t os_resident_bytes(void *start, size_t size) {

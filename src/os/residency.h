@@ -12,6 +12,11 @@ enum { OS_PAGES_AT_A_TIME = 512 };
  * unknown, as it always is for shared memory under a filter. */
 bool os_find_resident(uintptr_t start, size_t pages, bool shared, unsigned char *present);
 
+/* The same for those that have been touched, and may be in swap; or for all if that is unknown. */
+int os_open_page_map(void);
+void os_find_touched(int page_map, uintptr_t start, size_t pages, bool shared,
+                     unsigned char *touched);
+
 /* How many bytes of the range are known to be in memory. */
 size_t os_resident_bytes(void *start, size_t size);
 

@@ -1,9 +1,9 @@
 #include "snapshot/scan.h"
 
 #include "os/files/file.h"
-#include "os/files/proc.h"
 #include "os/map.h"
 #include "os/output.h"
+#include "os/residency.h"
 #include "snapshot/scan/preview.h"
 #include "snapshot/scan/prune.h"
 #include "snapshot/scan/reachability.h"
@@ -101,7 +101,7 @@ static void map_and_look_inside(struct inspection *inspection, bool in_copy, str
         return;
     }
     inspection->blocks = (struct snapshot_block *)(file + blocks_at);
-    inspection->page_map = proc_open_page_map();
+    inspection->page_map = os_open_page_map();
     writer->error = look_inside(inspection, in_copy, process, findings);
     file_close(inspection->page_map);
     layout_release(&inspection->layout);

@@ -3,7 +3,6 @@
 #include "os/files/file.h"
 #include "os/map.h"
 #include "os/output.h"
-#include "os/residency.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -188,22 +187,4 @@ bool proc_each_resident_mapping(void (*visit)(const struct mapping *mapping, voi
     char heading[PATH_MAX] = "", path[32];
     return each_line(measured_file("smaps", path), visit_detail,
                      &(struct mapping_visitor){visit, context, heading});
-}
-
-int proc_open_page_map(void) {
-    return file_open("/proc/self/pagemap", O_RDONLY);
-}
-
-void proc_find_touched(int page_map, uintptr_t start, size_t pages, bool shared,
-                       unsigned char *touched) {
-    const uint64_t present_or_swapped = (uint64_t)3 << 62;
-    if (shared) {
-        if (!os_find_resident(start, pages, true, touched)) memset(touched, 1, pages);
-        return;
-    }
-    uint64_t entries[OS_PAGES_AT_A_TIME];
-    size_t size = pages * sizeof *entries;
-    uint64_t at = (uint64_t)(start / os_page_size()) * sizeof *entries;
-    bool known = file_read_at(page_map, entries, size, at) == (ssize_t)size;
-    for (size_t i = 0; i < pages; i++) touched[i] = !known || (entries[i] & present_or_swapped);
 }

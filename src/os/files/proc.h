@@ -56,9 +56,3 @@ bool proc_each_mapping(void (*visit)(const struct mapping *mapping, void *contex
 /* The same for those that have resident bytes, which takes time in proportion to those. */
 bool proc_each_resident_mapping(void (*visit)(const struct mapping *mapping, void *context),
                                 void *context);
-
-/* Sets the low bit of a byte for each of these OS pages that has been touched, or for all if that
- * is unknown. `shared` says whether they are in a shared mapping. At most OS_PAGES_AT_A_TIME. */
-int proc_open_page_map(void);
-void proc_find_touched(int page_map, uintptr_t start, size_t pages, bool shared,
-                       unsigned char *touched);

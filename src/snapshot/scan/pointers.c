@@ -1,6 +1,5 @@
 #include "snapshot/scan/pointers.h"
 
-#include "os/files/proc.h"
 #include "os/map.h"
 #include "os/residency.h"
 
@@ -49,7 +48,7 @@ void pointers_each_touched(const struct inspection *inspection, struct range ran
         size_t pages = min_size(OS_PAGES_AT_A_TIME, (range.end - page - 1) / page_size + 1);
         unsigned char touched[OS_PAGES_AT_A_TIME];
         const struct area *area = layout_area_at(&inspection->layout, page);
-        proc_find_touched(inspection->page_map, page, pages, area && area->shared, touched);
+        os_find_touched(inspection->page_map, page, pages, area && area->shared, touched);
         for (size_t i = 0; i < pages; i++, page += page_size)
             if (touched[i] & 1)
                 visit((struct range){max_size(page, range.start),

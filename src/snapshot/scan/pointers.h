@@ -14,7 +14,7 @@ struct inspection {
     bool has_untracked;
     /* The address of each block that is in the heap: those come first, in address order. */
     struct array starts;
-    int page_map; /* /proc/self/pagemap, or -1 */
+    int page_map; /* from os_open_page_map, or -1 */
 };
 
 /* The index of the block that the address is in, or SNAPSHOT_NONE. */
