@@ -72,7 +72,8 @@ SUMAC_API sumac_ref *sumac_weak_lock(sumac_weak *weak);
  * object itself cannot say whether to check. */
 SUMAC_API extern bool sumac_refs_are_checked;
 
-/* Set by the first sumac_ref_init of any other process. */
+/* Set by the first sumac_ref_init of any other process, so that later ones can be inline. It cannot
+ * be a third value of the flag above, which programs test for zero. */
 SUMAC_API extern bool sumac_refs_are_unchecked;
 
 /* The count of a dead object. It is so far below zero that a destructor which retains and releases
