@@ -95,7 +95,8 @@ class Stage:
         for puppet in self.puppets:
             puppet.process.kill()
             puppet.process.wait()
-        shutil.rmtree(self.control)
+        # Programs that a game has started outlive it, and may be making sockets here just now.
+        shutil.rmtree(self.control, ignore_errors=True)
 
 
 @pytest.fixture
