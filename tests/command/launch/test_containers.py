@@ -79,6 +79,11 @@ def test_it_breaks_on_a_line(stage, steam):
     assert "(99 bytes" in result.stderr and "game.c:6" in result.stderr
 
 
+def test_it_breaks_on_a_line_of_a_library_that_only_the_container_has(stage, steam):
+    result = run(*steam("--break", "runtime.c:2"), env=stage.environment())
+    assert "(88 bytes" in result.stderr
+
+
 def test_a_heap_error_has_lines_and_says_how_to_carry_on(stage, steam):
     result = run(*steam("--track", arguments=["overrun"]), env=stage.environment())
     assert all(part in result.stderr for part in ("overrun", "game.c:6", "on_error=log"))

@@ -1,5 +1,6 @@
 #include "symbols/find_line.h"
 
+#include "binary/game_root.h"
 #include "common/messages.h"
 #include "symbols/tail_calls.h"
 
@@ -87,7 +88,8 @@ static void merge_neighbours(GArray *ranges) {
 }
 
 static struct module *open_binary(struct symbols *symbols, const char *path, GError **error) {
-    struct elf_file *file = elf_file_open(path);
+    g_autofree char *from_here = game_root_find(path);
+    struct elf_file *file = elf_file_open(from_here);
     if (!file) {
         fail_with(error, "%s cannot be read as a program or a library", path);
         return NULL;
