@@ -112,6 +112,7 @@ def test_a_program_that_cannot_run_is_explained(stage):
                                   ("./game.exe", 126, "Windows program")):
         assert part in stage.sumac("run", "--", program, status=status).stderr
     assert "missing" in stage.sumac("run", "--track", "--", status=2).stderr
+    assert "--track=leaks" in stage.sumac("run", "--track", "leaks", "--", "sh", status=2).stderr
 
 
 @pytest.mark.parametrize("flag", ["-static", "-static-pie"])

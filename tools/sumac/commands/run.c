@@ -35,6 +35,15 @@ static void print_help(GOptionContext *context) {
     exit(options ? EXIT_SUCCESS : print_error(error));
 }
 
+/* In `--track leaks GAME`, the level stands where the program's name does. */
+static void refuse_level_as_program(char **command) {
+    g_autofree char *program = g_find_program_in_path(command[0]);
+    for (uint32_t level = 0; !program && command[1] && level < LEVEL_COUNT; level++)
+        if (!g_ascii_strcasecmp(command[0], level_name(level)))
+            exit(usage_error("there is no program '%s' on PATH; for that level, write --track=%s",
+                             command[0], level_name(level)));
+}
+
 static struct launch parse_launch(int argc, char **argv) {
     struct launch launch = {0};
     const GOptionEntry entries[] = {
@@ -78,6 +87,7 @@ static struct launch parse_launch(int argc, char **argv) {
     }
     launch.command = argv + (argc > 1 && !strcmp(argv[1], "--") ? 2 : 1);
     if (launch.command >= argv + argc) exit(usage_error("the program to run is missing"));
+    if (launch.track) refuse_level_as_program(launch.command);
     return launch;
 }
 
