@@ -63,6 +63,22 @@ def test_without_the_old_build_no_site_is_blamed_until_it_is_found(runs, tmp_pat
         ("load_music", 3 * MB)]
 
 
+@pytest.mark.parametrize("fate", [["rm"], ["strip"], ["strip", "--strip-debug"]])
+def test_rules_that_can_match_only_the_new_build_cannot_pass_the_gate(runs, tmp_path, fate):
+    program = shutil.copy(BUILT / "session", tmp_path / "game")
+    (old,) = play_session(tmp_path, "track=leaks", program=program)
+    (tmp_path / "rules").write_text("file: session.c\n")
+    gate = "--fail-over", "1M", "--suppressions", tmp_path / "rules", old, runs[1]
+    assert compare(*gate).returncode == 0
+    run(*fate, program, check=True)
+    result = compare(*gate)
+    assert result.returncode == 1 and "cannot be ruled out" in result.stderr
+    assert "totals are right" not in result.stdout
+    assert grown(old, runs[1])[1]["live"] == []
+    (tmp_path / "rules").write_text("module: libGL\n")
+    assert compare("--fail-over", "4M", *gate[2:]).returncode == 0
+
+
 def test_a_snapshot_of_the_first_release_can_be_compared():
     saved = SOURCE / "tests/snapshot/version1/game.sumac"
     whole, rows = grown(saved, saved)

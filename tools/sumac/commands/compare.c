@@ -31,8 +31,12 @@ static bool passes_gate(const struct view *view, double most) {
                       amount_text(most).text);
         passes = false;
     }
-    if (!passes || isinf(most) || !has_gaps(view->snapshot)) return passes;
-    print_message("the new run was not tracked from start to end, so growth cannot be ruled out");
+    const char *doubt = has_gaps(view->snapshot) ? "the new run was not tracked from start to end"
+                        : view->has_wrong_totals
+                            ? "filters and suppressions need the symbols of both builds"
+                            : NULL;
+    if (!passes || isinf(most) || !doubt) return passes;
+    print_message("%s, so growth cannot be ruled out", doubt);
     return false;
 }
 

@@ -11,10 +11,8 @@ struct matcher {
 
 struct matcher *matcher_new(const struct sites *sites, const GPtrArray *patterns) {
     struct matcher *matcher = g_new(struct matcher, 1);
-    *matcher =
-        (struct matcher){sites, patterns, false, g_new0(guint, sites->snapshot->frames.count)};
-    for (guint i = 0; i < patterns->len; i++)
-        matcher->needs_symbols |= pattern_needs_symbols(patterns->pdata[i]);
+    *matcher = (struct matcher){sites, patterns, patterns_need_symbols(patterns),
+                                g_new0(guint, sites->snapshot->frames.count)};
     return matcher;
 }
 

@@ -51,6 +51,7 @@ typedef struct view {
     const char *name;
     const struct snapshot *snapshot;
     bool is_estimated;
+    bool has_wrong_totals; /* of a comparison, whose warnings then say why */
     GPtrArray *warnings, *summary, *charts, *notes; /* of strings; charts are lines for text */
     GArray *totals;
     GPtrArray *tables; /* CSV has the first */

@@ -113,8 +113,10 @@ bool pattern_matches_module(const struct pattern *pattern, const struct module *
     return !pattern->offset && names_module(pattern, module);
 }
 
-bool pattern_needs_symbols(const struct pattern *pattern) {
-    return pattern->kind != PATTERN_MODULE;
+bool patterns_need_symbols(const GPtrArray *patterns) {
+    for (guint i = 0; i < patterns->len; i++)
+        if (((struct pattern *)patterns->pdata[i])->kind != PATTERN_MODULE) return true;
+    return false;
 }
 
 bool pattern_matches(const struct pattern *pattern, const struct frame *frame) {

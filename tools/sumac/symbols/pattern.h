@@ -21,7 +21,7 @@ const char *pattern_text(const struct pattern *pattern);
 /* Whether the pattern matches the module itself, and so every frame in it. */
 bool pattern_matches_module(const struct pattern *pattern, const struct module *module);
 
-/* Whether a match needs the frame's symbols, and not only its module. */
-bool pattern_needs_symbols(const struct pattern *pattern);
+/* Whether any of them needs a frame's symbols, and not only its module. */
+bool patterns_need_symbols(const GPtrArray *patterns);
 
 bool pattern_matches(const struct pattern *pattern, const struct frame *frame);

@@ -38,12 +38,6 @@ static bool is_in_both(const struct comparison *comparison, const struct module 
     return *module->build_id && found == SIDES;
 }
 
-/* Compilers name the copies that they make of a function such as "load.isra.0" or "load [clone". */
-static void add_function(GString *key, const char *name) {
-    const char *clone = strstr(name, " [clone");
-    g_string_append_len(key, name, clone ? clone - name : (gssize)strcspn(name, "."));
-}
-
 /* Code with no names matches by its offset in the same build, and otherwise only by its module. */
 static char *key_of(const struct comparison *comparison, struct origin origin, bool *is_unnamed) {
     const struct frame *frame = origin.frame;
@@ -53,7 +47,7 @@ static char *key_of(const struct comparison *comparison, struct origin origin, b
     g_string_append_c(key, '\n');
     *is_unnamed = false;
     if (frame && frame->short_function)
-        add_function(key, frame->short_function);
+        g_string_append(key, frame->short_function);
     else if (!origin.file && module && is_in_both(comparison, module))
         g_string_append_printf(key, "%s+%" PRIx64, module->build_id, frame->address.offset);
     else if ((*is_unnamed = !origin.file && module))
@@ -195,19 +189,42 @@ static void add_notes(struct view *view, const struct comparison *comparison) {
                                   "module's counts as one site.");
 }
 
-/* If a build's names are missing, all of the other's functions would seem new. */
+static bool has_lines_in(const struct sites *sites, const struct module *module) {
+    for (size_t i = 0; i < sites->snapshot->modules.count; i++) {
+        const struct module *other = sites->modules[i];
+        bool is_same = module->is_program ? other->is_program : !strcmp(other->name, module->name);
+        if (is_same && other->state == MODULE_HAS_LINES) return true;
+    }
+    return false;
+}
+
+static bool lacks_names(const struct comparison *comparison, enum side side,
+                        const struct module *module) {
+    if (is_in_both(comparison, module)) return false;
+    if (module->state == MODULE_NO_LINES)
+        return has_lines_in(comparison->sites[side == OLD ? NEW : OLD], module);
+    return module->state == MODULE_MISSING || module->state == MODULE_CHANGED;
+}
+
+static bool selects_by_name(const struct analysis *analysis) {
+    return analysis->filter.files || analysis->filter.functions ||
+           patterns_need_symbols(analysis->suppressions->patterns);
+}
+
+/* If a build's names are missing, all of the other's functions would seem new. And a rule that
+ * needs names would hide only the other's blocks. */
 static void warn_of_missing_builds(struct view *view, const struct comparison *comparison) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (enum side side = OLD; side < SIDES; side++)
-        for (size_t i = 0; i < comparison->sites[side]->snapshot->modules.count; i++) {
-            struct module *module = comparison->sites[side]->modules[i];
-            bool is_missing = module->state == MODULE_MISSING || module->state == MODULE_CHANGED;
-            if (is_missing && !is_in_both(comparison, module))
-                advise_on_module(view->warnings, seen, module);
-        }
-    if (view->warnings->len)
-        add_sentence(view->warnings,
-                     "Until then sites cannot be matched, so only the totals are right.");
+        for (size_t i = 0; i < comparison->sites[side]->snapshot->modules.count; i++)
+            if (lacks_names(comparison, side, comparison->sites[side]->modules[i]))
+                advise_on_module(view->warnings, seen, comparison->sites[side]->modules[i]);
+    if (!view->warnings->len) return;
+    view->has_wrong_totals = selects_by_name(comparison->analysis);
+    add_sentence(view->warnings, "Until then sites cannot be matched, %s.",
+                 view->has_wrong_totals
+                     ? "and filters and suppressions miss them, so even the totals may be wrong"
+                     : "so only the totals are right");
 }
 
 struct view *view_comparison(const struct analysis *analysis) {
