@@ -239,6 +239,15 @@ def test_a_rust_games_leaks_are_not_blamed_on_its_standard_library(tmp_path, lev
     must("rustc", "-g", "-C", f"opt-level={level}", source, "-o", tmp_path / "game")
     must(tmp_path / "game", env=environment(f"track=1,snapshot_at_exit={tmp_path}/snap"))
     found = by_size(tmp_path / "snap")
-    markers = {7001: "VEC", 7002: "BOX", 7003: "STRING"}
+    markers = {7001: "VEC", 7002: "BOX", 7003: "STRING", 7004: "TRAIT"}
     assert {size: found[size] for size in markers} == {
         size: (str(source), line_of(source, f"// {marker}")) for size, marker in markers.items()}
+    assert "<leaks::Level as core::ops::drop::Drop>::drop" in report(tmp_path / "snap")
+
+
+@pytest.mark.parametrize("mangling", [[], ["-C", "symbol-mangling-version=v0"]])
+def test_rusts_standard_library_is_known_without_debug_information(tmp_path, mangling):
+    must("rustc", "-C", "strip=debuginfo", *mangling, PROGRAMS / "leaks.rs", "-o", tmp_path / "game")
+    must(tmp_path / "game", env=environment(f"track=1,snapshot_at_exit={tmp_path}/snap"))
+    assert {group["function"] for group in groups(tmp_path / "snap") if group["lost_blocks"]} == {
+        "leaks::main", "leaks::others", "<leaks::Level as core::ops::drop::Drop>::drop"}

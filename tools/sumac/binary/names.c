@@ -12,9 +12,25 @@
 
 enum { LONGEST_WHOLE_CLASS = 60 };
 
+/* The hash that ends a name in Rust's older mangling, or NULL. */
+static const char *rust_hash(const char *symbol) {
+    enum { DIGITS = 16 };
+    for (const char *at = symbol; (at = strstr(at, "17h")); at++) {
+        const char *digits = at + strlen("17h");
+        if (strspn(digits, "0123456789abcdef") == DIGITS && digits[DIGITS] == 'E') return at;
+    }
+    return NULL;
+}
+
+/* A dot starts a clone's suffix, such as .isra.0, and an at sign a version. But Rust's names have
+ * dots before their hash too. */
+static size_t length_without_suffix(const char *symbol) {
+    const char *last_part = rust_hash(symbol) ?: symbol;
+    return (size_t)(last_part - symbol) + strcspn(last_part, ".@");
+}
+
 char *name_demangle(const char *symbol) {
-    /* A dot starts a clone's suffix, such as .isra.0, and an at sign a version. */
-    g_autofree char *bare = g_strndup(symbol, strcspn(symbol, ".@"));
+    g_autofree char *bare = g_strndup(symbol, length_without_suffix(symbol));
     if (!*bare) return g_strdup(symbol);
     char *demangled = cplus_demangle(bare, DMGL_AUTO | DMGL_ANSI);
     GString *name = g_string_new(demangled ? demangled : bare);
@@ -45,6 +61,7 @@ static char *without_inner_namespaces(GString *name) {
 char *name_shorten(const char *name) {
     GString *out = g_string_new(NULL);
     unsigned depth = 0;
+    if (*name == '<') g_string_append_c(out, *name++); /* Rust's <Type as Trait>::method */
     while (*name) {
         size_t length = MAX(operator_length(name), 1);
         if (*name == '>' && depth) depth--;
@@ -80,4 +97,12 @@ bool name_is_allocator(const char *function) {
     return g_strv_contains(names, function) || starts_with_any(function, prefixes) ||
            g_str_has_suffix(function, "operator new") ||
            g_str_has_suffix(function, "operator new[]");
+}
+
+/* A method of a trait names two paths, and is the game's if either starts with another crate. */
+bool name_is_rusts_own(const char *symbol, const char *shortened) {
+    static const char other_crate[] = "(?<![\\w:])(?!(std|core|alloc|hashbrown)::)\\w+::";
+    bool is_rust = g_str_has_prefix(symbol, "_R") || rust_hash(symbol);
+    return is_rust && strstr(shortened, "::") &&
+           !g_regex_match_simple(other_crate, shortened, G_REGEX_RAW, 0);
 }

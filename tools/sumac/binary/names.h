@@ -14,3 +14,6 @@ char *name_shorten_class(const char *name);
 
 /* Whether a demangled name is malloc, operator new or a well-known wrapper. It may be NULL. */
 bool name_is_allocator(const char *function);
+
+/* Whether a function is of Rust's standard library, by its mangled and its shortened name. */
+bool name_is_rusts_own(const char *symbol, const char *shortened);

@@ -7,6 +7,7 @@
 
 struct names {
     const char *whole, *shortened;
+    bool is_rusts_own;
 };
 
 /* `symbol` becomes a key of the cache, so it must last as long as its module. */
@@ -16,6 +17,7 @@ static const struct names *names_of(struct symbols *symbols, const char *symbol)
     names = g_new(struct names, 1);
     names->whole = symbols_intern(symbols, name_demangle(symbol));
     names->shortened = symbols_intern(symbols, name_shorten(names->whole));
+    names->is_rusts_own = name_is_rusts_own(symbol, names->shortened);
     g_hash_table_insert(symbols->names, (void *)symbol, names);
     return names;
 }
@@ -29,6 +31,7 @@ static struct cached_frame *frame_new(struct symbols *symbols, struct address ad
         const struct names *names = names_of(symbols, symbol);
         cached->frame.function = names->whole;
         cached->frame.short_function = names->shortened;
+        cached->frame.is_rusts_own = names->is_rusts_own;
     }
     return cached;
 }

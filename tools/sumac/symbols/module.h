@@ -58,6 +58,7 @@ struct frame {
     const char *short_function; /* the same without template arguments */
     const char *file;           /* NULL if unknown */
     uint32_t line;
+    bool is_rusts_own;              /* by its name, the function is of Rust's standard library */
     const struct frame *inlined_in; /* the next frame outwards at this address, or NULL */
 };
 

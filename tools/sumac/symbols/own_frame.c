@@ -34,23 +34,6 @@ static const char *const runtime_functions[] = {"std::",        "__gnu_cxx::", "
                                                 "__cxxabiv1::", "__rust_",     "__rdl_",
                                                 "__rg_",        "__rustc",     NULL};
 
-/* Without files, Rust's library is known by the modules in it that allocate. */
-static bool is_rusts_own(const struct frame *frame) {
-    static const char *const modules[] = {"alloc::alloc::",
-                                          "alloc::raw_vec::",
-                                          "alloc::vec::",
-                                          "alloc::string::",
-                                          "alloc::boxed::",
-                                          "alloc::fmt::",
-                                          "alloc::collections::",
-                                          "core::fmt::",
-                                          "core::iter::",
-                                          "hashbrown::",
-                                          NULL};
-    return !frame->file && frame->function &&
-           starts_with_any(frame->function + (*frame->function == '<'), modules);
-}
-
 static bool contains_any(const char *text, const char *const *parts) {
     for (; text && *parts; parts++)
         if (strstr(text, *parts)) return true;
@@ -105,7 +88,8 @@ static enum owner find_frame_owner(const struct symbols *symbols, const struct f
         (frame->file && strstr(frame->file, "include/sumac/")))
         return OWNER_ALLOCATOR;
     if (contains_any(frame->file, system_header_dirs) ||
-        starts_with_any(frame->function, runtime_functions) || is_rusts_own(frame))
+        starts_with_any(frame->function, runtime_functions) ||
+        (!frame->file && frame->is_rusts_own))
         return OWNER_RUNTIME;
     if (frame->function ? !strcmp(frame->function, "_start") : is_entry_code(frame->address))
         return OWNER_RUNTIME;
