@@ -3,6 +3,7 @@
 import os
 import re
 import resource
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 from puppet.stage import (LEAK_LINE, NOBODY, PATIENCE, PUPPET, eventually, needs_root, parse_rows,
                           rows_of, sizes_in)
-from support import COMMAND
+from support import COMMAND, LIBRARY
 
 REQUESTS = [["flag"], ["stats"], ["check"], ["trim"], ["dump", "out"], ["snapshot", "out"]]
 
@@ -35,6 +36,17 @@ def test_flag_then_dump_names_the_line(stage):
         ("puppet.c", LEAK_LINE, 100, number + 1), ("puppet.c", LEAK_LINE, 100, number + 2)]
     result = stage.sumac("dump", "-")
     assert (result.stdout, result.stderr) == (Path("leaks.txt").read_text(), "")
+
+
+def test_a_game_that_is_rebuilt_while_it_runs_keeps_its_lines(stage):
+    shutil.copy(PUPPET, "game")
+    game = stage.leaky("track=1,dump_at_exit=at-exit", argv=["./game"],
+                       env={"LD_LIBRARY_PATH": str(LIBRARY.parent)})
+    os.remove("game")
+    shutil.copy("/bin/true", "game")
+    assert "rebuilt" not in stage.sumac("dump", "now").stderr
+    game.end()
+    assert {row[1] for name in ("now", "at-exit") for row in rows_of(name)} == {LEAK_LINE}
 
 
 def test_ids_are_the_same_in_another_run(stage):

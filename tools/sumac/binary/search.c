@@ -16,6 +16,7 @@ struct search {
     GPtrArray *dirs;   /* the user's, then the system's */
     GHashTable *index; /* paths in the user's directories by build id; built on first use */
     bool debuginfod;
+    unsigned game; /* its pid, or 0 */
 };
 
 /* What a file must be to be accepted. */
@@ -39,6 +40,10 @@ void search_free(struct search *search) {
     g_ptr_array_unref(search->dirs);
     if (search->index) g_hash_table_unref(search->index);
     g_free(search);
+}
+
+void search_set_game(struct search *search, unsigned pid) {
+    search->game = pid;
 }
 
 static bool is_wanted(const struct elf_file *file, const struct wanted *wanted) {
@@ -151,7 +156,8 @@ struct elf_file *search_binary(struct search *search, const char *path, const ch
     elf_file_close(file);
 
     g_autofree char *name = g_path_get_basename(path);
-    file = try_index(search, &wanted);
+    file = *build_id ? try_path(&wanted, "/proc/%u/exe", search->game) : NULL;
+    if (!file) file = try_index(search, &wanted);
     for (guint i = 0; !file && i + 1 < search->dirs->len; i++)
         file = try_path(&wanted, "%s/%s", (char *)search->dirs->pdata[i], name);
     return file;

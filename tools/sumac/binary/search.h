@@ -13,6 +13,9 @@ struct search_options {
 struct search *search_new(const struct search_options *options);
 void search_free(struct search *search);
 
+/* While a game runs, its program can still be read though the file has been rebuilt. */
+void search_set_game(struct search *search, unsigned pid);
+
 /* Finds the binary at `path` or in a debug directory. Sets `changed` if `path` was rebuilt. */
 struct elf_file *search_binary(struct search *search, const char *path, const char *build_id,
                                bool *changed);

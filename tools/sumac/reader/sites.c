@@ -13,6 +13,7 @@ struct sites *sites_new(const struct snapshot *snapshot, struct symbols *symbols
     if (!symbols_skip(symbols, snapshot_text(snapshot, snapshot->process->skip), &error))
         print_message("%s; the rest of the game's skip option is ignored", error->message);
 
+    search_set_game(symbols->search, snapshot->process->pid);
     struct sites *sites = g_new(struct sites, 1);
     *sites = (struct sites){snapshot, symbols, g_new(struct module *, snapshot->modules.count),
                             g_new0(const char *, snapshot->first_words.count)};
