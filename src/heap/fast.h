@@ -37,9 +37,6 @@ ALWAYS_INLINE void *heap_try_shortcut_aligned(struct thread_heap *heap, size_t s
     return take_shortcut(heap, align_up(size, alignment), size);
 }
 
-/* One attempt at a block above SMALL_MAX, from the thread's own heap. It may take locks. */
-void *heap_try_alloc_large(struct thread_heap *heap, size_t size);
-
 /* Whether the shortcut is open, and counts nothing. */
 ALWAYS_INLINE bool heap_shortcut_is_free(const struct thread_heap *heap) {
     return LOAD_FOLDED(heap->free_below);
