@@ -247,7 +247,7 @@ def test_a_rust_games_leaks_are_not_blamed_on_its_standard_library(tmp_path, lev
 
 @pytest.mark.parametrize("mangling", [[], ["-C", "symbol-mangling-version=v0"]])
 def test_rusts_standard_library_is_known_without_debug_information(tmp_path, mangling):
-    must("rustc", "-C", "strip=debuginfo", *mangling, PROGRAMS / "leaks.rs", "-o", tmp_path / "game")
+    must("rustc", "-Cstrip=debuginfo", *mangling, PROGRAMS / "leaks.rs", "-o", tmp_path / "game")
     must(tmp_path / "game", env=environment(f"track=1,snapshot_at_exit={tmp_path}/snap"))
     assert {group["function"] for group in groups(tmp_path / "snap") if group["lost_blocks"]} == {
         "leaks::main", "leaks::others", "<leaks::Level as core::ops::drop::Drop>::drop"}
