@@ -37,7 +37,7 @@ def main():
                    stdout=subprocess.DEVNULL)
     with tempfile.NamedTemporaryFile() as snapshot:
         subprocess.run([BUILD / PROGRAM, str(arguments.blocks), str(arguments.stacks),
-                        snapshot.name], env=environment("track=1"), check=True)
+                        snapshot.name], env=environment("track=1,depot_size=1G"), check=True)
         rounds = [[measure(form, snapshot.name) for form in FORMATS] for _ in range(arguments.runs)]
     for form, results in zip(FORMATS, zip(*rounds)):
         seconds, megabytes = zip(*results)
