@@ -73,12 +73,6 @@ int flag_command(int argc, char **argv) {
     return EXIT_SUCCESS;
 }
 
-static uint32_t level_named(const char *name) {
-    uint32_t level = 0;
-    while (level < LEVEL_COUNT && g_ascii_strcasecmp(name, level_name(level)) != 0) level++;
-    return g_ascii_strcasecmp(name, "on") ? level : LEVEL_FULL;
-}
-
 int track_command(int argc, char **argv) {
     parse_arguments(&argc, &argv, "LEVEL [PID]",
                     "Changes the level of tracking in a running game:\n"
@@ -88,7 +82,8 @@ int track_command(int argc, char **argv) {
                     "  full    that, and all the checks",
                     NULL);
     if (argc < 2) return usage_error("the level is missing: give off, sample, leaks or full");
-    struct request request = {.command = CONTROL_TRACK, .flags = level_named(argv[1])};
+    uint32_t level = g_ascii_strcasecmp(argv[1], "on") ? level_named(argv[1]) : LEVEL_FULL;
+    struct request request = {.command = CONTROL_TRACK, .flags = level};
     if (request.flags == LEVEL_COUNT)
         return usage_error("'%s' is not a level: give off, sample, leaks or full", argv[1]);
     g_auto(Response) response = {0};

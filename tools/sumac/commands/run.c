@@ -37,11 +37,12 @@ static void print_help(GOptionContext *context) {
 
 /* In `--track leaks GAME`, the level stands where the program's name does. */
 static void refuse_level_as_program(char **command) {
+    uint32_t level = level_named(command[0]);
+    if (level == LEVEL_COUNT || !command[1]) return;
     g_autofree char *program = g_find_program_in_path(command[0]);
-    for (uint32_t level = 0; !program && command[1] && level < LEVEL_COUNT; level++)
-        if (!g_ascii_strcasecmp(command[0], level_name(level)))
-            exit(usage_error("there is no program '%s' on PATH; for that level, write --track=%s",
-                             command[0], level_name(level)));
+    if (!program)
+        exit(usage_error("there is no program '%s' on PATH; for that level, write --track=%s",
+                         command[0], level_name(level)));
 }
 
 static struct launch parse_launch(int argc, char **argv) {

@@ -1,6 +1,7 @@
 #include "common/arguments.h"
 
 #include "common/messages.h"
+#include "format/level.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -55,4 +56,10 @@ uint64_t read_size(const char *option, const char *text) {
         if (bytes < 0x1p63 && (power || !strchr(text, '.'))) return (uint64_t)bytes;
     }
     exit(usage_error("%s takes a size such as 512, 4K or 1.5MB, and not '%s'", option, text));
+}
+
+uint32_t level_named(const char *name) {
+    uint32_t level = 0;
+    while (level < LEVEL_COUNT && g_ascii_strcasecmp(name, level_name(level)) != 0) level++;
+    return level;
 }

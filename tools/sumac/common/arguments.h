@@ -14,3 +14,6 @@ void refuse_value_of_switch(const char *word, const GOptionEntry *entries);
 
 /* Reads the value of an option such as 512, 4K or 1.5MB. Exits if it is no size. */
 uint64_t read_size(const char *option, const char *text);
+
+/* The enum level of this name, in any case, or LEVEL_COUNT. */
+uint32_t level_named(const char *name);
