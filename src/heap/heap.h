@@ -18,8 +18,9 @@ void heap_start(void (*on_detach)(void));
 void *heap_alloc_in(enum partition partition, size_t size, size_t alignment);
 void *heap_alloc_zeroed(enum partition partition, size_t size);
 
-/* One attempt at a block above SMALL_MAX, from the thread's own heap. */
 struct thread_heap;
+
+/* One attempt at a block above SMALL_MAX, from the thread's own heap. */
 void *heap_try_alloc_large(struct thread_heap *heap, size_t size);
 
 /* For a block that is to replace a smaller one. A large one gets headroom, so that one which keeps
