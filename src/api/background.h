@@ -6,8 +6,8 @@
 
 #include "os/threads/background_thread.h"
 
-/* pthread_create, by way of `create`, for a process in MODE_ACTIVE. It may also start the
- * control thread. */
+/* pthread_create or thrd_create, by way of `create`, for a process in MODE_ACTIVE. `create` also
+ * makes the background thread. The call may start the control thread too. */
 int api_create_thread(thread_creator *create, pthread_t *thread, const pthread_attr_t *attributes,
                       void *(*run)(void *), void *argument);
 

@@ -10,6 +10,7 @@
 #include "heap/heap.h"
 #include "os/elf/dynamic_loader.h"
 #include "os/lock.h"
+#include "os/thread.h"
 #include "snapshot/symbolizer.h"
 #include "track/track.h"
 
@@ -35,6 +36,7 @@ static enum api_mode choose_and_start(void) {
     os_remember_stderr();
     if (forwarding) return MODE_FORWARDING;
 
+    os_note_processors();
     options_load(sumac_default_options);
     heap_start(fast_heaps_close);
     process_tree_start();
@@ -79,6 +81,7 @@ __attribute__((constructor(101))) static void construct(void) {
     api_register_fork_handlers();
     os_examine_loader();
     if (api_mode() == MODE_FORWARDING) return;
+    os_note_priority();
     if (api_tracking()) os_measure_tls();
     process_tree_tell_children();
     control_start_with_program();

@@ -13,15 +13,15 @@ ALWAYS_INLINE void *pop_for_size(struct thread_heap *heap, size_t size) {
 }
 
 ALWAYS_INLINE void *heap_try_alloc(struct thread_heap *heap, size_t size) {
-    return LIKELY(size <= SMALL_MAX) ? pop_for_size(heap, size) : NULL;
+    return LIKELY(size < heap->small_below) ? pop_for_size(heap, size) : NULL;
 }
 
-/* The same by the shortcut, for a block of `size` bytes that needs `rounded`. The test for a small
- * size is also the test for the shortcut's being free, so that costs nothing. When it is counted,
- * the countdown bounds the size, and a table of its own gives the bin. */
+/* The same by the shortcut, for a block of `size` bytes that needs `rounded`. `free_below` is 0
+ * unless the shortcut is free, so one comparison checks both the size and the level. When the
+ * shortcut is counted, the countdown bounds the size, and a table of its own gives the bin. */
 ALWAYS_INLINE void *take_shortcut(struct thread_heap *heap, size_t rounded, size_t size) {
     if (LIKELY(rounded < LOAD_FOLDED(heap->free_below))) return pop_for_size(heap, rounded);
-    if (UNLIKELY(size > heap->sample_countdown)) return NULL;
+    if (UNLIKELY(size >= heap->sample_countdown)) return NULL;
     void *block = bin_pop(bin_at(heap->empty_and_bins, counted_bin_of(rounded)));
     if (LIKELY(block)) heap->sample_countdown -= size;
     return block;
@@ -34,7 +34,11 @@ ALWAYS_INLINE void *heap_try_shortcut(struct thread_heap *heap, size_t size) {
 ALWAYS_INLINE void *heap_try_shortcut_aligned(struct thread_heap *heap, size_t size,
                                               size_t alignment) {
     if (UNLIKELY(size - 1 >= SMALL_MAX || alignment > GRANULE)) return NULL;
-    return take_shortcut(heap, align_up(size, alignment), size);
+    size_t rounded = align_up(size, alignment);
+    size_t twin = round_twin_offset(rounded, alignment);
+    if (LIKELY(rounded < LOAD_FOLDED(heap->free_below)))
+        return bin_pop(bin_at(heap->bins, doubled_class_of(rounded) + 2 * twin));
+    return twin ? NULL : take_shortcut(heap, rounded, size);
 }
 
 /* Whether the shortcut is open, and counts nothing. */

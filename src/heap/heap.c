@@ -7,6 +7,7 @@
 #include "heap/fast.h"
 #include "heap/local/remote.h"
 #include "heap/local/slab.h"
+#include "heap/local/supply/clear.h"
 #include "heap/local/supply/span_cache.h"
 #include "heap/local/supply/supply.h"
 #include "os/map.h"
@@ -21,6 +22,7 @@
 enum { SLOW_PATH_FREES = 16 };
 
 void heap_start(void (*on_detach)(void)) {
+    os_check_purging();
     classes_start();
     thread_heaps_start(on_detach);
     size_t reserve = options.limit ? min_size(options.reserve, options.limit) : options.reserve;
@@ -35,17 +37,17 @@ void heap_set_shortcut(enum shortcut shortcut) {
 }
 
 static inline void *try_alloc(enum partition partition, size_t size, size_t alignment,
-                              enum block_form form) {
+                              unsigned form) {
     struct thread_heap *heap = thread_heap_get(partition);
     if (!heap) return NULL;
     void *block;
     if (size > SMALL_MAX || alignment > GRANULE) {
         ASSERT(partition != PARTITION_COMPACT, "a compact block is small");
-        struct span *span = supply_block(heap, size, alignment, form);
-        block = span ? span->start : NULL;
+        block = supply_block(heap, size, alignment, form);
     } else {
-        block = heap_try_alloc(heap, size) ?: supply_refill(heap, class_of(size));
-        if (block && form == BLOCK_ZEROED) memset(block, 0, size);
+        unsigned size_class = class_of_aligned(size, alignment);
+        block = bin_pop(&heap->bins[size_class]) ?: supply_refill(heap, size_class);
+        if (block && form & BLOCK_ZEROED) memset(block, 0, size);
     }
     housekeeping_count(heap, SLOW_PATH_FREES);
     return block;
@@ -59,17 +61,15 @@ static bool trim_could_make_room(size_t size) {
 }
 
 static COLD void *alloc_after_trim(enum partition partition, size_t size, size_t alignment,
-                                   enum block_form form) {
-    if (form == BLOCK_GROWING) {
-        void *without_headroom = try_alloc(partition, size, alignment, form = BLOCK_PLAIN);
-        if (without_headroom) return without_headroom;
-    }
-    if (!trim_could_make_room(size)) return NULL;
+                                   unsigned form) {
+    form = (form & BLOCK_ZEROED) | BLOCK_TIGHT;
+    void *block = size > SMALL_MAX ? try_alloc(partition, size, alignment, form) : NULL;
+    if (block || !trim_could_make_room(size)) return block;
     heap_trim();
     return try_alloc(partition, size, alignment, form);
 }
 
-static void *alloc(enum partition partition, size_t size, size_t alignment, enum block_form form) {
+static void *alloc(enum partition partition, size_t size, size_t alignment, unsigned form) {
     if (size > REQUEST_MAX || alignment > REQUEST_MAX) return NULL;
     void *block = try_alloc(partition, size, alignment, form);
     ASSERT((uintptr_t)block % alignment == 0, "a block has the alignment that was asked for");
@@ -84,10 +84,10 @@ void *heap_alloc_in(enum partition partition, size_t size, size_t alignment) {
 
 void *heap_try_alloc_large(struct thread_heap *heap, size_t size) {
     ASSERT(size > SMALL_MAX && thread_heap_is_own(heap), "a large block is for this thread");
-    struct span *span =
+    void *block =
         size <= REQUEST_MAX ? supply_block(heap, size, HEAP_ALIGNMENT, BLOCK_PLAIN) : NULL;
     housekeeping_count(heap, SLOW_PATH_FREES);
-    return span ? span->start : NULL;
+    return block;
 }
 
 void *heap_alloc_zeroed(enum partition partition, size_t size) {
@@ -120,12 +120,14 @@ static size_t small_size(const void *block) {
 static COLD void expect_foreign(const void *pointer) {
     struct heap_block around;
     enum heap_place place = heap_locate(pointer, &around);
-    if (place == HEAP_UNUSED) misuse_double_free(pointer);
-    if (place == HEAP_BLOCK) misuse_not_a_block(pointer);
+    if (place == HEAP_FOREIGN) return;
+    if (place == HEAP_UNUSED && heap_partition_at(pointer) == PARTITION_COUNT)
+        misuse_double_free(pointer);
+    misuse_not_a_block(pointer);
 }
 
 static bool starts_large(const struct span *span, const void *block) {
-    return span && span_use(span) == SPAN_LARGE && span->start == block;
+    return span && span_use(span) == SPAN_LARGE && span->first_block == block;
 }
 
 /* The span of a large block, or NULL for a foreign pointer. Any other pointer ends the program. */
@@ -144,6 +146,10 @@ static struct thread_heap *heap_for_free(enum partition partition) {
 
 static void free_large(struct span *span) {
     struct thread_heap *heap = heap_for_free(span_partition(span));
+    if (heap)
+        STORE_RELAXED(heap->colour_bytes, LOAD_RELAXED(heap->colour_bytes) - span_colour(span));
+    else
+        ADD_RELAXED(abandoned_pools[span_partition(span)]->colour_bytes, -span_colour(span));
     if (heap && span_cache_put(heap, span)) {
         housekeeping_count(heap, SLOW_PATH_FREES);
         return;
@@ -182,30 +188,34 @@ void *heap_resize(void *block, size_t size, bool may_move) {
     size_t capacity = small_size(block);
     if (capacity) return heap_small_block_fits(capacity, size) ? block : NULL;
     struct span *span = large_span_of(block);
-    if (!span || size > REQUEST_MAX || size <= SMALL_MAX / 2) return NULL;
+    if (!span || size > REQUEST_MAX || size <= (may_move ? SMALL_MAX : 0)) return NULL;
     struct thread_heap *heap = thread_heap_get(span_partition(span));
     if (!heap || !supply_resize(heap, span, size, may_move)) return NULL;
     housekeeping_note_release(heap, 1);
-    return span->start;
+    return span->first_block;
+}
+
+void heap_copy(void *new_block, const void *old_block, size_t size) {
+    clear_or_copy(new_block, old_block, size);
 }
 
 size_t heap_block_size(const void *block) {
     size_t capacity = small_size(block);
     if (capacity) return capacity;
     struct span *span = large_span_of(block);
-    return span ? span_size(span) : 0;
+    return span ? span_large_block(span).size : 0;
 }
 
 static enum heap_place locate_in(const struct span *span, const void *address,
                                  struct heap_block *block) {
     enum span_use use = span_use(span);
-    if (use == SPAN_LARGE) {
-        *block = (struct heap_block){span->start, span_size(span), span_partition(span)};
+    if (use == SPAN_LARGE && (const char *)address >= span->first_block) {
+        *block = span_large_block(span);
         return HEAP_BLOCK;
     }
-    if (use != SPAN_SLAB || !slab_holds(span, address)) return HEAP_UNUSED;
+    if (use != SPAN_SLAB || !slab_has_block_at(span, address)) return HEAP_UNUSED;
     size_t size = span->block_size;
-    *block = (struct heap_block){span->start + slab_index(span, address) * size, size,
+    *block = (struct heap_block){span->first_block + slab_index(span, address) * size, size,
                                  span_partition(span)};
     return HEAP_BLOCK;
 }
@@ -236,7 +246,6 @@ void heap_after_fork(bool in_child) {
     thread_heaps_unlock_all();
     if (!in_child) return;
     arenas_after_fork();
-    slabs_after_fork();
     thread_heaps_after_fork();
     housekeeping_after_fork();
 }

@@ -1,5 +1,5 @@
 /* The heap, as the layers above see it. Every call is thread-safe, leaves errno alone and never
- * calls malloc. Blocks have no header, and the heap never writes into a block, free or live,
+ * calls malloc. Blocks have no header, and the heap keeps nothing in a block, free or live,
  * although a free block reads as zero once it is purged. */
 #pragma once
 
@@ -48,12 +48,12 @@ bool heap_free(void *block);
 void heap_free_without_attaching(void *block);
 
 /* Resizes without copying: in place, or, if may_move, by moving a huge block's page. Returns the
- * block, or NULL with nothing changed. */
+ * block, or NULL with nothing changed, which may also mean that a copy would be better. */
 void *heap_resize(void *block, size_t size, bool may_move);
 
-/* Copies bytes of a block that is about to be freed to within the first granule of a new one.
- * Untouched memory stays untouched. */
-void heap_copy(void *new_block, void *old_block, size_t size);
+/* Copies bytes to within the first granule of a new block. A huge block that is mostly untouched
+ * stays so. */
+void heap_copy(void *new_block, const void *old_block, size_t size);
 
 /* The capacity of a live block, or 0 if the pointer is not the heap's. */
 size_t heap_block_size(const void *block);
@@ -61,7 +61,7 @@ size_t heap_block_size(const void *block);
 /* Where an arbitrary address lies. Never reads the memory at or around it. */
 enum heap_place {
     HEAP_FOREIGN, /* in none of the heap's pages */
-    HEAP_UNUSED,  /* in a free span, or in the slack at the end of a slab */
+    HEAP_UNUSED,  /* in a free span, or in the slack around a span's blocks */
     HEAP_BLOCK,   /* in a large block, or in a slab's block whether live or free */
 };
 enum heap_place heap_locate(const void *address, struct heap_block *block);
@@ -69,8 +69,8 @@ enum heap_place heap_locate(const void *address, struct heap_block *block);
 /* Gives the calling thread's cached blocks and spans back to the arenas. */
 void heap_collect_thread(void);
 
-/* Empties the caches, and gives all free memory to the kernel. Returns whether there was any. Other
- * living threads keep their outboxes, and the top block of each bin. */
+/* Empties the caches, and gives all free memory to the kernel. Returns whether there was any.
+ */
 bool heap_trim(void);
 
 /* Does the purging that is due, for about this long at most. */

@@ -36,7 +36,7 @@ const char *heap_validate(void);
 
 struct heap_stats {
     size_t mapped;        /* in pages */
-    size_t in_use;        /* in live blocks, with those in other threads' outboxes */
+    size_t in_use;        /* in live blocks */
     size_t in_spans;      /* in slabs and large blocks: what `limit` counts */
     size_t peak_in_spans; /* the most that in_spans has been */
     size_t free_resident; /* in free spans and not purged yet */

@@ -4,6 +4,7 @@
 #include "base/base.h"
 
 /* Monotonic time. The coarse clock is cheaper, and only as fine as the kernel's tick. */
+enum { COARSE_CLOCK_MS = 4 }; /* its usual step */
 uint64_t os_now_ns(void);
 uint64_t os_coarse_now_ms(void);
 

@@ -9,8 +9,10 @@
 #include <sys/resource.h>
 
 #ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_READ 22
 #define MADV_POPULATE_WRITE 23
+#endif
+#ifndef MADV_COLD
+#define MADV_COLD 20
 #endif
 
 size_t os_page_size(void) {
@@ -18,17 +20,27 @@ size_t os_page_size(void) {
 }
 
 /* ThreadSanitizer must see that addresses are reused, so it gets this call and the next by name. */
-void *os_map(size_t size) {
+static void *map_near(void *hint, size_t size) {
     KEEP_ERRNO();
     int access = PROT_READ | PROT_WRITE, flags = MAP_PRIVATE | MAP_ANONYMOUS;
-    void *start = UNDER_TSAN ? mmap(NULL, size, access, flags, -1, 0)
-                             : (void *)os_syscall(CALL_MMAP, NULL, size, access, flags, -1, 0);
+    void *start = UNDER_TSAN ? mmap(hint, size, access, flags, -1, 0)
+                             : (void *)os_syscall(CALL_MMAP, hint, size, access, flags, -1, 0);
     return start == MAP_FAILED ? NULL : start;
 }
 
 bool os_unmap(void *start, size_t size) {
     KEEP_ERRNO();
     return (UNDER_TSAN ? munmap(start, size) : os_syscall(SYS_munmap, start, size)) == 0;
+}
+
+void *os_map(size_t size) {
+    return map_near(NULL, size);
+}
+
+bool os_map_at(void *start, size_t size) {
+    void *mapped = map_near(start, size);
+    if (mapped && mapped != start) os_unmap(mapped, size);
+    return mapped == start;
 }
 
 bool os_could_map(size_t size) {
@@ -80,9 +92,22 @@ void *os_remap(void *start, size_t size, size_t new_size, size_t alignment) {
     return aligned;
 }
 
-bool os_purge(void *start, size_t size) {
+static bool advise(void *start, size_t size, int advice) {
     KEEP_ERRNO();
-    return os_syscall(SYS_madvise, start, size, MADV_DONTNEED) == 0;
+    return os_syscall(SYS_madvise, start, size, advice) == 0;
+}
+
+static bool purging_is_ignored; /* constant once there are threads */
+
+void os_check_purging(void) {
+    static char room[2 * 64 * KB]; /* it holds a whole OS page of any size */
+    volatile char *trial = (char *)align_up((uintptr_t)room, os_page_size());
+    *trial = 1;
+    purging_is_ignored = advise((char *)trial, os_page_size(), MADV_DONTNEED) && *trial;
+}
+
+bool os_purge(void *start, size_t size) {
+    return !purging_is_ignored && advise(start, size, MADV_DONTNEED);
 }
 
 bool os_protect(void *start, size_t size, bool accessible) {
@@ -91,28 +116,24 @@ bool os_protect(void *start, size_t size, bool accessible) {
            0;
 }
 
-bool os_populate(void *start, size_t size) {
-    KEEP_ERRNO();
+void os_populate(void *start, size_t size) {
     char *first = (char *)align_down((uintptr_t)start, os_page_size());
-    return os_syscall(SYS_madvise, first, (char *)start + size - first, MADV_POPULATE_WRITE) == 0 ||
-           errno != EINVAL;
+    advise(first, (char *)start + size - first, MADV_POPULATE_WRITE);
 }
 
-void os_populate_for_reading(void *start, size_t size) {
-    KEEP_ERRNO();
-    os_syscall(SYS_madvise, start, size, MADV_POPULATE_READ);
-}
-
+/* Touching locks only this mapping in the kernel, where MADV_POPULATE_WRITE locks them all. */
 void os_prefault(void *start, size_t size) {
-    if (os_populate(start, size)) return;
-    /* Before Linux 5.14. */
-    volatile char *bytes = start;
-    for (size_t at = 0; at < size; at += os_page_size()) bytes[at] = bytes[at];
+    for (size_t at = 0, unit = os_page_size(); at < size; at += unit)
+        ((volatile char *)start)[at] = 0;
 }
 
 void os_use_huge_pages(void *start, size_t size, bool use) {
-    KEEP_ERRNO();
-    os_syscall(SYS_madvise, start, size, use ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    advise(start, size, use ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+}
+
+/* Splitting is a side effect of this advice, from Linux 5.4 on. */
+void os_split_huge_page(void *start, size_t size) {
+    advise(start, size, MADV_COLD);
 }
 
 static bool is_limited(int resource) {
@@ -124,14 +145,6 @@ static bool is_limited(int resource) {
 bool os_address_space_is_scarce(void) {
     KEEP_ERRNO();
     return sizeof(void *) < 8 || is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA);
-}
-
-bool os_locks_new_mappings(void) {
-    void *probe = os_map(os_page_size());
-    if (!probe) return false;
-    bool locked = !os_purge(probe, os_page_size());
-    os_unmap(probe, os_page_size());
-    return locked;
 }
 
 /* Asks the kernel to compare a word, and then to wake and to move no waiters. That changes nothing,

@@ -10,6 +10,9 @@ size_t os_page_size(void);
 void *os_map(size_t size);
 void *os_map_aligned(size_t size, size_t alignment);
 
+/* The same at this very address. False if something is there already. */
+bool os_map_at(void *start, size_t size);
+
 /* False if the kernel refused, as it does when splitting a mapping would pass its limit. */
 bool os_unmap(void *start, size_t size);
 
@@ -29,29 +32,30 @@ bool os_move(void *start, size_t size, void *target, size_t target_size);
 void *os_remap(void *start, size_t size, size_t new_size, size_t alignment);
 
 /* Gives the memory back and keeps the addresses, which then read as zero. False if the contents
- * stay, as they do in locked memory. */
+ * stay, as they do in locked memory and under an emulator that ignores the request. */
 bool os_purge(void *start, size_t size);
+
+/* Older versions of qemu-user say that a purge has succeeded, and do nothing. Call this once at
+ * start-up, to find that out. */
+void os_check_purging(void);
 
 /* Makes the range inaccessible, or accessible again. */
 bool os_protect(void *start, size_t size, bool accessible);
 
-/* Asks the kernel to fault the range in. False if it is too old to know the request. */
-bool os_populate(void *start, size_t size);
+/* Asks the kernel to fault a range in, which it can from Linux 5.14 on. Until it has finished, no
+ * thread can change any mapping. */
+void os_populate(void *start, size_t size);
 
-/* Maps the kernel's page of zeros wherever nothing has been written, which saves a fault for each.
- */
-void os_populate_for_reading(void *start, size_t size);
-
-/* Like os_populate, on any kernel: on an old one it touches each OS page. */
+/* Faults in memory that is zero, and that no other thread is using. */
 void os_prefault(void *start, size_t size);
 
 void os_use_huge_pages(void *start, size_t size, bool use);
 
+/* Has the kernel split the huge OS page that the range covers a part of. */
+void os_split_huge_page(void *start, size_t size);
+
 /* Whether the process has a limit on its address space that the heap could run into. */
 bool os_address_space_is_scarce(void);
-
-/* Whether new mappings are locked, and so are resident from the start, as after mlockall. */
-bool os_locks_new_mappings(void);
 
 /* Whether the OS page at this address can be read now. It never faults. */
 bool os_is_readable(uintptr_t os_page);

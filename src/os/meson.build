@@ -7,5 +7,5 @@ os_sources = files(
   'process/helper.c', 'process/ptracer.c', 'process/registers.c', 'process/signals.c',
   'threads/background_thread.c', 'threads/create.c',
   'threads/mutex.c', 'threads/service_thread.c', 'threads/signal_stack.c',
-  'threads/thread_registry.c', 'threads/unwinding.c',
+  'threads/thread_registry.c', 'threads/unwinding.c', 'threads/usage.c',
 )

@@ -10,12 +10,15 @@
 /* No symbol's version is older than the first glibc for its architecture. */
 #if defined(__x86_64__)
 #define OLD_VERSION(on_i386) "GLIBC_2.2.5"
+#define VERSION_2_3_4 "GLIBC_2.3.4"
 #define VERSION_2_12 "GLIBC_2.12"
 #elif defined(__aarch64__)
 #define OLD_VERSION(on_i386) "GLIBC_2.17"
+#define VERSION_2_3_4 "GLIBC_2.17"
 #define VERSION_2_12 "GLIBC_2.17"
 #else
 #define OLD_VERSION(on_i386) "GLIBC_" on_i386
+#define VERSION_2_3_4 "GLIBC_2.3.4"
 #define VERSION_2_12 "GLIBC_2.12"
 #endif
 
@@ -41,6 +44,7 @@ USE_OLD(pthread_rwlock_unlock, "2.1");
 USE_OLD(pthread_rwlock_wrlock, "2.1");
 USE_OLD(pthread_setspecific, "2.0");
 USE_OLD(pthread_sigmask, "2.0");
+__asm__(".symver pthread_setaffinity_np, pthread_setaffinity_np@" VERSION_2_3_4);
 __asm__(".symver pthread_setname_np, pthread_setname_np@" VERSION_2_12);
 
 /* The shim defines this name, so calls to libc's go by another. Against an older glibc there is

@@ -3,7 +3,9 @@
 #include "os/files/file.h"
 #include "os/map.h"
 #include "os/syscall.h"
+#include "os/threads/usage.h"
 
+#include <linux/futex.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -40,9 +42,14 @@ static bool read_page_map(int file, uintptr_t start, size_t pages, uint64_t bits
     return known;
 }
 
+bool os_ask_resident(uintptr_t start, size_t pages, unsigned char *present) {
+    KEEP_ERRNO();
+    return !is_filtered() && os_syscall(SYS_mincore, start, pages * os_page_size(), present) == 0;
+}
+
 bool os_find_resident(uintptr_t start, size_t pages, bool shared, unsigned char *present) {
     KEEP_ERRNO();
-    if (!is_filtered()) return os_syscall(SYS_mincore, start, pages * os_page_size(), present) == 0;
+    if (!is_filtered()) return os_ask_resident(start, pages, present);
     if (shared) return false;
     int file = os_open_page_map();
     bool known = read_page_map(file, start, pages, IS_PRESENT, present);
@@ -70,17 +77,14 @@ size_t os_resident_bytes(void *start, size_t size) {
     return resident * unit;
 }
 
-size_t os_find_absent(void *start, size_t size, size_t least, size_t *length) {
-    unsigned char present[OS_PAGES_AT_A_TIME] = {0};
-    size_t unit = os_page_size(), at = 0, run = 0;
-    for (; at < size; at += unit) {
-        size_t index = at / unit % sizeof present;
-        size_t count = min_size((size - at) / unit, sizeof present);
-        if (!index && !os_find_resident((uintptr_t)start + at, count, false, present))
-            memset(present, 1, sizeof present);
-        if (present[index] & 1 && run >= least) break;
-        run = present[index] & 1 ? 0 : run + unit;
-    }
-    *length = run >= least ? run : 0;
-    return at - *length;
+/* The kernel is asked to OR a word with 0, atomically. That causes a page fault unless the OS page
+ * is resident and the process's own, which the kernel's shared page of zeros is not. The comparison
+ * is false for every word but one, so it wakes nobody. */
+bool os_was_written(void *os_page) {
+    KEEP_ERRNO();
+    uint32_t nobody = 0;
+    long before = os_thread_usage().page_faults;
+    long result = os_syscall(SYS_futex, &nobody, FUTEX_WAKE_OP_PRIVATE, 0, 0, os_page,
+                             FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_EQ, 0x7ed));
+    return result >= 0 && before && os_thread_usage().page_faults == before;
 }

@@ -1,7 +1,7 @@
 /* Which OS pages are in memory. No call changes errno, allocates or takes a lock.
  *
  * The answers come from mincore. A seccomp filter may kill the process for that call, as systemd's
- * @system-service does, so under any filter they come from /proc instead. */
+ * @system-service does, so under any filter they come from /proc or not at all. */
 #pragma once
 
 #include "base/base.h"
@@ -9,7 +9,10 @@
 enum { OS_PAGES_AT_A_TIME = 512 };
 
 /* Sets the low bit of a byte for each of these OS pages that is in memory. False if that is
- * unknown, as it always is for shared memory under a filter. */
+ * unknown, as it is under a filter. It opens no file, so malloc can call it. */
+bool os_ask_resident(uintptr_t start, size_t pages, unsigned char *present);
+
+/* The same, and under a filter it reads /proc. That says nothing of shared memory. */
 bool os_find_resident(uintptr_t start, size_t pages, bool shared, unsigned char *present);
 
 /* The same for those that have been touched, and may be in swap; or for all if that is unknown. */
@@ -20,6 +23,6 @@ void os_find_touched(int page_map, uintptr_t start, size_t pages, bool shared,
 /* How many bytes of the range are known to be in memory. */
 size_t os_resident_bytes(void *start, size_t size);
 
-/* The offset and length of the first run of at least `least` bytes that are known not to be in
- * memory. If there is none, they are `size` and 0. */
-size_t os_find_absent(void *start, size_t size, size_t least, size_t *length);
+/* Whether an OS page has been written since it was mapped or purged. Reading does not count. Asking
+ * makes the OS page resident, but changes none of it, and is safe at any address. */
+bool os_was_written(void *os_page);

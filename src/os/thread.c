@@ -6,7 +6,9 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 /* glibc keeps this many keys in the thread itself, and calls calloc to set any later one. */
@@ -33,11 +35,77 @@ struct os_thread_id os_this_thread(void) {
     return (struct os_thread_id){.process = os_process_id(), .thread = (int)os_syscall(SYS_gettid)};
 }
 
-unsigned os_processor_count(void) {
+/* Empty if they are unknown, as on a machine with more than CPU_SETSIZE. */
+static cpu_set_t usual_processors;
+
+/* Relaxed: each stands alone. They are -1 while unknown. */
+static _Atomic int usual_policy = -1, usual_priority = -1;
+
+static cpu_set_t own_processors(void) {
     KEEP_ERRNO();
     cpu_set_t allowed = {0};
-    if (os_syscall(SYS_sched_getaffinity, 0, sizeof allowed, &allowed) < 0) return CPU_SETSIZE;
-    return (unsigned)CPU_COUNT(&allowed);
+    os_syscall(SYS_sched_getaffinity, 0, sizeof allowed, &allowed);
+    return allowed;
+}
+
+static int own_policy(void) {
+    int policy = (int)os_syscall(SYS_sched_getscheduler, 0);
+    return policy < 0 ? policy : policy & ~SCHED_RESET_ON_FORK;
+}
+
+/* The kernel returns 20 minus the nice value, so that no priority looks like an error. */
+enum { PRIORITY_OF_NICE_0 = 20 };
+
+static int own_priority(void) {
+    return (int)os_syscall(SYS_getpriority, PRIO_PROCESS, 0);
+}
+
+void os_note_processors(void) {
+    usual_processors = own_processors();
+}
+
+void os_note_priority(void) {
+    KEEP_ERRNO();
+    int policy = own_policy();
+    bool is_real_time = policy > SCHED_OTHER && policy != SCHED_BATCH && policy != SCHED_IDLE;
+    STORE_RELAXED(usual_policy, is_real_time ? SCHED_OTHER : policy);
+    STORE_RELAXED(usual_priority, own_priority());
+}
+
+unsigned os_processor_count(void) {
+    cpu_set_t allowed = CPU_COUNT(&usual_processors) ? usual_processors : own_processors();
+    return (unsigned)CPU_COUNT(&allowed) ?: CPU_SETSIZE;
+}
+
+static bool has_usual_processors(void) {
+    cpu_set_t allowed = own_processors();
+    return !CPU_COUNT(&usual_processors) || CPU_EQUAL(&allowed, &usual_processors);
+}
+
+static bool has_usual_policy(void) {
+    return LOAD_RELAXED(usual_policy) < 0 || own_policy() == LOAD_RELAXED(usual_policy);
+}
+
+static bool has_usual_priority(void) {
+    return LOAD_RELAXED(usual_priority) < 0 || own_priority() == LOAD_RELAXED(usual_priority);
+}
+
+bool os_has_usual_scheduling(void) {
+    KEEP_ERRNO();
+    return has_usual_processors() && has_usual_policy() && has_usual_priority();
+}
+
+/* The processors come first. A thread that gave up a real-time policy while it was still pinned
+ * might not run again. */
+void os_take_usual_scheduling(void) {
+    KEEP_ERRNO();
+    if (!has_usual_processors())
+        os_syscall(SYS_sched_setaffinity, 0, sizeof usual_processors, &usual_processors);
+    if (!has_usual_policy())
+        os_syscall(SYS_sched_setscheduler, 0, LOAD_RELAXED(usual_policy), &(struct sched_param){0});
+    if (!has_usual_priority())
+        os_syscall(SYS_setpriority, PRIO_PROCESS, 0,
+                   PRIORITY_OF_NICE_0 - LOAD_RELAXED(usual_priority));
 }
 
 bool os_thread_is_gone(struct os_thread_id id) {

@@ -1,5 +1,5 @@
-/* Threads: who they are, where their memory lies and when they have ended. There is no lock, and
- * no call changes errno. Only those that say so allocate. */
+/* Threads: who they are, how they are scheduled, where their memory lies and when they have ended.
+ * There is no lock, and no call changes errno. Only those that say so allocate. */
 #pragma once
 
 #include "base/base.h"
@@ -12,8 +12,23 @@ struct os_thread_id {
 int os_process_id(void);
 struct os_thread_id os_this_thread(void);
 
-/* How many processors the calling thread may run on. */
+/* Record how the process was started, before the game pins a thread or changes its priority. Call
+ * each once: the first during start-up, before anything that may read it, and the second from a
+ * constructor. */
+void os_note_processors(void);
+void os_note_priority(void);
+
+/* How many processors the process was started with, or, until those are noted, how many the calling
+ * thread may run on. It may be called inside malloc. */
 unsigned os_processor_count(void);
+
+/* Whether the calling thread has the processors and the priority that were noted. */
+bool os_has_usual_scheduling(void);
+
+/* Gives them to the calling thread, as far as the kernel allows: without privilege, a thread cannot
+ * lower its nice value or leave SCHED_IDLE. The usual policy is never a real-time one. Only what
+ * differs is set, because hardened services forbid those calls (systemd's @resources). */
+void os_take_usual_scheduling(void);
 
 /* True only if the thread belonged to this process and is certainly gone. */
 bool os_thread_is_gone(struct os_thread_id id);

@@ -8,6 +8,7 @@
 
 #include <grp.h>
 #include <sched.h>
+#include <threads.h>
 #include <unistd.h>
 
 FIND_NEXT(pthread_create)
@@ -17,6 +18,42 @@ EXPORT WEAK int pthread_create(pthread_t *thread, const pthread_attr_t *attr,
     thread_creator *create = NEXT(pthread_create);
     if (api_mode() != MODE_ACTIVE) return create(thread, attr, start_routine, arg);
     return crash_create_thread(create, thread, attr, start_routine, arg);
+}
+
+FIND_NEXT(thrd_create)
+
+/* A library that builds thrd_create on pthread_create reaches the function above by itself, and may
+ * have result codes of its own, as TinyCThread does. glibc defines both names in one module. */
+static bool next_bypasses_pthread_create(void) {
+    enum { UNKNOWN, NO, YES };
+    static _Atomic int answer; /* relaxed: every thread would find the same */
+    if (LOAD_RELAXED(answer) == UNKNOWN)
+        STORE_RELAXED(answer, os_definition_near(NEXT(thrd_create), "pthread_create") ? YES : NO);
+    return LOAD_RELAXED(answer) == YES;
+}
+
+/* Asks at start-up, as FIND_NEXT does. */
+__attribute__((constructor(101))) static void examine_next_thrd_create(void) {
+    if (os_next_definition("thrd_create")) next_bypasses_pthread_create();
+}
+
+/* A thread_creator for the game's C11 thread, which has no attributes, and for Sumac's own threads,
+ * which always do. thrd_error is how glibc reports EAGAIN, and any other result is negated.
+ *
+ * A C11 start routine returns an int in the register that holds a POSIX routine's pointer, on every
+ * port. So Sumac's start routines, which only pass that register on, serve both kinds. */
+static int create_for_c11(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                          void *argument) {
+    if (attributes) return NEXT(pthread_create)(thread, attributes, run, argument);
+    int result = NEXT(thrd_create)(thread, (thrd_start_t)(void *)run, argument);
+    return result == thrd_error ? EAGAIN : -result;
+}
+
+EXPORT WEAK int thrd_create(thrd_t *thr, thrd_start_t func, void *arg) {
+    if (api_mode() != MODE_ACTIVE || !next_bypasses_pthread_create())
+        return NEXT(thrd_create)(thr, func, arg);
+    int error = crash_create_thread(create_for_c11, thr, NULL, (void *)func, arg);
+    return error == EAGAIN ? thrd_error : -error;
 }
 
 /* The kernel refuses some namespaces to a process with two threads. And glibc aborts if a change of

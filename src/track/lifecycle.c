@@ -61,7 +61,7 @@ void lifecycle_begin_at(struct track_thread *thread, struct tracked_block *block
 }
 
 /* Sets *is_zero if the block is known to be. */
-static void *allocate(struct alloc_request *request, bool *is_zero) {
+static void *allocate(struct alloc_request *request, size_t old_size, bool *is_zero) {
     struct header *header = &request->header;
     if (lifecycle_is_compact(request)) {
         header->alignment_log2 = COMPACT_ALIGNMENT_LOG2;
@@ -74,7 +74,7 @@ static void *allocate(struct alloc_request *request, bool *is_zero) {
     if (total < header->size) return NULL;
     *is_zero = request->zeroed && header_is_ordinary(header);
     if (*is_zero) return heap_alloc_zeroed(PARTITION_FULL, total);
-    if (header->resized && alignment <= HEAP_ALIGNMENT)
+    if (header->resized && header->size > old_size && alignment <= HEAP_ALIGNMENT)
         return heap_alloc_growing(PARTITION_FULL, total);
     return heap_alloc_in(PARTITION_FULL, total, alignment);
 }
@@ -83,7 +83,7 @@ bool lifecycle_begin(struct track_thread *thread, struct alloc_request request, 
                      struct tracked_block *block) {
     bool is_zero = false;
     size_t size = request.header.size;
-    if (!(block->address = allocate(&request, &is_zero))) return false;
+    if (!(block->address = allocate(&request, unfilled, &is_zero))) return false;
     block->header = request.header;
     lifecycle_begin_at(thread, block, request.zeroed ? size : unfilled);
     if (request.zeroed && !is_zero) memset(tracked_bytes(block), 0, size);

@@ -11,6 +11,7 @@
 #include "os/threads/background_thread.h"
 #include "saboteur.h"
 
+#include <string.h>
 #include <sumac/sumac.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -119,6 +120,9 @@ static void grow_a_huge_block(size_t size) {
     sumac_trim();
     allocate(5, size, PLAIN);
     resize(5, size + size / 4);
+    allocate(6, 9 * MB, PLAIN); /* in its way, so that it moves to a page of its own */
+    resize(5, 2 * size);
+    release(6);
     resize(5, 5 * size);
     resize(5, size + size / 2);
     release(5);
@@ -126,6 +130,37 @@ static void grow_a_huge_block(size_t size) {
     allocate(5, size, saboteur_is_relentless() ? PLAIN : ZEROED);
     release(5);
     sumac_trim();
+}
+
+/* Blocks that are written only at their start are judged sparse, and later cleared by purging.
+ * Those that are filled are judged dense, and get huge pages. */
+static void use_sparse_and_dense_blocks(void) {
+    char *tables[24];
+    for (int round = 0; round < 2; round++) {
+        for (size_t i = 0; i < COUNT_OF(tables); i++) {
+            bool is_sparse = i < 6;
+            size_t size = is_sparse ? MB : 400 * KB;
+            tables[i] = is_sparse ? sumac_calloc(1, size) : sumac_malloc(size);
+            if (!tables[i]) require_cause();
+            if (!tables[i]) continue;
+            REQUIRE(!is_sparse || is_all_zero(tables[i], size), "a table is not zeroed");
+            memset(tables[i], 1, is_sparse ? 100 : size);
+        }
+        for (size_t i = 0; i < COUNT_OF(tables); i++) sumac_free(tables[i]);
+    }
+}
+
+/* The survivors' slabs need a descriptor for each piece. */
+static void leave_survivors(void) {
+    static void *level[3000];
+    for (size_t i = 0; i < COUNT_OF(level); i++)
+        if (!(level[i] = sumac_malloc(1000))) require_cause();
+    for (size_t i = 0; i < COUNT_OF(level); i++)
+        if (i % 300 > 60 || i % 12) sumac_free(level[i]);
+    sumac_trim();
+    audit();
+    for (size_t i = 0; i < COUNT_OF(level); i++)
+        if (i % 300 <= 60 && i % 12 == 0) sumac_free(level[i]);
 }
 
 static void unload_half(void *unused) {
@@ -210,11 +245,10 @@ static void require_recovery(void) {
 
 #define STEP(call) (call, audit())
 
-int main(int count, char **arguments) {
-    REQUIRE(count == 2, "give the size of the huge block, in megabytes");
+static void live_a_short_life(size_t huge_size) {
     STEP(load_a_level(NULL));
     STEP(on_new_thread(unload_half, NULL));
-    STEP(grow_a_huge_block(strtoul(arguments[1], NULL, 10) * MB));
+    STEP(grow_a_huge_block(huge_size));
     STEP(on_new_thread(load_a_level, NULL));
     STEP(make_many_spans());
     STEP(stream_in_a_world());
@@ -223,6 +257,17 @@ int main(int count, char **arguments) {
     STEP(let_time_pass());
     STEP(fork_a_child());
     STEP(sumac_trim());
+}
+
+/* The time of a sweep goes with the square of its scenario's length, so there are two scenarios. */
+int main(int count, char **arguments) {
+    REQUIRE(count == 2, "give the size of the huge block in megabytes, or the word 'placement'");
+    if (strcmp(arguments[1], "placement") == 0) {
+        STEP(use_sparse_and_dense_blocks());
+        STEP(leave_survivors());
+    } else {
+        live_a_short_life(strtoul(arguments[1], NULL, 10) * MB);
+    }
     require_tracker_agrees();
     require_recovery();
     printf("%s, tracking %s\n", saboteur_has_struck() ? "struck" : "spared",

@@ -10,9 +10,11 @@ from support import BUILD, run
 SCENARIO = BUILD / "tests/faults/fault-scenario"
 TRACKED = "track=1,fill_limit=4K,huge_pages=off"
 MEMORY = ["mmap", "mremap", "madvise", "munmap", "everything"]
-# Options, the size of the huge block in MB (less where growing it means copying), and what fails.
+# Options, the size of the huge block in MB (less where growing it means copying) or the name of
+# another scenario, and what fails.
 SETUPS = {
     "plain": ("", 20, MEMORY),
+    "placement": ("", "placement", ["mmap", "madvise", "everything"]),
     "scarce": ("huge_pages=off", 10, ["mmap", "mremap", "munmap", "everything"]),
     "reserved": ("reserve=1M,limit=400M,huge_pages=off", 20, ["madvise", "everything"]),
     "background": ("background=1", 1, ["thread", "mmap", "madvise", "everything"]),

@@ -30,6 +30,16 @@ char *used_block(size_t size) {
     return memset(block, FILL, size);
 }
 
+char *span_block(size_t size) {
+    return heap_alloc_in(PARTITION_PLAIN, size, GRANULE);
+}
+
+char *used_span_block(size_t size) {
+    char *block = span_block(size);
+    REQUIRE(block, "%zu bytes were refused", size);
+    return memset(block, FILL, size);
+}
+
 bool is_intact(const char *block, size_t size) {
     return *block == FILL && memcmp(block, block + 1, size - 1) == 0;
 }

@@ -17,6 +17,11 @@ struct heap_stats stats(void);
 
 /* A block with every byte written. */
 char *used_block(size_t size);
+/* The same two for a block that is aligned to a granule. It has no colour, and so fills its span.
+ */
+char *span_block(size_t size);
+char *used_span_block(size_t size);
+
 bool is_intact(const char *block, size_t size);
 
 /* According to the kernel. What is no longer mapped is not resident. */

@@ -1,5 +1,8 @@
 /* What every block is promised: its size, its alignment, zeroes on request, and being known. */
 #include "fixture.h"
+#include "kit/random.h"
+#include "os/map.h"
+#include "os/residency.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -125,15 +128,48 @@ Test(blocks, fresh_memory_is_not_touched_to_zero_it) {
     cr_assert_eq(resident(heap_alloc_zeroed(PARTITION_PLAIN, 4 * MB), 4 * MB), 0);
 }
 
+/* The OS pages of a block that hold memory of their own. Asking makes the others do so too. */
+static size_t written_bytes(char *block, size_t size) {
+    size_t unit = os_page_size(), bytes = 0;
+    for (char *at = (char *)align_up((uintptr_t)block, unit); at + unit <= block + size; at += unit)
+        bytes += os_was_written(at) ? unit : 0;
+    return bytes;
+}
+
+/* Each seed writes, reads and leaves alone runs of its own lengths. */
+static void require_zeroing_follows_the_last_user(uint64_t seed) {
+    size_t size = (40 * KB << random_below(&seed, 9)) + random_below(&seed, 40 * KB), written = 0;
+    size_t longest = 4 * KB << random_below(&seed, 11), odds = 2 + random_below(&seed, 40);
+    char *block = heap_alloc(size);
+    for (size_t at = 0, length; at < size; at += length) {
+        length = min_size(1 + random_below(&seed, longest), size - at);
+        size_t use = random_below(&seed, odds);
+        if (use == 0) written += length + 2 * os_page_size();
+        if (use == 0) memset(block + at, 1, length);
+        if (use == 1) cr_assert(is_all_zero(block + at, length));
+    }
+    heap_free(block);
+    cr_assert_eq(heap_alloc_zeroed(PARTITION_PLAIN, size), block);
+    cr_assert_leq(written_bytes(block, size), 4 * written);
+    cr_assert(is_all_zero(block, size), "%zu bytes", size);
+    heap_free(block);
+    heap_trim();
+}
+
+Test(blocks, zeroing_costs_memory_only_near_what_the_last_user_wrote) {
+    start("huge_pages=off");
+    for (uint64_t seed = 1; seed <= 100; seed++) require_zeroing_follows_the_last_user(seed);
+}
+
 Test(blocks, a_copy_leaves_untouched_memory_untouched_and_zero) {
-    start("huge_pages=off,purge_delay=never");
-    size_t size = 4 * MB + 100;
-    char *from = heap_alloc(size), *to = used_block(size);
+    start("huge_pages=off");
+    size_t size = 16 * MB + 100;
+    char *from = heap_alloc(size), *to = heap_alloc(size);
     from[0] = from[MB + 1] = from[size - 1] = 7;
+    memset(to + 3 * MB, 1, 100 * KB);
     heap_copy(to, from, size);
-    cr_assert_lt(resident(to, 4 * MB) + resident(from, 4 * MB), MB);
     cr_assert_eq(memcmp(to, from, size), 0);
-    cr_assert(to[0] == 7 && to[MB + 1] == 7 && to[size - 1] == 7);
+    cr_assert_lt(written_bytes(to, size), MB);
 }
 
 Test(blocks, a_foreign_pointer_is_recognised_without_being_read) {

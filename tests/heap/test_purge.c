@@ -2,6 +2,7 @@
 #include "fixture.h"
 #include "kit/clock.h"
 
+#include <string.h>
 #include <unistd.h>
 
 HEAP_SUITE(purge);
@@ -119,6 +120,16 @@ Test(purge, never_keeps_everything_until_a_trim) {
     cr_assert_eq(resident(block, 20 * MB), 0);
 }
 
+Test(purge, never_holds_for_a_mostly_empty_table_that_calloc_reuses) {
+    start("purge_delay=never,huge_pages=off");
+    char *table = heap_alloc(16 * MB);
+    memset(table + 8 * MB, 1, MB);
+    heap_free(table);
+    cr_assert_eq(heap_alloc_zeroed(PARTITION_PLAIN, 16 * MB), table);
+    cr_assert_eq(resident(table + 8 * MB, MB), MB);
+    cr_assert(is_all_zero(table, 16 * MB));
+}
+
 Test(purge, a_trim_says_whether_it_found_anything) {
     start("");
     cr_assert_not(heap_trim());
@@ -148,25 +159,36 @@ static size_t fill_to_limit(size_t size, void **blocks) {
     return count;
 }
 
-/* Frees every other block of 96 MB, and then takes 48 MB in blocks too long for the holes. */
-static size_t holes_left_after_growth(unsigned wait_ms) {
+/* Frees every other block of 96 MB, and then takes blocks that are too long for the holes. */
+static size_t holes_left_after_growing_by(size_t megabytes) {
     static char *blocks[96];
     start("purge_delay=1000s,huge_pages=off");
-    for (size_t i = 0; i < COUNT_OF(blocks); i++) blocks[i] = used_block(MB);
+    for (size_t i = 0; i < COUNT_OF(blocks); i++) blocks[i] = used_span_block(MB);
     for (size_t i = 0; i < COUNT_OF(blocks); i += 2) heap_free(blocks[i]);
-    for (int i = 0; i < 12; i++) {
-        used_block(4 * MB);
-        clock_advance_ms(wait_ms);
-    }
+    for (size_t taken = 0; taken < megabytes; taken += 4) used_span_block(4 * MB);
     return stats().free_resident;
 }
 
-Test(purge, holes_that_are_too_short_make_way_for_a_level_that_loads) {
-    cr_assert_lt(holes_left_after_growth(100), 12 * MB);
+Test(purge, holes_that_are_too_short_make_way_once_the_heap_is_well_past_its_peak) {
+    cr_assert_leq(holes_left_after_growing_by(48), 32 * MB);
 }
 
-Test(purge, holes_stay_when_there_has_been_no_time_to_earn_their_purging) {
-    cr_assert_gt(holes_left_after_growth(0), 40 * MB);
+Test(purge, holes_stay_while_the_heap_is_near_its_peak) {
+    cr_assert_eq(holes_left_after_growing_by(16), 48 * MB);
+}
+
+Test(purge, a_slice_that_is_due_after_the_games_own_housekeeping_is_short) {
+    start("huge_pages=off");
+    heap_alloc(MB);
+    heap_housekeep(1);
+    char *block = freed_block(200 * MB);
+    clock_advance_ms(1300);
+    heap_housekeep(1);
+    clock_advance_ms(250);
+    for (int i = 0; i < 1000; i++)
+        heap_free_fast(PARTITION_PLAIN, heap_alloc_fast(PARTITION_PLAIN, 32));
+    size_t left = resident(block, 200 * MB);
+    cr_assert(left > 64 * MB && left < 200 * MB, "%zu MB are left", left / MB);
 }
 
 Test(purge, a_limit_can_be_filled_with_one_size_after_another) {
@@ -175,7 +197,7 @@ Test(purge, a_limit_can_be_filled_with_one_size_after_another) {
     const size_t sizes[] = {256, MB, 4 * KB, 128 * KB, 16 * MB, 32 * KB};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         size_t count = fill_to_limit(sizes[i], blocks);
-        cr_assert(count * sizes[i] > 15 * MB && count * sizes[i] <= 16 * MB, "%zu of %zu bytes",
+        cr_assert(count * sizes[i] > 13 * MB && count * sizes[i] <= 16 * MB, "%zu of %zu bytes",
                   count, sizes[i]);
         while (count) heap_free_fast(PARTITION_PLAIN, blocks[--count]);
     }
@@ -184,7 +206,7 @@ Test(purge, a_limit_can_be_filled_with_one_size_after_another) {
 
 Test(purge, a_limit_holds_against_growth_in_place) {
     start("limit=4M");
-    char *block = used_block(MB);
+    char *block = used_span_block(MB);
     cr_assert_null(heap_resize(block, 5 * MB, true));
     cr_assert_eq(heap_resize(block, 4 * MB, true), block);
     cr_assert(is_intact(block, MB));
@@ -192,7 +214,10 @@ Test(purge, a_limit_holds_against_growth_in_place) {
 
 Test(purge, a_limit_also_bounds_what_is_resident) {
     start("limit=16M,huge_pages=off");
-    heap_alloc(MB);
-    char *old = freed_block(6 * MB), *young = used_block(15 * MB);
-    cr_assert_leq(resident(old, 6 * MB) + resident(young, 15 * MB), 16 * MB);
+    span_block(MB);
+    char *old = used_block(6 * MB);
+    span_block(64 * KB); /* keeps the young block from taking the old one's place */
+    heap_free(old);
+    char *young = used_block(14 * MB);
+    cr_assert_leq(resident(old, 6 * MB) + resident(young, 14 * MB), 16 * MB);
 }

@@ -34,6 +34,54 @@ Test(threads, a_block_of_a_few_kilobytes_is_reused_by_the_thread_that_freed_it) 
     idler_end(&idler);
 }
 
+static void use_every_class(void *unused) {
+    (void)unused;
+    for (size_t size = 16; size <= SMALL_MAX; size += size / 8)
+        heap_free_fast(PARTITION_PLAIN, used_block(size));
+}
+
+Test(threads, an_idle_thread_keeps_no_block_in_any_bin_or_outbox) {
+    start("");
+    heap_expect_threads();
+    struct batch ours = {.size = 48, .count = 10};
+    batch_allocate(&ours);
+    on_idler(&idler, use_every_class, NULL);
+    on_idler(&idler, batch_free, &ours);
+    play_for_ms(200);
+    cr_assert_gt(stats().cached, 100 * KB);
+    play_for_ms(3000);
+    cr_assert_eq(stats().cached, 0);
+    cr_assert_eq(stats().in_spans, 0);
+    on_idler(&idler, use_every_class, NULL);
+    idler_end(&idler);
+}
+
+/* Replaces `count` blocks of another thread's, with `own` temporaries for each. Returns how many of
+ * the new blocks lie in that thread's slabs. */
+static size_t blocks_reused(size_t count, size_t own) {
+    struct batch theirs = {.size = 48, .count = count};
+    on_idler(&idler, batch_allocate, &theirs);
+    const struct thread_heap *owner = address_map_span(theirs.blocks[0])->owner;
+    size_t reused = 0;
+    for (size_t i = 0; i < count; i++) {
+        heap_free_fast(PARTITION_PLAIN, theirs.blocks[i]);
+        reused += address_map_span(used_block(48))->owner == owner;
+        for (size_t j = 0; j < own; j++) heap_free_fast(PARTITION_PLAIN, used_block(100));
+    }
+    idler_end(&idler);
+    return reused;
+}
+
+Test(threads, one_that_mostly_frees_the_small_blocks_of_others_reuses_them) {
+    start("");
+    cr_assert_gt(blocks_reused(20000, 0), 15000);
+}
+
+Test(threads, one_that_mostly_frees_its_own_small_blocks_sends_the_others_back) {
+    start("");
+    cr_assert_eq(blocks_reused(20000, 10), 0);
+}
+
 Test(threads, a_trim_reaches_the_slabs_of_an_idle_owner) {
     start("huge_pages=off");
     on_idler(&idler, batch_allocate, &batch);
@@ -73,6 +121,7 @@ Test(threads, nothing_of_an_ended_owner_outlasts_a_trim) {
 
 Test(threads, the_holes_that_an_ended_owner_leaves_are_filled_by_others) {
     start("purge_delay=never");
+    batch.count *= 4; /* so that the growth that starts a pass is a small part of it */
     heap_free(heap_alloc(1));
     on_new_thread(batch_allocate, &batch);
     for (size_t i = 0; i < batch.count; i += 2) heap_free_fast(PARTITION_PLAIN, batch.blocks[i]);

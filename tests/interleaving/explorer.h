@@ -40,4 +40,7 @@ void system_end_thread(void);
 void system_watch(uint64_t *word);
 
 /* The clock stands still, except for this. Call it only while preparing. */
+/* From now on, the heap finds that the game has not written the OS pages that it asks about. */
+void system_leave_samples_unwritten(void);
+
 void system_let_seconds_pass(int seconds);

@@ -157,6 +157,7 @@ static void will_store(struct cell *cell, volatile void *at, int order, bool als
     UPDATE(bits, fetch_add, old + value, machine.plant == PLANT_TORN_ADD, order)                   \
     UPDATE(bits, fetch_sub, old - value, false, order)                                             \
     UPDATE(bits, fetch_and, (old & value), false, order)                                           \
+    UPDATE(bits, fetch_xor, old ^ value, false, order)                                             \
     UPDATE(bits, fetch_or, old | value, machine.plant == PLANT_TORN_OR, order)
 
 ATOMICS(8)

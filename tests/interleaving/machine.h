@@ -38,6 +38,7 @@ void journal_end_step(void);
 void note_access(const void *start, size_t size, bool writes, const void *code);
 uint32_t __tsan_atomic32_load(const volatile uint32_t *at, int order);
 void __tsan_atomic32_store(volatile uint32_t *at, uint32_t value, int order);
+uint64_t __tsan_atomic64_load(const volatile uint64_t *at, int order);
 uint64_t __tsan_atomic64_fetch_add(volatile uint64_t *at, uint64_t value, int order);
 
 /* The plain names lead to the hooks. */

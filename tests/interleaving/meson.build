@@ -32,4 +32,4 @@ explorers = [
     include_directories: private_headers, dependencies: kit_dep),
 ]
 test('interleaving', pytest, args: pytest_args + files('test_interleaving.py'), env: test_env,
-  depends: explorers, suite: 'interleaving', timeout: 300)
+  depends: explorers, suite: 'interleaving', timeout: 300, priority: 1)

@@ -1,9 +1,11 @@
 /* Frees from other threads that race the owner's exit and a trim, steals from a bin that is in use,
- * and large blocks that race purging and prefaulting. Compiled like the heap itself. */
+ * holes that are cut in a slab, and large blocks that race mapping, purging and prefaulting.
+ * Compiled like the heap itself. */
 #include "config/options.h"
 #include "explorer.h"
 #include "heap/fast.h"
 #include "heap/inspect.h"
+#include "heap/local/slab.h"
 
 enum { OWNER, SENDER, THIRD };
 enum { BLOCKS = 4 };
@@ -189,7 +191,6 @@ static void free_first_and_reuse_it(void) {
     heap_collect_thread();
 }
 
-/* A bin of this size starts with four blocks. */
 static void fill_a_bin(void) {
     for (int index = 0; index < BLOCKS; index++) allocate(index);
     for (int index = 0; index < BLOCKS; index++) release(index);
@@ -202,11 +203,16 @@ static void prepare_full_cache(size_t size) {
 }
 
 static void prepare_full_bin(void) {
-    prepare_full_cache(KB);
+    prepare_full_cache(512);
 }
 
 static void prepare_full_span_cache(void) {
     prepare_full_cache(64 * KB);
+}
+
+/* The bin holds one block, which the owner and a thief both want. */
+static void prepare_one_cached_block(void) {
+    prepare_full_cache(SMALL_MAX);
 }
 
 /* Down past the thief's mark, and up again. */
@@ -272,6 +278,80 @@ static void allocate_first_two(void) {
     allocate(1);
 }
 
+/* Blocks 0 and 1 are at the two ends of a slab whose other blocks are free. */
+static void leave_two_survivors(void) {
+    while (ballast_count < 16) ballast[ballast_count++] = heap_alloc(block_size);
+    while (!blocks[1]) {
+        void *block = heap_alloc(block_size);
+        const struct span *slab = address_map_span(block);
+        int index = !blocks[0] ? 0 : slab_index(slab, block) + 1 == slab->capacity ? 1 : -1;
+        if (index == 0 && slab_index(slab, block) != 0) index = -1;
+        if (index < 0) {
+            ballast[ballast_count++] = block;
+            continue;
+        }
+        system_watch(blocks[index] = block);
+        *blocks[index] = index + 1;
+    }
+    while (ballast_count) heap_free(ballast[--ballast_count]);
+    heap_collect_thread();
+}
+
+static void prepare_holes(void) {
+    block_size = 3 * KB;
+    as_thread(OWNER, start);
+    as_thread(OWNER, leave_two_survivors);
+    as_thread(SENDER, attach);
+    as_thread(SENDER, system_run_destructors);
+}
+
+/* A block of another class, whose slab fits a hole, is freed together with a survivor. */
+static void reuse_a_hole(void) {
+    block_size = 256;
+    allocate(2);
+    release(0);
+    release(2);
+    heap_collect_thread();
+}
+
+/* Both threads have the first arena for their home, and its page is full. */
+static void fill_the_page(void) {
+    ballast[ballast_count++] = heap_alloc(8 * MB - 64 * KB);
+}
+
+static void share_the_first_arena(void) {
+    thread_heap_get(PARTITION_PLAIN)->arena = arenas;
+}
+
+static void prepare_full_page(void) {
+    block_size = MB;
+    as_thread(OWNER, start);
+    as_thread(OWNER, fill_the_page);
+    as_thread(SENDER, share_the_first_arena);
+}
+
+static void allocate_first(void) {
+    allocate(0);
+}
+
+static void allocate_and_free_second(void) {
+    allocate(1);
+    release(1);
+}
+
+/* The next block of the kind has its sample judged, and becomes a sample itself. */
+static void prepare_sparse_blocks(void) {
+    system_leave_samples_unwritten();
+    block_size = MB;
+    as_thread(OWNER, start);
+    as_thread(OWNER, allocate_first);
+    as_thread(SENDER, attach);
+}
+
+static void allocate_second(void) {
+    allocate(1);
+}
+
 static void free_all_and_require_nothing_left(void) {
     for (int index = 0; index < BLOCKS; index++) release(index);
     for (size_t i = 0; i < ballast_count; i++) heap_free(ballast[i]);
@@ -313,6 +393,10 @@ const struct scenario scenarios[] = {
      check,
      2},
     {"steal", prepare_full_bin, {pop_and_push, rest, trim}, check, 4},
+    {"steal-the-top", prepare_one_cached_block, {pop_and_push, rest, trim}, check, 3},
+    {"holes", prepare_holes, {reuse_a_hole, free_second, trim}, check, 2},
+    {"extending", prepare_full_page, {allocate_first, allocate_and_free_second, trim}, check, 2},
+    {"sparse", prepare_sparse_blocks, {allocate_second, free_first, trim}, check, 2},
     {"two-thieves", prepare_full_bin, {pop_and_push, trim, trim}, check, 2},
     {"span-cache", prepare_full_span_cache, {pop_and_push, rest, trim}, check, 2},
     {"arenas", prepare_large_blocks, {replace_second, borrow_and_free_first, trim}, check, 2},

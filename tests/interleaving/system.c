@@ -6,6 +6,7 @@
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -17,6 +18,8 @@ __typeof__(mmap64) __real_mmap64;
 
 static time_t now = 1;
 static volatile uint64_t arena_used;
+static volatile uint64_t page_faults = 1;
+static bool blocks_are_sparse;
 static uint64_t *watched[64];
 static size_t watched_count;
 
@@ -24,10 +27,13 @@ static void (*destructor)(void *);
 static void *key_values[THREADS];
 static volatile uint32_t is_gone[THREADS];
 
-/* Addresses are never used twice, so what is handed out is still zero. */
+/* Addresses are never used twice, so what is handed out is still zero. An address that the heap
+ * asks for is far from anything else, and may still be mapped from an order that was tried before.
+ */
 void *__wrap_mmap64(void *hint, size_t size, int access, int flags, int file, off64_t offset) {
     static char *arena;
-    if (!arena) arena = __real_mmap64(hint, ARENA_SIZE, access, flags, file, offset);
+    if (hint) return __real_mmap64(hint, size, access, flags | MAP_FIXED, file, offset);
+    if (!arena) arena = __real_mmap64(NULL, ARENA_SIZE, access, flags, file, offset);
     size = align_up(size, 64 * KB);
     uint64_t used = __tsan_atomic64_fetch_add(&arena_used, size, __ATOMIC_RELAXED);
     REQUIRE(arena != MAP_FAILED && used + size <= ARENA_SIZE, "the arena is too small");
@@ -51,6 +57,10 @@ int __wrap_munmap(void *start, size_t size) {
     return 0;
 }
 
+void system_leave_samples_unwritten(void) {
+    blocks_are_sparse = true;
+}
+
 void system_let_seconds_pass(int seconds) {
     now += seconds;
 }
@@ -69,8 +79,13 @@ static long signal_thread(long thread) {
 long __wrap_os_call_kernel(long number, long a, long b, long c) {
     switch (number) {
     case SYS_madvise:
+        if (c == MADV_DONTNEED && machine.phase == PREPARING) *(char *)a = 0; /* start-up's trial */
         return c == MADV_DONTNEED ? __wrap_munmap((void *)a, b) : 0;
-    case SYS_mincore: /* so every large block proves dense */
+    case SYS_getrusage:
+        ((struct rusage *)b)->ru_minflt =
+            (long)__tsan_atomic64_load(&page_faults, __ATOMIC_RELAXED);
+        return 0;
+    case SYS_mincore:
         __real_memset((void *)c, 1, (size_t)(b / getpagesize()));
         return 0;
     case SYS_getpid:
@@ -81,6 +96,8 @@ long __wrap_os_call_kernel(long number, long a, long b, long c) {
         return signal_thread(b);
     case SYS_futex: /* a thread that would wait has done nothing since it last looked */
         if (b == FUTEX_WAIT_PRIVATE) give_up_step();
+        if (b == FUTEX_WAKE_OP_PRIVATE && blocks_are_sparse)
+            __tsan_atomic64_fetch_add(&page_faults, 1, __ATOMIC_RELAXED);
         return 0;
     case SYS_sched_yield:
         give_up_step();

@@ -23,18 +23,21 @@ static void require_located(const struct model_block *block, size_t offset) {
             "%p + %zu is not located in its block", block->start, offset);
 }
 
+static bool is_large(const char *start) {
+    return span_use(address_map_span(start)) == SPAN_LARGE;
+}
+
 static void adopt(struct model *model, size_t slot, char *start, size_t size) {
     size_t capacity = heap_block_size(start);
     REQUIRE(capacity >= size && capacity, "%zu bytes were asked for, and %zu given", size,
             capacity);
-    REQUIRE(capacity > SMALL_MAX || heap_small_size(PARTITION_PLAIN, start) == capacity ||
-                capacity % GRANULE == 0,
+    REQUIRE(heap_small_size(PARTITION_PLAIN, start) == (is_large(start) ? 0 : capacity),
             "%p has two capacities", start);
     REQUIRE(heap_partition_at(start) == PARTITION_PLAIN, "%p is in the wrong partition", start);
     /* All of the capacity is the game's, by malloc_usable_size. */
     struct model_block *block = &model->slots[slot];
-    *block =
-        (struct model_block){start, capacity, {scramble(++model->blocks_made), capacity, false}};
+    *block = (struct model_block){start, capacity,
+                                  .pattern = {scramble(++model->blocks_made), capacity}};
     model->live_bytes += capacity;
     pattern_write(start, block->pattern);
     require_located(block, capacity - 1);

@@ -69,17 +69,26 @@ Test(map, purged_memory_is_not_resident_and_reads_as_zero) {
     cr_assert(start[MB - 1] == 0 && start[MB] == 1);
 }
 
-Test(map, the_first_long_run_of_absent_memory_is_found) {
-    char *start = os_map(8 * MB);
-    os_use_huge_pages(start, 8 * MB, false);
-    start[0] = start[128 * KB] = start[5 * MB] = 1;
-    size_t unit = os_page_size(), length;
-    cr_assert_eq(os_find_absent(start, 8 * MB, MB, &length), 128 * KB + unit);
-    cr_assert_eq(length, 5 * MB - 128 * KB - unit);
-    cr_assert_eq(os_find_absent(start + 5 * MB, 3 * MB, MB, &length), unit);
-    cr_assert_eq(length, 3 * MB - unit);
-    cr_assert_eq(os_find_absent(start, 8 * MB, 6 * MB, &length), 8 * MB);
-    cr_assert_eq(length, 0);
+Test(map, only_an_os_page_that_was_written_counts_as_written) {
+    size_t unit = os_page_size();
+    char *start = os_map(4 * unit);
+    start[0] = 7;
+    cr_assert_eq(*(volatile char *)(start + unit), 0);
+    cr_assert(os_protect(start + 3 * unit, unit, false));
+    cr_assert(os_was_written(start) && start[0] == 7);
+    cr_assert_not(os_was_written(start + unit), "it was only read");
+    cr_assert_not(os_was_written(start + 2 * unit), "it was never touched");
+    cr_assert_not(os_was_written(start + 3 * unit), "it is protected");
+    cr_assert(is_all_zero(start + unit, 2 * unit));
+}
+
+Test(map, mapping_at_an_address_never_replaces_what_is_there) {
+    char *start = os_map(2 * MB);
+    start[0] = 7;
+    cr_assert(os_unmap(start + MB, MB));
+    cr_assert_not(os_map_at(start, MB));
+    cr_assert(os_map_at(start + MB, MB));
+    cr_assert(start[0] == 7 && is_all_zero(start + MB, MB));
 }
 
 Test(map, residency_is_the_same_under_a_seccomp_filter) {
@@ -89,9 +98,8 @@ Test(map, residency_is_the_same_under_a_seccomp_filter) {
     struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
     cr_assert(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
               prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){1, &allow}) == 0);
-    size_t length;
     cr_assert_eq(os_resident_bytes(start, 4 * MB), 2 * MB);
-    cr_assert(os_find_absent(start + MB, 3 * MB, MB, &length) == 2 * MB && length == MB);
+    cr_assert_not(os_ask_resident((uintptr_t)start, 1, &(unsigned char){0}));
 }
 
 Test(map, moving_keeps_the_contents_and_adds_zeroes) {

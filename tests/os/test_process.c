@@ -2,10 +2,12 @@
 #include "kit/other_thread.h"
 #include "os/elf/symbols.h"
 #include "os/process/environment.h"
+#include "os/process/helper.h"
 #include "os/thread.h"
 
 #include <criterion/criterion.h>
 #include <dlfcn.h>
+#include <sched.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,6 +18,47 @@ static void mark_ended(void *id) {
 static void introduce(void *id) {
     *(struct os_thread_id *)id = os_this_thread();
     os_watch_thread(id);
+}
+
+static cpu_set_t own_processors(void) {
+    cpu_set_t allowed = {0};
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    return allowed;
+}
+
+/* Returns the processors that the thread had before. */
+static cpu_set_t start_and_pin(void) {
+    cpu_set_t at_start = own_processors(), one = {0};
+    os_note_processors();
+    os_note_priority();
+    CPU_SET(sched_getcpu(), &one);
+    cr_assert_eq(sched_setaffinity(0, sizeof one, &one), 0);
+    return at_start;
+}
+
+Test(thread, processors_can_be_counted_before_start_up) {
+    cpu_set_t allowed = own_processors();
+    cr_assert_eq(os_processor_count(), (unsigned)CPU_COUNT(&allowed));
+}
+
+Test(thread, pinning_does_not_change_the_count_of_processors) {
+    cpu_set_t at_start = start_and_pin();
+    cr_assert_eq(os_processor_count(), (unsigned)CPU_COUNT(&at_start));
+}
+
+static int expect_usual_scheduling(void *processors) {
+    cpu_set_t allowed = own_processors();
+    bool is_usual =
+        CPU_EQUAL(&allowed, (cpu_set_t *)processors) && sched_getscheduler(0) != SCHED_BATCH;
+    return is_usual ? 0 : EINVAL;
+}
+
+Test(thread, helper_processes_are_not_scheduled_like_their_caller) {
+    cpu_set_t at_start = start_and_pin();
+    cr_assert_eq(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}), 0);
+    cr_assert_eq(helper_run(expect_usual_scheduling, &at_start, -1), 0);
+    cr_assert_eq(helper_wait(helper_start_copy(expect_usual_scheduling, &at_start, -1)), 0);
+    cr_assert_eq(expect_usual_scheduling(&at_start), EINVAL, "the caller is left as it was");
 }
 
 Test(thread, its_end_is_announced_and_can_be_asked_about) {

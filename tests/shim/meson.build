@@ -24,6 +24,7 @@ shim_programs = [
   shared_module('plugin-tls', 'programs/plugin_tls.c', override_options: ['optimization=2'],
     c_args: cc.get_supported_arguments('-mtls-dialect=gnu2')),
   shared_module('overlay', 'neighbours/overlay.c', dependencies: libdl),
+  shared_module('own-c11', 'neighbours/own_c11.c', dependencies: [threads, libdl]),
   shared_module('recorder', 'neighbours/recorder.c', kwargs: case_settings),
   shared_module('signaller', 'neighbours/signaller.c', dependencies: libdl),
   executable('host', 'neighbours/host.c', link_args: '-Wl,-z,lazy', kwargs: case_settings),
@@ -44,8 +45,8 @@ cxx_linkages = c_linkages + ['fixed', 'plain-static-cxx', 'archive-static-cxx']
 foreach name, program : {
   'c': [c_linkages, files('cases/calls.c', 'cases/limits.c', 'cases/plugins.c', 'cases/processes.c',
     'cases/stacks.c', 'cases/statistics.c', 'cases/threads.c')],
-  'kernel': [['plain'], files('cases/background.c', 'cases/residency.c', 'cases/sandboxes.c',
-    'cases/waits.c')],
+  'kernel': [['plain'], files('cases/background.c', 'cases/huge_pages.c', 'cases/placement.c',
+    'cases/residency.c', 'cases/sandboxes.c', 'cases/waits.c')],
   'operators': [cxx_linkages, files('cases/operators.cpp')],
   'own-operators': [cxx_linkages, files('cases/own_operators.cpp')],
   'own-malloc': [['plain', 'fixed', 'shared'], files('cases/own_malloc.cpp')],

@@ -64,10 +64,20 @@ def test_case_at_a_lower_level(program, case, options, directory):
     assert_passed(run_case(program, case, "tracked", directory, LIBRARY, options))
 
 
+@pytest.mark.parametrize("options", ["background=0", "background=0,control=0,snapshot_at_crash=s"],
+                         ids=["control-thread", "signal-stack"])
+@pytest.mark.parametrize("linkage", ["plain", "shared", "archive"])
+def test_a_c11_thread_under_sumac_run(linkage, options, directory, monkeypatch):
+    monkeypatch.setenv("SUMAC_RUN", "1")
+    assert_passed(run_case(f"c-{linkage}", "a_c11_thread_is_treated_like_a_posix_thread", "fast",
+                           directory, "" if links_sumac(linkage) else LIBRARY, options))
+
+
 @pytest.mark.parametrize("heap", MODES)
 @pytest.mark.parametrize("linkage", ["shared", "archive"])
 @pytest.mark.parametrize("program, case", [
     ("c", "every_entry_point_serves_one_heap"),
+    ("c", "a_c11_thread_is_treated_like_a_posix_thread"),
     ("c", "blocks_cross_to_and_from_a_deepbind_plugin"),
     ("c", "fork_handlers_allocate"),
     ("c", "new_fails_properly_in_a_plugin"),

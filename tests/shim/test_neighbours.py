@@ -75,3 +75,11 @@ def test_a_launcher_changes_its_user_or_namespaces(launcher, heap, tmp_path_fact
     env = environment(MODES[heap], SUMAC_CONTROL_DIR=str(tmp_path_factory.mktemp("launch")))
     result = run(*launcher.split(), "echo", "played", env=env)
     assert (result.returncode, result.stdout) == (0, "played\n"), result.stderr
+
+
+@both_modes
+def test_a_library_with_its_own_thrd_create_keeps_its_result_codes(heap, tmp_path):
+    env = environment(MODES[heap], preload=False, SUMAC_CONTROL_DIR=str(tmp_path),
+                      LD_PRELOAD=f"{LIBRARY}:{PROGRAMS / 'libown-c11.so'}")
+    result = run("true", env=env)
+    assert (result.returncode, result.stderr) == (42, "")

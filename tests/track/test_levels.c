@@ -105,14 +105,14 @@ Test(levels, the_bytes_before_an_untracked_block_are_never_taken_for_a_header) {
             memcpy(block + SIZE - HEADER, block - HEADER, HEADER);
         }
         cr_assert(sumac_set_tracking(SUMAC_TRACK_OFF));
-        untracked[round] = sumac_malloc(64 * KB);
+        untracked[round] = sumac_aligned_alloc(4 * KB, 68 * KB); /* it starts its span */
     }
     cr_assert(sumac_set_tracking(SUMAC_TRACK_LEAKS));
     struct sumac_heap_stats before, after;
     sumac_get_heap_stats(&before, sizeof before);
     for (int round = 0; round < ROUNDS; round++) sumac_free(untracked[round]);
     sumac_get_heap_stats(&after, sizeof after);
-    cr_assert_eq(before.in_use - after.in_use, 64 * KB * ROUNDS);
+    cr_assert_eq(before.in_use - after.in_use, 68 * KB * ROUNDS);
 }
 
 Test(levels, a_bad_level_is_refused) {

@@ -12,7 +12,7 @@ static struct leaf *new_leaf(struct spare_leaves *spares) {
         if (spare) return spare;
     }
     struct leaf *leaf = os_map_private(sizeof *leaf);
-    /* Only about 600 bytes of it are touched for each MB of heap. */
+    /* At most 2 KB of it are touched for each MB of heap. */
     if (leaf) os_use_huge_pages(leaf, sizeof *leaf, false);
     return leaf;
 }
@@ -31,9 +31,9 @@ bool address_map_cover(const char *start, size_t size, struct spare_leaves *spar
 }
 
 bool spare_leaves_map(struct spare_leaves *spares, size_t size) {
-    if (ROOT_LEAVES == 1) return true; /* the first page made it */
-    if (size / GRANULE > LEAF_GRANULES) return false;
-    for (size_t i = 0; i < COUNT_OF(spares->leaves); i++)
+    size_t count = size / LEAF_BYTES + 2;
+    if (count > COUNT_OF(spares->leaves)) return false;
+    for (size_t i = 0; i < count; i++)
         if (!(spares->leaves[i] = new_leaf(NULL))) return false;
     return true;
 }

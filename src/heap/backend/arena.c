@@ -8,8 +8,17 @@
 /* A page, the span that is cut from it, and a busy span beside that, with their remainders. */
 enum { DESCRIPTORS_PER_CHANGE = 8 };
 
-/* The rest of the arenas are for when all of these are locked. */
-enum { HOMES_MAX = ARENAS_MAX - 4, HOMES_PER_PROCESSOR = 2 };
+/* Each home has a page and keeps its own free memory, so more of them cost memory, and fewer make
+ * threads share locks. The rest of the arenas are for when a home is locked. */
+enum { HOMES_PER_PROCESSOR = 2 };
+
+/* An arena is a donor if its dirty memory is over half of what it has in use, or more than this. A
+ * steady churn keeps less, and needs it. A thread that took some would share the arena's lock from
+ * then on. With a higher bound, more memory lies idle while other arenas grow. */
+#define ALWAYS_SPARE (16 * MB)
+
+struct arena_totals arena_totals;
+_Alignas(CACHE_LINE) _Atomic uint64_t arena_donors;
 
 struct arena arenas[ARENAS_MAX];
 
@@ -27,35 +36,42 @@ static struct arena *start_using(unsigned index) {
     return &arenas[index];
 }
 
-size_t arenas_mapped(void) {
-    size_t bytes = 0;
-    EACH_ARENA(arena) bytes += LOAD_RELAXED(arena->mapped);
-    return bytes;
-}
-
-size_t arenas_dirty(void) {
-    size_t bytes = 0;
-    EACH_ARENA(arena) bytes += LOAD_RELAXED(arena->dirty);
-    return bytes;
+void arena_count_mapped(struct arena *arena, ptrdiff_t bytes) {
+    arena->mapped += (size_t)bytes;
+    ADD_RELAXED(arena_totals.mapped, (size_t)bytes);
 }
 
 struct arena *arena_next_home(void) {
     static unsigned given, homes;
     if (!given++) return arenas;
-    if (!homes) homes = (unsigned)min_size(HOMES_PER_PROCESSOR * os_processor_count(), HOMES_MAX);
+    if (!homes) homes = (unsigned)min_size(HOMES_PER_PROCESSOR * os_processor_count(), ARENAS_MAX);
     return start_using((given - 1) % homes);
+}
+
+void arena_note_freed(struct arena *arena, struct region region) {
+    age_set(region, age_stamp_now());
+    if (!LOAD_RELAXED(arena->purge_due)) STORE_RELAXED(arena->purge_due, true);
 }
 
 static void add(struct arena *arena, struct span *span) {
     ASSERT(os_is_locked(&arena->lock) && span->page->arena == arena, "the span's arena is locked");
-    arena->busy_spans -= span->counted_as_busy;
-    free_spans_add(&arena->free, span, span->returns_as);
+    arena->busy_spans -= span->was == SPAN_BUSY;
+    if (UNLIKELY(span->is_kept)) {
+        age_set(span_region(span), STAMP_KEPT);
+        arena->has_kept = true;
+    } else if (span->returns_as != SPAN_CLEAN) {
+        arena_note_freed(arena, span_region(span));
+    }
+    if (span->was == SPAN_SLAB)
+        free_spans_add_slab(&arena->free, span);
+    else
+        free_spans_add(&arena->free, span, span->returns_as);
 }
 
 static NOINLINE void add_returned(struct arena *arena) {
     struct span *span = atomic_exchange_explicit(&arena->returned, NULL, memory_order_acquire);
     for (struct span *next; span; span = next) {
-        next = span->next;
+        next = span->next_returned;
         add(arena, span);
     }
 }
@@ -76,7 +92,17 @@ bool arena_lock_briefly(struct arena *arena) {
 }
 
 void arena_unlock(struct arena *arena) {
-    STORE_RELAXED(arena->dirty, arena->free.granules[SPAN_DIRTY] * GRANULE);
+    size_t footprint = arena->mapped - arena->free.granules[SPAN_CLEAN] * GRANULE;
+    if (footprint != arena->footprint) {
+        ADD_RELAXED(arena_totals.footprint, footprint - arena->footprint);
+        arena->footprint = footprint;
+    }
+    size_t dirty = arena->free.granules[SPAN_DIRTY] * GRANULE;
+    bool is_donor = dirty > min_size(arena_in_use(arena) / 2, ALWAYS_SPARE);
+    if (is_donor != arena->is_donor) {
+        arena->is_donor = is_donor;
+        atomic_fetch_xor_explicit(&arena_donors, 1ULL << (arena - arenas), memory_order_relaxed);
+    }
     os_unlock(&arena->lock);
 }
 
@@ -102,13 +128,23 @@ static void *alloc_metadata(struct arena *arena, size_t size) {
     return piece;
 }
 
-bool arena_stock(struct arena *arena) {
-    while (UNLIKELY(arena->free.spare_count < DESCRIPTORS_PER_CHANGE)) {
+static bool stock(struct arena *arena, bool may_map) {
+    while (UNLIKELY(arena->free.spare_count < arena->free.promised + DESCRIPTORS_PER_CHANGE)) {
+        if (!may_map && !pool_has_room(&arena->metadata, sizeof(struct span), CACHE_LINE))
+            return false;
         void *descriptor = alloc_metadata(arena, sizeof(struct span));
         if (!descriptor) return false;
         descriptor_discard(&arena->free, descriptor);
     }
     return true;
+}
+
+bool arena_stock(struct arena *arena) {
+    return stock(arena, true);
+}
+
+bool arena_stock_at_once(struct arena *arena) {
+    return stock(arena, false);
 }
 
 void *arena_metadata(struct arena *home, size_t size) {
@@ -127,29 +163,27 @@ struct span *arena_take_busy(struct arena *arena, struct place place, size_t gra
 }
 
 static void push_returned(struct arena *arena, struct span *span) {
-    span_set_use(span, SPAN_BUSY);
     struct span *first = LOAD_RELAXED(arena->returned);
-    do span->next = first;
+    do span->next_returned = first;
     while (!atomic_compare_exchange_weak_explicit(&arena->returned, &first, span,
                                                   memory_order_release, memory_order_relaxed));
+    STORE_RELAXED(arena->purge_due, true); /* so that a pass locks it, if nobody else does */
 }
 
-bool arena_return(struct span *span, enum span_use kind, uint8_t stamp) {
+bool arena_return(struct span *span, enum span_use kind, bool is_kept) {
     struct page *page = span->page;
     struct arena *arena = page->arena;
-    bool emptied = false;
-    if (page->reserved) stamp = STAMP_KEPT;
-    if (kind != SPAN_CLEAN) age_set(span_region(span), stamp);
+    span->was = span_use(span);
     span->returns_as = kind;
-    span->counted_as_busy = span_use(span) == SPAN_BUSY;
-    if (LIKELY(arena_lock_briefly(arena))) {
-        add(arena, span);
-        emptied = page->free_granules == page->granules && page->scarce;
-        arena_unlock(arena);
-    } else {
+    span->is_kept = is_kept;
+    span_set_use(span, SPAN_BUSY);
+    if (UNLIKELY(!arena_lock_briefly(arena))) {
         push_returned(arena, span);
+        return false;
     }
-    if (kind != SPAN_CLEAN && stamp != STAMP_KEPT) STORE_RELAXED(arena->purge_due, true);
+    add(arena, span);
+    bool emptied = page->free_granules == page->granules && page->scarce;
+    arena_unlock(arena);
     return emptied;
 }
 
@@ -162,10 +196,11 @@ void arenas_unlock_all(void) {
 }
 
 static void recover_busy_spans(struct arena *arena, const struct page *page) {
-    for (char *at = page->start; at < page_end(page); at = span_end(span_containing(at))) {
+    for (char *at = page->start; at < page_end(page);
+         at = span_piece_end(span_containing(at), at)) {
         struct span *span = address_map_span(at);
         if (span_use(span) != SPAN_BUSY) continue;
-        age_set(span_region(span), age_stamp_now());
+        arena_note_freed(arena, span_region(span));
         free_spans_add(&arena->free, span, SPAN_DIRTY);
     }
 }
@@ -177,7 +212,7 @@ void arenas_after_fork(void) {
         for (; node; node = tree_next(node))
             recover_busy_spans(arena, CONTAINER_OF(node, struct page, node));
         arena->busy_spans = 0;
-        STORE_RELAXED(arena->purge_due, true);
+        STORE_RELAXED(arena->purge_due, true); /* a pass may have been half way through it */
         arena_unlock(arena);
     }
 }

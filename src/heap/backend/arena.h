@@ -1,15 +1,18 @@
-/* Arenas: each has its own pages, trees, metadata and lock. No system call is made under that lock,
- * and no allocation or free waits for it. A thread that finds its home arena locked uses another,
- * and a span whose arena is locked waits on a list for the next thread that locks it. */
+/* Arenas: each has its own pages, trees, metadata and lock. No system call is made under that lock.
+ *
+ * A thread that finds its home arena locked takes memory from another, and a span that is freed to
+ * a locked arena waits on a list for the lock's next holder. A thread sleeps for an arena only if
+ * all are locked, or to lock one again after it has mapped memory for that arena. */
 #pragma once
 
 #include "heap/backend/free_spans.h"
 #include "os/lock.h"
 
-enum { ARENAS_MAX = 16 };
+enum { ARENAS_MAX = 64 };
 
 struct arena {
     _Alignas(CACHE_LINE) struct os_lock lock;
+    bool is_donor; /* its bit in arena_donors */
     bool has_kept; /* the kernel has refused to purge some of its memory */
     struct free_spans free;
     struct tree pages;
@@ -20,17 +23,16 @@ struct arena {
      * untouched and an overrun cannot reach them. They are never unmapped. */
     struct pool metadata;
 
-    /* See prefault.c. */
-    size_t dense_growth, demand;
-    uint64_t demand_ms;
-
-    /* Spans that are waiting to enter the trees, linked by `next`. Pushes release, and pair with
-     * the acquire that takes them all. */
+    /* Spans that are waiting to enter the trees, linked by next_returned. Pushes release, and pair
+     * with the acquire that takes them all. */
     struct span *_Atomic returned;
 
-    /* Hints, for reading without the lock. */
-    _Atomic size_t mapped;       /* bytes in its pages; exact under the lock */
-    _Atomic size_t dirty;        /* bytes */
+    size_t mapped;    /* bytes in its pages */
+    size_t footprint; /* what it has added to arena_totals.footprint */
+
+    /* Hints, for reading without the lock. They are relaxed, and have a cache line that is seldom
+     * written. */
+    _Alignas(CACHE_LINE) char *_Atomic frontier; /* where it maps next; see page.c */
     _Atomic bool purge_due;      /* it may have resident free memory that is yet to be purged */
     _Atomic bool wants_prefault; /* the background thread should call prefault_ahead */
 };
@@ -41,8 +43,41 @@ extern HIDDEN struct arena arenas[ARENAS_MAX];
 struct arena *arenas_end(void);
 #define EACH_ARENA(arena) for (struct arena * (arena) = arenas; (arena) < arenas_end(); (arena)++)
 
-size_t arenas_mapped(void);
-size_t arenas_dirty(void);
+/* The next one, in a circle. */
+static inline struct arena *arena_after(struct arena *arena) {
+    return arena + 1 < arenas_end() ? arena + 1 : arenas;
+}
+
+/* Bytes in all arenas. They share a cache line because growth changes them together. Relaxed: they
+ * order nothing. */
+struct arena_totals {
+    _Alignas(CACHE_LINE) _Atomic size_t mapped;
+    _Atomic size_t footprint; /* mapped and not clean, which is the most that can be resident */
+    _Atomic size_t in_use;    /* in slabs, large blocks and span caches; kept by spans.c */
+    _Atomic size_t peak;      /* the most that in_use has been; likewise */
+};
+extern HIDDEN struct arena_totals arena_totals;
+
+/* A bit for each arena that has dirty memory to spare for others. Relaxed: it is a hint. */
+extern HIDDEN _Atomic uint64_t arena_donors;
+_Static_assert(ARENAS_MAX <= 64, "one bit for each arena");
+
+static inline size_t arenas_mapped(void) {
+    return LOAD_RELAXED(arena_totals.mapped);
+}
+
+static inline size_t arenas_footprint(void) {
+    return LOAD_RELAXED(arena_totals.footprint);
+}
+
+/* The bytes of a locked arena that are in no tree. */
+static inline size_t arena_in_use(const struct arena *arena) {
+    const size_t *free = arena->free.granules;
+    return arena->mapped - (free[SPAN_CLEAN] + free[SPAN_PREFAULTED] + free[SPAN_DIRTY]) * GRANULE;
+}
+
+/* Counts bytes that the pages of a locked arena have gained or lost. */
+void arena_count_mapped(struct arena *arena, ptrdiff_t bytes);
 
 /* A home for a new thread heap. Call it under the lock of their registry. */
 struct arena *arena_next_home(void);
@@ -58,6 +93,9 @@ struct arena *arena_lock_any(struct arena *home);
  * memory for them. It may drop the lock meanwhile, so call it before looking at anything. */
 bool arena_stock(struct arena *arena);
 
+/* The same without mapping memory or dropping the lock, so that a thread heap may be locked. */
+bool arena_stock_at_once(struct arena *arena);
+
 /* Zeroed memory that is never freed, or NULL. Call it with no heap or arena locked. */
 void *arena_metadata(struct arena *home, size_t size);
 
@@ -65,8 +103,12 @@ void *arena_metadata(struct arena *home, size_t size);
 struct span *arena_take_busy(struct arena *arena, struct place place, size_t granules);
 
 /* Gives a span that was in use, or busy, back to its arena as a free span. It makes no system call,
- * so a thread heap may be locked. Returns whether that emptied a page in a scarce address space. */
-bool arena_return(struct span *span, enum span_use kind, uint8_t stamp);
+ * so a thread heap may be locked. Returns whether that emptied a page in a scarce address space.
+ * A span that `is_kept` is not purged again until a trim. */
+bool arena_return(struct span *span, enum span_use kind, bool is_kept);
+
+/* Starts the wait before some free memory of a locked arena is purged. */
+void arena_note_freed(struct arena *arena, struct region region);
 
 void arenas_lock_all(void);
 void arenas_unlock_all(void);

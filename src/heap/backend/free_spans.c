@@ -2,8 +2,8 @@
 
 #include "heap/backend/address_map.h"
 
-/* These bound a search, whatever the number of spans. */
-enum { MISALIGNED_TRIED = 8, LONGEST_TRIED = 4, NEIGHBOURS_TRIED = 32 };
+/* How many spans a search tries to place a block in or around, whatever the number of spans. */
+enum { SPANS_TRIED = 8 };
 
 _Static_assert(sizeof(struct page) <= sizeof(struct span), "they share the spare descriptors");
 
@@ -96,13 +96,12 @@ static struct span *free_span_before(const struct span *span) {
 
 size_t free_granules_after(const struct span *span, size_t enough) {
     size_t granules = 0;
-    for (int i = 0; i < NEIGHBOURS_TRIED && granules < enough && (span = free_span_after(span));
-         i++)
+    for (int i = 0; i < SPANS_PER_STEP && granules < enough && (span = free_span_after(span)); i++)
         granules += span->granules;
     return granules;
 }
 
-static struct place place_in(struct span *span, size_t granules, size_t alignment) {
+struct place place_in(struct span *span, size_t granules, size_t alignment) {
     if (!span) return (struct place){0};
     char *start = (char *)align_up((uintptr_t)span->start, alignment);
     bool fits = (size_t)(start - span->start) / GRANULE + granules <= span->granules;
@@ -112,7 +111,7 @@ static struct place place_in(struct span *span, size_t granules, size_t alignmen
 struct place free_spans_best_fit(const struct free_spans *free, enum span_use kind, size_t granules,
                                  size_t alignment) {
     struct tree_node *node = tree_ceiling(&free->trees[kind], granules, 0);
-    for (int i = 0; node && i < MISALIGNED_TRIED; i++, node = tree_next(node)) {
+    for (int i = 0; node && i < SPANS_TRIED; i++, node = tree_next(node)) {
         struct place place = place_in(span_of(node), granules, alignment);
         if (place.first) return place;
     }
@@ -129,14 +128,14 @@ static struct place place_around(struct span *span, size_t granules, size_t alig
     if (end - (uintptr_t)span->page->start < size) return (struct place){0};
     char *start = (char *)align_down(min_size((uintptr_t)span->start, end - size), alignment);
     for (int i = 0; span && span->start > start; i++)
-        span = i < NEIGHBOURS_TRIED ? free_span_before(span) : NULL;
+        span = i < SPANS_PER_STEP ? free_span_before(span) : NULL;
     return (struct place){span, start};
 }
 
 struct place free_spans_combine(const struct free_spans *free, enum span_use kind, size_t least,
                                 size_t granules, size_t alignment) {
     struct span *span = free_spans_longest(free, kind);
-    for (int i = 0; span && span->granules >= least && i < LONGEST_TRIED; i++) {
+    for (int i = 0; span && span->granules >= least && i < SPANS_TRIED; i++) {
         struct place place = place_around(span, granules, alignment);
         if (place.first) return place;
         span = free_spans_at_most(free, kind, span->granules, (uintptr_t)span->start - 1);
@@ -186,6 +185,36 @@ void free_spans_add(struct free_spans *free, struct span *span, enum span_use ki
     bool keeps_after = !before || (after && after->granules > before->granules);
     if (before && after) discard(free, keeps_after ? before : after);
     move_ends(free, keeps_after ? after : before, merged);
+}
+
+static size_t promised_to(const struct span *slab) {
+    uint64_t present = slab_present(slab);
+    return LOAD_RELAXED(slab->missing) ? count_ones(present & ~(present << 1)) : 0;
+}
+
+static void add_piece(struct free_spans *free, struct page *page, struct region piece) {
+    address_map_fill(piece, NULL);
+    free_spans_add(free, span_describe(free, page, piece), SPAN_DIRTY);
+}
+
+void free_spans_add_hole(struct free_spans *free, struct span *slab, struct region hole) {
+    uint64_t granules = bitmap_mask(0, (size_t)(hole.start - slab->start) / GRANULE,
+                                    (size_t)(hole.end - slab->start) / GRANULE);
+    free->promised -= promised_to(slab);
+    STORE_RELAXED(slab->missing, LOAD_RELAXED(slab->missing) | granules);
+    free->promised += promised_to(slab);
+    add_piece(free, slab->page, hole);
+}
+
+void free_spans_add_slab(struct free_spans *free, struct span *slab) {
+    if (LIKELY(!LOAD_RELAXED(slab->missing))) {
+        address_map_fill((struct region){slab->start + GRANULE, span_end(slab) - GRANULE}, NULL);
+        return free_spans_add(free, slab, SPAN_DIRTY);
+    }
+    free->promised -= promised_to(slab);
+    for (uint64_t rest = slab_present(slab); rest;)
+        add_piece(free, slab->page, slab_take_run(slab, &rest));
+    descriptor_discard(free, slab);
 }
 
 struct span *span_containing(const char *address) {

@@ -13,6 +13,7 @@ struct free_spans {
     /* Unused descriptors. The caller sees to it that there are enough: see arena_stock. */
     struct free_list spares;
     size_t spare_count;
+    size_t promised; /* of those, one for each piece of the slabs that have holes */
 };
 
 /* A place in a page where only free spans lie. `first` is the one that holds `start`. */
@@ -25,7 +26,12 @@ struct place {
  * cover others between. */
 struct contents {
     struct region of[FREE_KINDS];
+    /* Whether the clean part was then given huge OS pages, and how that went. */
+    enum { HUGE_FAULTS_NONE, HUGE_FAULTS_QUICK, HUGE_FAULTS_SLOW } huge_faults;
 };
+
+/* The first place in a free span with this length and alignment, if there is one. */
+struct place place_in(struct span *span, size_t granules, size_t alignment);
 
 /* The smallest span of a kind that holds `granules` at this alignment, lowest first. */
 struct place free_spans_best_fit(const struct free_spans *free, enum span_use kind, size_t granules,
@@ -42,6 +48,12 @@ struct span *free_spans_take(struct free_spans *free, struct place place, size_t
 
 /* Makes a span free. If it has neighbours of that kind they absorb it, and its descriptor goes. */
 void free_spans_add(struct free_spans *free, struct span *span, enum span_use kind);
+
+/* Makes a run of a slab's granules a dirty span, which leaves a hole in the slab. */
+void free_spans_add_hole(struct free_spans *free, struct span *slab, struct region hole);
+
+/* Makes each piece of a slab a dirty span, and discards the slab's descriptor. */
+void free_spans_add_slab(struct free_spans *free, struct span *slab);
 
 /* The last span of a kind whose length and address come at or before these, or NULL. */
 struct span *free_spans_at_most(const struct free_spans *free, enum span_use kind, size_t granules,

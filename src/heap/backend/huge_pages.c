@@ -5,66 +5,67 @@
 #include "os/clock.h"
 #include "os/lock.h"
 #include "os/map.h"
-#include "os/residency.h"
-
-#define FIRST_BACKOFF (4 * MB)
-#define LONGEST_BACKOFF (256 * MB)
 
 enum { STALL_NS = 1000000 }; /* about what the small faults take that a huge one saves */
 
-/* Bytes of new memory. Estimates, which order nothing. */
-static _Atomic size_t last_backoff, backoff_left;
+/* The kernel keeps all of a huge OS page allocated while any part of it is mapped, although RSS
+ * counts only that part. So it is split once this much of it has been purged. Splitting stops every
+ * thread that touches it meanwhile, which a small hole is not worth. */
+#define WORTH_SPLITTING (HUGE_OS_PAGE / 4)
 
-bool huge_pages_are_wanted(void) {
-    if (options.huge_pages != HUGE_PAGES_AUTO) return options.huge_pages == HUGE_PAGES_ON;
-    return !LOAD_RELAXED(backoff_left);
+/* The granules that can be purged from a huge OS page before it is split, or 0 if it is not huge.
+ * Relaxed: a count that is out of date costs only a system call or some memory. */
+static _Atomic uint16_t *count_of(const char *address) {
+    return &leaf_of(address)->huge[offset_in_leaf(address) / HUGE_OS_PAGE];
 }
 
-void huge_pages_note_small(size_t bytes) {
-    size_t left = LOAD_RELAXED(backoff_left);
-    if (left) STORE_RELAXED(backoff_left, left - min_size(left, bytes));
+void huge_pages_allow(struct region region) {
+    struct region whole = region_inner(region, HUGE_OS_PAGE);
+    if (!region_size(whole) || options.huge_pages == HUGE_PAGES_OFF) return;
+    for (char *at = whole.start; at < whole.end; at += HUGE_OS_PAGE)
+        STORE_RELAXED(*count_of(at), WORTH_SPLITTING / GRANULE);
+    os_use_huge_pages(whole.start, region_size(whole), true);
 }
 
-static _Atomic bool *flag_of(const char *address) {
-    return &leaf_of(address)->huge[index_in_leaf(address) / (HUGE_OS_PAGE / GRANULE)];
+static void stop_allowing(struct region region) {
+    struct region whole = region_inner(region, HUGE_OS_PAGE);
+    if (region_size(whole) && options.huge_pages == HUGE_PAGES_AUTO)
+        os_use_huge_pages(whole.start, region_size(whole), false);
 }
 
-void huge_pages_turn_on(struct region region) {
-    for (char *at = region.start; at < region.end; at += HUGE_OS_PAGE)
-        STORE_RELAXED(*flag_of(at), true);
-    os_use_huge_pages(region.start, region_size(region), true);
+void huge_pages_fault_in(struct region region) {
+    huge_pages_allow(region);
+    os_prefault(region.start, region_size(region));
+    stop_allowing(region);
 }
 
-void huge_pages_turn_off(struct region region) {
-    struct region was_on = {0};
+char *huge_pages_fault_in_while_quick(struct region whole, bool *stalled) {
+    huge_pages_allow(whole);
+    char *at = whole.start;
+    for (; at < whole.end && !*stalled; at += HUGE_OS_PAGE) {
+        uint64_t began = os_now_ns();
+        os_prefault(at, HUGE_OS_PAGE);
+        *stalled = os_now_ns() - began > STALL_NS;
+    }
+    stop_allowing(whole);
+    return at;
+}
+
+void huge_pages_forget(struct region region) {
     char *at = (char *)align_down((uintptr_t)region.start, HUGE_OS_PAGE);
     for (; at < region.end; at += HUGE_OS_PAGE) {
-        if (!LOAD_RELAXED(*flag_of(at))) continue;
-        STORE_RELAXED(*flag_of(at), false);
-        was_on = (struct region){was_on.start ?: at, at + HUGE_OS_PAGE};
+        size_t left = LOAD_RELAXED(*count_of(at)) * GRANULE;
+        if (!left) continue;
+        if (options.huge_pages == HUGE_PAGES_ON) os_use_huge_pages(at, HUGE_OS_PAGE, false);
+        struct region part = region_overlap(region, (struct region){at, at + HUGE_OS_PAGE});
+        size_t size = region_size(part);
+        STORE_RELAXED(*count_of(at), (left - min_size(left, size)) / GRANULE);
+        if (size >= left && size < HUGE_OS_PAGE) os_split_huge_page(part.start, size);
     }
-    if (was_on.start) os_use_huge_pages(was_on.start, region_size(was_on), false);
-}
-
-/* Touching locks only this mapping in the kernel, where populating locks them all. */
-bool huge_pages_fault_in(char *start) {
-    uint64_t began = os_now_ns();
-    *(volatile char *)start = 0;
-    bool stalled = os_now_ns() - began > STALL_NS;
-    bool is_huge = os_resident_bytes(start + HUGE_OS_PAGE - os_page_size(), os_page_size());
-    for (size_t at = 0; !is_huge && at < HUGE_OS_PAGE; at += os_page_size())
-        ((volatile char *)start)[at] = 0;
-
-    size_t last = LOAD_RELAXED(last_backoff);
-    bool quick = is_huge && !stalled;
-    STORE_RELAXED(last_backoff,
-                  quick ? last / 2 : min_size(max_size(2 * last, FIRST_BACKOFF), LONGEST_BACKOFF));
-    if (!quick) STORE_RELAXED(backoff_left, LOAD_RELAXED(last_backoff));
-    return quick || options.huge_pages == HUGE_PAGES_ON;
 }
 
 bool huge_pages_purge(struct region region) {
     ASSERT(!os_in_locked_section(), "no lock is held while the kernel purges");
-    huge_pages_turn_off(region);
+    huge_pages_forget(region);
     return os_purge(region.start, region_size(region));
 }

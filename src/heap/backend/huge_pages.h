@@ -1,27 +1,28 @@
 /* Transparent huge pages, and purging around them. There is no lock: the caller holds the memory.
  *
- * Pages are mapped with huge pages off. They are turned on only for whole huge OS pages that are
- * about to be filled, and off again before any part of one is purged, or khugepaged would refill
- * it. The address map has a flag for each huge OS page in which they are on.
- *
- * A huge fault takes a quarter of the time of its small ones, unless the kernel must compact memory
- * or a hypervisor must back it. Then it takes longer than they would, and the heap backs off. */
+ * Pages are mapped with huge pages off, so a game's own touch never takes a huge fault. Huge pages
+ * are turned on only while the heap itself faults some in, and they stay huge afterwards. With the
+ * option huge_pages=on they are left on, and are turned off before a purge, or khugepaged would
+ * fill the purged part again. The address map has a count for each huge OS page that may be whole.
+ */
 #pragma once
 
 #include "heap/backend/span.h"
 
-/* Whether to use them for the next new memory. */
-bool huge_pages_are_wanted(void);
+/* Faults in a region that is zero, as huge OS pages where whole ones fit and the kernel has some.
+ * That takes a tenth of the time of the small faults, unless the kernel must compact memory or a
+ * hypervisor must back it. Then a single huge fault can take milliseconds. */
+void huge_pages_fault_in(struct region region);
 
-/* Counts new memory that did without them, towards the end of a backoff. */
-void huge_pages_note_small(size_t bytes);
+/* The same for whole huge OS pages, for a thread that is in a hurry. It stops after one that was
+ * slower than small faults would have been, and sets *stalled. Returns how far it got. */
+char *huge_pages_fault_in_while_quick(struct region whole, bool *stalled);
 
-/* Turning them on takes whole huge OS pages. Turning them off covers all that the region meets. */
-void huge_pages_turn_on(struct region region);
-void huge_pages_turn_off(struct region region);
+/* For huge_pages=on: lets the first touch of each whole huge OS page in the region fault it in. */
+void huge_pages_allow(struct region region);
 
-/* Faults in one huge OS page that is zero, by small pages if it must. False if it was not quick. */
-bool huge_pages_fault_in(char *start);
+/* Call this before a region is unmapped or moved. Purging does so itself. */
+void huge_pages_forget(struct region region);
 
 /* Gives whole OS pages back to the kernel. False if it refuses, and the contents stay. */
 bool huge_pages_purge(struct region region);

@@ -2,14 +2,17 @@
 
 #include "config/options.h"
 #include "heap/backend/address_map.h"
-#include "heap/backend/age.h"
 #include "heap/backend/huge_pages.h"
 #include "os/map.h"
+#include "os/thread.h"
 
-#define GROWN_PAGE_MAX (1024 * MB)
-
-/* A page for a long block has room for this many like it, which can then merge when freed. */
-enum { BLOCKS_PER_PAGE = 4 };
+/* An arena extends one page for as long as it can, by mapping at the page's end, which is the
+ * arena's frontier. So its free spans can always merge, and little is mapped ahead of need.
+ *
+ * To leave room for that, each new frontier lies this far below the last. Nothing is reserved: the
+ * kernel fills a gap from its top, so other mappings seldom reach the frontier. The odd part is the
+ * golden section of 4 GB, which keeps the arenas apart in the slab table. */
+#define FRONTIER_GAP ((16 * 1024ULL + 1564) * MB)
 
 static struct region page_region(const struct page *page) {
     return (struct region){page->start, page_end(page)};
@@ -20,39 +23,70 @@ static void attach(struct page *page) {
     page->node = (struct tree_node){.minor = (uintptr_t)page->start};
     tree_insert(&arena->pages, &page->node);
     arena->page_count++;
-    STORE_RELAXED(arena->mapped, LOAD_RELAXED(arena->mapped) + page_size(page));
+    arena_count_mapped(arena, (ptrdiff_t)page_size(page));
 }
 
 static void detach(struct page *page) {
     struct arena *arena = page->arena;
     tree_remove(&arena->pages, &page->node);
     arena->page_count--;
-    STORE_RELAXED(arena->mapped, LOAD_RELAXED(arena->mapped) - page_size(page));
+    arena_count_mapped(arena, -(ptrdiff_t)page_size(page));
 }
 
-static char *map_covered(size_t size, size_t alignment) {
-    char *start = os_map_aligned(size, max_size(alignment, HUGE_OS_PAGE));
-    if (!start) start = os_map_aligned(size, alignment);
+static char *cover(char *start, size_t size) {
     if (!start || address_map_cover(start, size, NULL)) return start;
     os_unmap(start, size);
     return NULL;
 }
 
-/* Pages grow with the heap, since spans merge only within a page. Addresses cost nothing until they
- * are used, unless they are scarce or every mapping is locked into memory. */
-static size_t preferred_size(size_t size, size_t least) {
-    size_t room = max_size(min_size(arenas_mapped(), GROWN_PAGE_MAX) * 2,
-                           min_size(size, GROWN_PAGE_MAX) * BLOCKS_PER_PAGE);
-    size_t grown = align_up(min_size(room, GROWN_PAGE_MAX), HUGE_OS_PAGE);
-    return grown > least && !os_locks_new_mappings() ? grown : least;
+static char *map_anywhere(size_t size, size_t alignment) {
+    char *start = os_map_aligned(size, max_size(alignment, HUGE_OS_PAGE));
+    return cover(start ?: os_map_aligned(size, max_size(alignment, PAGE_UNIT)), size);
 }
 
-struct span *page_map(struct arena *home, size_t size, size_t alignment, bool exact) {
+/* NULL once half of the addresses below the first thread's are used up. */
+static char *new_frontier(void) {
+    static _Atomic uintptr_t top, count; /* they order nothing */
+    atomic_compare_exchange_strong(&top, &(uintptr_t){0}, os_thread_pointer());
+    uint64_t depth = (ADD_RELAXED(count, 1) + 1) * FRONTIER_GAP;
+    uintptr_t from = LOAD_RELAXED(top);
+    return depth < from / 2 ? (char *)align_down(from - (uintptr_t)depth, HUGE_OS_PAGE) : NULL;
+}
+
+static char *map_at(char *start, size_t size) {
+    return start && os_map_at(start, size) ? cover(start, size) : NULL;
+}
+
+/* Moving the frontier first lets two threads extend one page at once. */
+static char *map_at_frontier(struct arena *arena, size_t size) {
+    char *start = LOAD_RELAXED(arena->frontier);
+    while (start && !atomic_compare_exchange_weak(&arena->frontier, &start, start + size)) continue;
+    if (map_at(start, size)) return start;
+    /* An impossible size, as from a damaged file, should use up no frontier. */
+    if ((start || size > LEAF_BYTES) && !os_could_map(size)) {
+        if (start) atomic_compare_exchange_strong(&arena->frontier, &(char *){start + size}, start);
+        return NULL;
+    }
+    start = map_at(new_frontier(), size) ?: map_anywhere(size, GRANULE);
+    STORE_RELAXED(arena->frontier, start ? start + size : NULL);
+    return start;
+}
+
+static struct page *new_page(struct arena *arena, struct region region, bool scarce) {
+    struct page *page = descriptor_take(&arena->free);
+    *page = (struct page){.arena = arena,
+                          .start = region.start,
+                          .granules = region_size(region) / GRANULE,
+                          .scarce = scarce};
+    attach(page);
+    return page;
+}
+
+struct span *page_map(struct arena *home, size_t size, size_t alignment, bool apart) {
     bool scarce = os_address_space_is_scarce();
-    size_t least = align_up(max_size(size, options.min_page_size), HUGE_OS_PAGE);
-    size = exact || scarce ? least : preferred_size(size, least);
-    char *start = map_covered(size, alignment);
-    if (!start && size > least) start = map_covered(size = least, alignment);
+    apart |= scarce || alignment > HUGE_OS_PAGE;
+    size = align_up(max_size(size, options.min_page_size), HUGE_OS_PAGE);
+    char *start = apart ? map_anywhere(size, alignment) : map_at_frontier(home, size);
     if (!start) return NULL;
     os_use_huge_pages(start, size, false);
 
@@ -62,13 +96,16 @@ struct span *page_map(struct arena *home, size_t size, size_t alignment, bool ex
         os_unmap(start, size);
         return NULL;
     }
-    struct page *page = descriptor_take(&arena->free);
-    *page =
-        (struct page){.arena = arena, .start = start, .granules = size / GRANULE, .scarce = scarce};
-    attach(page);
-    struct span *span = span_describe(&arena->free, page, page_region(page));
-    free_spans_add(&arena->free, span, SPAN_CLEAN);
-    return span;
+    struct region region = {start, start + size};
+    struct page *page = apart ? NULL : page_containing(arena, start - 1);
+    if (page && !page->reserved) {
+        page->granules += size / GRANULE;
+        arena_count_mapped(arena, (ptrdiff_t)size);
+    } else {
+        page = new_page(arena, region, scarce);
+    }
+    free_spans_add(&arena->free, span_describe(&arena->free, page, region), SPAN_CLEAN);
+    return address_map_span(region.end - GRANULE);
 }
 
 static struct page *page_of_node(struct tree_node *node) {
@@ -89,8 +126,7 @@ static struct span *take_tail(struct page *page, char *start, enum span_use *kin
 
 static void restore_tail(struct span *tail, enum span_use kind) {
     struct arena *arena = tail->page->arena;
-    if (kind == SPAN_DIRTY) age_set(span_region(tail), age_stamp_now());
-    if (kind == SPAN_DIRTY) STORE_RELAXED(arena->purge_due, true);
+    if (kind == SPAN_DIRTY) arena_note_freed(arena, span_region(tail));
     address_map_add(tail);
     free_spans_add(&arena->free, tail, kind);
 }
@@ -102,8 +138,10 @@ static bool unmap(struct page *page) {
     struct span *span = take_tail(page, page->start, &kind);
     detach(page);
     arena_unlock(arena);
-    huge_pages_turn_off(page_region(page));
+    huge_pages_forget(page_region(page));
     bool unmapped = os_unmap(page->start, page_size(page));
+    if (unmapped)
+        atomic_compare_exchange_strong(&arena->frontier, &(char *){page_end(page)}, page->start);
     arena_lock(arena);
     if (unmapped) {
         descriptor_discard(&arena->free, span);
@@ -121,6 +159,22 @@ static bool is_unused(const struct page *page, bool only_clean) {
     return !only_clean || (span_use(first) == SPAN_CLEAN && first->granules == page->granules);
 }
 
+/* Makes the clean end of a page a page of its own, if both are then long enough. */
+static void split_off_clean_end(struct page *page) {
+    struct free_spans *free = &page->arena->free;
+    struct span *last = address_map_span(page_end(page) - GRANULE);
+    if (span_use(last) != SPAN_CLEAN || last->start == page->start || page->reserved) return;
+    size_t kept = max_size(last->start - page->start, options.min_page_size);
+    struct region end = {page->start + align_up(kept, HUGE_OS_PAGE), page_end(page)};
+    if (region_size(end) < options.min_page_size || !arena_stock_at_once(page->arena)) return;
+    struct span *span =
+        free_spans_take(free, (struct place){last, end.start}, region_size(end) / GRANULE, NULL);
+    page->granules -= span->granules;
+    arena_count_mapped(page->arena, -(ptrdiff_t)span_size(span));
+    span->page = new_page(page->arena, end, page->scarce);
+    free_spans_add(free, span, SPAN_CLEAN);
+}
+
 bool pages_unmap_free(struct arena *arena, bool only_clean) {
     bool any = false;
     if (!only_clean)
@@ -129,6 +183,7 @@ bool pages_unmap_free(struct arena *arena, bool only_clean) {
         return false;
     uintptr_t next = 0;
     for (struct page *page; (page = page_of_node(tree_ceiling(&arena->pages, 0, next)));) {
+        split_off_clean_end(page);
         next = (uintptr_t)page_end(page);
         if (is_unused(page, only_clean)) any |= unmap(page);
     }
@@ -139,16 +194,16 @@ bool pages_unmap_free(struct arena *arena, bool only_clean) {
 /* Where the grown page is, or NULL. */
 static char *remap(char *start, size_t size, size_t new_size) {
     /* Checked first, since the address map never frees the leaves that an impossible size makes. */
-    if (new_size - size > GROWN_PAGE_MAX && !os_could_map(new_size - size)) return NULL;
+    if (new_size - size > LEAF_BYTES && !os_could_map(new_size - size)) return NULL;
     if (!address_map_cover(start, new_size, NULL)) return NULL;
     int error = os_extend(start, size, new_size);
     if (error != ENOMEM) return error ? NULL : start;
-    char *target = os_address_space_is_scarce() ? NULL : map_covered(new_size, GRANULE);
+    char *target = os_address_space_is_scarce() ? NULL : map_anywhere(new_size, GRANULE);
     /* If the move fails, the target is not unmapped: another thread may have mapped it again. */
     if (target) return os_move(start, size, target, new_size) ? target : NULL;
     /* There may be no address space for both mappings at once. glibc would still succeed here. */
     struct spare_leaves spares = {0};
-    if (spare_leaves_map(&spares, new_size)) target = os_remap(start, size, new_size, GRANULE);
+    if (spare_leaves_map(&spares, new_size)) target = os_remap(start, size, new_size, PAGE_UNIT);
     if (target) address_map_cover(target, new_size, &spares);
     spare_leaves_release(&spares);
     return target;
@@ -169,11 +224,12 @@ bool page_grow(struct span *span, size_t size) {
     detach(page);
     arena_unlock(arena);
 
-    huge_pages_turn_off(page_region(page)); /* the kernel moves only what is one mapping */
+    huge_pages_forget(page_region(page)); /* the kernel moves only what is one mapping */
     char *start = remap(page->start, old_size, size);
 
     arena_lock(arena);
     if (start) {
+        span->first_block = start + span_colour(span);
         span->start = page->start = start;
         page->granules = size / GRANULE;
     }

@@ -3,12 +3,13 @@
 
 #include "heap/backend/arena.h"
 
-/* Maps a page of at least `size` bytes, and returns its one clean span with the span's arena locked
- * and stocked; or NULL. Unless `exact`, it may be much larger. Call it with no lock held. */
-struct span *page_map(struct arena *home, size_t size, size_t alignment, bool exact);
+/* Maps at least `size` more bytes, at the end of the arena's open page unless they are to be
+ * `apart`. Returns the clean span that holds them, with the span's arena locked and stocked; or
+ * NULL. Call it with no lock held. */
+struct span *page_map(struct arena *home, size_t size, size_t alignment, bool apart);
 
-/* Unmaps an arena's wholly free pages, or only those that are also wholly purged. Returns whether
- * there were any. Call it with no lock held. */
+/* Unmaps an arena's wholly free pages, or only those that are also wholly purged, and the purged
+ * ends of the others. Returns whether there were any. Call it with no lock held. */
 bool pages_unmap_free(struct arena *arena, bool only_clean);
 
 /* Grows the page that starts with a span and is otherwise free, which may move both. The arena is

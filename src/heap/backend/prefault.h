@@ -1,28 +1,30 @@
-/* Faulting in new memory before the game touches it, in few calls and with huge pages. This is only
- * for memory that is known to be dense: see local/supply/density.h. */
+/* Faulting in new memory before the game touches it. This is only for dense blocks. Only two kinds
+ * of thread take huge faults: one that is loading in bulk, and the background thread. See
+ * local/supply/forecast.h. */
 #pragma once
 
 #include "heap/backend/arena.h"
 
-/* The first four are called under the arena's lock. */
+/* Whether a locked arena has no more prefaulted memory than its size calls for. */
+bool prefault_is_small_part(const struct arena *arena);
 
-/* Whether the arena has grown enough for a huge OS page to be a small part of it. */
-bool prefault_uses_huge_pages(const struct arena *arena);
+/* These two are called under the arena's lock, when a dense span has been taken from new memory.
+ * The first asks the background thread for more if the arena's prefaulted memory is running low. */
+void prefault_note_taken(struct arena *arena);
 
-/* Notes that a span of new memory was taken. If it ends inside a clean huge OS page that it could
- * share, returns the rest of that as a busy span, for prefault_block. */
-struct span *prefault_note_taken(struct arena *arena, const struct span *span,
-                                 const struct contents *contents);
+/* If the span ends inside a clean huge OS page that it could share, returns the rest of that huge
+ * OS page as a busy span, for prefault_block. `clean` is the clean part of the span. */
+struct span *prefault_take_rest(struct arena *arena, const struct span *span, struct region clean);
 
-/* Whether the game is drawing on the arena's prefaulted memory just now. */
-bool prefault_is_in_demand(const struct arena *arena);
+/* Faults in the whole huge OS pages of a block's clean part and of `rest`, which may be NULL. It
+ * stops after about `most` bytes, or at a slow fault, and returns whether there was one. Call it
+ * with no lock held. */
+bool prefault_block(struct region clean, struct span *rest, size_t most);
 
-/* The same, of an arena so large that what is ready for it is a small part of it. */
-bool prefault_is_spared_by_trims(const struct arena *arena);
-
-/* Faults in the clean part of a block, as far as the game will use it, and `rest`, which may be
- * NULL. The middle of a long block is left for huge faults. Call it with no lock held. */
-void prefault_block(struct region clean, const char *used_end, struct span *rest, bool huge);
+/* Faults in the start of a dense block's clean part as small OS pages, if there is no background
+ * thread to do better. One system call for many saves a fifth of their time. Call it with no lock
+ * held. */
+void prefault_small(struct region clean);
 
 /* For the background thread: adds a huge OS page to the arena's prefaulted memory if that is
  * running low. Returns whether it did. */

@@ -7,8 +7,8 @@
 /* A walk through an arena's dirty and then its prefaulted spans, from the longest down. */
 struct purge_pass {
     struct arena *arena;
-    bool by_age; /* or else all memory, however young */
-    bool spares_prefaulted;
+    bool by_age;   /* or else all memory, however young */
+    bool waits;    /* for the arena if it is locked; or else the pass ends there */
     size_t purged; /* bytes so far */
 
     enum span_use kind;
@@ -22,12 +22,8 @@ struct purge_pass purge_pass_start(struct arena *arena, bool by_age);
 bool purge_step(struct purge_pass *pass);
 
 /* Purges all of an arena's free memory, and unmaps its free pages. Returns whether there was any.
- * Unless the arena is the caller's `own`, what was prefaulted for a game that is growing stays. */
-bool purge_everything(struct arena *arena, bool own);
+ */
+bool purge_everything(struct arena *arena);
 
-/* Purges at least this many bytes from any arenas, or all that there are. */
-void purge_at_least(size_t bytes);
-
-/* Purges about this many bytes of an arena's shortest dirty spans, within a budget that time
- * refills. */
-void purge_holes(struct arena *arena, size_t bytes);
+/* Purges at least this many bytes, or all that there are, from one arena and then the others. */
+void purge_at_least(struct arena *first, size_t bytes);

@@ -11,10 +11,19 @@
 #include <stdatomic.h>
 
 /* Spans start and end on multiples of this. */
-#define GRANULE (16 * KB)
+#define GRANULE (4 * KB)
 #define HUGE_OS_PAGE (2 * MB)
 
+/* A block from this size on is worth system calls to avoid copying it. */
+#define HUGE_BLOCK (8 * MB)
+
+/* How many spans a loop looks at before it stops or lets go of its lock. That takes microseconds.
+ */
+enum { SPANS_PER_STEP = 32 };
+
+/* A slab has a bit for each of its blocks, and one for each of its granules. */
 enum { SLAB_BLOCKS_MAX = 1024, SLAB_WORDS = SLAB_BLOCKS_MAX / WORD_BITS };
+enum { SLAB_GRANULES_MAX = WORD_BITS };
 
 enum span_use {
     /* The three kinds of free span. Each has a tree in the arena. */
@@ -29,44 +38,61 @@ enum span_use {
 };
 enum { FREE_KINDS = SPAN_BUSY };
 
-/* A slab's age is 0 when a block has entered or left it since housekeeping's last visit. Otherwise
- * it is one more than the ticks since then, or SLAB_PURGED. */
-enum { SLAB_ACTIVE = 0, SLAB_PURGED = UINT8_MAX };
+/* A thread heap keeps its slabs in rings, and a slab can be in one of each kind. */
+enum slab_ring {
+    RING_OPEN,    /* of one class: the slabs that have available blocks */
+    RING_CHANGED, /* the slabs that may have whole free granules, for a pass to look at */
+    SLAB_RINGS,
+};
 
 struct span {
     char *start;
     size_t granules;
     struct page *page;
+    char *first_block; /* of a slab, or the large block itself. It lies in the first granule */
 
     /* Relaxed: a span enters or leaves the free kinds only under its arena's lock, and only the
      * span's holder acts on the other values. */
     _Atomic uint8_t use;
     _Atomic uint8_t partition; /* of a slab or a large block; relaxed, and set by its holder */
 
-    /* From here on, a slab's fields. Those that a free needs are in this first cache line. */
+    /* From here on, a slab's fields. This first cache line has those that seldom change, because
+     * every thread that frees a block reads them. */
     uint8_t size_class;
-    uint8_t age;
-    uint16_t capacity;  /* blocks */
-    uint16_t available; /* set bits in free_bits */
+    uint16_t capacity; /* blocks, counting those that holes have taken */
+    union {
+        uint64_t reciprocal; /* divides an offset by block_size; see slab_index */
+        size_t asked;        /* of a large block instead: its size, without any headroom */
+    };
     uint32_t block_size;
-    uint32_t extent;     /* bytes that hold blocks */
-    int32_t uncounted;   /* remote frees collected but not yet in remote_count */
-    uint64_t reciprocal; /* divides an offset by block_size; see slab_index */
+
+    /* A hole is a run of granules that the slab has given back to its arena. Other spans may lie
+     * there. `missing` has a bit for each such granule, and `extent` is the bytes of blocks before
+     * the first hole. Both are relaxed: they change before a hole is reused, so whatever hands a
+     * thread a pointer into the hole also publishes them. */
+    _Atomic uint32_t extent;
+    _Atomic uint64_t missing;
 
     /* Stored with release, which pairs with the acquire of a thread that looks for the inbox. If
      * that thread reads a former owner, the former owner forwards the slab. */
     _Alignas(CACHE_LINE) struct thread_heap *_Atomic owner;
-    struct span *next, *previous; /* in the owner's ring, while any block is available */
     struct span *next_in_inbox;
     _Atomic uint32_t remote_count; /* see remote.c */
+    int32_t uncounted;             /* remote frees collected but not yet in remote_count */
+    struct span_links {
+        struct span *next, *previous;
+    } links[SLAB_RINGS];
+    uint16_t usable;    /* blocks that no hole has taken */
+    uint16_t available; /* set bits in free_bits */
+    uint8_t age;        /* timed passes since a block last entered or left it */
 
     _Alignas(CACHE_LINE) union {
         uint64_t free_bits[SLAB_WORDS]; /* blocks that neither the game nor a bin holds */
         struct tree_node node;          /* of a free span */
-        size_t asked;                   /* of a large block: its granules, less any headroom */
         struct {                        /* of a span on its way back to its arena */
-            uint8_t returns_as;
-            bool counted_as_busy;
+            struct span *next_returned;
+            uint8_t was, returns_as; /* enum span_use */
+            bool is_kept;            /* the kernel has refused to purge it */
         };
     };
     _Atomic uint64_t remote_bits[SLAB_WORDS]; /* freed by other threads; see remote.c */
@@ -121,11 +147,47 @@ static inline enum partition span_partition(const struct span *span) {
     return LOAD_RELAXED(span->partition);
 }
 
+/* How far into its span a slab's first block, or a large block, starts. */
+static inline size_t span_colour(const struct span *span) {
+    return (size_t)(span->first_block - span->start);
+}
+
+static inline struct heap_block span_large_block(const struct span *span) {
+    return (struct heap_block){span->first_block, (size_t)(span_end(span) - span->first_block),
+                               span_partition(span)};
+}
+
 static inline bool span_is_free(const struct span *span) {
     return (int)span_use(span) < FREE_KINDS;
 }
 
-/* A mapping of at least min_page_size, from which spans are cut. Its arena's lock guards it. */
+/* The granules of a slab that are not in holes, as bits. */
+static inline uint64_t slab_present(const struct span *slab) {
+    return UINT64_MAX >> (WORD_BITS - slab->granules) & ~LOAD_RELAXED(slab->missing);
+}
+
+/* Takes the lowest run of set bits out of a set of a slab's granules, and returns its addresses. */
+static inline struct region slab_take_run(const struct span *slab, uint64_t *granules) {
+    size_t first = (size_t)__builtin_ctzll(*granules);
+    uint64_t rest = *granules & (*granules + (1ULL << first));
+    size_t count = count_ones(*granules ^ rest);
+    *granules = rest;
+    return (struct region){slab->start + first * GRANULE, slab->start + (first + count) * GRANULE};
+}
+
+/* The end of the piece of a span that starts at `at`. Only a slab with holes has several pieces,
+ * and it is the pieces that tile a page. */
+static inline char *span_piece_end(const struct span *span, const char *at) {
+    if (span_use(span) != SPAN_SLAB) return span_end(span);
+    uint64_t rest = slab_present(span) & UINT64_MAX << (size_t)(at - span->start) / GRANULE;
+    return slab_take_run(span, &rest).end;
+}
+
+/* Pages start and end on multiples of this, which is also the longest OS page. */
+#define PAGE_UNIT (64 * KB)
+
+/* Mapped memory of at least min_page_size, from which spans are cut. Its arena's lock
+ * guards it. */
 struct page {
     struct tree_node node; /* among its arena's pages, by address */
     struct arena *arena;

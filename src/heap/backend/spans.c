@@ -2,179 +2,179 @@
 
 #include "config/options.h"
 #include "heap/backend/address_map.h"
-#include "heap/backend/age.h"
 #include "heap/backend/huge_pages.h"
 #include "heap/backend/page.h"
 #include "heap/backend/prefault.h"
 #include "heap/backend/purge.h"
 #include "os/map.h"
 
-/* A growing block of this size that needs new memory gets a page to itself, and then grows by
- * mremap. */
-#define OWN_PAGE (8 * MB)
-
 /* A dirty span is worth extending with new memory if it supplies one part in this many. */
 enum { DIRTY_SHARE = 8 };
 
-/* Holes are tolerated up to one part in this many of the most that has been in use. */
-enum { HOLE_SHARE = 16 };
-#define LEAST_TOLERATED (4 * MB)
-
-/* Counts, which order nothing. A span is counted before it is taken, so that the limit holds. */
-static struct {
-    _Alignas(CACHE_LINE) _Atomic size_t in_use;
-    _Atomic size_t peak;
-} bytes;
-
 size_t spans_in_use(void) {
-    return LOAD_RELAXED(bytes.in_use);
+    return LOAD_RELAXED(arena_totals.in_use);
 }
 
 size_t spans_peak(void) {
-    return LOAD_RELAXED(bytes.peak);
+    return LOAD_RELAXED(arena_totals.peak);
 }
 
+size_t spans_free_resident(void) {
+    size_t footprint = arenas_footprint();
+    return footprint - min_size(footprint, spans_in_use());
+}
+
+/* A span is counted before it is taken, so that the limit holds. */
 static bool count_in(size_t granules) {
-    size_t size = granules * GRANULE, before = spans_in_use();
+    size_t size = granules * GRANULE;
     if (LIKELY(!options.limit)) {
-        ADD_RELAXED(bytes.in_use, size);
+        ADD_RELAXED(arena_totals.in_use, size);
         return true;
     }
+    size_t before = spans_in_use();
     while (size <= options.limit - before)
-        if (atomic_compare_exchange_weak(&bytes.in_use, &before, before + size)) return true;
+        if (atomic_compare_exchange_weak(&arena_totals.in_use, &before, before + size)) return true;
     return false;
 }
 
 static void count_out(size_t granules) {
-    ADD_RELAXED(bytes.in_use, -granules * GRANULE);
+    ADD_RELAXED(arena_totals.in_use, -granules * GRANULE);
 }
 
 static void note_peak(void) {
     size_t now = spans_in_use(), peak = spans_peak();
-    while (UNLIKELY(now > peak) && !atomic_compare_exchange_weak(&bytes.peak, &peak, now)) continue;
+    while (UNLIKELY(now > peak) && !atomic_compare_exchange_weak(&arena_totals.peak, &peak, now))
+        continue;
 }
 
-/* Unlocks the arena. */
+/* Unlocks the arena. Slabs use up the short spans first, which leaves the long ones for large
+ * blocks. */
 static struct span *reuse_in(struct arena *arena, const struct span_request *request) {
     struct place place = {0};
+    size_t granules = request->granules;
     if (arena_stock(arena))
-        place =
-            free_spans_best_fit(&arena->free, SPAN_DIRTY, request->granules, request->alignment);
-    struct span *span = place.first && count_in(request->granules)
-                            ? free_spans_take(&arena->free, place, request->granules, NULL)
+        place = free_spans_best_fit(&arena->free, SPAN_DIRTY, request->least ?: granules,
+                                    request->alignment);
+    if (place.first) granules = min_size(granules, place.first->granules);
+    struct span *span = place.first && count_in(granules)
+                            ? free_spans_take(&arena->free, place, granules, NULL)
                             : NULL;
     arena_unlock(arena);
     if (span) note_peak();
     return span;
 }
 
-static bool may_have_dirty(const struct arena *arena, size_t granules) {
-    return LOAD_RELAXED(arena->dirty) / GRANULE >= granules || LOAD_RELAXED(arena->returned);
+struct span *span_reuse(struct arena *home, const struct span_request *request) {
+    struct span *span = arena_lock_briefly(home) ? reuse_in(home, request) : NULL;
+    if (LIKELY(span)) return span;
+    for (uint64_t donors = LOAD_RELAXED(arena_donors); donors && !span; donors &= donors - 1) {
+        struct arena *donor = &arenas[__builtin_ctzll(donors)];
+        if (donor != home && arena_lock_briefly(donor)) span = reuse_in(donor, request);
+    }
+    return span;
 }
 
-struct span *span_reuse(struct arena *home, const struct span_request *request) {
-    struct span *span = NULL;
-    if (may_have_dirty(home, request->granules) && arena_lock_briefly(home))
-        span = reuse_in(home, request);
-    for (struct arena *other = arenas; !span && other < arenas_end(); other++)
-        if (other != home && may_have_dirty(other, request->granules) && arena_lock_briefly(other))
-            span = reuse_in(other, request);
+struct span *span_take_prefaulted(struct arena *home, const struct span_request *request,
+                                  struct contents *contents) {
+    if (!arena_lock_briefly(home)) return NULL;
+    struct place place = {0};
+    if (arena_stock(home))
+        place = free_spans_best_fit(&home->free, SPAN_PREFAULTED, request->granules,
+                                    request->alignment);
+    struct span *span = place.first && count_in(request->granules)
+                            ? free_spans_take(&home->free, place, request->granules, contents)
+                            : NULL;
+    if (!request->in_bulk) prefault_note_taken(home);
+    arena_unlock(home);
+    if (span) note_peak();
     return span;
 }
 
 /* Prefaulted memory is kept for dense blocks. If others could use it up, each dense one would have
  * more faulted in for them. */
-static struct place find_partly_resident(const struct arena *arena,
+static struct place find_partly_resident(const struct free_spans *free,
                                          const struct span_request *request) {
-    const struct free_spans *free = &arena->free;
     size_t granules = request->granules, alignment = request->alignment;
-    struct place place = {0};
-    if (request->dense) place = free_spans_best_fit(free, SPAN_PREFAULTED, granules, alignment);
-    if (!place.first)
-        place = free_spans_combine(free, SPAN_DIRTY, granules / DIRTY_SHARE, granules, alignment);
-    if (!place.first && request->dense)
-        place = free_spans_combine(free, SPAN_PREFAULTED, 1, granules, alignment);
-    return place;
+    struct place place =
+        free_spans_combine(free, SPAN_DIRTY, granules / DIRTY_SHARE, granules, alignment);
+    if (place.first || !request->dense) return place;
+    return free_spans_combine(free, SPAN_PREFAULTED, 1, granules, alignment);
 }
 
-/* A dense block starts a huge OS page if it can, and leaves the holes between those to others. */
-static struct place find_clean(const struct arena *arena, const struct span_request *request) {
+/* A block that is to get huge OS pages starts one if it can, and leaves the gaps to others. */
+static struct place find_clean(const struct free_spans *free, const struct span_request *request) {
     struct place place = {0};
-    if (request->dense && prefault_uses_huge_pages(arena))
-        place = free_spans_best_fit(&arena->free, SPAN_CLEAN,
+    if (request->huge)
+        place = free_spans_best_fit(free, SPAN_CLEAN,
                                     max_size(request->granules, HUGE_OS_PAGE / GRANULE),
                                     max_size(request->alignment, HUGE_OS_PAGE));
     if (place.first) return place;
-    return free_spans_best_fit(&arena->free, SPAN_CLEAN, request->granules, request->alignment);
-}
-
-static bool wants_own_page(const struct span_request *request) {
-    return request->growing && request->size >= OWN_PAGE;
+    return free_spans_best_fit(free, SPAN_CLEAN, request->granules, request->alignment);
 }
 
 /* Leaves the arena locked only if it finds a place there. */
 static struct place find_in(struct arena *arena, const struct span_request *request, bool clean) {
     struct place place = {0};
     if (arena_stock(arena)) {
-        place = find_partly_resident(arena, request);
-        if (!place.first && clean) place = find_clean(arena, request);
+        place = find_partly_resident(&arena->free, request);
+        if (!place.first && clean) place = find_clean(&arena->free, request);
     }
     if (!place.first) arena_unlock(arena);
     return place;
 }
 
-/* An arena that is growing needs its memory itself, and a loader would use up what has been
- * prefaulted for a frame. */
-static struct place borrow(struct arena *home, const struct span_request *request, bool clean,
-                           bool desperate) {
+static struct place borrow(const struct span_request *request, bool clean) {
     struct place place = {0};
-    for (struct arena *other = arenas; !place.first && other < arenas_end(); other++) {
-        if (other == home || !LOAD_RELAXED(other->mapped) || !arena_lock_briefly(other)) continue;
-        if (desperate || !prefault_is_in_demand(other))
-            place = find_in(other, request, clean);
-        else
-            arena_unlock(other);
-    }
+    for (struct arena *other = arenas; !place.first && other < arenas_end(); other++)
+        if (arena_lock_briefly(other)) place = find_in(other, request, clean);
     return place;
 }
 
-/* If it finds a place, its arena is left locked. */
+/* If it finds a place, its arena is left locked. A huge block that is growing and needs new memory
+ * gets a page to itself, and then grows by mremap. */
 static struct place find_anywhere(struct arena *home, const struct span_request *request) {
-    bool clean = !wants_own_page(request);
-    struct place place = find_in(arena_lock_any(home), request, clean);
-    if (!place.first) place = borrow(home, request, clean, false);
+    bool own_page = request->growing && request->size >= HUGE_BLOCK;
+    struct place place = find_in(arena_lock_any(home), request, !own_page);
+    if (!place.first && os_address_space_is_scarce()) place = borrow(request, !own_page);
     if (place.first) return place;
     ASSERT(!os_in_locked_section(), "no lock is held while the kernel maps");
-    struct span *span = page_map(home, request->granules * GRANULE, request->alignment, !clean);
-    return span ? (struct place){span, span->start} : borrow(home, request, true, true);
+    struct span *span = page_map(home, request->granules * GRANULE, request->alignment, own_page);
+    if (!span) return borrow(request, true);
+    /* If that extended a page, the new memory may now join some that is resident. */
+    if (!own_page) place = find_partly_resident(&span->page->arena->free, request);
+    return place.first ? place : place_in(span, request->granules, request->alignment);
 }
 
-/* The limit also bounds what is resident. Without one, a heap that grows while it has many holes
- * that are too short gives up some of those. */
-static void note_new_memory(struct arena *arena, const struct contents *contents) {
-    note_peak();
-    size_t clean = region_size(contents->of[SPAN_CLEAN]);
-    age_note_growth(clean);
-    size_t resident = spans_in_use() + arenas_dirty();
-    size_t tolerated =
-        spans_peak() + max_size(spans_peak() / HOLE_SHARE, LEAST_TOLERATED) + options.reserve;
-    if (options.limit && resident > options.limit)
-        purge_at_least(resident - options.limit);
-    else if (resident > tolerated && options.purge_delay != OPTION_NEVER)
-        purge_holes(arena, min_size(resident - tolerated,
-                                    clean + region_size(contents->of[SPAN_PREFAULTED])));
+/* Called after the heap has taken `taken` bytes of clean memory. A thread purges no more than it
+ * took, which costs it a fraction of the page faults that follow. The option `limit` is stricter.
+ */
+static void purge_excess(struct arena *arena, size_t taken) {
+    size_t footprint = arenas_footprint(), peak = spans_peak();
+    size_t most = peak + spans_tolerance(peak) + options.reserve;
+    if (options.limit && footprint > options.limit)
+        purge_at_least(arena, footprint - options.limit);
+    else if (taken && footprint > most && options.purge_delay != OPTION_NEVER)
+        purge_at_least(arena, min_size(footprint - most, taken));
 }
 
-/* Unlocks the span's arena, and prefaults the new part of the span if it is dense. */
+/* Unlocks the span's arena, and faults in the new part of the span if the request says so. */
 static void finish_taking(struct span *span, const struct span_request *request,
-                          const struct contents *contents) {
+                          struct contents *contents) {
     struct arena *arena = span->page->arena;
-    struct span *rest = request->dense ? prefault_note_taken(arena, span, contents) : NULL;
-    bool huge = rest || prefault_uses_huge_pages(arena);
+    struct region clean = contents->of[SPAN_CLEAN];
+    bool is_huge = request->huge && clean.start;
+    struct span *rest = is_huge ? prefault_take_rest(arena, span, clean) : NULL;
+    if (request->dense && !request->in_bulk && (clean.start || contents->of[SPAN_PREFAULTED].start))
+        prefault_note_taken(arena);
     arena_unlock(arena);
-    note_new_memory(arena, contents);
-    if (request->dense && contents->of[SPAN_CLEAN].start)
-        prefault_block(contents->of[SPAN_CLEAN], span->start + request->size, rest, huge);
+    note_peak();
+    purge_excess(arena, region_size(clean));
+    if (is_huge)
+        contents->huge_faults =
+            prefault_block(clean, rest, request->huge) ? HUGE_FAULTS_SLOW : HUGE_FAULTS_QUICK;
+    else if (request->dense)
+        prefault_small(
+            region_overlap(clean, (struct region){span->start, span->start + request->size}));
 }
 
 struct span *span_alloc(struct arena *home, const struct span_request *request,
@@ -194,8 +194,8 @@ struct span *span_alloc(struct arena *home, const struct span_request *request,
 
 static bool give_back(struct span *span) {
     ASSERT(span_use(span) > SPAN_BUSY, "a span that is freed is in use");
-    count_out(span->granules);
-    return arena_return(span, SPAN_DIRTY, age_stamp_now());
+    count_out(span_use(span) == SPAN_SLAB ? count_ones(slab_present(span)) : span->granules);
+    return arena_return(span, SPAN_DIRTY, false);
 }
 
 void span_free(struct span *span) {
@@ -209,6 +209,19 @@ void span_free_block(struct span *span) {
     if (UNLIKELY(give_back(span)) && options.purge_delay != OPTION_NEVER &&
         arenas_mapped() > max_size(size, options.min_page_size))
         pages_unmap_free(arena, false);
+}
+
+bool span_cut_hole(struct span *slab, struct region hole) {
+    struct arena *arena = slab->page->arena;
+    if (!arena_lock_briefly(arena)) return false;
+    bool is_stocked = arena_stock_at_once(arena);
+    if (is_stocked) {
+        count_out(region_size(hole) / GRANULE);
+        arena_note_freed(arena, hole);
+        free_spans_add_hole(&arena->free, slab, hole);
+    }
+    arena_unlock(arena);
+    return is_stocked;
 }
 
 bool span_shrink(struct span *span, size_t granules) {
@@ -232,7 +245,8 @@ static size_t with_headroom(size_t granules, bool scarce) {
 }
 
 size_t span_with_headroom(size_t granules) {
-    return with_headroom(granules, granules >= OWN_PAGE / GRANULE && os_address_space_is_scarce());
+    return with_headroom(granules,
+                         granules >= HUGE_BLOCK / GRANULE && os_address_space_is_scarce());
 }
 
 static bool is_alone_in_page(const struct span *span) {
@@ -241,12 +255,26 @@ static bool is_alone_in_page(const struct span *span) {
            span->granules + page->free_granules == page->granules;
 }
 
+/* Maps more at the frontier of a locked arena. Returns whether the arena is stocked again. */
+static bool extend_page(struct arena *arena, size_t granules) {
+    arena_unlock(arena);
+    struct span *added = page_map(arena, granules * GRANULE, GRANULE, false);
+    if (added) arena_unlock(added->page->arena);
+    arena_lock(arena);
+    return arena_stock(arena);
+}
+
 /* Returns how many granules the span can have now, or 0. The arena is left locked and stocked. */
 static size_t make_room(struct span *span, size_t granules, bool may_move) {
     struct arena *arena = span->page->arena;
     size_t more = granules - span->granules;
     if (!arena_stock(arena)) return 0;
-    if (free_granules_after(span, more) >= more) return granules;
+    size_t after = free_granules_after(span, more);
+    if (after < more && span_end(span) + after * GRANULE == LOAD_RELAXED(arena->frontier)) {
+        if (!extend_page(arena, more - after)) return 0;
+        after = free_granules_after(span, more);
+    }
+    if (after >= more) return granules;
     if (!may_move || !is_alone_in_page(span) || granules <= span->page->granules) return 0;
 
     size_t roomy = with_headroom(granules, span->page->scarce);
@@ -286,15 +314,14 @@ bool span_grow(struct span *span, const struct span_request *request, bool may_m
 }
 
 bool spans_reserve(size_t size) {
+    size += GRANULE; /* so that one block of the whole size fits, with its colour */
     struct span *span = page_map(arenas, size, GRANULE, true);
     if (!span) return false;
     struct page *page = span->page;
     page->reserved = true;
     span = arena_take_busy(page->arena, (struct place){span, span->start}, span->granules);
     arena_unlock(page->arena);
-    if (options.huge_pages != HUGE_PAGES_OFF)
-        huge_pages_turn_on(region_inner(span_region(span), HUGE_OS_PAGE));
-    os_prefault(span->start, align_up(size, os_page_size()));
-    arena_return(span, SPAN_DIRTY, STAMP_KEPT);
+    huge_pages_fault_in((struct region){span->start, span->start + size});
+    arena_return(span, SPAN_DIRTY, false);
     return true;
 }

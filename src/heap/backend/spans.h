@@ -1,22 +1,37 @@
 /* Taking spans from the arenas and giving them back. Call these with no lock held, except that
- * span_free may be called under a thread heap's. */
+ * span_free and span_cut_hole may be called under a thread heap's. */
 #pragma once
 
 #include "heap/backend/arena.h"
+
+/* The one limit on free resident memory: beside so many bytes in use, the heap may hold this many
+ * more. Best fit needs some room, so with a much lower limit a steady churn of large blocks would
+ * purge and fault for ever. */
+static inline size_t spans_tolerance(size_t in_use) {
+    return in_use / 4 + 8 * MB;
+}
 
 struct span_request {
     size_t granules;
     size_t alignment; /* a power of two, at least GRANULE */
     size_t size;      /* the bytes that were asked for; the rest is rounding or headroom */
-    bool dense;       /* the game is expected to touch all of them */
-    bool growing;     /* it is for a block that has grown, and may again */
+    size_t least; /* for a slab: the shortest dirty span of this many granules will do; or else 0 */
+    bool growing; /* it is for a block that has grown, and may again */
+    bool dense;   /* the game is expected to write to all of it */
+    bool in_bulk; /* its thread faults in its own memory, and the background thread would be in its
+                     way */
+    size_t huge;  /* how many bytes of new memory to fault in at once, as huge OS pages */
 };
 
 /* A large span of dirty memory, from the home arena or another; or NULL. */
 struct span *span_reuse(struct arena *home, const struct span_request *request);
 
+/* For a dense request: a large span of prefaulted memory from the home arena, or NULL. */
+struct span *span_take_prefaulted(struct arena *home, const struct span_request *request,
+                                  struct contents *contents);
+
 /* A large span of memory that is wholly or partly new; NULL if there is none to be had. `contents`
- * starts empty. A dense span is prefaulted. */
+ * starts empty. */
 struct span *span_alloc(struct arena *home, const struct span_request *request,
                         struct contents *contents);
 
@@ -25,11 +40,16 @@ void span_free(struct span *span);
 /* The same for a large block, whose page is unmapped at once if addresses are scarce. */
 void span_free_block(struct span *span);
 
+/* Gives a run of a slab's granules back to the slab's arena. Fails if the arena is locked, or has
+ * no descriptors at hand. */
+bool span_cut_hole(struct span *slab, struct region hole);
+
 /* Lengthens a large span to request->granules, keeping its contents. With may_move its start can
  * change, and it may get headroom. `contents` starts empty, and describes what was added. */
 bool span_grow(struct span *span, const struct span_request *request, bool may_move,
                struct contents *contents);
 
+/* Fails if the span's arena is locked, or has no memory for a descriptor. */
 bool span_shrink(struct span *span, size_t granules);
 
 /* The granules that a growing block should get when it must move. */
@@ -41,3 +61,6 @@ bool spans_reserve(size_t size);
 /* The bytes in slabs, large blocks and span caches, and the most that they have been. */
 size_t spans_in_use(void);
 size_t spans_peak(void);
+
+/* The bytes in free spans that may be resident. */
+size_t spans_free_resident(void);

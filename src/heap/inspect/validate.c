@@ -22,17 +22,18 @@
 /* What a walk over the pages found, to compare with the counters and the lists. */
 struct totals {
     size_t mapped, free_spans[FREE_KINDS], free_granules[FREE_KINDS]; /* of one arena */
-    size_t slabs, open_slabs, slack_bytes;
+    size_t promised;                                                  /* likewise */
+    size_t slabs, open_slabs, changed_slabs, slack_bytes;
 };
 
 /* The slab table is a cache, so it may lack a slab. What it says must be true. */
-static const char *check_entries(const struct span *span) {
+static const char *check_entries(const struct span *span, struct region piece) {
     bool is_slab = span_use(span) == SPAN_SLAB;
     const struct thread_heap *heap = is_slab ? atomic_load(&span->owner) : thread_heap_first();
-    for (char *at = span->start; at < span_end(span); at += GRANULE) {
+    for (char *at = piece.start; at < piece.end; at += GRANULE) {
         bool entered = is_slab || at == span->start || at == span_end(span) - GRANULE;
-        REQUIRE(address_map_span(at) == (entered ? span : NULL),
-                "the address map has a wrong span");
+        const struct span *entry = address_map_span(at);
+        REQUIRE(entered ? entry && entry == span : !entry, "the address map has a wrong span");
         if (!heap) continue;
         uintptr_t own = slab_table_own(heap, at);
         REQUIRE(slab_table_any(at, own) >= 2 * CLASS_COUNT ||
@@ -57,17 +58,30 @@ static const char *check_free_span(const struct span *span, struct totals *total
     return NULL;
 }
 
+static const char *check_holes(const struct span *slab) {
+    size_t usable = 0, before_holes = slab->capacity;
+    for (size_t index = 0; index < slab->capacity; index++) {
+        bool is_usable = slab_has_block_at(slab, slab->first_block + index * slab->block_size);
+        REQUIRE(is_usable || !bitmap_get(slab->free_bits, index), "a block in a hole is available");
+        usable += is_usable;
+        if (!is_usable) before_holes = min_size(before_holes, index);
+    }
+    REQUIRE(usable == slab->usable && LOAD_RELAXED(slab->extent) <= before_holes * slab->block_size,
+            "a slab miscounts the blocks that its holes have taken");
+    return NULL;
+}
+
 static const char *check_slab(const struct span *slab, struct totals *totals) {
     REQUIRE(slab->size_class < CLASS_COUNT, "a slab has no class");
     REQUIRE(span_partition(slab) == atomic_load(&slab->owner)->partition,
             "a slab is in the wrong partition");
     const struct size_class *sizes = &size_classes[span_partition(slab)][slab->size_class];
-    REQUIRE(slab->block_size == sizes->size &&
-                (slab->granules == sizes->slab_granules ||
-                 slab->granules == sizes->small_slab_granules) &&
+    REQUIRE(slab->block_size == sizes->size && slab->granules >= sizes->least_granules &&
+                slab->granules <= sizes->most_granules &&
                 slab->capacity == span_size(slab) / sizes->size &&
-                slab->extent == slab->capacity * sizes->size,
+                span_colour(slab) <= span_size(slab) - (size_t)slab->capacity * sizes->size,
             "a slab does not have the layout of its class");
+    CHECK(check_holes(slab));
     size_t words = bitmap_words(slab->capacity);
     REQUIRE(bitmap_count(slab->free_bits, 0, slab->capacity) == slab->available &&
                 bitmap_count(slab->free_bits, slab->capacity, words * WORD_BITS) == 0,
@@ -76,33 +90,49 @@ static const char *check_slab(const struct span *slab, struct totals *totals) {
         REQUIRE(!(slab->free_bits[i] & atomic_load(&slab->remote_bits[i])),
                 "a block was freed twice");
     REQUIRE(slab->uncounted >= 0, "another thread freed a block twice");
-    REQUIRE(slab->available < slab->capacity || slab->uncounted, "an empty slab was kept");
+    REQUIRE(slab->available < slab->usable || slab->uncounted, "an empty slab was kept");
     totals->slabs++;
     totals->open_slabs += slab->available > 0;
-    totals->slack_bytes += span_size(slab) - slab->extent;
+    totals->changed_slabs += slab->links[RING_CHANGED].next != NULL;
+    totals->slack_bytes +=
+        count_ones(slab_present(slab)) * GRANULE - (size_t)slab->usable * slab->block_size;
     return NULL;
 }
 
-static const char *check_span(const struct span *span, struct totals *totals) {
+/* Whether a piece of this span starts at this address. */
+static bool starts_at(const struct span *span, const char *at) {
+    if (span_use(span) != SPAN_SLAB) return span->start == at;
+    size_t offset = (size_t)(at - span->start);
+    return span->granules <= SLAB_GRANULES_MAX && offset % GRANULE == 0 &&
+           offset < span_size(span) && slab_present(span) >> offset / GRANULE & 1;
+}
+
+static const char *check_piece(const struct span *span, struct region piece,
+                               struct totals *totals) {
     if (span_is_free(span)) CHECK(check_free_span(span, totals));
-    if (span_use(span) == SPAN_SLAB) CHECK(check_slab(span, totals));
-    return check_entries(span);
+    if (span_use(span) == SPAN_SLAB) {
+        uint64_t present = slab_present(span);
+        if (slab_take_run(span, &present).start == piece.start) CHECK(check_slab(span, totals));
+        totals->promised += LOAD_RELAXED(span->missing) != 0;
+    }
+    return check_entries(span, piece);
 }
 
 static const char *check_page(const struct page *page, struct totals *totals) {
     REQUIRE(page_size(page) >= options.min_page_size, "a page is below min_page_size");
-    REQUIRE((uintptr_t)page->start % GRANULE == 0, "a page is misaligned");
+    REQUIRE((uintptr_t)page->start % PAGE_UNIT == 0, "a page is misaligned");
     const struct page *next = page_at_or_after(page->start + 1);
     REQUIRE(!next || next->start >= page_end(page), "two pages overlap");
     size_t free_granules = 0;
     for (char *at = page->start; at < page_end(page);) {
         const struct span *span = address_map_span(at);
-        REQUIRE(span && span->start == at && span->page == page && span->granules &&
-                    span->granules <= (size_t)(page_end(page) - at) / GRANULE,
+        REQUIRE(span && span->granules && starts_at(span, at) && span->page == page,
                 "a page's spans do not tile it");
-        CHECK(check_span(span, totals));
+        struct region piece = {at, span_piece_end(span, at)};
+        REQUIRE(piece.end > at && piece.end <= page_end(page), "a span passes the end of its page");
+        CHECK(check_piece(span, piece, totals));
         if (span_is_free(span)) free_granules += span->granules;
-        at = span_end(span);
+        at = piece.end;
     }
     REQUIRE(free_granules == page->free_granules, "a page miscounts its free granules");
     totals->mapped += page_size(page);
@@ -118,7 +148,7 @@ static const char *check_arena(const struct arena *arena, struct totals *totals)
         REQUIRE(page->arena == arena, "a page is in the wrong arena");
         CHECK(check_page(page, totals));
     }
-    REQUIRE(count == arena->page_count && !(totals->mapped -= LOAD_RELAXED(arena->mapped)),
+    REQUIRE(count == arena->page_count && !(totals->mapped -= arena->mapped),
             "the pages are miscounted");
     for (int kind = 0; kind < FREE_KINDS; kind++) {
         CHECK(tree_validate(&arena->free.trees[kind], &count));
@@ -127,18 +157,19 @@ static const char *check_arena(const struct arena *arena, struct totals *totals)
                 "the free spans are miscounted");
         free_spans += count;
     }
+    REQUIRE(!(totals->promised -= arena->free.promised) &&
+                arena->free.spare_count >= arena->free.promised,
+            "a slab with holes lacks descriptors for its pieces");
     REQUIRE(free_spans == arena->free.count, "the free spans are miscounted");
     return NULL;
 }
 
-static const char *check_cached_block(const struct thread_heap *owner, unsigned size_class,
-                                      const void *block) {
+static const char *check_cached_block(unsigned size_class, const void *block) {
     const struct span *slab = address_map_span(block);
-    REQUIRE(slab && span_use(slab) == SPAN_SLAB && slab->size_class == size_class &&
-                (!owner || size_class >= OUTBOX_CLASSES || atomic_load(&slab->owner) == owner),
-            "a bin holds a block that is not its own");
+    REQUIRE(slab && span_use(slab) == SPAN_SLAB && slab->size_class == size_class,
+            "a bin holds a block of another class");
     size_t index = slab_index(slab, block);
-    REQUIRE(slab_holds(slab, block) && block == slab->start + index * slab->block_size,
+    REQUIRE(slab_has_block_at(slab, block) && block == slab->first_block + index * slab->block_size,
             "a pointer into the middle of a block was freed");
     REQUIRE(!bitmap_get(slab->free_bits, index), "a block was freed twice");
     return NULL;
@@ -147,10 +178,11 @@ static const char *check_cached_block(const struct thread_heap *owner, unsigned 
 /* `owner` is NULL for an outbox. A slot is empty while another thread has marked it. */
 static const char *check_bin(const struct thread_heap *owner, unsigned size_class, void **bottom,
                              void **top) {
-    REQUIRE(top >= bottom && !bottom[-1], "a bin is out of bounds");
+    /* A fork may have caught a pop that fails. */
+    REQUIRE(top >= bottom - 1 && !bottom[-1], "a bin is out of bounds");
     for (void **slot = bottom; slot < top; slot++) {
         if (!*slot && owner && owner->classes[size_class].marked_block) continue;
-        CHECK(check_cached_block(owner, size_class, *slot));
+        CHECK(check_cached_block(size_class, *slot));
         for (void **other = bottom; other < slot; other++)
             REQUIRE(*other != *slot, "a block was freed twice");
     }
@@ -164,23 +196,36 @@ static const char *check_bins(const struct thread_heap *heap, unsigned size_clas
     CHECK(check_bin(heap, size_class, bin_bottom(heap, size_class), top));
     if (size_class >= OUTBOX_CLASSES) return NULL;
     void **sent = heap->outboxes[size_class].top;
-    return check_bin(NULL, size_class, sent - outbox_count(heap, size_class), sent);
+    return check_bin(NULL, size_class, sent - outbox_count(sent), sent);
+}
+
+/* Takes the ring's slabs from *total. */
+static const char *check_ring(const struct thread_heap *heap, const struct ring *ring,
+                              enum slab_ring kind, size_t *total) {
+    const struct span *slab = ring->front;
+    for (size_t i = 0; i < ring->count; i++, slab = slab->links[kind].next) {
+        REQUIRE(slab && (*total)-- && slab->links[kind].next &&
+                    slab->links[kind].next->links[kind].previous == slab,
+                "a ring of slabs is broken");
+        REQUIRE(span_use(slab) == SPAN_SLAB && atomic_load(&slab->owner) == heap &&
+                    (kind != RING_OPEN ||
+                     (ring == &heap->classes[slab->size_class].open && slab->available)),
+                "a slab is in the wrong ring");
+    }
+    REQUIRE(slab == ring->front && !slab == !ring->count, "a ring of slabs is miscounted");
+    return NULL;
 }
 
 static const char *check_rings(const struct thread_heap *heap, struct totals *totals) {
     size_t available = 0;
+    CHECK(check_ring(heap, &heap->changed, RING_CHANGED, &totals->changed_slabs));
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
-        const struct span *front = heap->classes[size_class].slabs, *slab = front;
+        const struct ring *open = &heap->classes[size_class].open;
         totals->slabs -= heap->classes[size_class].slab_count;
-        if (!slab) continue;
-        do {
-            REQUIRE(totals->open_slabs-- && slab->next->previous == slab,
-                    "a ring of slabs is broken");
-            REQUIRE(span_use(slab) == SPAN_SLAB && atomic_load(&slab->owner) == heap &&
-                        slab->size_class == size_class && slab->available,
-                    "a slab is in the wrong ring");
+        CHECK(check_ring(heap, open, RING_OPEN, &totals->open_slabs));
+        const struct span *slab = open->front;
+        for (size_t i = 0; i < open->count; i++, slab = slab->links[RING_OPEN].next)
             available += (size_t)slab->available * slab->block_size;
-        } while ((slab = slab->next) != front);
     }
     REQUIRE(available == heap->available_bytes, "a thread heap miscounts its available bytes");
     totals->slack_bytes -= heap->slack_bytes;
@@ -198,7 +243,7 @@ static const char *check_all(void) {
             CHECK(check_bins(heap, size_class));
     }
     REQUIRE(!totals.slabs, "the slabs are miscounted");
-    REQUIRE(!totals.open_slabs, "a slab with free blocks is in no ring");
+    REQUIRE(!totals.open_slabs && !totals.changed_slabs, "a slab is missing from a ring");
     REQUIRE(!totals.slack_bytes, "the slabs' slack is miscounted");
     return NULL;
 }

@@ -18,12 +18,18 @@ static void flush_and_lock(unsigned partitions) {
     arenas_lock_all();
 }
 
-static void each_span(unsigned partitions, void (*visit)(const struct span *span, void *context),
-                      void *context) {
+/* Visits each span, or each piece of a slab that has holes. */
+static void each_piece(unsigned partitions,
+                       void (*visit)(const struct span *span, struct region piece, void *context),
+                       void *context) {
     flush_and_lock(partitions);
-    for (struct page *page = page_at_or_after(NULL); page; page = page_after(page))
-        for (char *at = page->start; at < page_end(page); at = span_end(address_map_span(at)))
-            visit(address_map_span(at), context);
+    for (struct page *page = page_at_or_after(NULL); page; page = page_after(page)) {
+        for (struct region piece = {.end = page->start}; piece.end < page_end(page);) {
+            const struct span *span = address_map_span(piece.end);
+            piece = (struct region){piece.end, span_piece_end(span, piece.end)};
+            visit(span, piece, context);
+        }
+    }
     arenas_unlock_all();
     thread_heaps_unlock_all();
 }
@@ -44,20 +50,19 @@ struct run_visitor {
     void *context;
 };
 
-static void visit_runs(const struct span *span, void *context) {
+static void visit_runs(const struct span *span, struct region piece, void *context) {
     struct run_visitor *visitor = context;
     enum partition partition = span_partition(span);
     if (!(visitor->partitions >> partition & 1)) return;
-    if (span_use(span) == SPAN_LARGE)
-        visitor->visit((struct heap_block){span->start, span_size(span), partition}, 1,
-                       visitor->context);
+    if (span_use(span) == SPAN_LARGE) visitor->visit(span_large_block(span), 1, visitor->context);
     if (span_use(span) != SPAN_SLAB) return;
-    uint64_t free_bits[SLAB_WORDS];
-    slab_get_free_bits(span, free_bits);
-    size_t first, end = 0, size = span->block_size;
-    while ((first = bitmap_find(free_bits, end, span->capacity, false)) < span->capacity) {
-        end = bitmap_find(free_bits, first, span->capacity, true);
-        visitor->visit((struct heap_block){span->start + first * size, size, partition},
+    uint64_t unused[SLAB_WORDS];
+    slab_get_unused(span, unused);
+    struct range blocks = slab_blocks_in(span, piece);
+    size_t first, end = blocks.start, size = span->block_size;
+    while ((first = bitmap_find(unused, end, blocks.end, false)) < blocks.end) {
+        end = bitmap_find(unused, first, blocks.end, true);
+        visitor->visit((struct heap_block){span->first_block + first * size, size, partition},
                        end - first, visitor->context);
     }
 }
@@ -65,7 +70,7 @@ static void visit_runs(const struct span *span, void *context) {
 void heap_each_run(unsigned partitions,
                    void (*visit)(struct heap_block first, size_t count, void *context),
                    void *context) {
-    each_span(partitions, visit_runs, &(struct run_visitor){partitions, visit, context});
+    each_piece(partitions, visit_runs, &(struct run_visitor){partitions, visit, context});
 }
 
 struct span_visitor {
@@ -73,11 +78,19 @@ struct span_visitor {
     void *context;
 };
 
-static void visit_span(const struct span *span, void *context) {
+static size_t live_bytes_in(const struct span *slab, struct region piece) {
+    uint64_t unused[SLAB_WORDS];
+    slab_get_unused(slab, unused);
+    struct range blocks = slab_blocks_in(slab, piece);
+    return (blocks.end - blocks.start - bitmap_count(unused, blocks.start, blocks.end)) *
+           slab->block_size;
+}
+
+static void visit_span(const struct span *span, struct region piece, void *context) {
     struct heap_span view = {.page_start = span->page->start,
                              .page_size = page_size(span->page),
-                             .start = span->start,
-                             .size = span_size(span),
+                             .start = piece.start,
+                             .size = region_size(piece),
                              .kind = HEAP_SPAN_FREE};
     switch (span_use(span)) {
     case SPAN_CLEAN:
@@ -90,12 +103,12 @@ static void visit_span(const struct span *span, void *context) {
         break;
     case SPAN_LARGE:
         view.kind = HEAP_SPAN_LARGE;
-        view.live_bytes = view.size;
+        view.live_bytes = span_large_block(span).size;
         break;
     case SPAN_SLAB:
         view.kind = HEAP_SPAN_SLAB;
         view.block_size = span->block_size;
-        view.live_bytes = (size_t)(span->capacity - span->available) * span->block_size;
+        view.live_bytes = live_bytes_in(span, piece);
         break;
     }
     struct span_visitor *visitor = context;
@@ -104,17 +117,18 @@ static void visit_span(const struct span *span, void *context) {
 
 void heap_each_span(unsigned partitions, void (*visit)(const struct heap_span *span, void *context),
                     void *context) {
-    each_span(partitions, visit_span, &(struct span_visitor){visit, context});
+    each_piece(partitions, visit_span, &(struct span_visitor){visit, context});
 }
 
-/* A bin of a running thread is read as it is at this moment. Its outboxes cannot be. */
+/* A bin or an outbox of a running thread is read as it is at this moment. */
 static size_t bytes_in_bins(const struct thread_heap *heap) {
-    bool is_still = thread_heap_is_own(heap) || heap->abandoned;
     size_t bytes = 0;
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
         void **top = __atomic_load_n(&heap->bins[size_class].top, __ATOMIC_RELAXED);
-        size_t count = top - bin_bottom(heap, size_class);
-        if (is_still && size_class < OUTBOX_CLASSES) count += outbox_count(heap, size_class);
+        size_t count = top > bin_bottom(heap, size_class) ? top - bin_bottom(heap, size_class) : 0;
+        if (size_class < OUTBOX_CLASSES)
+            count +=
+                outbox_count(__atomic_load_n(&heap->outboxes[size_class].top, __ATOMIC_ACQUIRE));
         bytes += count * heap->sizes[size_class].size;
     }
     return bytes;
@@ -132,7 +146,7 @@ static size_t largest_free_in(const struct arena *arena) {
 
 static void add_arena(struct heap_stats *stats, const struct arena *arena) {
     const size_t *granules = arena->free.granules;
-    stats->mapped += LOAD_RELAXED(arena->mapped);
+    stats->mapped += arena->mapped;
     stats->free_resident += (granules[SPAN_DIRTY] + granules[SPAN_PREFAULTED]) * GRANULE;
     stats->largest_free = max_size(stats->largest_free, largest_free_in(arena));
     stats->metadata += arena->metadata.mapped;
@@ -146,7 +160,7 @@ void heap_get_stats(struct heap_stats *stats) {
     thread_heaps_lock_all();
     EACH_THREAD_HEAP (heap) {
         remote_collect(heap, SIZE_MAX);
-        unused += heap->available_bytes + heap->slack_bytes;
+        unused += heap->available_bytes + heap->slack_bytes + LOAD_RELAXED(heap->colour_bytes);
         stats->cached += bytes_in_bins(heap) + span_cache_bytes(heap);
         stats->thread_heaps += heap != abandoned_pools[heap->partition];
     }

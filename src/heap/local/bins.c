@@ -1,7 +1,7 @@
-/* A bin starts small, since most threads use few blocks of a class, and reaches its usual capacity
- * after a batch or two. It grows beyond that only within the budget for caches: to the streaming
- * capacity if blocks keep flowing one way, and as far as the largest if it has to fetch back blocks
- * that it has just flushed. It shrinks again once in each purge_delay. */
+/* A bin starts with room for a few blocks, since most threads use few of a class. It doubles at
+ * each batch until it has its usual capacity. It grows beyond that only if it often has to fetch
+ * back blocks that it has just flushed, and only within the budget for caches. It returns to the
+ * usual capacity once in each purge_delay. */
 #include "heap/local/bins.h"
 
 #include "heap/local/remote.h"
@@ -10,21 +10,20 @@
 
 #include <string.h>
 
-#define MOST_BUDGET (12 * MB) /* for one thread's bins */
+/* The most blocks in a bin. A longer burst would not stay in the processor's cache anyway. */
+enum { LARGEST_BIN = 4096 };
 
-/* A refused request counts as this much growth, so that the thread soon looks for idle ones. */
-#define REFUSAL_GROWTH (4 * KB)
+/* A batch comes often if, since the last, the thread has freed no more than the bin's capacity and
+ * this many blocks. Rarer ones take little of its time, and a larger bin would only hold more
+ * memory. */
+enum { OFTEN_FREES = 512 };
 
-enum { STREAMING_STREAK = 4 };
+/* See shares_its_blocks. LONGEST_LEAD is how many frees it takes to change that verdict. */
+enum { SHARED_SHARE = 4, LONGEST_LEAD = 4096 };
 
-/* A batch takes as long as four blocks do to be made and freed on the fast paths, and one more for
- * every eight in the bin. A bin whose batches take less than one part in so many does not grow. */
-enum { BATCH_COST = 4, BLOCKS_PER_COST = 8, TOLERATED_SHARE = 64 };
-
-/* Each array of slots has a NULL before it. */
 static void **new_slots(struct thread_heap *heap, size_t count) {
-    void **slots = arena_metadata(heap->arena, (count + 1) * sizeof *slots);
-    return slots ? slots + 1 : NULL;
+    void **slots = arena_metadata(heap->arena, (BIN_FLOOR + count) * sizeof *slots);
+    return slots ? slots + BIN_FLOOR : NULL;
 }
 
 static void move_blocks(struct thread_heap *heap, unsigned size_class, void **slots) {
@@ -39,35 +38,26 @@ static void move_blocks(struct thread_heap *heap, unsigned size_class, void **sl
 
 void bin_restore(struct thread_heap *heap, unsigned size_class) {
     struct class_state *state = &heap->classes[size_class];
+    struct bin *bin = &heap->bins[size_class];
+    if (UNLIKELY(!state->slots)) return;
     if (UNLIKELY(state->marked_block)) steal_cancel(state);
+    /* A fork or a signal has caught a pop that fails. */
+    void **bottom = bin_bottom(heap, size_class);
+    if (UNLIKELY(bin->top < bottom)) {
+        bin->top = bottom;
+        bottom[-1] = NULL;
+    }
     if (UNLIKELY(state->stolen)) move_blocks(heap, size_class, state->slots);
-    if (state->slots) heap->bins[size_class].limit = state->slots + state->capacity;
+    bin->limit = state->slots + state->capacity;
 }
 
 static size_t wanted_capacity(const struct class_state *state, const struct size_class *sizes,
-                              enum batch_kind batch, uint32_t frees_since_last) {
+                              bool fills, uint32_t frees) {
     size_t capacity = state->capacity, burst = capacity + state->flushed;
-    if (capacity < sizes->usual_bin)
-        return capacity ? min_size(4 * capacity, sizes->usual_bin) : sizes->first_bin;
-    if (frees_since_last > (BATCH_COST + capacity / BLOCKS_PER_COST) * TOLERATED_SHARE)
-        return capacity;
-    if (batch == BATCH_FILL && state->flushed && burst <= sizes->largest_bin)
-        return min_size(max_size(2 * capacity, burst), sizes->largest_bin);
-    if (state->streak >= STREAMING_STREAK && capacity < sizes->streaming_bin)
-        return min_size(2 * capacity, sizes->streaming_bin);
-    return capacity;
-}
-
-static bool can_afford(struct thread_heap *heap, size_t bytes) {
-    if (!bytes) return true;
-    if (heap->bin_budget + bytes > MOST_BUDGET) return false;
-    if (!cache_budget_take(bytes)) {
-        heap->growth += REFUSAL_GROWTH;
-        return false;
-    }
-    heap->bin_budget += bytes;
-    thread_heap_list(heap);
-    return true;
+    if (capacity < sizes->usual_bin) return min_size(2 * capacity + 2, sizes->usual_bin);
+    bool is_often = frees - state->batch_at <= capacity + OFTEN_FREES;
+    if (!fills || !state->flushed || !is_often || burst > LARGEST_BIN) return capacity;
+    return min_size(max_size(2 * capacity, burst), LARGEST_BIN);
 }
 
 /* Drops the lock while it gets more slots. The old ones are left, and are at most as many. */
@@ -75,7 +65,7 @@ static NOINLINE void grow(struct thread_heap *heap, unsigned size_class, size_t 
     struct class_state *state = &heap->classes[size_class];
     const struct size_class *sizes = &heap->sizes[size_class];
     if (capacity > state->slot_count) {
-        size_t count = max_size(capacity, min_size(2 * state->slot_count, sizes->largest_bin));
+        size_t count = max_size(capacity, min_size(2 * state->slot_count, LARGEST_BIN));
         os_unlock(&heap->lock);
         void **slots = new_slots(heap, count);
         os_lock(&heap->lock);
@@ -85,36 +75,40 @@ static NOINLINE void grow(struct thread_heap *heap, unsigned size_class, size_t 
         state->slot_count = (uint16_t)count;
     }
     size_t paid_for = max_size(state->capacity, sizes->usual_bin);
-    if (can_afford(heap, (capacity - min_size(capacity, paid_for)) * sizes->size))
+    size_t cost = (capacity - min_size(capacity, paid_for)) * sizes->size;
+    if (!cost || cache_budget_take(cost)) {
+        heap->bin_budget += cost;
         state->capacity = (uint16_t)capacity;
+    }
     bin_restore(heap, size_class);
 }
 
-static bool needs_batch(const struct thread_heap *heap, unsigned size_class,
-                        enum batch_kind batch) {
-    const struct bin *bin = &heap->bins[size_class];
-    return batch == BATCH_FILL ? !bin->top[-1] : bin->top >= bin->limit;
+static bool needs_batch(const struct bin *bin, bool fills) {
+    return fills ? !bin->top[-1] : bin->top >= bin->limit;
 }
 
-/* When the direction reverses a batch is halved, which leaves room both ways. */
-size_t bin_lock_for_batch(struct thread_heap *heap, unsigned size_class, enum batch_kind batch) {
+/* Locks the heap, and returns how many blocks to move into or out of a bin now. A batch is halved
+ * when the direction reverses, which leaves room both ways. A fill is at most the usual capacity.
+ */
+static size_t lock_for_batch(struct thread_heap *heap, unsigned size_class, bool fills) {
     struct class_state *state = &heap->classes[size_class];
     const struct size_class *sizes = &heap->sizes[size_class];
     os_lock(&heap->lock);
     bin_restore(heap, size_class);
-    if (UNLIKELY(!needs_batch(heap, size_class, batch))) return 0;
+    if (UNLIKELY(!needs_batch(&heap->bins[size_class], fills))) return 0;
 
-    bool reverses = state->last_batch != batch;
-    state->streak = reverses ? 0 : (uint8_t)min_size(state->streak + 1, STREAMING_STREAK);
-    state->last_batch = batch;
-    size_t capacity =
-        wanted_capacity(state, sizes, batch, thread_heap_frees(heap) - state->batch_at);
+    bool reverses = fills == (state->flushed > 0);
+    size_t capacity = wanted_capacity(state, sizes, fills, thread_heap_frees(heap));
     state->batch_at = thread_heap_frees(heap);
     if (capacity != state->capacity) grow(heap, size_class, capacity);
-    if (batch == BATCH_FILL) state->flushed = 0;
-    if (!needs_batch(heap, size_class, batch)) return 0;
-    size_t count = min_size(state->capacity, sizes->streaming_bin);
-    return reverses ? (count + 1) / 2 : count;
+    if (fills) state->flushed = 0;
+    if (!needs_batch(&heap->bins[size_class], fills)) return 0;
+    size_t count = reverses ? (state->capacity + 1U) / 2 : state->capacity;
+    return fills ? min_size(count, sizes->usual_bin) : count;
+}
+
+size_t bin_lock_for_fill(struct thread_heap *heap, unsigned size_class) {
+    return lock_for_batch(heap, size_class, true);
 }
 
 /* Returns the blocks that have waited longest to their slabs. */
@@ -125,14 +119,15 @@ static void flush(struct thread_heap *heap, unsigned size_class, size_t most) {
     size_t held = bin->top - bottom, count = min_size(held, most);
     if (!count) return;
     bin->top = bottom; /* a crash handler that allocates must find nothing half moved */
-    remote_send_or_release(heap, size_class, bottom, count);
+    remote_send_or_release(heap, bottom, count);
     memmove(bottom, bottom + count, (held - count) * sizeof *bottom);
     bin->top = bottom + held - count;
     state->flushed = (uint16_t)min_size(state->flushed + count, UINT16_MAX);
 }
 
 void bins_flush_all(struct thread_heap *heap) {
-    remote_flush_outboxes(heap);
+    for (unsigned size_class = 0; size_class < OUTBOX_CLASSES; size_class++)
+        remote_flush_outbox(heap, size_class);
     bins_give_back_budget(heap);
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
         if (!heap->classes[size_class].slots) continue;
@@ -144,22 +139,40 @@ void bins_flush_all(struct thread_heap *heap) {
 
 static void make_room_in_bin(struct thread_heap *heap, unsigned size_class) {
     struct bin *bin = &heap->bins[size_class];
-    size_t count = bin_lock_for_batch(heap, size_class, BATCH_FLUSH);
+    size_t count = lock_for_batch(heap, size_class, false);
     /* A bin that was shrunk by another thread may be more than full. */
     if (count) flush(heap, size_class, count + (bin->top - bin->limit));
     os_unlock(&heap->lock);
 }
 
+/* Whether one in SHARED_SHARE of the thread's recent frees was of another thread's block. Its
+ * blocks are then shared anyway, so it may as well reuse those that it frees. For other threads
+ * that would bring false sharing. `sent` blocks have just filled an outbox. */
+static bool shares_its_blocks(struct thread_heap *heap, size_t sent) {
+    uint32_t frees = thread_heap_frees(heap);
+    size_t lead = heap->sharing_lead + sent * SHARED_SHARE;
+    lead -= min_size(lead, frees - heap->frees_at_outbox);
+    heap->sharing_lead = (uint32_t)min_size(lead, LONGEST_LEAD);
+    heap->frees_at_outbox = frees;
+    return lead > LONGEST_LEAD / 2;
+}
+
+static void keep_what_fits(struct bin *outbox, struct bin *bin) {
+    while (outbox->top[-1] && bin_push(bin, outbox->top[-1])) outbox->top--;
+}
+
+/* An outbox has no slots until it is first used. */
 static void make_room_in_outbox(struct thread_heap *heap, unsigned size_class) {
+    struct bin *outbox = &heap->outboxes[size_class];
     size_t capacity = heap->sizes[size_class].outbox;
-    if (outbox_count(heap, size_class)) {
+    void **slots = outbox->limit ? NULL : new_slots(heap, capacity);
+    os_lock(&heap->lock);
+    if (slots) {
+        *outbox = (struct bin){slots, slots + capacity};
+    } else {
+        if (shares_its_blocks(heap, capacity)) keep_what_fits(outbox, &heap->bins[size_class]);
         remote_flush_outbox(heap, size_class);
-        return;
     }
-    void **slots = new_slots(heap, capacity);
-    if (!slots) return;
-    os_lock(&heap->lock); /* so that a fork never copies half of it */
-    heap->outboxes[size_class] = (struct bin){slots, slots + capacity};
     os_unlock(&heap->lock);
 }
 

@@ -7,10 +7,13 @@
 
 #include "heap/local/thread_heap.h"
 
+/* It lowers `top` before it reads the slot, which is what lets a thief take even the top block. */
 ALWAYS_INLINE void *bin_pop(struct bin *bin) {
-    void **top = bin->top;
-    void *block = __atomic_load_n(&top[-1], __ATOMIC_RELAXED);
-    if (LIKELY(block)) __atomic_store_n(&bin->top, top - 1, __ATOMIC_RELEASE);
+    void **slot = bin->top - 1;
+    __atomic_store_n(&bin->top, slot, __ATOMIC_RELEASE);
+    atomic_signal_fence(memory_order_seq_cst);
+    void *block = __atomic_load_n(slot, __ATOMIC_RELAXED);
+    if (UNLIKELY(!block)) __atomic_store_n(&bin->top, slot + 1, __ATOMIC_RELEASE);
     return block;
 }
 
@@ -32,15 +35,15 @@ ALWAYS_INLINE struct bin *bin_at(struct bin *bins, size_t doubled_class) {
 /* The slot of the lowest block. For a bin, the heap's lock must be held. */
 static inline void **bin_bottom(const struct thread_heap *heap, unsigned size_class) {
     const struct class_state *state = &heap->classes[size_class];
-    return state->slots ? state->slots + state->stolen : heap->bins[size_class].top;
+    return state->slots ? state->slots + state->stolen
+                        : __atomic_load_n(&heap->bins[size_class].top, __ATOMIC_RELAXED);
 }
 
 /* The rest is for the owner, or for a thread that holds the lock while the owner cannot run. */
 
-/* Locks the heap, and returns how many blocks to move into or out of a bin now. That is 0 if the
- * bin turns out to need neither, or has no slots for lack of memory. It may resize the bin. */
-enum batch_kind { BATCH_NONE, BATCH_FILL, BATCH_FLUSH };
-size_t bin_lock_for_batch(struct thread_heap *heap, unsigned size_class, enum batch_kind batch);
+/* Locks the heap, and returns how many blocks to move into a bin now. That is 0 if the bin turns
+ * out not to be empty, or has no slots for lack of memory. It may enlarge the bin. */
+size_t bin_lock_for_fill(struct thread_heap *heap, unsigned size_class);
 
 /* Puts a bin back in order after another thread has marked it or stolen from it. Under the lock. */
 void bin_restore(struct thread_heap *heap, unsigned size_class);

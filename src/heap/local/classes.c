@@ -2,7 +2,17 @@
 
 #include <string.h>
 
-enum { FINE_MAX = 256, SLAB_GRANULES_LEAST = 4, SLAB_BLOCKS_LEAST = 8 };
+enum { FINE_MAX = 256 };
+
+/* The shortest slab wastes at most one part in this many. */
+enum { WASTE_SHARE = 4 };
+
+/* What a bin holds without drawing on the budget for caches. Each thread may keep this much for
+ * every class that it uses. A smaller bin takes the slow path more often. */
+#define USUAL_BIN (16 * KB)
+
+/* A smaller outbox costs more atomic operations for each block. A larger one holds back more. */
+#define OUTBOX (4 * KB)
 
 struct size_class size_classes[PARTITION_COUNT][CLASS_COUNT];
 uint8_t doubled_class_by_steps[SMALL_MAX / CLASS_STEP + 1];
@@ -14,44 +24,39 @@ static size_t size_after(size_t size) {
     return size + ((size_t)1 << (31 - __builtin_clz((unsigned)size))) / 4;
 }
 
-/* The shortest slab of at least `least` bytes that wastes at most 1/parts of them. */
-static uint8_t granules_with_little_waste(size_t size, size_t least, size_t parts) {
-    size_t bytes = granules_for(least) * GRANULE;
-    while (bytes % size > bytes / parts) bytes += GRANULE;
+static uint8_t least_granules_for(size_t size) {
+    size_t bytes = granules_for(size) * GRANULE;
+    while (bytes % size > bytes / WASTE_SHARE) bytes += GRANULE;
     return (uint8_t)(bytes / GRANULE);
-}
-
-static uint8_t slab_granules_for(size_t size) {
-    size_t least = max_size(SLAB_GRANULES_LEAST * GRANULE, size * SLAB_BLOCKS_LEAST);
-    return granules_with_little_waste(size, min_size(least, size * SLAB_BLOCKS_MAX), 64);
-}
-
-static uint16_t capacity_for(size_t size, size_t bytes, size_t most) {
-    return (uint16_t)min_size(most, max_size(1, bytes / size));
 }
 
 static struct size_class describe(size_t size) {
     return (struct size_class){
         .size = (uint32_t)size,
-        .slab_granules = slab_granules_for(size),
-        .small_slab_granules = granules_with_little_waste(size, size, 4),
-        .first_bin = capacity_for(size, 4 * KB, 31),
-        .usual_bin = capacity_for(size, 16 * KB, 256),
-        .streaming_bin = capacity_for(size, 128 * KB, 512),
-        .largest_bin = capacity_for(size, 8 * MB, 4096),
-        .outbox = capacity_for(size, 4 * KB, 255),
+        .least_granules = least_granules_for(size),
+        .most_granules = (uint8_t)min_size(size * SLAB_BLOCKS_MAX / GRANULE, SLAB_GRANULES_MAX),
+        .usual_bin = (uint16_t)max_size(USUAL_BIN / size, 1),
+        .outbox = (uint16_t)(OUTBOX / size),
     };
 }
 
+static void add_class(unsigned index, size_t size) {
+    size_classes[PARTITION_PLAIN][index] = size_classes[PARTITION_FULL][index] = describe(size);
+    size_classes[PARTITION_COMPACT][index] = describe(size + COMPACT_PREFIX);
+}
+
 void classes_start(void) {
-    size_t previous = 0;
-    for (unsigned index = 0; index < CLASS_COUNT; index++) {
-        size_t size = size_after(previous);
-        size_classes[PARTITION_PLAIN][index] = size_classes[PARTITION_FULL][index] = describe(size);
-        size_classes[PARTITION_COMPACT][index] = describe(size + COMPACT_PREFIX);
-        memset(&doubled_class_by_steps[previous / CLASS_STEP + 1], 2 * (int)index,
-               (size - previous) / CLASS_STEP);
-        previous = size;
+    size_t round = 0, steps = 1;
+    for (unsigned index = 0; index < SHORT_CLASSES + SKEWED_CLASSES; index++) {
+        size_t size = round = size_after(round);
+        if (class_is_skewed(index)) {
+            add_class(index + SKEWED_CLASSES, round);
+            size += CACHE_LINE;
+        }
+        add_class(index, size);
+        size_t end = min_size(size, SMALL_MAX) / CLASS_STEP + 1;
+        memset(&doubled_class_by_steps[steps], 2 * (int)index, end - steps);
+        steps = end;
     }
 }
 

@@ -16,7 +16,6 @@ static void push_to_inbox(struct span *slab) {
     do slab->next_in_inbox = first;
     while (!atomic_compare_exchange_weak_explicit(&owner->inbox, &first, slab, memory_order_release,
                                                   memory_order_relaxed));
-    thread_heap_list(owner);
 }
 
 /* Release pairs with the owner's acquire of the word. It orders this thread's last use of a block
@@ -32,30 +31,48 @@ static void add_count(struct span *slab, size_t count) {
         push_to_inbox(slab);
 }
 
+/* Sends the blocks at the front of a list that lie in this slab, and returns where they end. */
+static void *const *send_to(struct span *slab, void *const *blocks, void *const *end) {
+    void *const *first = blocks;
+    do set_bits(slab, slab_gather_freed(slab, &blocks, end));
+    while (blocks < end && slab_holds(slab, *blocks));
+    add_count(slab, blocks - first);
+    return blocks;
+}
+
 void remote_send(void *const *blocks, size_t count) {
+    for (void *const *end = blocks + count; blocks < end;)
+        blocks = send_to(slab_of_freed(*blocks), blocks, end);
+}
+
+void remote_send_or_release(struct thread_heap *heap, void *const *blocks, size_t count) {
     for (void *const *end = blocks + count; blocks < end;) {
         struct span *slab = slab_of_freed(*blocks);
-        void *const *first = blocks;
-        do set_bits(slab, slab_gather_freed(slab, &blocks, end));
-        while (blocks < end && slab_holds(slab, *blocks));
-        add_count(slab, blocks - first);
+        blocks = LOAD_RELAXED(slab->owner) == heap ? slab_release(heap, slab, blocks, end)
+                                                   : send_to(slab, blocks, end);
     }
 }
 
 void remote_flush_outbox(struct thread_heap *heap, unsigned size_class) {
     struct bin *outbox = &heap->outboxes[size_class];
-    size_t count = outbox_count(heap, size_class);
-    if (!count) return;
-    void **bottom = outbox->top - count;
-    /* Emptied first: a child forked in the middle may lose blocks, but never frees one twice. */
+    if (!outbox->limit) return;
+    void **top = outbox->top, **bottom = outbox->limit - heap->sizes[size_class].outbox;
+    /* remote_take_outboxes clears from the bottom slot up to where `top` was. */
+    size_t count = *bottom ? (size_t)(top - bottom) : outbox_count(top);
     outbox->top = bottom;
-    atomic_signal_fence(memory_order_seq_cst);
-    remote_send(bottom, count);
+    remote_send(top - count, count);
 }
 
-void remote_flush_outboxes(struct thread_heap *heap) {
-    for (unsigned size_class = 0; size_class < OUTBOX_CLASSES; size_class++)
-        remote_flush_outbox(heap, size_class);
+/* The owner only pushes, and its release of `top` pairs with the acquire here. It compares a block
+ * with the top one, so a slot is cleared before its block can be handed out again. */
+void remote_take_outboxes(struct thread_heap *heap) {
+    for (unsigned size_class = 0; size_class < OUTBOX_CLASSES; size_class++) {
+        void **slot = __atomic_load_n(&heap->outboxes[size_class].top, __ATOMIC_ACQUIRE);
+        for (void *block; (block = *--slot);) {
+            __atomic_store_n(slot, NULL, __ATOMIC_RELAXED);
+            remote_send(&block, 1);
+        }
+    }
 }
 
 static void collect_slab(struct thread_heap *heap, struct span *slab) {
@@ -69,36 +86,29 @@ static void collect_slab(struct thread_heap *heap, struct span *slab) {
         collected += count_ones(bits);
     }
     slab->uncounted += (int32_t)collected - (int32_t)counted;
-    if (UNLIKELY(slab->uncounted < 0)) misuse_double_free_in(slab->start, slab->block_size);
+    if (UNLIKELY(slab->uncounted < 0)) misuse_double_free_in(slab->first_block, slab->block_size);
     slab_add_available(heap, slab, collected);
 }
 
-bool remote_collect(struct thread_heap *heap, size_t most_slabs) {
-    for (bool taken = false; most_slabs; most_slabs--) {
-        /* The inbox is taken once, or busy senders could keep this going for ever. */
-        if (!heap->pending && !taken && remote_frees_pending(heap)) {
-            heap->pending = atomic_exchange_explicit(&heap->inbox, NULL, memory_order_acquire);
-            taken = true;
-        }
-        struct span *slab = heap->pending;
-        if (!slab) return false;
+void remote_take_inbox(struct thread_heap *heap) {
+    if (!heap->pending && LOAD_RELAXED(heap->inbox))
+        heap->pending = atomic_exchange_explicit(&heap->inbox, NULL, memory_order_acquire);
+}
+
+void remote_collect_pending(struct thread_heap *heap, size_t most_slabs) {
+    for (struct span *slab; most_slabs && (slab = heap->pending); most_slabs--) {
         heap->pending = slab->next_in_inbox;
         if (atomic_load_explicit(&slab->owner, memory_order_relaxed) == heap)
             collect_slab(heap, slab);
         else
             push_to_inbox(slab);
     }
-    return heap->pending;
 }
 
-void remote_send_or_release(struct thread_heap *heap, unsigned size_class, void *const *blocks,
-                            size_t count) {
-    size_t own = 0;
-    for (size_t i = 0; size_class >= OUTBOX_CLASSES && i < count; i++) {
-        if (LOAD_RELAXED(slab_of_freed(blocks[i])->owner) == heap) continue;
-        slabs_release(heap, blocks + own, i - own);
-        remote_send(blocks + i, 1);
-        own = i + 1;
-    }
-    slabs_release(heap, blocks + own, count - own);
+bool remote_collect(struct thread_heap *heap, size_t most_slabs) {
+    remote_collect_pending(heap, most_slabs);
+    if (heap->pending) return true;
+    remote_take_inbox(heap);
+    remote_collect_pending(heap, most_slabs);
+    return heap->pending;
 }

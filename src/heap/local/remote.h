@@ -7,23 +7,34 @@
 void remote_send(void *const *blocks, size_t count);
 
 /* Takes blocks from a bin of a locked heap back to their slabs, whoever owns those. */
-void remote_send_or_release(struct thread_heap *heap, unsigned size_class, void *const *blocks,
-                            size_t count);
+void remote_send_or_release(struct thread_heap *heap, void *const *blocks, size_t count);
 
-/* An outbox has no slots until it is first used. */
-static inline size_t outbox_count(const struct thread_heap *heap, unsigned size_class) {
-    const struct bin *outbox = &heap->outboxes[size_class];
-    return outbox->top[-1] ? heap->sizes[size_class].outbox - (outbox->limit - outbox->top) : 0;
+/* The rest is under the heap's lock. */
+
+/* The blocks in an outbox lie below `top`, down to the first NULL. */
+static inline size_t outbox_count(void *const *top) {
+    void *const *bottom = top;
+    while (bottom[-1]) bottom--;
+    return top - bottom;
 }
 
+/* Sends what an outbox holds, and makes all of its room free. The owner must be the caller, or
+ * gone.
+ */
 void remote_flush_outbox(struct thread_heap *heap, unsigned size_class);
-void remote_flush_outboxes(struct thread_heap *heap);
 
-/* Collects the remote frees of at most this many slabs; true if more wait. Under the heap's
- * lock. */
+/* Sends what every outbox holds, while the owner may be pushing more. */
+void remote_take_outboxes(struct thread_heap *heap);
+
+/* Slabs move from the inbox to `pending`, once that is empty, and their remote frees are collected
+ * from there. */
+void remote_take_inbox(struct thread_heap *heap);
+void remote_collect_pending(struct thread_heap *heap, size_t most_slabs);
+
+/* Collects what is pending, and then the inbox, up to this many slabs of each. True if more wait.
+ */
 bool remote_collect(struct thread_heap *heap, size_t most_slabs);
 
-/* Under the heap's lock. */
 static inline bool remote_frees_pending(struct thread_heap *heap) {
     return heap->pending || atomic_load_explicit(&heap->inbox, memory_order_relaxed);
 }

@@ -3,45 +3,70 @@
 #include "heap/backend/spans.h"
 #include "heap/local/slab_table.h"
 
+/* A bit for each class of which an abandoned pool may have a slab. Relaxed: it is only a hint, and
+ * is set and cleared under the pool's lock. */
+static _Atomic bool is_abandoned[PARTITION_COUNT][CLASS_COUNT];
+
 /* A slab joins at the back, so that more of its blocks are free by the time that it is used. */
-static void join_ring(struct thread_heap *heap, struct span *slab) {
-    struct span **front = &heap->classes[slab->size_class].slabs;
-    if (!*front) {
-        *front = slab->next = slab->previous = slab;
+ALWAYS_INLINE void join(struct ring *ring, enum slab_ring kind, struct span *slab) {
+    struct span_links *links = &slab->links[kind];
+    if (!ring->count++) {
+        ring->front = links->next = links->previous = slab;
         return;
     }
-    slab->next = *front;
-    slab->previous = (*front)->previous;
-    slab->previous->next = slab->next->previous = slab;
+    *links = (struct span_links){ring->front, ring->front->links[kind].previous};
+    links->previous->links[kind].next = links->next->links[kind].previous = slab;
 }
 
-static void leave_ring(struct thread_heap *heap, struct span *slab) {
-    struct span **front = &heap->classes[slab->size_class].slabs;
-    if (heap->sweep_next == slab) heap->sweep_next = slab->next == *front ? NULL : slab->next;
-    if (*front == slab) *front = slab->next == slab ? NULL : slab->next;
-    slab->previous->next = slab->next;
-    slab->next->previous = slab->previous;
+/* Does nothing if the slab is not in a ring of this kind. */
+ALWAYS_INLINE void leave(struct ring *ring, enum slab_ring kind, struct span *slab) {
+    struct span_links *links = &slab->links[kind];
+    if (!links->next) return;
+    if (ring->front == slab) ring->front = links->next == slab ? NULL : links->next;
+    links->previous->links[kind].next = links->next;
+    links->next->links[kind].previous = links->previous;
+    links->next = NULL;
+    ring->count--;
+}
+
+static struct ring *open_ring(struct thread_heap *heap, const struct span *slab) {
+    return &heap->classes[slab->size_class].open;
+}
+
+static void note_change(struct thread_heap *heap, struct span *slab) {
+    slab->age = 0;
+    if (UNLIKELY(!slab->links[RING_CHANGED].next)) join(&heap->changed, RING_CHANGED, slab);
 }
 
 static size_t available_bytes(const struct span *slab) {
     return (size_t)slab->available * slab->block_size;
 }
 
+static size_t slack_bytes(const struct span *slab) {
+    return count_ones(slab_present(slab)) * GRANULE - (size_t)slab->usable * slab->block_size;
+}
+
+static void set_entries(const struct thread_heap *heap, const struct span *slab, bool present) {
+    for (uint64_t rest = slab_present(slab); rest;)
+        slab_table_set(heap, slab, slab_take_run(slab, &rest), present);
+}
+
 static void add_to_heap(struct thread_heap *heap, struct span *slab) {
     atomic_store_explicit(&slab->owner, heap, memory_order_release);
-    slab_table_set(heap, slab, true);
-    STORE_RELAXED(heap->slabs_changed, true);
-    join_ring(heap, slab);
+    set_entries(heap, slab, true);
+    join(open_ring(heap, slab), RING_OPEN, slab);
+    note_change(heap, slab);
     heap->classes[slab->size_class].slab_count++;
     heap->available_bytes += available_bytes(slab);
-    heap->slack_bytes += span_size(slab) - slab->extent;
+    heap->slack_bytes += slack_bytes(slab);
 }
 
 static void remove_from_heap(struct thread_heap *heap, struct span *slab) {
-    leave_ring(heap, slab);
+    leave(open_ring(heap, slab), RING_OPEN, slab);
+    leave(&heap->changed, RING_CHANGED, slab);
     heap->classes[slab->size_class].slab_count--;
     heap->available_bytes -= available_bytes(slab);
-    heap->slack_bytes -= span_size(slab) - slab->extent;
+    heap->slack_bytes -= slack_bytes(slab);
 }
 
 static bool is_locked_owner(struct thread_heap *heap, const struct span *slab) {
@@ -53,21 +78,21 @@ static bool counts_its_free_blocks(const struct span *slab) {
     return bitmap_count(slab->free_bits, 0, slab->capacity) == slab->available;
 }
 
-/* Sets or clears the address map's entries between the slab's ends. */
-static void map_interior(const struct span *slab, struct span *entry) {
-    for (char *at = slab->start + GRANULE; at < span_end(slab) - GRANULE; at += GRANULE)
-        address_map_set_span(at, entry);
-}
-
 void slab_create(struct thread_heap *heap, struct span *span, unsigned size_class) {
     uint32_t size = heap->sizes[size_class].size;
-    ASSERT(span_size(span) / size <= SLAB_BLOCKS_MAX, "a slab's blocks fit its bitmap");
+    ASSERT(span_size(span) / size <= SLAB_BLOCKS_MAX && span->granules <= SLAB_GRANULES_MAX,
+           "a slab's blocks and granules fit its bitmaps");
     STORE_RELAXED(span->partition, heap->partition);
     span->size_class = (uint8_t)size_class;
-    span->age = SLAB_ACTIVE;
-    span->capacity = span->available = (uint16_t)((uint32_t)span_size(span) / size);
+    span->capacity = span->usable = span->available = (uint16_t)((uint32_t)span_size(span) / size);
     span->block_size = size;
-    span->extent = span->capacity * size;
+    uint32_t extent = span->capacity * size;
+    span->first_block = span->start;
+    if (class_is_skewed(size_class))
+        span->first_block += colour_of(span->start, span_size(span) - extent);
+    STORE_RELAXED(span->extent, extent);
+    STORE_RELAXED(span->missing, 0);
+    span->links[RING_CHANGED].next = NULL;
     span->uncounted = 0;
     span->reciprocal = ((1ULL << RECIPROCAL_BITS) + size - 1) / size;
     atomic_store_explicit(&span->remote_count, 0, memory_order_relaxed);
@@ -78,14 +103,41 @@ void slab_create(struct thread_heap *heap, struct span *span, unsigned size_clas
     }
     span->free_bits[words - 1] = bitmap_mask(words - 1, 0, span->capacity);
     span_set_use(span, SPAN_SLAB);
-    map_interior(span, span);
+    address_map_fill(span_region(span), span);
     add_to_heap(heap, span);
 }
 
-void slab_transfer(struct thread_heap *from, struct thread_heap *to, struct span *slab) {
+static void transfer(struct thread_heap *from, struct thread_heap *to, struct span *slab) {
     ASSERT(is_locked_owner(from, slab) && os_is_locked(&to->lock), "both heaps are locked");
     remove_from_heap(from, slab);
     add_to_heap(to, slab);
+}
+
+bool slabs_abandon(struct thread_heap *heap) {
+    if (!heap->available_bytes) return true;
+    struct thread_heap *pool = abandoned_pools[heap->partition];
+    if (!os_try_lock(&pool->lock)) return false;
+    for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
+        struct ring *open = &heap->classes[size_class].open;
+        if (open->front) STORE_RELAXED(is_abandoned[heap->partition][size_class], true);
+        while (open->front) transfer(heap, pool, open->front);
+    }
+    STORE_RELAXED(pool->wants_visit, true);
+    os_unlock(&pool->lock);
+    return true;
+}
+
+bool slab_adopt(struct thread_heap *heap, unsigned size_class) {
+    struct thread_heap *pool = abandoned_pools[heap->partition];
+    _Atomic bool *hint = &is_abandoned[heap->partition][size_class];
+    if (!LOAD_RELAXED(*hint) || !os_try_lock(&pool->lock)) return false;
+    struct span *slab = pool->classes[size_class].open.front;
+    if (slab)
+        transfer(pool, heap, slab);
+    else
+        STORE_RELAXED(*hint, false);
+    os_unlock(&pool->lock);
+    return slab;
 }
 
 size_t slab_take(struct thread_heap *heap, struct span *slab, void **end, size_t wanted) {
@@ -93,7 +145,7 @@ size_t slab_take(struct thread_heap *heap, struct span *slab, void **end, size_t
     ASSERT_COSTLY(counts_its_free_blocks(slab), "a slab counts its free blocks");
     size_t count = min_size(wanted, slab->available), size = slab->block_size;
     void **last = end - count;
-    char *base = slab->start;
+    char *base = slab->first_block;
     for (uint64_t *word = slab->free_bits; end > last; word++, base += WORD_BITS * size) {
         uint64_t bits = *word;
         if (bits == UINT64_MAX && end - last >= WORD_BITS) {
@@ -107,99 +159,120 @@ size_t slab_take(struct thread_heap *heap, struct span *slab, void **end, size_t
             *--end = base + (unsigned)__builtin_ctzll(bits) * size;
         *word = bits;
     }
-    slab->age = SLAB_ACTIVE;
+    slab->age = 0;
     slab->available -= count;
     heap->available_bytes -= count * size;
-    if (!slab->available) leave_ring(heap, slab);
+    if (!slab->available) leave(open_ring(heap, slab), RING_OPEN, slab);
     return count;
 }
 
 static NOINLINE void release_slab(struct thread_heap *heap, struct span *slab) {
     remove_from_heap(heap, slab);
-    slab_table_set(heap, slab, false);
-    map_interior(slab, NULL);
+    set_entries(heap, slab, false);
     span_free(slab);
 }
 
 inline void slab_add_available(struct thread_heap *heap, struct span *slab, size_t count) {
     ASSERT(is_locked_owner(heap, slab), "blocks return to a slab under its owner's lock");
-    if (!slab->available && count) join_ring(heap, slab);
-    slab->age = SLAB_ACTIVE;
-    STORE_RELAXED(heap->slabs_changed, true);
+    if (!slab->available && count) join(open_ring(heap, slab), RING_OPEN, slab);
+    note_change(heap, slab);
     slab->available += count;
     heap->available_bytes += count * slab->block_size;
+    if (heap->available_bytes >= WORTH_A_VISIT && !LOAD_RELAXED(heap->wants_visit))
+        STORE_RELAXED(heap->wants_visit, true);
     ASSERT_COSTLY(counts_its_free_blocks(slab), "a slab counts its free blocks");
-    if (UNLIKELY(slab->available == slab->capacity) && !slab->uncounted) release_slab(heap, slab);
+    if (UNLIKELY(slab->available == slab->usable) && !slab->uncounted) release_slab(heap, slab);
 }
 
-void slabs_release(struct thread_heap *heap, void *const *blocks, size_t count) {
-    for (void *const *end = blocks + count; blocks < end;) {
-        struct span *slab = slab_of_freed(*blocks);
-        void *const *first = blocks;
-        do {
-            struct freed_bits freed = slab_gather_freed(slab, &blocks, end);
-            slab_mark_free(slab, freed.word, freed.bits);
-        } while (blocks < end && slab_holds(slab, *blocks));
-        slab_add_available(heap, slab, blocks - first);
+inline void *const *slab_release(struct thread_heap *heap, struct span *slab, void *const *blocks,
+                                 void *const *end) {
+    void *const *first = blocks;
+    do {
+        struct freed_bits freed = slab_gather_freed(slab, &blocks, end);
+        slab_mark_free(slab, freed.word, freed.bits);
+    } while (blocks < end && slab_holds(slab, *blocks));
+    slab_add_available(heap, slab, blocks - first);
+    return blocks;
+}
+
+/* The granules that a range of blocks meets, as bits. The range is not empty. */
+static uint64_t granules_of(const struct span *slab, size_t first, size_t end) {
+    size_t offset = span_colour(slab);
+    return bitmap_mask(0, (offset + first * slab->block_size) / GRANULE,
+                       granules_for(offset + end * slab->block_size));
+}
+
+struct range slab_blocks_in(const struct span *slab, struct region region) {
+    size_t first = region.start > slab->first_block ? slab_index(slab, region.start) : 0;
+    size_t end = min_size(slab_index(slab, region.end - 1) + 1, slab->capacity);
+    return (struct range){min_size(first, end), end};
+}
+
+static bool is_in_a_block(const struct span *slab, const void *address) {
+    return (uintptr_t)address - (uintptr_t)slab->first_block <
+           (size_t)slab->capacity * slab->block_size;
+}
+
+bool slab_has_block_at(const struct span *slab, const void *address) {
+    if (!is_in_a_block(slab, address)) return false;
+    size_t index = slab_index(slab, address);
+    return !(granules_of(slab, index, index + 1) & LOAD_RELAXED(slab->missing));
+}
+
+/* A hole takes only blocks that are free. */
+void slab_refuse(const struct span *slab, const void *address) {
+    if (is_in_a_block(slab, address)) misuse_double_free(address);
+    misuse_not_a_block(address);
+}
+
+void slab_get_unused(const struct span *slab, uint64_t bits[SLAB_WORDS]) {
+    for (size_t i = 0; i < bitmap_words(slab->capacity); i++) bits[i] = slab->free_bits[i];
+    for (uint64_t rest = LOAD_RELAXED(slab->missing); rest;) {
+        struct range taken = slab_blocks_in(slab, slab_take_run(slab, &rest));
+        bitmap_set(bits, taken.start, taken.end);
     }
 }
 
-/* Only housekeeping and trims withhold blocks, so a few records serve. */
-static struct withheld withheld[8];
-
-static struct withheld *claim_record(struct span *slab) {
-    for (struct withheld *record = withheld; record < withheld + COUNT_OF(withheld); record++)
-        if (atomic_compare_exchange_strong(&record->slab, &(struct span *){NULL}, slab))
-            return record;
-    return NULL;
-}
-
-struct withheld *slab_withhold(struct thread_heap *heap, struct span *slab) {
-    ASSERT(is_locked_owner(heap, slab) && slab->available, "blocks come from the owner's ring");
-    struct withheld *record = claim_record(slab);
-    if (!record) return NULL;
-    for (size_t i = 0; i < bitmap_words(slab->capacity); i++) {
-        record->bits[i] = slab->free_bits[i];
-        slab->free_bits[i] = 0;
+/* The granules that no block meets which the game or a bin holds. */
+static uint64_t find_unused_granules(const struct span *slab) {
+    uint64_t unused[SLAB_WORDS], granules = slab_present(slab);
+    slab_get_unused(slab, unused);
+    for (size_t first, end = 0;
+         granules && (first = bitmap_find(unused, end, slab->capacity, false)) < slab->capacity;) {
+        end = bitmap_find(unused, first, slab->capacity, true);
+        granules &= ~granules_of(slab, first, end);
     }
-    heap->available_bytes -= available_bytes(slab);
-    slab->available = 0;
-    leave_ring(heap, slab);
-    return record;
+    return granules;
 }
 
-void slab_get_free_bits(const struct span *slab, uint64_t bits[SLAB_WORDS]) {
-    size_t words = bitmap_words(slab->capacity);
-    for (size_t i = 0; i < words; i++) bits[i] = slab->free_bits[i];
-    for (const struct withheld *record = withheld; record < withheld + COUNT_OF(withheld); record++)
-        for (size_t i = 0; LOAD_RELAXED(record->slab) == slab && i < words; i++)
-            bits[i] |= record->bits[i];
-}
-
-/* The slab changes owner only under the old one's lock. */
-static struct thread_heap *lock_owner(const struct span *slab) {
-    for (;;) {
-        struct thread_heap *heap = atomic_load_explicit(&slab->owner, memory_order_acquire);
-        os_lock(&heap->lock);
-        if (LOAD_RELAXED(slab->owner) == heap) return heap;
-        os_unlock(&heap->lock);
+/* The hole is hidden from `free` before another thread can be given its memory. If the arena then
+ * does not take it, the blocks in it are only slower to free. */
+static bool cut_hole(struct thread_heap *heap, struct span *slab, struct region hole) {
+    struct range taken = slab_blocks_in(slab, hole);
+    size_t slack = slack_bytes(slab);
+    STORE_RELAXED(slab->extent,
+                  (uint32_t)min_size(LOAD_RELAXED(slab->extent), taken.start * slab->block_size));
+    slab_table_set(heap, slab, hole, false);
+    if (!span_cut_hole(slab, hole)) {
+        slab_table_set(heap, slab, hole, true);
+        return false;
     }
+    size_t count = bitmap_count(slab->free_bits, taken.start, taken.end);
+    bitmap_clear(slab->free_bits, taken.start, taken.end);
+    slab->usable -= count;
+    slab->available -= count;
+    heap->available_bytes -= count * slab->block_size;
+    heap->slack_bytes += slack_bytes(slab) - slack;
+    if (!slab->available) leave(open_ring(heap, slab), RING_OPEN, slab);
+    return true;
 }
 
-void slab_lock_and_restore(struct withheld *record) {
-    struct span *slab = LOAD_RELAXED(record->slab);
-    const uint64_t *bits = record->bits;
-    struct thread_heap *heap = lock_owner(slab);
-    size_t count = bitmap_count(bits, 0, slab->capacity);
-    bool unchanged = slab->age == SLAB_PURGED && slab->available + count < slab->capacity;
-    for (size_t i = 0; i < bitmap_words(slab->capacity); i++) slab_mark_free(slab, i, bits[i]);
-    atomic_store_explicit(&record->slab, NULL, memory_order_release);
-    slab_add_available(heap, slab, count);
-    if (unchanged) slab->age = SLAB_PURGED;
-    os_unlock(&heap->lock);
-}
-
-void slabs_after_fork(void) {
-    for (struct withheld *record = withheld; record < withheld + COUNT_OF(withheld); record++)
-        if (LOAD_RELAXED(record->slab)) slab_lock_and_restore(record);
+bool slab_cut_holes(struct thread_heap *heap, struct span *slab) {
+    ASSERT(is_locked_owner(heap, slab), "holes are cut under the owner's lock");
+    /* A slab with no block in use is only waiting for a sender to finish, and then goes whole. */
+    bool may_have_holes = slab->available && slab->available < slab->usable;
+    for (uint64_t rest = may_have_holes ? find_unused_granules(slab) : 0; rest;)
+        if (!cut_hole(heap, slab, slab_take_run(slab, &rest))) return false;
+    leave(&heap->changed, RING_CHANGED, slab);
+    return true;
 }

@@ -1,7 +1,7 @@
 /* Slabs: spans of equal small blocks, each owned by one thread heap, under whose lock all of this
  * is called. A bitmap says which blocks are free. Nothing is kept in the blocks themselves, so
- * freeing touches no cold memory, any free OS page can be purged, and blocks are handed out in
- * address order however they came back. */
+ * freeing touches no cold memory, a free granule can go back to the arena, and blocks are handed
+ * out in address order however they came back. */
 #pragma once
 
 #include "heap/backend/address_map.h"
@@ -17,51 +17,62 @@ void slab_create(struct thread_heap *heap, struct span *span, unsigned size_clas
  * Returns how many. */
 size_t slab_take(struct thread_heap *heap, struct span *slab, void **end, size_t wanted);
 
-/* Takes back blocks of one class that the heap owns. */
-void slabs_release(struct thread_heap *heap, void *const *blocks, size_t count);
+/* Takes back the blocks at the front of a list that lie in this slab. Returns where they end. */
+void *const *slab_release(struct thread_heap *heap, struct span *slab, void *const *blocks,
+                          void *const *end);
 
 /* Accounts for bits just set in free_bits. An empty slab goes back to its arena. */
 void slab_add_available(struct thread_heap *heap, struct span *slab, size_t count);
 
-/* Moves a slab with available blocks to another heap. Both are locked. */
-void slab_transfer(struct thread_heap *from, struct thread_heap *to, struct span *slab);
+/* Gives the slabs of an abandoned heap that have available blocks to the abandoned pool. False if
+ * the pool is locked. */
+bool slabs_abandon(struct thread_heap *heap);
 
-/* Free blocks that are out of their slab's bitmap while their memory is purged. */
-struct withheld {
-    struct span *_Atomic slab; /* clearing it releases, and pairs with the next claim */
-    uint64_t bits[SLAB_WORDS];
-};
+/* Moves a slab from the abandoned pool to the heap, if there is one. */
+bool slab_adopt(struct thread_heap *heap, unsigned size_class);
 
-/* Takes all of a slab's available blocks, and later puts them back. The first gives NULL if too
- * many threads are doing so. The second is called with no lock held, and the slab may be gone after
- * it. */
-struct withheld *slab_withhold(struct thread_heap *heap, struct span *slab);
-void slab_lock_and_restore(struct withheld *record);
+/* Gives the granules in which every block is available back to the arena, where blocks of any size
+ * can use them and they age like any free memory. The slab then leaves the ring of changed slabs.
+ * False if the arena could not take them all just now. */
+bool slab_cut_holes(struct thread_heap *heap, struct span *slab);
 
-/* The free blocks, withheld ones included. */
-void slab_get_free_bits(const struct span *slab, uint64_t bits[SLAB_WORDS]);
-
-/* In a forked child, with no lock held: puts back what other threads were withholding. */
-void slabs_after_fork(void);
-
-static inline bool slab_holds(const struct span *slab, const void *address) {
-    return (uintptr_t)address - (uintptr_t)slab->start < slab->extent;
+/* Sends the slab at the front of the ring of changed slabs to the back. */
+static inline void slabs_rotate_changed(struct thread_heap *heap) {
+    heap->changed.front = heap->changed.front->links[RING_CHANGED].next;
 }
+
+/* The indices of the blocks that meet a run of the slab's granules. */
+struct range slab_blocks_in(const struct span *slab, struct region region);
+
+/* A bit for each block that is available or that a hole has taken. */
+void slab_get_unused(const struct span *slab, uint64_t bits[SLAB_WORDS]);
+
+/* The quick test: whether an address is in one of the blocks before the slab's first hole. */
+static inline bool slab_holds(const struct span *slab, const void *address) {
+    return (uintptr_t)address - (uintptr_t)slab->first_block < LOAD_RELAXED(slab->extent);
+}
+
+/* The whole test: whether it is in any block that the slab still has. */
+bool slab_has_block_at(const struct span *slab, const void *address);
 
 /* An address's offset in blocks, in fixed point with RECIPROCAL_BITS of fraction. */
 static inline uint64_t slab_scaled_offset(const struct span *slab, const void *address) {
-    return ((uintptr_t)address - (uintptr_t)slab->start) * slab->reciprocal;
+    return ((uintptr_t)address - (uintptr_t)slab->first_block) * slab->reciprocal;
 }
 
 static inline size_t slab_index(const struct span *slab, const void *address) {
     return slab_scaled_offset(slab, address) >> RECIPROCAL_BITS;
 }
 
+/* Ends the program, for a free of an address that fails that test. */
+COLD _Noreturn void slab_refuse(const struct span *slab, const void *address);
+
 /* The slab of a block that is being freed. After a double free, the slab may be gone. */
 static inline struct span *slab_of_freed(const void *block) {
     struct span *slab = address_map_span(block);
     if (UNLIKELY(!slab || span_use(slab) != SPAN_SLAB)) misuse_double_free(block);
-    if (UNLIKELY(!slab_holds(slab, block))) misuse_not_a_block(block);
+    if (UNLIKELY(!slab_holds(slab, block)) && !slab_has_block_at(slab, block))
+        slab_refuse(slab, block);
     return slab;
 }
 
@@ -88,7 +99,8 @@ ALWAYS_INLINE uint64_t slab_gather_run(const struct span *slab, void *const **li
     size_t bit = index % WORD_BITS, length;
     ptrdiff_t size = slab->block_size;
     if ((*list)[1] > (*list)[0]) {
-        size_t room = min_size(WORD_BITS - bit, slab->capacity - index);
+        size_t held = slab_index(slab, slab->first_block + LOAD_RELAXED(slab->extent));
+        size_t room = min_size(WORD_BITS - bit, held > index ? held - index : 1);
         length = run_length(*list, min_size(room, end - *list), size);
     } else {
         length = run_length(*list, min_size(bit + 1, end - *list), -size);
@@ -107,7 +119,8 @@ ALWAYS_INLINE struct freed_bits slab_gather_freed(const struct span *slab, void 
     uint64_t scaled = slab_scaled_offset(slab, *next), bits = 0;
     size_t word = (scaled >> RECIPROCAL_BITS) / WORD_BITS;
     if (end - next >= 4 && scaled % (1ULL << RECIPROCAL_BITS) < slab->reciprocal &&
-        (uintptr_t)next[3] - (uintptr_t)next[0] + 3 * slab->block_size <= 6 * slab->block_size)
+        (uintptr_t)next[3] - (uintptr_t)next[0] + 3 * slab->block_size <= 6 * slab->block_size &&
+        slab_holds(slab, *next))
         return (struct freed_bits){word,
                                    slab_gather_run(slab, list, end, scaled >> RECIPROCAL_BITS)};
     do {
@@ -127,7 +140,7 @@ ALWAYS_INLINE struct freed_bits slab_gather_freed(const struct span *slab, void 
 static inline void slab_mark_free(struct span *slab, size_t word, uint64_t bits) {
     uint64_t twice = bits & slab->free_bits[word];
     if (UNLIKELY(twice))
-        misuse_double_free(slab->start +
+        misuse_double_free(slab->first_block +
                            (word * WORD_BITS + __builtin_ctzll(twice)) * slab->block_size);
     slab->free_bits[word] |= bits;
 }

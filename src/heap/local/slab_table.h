@@ -4,14 +4,15 @@
  * owner's key and twice the class, combined by exclusive or. A key has its bits above those of any
  * granule's number. So removing the number and one's own key leaves a small value only if both were
  * right. A key also has its partition just above the class, so that no slab of another partition
- * is ever found. Slabs that lie 4 GB apart share entries, and a miss goes to the address map.
+ * is ever found. Slabs that lie a multiple of the table's reach apart share entries, and a miss
+ * goes to the address map.
  *
  * A slab's owner writes its entries, under its lock. They are relaxed, like the address map's. */
 #pragma once
 
 #include "heap/local/thread_heap.h"
 
-enum { SLAB_TABLE_ENTRIES = 1 << 18, KEY_BITS = 14, PARTITION_SHIFT = 7 };
+enum { KEY_BITS = sizeof(void *) > 4 ? 14 : 12, PARTITION_SHIFT = 8 };
 _Static_assert(2 * CLASS_COUNT <= 1 << PARTITION_SHIFT, "a class lies below the partition");
 #define KEY_SHIFT (8 * sizeof(uintptr_t) - KEY_BITS)
 
@@ -31,11 +32,12 @@ ALWAYS_INLINE uintptr_t slab_table_any(const void *block, uintptr_t own) {
                                                                               : UINTPTR_MAX;
 }
 
+/* Enters a part of a slab as the heap's, or removes it. */
 static inline void slab_table_set(const struct thread_heap *heap, const struct span *slab,
-                                  bool present) {
-    uintptr_t granule = (uintptr_t)slab->start / GRANULE, end = granule + slab->granules;
-    uintptr_t rest = heap->key ^ 2U * slab->size_class;
+                                  struct region part, bool present) {
+    uintptr_t granule = (uintptr_t)part.start / GRANULE, end = (uintptr_t)part.end / GRANULE;
+    uintptr_t rest = heap->key ^ 2U * slab->size_class, *table = heap->table;
+    uintptr_t mask = heap->table_mask;
     for (present &= heap->key < NO_KEY; granule < end; granule++)
-        __atomic_store_n(&heap->table[granule % SLAB_TABLE_ENTRIES], present ? granule ^ rest : 0,
-                         __ATOMIC_RELAXED);
+        __atomic_store_n(&table[granule & mask], present ? granule ^ rest : 0, __ATOMIC_RELAXED);
 }

@@ -1,10 +1,10 @@
-/* The thief marks a bin by replacing the block below its top one with NULL, which the owner takes
- * for the bottom. It then runs a barrier on every thread. After that, the owner can pass the mark
- * only by a pop that had already read the slot, and such a pop leaves `top` just above the mark, or
- * at it. The owner can come back up only by overwriting the mark.
+/* The thief marks a bin by replacing its top block with NULL, which the owner takes for the bottom.
+ * It then runs a barrier on every thread. A pop lowers `top` before it reads the slot. So after the
+ * barrier, either the thief sees that `top` has fallen to the mark, or the pop will see the mark.
+ * An owner that had already popped the marked block can come back up only by overwriting the mark.
  *
- * So if `top` is still two above the mark, and the mark is still there, the marked block and all
- * below it are the thief's. An owner that meets the mark takes the lock and cancels it. */
+ * So if `top` is still above the mark, and the mark is still there, the marked block and all below
+ * it are the thief's. An owner that meets the mark takes the lock and cancels it. */
 #include "heap/local/steal.h"
 
 #include "heap/local/remote.h"
@@ -34,7 +34,7 @@ void bins_give_back_budget(struct thread_heap *heap) {
     heap->bin_budget = 0;
 }
 
-static size_t height_of(const struct thread_heap *heap, unsigned size_class) {
+static ptrdiff_t height_of(const struct thread_heap *heap, unsigned size_class) {
     return __atomic_load_n(&heap->bins[size_class].top, __ATOMIC_ACQUIRE) -
            heap->classes[size_class].slots;
 }
@@ -45,15 +45,16 @@ static bool mark(struct thread_heap *heap, unsigned size_class) {
     if (state->marked_block) steal_cancel(state);
     /* The owner's next free takes the slow path, and so is noticed. */
     __atomic_store_n(&heap->bins[size_class].limit, state->slots, __ATOMIC_RELAXED);
-    size_t height = height_of(heap, size_class);
-    if (height < state->stolen + 2U) return false;
-    state->mark = (uint16_t)(height - 2);
+    ptrdiff_t height = height_of(heap, size_class);
+    if (height <= state->stolen) return false;
+    state->mark = (uint16_t)(height - 1);
     state->marked_block = __atomic_exchange_n(&state->slots[state->mark], NULL, __ATOMIC_RELAXED);
     return true;
 }
 
 bool steal_begin(struct steal *steal, struct thread_heap *heap) {
     ASSERT(os_is_locked(&heap->lock), "a heap is locked while its bins are marked");
+    remote_take_outboxes(heap);
     bins_give_back_budget(heap);
     bool any = false;
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++)
@@ -68,14 +69,14 @@ bool steal_begin(struct steal *steal, struct thread_heap *heap) {
 static void take_marked(struct thread_heap *heap, unsigned size_class, bool had_barrier) {
     struct class_state *state = &heap->classes[size_class];
     if (!state->marked_block) return;
-    if (!had_barrier || height_of(heap, size_class) < state->mark + 2U ||
+    if (!had_barrier || height_of(heap, size_class) <= state->mark ||
         __atomic_load_n(&state->slots[state->mark], __ATOMIC_RELAXED)) {
         steal_cancel(state);
         return;
     }
-    remote_send_or_release(heap, size_class, state->slots + state->stolen,
-                           state->mark - state->stolen);
-    remote_send_or_release(heap, size_class, &state->marked_block, 1);
+    remote_send_or_release(heap, state->slots + state->stolen, state->mark - state->stolen);
+    remote_send_or_release(heap, &state->marked_block, 1);
+    if (state->mark > state->stolen) state->slots[state->mark - 1] = NULL; /* see BIN_FLOOR */
     state->stolen = state->mark + 1;
     state->marked_block = NULL;
 }

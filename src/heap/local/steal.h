@@ -1,5 +1,4 @@
-/* Taking blocks from the bins of a thread that may be running, at no cost to its fast paths. All
- * but the top block of each bin can be taken. */
+/* Taking blocks from the bins of a thread that may be running, at no cost to its fast paths. */
 #pragma once
 
 #include "heap/local/thread_heap.h"
@@ -10,7 +9,8 @@ struct steal {
     unsigned count, ticket;
 };
 
-/* Marks the bins of a locked heap, and shrinks them. Returns whether the batch is now full. */
+/* Empties the outboxes of a locked heap, and marks and shrinks its bins. Returns whether the batch
+ * is now full. */
 bool steal_begin(struct steal *steal, struct thread_heap *heap);
 
 /* Takes the blocks that their owners have not reached since, and empties the batch. Call it with no

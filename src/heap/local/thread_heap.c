@@ -6,13 +6,21 @@
 
 #include <string.h>
 
-#define CACHE_BUDGET (32 * MB)
+/* The budget for caches is this much for each processor, and at least the second. That much free
+ * memory can sit with threads that have just gone to sleep. */
+#define BUDGET_PER_PROCESSOR (4 * MB)
+#define LEAST_BUDGET (16 * MB)
+
+/* The slab table has an entry for each granule of this many addresses. The second is for when
+ * addresses are scarce. */
+#define TABLE_REACH (4096ULL * MB)
+#define SHORT_TABLE_REACH (1024ULL * MB)
 
 static uintptr_t no_table[1];
-static void *no_slots[1];
+static void *no_slots[BIN_FLOOR];
 #define NO_BINS(count)                                                                             \
     {                                                                                              \
-        [0 ...(count) - 1] = { no_slots + 1, no_slots + 1 }                                        \
+        [0 ...(count) - 1] = { no_slots + BIN_FLOOR, NULL }                                        \
     }
 
 struct thread_heap no_heap = {.table = no_table,
@@ -25,10 +33,8 @@ _Thread_local struct heap_thread heap_thread = {{&no_heap, &no_heap, &no_heap}, 
 static void (*detach_callback)(void);
 static struct thread_heap *newest_locked;
 static size_t free_below; /* what new thread heaps start with; under the registry's lock */
-/* Pushes release, and pair with the acquire that takes them all. */
-static struct thread_heap *_Atomic first_listed;
 
-static _Atomic size_t budget_spent; /* orders nothing */
+static _Atomic size_t budget_left; /* orders nothing */
 
 _Static_assert((int)PARTITION_COUNT <= THREAD_RECORD_KINDS, "each is a kind of record");
 static struct thread_record *create(unsigned partition);
@@ -38,30 +44,33 @@ static void set_abandoned(struct thread_record *record, bool abandoned) {
     os_lock(&heap->lock);
     ASSERT(heap->abandoned != abandoned, "a heap is abandoned and attached by turns");
     heap->abandoned = abandoned;
-    heap->drained = false;
+    STORE_RELAXED(heap->wants_visit, true);
     os_unlock(&heap->lock);
-    if (abandoned) thread_heap_list(heap);
 }
 
 static struct thread_registry registry = {create, set_abandoned, .owners_checked = 4};
 
-static uintptr_t *map_table(void) {
-    size_t size = SLAB_TABLE_ENTRIES * sizeof(uintptr_t);
-    uintptr_t *table = os_map_private(size);
-    if (table) os_use_huge_pages(table, size, false);
+/* Under the registry's lock. */
+static uintptr_t *table, table_mask;
+
+static bool map_table(void) {
+    size_t entries = (os_address_space_is_scarce() ? SHORT_TABLE_REACH : TABLE_REACH) / GRANULE;
+    table_mask = entries - 1;
+    table = os_map_private(entries * sizeof *table);
+    if (table) os_use_huge_pages(table, entries * sizeof *table, false);
     return table;
 }
 
 /* Under the registry's lock. */
 static struct thread_heap *new_heap(enum partition partition) {
-    static uintptr_t *table;
     static uintptr_t last_key;
-    if (!table && !(table = map_table())) return NULL;
+    if (!table && !map_table()) return NULL;
     struct thread_heap *heap = arena_metadata(arenas, sizeof *heap);
     if (!heap) return NULL;
     if (last_key != NO_KEY) last_key += (uintptr_t)1 << KEY_SHIFT;
     heap->table = table;
-    heap->table_mask = SLAB_TABLE_ENTRIES - 1;
+    heap->table_mask = table_mask;
+    heap->small_below = SMALL_MAX + 1;
     heap->key = last_key | (uintptr_t)partition << PARTITION_SHIFT;
     heap->free_below = free_below;
     heap->sample_beyond = -1;
@@ -97,37 +106,15 @@ struct thread_heap *thread_heap_first(void) {
     return thread_heap_of(thread_registry_first(&registry));
 }
 
-/* The acquire pairs with the release in thread_heaps_pop, which has then read next_listed. */
-void thread_heap_add_to_list(struct thread_heap *heap) {
-    if (atomic_exchange_explicit(&heap->listed, true, memory_order_acquire)) return;
-    struct thread_heap *first = LOAD_RELAXED(first_listed);
-    do heap->next_listed = first;
-    while (!atomic_compare_exchange_weak_explicit(&first_listed, &first, heap, memory_order_release,
-                                                  memory_order_relaxed));
-}
-
-struct thread_heap *thread_heaps_take_list(void) {
-    if (!LOAD_RELAXED(first_listed)) return NULL;
-    return atomic_exchange_explicit(&first_listed, NULL, memory_order_acquire);
-}
-
-struct thread_heap *thread_heaps_pop(struct thread_heap **list) {
-    struct thread_heap *heap = *list;
-    if (!heap) return NULL;
-    *list = heap->next_listed;
-    atomic_store_explicit(&heap->listed, false, memory_order_release);
-    return heap;
-}
-
 bool cache_budget_take(size_t bytes) {
-    size_t spent = LOAD_RELAXED(budget_spent);
-    while (spent + bytes <= CACHE_BUDGET)
-        if (atomic_compare_exchange_weak(&budget_spent, &spent, spent + bytes)) return true;
+    size_t left = LOAD_RELAXED(budget_left);
+    while (left >= bytes)
+        if (atomic_compare_exchange_weak(&budget_left, &left, left - bytes)) return true;
     return false;
 }
 
 void cache_budget_give(size_t bytes) {
-    if (bytes) ADD_RELAXED(budget_spent, -bytes);
+    if (bytes) ADD_RELAXED(budget_left, bytes);
 }
 
 void thread_heap_check_owner(struct thread_heap *heap) {
@@ -155,6 +142,8 @@ static void detach(void *unused) {
 
 void thread_heaps_start(void (*on_detach)(void)) {
     detach_callback = on_detach;
+    size_t processors = min_size(os_processor_count(), ARENAS_MAX);
+    cache_budget_give(max_size(processors * BUDGET_PER_PROCESSOR, LEAST_BUDGET));
     os_on_thread_exit(detach);
 }
 
@@ -173,10 +162,10 @@ void thread_heaps_unlock_all(void) {
 }
 
 void thread_heaps_after_fork(void) {
-    /* Another thread may have been part of the way through the list. */
-    STORE_RELAXED(first_listed, NULL);
+    /* Another thread may have been in a pop that fails. bin_restore mends the bins with slots. */
     EACH_THREAD_HEAP (heap) {
-        if (EXCHANGE_RELAXED(heap->listed, false)) thread_heap_add_to_list(heap);
+        for (size_t i = 0; i < COUNT_OF(heap->empty_and_bins); i++)
+            if (!heap->empty_and_bins[i].limit) heap->empty_and_bins[i] = no_heap.empty_bin;
     }
     struct thread_record *own[PARTITION_COUNT];
     for (int partition = 0; partition < PARTITION_COUNT; partition++)

@@ -1,8 +1,8 @@
 /* A thread's own part of one partition of the heap.
  *
- * Its bins, outboxes and span cache are for its owner, who uses them without a lock. Its lock
- * guards the rest, and the owner takes it once for each batch of blocks. So any other thread can
- * reclaim memory from one that is asleep or gone. No system call is made under that lock.
+ * The owner pushes and pops its bins, outboxes and span cache without a lock. The heap's lock
+ * guards the rest, and the owner takes it once for each batch of blocks. So a pass can take memory
+ * from a thread that is asleep or gone. No system call is made under that lock.
  *
  * A thread heap is never destroyed. When its owner ends it is abandoned until a new thread attaches
  * to it, and meanwhile its lock guards the bins and outboxes too. */
@@ -12,24 +12,30 @@
 #include "heap/local/classes.h"
 #include "os/threads/thread_registry.h"
 
-/* A bounded stack of free blocks of one class. A NULL lies below its lowest block. */
+/* A bounded stack of free blocks of one class. BIN_FLOOR NULLs lie below its lowest block. A pop
+ * that fails lowers `top` for a moment, and the second is for a signal handler that pops then. */
+enum { BIN_FLOOR = 2 };
 struct bin {
     void **top;
-    void **limit;
+    void **limit; /* a push at or above this takes the slow path */
+};
+
+/* A circular list of slabs, linked by one kind of enum slab_ring. */
+struct ring {
+    struct span *front;
+    size_t count;
 };
 
 /* What a thread heap knows of one class, apart from the bin and the outbox. */
 struct class_state {
-    struct span *slabs;  /* a ring of those with available blocks */
-    uint32_t slab_count; /* with the full ones, which are in no ring */
+    struct ring open;
+    uint32_t slab_count; /* with the full ones, which are not in `open` */
 
     /* The bin's storage, and how it is used. See bins.c. */
     uint16_t slot_count, capacity;
     void **slots;
-    uint16_t flushed;   /* blocks, since it was last filled */
-    uint8_t last_batch; /* enum batch_kind, in bins.h */
-    uint8_t streak;     /* of batches of that kind */
-    uint32_t batch_at;  /* the thread's count of frees at the last one */
+    uint32_t batch_at; /* the thread's count of frees at the last batch */
+    uint16_t flushed;  /* blocks, since it was last filled */
 
     /* What another thread is taking from the bin. See steal.c. */
     uint16_t stolen; /* slots at the bottom that are no longer in use */
@@ -42,7 +48,8 @@ struct thread_heap {
     /* For the fast paths. The first three are constant: see slab_table.h. */
     uintptr_t *table;
     uintptr_t table_mask, key;
-    int countdown; /* frees until the thread next looks at the clock */
+    int countdown;      /* frees until the thread next looks at the clock */
+    size_t small_below; /* SMALL_MAX + 1. It is 0 in no_heap, whose bins must not be written */
     /* See heap_set_shortcut. The first is relaxed, and written under the registry's lock. */
     size_t free_below;
     size_t sample_countdown; /* at most COUNTDOWN_MAX */
@@ -50,7 +57,7 @@ struct thread_heap {
         struct bin empty_and_bins[1 + CLASS_COUNT];
         struct {
             struct bin empty_bin;
-            struct bin bins[CLASS_COUNT]; /* of this heap's slabs; but see OUTBOX_CLASSES */
+            struct bin bins[CLASS_COUNT];
         };
     };
     struct bin outboxes[OUTBOX_CLASSES]; /* blocks of other heaps' slabs, not sent yet */
@@ -60,43 +67,47 @@ struct thread_heap {
 
     /* The owner's. */
     struct arena *arena; /* its home */
-    struct density *density;
+    struct forecaster *forecaster;
     int64_t sample_beyond; /* bytes to the next sample after the countdown; negative if not drawn */
-    size_t growth;         /* bytes of new memory since it last scavenged */
-    size_t growth_since_flush;
-    int interval;                   /* what the countdown last started from */
-    uint32_t frees_at_zero;         /* what its count of frees will be when that runs out */
+    bool has_grown;        /* it has taken new memory, and housekeeping has yet to hear of it */
+    int interval;          /* what the countdown last started from */
+    uint32_t frees_at_zero;                 /* what its count of frees will be when that runs out */
+    uint32_t sharing_lead, frees_at_outbox; /* see shares_its_blocks in bins.c */
     uint64_t ticked_ms, flushed_ms; /* when it last ran out, and when the bins were last emptied */
 
     /* Written by the owner, for others to read. The cache is stored with release. */
     struct span_cache *_Atomic span_cache;
+    /* The colours of the large blocks that it has made, less those of the ones that it has freed.
+     * Only the sum over all heaps means anything. Relaxed: it is a statistic. */
+    _Atomic size_t colour_bytes;
     _Atomic unsigned activity; /* counts slow paths; relaxed, as a hint */
 
     _Alignas(CACHE_LINE) struct os_lock lock;
-    struct class_state classes[CLASS_COUNT];
-    size_t available_bytes; /* in its slabs */
-    size_t slack_bytes;     /* at the ends of all its slabs, too short for a block */
-    size_t bin_budget;      /* what its bins have taken of the budget for caches */
-    struct span *pending;   /* taken from the inbox and not collected yet */
-    unsigned steal_ticket;  /* of the thread that marked its bins last */
-    unsigned scavenged_at;  /* the activity that the last scavenger saw */
-    unsigned sweep_class;   /* housekeeping's place among the rings */
-    struct span *sweep_next;
     bool abandoned;
-    bool drained;               /* abandoned, and its bins and slabs are given away */
-    _Atomic bool slabs_changed; /* since housekeeping last swept them; relaxed, as a hint */
+    unsigned steal_ticket; /* of the thread that marked its bins last */
+    struct ring changed;
+    struct span *pending;   /* taken from the inbox and not collected yet */
+    size_t available_bytes; /* in its slabs */
+    size_t slack_bytes;     /* in its slabs, and in none of their usable blocks */
+    size_t bin_budget;      /* what its bins have taken of the budget for caches */
+    struct class_state classes[CLASS_COUNT];
 
-    /* For whichever thread is doing the housekeeping. */
-    unsigned seen_activity, idle_ticks;
-    bool settled; /* its caches were emptied, and it has been idle since */
+    /* For whichever thread has the timed pass. */
+    _Alignas(CACHE_LINE) unsigned seen_activity; /* what `activity` was at quiet_since_ms */
+    uint64_t quiet_since_ms;
+    bool emptied; /* its caches were taken, and it has been quiet since */
 
-    struct thread_record record;
-
+    /* A pass reads this cache line of every heap, so the owner seldom writes to it. */
+    _Alignas(CACHE_LINE) struct thread_record record;
     /* Slabs with remote frees. Pushes release, and pair with the acquire that takes them all. */
-    _Alignas(CACHE_LINE) struct span *_Atomic inbox;
-    _Atomic bool listed; /* see thread_heap_list */
-    struct thread_heap *next_listed;
+    struct span *_Atomic inbox;
+    /* Whether its slabs are worth a pass's visit. It is written under the lock, and is relaxed. */
+    _Atomic bool wants_visit;
 };
+
+/* A busy thread keeps its slabs whole while they have less than this free. A visit takes its lock
+ * and its slabs' descriptors out of its processor's cache. */
+#define WORTH_A_VISIT (512 * KB)
 
 struct heap_thread {
     struct thread_heap *own[PARTITION_COUNT]; /* or no_heap */
@@ -154,18 +165,6 @@ static inline struct thread_heap *thread_heap_next(const struct thread_heap *hea
 
 #define EACH_THREAD_HEAP(heap)                                                                     \
     for (struct thread_heap * (heap) = thread_heap_first(); (heap); (heap) = thread_heap_next(heap))
-
-/* Lists a heap as one that may have memory to spare, so that a thread which is looking for some
- * need not visit them all. Any thread may call these, with or without a lock. */
-void thread_heap_add_to_list(struct thread_heap *heap);
-
-static inline void thread_heap_list(struct thread_heap *heap) {
-    if (UNLIKELY(!LOAD_RELAXED(heap->listed))) thread_heap_add_to_list(heap);
-}
-
-/* Takes the whole list, which the second then goes through, removing a heap each time. */
-struct thread_heap *thread_heaps_take_list(void);
-struct thread_heap *thread_heaps_pop(struct thread_heap **list);
 
 /* One budget for what all threads cache beyond their usual bins. Taking fails if it is spent. */
 bool cache_budget_take(size_t bytes);

@@ -82,6 +82,7 @@ int helper_wait(pid_t process) {
 static int work_in_own_process(void *argument) {
     struct helper *helper = argument;
     die_with_parent(helper->game);
+    os_take_usual_scheduling();
     close_all_but(STDERR_FILENO, helper->keep);
     return helper->work(helper->context);
 }
@@ -165,6 +166,7 @@ static void forget_other_threads(void) {
 }
 
 static void prepare_copy(void) {
+    os_take_usual_scheduling();
     proc_prefer_for_oom_kill();
     signals_reset();
     survive_faults();

@@ -1,5 +1,6 @@
 /* Helper processes that the game does not notice. None runs a fork handler, sends SIGCHLD, or shows
- * up in wait() or in a debugger. Nothing here uses the heap. */
+ * up in wait() or in a debugger. Each takes the usual scheduling of os/thread.h. Nothing here uses
+ * the heap. */
 #pragma once
 
 #include "base/base.h"

@@ -1,6 +1,33 @@
 #include "os/threads/create.h"
 
+#include "os/lock.h"
 #include "os/thread.h"
+
+/* On the stack of the creator, which waits for `is_done`. */
+struct rescheduling {
+    void *(*run)(void *);
+    _Atomic uint32_t is_done; /* the new thread's release pairs with the creator's acquire */
+};
+
+static void *reschedule_and_run(void *argument) {
+    struct rescheduling *rescheduling = argument;
+    void *(*run)(void *) = rescheduling->run;
+    os_take_usual_scheduling();
+    atomic_store_explicit(&rescheduling->is_done, true, memory_order_release);
+    os_wake_all(&rescheduling->is_done);
+    return run(NULL);
+}
+
+/* The creator waits because the new thread starts on the creator's processors. Behind a pinned
+ * real-time thread that went on running, it would never get the time to move itself. */
+static int create_rescheduled(thread_creator *create, pthread_t *thread,
+                              const pthread_attr_t *attributes, void *(*run)(void *)) {
+    struct rescheduling rescheduling = {.run = run};
+    int error = create(thread, attributes, reschedule_and_run, &rescheduling);
+    while (!error && !atomic_load_explicit(&rescheduling.is_done, memory_order_acquire))
+        os_wait(&rescheduling.is_done, false);
+    return error;
+}
 
 int os_create_quiet_thread(thread_creator *create, pthread_t *thread, void *(*run)(void *),
                            size_t stack_size, sigset_t *caller_mask) {
@@ -10,7 +37,8 @@ int os_create_quiet_thread(thread_creator *create, pthread_t *thread, void *(*ru
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, caller_mask);
-    int error = create(thread, &attributes, run, NULL);
+    int error = os_has_usual_scheduling() ? create(thread, &attributes, run, NULL)
+                                          : create_rescheduled(create, thread, &attributes, run);
     pthread_sigmask(SIG_SETMASK, caller_mask, NULL);
     pthread_attr_destroy(&attributes);
     return error;

@@ -70,10 +70,10 @@ def test_the_scan_goes_through_older_blocks_and_keeps_only_those_that_hold_one(s
     game.do("leak", 1, 777)
     game.do("resource", 9, "texture")
     stage.sumac("track", "off")
-    game.do("leak", 2, 4096)  # the list now leads through these
+    game.do("leak", 2, 4160)  # the list now leads through these
     assert GAP in stage.sumac("snapshot", "--contents", "s.sumac").stderr
     snapshot = Snapshot("s.sumac")
-    assert snapshot.chain(777)[0] == [4096, 4096, 777] and len(snapshot.blocks) == 4
+    assert snapshot.chain(777)[0] == [4160, 4160, 777] and len(snapshot.blocks) == 4
     assert snapshot.verdict(777).reach == file.HELD and snapshot.process.untracked_blocks >= 5002
     assert (snapshot.previews[-1].block, snapshot.text(snapshot.previews[-1].text)) == (
         3, "texture 9")

@@ -117,12 +117,12 @@ def test_the_parts_of_rss_add_up(tmp_path):
 
 def test_blocks_older_than_the_tracking_are_a_part_of_their_own(stage):
     game = stage.start("control=on")
-    game.do("leak", 1000, 4096)
+    game.do("leak", 1000, 4160)
     stage.sumac("flag")
     game.do("leak", 10000, 49)
     stage.sumac("snapshot", "s.sumac")
     parts = {row["part"]: row["bytes"] for row in view("resident", "s.sumac")["parts"]}
-    assert parts["untracked blocks"] == pytest.approx(4096000, rel=0.01)
+    assert parts["untracked blocks"] == pytest.approx(4160000, rel=0.01)
     assert (parts["live blocks"], parts["rounding"]) == (490000, 310000)
 
 

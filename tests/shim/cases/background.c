@@ -2,38 +2,16 @@
 #include "case.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-
-/* Does not use the heap, which would wake the background thread. -1 if there is no such field. */
-static long status_of(long thread, const char *field) {
-    char path[60], text[4096] = "";
-    snprintf(path, sizeof path, "/proc/self/task/%ld/status", thread);
-    int file = open(path, O_RDONLY);
-    const char *line = read(file, text, sizeof text - 1) > 0 ? strstr(text, field) : NULL;
-    close(file);
-    return line ? strtol(line + strlen(field), NULL, 10) : -1;
-}
-
-/* Its id, or 0. */
-static long thread_with(const char *status_line) {
-    long found = 0;
-    DIR *threads = opendir("/proc/self/task");
-    MUST(threads);
-    for (struct dirent *entry; (entry = readdir(threads));) {
-        long thread = strtol(entry->d_name, NULL, 10);
-        if (status_of(thread, status_line) == 0) found = thread;
-    }
-    closedir(threads);
-    return found;
-}
+#include <threads.h>
 
 static long background_thread(void) {
     return thread_with("Name:\tsumac-heap");
@@ -71,6 +49,19 @@ CASE(the_background_thread_comes_and_goes_with_the_games) {
     }
 }
 
+static int wait_as_c11_thread(void *unused) {
+    return wait_to_end(unused) != NULL;
+}
+
+CASE(the_background_thread_comes_and_goes_with_c11_threads) {
+    thrd_t thread;
+    MUST(thrd_create(&thread, wait_as_c11_thread, NULL) == thrd_success);
+    wait_until(true);
+    sem_post(&may_end);
+    MUST(thrd_join(thread, NULL) == thrd_success);
+    wait_until(false);
+}
+
 CASE(the_background_thread_can_be_turned_off) {
     pthread_t thread = start_thread(wait_to_end, NULL);
     MUST(status_of(getpid(), "Threads:") == 2);
@@ -100,6 +91,95 @@ CASE(a_forked_child_gets_a_background_thread_of_its_own) {
         _exit(0);
     }
     expect_success_of(child);
+}
+
+static cpu_set_t processors_at_start;
+static int nice_at_start;
+
+static void note_scheduling(void) {
+    MUST(sched_getaffinity(0, sizeof processors_at_start, &processors_at_start) == 0);
+    nice_at_start = getpriority(PRIO_PROCESS, 0);
+}
+
+static void pin_this_thread(void) {
+    cpu_set_t one = {0};
+    CPU_SET(sched_getcpu(), &one);
+    MUST(sched_setaffinity(0, sizeof one, &one) == 0);
+}
+
+static void check_scheduling_of(const char *name, int policy) {
+    char status_line[40];
+    snprintf(status_line, sizeof status_line, "Name:\t%s", name);
+    for (int i = 0; i < 2000 && !thread_with(status_line); i++) usleep(10000);
+    pid_t thread = (pid_t)thread_with(status_line);
+    cpu_set_t processors;
+    CHECK(thread && !sched_getaffinity(thread, sizeof processors, &processors), "no %s", name);
+    CHECK(CPU_EQUAL(&processors, &processors_at_start),
+          "%s may run on %d processors, and the process started with %d", name,
+          CPU_COUNT(&processors), CPU_COUNT(&processors_at_start));
+    int found = sched_getscheduler(thread), nice = getpriority(PRIO_PROCESS, thread);
+    CHECK(found == SCHED_OTHER || found == policy, "%s has the policy %d", name, found);
+    CHECK(nice == nice_at_start, "%s has the nice value %d", name, nice);
+}
+
+static void *check_sumacs_threads(void *unused) {
+    check_scheduling_of("sumac-heap", SCHED_BATCH);
+    check_scheduling_of("sumac-control", SCHED_OTHER);
+    sem_post(&may_end);
+    check_scheduling_of("sumac-exit", SCHED_OTHER);
+    return unused;
+}
+
+/* Has this thread create each of Sumac's. A change of group starts the control thread afresh. */
+static void start_and_check_sumacs_threads(void) {
+    MUST(setgid(getgid()) == 0);
+    start_thread(check_sumacs_threads, NULL);
+    pthread_exit(wait_to_end(NULL));
+}
+
+CASE(sumacs_threads_are_not_pinned_with_the_games) {
+    note_scheduling();
+    pin_this_thread();
+    start_and_check_sumacs_threads();
+}
+
+/* Being pinned before any constructor stands for taskset. */
+PREPARED_CASE(sumacs_threads_stay_on_the_processors_of_the_start, pin_this_thread) {
+    note_scheduling();
+    cpu_set_t all;
+    memset(&all, 0xff, sizeof all);
+    MUST(sched_setaffinity(0, sizeof all, &all) == 0);
+    start_and_check_sumacs_threads();
+}
+
+static void become_real_time(void) {
+    if (setpriority(PRIO_PROCESS, 0, nice_at_start - 5) != 0 ||
+        sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}) != 0)
+        skip("this user may not raise a thread's priority");
+}
+
+CASE(sumacs_threads_do_not_take_the_games_priority) {
+    note_scheduling();
+    become_real_time();
+    start_and_check_sumacs_threads();
+}
+
+/* A new thread that waits behind this one for its processor cannot move itself to another. */
+CASE(sumacs_threads_are_not_stuck_behind_a_real_time_thread) {
+    note_scheduling();
+    pin_this_thread();
+    become_real_time();
+    start_thread(wait_to_end, NULL);
+    int real_time = 0;
+    DIR *threads = opendir("/proc/self/task");
+    MUST(threads);
+    for (struct dirent *entry; (entry = readdir(threads));) {
+        pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
+        real_time += thread && sched_getscheduler(thread) == SCHED_FIFO;
+    }
+    closedir(threads);
+    CHECK(real_time == 2, "%d threads are real-time, and the game has 2", real_time);
+    wait_until(true);
 }
 
 static void *free_a_level(void *unused) {

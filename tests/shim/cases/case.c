@@ -1,5 +1,6 @@
 #include "case.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -28,15 +29,40 @@ size_t os_page(void) {
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-/* statm would be shorter, but under an emulator it counts in the host's OS pages. */
-long resident_mb(void) {
+long process_status(const char *field) {
     char text[4096] = "";
     int file = open("/proc/self/status", O_RDONLY);
     MUST(file >= 0 && read(file, text, sizeof text - 1) > 0);
     close(file);
-    const char *line = strstr(text, "VmRSS:");
+    const char *line = strstr(text, field);
     MUST(line);
-    return strtol(line + strlen("VmRSS:"), NULL, 10) / 1024;
+    return strtol(line + strlen(field), NULL, 10);
+}
+
+/* statm would be shorter, but under an emulator it counts in the host's OS pages. */
+long resident_mb(void) {
+    return process_status("VmRSS:") / 1024;
+}
+
+long status_of(long thread, const char *field) {
+    char path[60], text[4096] = "";
+    snprintf(path, sizeof path, "/proc/self/task/%ld/status", thread);
+    int file = open(path, O_RDONLY);
+    const char *line = read(file, text, sizeof text - 1) > 0 ? strstr(text, field) : NULL;
+    close(file);
+    return line ? strtol(line + strlen(field), NULL, 10) : -1;
+}
+
+long thread_with(const char *status_line) {
+    long found = 0;
+    DIR *threads = opendir("/proc/self/task");
+    MUST(threads);
+    for (struct dirent *entry; (entry = readdir(threads));) {
+        long thread = strtol(entry->d_name, NULL, 10);
+        if (status_of(thread, status_line) == 0) found = thread;
+    }
+    closedir(threads);
+    return found;
 }
 
 void *filled(size_t size, int value) {
@@ -79,6 +105,18 @@ void expect_success_of(pid_t child) {
     int status = 0;
     MUST(child > 0 && waitpid(child, &status, 0) == child);
     CHECK(status == 0, "a child ended with status %#x", status);
+}
+
+void run_in_child(void (*function)(size_t), size_t argument) {
+    pid_t child = fork();
+    if (!child) {
+        function(argument);
+        _exit(0);
+    }
+    int status = 0;
+    MUST(child > 0 && waitpid(child, &status, 0) == child);
+    CHECK(WIFEXITED(status), "a child ended with status %#x", status);
+    if (status) _exit(WEXITSTATUS(status));
 }
 
 static pthread_t churners[2];

@@ -52,8 +52,16 @@ __attribute__((noreturn)) void skip(const char *reason);
 /* Fails if the process has another allocator than $CASE_HEAP says: glibc, fast or tracked. */
 void check_heap_in_use(void);
 
+/* The number after a name such as "Threads:" in /proc/self/status. It does not use the heap. */
+long process_status(const char *field);
 long resident_mb(void);
 size_t os_page(void);
+
+/* The number after a field of a thread's status, or -1 if there is no such field. It does not use
+ * the heap, which would wake the background thread. */
+long status_of(long thread, const char *field);
+/* The id of a thread whose status has this line, or 0. */
+long thread_with(const char *status_line);
 
 /* A block with every byte set to `value`, and the test that it still is so. */
 void *filled(size_t size, int value);
@@ -66,6 +74,8 @@ void *exercise_as_thread(void *unused);
 pthread_t start_thread(void *(*function)(void *), void *argument);
 void run_in_thread(void *(*function)(void *), void *argument);
 void expect_success_of(pid_t child);
+/* For a measurement that needs a heap with no past. The case fails or is skipped with the child. */
+void run_in_child(void (*function)(size_t), size_t argument);
 
 /* Threads that allocate and free each other's blocks until they are stopped. */
 void start_churn(void);

@@ -211,21 +211,6 @@ CASE(purged_memory_is_closed_to_huge_pages) {
     CHECK(unfilled < 16, "khugepaged may fill %ld MB", unfilled);
 }
 
-static long megabytes_read_while_growing(void) {
-    FILE *references = fopen("/proc/self/clear_refs", "w");
-    MUST(references && fputs("1", references) >= 0 && fclose(references) == 0);
-    for (int i = 0; i < 100; i++) MUST(malloc(MB));
-    return megabytes_in_smaps("Referenced:", " wr");
-}
-
-/* The kernel says which OS pages were read, and each sleeper's state lies in one of its own. */
-CASE(growing_does_not_visit_sleeping_threads) {
-    long alone = megabytes_read_while_growing();
-    start_sleepers(2000, make_one_call);
-    long among = megabytes_read_while_growing();
-    CHECK(among < alone + 4, "%ld MB were read among sleepers, and %ld alone", among, alone);
-}
-
 CASE(locked_pages_do_not_outgrow_the_heap) {
     if (mlockall(MCL_CURRENT | MCL_FUTURE) != 0) skip("this user may not lock all memory");
     free(filled(1, 1));

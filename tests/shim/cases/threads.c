@@ -3,6 +3,8 @@
 
 #include <limits.h>
 #include <semaphore.h>
+#include <signal.h>
+#include <threads.h>
 
 enum { BATCH = 10000, ROUNDS = 30 }; /* 5 MB at a time, and 150 MB in all */
 enum { MOST_GROWTH_MB = 50 };
@@ -155,4 +157,59 @@ CASE(the_process_ends_with_its_last_thread) {
     produce(NULL);
     start_thread(run_after_main_thread, &main_thread);
     pthread_exit(NULL);
+}
+
+static int return_result(void *result) {
+    exercise_heap();
+    return *(int *)result;
+}
+
+static int exit_with_result(void *result) {
+    thrd_exit(return_result(result));
+}
+
+CASE(a_c11_thread_gives_its_result_to_thrd_join) {
+    int results[] = {0, 1, -1, INT_MIN, INT_MAX};
+    for (size_t i = 0; i < 2 * COUNT_OF(results); i++) {
+        thrd_t thread;
+        int joined = 7;
+        thrd_start_t run = i % 2 ? exit_with_result : return_result;
+        MUST(thrd_create(&thread, run, &results[i / 2]) == thrd_success);
+        MUST(thrd_join(thread, &joined) == thrd_success);
+        CHECK(joined == results[i / 2], "the result %d became %d", results[i / 2], joined);
+    }
+}
+
+CASE(a_c11_thread_that_cannot_be_made_is_a_thrd_error) {
+    pthread_attr_t attributes;
+    MUST(pthread_attr_init(&attributes) == 0);
+    MUST(pthread_attr_setstacksize(&attributes, SIZE_MAX - 64 * MB + 1) == 0);
+    MUST(pthread_setattr_default_np(&attributes) == 0);
+    int result = thrd_create(&(thrd_t){0}, return_result, &(int){0});
+    CHECK(result == thrd_error, "thrd_create returned %d", result);
+}
+
+static void *note_signal_stack_and_sleep(void *stack) {
+    MUST(sigaltstack(NULL, stack) == 0);
+    sem_post(&finished);
+    for (;;) pause();
+}
+
+static int note_as_c11_thread(void *stack) {
+    return note_signal_stack_and_sleep(stack) != NULL;
+}
+
+/* If the first thread has brought every thread of the heap's, the second adds only itself. */
+CASE(a_c11_thread_is_treated_like_a_posix_thread) {
+    stack_t of_c11, of_posix;
+    MUST(sem_init(&finished, 0, 0) == 0);
+    MUST(thrd_create(&(thrd_t){0}, note_as_c11_thread, &of_c11) == thrd_success);
+    MUST(sem_wait(&finished) == 0);
+    long before = process_status("Threads:");
+    start_thread(note_signal_stack_and_sleep, &of_posix);
+    MUST(sem_wait(&finished) == 0);
+    long added = process_status("Threads:") - before;
+    CHECK(added == 1, "pthread_create added %ld threads after thrd_create", added);
+    CHECK(of_c11.ss_size == of_posix.ss_size, "the signal stacks have %zu and %zu bytes",
+          of_c11.ss_size, of_posix.ss_size);
 }

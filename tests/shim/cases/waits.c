@@ -39,7 +39,16 @@ static int listener;
 static sem_t listening;
 static atomic_bool job_is_done;
 
-/* From now on, each of this thread's calls about memory waits for release_call. */
+/* From now on, each of this thread's calls that the rules hold waits for `supervise`. */
+static void hold(struct sock_filter *rules, unsigned short count) {
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
+                            &(struct sock_fprog){count, rules});
+    if (listener < 0) skip("the kernel cannot hold system calls");
+    sem_post(&listening);
+}
+
+/* Holds the calls about memory. */
 static void hold_calls(void) {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -48,11 +57,7 @@ static void hold_calls(void) {
         HOLD(SYS_mremap),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
-    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
-                            &(struct sock_fprog){COUNT_OF(rules), rules});
-    if (listener < 0) skip("the kernel cannot hold system calls");
-    sem_post(&listening);
+    hold(rules, COUNT_OF(rules));
 }
 
 static void *run_job(void *job) {
@@ -163,6 +168,113 @@ CASE(a_thread_allocates_while_another_is_parked) {
         sem_post(&resumed);
         usleep(100);
     }
+    _exit(0);
+}
+
+static void *_Atomic handed_over; /* the store of a block pairs with the load that finds it */
+static size_t size_to_hand_over;
+
+static void *hand_over_blocks(void *unused) {
+    for (;;) {
+        if (!handed_over) handed_over = malloc(size_to_hand_over);
+        free(malloc(600000));
+    }
+    return unused;
+}
+
+static void shrink_beside_a_parked_thread(size_t size) {
+    fail_if_stuck();
+    signal(SIGUSR1, park);
+    size_to_hand_over = size;
+    pthread_t worker = start_thread(hand_over_blocks, NULL);
+    for (int attempt = 0; attempt < 100; attempt++) {
+        while (!handed_over) usleep(100);
+        pthread_kill(worker, SIGUSR1);
+        wait_for(&parked);
+        void *cut = realloc(handed_over, size / 16);
+        sem_post(&resumed);
+        CHECK(cut && malloc_usable_size(cut) < size / 4,
+              "attempt %d: %zu KB that were cut to %zu are still %zu", attempt, size / KB,
+              size / 16 / KB, malloc_usable_size(cut) / KB);
+        free(cut);
+        handed_over = NULL;
+    }
+}
+
+/* The parked thread may hold the lock of the block's arena. */
+CASE(realloc_shrinks_while_another_thread_is_parked) {
+    run_in_child(shrink_beside_a_parked_thread, 2 * MB);
+    run_in_child(shrink_beside_a_parked_thread, 40 * MB);
+}
+
+static atomic_long bursts, reordered_bursts; /* they guard no data */
+
+/* A cache gives back last what it was given first, and slabs give blocks in the order of their
+ * addresses. So a shuffled burst comes back in the same order only if the cache was left alone. */
+static void *make_bursts(void *unused) {
+    static void *blocks[1600];
+    for (;; bursts++) {
+        bool is_reordered = false;
+        for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+            uintptr_t expected = (uintptr_t)blocks[i];
+            MUST(blocks[i] = malloc(512));
+            is_reordered |= (uintptr_t)blocks[i] != expected;
+        }
+        reordered_bursts += is_reordered;
+        for (size_t i = 1; i < COUNT_OF(blocks); i++) {
+            size_t other = (size_t)rand() % i;
+            void *block = blocks[i];
+            blocks[i] = blocks[other];
+            blocks[other] = block;
+        }
+        for (size_t i = COUNT_OF(blocks); i--;) free(blocks[i]);
+    }
+    return unused;
+}
+
+static void await_bursts(long count) {
+    for (long enough = bursts + count; bursts < enough;) usleep(1000);
+}
+
+enum { LARGE_BLOCKS = 120, MOST_DISTURBANCES = 10 };
+
+/* It waits for bursts, so that the other thread is busy however the kernel schedules the two. */
+static void load_large_blocks(void) {
+    for (size_t i = 0; i < LARGE_BLOCKS; i++) {
+        await_bursts(2);
+        MUST(malloc(MB / 2 << i % 4));
+    }
+}
+
+static void load_with_barriers_held(void) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        HOLD(SYS_membarrier),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    hold(rules, COUNT_OF(rules));
+    load_large_blocks();
+}
+
+CASE(a_loader_does_not_interrupt_a_busy_thread) {
+    start_thread(make_bursts, NULL);
+    int barriers = supervise(load_with_barriers_held, NULL);
+    CHECK(barriers < MOST_DISTURBANCES, "%d large blocks took %d barriers", LARGE_BLOCKS, barriers);
+    _exit(0);
+}
+
+CASE(a_loader_does_not_empty_a_busy_threads_cache) {
+    start_thread(make_bursts, NULL);
+    await_bursts(100);
+    reordered_bursts = 0;
+    await_bursts(100);
+    CHECK(reordered_bursts < MOST_DISTURBANCES,
+          "a burst does not fit the cache even with no loader");
+    reordered_bursts = 0;
+    load_large_blocks();
+    long losses = reordered_bursts;
+    CHECK(losses < MOST_DISTURBANCES, "%d large blocks emptied the cache %ld times", LARGE_BLOCKS,
+          losses);
     _exit(0);
 }
 /* NOLINTEND(bugprone-signal-handler) */

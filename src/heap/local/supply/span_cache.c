@@ -2,11 +2,11 @@
 
 #include "heap/backend/spans.h"
 
-/* A cache takes from the budget for caches in steps. */
-#define BUDGET_STEP (512 * KB)
-#define MOST_BUDGET (8 * MB)
+/* A cache takes from the budget for caches in steps, so that it seldom touches the shared count. */
+#define BUDGET_STEP (SPAN_CACHE_LONGEST * GRANULE)
 
-enum { LENGTHS = 16, DEPTH = 16 };
+/* DEPTH spans of one length are kept at most. More would keep neighbours from merging. */
+enum { LENGTHS = 6 * SPAN_CACHE_STEPS + 1, DEPTH = 16 };
 
 struct span_cache {
     /* Whoever exchanges a span for NULL has it. That acquires, and pairs with the store that put it
@@ -20,11 +20,13 @@ struct span_cache {
 };
 
 static size_t index_of(size_t granules) {
-    return granules <= 8 ? granules - 1 : granules <= 16 ? granules / 2 + 3 : granules / 4 + 7;
+    unsigned shift = span_cache_shift(granules);
+    return shift * SPAN_CACHE_STEPS + ((granules - 1) >> shift);
 }
 
 static size_t size_at(size_t index) {
-    return (index < 8 ? index + 1 : index < 12 ? (index - 3) * 2 : (index - 7) * 4) * GRANULE;
+    size_t shift = index < SPAN_CACHE_STEPS ? 0 : index / SPAN_CACHE_STEPS - 1;
+    return (((index - shift * SPAN_CACHE_STEPS) << shift) + 1) * GRANULE;
 }
 
 static struct span_cache *cache_of(const struct thread_heap *heap) {
@@ -58,13 +60,12 @@ static void forget_empty_slots(struct span_cache *cache) {
             cache->bytes -= size_at(index);
 }
 
-static NOINLINE bool make_room(struct thread_heap *heap, struct span_cache *cache, size_t size) {
+static NOINLINE bool make_room(struct span_cache *cache, size_t size) {
     size_t budget = LOAD_RELAXED(cache->budget);
     if (!budget) forget_empty_slots(cache);
     if (cache->bytes + size <= budget) return true;
-    if (budget >= MOST_BUDGET || !cache_budget_take(BUDGET_STEP)) return false;
+    if (!cache_budget_take(BUDGET_STEP)) return false;
     ADD_RELAXED(cache->budget, BUDGET_STEP);
-    thread_heap_list(heap);
     return true;
 }
 
@@ -79,8 +80,7 @@ bool span_cache_put(struct thread_heap *heap, struct span *span) {
     if (granules > SPAN_CACHE_LONGEST || span_cache_round(granules) != granules) return false;
     struct span_cache *cache = cache_of(heap) ?: new_cache(heap);
     if (!cache) return false;
-    if (cache->bytes + size > LOAD_RELAXED(cache->budget) && !make_room(heap, cache, size))
-        return false;
+    if (cache->bytes + size > LOAD_RELAXED(cache->budget) && !make_room(cache, size)) return false;
     size_t index = index_of(granules), count = cache->counts[index];
     if (count == DEPTH) return false;
     cache->counts[index] = (uint8_t)(count + 1);

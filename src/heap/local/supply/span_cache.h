@@ -5,12 +5,19 @@
 
 #include "heap/local/thread_heap.h"
 
-enum { SPAN_CACHE_LONGEST = 512 * KB / GRANULE };
+/* Each length is one granule more than a round number, so that a block of a round size has room for
+ * its colour. */
+enum { SPAN_CACHE_LONGEST = 512 * KB / GRANULE + 1, SPAN_CACHE_STEPS = 4 };
+
+/* The lengths near this one are 1 << span_cache_shift granules apart. */
+static inline unsigned span_cache_shift(size_t granules) {
+    return 31 - (unsigned)__builtin_clz((unsigned)(granules - 1) / SPAN_CACHE_STEPS | 1);
+}
 
 /* The length that a block of these granules is given. */
 static inline size_t span_cache_round(size_t granules) {
-    if (granules <= 8 || granules > SPAN_CACHE_LONGEST) return granules;
-    return align_up(granules, granules <= 16 ? 2 : 4);
+    if (granules > SPAN_CACHE_LONGEST) return granules;
+    return align_up(granules - 1, (size_t)1 << span_cache_shift(granules)) + 1;
 }
 
 /* These two are for the owner, with no lock held. Taking needs a rounded length. */

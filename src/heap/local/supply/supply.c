@@ -1,79 +1,54 @@
 #include "heap/local/supply/supply.h"
 
-#include "config/options.h"
-#include "heap/backend/huge_pages.h"
 #include "heap/backend/spans.h"
 #include "heap/local/bins.h"
 #include "heap/local/remote.h"
 #include "heap/local/slab.h"
-#include "heap/local/supply/density.h"
-#include "heap/local/supply/reclaim.h"
+#include "heap/local/supply/clear.h"
+#include "heap/local/supply/forecast.h"
 #include "heap/local/supply/span_cache.h"
-#include "os/map.h"
 
 #include <string.h>
 
-/* A thread reclaims memory from the thread heaps each time that it has grown by this much. */
-#define RECLAIM_INTERVAL MB
+/* A large block has this much to spare for its colour, and so starts in one of 33 cache sets. More
+ * would lengthen more blocks by a granule. Any further room is not used, so that a span's colour
+ * does not change when a block of another size reuses it, and the same cache lines are touched
+ * again. */
+#define COLOUR_ROOM (GRANULE / 2)
 
-/* Clearing this much takes as long as purging it and then taking a few faults. */
-#define ALWAYS_CLEARED (128 * KB)
+/* A block that shrinks is moved if it keeps at most one part in MOVED_SHARE, and LONGEST_MOVED. A
+ * longer copy would cost more than cutting the block in place. */
+enum { MOVED_SHARE = 4 };
+#define LONGEST_MOVED (2 * MB)
 
-/* Bounds the pause of a refill after another thread has freed a whole level. */
-enum { SLABS_COLLECTED_AT_ONCE = 64 };
-
-/* How many short slabs of a class a thread gets before it gets full-sized ones, and how many it
- * must have filled before the next is expected to fill too. */
-enum { SHORT_SLABS = 16, UNPROVEN_SLABS = 2 };
-
-static void reclaim_if_due(struct thread_heap *heap) {
-    if (LIKELY(heap->growth < RECLAIM_INTERVAL)) return;
-    heap->growth_since_flush += heap->growth;
-    heap->growth = 0;
-    reclaim_for(heap);
-}
-
-static struct span *reuse(struct thread_heap *heap, const struct span_request *request) {
-    struct span *span = span_reuse(heap->arena, request);
+static struct span *take_new_memory(struct thread_heap *heap, struct span_request *request,
+                                    struct forecast forecast, struct contents *contents) {
+    request->dense = forecast.dense;
+    request->in_bulk = forecast_is_loading(heap);
+    struct span *span =
+        forecast.dense ? span_take_prefaulted(heap->arena, request, contents) : NULL;
     if (span) return span;
-    heap->growth += min_size(request->granules * GRANULE, 8 * RECLAIM_INTERVAL);
-    if (heap->growth < RECLAIM_INTERVAL) return NULL;
-    reclaim_if_due(heap);
-    return span_reuse(heap->arena, request);
+    request->huge = forecast_huge_bytes(heap, forecast, request->size + GRANULE);
+    return span_alloc(heap->arena, request, contents);
 }
 
-static struct forecast forecast_for(struct thread_heap *heap, size_t block_size, size_t bytes,
-                                    bool zeroed) {
-    if (options.huge_pages == HUGE_PAGES_ON) return (struct forecast){true, true, NULL};
-    return density_forecast(heap, block_size, bytes, zeroed);
-}
-
-static void sample_if_due(struct forecast forecast, const struct span *span, struct region used,
-                          const struct contents *contents) {
-    if (forecast.to_sample && !span->page->reserved)
-        density_sample(forecast.to_sample, used,
-                       !forecast.dense && !contents->of[SPAN_DIRTY].start);
-}
-
-/* A block of up to an OS page touches every OS page that it lies in. */
+/* A thread's slabs of a class get longer as it has more of them. */
 static struct span *new_slab_span(struct thread_heap *heap, const struct size_class *sizes,
                                   size_t slab_count) {
-    size_t granules = slab_count < SHORT_SLABS ? sizes->small_slab_granules : sizes->slab_granules;
-    struct span_request request = {granules, GRANULE, .size = granules * GRANULE};
-    struct span *span = reuse(heap, &request);
+    size_t longest = min_size(sizes->least_granules * (slab_count + 1), sizes->most_granules);
+    size_t size = longest * GRANULE / sizes->size * sizes->size;
+    struct span_request request = {granules_for(size), GRANULE, size,
+                                   .least = sizes->least_granules};
+    struct span *span = span_reuse(heap->arena, &request);
     if (span) return span;
-    struct forecast forecast = {.dense = options.huge_pages == HUGE_PAGES_ON};
-    if (slab_count >= UNPROVEN_SLABS)
-        forecast = sizes->size <= 4 * KB ? (struct forecast){.dense = true}
-                                         : forecast_for(heap, sizes->size, request.size, false);
-    request.dense = forecast.dense;
+    /* A thread's first slab of a class may never fill. */
+    struct forecast forecast =
+        slab_count ? forecast_density(heap, sizes->size, false) : (struct forecast){0};
     struct contents contents = {0};
-    span = span_alloc(heap->arena, &request, &contents);
-    /* The first blocks are the ones that are sure to have been handed out. */
-    if (span)
-        sample_if_due(forecast, span,
-                      (struct region){span->start, span->start + max_size(sizes->size, GRANULE)},
-                      &contents);
+    if (!(span = take_new_memory(heap, &request, forecast, &contents))) return NULL;
+    /* The first block is sure to be handed out. Whatever its colour, it has the second granule. */
+    struct region first = {span->start + GRANULE, span->start + max_size(sizes->size, 2 * GRANULE)};
+    forecast_note(heap, forecast, span, first, &contents);
     return span;
 }
 
@@ -86,33 +61,33 @@ static void add_slab(struct thread_heap *heap, unsigned size_class) {
     os_lock(&heap->lock);
     bin_restore(heap, size_class);
     /* Blocks of this class may have come back meanwhile. A new slab would then stay empty. */
-    if (span && (state->slabs || heap->bins[size_class].top[-1]))
+    if (span && (state->open.front || heap->bins[size_class].top[-1]))
         span_free(span);
     else if (span)
         slab_create(heap, span, size_class);
 }
 
 static void find_slab(struct thread_heap *heap, unsigned size_class) {
-    while (!heap->classes[size_class].slabs && remote_collect(heap, SLABS_COLLECTED_AT_ONCE))
-        continue;
-    if (!heap->classes[size_class].slabs && !reclaim_abandoned_slab(heap, size_class))
-        add_slab(heap, size_class);
+    const struct ring *open = &heap->classes[size_class].open;
+    while (!open->front && remote_collect(heap, SPANS_PER_STEP)) continue;
+    if (heap->pending) STORE_RELAXED(heap->wants_visit, true);
+    if (!open->front && !slab_adopt(heap, size_class)) add_slab(heap, size_class);
 }
 
 static void fill_bin(struct thread_heap *heap, unsigned size_class, size_t wanted) {
     struct bin *bin = &heap->bins[size_class];
+    const struct ring *open = &heap->classes[size_class].open;
     if (bin->top[-1]) return; /* a signal handler has used it while it was unlocked */
     void **bottom = bin->top;
     size_t missing = wanted;
-    while (missing && heap->classes[size_class].slabs)
-        missing -= slab_take(heap, heap->classes[size_class].slabs, bottom + missing, missing);
+    while (missing && open->front)
+        missing -= slab_take(heap, open->front, bottom + missing, missing);
     if (missing) memmove(bottom, bottom + missing, (wanted - missing) * sizeof *bottom);
     bin->top = bottom + wanted - missing;
 }
 
 void *supply_refill(struct thread_heap *heap, unsigned size_class) {
-    reclaim_if_due(heap);
-    size_t wanted = bin_lock_for_batch(heap, size_class, BATCH_FILL);
+    size_t wanted = bin_lock_for_fill(heap, size_class);
     if (wanted) {
         find_slab(heap, size_class);
         fill_bin(heap, size_class, wanted);
@@ -122,81 +97,82 @@ void *supply_refill(struct thread_heap *heap, unsigned size_class) {
     return block;
 }
 
-/* Sparse memory is zeroed by purging it, which leaves it to cost only what the game touches. */
-static void zero(const struct span *span, struct region dirty, bool may_be_dense) {
-    struct region pages = region_inner(dirty, os_page_size());
-    bool may_purge = !may_be_dense && !span->page->reserved && options.purge_delay != OPTION_NEVER;
-    if (may_purge && region_size(pages) > ALWAYS_CLEARED && huge_pages_purge(pages)) {
-        memset(pages.end, 0, dirty.end - pages.end);
-        dirty.end = pages.start;
-    }
-    if (region_size(dirty)) memset(dirty.start, 0, region_size(dirty));
-}
-
-static struct span *finish_block(struct thread_heap *heap, struct span_request *request,
-                                 struct span *span, bool zeroed) {
-    /* The padding before a strictly aligned block would be faulted in for nothing. */
-    bool padded = request->alignment > max_size(request->size / 4, GRANULE);
-    bool needs_forecast = span ? request->size > ALWAYS_CLEARED : !padded;
-    struct forecast forecast = {0};
-    if (needs_forecast) forecast = forecast_for(heap, request->size, request->size, zeroed);
-    request->dense = forecast.dense;
-    struct contents contents = {0};
-    if (span)
-        contents.of[SPAN_DIRTY] = span_region(span);
-    else if (!(span = span_alloc(heap->arena, request, &contents)))
-        return NULL;
-    struct region used = {span->start, span->start + request->size};
-    if (zeroed) zero(span, region_overlap(contents.of[SPAN_DIRTY], used), forecast.may_be_dense);
-    sample_if_due(forecast, span, used, &contents);
-    return span;
-}
-
-static NOINLINE struct span *from_arenas(struct thread_heap *heap, size_t granules, size_t size,
-                                         size_t alignment, enum block_form form) {
-    struct span_request request = {granules, max_size(alignment, GRANULE), size,
-                                   .growing = form == BLOCK_GROWING};
-    struct span *span = reuse(heap, &request);
-    if (span && form != BLOCK_ZEROED) return span;
-    return finish_block(heap, &request, span, form == BLOCK_ZEROED);
-}
-
-struct span *supply_block(struct thread_heap *heap, size_t size, size_t alignment,
-                          enum block_form form) {
-    size_t asked = granules_for(size);
-    size_t granules = span_cache_round(form == BLOCK_GROWING ? span_with_headroom(asked) : asked);
-    struct span *span = span_cache_take(heap, granules, alignment);
-    /* Memory that is reused at this rate would soon be faulted in again if it were purged. */
-    if (span && form == BLOCK_ZEROED) memset(span->start, 0, size);
-    if (!span) span = from_arenas(heap, granules, size, alignment, form);
-    if (!span) return NULL;
-    span->asked = asked;
+static struct region place_block(struct thread_heap *heap, struct span *span, size_t size,
+                                 size_t alignment) {
+    size_t colour = colour_of(span->start, min_size(span_size(span) - size, COLOUR_ROOM));
+    span->first_block = span->start + align_down(colour, alignment);
+    STORE_RELAXED(heap->colour_bytes, LOAD_RELAXED(heap->colour_bytes) + span_colour(span));
+    span->asked = size;
     STORE_RELAXED(span->partition, heap->partition);
-    return span;
+    return (struct region){span->first_block, span->first_block + size};
 }
 
-static bool grow(struct thread_heap *heap, struct span *span, size_t size, bool may_move) {
+static NOINLINE void *from_new_memory(struct thread_heap *heap, struct span_request *request,
+                                      size_t alignment, bool zeroed) {
+    size_t size = request->size;
+    /* The padding before a strictly aligned block would be faulted in for nothing. */
+    bool is_padded = alignment > max_size(size / 4, GRANULE);
+    struct forecast forecast =
+        is_padded ? (struct forecast){0} : forecast_density(heap, size, zeroed);
+    struct contents contents = {0};
+    struct span *span = take_new_memory(heap, request, forecast, &contents);
+    if (!span) return NULL;
+    struct region block = place_block(heap, span, size, alignment);
+    if (zeroed) clear_region(span->page, region_overlap(contents.of[SPAN_DIRTY], block));
+    forecast_note(heap, forecast, span, block, &contents);
+    return block.start;
+}
+
+static size_t granules_of_block(size_t size, size_t alignment, unsigned form) {
+    if (form & BLOCK_TIGHT) return granules_for(size);
+    size_t granules = granules_for(size + (alignment < GRANULE ? COLOUR_ROOM : 0));
+    return span_cache_round(form & BLOCK_GROWING ? span_with_headroom(granules) : granules);
+}
+
+void *supply_block(struct thread_heap *heap, size_t size, size_t alignment, unsigned form) {
+    size_t granules = granules_of_block(size, alignment, form);
+    struct span *span = form & BLOCK_TIGHT ? NULL : span_cache_take(heap, granules, alignment);
+    if (!span) {
+        struct span_request request = {granules, max_size(alignment, GRANULE), size,
+                                       .growing = form & BLOCK_GROWING};
+        if (!(span = span_reuse(heap->arena, &request)))
+            return from_new_memory(heap, &request, alignment, form & BLOCK_ZEROED);
+    }
+    struct region block = place_block(heap, span, size, alignment);
+    if (form & BLOCK_ZEROED) clear_region(span->page, block);
+    return block.start;
+}
+
+static bool grow(struct thread_heap *heap, struct span *span, size_t granules, size_t size,
+                 bool may_move) {
     size_t old_size = span_size(span);
-    struct span_request request = {span_cache_round(granules_for(size)), GRANULE, size,
-                                   .growing = true};
-    struct forecast forecast = forecast_for(heap, size, size - old_size, false);
-    request.dense = forecast.dense;
+    struct forecast forecast = forecast_density(heap, size, false);
+    struct span_request request = {
+        granules,
+        GRANULE,
+        size,
+        .growing = true,
+        .dense = forecast.dense,
+        .in_bulk = forecast_is_loading(heap),
+        .huge = forecast_huge_bytes(heap, forecast, span->first_block + size - span_end(span))};
     struct contents contents = {0};
     if (!span_grow(span, &request, may_move, &contents)) return false;
-    if (contents.of[SPAN_CLEAN].start || contents.of[SPAN_PREFAULTED].start)
-        sample_if_due(forecast, span, (struct region){span->start + old_size, span->start + size},
-                      &contents);
+    forecast_note(heap, forecast, span,
+                  (struct region){span->start + old_size, span->first_block + size}, &contents);
     return true;
 }
 
-/* A block keeps its headroom until it is made smaller than it was. */
+/* A block keeps its headroom until it is made smaller than it was. If one that shrinks a lot moves,
+ * its span stays whole, and is reused while it is still in the processor's cache. */
 bool supply_resize(struct thread_heap *heap, struct span *span, size_t size, bool may_move) {
-    size_t asked = granules_for(size), granules = span_cache_round(asked);
-    if (asked > span->granules) {
-        if (!grow(heap, span, size, may_move)) return false;
-    } else if (asked < span->asked && granules < span->granules) {
-        span_shrink(span, granules);
+    size_t needed = granules_for(span_colour(span) + size);
+    size_t granules = span_cache_round(needed);
+    if (needed > span->granules) {
+        if (!grow(heap, span, granules, size, may_move)) return false;
+    } else if (size < span->asked && granules < span->granules) {
+        if (may_move && size <= min_size(span->asked / MOVED_SHARE, LONGEST_MOVED)) return false;
+        if (!span_shrink(span, granules)) return false;
     }
-    span->asked = asked;
+    span->asked = size;
     return true;
 }

@@ -1,5 +1,6 @@
-/* Where a thread heap gets memory. In order: its span cache, dirty memory in any arena, what can be
- * reclaimed from threads, and new memory. These are for the owner, with no lock held. */
+/* Where a thread heap gets memory. In order: its own slabs or span cache, dirty memory in the
+ * arenas, and new memory. It never visits another thread. These are for the owner, with no lock
+ * held. */
 #pragma once
 
 #include "heap/local/thread_heap.h"
@@ -7,12 +8,16 @@
 /* Refills an empty bin and takes a block from it; NULL if there is no memory. */
 void *supply_refill(struct thread_heap *heap, unsigned size_class);
 
-/* How a large block is wanted. A growing one gets headroom. */
-enum block_form { BLOCK_PLAIN, BLOCK_ZEROED, BLOCK_GROWING };
+/* How a large block is wanted, as bits. */
+enum block_form {
+    BLOCK_PLAIN = 0,
+    BLOCK_ZEROED = 1,
+    BLOCK_GROWING = 2, /* it gets headroom */
+    BLOCK_TIGHT = 4,   /* memory is short, so it gets no headroom, rounding or room for a colour */
+};
 
-/* NULL if there is no memory. */
-struct span *supply_block(struct thread_heap *heap, size_t size, size_t alignment,
-                          enum block_form form);
+/* A large block, or NULL if there is no memory. */
+void *supply_block(struct thread_heap *heap, size_t size, size_t alignment, unsigned form);
 
-/* Resizes a large block without copying it. */
+/* Resizes a large block without copying it. If it may move, this also fails when it should. */
 bool supply_resize(struct thread_heap *heap, struct span *span, size_t size, bool may_move);

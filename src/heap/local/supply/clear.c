@@ -1,0 +1,106 @@
+#include "heap/local/supply/clear.h"
+
+#include "config/options.h"
+#include "heap/backend/address_map.h"
+#include "heap/backend/huge_pages.h"
+#include "os/map.h"
+#include "os/residency.h"
+
+#include <string.h>
+
+/* A page fault takes as long as zeroing about this many OS pages. So memory of which less than one
+ * part in this many is resident is purged, and then never fills up as its users touch new places.
+ */
+enum { WRITES_PER_FAULT = 64 };
+
+/* In a shorter run, a single fault would cost more than writing it all. */
+#define WORTH_ASKING (WRITES_PER_FAULT * GRANULE)
+
+/* A run of OS pages that are alike is taken to go on for this many times its length. A larger
+ * factor needs fewer looks, and writes or purges more than it need. */
+enum { RUN_FACTOR = 3 };
+
+static bool granule_is_zero(const char *start) {
+    static const _Alignas(CACHE_LINE) char zeros[GRANULE];
+    return memcmp(start, zeros, GRANULE) == 0;
+}
+
+/* OS pages that are zero are left alone, because those that were only read take no memory. A run
+ * that is not zero is taken to go on, as far as `limit`. Returns where it ended. */
+static char *zero_written(struct region pages, const char *limit) {
+    char *at = pages.start;
+    for (size_t run = 0, size; at < (run ? limit : pages.end); at += size) {
+        bool is_zero = granule_is_zero(at);
+        size = is_zero ? GRANULE : min_size(max_size(run * RUN_FACTOR, GRANULE), limit - at);
+        run = is_zero ? 0 : run + size;
+        if (!is_zero) memset(at, 0, size);
+    }
+    return at;
+}
+
+/* What is not resident may be in swap, so it cannot just be skipped. */
+static void zero_absent(struct region pages) {
+    if (!huge_pages_purge(pages)) zero_written(pages, pages.end);
+}
+
+static void zero_by_residency(struct region pages, const unsigned char *present, size_t unit) {
+    size_t count = region_size(pages) / unit;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && !((present[end] ^ present[first]) & 1)) end++;
+        struct region run = {pages.start + first * unit, pages.start + end * unit};
+        if (present[first] & 1)
+            zero_written(run, run.end);
+        else
+            zero_absent(run);
+    }
+}
+
+/* A sparse run too is taken to go on, so a huge block needs few system calls.
+ * Returns what is left if the kernel does not say what is resident. */
+static struct region zero_by_asking(struct region pages, size_t unit) {
+    unsigned char present[OS_PAGES_AT_A_TIME];
+    for (size_t sparse_run = 0; pages.start < pages.end;) {
+        size_t count = min_size(region_size(pages) / unit, sizeof present), resident = 0;
+        if (!os_ask_resident((uintptr_t)pages.start, count, present)) break;
+        for (size_t i = 0; i < count; i++) resident += present[i] & 1;
+        struct region part = {pages.start, pages.start + count * unit};
+        bool is_sparse = resident * WRITES_PER_FAULT < count && options.purge_delay != OPTION_NEVER;
+        if (is_sparse) {
+            part.end += min_size(sparse_run * RUN_FACTOR, pages.end - part.end);
+            zero_absent(part);
+        } else if (resident == count && unit == GRANULE) {
+            part.end = zero_written(part, pages.end);
+        } else {
+            zero_by_residency(part, present, unit);
+        }
+        sparse_run = is_sparse ? sparse_run + region_size(part) : 0;
+        pages.start = part.end;
+    }
+    return pages;
+}
+
+void clear_region(const struct page *page, struct region region) {
+    size_t unit = os_page_size();
+    struct region pages = region_inner(region, unit);
+    if (!region_size(pages)) pages = (struct region){region.end, region.end};
+    if (!region_size(region)) return;
+    memset(region.start, 0, pages.start - region.start);
+    memset(pages.end, 0, region.end - pages.end);
+    if (region_size(pages) > WORTH_ASKING && !page->reserved) pages = zero_by_asking(pages, unit);
+    zero_written(pages, pages.end);
+}
+
+void clear_or_copy(char *to, const char *from, size_t size) {
+    size_t done = 0;
+    for (size_t at = 0; size >= HUGE_BLOCK && at + GRANULE <= size; at += GRANULE) {
+        size_t first = at;
+        while (size - at >= GRANULE && granule_is_zero(from + at)) at += GRANULE;
+        if (at - first >= WORTH_ASKING) {
+            memcpy(to + done, from + done, first - done);
+            clear_region(address_map_span(to)->page, (struct region){to + first, to + at});
+            done = at;
+        }
+        if (at == first) at += PAGE_UNIT; /* a dense block is looked at only here and there */
+    }
+    memcpy(to + done, from + done, size - done);
+}

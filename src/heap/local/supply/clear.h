@@ -1,0 +1,11 @@
+/* Zeroing used memory for calloc. What its last user did not write stays out of memory, so a table
+ * that is mostly empty stays cheap. There is no lock: the caller holds the memory. */
+#pragma once
+
+#include "heap/backend/span.h"
+
+void clear_region(const struct page *page, struct region region);
+
+/* Like memcpy, to within the first granule of a block. In a huge block, long runs of zeros are
+ * cleared instead. */
+void clear_or_copy(char *to, const char *from, size_t size);
