@@ -1,6 +1,24 @@
 #include "worker.h"
 
+#include <sched.h>
 #include <signal.h>
+
+static cpu_set_t processors; /* constant after the constructor; empty if they are unknown */
+
+__attribute__((constructor(101))) static void note_processors(void) {
+    sched_getaffinity(0, sizeof processors, &processors);
+}
+
+size_t worker_processor_count(void) {
+    return (size_t)CPU_COUNT(&processors);
+}
+
+static void unpin(pthread_t thread) {
+    cpu_set_t inherited;
+    if (worker_processor_count() && !sched_getaffinity(0, sizeof inherited, &inherited) &&
+        !CPU_EQUAL(&inherited, &processors))
+        pthread_setaffinity_np(thread, sizeof processors, &processors);
+}
 
 bool worker_start(pthread_t *thread, const char *name, void *(*work)(void *), void *argument) {
     sigset_t all, before;
@@ -14,5 +32,6 @@ bool worker_start(pthread_t *thread, const char *name, void *(*work)(void *), vo
     sumac_end_internal();
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (started) pthread_setname_np(*thread, name);
+    if (started) unpin(*thread);
     return started;
 }

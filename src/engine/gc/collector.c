@@ -2,14 +2,13 @@
 
 #include "../common/frame_stages.h"
 #include "../common/versioned.h"
+#include "../common/worker.h"
 #include "background_free.h"
 #include "core/access.h"
 #include "core/roots.h"
 #include "mark.h"
 #include "mark_workers.h"
 #include "sweep.h"
-
-#include <sched.h>
 
 enum { MOST_DEFAULT_MARKERS = 8, MOST_FRAMES_DELAYED = 10 };
 
@@ -26,13 +25,11 @@ static atomic_bool requested;
 static _Atomic uint64_t collections, last_mark_ns, last_sweep_ns;
 
 static struct sumac_gc_config default_config(void) {
-    cpu_set_t cores;
-    int count =
-        sched_getaffinity(0, sizeof cores, &cores) ? MOST_DEFAULT_MARKERS : CPU_COUNT(&cores);
+    size_t count = worker_processor_count() ?: MOST_DEFAULT_MARKERS;
     return (struct sumac_gc_config){
         .interval_ns = 60000000000u,
         .sweep_budget_ns = 2000000,
-        .mark_threads = smaller((size_t)count, MOST_DEFAULT_MARKERS),
+        .mark_threads = smaller(count, MOST_DEFAULT_MARKERS),
         .keep_flags = UINT16_MAX,
     };
 }

@@ -1,5 +1,7 @@
 #include "support.h"
 
+#include <glob.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <sumac/assets.h>
@@ -182,6 +184,37 @@ static void *collect_a_chain(void *unused) {
 Test(gc, a_chain_a_million_deep_needs_no_recursion) {
     sumac_gc_shutdown();
     on_a_small_stack(collect_a_chain);
+}
+
+static bool is_a_marker(const char *comm_path) {
+    char name[32] = "";
+    FILE *file = fopen(comm_path, "r");
+    bool is_read = file && fgets(name, sizeof name, file);
+    if (file) fclose(file);
+    return is_read && strcmp(name, "sumac-marker\n") == 0;
+}
+
+Test(gc, markers_are_not_pinned_with_the_thread_that_starts_them) {
+    cpu_set_t all, one, theirs;
+    sched_getaffinity(0, sizeof all, &all);
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    CONFIGURE(mark_threads, 2);
+    for (int i = 0; i < 20000; i++) sumac_gc_add_root(new_actor(NULL));
+    collect_and_sweep();
+
+    glob_t tasks;
+    int markers = 0;
+    cr_assert_eq(glob("/proc/self/task/*/comm", 0, NULL, &tasks), 0);
+    for (char **path = tasks.gl_pathv; *path; path++) {
+        if (!is_a_marker(*path)) continue;
+        markers++;
+        pid_t id = (pid_t)strtol(*path + strlen("/proc/self/task/"), NULL, 10);
+        cr_assert(sched_getaffinity(id, sizeof theirs, &theirs) == 0 && CPU_EQUAL(&theirs, &all));
+    }
+    globfree(&tasks);
+    cr_assert_eq(markers, 1);
 }
 
 static sumac_assets *cache;
