@@ -8,7 +8,7 @@
 #include <sys/auxv.h>
 
 /* These bound a walk of the loader's list, which another thread may be changing. */
-enum { LONGEST_LIST = 1 << 16, MOST_TRIES = 4 };
+enum { LONGEST_LIST = 1 << 16, MOST_TRIES = 8 };
 
 /* glibc's struct dl_find_object, which older headers lack. */
 struct found_object {
@@ -120,10 +120,15 @@ static enum listing search_list(uintptr_t address, const struct link_map **found
 static enum listing find_map(uintptr_t address, const struct link_map **map) {
     *map = first_map;
     if (image_segment_at(&program, address, 0)) return LISTED;
-    enum listing listing = LIST_CHANGED;
-    for (int tries = 0; first_map && listing == LIST_CHANGED && tries < MOST_TRIES; tries++)
-        listing = search_list(address, map);
-    return listing;
+    /* An entry that is freed and reused during a walk can look like the end of the list. So an
+     * address is taken to be unlisted only if two walks in a row say so. */
+    enum listing last = LIST_CHANGED;
+    for (int tries = 0; first_map && tries < MOST_TRIES; tries++) {
+        enum listing listing = search_list(address, map);
+        if (listing == LISTED || (listing == NOT_LISTED && last == NOT_LISTED)) return listing;
+        last = listing;
+    }
+    return LIST_CHANGED;
 }
 
 bool loader_find(uintptr_t address, struct image *image) {
