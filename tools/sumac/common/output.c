@@ -62,10 +62,14 @@ static FILE *open_temporary(struct output *output, const struct stat *earlier) {
     output->target = follow_links(output->name);
     g_autofree char *directory = g_path_get_dirname(output->target);
     g_autofree char *temporary = g_build_filename(directory, ".sumac-XXXXXX", NULL);
+    /* A signal that came between making the file and setting the handlers would leave it behind. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
     int descriptor = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0666);
+    if (descriptor >= 0) remove_on_interruption(output->temporary = g_steal_pointer(&temporary));
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (descriptor < 0) return NULL;
-    output->temporary = g_steal_pointer(&temporary);
-    remove_on_interruption(output->temporary);
     if (earlier) fchmod(descriptor, earlier->st_mode & 0777);
     return fdopen(descriptor, "w");
 }
