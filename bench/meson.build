@@ -5,9 +5,10 @@ keep_calls = ['-fno-builtin-malloc', '-fno-builtin-calloc', '-fno-builtin-reallo
 
 bench_programs = [
   executable('workload',
-    files('workloads/deep.c', 'workloads/frames.c', 'workloads/generated.c', 'workloads/large.c',
-      'workloads/levels.c', 'workloads/main.c', 'workloads/replay.c', 'workloads/scaling.c',
-      'workloads/small.c', 'workloads/stl.cpp', 'workloads/streaming.c', 'workloads/threads.c'),
+    files('workloads/cliffs.c', 'workloads/deep.c', 'workloads/frames.c', 'workloads/generated.c',
+      'workloads/large.c', 'workloads/levels.c', 'workloads/main.c', 'workloads/plan.c',
+      'workloads/replay.c', 'workloads/scaling.c', 'workloads/small.c', 'workloads/stl.cpp',
+      'workloads/streaming.c', 'workloads/threads.c'),
     c_args: keep_calls,
     cpp_args: '-fsized-deallocation',
     dependencies: threads),
@@ -24,3 +25,4 @@ alias_target('bench-programs', bench_programs, libsumac)
 if get_option('engine')
   subdir('engine')
 endif
+subdir('cores')

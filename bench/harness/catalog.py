@@ -66,10 +66,33 @@ SPEED = [
     *(Workload(f"{name}-trace", "speed", programs.replay(name)) for name in ("openttd", "wesnoth")),
 ]
 
+# These cliffs are plans for the sweep's program. generator.py says what the settings mean.
+PLANNED_CLIFFS = {
+    "side-by-side": "least=65536,live=16,columns=16,walks=100,steps=30,order=compact,"
+                    "touched=bytes,phases=1,threads=1",
+    "read-only-chunks": "least=262144,live=4000,steps=4000,call=calloc,touched=read,"
+                        "phases=1,threads=1",
+    "changing-sizes": "least=200,live=300000,steps=300000,percent=133,touched=bytes,"
+                      "phases=10,threads=1",
+    "cut-to-fit": "least=2048,doublings=4,room=200000,live=3000,steps=60000,call=shrink,"
+                  "touched=bytes,phases=1,threads=1",
+    "shared-table": "least=16,doublings=8,live=1,table=60000,steps=150000,sharing=table,"
+                    "touched=pages,phases=1,threads=12",
+}
+
+cliff = partial(Workload, repeats=3, contenders=as_shipped)
+CLIFFS = [
+    *(cliff(name, "cliffs", synthetic("generated", plan)) for name, plan in PLANNED_CLIFFS.items()),
+    *(cliff(name, "cliffs", synthetic(name))
+      for name in ("huge-buffer", "path-grids", "medium-churn", "sleepy-bursts", "buffer-pool",
+                   "size-ladder", "unused-calloc", "refill", "large-threads", "stranded-caches")),
+]
+
+FRAME_FIGURES = ("median_us", "p99_us", "p99.9_us", "worst_us", "peak_mb", "faults")
 FRAMES = [
-    Workload(name, "frames", synthetic(program),
-             ("median_us", "p99_us", "p99.9_us", "worst_us", "peak_mb", "faults"), repeats=3)
-    for name, program in (("frame-loop", "frames"), ("streaming", "streaming"))
+    Workload("frame-loop", "frames", synthetic("frames"), FRAME_FIGURES, repeats=3),
+    Workload("streaming", "frames", synthetic("streaming"), (*FRAME_FIGURES, "returned_share"),
+             repeats=3),
 ]
 
 memory = partial(Workload, repeats=1, contenders=as_shipped)
@@ -110,6 +133,9 @@ PROGRAMS = [
     program("redis", "programs", programs.redis),
 ]
 
+VERSUS = [program(f"versus-{name}", "versus", programs.sumac_versus(name), ("cpu_ratio",))
+          for name in ("openttd", "wesnoth", "love")]
+
 TRACKING = [
     *(Workload(f"track-{name}", "tracking", programs.game(name), ("cpu_seconds", "peak_mb"),
                repeats=3, contenders=every_level_and_glibc) for name in ("openttd", "wesnoth")),
@@ -131,8 +157,9 @@ TRACKING = [
              repeats=3, contenders=partial(untracked_and, "leaks")),
 ]
 
-WORKLOADS = {workload.name: workload for workload in
-             SPEED + FRAMES + MEMORY + FOOTPRINT + SCALING + BURSTS + PROGRAMS + TRACKING}
+WORKLOADS = {workload.name: workload for workload in (
+    *SPEED, *CLIFFS, *FRAMES, *MEMORY, *FOOTPRINT, *SCALING, *BURSTS, *PROGRAMS, *VERSUS,
+    *TRACKING)}
 GROUPS = list(dict.fromkeys(workload.group for workload in WORKLOADS.values()))
 
 

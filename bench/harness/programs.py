@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from .allocators import Allocator
+from .allocators import Allocator, sumac
 from .launch import SOURCE, Failure, Launcher, Sample, finish, parse_sample, play, run, started
 from .workload import Measure
 
@@ -32,21 +32,34 @@ def game(name: str) -> Measure:
     return measure
 
 
+def play_pair(launcher: Launcher, name: str, first: Allocator, second: Allocator) -> Sample:
+    """The CPU time of a game on `first`, divided by that on `second`.
+
+    The two games take turns on one core, so a change in the machine's speed reaches both.
+    """
+    pinned = ["taskset", "--cpu-list", str(max(os.sched_getaffinity(0)))]
+
+    def play_on(contender: Allocator) -> Sample:
+        with tempfile.TemporaryDirectory(dir=launcher.scratch) as scratch:
+            own = replace(launcher, scratch=Path(scratch))
+            digest = play(name, [*pinned, *own.prefix(contender)])
+            return Sample(own.cost(contender), digest)
+
+    with ThreadPoolExecutor(2) as pool:
+        ours, theirs = pool.map(play_on, [first, second])
+    if ours.checksum != theirs.checksum:
+        raise Failure(f"the game gave '{ours.checksum}' on {first.name}, "
+                      f"but '{theirs.checksum}' on {second.name}")
+    return Sample({"cpu_ratio": ours.figures["cpu_seconds"] / theirs.figures["cpu_seconds"]})
+
+
 def paired_game(name: str, other_than: Callable[[Allocator], Allocator]) -> Measure:
-    """Two games take turns on one core, so a change in the machine's speed reaches both."""
-    def measure(launcher: Launcher, allocator: Allocator) -> Sample:
-        pinned = ["taskset", "--cpu-list", str(max(os.sched_getaffinity(0)))]
+    return lambda launcher, allocator: play_pair(launcher, name, allocator, other_than(allocator))
 
-        def cpu_seconds(contender: Allocator) -> float:
-            with tempfile.TemporaryDirectory(dir=launcher.scratch) as scratch:
-                own = replace(launcher, scratch=Path(scratch))
-                play(name, [*pinned, *own.prefix(contender)])
-                return own.cost(contender)["cpu_seconds"]
 
-        with ThreadPoolExecutor(2) as pool:
-            ours, theirs = pool.map(cpu_seconds, [allocator, other_than(allocator)])
-        return Sample({"cpu_ratio": ours / theirs})
-    return measure
+def sumac_versus(name: str) -> Measure:
+    """Sumac's CPU time / the contender's. Against Sumac itself, the ratio shows the noise."""
+    return lambda launcher, allocator: play_pair(launcher, name, sumac(launcher.build), allocator)
 
 
 def recorded_trace(launcher: Launcher, name: str) -> Path:

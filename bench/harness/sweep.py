@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from .allocators import SUMAC
 from .catalog import as_shipped
-from .generator import plan_for
+from .generator import KINDS, kind_of, plan_for
 from .results import NotMeasured, Results
 from .tables import Table, cell, number
 from .workload import Workload, synthetic
@@ -82,6 +82,18 @@ def mean_table(results: Results) -> Table:
                  [["figure", *peers], *rows])
 
 
+def kind_table(results: Results) -> Table:
+    rows = [["kind", "seeds", "mean time", "worst time", "worst RSS"]]
+    for kind in KINDS:
+        if names := [name for name in measured(results) if kind_of(seeds_named(name)[0]) == kind]:
+            times = [time_ratio(results, name) for name in names]
+            figures = (statistics.geometric_mean(times), max(times),
+                       max(rss_ratio(results, name) for name in names))
+            rows.append([kind, str(len(names)), *(f"{figure:.2f}" for figure in figures)])
+    return Table(f"{GROUP}: by kind, time / each seed's fastest peer's, and peak RSS, "
+                 f"less {RSS_MARGIN_MB} MB, / its median peer's", rows)
+
+
 def worst_tables(results: Results, title: str, ratio: Ratio, figure: str,
                  scale: float) -> list[Table]:
     worst = ratios(ratio, results)[:SHOWN]
@@ -92,15 +104,17 @@ def worst_tables(results: Results, title: str, ratio: Ratio, figure: str,
 
     rows = [[f"bench/run {name}", f"{value:.2f}", *(show(name, other) for other in names)]
             for value, name in worst]
-    plans = [[name, str(plan_for(seeds_named(name)[0]))] for _, name in worst]
+    plans = [[name, kind_of(seed), str(plan_for(seed))]
+             for _, name in worst for seed in seeds_named(name)]
     return [Table(f"{GROUP}: {title}", [["to repeat it", "ratio", *names], *rows]),
-            Table(f"{GROUP}: what those do", [["workload", "settings"], *plans], text_columns=2)]
+            Table(f"{GROUP}: what those do", [["workload", "kind", "settings"], *plans],
+                  text_columns=3)]
 
 
 def tables(results: Results) -> list[Table]:
     if not measured(results):
         return []
-    return [mean_table(results),
+    return [mean_table(results), kind_table(results),
             *worst_tables(results, "worst time / the fastest peer's, with milliseconds",
                           time_ratio, "seconds", 1000),
             *worst_tables(results, f"worst peak RSS, less {RSS_MARGIN_MB} MB, / the median peer's, "

@@ -8,7 +8,8 @@ from .allocators import BASELINE, HUGE_SUFFIX, SUMAC
 from .catalog import GROUPS, WORKLOADS, names_in
 from .results import NotMeasured, Results
 
-TIMED_GROUPS = {"speed": ("seconds", "Time"), "programs": ("cpu_seconds", "CPU time")}
+TIMED_GROUPS = {"speed": ("seconds", "Time"), "cliffs": ("seconds", "Time"),
+                "programs": ("cpu_seconds", "CPU time")}
 
 
 @dataclass

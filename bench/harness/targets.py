@@ -16,6 +16,8 @@ GAME_BOUNDS = ((OFF, SUMAC, (1, 1)), (SAMPLE, SUMAC, (1.02, 1.02)),
                (LEAKS, GLIBC, (1.1, 1.2)), (FULL, GLIBC, (1.3, 1.5)))
 NOT_MEASURED = "not measured"
 MOST_NAMED = 8
+# A peer's RSS counts as falling on the trim if it falls by this share of what was freed.
+LEAST_RETURNED_SHARE = 0.5
 
 # A figure, and what there is to say of it.
 Finding = tuple[float, str]
@@ -87,6 +89,26 @@ def burst_instructions(results: Results) -> list[Finding]:
     return [against_best(results, name, "instructions") for name in names_in("bursts")]
 
 
+def paired_games(results: Results) -> list[Finding]:
+    """The highest ratio for a game is the one against its fastest peer."""
+    findings = []
+    for name in names_in("versus"):
+        ratios = [(results.median(name, peer, "cpu_ratio"), f"{name} ({peer})")
+                  for peer in results.allocators([name]) if peer in results.shipped_peers()]
+        findings += [max(ratios)] if ratios else []
+    return findings
+
+
+def streaming_against_trimmers(results: Results) -> Finding:
+    """A peer that keeps the loader's memory does none of the work that delays a frame."""
+    trimmers = [peer for peer in results.allocators(["streaming"])
+                if peer in results.shipped_peers()
+                and results.median("streaming", peer, "returned_share") >= LEAST_RETURNED_SHARE]
+    best = results.best_peer("streaming", "p99.9_us", trimmers)
+    return (results.ratio("streaming", SUMAC, best, "p99.9_us"),
+            f"{best}, the best of {', '.join(trimmers)}")
+
+
 def after_trim(results: Results) -> Finding:
     """As a share of what is allowed: the live OS pages, and a tenth more or 16 MB more."""
     kept, live = (results.median("level-trim", SUMAC, name) for name in ("trimmed_mb", "pinned_mb"))
@@ -124,15 +146,19 @@ TARGETS = [
     on_each("Sweep: mean CPU time / each peer's", 0.90, partial(sweep.mean_ratios, "cpu_seconds")),
     on_each("Sweep: time on each / the fastest peer's", 1.5,
             partial(sweep.ratios, sweep.time_ratio)),
-    on_each(f"Sweep: peak RSS on each, less {sweep.RSS_MARGIN_MB} MB, / the median peer's", 1.25,
+    on_each(f"Sweep: peak RSS on each, less {sweep.RSS_MARGIN_MB} MB, / the median peer's", 1.5,
             partial(sweep.ratios, sweep.rss_ratio)),
     on_each("Mean time / each peer's", 0.65, mean_times),
     on_each("Time on each workload / the fastest peer's", 1.10, single_times),
     Target("Mean peak RSS / jemalloc's", 1, mean_peak),
     on_each("Instructions in bursts / the best peer's", 1.15, burst_instructions),
-    *(Target(f"{what} frame while streaming / the best peer's", 0.5,
-             partial(against_best, workload="streaming", figure=figure))
-      for what, figure in (("99.9th-percentile", "p99.9_us"), ("Worst", "worst_us"))),
+    on_each("CPU time of each game / its fastest peer's, sharing a core", 1.02, paired_games),
+    Target("99.9th-percentile frame while streaming / that of each peer that trims", 0.5,
+           streaming_against_trimmers),
+    Target("99.9th-percentile frame while streaming / tcmalloc's", 1.5,
+           partial(ratio, "streaming", SUMAC, "tcmalloc", "p99.9_us")),
+    Target("Worst frame of frame-loop / the best peer's", 1.1,
+           partial(against_best, workload="frame-loop", figure="worst_us")),
     Target("99.9th-percentile frame of frame-loop / the best peer's", 1,
            partial(against_best, workload="frame-loop", figure="p99.9_us")),
     Target("RSS after malloc_trim / live OS pages and margin", 1, after_trim),

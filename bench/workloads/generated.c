@@ -1,63 +1,18 @@
-/* The workloads of the sweep. The argument describes one, as harness/sweep.py writes it. */
+/* The workloads of the sweep: one player on each thread acts out the plan. */
+#include "plan.h"
 #include "workload.h"
 
 #include <stdatomic.h>
 #include <string.h>
 
-enum { MOST_THREADS = 64, SURVIVAL_ODDS = 64, GROWTH_STEPS = 16, MAILBOXES = 64 };
-
-enum order { RANDOM, YOUNG, QUEUE, BURST, REVERSED_BURST, SHUFFLED_BURST };
-enum call { MALLOC, CALLOC, ALIGNED, GROW_BY_HALF, GROW_BY_STEPS };
-enum touched { ENDS, EIGHTH, PAGES, BYTES };
-enum sharing { BUSY, TURNS, HAND_OVER };
-
-static struct {
-    size_t seed, least, doublings, live, steps, phases, shift, alignment, small, threads;
-    size_t order, call, touched, sharing;
-} plan;
-
-static const struct {
-    char *name;
-    size_t *value;
-    const char *words[6]; /* in the order of the enum; none for a number */
-} settings[] = {
-    {"seed", &plan.seed, {0}},
-    {"least", &plan.least, {0}},
-    {"doublings", &plan.doublings, {0}},
-    {"live", &plan.live, {0}},
-    {"steps", &plan.steps, {0}},
-    {"phases", &plan.phases, {0}},
-    {"shift", &plan.shift, {0}},
-    {"alignment", &plan.alignment, {0}},
-    {"small", &plan.small, {0}},
-    {"threads", &plan.threads, {0}},
-    {"order", &plan.order, {"random", "young", "queue", "burst", "reversed", "shuffled"}},
-    {"call", &plan.call, {"malloc", "calloc", "aligned", "grow", "append"}},
-    {"touched", &plan.touched, {"ends", "eighth", "pages", "bytes"}},
-    {"sharing", &plan.sharing, {"busy", "turns", "hand-over"}},
+enum {
+    SURVIVAL_ODDS = 64,       /* 1 block in this many lives on into the next phase */
+    LONG_SURVIVAL_ODDS = 100, /* with `percent`, 1 block in this many lives to the end */
+    COMPACTION_ODDS = 4,      /* a compaction replaces 1 block in this many */
+    GROWTH_STEPS = 16,
+    MAILBOXES = 64,
+    READ_STEP = 1024,
 };
-enum { SETTING_COUNT = sizeof settings / sizeof *settings };
-
-static size_t read_value(const char *const words[6], const char *text) {
-    char *end;
-    size_t number = strtoul(text, &end, 10);
-    if (!*words && end > text && !*end) return number;
-    for (size_t i = 0; i < 6 && words[i]; i++)
-        if (!strcmp(words[i], text)) return i;
-    fail("a setting has a bad value; copy the settings from bench/run sweep");
-}
-
-static void read_plan(void) {
-    char *names[SETTING_COUNT + 1] = {0}, *rest = (char *)workload_argument, *text;
-    for (size_t i = 0; i < SETTING_COUNT; i++) names[i] = settings[i].name;
-    while (*rest) {
-        int index = getsubopt(&rest, names, &text);
-        if (index < 0 || !text) fail("a setting is unknown; copy them from bench/run sweep");
-        *settings[index].value = read_value(settings[index].words, text);
-    }
-    if (plan.least < 16 || !plan.live || !plan.threads || plan.threads > MOST_THREADS)
-        fail("give least, live and threads; copy the settings from bench/run sweep");
-}
 
 struct slot {
     char *block;
@@ -68,14 +23,27 @@ struct player {
     _Alignas(2 * CACHE_LINE) uint64_t random;
     uint64_t sum;
     struct slot *slots;
-    size_t live, least; /* in this phase */
+    size_t live, least;         /* in this phase */
+    struct survivor *survivors; /* a list of the blocks that live to the end */
 };
+
+/* The start of a block in the list of survivors. */
+struct survivor {
+    struct stamp stamp;
+    struct survivor *next;
+};
+
+static void check_zero(const char *block, size_t size) {
+    for (size_t at = 0; at < size; at += READ_STEP)
+        if (block[at]) fail("calloc's block is not zero");
+}
 
 /* Uses the part of a block from `from` on. */
 static void use(char *block, size_t from, size_t size) {
     if (plan.touched == BYTES) memset(block + from, 1, size - from);
     if (plan.touched == PAGES) touch(block, from, size);
     if (plan.touched == EIGHTH) touch(block, from / 8, size / 8);
+    if (plan.touched == ONLY_READ) check_zero(block, size);
     write_stamp(block, size);
 }
 
@@ -87,14 +55,25 @@ static char *get_block(size_t size) {
     return block;
 }
 
-/* A block that is handed over is freed by whichever thread takes it. */
-static void *_Atomic mailboxes[MAILBOXES]; /* each exchange pairs with the one before it */
+/* Makes room for the worst case, uses `size` bytes of it, and gives the rest back. */
+static char *cut_to_fit(struct player *player, size_t size) {
+    char *block = get_block(spread_size(&player->random, plan.room, 1));
+    use(block, 0, size);
+    block = must(realloc(block, size));
+    if (checked_size(block) != size) fail("realloc lost a block's contents");
+    return block;
+}
+
+/* A block that is handed over, or put in the table, is freed by whichever thread takes it. */
+static void *_Atomic *mailboxes; /* each exchange pairs with the one before it */
 
 static void empty(struct player *player, struct slot *slot) {
     void *block = slot->block;
     if (block && plan.sharing == HAND_OVER) {
         size_t box = random_below(&player->random, MAILBOXES) % plan.live;
         block = atomic_exchange(&mailboxes[box], block);
+    } else if (block && plan.sharing == TABLE) {
+        block = atomic_exchange(&mailboxes[random_below(&player->random, plan.table)], block);
     }
     player->sum += drop_block(block);
     slot->block = NULL;
@@ -119,6 +98,10 @@ static void advance(struct player *player, struct slot *slot) {
     if (plan.doublings) size = spread_size(&player->random, size, plan.doublings);
     slot->size = slot->final_size = size;
     if (plan.call >= GROW_BY_HALF) slot->size = 16 + (size - 16) / GROWTH_STEPS;
+    if (plan.call == SHRINK) {
+        slot->block = cut_to_fit(player, size);
+        return;
+    }
     slot->block = get_block(slot->size);
     use(slot->block, 0, slot->size);
 }
@@ -151,20 +134,97 @@ static size_t burst(struct player *player) {
     return steps;
 }
 
-/* Every second phase has smaller blocks, and more of them. A few blocks outlive their phase. */
+/* Reads every cache line of each block, oldest block first. */
+static uint64_t walk_in_order(const struct slot *slots, size_t count) {
+    uint64_t sum = 0;
+    for (const struct slot *slot = slots; slot < slots + count; slot++)
+        for (size_t at = 0; at < slot->size; at += CACHE_LINE) sum += (uint8_t)slot->block[at];
+    return sum;
+}
+
+/* Updates element i of every array before element i + 1 of any, as a particle system does. */
+static uint64_t walk_side_by_side(const struct slot *slots) {
+    uint32_t *arrays[MOST_COLUMNS], sum = 0;
+    size_t columns = plan.columns, length = slots->size / sizeof sum;
+    for (size_t column = 0; column < columns; column++)
+        arrays[column] = (uint32_t *)slots[column].block;
+    for (size_t i = sizeof(struct stamp) / sizeof sum; i < length; i++)
+        for (size_t column = 0; column < columns; column++) sum += arrays[column][i]++;
+    return sum;
+}
+
+static void walk(struct player *player) {
+    if (!plan.columns) player->sum += walk_in_order(player->slots, player->live);
+    for (size_t i = 0; plan.columns && i + plan.columns <= player->live; i += plan.columns)
+        player->sum += walk_side_by_side(&player->slots[i]);
+}
+
+/* Frees some blocks, closes the gaps and appends new blocks, so the slots stay in the order of
+ * allocation. Then walks the blocks. Returns how many steps it counts as. */
+static size_t compact(struct player *player) {
+    size_t kept = 0;
+    for (struct slot *slot = player->slots; slot < player->slots + player->live; slot++) {
+        if (!random_below(&player->random, COMPACTION_ODDS)) empty(player, slot);
+        if (slot->block) player->slots[kept++] = *slot;
+    }
+    for (; kept < player->live; kept++) {
+        player->slots[kept].block = NULL;
+        advance(player, &player->slots[kept]);
+    }
+    for (size_t i = 0; i < plan.walks; i++) walk(player);
+    return player->live / COMPACTION_ODDS + 1;
+}
+
+static size_t least_in(size_t phase) {
+    if (!plan.percent) return plan.least >> (phase % 2 ? plan.shift : 0);
+    size_t least = plan.least;
+    while (phase--) least = least * plan.percent / 100;
+    return least < sizeof(struct survivor) ? sizeof(struct survivor) : least;
+}
+
+/* Scales a count of blocks in the first phase, so that every phase has as many bytes. */
+static size_t count_in(size_t phase, size_t count) {
+    if (!plan.percent) return count << (phase % 2 ? plan.shift : 0);
+    return count * plan.least / least_in(phase) ?: 1;
+}
+
+static size_t slot_count(void) {
+    size_t most = plan.live;
+    for (size_t phase = 1; phase < plan.phases; phase++)
+        if (count_in(phase, plan.live) > most) most = count_in(phase, plan.live);
+    return most;
+}
+
+static void keep_to_the_end(struct player *player, struct slot *slot) {
+    struct survivor *survivor = (struct survivor *)slot->block;
+    survivor->next = player->survivors;
+    player->survivors = survivor;
+    slot->block = NULL;
+}
+
+/* A few blocks outlive their phase. */
+static void end_phase(struct player *player) {
+    size_t odds = plan.percent ? LONG_SURVIVAL_ODDS : SURVIVAL_ODDS;
+    for (struct slot *slot = player->slots, *end = slot + slot_count(); slot < end; slot++) {
+        if (slot->block && random_below(&player->random, odds)) empty(player, slot);
+        if (slot->block && plan.percent) keep_to_the_end(player, slot);
+    }
+}
+
 static void play_phase(struct player *player, size_t phase) {
-    size_t shift = phase % 2 ? plan.shift : 0, steps = plan.steps << shift;
-    player->least = plan.least >> shift;
-    player->live = plan.live << shift;
+    size_t least = least_in(phase), steps = count_in(phase, plan.steps);
+    player->least = least;
+    player->live = count_in(phase, plan.live);
     for (size_t step = 0; step < steps;) {
+        if (plan.rise) player->least = least + least * (plan.rise - 1) * step / steps;
         if (plan.order >= BURST)
             step += burst(player);
+        else if (plan.order == COMPACT)
+            step += compact(player);
         else
             advance(player, &player->slots[next_victim(player, step++)]);
     }
-    for (size_t i = 0; i < plan.live << plan.shift; i++)
-        if (player->slots[i].block && random_below(&player->random, SURVIVAL_ODDS))
-            empty(player, &player->slots[i]);
+    end_phase(player);
 }
 
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
@@ -178,7 +238,12 @@ static void *play(void *argument) {
         if (plan.sharing == TURNS) pthread_mutex_unlock(&turn);
         pthread_barrier_wait(&all_played);
     }
-    for (size_t i = 0; i < plan.live << plan.shift; i++) empty(player, &player->slots[i]);
+    for (size_t i = 0, count = slot_count(); i < count; i++) empty(player, &player->slots[i]);
+    while (player->survivors) {
+        struct survivor *survivor = player->survivors;
+        player->survivors = survivor->next;
+        player->sum += drop_block(survivor);
+    }
     return NULL;
 }
 
@@ -186,10 +251,11 @@ uint64_t run_generated(void) {
     static struct player players[MOST_THREADS];
     pthread_t threads[MOST_THREADS];
     read_plan();
+    size_t boxes = plan.sharing == TABLE ? plan.table : MAILBOXES;
+    mailboxes = scratch(boxes, sizeof *mailboxes);
     for (size_t i = 0; i < plan.threads; i++)
-        players[i] =
-            (struct player){.random = plan.seed * MOST_THREADS + i,
-                            .slots = scratch(plan.live << plan.shift, sizeof(struct slot))};
+        players[i] = (struct player){.random = plan.seed * MOST_THREADS + i,
+                                     .slots = scratch(slot_count(), sizeof(struct slot))};
     pthread_barrier_init(&all_played, NULL, plan.threads);
     restart_clock();
     for (size_t i = 1; i < plan.threads; i++) threads[i] = start_thread(play, &players[i]);
@@ -199,6 +265,6 @@ uint64_t run_generated(void) {
         pthread_join(threads[i], NULL);
         sum += players[i].sum;
     }
-    for (size_t i = 0; i < MAILBOXES; i++) sum += drop_block(mailboxes[i]);
+    for (size_t i = 0; i < boxes; i++) sum += drop_block(mailboxes[i]);
     return sum;
 }

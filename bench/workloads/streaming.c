@@ -17,15 +17,29 @@ static void sleep_until(double seconds) {
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
 }
 
+static size_t load(void **blocks, uint64_t *random) {
+    size_t count = 0;
+    for (size_t loaded = 0; loaded < LOADER_BYTES; loaded += checked_size(blocks[count++]))
+        blocks[count] = make_block(spread_size(random, 64 * KB, 7));
+    return count;
+}
+
+static void unload(void **blocks, size_t count) {
+    drop_blocks(blocks, count);
+    malloc_trim(0);
+}
+
 static void *load_and_trim(void *unused) {
     void **blocks = scratch(LOADER_BYTES / (64 * KB), sizeof *blocks);
-    for (uint64_t random = 21; !atomic_load(&finished); sleep_until(now() + 0.25)) {
-        size_t count = 0;
-        for (size_t loaded = 0; loaded < LOADER_BYTES; loaded += checked_size(blocks[count++]))
-            blocks[count] = make_block(spread_size(&random, 64 * KB, 7));
-        drop_blocks(blocks, count);
-        malloc_trim(0);
-    }
+    uint64_t random = 21;
+    for (; !atomic_load(&finished); sleep_until(now() + 0.25))
+        unload(blocks, load(blocks, &random));
+
+    /* Reading RSS walks the page tables and could delay a frame, so this round follows the last. */
+    size_t count = load(blocks, &random);
+    double loaded = (double)resident_bytes();
+    unload(blocks, count);
+    report("returned_share", (loaded - (double)resident_bytes()) / LOADER_BYTES);
     return unused;
 }
 

@@ -2,9 +2,13 @@
 
 import json
 import struct
+import sys
 
 import pytest
 from support import BUILD, SOURCE, run
+
+sys.path.insert(0, str(SOURCE / "bench"))
+from harness import generator  # noqa: E402
 
 PROGRAMS = BUILD / "bench"
 
@@ -25,7 +29,8 @@ def judge(bench, tmp_path):
     def verdict(runs, what):
         path = tmp_path / "made-up.json"
         path.write_text(json.dumps(
-            {"machine": "none", "peers": ["jemalloc", "other"], "failures": [], "runs": runs}))
+            {"machine": "none", "peers": ["jemalloc", "tcmalloc", "other"], "failures": [],
+             "runs": runs}))
         result, saved = bench("--load", path)
         assert result.returncode == 0, result.stderr
         (found,) = [target for target in saved["targets"] if target["what"].startswith(what)]
@@ -80,6 +85,45 @@ def test_a_seed_of_the_sweep_runs_and_is_listed_with_its_command(bench):
     assert "bench/run sweep-3" in result.stdout
 
 
+def test_any_fourteen_seeds_are_half_plain_and_hold_every_kind():
+    for first in (1, 2, 1001):
+        kinds = [generator.kind_of(seed) for seed in range(first, first + 14)]
+        assert kinds.count("plain") == 7 and set(kinds) == set(generator.KINDS)
+
+
+def test_no_seed_asks_for_more_than_the_program_allows():
+    for plan in map(generator.plan_for, range(5000)):
+        assert plan.least >= 16 and plan.live >= 1 and plan.steps >= 1, plan
+        assert 1 <= plan.threads <= 64 and plan.columns <= min(plan.live, 64), plan
+        blocks = plan.live * plan.threads + plan.table
+        assert blocks * plan.mean * max(plan.rise, 1) <= generator.MOST_LIVE_BYTES, plan
+
+
+def test_each_kind_of_odd_seed_has_one_checksum_on_every_allocator(bench):
+    names = [f"sweep-{seed}" for seed in range(1, 14, 2)]
+    result, saved = bench("-a", "glibc,sumac", "-r", "1", *names)
+    assert result.returncode == 0, result.stderr
+    assert [sorted(saved["runs"][name]) for name in names] == [["glibc", "sumac"]] * 7
+    assert all(f"\n{kind} " in result.stdout for kind in generator.KINDS if kind != "plain")
+
+
+@pytest.mark.parametrize("settings, freed_bytes", [
+    ("threads=1,phases=1,call=shrink,room=5000", 500 * 100),
+    ("threads=5,phases=1,sharing=table,table=30", 5 * 500 * 100),
+    ("threads=1,phases=3,percent=200", 3 * 500 * 100),
+    ("threads=1,phases=1,rise=6", sum(range(100, 600))),
+])
+def test_a_plan_frees_the_bytes_that_its_settings_imply(settings, freed_bytes):
+    result = run(PROGRAMS / "workload", "generated", f"least=100,live=100,steps=500,{settings}")
+    assert f"checksum {freed_bytes}\n" in result.stdout
+
+
+@pytest.mark.parametrize("settings", ["sharing=table", "call=shrink", "touched=read", "walks=1"])
+def test_a_setting_without_those_that_it_needs_is_refused(settings):
+    result = run(PROGRAMS / "workload", "generated", f"least=100,live=1,threads=1,{settings}")
+    assert result.returncode == 1 and "the settings conflict" in result.stderr
+
+
 def test_the_sweep_names_its_worst_seeds_for_time_and_for_memory(judge):
     runs = {f"sweep-{seed}": {"jemalloc": times(4), "other": times(2), "sumac": times(1)}
             for seed in (1, 2, 3)}
@@ -90,6 +134,13 @@ def test_the_sweep_names_its_worst_seeds_for_time_and_for_memory(judge):
     assert judge(runs, "Sweep: peak RSS") == ("MISSED", 2, "sweep-3")
 
 
+def test_a_cliff_is_reported_in_time_and_in_memory(bench):
+    result, saved = bench("-a", "glibc,sumac", "-r", "1", "path-grids")
+    assert result.returncode == 0, result.stderr
+    assert sorted(saved["runs"]["path-grids"]) == ["glibc", "sumac"]
+    assert "cliffs: Time" in result.stdout and "cliffs: Peak RSS" in result.stdout
+
+
 def test_one_slow_workload_is_named_although_the_mean_is_met(judge):
     names = speed_workloads()
     runs = {name: {"jemalloc": times(4), "other": times(2), "sumac": times(1, 1, 9)}
@@ -97,6 +148,28 @@ def test_one_slow_workload_is_named_although_the_mean_is_met(judge):
     runs["trees"]["sumac"] = times(3)
     assert judge(runs, "Mean time") == ("met", pytest.approx(3 ** (1 / len(names)) / 2), "other")
     assert judge(runs, "Time on each") == ("MISSED", 1.5, "trees (other)")
+
+
+def test_a_game_is_judged_against_its_fastest_peer(judge):
+    def pairs(**ratios):
+        return {name: [{"cpu_ratio": ratio}] for name, ratio in ratios.items()}
+
+    runs = {"versus-openttd": pairs(jemalloc=0.9, other=1.01, sumac=1.2),
+            "versus-wesnoth": pairs(jemalloc=1.05, other=0.8)}
+    assert judge(runs, "CPU time of each game") == ("MISSED", 1.05, "versus-wesnoth (jemalloc)")
+
+
+def test_streaming_is_judged_against_the_peers_that_trim_and_against_tcmalloc(judge):
+    def frames(microseconds, returned):
+        return [{"p99.9_us": microseconds, "returned_share": returned}]
+
+    what = "99.9th-percentile frame while streaming / "
+    runs = {"streaming": {"jemalloc": frames(4000, 0.9), "other": frames(2000, 1),
+                          "tcmalloc": frames(250, 0), "sumac": frames(500, 1)}}
+    assert judge(runs, what + "that of each") == ("met", 0.25, "other, the best of jemalloc, other")
+    assert judge(runs, what + "tcmalloc")[:2] == ("MISSED", 2)
+    del runs["streaming"]["jemalloc"], runs["streaming"]["other"]
+    assert judge(runs, what + "that of each")[0] == "not measured"
 
 
 def test_part_of_the_speed_group_gives_no_verdict(judge):
