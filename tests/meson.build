@@ -22,6 +22,7 @@ if get_option('shims') and command_found
   subdir('puppet')
   subdir('snapshot')
   subdir('control')
+  subdir('stopped')
   subdir('command')
   if probes.length() > 0
     subdir('probes')

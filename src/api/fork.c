@@ -2,7 +2,6 @@
 
 #include "api/background.h"
 #include "api/crash.h"
-#include "api/pressure.h"
 #include "config/process_tree.h"
 #include "control/control.h"
 #include "heap/heap.h"
@@ -31,14 +30,10 @@ void fork_prepare(void) {
     _IO_list_lock();
     track_before_fork();
     heap_before_fork();
-    api_pressure_lock();
-    os_set_holds_every_lock(true);
 }
 
 void fork_resume(bool in_child) {
     KEEP_ERRNO();
-    os_set_holds_every_lock(false);
-    api_pressure_unlock();
     heap_after_fork(in_child);
     track_after_fork(in_child);
     (in_child ? _IO_list_resetlock : _IO_list_unlock)();

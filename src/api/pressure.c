@@ -1,20 +1,15 @@
 #include "api/pressure.h"
 
-#include "os/lock.h"
+#include "base/callback.h"
 #include "os/threads/unwinding.h"
 #include "track/checks/quarantine.h"
+#include "track/core/intern.h"
 
 #include <sumac/heap.h>
 
 enum { RECLAIMERS_MAX = 8 + 1 }; /* libsumac-engine takes one as it is loaded */
 
-/* The callback and its context change together. No other lock is taken under this one. */
-struct low_memory {
-    sumac_low_memory_fn *callback;
-    void *context;
-};
-static struct low_memory low_memory;
-static struct os_lock lock;
+static struct callback_cell low_memory; /* set under tables_lock */
 
 /* Filled in order. Storing one pairs with the load that calls it. */
 static void (*_Atomic reclaimers[RECLAIMERS_MAX])(void);
@@ -22,9 +17,9 @@ static void (*_Atomic reclaimers[RECLAIMERS_MAX])(void);
 static _Thread_local bool relieving;
 
 void sumac_set_low_memory_callback(sumac_low_memory_fn *callback, void *context) {
-    os_lock(&lock);
-    low_memory = (struct low_memory){callback, context};
-    os_unlock(&lock);
+    os_lock(&tables_lock);
+    callback_set(&low_memory, (struct callback){(void (*)(void))callback, context});
+    os_unlock(&tables_lock);
 }
 
 bool sumac_add_reclaimer(void (*reclaim)(void)) {
@@ -36,19 +31,9 @@ bool sumac_add_reclaimer(void (*reclaim)(void)) {
     return false;
 }
 
-void api_pressure_lock(void) {
-    os_lock(&lock);
-}
-
-void api_pressure_unlock(void) {
-    os_unlock(&lock);
-}
-
 static bool ask_game(size_t size) {
-    os_lock(&lock);
-    struct low_memory now = low_memory;
-    os_unlock(&lock);
-    return now.callback && now.callback(size, now.context);
+    struct callback now = callback_get(&low_memory);
+    return now.function && ((sumac_low_memory_fn *)now.function)(size, now.context);
 }
 
 static void collect(void) {

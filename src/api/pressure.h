@@ -6,7 +6,3 @@
 /* After an allocation of `size` failed: collects, then asks the game's low-memory callback.
  * `attempts` starts at 0. Returns whether to try again. */
 bool api_relieve_pressure(size_t size, unsigned *attempts);
-
-/* The lock on the callback, for fork to take. */
-void api_pressure_lock(void);
-void api_pressure_unlock(void);

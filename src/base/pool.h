@@ -4,6 +4,8 @@
 
 #include "base/mapper.h"
 
+#include <stdatomic.h>
+
 struct pool {
     const struct mapper *mapper;
     struct range unused; /* the rest of the newest chunk */
@@ -13,10 +15,13 @@ struct pool {
 /* Zeroed memory, or NULL. */
 void *pool_alloc(struct pool *pool, size_t size, size_t alignment);
 
-/* Whether pool_alloc would succeed without mapping. */
-static inline bool pool_has_room(const struct pool *pool, size_t size, size_t alignment) {
-    return align_up(pool->unused.start, alignment) + size <= pool->unused.end;
-}
+/* A pool that any thread may use at any moment, with no lock. */
+struct shared_pool {
+    const struct mapper *mapper;
+    struct shared_chunk *_Atomic newest; /* stored with release, and read with acquire */
+};
+
+void *shared_pool_alloc(struct shared_pool *pool, size_t size, size_t alignment);
 
 /* Freed pieces of one size, linked through their first words. */
 struct free_list {
@@ -36,3 +41,24 @@ static inline void *pool_reuse(struct pool *pool, struct free_list *list, size_t
     list->next = piece->next;
     return piece;
 }
+
+/* One thread's supply of equal pieces, which any thread may give back with no lock. */
+struct recycler {
+    struct recycled *spare; /* only the owner touches this and `made` */
+    size_t made;
+    struct recycled *_Atomic returned; /* pushes release; the owner takes all with acquire */
+};
+
+/* The first member of such a piece. */
+struct recycled {
+    struct recycled *next;
+    struct recycler *home;
+};
+
+/* A piece as it was given back, or NULL. */
+void *recycler_reuse(struct recycler *recycler);
+
+/* A new piece, zeroed after its first member, or NULL. */
+void *recycler_make(struct recycler *recycler, struct shared_pool *pool, size_t size);
+
+void recycler_give_back(struct recycled *piece);

@@ -12,6 +12,7 @@
 #include "track/checks/check.h"
 #include "track/checks/quarantine.h"
 #include "track/core/flag.h"
+#include "track/core/numbers.h"
 #include "track/profile/profile.h"
 #include "track/track.h"
 
@@ -211,10 +212,8 @@ static bool dispatch(struct exchange *exchange) {
 }
 
 static void add_status(struct control_reply *reply) {
-    struct block_totals totals;
-    blocks_get_totals(&totals);
-    reply->allocations = totals.allocations;
-    reply->flag = flag_last_number();
+    reply->flag = flag_allocations_before();
+    reply->allocations = numbers_given();
     reply->level = level_now();
     reply->levels_so_far = level_history().so_far;
     reply->started_late = level_history().started_late;

@@ -93,8 +93,7 @@ struct control_reply {
     uint32_t outcome;                  /* enum control_outcome */
     uint32_t control_thread;           /* the one thread that the command must not stop */
     char message[CONTROL_MAX_MESSAGE]; /* why it failed */
-    uint64_t allocations;
-    uint64_t flag;
+    uint64_t allocations, flag;        /* how many there have been, and how many before the flag */
     uint64_t result;
     uint32_t level_before, level; /* enum level, before and after the request */
     uint32_t levels_so_far;       /* as in a snapshot; 0 if tracking has never been on */

@@ -120,6 +120,7 @@ struct snapshot_process {
     uint32_t levels_so_far, levels_since_flag;
     uint64_t sample_interval;
     uint64_t untracked_blocks, untracked_bytes; /* live ones, counted only by a scan */
+    uint64_t unused_numbers; /* how many of those up to `allocations` were given to no block */
 };
 
 enum snapshot_module_trait {
@@ -273,7 +274,7 @@ static inline bool snapshot_dump_spares(const struct snapshot_process *process,
     return process->traits & SNAPSHOT_LEAKS_ARE_LOST && verdict && verdict->reach == SNAPSHOT_HELD;
 }
 
-_Static_assert(sizeof(struct snapshot_process) == 136 && sizeof(struct snapshot_module) == 56 &&
+_Static_assert(sizeof(struct snapshot_process) == 144 && sizeof(struct snapshot_module) == 56 &&
                    sizeof(struct snapshot_block) == 48 && sizeof(struct snapshot_root) == 32 &&
                    sizeof(struct snapshot_span) == 48 && sizeof(struct snapshot_tag) == 32,
                "no record has padding that depends on the machine");

@@ -11,7 +11,6 @@
 #include "heap/local/supply/span_cache.h"
 #include "heap/local/supply/supply.h"
 #include "os/map.h"
-#include "os/private_map.h"
 
 #include <string.h>
 
@@ -220,32 +219,50 @@ static enum heap_place locate_in(const struct span *span, const void *address,
     return HEAP_BLOCK;
 }
 
+/* Finds the large block that an address is inside, with no lock. The answer is right if the block
+ * stays live meanwhile, since only its first and last granules have entries. */
+static COLD enum heap_place locate_unlocked(const void *address, struct heap_block *block) {
+    const char *at = address;
+    while (leaf_of(at) && !address_map_span(at)) at -= GRANULE;
+    const struct span *span = address_map_span(at);
+    bool is_inside = span && span_use(span) == SPAN_LARGE && span->start <= (const char *)address &&
+                     (const char *)address < span_end(span);
+    return is_inside ? locate_in(span, address, block) : HEAP_FOREIGN;
+}
+
 enum heap_place heap_locate(const void *address, struct heap_block *block) {
     if (!leaf_of(address) || (uint64_t)(uintptr_t)address >> 48) return HEAP_FOREIGN;
     struct span *span = address_map_span(address);
     if (span && span_use(span) > SPAN_BUSY) return locate_in(span, address, block);
     enum heap_place place = HEAP_FOREIGN;
+    bool saw_all = true;
     for (struct arena *arena = arenas; place == HEAP_FOREIGN && arena < arenas_end(); arena++) {
-        arena_lock(arena);
-        if (page_containing(arena, address))
+        bool is_locked = arena_lock_briefly(arena);
+        saw_all &= is_locked;
+        if (is_locked && page_containing(arena, address))
             place = locate_in(span_containing(address), address, block);
-        arena_unlock(arena);
+        if (is_locked) arena_unlock(arena);
     }
-    return place;
+    return place != HEAP_FOREIGN || saw_all ? place : locate_unlocked(address, block);
+}
+
+bool heap_lock_all(uint64_t limit_ns) {
+    return thread_heaps_lock_all(limit_ns);
+}
+
+void heap_unlock_all(void) {
+    thread_heaps_unlock_all();
 }
 
 void heap_before_fork(void) {
-    thread_heaps_lock_all();
-    arenas_lock_all();
-    os_private_before_fork();
+    thread_heaps_pause();
 }
 
 void heap_after_fork(bool in_child) {
-    os_private_after_fork();
-    arenas_unlock_all();
-    thread_heaps_unlock_all();
-    if (!in_child) return;
-    arenas_after_fork();
-    thread_heaps_after_fork();
-    housekeeping_after_fork();
+    if (in_child) {
+        arenas_after_fork();
+        thread_heaps_after_fork();
+        housekeeping_after_fork();
+    }
+    thread_heaps_resume();
 }

@@ -84,7 +84,10 @@ void heap_expect_threads(void);
 /* How long until the memory that is free now will have been purged; 0 if there is little. */
 uint64_t heap_purge_backlog_ms(void);
 
-/* Take and release all of the heap's locks, and that of the private mappings, around a fork or a
- * raw clone. */
+/* The heap's part of a pause that takes other things too. See os/threads/pause.h. */
+bool heap_lock_all(uint64_t limit_ns);
+void heap_unlock_all(void);
+
+/* Pause the heap around a fork, unless it is paused already. */
 void heap_before_fork(void);
 void heap_after_fork(bool in_child);

@@ -1,5 +1,5 @@
-/* Looking at the whole heap: its blocks, its spans, its totals and its invariants. Each call takes
- * the locks of all thread heaps and all arenas. */
+/* Looking at the whole heap: its blocks, its spans, its totals and its invariants. The visits and the
+ * validator pause the heap. The other calls take one lock at a time, and hold up no thread. */
 #pragma once
 
 #include "heap/backend/partition.h"
@@ -27,8 +27,8 @@ struct heap_span {
 void heap_each_span(unsigned partitions, void (*visit)(const struct heap_span *span, void *context),
                     void *context);
 
-/* Lists as many of the pages as fit, and returns how many there are. It takes only the arenas'
- * locks. */
+/* Lists as many of the pages as fit, in no order, and returns how many there are. That is SIZE_MAX
+ * if a thread has been stopped inside an arena. */
 size_t heap_list_pages(struct range *pages, size_t capacity);
 
 /* Checks every invariant. Returns NULL, or what is broken. Other threads may keep running. */

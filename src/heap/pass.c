@@ -26,11 +26,7 @@ void pass_empty_caches(struct thread_heap *heap) {
 }
 
 static bool lock_heap(struct pass *pass) {
-    if (pass->cause == PASS_TRIM) {
-        os_lock(&pass->heap->lock);
-        return true;
-    }
-    bool locked = os_lock_briefly(&pass->heap->lock);
+    bool locked = thread_heap_try_lock(pass->heap, pass->cause == PASS_TRIM);
     pass->unsettled |= !locked;
     return locked;
 }
@@ -57,7 +53,7 @@ static void take_caches(struct pass *pass, struct thread_heap *heap) {
     /* This forwards slabs that have changed owner, in time for the next stage. */
     if (pass->cause == PASS_TRIM) remote_collect(heap, SIZE_MAX);
     bool is_full = false;
-    if (heap->abandoned || thread_heap_is_own(heap)) {
+    if (thread_heap_is_abandoned(heap) || thread_heap_is_own(heap)) {
         pass_empty_caches(heap);
     } else {
         span_cache_flush(heap);
@@ -90,10 +86,7 @@ static struct arena *cut_some_slabs(struct pass *pass, struct thread_heap *heap)
 }
 
 static bool restock(struct pass *pass, struct arena *arena) {
-    if (pass->cause == PASS_TRIM)
-        arena_lock(arena);
-    else if (!arena_lock_briefly(arena))
-        return false;
+    if (!arena_try_lock(arena, pass->cause == PASS_TRIM)) return false;
     bool is_stocked = arena_stock(arena);
     arena_unlock(arena);
     return is_stocked;
@@ -103,13 +96,13 @@ static bool restock(struct pass *pass, struct arena *arena) {
  * pass here for ever. */
 static bool collect_some_slabs(struct pass *pass, struct thread_heap *heap) {
     if (!pass->has_inbox && !heap->pending) {
-        if (heap->abandoned) pass_empty_caches(heap);
+        if (thread_heap_is_abandoned(heap)) pass_empty_caches(heap);
         remote_take_inbox(heap);
         pass->has_inbox = true;
     }
     remote_collect_pending(heap, SPANS_PER_STEP);
     if (!pass->has_inbox || heap->pending) return false;
-    if (heap->abandoned) slabs_abandon(heap);
+    if (thread_heap_is_abandoned(heap)) slabs_abandon(heap);
     bool is_wanted = pass->cause == PASS_TRIM || LOAD_RELAXED(heap->wants_visit);
     pass->slabs_left = is_wanted ? heap->changed.count : 0;
     return true;
@@ -165,7 +158,7 @@ static void step_through_arenas(struct pass *pass) {
         pass->purged |= purge_everything(arena);
     } else {
         if (purge_step(&pass->purge)) return;
-        if (pass->purge.purged) pages_unmap_free(arena, true);
+        if (pass->purge.purged) pages_unmap_free(arena, true, false);
         pass->unsettled |= LOAD_RELAXED(arena->purge_due);
     }
     go_to_arena(pass, arena + 1);

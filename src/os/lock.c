@@ -9,7 +9,7 @@
 
 /* Locks are held for well under a microsecond, so a short spin usually saves a sleep. */
 enum { SPINS = 100 };
-enum { PATIENCE_MS = 100 };
+enum { PATIENCE_NS = 100000000, NS_PER_MS = 1000000 };
 
 _Thread_local struct os_thread_locks os_thread_locks;
 
@@ -47,10 +47,12 @@ static void relax(void) {
 
 bool os_lock_spin(struct os_lock *lock) {
     for (int spin = 0; spin < SPINS; spin++) {
+        uint32_t state = LOAD_RELAXED(lock->state);
+        if (state > LOCK_HELD) return false;
+        if (state == LOCK_FREE && os_take_if_free(lock)) return true;
         relax();
-        bool is_free = atomic_load_explicit(&lock->state, memory_order_relaxed) == LOCK_FREE;
-        if (is_free && os_take_if_free(lock)) return true;
     }
+    atomic_compare_exchange_strong(&lock->state, &(uint32_t){LOCK_HELD}, LOCK_OUTSPUN);
     return false;
 }
 
@@ -60,23 +62,27 @@ void os_lock_contended(struct os_lock *lock) {
         os_wait(&lock->state, LOCK_AWAITED);
 }
 
-bool os_lock_within(struct os_lock *lock, uint64_t milliseconds) {
+bool os_lock_by(struct os_lock *lock, uint64_t deadline_ns) {
     if (os_lock_briefly(lock)) return true;
     os_thread_locks.count++;
-    for (uint64_t end = os_coarse_now_ms() + milliseconds;;) {
-        if (atomic_exchange_explicit(&lock->state, LOCK_AWAITED, memory_order_acquire) == LOCK_FREE)
-            return true;
-        if (os_coarse_now_ms() >= end) break;
-        os_wait_at_most(&lock->state, LOCK_AWAITED, milliseconds);
+    while (atomic_exchange_explicit(&lock->state, LOCK_AWAITED, memory_order_acquire) !=
+           LOCK_FREE) {
+        uint64_t now_ns = os_now_ns();
+        if (now_ns >= deadline_ns) {
+            os_thread_locks.count--;
+            return false;
+        }
+        os_wait_at_most(&lock->state, LOCK_AWAITED, (deadline_ns - now_ns) / NS_PER_MS + 1);
     }
-    os_thread_locks.count--;
-    return false;
+    return true;
 }
 
-bool os_lock_unless_stalled(struct os_lock *lock, _Atomic bool *stalled) {
-    bool locked = os_lock_within(lock, LOAD_RELAXED(*stalled) ? 0 : PATIENCE_MS);
-    if (UNLIKELY(locked == LOAD_RELAXED(*stalled))) STORE_RELAXED(*stalled, !locked);
-    return locked;
+bool os_lock_unless_stalled(struct os_lock *lock) {
+    if (os_lock_briefly(lock)) return true;
+    if (LOAD_RELAXED(lock->state) == LOCK_STALLED) return false;
+    if (os_lock_by(lock, os_now_ns() + PATIENCE_NS)) return true;
+    atomic_compare_exchange_strong(&lock->state, &(uint32_t){LOCK_AWAITED}, LOCK_STALLED);
+    return false;
 }
 
 static bool membarrier(int command) {

@@ -1,17 +1,23 @@
 /* A futex lock that needs no set-up (zero is unlocked), never allocates and leaves errno alone.
  *
- * Lock order, outermost first:
- *   stopping the world, the tracker's locks, the stack module's locks,
- *   the registry of thread heaps, a thread heap, an arena, the list of private mappings.
- * A lock that is out of this order, or a second one of a kind, is taken only by os_try_lock, or by
- * a thread that takes all of that kind in order. */
+ * A lock's holder may be stopped at any instruction, as by a garbage collector's signal, or may
+ * have a lower priority than the thread that wants the lock. So a call to the heap never uses
+ * os_lock. It tries the lock, and has a way to do without. Only a pause (os/threads/pause.h) holds
+ * many locks at once. */
 #pragma once
 
 #include "base/base.h"
 
 #include <stdatomic.h>
 
-enum { LOCK_FREE, LOCK_HELD, LOCK_AWAITED };
+/* Every state but the first means that the lock is held. */
+enum {
+    LOCK_FREE,
+    LOCK_HELD,
+    LOCK_OUTSPUN, /* a thread has spun for it in vain, so others do not spin */
+    LOCK_AWAITED, /* a thread may be asleep for it */
+    LOCK_STALLED, /* likewise, and os_lock_unless_stalled has given up on this holder */
+};
 
 struct os_lock {
     /* Taken with acquire, which pairs with the release in os_unlock. */
@@ -57,18 +63,17 @@ static inline bool os_lock_briefly(struct os_lock *lock) {
     return false;
 }
 
-/* Sleeps for about this long at most. */
-bool os_lock_within(struct os_lock *lock, uint64_t milliseconds);
+/* Sleeps until this time of os_now_ns at the latest. */
+bool os_lock_by(struct os_lock *lock, uint64_t deadline_ns);
 
-/* A collector may have stopped a lock's holder by a signal, and must be able to use the heap. So
- * this fails once it has waited far longer than a time slice, and from then on without waiting,
- * until the lock is released. `stalled` remembers that, and orders nothing. */
-bool os_lock_unless_stalled(struct os_lock *lock, _Atomic bool *stalled);
+/* For a call that is slow anyway, such as a trim. It fails once it has waited far longer than a
+ * time slice, and from then on without waiting, until the lock is released. */
+bool os_lock_unless_stalled(struct os_lock *lock);
 
 static inline void os_unlock(struct os_lock *lock) {
     if (UNLIKELY(os_thread_locks.all)) return;
     uint32_t state = atomic_exchange_explicit(&lock->state, LOCK_FREE, memory_order_release);
-    if (UNLIKELY(state == LOCK_AWAITED)) os_wake_one(&lock->state);
+    if (UNLIKELY(state >= LOCK_AWAITED)) os_wake_one(&lock->state);
     os_thread_locks.count--;
 }
 
@@ -93,8 +98,8 @@ static inline void os_end_locked_section(void) {
     os_thread_locks.count--;
 }
 
-/* Set while the forking thread holds every lock, since other libraries' fork handlers may allocate
- * then. The calling thread's os_lock and os_unlock do nothing, and its os_try_lock fails. */
+/* Set during a pause, in which the pausing thread may still use the heap. Its os_lock and os_unlock
+ * then do nothing, and its os_try_lock fails. */
 static inline void os_set_holds_every_lock(bool holds) {
     os_thread_locks.all = holds;
 }

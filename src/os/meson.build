@@ -6,6 +6,6 @@ os_sources = files(
   'process/debugger.c', 'process/environment.c', 'process/exit.c', 'process/find_command.c',
   'process/helper.c', 'process/ptracer.c', 'process/registers.c', 'process/signals.c',
   'threads/background_thread.c', 'threads/create.c',
-  'threads/mutex.c', 'threads/service_thread.c', 'threads/signal_stack.c',
+  'threads/mutex.c', 'threads/pause.c', 'threads/service_thread.c', 'threads/signal_stack.c',
   'threads/thread_registry.c', 'threads/unwinding.c', 'threads/usage.c',
 )

@@ -1,70 +1,103 @@
 #include "os/private_map.h"
 
-#include "os/lock.h"
 #include "os/map.h"
 
-/* Each mapping carries its link in its last bytes. */
-struct link {
-    struct link *next;
-    struct link **back; /* what points to this link */
-    char *start;
+/* Whoever changes `size` from 0 has the slot, and then sets `start`. Clearing goes the other way.
+ * All accesses are sequentially consistent, so a slot with a start has its size. */
+struct slot {
+    char *_Atomic start;
+    _Atomic size_t size;
+};
+
+/* Each table but the first is a private mapping itself, and is listed in its own first slot. */
+struct table {
+    struct slot slots[255];
+    struct table *_Atomic next;
 };
 
 const struct mapper os_private_mapper = {os_map_private, os_unmap_private};
 
-static struct os_lock lock;
-static struct link *first;
+static struct table first;
+
+#define EACH_SLOT(slot)                                                                            \
+    for (struct table *table = &first; table; table = atomic_load(&table->next))                   \
+        for (struct slot * (slot) = table->slots; (slot) < table->slots + COUNT_OF(table->slots);  \
+             (slot)++)
 
 static size_t mapped_size(size_t size) {
-    return align_up(size + sizeof(struct link), os_page_size());
+    return align_up(size + !size, os_page_size());
 }
 
-static struct link *link_of(char *start, size_t size) {
-    return (struct link *)(start + mapped_size(size)) - 1;
+static bool fill_if_empty(struct slot *slot, char *start, size_t size) {
+    if (LOAD_RELAXED(slot->size) || !atomic_compare_exchange_strong(&slot->size, &(size_t){0}, size))
+        return false;
+    atomic_store(&slot->start, start);
+    return true;
+}
+
+static bool add_table(void) {
+    struct table *added = os_map(mapped_size(sizeof *added));
+    if (!added) return false;
+    fill_if_empty(added->slots, (char *)added, mapped_size(sizeof *added));
+    for (struct table *last = &first, *next = NULL;
+         !atomic_compare_exchange_strong(&last->next, &next, added); next = NULL)
+        last = next;
+    return true;
 }
 
 void *os_map_private(size_t size) {
     char *start = size < PTRDIFF_MAX ? os_map(mapped_size(size)) : NULL;
     if (!start) return NULL;
-    struct link *link = link_of(start, size);
-    os_lock(&lock);
-    *link = (struct link){.next = first, .back = &first, .start = start};
-    if (first) first->back = &link->next;
-    /* A raw clone may copy the list at any moment, and reads it forwards. */
-    atomic_signal_fence(memory_order_release);
-    first = link;
-    os_unlock(&lock);
-    return start;
+    do {
+        EACH_SLOT(slot) {
+            if (fill_if_empty(slot, start, mapped_size(size))) return start;
+        }
+    } while (add_table());
+    os_unmap(start, mapped_size(size));
+    return NULL;
 }
 
 void os_unmap_private(void *start, size_t size) {
-    struct link *link = link_of(start, size);
-    os_lock(&lock);
-    *link->back = link->next;
-    if (link->next) link->next->back = link->back;
-    os_unlock(&lock);
-    os_unmap(start, mapped_size(size));
+    EACH_SLOT(slot) {
+        if (LOAD_RELAXED(slot->start) != start) continue;
+        atomic_store(&slot->start, NULL);
+        atomic_store(&slot->size, 0);
+        os_unmap(start, mapped_size(size));
+        return;
+    }
+}
+
+void *os_map_private_once(void *_Atomic *place, size_t size) {
+    void *present = atomic_load_explicit(place, memory_order_acquire);
+    void *mapped = present ? NULL : os_map_private(size);
+    if (!mapped) return present;
+    if (atomic_compare_exchange_strong(place, &present, mapped)) return mapped;
+    os_unmap_private(mapped, size);
+    return present;
 }
 
 void os_each_private(void (*visit)(void *start, size_t size, void *context), void *context) {
-    for (struct link *link = first; link; link = link->next)
-        visit(link->start, (char *)(link + 1) - link->start, context);
+    EACH_SLOT(slot) {
+        char *start = atomic_load(&slot->start);
+        size_t size = atomic_load(&slot->size);
+        if (start && start == atomic_load(&slot->start)) visit(start, size, context);
+    }
+}
+
+struct listing {
+    struct range *ranges;
+    size_t capacity, count;
+};
+
+static void add_range(void *start, size_t size, void *context) {
+    struct listing *listing = context;
+    if (listing->count < listing->capacity)
+        listing->ranges[listing->count] = (struct range){(uintptr_t)start, (uintptr_t)start + size};
+    listing->count++;
 }
 
 size_t os_list_private(struct range *ranges, size_t capacity) {
-    size_t count = 0;
-    os_lock(&lock);
-    for (struct link *link = first; link; link = link->next, count++)
-        if (count < capacity)
-            ranges[count] = (struct range){(uintptr_t)link->start, (uintptr_t)(link + 1)};
-    os_unlock(&lock);
-    return count;
-}
-
-void os_private_before_fork(void) {
-    os_lock(&lock);
-}
-
-void os_private_after_fork(void) {
-    os_unlock(&lock);
+    struct listing listing = {ranges, capacity, 0};
+    os_each_private(add_range, &listing);
+    return listing.count;
 }

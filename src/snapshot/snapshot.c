@@ -2,13 +2,14 @@
 
 #include "config/options.h"
 #include "config/process_tree.h"
-#include "heap/heap.h"
 #include "heap/inspect.h"
 #include "os/clock.h"
 #include "os/files/proc.h"
 #include "os/lock.h"
 #include "os/map.h"
 #include "os/process/helper.h"
+#include "os/thread.h"
+#include "os/threads/background_thread.h"
 #include "os/threads/service_thread.h"
 #include "snapshot/profile.h"
 #include "snapshot/scan.h"
@@ -17,7 +18,9 @@
 #include "track/blocks/live.h"
 #include "track/blocks/registry.h"
 #include "track/core/flag.h"
+#include "track/core/intern.h"
 #include "track/core/level.h"
+#include "track/core/numbers.h"
 #include "track/core/tag.h"
 #include "track/hooks/probes.h"
 #include "track/threads/safepoint.h"
@@ -59,8 +62,7 @@ static int builder_finish(struct builder *builder) {
 }
 
 static struct snapshot_process describe_process(struct tables *tables, pid_t game) {
-    struct block_totals totals;
-    blocks_get_totals(&totals);
+    uint64_t given = numbers_given(), last = numbers_last();
     struct level_history history = level_history();
     struct snapshot_process process = {
         .traits = (history.started_late ? SNAPSHOT_STARTED_LATE : 0) |
@@ -72,7 +74,8 @@ static struct snapshot_process describe_process(struct tables *tables, pid_t gam
         .sample_interval = options.sample_interval,
         .started_ns = process_started_ns(),
         .taken_ns = os_wall_clock_ns(),
-        .allocations = totals.allocations,
+        .allocations = last,
+        .unused_numbers = last > given ? last - given : 0,
         .flag = flag_last_number(),
         .pid = game,
         .pointer_size = sizeof(void *),
@@ -260,10 +263,17 @@ static void list_if_unflagged(const struct block *block, void *context) {
 static void prepare_list(struct array *blocks) {
     struct block_totals totals;
     blocks_get_totals(&totals);
-    uint64_t since_flag = totals.allocations - flag_last_number();
+    uint64_t since_flag = totals.allocations - flag_allocations_before();
     size_t most = since_flag < totals.live_blocks ? since_flag : totals.live_blocks;
     if (most && array_reserve(blocks, most + most / 16))
         os_prefault(blocks->items, align_down(most * blocks->item_size, os_page_size()));
+}
+
+/* A later snapshot tells the blocks that are newer than this one by their numbers. */
+static bool stop_game(void) {
+    if (!stop_the_world()) return false;
+    numbers_cut();
+    return true;
 }
 
 /* Only the headers are read with the world stopped: sites and stacks never change. */
@@ -274,7 +284,7 @@ static int write_from_list(const struct snapshot_job *job, int file, struct timi
     prepare_list(&listing.blocks);
     builder_start(&builder, job, file);
     timing->stopped_at_ns = os_now_ns();
-    stop_the_world();
+    stop_game();
     describe_game(&builder, timing);
     listing.flag = builder.process.flag;
     blocks_each(false, list_if_unflagged, &listing);
@@ -301,19 +311,6 @@ static bool listing_is_quicker(const struct snapshot_job *job, uint64_t resident
            totals.live_blocks <= resident_bytes / os_page_size();
 }
 
-static bool stop_game(void) {
-    if (!stop_the_world()) return false;
-    heap_before_fork();
-    os_set_holds_every_lock(true);
-    return true;
-}
-
-static void resume_game(void) {
-    os_set_holds_every_lock(false);
-    heap_after_fork(false);
-    resume_the_world();
-}
-
 static bool some_threads_are_unseen(const struct snapshot_job *job) {
     size_t live = proc_live_threads(job->game_in_proc);
     size_t seen =
@@ -332,7 +329,7 @@ static int write_from_copy(struct snapshot_job *job, int file, struct timing *ti
     timing->copy_error = copy < 0 ? errno : 0;
     if (job->on_copied) job->on_copied(job);
     int error = copy < 0 ? write_snapshot(job, file, timing) : 0;
-    if (!is_stopped_already) resume_game();
+    if (!is_stopped_already) resume_the_world();
     return copy < 0 ? error : helper_wait(copy);
 }
 
@@ -351,9 +348,10 @@ int snapshot_summarise(int file) {
     struct builder builder;
     builder_start(&builder, NULL, file);
     builder.process = describe_process(&builder.tables, os_process_id());
-    if (tracker_has_started() && stop_the_world()) {
+    if (tracker_has_started() && !thread_is_interrupted()) {
+        os_lock(&tables_lock);
         write_flags_and_tags(&builder);
-        resume_the_world();
+        os_unlock(&tables_lock);
     }
     return builder_finish(&builder);
 }

@@ -4,7 +4,6 @@
  *
  * capture_quickly does that without making a call, and leaves anything unusual to
  * capture_any_frames. Stacks that cannot be kept as a previous stack go to unwind.c. */
-#include "os/lock.h"
 #include "os/private_map.h"
 #include "stack/depot.h"
 #include "stack/modules/loader.h"
@@ -35,18 +34,12 @@ void stack_expect_every_allocation(bool every, bool is_process_malloc) {
     if (every && is_process_malloc) modules_on_loader_call();
 }
 
-void stack_before_fork(void) {
-    modules_before_fork();
-    depot_before_fork();
-}
-
-void stack_after_fork(bool in_child) {
-    depot_after_fork();
-    modules_after_fork(in_child);
+void stack_after_fork(void) {
+    modules_after_fork();
 }
 
 static struct previous_stack *new_previous_stack(void) {
-    if (!is_started || os_in_locked_section()) return NULL;
+    if (!is_started) return NULL;
     struct previous_stack *previous = os_map_private(sizeof *previous);
     if (previous) previous_init(previous);
     return previous;

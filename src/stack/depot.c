@@ -1,7 +1,5 @@
 #include "stack/depot.h"
 
-#include "os/lock.h"
-#include "os/map.h"
 #include "os/output.h"
 #include "os/private_map.h"
 #include "stack/hash.h"
@@ -10,10 +8,12 @@
 enum {
     MAX_STACKS = 1 << DEPOT_INDEX_BITS,
     CHUNK_STACKS = 1 << 15,
-    FIRST_TABLE_SHIFT = 64 - 13, /* a whole number of OS pages, whatever their size */
-    MOVES_PER_STACK = 8,         /* into the next table, for each stack that is added */
+    /* The index is a trie on the bits of the hash. A smaller root makes searches longer, and a
+     * larger one costs a small game more memory. */
+    ROOT_BITS = 17,
+    BRANCH_BITS = 2,
     /* What the budget allows for a stack: its node and data, and the tracker's site. */
-    STACK_BYTES = 56,
+    STACK_BYTES = 72,
 };
 
 /* A new stack keeps so many frames until the depot is so full. Stacks of one frame are not refused,
@@ -28,6 +28,9 @@ static const struct tier {
 struct node {
     struct stack_frame top;
     uint64_t hash;
+    /* A link of the index changes once, from STACK_EMPTY. That releases the stack's node, and pairs
+     * with the acquire in follow. */
+    _Atomic uint32_t links[1 << BRANCH_BITS];
 };
 
 /* The data is written at every allocation, so it lies apart from what is only read. */
@@ -36,28 +39,27 @@ struct chunk {
     struct node nodes[CHUNK_STACKS];
 };
 
-_Atomic uintptr_t depot_table;
-
-static struct os_lock lock;
+static _Atomic uint32_t *root; /* set before any stack is captured */
 static uint32_t budget_stacks;
 static _Atomic bool has_cut; /* relaxed: it publishes nothing */
 
-/* The table that will replace the present one, or 0. It is filled a little at each addition. */
-static uintptr_t next_table;
-static uint32_t next_to_move;
-
-static struct chunk *chunks[MAX_STACKS / CHUNK_STACKS];
-static _Atomic uint32_t added; /* released once a node is filled in; read with acquire */
+/* Whatever gave a thread a stack's index has also published its chunk. */
+static void *_Atomic chunks[MAX_STACKS / CHUNK_STACKS];
+static _Atomic uint32_t added; /* sequentially consistent */
 
 /* The empty stack's data is not in a chunk, so that it exists even if depot_start failed. */
 static struct stack_data data_of_empty;
 
+static struct chunk *chunk_of(uint32_t stack) {
+    return LOAD_RELAXED(chunks[stack / CHUNK_STACKS]);
+}
+
 static struct node *node_of(uint32_t stack) {
-    return &chunks[stack / CHUNK_STACKS]->nodes[stack % CHUNK_STACKS];
+    return &chunk_of(stack)->nodes[stack % CHUNK_STACKS];
 }
 
 uint32_t stack_count(void) {
-    return atomic_load_explicit(&added, memory_order_acquire) + 1;
+    return atomic_load(&added) + 1;
 }
 
 struct stack_frame stack_top(uint32_t stack) {
@@ -80,78 +82,66 @@ uint64_t stack_hash(uint32_t stack) {
 
 struct stack_data *stack_data(uint32_t stack) {
     if (UNLIKELY(stack == STACK_EMPTY)) return &data_of_empty;
-    return &chunks[stack / CHUNK_STACKS]->data[stack % CHUNK_STACKS];
-}
-
-static _Atomic uint64_t *entries_of(uintptr_t table) {
-    return (_Atomic uint64_t *)(table & ~DEPOT_SHIFT_MASK);
-}
-
-static size_t slots_in(uintptr_t table) {
-    return (size_t)1 << (64 - (table & DEPOT_SHIFT_MASK));
-}
-
-static void insert(uintptr_t table, uint32_t stack) {
-    _Atomic uint64_t *entries = entries_of(table);
-    uint64_t hash = stack_hash(stack);
-    size_t slot = hash >> (table & DEPOT_SHIFT_MASK);
-    while (atomic_load_explicit(&entries[slot], memory_order_relaxed))
-        slot = (slot + 1) & (slots_in(table) - 1);
-    atomic_store_explicit(&entries[slot], depot_entry(hash, stack), memory_order_release);
-}
-
-static uintptr_t map_table(unsigned shift) {
-    void *entries = os_map_private(slots_in(shift) * sizeof(uint64_t));
-    return entries ? (uintptr_t)entries | shift : 0;
-}
-
-/* The most stacks that fit the budget, with a table that is at most half full and the one before.
- */
-static uint32_t stacks_within(size_t budget) {
-    size_t most = 0;
-    for (size_t slots = slots_in(FIRST_TABLE_SHIFT); slots < budget / 12; slots *= 2)
-        most = max_size(most, min_size(slots * 3 / 8, (budget - 12 * slots) / STACK_BYTES));
-    return (uint32_t)most;
+    return &chunk_of(stack)->data[stack % CHUNK_STACKS];
 }
 
 bool depot_start(size_t budget) {
-    budget_stacks = stacks_within(budget);
-    if (!LOAD_RELAXED(depot_table))
-        atomic_store_explicit(&depot_table, map_table(FIRST_TABLE_SHIFT), memory_order_release);
-    return LOAD_RELAXED(depot_table);
+    size_t root_size = sizeof *root << ROOT_BITS;
+    budget_stacks = (uint32_t)((budget - min_size(budget, root_size)) / STACK_BYTES);
+    if (!root) root = os_map_private(root_size);
+    return root;
 }
 
-/* Starts on the next table when this one is three eighths full, and so is done before it is half
- * full. Another thread may still be reading the old one, so that is only purged: the reader finds
- * nothing, and tries again under the lock. */
-static void grow_table_a_little(void) {
-    uintptr_t table = LOAD_RELAXED(depot_table);
-    uint32_t count = stack_count();
-    if (!next_table && count > slots_in(table) / 8 * 3) {
-        next_table = map_table((table & DEPOT_SHIFT_MASK) - 1);
-        next_to_move = 1;
+/* A place on the one path through the index that a hash can take. */
+struct search {
+    _Atomic uint32_t *link;
+    uint64_t hash, unused_bits;
+};
+
+static struct search search_for(uint64_t hash) {
+    return (struct search){&root[hash >> (64 - ROOT_BITS)], hash, hash << ROOT_BITS};
+}
+
+/* Returns the stack with the hash, or stops at the empty link where that stack belongs. */
+ALWAYS_INLINE uint32_t follow(struct search *search) {
+    uint32_t stack;
+    while ((stack = atomic_load_explicit(search->link, memory_order_acquire)) != STACK_EMPTY) {
+        struct node *node = node_of(stack);
+        if (node->hash == search->hash) break;
+        search->link = &node->links[search->unused_bits >> (64 - BRANCH_BITS)];
+        search->unused_bits <<= BRANCH_BITS;
     }
-    if (!next_table) return;
-    for (int i = 0; i < MOVES_PER_STACK && next_to_move < count; i++)
-        insert(next_table, next_to_move++);
-    if (next_to_move < count) return;
-    atomic_store_explicit(&depot_table, next_table, memory_order_release);
-    next_table = 0;
-    os_purge((void *)entries_of(table), slots_in(table) * sizeof(uint64_t));
+    return stack;
 }
 
-static bool is_table_full(void) {
-    return stack_count() > slots_in(LOAD_RELAXED(depot_table)) / 4 * 3;
+uint32_t depot_find(uint64_t hash) {
+    struct search search = search_for(hash);
+    return follow(&search);
 }
 
-static bool make_room(uint32_t stack) {
-    if (stack == MAX_STACKS) return false;
-    struct chunk **chunk = &chunks[stack / CHUNK_STACKS];
-    if (!*chunk) *chunk = os_map_private(sizeof **chunk);
-    /* It falls behind only if there was no memory for the next table. */
-    do grow_table_a_little();
-    while (next_table && is_table_full());
-    return *chunk && !is_table_full();
+uint32_t stack_with_hash(uint64_t hash) {
+    return root ? depot_find(hash) : STACK_EMPTY;
+}
+
+/* If another thread has just added the same stack, this returns that one, and gives `stack` back
+ * unless a later index has been taken. */
+static uint32_t insert(uint32_t stack) {
+    struct search search = search_for(stack_hash(stack));
+    uint32_t found;
+    while ((found = follow(&search)) == STACK_EMPTY)
+        if (atomic_compare_exchange_strong(search.link, &found, stack)) return stack;
+    atomic_compare_exchange_strong(&added, &(uint32_t){stack}, stack - 1);
+    return found;
+}
+
+static uint32_t take_index(void) {
+    uint32_t last = atomic_load(&added);
+    do {
+        if (last + 1 == MAX_STACKS ||
+            !os_map_private_once(&chunks[(last + 1) / CHUNK_STACKS], sizeof(struct chunk)))
+            return STACK_EMPTY;
+    } while (!atomic_compare_exchange_weak(&added, &last, last + 1));
+    return last + 1;
 }
 
 /* The innermost frames of a stack that is being added, from `first` on. */
@@ -174,27 +164,23 @@ static uint64_t hash_up_to(struct tail tail, size_t index) {
 }
 
 static uint32_t add_frame(uint32_t caller, struct tail tail, size_t index) {
-    uint32_t stack = stack_count();
-    if (!make_room(stack)) return STACK_EMPTY;
+    uint32_t stack = take_index();
+    if (stack == STACK_EMPTY) return STACK_EMPTY;
     struct node *node = node_of(stack);
-    *node =
-        (struct node){{.module = STACK_NO_MODULE, .caller = caller | (tail.first ? CUT_BIT : 0)},
-                      hash_up_to(tail, index)};
+    node->top = (struct stack_frame){.module = STACK_NO_MODULE,
+                                     .caller = caller | (tail.first ? CUT_BIT : 0)};
+    node->hash = hash_up_to(tail, index);
     if (hash_of_frame(tail.frames, index) != HASH_OF_GENERATED_CODE)
         node->top.module = modules_locate(tail.frames[index].at.pc, &node->top.offset);
-    atomic_store_explicit(&added, stack, memory_order_release);
-    insert(LOAD_RELAXED(depot_table), stack);
-    return stack;
+    return insert(stack);
 }
 
 static uint32_t add_tail(struct tail tail) {
-    os_lock(&lock);
     uint32_t stack = STACK_EMPTY;
     size_t known = tail.count;
     while (known > tail.first && (stack = depot_find(hash_up_to(tail, known - 1))) == STACK_EMPTY)
         known--;
     while (known < tail.count && (stack = add_frame(stack, tail, known)) != STACK_EMPTY) known++;
-    os_unlock(&lock);
     return stack;
 }
 
@@ -205,7 +191,6 @@ static void say_once_that_stacks_are_cut(void) {
 }
 
 uint32_t depot_add(const struct frame *frames, size_t count) {
-    if (os_in_locked_section()) return STACK_EMPTY;
     for (const struct tier *tier = tiers;; tier++) {
         struct tail tail = {frames, count - min_size(count, tier->frames), count};
         if (tail.first) say_once_that_stacks_are_cut();
@@ -215,12 +200,4 @@ uint32_t depot_add(const struct frame *frames, size_t count) {
             stack_count() + count - tail.first <= (uint64_t)budget_stacks * tier->percent / 100)
             return add_tail(tail);
     }
-}
-
-void depot_before_fork(void) {
-    os_lock(&lock);
-}
-
-void depot_after_fork(void) {
-    os_unlock(&lock);
 }

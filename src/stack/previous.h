@@ -28,7 +28,7 @@ struct previous_stack {
     struct frame *innermost;
     /* The shared tables are sparse, and a look-up there often misses the processor's caches. */
     struct recent_site recent_sites[RECENT_SITES];
-    uint64_t recent_stacks[1 << RECENT_STACK_BITS]; /* entries of the depot's table */
+    uint64_t recent_stacks[1 << RECENT_STACK_BITS]; /* see depot_entry */
     /* Outermost first, after a root whose sp is above any frame's. */
     struct frame frames[1 + STACK_MAX_FRAMES];
     /* Outermost first, after one that always fails. */

@@ -1,8 +1,8 @@
 /* Call stacks, as the tracker sees them: capturing one, and the depot that keeps each once.
  *
  * The depot is a tree. A stack is its innermost frame plus the stack of that frame's caller, and
- * is named by an index. Stacks and modules are only ever added, and never move, so everything
- * that reads them takes no lock and works at any moment: beside other threads, in a signal
+ * is named by an index. Stacks and modules are only ever added, and never move. Nothing here
+ * takes a lock, and reading works at any moment: beside other threads, in a signal
  * handler, or in a copy made by a raw clone. No call uses malloc or changes errno. */
 #pragma once
 
@@ -62,7 +62,8 @@ uint32_t stack_of_one_frame(const void *caller);
 /* Takes the place of stack_capture for an allocation whose stack is not wanted. */
 void stack_skip(const void *caller);
 
-/* Stacks are numbered from 0 to stack_count() - 1, each after its caller's. */
+/* Stacks are numbered below this, each after its caller's. Threads that race leave a few numbers
+ * unused. */
 uint32_t stack_count(void);
 
 struct stack_frame {
@@ -77,6 +78,9 @@ struct stack_frame stack_top(uint32_t stack);
 
 /* Made of build ids and offsets, so the same in every run. No two stacks share one. */
 uint64_t stack_hash(uint32_t stack);
+
+/* STACK_EMPTY if there is none. */
+uint32_t stack_with_hash(uint64_t hash);
 
 /* Whether the stack's outer frames were left out for the sake of the budget, and whether
  * any stack's were. */
@@ -104,6 +108,5 @@ struct stack_module {
 uint32_t stack_module_count(void);
 const struct stack_module *stack_module(uint32_t module);
 
-/* Take and release the locks around a fork. A raw clone that only reads needs neither. */
-void stack_before_fork(void);
-void stack_after_fork(bool in_child);
+/* Call it in the child of a fork. A raw clone that only reads need not. */
+void stack_after_fork(void);

@@ -65,7 +65,7 @@ ALWAYS_INLINE void *begin_full(struct track_thread *thread, size_t size, enum tr
     if (UNLIKELY(!header)) return NULL;
     uint64_t bits = size + kind * BITS(.kind = 1) + scopes.tag * BITS(.tag = 1);
     uint64_t number_word =
-        counts_next_number() +
+        numbers_next(thread) +
         NUMBER_WORD(.level = LEVEL_FULL, .alignment_log2 = HEADER_ALIGNMENT_LOG2);
     uint64_t site_word = (uint64_t)count_block(thread, size, stack) << 32 | site;
     header->bits = bits;
@@ -94,7 +94,7 @@ ALWAYS_INLINE void *begin_compact(struct track_thread *thread, size_t size, enum
     if (UNLIKELY(site >= LOAD_RELAXED(compact_sites))) return NULL;
     struct compact_header *header = heap_alloc_fast(PARTITION_COMPACT, size);
     if (UNLIKELY(!header)) return NULL;
-    uint64_t number = counts_next_number();
+    uint64_t number = numbers_next(thread);
     if (UNLIKELY(number >> COMPACT_NUMBER_BITS)) return run_out_of_compact_numbers(header);
     header->name = (uint64_t)site << COMPACT_NUMBER_BITS | number;
     header->bits = size + kind * COMPACT_BITS(.kind = 1) + scopes.tag * COMPACT_BITS(.tag = 1) +

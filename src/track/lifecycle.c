@@ -8,14 +8,11 @@
 /* From this size on, a block that skips the quarantine is remembered, to name in a double free. */
 enum { REMEMBERED_SIZE = 64 * KB };
 
-/* Threads that have passed the test for a compact header may still take this many numbers. */
-#define LAST_COMPACT_NUMBER ((UINT64_C(1) << COMPACT_NUMBER_BITS) - (1 << 24))
-
 bool lifecycle_is_compact(const struct alloc_request *request) {
     const struct header *header = &request->header;
     return header->level == LEVEL_LEAKS && header->size <= SMALL_MAX &&
            header_is_ordinary(header) && !(header->site >> COMPACT_SITE_BITS) &&
-           counts_last_number() < LAST_COMPACT_NUMBER;
+           !LOAD_RELAXED(numbers.are_long);
 }
 
 static void number_and_count(struct track_thread *thread, struct tracked_block *block) {
@@ -23,7 +20,7 @@ static void number_and_count(struct track_thread *thread, struct tracked_block *
     if (header->state == BLOCK_INTERNAL)
         thread_count(&thread->internal_bytes, block->capacity = heap_block_size(block->address));
     if (!block_state_is_numbered(header->state)) return;
-    header->number = counts_next_number();
+    header->number = numbers_next(thread);
     header->ordinal = counts_next_ordinal(thread, site_get(header->site)->stack);
     thread_count(&thread->live_blocks, 1);
     thread_count(&thread->live_bytes, header->size);

@@ -22,7 +22,7 @@ static _Thread_local bool holds_level_mutex;
 
 /* False in a fork from a crash handler that interrupted Sumac, which must not wait for any lock.
  * Such a child can only exec. */
-static _Thread_local bool locked_for_fork;
+static _Thread_local bool stopped_for_fork;
 
 static _Atomic bool is_process_malloc; /* relaxed: it publishes nothing */
 
@@ -97,36 +97,28 @@ uint64_t track_flag(const char *label) {
 
 void track_before_fork(void) {
     holds_level_mutex = os_mutex_lock(&level_mutex);
-    /* Tags are named even if tracking never starts. */
-    if (!tracker_has_started()) return os_lock(&tables_lock);
+    if (!tracker_has_started()) return;
     /* Other libraries' fork handlers may allocate, and then cannot wait to be given a record. */
     thread_get();
-    locked_for_fork = stop_the_world();
-    if (!locked_for_fork) return;
-    event_log_before_fork();
-    quarantine_before_fork();
-    os_lock(&tables_lock);
-    thread_before_fork();
-    stack_before_fork();
+    stopped_for_fork = stop_the_world();
 }
 
-static void release_after_fork(bool in_child) {
-    if (!tracker_has_started()) return os_unlock(&tables_lock);
-    if (in_child) {
-        safepoint_after_fork();
-        break_after_fork();
-    }
-    if (!locked_for_fork) return;
-    stack_after_fork(in_child);
-    thread_after_fork(in_child);
-    os_unlock(&tables_lock);
-    quarantine_after_fork(in_child);
-    event_log_after_fork(in_child);
-    resume_the_world();
+static void forget_other_threads(void) {
+    tables_lock = (struct os_lock){0};
+    if (!tracker_has_started()) return;
+    safepoint_after_fork();
+    break_after_fork();
+    stack_after_fork();
+    if (!stopped_for_fork) return;
+    thread_after_fork();
+    quarantine_after_fork();
+    event_log_after_fork();
 }
 
 void track_after_fork(bool in_child) {
-    release_after_fork(in_child);
+    if (in_child) forget_other_threads();
+    if (stopped_for_fork) resume_the_world();
+    stopped_for_fork = false;
     if (holds_level_mutex) os_mutex_unlock(&level_mutex);
     if (in_child) level_mutex = (struct os_mutex)OS_MUTEX_FREE; /* its owner has a new id */
 }

@@ -62,7 +62,7 @@ size_t track_block_size(const void *pointer);
 /* Reports a free or realloc of a pointer that is neither the heap's nor glibc's. */
 void track_report_foreign(const void *pointer, bool resizing, const void *caller);
 
-/* Stop the world and take every lock above the heap's before a fork, and undo that after it. */
+/* If tracking has begun, these stop the world before a fork and resume it afterwards. */
 void track_before_fork(void);
 void track_after_fork(bool in_child);
 

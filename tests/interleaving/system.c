@@ -103,6 +103,7 @@ long __wrap_os_call_kernel(long number, long a, long b, long c) {
         give_up_step();
     case SYS_membarrier: /* atomics are sequentially consistent here */
     case SYS_prctl:
+    case SYS_rt_sigprocmask:
         return 0;
     case SYS_getcwd:
     case SYS_newfstatat:

@@ -1,4 +1,5 @@
 #include "kit/other_thread.h"
+#include "os/clock.h"
 #include "os/lock.h"
 #include "os/threads/mutex.h"
 
@@ -61,10 +62,10 @@ Test(lock, a_bounded_wait_ends_while_the_holder_sleeps) {
     static struct idler holder;
     on_idler(&holder, take, NULL);
     cr_assert_not(os_lock_briefly(&lock));
-    cr_assert_not(os_lock_within(&lock, 20));
+    cr_assert_not(os_lock_by(&lock, os_now_ns() + 20000000));
     cr_assert_not(os_in_locked_section());
     on_idler(&holder, release, NULL);
-    cr_assert(os_lock_within(&lock, 20) && os_in_locked_section());
+    cr_assert(os_lock_by(&lock, os_now_ns() + 20000000) && os_in_locked_section());
     os_unlock(&lock);
     idler_end(&holder);
 }

@@ -1,4 +1,5 @@
 /* Which record a thread gets, as other threads come and go. */
+#include "os/thread.h"
 #include "os/threads/thread_registry.h"
 
 #include <criterion/criterion.h>
@@ -17,9 +18,13 @@ static struct thread_record *create(unsigned kind) {
 
 static struct thread_registry registry = {.create = create, .owners_checked = 1};
 
+static struct thread_record *attach_to(unsigned kind) {
+    return thread_registry_attach(&registry, kind, thread_registry_self());
+}
+
 static void *attach(void *id) {
     *(struct os_thread_id *)id = os_this_thread();
-    return thread_registry_attach(&registry, 0);
+    return attach_to(0);
 }
 
 /* The record of a thread that has ended without abandoning it. */
@@ -34,7 +39,7 @@ static struct thread_record *attach_and_end(void) {
 }
 
 Test(thread_registry, a_living_owner_keeps_its_record_until_it_abandons_it) {
-    struct thread_record *own = thread_registry_attach(&registry, 0);
+    struct thread_record *own = attach_to(0);
     thread_registry_check_owner(&registry, own);
     cr_assert_neq(attach_and_end(), own);
     thread_registry_abandon(&registry, own);
@@ -48,18 +53,18 @@ Test(thread_registry, records_of_threads_that_ended_unnoticed_are_used_again) {
 Test(thread_registry, with_no_memory_every_owner_is_checked_and_no_shared_record_is_taken) {
     struct thread_record shared[4] = {0};
     struct thread_record *left = attach_and_end();
-    for (size_t i = 0; i < COUNT_OF(shared); i++) thread_registry_add(&registry, &shared[i]);
+    for (size_t i = 0; i < COUNT_OF(shared); i++) thread_registry_add(&registry, &shared[i], 0, OWNER_EVERYONE);
     most_records = 0;
-    cr_assert_eq(thread_registry_attach(&registry, 0), left);
+    cr_assert_eq(attach_to(0), left);
     cr_assert_null(attach_and_end());
 }
 
 Test(thread_registry, a_forked_child_keeps_only_its_own_record) {
-    struct thread_record *own = thread_registry_attach(&registry, 0), *other = attach_and_end();
+    struct thread_record *own = attach_to(0), *other = attach_and_end();
     pid_t child = fork();
     if (child == 0) {
         thread_registry_after_fork(&registry, &own);
-        _exit(own->owner.thread == getpid() && thread_registry_attach(&registry, 0) == other ? 0
+        _exit(own->owner == thread_registry_self() && attach_to(0) == other ? 0
                                                                                              : 1);
     }
     int status;
@@ -68,8 +73,8 @@ Test(thread_registry, a_forked_child_keeps_only_its_own_record) {
 }
 
 Test(thread_registry, an_abandoned_record_goes_only_to_a_thread_that_wants_its_kind) {
-    struct thread_record *first = thread_registry_attach(&registry, 1);
+    struct thread_record *first = attach_to(1);
     thread_registry_abandon(&registry, first);
-    cr_assert_neq(thread_registry_attach(&registry, 0), first);
-    cr_assert_eq(thread_registry_attach(&registry, 1), first);
+    cr_assert_neq(attach_to(0), first);
+    cr_assert_eq(attach_to(1), first);
 }

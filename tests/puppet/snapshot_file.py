@@ -13,10 +13,10 @@ GLOBAL, TLS, STACK, REGISTER, MAPPING, KEPT = range(6)
 CHURN = "calls bytes short_lived growths copied_bytes periods"
 BLOCK = ("4Q3I4B", "address size number ordinal site tag first_word kind state resized sampled")
 SECTIONS = {
-    3: ("processes", "7Q11I4x2I3Q", "started_ns taken_ns pause_ns allocations flag resident_bytes "
+    3: ("processes", "7Q11I4x2I4Q", "started_ns taken_ns pause_ns allocations flag resident_bytes "
         "mapped_bytes pid pointer_size machine traits scan scan_note program release skip "
         "suppressions command_line levels_so_far levels_since_flag sample_interval "
-        "untracked_blocks untracked_bytes"),
+        "untracked_blocks untracked_bytes unused_numbers"),
     4: ("modules", "QII32sI4x", "bias path build_id_size build_id traits"),
     5: ("frames", "QI4x", "offset module"),
     6: ("stack_frames", "I", "frame"),

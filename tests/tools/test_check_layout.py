@@ -180,3 +180,13 @@ def test_only_the_os_layer_reaches_the_kernel(project):
         "src/track/inlined.c: its object uses getuid, which is not on the list",
         "src/heap/wrapper.c: its object uses syscall, which is not on the list",
         "src/api/print.c: its object uses fprintf, which is not on the list")
+
+
+def test_only_the_listed_files_below_the_api_wait_for_a_lock(project):
+    waiters = ["heap/wait", "track/wait", "track/core/flag", "api/wait"]
+    assert_begin_with(
+        violations(project, {"src/os/lock.c": caller("os_lock_contended")} | {
+            f"src/{name}.c": caller(name.replace("/", "_"), "os_lock_contended")
+            for name in waiters}),
+        "src/heap/wait.c: its object waits for a lock",
+        "src/track/wait.c: its object waits for a lock")

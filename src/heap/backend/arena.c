@@ -2,6 +2,7 @@
 
 #include "heap/backend/address_map.h"
 #include "heap/backend/age.h"
+#include "os/clock.h"
 #include "os/private_map.h"
 #include "os/thread.h"
 
@@ -21,6 +22,7 @@ struct arena_totals arena_totals;
 _Alignas(CACHE_LINE) _Atomic uint64_t arena_donors;
 
 struct arena arenas[ARENAS_MAX];
+READ_MOSTLY struct os_gate heap_gate;
 
 /* Raised before an arena is first locked, so whoever takes its lock next sees that. */
 static _Atomic unsigned highest_used;
@@ -42,10 +44,10 @@ void arena_count_mapped(struct arena *arena, ptrdiff_t bytes) {
 }
 
 struct arena *arena_next_home(void) {
-    static unsigned given, homes;
-    if (!given++) return arenas;
-    if (!homes) homes = (unsigned)min_size(HOMES_PER_PROCESSOR * os_processor_count(), ARENAS_MAX);
-    return start_using((given - 1) % homes);
+    static _Atomic unsigned given; /* orders nothing */
+    unsigned turn = ADD_RELAXED(given, 1);
+    if (!turn) return arenas;
+    return start_using(turn % min_size(HOMES_PER_PROCESSOR * os_processor_count(), ARENAS_MAX));
 }
 
 void arena_note_freed(struct arena *arena, struct region region) {
@@ -80,13 +82,10 @@ static void catch_up(struct arena *arena) {
     if (UNLIKELY(LOAD_RELAXED(arena->returned))) add_returned(arena);
 }
 
-void arena_lock(struct arena *arena) {
-    os_lock(&arena->lock);
-    catch_up(arena);
-}
-
-bool arena_lock_briefly(struct arena *arena) {
-    if (UNLIKELY(!os_lock_briefly(&arena->lock))) return false;
+bool arena_try_lock(struct arena *arena, bool patient) {
+    if (UNLIKELY(!os_lock_briefly(&arena->lock)) &&
+        !(patient && os_lock_unless_stalled(&arena->lock)))
+        return false;
     catch_up(arena);
     return true;
 }
@@ -106,45 +105,30 @@ void arena_unlock(struct arena *arena) {
     os_unlock(&arena->lock);
 }
 
+/* Without a pause, all are locked only if ARENAS_MAX threads are each inside another. */
 struct arena *arena_lock_any(struct arena *home) {
-    if (LIKELY(arena_lock_briefly(home))) return home;
-    for (unsigned index = 0; index < ARENAS_MAX; index++)
-        if (arena_lock_briefly(start_using(index))) return &arenas[index];
-    arena_lock(home);
+    while (UNLIKELY(!arena_lock_briefly(home))) {
+        /* A pause is waiting for any lock that this thread holds. */
+        if (!os_in_locked_section() && os_wait_at_gate(&heap_gate)) continue;
+        for (unsigned index = 0; index < ARENAS_MAX; index++)
+            if (arena_lock_briefly(start_using(index))) return &arenas[index];
+        os_yield();
+    }
     return home;
 }
 
-/* Drops the lock while it maps. */
 static void *alloc_metadata(struct arena *arena, size_t size) {
-    if (pool_has_room(&arena->metadata, size, CACHE_LINE))
-        return pool_alloc(&arena->metadata, size, CACHE_LINE);
-    struct pool fresh = PRIVATE_POOL;
-    size_t before = fresh.mapped = arena->metadata.mapped;
-    arena_unlock(arena);
-    void *piece = pool_alloc(&fresh, size, CACHE_LINE);
-    arena_lock(arena);
-    if (piece) arena->metadata.unused = fresh.unused;
-    arena->metadata.mapped += fresh.mapped - before;
-    return piece;
+    arena->metadata.mapper = &os_private_mapper;
+    return pool_alloc(&arena->metadata, size, CACHE_LINE);
 }
 
-static bool stock(struct arena *arena, bool may_map) {
+bool arena_stock(struct arena *arena) {
     while (UNLIKELY(arena->free.spare_count < arena->free.promised + DESCRIPTORS_PER_CHANGE)) {
-        if (!may_map && !pool_has_room(&arena->metadata, sizeof(struct span), CACHE_LINE))
-            return false;
         void *descriptor = alloc_metadata(arena, sizeof(struct span));
         if (!descriptor) return false;
         descriptor_discard(&arena->free, descriptor);
     }
     return true;
-}
-
-bool arena_stock(struct arena *arena) {
-    return stock(arena, true);
-}
-
-bool arena_stock_at_once(struct arena *arena) {
-    return stock(arena, false);
 }
 
 void *arena_metadata(struct arena *home, size_t size) {
@@ -187,12 +171,23 @@ bool arena_return(struct span *span, enum span_use kind, bool is_kept) {
     return emptied;
 }
 
-void arenas_lock_all(void) {
-    for (unsigned index = 0; index < ARENAS_MAX; index++) arena_lock(&arenas[index]);
+static void unlock_first(unsigned count) {
+    while (count) arena_unlock(&arenas[--count]);
+}
+
+bool arenas_lock_all(uint64_t deadline_ns) {
+    for (unsigned index = 0; index < ARENAS_MAX; index++) {
+        if (!os_lock_by(&arenas[index].lock, deadline_ns)) {
+            unlock_first(index);
+            return false;
+        }
+        catch_up(&arenas[index]);
+    }
+    return true;
 }
 
 void arenas_unlock_all(void) {
-    for (unsigned index = 0; index < ARENAS_MAX; index++) arena_unlock(&arenas[index]);
+    unlock_first(ARENAS_MAX);
 }
 
 static void recover_busy_spans(struct arena *arena, const struct page *page) {
@@ -206,13 +201,13 @@ static void recover_busy_spans(struct arena *arena, const struct page *page) {
 }
 
 void arenas_after_fork(void) {
+    STORE_RELAXED(heap_gate.waiting, 0);
     EACH_ARENA(arena) {
-        arena_lock(arena);
+        catch_up(arena);
         struct tree_node *node = arena->busy_spans ? tree_ceiling(&arena->pages, 0, 0) : NULL;
         for (; node; node = tree_next(node))
             recover_busy_spans(arena, CONTAINER_OF(node, struct page, node));
         arena->busy_spans = 0;
         STORE_RELAXED(arena->purge_due, true); /* a pass may have been half way through it */
-        arena_unlock(arena);
     }
 }

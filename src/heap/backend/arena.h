@@ -1,12 +1,13 @@
-/* Arenas: each has its own pages, trees, metadata and lock. No system call is made under that lock.
+/* Arenas: each has its own pages, trees, metadata and lock. Memory is purged and faulted in with
+ * that lock released.
  *
- * A thread that finds its home arena locked takes memory from another, and a span that is freed to
- * a locked arena waits on a list for the lock's next holder. A thread sleeps for an arena only if
- * all are locked, or to lock one again after it has mapped memory for that arena. */
+ * No call to the heap waits for the lock. A thread that finds its home arena locked takes memory
+ * from another, and a span that is freed to a locked arena waits on a list for the lock's next
+ * holder. */
 #pragma once
 
 #include "heap/backend/free_spans.h"
-#include "os/lock.h"
+#include "os/threads/pause.h"
 
 enum { ARENAS_MAX = 64 };
 
@@ -38,6 +39,9 @@ struct arena {
 };
 
 extern HIDDEN struct arena arenas[ARENAS_MAX];
+
+/* It is closed while a pause takes or holds the heap's locks. */
+extern HIDDEN struct os_gate heap_gate;
 
 /* Those that may have been used. */
 struct arena *arenas_end(void);
@@ -79,24 +83,25 @@ static inline size_t arena_in_use(const struct arena *arena) {
 /* Counts bytes that the pages of a locked arena have gained or lost. */
 void arena_count_mapped(struct arena *arena, ptrdiff_t bytes);
 
-/* A home for a new thread heap. Call it under the lock of their registry. */
+/* A home for a new thread heap. */
 struct arena *arena_next_home(void);
 
-void arena_lock(struct arena *arena);
-bool arena_lock_briefly(struct arena *arena);
+/* Unless it is `patient`, this only spins for a moment. Otherwise see os_lock_unless_stalled. */
+bool arena_try_lock(struct arena *arena, bool patient);
 void arena_unlock(struct arena *arena);
+
+static inline bool arena_lock_briefly(struct arena *arena) {
+    return arena_try_lock(arena, false);
+}
 
 /* Locks and returns the home arena, or another if that is held. */
 struct arena *arena_lock_any(struct arena *home);
 
 /* Makes sure that a locked arena has descriptors for one change, and returns false if there is no
- * memory for them. It may drop the lock meanwhile, so call it before looking at anything. */
+ * memory for them. */
 bool arena_stock(struct arena *arena);
 
-/* The same without mapping memory or dropping the lock, so that a thread heap may be locked. */
-bool arena_stock_at_once(struct arena *arena);
-
-/* Zeroed memory that is never freed, or NULL. Call it with no heap or arena locked. */
+/* Zeroed memory that is never freed, or NULL. Call it with no arena locked. */
 void *arena_metadata(struct arena *home, size_t size);
 
 /* Takes free memory out of a locked arena, for the kernel to work on once it is unlocked. */
@@ -110,8 +115,9 @@ bool arena_return(struct span *span, enum span_use kind, bool is_kept);
 /* Starts the wait before some free memory of a locked arena is purged. */
 void arena_note_freed(struct arena *arena, struct region region);
 
-void arenas_lock_all(void);
+/* For a pause. On failure no arena is left locked. */
+bool arenas_lock_all(uint64_t deadline_ns);
 void arenas_unlock_all(void);
 
-/* In a forked child, with no lock held: recovers the spans that other threads were working on. */
+/* In a forked child, before the pause ends: recovers the spans that other threads were working on. */
 void arenas_after_fork(void);

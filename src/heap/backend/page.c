@@ -82,10 +82,26 @@ static struct page *new_page(struct arena *arena, struct region region, bool sca
     return page;
 }
 
+static size_t rounded_to_map(size_t size) {
+    return align_up(max_size(size, options.min_page_size), HUGE_OS_PAGE);
+}
+
+/* Gives new memory to a locked and stocked arena. */
+static void add_mapped(struct arena *arena, struct region region, bool apart, bool scarce) {
+    struct page *page = apart ? NULL : page_containing(arena, region.start - 1);
+    if (page && !page->reserved) {
+        page->granules += region_size(region) / GRANULE;
+        arena_count_mapped(arena, (ptrdiff_t)region_size(region));
+    } else {
+        page = new_page(arena, region, scarce);
+    }
+    free_spans_add(&arena->free, span_describe(&arena->free, page, region), SPAN_CLEAN);
+}
+
 struct span *page_map(struct arena *home, size_t size, size_t alignment, bool apart) {
     bool scarce = os_address_space_is_scarce();
     apart |= scarce || alignment > HUGE_OS_PAGE;
-    size = align_up(max_size(size, options.min_page_size), HUGE_OS_PAGE);
+    size = rounded_to_map(size);
     char *start = apart ? map_anywhere(size, alignment) : map_at_frontier(home, size);
     if (!start) return NULL;
     os_use_huge_pages(start, size, false);
@@ -96,16 +112,17 @@ struct span *page_map(struct arena *home, size_t size, size_t alignment, bool ap
         os_unmap(start, size);
         return NULL;
     }
-    struct region region = {start, start + size};
-    struct page *page = apart ? NULL : page_containing(arena, start - 1);
-    if (page && !page->reserved) {
-        page->granules += size / GRANULE;
-        arena_count_mapped(arena, (ptrdiff_t)size);
-    } else {
-        page = new_page(arena, region, scarce);
-    }
-    free_spans_add(&arena->free, span_describe(&arena->free, page, region), SPAN_CLEAN);
-    return address_map_span(region.end - GRANULE);
+    add_mapped(arena, (struct region){start, start + size}, apart, scarce);
+    return address_map_span(start + size - GRANULE);
+}
+
+bool page_extend(struct arena *arena, size_t size) {
+    size = rounded_to_map(size);
+    char *start = os_address_space_is_scarce() ? NULL : map_at_frontier(arena, size);
+    if (!start) return false;
+    os_use_huge_pages(start, size, false);
+    add_mapped(arena, (struct region){start, start + size}, false, false);
+    return true;
 }
 
 static struct page *page_of_node(struct tree_node *node) {
@@ -131,23 +148,19 @@ static void restore_tail(struct span *tail, enum span_use kind) {
     free_spans_add(&arena->free, tail, kind);
 }
 
-/* Drops the lock meanwhile. The kernel refuses if that would split one mapping too many. */
+/* The kernel refuses if that would split one mapping too many. */
 static bool unmap(struct page *page) {
     struct arena *arena = page->arena;
     enum span_use kind;
     struct span *span = take_tail(page, page->start, &kind);
-    detach(page);
-    arena_unlock(arena);
     huge_pages_forget(page_region(page));
     bool unmapped = os_unmap(page->start, page_size(page));
-    if (unmapped)
-        atomic_compare_exchange_strong(&arena->frontier, &(char *){page_end(page)}, page->start);
-    arena_lock(arena);
     if (unmapped) {
+        atomic_compare_exchange_strong(&arena->frontier, &(char *){page_end(page)}, page->start);
+        detach(page);
         descriptor_discard(&arena->free, span);
         descriptor_discard(&arena->free, page);
     } else {
-        attach(page);
         restore_tail(span, kind);
     }
     return unmapped;
@@ -166,7 +179,7 @@ static void split_off_clean_end(struct page *page) {
     if (span_use(last) != SPAN_CLEAN || last->start == page->start || page->reserved) return;
     size_t kept = max_size(last->start - page->start, options.min_page_size);
     struct region end = {page->start + align_up(kept, HUGE_OS_PAGE), page_end(page)};
-    if (region_size(end) < options.min_page_size || !arena_stock_at_once(page->arena)) return;
+    if (region_size(end) < options.min_page_size || !arena_stock(page->arena)) return;
     struct span *span =
         free_spans_take(free, (struct place){last, end.start}, region_size(end) / GRANULE, NULL);
     page->granules -= span->granules;
@@ -175,12 +188,9 @@ static void split_off_clean_end(struct page *page) {
     free_spans_add(free, span, SPAN_CLEAN);
 }
 
-bool pages_unmap_free(struct arena *arena, bool only_clean) {
+bool pages_unmap_free(struct arena *arena, bool only_clean, bool patient) {
     bool any = false;
-    if (!only_clean)
-        arena_lock(arena);
-    else if (!arena_lock_briefly(arena))
-        return false;
+    if (!arena_try_lock(arena, patient)) return false;
     uintptr_t next = 0;
     for (struct page *page; (page = page_of_node(tree_ceiling(&arena->pages, 0, next)));) {
         split_off_clean_end(page);
@@ -218,16 +228,11 @@ bool page_grow(struct span *span, size_t size) {
            "a page grows from its first span, and is not the reserve");
     enum span_use kind = SPAN_CLEAN;
     struct span *tail = page->free_granules ? take_tail(page, span_end(span), &kind) : NULL;
-    void *spare = descriptor_take(&arena->free); /* others may use up the rest meanwhile */
     /* As soon as the page has moved, another mapping may take its old addresses. */
     address_map_remove(span);
     detach(page);
-    arena_unlock(arena);
-
     huge_pages_forget(page_region(page)); /* the kernel moves only what is one mapping */
     char *start = remap(page->start, old_size, size);
-
-    arena_lock(arena);
     if (start) {
         span->first_block = start + span_colour(span);
         span->start = page->start = start;
@@ -235,7 +240,6 @@ bool page_grow(struct span *span, size_t size) {
     }
     attach(page);
     address_map_add(span);
-    descriptor_discard(&arena->free, spare);
     struct span *added =
         start ? span_describe(&arena->free, page, (struct region){start + old_size, start + size})
               : NULL;

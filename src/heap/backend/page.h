@@ -1,4 +1,4 @@
-/* Mapping, growing and unmapping pages. A page is out of its arena while the kernel works on it. */
+/* Mapping, growing and unmapping pages. */
 #pragma once
 
 #include "heap/backend/arena.h"
@@ -8,12 +8,15 @@
  * NULL. Call it with no lock held. */
 struct span *page_map(struct arena *home, size_t size, size_t alignment, bool apart);
 
+/* The same at the end of the open page of an arena that is locked and stocked already. */
+bool page_extend(struct arena *arena, size_t size);
+
 /* Unmaps an arena's wholly free pages, or only those that are also wholly purged, and the purged
  * ends of the others. Returns whether there were any. Call it with no lock held. */
-bool pages_unmap_free(struct arena *arena, bool only_clean);
+bool pages_unmap_free(struct arena *arena, bool only_clean, bool patient);
 
 /* Grows the page that starts with a span and is otherwise free, which may move both. The arena is
- * locked before and after, but not meanwhile. False leaves the span as it was. */
+ * locked and stocked. False leaves the span as it was. */
 bool page_grow(struct span *span, size_t size);
 
 /* Under the arena's lock. */

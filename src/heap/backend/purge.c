@@ -62,9 +62,7 @@ static void purge_piece(struct purge_pass *pass, struct span *piece) {
 
 bool purge_step(struct purge_pass *pass) {
     struct arena *arena = pass->arena;
-    if (pass->waits) {
-        arena_lock(arena);
-    } else if (!arena_lock_briefly(arena)) {
+    if (!arena_try_lock(arena, pass->waits)) {
         STORE_RELAXED(arena->purge_due, true);
         return false;
     }
@@ -89,7 +87,7 @@ static void forget_refusals(struct arena *arena) {
 }
 
 bool purge_everything(struct arena *arena) {
-    arena_lock(arena);
+    if (!arena_try_lock(arena, true)) return false;
     forget_refusals(arena);
     arena_unlock(arena);
 
@@ -101,7 +99,7 @@ bool purge_everything(struct arena *arena) {
         while (purge_step(&pass)) continue;
         purged |= pass.purged > 0;
     }
-    return pages_unmap_free(arena, false) || purged;
+    return pages_unmap_free(arena, false, true) || purged;
 }
 
 void purge_at_least(struct arena *first, size_t bytes) {

@@ -47,29 +47,33 @@ static void note_peak(void) {
         continue;
 }
 
-/* Unlocks the arena. Slabs use up the short spans first, which leaves the long ones for large
- * blocks. */
-static struct span *reuse_in(struct arena *arena, const struct span_request *request) {
+/* Takes the best fit among the free spans of one kind in a locked arena. Slabs use up the short
+ * dirty spans first, which leaves the long ones for large blocks. */
+static struct span *take_best_fit(struct arena *arena, enum span_use kind,
+                                  const struct span_request *request, struct contents *contents) {
+    size_t least = kind == SPAN_DIRTY && request->least ? request->least : request->granules;
     struct place place = {0};
-    size_t granules = request->granules;
     if (arena_stock(arena))
-        place = free_spans_best_fit(&arena->free, SPAN_DIRTY, request->least ?: granules,
-                                    request->alignment);
-    if (place.first) granules = min_size(granules, place.first->granules);
-    struct span *span = place.first && count_in(granules)
-                            ? free_spans_take(&arena->free, place, granules, NULL)
-                            : NULL;
+        place = free_spans_best_fit(&arena->free, kind, least, request->alignment);
+    size_t granules = place.first ? min_size(request->granules, place.first->granules) : 0;
+    if (!granules || !count_in(granules)) return NULL;
+    note_peak();
+    return free_spans_take(&arena->free, place, granules, contents);
+}
+
+static struct span *reuse_in(struct arena *arena, const struct span_request *request) {
+    if (!arena_lock_briefly(arena)) return NULL;
+    struct span *span = take_best_fit(arena, SPAN_DIRTY, request, NULL);
     arena_unlock(arena);
-    if (span) note_peak();
     return span;
 }
 
 struct span *span_reuse(struct arena *home, const struct span_request *request) {
-    struct span *span = arena_lock_briefly(home) ? reuse_in(home, request) : NULL;
+    struct span *span = reuse_in(home, request);
     if (LIKELY(span)) return span;
     for (uint64_t donors = LOAD_RELAXED(arena_donors); donors && !span; donors &= donors - 1) {
         struct arena *donor = &arenas[__builtin_ctzll(donors)];
-        if (donor != home && arena_lock_briefly(donor)) span = reuse_in(donor, request);
+        if (donor != home) span = reuse_in(donor, request);
     }
     return span;
 }
@@ -77,16 +81,9 @@ struct span *span_reuse(struct arena *home, const struct span_request *request) 
 struct span *span_take_prefaulted(struct arena *home, const struct span_request *request,
                                   struct contents *contents) {
     if (!arena_lock_briefly(home)) return NULL;
-    struct place place = {0};
-    if (arena_stock(home))
-        place = free_spans_best_fit(&home->free, SPAN_PREFAULTED, request->granules,
-                                    request->alignment);
-    struct span *span = place.first && count_in(request->granules)
-                            ? free_spans_take(&home->free, place, request->granules, contents)
-                            : NULL;
+    struct span *span = take_best_fit(home, SPAN_PREFAULTED, request, contents);
     if (!request->in_bulk) prefault_note_taken(home);
     arena_unlock(home);
-    if (span) note_peak();
     return span;
 }
 
@@ -208,13 +205,13 @@ void span_free_block(struct span *span) {
     size_t size = span_size(span);
     if (UNLIKELY(give_back(span)) && options.purge_delay != OPTION_NEVER &&
         arenas_mapped() > max_size(size, options.min_page_size))
-        pages_unmap_free(arena, false);
+        pages_unmap_free(arena, false, false);
 }
 
 bool span_cut_hole(struct span *slab, struct region hole) {
     struct arena *arena = slab->page->arena;
     if (!arena_lock_briefly(arena)) return false;
-    bool is_stocked = arena_stock_at_once(arena);
+    bool is_stocked = arena_stock(arena);
     if (is_stocked) {
         count_out(region_size(hole) / GRANULE);
         arena_note_freed(arena, hole);
@@ -255,15 +252,6 @@ static bool is_alone_in_page(const struct span *span) {
            span->granules + page->free_granules == page->granules;
 }
 
-/* Maps more at the frontier of a locked arena. Returns whether the arena is stocked again. */
-static bool extend_page(struct arena *arena, size_t granules) {
-    arena_unlock(arena);
-    struct span *added = page_map(arena, granules * GRANULE, GRANULE, false);
-    if (added) arena_unlock(added->page->arena);
-    arena_lock(arena);
-    return arena_stock(arena);
-}
-
 /* Returns how many granules the span can have now, or 0. The arena is left locked and stocked. */
 static size_t make_room(struct span *span, size_t granules, bool may_move) {
     struct arena *arena = span->page->arena;
@@ -271,7 +259,7 @@ static size_t make_room(struct span *span, size_t granules, bool may_move) {
     if (!arena_stock(arena)) return 0;
     size_t after = free_granules_after(span, more);
     if (after < more && span_end(span) + after * GRANULE == LOAD_RELAXED(arena->frontier)) {
-        if (!extend_page(arena, more - after)) return 0;
+        if (page_extend(arena, (more - after) * GRANULE) && !arena_stock(arena)) return 0;
         after = free_granules_after(span, more);
     }
     if (after >= more) return granules;

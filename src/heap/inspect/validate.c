@@ -238,7 +238,7 @@ static const char *check_all(void) {
     REQUIRE(!options.limit || spans_in_use() <= options.limit, "the heap is over its limit");
     EACH_THREAD_HEAP (heap) {
         CHECK(check_rings(heap, &totals));
-        if (!thread_heap_is_own(heap) && !heap->abandoned) continue;
+        if (!thread_heap_is_own(heap) && !thread_heap_is_abandoned(heap)) continue;
         for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++)
             CHECK(check_bins(heap, size_class));
     }
@@ -249,10 +249,8 @@ static const char *check_all(void) {
 }
 
 const char *heap_validate(void) {
-    thread_heaps_lock_all();
-    arenas_lock_all();
+    thread_heaps_pause();
     const char *error = check_all();
-    arenas_unlock_all();
-    thread_heaps_unlock_all();
+    thread_heaps_resume();
     return error;
 }

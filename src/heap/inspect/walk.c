@@ -6,23 +6,22 @@
 #include "heap/local/slab.h"
 #include "heap/local/supply/span_cache.h"
 
-/* Locks the heap with these partitions' free blocks back in their slabs' bitmaps. */
-static void flush_and_lock(unsigned partitions) {
-    thread_heaps_lock_all();
+/* Puts these partitions' free blocks back in their slabs' bitmaps. */
+static void flush(unsigned partitions) {
     EACH_THREAD_HEAP (heap) {
         if (partitions >> heap->partition & 1) bins_flush_all(heap);
     }
     /* Twice, for slabs that were sent to a former owner. */
     for (int pass = 0; pass < 2; pass++)
         EACH_THREAD_HEAP (heap) remote_collect(heap, SIZE_MAX);
-    arenas_lock_all();
 }
 
 /* Visits each span, or each piece of a slab that has holes. */
 static void each_piece(unsigned partitions,
                        void (*visit)(const struct span *span, struct region piece, void *context),
                        void *context) {
-    flush_and_lock(partitions);
+    thread_heaps_pause();
+    flush(partitions);
     for (struct page *page = page_at_or_after(NULL); page; page = page_after(page)) {
         for (struct region piece = {.end = page->start}; piece.end < page_end(page);) {
             const struct span *span = address_map_span(piece.end);
@@ -30,17 +29,21 @@ static void each_piece(unsigned partitions,
             visit(span, piece, context);
         }
     }
-    arenas_unlock_all();
-    thread_heaps_unlock_all();
+    thread_heaps_resume();
 }
 
 size_t heap_list_pages(struct range *pages, size_t capacity) {
     size_t count = 0;
-    arenas_lock_all();
-    for (struct page *page = page_at_or_after(NULL); page; page = page_after(page), count++)
-        if (count < capacity)
-            pages[count] = (struct range){(uintptr_t)page->start, (uintptr_t)page_end(page)};
-    arenas_unlock_all();
+    EACH_ARENA(arena) {
+        if (!arena_try_lock(arena, true)) return SIZE_MAX;
+        struct tree_node *node = tree_ceiling(&arena->pages, 0, 0);
+        for (; node; node = tree_next(node), count++) {
+            const struct page *page = CONTAINER_OF(node, struct page, node);
+            if (count < capacity)
+                pages[count] = (struct range){(uintptr_t)page->start, (uintptr_t)page_end(page)};
+        }
+        arena_unlock(arena);
+    }
     return count;
 }
 
@@ -144,32 +147,40 @@ static size_t largest_free_in(const struct arena *arena) {
     return largest * GRANULE;
 }
 
-static void add_arena(struct heap_stats *stats, const struct arena *arena) {
+/* The plain counts are read even if a stopped thread holds the lock, and may then be out by the one
+ * change that it was making. */
+static void add_arena(struct heap_stats *stats, struct arena *arena) {
+    bool is_locked = arena_try_lock(arena, true);
     const size_t *granules = arena->free.granules;
     stats->mapped += arena->mapped;
     stats->free_resident += (granules[SPAN_DIRTY] + granules[SPAN_PREFAULTED]) * GRANULE;
-    stats->largest_free = max_size(stats->largest_free, largest_free_in(arena));
     stats->metadata += arena->metadata.mapped;
     stats->pages += arena->page_count;
     stats->free_spans += arena->free.count;
+    if (!is_locked) return;
+    stats->largest_free = max_size(stats->largest_free, largest_free_in(arena));
+    arena_unlock(arena);
+}
+
+/* Likewise. Returns the bytes in the heap's spans that are in no block. */
+static size_t add_thread_heap(struct heap_stats *stats, struct thread_heap *heap) {
+    bool is_locked = thread_heap_try_lock(heap, true);
+    if (is_locked) remote_collect(heap, SIZE_MAX);
+    size_t unused = heap->available_bytes + heap->slack_bytes + LOAD_RELAXED(heap->colour_bytes);
+    stats->cached += span_cache_bytes(heap) + (is_locked ? bytes_in_bins(heap) : 0);
+    stats->thread_heaps += LOAD_RELAXED(heap->record.owner) != OWNER_EVERYONE;
+    if (is_locked) os_unlock(&heap->lock);
+    return unused;
 }
 
 void heap_get_stats(struct heap_stats *stats) {
     *stats = (struct heap_stats){0};
     size_t unused = 0;
-    thread_heaps_lock_all();
-    EACH_THREAD_HEAP (heap) {
-        remote_collect(heap, SIZE_MAX);
-        unused += heap->available_bytes + heap->slack_bytes + LOAD_RELAXED(heap->colour_bytes);
-        stats->cached += bytes_in_bins(heap) + span_cache_bytes(heap);
-        stats->thread_heaps += heap != abandoned_pools[heap->partition];
-    }
-    arenas_lock_all();
+    EACH_THREAD_HEAP (heap) unused += add_thread_heap(stats, heap);
+    size_t in_spans = spans_in_use();
     EACH_ARENA(arena) add_arena(stats, arena);
-    /* Other threads may be counting spans in, or emptying their span caches, with no lock. */
-    stats->in_spans = min_size(spans_in_use(), stats->mapped);
+    /* Other threads go on meanwhile, so the counts are not of one instant. */
+    stats->in_spans = min_size(in_spans, stats->mapped);
     stats->in_use = stats->in_spans - min_size(unused + stats->cached, stats->in_spans);
     stats->peak_in_spans = max_size(spans_peak(), stats->in_spans);
-    arenas_unlock_all();
-    thread_heaps_unlock_all();
 }

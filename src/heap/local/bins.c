@@ -60,16 +60,13 @@ static size_t wanted_capacity(const struct class_state *state, const struct size
     return min_size(max_size(2 * capacity, burst), LARGEST_BIN);
 }
 
-/* Drops the lock while it gets more slots. The old ones are left, and are at most as many. */
+/* The old slots are left, and are at most as many as the new ones. */
 static NOINLINE void grow(struct thread_heap *heap, unsigned size_class, size_t capacity) {
     struct class_state *state = &heap->classes[size_class];
     const struct size_class *sizes = &heap->sizes[size_class];
     if (capacity > state->slot_count) {
         size_t count = max_size(capacity, min_size(2 * state->slot_count, LARGEST_BIN));
-        os_unlock(&heap->lock);
         void **slots = new_slots(heap, count);
-        os_lock(&heap->lock);
-        bin_restore(heap, size_class);
         if (!slots) return;
         move_blocks(heap, size_class, slots);
         state->slot_count = (uint16_t)count;
@@ -87,13 +84,11 @@ static bool needs_batch(const struct bin *bin, bool fills) {
     return fills ? !bin->top[-1] : bin->top >= bin->limit;
 }
 
-/* Locks the heap, and returns how many blocks to move into or out of a bin now. A batch is halved
- * when the direction reverses, which leaves room both ways. A fill is at most the usual capacity.
- */
-static size_t lock_for_batch(struct thread_heap *heap, unsigned size_class, bool fills) {
+/* Returns how many blocks to move into or out of a bin now. A batch is halved when the direction
+ * reverses, which leaves room both ways. A fill is at most the usual capacity. */
+static size_t plan_batch(struct thread_heap *heap, unsigned size_class, bool fills) {
     struct class_state *state = &heap->classes[size_class];
     const struct size_class *sizes = &heap->sizes[size_class];
-    os_lock(&heap->lock);
     bin_restore(heap, size_class);
     if (UNLIKELY(!needs_batch(&heap->bins[size_class], fills))) return 0;
 
@@ -107,8 +102,8 @@ static size_t lock_for_batch(struct thread_heap *heap, unsigned size_class, bool
     return fills ? min_size(count, sizes->usual_bin) : count;
 }
 
-size_t bin_lock_for_fill(struct thread_heap *heap, unsigned size_class) {
-    return lock_for_batch(heap, size_class, true);
+size_t bin_plan_fill(struct thread_heap *heap, unsigned size_class) {
+    return plan_batch(heap, size_class, true);
 }
 
 /* Returns the blocks that have waited longest to their slabs. */
@@ -139,10 +134,9 @@ void bins_flush_all(struct thread_heap *heap) {
 
 static void make_room_in_bin(struct thread_heap *heap, unsigned size_class) {
     struct bin *bin = &heap->bins[size_class];
-    size_t count = lock_for_batch(heap, size_class, false);
+    size_t count = plan_batch(heap, size_class, false);
     /* A bin that was shrunk by another thread may be more than full. */
     if (count) flush(heap, size_class, count + (bin->top - bin->limit));
-    os_unlock(&heap->lock);
 }
 
 /* Whether one in SHARED_SHARE of the thread's recent frees was of another thread's block. Its
@@ -166,14 +160,12 @@ static void make_room_in_outbox(struct thread_heap *heap, unsigned size_class) {
     struct bin *outbox = &heap->outboxes[size_class];
     size_t capacity = heap->sizes[size_class].outbox;
     void **slots = outbox->limit ? NULL : new_slots(heap, capacity);
-    os_lock(&heap->lock);
     if (slots) {
         *outbox = (struct bin){slots, slots + capacity};
     } else {
         if (shares_its_blocks(heap, capacity)) keep_what_fits(outbox, &heap->bins[size_class]);
         remote_flush_outbox(heap, size_class);
     }
-    os_unlock(&heap->lock);
 }
 
 void bins_free(struct thread_heap *heap, const struct span *slab, void *block) {
@@ -182,7 +174,10 @@ void bins_free(struct thread_heap *heap, const struct span *slab, void *block) {
     struct bin *bin = own ? &heap->bins[size_class] : &heap->outboxes[size_class];
     if (__atomic_load_n(&bin->top[-1], __ATOMIC_RELAXED) == block) misuse_double_free(block);
     if (bin_push(bin, block)) return;
-    (own ? make_room_in_bin : make_room_in_outbox)(heap, size_class);
-    /* The bin may have no slots. A remote free needs no memory, and works for our own slabs too. */
+    if (LIKELY(thread_heap_lock_own(heap))) {
+        (own ? make_room_in_bin : make_room_in_outbox)(heap, size_class);
+        os_unlock(&heap->lock);
+    }
+    /* A remote free needs neither the lock nor slots, and works for the thread's own slabs too. */
     if (!bin_push(bin, block)) remote_send(&block, 1);
 }

@@ -41,9 +41,9 @@ static inline void **bin_bottom(const struct thread_heap *heap, unsigned size_cl
 
 /* The rest is for the owner, or for a thread that holds the lock while the owner cannot run. */
 
-/* Locks the heap, and returns how many blocks to move into a bin now. That is 0 if the bin turns
- * out not to be empty, or has no slots for lack of memory. It may enlarge the bin. */
-size_t bin_lock_for_fill(struct thread_heap *heap, unsigned size_class);
+/* Under the lock: how many blocks to move into a bin now. That is 0 if the bin turns out not to be
+ * empty, or has no slots for lack of memory. It may enlarge the bin. */
+size_t bin_plan_fill(struct thread_heap *heap, unsigned size_class);
 
 /* Puts a bin back in order after another thread has marked it or stolen from it. Under the lock. */
 void bin_restore(struct thread_heap *heap, unsigned size_class);

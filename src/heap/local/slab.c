@@ -3,7 +3,7 @@
 #include "heap/backend/spans.h"
 #include "heap/local/slab_table.h"
 
-/* A bit for each class of which an abandoned pool may have a slab. Relaxed: it is only a hint, and
+/* Whether an abandoned pool may have a slab of each class. Relaxed: it is only a hint, and
  * is set and cleared under the pool's lock. */
 static _Atomic bool is_abandoned[PARTITION_COUNT][CLASS_COUNT];
 

@@ -87,10 +87,7 @@ void steal_finish(struct steal *steal, bool waits) {
     bool had_barrier = os_process_barrier();
     while (steal->count) {
         struct thread_heap *heap = steal->heaps[--steal->count];
-        if (waits)
-            os_lock(&heap->lock);
-        else if (!os_lock_briefly(&heap->lock))
-            continue;
+        if (!thread_heap_try_lock(heap, waits)) continue;
         /* With another ticket, the marks are newer than our barrier. */
         for (unsigned size_class = 0;
              heap->steal_ticket == steal->ticket && size_class < CLASS_COUNT; size_class++)

@@ -1,8 +1,10 @@
 #include "heap/local/thread_heap.h"
 
 #include "heap/local/slab_table.h"
+#include "os/clock.h"
 #include "os/map.h"
 #include "os/private_map.h"
+#include "os/thread.h"
 
 #include <string.h>
 
@@ -27,52 +29,59 @@ struct thread_heap no_heap = {.table = no_table,
                               .key = NO_KEY,
                               .empty_and_bins = NO_BINS(1 + CLASS_COUNT),
                               .outboxes = NO_BINS(OUTBOX_CLASSES)};
-struct thread_heap *abandoned_pools[PARTITION_COUNT];
+struct thread_heap *_Atomic abandoned_pools[PARTITION_COUNT];
 _Thread_local struct heap_thread heap_thread = {{&no_heap, &no_heap, &no_heap}, false};
 
 static void (*detach_callback)(void);
-static struct thread_heap *newest_locked;
-static size_t free_below; /* what new thread heaps start with; under the registry's lock */
+static struct thread_heap *newest_locked; /* belongs to the thread that has closed heap_gate */
+static _Atomic size_t free_below;         /* for every thread heap; sequentially consistent */
 
 static _Atomic size_t budget_left; /* orders nothing */
 
 _Static_assert((int)PARTITION_COUNT <= THREAD_RECORD_KINDS, "each is a kind of record");
 static struct thread_record *create(unsigned partition);
 
-static void set_abandoned(struct thread_record *record, bool abandoned) {
+/* A pass that found the heap abandoned may still be emptying its bins. */
+static bool is_left_alone(struct thread_record *record) {
     struct thread_heap *heap = thread_heap_of(record);
-    os_lock(&heap->lock);
-    ASSERT(heap->abandoned != abandoned, "a heap is abandoned and attached by turns");
-    heap->abandoned = abandoned;
-    STORE_RELAXED(heap->wants_visit, true);
+    if (!thread_heap_lock_own(heap)) return false;
     os_unlock(&heap->lock);
+    return true;
 }
 
-static struct thread_registry registry = {create, set_abandoned, .owners_checked = 4};
+static void ask_for_visit(struct thread_record *record) {
+    STORE_RELAXED(thread_heap_of(record)->wants_visit, true);
+}
 
-/* Under the registry's lock. */
-static uintptr_t *table, table_mask;
+static struct thread_registry registry = {create, is_left_alone, ask_for_visit,
+                                          .owners_checked = 4};
+
+/* Each is set once, the number of entries first. Sequentially consistent. */
+static _Atomic size_t table_entries;
+static void *_Atomic table;
 
 static bool map_table(void) {
     size_t entries = (os_address_space_is_scarce() ? SHORT_TABLE_REACH : TABLE_REACH) / GRANULE;
-    table_mask = entries - 1;
-    table = os_map_private(entries * sizeof *table);
-    if (table) os_use_huge_pages(table, entries * sizeof *table, false);
-    return table;
+    atomic_compare_exchange_strong(&table_entries, &(size_t){0}, entries);
+    size_t size = table_entries * sizeof(uintptr_t);
+    if (!os_map_private_once(&table, size)) return false;
+    os_use_huge_pages(table, size, false);
+    return true;
 }
 
-/* Under the registry's lock. */
+static uintptr_t new_key(void) {
+    static _Atomic size_t given; /* orders nothing */
+    return min_size(ADD_RELAXED(given, 1) + 1, NO_KEY >> KEY_SHIFT) << KEY_SHIFT;
+}
+
 static struct thread_heap *new_heap(enum partition partition) {
-    static uintptr_t last_key;
     if (!table && !map_table()) return NULL;
     struct thread_heap *heap = arena_metadata(arenas, sizeof *heap);
     if (!heap) return NULL;
-    if (last_key != NO_KEY) last_key += (uintptr_t)1 << KEY_SHIFT;
     heap->table = table;
-    heap->table_mask = table_mask;
+    heap->table_mask = table_entries - 1;
     heap->small_below = SMALL_MAX + 1;
-    heap->key = last_key | (uintptr_t)partition << PARTITION_SHIFT;
-    heap->free_below = free_below;
+    heap->key = new_key() | (uintptr_t)partition << PARTITION_SHIFT;
     heap->sample_beyond = -1;
     heap->partition = partition;
     heap->sizes = size_classes[partition];
@@ -81,10 +90,24 @@ static struct thread_heap *new_heap(enum partition partition) {
     return heap;
 }
 
+/* A pause that began before a new heap was listed has not locked it. */
+static void await_pause_that_missed_a_heap(void) {
+    os_wait_at_gate(&heap_gate);
+}
+
+/* If two threads race, one pool stays empty. */
+static bool make_pool(enum partition partition) {
+    struct thread_heap *pool = new_heap(partition);
+    if (!pool) return false;
+    thread_registry_add(&registry, &pool->record, partition, OWNER_EVERYONE);
+    await_pause_that_missed_a_heap();
+    atomic_compare_exchange_strong(&abandoned_pools[partition], &(struct thread_heap *){0}, pool);
+    return true;
+}
+
 static struct thread_record *create(unsigned partition) {
-    struct thread_heap **pool = &abandoned_pools[partition];
-    if (!*pool && (*pool = new_heap(partition))) thread_registry_add(&registry, &(*pool)->record);
-    struct thread_heap *heap = *pool ? new_heap(partition) : NULL;
+    bool has_pool = abandoned_pools[partition] || make_pool(partition);
+    struct thread_heap *heap = has_pool ? new_heap(partition) : NULL;
     if (heap) heap->arena = thread_heap_home() ?: arena_next_home();
     return heap ? &heap->record : NULL;
 }
@@ -96,10 +119,14 @@ struct arena *thread_heap_home(void) {
 }
 
 void thread_heaps_set_free_below(size_t size) {
-    os_lock(&registry.lock);
     free_below = size;
-    EACH_THREAD_HEAP (heap) __atomic_store_n(&heap->free_below, size, __ATOMIC_RELAXED);
-    os_unlock(&registry.lock);
+    EACH_THREAD_HEAP (heap) __atomic_store_n(&heap->free_below, size, __ATOMIC_SEQ_CST);
+}
+
+/* The level may change meanwhile, and this store must not be left in place of the newer one. */
+static void copy_free_below(struct thread_heap *heap) {
+    for (size_t size = SIZE_MAX; size != free_below;)
+        __atomic_store_n(&heap->free_below, size = free_below, __ATOMIC_SEQ_CST);
 }
 
 struct thread_heap *thread_heap_first(void) {
@@ -121,12 +148,27 @@ void thread_heap_check_owner(struct thread_heap *heap) {
     if (!thread_heap_is_own(heap)) thread_registry_check_owner(&registry, &heap->record);
 }
 
+static struct thread_heap *claim(enum partition partition, uint64_t owner) {
+    struct thread_record *record = thread_registry_attach(&registry, partition, owner);
+    await_pause_that_missed_a_heap();
+    return thread_heap_of(record);
+}
+
 struct thread_heap *thread_heap_attach(enum partition partition) {
-    struct thread_heap *heap = thread_heap_of(thread_registry_attach(&registry, partition));
+    struct thread_heap *heap = claim(partition, thread_registry_self());
     if (!heap) return NULL;
+    copy_free_below(heap);
     heap_thread.own[partition] = heap;
     os_watch_thread(heap);
     return heap;
+}
+
+struct thread_heap *thread_heap_borrow(enum partition partition) {
+    return claim(partition, OWNER_BORROWER);
+}
+
+void thread_heap_give_back(struct thread_heap *borrowed) {
+    thread_registry_abandon(&registry, &borrowed->record);
 }
 
 static void detach(void *unused) {
@@ -147,18 +189,25 @@ void thread_heaps_start(void (*on_detach)(void)) {
     os_on_thread_exit(detach);
 }
 
-void thread_heaps_lock_all(void) {
-    os_lock(&registry.lock);
-    if (!os_holds_every_lock()) newest_locked = thread_heap_first();
-    for (struct thread_heap *heap = newest_locked; heap; heap = thread_heap_next(heap))
-        os_lock(&heap->lock);
+static void unlock_up_to(const struct thread_heap *end) {
+    for (struct thread_heap *heap = newest_locked; heap != end; heap = thread_heap_next(heap))
+        os_unlock(&heap->lock);
+    os_open_gate(&heap_gate);
+}
+
+bool thread_heaps_lock_all(uint64_t limit_ns) {
+    os_close_gate(&heap_gate);
+    uint64_t deadline_ns = os_now_ns() + limit_ns;
+    struct thread_heap *heap = newest_locked = thread_heap_first();
+    while (heap && os_lock_by(&heap->lock, deadline_ns)) heap = thread_heap_next(heap);
+    if (!heap && arenas_lock_all(deadline_ns)) return true;
+    unlock_up_to(heap);
+    return false;
 }
 
 void thread_heaps_unlock_all(void) {
-    /* A fork handler may have created a newer heap meanwhile, which was never locked. */
-    for (struct thread_heap *heap = newest_locked; heap; heap = thread_heap_next(heap))
-        os_unlock(&heap->lock);
-    os_unlock(&registry.lock);
+    arenas_unlock_all();
+    unlock_up_to(NULL);
 }
 
 void thread_heaps_after_fork(void) {

@@ -2,7 +2,8 @@
  *
  * The owner pushes and pops its bins, outboxes and span cache without a lock. The heap's lock
  * guards the rest, and the owner takes it once for each batch of blocks. So a pass can take memory
- * from a thread that is asleep or gone. No system call is made under that lock.
+ * from a thread that is asleep or gone. The owner never waits for a pass: while its heap is locked,
+ * it frees blocks as another thread would, and borrows an abandoned heap to allocate.
  *
  * A thread heap is never destroyed. When its owner ends it is abandoned until a new thread attaches
  * to it, and meanwhile its lock guards the bins and outboxes too. */
@@ -50,7 +51,7 @@ struct thread_heap {
     uintptr_t table_mask, key;
     int countdown;      /* frees until the thread next looks at the clock */
     size_t small_below; /* SMALL_MAX + 1. It is 0 in no_heap, whose bins must not be written */
-    /* See heap_set_shortcut. The first is relaxed, and written under the registry's lock. */
+    /* See heap_set_shortcut. The first is relaxed. */
     size_t free_below;
     size_t sample_countdown; /* at most COUNTDOWN_MAX */
     union {
@@ -83,7 +84,6 @@ struct thread_heap {
     _Atomic unsigned activity; /* counts slow paths; relaxed, as a hint */
 
     _Alignas(CACHE_LINE) struct os_lock lock;
-    bool abandoned;
     unsigned steal_ticket; /* of the thread that marked its bins last */
     struct ring changed;
     struct span *pending;   /* taken from the inbox and not collected yet */
@@ -101,7 +101,7 @@ struct thread_heap {
     _Alignas(CACHE_LINE) struct thread_record record;
     /* Slabs with remote frees. Pushes release, and pair with the acquire that takes them all. */
     struct span *_Atomic inbox;
-    /* Whether its slabs are worth a pass's visit. It is written under the lock, and is relaxed. */
+    /* Whether its slabs are worth a pass's visit. Relaxed: it is a hint. */
     _Atomic bool wants_visit;
 };
 
@@ -120,8 +120,8 @@ extern HIDDEN _Thread_local struct heap_thread heap_thread;
 extern HIDDEN struct thread_heap no_heap;
 
 /* Each holds the partly used slabs of ended threads, for any thread to adopt. It never has an
- * owner, and is made with its partition's first thread heap. */
-extern HIDDEN struct thread_heap *abandoned_pools[PARTITION_COUNT];
+ * owner, and is made with its partition's first thread heap. Sequentially consistent. */
+extern HIDDEN struct thread_heap *_Atomic abandoned_pools[PARTITION_COUNT];
 
 void thread_heaps_start(void (*on_detach)(void));
 
@@ -136,6 +136,27 @@ static inline struct thread_heap *thread_heap_get(enum partition partition) {
 static inline bool thread_heap_is_own(const struct thread_heap *heap) {
     return heap == heap_thread.own[heap->partition];
 }
+
+/* While the heap is locked, a thread may claim an abandoned heap but does not begin to use it. */
+static inline bool thread_heap_is_abandoned(const struct thread_heap *heap) {
+    return thread_record_is_abandoned(&heap->record);
+}
+
+/* Unless it is `patient`, this only spins for a moment. Otherwise see os_lock_unless_stalled. */
+static inline bool thread_heap_try_lock(struct thread_heap *heap, bool patient) {
+    return patient ? os_lock_unless_stalled(&heap->lock) : os_lock_briefly(&heap->lock);
+}
+
+/* For the owner, with no lock held. It waits only for a pause. */
+static inline bool thread_heap_lock_own(struct thread_heap *heap) {
+    while (UNLIKELY(!os_lock_briefly(&heap->lock)))
+        if (!os_wait_at_gate(&heap_gate)) return false;
+    return true;
+}
+
+/* Makes the calling thread the owner of a second heap for a moment; NULL if there is no memory. */
+struct thread_heap *thread_heap_borrow(enum partition partition);
+void thread_heap_give_back(struct thread_heap *borrowed);
 
 /* The calling thread's home arena; NULL if it has no thread heap. */
 struct arena *thread_heap_home(void);
@@ -173,8 +194,17 @@ void cache_budget_give(size_t bytes);
 /* Abandons the heap if its owner ended unnoticed. Call with no lock held. */
 void thread_heap_check_owner(struct thread_heap *heap);
 
-void thread_heaps_lock_all(void);
+/* A pause's two functions for the heap. They lock and unlock every thread heap and every arena. */
+bool thread_heaps_lock_all(uint64_t limit_ns);
 void thread_heaps_unlock_all(void);
 
-/* In a forked child, with no lock held: only the calling thread is left. */
+static inline void thread_heaps_pause(void) {
+    os_begin_pause(thread_heaps_lock_all, PAUSE_UNTIL_DONE);
+}
+
+static inline void thread_heaps_resume(void) {
+    os_end_pause(thread_heaps_unlock_all);
+}
+
+/* In a forked child, before the pause ends: only the calling thread is left. */
 void thread_heaps_after_fork(void);

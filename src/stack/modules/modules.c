@@ -1,7 +1,7 @@
 #include "stack/modules/modules.h"
 
 #include "base/text.h"
-#include "os/lock.h"
+#include "os/map.h"
 #include "os/private_map.h"
 #include "stack/dwarf/rule_cache.h"
 #include "stack/hash.h"
@@ -17,134 +17,154 @@ enum {
     FUNCTION_TABLE_SAMPLE = 1024, /* bytes of that table that stand in for a missing build id */
 };
 
-/* Only the atomic fields change once a module is counted. */
+/* Only `place` changes once a module is listed. */
 struct module {
     struct stack_module info;
     uint64_t hash;
     uintptr_t eh_frame; /* in the file's addresses, as module_file_eh_frame gives it */
     bool permanent;
-    /* Where it starts now, or 0. Released once its cached rules are gone; read with acquire. */
-    _Atomic uintptr_t loaded_at;
-    _Atomic uint32_t loads; /* published by loaded_at */
+    /* The OS page in which it starts now, or 0, plus a count of its loads in the low bits. So a
+     * thread that is late in retiring it cannot retire the next load. Sequentially consistent. */
+    _Atomic uintptr_t place;
+    char path[];
 };
 
 _Atomic uint32_t modules_epoch;
 
-static struct os_lock lock;
-static struct module *modules;
-static _Atomic uint32_t count; /* released after a module is filled in; read with acquire */
+/* Each slot is set once, in order. Sequentially consistent. */
+static struct module *_Atomic modules[MAX_MODULES + 1];
+
+#define EACH_MODULE(module, index)                                                                 \
+    struct module *module;                                                                         \
+    for (uint32_t index = 0; ((module) = modules[index]); (index)++)
 
 /* Whether the loader's allocations are seen. Relaxed: a stale value for one capture does no harm.
  */
 enum { LOADER_NOT_SEEN_YET, LOADER_SEEN, LOADER_NOT_WATCHED };
 static _Atomic int loader_state;
 
-static struct pool paths = PRIVATE_POOL;
+static struct shared_pool pool = PRIVATE_POOL;
 
 static bool is_loader_seen(void) {
     return LOAD_RELAXED(loader_state) == LOADER_SEEN;
 }
 
 uint32_t stack_module_count(void) {
-    return atomic_load_explicit(&count, memory_order_acquire);
+    uint32_t count = 0;
+    while (modules[count]) count++;
+    return count;
 }
 
 const struct stack_module *stack_module(uint32_t module) {
-    return &modules[module].info;
+    return &modules[module]->info;
+}
+
+static uintptr_t start_at(const struct module *module, uintptr_t place) {
+    uintptr_t page = align_down(place, MIN_OS_PAGE);
+    return page ? page + module->info.start % MIN_OS_PAGE : 0;
 }
 
 static uintptr_t start_of(const struct module *module) {
-    return atomic_load_explicit(&module->loaded_at, memory_order_acquire);
+    return start_at(module, module->place);
 }
 
 static size_t size_of(const struct module *module) {
     return module->info.end - module->info.start;
 }
 
-static struct module *loaded_within(uintptr_t start, uintptr_t end) {
-    for (uint32_t i = 0, total = stack_module_count(); i < total; i++) {
-        uintptr_t its_start = start_of(&modules[i]);
-        if (its_start && its_start < end && start < its_start + size_of(&modules[i]))
-            return &modules[i];
-    }
-    return NULL;
+static bool overlaps(const struct module *module, uintptr_t its_start, struct range range) {
+    return its_start && its_start < range.end && range.start < its_start + size_of(module);
 }
 
 uint32_t modules_locate(uintptr_t pc, uintptr_t *offset) {
-    const struct module *module = loaded_within(pc - 1, pc);
-    if (!module) return STACK_NO_MODULE;
-    *offset = pc - start_of(module) + module->info.start - module->info.bias;
-    return (uint32_t)(module - modules);
+    EACH_MODULE(module, index) {
+        uintptr_t start = start_of(module);
+        if (!overlaps(module, start, (struct range){pc - 1, pc})) continue;
+        *offset = pc - start + module->info.start - module->info.bias;
+        return index;
+    }
+    return STACK_NO_MODULE;
 }
 
-static void retire(struct module *module) {
-    rule_cache_forget(start_of(module), size_of(module));
+/* Its cached rules go first. Two threads may both do this. */
+static void retire(struct module *module, uintptr_t place) {
+    rule_cache_forget(start_at(module, place), size_of(module));
     atomic_fetch_add_explicit(&modules_epoch, 1, memory_order_relaxed);
-    atomic_store_explicit(&module->loaded_at, 0, memory_order_release);
+    atomic_compare_exchange_strong(&module->place, &place, place % MIN_OS_PAGE);
 }
 
-static struct module *find_unloaded(uint64_t hash, const char *path) {
-    for (uint32_t i = 0, total = stack_module_count(); i < total; i++) {
-        struct module *module = &modules[i];
-        if (module->hash == hash && !start_of(module) && strcmp(module->info.path, path) == 0)
-            return module;
+static struct module *find_loaded(const struct image *image, uint64_t hash) {
+    uintptr_t start = image_start(image);
+    EACH_MODULE(module, index) {
+        if (module->hash == hash && start_of(module) == start) return module;
     }
     return NULL;
 }
 
-static struct module *append(const struct image *image, uint64_t hash, const char *path) {
-    uint32_t index = stack_module_count();
-    char *kept_path = index < MAX_MODULES ? pool_alloc(&paths, strlen(path) + 1, 1) : NULL;
-    if (!kept_path) return NULL;
-    struct module *module = &modules[index];
+static void retire_those_replaced_by(const struct image *image, uint64_t hash) {
+    struct range range = {image_start(image), image_end(image)};
+    EACH_MODULE(module, index) {
+        uintptr_t place = module->place, start = start_at(module, place);
+        if (overlaps(module, start, range) && (start != range.start || module->hash != hash))
+            retire(module, place);
+    }
+}
+
+static struct module *new_module(const struct image *image, uint64_t hash, const char *path) {
+    struct module *module =
+        shared_pool_alloc(&pool, sizeof *module + strlen(path) + 1, _Alignof(struct module));
+    if (!module) return NULL;
     struct stack_module *info = &module->info;
-    *info = (struct stack_module){strcpy(kept_path, path), image_start(image), image_end(image),
+    *info = (struct stack_module){strcpy(module->path, path), image_start(image), image_end(image),
                                   image->bias, .is_program = !image->name[0]};
     info->build_id_size = image_copy_build_id(image, info->build_id, STACK_BUILD_ID_MAX);
     module->hash = hash;
     module->permanent = loader_is_permanent(image);
     if (!image_header(image, PT_GNU_EH_FRAME)) module->eh_frame = module_file_eh_frame(path);
-    atomic_store_explicit(&count, index + 1, memory_order_release);
     return module;
 }
 
-static struct module *find_loaded(const struct image *image, uint64_t hash) {
-    uintptr_t start = image_start(image);
-    struct module *module = loaded_within(start, start + 1);
-    return module && start_of(module) == start && module->hash == hash ? module : NULL;
+/* False if the same file is loaded elsewhere too, and has this entry. */
+static bool load_at(struct module *module, uintptr_t start) {
+    uintptr_t place = module->place;
+    while (!start_at(module, place) &&
+           !atomic_compare_exchange_strong(&module->place, &place,
+                                           align_down(start, MIN_OS_PAGE) +
+                                               (place + 1) % MIN_OS_PAGE))
+        continue;
+    return start_of(module) == start;
 }
 
-/* A plugin that is loaded again and again keeps its one entry. */
+/* A plugin that is loaded again and again keeps its one entry. Threads that race go through the
+ * slots in the same order, and so agree on the entry. */
+static struct module *enter(const struct image *image, uint64_t hash, const char *path) {
+    struct module *made = NULL;
+    for (uint32_t index = 0; index < MAX_MODULES; index++) {
+        struct module *module = modules[index];
+        if (!module && !made && !(made = new_module(image, hash, path))) break;
+        if (!module && atomic_compare_exchange_strong(&modules[index], &module, made)) module = made;
+        if (module->hash == hash && strcmp(module->path, path) == 0 &&
+            load_at(module, image_start(image)))
+            return module;
+    }
+    return NULL;
+}
+
 static struct module *add_loaded(const struct image *image, uint64_t hash) {
-    struct module *module = find_loaded(image, hash);
-    if (module) return module;
-    while ((module = loaded_within(image_start(image), image_end(image)))) retire(module);
-    if (!modules) modules = os_map_private(MAX_MODULES * sizeof *modules);
-    if (!modules) return NULL;
-    static char path[PATH_MAX]; /* under the lock: the caller's stack may be small */
+    retire_those_replaced_by(image, hash);
+    char *path = os_map_private(PATH_MAX); /* the caller's stack may be small */
+    if (!path) return NULL;
     module_file_path(image, !image->name[0], path);
-    module = find_unloaded(hash, path);
-    if (!module) module = append(image, hash, path);
-    if (!module) return NULL;
-    atomic_fetch_add_explicit(&module->loads, 1, memory_order_relaxed);
-    atomic_store_explicit(&module->loaded_at, image_start(image), memory_order_release);
+    struct module *module = enter(image, hash, path);
+    os_unmap_private(path, PATH_MAX);
     return module;
-}
-
-static void retire_if_gone(struct module *module) {
-    uintptr_t start = start_of(module);
-    uint32_t loads = atomic_load_explicit(&module->loads, memory_order_relaxed);
-    if (!start || module->permanent || loader_may_have(start)) return;
-    os_lock(&lock);
-    /* Another thread may have retired it meanwhile, and the game loaded it again. */
-    if (start_of(module) == start &&
-        atomic_load_explicit(&module->loads, memory_order_relaxed) == loads)
-        retire(module);
-    os_unlock(&lock);
 }
 
 static void retire_all_that_are_gone(void) {
-    for (uint32_t i = 0, total = stack_module_count(); i < total; i++) retire_if_gone(&modules[i]);
+    EACH_MODULE(module, index) {
+        uintptr_t place = module->place, start = start_at(module, place);
+        if (start && !module->permanent && !loader_may_have(start)) retire(module, place);
+    }
 }
 
 /* The code itself is not hashed, since breakpoints and relocations change it. */
@@ -166,12 +186,9 @@ static uint64_t image_hash(const struct image *image) {
 static const struct module *module_of(const struct image *image) {
     uint64_t hash = image_hash(image);
     const struct module *module = find_loaded(image, hash);
-    if (module || os_in_locked_section()) return module;
+    if (module) return module;
     if (!is_loader_seen()) retire_all_that_are_gone();
-    os_lock(&lock);
-    module = add_loaded(image, hash);
-    os_unlock(&lock);
-    return module;
+    return add_loaded(image, hash);
 }
 
 enum code_kind modules_code_at(uintptr_t address, struct code *code) {
@@ -190,7 +207,6 @@ enum code_kind modules_code_at(uintptr_t address, struct code *code) {
 }
 
 void modules_on_loader_call(void) {
-    if (os_in_locked_section()) return;
     if (!is_loader_seen())
         atomic_compare_exchange_strong(&loader_state, &(int){LOADER_NOT_SEEN_YET}, LOADER_SEEN);
     retire_all_that_are_gone();
@@ -200,23 +216,15 @@ void modules_on_loader_call(void) {
 
 void modules_watch_loader(bool watch) {
     STORE_RELAXED(loader_state, watch ? LOADER_NOT_SEEN_YET : LOADER_NOT_WATCHED);
-    os_lock(&lock);
-    for (uint32_t i = 0, total = stack_module_count(); i < total; i++)
-        if (!modules[i].permanent && start_of(&modules[i]))
-            rule_cache_forget(start_of(&modules[i]), size_of(&modules[i]));
-    os_unlock(&lock);
+    EACH_MODULE(module, index) {
+        uintptr_t start = start_of(module);
+        if (start && !module->permanent) rule_cache_forget(start, size_of(module));
+    }
     atomic_fetch_add_explicit(&modules_epoch, 1, memory_order_relaxed);
 }
 
-void modules_before_fork(void) {
-    os_lock(&lock);
-}
-
-void modules_after_fork(bool in_child) {
-    if (in_child) {
-        loader_after_fork();
-        /* The parent's other threads may have left their previous stacks half updated. */
-        atomic_fetch_add_explicit(&modules_epoch, 1, memory_order_relaxed);
-    }
-    os_unlock(&lock);
+void modules_after_fork(void) {
+    loader_after_fork();
+    /* The parent's other threads may have left their previous stacks half updated. */
+    atomic_fetch_add_explicit(&modules_epoch, 1, memory_order_relaxed);
 }

@@ -7,7 +7,7 @@
  * dlclose could remove is marked `unloadable`, and nothing about its addresses is trusted beyond
  * the present capture.
  *
- * One lock guards changes. Reading needs none. */
+ * There is no lock. */
 #pragma once
 
 #include "os/elf/image.h"
@@ -38,11 +38,11 @@ enum code_kind modules_code_at(uintptr_t address, struct code *code);
 /* The module that modules_code_at last found just before `pc`, and `pc` within its file. */
 uint32_t modules_locate(uintptr_t pc, uintptr_t *offset);
 
-/* Call, with no lock held, on each allocation by the loader. */
+/* Call it on each allocation by the loader. */
 void modules_on_loader_call(void);
 
 /* Says whether that will be done from now on, and forgets what was trusted so far. */
 void modules_watch_loader(bool watch);
 
-void modules_before_fork(void);
-void modules_after_fork(bool in_child);
+/* For the child. */
+void modules_after_fork(void);

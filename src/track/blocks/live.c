@@ -61,7 +61,7 @@ static void count_if_unflagged(const struct block *block, void *context) {
 size_t blocks_count_unflagged(void) {
     if (!stop_the_world()) return 0;
     struct tally tally = {.flag = flag_last_number()};
-    if (tally.flag < counts_last_number()) blocks_each(false, count_if_unflagged, &tally);
+    if (tally.flag < numbers_last()) blocks_each(false, count_if_unflagged, &tally);
     resume_the_world();
     return tally.count;
 }
@@ -124,7 +124,7 @@ void blocks_get_totals(struct block_totals *totals) {
     if (blocks > PTRDIFF_MAX) blocks = 0;
     if (bytes > SIZE_MAX - 64 * MB) bytes = 0;
     struct registry_totals in_ram = registry_get_totals(false), on_gpu = registry_get_totals(true);
-    *totals = (struct block_totals){counts_last_number(), blocks + in_ram.blocks,
+    *totals = (struct block_totals){numbers_given(), blocks + in_ram.blocks,
                                     bytes + in_ram.bytes, on_gpu.blocks, on_gpu.bytes};
 }
 

@@ -23,7 +23,7 @@ bool blocks_mark_forever(const void *address);
 
 /* Cheap to get, but exact only while the world is stopped. */
 struct block_totals {
-    uint64_t allocations; /* the last number given out */
+    uint64_t allocations; /* how many have been given a number */
     uint64_t live_blocks; /* registered ones too, internal ones not */
     uint64_t live_bytes;
     uint64_t gpu_objects, gpu_bytes; /* which are not among those */

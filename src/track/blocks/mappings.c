@@ -4,21 +4,22 @@
 #include "os/clock.h"
 #include "os/map.h"
 #include "os/private_map.h"
-#include "track/core/counts.h"
 #include "track/core/flag.h"
+#include "track/core/numbers.h"
 #include "track/core/site.h"
+#include "track/threads/backlog.h"
 
 struct entry {
     struct tree_node node; /* keyed by the end */
     struct game_mapping mapping;
 };
 
-static struct os_lock lock;
+static struct backlog backlog;
 static struct tree tree;
 static struct pool pool = PRIVATE_POOL;
 static struct free_list free_entries;
 
-/* Relaxed, and raised under the lock. The game itself orders a mapping before its unmapping. */
+/* Relaxed: the game itself orders a mapping before its unmapping. */
 static _Atomic uint64_t last_serial;
 
 static struct entry *first_above(uintptr_t address) {
@@ -59,26 +60,41 @@ static struct range os_pages_of(uintptr_t start, size_t size) {
     return (struct range){start, start + align_up(size, os_page_size())};
 }
 
+/* A mapping to record, or else a range in which to forget what has no later serial. */
+struct change {
+    struct game_mapping mapping;
+    bool adds;
+};
+
+static void apply(const void *item, size_t count, bool is_last) {
+    (void)count, (void)is_last;
+    const struct change *change = item;
+    remove_range((struct range){change->mapping.start, change->mapping.end},
+                 change->adds ? UINT64_MAX : change->mapping.serial);
+    if (change->adds) insert(change->mapping);
+}
+
+static void submit(struct change change) {
+    track_enter();
+    backlog_do(&backlog, apply, &change, sizeof change, 1);
+    track_leave();
+}
+
 void mappings_add(uintptr_t start, size_t size, bool resized, const void *caller) {
     KEEP_ERRNO();
     if (thread_is_interrupted()) return;
     struct range range = os_pages_of(start, size);
-    uint64_t last = counts_last_number();
+    uint64_t last = numbers_last();
     struct game_mapping mapping = {range.start,
                                    range.end,
+                                   .serial = ADD_RELAXED(last_serial, 1) + 1,
                                    .number = last + (last == flag_last_number()),
                                    .time_ns = os_now_ns(),
                                    .site = site_here(caller),
                                    .tag = (uint8_t)scopes_tag(scopes_state()),
                                    .state = scopes_state(),
                                    .resized = resized};
-    track_enter();
-    os_lock(&lock);
-    remove_range(range, UINT64_MAX);
-    mapping.serial = ADD_RELAXED(last_serial, 1) + 1;
-    insert(mapping);
-    os_unlock(&lock);
-    track_leave();
+    submit((struct change){mapping, .adds = true});
 }
 
 uint64_t mappings_serial(void) {
@@ -88,15 +104,13 @@ uint64_t mappings_serial(void) {
 void mappings_remove(uintptr_t start, size_t size, uint64_t serial) {
     KEEP_ERRNO();
     if (!serial || thread_is_interrupted()) return;
-    track_enter();
-    os_lock(&lock);
-    remove_range(os_pages_of(start, size), serial);
-    os_unlock(&lock);
-    track_leave();
+    struct range range = os_pages_of(start, size);
+    submit((struct change){{range.start, range.end, .serial = serial}, .adds = false});
 }
 
 const struct game_mapping *mappings_first_above(uintptr_t address) {
     ASSERT(world_is_stopped(), "the mappings are read while they cannot change");
+    if (backlog_lock(&backlog)) os_unlock(&backlog.lock); /* applies the changes that are waiting */
     struct entry *entry = first_above(address);
     return entry ? &entry->mapping : NULL;
 }

@@ -128,7 +128,7 @@ static void add(struct block block, const void *caller) {
     block.resized = replaced && block.is_gpu;
     struct entry *entry = pool_reuse(&pool, &free_entries, sizeof *entry, _Alignof(struct entry));
     if (entry && block.state != BLOCK_INTERNAL) {
-        block.number = counts_next_number();
+        block.number = numbers_next(this_thread);
         block.ordinal = counts_next_ordinal(this_thread, site_get(block.site)->stack);
     }
     if (entry) insert(entry, &block);

@@ -2,6 +2,7 @@
 
 #include "format/libraries.h"
 #include "os/elf/image.h"
+#include "os/thread.h"
 #include "track/checks/damage.h"
 #include "track/checks/quarantine.h"
 #include "track/core/site.h"

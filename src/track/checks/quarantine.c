@@ -6,13 +6,15 @@
 #include "track/checks/damage.h"
 #include "track/checks/fill.h"
 #include "track/checks/guard_pages.h"
-#include "track/core/counts.h"
+#include "track/core/numbers.h"
 #include "track/errors/report.h"
 #include "track/threads/safepoint.h"
 
 enum {
     BATCH_BYTES_MAX = 64 * KB,
     OWN_BATCH_SEARCH = 16, /* how far into the queue a thread looks for a batch that it filled */
+    UNQUEUED_SHARE = 4,    /* a thread keeps at most this part of the quarantine for itself */
+    DRAIN_ATTEMPTS = 5,    /* at stopping the world: about a tenth of a second in all */
     REMEMBERED = 64,
     FETCH_AHEAD = 16,
     FETCHED_BYTES_MAX = 1024,
@@ -22,10 +24,8 @@ READ_MOSTLY struct quarantine_limits quarantine_limits;
 READ_MOSTLY uint64_t quarantine_pinned_up_to;
 
 static struct os_lock lock;
-static struct batch *oldest, **queue_end = &oldest;
-static size_t queued_bytes;
-static struct pool pool = PRIVATE_POOL;
-static struct free_list free_batches;
+static struct batch_queue queue;
+static struct shared_pool pool = PRIVATE_POOL;
 
 static struct {
     const struct header *address;
@@ -90,60 +90,85 @@ static void release_batch(struct track_thread *thread, struct batch *batch) {
     batch->count = batch->bytes = 0;
 }
 
-static void enqueue(struct batch *batch, const struct track_thread *filler) {
-    batch->filler = filler;
+static void enqueue(struct batch_queue *to, struct batch *batch) {
     batch->next = NULL;
-    *queue_end = batch;
-    queue_end = &batch->next;
-    queued_bytes += batch->bytes;
+    *(to->oldest ? &to->newest->next : &to->oldest) = batch;
+    to->newest = batch;
+    to->bytes += batch->bytes;
 }
 
-static struct batch *dequeue(struct batch **link) {
-    struct batch *batch = *link;
-    ASSERT(batch->bytes <= queued_bytes, "the queue counts its bytes");
+/* Takes the batch after `previous`, or the oldest if that is NULL. */
+static struct batch *dequeue(struct batch_queue *from, struct batch *previous) {
+    struct batch **link = previous ? &previous->next : &from->oldest, *batch = *link;
+    ASSERT(batch->bytes <= from->bytes, "a queue counts its bytes");
     *link = batch->next;
-    if (!*link) queue_end = link;
-    queued_bytes -= batch->bytes;
+    if (!*link) from->newest = previous;
+    from->bytes -= batch->bytes;
     return batch;
+}
+
+static void move_all(struct batch_queue *from, struct batch_queue *to) {
+    while (from->oldest) enqueue(to, dequeue(from, NULL));
+}
+
+static void close_batch(struct track_thread *thread) {
+    if (!thread->batch) return;
+    thread->batch->filler = thread;
+    enqueue(&thread->unqueued, thread->batch);
+    thread->batch = NULL;
 }
 
 /* A thread's own blocks are likelier to be in its cache and to belong to its slabs. The newest
  * batch always stays, so that even a block as large as the quarantine is held for a while. */
 static struct batch *dequeue_for(const struct track_thread *thread) {
-    if (visits || queued_bytes <= options.quarantine || !oldest->next) return NULL;
-    struct batch **link = &oldest;
+    if (visits || queue.bytes <= options.quarantine || !queue.oldest->next) return NULL;
+    struct batch *previous = NULL, *batch = queue.oldest;
     size_t passed = 0;
-    for (int i = 0; i < OWN_BATCH_SEARCH && (*link)->next && passed <= queued_bytes / 8; i++) {
-        if ((*link)->filler == thread) return dequeue(link);
-        passed += (*link)->bytes;
-        link = &(*link)->next;
+    for (int i = 0; i < OWN_BATCH_SEARCH && batch->next && passed <= queue.bytes / 8; i++) {
+        if (batch->filler == thread) return dequeue(&queue, previous);
+        passed += batch->bytes;
+        previous = batch;
+        batch = batch->next;
     }
-    return dequeue(&oldest);
+    return dequeue(&queue, NULL);
 }
 
-/* A thread can do without the queue, except during a visit, when no block may leave. */
-static bool lock_unless_stalled(void) {
-    static _Atomic bool stalled;
-    if (visits) os_lock(&lock);
-    return visits || os_lock_unless_stalled(&lock, &stalled);
+/* Queues the thread's full batches, and takes those that must leave in their place. */
+static void exchange_batches(struct track_thread *thread, struct batch_queue *leaving) {
+    if (UNLIKELY(!os_lock_briefly(&lock))) {
+        while (!visits && thread->unqueued.bytes > options.quarantine / UNQUEUED_SHARE)
+            enqueue(leaving, dequeue(&thread->unqueued, NULL));
+        return;
+    }
+    move_all(&thread->unqueued, &queue);
+    /* One large block can push out many batches. */
+    for (struct batch *batch; (batch = dequeue_for(thread));) {
+        enqueue(leaving, batch);
+        if (queue.bytes <= options.quarantine + BATCH_BYTES_MAX) break;
+    }
+    os_unlock(&lock);
+}
+
+/* The thread keeps one of the emptied batches, if it has none. */
+static void release_all(struct track_thread *thread, struct batch_queue *leaving) {
+    while (leaving->oldest) {
+        struct batch *batch = dequeue(leaving, NULL);
+        release_batch(thread, batch);
+        if (thread->batch)
+            recycler_give_back(&batch->recycled);
+        else
+            thread->batch = batch;
+    }
 }
 
 void quarantine_swap_batch(struct track_thread *thread) {
-    struct batch *batch = thread->batch;
-    bool locked = lock_unless_stalled();
-    if (locked && batch) enqueue(batch, thread);
-    /* One large block can push out many batches. */
-    while (locked && (batch = dequeue_for(thread)) &&
-           queued_bytes > options.quarantine + BATCH_BYTES_MAX) {
-        os_unlock(&lock);
-        release_batch(thread, batch);
-        if ((locked = lock_unless_stalled())) free_list_push(&free_batches, batch);
-    }
-    if (locked && !batch)
-        batch = pool_reuse(&pool, &free_batches, sizeof *batch, _Alignof(struct batch));
-    thread->batch = batch;
-    if (locked) os_unlock(&lock);
-    if (batch) release_batch(thread, batch);
+    struct batch_queue leaving = {0};
+    close_batch(thread);
+    exchange_batches(thread, &leaving);
+    release_all(thread, &leaving);
+    if (thread->batch) return;
+    thread->batch = recycler_reuse(&thread->batches)
+                        ?: recycler_make(&thread->batches, &pool, sizeof(struct batch));
 }
 
 /* Leaves the block as freed and unfilled, so that it is not reported again. */
@@ -168,27 +193,29 @@ void quarantine_report_damage(struct track_thread *thread, struct error_context 
     }
 }
 
-/* With the world stopped, no other thread is using the queue or its own batch. */
-static void release_everything(struct track_thread *self) {
-    EACH_TRACK_THREAD (thread) {
-        if (thread->batch) enqueue(thread->batch, thread);
-        thread->batch = NULL;
+static void take_every_batch(struct batch_queue *leaving) {
+    if (os_lock_unless_stalled(&lock)) {
+        move_all(&queue, leaving);
+        os_unlock(&lock);
     }
-    while (oldest) {
-        struct batch *batch = dequeue(&oldest);
-        release_batch(self, batch);
-        free_list_push(&free_batches, batch);
+    EACH_TRACK_THREAD (thread) {
+        if (thread != this_thread && !world_is_stopped()) continue;
+        close_batch(thread);
+        move_all(&thread->unqueued, leaving);
     }
 }
 
 void quarantine_drain(void) {
     guard_pages_release_samples();
-    if (!quarantine_bytes() || !stop_the_world()) return;
+    if (!quarantine_bytes() || thread_is_interrupted()) return;
+    struct batch_queue leaving = {0};
+    bool is_stopped = stop_the_world_in(DRAIN_ATTEMPTS);
     track_enter();
     struct track_thread *self = this_thread;
-    if (!visits) release_everything(self);
+    if (!visits) take_every_batch(&leaving);
+    if (is_stopped) resume_the_world();
+    release_all(self, &leaving);
     track_leave();
-    resume_the_world();
     if (self == this_thread) quarantine_report_damage(self, (struct error_context){BY_CHECK, 0});
 }
 
@@ -201,7 +228,7 @@ size_t quarantine_bytes(void) {
 }
 
 void quarantine_remember(const struct header *header) {
-    if (!lock_unless_stalled()) return;
+    if (!os_lock_briefly(&lock)) return;
     size_t index = remembered_count++ % REMEMBERED;
     remembered[index].address = header;
     remembered[index].copy = *header;
@@ -209,9 +236,8 @@ void quarantine_remember(const struct header *header) {
 }
 
 const struct header *quarantine_recall(const void *pointer, struct header *copy) {
-    if (os_in_locked_section()) return NULL;
+    if (os_in_locked_section() || !os_lock_unless_stalled(&lock)) return NULL;
     const struct header *address = NULL;
-    os_lock(&lock);
     for (size_t age = 1; age <= min_size(remembered_count, REMEMBERED) && !address; age++) {
         size_t index = (remembered_count - age) % REMEMBERED;
         const char *start = (const char *)remembered[index].address;
@@ -227,24 +253,20 @@ void quarantine_pin(void) {
     ASSERT(world_is_stopped(), "no block is being freed while the quarantine is pinned");
     visits++;
     own_visits++;
-    quarantine_pinned_up_to = counts_last_number();
+    quarantine_pinned_up_to = numbers_cut();
 }
 
 void quarantine_unpin(void) {
     stop_the_world();
     own_visits--;
     if (--visits == 0) quarantine_pinned_up_to = 0;
-    bool overfull = queued_bytes > options.quarantine + BATCH_BYTES_MAX || !quarantine_limits.block;
+    bool overfull = queue.bytes > options.quarantine + BATCH_BYTES_MAX || !quarantine_limits.block;
     resume_the_world();
     if (overfull) quarantine_drain();
 }
 
-void quarantine_before_fork(void) {
-    os_lock(&lock);
-}
-
-void quarantine_after_fork(bool in_child) {
-    if (in_child) visits = own_visits;
-    if (in_child && !visits) quarantine_pinned_up_to = 0;
-    os_unlock(&lock);
+void quarantine_after_fork(void) {
+    lock = (struct os_lock){0}; /* quarantine_recall takes it outside a critical section */
+    visits = own_visits;
+    if (!visits) quarantine_pinned_up_to = 0;
 }

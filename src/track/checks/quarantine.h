@@ -1,7 +1,8 @@
 /* Freed blocks that are held back from the heap, so that a write to one is seen when it leaves.
  *
  * A thread fills a batch of its own, and then swaps it, under the quarantine's lock, for the oldest
- * batch in the queue, whose blocks it verifies and gives back to the heap. Everything here is
+ * batch in the queue, whose blocks it verifies and gives back to the heap. If the lock is held, the
+ * thread keeps its full batches until a later swap. Everything here is
  * called in a critical section unless it says otherwise. */
 #pragma once
 
@@ -9,7 +10,7 @@
 #include "track/errors/error.h"
 #include "track/threads/safepoint.h"
 
-enum { BATCH_BLOCKS = 126 };
+enum { BATCH_BLOCKS = 125 };
 
 struct batch_entry {
     struct header *header;
@@ -17,7 +18,8 @@ struct batch_entry {
 };
 
 struct batch {
-    struct batch *next; /* first: a free list overwrites only this, so `count` stays 0 */
+    struct recycled recycled;
+    struct batch *next;
     size_t count, bytes;
     struct batch_entry entries[BATCH_BLOCKS];
     const struct track_thread *filler;
@@ -66,11 +68,12 @@ extern HIDDEN uint64_t quarantine_pinned_up_to;
 void quarantine_pin(void);
 void quarantine_unpin(void);
 
-/* Stops the world and empties the quarantine, freed samples too. Not in a critical section. */
+/* Empties the quarantine, freed samples too. If the world cannot be stopped, other threads keep
+ * their own batches. Not in a critical section. */
 void quarantine_drain(void);
 
 /* How many of the heap's bytes it holds. Call it anywhere. */
 size_t quarantine_bytes(void);
 
-void quarantine_before_fork(void);
-void quarantine_after_fork(bool in_child);
+/* For the child. */
+void quarantine_after_fork(void);

@@ -2,8 +2,6 @@
 
 enum { HOT_FROM = 256, BATCH_MAX = 1024 };
 
-struct block_counter block_counter;
-
 /* It fails if another thread has reserved later ones. */
 static void give_back(const struct stack_counter *counter) {
     atomic_compare_exchange_strong_explicit(

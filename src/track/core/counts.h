@@ -1,19 +1,12 @@
-/* Allocation numbers and ordinals. An internal block takes neither, so that Sumac's own work shifts
- * neither. The shared counters are relaxed atomics, and publish nothing.
+/* Ordinals. An internal block takes neither an ordinal nor an allocation number, so that Sumac's own
+ * work shifts neither. The shared counters are relaxed atomics, and publish nothing.
  *
  * Threads that allocate from one stack would contend for its counter. So once a stack is hot, a
  * thread reserves its ordinals in batches, and gives back what it has not used if it can. The
  * ordinals of a stack that only one thread uses have no gaps. */
 #pragma once
 
-#include "track/threads/thread.h"
-
-/* Every tracked allocation writes it, so it has a cache line to itself. */
-extern HIDDEN struct block_counter { _Alignas(CACHE_LINE) _Atomic uint64_t last; } block_counter;
-
-static inline uint64_t counts_last_number(void) {
-    return atomic_load_explicit(&block_counter.last, memory_order_relaxed);
-}
+#include "track/core/numbers.h"
 
 ALWAYS_INLINE struct stack_counter *counts_counter_for(struct track_thread *thread,
                                                        uint32_t stack) {
@@ -22,12 +15,7 @@ ALWAYS_INLINE struct stack_counter *counts_counter_for(struct track_thread *thre
 
 void counts_reserve_ordinals(struct stack_counter *counter, uint32_t stack);
 
-/* Call these two in a critical section, so that no number is given out while the world is
- * stopped. */
-ALWAYS_INLINE uint64_t counts_next_number(void) {
-    return atomic_fetch_add_explicit(&block_counter.last, 1, memory_order_relaxed) + 1;
-}
-
+/* Call it in a critical section. */
 ALWAYS_INLINE uint32_t counts_next_ordinal(struct track_thread *thread, uint32_t stack) {
     struct stack_counter *counter = counts_counter_for(thread, stack);
     if (UNLIKELY(counter->stack != stack || !counter->left))

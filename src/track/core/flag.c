@@ -1,21 +1,22 @@
 #include "track/core/flag.h"
 
 #include "base/text.h"
-#include "track/core/counts.h"
 #include "track/core/intern.h"
 #include "track/core/level.h"
+#include "track/core/numbers.h"
 #include "track/threads/safepoint.h"
 
 static struct flag flags[FLAGS_KEPT];
 static uint64_t flags_made;
-static _Atomic uint64_t last_number; /* relaxed: it publishes nothing */
+static _Atomic uint64_t last_number, allocations_before; /* relaxed: they publish nothing */
 
 uint64_t flag_now(const char *label, uint64_t time_ns) {
     /* A call from a debugger may find this thread holding the lock, and must not wait for it. */
     bool can_list = !os_in_locked_section();
     track_enter();
     if (can_list) os_lock(&tables_lock);
-    uint64_t number = counts_last_number();
+    uint64_t number = numbers_cut();
+    STORE_RELAXED(allocations_before, numbers_given());
     atomic_store_explicit(&last_number, number, memory_order_relaxed);
     level_note_flag();
     if (can_list) {
@@ -32,8 +33,12 @@ uint64_t flag_last_number(void) {
     return atomic_load_explicit(&last_number, memory_order_relaxed);
 }
 
+uint64_t flag_allocations_before(void) {
+    return LOAD_RELAXED(allocations_before);
+}
+
 size_t flag_count(void) {
-    ASSERT(world_is_stopped(), "flags are listed while no thread can add one");
+    ASSERT(os_is_locked(&tables_lock), "flags are listed while no thread can add one");
     return flags_made < FLAGS_KEPT ? (size_t)flags_made : FLAGS_KEPT;
 }
 

@@ -15,9 +15,10 @@ struct flag {
 /* `label` may be NULL. Returns the flag's number. */
 uint64_t flag_now(const char *label, uint64_t time_ns);
 
-/* 0 before the first flag. */
+/* The last flag's number, and how many allocations came before it. Both are 0 until there is one. */
 uint64_t flag_last_number(void);
+uint64_t flag_allocations_before(void);
 
-/* The newest FLAGS_KEPT flags, oldest first. The world must be stopped. */
+/* The newest FLAGS_KEPT flags, oldest first. Hold tables_lock, or stop the world. */
 size_t flag_count(void);
 const struct flag *flag_get(size_t index);

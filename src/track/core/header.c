@@ -2,7 +2,7 @@
 
 #include "heap/local/classes.h"
 #include "os/map.h"
-#include "track/core/counts.h"
+#include "track/core/numbers.h"
 #include "track/core/site.h"
 
 size_t header_guard_page_offset(const struct header *header) {
@@ -91,7 +91,7 @@ bool header_read_at(const void *pointer, struct tracked_block *block) {
 static bool recover_compact(struct heap_block slot, struct header *recovered) {
     const struct compact_header *compact = (const struct compact_header *)slot.start;
     bool is_named =
-        compact->number && compact->number <= counts_last_number() && compact->site < site_count();
+        compact->number && numbers_may_include(compact->number) && compact->site < site_count();
     *recovered = expand(&(struct compact_header){.size = slot.size - COMPACT_PREFIX,
                                                  .state = is_named ? BLOCK_LIVE : BLOCK_UNTRACKED,
                                                  .name = is_named ? compact->name : 0});
@@ -113,7 +113,7 @@ bool header_recover(struct heap_block slot, struct header *recovered) {
     uint32_t site = (uint32_t)(tail >> 32) ^ GUARD_WORD;
     if ((uint32_t)tail != GUARD_WORD || site >= site_count()) return false;
 
-    if (recovered->number > counts_last_number() || !header_is_ordinary(recovered)) {
+    if (!numbers_may_include(recovered->number) || !header_is_ordinary(recovered)) {
         recovered->number = 0;
         recovered->level = LEVEL_FULL;
     }

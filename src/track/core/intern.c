@@ -7,7 +7,7 @@
 enum { BUCKETS = 1 << 15 };
 
 struct entry {
-    struct entry *next;
+    struct entry *_Atomic next;
     uint32_t size;
     _Atomic uint32_t word;
     _Alignas(8) char bytes[];
@@ -15,9 +15,9 @@ struct entry {
 
 struct os_lock tables_lock;
 
-/* A release store adds a finished entry, and pairs with the acquire in find. */
+/* A link changes once, from NULL to a finished entry. Sequentially consistent. */
 static struct entry *_Atomic buckets[BUCKETS];
-static struct pool pool = PRIVATE_POOL;
+static struct shared_pool pool = PRIVATE_POOL;
 
 static uint32_t hash_of(const char *bytes, size_t size) {
     uint64_t hash = size;
@@ -32,33 +32,23 @@ static uint32_t hash_of(const char *bytes, size_t size) {
     return (uint32_t)hash;
 }
 
-static struct entry *find(struct entry *_Atomic *bucket, const void *bytes, size_t size) {
-    struct entry *entry = atomic_load_explicit(bucket, memory_order_acquire);
-    while (entry && (entry->size != size || memcmp(entry->bytes, bytes, size) != 0))
-        entry = entry->next;
-    return entry;
-}
-
-static struct entry *add(struct entry *_Atomic *bucket, const void *bytes, size_t size) {
-    struct entry *entry = pool_alloc(&pool, sizeof *entry + size, _Alignof(struct entry));
+static struct entry *new_entry(const void *bytes, size_t size) {
+    struct entry *entry = shared_pool_alloc(&pool, sizeof *entry + size, _Alignof(struct entry));
     if (!entry) return NULL;
-    entry->next = atomic_load_explicit(bucket, memory_order_relaxed);
     entry->size = size;
     memcpy(entry->bytes, bytes, size);
-    atomic_store_explicit(bucket, entry, memory_order_release);
     return entry;
 }
 
 const void *intern(const void *bytes, size_t size) {
-    struct entry *_Atomic *bucket = &buckets[hash_of(bytes, size) % BUCKETS];
-    struct entry *entry = find(bucket, bytes, size);
-    if (!entry && !os_in_locked_section()) {
-        os_lock(&tables_lock);
-        entry = find(bucket, bytes, size);
-        if (!entry) entry = add(bucket, bytes, size);
-        os_unlock(&tables_lock);
+    struct entry *_Atomic *link = &buckets[hash_of(bytes, size) % BUCKETS];
+    for (struct entry *made = NULL;;) {
+        struct entry *entry = *link;
+        if (!entry && !made && !(made = new_entry(bytes, size))) return NULL;
+        if (!entry && atomic_compare_exchange_strong(link, &entry, made)) return made->bytes;
+        if (entry->size == size && memcmp(entry->bytes, bytes, size) == 0) return entry->bytes;
+        link = &entry->next;
     }
-    return entry ? entry->bytes : NULL;
 }
 
 const char *intern_text(const char *text) {

@@ -10,17 +10,17 @@ struct site_entry {
     _Atomic uintptr_t break_state;
 };
 
-static struct site_entry *chunks[CHUNKS];
-
-/* Raised with release once the entry is written, which pairs with the acquire in site_count. */
+/* Sequentially consistent. A chunk is mapped before its first site is counted, and a site is
+ * written after it is counted, but before anything refers to it. */
+static void *_Atomic chunks[CHUNKS];
 static _Atomic uint32_t count = 1;
 
 uint32_t site_count(void) {
-    return atomic_load_explicit(&count, memory_order_acquire);
+    return count;
 }
 
 static struct site_entry *entry_of(uint32_t site) {
-    return &chunks[site / CHUNK_SITES][site % CHUNK_SITES];
+    return (struct site_entry *)chunks[site / CHUNK_SITES] + site % CHUNK_SITES;
 }
 
 const struct site *site_get(uint32_t site) {
@@ -43,25 +43,21 @@ _Atomic uintptr_t *site_break_state(uint32_t site) {
 }
 
 static uint32_t append(struct site site) {
-    uint32_t index = site_count();
-    if (index / CHUNK_SITES == CHUNKS) return 0;
-    struct site_entry **chunk = &chunks[index / CHUNK_SITES];
-    if (!*chunk) *chunk = os_map_private(CHUNK_SITES * sizeof **chunk);
-    if (!*chunk) return 0;
+    uint32_t index = count;
+    do {
+        if (index == SITES_MAX || !os_map_private_once(&chunks[index / CHUNK_SITES],
+                                                       CHUNK_SITES * sizeof(struct site_entry)))
+            return 0;
+    } while (!atomic_compare_exchange_weak(&count, &index, index + 1));
     entry_of(index)->site = site;
-    atomic_store_explicit(&count, index + 1, memory_order_release);
     return index;
 }
 
-/* Gives the site a number and stores it in `index`, unless another thread has just done so. */
+/* Gives the site a number and stores it in `index`. If another thread has just done so, this
+ * returns that thread's number, and leaves its own unused. */
 static uint32_t add_site(_Atomic uint32_t *index, struct site site) {
-    if (os_in_locked_section()) return 0;
-    os_lock(&tables_lock);
-    uint32_t number = atomic_load_explicit(index, memory_order_relaxed);
-    if (!number) number = append(site);
-    atomic_store_explicit(index, number, memory_order_release);
-    os_unlock(&tables_lock);
-    return number;
+    uint32_t number = append(site), present = 0;
+    return atomic_compare_exchange_strong(index, &present, number) ? number : present;
 }
 
 uint32_t site_add_for_stack(uint32_t stack) {

@@ -1,5 +1,5 @@
 /* Sites: a call stack and, if a macro recorded them, a file and line. They are numbered from 1 and
- * never change or go away, so reading needs no lock. Site 0 has no stack. */
+ * never change or go away, and there is no lock. Site 0 has no stack. */
 #pragma once
 
 #include "track/threads/safepoint.h"

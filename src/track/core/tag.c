@@ -2,6 +2,7 @@
  * shared count only in steps, unless the tag has a budget, whose crossing must be seen exactly. */
 #include "track/core/tag.h"
 
+#include "base/callback.h"
 #include "os/output.h"
 #include "track/core/intern.h"
 #include "track/threads/scope.h"
@@ -11,15 +12,14 @@
 
 enum { PENDING_MAX = 16 * KB };
 
-/* The counts are relaxed, and publish nothing. tables_lock guards the callback and its context. */
+/* The counts are relaxed, and publish nothing. The callback is set under tables_lock. */
 struct tag {
     _Alignas(CACHE_LINE) _Atomic uint64_t live_bytes;
     _Atomic uint64_t peak_bytes;
     _Atomic uint64_t budget;
     _Atomic uint64_t left_pending; /* by all threads, when the budget was set */
-    sumac_budget_fn *callback;
-    void *context;
-    bool warned;
+    struct callback_cell callback;
+    _Atomic bool warned;
     char name[TAG_NAME_MAX];
 };
 
@@ -97,8 +97,7 @@ void tag_set_budget(uint32_t tag, uint64_t bytes, sumac_budget_fn *callback, voi
     os_lock(&tables_lock);
     STORE_RELAXED(tags[tag].left_pending, pending_bytes(tag));
     STORE_RELAXED(tags[tag].budget, bytes);
-    tags[tag].callback = callback;
-    tags[tag].context = context;
+    callback_set(&tags[tag].callback, (struct callback){(void (*)(void))callback, context});
     tags[tag].warned = false;
     os_unlock(&tables_lock);
 }
@@ -118,11 +117,10 @@ static void tell_game(void *context) {
 static COLD void went_over_budget(uint32_t number, uint64_t live_bytes, uint64_t budget) {
     if (os_in_locked_section()) return;
     struct tag *tag = &tags[number];
-    os_lock(&tables_lock);
-    struct excess excess = {tag->callback, tag->context, number, live_bytes, budget};
-    bool warned = tag->warned;
-    tag->warned = true;
-    os_unlock(&tables_lock);
+    struct callback told = callback_get(&tag->callback);
+    struct excess excess = {(sumac_budget_fn *)told.function, told.context, number, live_bytes,
+                            budget};
+    bool warned = EXCHANGE_RELAXED(tag->warned, true);
 
     /* The callback runs untagged. Otherwise one that frees and allocates could be called for
      * ever. */

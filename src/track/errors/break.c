@@ -66,7 +66,7 @@ bool break_set(const char *where, size_t expected_size) {
         os_message("cannot break at '%s': memory is exhausted", where);
         return false;
     }
-    if (target->selector.form == BREAK_NUMBER && target->selector.number <= counts_last_number())
+    if (target->selector.form == BREAK_NUMBER && target->selector.number <= numbers_last())
         os_message("allocation %s has been made already; set the break earlier, or with break=%s",
                    where, where);
     install(target);
@@ -167,8 +167,7 @@ void break_after_fork(void) {
 }
 
 static uint32_t allocations_from(uint64_t stack_id) {
-    uint32_t stack = stack_count() - 1;
-    while (stack && stack_hash(stack) != stack_id) stack--;
+    uint32_t stack = stack_with_hash(stack_id);
     if (!stack || !stop_the_world()) return 0;
     uint32_t last = counts_last_ordinal(stack);
     resume_the_world();
@@ -177,8 +176,11 @@ static uint32_t allocations_from(uint64_t stack_id) {
 
 static void add_reason(struct text *text, const struct break_selector *selector) {
     uint32_t made = selector->form == BREAK_STACK ? allocations_from(selector->stack_id) : 0;
-    if (selector->form == BREAK_NUMBER)
-        text_add(text, "the last allocation was number %" PRIu64, counts_last_number());
+    if (selector->form == BREAK_NUMBER && selector->number < numbers_last() &&
+        numbers_given() < numbers_last())
+        text_add(text, "threads leave gaps in the numbers; try the id from sumac dump --ids");
+    else if (selector->form == BREAK_NUMBER)
+        text_add(text, "the last allocation was number %" PRIu64, numbers_last());
     else if (selector->form == BREAK_LINE)
         text_add(text, "nothing was allocated from that line, or it has no debug information");
     else if (made)

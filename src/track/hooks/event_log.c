@@ -4,10 +4,10 @@
 #include "config/process_tree.h"
 #include "os/clock.h"
 #include "os/files/destination.h"
-#include "os/lock.h"
 #include "os/output.h"
 #include "os/private_map.h"
 #include "track/core/site.h"
+#include "track/threads/backlog.h"
 
 #include <inttypes.h>
 
@@ -20,11 +20,18 @@ struct log {
     char path[PATH_MAX]; /* empty until the file has been made */
     char buffer[256 * KB];
     size_t length;
-    uint64_t started_ns, written_ns;
-    bool unbuffered, ended;
+    uint64_t started_ns, written_ns, last_ns;
+    bool unbuffered;
+    _Atomic bool ended; /* relaxed: it publishes nothing */
 };
 
-static struct os_lock lock;
+struct event {
+    uint64_t time_ns, number, address, size;
+    uint32_t site, ordinal;
+    bool allocated;
+};
+
+static struct backlog backlog;
 static struct log *event_log;
 
 bool event_log_start(void) {
@@ -67,43 +74,53 @@ static void write_out(struct log *log) {
                os_error_text(error));
 }
 
-bool event_log_add(const struct block *block, uint32_t site, bool allocated) {
+static void add_line(const void *item, size_t count, bool is_last) {
+    (void)count, (void)is_last;
+    const struct event *event = item;
     struct log *log = event_log;
-    os_lock(&lock);
-    uint64_t now = os_now_ns();
+    /* Threads read the clock before their turn comes, and the times in the file must not fall. */
+    if (event->time_ns > log->last_ns) log->last_ns = event->time_ns;
     struct text line = text_in(log->buffer + log->length, LINE_MAX_SIZE);
     text_add(&line, "%s\t%" PRIu64 "\t%" PRIu64 "\t0x%" PRIx64 "\t%" PRIu64 "\t%016" PRIx64,
-             allocated ? "alloc" : "free", now - log->started_ns, block->number, block->address,
-             block->size, site_stack_id(site));
-    if (allocated) text_add(&line, "#%u", block->ordinal);
+             event->allocated ? "alloc" : "free", log->last_ns - log->started_ns, event->number,
+             event->address, event->size, site_stack_id(event->site));
+    if (event->allocated) text_add(&line, "#%u", event->ordinal);
     text_add(&line, "\n");
     log->length += line.length;
     if (log->unbuffered || log->length + LINE_MAX_SIZE > sizeof log->buffer ||
-        now - log->written_ns > LONGEST_WAIT_NS) {
-        log->written_ns = now;
+        log->last_ns - log->written_ns > LONGEST_WAIT_NS) {
+        log->written_ns = log->last_ns;
         write_out(log);
     }
-    bool is_on = !log->ended;
-    os_unlock(&lock);
-    return is_on;
+}
+
+bool event_log_add(const struct block *block, uint32_t site, bool allocated) {
+    struct event event = {os_now_ns(), block->number,  block->address, block->size,
+                          site,        block->ordinal, allocated};
+    track_enter();
+    bool is_kept = backlog_do(&backlog, add_line, &event, sizeof event, 1);
+    track_leave();
+    if (!is_kept) os_message("event_log: memory is exhausted, so the log ends here");
+    return is_kept && !LOAD_RELAXED(event_log->ended);
 }
 
 void event_log_at_exit(void) {
     if (!event_log || os_in_locked_section()) return;
-    os_lock(&lock);
-    event_log->unbuffered = true;
-    write_out(event_log);
-    os_unlock(&lock);
-}
-
-void event_log_before_fork(void) {
-    os_lock(&lock);
-}
-
-void event_log_after_fork(bool in_child) {
-    if (event_log && in_child) {
-        event_log->length = 0;
-        *event_log->path = '\0';
+    track_enter();
+    if (backlog_lock(&backlog)) {
+        event_log->unbuffered = true;
+        write_out(event_log);
+        os_unlock(&backlog.lock);
+    } else {
+        os_message("event_log: a thread is stuck in writing the log, so its last lines are missing");
     }
-    os_unlock(&lock);
+    track_leave();
+}
+
+/* The parent writes what is waiting. */
+void event_log_after_fork(void) {
+    if (!event_log) return;
+    STORE_RELAXED(backlog.waiting, NULL);
+    event_log->length = 0;
+    *event_log->path = '\0';
 }

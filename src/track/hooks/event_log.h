@@ -1,4 +1,4 @@
-/* The option event_log: a line for every allocation and free, buffered under a lock of its own. The
+/* The option event_log: a line for every allocation and free, buffered under the lock of a backlog. The
  * file is open only while the buffer is written out, since the game may close any descriptor. */
 #pragma once
 
@@ -11,5 +11,5 @@ bool event_log_add(const struct block *block, uint32_t site, bool allocated);
 /* Writes out the buffer, and from then on each line as it comes. */
 void event_log_at_exit(void);
 
-void event_log_before_fork(void);
-void event_log_after_fork(bool in_child);
+/* For the child. */
+void event_log_after_fork(void);

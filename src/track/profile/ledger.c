@@ -2,9 +2,10 @@
 
 #include "config/process_tree.h"
 #include "os/clock.h"
-#include "os/lock.h"
+#include "track/core/numbers.h"
 #include "track/profile/accounts.h"
 #include "track/profile/timeline.h"
+#include "track/threads/backlog.h"
 
 enum {
     SECOND_NS = 1000000000,
@@ -17,14 +18,14 @@ enum {
 
 struct ledger_period ledger_period;
 
-static struct os_lock lock;
+static struct backlog backlog;
 static _Atomic bool has_dropped; /* relaxed: it publishes nothing */
-static struct ledger_sources sources;
 static bool exists, has_changed; /* since the last point */
 static uint64_t game_started_ns, period_began_ns;
 static struct snapshot_profile profile;
 static struct snapshot_point now;
-static int64_t live_bytes, gpu_bytes, drift_limit;
+static int64_t live_bytes, gpu_bytes;
+static _Atomic int64_t drift_limit; /* relaxed: it publishes nothing */
 
 static const uint64_t account_mask = ((uint64_t)1 << LEDGER_PERIOD_SHIFT) - 1;
 
@@ -45,13 +46,12 @@ static void begin_period(void) {
 }
 
 static void end_period(void) {
-    STORE_RELAXED(ledger_period.last_number, sources.last_number());
+    STORE_RELAXED(ledger_period.last_number, numbers_cut());
     period_began_ns = now.time_ns;
     begin_period();
 }
 
-void ledger_start(struct ledger_sources given) {
-    sources = given;
+void ledger_start(void) {
     uint64_t age = os_wall_clock_ns() - process_started_ns();
     game_started_ns = os_now_ns() - (age < INT64_MAX ? age : 0);
     profile.began_ns = profile.recent_ns = now.time_ns = ledger_game_time(os_now_ns());
@@ -64,12 +64,11 @@ bool ledger_exists(void) {
 }
 
 bool ledger_lock(void) {
-    static _Atomic bool stalled;
-    return !os_in_locked_section() && os_lock_unless_stalled(&lock, &stalled);
+    return backlog_lock(&backlog);
 }
 
 void ledger_unlock(void) {
-    os_unlock(&lock);
+    os_unlock(&backlog.lock);
 }
 
 void ledger_note_dropped(void) {
@@ -93,13 +92,16 @@ void ledger_keep_time(void) {
 }
 
 static int64_t choose_drift_limit(void) {
-    size_t threads = sources.thread_count();
+    size_t threads = thread_record_count();
     int64_t limit = live_bytes / DRIFT_SHARE / (int64_t)min_size(threads + 1, MOST_SHARING);
     return limit < (int64_t)LEAST_DRIFT ? (int64_t)LEAST_DRIFT : limit;
 }
 
-int64_t ledger_add(const struct ledger_entry *entries, size_t count) {
-    if (!exists) return INT64_MAX;
+int64_t ledger_drift_limit(void) {
+    return exists ? LOAD_RELAXED(drift_limit) : INT64_MAX;
+}
+
+void ledger_add(const struct ledger_entry *entries, size_t count) {
     ledger_keep_time();
     accounts_prefetch(entries, count);
     for (const struct ledger_entry *entry = entries; entry < entries + count; entry++) {
@@ -111,7 +113,7 @@ int64_t ledger_add(const struct ledger_entry *entries, size_t count) {
     has_changed |= count > 0;
     /* A free may be reported before its allocation. */
     now.live_bytes = live_bytes > 0 ? (uint64_t)live_bytes : 0;
-    return drift_limit = choose_drift_limit();
+    STORE_RELAXED(drift_limit, choose_drift_limit());
 }
 
 void ledger_check_peak(void) {
@@ -120,11 +122,22 @@ void ledger_check_peak(void) {
     profile.peak_bytes = now.live_bytes;
     profile.peak_ns = now.time_ns;
     profile.peak_frame = profile.frames;
-    profile.peak_error = (uint64_t)drift_limit * sources.thread_count();
+    profile.peak_error = (uint64_t)ledger_drift_limit() * thread_record_count();
     accounts_note_peak(false);
 }
 
-void ledger_add_gpu(const struct ledger_entry *entry) {
+static void add_reported(const void *entries, size_t count, bool is_last) {
+    ledger_add(entries, count);
+    if (is_last) ledger_check_peak();
+}
+
+bool ledger_report(const struct ledger_entry *entries, size_t count) {
+    return !exists || backlog_do(&backlog, add_reported, entries, sizeof *entries, count);
+}
+
+static void add_gpu(const void *item, size_t count, bool is_last) {
+    (void)count, (void)is_last;
+    const struct ledger_entry *entry = item;
     ledger_keep_time();
     if (!accounts_add_gpu(entry->key & account_mask, period_of(entry->key), entry))
         ledger_note_dropped();
@@ -135,6 +148,10 @@ void ledger_add_gpu(const struct ledger_entry *entry) {
     profile.gpu_peak_bytes = now.gpu_bytes;
     profile.gpu_peak_ns = now.time_ns;
     accounts_note_peak(true);
+}
+
+bool ledger_report_gpu(const struct ledger_entry *entry) {
+    return backlog_do(&backlog, add_gpu, entry, sizeof *entry, 1);
 }
 
 /* Entries from before have older periods, so no thread has to report first. */
@@ -152,12 +169,17 @@ uint64_t ledger_note_flag(void) {
     return game_started_ns + now.time_ns;
 }
 
-void ledger_end_frame(void) {
+static void end_frame(const void *none, size_t count, bool is_last) {
+    (void)none, (void)count, (void)is_last;
     ledger_keep_time();
     now.frames = ++profile.frames;
     profile.recent_frames++;
     end_period();
     if (profile.frames == 1) begin_recent(); /* loading is no frame */
+}
+
+bool ledger_end_frame(void) {
+    return backlog_do(&backlog, end_frame, "", 1, 0);
 }
 
 void ledger_set_resident(uint64_t resident_bytes, uint64_t outside_bytes) {

@@ -1,5 +1,6 @@
 /* The profile that all threads share: the totals, the peak, the periods, and through them the
- * accounts and the timeline. One lock guards it, and is taken only in a critical section. */
+ * accounts and the timeline. They change only in a critical section, under the lock of a backlog
+ * (track/threads/backlog.h). */
 #pragma once
 
 #include "base/base.h"
@@ -34,33 +35,32 @@ static inline uint32_t ledger_tag(uint64_t key) {
     return key % (1 << LEDGER_TAG_BITS);
 }
 
-/* What the ledger asks of the tracker. */
-struct ledger_sources {
-    uint64_t (*last_number)(void);
-    size_t (*thread_count)(void);
-};
-
 /* Without memory there is no profile, and the rest do nothing. */
-void ledger_start(struct ledger_sources given);
+void ledger_start(void);
 bool ledger_exists(void);
 
-/* Fails in a signal handler that interrupted Sumac, and if the holder has been stopped. */
-bool ledger_lock(void);
-void ledger_unlock(void);
-void ledger_note_dropped(void);
-
-/* The rest need the lock, or the world stopped. */
-
-/* Returns by how much a thread's live bytes may change before it must come again. */
-int64_t ledger_add(const struct ledger_entry *entries, size_t count);
-void ledger_check_peak(void);
+/* These three never wait, and may be done a little later by another thread. They fail only as
+ * backlog_do does. The first counts entries, and then checks for a new peak. */
+bool ledger_report(const struct ledger_entry *entries, size_t count);
 
 /* Counts an entry of GPU objects, which have totals and a peak of their own. */
-void ledger_add_gpu(const struct ledger_entry *entry);
+bool ledger_report_gpu(const struct ledger_entry *entry);
+bool ledger_end_frame(void);
+
+/* By how much a thread's live bytes may change before it must report again. */
+int64_t ledger_drift_limit(void);
+void ledger_note_dropped(void);
+
+/* See backlog_lock. */
+bool ledger_lock(void);
+void ledger_unlock(void);
+
+/* The rest need the lock. */
+void ledger_add(const struct ledger_entry *entries, size_t count);
+void ledger_check_peak(void);
 
 /* Ends the second, and adds a point to the timeline, if those are due. */
 void ledger_keep_time(void);
-void ledger_end_frame(void);
 void ledger_set_resident(uint64_t resident_bytes, uint64_t outside_bytes);
 
 /* Begins the recent counts again, and adds a point, at which a report can cut the timeline. Returns

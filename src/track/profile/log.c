@@ -9,15 +9,14 @@ static void clear(struct profile_log *log) {
 }
 
 void log_hand_over(struct profile_log *log) {
-    log->drift_limit = ledger_add(log->entries, log->count);
+    ledger_add(log->entries, log->count);
+    log->drift_limit = ledger_drift_limit();
     clear(log);
 }
 
 static bool report(struct profile_log *log, const struct ledger_entry *entries, size_t count) {
-    if (!ledger_lock()) return false;
-    log->drift_limit = ledger_add(entries, count);
-    ledger_check_peak();
-    ledger_unlock();
+    if (!ledger_report(entries, count)) return false;
+    log->drift_limit = ledger_drift_limit();
     return true;
 }
 
@@ -117,5 +116,5 @@ void log_replace(struct profile_log *log, const struct block *old, const struct 
     if (counts(made)) entries[count++] = entry_for_alloc(old, made);
     log->doubled =
         !old && count && !made->sampled ? log_doubling_key(made->site, (made->size + 1) / 2) : 0;
-    count_entries(log, entries, count);
+    if (count) count_entries(log, entries, count);
 }

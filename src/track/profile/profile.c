@@ -5,7 +5,6 @@
 #include "os/files/proc.h"
 #include "os/private_map.h"
 #include "os/residency.h"
-#include "track/core/counts.h"
 #include "track/core/level.h"
 #include "track/threads/safepoint.h"
 
@@ -20,11 +19,15 @@ static struct {
 } baseline;
 
 void profile_start(void) {
-    ledger_start((struct ledger_sources){counts_last_number, thread_record_count});
+    ledger_start();
+}
+
+static bool may_use_ledger(void) {
+    return tracker_has_started() && ledger_exists() && !thread_is_interrupted();
 }
 
 static bool enter_ledger(void) {
-    if (!tracker_has_started() || !ledger_exists() || thread_is_interrupted()) return false;
+    if (!may_use_ledger()) return false;
     track_enter();
     if (ledger_lock()) return true;
     track_leave();
@@ -37,9 +40,10 @@ static void leave_ledger(void) {
 }
 
 void profile_end_frame(void) {
-    if (!enter_ledger()) return;
-    ledger_end_frame();
-    leave_ledger();
+    if (!may_use_ledger()) return;
+    track_enter();
+    if (!ledger_end_frame()) ledger_note_dropped();
+    track_leave();
 }
 
 uint64_t profile_note_flag(void) {
@@ -53,16 +57,18 @@ uint64_t profile_note_flag(void) {
 void profile_count_gpu(const struct block *old, const struct block *made) {
     const struct block *block = made ?: old;
     if (!block_state_is_numbered(block->state)) return;
-    if (!enter_ledger()) return ledger_note_dropped();
+    if (!may_use_ledger()) return ledger_note_dropped();
     uint64_t before = old ? old->size : 0, after = made ? made->size : 0;
     bool is_young = block->number > LOAD_RELAXED(ledger_period.last_number);
-    ledger_add_gpu(&(struct ledger_entry){.key = ledger_key(block->site, block->tag),
-                                          .calls = !old,
-                                          .frees = !made,
-                                          .short_lived = !made && is_young,
-                                          .bytes = after > before ? after - before : 0,
-                                          .freed_bytes = before > after ? before - after : 0});
-    leave_ledger();
+    struct ledger_entry entry = {.key = ledger_key(block->site, block->tag),
+                                 .calls = !old,
+                                 .frees = !made,
+                                 .short_lived = !made && is_young,
+                                 .bytes = after > before ? after - before : 0,
+                                 .freed_bytes = before > after ? before - after : 0};
+    track_enter();
+    if (!ledger_report_gpu(&entry)) ledger_note_dropped();
+    track_leave();
 }
 
 /* Adds the resident bytes of the ranges that `list` gives. */
@@ -70,11 +76,12 @@ static bool add_resident(size_t (*list)(struct range *ranges, size_t capacity), 
     struct range few[FIRST_RANGES], *ranges = few;
     struct array many = ARRAY_OF(struct range);
     size_t capacity = FIRST_RANGES, count;
-    while ((count = list(ranges, capacity)) > capacity && array_reserve(&many, 2 * count)) {
+    while ((count = list(ranges, capacity)) > capacity && count != SIZE_MAX &&
+           array_reserve(&many, 2 * count)) {
         ranges = many.items;
         capacity = many.capacity;
     }
-    for (size_t i = 0; i < min_size(count, capacity); i++)
+    for (size_t i = 0; count <= capacity && i < count; i++)
         *bytes += os_resident_bytes((void *)ranges[i].start, ranges[i].end - ranges[i].start);
     array_release(&many);
     return count <= capacity;
@@ -111,7 +118,7 @@ void profile_observe(void) {
 
 bool profile_collect(struct residence residence, struct snapshot_profile *profile) {
     ASSERT(world_is_stopped(), "logs are taken from threads that cannot write them");
-    if (!ledger_exists()) return false;
+    if (!ledger_exists() || !ledger_lock()) return false;
     EACH_TRACK_THREAD (thread) log_hand_over(&thread->log);
     ledger_check_peak();
     if (residence.is_known) ledger_set_resident(residence.bytes, residence.outside_bytes);
@@ -121,5 +128,6 @@ bool profile_collect(struct residence residence, struct snapshot_profile *profil
         profile->outside_at_flag = baseline.outside_bytes;
         profile->outside_bytes = residence.outside_bytes;
     }
+    ledger_unlock();
     return true;
 }

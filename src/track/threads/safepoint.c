@@ -1,7 +1,7 @@
 #include "track/threads/safepoint.h"
 
+#include "heap/heap.h"
 #include "os/clock.h"
-#include "os/lock.h"
 
 /* Bits of safepoint_flags. */
 enum { WORLD_STOPPED = 1, NEEDS_BARRIER = 2 };
@@ -9,8 +9,7 @@ enum { WORLD_STOPPED = 1, NEEDS_BARRIER = 2 };
 enum {
     YIELDS = 200,             /* before a wait turns to sleeping */
     SLEEP_NS = 50 * 1000,     /* between polls after that */
-    STOP_TIMEOUT_MS = 100,    /* for every thread to reach a safepoint */
-    RETRY_AFTER_NS = 5000000, /* how long the game runs after a timeout */
+    CRASH_LIMIT_NS = 100000000, /* for every thread to reach a safepoint after a crash */
     DRAIN_NS = 20000000,      /* far longer than any store stays in a store buffer */
 };
 
@@ -22,7 +21,11 @@ static _Atomic uint32_t waiting;
 /* How many of this thread's calls of stop_the_world are in force. */
 static _Thread_local unsigned stop_depth;
 
+/* Whether the outermost of them is try_to_stop_the_world, which is no pause. */
+static _Thread_local bool is_stopped_loosely;
+
 void safepoint_start(void) {
+    thread_start();
     /* ThreadSanitizer does not know that membarrier orders anything. */
     if (UNDER_TSAN || !os_register_process_barrier()) atomic_store(&safepoint_flags, NEEDS_BARRIER);
 }
@@ -72,11 +75,11 @@ static void run_barrier_on_every_thread(void) {
     os_sleep_ns(DRAIN_NS);
 }
 
-static bool wait_for_safepoints(void) {
-    uint64_t deadline = os_coarse_now_ms() + STOP_TIMEOUT_MS;
+static bool wait_for_safepoints(uint64_t limit_ns) {
+    uint64_t deadline_ns = os_now_ns() + limit_ns;
     EACH_TRACK_THREAD (thread) {
         for (int polls = 0; atomic_load(&thread->depth); polls++) {
-            if (os_coarse_now_ms() > deadline) return false;
+            if (os_now_ns() > deadline_ns) return false;
             if (polls < YIELDS)
                 os_yield();
             else
@@ -86,35 +89,42 @@ static bool wait_for_safepoints(void) {
     return true;
 }
 
-bool stop_the_world(void) {
-    if (thread_is_interrupted()) return false;
-    /* Until stop_depth is raised, a signal handler would wait for this thread to resume the world.
-     */
+static bool take_everything(uint64_t limit_ns) {
+    set_stopped();
+    run_barrier_on_every_thread();
+    if (wait_for_safepoints(limit_ns) && heap_lock_all(limit_ns)) return true;
+    set_running();
+    return false;
+}
+
+static void release_everything(void) {
+    heap_unlock_all();
+    set_running();
+}
+
+bool stop_the_world_in(int attempts) {
+    if (thread_is_interrupted() || is_stopped_loosely) return false;
+    /* Until stop_depth is raised, a crash handler would wait for this thread to resume the world. */
     os_begin_locked_section();
-    while (!stop_depth) {
-        set_stopped();
-        run_barrier_on_every_thread();
-        if (wait_for_safepoints()) break;
-        /* A garbage collector may have suspended that thread, and need malloc to resume it. */
-        set_running();
-        os_sleep_ns(RETRY_AFTER_NS);
-    }
-    stop_depth++;
+    bool is_stopped = os_begin_pause(take_everything, attempts);
+    stop_depth += is_stopped;
     os_end_locked_section();
-    return true;
+    return is_stopped;
 }
 
 bool try_to_stop_the_world(void) {
     if (thread_is_interrupted() || atomic_fetch_or(&safepoint_flags, WORLD_STOPPED) & WORLD_STOPPED)
         return false;
     run_barrier_on_every_thread();
-    wait_for_safepoints();
+    wait_for_safepoints(CRASH_LIMIT_NS);
+    is_stopped_loosely = true;
     stop_depth++;
     return true;
 }
 
 void take_over_the_world(void) {
     os_thread_locks = (struct os_thread_locks){.all = true};
+    is_stopped_loosely = false;
     EACH_TRACK_THREAD (thread) atomic_store(&thread->depth, 0);
     atomic_fetch_or(&safepoint_flags, WORLD_STOPPED);
     stop_depth++;
@@ -127,7 +137,12 @@ bool world_is_stopped(void) {
 void resume_the_world(void) {
     ASSERT(world_is_stopped(), "the thread that resumes the world has stopped it");
     os_begin_locked_section();
-    if (--stop_depth == 0) set_running();
+    stop_depth--;
+    if (is_stopped_loosely)
+        set_running();
+    else
+        os_end_pause(release_everything);
+    is_stopped_loosely = false;
     os_end_locked_section();
 }
 

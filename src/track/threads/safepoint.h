@@ -9,6 +9,7 @@
 #pragma once
 
 #include "os/assert.h"
+#include "os/threads/pause.h"
 #include "track/threads/thread.h"
 
 extern HIDDEN _Atomic uint32_t safepoint_flags;
@@ -47,12 +48,16 @@ void track_leave(void);
 /* Whether a signal handler, or a call from a debugger, has interrupted Sumac on this thread. */
 bool thread_is_interrupted(void);
 
-/* Waits until every other thread is at a safepoint, and keeps it there until resume_the_world. The
- * calls nest, and the stopping thread may still allocate. It must not take the loader's lock or any
- * of libc's meanwhile. Returns false, having done nothing, in a signal handler that interrupted
- * Sumac, since the heap may be inconsistent then. */
-bool stop_the_world(void);
+/* A pause (os/threads/pause.h) that holds every other thread at a safepoint, and takes the heap's
+ * locks, until resume_the_world. The calls nest, and the stopping thread may still allocate. It must
+ * not take the loader's lock or any of libc's meanwhile. Returns false, having done nothing, in a
+ * signal handler that interrupted Sumac, since the heap may be inconsistent then. */
+bool stop_the_world_in(int attempts);
 void resume_the_world(void);
+
+static inline bool stop_the_world(void) {
+    return stop_the_world_in(PAUSE_UNTIL_DONE);
+}
 
 /* For a crash: waits only a moment, and goes on whether or not every thread has stopped. If it
  * returns true, resume the world. */

@@ -5,19 +5,23 @@
 _Thread_local struct track_thread *this_thread;
 
 static struct track_thread spare;
-static struct pool pool = PRIVATE_POOL; /* under the registry's lock */
+static struct shared_pool pool = PRIVATE_POOL;
 
 static _Atomic size_t created; /* relaxed: it publishes nothing */
 
 static struct thread_record *create(unsigned kind) {
     (void)kind;
-    struct track_thread *thread = pool_alloc(&pool, sizeof *thread, CACHE_LINE);
+    struct track_thread *thread = shared_pool_alloc(&pool, sizeof *thread, CACHE_LINE);
     if (thread) ADD_RELAXED(created, 1);
     return thread ? &thread->record : NULL;
 }
 
 static struct thread_registry registry = {
-    .create = create, .owners_checked = 8, .newest = &spare.record, .count = 1};
+    .create = create, .owners_checked = 8};
+
+void thread_start(void) {
+    thread_registry_add(&registry, &spare.record, 0, OWNER_EVERYONE);
+}
 
 struct track_thread *thread_first(void) {
     return thread_of(thread_registry_first(&registry));
@@ -33,19 +37,13 @@ struct track_thread *thread_spare(void) {
 
 struct track_thread *thread_attach(void) {
     if (os_in_locked_section()) return NULL;
-    struct track_thread *thread = thread_of(thread_registry_attach(&registry, 0));
+    struct track_thread *thread = thread_of(thread_registry_attach(&registry, 0, thread_registry_self()));
     /* Pairs with the release by which the last owner ended its last critical section. */
     if (thread) atomic_load_explicit(&thread->depth, memory_order_acquire);
     return this_thread = thread;
 }
 
-void thread_before_fork(void) {
-    os_lock(&registry.lock);
-}
-
-void thread_after_fork(bool in_child) {
-    os_unlock(&registry.lock);
-    if (!in_child) return;
+void thread_after_fork(void) {
     EACH_TRACK_THREAD (thread) {
         if (thread == this_thread) continue;
         /* Its owner may have been entering a critical section, or capturing a stack. */

@@ -3,6 +3,8 @@
  * need happen when a thread ends. */
 #pragma once
 
+#include "base/pool.h"
+#include "os/lock.h"
 #include "os/threads/thread_registry.h"
 #include "stack/stack.h"
 #include "track/profile/log.h"
@@ -10,6 +12,21 @@
 struct header;
 
 enum { THREAD_DAMAGED_MAX = 4, STACK_COUNTERS = 2048, TAGS_MAX = 256 };
+
+/* The allocation numbers that a thread has reserved. See numbers.h. */
+struct number_range {
+    _Atomic uint64_t last, given; /* the last one that the thread gave out, and how many in all */
+    uint64_t end;
+    const _Atomic uint64_t *rival; /* the range is given up once this is above `end` */
+    uint64_t run_began;            /* `given`, when another thread last came between */
+    uint64_t pressure;             /* rises while such runs are short */
+};
+
+/* Batches of freed blocks, oldest first. See quarantine.h. */
+struct batch_queue {
+    struct batch *oldest, *newest;
+    size_t bytes;
+};
 
 /* The ordinals that a thread has reserved for a stack. See counts.h. */
 struct stack_counter {
@@ -29,6 +46,7 @@ struct track_thread {
     /* How many critical sections the thread is in. safepoint.h says what it pairs with. */
     _Alignas(CACHE_LINE) _Atomic uint32_t depth;
     struct stack_thread stack;
+    struct number_range numbers;
     struct batch *batch; /* its part of the quarantine, or NULL */
 
     /* Only the sums over all records mean anything, since any thread may free a block. They are
@@ -40,9 +58,13 @@ struct track_thread {
     uint32_t damaged_count;
     struct header *damaged[THREAD_DAMAGED_MAX];
 
-    struct thread_record record;
+    struct batch_queue unqueued; /* full batches, for which it found the quarantine locked */
 
-    struct profile_log log;
+    /* Other threads read or write these. */
+    _Alignas(CACHE_LINE) struct thread_record record;
+    struct recycler batches, parcels;
+
+    _Alignas(CACHE_LINE) struct profile_log log;
 
     /* Mostly untouched, and so not resident. */
     struct stack_counter counters[STACK_COUNTERS]; /* a cache, by stack */
@@ -50,6 +72,9 @@ struct track_thread {
 };
 
 extern HIDDEN _Thread_local struct track_thread *this_thread;
+
+/* Call it once, before tracking begins. */
+void thread_start(void);
 
 struct track_thread *thread_attach(void);
 
@@ -81,5 +106,5 @@ size_t thread_record_count(void);
 /* A record for a thread that could get none, to be used only while it keeps the world stopped. */
 struct track_thread *thread_spare(void);
 
-void thread_before_fork(void);
-void thread_after_fork(bool in_child);
+/* For the child. */
+void thread_after_fork(void);

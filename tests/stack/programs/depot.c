@@ -35,9 +35,8 @@ static void *visit_every_leaf(void *found) {
         follow(path, LEVELS);
         leaves[path] = leaf;
         stack_data(leaf)->count++;
-        uint32_t newest = stack_count() - 1;
-        REQUIRE(stack_top(newest).caller < newest);
-        REQUIRE(stack_top(newest).module < stack_module_count());
+        REQUIRE(stack_top(leaf).caller < leaf && leaf < stack_count());
+        REQUIRE(stack_top(leaf).module < stack_module_count());
     }
     return NULL;
 }
@@ -56,7 +55,7 @@ SCENE(threads_that_grow_the_depot_together_agree_on_every_stack) {
     REQUIRE(stack_count() > 2 * LEAVES && stack_count() < 3 * LEAVES + 100);
 }
 
-SCENE(the_table_loses_no_stack_as_it_grows) {
+SCENE(the_index_loses_no_stack_as_it_grows) {
     for (uint32_t path = 0; path < LEAVES / 2; path++) follow(path, LEVELS);
     REQUIRE(stack_count() > LEAVES);
     for (uint32_t stack = 1; stack < stack_count(); stack++)

@@ -44,18 +44,10 @@ EXPORT void *realloc(void *ptr, size_t size) {
     return __libc_realloc(ptr, size);
 }
 
-static void resume_parent(void) {
-    stack_after_fork(false);
-}
-
-static void resume_child(void) {
-    stack_after_fork(true);
-}
-
 __attribute__((constructor)) static void start(void) {
     agree_start();
     stack_start(1024 * MB);
-    pthread_atfork(stack_before_fork, resume_parent, resume_child);
+    pthread_atfork(NULL, NULL, stack_after_fork);
     const char *setting = getenv("ORACLE_EVERY");
     every = setting ? strtoul(setting, NULL, 10) : 1;
 }

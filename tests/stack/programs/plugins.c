@@ -189,10 +189,9 @@ SCENE(a_child_may_capture_though_the_fork_left_the_loaders_lock_held) {
     void *plugin = dlopen(beside_program("plugin-wide.so"), RTLD_NOW);
     size_t depth = depth_of(capture());
     pthread_t holder = start_holder();
-    stack_before_fork();
     pid_t child = fork();
-    stack_after_fork(child == 0);
     if (child == 0) {
+        stack_after_fork();
         call_through(plugin, remember_unchecked);
         REQUIRE(ends_with(module_of_callers_frame(last)->path, "plugin-wide.so"));
         _exit(depth_of(last) >= depth + 2 ? 0 : 1);

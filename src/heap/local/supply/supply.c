@@ -52,26 +52,28 @@ static struct span *new_slab_span(struct thread_heap *heap, const struct size_cl
     return span;
 }
 
-/* Drops the lock while it gets a span. */
-static void add_slab(struct thread_heap *heap, unsigned size_class) {
+/* Drops the lock while it gets a span. Returns false if it could not take the lock again. */
+static bool add_slab(struct thread_heap *heap, unsigned size_class) {
     struct class_state *state = &heap->classes[size_class];
     size_t slab_count = state->slab_count;
     os_unlock(&heap->lock);
     struct span *span = new_slab_span(heap, &heap->sizes[size_class], slab_count);
-    os_lock(&heap->lock);
-    bin_restore(heap, size_class);
+    bool is_locked = thread_heap_lock_own(heap);
+    if (is_locked) bin_restore(heap, size_class);
     /* Blocks of this class may have come back meanwhile. A new slab would then stay empty. */
-    if (span && (state->open.front || heap->bins[size_class].top[-1]))
+    if (span && (!is_locked || state->open.front || heap->bins[size_class].top[-1]))
         span_free(span);
     else if (span)
         slab_create(heap, span, size_class);
+    return is_locked;
 }
 
-static void find_slab(struct thread_heap *heap, unsigned size_class) {
+/* Returns whether the heap is still locked. */
+static bool find_slab(struct thread_heap *heap, unsigned size_class) {
     const struct ring *open = &heap->classes[size_class].open;
     while (!open->front && remote_collect(heap, SPANS_PER_STEP)) continue;
     if (heap->pending) STORE_RELAXED(heap->wants_visit, true);
-    if (!open->front && !slab_adopt(heap, size_class)) add_slab(heap, size_class);
+    return open->front || slab_adopt(heap, size_class) || add_slab(heap, size_class);
 }
 
 static void fill_bin(struct thread_heap *heap, unsigned size_class, size_t wanted) {
@@ -86,15 +88,33 @@ static void fill_bin(struct thread_heap *heap, unsigned size_class, size_t wante
     bin->top = bottom + wanted - missing;
 }
 
-void *supply_refill(struct thread_heap *heap, unsigned size_class) {
-    size_t wanted = bin_lock_for_fill(heap, size_class);
-    if (wanted) {
-        find_slab(heap, size_class);
-        fill_bin(heap, size_class, wanted);
-    }
-    void *block = bin_pop(&heap->bins[size_class]);
+/* False if another thread has the heap's lock. Otherwise *block is NULL only for lack of memory. */
+static bool refill(struct thread_heap *heap, unsigned size_class, void **block) {
+    if (UNLIKELY(!thread_heap_lock_own(heap))) return false;
+    size_t wanted = bin_plan_fill(heap, size_class);
+    if (wanted && UNLIKELY(!find_slab(heap, size_class))) return false;
+    if (wanted) fill_bin(heap, size_class, wanted);
+    *block = bin_pop(&heap->bins[size_class]);
     os_unlock(&heap->lock);
+    return true;
+}
+
+static COLD void *take_from_another_heap(enum partition partition, unsigned size_class) {
+    void *block = NULL;
+    for (bool is_done = false; !is_done;) {
+        struct thread_heap *borrowed = thread_heap_borrow(partition);
+        if (!borrowed) return NULL;
+        is_done = refill(borrowed, size_class, &block);
+        thread_heap_give_back(borrowed);
+    }
     return block;
+}
+
+void *supply_refill(struct thread_heap *heap, unsigned size_class) {
+    void *block;
+    return LIKELY(refill(heap, size_class, &block))
+               ? block
+               : take_from_another_heap(heap->partition, size_class);
 }
 
 static struct region place_block(struct thread_heap *heap, struct span *span, size_t size,

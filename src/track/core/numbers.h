@@ -1,0 +1,46 @@
+/* Allocation numbers. Each thread takes them from a range of its own, so that a tracked call
+ * usually writes nothing that another thread reads. There is no lock, and every atomic is relaxed:
+ * whatever orders two calls of the game's also orders their numbers.
+ *
+ * A thread gives up the rest of its range as soon as another thread has reserved a later one. So
+ * numbers rise in the order of the calls, and a deterministic game gets the same ones in every run.
+ * A game that allocates on one thread has no gaps.
+ *
+ * That would make threads that allocate at the same time contend for each number. Such a thread
+ * becomes *independent*: it keeps its range until the next cut. Its numbers would not have
+ * repeated anyway. */
+#pragma once
+
+#include "track/threads/thread.h"
+
+extern HIDDEN struct numbers {
+    _Alignas(CACHE_LINE) _Atomic uint64_t reserved; /* the end of the newest range */
+    _Alignas(CACHE_LINE) _Atomic uint64_t cut;      /* the result of the latest cut */
+    _Atomic bool are_long; /* they are about to outgrow a compact header */
+} numbers;
+
+/* Returns the first number of a new range. */
+uint64_t numbers_reserve(struct number_range *range);
+
+/* Call it in a critical section, so that no number is given out while the world is stopped. */
+ALWAYS_INLINE uint64_t numbers_next(struct track_thread *thread) {
+    struct number_range *range = &thread->numbers;
+    uint64_t number = LOAD_RELAXED(range->last) + 1;
+    if (UNLIKELY(number > range->end || LOAD_RELAXED(*range->rival) > range->end))
+        number = numbers_reserve(range);
+    STORE_RELAXED(range->last, number);
+    STORE_RELAXED(range->given, LOAD_RELAXED(range->given) + 1);
+    return number;
+}
+
+/* The highest number so far, and how many have been given out. Both visit every thread. */
+uint64_t numbers_last(void);
+uint64_t numbers_given(void);
+
+/* Returns the highest number so far, and makes sure that every later block gets a higher one. */
+uint64_t numbers_cut(void);
+
+/* A quick test for a number that has been damaged. */
+static inline bool numbers_may_include(uint64_t number) {
+    return number <= LOAD_RELAXED(numbers.reserved);
+}
