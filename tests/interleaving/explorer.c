@@ -1,4 +1,4 @@
-/* interleave [--plant BUG] [SCENARIO]...: the search itself. */
+/* interleave [--plant BUG | --preemptions N] [SCENARIO]...: the search itself. */
 #include "kit/random.h"
 #include "kit/require.h"
 #include "machine.h"
@@ -29,6 +29,7 @@ static struct thread {
 static _Alignas(16) char stacks[THREADS][STACK_SIZE];
 
 static const struct scenario *scenario;
+static unsigned most_preemptions; /* 0 for no bound */
 static ucontext_t search_context;
 static bool step_was_given_up;
 static char *search_stack_top;
@@ -143,7 +144,7 @@ static void make_room_for_a_hash(void) {
 
 static bool state_is_new(int last, unsigned preemptions) {
     uint64_t hash = machine.memory_hash;
-    if (scenario->most_preemptions) hash = scramble(hash + (uint64_t)preemptions * THREADS + last);
+    if (most_preemptions) hash = scramble(hash + (uint64_t)preemptions * THREADS + last);
     for (const struct thread *thread = threads; thread < threads + THREADS; thread++) {
         hash = scramble(hash + thread->state.history + thread->finished);
         /* A thread that has finished has no history, but the check looks at what it left. */
@@ -171,8 +172,8 @@ static void search(int last, unsigned preemptions) {
     if (depth == STEPS_MAX) explorer_fail("the threads run on for ever");
     for (int turn = 0; turn < THREADS; turn++) {
         int thread = (last + turn) % THREADS;
-        if (turn == 1 && any_ran && depth && ++preemptions > scenario->most_preemptions &&
-            scenario->most_preemptions)
+        if (turn == 1 && any_ran && depth && ++preemptions > most_preemptions &&
+            most_preemptions)
             return;
         if (threads[thread].finished) continue;
         size_t mark = journal_mark();
@@ -240,15 +241,17 @@ int main(int count, char **arguments) {
     search_stack_top = __builtin_frame_address(0);
     bool planting = count > 2 && strcmp(arguments[1], "--plant") == 0;
     int plant = planting ? position_of(arguments[2], plants) : PLANT_NOTHING;
-    char **names = arguments + (planting ? 3 : 1);
+    bool is_bounded = count > 2 && strcmp(arguments[1], "--preemptions") == 0;
+    char **names = arguments + (planting || is_bounded ? 3 : 1);
     machine.plant = plant;
 
     int ran = 0, failed = 0;
     for (scenario = scenarios; plant >= 0 && scenario < scenarios + scenario_count; scenario++) {
         if (*names && position_of(scenario->name, names) < 0) continue;
         ran++;
+        most_preemptions = is_bounded ? (unsigned)atoi(arguments[2]) : scenario->most_preemptions;
         failed += !passes_in_own_process();
     }
-    if (!ran) puts("usage: interleave [--plant torn-or|torn-add|no-acquire] [SCENARIO]...");
+    if (!ran) puts("usage: interleave [--plant torn-or|torn-add|no-acquire | --preemptions N] [SCENARIO]...");
     return ran ? failed > 0 : 2;
 }

@@ -5,21 +5,22 @@ endif
 
 # Without built-ins and fortified forms, every copy is a call that can be seen.
 observable = ['-fno-builtin', '-U_FORTIFY_SOURCE', '-fno-strict-aliasing']
-explored = static_library('explored', core_sources, 'levels.c', 'scenarios.c',
+explored = static_library('explored', core_sources, 'levels.c', 'patience.c', 'scenarios.c',
   c_args: observable + ['-fsanitize=thread', '-O1',
     '-D_Thread_local=__attribute__((section("thread_locals")))',
     # The library is to start in each scenario's own process, at its first call.
     '-Dconstructor(priority)=unused', '-Ddestructor(priority)=unused'],
   include_directories: private_headers)
 heap_objects = explored.extract_objects(base_sources + os_sources + config_sources + heap_sources,
-  'scenarios.c')
-level_objects = explored.extract_objects(core_sources, 'levels.c')
+  'patience.c', 'scenarios.c')
+level_objects = explored.extract_objects(core_sources, 'levels.c', 'patience.c')
 
 # At a fixed address, so that a report's addresses are the file's.
 explorer_link_args = ['-no-pie']
 foreach name : ['memcpy', 'memmove', 'memset', 'mmap64', 'munmap', 'os_call_kernel',
   'vdso_read_clock', 'pthread_key_create', 'pthread_setspecific', 'os_lock_contended',
-  'os_lock_spin', 'os_fatal', 'pthread_mutex_lock', 'pthread_mutex_unlock']
+  'os_lock_spin', 'os_lock_by', 'os_lock_unless_stalled',
+  'os_fatal', 'pthread_mutex_lock', 'pthread_mutex_unlock']
   explorer_link_args += '-Wl,--wrap=' + name
 endforeach
 explorer = static_library('explorer', 'explorer.c', 'hooks.c', 'journal.c', 'system.c',

@@ -83,8 +83,7 @@ static void catch_up(struct arena *arena) {
 }
 
 bool arena_try_lock(struct arena *arena, bool patient) {
-    if (UNLIKELY(!os_lock_briefly(&arena->lock)) &&
-        !(patient && os_lock_unless_stalled(&arena->lock)))
+    if (UNLIKELY(!(patient ? os_lock_unless_stalled(&arena->lock) : os_lock_briefly(&arena->lock))))
         return false;
     catch_up(arena);
     return true;
