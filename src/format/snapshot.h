@@ -262,9 +262,11 @@ struct snapshot_span {
 
 /* A line of a diagnostic, and the site to show under it. */
 struct snapshot_note {
-    uint32_t text;  /* text */
-    uint32_t site;  /* index */
-    uint32_t opens; /* 1 on the first line of a diagnostic */
+    uint32_t text;        /* text */
+    uint32_t site;        /* index */
+    uint32_t opens;       /* 1 on the first line of a diagnostic */
+    uint32_t class_words; /* text: if there is any, it goes before the class of `first_word` */
+    uint32_t first_word;  /* index */
 };
 
 /* Whether a dump leaves the block out because only lost ones are wanted. Without a scan it leaves

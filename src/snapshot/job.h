@@ -24,7 +24,8 @@ struct snapshot_job {
     int client;
     struct array threads;
 
-    const struct note *notes; /* on why it was taken */
+    const struct note *notes;              /* on why it was taken */
+    const struct note_class *note_classes; /* one for each note, or NULL */
     size_t note_count;
 
     bool threads_unseen; /* set by snapshot_take if some thread's registers are unknown */

@@ -33,18 +33,32 @@ READS_ANYTHING static size_t find_vtable(const struct layout *layout, const uint
     return 0;
 }
 
-READS_ANYTHING static void find_first_words(const struct inspection *inspection) {
+READS_ANYTHING static uint32_t first_word_of(const struct layout *layout, struct tables *tables,
+                                             uintptr_t address, size_t size) {
+    if (size < sizeof(uintptr_t) || address % sizeof(uintptr_t)) return SNAPSHOT_NONE;
+    const uintptr_t *words = (const uintptr_t *)address;
+    size_t at = find_vtable(layout, words, size);
+    struct snapshot_place place = layout_place(layout, tables, words[at]);
+    place.within = at * sizeof *words;
+    return place.module == SNAPSHOT_NONE ? SNAPSHOT_NONE : tables_first_word(tables, place);
+}
+
+static void find_first_words(const struct inspection *inspection) {
     for (size_t i = 0; i < inspection->starts.count; i++) {
         struct snapshot_block *block = &inspection->blocks[i];
-        if (block->size < sizeof(uintptr_t) || block->address % sizeof(uintptr_t)) continue;
-        const uintptr_t *words = (const uintptr_t *)(uintptr_t)block->address;
-        size_t at = find_vtable(&inspection->layout, words, block->size);
-        struct snapshot_place place =
-            layout_place(&inspection->layout, inspection->tables, words[at]);
-        place.within = at * sizeof *words;
-        if (place.module != SNAPSHOT_NONE)
-            block->first_word = tables_first_word(inspection->tables, place);
+        block->first_word =
+            first_word_of(&inspection->layout, inspection->tables, block->address, block->size);
     }
+}
+
+uint32_t scan_class_of(struct range object, struct tables *tables) {
+    if (!object.start) return SNAPSHOT_NONE;
+    struct layout layout;
+    uint32_t index = layout_read(&layout)
+                         ? first_word_of(&layout, tables, object.start, object.end - object.start)
+                         : SNAPSHOT_NONE;
+    layout_release(&layout);
+    return index;
 }
 
 static bool index_blocks(struct inspection *inspection) {

@@ -17,3 +17,6 @@ static inline bool scan_needs_untracked(const struct snapshot_job *job, int copy
 void scan_blocks(const struct snapshot_job *job, int copy_error, struct writer *writer,
                  struct tables *tables, struct snapshot_process *process,
                  const struct array *last_previews);
+
+/* The index in FIRST_WORDS of an object's vtable pointer, or SNAPSHOT_NONE. */
+uint32_t scan_class_of(struct range object, struct tables *tables);

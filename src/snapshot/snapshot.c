@@ -203,20 +203,24 @@ static void describe_game(struct builder *builder, const struct timing *timing) 
 }
 
 static void add_notes(struct array *records, struct tables *tables, const struct note *lines,
-                      size_t count) {
+                      const struct note_class *classes, size_t count) {
     for (size_t i = 0; i < count; i++) {
         struct snapshot_note note = {
             .text = tables_text(tables, lines[i].text),
             .site = lines[i].site ? tables_site(tables, lines[i].site) : SNAPSHOT_NONE,
             .opens = i == 0,
+            .first_word = classes ? scan_class_of(classes[i].object, tables) : SNAPSHOT_NONE,
         };
+        if (note.first_word != SNAPSHOT_NONE)
+            note.class_words = tables_text(tables, classes[i].words);
         array_append(records, &note, 1);
     }
 }
 
 static void write_notes(struct builder *builder) {
     struct array records = ARRAY_OF(struct snapshot_note);
-    add_notes(&records, &builder->tables, builder->job->notes, builder->job->note_count);
+    add_notes(&records, &builder->tables, builder->job->notes, builder->job->note_classes,
+              builder->job->note_count);
     if (records.count) writer_add_section(&builder->writer, SNAPSHOT_NOTES, &records);
     array_release(&records);
 }
@@ -362,8 +366,12 @@ void notes_snapshot_start(struct notes_snapshot *notes) {
 }
 
 void notes_snapshot_add(const struct note *lines, size_t count, void *context) {
-    struct notes_snapshot *notes = context;
-    add_notes(&notes->notes, &notes->tables, lines, count);
+    notes_snapshot_add_classes(context, lines, NULL, count);
+}
+
+void notes_snapshot_add_classes(struct notes_snapshot *notes, const struct note *lines,
+                                const struct note_class *classes, size_t count) {
+    add_notes(&notes->notes, &notes->tables, lines, classes, count);
 }
 
 int notes_snapshot_finish(struct notes_snapshot *notes, int file) {

@@ -23,4 +23,6 @@ struct notes_snapshot {
 void notes_snapshot_start(struct notes_snapshot *notes);
 void notes_snapshot_add(const struct note *lines, size_t count,
                         void *context); /* a notes_snapshot */
+void notes_snapshot_add_classes(struct notes_snapshot *notes, const struct note *lines,
+                                const struct note_class *classes, size_t count);
 int notes_snapshot_finish(struct notes_snapshot *notes, int file);

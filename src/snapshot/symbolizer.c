@@ -9,6 +9,7 @@
 
 struct diagnostic {
     const struct note *notes;
+    const struct note_class *classes; /* may be NULL */
     size_t count;
 };
 
@@ -19,7 +20,7 @@ static int print_in_helper(void *context) {
     enum command_outcome outcome = COMMAND_FAILED;
     int file = file_in_memory();
     notes_snapshot_start(&notes);
-    notes_snapshot_add(diagnostic->notes, diagnostic->count, &notes);
+    notes_snapshot_add_classes(&notes, diagnostic->notes, diagnostic->classes, diagnostic->count);
     int output = os_open_stderr();
     if (output >= 0 && notes_snapshot_finish(&notes, file) == 0)
         outcome = command_run((const char *[]){SUBCOMMAND_EXPLAIN, NULL}, file, output, &result);
@@ -32,7 +33,13 @@ static int print_in_helper(void *context) {
 }
 
 static bool print(const struct note *notes, size_t count) {
-    return helper_run(print_in_helper, &(struct diagnostic){notes, count}, -1) == 0;
+    return helper_run(print_in_helper, &(struct diagnostic){notes, NULL, count}, -1) == 0;
+}
+
+void symbolizer_print_classes(const struct note *notes, const struct note_class *classes,
+                              size_t count) {
+    if (helper_run(print_in_helper, &(struct diagnostic){notes, classes, count}, -1) != 0)
+        notes_print_plain(notes, count);
 }
 
 /* The address ranges of one source line in one module, as the command gave them. */

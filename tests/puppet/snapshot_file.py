@@ -30,7 +30,7 @@ SECTIONS = {
     14: ("roots", "QI4x3I4x", "offset module kind thread name"),
     15: ("previews", "3I", "block text indirect"),
     16: ("spans", "5Q2I", "page address size live_bytes resident_bytes kind block_size"),
-    17: ("notes", "3I", "text site opens"),
+    17: ("notes", "5I", "text site opens class_words first_word"),
     18: ("profiles", "13QI4x2Q", "began_ns recent_ns now_ns frames recent_frames periods "
          "recent_periods peak_bytes peak_ns peak_frame peak_error outside_at_flag outside_bytes "
          "traits gpu_peak_bytes gpu_peak_ns"),

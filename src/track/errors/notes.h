@@ -12,6 +12,13 @@ struct note {
     uint32_t site;
 };
 
+/* Goes with a note, in a copy of the process. If `object` is of a C++ class, a further line has
+ * `words` and the name of the class. */
+struct note_class {
+    const char *words;
+    struct range object;
+};
+
 struct symbolizer {
     /* Returns false if it printed nothing. */
     bool (*print)(const struct note *notes, size_t count);

@@ -185,6 +185,9 @@ static const char *check_process(const struct snapshot *snapshot) {
     EACH(note, snapshot->notes) {
         if (!is_text(snapshot, note->text) || !is_index(note->site, snapshot->sites.count))
             return "a note has a bad text or site";
+        if (note->class_words && (!is_text(snapshot, note->class_words) ||
+                                  !is_index(note->first_word, snapshot->first_words.count)))
+            return "a note has a bad class";
     }
     return NULL;
 }

@@ -14,6 +14,15 @@ static void add_site(GString *text, const struct sites *sites, uint32_t site) {
     site_add_stack(text, sites, site, "    ");
 }
 
+static void add_class(GString *text, const struct sites *sites, const struct snapshot_note *note) {
+    const char *name = note->class_words ? sites_class(sites, note->first_word) : NULL;
+    if (!name) return;
+    g_autofree char *line =
+        g_strconcat("  ", snapshot_text(sites->snapshot, note->class_words), " ", name, NULL);
+    escape_for_terminal(text, line);
+    g_string_append_c(text, '\n');
+}
+
 char *notes_text(const struct sites *sites, const char *opening) {
     const struct snapshot *snapshot = sites->snapshot;
     GString *text = g_string_new(NULL);
@@ -22,6 +31,7 @@ char *notes_text(const struct sites *sites, const char *opening) {
         g_string_append(text, note->opens ? opening : "  ");
         escape_for_terminal(text, snapshot_text(snapshot, note->text));
         g_string_append_c(text, '\n');
+        add_class(text, sites, note);
         if (note->site != SNAPSHOT_NONE) add_site(text, sites, note->site);
     }
     return g_string_free(text, false);
