@@ -104,7 +104,9 @@ static void add_advice(struct text *text, const struct heap_error *error) {
     switch (error->kind) {
     case ERROR_OVERRUN:
     case ERROR_WRITE_AFTER_FREE:
-        if (!has_id) return;
+        if (header->guard_page && error->kind == ERROR_OVERRUN && options.guard_align)
+            text_add(text, "To stop on the write, add guard_align=1");
+        if (!has_id || header->guard_page) return;
         text_add(text, "To stop on the write, run again with guard_pages=%016" PRIx64, stack_id);
         if (error->kind == ERROR_OVERRUN && header->size % 16) text_add(text, ",guard_align=1");
         return;
@@ -115,8 +117,10 @@ static void add_advice(struct text *text, const struct heap_error *error) {
         return text_add(text, " and watch the bytes before the block");
     case ERROR_LOST_HEADER:
     case ERROR_NO_BLOCK:
-        return text_add(text, "A larger quarantine remembers freed blocks for longer, and "
-                              "guard_pages=all stops on an overrun as it happens");
+        text_add(text, "A larger quarantine remembers freed blocks for longer");
+        if (strcmp(options.guard_pages, "all") != 0)
+            text_add(text, ", and guard_pages=all stops on an overrun as it happens");
+        return;
     case ERROR_LOST_COMPACT_HEADER:
         return text_add(text, "The level 'full' names the block that was overrun");
     case ERROR_MISMATCH:
