@@ -9,10 +9,10 @@
 #include "os/map.h"
 #include "os/output.h"
 #include "os/private_map.h"
-#include "os/process/environment.h"
 #include "os/process/helper.h"
 #include "os/threads/signal_stack.h"
 #include "snapshot/save.h"
+#include "snapshot/symbolizer.h"
 #include "track/blocks/crash_notes.h"
 #include "track/core/level.h"
 #include "track/core/site.h"
@@ -25,20 +25,28 @@ enum {
     SPARE_SIZE = 32 * MB,      /* of address space, which the copy gives up for its own use */
     EXHAUSTION_GAP_MS = 60000, /* a game may fail again and again, or only probe for memory */
     TURN_POLL_NS = 5000000,
+    /* How long the thread that crashed has to end the process, before other threads may. If that
+     * is much shorter, they change the exit status. If longer, an exit handler waits for them. */
+    HEAD_START_MS = 1000,
+    NOTHING_TO_REPORT = ESRCH, /* as the copy's result */
 };
 
 /* Relaxed: neither publishes anything. */
-static _Atomic bool is_watching;
+static _Atomic bool has_mentioned_fills;
 static _Atomic uint64_t next_exhaustion_ms;
 
-static _Atomic bool is_busy;    /* its exchange pairs with the store that ends a turn */
+/* The id of the thread that is reporting, or 0. After a crash, that thread keeps the turn and sets
+ * `crashed_at_ms`. Both are sequentially consistent. */
+static _Atomic int turn;
+static _Atomic uint64_t crashed_at_ms;
+
 static char path[PATH_MAX + 1]; /* of the snapshot, for the thread whose turn it is */
 static void *spare;
 
 struct incident {
-    const char *pattern; /* of the snapshot's path */
-    const struct crash *crash;
-    size_t failed_size; /* if there is no crash */
+    const char *pattern; /* of the snapshot's path, which may be empty */
+    struct ending ending;
+    size_t failed_size; /* 0 unless an allocation is failing */
     uint32_t failed_site;
     struct snapshot_job job;
 };
@@ -53,11 +61,7 @@ static void add_crashed_thread(struct snapshot_job *job, const struct saved_regi
     job->threads_unseen = true;
 }
 
-static void write_story(struct incident *incident, struct crash_notes *story) {
-    if (incident->crash) {
-        crash_notes_write(incident->crash, story);
-        return add_crashed_thread(&incident->job, &incident->crash->registers);
-    }
+static void write_exhaustion(const struct incident *incident, struct crash_notes *story) {
     struct text headline = text_in(story->headline, sizeof story->headline);
     text_add(&headline, "out of memory: an allocation of %zu bytes fails", incident->failed_size);
     story->notes[0] = (struct note){story->headline, 0};
@@ -67,38 +71,66 @@ static void write_story(struct incident *incident, struct crash_notes *story) {
 
 /* The story is printed by a process of its own, so that neither it nor the snapshot can hold up the
  * other. */
+static void print_and_save(struct incident *incident, const struct crash_notes *story) {
+    pid_t printer = helper_fork(STDERR_FILENO);
+    if (printer <= 0) symbolizer_print_classes(story->notes, story->classes, story->count);
+    if (printer == 0) helper_exit(0);
+
+    incident->job.notes = story->notes;
+    incident->job.note_classes = story->classes;
+    incident->job.note_count = story->count;
+    int error = save_for_job(&(struct save_request){.snapshot_path = path}, &incident->job);
+    if (printer > 0) helper_wait(printer);
+    if (!error) os_message("wrote a snapshot to %s; 'sumac report' reads it", path);
+}
+
 static int investigate(void *context) {
     struct incident *incident = context;
+    struct crash_notes story = {0};
+    struct crash crash;
     if (spare) os_unmap(spare, SPARE_SIZE);
     take_over_the_world();
     proc_measure_instead(incident->job.game_in_proc);
     if (!tracker_has_started() && track_set_level(LEVEL_LEAKS) != 0) return ENOMEM;
-    struct crash_notes story;
-    write_story(incident, &story);
-    pid_t printer = helper_fork(STDERR_FILENO);
-    if (printer <= 0) notes_print(story.notes, story.count);
-    if (printer == 0) helper_exit(0);
-
-    incident->job.notes = story.notes;
-    incident->job.note_count = story.count;
-    int error = save_for_job(&(struct save_request){.snapshot_path = path}, &incident->job);
-    if (printer > 0) helper_wait(printer);
-    if (!error) os_message("wrote a snapshot to %s; 'sumac report' reads it", path);
+    if (incident->failed_size) {
+        write_exhaustion(incident, &story);
+        return print_and_save(incident, &story), 0;
+    }
+    if (!crash_notes_find_cause(&incident->ending, &crash)) return NOTHING_TO_REPORT;
+    bool is_news = !signals_was_explained(&crash);
+    crash_notes_write(&crash, &incident->ending, &story);
+    add_crashed_thread(&incident->job, &crash.registers);
+    if (*incident->pattern)
+        print_and_save(incident, &story);
+    else if (is_news)
+        symbolizer_print_classes(story.notes, story.classes, story.count);
+    if (is_news) crash_mention_fills();
     return 0;
 }
 
-/* The thread whose turn it is has a time limit too. */
-static bool take_turn(void) {
-    for (uint64_t start = os_coarse_now_ms(); atomic_exchange(&is_busy, true);
-         os_sleep_ns(TURN_POLL_NS))
-        if (os_coarse_now_ms() - start > options.crash_timeout) return false;
+/* Waits for another thread's report, which has a time limit too, and after a crash for that thread
+ * to end the process. Returns whether the turn is free. */
+static bool await_turn(void) {
+    for (uint64_t start = os_coarse_now_ms(); turn; os_sleep_ns(TURN_POLL_NS)) {
+        uint64_t crashed_at = crashed_at_ms, now = os_coarse_now_ms();
+        if (turn == os_this_thread().thread) return false;
+        if (crashed_at && now - crashed_at > HEAD_START_MS) return false;
+        if (now - start > HEAD_START_MS && now - start - HEAD_START_MS > options.crash_timeout)
+            return false;
+    }
     return true;
 }
 
-static void report(struct incident *incident) {
-    if (!take_turn()) return;
+static bool take_turn(void) {
+    while (await_turn())
+        if (atomic_compare_exchange_strong(&turn, &(int){0}, os_this_thread().thread)) return true;
+    return false;
+}
+
+/* Returns 0, NOTHING_TO_REPORT or an errno value. */
+static int ask_copy(struct incident *incident) {
     struct text name = text_in(path, sizeof path);
-    process_add_output_path(&name, incident->pattern);
+    if (*incident->pattern) process_add_output_path(&name, incident->pattern);
     incident->job.game = os_process_id();
     incident->job.game_in_proc = proc_process_id();
     incident->job.flags = CONTROL_SCAN;
@@ -107,24 +139,58 @@ static void report(struct incident *incident) {
     pid_t copy = helper_start_copy(investigate, incident, -1);
     int error = errno;
     if (is_stopped) resume_the_world();
-    if (copy > 0) error = helper_wait_at_most(copy, options.crash_timeout);
-    if (error && os_stderr_has_room())
-        os_message("%s could not be fully reported: %s",
-                   incident->crash ? signals_name(incident->crash->signal) : "the lack of memory",
-                   os_error_text(error));
-    /* The game is about to end, and another thread's crash must not replace this one. */
-    if (!incident->crash || incident->crash->has_handler) atomic_store(&is_busy, false);
+    return copy > 0 ? helper_wait_at_most(copy, options.crash_timeout) : error;
 }
 
-static void on_crash(const struct crash *crash) {
-    report(&(struct incident){options.snapshot_at_crash, .crash = crash});
-}
-
-static void point_to_option(const struct crash *crash) {
+static void complain(const char *subject, int error) {
     if (os_stderr_has_room())
-        os_message("%s has crashed with %s. To see where, and on which block, run it with --set "
-                   "snapshot_at_crash=FILE",
-                   program_invocation_short_name, signals_name(crash->signal));
+        os_message("%s could not be fully reported: %s", subject, os_error_text(error));
+}
+
+/* Call it on the calling thread's turn, with every signal blocked. A copy that has run out of time
+ * had found a crash, since finding none is quick. */
+static void report_crash(struct ending ending) {
+    int error = ask_copy(&(struct incident){options.snapshot_at_crash, .ending = ending});
+    bool is_certain = ending.signal && !ending.only_in_abort;
+    if (error && error != ETIMEDOUT && !is_certain) return (void)(turn = 0);
+    if (error) complain(ending.signal ? signals_name(ending.signal->signal) : "the crash", error);
+    STORE_RELAXED(has_mentioned_fills, true);
+    crashed_at_ms = os_coarse_now_ms() | 1;
+}
+
+static void on_crash(const struct crash *crash, bool is_certain) {
+    if (!*options.snapshot_at_crash && signals_was_explained(crash) && !signals_may_be_in_handler())
+        return;
+    if (take_turn()) report_crash((struct ending){&crash->registers, crash, !is_certain});
+}
+
+static void report_from(const struct saved_registers *here) {
+    report_crash((struct ending){.where = here});
+}
+
+void crash_before_exit(void) {
+    KEEP_ERRNO();
+    if (!(turn || signals_may_be_in_handler()) || !signals_are_watched_here()) return;
+    if (!signals_may_be_in_handler()) return (void)await_turn();
+    uint64_t mask = signals_set_mask(UINT64_MAX);
+    if (take_turn()) registers_call_with(report_from);
+    signals_set_mask(mask);
+}
+
+void crash_before_sending(pid_t process, int signal) {
+    if (signals_may_be_in_handler() && (!process || process == os_process_id()) &&
+        signals_would_kill(signal))
+        crash_before_exit();
+}
+
+void crash_mention_fills(void) {
+    bool has_filled = tracker_has_started() && level_history().so_far & 1 << LEVEL_FULL;
+    if (!has_filled || !options.fill || *options.guard_pages ||
+        EXCHANGE_RELAXED(has_mentioned_fills, true) || !os_stderr_has_room())
+        return;
+    os_message("freed memory is filled while tracking. If %s fails only then, it may be reading "
+               "freed memory, and guard_pages=all stops it at that read",
+               program_invocation_short_name);
 }
 
 void crash_note_exhaustion(size_t size, const void *caller) {
@@ -137,11 +203,14 @@ void crash_note_exhaustion(size_t size, const void *caller) {
         return;
     /* Puts the game's registers on the stack, above `incident`, where the scan will find them. */
     __builtin_unwind_init();
-    struct incident incident = {options.snapshot_at_oom, .failed_size = size,
+    struct incident incident = {options.snapshot_at_oom, .failed_size = max_size(size, 1),
                                 .failed_site = tracker_has_started() ? site_here(caller) : 0};
     incident.job.caller_stack_pointer = (uintptr_t)&incident;
     incident.job.caller_thread_pointer = os_thread_pointer();
-    report(&incident);
+    if (!take_turn()) return;
+    int error = ask_copy(&incident);
+    if (error) complain("the lack of memory", error);
+    turn = 0;
 }
 
 static void provide_signal_stack(void) {
@@ -151,20 +220,15 @@ static void provide_signal_stack(void) {
 }
 
 void crash_start(void) {
+    signals_set_listener(on_crash);
     if (!process_tree_may_track()) return;
     if (*options.snapshot_at_crash || *options.snapshot_at_oom) {
         os_measure_tls();
         spare = os_map(SPARE_SIZE);
     }
-    char value[2];
-    struct text by_command = text_in(value, sizeof value);
-    if (*options.snapshot_at_crash) {
-        provide_signal_stack();
-        signals_watch_crashes(on_crash);
-        STORE_RELAXED(is_watching, true);
-    } else if (options.track && os_environment(CONTROL_RUN_VARIABLE, &by_command)) {
-        signals_watch_unhandled_faults(point_to_option);
-    }
+    if (!*options.snapshot_at_crash && !tracker_has_started()) return;
+    signals_watch();
+    provide_signal_stack();
 }
 
 /* It ends in a tail call, and so is in none of the game's stacks. */
@@ -177,7 +241,7 @@ static void *run_with_signal_stack(void *block) {
 
 int crash_create_thread(thread_creator *create, pthread_t *thread, const pthread_attr_t *attributes,
                         void *(*run)(void *), void *argument) {
-    bool is_wanted = LOAD_RELAXED(is_watching) && !os_in_locked_section();
+    bool is_wanted = signals_are_watched() && !os_in_locked_section();
     struct thread_start *start = is_wanted ? heap_alloc(sizeof *start) : NULL;
     if (!start) return api_create_thread(create, thread, attributes, run, argument);
     *start = (struct thread_start){run, argument};
@@ -187,6 +251,7 @@ int crash_create_thread(thread_creator *create, pthread_t *thread, const pthread
 }
 
 void crash_after_fork(void) {
-    atomic_store(&is_busy, false);
+    turn = 0;
+    crashed_at_ms = 0;
     signals_after_fork();
 }

@@ -1,10 +1,12 @@
 #include "api/exit.h"
 
+#include "api/crash.h"
 #include "config/options.h"
 #include "config/process_tree.h"
 #include "control/control.h"
 #include "os/files/proc.h"
 #include "os/process/exit.h"
+#include "os/process/signals.h"
 #include "snapshot/save.h"
 #include "track/threads/scope.h"
 #include "track/track.h"
@@ -12,17 +14,17 @@
 #include <limits.h>
 #include <string.h>
 
-/* Shells and the system's tools keep their own status: a launcher script relies on the statuses of
- * the tools that it runs, and passes on the game's. */
-static bool status_reports_leaks(void) {
+/* False in shells and the system's tools: a launcher script relies on the statuses of the tools
+ * that it runs, and passes on the game's. `may_be_tool` lets a system tool be the game. */
+static bool status_is_the_games(bool may_be_tool) {
     static const char *const shells[] = {"sh", "bash", "dash", "zsh"};
     static const char *const system_places[] = {"/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/"};
-    if (!options.leak_exit_code || process_is_fork()) return false;
+    if (process_is_fork()) return false;
     static char program[PATH_MAX];
     proc_program_path(program, sizeof program);
     for (size_t i = 0; i < COUNT_OF(shells); i++)
         if (!strcmp(text_base_name(program), shells[i])) return false;
-    for (size_t i = 0; !process_is_first() && i < COUNT_OF(system_places); i++)
+    for (size_t i = 0; !may_be_tool && i < COUNT_OF(system_places); i++)
         if (text_starts_with(program, system_places[i])) return false;
     return true;
 }
@@ -69,7 +71,7 @@ static bool save_at_exit(void) {
         .flags =
             *options.snapshot_at_exit || options.leak_check == LEAK_CHECK_LOST ? CONTROL_SCAN : 0,
         .at_exit = true,
-        .count = status_reports_leaks(),
+        .count = options.leak_exit_code && status_is_the_games(process_is_first()),
     };
     if (!request.dump_path && !request.snapshot_path && !request.count) return false;
     /* exit would flush it next, and the dump may be going to the same place. */
@@ -78,8 +80,15 @@ static bool save_at_exit(void) {
     return request.count && judge_leaks(&request);
 }
 
+void exit_note_status(int status) {
+    crash_before_exit();
+    if (status & 0xff && signals_are_watched_here() && status_is_the_games(false))
+        crash_mention_fills();
+}
+
 static void at_exit(int status, void *unused) {
     (void)unused;
+    exit_note_status(status);
     control_withdraw();
     if (!tracker_has_started()) return;
     bool leaked = save_at_exit();

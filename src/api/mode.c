@@ -10,6 +10,7 @@
 #include "heap/heap.h"
 #include "os/elf/dynamic_loader.h"
 #include "os/lock.h"
+#include "os/process/signals.h"
 #include "os/thread.h"
 #include "snapshot/symbolizer.h"
 #include "track/track.h"
@@ -89,5 +90,5 @@ __attribute__((constructor(101))) static void construct(void) {
 }
 
 __attribute__((destructor(101))) static void destruct(void) {
-    if (api_has_tracked() || control_is_running()) exit_schedule_report();
+    if (api_has_tracked() || control_is_running() || signals_are_watched()) exit_schedule_report();
 }

@@ -1,16 +1,21 @@
-/* The names that set a signal's action. All are passed through, with the game's own action in
- * place of any that Sumac has put ahead of it. */
+/* The names that set a signal's action or stack, and those by which a handler can end the process.
+ * All are passed through. */
 #include "os/process/signals.h"
+#include "api/crash.h"
+#include "api/exit.h"
+#include "os/threads/signal_stack.h"
 #include "shim/next.h"
+
+#include <stdlib.h>
+#include <unistd.h>
 
 #define WITH_GAMES_ACTION(type, name, parameters, ...)                                             \
     FIND_NEXT(name)                                                                                \
     EXPORT WEAK type name parameters {                                                             \
         __typeof__(name) *next = NEXT(name);                                                       \
-        sigset_t mask;                                                                             \
-        if (!signals_begin_change(sig, &mask)) return next(__VA_ARGS__);                           \
+        struct action_change change = signals_begin_change(sig);                                   \
         type result = next(__VA_ARGS__);                                                           \
-        signals_end_change(sig, &mask);                                                            \
+        signals_end_change(&change);                                                               \
         return result;                                                                             \
     }
 
@@ -20,3 +25,40 @@ WITH_GAMES_ACTION(sighandler_t, signal, (int sig, sighandler_t handler), sig, ha
 
 /* This is what strict ISO C calls for signal. */
 WITH_GAMES_ACTION(sighandler_t, __sysv_signal, (int sig, sighandler_t handler), sig, handler)
+
+FIND_NEXT(sigaltstack)
+
+EXPORT WEAK int sigaltstack(const stack_t *ss, stack_t *oss) {
+    if (ss) signals_note_games_stack();
+    int result = NEXT(sigaltstack)(ss, oss);
+    if (result == 0) signal_stack_follow_game(ss, oss);
+    return result;
+}
+
+FIND_NEXT(raise)
+FIND_NEXT(kill)
+
+EXPORT WEAK int raise(int sig) {
+    crash_before_sending(0, sig);
+    return NEXT(raise)(sig);
+}
+
+EXPORT WEAK int kill(pid_t pid, int sig) {
+    crash_before_sending(pid, sig);
+    return NEXT(kill)(pid, sig);
+}
+
+/* Each has another name in C, which is not declared noreturn. So it ends in a tail call, and is in
+ * no stack of the game's exit handlers. */
+#define ENDS_PROCESS(name, first)                                                                  \
+    FIND_NEXT(name)                                                                                \
+    EXPORT WEAK void pass_on_##name(int status) __asm__(#name);                                    \
+    void pass_on_##name(int status) {                                                              \
+        first;                                                                                     \
+        ((void (*)(int))next_definition(#name, &next_##name))(status);                             \
+    }
+
+ENDS_PROCESS(exit, crash_before_exit())
+ENDS_PROCESS(quick_exit, exit_note_status(status))
+ENDS_PROCESS(_exit, exit_note_status(status))
+ENDS_PROCESS(_Exit, exit_note_status(status))

@@ -59,6 +59,7 @@ static size_t list_frames(struct walk *walk, struct frame *frames, size_t capaci
         struct return_site site = rules_find(walk->frame.pc);
         if (site.rule.kind == RULE_NOT_CODE) return count;
         frames[count].at.pc = walk->frame.pc;
+        frames[count].at.sp = walk->frame.value[ARCH_SP];
         frames[count].hash = site.hash;
         if (++count == capacity || !step(walk, site.rule)) return count;
     }

@@ -5,7 +5,7 @@
 #include "stack/frame.h"
 
 /* Finds up to `capacity` frames, innermost first, from the one that `caller` returns to. Sets only
- * their pc and hash, and returns how many. Call it with no lock held. */
+ * their pc, sp and hash, and returns how many. Call it with no lock held. */
 size_t unwind_stack(uintptr_t caller, struct frame *frames, size_t capacity);
 
 /* The same from where a signal arrived. */

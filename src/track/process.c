@@ -1,6 +1,7 @@
 /* The tracker's part in start-up, fork and exit, in flags and in changes of level. */
 #include "config/options.h"
 #include "os/output.h"
+#include "os/process/signals.h"
 #include "os/threads/mutex.h"
 #include "track/checks/check.h"
 #include "track/checks/fill.h"
@@ -72,6 +73,7 @@ static int change_level(enum level level) {
     bool is_first = !tracker_has_started();
     if (is_first && !stack_start(options.depot_size)) return ENOMEM;
     if (is_first) start_checks_and_hooks();
+    if (is_first) signals_watch();
     if (is_first || (old >= LEVEL_LEAKS && level < LEVEL_LEAKS))
         stack_expect_every_allocation(false, false);
     stop_the_world();

@@ -6,6 +6,10 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <threads.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 struct enemy {
@@ -77,6 +81,59 @@ static void overflow_in_thread(void) {
     pthread_join(start(overflow), NULL);
 }
 
+static int overflow_for_c11(void *unused) {
+    return (int)descend(unused != NULL);
+}
+
+static void overflow_in_c11_thread(void) {
+    thrd_t thread;
+    MUST(thrd_create(&thread, overflow_for_c11, NULL) == thrd_success);
+    thrd_join(thread, NULL);
+}
+
+static void on_tick(int number) {
+    sink = number;
+}
+
+static void await_tick(void) {
+    while (!sink) continue;
+}
+
+/* The kernel cannot deliver the timer's signal, and sends SIGSEGV in its place. */
+static void fill_fiber(void) {
+    static ucontext_t scheduler, fiber;
+    char *memory = mmap(NULL, 1 << 17, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    MUST(!mprotect(memory + (1 << 16), 1 << 16, PROT_READ | PROT_WRITE) && !getcontext(&fiber));
+    fiber.uc_stack = (stack_t){.ss_sp = memory + (1 << 16), .ss_size = 512};
+    fiber.uc_link = &scheduler;
+    makecontext(&fiber, await_tick, 0);
+    MUST(!sigaction(SIGVTALRM, &(struct sigaction){.sa_handler = on_tick}, NULL));
+    MUST(!setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value = {0, 10000}}, NULL));
+    swapcontext(&scheduler, &fiber);
+}
+
+/* The main thread ends as soon as the other has a child, which is the copy that explains it. */
+static void exit_during_report(void) {
+    start(follow_freed);
+    while (waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT | __WALL)) continue;
+}
+
+/* The signal stack is small, and the handler does not ask for it. */
+static void recover_beside_signal_stack(void) {
+    static char memory[1 << 17];
+    MUST(!sigaltstack(&(stack_t){.ss_sp = memory + (1 << 16), .ss_size = 5120}, NULL));
+    if (!sigsetjmp(recovery, 1)) follow_null();
+    for (size_t i = 0; i < sizeof memory; i++) MUST(!memory[i]);
+}
+
+static void trust_freed(void) {
+    if (despawned()->health) exit(5);
+}
+
+static void free_twice(void) {
+    free(despawned());
+}
+
 static void churn(void) {
     for (size_t size = 1;; size = size * 7 % 100003) free(memset(malloc(size), 1, size));
 }
@@ -137,6 +194,20 @@ static void recover(int number) {
     abort_from_handler(number);
 }
 
+static void crash_in_handler(int number) {
+    if (number) follow_null();
+}
+
+/* glibc's other name for sigaction, which goes round the shim. */
+int __sigaction(int number, const struct sigaction *action, struct sigaction *earlier);
+static struct sigaction predecessor;
+
+static void pass_to_predecessor(int number, siginfo_t *info, void *context) {
+    say("plugin\n");
+    predecessor.sa_sigaction(number, info, context);
+    say("not reached\n");
+}
+
 static void set_handler(const char *name) {
     struct sigaction earlier, action = {.sa_sigaction = exit_from_handler, .sa_flags = SA_SIGINFO};
     if (!strcmp(name, "raises")) MUST(signal(SIGSEGV, raise_again) == SIG_DFL);
@@ -144,10 +215,18 @@ static void set_handler(const char *name) {
     if (!strcmp(name, "recovers")) action = (struct sigaction){.sa_handler = recover};
     if (!strcmp(name, "returns"))
         action = (struct sigaction){.sa_handler = return_from_handler, .sa_flags = SA_RESETHAND};
+    if (!strcmp(name, "jumps")) action = (struct sigaction){.sa_handler = recover};
+    if (!strcmp(name, "crashes"))
+        action = (struct sigaction){.sa_handler = crash_in_handler,
+                                    .sa_flags = SA_RESETHAND | SA_NODEFER};
     if (!strcmp(name, "raises")) return;
     MUST(!sigaction(SIGSEGV, &action, &earlier) && earlier.sa_handler == SIG_DFL);
     MUST(!sigaction(SIGSEGV, NULL, &earlier) && earlier.sa_handler == action.sa_handler);
-    if (action.sa_handler != recover) return;
+    if (!strcmp(name, "bypassed")) {
+        action.sa_sigaction = pass_to_predecessor;
+        MUST(!__sigaction(SIGSEGV, &action, &predecessor) && !sigaction(SIGSEGV, NULL, &earlier));
+    }
+    if (strcmp(name, "recovers") != 0) return;
     sigsetjmp(recovery, 1);
     if (sink == 0 || sink == 2) follow_null();
     if (sink == 1) write_protected();
@@ -164,6 +243,12 @@ int main(int argc, char **argv) {
                 {"protected", write_protected},
                 {"overflow", overflow},
                 {"overflow-in-thread", overflow_in_thread},
+                {"overflow-in-c11-thread", overflow_in_c11_thread},
+                {"full-fiber", fill_fiber},
+                {"exit-meanwhile", exit_during_report},
+                {"beside", recover_beside_signal_stack},
+                {"trust", trust_freed},
+                {"twice", free_twice},
                 {"together", crash_together},
                 {"inside", crash_inside_sumac},
                 {"abort", abort},

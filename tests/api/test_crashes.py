@@ -1,4 +1,4 @@
-"""snapshot_at_crash and snapshot_at_oom, against crashes.c."""
+"""The explanation of a crash, snapshot_at_crash and snapshot_at_oom, against crashes.c."""
 
 import fcntl
 import os
@@ -45,10 +45,12 @@ def test_a_pointer_from_freed_memory_is_traced_to_its_block(crash, way, marker):
 
 @pytest.mark.parametrize("way, reading", [
     ("unwritten", "never written"), ("null", "null pointer"), ("overflow", "overflowed"),
-    ("overflow-in-thread", "overflowed"), ("protected", "the address is at offset 40 of block")])
+    ("overflow-in-thread", "overflowed"), ("overflow-in-c11-thread", "overflowed"),
+    ("protected", "the address is at offset 40 of block")])
 def test_each_kind_of_address_has_its_own_reading(crash, way, reading):
     said = crash(way)
-    readings = ["never written", "null pointer", "overflowed", "from freed", "the address is at"]
+    readings = ["never written", "null pointer", "overflowed", "read from freed",
+                "the address is at"]
     assert reading in said and sum(other in said for other in readings) == 1, said
     assert "crashes.c" in under("crashed at", said)
     assert document("crash.snap")["scan"] == "approximate"
@@ -81,20 +83,75 @@ def test_abort_is_a_crash_too(crash):
 
 @pytest.mark.parametrize("handler, status", [
     ("exits", 42), ("raises", -SIGSEGV), ("aborts", -SIGABRT), ("returns", -SIGSEGV)])
-def test_the_games_own_handler_runs_afterwards(crash, handler, status):
+def test_a_crash_is_explained_by_default_once_the_games_handler_ends_it(crash, handler, status):
     assert run(PROGRAM, "null", handler).returncode == status
-    said = crash("freed", handler, status=status)
-    assert said.count("crash: ") == 1 and said.endswith("reads it\nhandler\n"), said
+    said = crash("freed", handler, status=status, options="track=full")
+    assert said.count("crash: ") == 1 and said.startswith("handler\nsumac: crash: SIGSEGV"), said
+    assert at("FOLLOWS") in under("crashed at", said) and at("FREED") in under("freed at", said)
+    assert os.listdir() == []
 
 
-def test_a_game_that_recovers_is_reported_once_more_as_it_dies(crash):
-    said = crash("freed", "recovers", status=-SIGABRT)
-    assert said.count("crash: ") == 2
+def test_faults_that_the_game_recovers_from_leave_nothing_and_hide_nothing(crash):
+    assert crash("none", "recovers", status=0) == "" and os.listdir() == []
+    assert crash("freed", "recovers", status=-SIGABRT).count("crash: ") == 1
     assert at("FOLLOWS") in under("crashed at", document("crash.snap")["crash"])
 
 
+def test_a_signal_stack_that_the_handler_did_not_ask_for_is_never_written(crash):
+    assert crash("beside", "jumps", status=0) == ""
+
+
+def test_a_crash_in_the_games_handler_comes_after_the_first(crash):
+    said = crash("freed", "crashes")
+    assert at("FOLLOWS") in under("crashed at", said)
+    assert at("NULL") in under("the game's handler then crashed with SIGSEGV at", said)
+
+
+def test_a_handler_set_without_the_shim_reaches_its_predecessor(crash):
+    assert crash("null", "bypassed", status=42).startswith("plugin\nhandler\n")
+
+
+def test_a_signal_that_the_kernel_cannot_deliver_still_kills(crash):
+    assert run(PROGRAM, "full-fiber").returncode == -SIGSEGV
+    assert "await_tick" in under("crashed at", crash("full-fiber"))
+
+
+def test_another_thread_cannot_exit_during_the_report(crash):
+    assert "freed at" in crash("exit-meanwhile")
+
+
+@pytest.mark.parametrize("words, line", [
+    ([], "its class is"), (["freed"], "a live block from the same stack has the class")])
+def test_the_class_of_the_block_is_named(stage, words, line):  # noqa: F811
+    said = stage.sumac("run", "--track", "--set", OPTION, "--", PROGRAM.with_name("classes"),
+                       *words, status=-SIGSEGV).stderr
+    assert f"\n  {line} audio::Echo\n" in said and f"{line} audio::Echo" in report("crash.snap")
+
+
+@pytest.mark.parametrize("words, status, options, count", [
+    (["trust"], 5, "track=full", 1), (["freed"], -SIGSEGV, "track=full", 1),
+    (["freed", "exits"], 42, "track=full", 1), (["none"], 0, "track=full", 0),
+    (["null"], -SIGSEGV, "track=leaks", 0), (["null"], -SIGSEGV, "track=full,fill=0", 0),
+    (["trust"], 5, "track=full,guard_pages=4096", 0)])
+def test_an_abnormal_end_mentions_the_fill_once(crash, words, status, options, count):
+    said = crash(*words, status=status, options=options)
+    assert said.count("freed memory is filled") == said.count("guard_pages") == count, said
+
+
+def test_a_launchers_tools_do_not_mention_the_fill(stage):  # noqa: F811
+    script = f"/bin/false; (exit 1); {PROGRAM} trust; exit $?"
+    said = stage.sumac("run", "--track", "--", "sh", "-c", script, status=5).stderr
+    assert said.count("\n") == 1 and "If crashes fails" in said
+
+
+def test_a_heap_error_is_not_explained_again_as_a_crash(crash):
+    said = crash("twice", status=-SIGABRT, options="track=full")
+    assert "double free" in said and "crash:" not in said and "is filled" not in said
+
+
 def test_a_guard_page_is_explained_although_the_game_sets_a_handler_later(crash):
-    assert "use after free" in crash("freed", "raises", options="track=1,guard_pages=24")
+    said = crash("freed", "raises", options="track=1,guard_pages=24")
+    assert "use after free" in said and "crash:" not in said
 
 
 def test_the_core_dump_is_of_the_fault(crash):
@@ -117,10 +174,8 @@ def test_a_reader_that_never_reads_cannot_hang_it(stage):  # noqa: F811
     assert status == -SIGSEGV and "freed at" in report("crash.snap")
 
 
-def test_without_the_option_a_tracked_game_points_to_it(crash):
-    assert "snapshot_at_crash=FILE" in crash("freed", options="track=1")
+def test_with_tracking_off_nothing_is_said(crash):
     assert crash("null", options="track=off") == ""
-    assert crash("null", "exits", options="track=1", status=42) == "handler\n"
 
 
 def limit_address_space():

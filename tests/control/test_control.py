@@ -109,12 +109,12 @@ def test_a_client_may_leave_before_its_answer(stage):
     assert_unharmed(stage, game)
 
 
-def test_the_thread_blocks_signals_and_no_handler_is_installed(stage):
+def test_the_thread_blocks_signals_and_no_handler_is_installed_without_tracking(stage):
     def signals(task, field):
         lines = (task / "status").read_text().splitlines()
         return next(int(line.split()[1], 16) for line in lines if line.startswith(field))
 
-    threads = threads_of(stage.start().pid)
+    threads = threads_of(stage.start("control=on").pid)
     unblockable = 1 << signal.SIGKILL - 1 | 1 << signal.SIGSTOP - 1
     standard = 2**31 - 1
     assert (signals(threads["sumac-control"], "SigBlk") | unblockable) & standard == standard

@@ -10,6 +10,8 @@ textures = []
 port_crashes = executable('crashes', '../api/crashes.c', include_directories: '..',
   dependencies: threads, c_args: '-fno-builtin', override_options: ['optimization=0', 'debug=true'],
   build_by_default: false)
+port_handlers = executable('handlers', '../api/handlers.cpp', dependencies: [threads, libdl],
+  cpp_args: '-fnon-call-exceptions', override_options: ['optimization=0'], build_by_default: false)
 if 'gl' in probe_sources
   mock_gl = shared_library('mock-gl', 'mock_gl.c', include_directories: '..', dependencies: libdl,
     build_by_default: false)
@@ -17,4 +19,5 @@ if 'gl' in probe_sources
     dependencies: libdl, override_options: ['debug=true'], build_by_default: false)
 endif
 alias_target('port-programs',
-  [leaky, port_crashes, textures, libsumac, probes] + (get_option('engine') ? [libsumac_engine] : []))
+  [leaky, port_crashes, port_handlers, textures, libsumac, probes]
+  + (get_option('engine') ? [libsumac_engine] : []))

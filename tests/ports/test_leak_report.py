@@ -7,6 +7,7 @@ import signal
 import subprocess
 
 import pytest
+from api.handler_plays import check, plays
 from port import COMMAND, EMULATOR, NAME, on_sumac
 from support import BUILD, SOURCE, line_of, run
 
@@ -121,3 +122,13 @@ def test_a_crash_on_freed_memory_names_its_line_and_block(tmp_path, way, marker)
     line = line_of(SOURCE / "tests/api/crashes.c", f"/* {marker} */")
     assert re.search(rf"from freed memory.*\n  crashed at\n.*crashes.c:{line}\n +main", story)
     assert ", which is freed" in story
+
+
+def test_signal_handlers_run_as_on_glibc(monkeypatch, tmp_path):
+    """Each port has its own code to move a signal's frame. An emulator takes a few of the plays."""
+    monkeypatch.setenv("SUMAC_COMMAND", "/nonexistent")
+    program = PROGRAM.with_name("handlers")
+    for play in list(plays(2, 1))[::5 if EMULATOR else 1]:
+        words = on_sumac("control=0" if "late" in play else "control=0,track=leaks")
+        check(play, run(*EMULATOR, program, *play, cwd=tmp_path),
+              run(*words, program, *play, cwd=tmp_path))

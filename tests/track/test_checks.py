@@ -217,7 +217,8 @@ def test_log_carries_on_past_a_guard_page():
 
 def test_guard_pages_leave_other_crashes_alone():
     result = misuse("null_dereference", "guard_pages=all")
-    assert (result.returncode, result.stderr) == (-signal.SIGSEGV, "")
+    assert result.returncode == -signal.SIGSEGV and "guard" not in result.stderr
+    assert result.stderr.startswith("sumac: crash: SIGSEGV") and "null pointer" in result.stderr
 
 
 def test_guard_pages_stay_under_the_limit_on_mappings():

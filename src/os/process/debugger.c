@@ -33,6 +33,7 @@ static void raise_trap(siginfo_t *info) {
 }
 
 void debugger_trap(void) {
+    signals_note_explained(SIGTRAP, 0);
     raise_trap(NULL);
 }
 

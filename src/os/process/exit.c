@@ -1,5 +1,8 @@
 #include "os/process/exit.h"
 
+#include "os/elf/symbols.h"
+#include "os/process/signals.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -8,7 +11,9 @@ void os_at_exit(void (*handler)(int status, void *unused)) {
 }
 
 void os_change_exit_status(int status) {
-    exit(status); /* glibc allows this inside a handler */
+    /* glibc allows this inside a handler. The plain name would lead back into the shim. */
+    ((void (*)(int))os_libc_definition("exit"))(status);
+    __builtin_unreachable();
 }
 
 void os_flush_stdout(void) {
@@ -20,5 +25,6 @@ void os_close_streams(void) {
 }
 
 void os_abort(void) {
+    signals_note_explained(SIGABRT, 0);
     abort();
 }

@@ -14,4 +14,5 @@ _Noreturn void os_change_exit_status(int status);
 void os_flush_stdout(void);
 void os_close_streams(void);
 
+/* For a caller that has printed its reason, which no explanation of the crash then repeats. */
 _Noreturn void os_abort(void);

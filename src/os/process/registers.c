@@ -11,6 +11,14 @@ struct saved_registers registers_of(const ucontext_t *context) {
     return saved;
 }
 
+uintptr_t registers_pc(const ucontext_t *context) {
+    return context->uc_mcontext.pc;
+}
+
+uintptr_t registers_sp(const ucontext_t *context) {
+    return context->uc_mcontext.sp;
+}
+
 void registers_add_name(struct text *text, size_t number) {
     if (number == GENERAL_REGISTERS - 1)
         text_add(text, "sp");
@@ -46,8 +54,23 @@ struct saved_registers registers_of(const ucontext_t *context) {
     return saved;
 }
 
+uintptr_t registers_pc(const ucontext_t *context) {
+    return (uintptr_t)context->uc_mcontext.gregs[PC_SLOT];
+}
+
+uintptr_t registers_sp(const ucontext_t *context) {
+    return (uintptr_t)context->uc_mcontext.gregs[SP_SLOT];
+}
+
 void registers_add_name(struct text *text, size_t number) {
     text_add(text, "%s", general[number].name);
 }
 
 #endif
+
+void registers_call_with(void (*work)(const struct saved_registers *here)) {
+    static ucontext_t context;
+    getcontext(&context);
+    struct saved_registers here = registers_of(&context);
+    work(&here);
+}

@@ -19,6 +19,12 @@ struct saved_registers {
 };
 
 struct saved_registers registers_of(const ucontext_t *context);
+uintptr_t registers_pc(const ucontext_t *context);
+uintptr_t registers_sp(const ucontext_t *context);
+
+/* Calls `work` with the registers of a frame that lasts for the call, from which the stack can be
+ * unwound. It takes little stack, and is for one thread at a time. */
+void registers_call_with(void (*work)(const struct saved_registers *here));
 
 /* Adds a name such as "rdi". */
 struct text;

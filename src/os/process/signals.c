@@ -1,197 +1,450 @@
 #include "os/process/signals.h"
 
+#include "os/clock.h"
 #include "os/lock.h"
+#include "os/map.h"
+#include "os/process/signal_frame.h"
 #include "os/syscall.h"
 #include "os/thread.h"
+#include "os/threads/signal_stack.h"
 
-typedef void signal_handler(int number, siginfo_t *info, void *context);
+#include <stdlib.h>
+#include <string.h>
 
-static const struct {
-    int number;
-    bool is_fault;
-    char name[8];
-} kinds[] = {{SIGSEGV, true, "SIGSEGV"}, {SIGBUS, true, "SIGBUS"},    {SIGILL, true, "SIGILL"},
-             {SIGFPE, true, "SIGFPE"},   {SIGABRT, false, "SIGABRT"}, {SIGTRAP, false, "SIGTRAP"}};
-enum { KINDS = COUNT_OF(kinds) };
+enum {
+    ABORT_SIZE = 512, /* bytes of code; glibc's abort raises within about 250 */
+    /* How long the watch waits for calls of sigaction that began before it. A handler may have
+     * jumped out of one, which then never ends. */
+    CHANGE_PATIENCE_MS = 200,
+};
+
+static const char names[][8] = {
+    [SIGSEGV] = "SIGSEGV", [SIGBUS] = "SIGBUS",   [SIGILL] = "SIGILL",
+    [SIGFPE] = "SIGFPE",   [SIGABRT] = "SIGABRT", [SIGTRAP] = "SIGTRAP"};
+
+/* An action in the kernel's form, which is the same on every port. Unlike libc, the kernel reads
+ * back exactly what it was given. */
+struct kernel_action {
+    signal_handler *handler; /* NULL is SIG_DFL */
+    unsigned long flags;
+    void (*restorer)(void);
+    uint32_t mask[2];
+};
+
+/* The game's action for a signal, while Sumac's stands in for it. A writer fills the spare copy and
+ * then raises `version`, so a reader never waits. All accesses are sequentially consistent. */
+static struct games_action {
+    struct {
+        signal_handler *_Atomic handler;
+        _Atomic unsigned long flags;
+        void (*_Atomic restorer)(void);
+        _Atomic uint32_t mask[2];
+    } copies[2];
+    _Atomic unsigned version;
+    bool is_replaced; /* guarded by the lock */
+} games_actions[_NSIG];
 
 static struct os_lock lock;
+static _Thread_local bool holds_lock;
 
-/* The game's, wherever ours stands in for it. The handler reads one without the lock, and needs
- * only the function to be whole. */
-static struct sigaction game_actions[KINDS];
+/* A change of action raises `unwatched_changes` and then reads `is_watching`. The watch begins in
+ * the opposite order. Both are sequentially consistent, so one side sees the other. */
+static _Atomic bool is_watching;
+static _Atomic unsigned unwatched_changes;
 
-/* All relaxed: they publish nothing. A child of vfork shares them, and is not the process. */
-static _Atomic int process;
+/* These are relaxed: they publish nothing. */
+static _Atomic int process; /* a child of vfork shares this memory, and is not the process */
+static _Atomic bool game_has_stacks;
+static _Atomic uintptr_t restorer; /* the code that handlers return to */
+static crash_listener *_Atomic on_crash;
 static bool (*_Atomic on_protection_fault)(void *address, const char *instruction);
-static void (*_Atomic on_crash)(const struct crash *crash);
-static _Atomic bool watches_all, was_handled[KINDS];
 
-static _Thread_local bool is_changing;
-
-/* The signal that this thread last gave to a handler of the game's. That may have left by longjmp,
- * so this is believed only while the thread is still below it on the signal stack. */
+/* Of the crash signals that this thread has passed to the game's handlers. */
 static _Thread_local struct {
-    const siginfo_t *info;
-    const ucontext_t *context;
-    uintptr_t frame;
-} in_handler;
+    uintptr_t highest_frame;
+    struct crash last;
+} handled;
 
-static _Thread_local struct { uintptr_t pc, sp; } last_reported;
+static _Thread_local struct {
+    int signal;
+    uintptr_t address;
+} explained;
 
-static size_t kind_of(int number) {
-    size_t kind = 0;
-    while (kind < KINDS && kinds[kind].number != number) kind++;
-    return kind;
+HIDDEN signal_handler signals_entry;
+HIDDEN ptrdiff_t signals_choose_stack(struct arrival *arrival);
+HIDDEN signal_handler *signals_choose_handler(struct arrival *arrival);
+DEFINE_SIGNAL_ENTRY(signals_entry, signals_choose_stack, signals_choose_handler);
+
+static bool is_crash_signal(int number) {
+    return (size_t)number < COUNT_OF(names) && *names[number];
 }
 
 const char *signals_name(int number) {
-    return kinds[kind_of(number)].name;
+    return names[number];
 }
 
-static bool is_inside_handler(const ucontext_t *context) {
-    uintptr_t sp = registers_of(context).sp;
-    return context->uc_stack.ss_size && sp >= (uintptr_t)context->uc_stack.ss_sp &&
-           sp < (uintptr_t)in_handler.context &&
-           (uintptr_t)in_handler.context - (uintptr_t)context->uc_stack.ss_sp <
-               context->uc_stack.ss_size;
+static uint64_t bit_of(int number) {
+    return UINT64_C(1) << (number - 1);
 }
 
-/* A handler may end the game by raising the signal again, by returning to the fault or by abort.
- * Each is the same crash as the first. */
-static NOINLINE void report(const siginfo_t *info, const ucontext_t *context, bool has_handler) {
-    if (is_inside_handler(context)) info = in_handler.info, context = in_handler.context;
-    struct crash crash = {info->si_signo, info->si_code, (uintptr_t)info->si_addr,
-                          registers_of(context), has_handler};
-    if (crash.registers.pc == last_reported.pc && crash.registers.sp == last_reported.sp) return;
-    last_reported.pc = crash.registers.pc;
-    last_reported.sp = crash.registers.sp;
-    uint64_t all = UINT64_MAX, before;
-    os_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
-    LOAD_RELAXED(on_crash)(&crash);
-    os_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof all);
+static uint64_t mask_in(const void *set) {
+    uint64_t mask;
+    memcpy(&mask, set, sizeof mask);
+    return mask;
 }
 
-/* A fault comes again when the handler returns, so the core dump is as it would have been. */
-static void die(int number, const siginfo_t *info) {
-    __sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    if (info->si_code > 0 && kinds[kind_of(number)].is_fault) return;
-    struct os_thread_id self = os_this_thread();
-    os_syscall(SYS_tgkill, self.process, self.thread, number);
+uint64_t signals_set_mask(uint64_t mask) {
+    uint64_t before = 0;
+    os_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &before, sizeof mask);
+    return before;
 }
 
-static bool is_excused(int number, const siginfo_t *info, const ucontext_t *context) {
-    return number == SIGSEGV && info->si_code == SEGV_ACCERR && LOAD_RELAXED(on_protection_fault) &&
-           LOAD_RELAXED(on_protection_fault)(info->si_addr, (char *)registers_of(context).pc);
+static void set_default(int number) {
+    static const struct sigaction by_default = {.sa_handler = SIG_DFL};
+    __sigaction(number, &by_default, NULL);
 }
 
-static void on_signal(int number, siginfo_t *info, void *context) {
-    size_t kind = kind_of(number);
-    uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
-    int error = errno;
-    signal_handler *handler = __atomic_load_n(&game_actions[kind].sa_sigaction, __ATOMIC_RELAXED);
-    /* A handler that was set by a way around the shim may take this one for its predecessor. */
-    bool has_come_back = context == in_handler.context && frame < in_handler.frame;
-    if (!info || has_come_back) return die(number, &(siginfo_t){0});
-
-    bool is_ours = os_process_id() == LOAD_RELAXED(process);
-    if (is_ours && is_excused(number, info, context)) return;
-    bool is_first = LOAD_RELAXED(watches_all) && !LOAD_RELAXED(was_handled[kind]);
-    if (is_ours && LOAD_RELAXED(on_crash) && (!handler || is_first)) report(info, context, handler);
-    errno = error;
-    if (!handler) return die(number, info);
-
-    STORE_RELAXED(was_handled[kind], true);
-    if (game_actions[kind].sa_flags & SA_RESETHAND)
-        __atomic_store_n(&game_actions[kind].sa_sigaction, NULL, __ATOMIC_RELAXED);
-    __typeof__(in_handler) outer = in_handler;
-    bool is_nested = is_inside_handler(context);
-    if (!is_nested) in_handler = (__typeof__(in_handler)){info, context, frame};
-    handler(number, info, context); /* one that takes only the number ignores the rest */
-    in_handler = is_nested ? outer : (__typeof__(in_handler)){0};
+bool signals_are_watched(void) {
+    return LOAD_RELAXED(is_watching);
 }
 
-static bool is_watched(size_t kind, bool has_handler) {
-    if (kinds[kind].number == SIGSEGV && LOAD_RELAXED(on_protection_fault)) return true;
-    return LOAD_RELAXED(watches_all) ||
-           (LOAD_RELAXED(on_crash) && kinds[kind].is_fault && !has_handler);
+bool signals_are_watched_here(void) {
+    return signals_are_watched() && os_process_id() == LOAD_RELAXED(process);
 }
 
-/* Takes the action that is in place for the game's, and stands in for it. One that ignores the
- * signal stays, since other programs inherit it. */
-static void stand_in(size_t kind) {
-    struct sigaction action;
-    if (__sigaction(kinds[kind].number, NULL, &action) != 0 || action.sa_sigaction == on_signal ||
-        action.sa_handler == SIG_IGN || !is_watched(kind, action.sa_handler != SIG_DFL))
+/* The game's actions. */
+
+static bool exchange_action(int number, const struct kernel_action *wanted,
+                            struct kernel_action *earlier) {
+    return os_syscall(SYS_rt_sigaction, number, wanted, earlier, sizeof earlier->mask) == 0;
+}
+
+static bool is_ignored(const struct kernel_action *action) {
+    return (void *)action->handler == (void *)SIG_IGN;
+}
+
+static struct kernel_action games_action(int number) {
+    for (struct games_action *kept = &games_actions[number];;) {
+        unsigned version = kept->version;
+        __auto_type copy = &kept->copies[version % 2];
+        struct kernel_action action = {
+            copy->handler, copy->flags, copy->restorer, {copy->mask[0], copy->mask[1]}};
+        if (kept->version == version) return action;
+    }
+}
+
+static void keep_games_action(int number, const struct kernel_action *action) {
+    struct games_action *kept = &games_actions[number];
+    __auto_type copy = &kept->copies[(kept->version + 1) % 2];
+    copy->handler = action->handler;
+    copy->flags = action->flags;
+    copy->restorer = action->restorer;
+    copy->mask[0] = action->mask[0];
+    copy->mask[1] = action->mask[1];
+    kept->version++;
+    kept->is_replaced = true;
+}
+
+/* A stack overflow can be seen only from a signal stack. But a signal stack of the game's is left
+ * alone unless the game asked for it, or the process is ending. */
+static bool needs_signal_stack(int number, const struct kernel_action *action) {
+    return !action->handler || (number == SIGSEGV && !LOAD_RELAXED(game_has_stacks));
+}
+
+/* Besides the crash signals, Sumac takes those whose handlers ask for a signal stack, in order to
+ * keep them off its own. An ignored signal stays ignored, since other programs inherit that. */
+static void stand_in(int number) {
+    struct kernel_action games = {0};
+    if (games_actions[number].is_replaced || !exchange_action(number, NULL, &games) ||
+        games.handler == signals_entry || is_ignored(&games))
         return;
-    game_actions[kind] = action;
-    action.sa_sigaction = on_signal;
-    action.sa_flags = (action.sa_flags & (SA_NODEFER | SA_RESTART)) | SA_SIGINFO | SA_ONSTACK;
-    __sigaction(kinds[kind].number, &action, NULL);
+    if (!is_crash_signal(number) && !(games.handler && games.flags & SA_ONSTACK)) return;
+    keep_games_action(number, &games);
+    struct sigaction ours = {.sa_sigaction = signals_entry};
+    ours.sa_flags = (int)(games.flags & (SA_RESTART | SA_ONSTACK | SA_NOCLDSTOP | SA_NOCLDWAIT)) |
+                    SA_SIGINFO | (needs_signal_stack(number, &games) ? SA_ONSTACK : 0);
+    memset(&ours.sa_mask, 0xff, sizeof games.mask);
+    __sigaction(number, &ours, NULL);
 }
 
-static void enter(sigset_t *mask) {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, mask);
+/* If a handler was set without the shim, it may pass signals on to Sumac's, which must then still
+ * stand for the same action. So is_replaced stays set for as long as there is such a handler. */
+static void step_aside(int number) {
+    struct kernel_action now = {0};
+    if (!games_actions[number].is_replaced || !exchange_action(number, NULL, &now)) return;
+    if (now.handler == signals_entry) {
+        struct kernel_action games = games_action(number);
+        games.flags ^=
+            (games.flags ^ now.flags) & SA_RESTART; /* siginterrupt may have changed it */
+        exchange_action(number, &games, NULL);
+    } else if (now.handler && !is_ignored(&now)) {
+        return;
+    }
+    games_actions[number].is_replaced = false;
+}
+
+static uint64_t enter(void) {
+    uint64_t mask = signals_set_mask(UINT64_MAX);
     os_lock(&lock);
-    is_changing = true;
+    holds_lock = true;
+    return mask;
 }
 
-static void leave(const sigset_t *mask) {
-    is_changing = false;
+static void leave(uint64_t mask) {
+    holds_lock = false;
     os_unlock(&lock);
-    pthread_sigmask(SIG_SETMASK, mask, NULL);
+    signals_set_mask(mask);
 }
 
-bool signals_begin_change(int number, sigset_t *mask) {
-    size_t kind = kind_of(number);
-    if (kind == KINDS || !is_watched(kind, false) || is_changing ||
-        os_process_id() != LOAD_RELAXED(process))
-        return false;
+struct action_change signals_begin_change(int number) {
     KEEP_ERRNO();
-    enter(mask);
-    struct sigaction action;
-    if (__sigaction(number, NULL, &action) == 0 && action.sa_sigaction == on_signal)
-        __sigaction(number, &game_actions[kind], NULL);
-    return true;
+    struct action_change change = {.number = number};
+    if (number <= 0 || number >= _NSIG || holds_lock) return change;
+    unwatched_changes++;
+    change.is_counted = !is_watching;
+    if (change.is_counted) return change;
+    unwatched_changes--;
+    change.is_locked = signals_are_watched_here();
+    if (!change.is_locked) return change;
+    change.mask = enter();
+    step_aside(number);
+    return change;
 }
 
-void signals_end_change(int number, const sigset_t *mask) {
+void signals_end_change(const struct action_change *change) {
     KEEP_ERRNO();
-    stand_in(kind_of(number));
+    if (change->is_counted) unwatched_changes--;
+    if (!change->is_locked) return;
+    stand_in(change->number);
+    leave(change->mask);
+}
+
+static void renew(int number) {
+    struct action_change change = signals_begin_change(number);
+    signals_end_change(&change);
+}
+
+void signals_note_games_stack(void) {
+    if (!EXCHANGE_RELAXED(game_has_stacks, true)) renew(SIGSEGV);
+}
+
+void signals_watch(void) {
+    KEEP_ERRNO();
+    if (!LOAD_RELAXED(process)) STORE_RELAXED(process, os_process_id());
+    if (os_process_id() != LOAD_RELAXED(process) || atomic_exchange(&is_watching, true)) return;
+    for (int waited = 0; unwatched_changes && waited < CHANGE_PATIENCE_MS; waited++)
+        os_sleep_ns(1000000);
+    uint64_t mask = enter();
+    for (int number = 1; number < _NSIG; number++) stand_in(number);
     leave(mask);
-}
-
-static void start_watching(void) {
-    KEEP_ERRNO();
-    sigset_t mask;
-    enter(&mask);
-    STORE_RELAXED(process, os_process_id());
-    for (size_t kind = 0; kind < KINDS; kind++) stand_in(kind);
-    leave(&mask);
 }
 
 void signals_watch_protection(bool (*handler)(void *address, const char *instruction)) {
     STORE_RELAXED(on_protection_fault, handler);
-    start_watching();
+    signals_watch();
 }
 
-void signals_watch_unhandled_faults(void (*handler)(const struct crash *crash)) {
-    STORE_RELAXED(on_crash, handler);
-    start_watching();
+void signals_set_listener(crash_listener *listener) {
+    STORE_RELAXED(on_crash, listener);
+    STORE_RELAXED(process, os_process_id());
 }
 
-void signals_watch_crashes(void (*handler)(const struct crash *crash)) {
-    STORE_RELAXED(watches_all, true);
-    signals_watch_unhandled_faults(handler);
+bool signals_would_kill(int number) {
+    const uint64_t harmless = bit_of(SIGCHLD) | bit_of(SIGCONT) | bit_of(SIGURG) |
+                              bit_of(SIGWINCH) | bit_of(SIGSTOP) | bit_of(SIGTSTP) |
+                              bit_of(SIGTTIN) | bit_of(SIGTTOU);
+    KEEP_ERRNO();
+    struct kernel_action now = {0};
+    if (!exchange_action(number, NULL, &now) || harmless & bit_of(number)) return false;
+    return !(now.handler == signals_entry ? games_action(number).handler : now.handler);
 }
 
+/* Marked frames. The kernel clears uc_link in every frame that it makes, and never reads it. The
+ * mark is a pointer there to the frame's own siginfo. */
+
+static bool are_neighbours(const void *info, const void *context) {
+    return info != context && (uintptr_t)info - (uintptr_t)context + 4 * KB < 8 * KB;
+}
+
+READS_ANYTHING static const siginfo_t *mark_of(const ucontext_t *context) {
+    return are_neighbours(context->uc_link, context) ? (siginfo_t *)context->uc_link : NULL;
+}
+
+static struct crash crash_of(const siginfo_t *info, const ucontext_t *context) {
+    return (struct crash){info->si_signo, info->si_code,
+                          info->si_code > 0 ? (uintptr_t)info->si_addr : 0, registers_of(context)};
+}
+
+static NOINLINE void mark(siginfo_t *info, ucontext_t *context) {
+    context->uc_link = (ucontext_t *)info;
+    handled.highest_frame = max_size(handled.highest_frame, (uintptr_t)context);
+    handled.last = crash_of(info, context);
+}
+
+bool signals_may_be_in_handler(void) {
+    return (uintptr_t)__builtin_frame_address(0) < handled.highest_frame;
+}
+
+enum frame_kind signals_examine_frame(uintptr_t pc, uintptr_t sp, struct crash *crash) {
+    if (pc != LOAD_RELAXED(restorer)) return FRAME_OF_CODE;
+    const ucontext_t *context = signal_frame_context(sp);
+    if (!mark_of(context) || !is_crash_signal(mark_of(context)->si_signo))
+        return FRAME_OF_OTHER_SIGNAL;
+    *crash = crash_of(mark_of(context), context);
+    return FRAME_OF_CRASH;
+}
+
+const struct crash *signals_last_handled(void) {
+    return handled.last.signal ? &handled.last : NULL;
+}
+
+bool signals_is_in_abort(uintptr_t pc) {
+    return pc - (uintptr_t)abort < ABORT_SIZE;
+}
+
+void signals_note_explained(int number, uintptr_t address) {
+    explained = (__typeof__(explained)){number, address};
+}
+
+bool signals_was_explained(const struct crash *crash) {
+    return crash->signal == explained.signal && crash->address == explained.address;
+}
+
+/* Delivery. Every signal is blocked until the game's handler is about to run. */
+
+/* A handler may send its signal again and return. That signal arrives where the first one did, and
+ * the first has the story. */
+static NOINLINE void tell_listener(const siginfo_t *info, const ucontext_t *context,
+                                   bool is_certain) {
+    if (!LOAD_RELAXED(on_crash) || !is_crash_signal(info->si_signo) || !signals_are_watched_here())
+        return;
+    struct crash crash = crash_of(info, context);
+    if (crash.code <= 0 && crash.signal == handled.last.signal &&
+        crash.registers.pc == handled.last.registers.pc &&
+        crash.registers.sp == handled.last.registers.sp)
+        crash = handled.last;
+    LOAD_RELAXED(on_crash)(&crash, is_certain);
+}
+
+/* Whether returning to the instruction brings the fault back. Another thread may have mapped the
+ * address during the report. */
+static bool will_recur(const siginfo_t *info) {
+    int number = info->si_signo, code = info->si_code;
+    if ((number == SIGSEGV && code == SEGV_MAPERR) || (number == SIGBUS && code == BUS_ADRERR))
+        return !os_is_readable(align_down((uintptr_t)info->si_addr, os_page_size()));
+    return (number == SIGSEGV && code == SEGV_ACCERR) || (number == SIGBUS && code == BUS_ADRALN);
+}
+
+/* The same signal arrives again once the caller has returned, before any instruction of the game's.
+ * So the core dump has the registers and the siginfo that it would have had. A real fault is
+ * preferred to a queued one, which an emulator takes for a fault in itself. */
+static void take_default_action(const siginfo_t *info, ucontext_t *context) {
+    int number = info->si_signo;
+    tell_listener(info, context, true);
+    set_default(number);
+    if (will_recur(info)) return;
+    sigdelset(&context->uc_sigmask, number);
+    struct os_thread_id self = os_this_thread();
+    if (os_syscall(SYS_rt_tgsigqueueinfo, self.process, self.thread, number, info) != 0)
+        os_syscall(SYS_tgkill, self.process, self.thread, number);
+}
+
+/* A handler that was set without the shim has called Sumac's as its predecessor, and Sumac's stands
+ * for the default action. The caller may have passed only the signal's number. */
+static NOINLINE void end_for_caller(const struct arrival *arrival) {
+    int number = (int)arrival->number;
+    bool has_frame = (uintptr_t)arrival->context > (uintptr_t)arrival &&
+                     are_neighbours(arrival->info, arrival->context);
+    uint64_t mask = signals_set_mask(UINT64_MAX);
+    if (has_frame) tell_listener(arrival->info, arrival->context, true);
+    set_default(number);
+    struct os_thread_id self = os_this_thread();
+    os_syscall(SYS_tgkill, self.process, self.thread, number);
+    signals_set_mask(mask & ~bit_of(number));
+}
+
+/* The kernel answers a frame that does not fit with a SIGSEGV, whose own frame does not fit either.
+ * uc_link tells signals_choose_handler so. */
+__attribute__((used)) ptrdiff_t signals_choose_stack(struct arrival *arrival) {
+    if (!signal_frame_is_from_kernel(arrival) || !signal_frame_changed_stack(arrival)) return 0;
+    struct kernel_action action = games_action((int)arrival->number);
+    if (!action.handler ||
+        (action.flags & SA_ONSTACK && !signal_stack_is_provided(&arrival->context->uc_stack)))
+        return 0;
+    ptrdiff_t distance = signal_frame_move_back(arrival);
+    if (distance) return distance;
+    if (arrival->number != SIGSEGV) {
+        memset(arrival->info, 0, sizeof *arrival->info);
+        arrival->info->si_signo = SIGSEGV;
+        arrival->info->si_code = SI_KERNEL;
+    }
+    arrival->context->uc_link = arrival->context;
+    return 0;
+}
+
+static NOINLINE bool is_excused(const siginfo_t *info, const ucontext_t *context) {
+    return info->si_signo == SIGSEGV && info->si_code == SEGV_ACCERR &&
+           LOAD_RELAXED(on_protection_fault) &&
+           LOAD_RELAXED(on_protection_fault)(info->si_addr, (char *)registers_pc(context));
+}
+
+/* For SA_RESETHAND. If two threads get the signal at once, only one of them gets the handler. */
+static signal_handler *take_handler(int number) {
+    struct games_action *kept = &games_actions[number];
+    signal_handler *handler = atomic_exchange(&kept->copies[kept->version % 2].handler, NULL);
+    if (!is_crash_signal(number)) renew(number);
+    return handler;
+}
+
+/* Once this handler has returned, abort restores the default action without the shim. So this is
+ * the last chance to tell of it. */
+static NOINLINE void run_abort_handler(signal_handler *handler, const struct arrival *arrival) {
+    uintptr_t pc = registers_pc(arrival->context);
+    handler(SIGABRT, arrival->info, arrival->context);
+    if (arrival->info->si_code != SI_TKILL || registers_pc(arrival->context) != pc) return;
+    KEEP_ERRNO();
+    signals_set_mask(UINT64_MAX);
+    tell_listener(arrival->info, arrival->context, false);
+}
+
+static signal_handler *prepare_handler(const struct arrival *arrival) {
+    KEEP_ERRNO();
+    int number = (int)arrival->number;
+    ucontext_t *context = arrival->context;
+    struct kernel_action action = games_action(number);
+    if (!signal_frame_is_from_kernel(arrival)) {
+        if (!action.handler) end_for_caller(arrival);
+        return action.handler;
+    }
+    if (LOAD_RELAXED(restorer) != arrival->return_address)
+        STORE_RELAXED(restorer, arrival->return_address);
+    bool has_no_room = context->uc_link == context;
+    if (is_excused(arrival->info, context)) return NULL;
+    if (action.flags & SA_RESETHAND) action.handler = take_handler(number);
+    if (!action.handler || has_no_room) return take_default_action(arrival->info, context), NULL;
+    if (is_crash_signal(number)) mark(arrival->info, context);
+    signals_set_mask(mask_in(&context->uc_sigmask) | mask_in(action.mask) |
+                     (action.flags & SA_NODEFER ? 0 : bit_of(number)));
+    return action.handler;
+}
+
+__attribute__((used)) signal_handler *signals_choose_handler(struct arrival *arrival) {
+    signal_handler *handler = prepare_handler(arrival);
+    if (!handler || (int)arrival->number != SIGABRT || !signal_frame_is_from_kernel(arrival))
+        return handler;
+    run_abort_handler(handler, arrival);
+    return NULL;
+}
+
+/* A child that a crash handler makes is not the process that crashed. */
 void signals_after_fork(void) {
     lock = (struct os_lock){0};
+    unwatched_changes = 0;
+    handled.highest_frame = 0;
     if (LOAD_RELAXED(process)) STORE_RELAXED(process, os_process_id());
 }
 
 void signals_reset(void) {
-    for (size_t kind = 0; kind < KINDS; kind++)
-        __sigaction(kinds[kind].number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    for (int number = 1; number < (int)COUNT_OF(names); number++)
+        if (is_crash_signal(number)) set_default(number);
 }

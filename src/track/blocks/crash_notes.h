@@ -6,15 +6,28 @@
 #include "os/process/signals.h"
 #include "track/blocks/print.h"
 
-enum { CRASH_BLOCKS = 5 };
+enum { CRASH_BLOCKS = 5, CRASH_NOTES = 6 + 3 * CRASH_BLOCKS };
 
 /* The notes point into the rest. */
 struct crash_notes {
-    struct note notes[5 + 3 * CRASH_BLOCKS];
+    struct note notes[CRASH_NOTES];
+    struct note_class classes[CRASH_NOTES];
     size_t count;
-    char headline[96];
+    char headline[96], sequel[64];
     struct explanation blocks[CRASH_BLOCKS];
     size_t block_count;
 };
 
-void crash_notes_write(const struct crash *crash, struct crash_notes *story);
+/* How the calling thread is about to end the process. */
+struct ending {
+    const struct saved_registers *where;
+    const struct crash *signal; /* NULL for a call such as exit */
+    bool only_in_abort;         /* the signal ends the process only if abort raised it */
+};
+
+/* The crash is the outermost crash signal whose handler the thread is in, or else the ending's own
+ * signal. Returns false if there is neither. */
+bool crash_notes_find_cause(const struct ending *ending, struct crash *cause);
+
+void crash_notes_write(const struct crash *crash, const struct ending *ending,
+                       struct crash_notes *story);

@@ -47,7 +47,7 @@ static void add_finding(struct explanation *explanation, struct text *text, cons
     error_name_block(text, block);
     text_add(text, ", which is %s", state_in_words(finding));
     if (block->tag) text_add(text, " and has the tag '%s'", tag_name(block->tag));
-    explanation->block = block->address;
+    explanation->block = *block;
     explanation->is_in_guards = (uintptr_t)pointer - block->address > block->size;
     explanation->pointee = finding->freed                          ? POINTEE_FREED
                            : block_state_is_numbered(block->state) ? POINTEE_LIVE

@@ -1,6 +1,7 @@
 /* Telling a programmer, who is usually in a debugger, what a pointer points into. */
 #pragma once
 
+#include "track/core/block.h"
 #include "track/errors/notes.h"
 
 enum pointee { POINTEE_NONE, POINTEE_UNTRACKED, POINTEE_LIVE, POINTEE_FREED };
@@ -8,8 +9,8 @@ enum pointee { POINTEE_NONE, POINTEE_UNTRACKED, POINTEE_LIVE, POINTEE_FREED };
 /* The notes point into the words. */
 struct explanation {
     enum pointee pointee;
-    uint64_t block;    /* its address, if it is live or freed */
-    bool is_in_guards; /* of that block, and not in its bytes or just past them */
+    struct block block; /* if it is live or freed */
+    bool is_in_guards;  /* of that block, and not in its bytes or just past them */
     char words[320];
     struct note notes[3];
     size_t count;

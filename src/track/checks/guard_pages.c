@@ -48,6 +48,7 @@ static bool on_protection_fault(void *address, const char *instruction) {
     /* The unwinder gives an interrupted frame the form of a return address. */
     error.context = (struct error_context){BY_ACCESS, site_here(instruction + 1)};
     error_print(&error);
+    signals_note_explained(SIGSEGV, (uintptr_t)address);
     void *page = (void *)align_down((uintptr_t)address, os_page_size());
     return options.on_error == ON_ERROR_LOG && os_protect(page, os_page_size(), true);
 }

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <threads.h>
 
 enum { BATCH = 10000, ROUNDS = 30 }; /* 5 MB at a time, and 150 MB in all */
@@ -190,7 +191,7 @@ CASE(a_c11_thread_that_cannot_be_made_is_a_thrd_error) {
 }
 
 static void *note_signal_stack_and_sleep(void *stack) {
-    MUST(sigaltstack(NULL, stack) == 0);
+    MUST(syscall(SYS_sigaltstack, NULL, stack) == 0); /* the shim hides Sumac's */
     sem_post(&finished);
     for (;;) pause();
 }

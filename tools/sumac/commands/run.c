@@ -67,10 +67,9 @@ static struct launch parse_launch(int argc, char **argv) {
     };
     g_autoptr(GOptionContext) context = g_option_context_new("[--] PROGRAM [ARGUMENT]...");
     g_autoptr(GError) error = NULL;
-    g_option_context_set_summary(context,
-                                 "Runs a program on Sumac, with the same pid, streams, "
-                                 "signals and exit status as without it.\nTo have a "
-                                 "crash explained, add --track --set snapshot_at_crash=FILE.");
+    g_option_context_set_summary(context, "Runs a program on Sumac, with the same pid, streams, "
+                                          "signals and exit status as without it.\nWith --track, "
+                                          "a crash is explained.");
     g_option_context_add_main_entries(context, entries, NULL);
     g_option_context_set_help_enabled(context, false);
     g_option_context_set_strict_posix(context, true);
