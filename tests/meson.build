@@ -26,6 +26,7 @@ if get_option('shims') and command_found
   subdir('command')
   if probes.length() > 0
     subdir('probes')
+    subdir('runtimes')
   endif
 endif
 subdir('package')
