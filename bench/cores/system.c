@@ -163,8 +163,9 @@ long syscall(long sysno, ...) {
     case SYS_getrusage:
         return usage_without_turns((int)a[0], (struct rusage *)a[1]);
     case SYS_futex:
-        /* Sumac asks by this operation whether an OS page was written. It wakes nobody. */
-        if ((a[1] & FUTEX_CMD_MASK) == FUTEX_WAKE_OP)
+        /* Sumac asks by these whether an OS page was written, or can be read. They wake nobody. */
+        if ((a[1] & FUTEX_CMD_MASK) == FUTEX_WAKE_OP ||
+            ((a[1] & FUTEX_CMD_MASK) == FUTEX_CMP_REQUEUE && !a[2] && !a[3]))
             return REAL(syscall)(sysno, a[0], a[1], a[2], a[3], a[4], a[5]);
         return futex((uint32_t *)a[0], (int)a[1], (uint32_t)a[2], (struct timespec *)a[3]);
     case SYS_clock_gettime:

@@ -15,8 +15,9 @@
 /* On the declaration of a shared variable, so that it is reached without the GOT. */
 #define HIDDEN __attribute__((visibility("hidden")))
 /* On the definition of a variable that every call reads and few write. These then share a cache
- * line and an OS page, instead of lying between large tables. */
-#define READ_MOSTLY __attribute__((section(".data.read_mostly")))
+ * line and an OS page with each other, and with nothing that is often written. A section whose name
+ * began with .data would be mixed with the other variables. */
+#define READ_MOSTLY __attribute__((section("sumac_read_mostly")))
 /* On a function that reads memory of unknown origin, which sanitizers would report. */
 #define READS_ANYTHING __attribute__((no_sanitize("address", "thread")))
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))

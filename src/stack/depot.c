@@ -10,10 +10,10 @@ enum {
     CHUNK_STACKS = 1 << 15,
     /* The index is a trie on the bits of the hash. A smaller root makes searches longer, and a
      * larger one costs a small game more memory. */
-    ROOT_BITS = 17,
-    BRANCH_BITS = 2,
-    /* What the budget allows for a stack: its node and data, and the tracker's site. */
-    STACK_BYTES = 72,
+    ROOT_BITS = 18,
+    BRANCH_BITS = 3,
+    /* What the budget allows for a stack: its node, and the tracker's site. */
+    STACK_BYTES = 88,
 };
 
 /* A new stack keeps so many frames until the depot is so full. Stacks of one frame are not refused,
@@ -25,18 +25,14 @@ static const struct tier {
 /* In the `caller` of each node of a stack that was cut. */
 #define CUT_BIT ((uint32_t)1 << 31)
 
+/* It fills one cache line, so finding a stack also fetches the tracker's data about it. */
 struct node {
-    struct stack_frame top;
+    _Alignas(CACHE_LINE) struct stack_frame top;
     uint64_t hash;
+    struct stack_data data;
     /* A link of the index changes once, from STACK_EMPTY. That releases the stack's node, and pairs
      * with the acquire in follow. */
     _Atomic uint32_t links[1 << BRANCH_BITS];
-};
-
-/* The data is written at every allocation, so it lies apart from what is only read. */
-struct chunk {
-    struct stack_data data[CHUNK_STACKS];
-    struct node nodes[CHUNK_STACKS];
 };
 
 static _Atomic uint32_t *root; /* set before any stack is captured */
@@ -50,12 +46,8 @@ static _Atomic uint32_t added; /* sequentially consistent */
 /* The empty stack's data is not in a chunk, so that it exists even if depot_start failed. */
 static struct stack_data data_of_empty;
 
-static struct chunk *chunk_of(uint32_t stack) {
-    return LOAD_RELAXED(chunks[stack / CHUNK_STACKS]);
-}
-
 static struct node *node_of(uint32_t stack) {
-    return &chunk_of(stack)->nodes[stack % CHUNK_STACKS];
+    return (struct node *)LOAD_RELAXED(chunks[stack / CHUNK_STACKS]) + stack % CHUNK_STACKS;
 }
 
 uint32_t stack_count(void) {
@@ -82,7 +74,7 @@ uint64_t stack_hash(uint32_t stack) {
 
 struct stack_data *stack_data(uint32_t stack) {
     if (UNLIKELY(stack == STACK_EMPTY)) return &data_of_empty;
-    return &chunk_of(stack)->data[stack % CHUNK_STACKS];
+    return &node_of(stack)->data;
 }
 
 bool depot_start(size_t budget) {
@@ -138,7 +130,7 @@ static uint32_t take_index(void) {
     uint32_t last = atomic_load(&added);
     do {
         if (last + 1 == MAX_STACKS ||
-            !os_map_private_once(&chunks[(last + 1) / CHUNK_STACKS], sizeof(struct chunk)))
+            !os_map_private_once(&chunks[(last + 1) / CHUNK_STACKS], CHUNK_STACKS * sizeof(struct node)))
             return STACK_EMPTY;
     } while (!atomic_compare_exchange_weak(&added, &last, last + 1));
     return last + 1;

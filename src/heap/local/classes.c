@@ -15,7 +15,7 @@ enum { WASTE_SHARE = 4 };
 #define OUTBOX (4 * KB)
 
 struct size_class size_classes[PARTITION_COUNT][CLASS_COUNT];
-uint8_t doubled_class_by_steps[SMALL_MAX / CLASS_STEP + 1];
+_Alignas(CACHE_LINE) uint8_t doubled_class_by_steps[SMALL_MAX / CLASS_STEP + 1];
 
 uint8_t counted_bin_by_steps[COUNTDOWN_MAX / CLASS_STEP + 1];
 

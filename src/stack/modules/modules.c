@@ -29,7 +29,7 @@ struct module {
     char path[];
 };
 
-_Atomic uint32_t modules_epoch;
+READ_MOSTLY _Atomic uint32_t modules_epoch;
 
 /* Each slot is set once, in order. Sequentially consistent. */
 static struct module *_Atomic modules[MAX_MODULES + 1];

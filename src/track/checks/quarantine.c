@@ -12,7 +12,7 @@
 
 enum {
     BATCH_BYTES_MAX = 64 * KB,
-    OWN_BATCH_SEARCH = 16, /* how far into the queue a thread looks for a batch that it filled */
+    OWN_SHARE = 8, /* a thread takes its own batch if that is in this oldest part of the queue */
     UNQUEUED_SHARE = 4,    /* a thread keeps at most this part of the quarantine for itself */
     DRAIN_ATTEMPTS = 5,    /* at stopping the world: about a tenth of a second in all */
     REMEMBERED = 64,
@@ -25,6 +25,7 @@ READ_MOSTLY uint64_t quarantine_pinned_up_to;
 
 static struct os_lock lock;
 static struct batch_queue queue;
+static uint64_t bytes_ever_queued;
 static struct shared_pool pool = PRIVATE_POOL;
 
 static struct {
@@ -92,55 +93,63 @@ static void release_batch(struct track_thread *thread, struct batch *batch) {
 
 static void enqueue(struct batch_queue *to, struct batch *batch) {
     batch->next = NULL;
-    *(to->oldest ? &to->newest->next : &to->oldest) = batch;
+    batch->previous = to->newest;
+    *(to->newest ? &to->newest->next : &to->oldest) = batch;
     to->newest = batch;
     to->bytes += batch->bytes;
 }
 
-/* Takes the batch after `previous`, or the oldest if that is NULL. */
-static struct batch *dequeue(struct batch_queue *from, struct batch *previous) {
-    struct batch **link = previous ? &previous->next : &from->oldest, *batch = *link;
+static struct batch *dequeue(struct batch_queue *from, struct batch *batch) {
     ASSERT(batch->bytes <= from->bytes, "a queue counts its bytes");
-    *link = batch->next;
-    if (!*link) from->newest = previous;
+    *(batch->previous ? &batch->previous->next : &from->oldest) = batch->next;
+    *(batch->next ? &batch->next->previous : &from->newest) = batch->previous;
     from->bytes -= batch->bytes;
     return batch;
 }
 
-static void move_all(struct batch_queue *from, struct batch_queue *to) {
-    while (from->oldest) enqueue(to, dequeue(from, NULL));
+static struct batch *dequeue_oldest(struct batch_queue *from) {
+    return dequeue(from, from->oldest);
 }
 
 static void close_batch(struct track_thread *thread) {
-    if (!thread->batch) return;
-    thread->batch->filler = thread;
-    enqueue(&thread->unqueued, thread->batch);
+    if (thread->batch) enqueue(&thread->unqueued, thread->batch);
     thread->batch = NULL;
+}
+
+static void share(struct track_thread *filler, struct batch *batch) {
+    batch->filler = filler;
+    batch->fillers_next = NULL;
+    batch->bytes_before = bytes_ever_queued;
+    bytes_ever_queued += batch->bytes;
+    *(filler->oldest_queued ? &filler->newest_queued->fillers_next : &filler->oldest_queued) = batch;
+    filler->newest_queued = batch;
+    enqueue(&queue, batch);
+}
+
+static struct batch *take_oldest_of(struct track_thread *filler) {
+    struct batch *batch = dequeue(&queue, filler->oldest_queued);
+    filler->oldest_queued = batch->fillers_next;
+    return batch;
 }
 
 /* A thread's own blocks are likelier to be in its cache and to belong to its slabs. The newest
  * batch always stays, so that even a block as large as the quarantine is held for a while. */
-static struct batch *dequeue_for(const struct track_thread *thread) {
+static struct batch *dequeue_for(struct track_thread *thread) {
     if (visits || queue.bytes <= options.quarantine || !queue.oldest->next) return NULL;
-    struct batch *previous = NULL, *batch = queue.oldest;
-    size_t passed = 0;
-    for (int i = 0; i < OWN_BATCH_SEARCH && batch->next && passed <= queue.bytes / 8; i++) {
-        if (batch->filler == thread) return dequeue(&queue, previous);
-        passed += batch->bytes;
-        previous = batch;
-        batch = batch->next;
-    }
-    return dequeue(&queue, NULL);
+    const struct batch *own = thread->oldest_queued;
+    bool is_old = own && own->next &&
+                  bytes_ever_queued - own->bytes_before >= queue.bytes - queue.bytes / OWN_SHARE;
+    return take_oldest_of(is_old ? thread : queue.oldest->filler);
 }
 
 /* Queues the thread's full batches, and takes those that must leave in their place. */
 static void exchange_batches(struct track_thread *thread, struct batch_queue *leaving) {
     if (UNLIKELY(!os_lock_briefly(&lock))) {
         while (!visits && thread->unqueued.bytes > options.quarantine / UNQUEUED_SHARE)
-            enqueue(leaving, dequeue(&thread->unqueued, NULL));
+            enqueue(leaving, dequeue_oldest(&thread->unqueued));
         return;
     }
-    move_all(&thread->unqueued, &queue);
+    while (thread->unqueued.oldest) share(thread, dequeue_oldest(&thread->unqueued));
     /* One large block can push out many batches. */
     for (struct batch *batch; (batch = dequeue_for(thread));) {
         enqueue(leaving, batch);
@@ -152,7 +161,7 @@ static void exchange_batches(struct track_thread *thread, struct batch_queue *le
 /* The thread keeps one of the emptied batches, if it has none. */
 static void release_all(struct track_thread *thread, struct batch_queue *leaving) {
     while (leaving->oldest) {
-        struct batch *batch = dequeue(leaving, NULL);
+        struct batch *batch = dequeue_oldest(leaving);
         release_batch(thread, batch);
         if (thread->batch)
             recycler_give_back(&batch->recycled);
@@ -195,13 +204,13 @@ void quarantine_report_damage(struct track_thread *thread, struct error_context 
 
 static void take_every_batch(struct batch_queue *leaving) {
     if (os_lock_unless_stalled(&lock)) {
-        move_all(&queue, leaving);
+        while (queue.oldest) enqueue(leaving, take_oldest_of(queue.oldest->filler));
         os_unlock(&lock);
     }
     EACH_TRACK_THREAD (thread) {
         if (thread != this_thread && !world_is_stopped()) continue;
         close_batch(thread);
-        move_all(&thread->unqueued, leaving);
+        while (thread->unqueued.oldest) enqueue(leaving, dequeue_oldest(&thread->unqueued));
     }
 }
 

@@ -10,7 +10,7 @@
 #include "track/errors/error.h"
 #include "track/threads/safepoint.h"
 
-enum { BATCH_BLOCKS = 125 };
+enum { BATCH_BLOCKS = 123 };
 
 struct batch_entry {
     struct header *header;
@@ -19,10 +19,14 @@ struct batch_entry {
 
 struct batch {
     struct recycled recycled;
-    struct batch *next;
+    struct batch *next, *previous; /* in whichever batch_queue has it */
     size_t count, bytes;
     struct batch_entry entries[BATCH_BLOCKS];
-    const struct track_thread *filler;
+
+    /* For the shared queue. */
+    struct track_thread *filler;
+    struct batch *fillers_next;
+    uint64_t bytes_before; /* that had ever entered the queue */
 };
 
 extern HIDDEN struct quarantine_limits {

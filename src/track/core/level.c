@@ -1,6 +1,6 @@
 #include "track/core/level.h"
 
-READ_MOSTLY _Atomic int current_level;
+READ_MOSTLY _Alignas(CACHE_LINE) _Atomic int current_level; /* this aligns the whole section */
 READ_MOSTLY _Atomic unsigned levels_so_far;
 
 /* Relaxed: they publish nothing. */

@@ -63,6 +63,7 @@ struct track_thread {
     /* Other threads read or write these. */
     _Alignas(CACHE_LINE) struct thread_record record;
     struct recycler batches, parcels;
+    struct batch *oldest_queued, *newest_queued; /* of its own; under the quarantine's lock */
 
     _Alignas(CACHE_LINE) struct profile_log log;
 
