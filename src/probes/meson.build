@@ -4,7 +4,8 @@ probes_wanted = get_option('probes').require(get_option('shims') and old_glibc_a
   error_message: 'the probes need the shims, and no sanitizer')
 probe_sources = {}
 if probes_wanted.allowed()
-  probe_sources += {'lua': files('lua/library.c', 'lua/position.c', 'lua/states.c')}
+  probe_sources += {'lua': files('lua/allocator.c', 'lua/exports.c', 'lua/heap.c',
+    'lua/library.c', 'lua/luajit.c', 'lua/position.c')}
   if cc.has_header('GL/gl.h', required: probes_wanted)
     probe_sources += {'gl': files('gl/calls.c', 'gl/contexts.c', 'gl/dlsym.c', 'gl/formats.c',
       'gl/hooks.c', 'gl/imports.c', 'gl/objects.c', 'gl/storage.c')}
@@ -14,13 +15,18 @@ if probes_wanted.allowed()
   endif
 endif
 
+# Steam's container opens each preload alone, so a probe must find libsumac by itself. That is one
+# folder up, or beside it among the copies that `sumac run` makes.
 probes = []
 foreach name, sources : probe_sources
-  probes += shared_library('sumac-' + name, sources, 'common/lookup.c', 'common/support.c',
+  probes += shared_library('sumac-' + name, sources, 'common/lookup.c', 'common/modules.c',
+    'common/support.c',
     c_args: ['-ftls-model=initial-exec', '-fno-plt'] + old_glibc_args + no_lto,
     link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'] + old_glibc_link_args,
     gnu_symbol_visibility: 'hidden',
     dependencies: [sumac_dep, threads, libdl],
+    build_rpath: '$ORIGIN',
+    install_rpath: '$ORIGIN:$ORIGIN/..',
     install: true,
     install_dir: get_option('libdir') / probes_folder)
 endforeach

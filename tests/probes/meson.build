@@ -31,6 +31,7 @@ foreach name : ['lua5.1', 'lua5.2', 'lua5.3', 'lua5.4', 'luajit']
     dependencies: found[name], kwargs: without_sumac)
   probed += is_disabler(program) ? [] : program
 endforeach
+probed += executable('loader', 'programs/loader.c', dependencies: libdl, kwargs: without_sumac)
 
 test('probes', pytest, args: pytest_args + [meson.current_source_dir()], env: test_env,
   depends: [probes, sumac_command] + probed, suite: 'probes', timeout: 300)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from puppet.stage import parse_rows
-from support import BUILD, COMMAND
+from support import BUILD, COMMAND, run
 
 PROGRAMS = Path(__file__).parent / "programs"
 
@@ -17,6 +17,19 @@ def needed(path):
     if not path.exists():
         pytest.skip(f"needs {path.name}: tools/install-packages test games")
     return path
+
+
+def library(path, source, *flags):
+    """Compiles a library whose imports are lazy."""
+    built = run("cc", "-O2", "-w", "-shared", "-fPIC", "-Wl,-z,lazy,--no-as-needed", "-o", path,
+                "-xc", "-", "-xnone", *flags, input=source)
+    assert built.returncode == 0, built.stderr
+    return path
+
+
+def lua_headers(version):
+    needed(f"lua_game-{version}")
+    return run("pkg-config", "--cflags", version).stdout.split()
 
 
 def start(stage, flags, *argv, **env):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from command.reporting import document, groups
-from probed import PROGRAMS, needed, place_of, play_levels, start
+from probed import PROGRAMS, library, needed, place_of, play_levels, start
 from puppet.stage import rows_of
 from support import line_of, run
 
@@ -24,7 +24,56 @@ def test_a_table_that_grows_is_first_by_its_line(stage, version, allocator):
     assert found == [LEAK, COROUTINE, AFTER_CALL]
     plain = run(*argv, input="play\n" * 5).stdout.split()
     assert (game.do("play"), game.end()) == (int(plain[-1]), 0)
-    assert ("compiles nothing" in game.errors()) == (version == "luajit")
+    assert game.errors() == ""
+
+
+def lua_that_binds_itself():
+    """Debian's archive is built for programs, so it needs the streams in its own module."""
+    streams = """void *dlsym(void *, const char *);
+        __attribute__((visibility("hidden"))) void *stdin, *stdout, *stderr;
+        #define COPY(name) name = *(void **)dlsym(0, #name)
+        __attribute__((constructor)) void copy(void) { COPY(stdin), COPY(stdout), COPY(stderr); }"""
+    return library("./lua.so", streams, "-Wl,-Bsymbolic,--whole-archive", "-l:liblua5.4.a",
+                   "-Wl,--no-whole-archive", "-lm")
+
+
+def blocks_at(path, script, marker):
+    place = script, line_of(PROGRAMS / script, f"-- {marker}")
+    return sum((Path(row[0]).name, row[1]) == place for row in rows_of(path))
+
+
+@pytest.mark.parametrize("version", [*VERSIONS, "lua5.4 that binds itself"])
+def test_a_script_sees_no_hook_and_keeps_its_lines_after_its_own(stage, version):
+    argv, env = (needed(f"lua_game-{version.split()[0]}"), PROGRAMS / "unnoticed.lua"), {}
+    if "binds" in version:
+        env["LD_PRELOAD"] = lua_that_binds_itself()
+    plain = run(*argv, input="", env=stage.environment(**env)).stdout.splitlines()[:-1]
+    assert plain.count("false,too slow") == 2
+    for flags in [], ["--track=leaks"]:
+        probed = stage.sumac("run", "--lua", *flags, "--", *argv, input="", env=env)
+        assert probed.stdout.splitlines()[:-1] == plain
+    Path("quiet.lua").write_text(f"print = type dofile('{argv[1]}')")
+    start(stage, "--lua --track=leaks", argv[0], "quiet.lua", **env).do("play")
+    stage.sumac("dump", "leaks")
+    assert blocks_at("leaks", "unnoticed.lua", "after a watchdog") >= 2
+
+
+def test_luajit_compiles_whenever_tracking_is_off(stage):
+    game = start(stage, "--lua", needed("lua_game-luajit"), PROGRAMS / "hot_loop.lua")
+    assert game.do("play") > 0
+    stage.sumac("track", "leaks")
+    assert game.do("play") == 0
+    stage.sumac("dump", "leaks")
+    assert 30000 - 3 <= blocks_at("leaks", "hot_loop.lua", "the leak") <= 30000
+    assert [game.do("play") for _ in range(3)] == [0] * 3
+    stage.sumac("track", "off")
+    assert game.do("play") > 0
+
+
+def test_no_block_of_a_running_luajit_is_lost(stage):
+    game = start(stage, "--lua --track=leaks", needed("lua_game-luajit"), PROGRAMS / "hot_loop.lua")
+    game.do("play")
+    assert "; 0 lost" in stage.sumac("snapshot", "s.snap").stderr
 
 
 def test_a_dump_and_a_break_take_a_scripts_line(stage):

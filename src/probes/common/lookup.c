@@ -1,9 +1,9 @@
 #include "common/lookup.h"
 
+#include "common/modules.h"
 #include "common/support.h"
 
 #include <limits.h>
-#include <link.h>
 #include <stdio.h>
 
 void *libc_dlsym(void *handle, const char *name) {
@@ -13,24 +13,26 @@ void *libc_dlsym(void *handle, const char *name) {
 }
 
 static bool is_ours(const void *address) {
-    Dl_info ours, theirs;
-    return dladdr((void *)is_ours, &ours) && dladdr(address, &theirs) &&
-           ours.dli_fbase == theirs.dli_fbase;
+    struct dl_phdr_info module;
+    return module_at(address, &module) && module_segment_at(&module, PT_LOAD, (void *)is_ours);
 }
 
 static void *lookup_in(const char *path, const char *name) {
     sumac_begin_internal();
     void *library = *path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     void *found = library ? libc_dlsym(library, name) : NULL;
-    if (found && is_ours(found)) found = NULL;
-    if (library && !found) dlclose(library);
+    if (library) dlclose(library);
     sumac_end_internal();
-    return found;
+    return found && !is_ours(found) ? found : NULL;
+}
+
+void *lookup_near(const char *name, const void *address) {
+    struct dl_phdr_info module;
+    return module_at(address, &module) ? lookup_in(module.dlpi_name, name) : NULL;
 }
 
 struct module_search {
-    size_t skipped;    /* how many to pass over, */
-    uintptr_t address; /* or else an address that it holds */
+    size_t skipped; /* how many to pass over */
     char path[PATH_MAX];
 };
 
@@ -38,29 +40,33 @@ struct module_search {
 static int copy_path(struct dl_phdr_info *module, size_t size, void *context) {
     (void)size;
     struct module_search *search = context;
-    bool is_wanted = !search->address && !search->skipped--;
-    for (size_t i = 0; search->address && i < module->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
-        is_wanted |= segment->p_type == PT_LOAD &&
-                     search->address - module->dlpi_addr - segment->p_vaddr < segment->p_memsz;
-    }
-    if (is_wanted) snprintf(search->path, sizeof search->path, "%s", module->dlpi_name);
-    return is_wanted;
+    if (search->skipped--) return false;
+    snprintf(search->path, sizeof search->path, "%s", module->dlpi_name);
+    return true;
 }
 
-void *lookup_near(const char *name, const void *address) {
-    struct module_search search = {.address = (uintptr_t)address};
-    return address && dl_iterate_phdr(copy_path, &search) ? lookup_in(search.path, name) : NULL;
-}
-
-void *lookup_next(const char *name, const void *caller) {
-    sumac_begin_internal();
-    void *found = libc_dlsym(RTLD_NEXT, name) ?: lookup_near(name, caller);
-    sumac_end_internal();
+static void *lookup_anywhere(const char *name) {
+    void *found = NULL;
     for (size_t index = 0; !found; index++) {
         struct module_search search = {.skipped = index};
         if (!dl_iterate_phdr(copy_path, &search)) break;
         found = lookup_in(search.path, name);
     }
     return found;
+}
+
+static bool has_versions(const void *function) {
+    struct dl_phdr_info module;
+    return module_at(function, &module) && module_table(&module, DT_VERDEF);
+}
+
+/* The loader prefers the global scope, unless the name has another version there. Debian gives each
+ * Lua's names a version, so that a library gets its own Lua even if the program has another. */
+void *lookup_next(const char *name, const void *caller) {
+    sumac_begin_internal();
+    void *global = libc_dlsym(RTLD_NEXT, name);
+    sumac_end_internal();
+    void *near = !global || has_versions(global) ? lookup_near(name, caller) : NULL;
+    if (near && (!global || has_versions(near))) return near;
+    return global ?: lookup_anywhere(name);
 }

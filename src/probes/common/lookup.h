@@ -1,5 +1,5 @@
-/* Finds the game's own libraries' functions, past any wrapper of dlsym. A library in which one is
- * found stays loaded for good. */
+/* Finds the game's own libraries' functions, past any wrapper of dlsym. Nothing here keeps a
+ * library loaded, so that the game can still unload it. */
 #pragma once
 
 #include <dlfcn.h>

@@ -116,7 +116,7 @@ static const struct followed_call calls[] = {
     {"glDeleteBuffers", storage_note_deleted_buffers, {COUNT, NAMES}},
     {"glDeleteRenderbuffers", storage_note_deleted_renderbuffers, {COUNT, NAMES}},
     {"glObjectLabel", storage_note_label, {TARGET, NAME, COUNT, LABEL}},
-    {"glLabelObjectEXT", storage_note_label, {TARGET, NAME, COUNT, LABEL}},
+    {"glLabelObjectEXT", storage_note_label_of_extension, {TARGET, NAME, COUNT, LABEL}},
 };
 
 static bool is_suffix(const char *text) {

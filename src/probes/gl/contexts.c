@@ -12,19 +12,20 @@ struct context {
     struct share_group *group;
     size_t threads; /* on which it is current */
     bool is_destroyed;
+
+    /* These are of the library through which it was first made current. Only the thread on which it
+     * is current uses them. */
+    bool has_functions;
+    const char *(*get_string)(GLenum name);
+    void (*get_integer)(GLenum name, GLint *value);
+    GLboolean (*is_object[OBJECT_KINDS])(GLuint name);
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct context *contexts; /* those that are not destroyed */
 static uint32_t groups_made;
 
-/* The functions are of the library through which the context was made current. */
-static _Thread_local struct {
-    struct context *context;
-    const void *made_by;
-    const char *(*get_string)(GLenum name);
-    void (*get_integer)(GLenum name, GLint *value);
-} current;
+static _Thread_local struct context *current;
 
 static struct context *find(uintptr_t handle) {
     struct context *context = contexts;
@@ -82,31 +83,35 @@ void contexts_note_destroyed(const struct call *call) {
 static void find_functions(const void *made_by, const char *finder_name) {
     void *(*finder)(const char *) =
         lookup_near(finder_name, made_by) ?: lookup_next(finder_name, NULL);
-    current.made_by = made_by;
+    current->has_functions = true;
     if (!finder) return;
     sumac_begin_internal();
     /* Before EGL 1.5, only extensions are sure to be found by eglGetProcAddress. */
-    current.get_integer = finder("glGetIntegerv") ?: lookup_next("glGetIntegerv", made_by);
-    current.get_string = finder("glGetString") ?: lookup_next("glGetString", made_by);
+#define FIND(name) (finder(name) ?: lookup_next(name, made_by))
+    current->get_integer = FIND("glGetIntegerv");
+    current->get_string = FIND("glGetString");
+    current->is_object[TEXTURE] = FIND("glIsTexture");
+    current->is_object[BUFFER] = FIND("glIsBuffer");
+    current->is_object[RENDERBUFFER] = FIND("glIsRenderbuffer");
     sumac_end_internal();
 }
 
 static void note_current(const struct call *call, const char *finder_name) {
     if (!(uint32_t)call->values[RESULT]) return;
     uintptr_t handle = call->values[CONTEXT];
-    if (handle && current.made_by != call->function) find_functions(call->function, finder_name);
     pthread_mutex_lock(&lock);
-    struct context *old = current.context;
+    struct context *old = current;
     bool is_same = old && old->is_destroyed && old->handle == handle;
-    current.context = is_same  ? old
-                      : handle ? find(handle) ?: add(call->values[DISPLAY], handle, NULL)
-                               : NULL;
-    if (current.context) current.context->threads++;
+    current = is_same  ? old
+              : handle ? find(handle) ?: add(call->values[DISPLAY], handle, NULL)
+                       : NULL;
+    if (current) current->threads++;
     if (old) {
         old->threads--;
-        free_if_unused(old);
+        if (old != current) free_if_unused(old);
     }
     pthread_mutex_unlock(&lock);
+    if (current && !current->has_functions) find_functions(call->function, finder_name);
 }
 
 void contexts_note_current_in_glx(const struct call *call) {
@@ -118,9 +123,9 @@ void contexts_note_current_in_egl(const struct call *call) {
 }
 
 struct share_group *contexts_enter(void) {
-    if (!current.context) return NULL;
+    if (!current) return NULL;
     pthread_mutex_lock(&lock);
-    if (is_tracking() || current.context->group->objects) return current.context->group;
+    if (is_tracking() || current->group->objects) return current->group;
     pthread_mutex_unlock(&lock);
     return NULL;
 }
@@ -130,12 +135,16 @@ void contexts_leave(void) {
 }
 
 bool contexts_is_embedded(void) {
-    const char *version = current.get_string ? current.get_string(GL_VERSION) : NULL;
+    const char *version = current->get_string ? current->get_string(GL_VERSION) : NULL;
     return version && strstr(version, "OpenGL ES");
+}
+
+bool contexts_has_object(enum object_kind kind, GLuint name) {
+    return current->is_object[kind] && current->is_object[kind](name);
 }
 
 GLint contexts_get_integer(GLenum name) {
     GLint value = 0;
-    if (current.get_integer) current.get_integer(name, &value);
+    if (current->get_integer) current->get_integer(name, &value);
     return value;
 }

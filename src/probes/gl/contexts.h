@@ -19,4 +19,5 @@ void contexts_leave(void);
 /* These ask the current context. The name must be one that it knows, or the game would see an
  * error. They return 0 if it has no such function. */
 bool contexts_is_embedded(void);
+bool contexts_has_object(enum object_kind kind, GLuint name);
 GLint contexts_get_integer(GLenum name);

@@ -40,7 +40,6 @@ __attribute__((used)) dlsym_fn *choose_dlsym(void *handle, const char *name, con
 
 /* libc takes the scope of RTLD_NEXT and RTLD_DEFAULT from the return address, so that must still be
  * the caller's. C cannot promise a jump. */
-#define GROW(bytes) ".cfi_adjust_cfa_offset " #bytes "\n"
 #if defined(__x86_64__)
 #define DLSYM_CODE                                                                                 \
     "endbr64; mov (%rsp), %rdx; sub $24, %rsp\n" GROW(                                             \
@@ -59,5 +58,4 @@ __attribute__((used)) dlsym_fn *choose_dlsym(void *handle, const char *name, con
                 -32) ".cfi_restore 29; .cfi_restore 30; br x16\n"
 #endif
 
-__asm__(".pushsection .text; .balign 16; .globl dlsym; .type dlsym, %function\n"
-        "dlsym: .cfi_startproc\n" DLSYM_CODE ".cfi_endproc; .size dlsym, . - dlsym; .popsection");
+__asm__(ASSEMBLY_FUNCTION(dlsym, DLSYM_CODE));

@@ -1,11 +1,7 @@
 #include "gl/hooks.h"
 
-#include "common/lookup.h"
-
 #include <errno.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* All hooks have the longest signature. Those arguments that a call lacks are whatever the caller
@@ -15,31 +11,44 @@ typedef uintptr_t word;
     word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k
 typedef word hook_fn(PARAMETERS);
 
-enum { HOOKS = 512, LONGEST_NAME = 48 };
+enum { HOOKS = 512 };
 
 /* An entry is filled in under the lock, before its hook is handed out. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t used;
 static struct entry {
     const struct followed_call *call;
-    hook_fn *_Atomic function;
-    char name[LONGEST_NAME]; /* if the function is to be found by it */
+    hook_fn *function;         /* or NULL, and then */
+    struct lazy_import import; /* it is what the loader binds this to */
 } entries[HOOKS];
 
 static void (*_Atomic look_for_modules)(void);
 static _Thread_local bool is_in_hook;
 
-/* A program that is not position-independent gives an import the address of its own stub, which
- * would lead back here. So the search starts after the program. */
-static hook_fn *function_of(struct entry *entry) {
-    if (!entry->function) entry->function = (hook_fn *)lookup_next(entry->name, NULL);
-    if (entry->function) return entry->function;
-    probe_warn("the game calls %s, which none of its libraries has", entry->name);
-    abort();
-}
+/* Enters the loader as the import's stub would, by the processor's ABI. The loader writes the slot
+ * and jumps to the function. The stub itself will not do: some expect a register to have been set.
+ */
+word bind_and_call(PARAMETERS, void **slot, void *const *table, size_t number);
 
-static word note(const struct entry *entry, const word *arguments, word result) {
-    struct call call = {entry->function, .values[RESULT] = result};
+#if defined(__x86_64__)
+#define BIND_CODE                                                                                  \
+    "endbr64; mov 56(%rsp), %r11; push 64(%rsp)\n" GROW(8) "push 8(%r11)\n" GROW(                  \
+        8) "jmp *16(%r11)\n"
+#elif defined(__i386__)
+#define BIND_CODE                                                                                  \
+    "endbr32; mov 52(%esp), %eax; pushl 56(%esp)\n" GROW(4) "pushl 4(%eax)\n" GROW(                \
+        4) "jmp *8(%eax)\n"
+#elif defined(__aarch64__)
+#define BIND_CODE                                                                                  \
+    "hint 34; ldp x17, x16, [sp, 24]; stp x17, x30, [sp, -16]!\n" GROW(                            \
+        16) "ldr x17, [x16, 16]!; br x17\n"
+#endif
+
+__asm__(".hidden bind_and_call\n" ASSEMBLY_FUNCTION(bind_and_call, BIND_CODE));
+
+static word note(const struct entry *entry, const void *function, const word *arguments,
+                 word result) {
+    struct call call = {function, .values[RESULT] = result};
     for (size_t i = 0; i < MOST_ARGUMENTS; i++) {
         call.values[entry->call->arguments[i]] = arguments[i];
         call.given |= 1U << entry->call->arguments[i];
@@ -53,16 +62,29 @@ static word note(const struct entry *entry, const word *arguments, word result) 
     return result;
 }
 
-static __attribute__((noinline)) word run(struct entry *entry, const word *with) {
+/* Returns the function that the loader has put in the slot, in place of the hook that was there. */
+static const void *hook_again(const struct entry *entry) {
+    void *function = __atomic_load_n(entry->import.slot, __ATOMIC_ACQUIRE);
+    __atomic_store_n(entry->import.slot, hooks_wrap(entry->call, function), __ATOMIC_RELEASE);
+    return function;
+}
+
+#define ARGUMENT_LIST                                                                              \
+    with[0], with[1], with[2], with[3], with[4], with[5], with[6], with[7], with[8], with[9],      \
+        with[10]
+
+static __attribute__((noinline)) word run(const struct entry *entry, const word *with) {
     bool is_outermost = !is_in_hook;
     is_in_hook = true;
-    word result = function_of(entry)(with[0], with[1], with[2], with[3], with[4], with[5], with[6],
-                                     with[7], with[8], with[9], with[10]);
-    if (!is_outermost) return result;
+    const struct lazy_import *import = &entry->import;
+    word result = entry->function
+                      ? entry->function(ARGUMENT_LIST)
+                      : bind_and_call(ARGUMENT_LIST, import->slot, import->table, import->number);
     int error = errno;
-    result = note(entry, with, result);
+    const void *function = entry->function ? (const void *)entry->function : hook_again(entry);
+    if (is_outermost) result = note(entry, function, with, result);
     errno = error;
-    is_in_hook = false;
+    is_in_hook = !is_outermost;
     return result;
 }
 
@@ -84,33 +106,30 @@ EVERY_HOOK(DEFINE_HOOK)
 #define LIST_HOOK(n) hook_##n,
 static hook_fn *const hooks[HOOKS] = {EVERY_HOOK(LIST_HOOK)};
 
-static bool serves(size_t index, const struct followed_call *call, hook_fn *function,
-                   const char *name) {
-    if (!function) return !strcmp(entries[index].name, name);
-    return hooks[index] == function ||
-           (entries[index].call == call && entries[index].function == function);
+static bool serves(size_t index, const struct entry *wanted) {
+    const struct entry *entry = &entries[index];
+    return hooks[index] == wanted->function ||
+           (entry->call == wanted->call && entry->function == wanted->function &&
+            !memcmp(&entry->import, &wanted->import, sizeof entry->import));
 }
 
-static void *find_or_add(const struct followed_call *call, hook_fn *function, const char *name) {
+static void *find_or_add(struct entry wanted) {
     pthread_mutex_lock(&lock);
     size_t index = 0;
-    while (index < used && !serves(index, call, function, name)) index++;
-    if (index == used && used < HOOKS) {
-        entries[used++] = (struct entry){call, function, ""};
-        snprintf(entries[index].name, LONGEST_NAME, "%s", name);
-    }
+    while (index < used && !serves(index, &wanted)) index++;
+    if (index == used && used < HOOKS) entries[used++] = wanted;
     pthread_mutex_unlock(&lock);
     if (index < HOOKS) return (void *)hooks[index];
     WARN_ONCE("the game has too many copies of OpenGL, so some GPU objects will be missed");
-    return (void *)function;
+    return (void *)wanted.function;
 }
 
 void *hooks_wrap(const struct followed_call *call, void *function) {
-    return find_or_add(call, (hook_fn *)function, "");
+    return find_or_add((struct entry){call, .function = (hook_fn *)function});
 }
 
-void *hooks_wrap_name(const struct followed_call *call, const char *name) {
-    return find_or_add(call, NULL, name);
+void *hooks_wrap_lazy(const struct followed_call *call, struct lazy_import import) {
+    return find_or_add((struct entry){call, .import = import});
 }
 
 void hooks_watch_for_modules(void (*look)(void)) {

@@ -4,7 +4,7 @@
 
 #include "gl/formats.h"
 
-enum object_kind { TEXTURE, BUFFER, RENDERBUFFER };
+enum object_kind { TEXTURE, BUFFER, RENDERBUFFER, OBJECT_KINDS };
 enum { FACES = 6, MOST_LEVELS = 17 };
 
 struct share_group {

@@ -7,7 +7,7 @@
 #define BOUND(target)                                                                              \
     { GL_##target, GL_##target##_BINDING }
 
-/* What to ask for the object that is bound to a target. Proxies have none. */
+/* What to ask for the object that is bound to a target. Proxies have none. Textures are first. */
 static const struct {
     GLenum target, binding;
 } bindings[] = {
@@ -41,6 +41,12 @@ static const struct {
 
 static bool is_face(GLenum target) {
     return target - GL_TEXTURE_CUBE_MAP_POSITIVE_X < FACES;
+}
+
+static bool is_texture_target(GLenum target) {
+    for (size_t i = 0; bindings[i].target != GL_ARRAY_BUFFER; i++)
+        if (bindings[i].target == target) return true;
+    return false;
 }
 
 static GLenum target_of(const struct call *call) {
@@ -180,12 +186,14 @@ static void define_renderbuffer(const struct call *call, struct object *object) 
     objects_publish(object, true);
 }
 
-/* glObjectLabel marks a terminated label by a negative length, and glLabelObjectEXT by 0. */
+/* A negative COUNT marks a terminated label. */
 static void set_label(const struct call *call, struct object *object) {
-    const char *label = (const char *)call->values[LABEL] ?: "";
-    uint32_t given = (uint32_t)call_int(call, COUNT, 0);
-    size_t length = strnlen(label, given && given < LABEL_SIZE ? given : LABEL_SIZE - 1);
-    *(char *)mempcpy(object->label, label, length) = '\0';
+    if (!contexts_has_object((enum object_kind)object->key.kind, name_of(call))) return;
+    const char *label = (const char *)call->values[LABEL];
+    uint32_t given = label ? (uint32_t)call_int(call, COUNT, 0) : 0;
+    size_t length = given ? strnlen(label, given < LABEL_SIZE ? given : LABEL_SIZE - 1) : 0;
+    if (length) memcpy(object->label, label, length);
+    object->label[length] = '\0';
     objects_publish(object, false);
 }
 
@@ -207,7 +215,8 @@ void storage_note_texture(const struct call *call) {
 
 void storage_note_created_textures(const struct call *call) {
     const GLuint *names = (const GLuint *)call->values[NAMES];
-    struct share_group *group = names ? contexts_enter() : NULL;
+    bool is_valid = names && is_texture_target(call_enum(call, TARGET));
+    struct share_group *group = is_valid ? contexts_enter() : NULL;
     if (!group) return;
     for (int32_t i = 0; i < call_int(call, COUNT, 0); i++) {
         struct texture *texture = (struct texture *)objects_obtain(group, TEXTURE, names[i]);
@@ -250,9 +259,29 @@ void storage_note_deleted_renderbuffers(const struct call *call) {
     delete_each(call, RENDERBUFFER);
 }
 
-void storage_note_label(const struct call *call) {
+static void note_label(const struct call *call) {
     GLenum kind = call_enum(call, TARGET);
     if (kind == GL_TEXTURE) with_object(call, TEXTURE, set_label);
     if (kind == GL_BUFFER || kind == GL_BUFFER_OBJECT_EXT) with_object(call, BUFFER, set_label);
     if (kind == GL_RENDERBUFFER) with_object(call, RENDERBUFFER, set_label);
+}
+
+static bool is_too_long(const struct call *call) {
+    enum { LEAST_LIMIT = 256 }; /* of any driver */
+    int32_t length = call_int(call, COUNT, 0);
+    if (length < LEAST_LIMIT || !contexts_enter()) return false;
+    GLint limit = contexts_get_integer(GL_MAX_LABEL_LENGTH);
+    contexts_leave();
+    return length >= limit;
+}
+
+void storage_note_label(const struct call *call) {
+    if (call_enum(call, TARGET) != GL_BUFFER_OBJECT_EXT && !is_too_long(call)) note_label(call);
+}
+
+/* Here 0 marks a terminated label, and a negative length is an error. */
+void storage_note_label_of_extension(const struct call *call) {
+    struct call plain = *call;
+    plain.values[COUNT] = (uintptr_t)(call_int(call, COUNT, 0) ?: -1);
+    if (call_int(call, COUNT, 0) >= 0) note_label(&plain);
 }

@@ -1,65 +1,116 @@
 #include "lua/library.h"
 
 #include "common/lookup.h"
+#include "common/modules.h"
 
-#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct lua_library libraries[MOST_LIBRARIES];
-static _Atomic size_t count; /* raised under the lock, once the entry is written */
+enum { MISSING_SYMBOL_STATUS = 127 };
 
-static struct lua_library load(const void *anchor) {
-    struct lua_library library = {.is_jit = lookup_near("luaJIT_setmode", anchor),
-                                  .is_5_4 = lookup_near("lua_newuserdatauv", anchor)};
-#define LOAD(name) library.name = (__typeof__(library.name))lookup_near(#name, anchor)
-    LOAD(luaL_newstate);
-    LOAD(lua_newstate);
-    LOAD(lua_close);
-    LOAD(lua_getallocf);
-    LOAD(lua_setallocf);
-    LOAD(lua_gethook);
-    LOAD(lua_gethookmask);
-    LOAD(lua_sethook);
-    LOAD(lua_getstack);
-    LOAD(lua_getinfo);
-    LOAD(lua_atpanic);
-    LOAD(lua_tolstring);
+/* A record is complete before it is put at the head. */
+static struct lua_library *_Atomic newest;
+
+static struct lua_library *first_loaded(struct lua_library *library) {
+    while (library && library->is_retired) library = library->next;
     return library;
 }
 
-static const struct lua_library *find(const void *anchor) {
-    for (size_t i = 0; i < count; i++)
-        if ((const void *)libraries[i].lua_newstate == anchor) return &libraries[i];
+static void note_if_gethook(const struct reference *reference, void *is_found) {
+    *(bool *)is_found |= !strcmp(reference->name, "lua_gethook");
+}
+
+/* A later version may lay lua_Debug out in another way. */
+static bool is_known_version(const struct lua_library *library) {
+    const char *text = library->is_since_5_4 ? lookup_near("lua_ident", library->anchor) : NULL;
+    return !text || strstr(text, "Lua 5.4") || strstr(text, "Lua 5.5");
+}
+
+static void load(struct lua_library *library, const void *anchor) {
+    memset(library, 0, sizeof *library); /* the padding is compared too */
+    struct dl_phdr_info module;
+    if (!module_at(anchor, &module)) return;
+    const ElfW(Phdr) *code = module_segment_at(&module, PT_LOAD, anchor);
+    library->anchor = anchor;
+    library->start = module.dlpi_addr + code->p_vaddr;
+    library->end = library->start + code->p_memsz;
+#define LOAD(result, name, parameters)                                                             \
+    library->name = (__typeof__(library->name))lookup_near(#name, anchor);
+#define AND_HAS(result, name, parameters) &&library->name
+    NEEDED_FUNCTIONS(LOAD)
+    OTHER_FUNCTIONS(LOAD)
+    library->is_jit = library->luaJIT_setmode;
+    library->is_since_5_4 = lookup_near("lua_newuserdatauv", anchor);
+    library->is_supported = is_known_version(library) NEEDED_FUNCTIONS(AND_HAS);
+    bool asks_loader = false;
+    module_each_reference(&module, note_if_gethook, &asks_loader);
+    library->binds_itself = !asks_loader;
+}
+
+static bool is_still_loaded(const struct lua_library *library) {
+    struct lua_library now;
+    load(&now, library->anchor);
+    return !memcmp(&now.anchor, &library->anchor,
+                   sizeof now - offsetof(struct lua_library, anchor));
+}
+
+/* Another module may be where an unloaded library was, so this comes before any new state. */
+static void retire_unloaded(const void *loaded_address) {
+    static _Atomic unsigned long unloads_seen;
+    struct dl_phdr_info module;
+    if (!module_at(loaded_address, &module) || (unsigned long)module.dlpi_subs == unloads_seen)
+        return;
+    for (struct lua_library *library = first_loaded(newest); library;
+         library = first_loaded(library->next))
+        if (!is_still_loaded(library)) library->is_retired = true;
+    unloads_seen = (unsigned long)module.dlpi_subs;
+}
+
+static struct lua_library *add(const void *anchor) {
+    struct lua_library loaded;
+    load(&loaded, anchor);
+    struct lua_library *library = probe_copy(&loaded, sizeof loaded);
+    if (!library) return NULL;
+    library->next = newest;
+    do {
+        struct lua_library *rival = library_with_code_at(anchor); /* another thread's */
+        if (rival) return free(library), rival;
+    } while (!atomic_compare_exchange_weak(&newest, &library->next, library));
+    if (!library->is_supported)
+        WARN_ONCE("--lua follows Lua 5.1 to 5.5 and LuaJIT. This game has another Lua, such as "
+                  "Luau, which is left alone: its blocks have native stacks");
+    return library;
+}
+
+static _Noreturn void give_up(const char *name) {
+    probe_warn("the game needs %s, and --lua cannot load it", name);
+    _exit(MISSING_SYMBOL_STATUS);
+}
+
+void *library_function(const char *name, const void *caller) {
+    void *function = lookup_next(name, caller);
+    if (!function) give_up(name);
+    return function;
+}
+
+struct lua_library *library_for(const void *function) {
+    const void *anchor = lookup_next("lua_getinfo", function) ?: function;
+    retire_unloaded(anchor);
+    struct lua_library *library = library_with_code_at(anchor) ?: add(anchor);
+    if (!library) give_up("a Lua library");
+    return library;
+}
+
+struct lua_library *library_if_only_one(void) {
+    struct lua_library *first = first_loaded(newest);
+    return first && !first_loaded(first->next) ? first : NULL;
+}
+
+struct lua_library *library_with_code_at(const void *address) {
+    for (struct lua_library *library = first_loaded(newest); library;
+         library = first_loaded(library->next))
+        if ((uintptr_t)address - library->start < library->end - library->start) return library;
     return NULL;
-}
-
-static const struct lua_library *add(const void *anchor) {
-    struct lua_library loaded = load(anchor);
-    pthread_mutex_lock(&lock);
-    if (!find(anchor) && count < MOST_LIBRARIES) {
-        loaded.index = count;
-        libraries[count] = loaded;
-        count++;
-    }
-    pthread_mutex_unlock(&lock);
-    return find(anchor);
-}
-
-/* Debian gives each Lua's names a version, so a library gets the Lua that it was linked with even
- * if the program has another. */
-const struct lua_library *library_for(const void *caller) {
-    const void *anchor = lookup_near("lua_newstate", caller) ?: lookup_next("lua_newstate", NULL);
-    const struct lua_library *library = anchor ? find(anchor) ?: add(anchor) : NULL;
-    if (library) return library;
-    probe_warn("--lua cannot find the game's Lua library; run without it");
-    abort();
-}
-
-const struct lua_library *library_in_use(const void *caller) {
-    return count == 1 ? libraries : library_for(caller);
-}
-
-const struct lua_library *library_at(size_t index) {
-    return &libraries[index];
 }

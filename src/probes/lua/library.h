@@ -1,13 +1,21 @@
-/* The Lua libraries in the process. Lua 5.1 to 5.4 and LuaJIT are used through one declaration of
- * what they have in common, since a game may have any of them, or several. */
+/* The Lua libraries in the process. Lua 5.1 to 5.5 and LuaJIT are used through one declaration of
+ * what they have in common, since a game may have any of them, or several.
+ *
+ * A library's record is never freed, so it can be read without a lock, even in a signal handler.
+ * The record is retired once the game has unloaded the library. */
 #pragma once
 
 #include "common/support.h"
 
 typedef struct lua_State lua_State;
 typedef void *lua_allocator(void *context, void *block, size_t old_size, size_t size);
+typedef int lua_function(lua_State *state);
 
 enum lua_event { EVENT_RETURN = 1, EVENT_LINE, EVENT_COUNT };
+enum { TYPE_TABLE = 5 };
+
+/* Indexes with a special meaning in Lua 5.1 and LuaJIT. */
+enum { REGISTRY_OF_5_1 = -10000, GLOBALS_OF_5_1 = -10002 };
 
 /* lua_Debug, with room for the longest of them. */
 struct lua_activation {
@@ -25,30 +33,65 @@ struct lua_activation {
 
 typedef void lua_hook(lua_State *state, struct lua_activation *activation);
 
-/* An entry never changes, and lasts for good. */
+/* A Lua that lacks one of these is left alone. Only 5.5 reads the seed. */
+#define NEEDED_FUNCTIONS(X)                                                                        \
+    X(lua_State *, lua_newstate, (lua_allocator *, void *context, unsigned seed))                  \
+    X(void, lua_close, (lua_State *))                                                              \
+    X(lua_allocator *, lua_getallocf, (lua_State *, void **context))                               \
+    X(void, lua_setallocf, (lua_State *, lua_allocator *, void *context))                          \
+    X(int, lua_sethook, (lua_State *, lua_hook *, int mask, int count))                            \
+    X(lua_hook *, lua_gethook, (lua_State *))                                                      \
+    X(int, lua_gethookmask, (lua_State *))                                                         \
+    X(int, lua_gethookcount, (lua_State *))                                                        \
+    X(int, lua_getstack, (lua_State *, int level, struct lua_activation *))                        \
+    X(int, lua_getinfo, (lua_State *, const char *what, struct lua_activation *))                  \
+    X(lua_function *, lua_atpanic, (lua_State *, lua_function *))                                  \
+    X(int, lua_gc, (lua_State *, int what, int value))                                             \
+    X(int, lua_checkstack, (lua_State *, int count))                                               \
+    X(void, lua_settop, (lua_State *, int index))                                                  \
+    X(int, lua_type, (lua_State *, int index))                                                     \
+    X(int, lua_next, (lua_State *, int index))                                                     \
+    X(void, lua_getfield, (lua_State *, int index, const char *name))                              \
+    X(void, lua_setfield, (lua_State *, int index, const char *name))                              \
+    X(void, lua_pushnil, (lua_State *))                                                            \
+    X(void, lua_pushstring, (lua_State *, const char *text))                                       \
+    X(void, lua_pushcclosure, (lua_State *, lua_function *, int upvalues))                         \
+    X(const char *, lua_tolstring, (lua_State *, int index, size_t *length))                       \
+    X(lua_function *, lua_tocfunction, (lua_State *, int index))                                   \
+    X(lua_State *, lua_tothread, (lua_State *, int index))
+
+/* These are NULL in a Lua that has no such function. */
+#define OTHER_FUNCTIONS(X)                                                                         \
+    X(lua_State *, luaL_newstate, (void))                                                          \
+    X(void, luaL_openlibs, (lua_State *))                                                          \
+    X(void, lua_getglobal, (lua_State *, const char *name))                                        \
+    X(void, lua_call, (lua_State *, int arguments, int results))                                   \
+    X(int, luaJIT_setmode, (lua_State *, int index, int mode))
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a declaration */
+#define DECLARE_FUNCTION(result, name, parameters) result(*name) parameters;
+
 struct lua_library {
-    size_t index;
-    bool is_jit, is_5_4;
-    lua_State *(*luaL_newstate)(void);
-    lua_State *(*lua_newstate)(lua_allocator *allocator, void *context);
-    void (*lua_close)(lua_State *state);
-    lua_allocator *(*lua_getallocf)(lua_State *state, void **context);
-    void (*lua_setallocf)(lua_State *state, lua_allocator *allocator, void *context);
-    lua_hook *(*lua_gethook)(lua_State *state);
-    int (*lua_gethookmask)(lua_State *state);
-    void (*lua_sethook)(lua_State *state, lua_hook *hook, int mask, int count);
-    int (*lua_getstack)(lua_State *state, int level, struct lua_activation *activation);
-    int (*lua_getinfo)(lua_State *state, const char *what, struct lua_activation *activation);
-    void *(*lua_atpanic)(lua_State *state, int (*panic)(lua_State *state));
-    const char *(*lua_tolstring)(lua_State *state, int index, size_t *length);
+    struct lua_library *next;
+    _Atomic bool is_retired;
+    lua_function *_Atomic debug_gethook, *_Atomic debug_sethook; /* once they have been replaced */
+
+    /* The rest never changes. */
+    const void *anchor;   /* a function of its core */
+    uintptr_t start, end; /* the segment that holds its code */
+    bool is_supported, is_jit, is_since_5_4;
+    bool binds_itself; /* its calls of its own functions do not come through the probe's exports */
+    NEEDED_FUNCTIONS(DECLARE_FUNCTION)
+    OTHER_FUNCTIONS(DECLARE_FUNCTION)
 };
 
-enum { MOST_LIBRARIES = 8 };
+/* The function that a call of `name` from `caller` was meant for. It asks the loader, and ends the
+ * process as the loader would if there is none. */
+void *library_function(const char *name, const void *caller);
 
-/* The one that a call from this address was meant for. It ends the process if there is none. */
-const struct lua_library *library_for(const void *caller);
+/* The library of such a function, which may be the game's own version of one of Lua's. */
+struct lua_library *library_for(const void *function);
 
-/* The same for a call about a state that exists. It is quick if there is only one library. */
-const struct lua_library *library_in_use(const void *caller);
-
-const struct lua_library *library_at(size_t index);
+/* These two ask nobody, and return NULL if there is no such library. */
+struct lua_library *library_if_only_one(void);
+struct lua_library *library_with_code_at(const void *address);

@@ -1,5 +1,7 @@
 #include "lua/position.h"
 
+#include "lua/luajit.h"
+
 #include <string.h>
 
 enum { FILE_SIZE = 256, MOST_LEVELS = 8 };
@@ -7,13 +9,14 @@ enum { FILE_SIZE = 256, MOST_LEVELS = 8 };
 /* The name is copied, since its chunk may be collected before the next allocation. */
 static _Thread_local struct {
     lua_State *state; /* the coroutine, or NULL if no script is running */
+    bool is_jit;
     char file[FILE_SIZE];
     int line;
     sumac_site site; /* SUMAC_NO_SITE until it is needed */
 } position;
 
 static int line_of(const struct lua_library *library, const struct lua_activation *activation) {
-    return library->is_5_4 ? activation->since_5_4.line : activation->line;
+    return library->is_since_5_4 ? activation->since_5_4.line : activation->line;
 }
 
 /* A chunk is named "@FILE" or "=NAME", and otherwise by its code, of which the first line serves.
@@ -27,6 +30,7 @@ static void move_to(const struct lua_library *library, lua_State *state,
     if (end_of_line) length = (size_t)(end_of_line - name);
     int line = line_of(library, activation);
     position.state = state;
+    position.is_jit = library->is_jit;
     if (position.line == line && !position.file[length] && !memcmp(position.file, name, length))
         return;
     *(char *)mempcpy(position.file, name, length) = '\0';
@@ -45,23 +49,44 @@ static void return_to_caller(const struct lua_library *library, lua_State *state
 }
 
 /* Lines are dear, so while tracking is off only returns are followed. Every coroutine has one when
- * it is resumed. LuaJIT needs its hooks throughout, or it would compile code that skips them. It
- * has no event when a coroutine yields to the middle of a line, but has one for each instruction.
- */
+ * it is resumed, and that is when it learns that tracking has begun.
+ *
+ * LuaJIT has one hook for all its coroutines, and compiles nothing while any is set, so it gets
+ * none while tracking is off. It has no event when a coroutine yields to the middle of a line, but
+ * has one for each instruction. */
 static int wanted_events(const struct lua_library *library) {
-    if (library->is_jit) return 1 << EVENT_RETURN | 1 << EVENT_LINE | 1 << EVENT_COUNT;
-    return 1 << EVENT_RETURN | (is_tracking() ? 1 << EVENT_LINE : 0);
+    if (!is_tracking()) return library->is_jit ? 0 : 1 << EVENT_RETURN;
+    return 1 << EVENT_RETURN | 1 << EVENT_LINE | (library->is_jit ? 1 << EVENT_COUNT : 0);
 }
 
-static void update_events(const struct lua_library *library, lua_State *state) {
-    if (!library->is_jit && library->lua_gethookmask(state) != wanted_events(library))
-        position_follow(library, state);
+static lua_hook on_event;
+
+/* Lua needs 20 free values to call a hook, and a C function may return with fewer. So when the
+ * stack may be full, instructions are followed in place of returns. Only the main coroutine can be
+ * told of that in time. */
+static int events_for_full_stack(void) {
+    return is_tracking() ? 1 << EVENT_LINE | 1 << EVENT_COUNT : 0;
 }
 
-static void on_event(const struct lua_library *library, lua_State *state,
-                     struct lua_activation *activation) {
-    if (activation->event == EVENT_COUNT && position.state == state) return;
-    if (activation->event != EVENT_LINE || !is_tracking()) update_events(library, state);
+static void update_events(const struct lua_library *library, const struct script_heap *heap,
+                          lua_State *state) {
+    bool is_full = heap && heap->full_stack && heap->state == state;
+    int events = is_full ? events_for_full_stack() : wanted_events(library);
+    if (library->lua_gethookmask(state) == events) return;
+    /* A signal handler may set the game's hook at any moment, even while this one runs. */
+    lua_hook *hook = library->lua_gethook(state);
+    if (!hook || hook == on_event)
+        library->lua_sethook(state, on_event, events, events & 1 << EVENT_COUNT ? 1 : 0);
+}
+
+static void on_event(lua_State *state, struct lua_activation *activation) {
+    if (activation->event == EVENT_COUNT && position.state == state && position.is_jit) return;
+    const struct lua_library *library = library_with_code_at(__builtin_return_address(0));
+    if (!library) return;
+    struct script_heap *heap = library->is_jit ? heap_of(library, state) : NULL;
+    if (heap) luajit_keep_interpreting(heap, state);
+    if (library->lua_gethookmask(state) != wanted_events(library))
+        update_events(library, heap_of(library, state), state);
     if (!is_tracking())
         position.state = NULL;
     else if (activation->event != EVENT_LINE && activation->event != EVENT_COUNT)
@@ -70,34 +95,32 @@ static void on_event(const struct lua_library *library, lua_State *state,
         move_to(library, state, activation);
 }
 
-#define EVERY_LIBRARY(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7)
-#define DEFINE_HOOK(n)                                                                             \
-    static void hook_##n(lua_State *state, struct lua_activation *activation) {                    \
-        on_event(library_at(n), state, activation);                                                \
-    }
-EVERY_LIBRARY(DEFINE_HOOK)
-
-#define LIST_HOOK(n) hook_##n,
-static lua_hook *const hooks[MOST_LIBRARIES] = {EVERY_LIBRARY(LIST_HOOK)};
-
-void position_follow(const struct lua_library *library, lua_State *state) {
-    library->lua_sethook(state, hooks[library->index], wanted_events(library), library->is_jit);
+static void set_hook(struct script_heap *heap, lua_State *state) {
+    if (!heap->library->lua_gethook(state)) heap->events = 0;
+    update_events(heap->library, heap, state);
 }
 
-/* Getting and setting a hook are safe at any moment, as they must be for signal handlers. */
-sumac_site position_site(const struct lua_library *library, lua_State *state) {
-    lua_hook *hook = library->lua_gethook(state);
-    if (hook != hooks[library->index]) {
-        position.state = NULL;
-        if (hook)
-            WARN_ONCE("the game has set a Lua hook of its own. While it is there, Lua's blocks "
-                      "have native stacks, and not scripts' lines");
-        else
-            position_follow(library, state);
-    } else if (!position.state) {
-        update_events(library, state);
+void position_follow(struct script_heap *heap, lua_State *state) {
+    luajit_end_interruption(heap, state); /* the hook that would end it may be gone */
+    set_hook(heap, state);
+}
+
+bool position_is_following(const struct lua_library *library, lua_State *state) {
+    return library->is_supported && library->lua_gethook(state) == on_event;
+}
+
+sumac_site position_site(struct script_heap *heap) {
+    lua_hook *hook = heap->library->lua_gethook(heap->state);
+    if (hook != on_event) position.state = NULL;
+    if (hook && hook != on_event)
+        WARN_ONCE("the game has set a Lua hook of its own. While it is there, Lua's blocks "
+                  "have native stacks, and not scripts' lines");
+    if (!position.state) {
+        set_hook(heap, heap->state);
+        if (!hook && heap->library->is_jit) luajit_interrupt(heap);
+        luajit_wait(heap);
+        return SUMAC_NO_SITE;
     }
-    if (!position.state) return SUMAC_NO_SITE;
     if (!position.site)
         position.site =
             sumac_script_site(position.file, position.line > 0 ? (uint32_t)position.line : 0);

@@ -95,6 +95,7 @@ static VkResult CreateInstance(const VkInstanceCreateInfo *info,
 }
 
 static void DestroyInstance(VkInstance handle, const VkAllocationCallbacks *callbacks) {
+    if (!handle) return;
     struct instance *instance = find(INSTANCE, handle);
     PFN_vkVoidFunction next = instance->GetInstanceProcAddr(handle, "vkDestroyInstance");
     forget(instance);
@@ -128,6 +129,7 @@ static VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo
 }
 
 static void DestroyDevice(VkDevice handle, const VkAllocationCallbacks *callbacks) {
+    if (!handle) return;
     struct device *device = find(DEVICE, handle);
     PFN_vkDestroyDevice next = device->DestroyDevice;
     memory_note_all_destroyed(&device->objects);

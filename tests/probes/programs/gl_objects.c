@@ -120,6 +120,23 @@ static void make_errors(void) {
     MUST(glGetError() == GL_INVALID_VALUE);
 }
 
+/* The driver reads none of these pointers. */
+static void pass_unread_pointers(bool is_desktop) {
+    void *nowhere = (void *)1;
+    GLuint name = buffer(GL_ARRAY_BUFFER);
+    glBufferData(GL_ARRAY_BUFFER, 321, NULL, GL_STREAM_DRAW); /* keeps buffer 321 */
+    glObjectLabel(GL_BUFFER, name, -1, "removed");
+    glObjectLabel(GL_BUFFER, name, 0, nowhere);
+    glDeleteBuffers(0, nowhere);
+    MUST(glGetError() == GL_NO_ERROR);
+    glObjectLabel(GL_BUFFER, name + 1000, -1, nowhere);
+    glDeleteBuffers(-1, nowhere);
+    MUST(glGetError() == GL_INVALID_VALUE);
+    glObjectLabel(GL_BUFFER_OBJECT_EXT, name + 1000, 5, nowhere);
+    if (is_desktop) FOUND(glCreateTextures)(GL_ARRAY_BUFFER, 1, nowhere);
+    MUST(glGetError() != GL_NO_ERROR);
+}
+
 static void make_in_other_forms(void) {
     GLuint name;
     FOUND(glCreateTextures)(GL_TEXTURE_CUBE_MAP, 1, &name);
@@ -178,6 +195,7 @@ int main(int argc, char **argv) {
     if (is_desktop) make_in_other_forms();
     MUST(glGetError() == GL_NO_ERROR);
     make_errors();
+    pass_unread_pointers(is_desktop);
     pthread_t loader;
     MUST(!pthread_create(&loader, NULL, use_other_contexts, is_desktop ? context : NULL));
     MUST(!pthread_join(loader, NULL));

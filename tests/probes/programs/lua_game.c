@@ -22,6 +22,7 @@ int main(int argc, char **argv) {
     void *context;
     MUST(argc <= 2 || (lua_getallocf(state, &context) == allocate_from_arena && context == &used));
     luaL_openlibs(state);
+    MUST(!lua_gethook(state) && !lua_gethookmask(state) && !lua_gethookcount(state));
     MUST(!luaL_dofile(state, argv[1]));
     printf("%d\n", getpid());
     for (char line[64]; !fflush(stdout) && fgets(line, sizeof line, stdin); lua_pop(state, 1)) {

@@ -1,0 +1,70 @@
+#include "common/modules.h"
+
+#if defined(__i386__)
+#define SYMBOL_OF ELF32_R_SYM
+enum { DT_RELOCATIONS = DT_REL, DT_RELOCATIONS_SIZE = DT_RELSZ };
+#else
+#define SYMBOL_OF ELF64_R_SYM
+enum { DT_RELOCATIONS = DT_RELA, DT_RELOCATIONS_SIZE = DT_RELASZ };
+#endif
+
+const ElfW(Phdr) *
+    module_segment_at(const struct dl_phdr_info *module, uint32_t type, const void *address) {
+    for (const ElfW(Phdr) *segment = module->dlpi_phdr;
+         segment < module->dlpi_phdr + module->dlpi_phnum; segment++)
+        if (segment->p_type == type &&
+            (uintptr_t)address - module->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+            return segment;
+    return NULL;
+}
+
+struct search {
+    const void *address;
+    struct dl_phdr_info *found;
+};
+
+static int copy_if_it_holds(struct dl_phdr_info *module, size_t size, void *context) {
+    (void)size;
+    struct search *search = context;
+    if (!module_segment_at(module, PT_LOAD, search->address)) return false;
+    *search->found = *module;
+    return true;
+}
+
+bool module_at(const void *address, struct dl_phdr_info *module) {
+    return dl_iterate_phdr(copy_if_it_holds, &(struct search){address, module});
+}
+
+static uintptr_t dynamic_value(const struct dl_phdr_info *module, ElfW(Sxword) tag) {
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        if (module->dlpi_phdr[i].p_type != PT_DYNAMIC) continue;
+        for (const ElfW(Dyn) *entry = (void *)(module->dlpi_addr + module->dlpi_phdr[i].p_vaddr);
+             entry->d_tag != DT_NULL; entry++)
+            if (entry->d_tag == tag) return entry->d_un.d_val;
+    }
+    return 0;
+}
+
+/* The loader has relocated most of these addresses, unless the section is read-only. */
+const void *module_table(const struct dl_phdr_info *module, ElfW(Sxword) tag) {
+    uintptr_t value = dynamic_value(module, tag);
+    return (void *)(value && value < module->dlpi_addr ? module->dlpi_addr + value : value);
+}
+
+void module_each_reference(const struct dl_phdr_info *module,
+                           void (*visit)(const struct reference *reference, void *context),
+                           void *context) {
+    const ElfW(Sym) *symbols = module_table(module, DT_SYMTAB);
+    const char *names = module_table(module, DT_STRTAB);
+    for (int is_lazy = 0; symbols && names && is_lazy <= 1; is_lazy++) {
+        const relocation *table = module_table(module, is_lazy ? DT_JMPREL : DT_RELOCATIONS);
+        size_t size = dynamic_value(module, is_lazy ? DT_PLTRELSZ : DT_RELOCATIONS_SIZE);
+        for (size_t i = 0; table && i < size / sizeof *table; i++) {
+            const ElfW(Sym) *symbol = &symbols[SYMBOL_OF(table[i].r_info)];
+            struct reference reference = {names + symbol->st_name,
+                                          (void **)(module->dlpi_addr + table[i].r_offset),
+                                          symbol->st_shndx == SHN_UNDEF, is_lazy, i};
+            if (symbol->st_name) visit(&reference, context);
+        }
+    }
+}

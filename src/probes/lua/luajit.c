@@ -1,0 +1,105 @@
+#include "lua/luajit.h"
+
+#include <stdlib.h>
+
+enum { GC_RESTART = 1, GC_SET_STEP_MULTIPLIER = 7, GC_IS_RUNNING = 9 };
+enum { MODE_FLUSH = 0x200 };
+
+/* The hook makes every attempt to compile fail. LuaJIT gives a loop up for good after 11 failures,
+ * which take at least 200 turns of it, and a flush forgets the failures. Every turn is an event.
+ * Flushing much more often would only cost time. */
+enum { EVENTS_PER_FLUSH = 128 };
+
+/* Compiled code looks at the collector in every turn of a loop. If this many blocks are made and
+ * the hook has not been called, native code is making them. */
+enum { LONGEST_WAIT = 64 };
+
+static void *allocate_from_libc(void *context, void *old, size_t old_size, size_t size) {
+    (void)context, (void)old_size;
+    if (size) return old ? realloc(old, size) : malloc(size);
+    free(old);
+    return NULL;
+}
+
+/* Without GC64, a 64-bit LuaJIT needs all its blocks in the lowest 2 GB, and lua_newstate prints a
+ * complaint. Its state has a 32-bit pointer in the third word, to the data just after the state. */
+static bool needs_low_addresses(const lua_State *state) {
+    enum { LARGEST_STATE = 256 };
+    return sizeof(void *) > 4 && ((const uint32_t *)state)[2] - (uintptr_t)state < LARGEST_STATE;
+}
+
+/* In a recent LuaJIT, luaL_newstate attaches a function that prints the errors of finalizers. */
+static void copy_finalizer_handler(const struct lua_library *library, lua_State *model,
+                                   lua_State *state) {
+    library->lua_getfield(model, REGISTRY_OF_5_1, "_VMEVENTS");
+    library->lua_pushnil(model);
+    if (library->lua_type(model, -2) != TYPE_TABLE || !library->lua_next(model, -2)) return;
+    lua_function *handler = library->lua_tocfunction(model, -1);
+    library->luaL_openlibs(model);
+    library->lua_getfield(model, GLOBALS_OF_5_1, "jit");
+    library->lua_getfield(model, -1, "attach");
+    library->lua_pushcclosure(state, library->lua_tocfunction(model, -1), 0);
+    library->lua_pushcclosure(state, handler, 0);
+    library->lua_pushstring(state, "errfin");
+    library->lua_call(state, 2, 0);
+}
+
+lua_State *luajit_copy_onto_malloc(const struct lua_library *library, lua_State *model) {
+    lua_State *state =
+        needs_low_addresses(model) ? NULL : library->lua_newstate(allocate_from_libc, NULL, 0);
+    if (!state) return NULL;
+    library->lua_atpanic(state, library->lua_atpanic(model, NULL));
+    copy_finalizer_handler(library, model, state);
+    return state;
+}
+
+const void *luajit_fixed_string(const struct lua_library *library, lua_State *state) {
+    library->lua_pushstring(state, "__gc");
+    const char *text = library->lua_tolstring(state, -1, NULL);
+    library->lua_settop(state, -2);
+    return text;
+}
+
+/* The compiler's buffer of instructions starts with 32 of 8 bytes. The only pointer to it is 0x8000
+ * instructions too low, and is in the first 256 words of the state's block. */
+enum { FIRST_BUFFER_SIZE = 32 * 8, BUFFER_BIAS = 0x8000 * 8, WORDS_BEFORE_POINTER = 256 };
+
+static bool is_compilers_buffer(const lua_State *state, const void *block) {
+    const uintptr_t *words = (const uintptr_t *)state;
+    for (size_t i = 0; i < WORDS_BEFORE_POINTER; i++)
+        if (words[i] + BUFFER_BIAS - (uintptr_t)block < FIRST_BUFFER_SIZE) return true;
+    return false;
+}
+
+/* The pointer is stored by the time of the next allocation, which follows at once. */
+void luajit_note_block(struct script_heap *heap, const void *block, size_t size) {
+    if (heap->possible_buffer && is_compilers_buffer(heap->state, heap->possible_buffer))
+        sumac_mark_forever(heap->possible_buffer);
+    heap->possible_buffer = size == FIRST_BUFFER_SIZE ? block : NULL;
+}
+
+/* Compiled code leaves the end of a collection to the interpreter. A multiplier of 0 makes the next
+ * step go that far, and a restart makes the step due now. Both calls only store a number. */
+void luajit_interrupt(struct script_heap *heap) {
+    const struct lua_library *library = heap->library;
+    if (heap->step_multiplier || library->lua_gc(heap->state, GC_IS_RUNNING, 0) != 1) return;
+    heap->waited = 0;
+    heap->step_multiplier = library->lua_gc(heap->state, GC_SET_STEP_MULTIPLIER, 0);
+    library->lua_gc(heap->state, GC_RESTART, 0);
+}
+
+void luajit_end_interruption(struct script_heap *heap, lua_State *state) {
+    if (!heap->step_multiplier) return;
+    int newer = heap->library->lua_gc(state, GC_SET_STEP_MULTIPLIER, heap->step_multiplier);
+    if (newer) heap->library->lua_gc(state, GC_SET_STEP_MULTIPLIER, newer);
+    heap->step_multiplier = 0;
+}
+
+void luajit_wait(struct script_heap *heap) {
+    if (++heap->waited == LONGEST_WAIT) luajit_end_interruption(heap, heap->state);
+}
+
+void luajit_keep_interpreting(struct script_heap *heap, lua_State *state) {
+    luajit_end_interruption(heap, state);
+    if (heap->events++ % EVENTS_PER_FLUSH == 0) heap->library->luaJIT_setmode(state, 0, MODE_FLUSH);
+}
