@@ -46,10 +46,10 @@ static bool place_library(const char *directory, const char *const *platforms, c
 }
 
 /* It changes when the library is built again. */
-static char *identity_of(const char *library) {
+static void add_identity(GString *text, const char *library) {
     struct stat status = {0};
     if (library) stat(library, &status);
-    return g_strdup_printf("%s %lld %lld.%ld", library ?: "", (long long)status.st_size,
+    g_string_append_printf(text, "%s %lld %lld.%ld\n", library ?: "", (long long)status.st_size,
                            (long long)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
@@ -67,47 +67,72 @@ char *preload_directory(GError **error) {
     return base;
 }
 
+static const char *const probe_names[] = {"libsumac-gl.so", "libsumac-vulkan.so",
+                                          "libsumac-lua.so"};
+
+/* The builds of one library. */
+struct builds {
+    const char *own;
+    const char *other; /* the 32-bit one, or NULL */
+};
+
+static void add_identities(GString *text, const char *libsumac) {
+    add_identity(text, libsumac);
+    for (size_t i = 0; libsumac && i < G_N_ELEMENTS(probe_names); i++) {
+        g_autofree char *probe = library_find_probe(libsumac, probe_names[i]);
+        add_identity(text, probe);
+    }
+}
+
 /* A path in LD_PRELOAD cannot contain a space or a colon, and cannot differ by architecture. A
- * directory of copies solves both: the loader replaces $PLATFORM with one of the names below.
- * `other` is the 32-bit library, or NULL. */
-static char *copy_libraries(const char *library, const char *other, GError **error) {
+ * directory of copies solves both: the loader replaces $PLATFORM with one of the names below. Every
+ * copy has libsumac beside it, where a probe that is opened alone looks for it. */
+static char *copy_libraries(struct builds libsumac, struct builds library, GError **error) {
     static const char *const any_platform[] = {"", NULL};
     static const char *const own_platforms[] = {"x86_64", "haswell", "xeon_phi", NULL};
     static const char *const other_platforms[] = {"i386", "i486", "i586", "i686", NULL};
     g_autofree char *base = preload_directory(error);
     if (!base) return NULL;
-    g_autofree char *name = g_path_get_basename(library);
-    g_autofree char *own_identity = identity_of(library);
-    g_autofree char *other_identity = identity_of(other);
-    g_autofree char *both = g_strjoin("\n", own_identity, other_identity, NULL);
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1);
+    g_autofree char *name = g_path_get_basename(library.own);
+    g_autoptr(GString) identities = g_string_new(NULL);
+    add_identities(identities, libsumac.own);
+    add_identities(identities, libsumac.other);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identities->str, -1);
     g_autofree char *directory = g_strdup_printf("%s/preload-%.16s", base, digest);
-    bool placed = place_library(directory, other ? own_platforms : any_platform, library, error) &&
-                  (!other || place_library(directory, other_platforms, other, error));
-    return placed ? g_build_filename(directory, other ? "$PLATFORM" : "", name, NULL) : NULL;
+    const char *const *platforms = library.other ? own_platforms : any_platform;
+    bool placed =
+        place_library(directory, platforms, libsumac.own, error) &&
+        place_library(directory, platforms, library.own, error) &&
+        (!library.other || (place_library(directory, other_platforms, libsumac.other, error) &&
+                            place_library(directory, other_platforms, library.other, error)));
+    return placed ? g_build_filename(directory, library.other ? "$PLATFORM" : "", name, NULL)
+                  : NULL;
 }
 
-/* `other` is the 32-bit build of the library, or NULL. */
-static bool add_library(GString *list, const struct program *program, const char *library,
-                        const char *other, GError **error) {
-    const char *matching = program->machine == EM_386 && other ? other : library;
+static bool add_library(GString *list, const struct program *program, struct builds libsumac,
+                        struct builds library, GError **error) {
+    const char *matching =
+        program->machine == EM_386 && library.other ? library.other : library.own;
     bool needs_copy = !can_be_preloaded(matching);
-    g_autofree char *copies =
-        other || needs_copy ? copy_libraries(library, other, needs_copy ? error : NULL) : NULL;
+    g_autofree char *copies = library.other || needs_copy
+                                  ? copy_libraries(libsumac, library, needs_copy ? error : NULL)
+                                  : NULL;
     g_string_append_printf(list, "%s%s", list->len ? ":" : "", copies ?: matching);
     return copies || !needs_copy;
 }
 
-static bool add_probe(GString *list, const struct program *program, const char *library,
-                      const char *library32, const char *file_name, GError **error) {
-    g_autofree char *probe = library_find_probe(library, file_name);
-    g_autofree char *probe32 = library32 ? library_find_probe(library32, file_name) : NULL;
-    bool needs_32 = library32 && program->machine == EM_386;
-    if (probe && (probe32 || !needs_32)) return add_library(list, program, probe, probe32, error);
+static bool add_probe(GString *list, const struct program *program, struct builds libsumac,
+                      const char *file_name, GError **error) {
+    g_autofree char *probe = library_find_probe(libsumac.own, file_name);
+    g_autofree char *probe32 =
+        libsumac.other ? library_find_probe(libsumac.other, file_name) : NULL;
+    bool needs_32 = libsumac.other && program->machine == EM_386;
+    if (probe && (probe32 || !needs_32))
+        return add_library(list, program, libsumac, (struct builds){probe, probe32}, error);
     return fail_with(error,
                      "there is no %s beside %s.\nBuild Sumac with -Dprobes=enabled, or leave out "
                      "--gpu and --lua.",
-                     file_name, probe ? library32 : library);
+                     file_name, probe ? libsumac.other : libsumac.own);
 }
 
 /* Sumac goes first, so that its malloc is the one used. Probes that are there already stay. */
@@ -134,13 +159,12 @@ char *preload_for(const struct program *program, struct probes probes, GError **
                   program->path, machine_name(program->machine), machine_name(own_machine));
         return NULL;
     }
-    const char *names[] = {probes.gpu ? "libsumac-gl.so" : NULL,
-                           probes.gpu ? "libsumac-vulkan.so" : NULL,
-                           probes.lua ? "libsumac-lua.so" : NULL};
+    const bool is_wanted[G_N_ELEMENTS(probe_names)] = {probes.gpu, probes.gpu, probes.lua};
+    struct builds libsumac = {library, library32};
     g_autoptr(GString) list = g_string_new(NULL);
-    if (!add_library(list, program, library, library32, error)) return NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        if (names[i] && !add_probe(list, program, library, library32, names[i], error)) return NULL;
+    if (!add_library(list, program, libsumac, libsumac, error)) return NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(probe_names); i++)
+        if (is_wanted[i] && !add_probe(list, program, libsumac, probe_names[i], error)) return NULL;
     add_existing(list);
     return g_strdup(list->str);
 }
