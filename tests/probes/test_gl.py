@@ -75,7 +75,7 @@ def test_every_view_has_gpu_objects_apart(stage, played, tmp_path):
 def test_a_replay_breaks_on_the_texture(stage, display):
     argv = needed("gl_game-sdl")
     game = start(stage, "--gpu --track=leaks", argv, **display)
-    leak = groups(*play_levels(stage, game))[0]
+    leak = groups("-n", 1, *play_levels(stage, game))[0]
     result = run("sumac", "run", "--gpu", "--break", leak["id"], "--", argv,
                  input="play\n" * 4, env=stage.environment(**display))
     assert f"{LIGHTMAP} bytes" in result.stderr and "gl_game.c:%d" % LEAK[1] in result.stderr
@@ -90,7 +90,7 @@ def test_it_works_beside_mangohud_and_draws_the_same(stage, display, window):
                  LD_PRELOAD=f"{overlay}:{overlay.with_name('libMangoHud.so')}")
     assert game.do("play") == plain.do("play")
     assert "MangoHud" in Path(f"/proc/{game.pid}/maps").read_text()
-    assert place_of(groups(*play_levels(stage, game))[0]) == LEAK
+    assert place_of(groups("-n", 1, *play_levels(stage, game))[0]) == LEAK
     assert document("--view", "churn", "2.snap")["totals"]["frames"] == 59  # after the first
 
 

@@ -13,7 +13,7 @@ LOVE_GAME = PROGRAMS / "love"
 
 def test_a_table_that_grows_in_love_is_first(stage, display):
     game = start(stage, "--gpu --lua", needed("/usr/bin/love-11.4"), LOVE_GAME, **display)
-    leak = groups(*play_levels(stage, game))[0]
+    leak = groups("-n", 1, *play_levels(stage, game))[0]
     assert place_of(leak) == ("main.lua", line_of(LOVE_GAME / "main.lua", "-- the leak"))
     assert document("--view", "churn", "2.snap")["totals"]["frames"] == 179  # after the first
 
@@ -21,7 +21,7 @@ def test_a_table_that_grows_in_love_is_first(stage, display):
 def test_a_canvas_that_love_keeps_is_first(stage, display):
     game = start(stage, "--gpu", needed("/usr/bin/love-11.4"), LOVE_GAME, **display,
                  LEAK_CANVASES="1")
-    leak = groups(*play_levels(stage, game))[0]
+    leak = groups("-n", 1, *play_levels(stage, game))[0]
     assert (leak["kind"], leak["bytes_per_cycle"]) == ("GL texture", 512 * 512 * 4)
 
 
@@ -41,11 +41,11 @@ def test_nodes_that_godot_never_frees_are_first_by_their_class(stage, display, f
     game = start(stage, flags, needed("/usr/bin/godot3"), "--quiet",
                  "--path", "project", "--audio-driver", "Dummy", **display)
     paths = play_levels(stage, game)
-    found = document(*paths)
+    found = document("-n", 1, *paths)  # all the driver's groups would be megabytes
     leak, place = found["groups"][0], found["wrappers"][0]
     assert (leak["class"], leak["class_offset"], leak["blocks"]) == ("Sprite", 16, blocks)
     assert leak["parts"][0]["class"] == "VisualServerCanvas::Item"
-    assert groups("--no-auto-skip", *paths)[0]["file"] == place != leak["file"]
+    assert groups("--no-auto-skip", "-n", 1, *paths)[0]["file"] == place != leak["file"]
 
     def sprites(*flags):
         rows = parse_rows(stage.sumac("dump", "--functions", *flags, game.pid, "-").stdout)
