@@ -12,7 +12,7 @@
 
 enum {
     BATCH_BYTES_MAX = 64 * KB,
-    OWN_SHARE = 8, /* a thread takes its own batch if that is in this oldest part of the queue */
+    OWN_SHARE = 4, /* a thread takes its own batch if that is in this oldest part of the queue */
     UNQUEUED_SHARE = 4,    /* a thread keeps at most this part of the quarantine for itself */
     DRAIN_ATTEMPTS = 5,    /* at stopping the world: about a tenth of a second in all */
     REMEMBERED = 64,
