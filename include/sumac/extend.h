@@ -49,9 +49,10 @@ SUMAC_API void sumac_report_error(const char *message, const struct sumac_labell
 SUMAC_API void sumac_fill(void *start, size_t size, uint32_t pattern);
 
 /* on_alloc runs after each allocation and on_free before each free, on the thread that made the
- * call; either may be NULL. A realloc is a free and an allocation. What a hook allocates is
- * internal. Removing hooks does not wait for other threads to return from them. Adding fails when
- * there are 8 pairs already, or tracking is off. */
+ * call; either may be NULL. Neither is told of a block that was made before they were added. A
+ * realloc is a free and an allocation. What a hook allocates is internal. Removing hooks does not
+ * wait for other threads to return from them. Adding fails when there are 8 pairs already, or
+ * tracking is off. */
 SUMAC_API bool sumac_add_hooks(sumac_hook_fn *on_alloc, sumac_hook_fn *on_free, void *context);
 SUMAC_API void sumac_remove_hooks(sumac_hook_fn *on_alloc, sumac_hook_fn *on_free, void *context);
 

@@ -4,6 +4,7 @@
 #include <criterion/redirect.h>
 #include <errno.h>
 #include <pthread.h>
+#include <sched.h>
 #include <string.h>
 
 Test(tags, a_tag_counts_live_bytes_and_a_peak) {
@@ -158,4 +159,126 @@ Test(hooks, there_is_room_for_eight_pairs) {
     for (size_t i = 0; i < 9; i++) cr_assert_eq(sumac_add_hooks(note_event, NULL, &seen[i]), i < 8);
     sumac_free(sumac_malloc(1));
     for (size_t i = 0; i < 9; i++) cr_assert_eq(seen[i].count, i < 8);
+}
+
+/* What a profiler knows: the blocks that it has been told of, and that are still alive. */
+struct profiler {
+    struct sumac_block live[64];
+    size_t count, frees, strays;
+};
+
+static pthread_mutex_t profilers_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct sumac_block *find_live(struct profiler *profiler, const struct sumac_block *block) {
+    for (struct sumac_block *at = profiler->live; at < profiler->live + profiler->count; at++)
+        if (at->address == block->address && at->handle == block->handle) return at;
+    return NULL;
+}
+
+static void profile_alloc(const struct sumac_block *block, sumac_site where, void *context) {
+    (void)where;
+    struct profiler *profiler = context;
+    pthread_mutex_lock(&profilers_lock);
+    if (find_live(profiler, block))
+        profiler->strays++;
+    else if (profiler->count < sizeof profiler->live / sizeof *block)
+        profiler->live[profiler->count++] = *block;
+    pthread_mutex_unlock(&profilers_lock);
+}
+
+static void profile_free(const struct sumac_block *block, sumac_site where, void *context) {
+    (void)where;
+    struct profiler *profiler = context;
+    pthread_mutex_lock(&profilers_lock);
+    struct sumac_block *known = find_live(profiler, block);
+    if (known && known->number == block->number)
+        *known = profiler->live[--profiler->count];
+    else
+        profiler->strays++;
+    profiler->frees++;
+    pthread_mutex_unlock(&profilers_lock);
+}
+
+enum { PLACES = 8 };
+
+struct churn {
+    uint64_t seed;
+    void *blocks[PLACES];
+    char pool[PLACES];
+};
+
+/* One random call. It keeps at most 3 * PLACES blocks alive. */
+static void churn_once(struct churn *churn) {
+    size_t place = next_random(&churn->seed) % PLACES;
+    size_t size = 1 + next_random(&churn->seed) % (next_random(&churn->seed) % 8 ? 64 : 100000);
+    char *pooled = &churn->pool[place];
+    uint64_t choice = next_random(&churn->seed) % 8;
+    if (choice == 0) sumac_register_block(pooled, 1);
+    if (choice == 1) sumac_unregister_range(pooled, PLACES - place);
+    if (choice == 2) sumac_register_resource("texture", (uintptr_t)pooled, size);
+    if (choice == 3) sumac_unregister_resource("texture", (uintptr_t)pooled);
+    if (choice == 4 || choice == 5) sumac_free(churn->blocks[place]);
+    if (choice == 4) churn->blocks[place] = NULL;
+    if (choice == 5) churn->blocks[place] = sumac_malloc(size);
+    if (choice > 5) churn->blocks[place] = sumac_realloc(churn->blocks[place], size);
+}
+
+static void free_churned(struct churn *churn) {
+    for (size_t i = 0; i < PLACES; i++) {
+        sumac_free(churn->blocks[i]);
+        sumac_unregister_resource("texture", (uintptr_t)&churn->pool[i]);
+    }
+    sumac_unregister_range(churn->pool, PLACES);
+}
+
+Test(hooks, each_pair_hears_of_the_frees_of_just_the_blocks_that_it_saw_made) {
+    start_tracking("sample_interval=4K");
+    static struct profiler profilers[8];
+    struct churn churn = {.seed = 1};
+    for (size_t i = 0; i < 8; i++) {
+        for (size_t step = 0; step < 2000; step++) {
+            if (step % 100 == 0) sumac_set_tracking(next_random(&churn.seed) % 4);
+            if (step == 1950) sumac_set_tracking(SUMAC_TRACK_LEAKS + i % 2);
+            if (step == 1990)
+                cr_assert(sumac_add_hooks(profile_alloc, profile_free, &profilers[i]));
+            churn_once(&churn);
+        }
+    }
+    free_churned(&churn);
+    for (size_t i = 0; i < 8; i++) {
+        cr_assert_gt(profilers[i].frees, 0);
+        cr_assert(profilers[i].strays == 0 && profilers[i].count == 0, "pair %zu", i);
+    }
+}
+
+static _Atomic bool churn_is_over;
+
+static void *churn_until_over(void *churn) {
+    while (!churn_is_over) churn_once(churn);
+    free_churned(churn);
+    return NULL;
+}
+
+static size_t frees_seen_by(const struct profiler *profiler) {
+    pthread_mutex_lock(&profilers_lock);
+    size_t frees = profiler->frees;
+    pthread_mutex_unlock(&profilers_lock);
+    return frees;
+}
+
+Test(hooks, pairs_that_come_and_go_while_other_threads_allocate_hear_of_no_stray) {
+    start_tracking("quarantine=0");
+    enum { ROUNDS = 100 };
+    static struct profiler profilers[ROUNDS];
+    struct churn churns[2] = {{.seed = 1}, {.seed = 2}};
+    pthread_t threads[2];
+    for (size_t i = 0; i < 2; i++) pthread_create(&threads[i], NULL, churn_until_over, &churns[i]);
+    for (struct profiler *profiler = profilers; profiler < profilers + ROUNDS; profiler++) {
+        cr_assert(sumac_add_hooks(profile_alloc, profile_free, profiler));
+        while (frees_seen_by(profiler) < 50) sched_yield();
+        sumac_remove_hooks(profile_alloc, profile_free, profiler);
+    }
+    churn_is_over = true;
+    for (size_t i = 0; i < 2; i++) pthread_join(threads[i], NULL);
+    for (size_t i = 0; i < ROUNDS; i++) cr_assert_eq(profilers[i].strays, 0, "round %zu", i);
 }

@@ -1,6 +1,7 @@
 #include "track/hooks/hooks.h"
 
 #include "track/core/intern.h"
+#include "track/core/numbers.h"
 #include "track/errors/break.h"
 #include "track/hooks/event_log.h"
 #include "track/threads/scope.h"
@@ -9,10 +10,22 @@ enum { HOOKS_MAX = 8 };
 
 READ_MOSTLY _Atomic uint32_t active_hooks;
 
-/* Interned, so that a thread can go on using a pair that another has just removed. Written under
- * tables_lock with release, which pairs with the acquire in call_each. */
-static const struct hooks *_Atomic installed[HOOKS_MAX];
+/* In a slot's `boundary` until the boundary is known. The other bits count additions, so that a
+ * slow thread cannot settle a later pair's boundary with an earlier cut. */
+#define UNSETTLED (UINT64_C(1) << 63)
+
+/* A pair is told of a block's allocation, and of its free, only if the block's number is above the
+ * pair's boundary. So it is told of both or of neither.
+ *
+ * Slots are filled under tables_lock. All accesses are sequentially consistent: `boundary` is
+ * written before `hooks` and read after it, so a pair never gets an earlier pair's boundary. */
+static struct slot {
+    /* Interned, so that a thread can go on using a pair that another has just removed. */
+    const struct hooks *_Atomic hooks;
+    _Atomic uint64_t boundary;
+} slots[HOOKS_MAX];
 static size_t installed_count;
+static uint64_t additions;
 
 static void set_active(enum hook_kind kind, bool active) {
     if (active)
@@ -43,11 +56,22 @@ struct event {
     bool allocated;
 };
 
+/* The cut is made only once the pair is active, so that no block above the boundary can miss the
+ * pair. A thread that finds the pair before then makes the cut itself, and does not wait. If the
+ * slot has been given to another pair, the result may be unsettled, which is above every number. */
+static uint64_t settle_boundary(struct slot *slot, const struct hooks *hooks) {
+    uint64_t boundary = slot->boundary;
+    if (!(boundary & UNSETTLED) || slot->hooks != hooks) return boundary;
+    atomic_compare_exchange_strong(&slot->boundary, &boundary, numbers_cut());
+    return slot->boundary;
+}
+
 static void call_each(void *context) {
     const struct event *event = context;
-    for (size_t i = 0; i < HOOKS_MAX; i++) {
-        const struct hooks *hooks = atomic_load_explicit(&installed[i], memory_order_acquire);
-        sumac_hook_fn *hook = !hooks ? NULL : event->allocated ? hooks->on_alloc : hooks->on_free;
+    for (struct slot *slot = slots; slot < slots + HOOKS_MAX; slot++) {
+        const struct hooks *hooks = slot->hooks;
+        if (!hooks || event->block.number <= settle_boundary(slot, hooks)) continue;
+        sumac_hook_fn *hook = event->allocated ? hooks->on_alloc : hooks->on_free;
         if (hook) hook(&event->block, event->site, hooks->context);
     }
 }
@@ -74,25 +98,34 @@ void hooks_on_free(const struct block *block, uint32_t site) {
     if (hooks_active() & HOOK_GAME) run_hooks(block, site, false);
 }
 
-static bool replace_first(const struct hooks *old, const struct hooks *replacement) {
-    os_lock(&tables_lock);
-    size_t i = 0;
-    while (i < HOOKS_MAX && atomic_load_explicit(&installed[i], memory_order_relaxed) != old) i++;
-    if (i < HOOKS_MAX) {
-        atomic_store_explicit(&installed[i], replacement, memory_order_release);
-        installed_count += replacement ? 1 : -1;
-        set_active(HOOK_GAME, installed_count != 0);
-    }
-    os_unlock(&tables_lock);
-    return i < HOOKS_MAX;
+static struct slot *slot_with(const struct hooks *hooks) {
+    for (struct slot *slot = slots; slot < slots + HOOKS_MAX; slot++)
+        if (slot->hooks == hooks) return slot;
+    return NULL;
 }
 
 bool hooks_add(struct hooks hooks) {
     const struct hooks *kept = intern(&hooks, sizeof hooks);
-    return kept && replace_first(NULL, kept);
+    os_lock(&tables_lock);
+    struct slot *slot = kept ? slot_with(NULL) : NULL;
+    if (slot) {
+        installed_count++;
+        set_active(HOOK_GAME, true);
+        slot->boundary = UNSETTLED | additions++;
+        slot->hooks = kept;
+        settle_boundary(slot, kept);
+    }
+    os_unlock(&tables_lock);
+    return slot != NULL;
 }
 
 void hooks_remove(struct hooks hooks) {
     const struct hooks *kept = intern(&hooks, sizeof hooks);
-    if (kept) replace_first(kept, NULL);
+    os_lock(&tables_lock);
+    struct slot *slot = kept ? slot_with(kept) : NULL;
+    if (slot) {
+        slot->hooks = NULL;
+        set_active(HOOK_GAME, --installed_count != 0);
+    }
+    os_unlock(&tables_lock);
 }
