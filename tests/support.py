@@ -9,6 +9,7 @@ BUILD = Path(os.environ.get("SUMAC_BUILD", SOURCE / "build"))
 LIBRARY = BUILD / "src" / "libsumac.so"
 WRAPPABLE_LIBRARY = BUILD / "tests" / "kit" / "libsumac.wrappable.so"  # see kit/meson.build
 COMMAND = BUILD / "tools" / "sumac" / "sumac"
+MAIN_COMMAND = COMMAND.with_name("sumac-main")  # which COMMAND runs, without any LD_PRELOAD
 
 
 def environment(options="", preload=True, **more):

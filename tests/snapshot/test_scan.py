@@ -8,7 +8,7 @@ import pytest
 from puppet import snapshot_file as file
 from puppet.snapshot_file import Snapshot
 from puppet.stage import eventually
-from support import BUILD, WRAPPABLE_LIBRARY, run
+from support import BUILD, MAIN_COMMAND, WRAPPABLE_LIBRARY, run
 
 PROGRAMS = BUILD / "tests/snapshot"
 BLOCKS, LEAST_SIZE = 300, 5000
@@ -94,7 +94,8 @@ def test_under_yama_the_scan_is_exact_and_the_games_own_tracer_is_put_back(stage
     game.do("holders", 1)
     if handler:
         assert game.do("name_tracer", handler) == 0
-    assert exact_snapshot(stage, game.pid, env=yama).chain(1006)[1].kind == file.STACK
+    snapshot = exact_snapshot(stage, game.pid, env=yama, command=MAIN_COMMAND)
+    assert snapshot.chain(1006)[1].kind == file.STACK
     with open("log") as log:
         *_, command, restored = map(int, log)
     assert command > 1 and restored == handler

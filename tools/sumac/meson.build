@@ -73,10 +73,11 @@ report_dep = declare_dependency(link_with: report_library, dependencies: report_
 command_args = [
   '-DSUMAC_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
   '-DSUMAC_LIBDIR="@0@"'.format(get_option('prefix') / get_option('libdir')),
+  '-DSUMAC_MAIN="sumac-main"',
   '-DSUMAC_SONAME="libsumac.so.@0@"'.format(major_version),
   '-DSUMAC_PROBES="@0@"'.format(probes_folder),
 ]
-sumac_command = executable('sumac', 'main.c',
+sumac_main = executable('sumac-main', 'main.c', 'common/loader_variables.c',
   'client/choice.c', 'client/games.c', 'client/namespaces.c', 'client/registers.c',
   'client/request.c', 'client/save.c', 'client/tags.c', 'client/top_sites.c',
   'launch/gdb.c', 'launch/library.c', 'launch/preload.c', 'launch/program.c',
@@ -88,4 +89,8 @@ sumac_command = executable('sumac', 'main.c',
   c_args: command_args,
   include_directories: command_headers,
   dependencies: [report_dep, curses, libdl, threads],
+  install: true)
+sumac_command = executable('sumac', 'front.c', 'common/loader_variables.c',
+  c_args: command_args,
+  link_depends: sumac_main,
   install: true)

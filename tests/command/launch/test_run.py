@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from puppet.stage import NOBODY, PUPPET, TIDY_GAME, needs_root, rows_of, sizes_in
-from support import BUILD, COMMAND, LIBRARY, run
+from support import BUILD, COMMAND, LIBRARY, MAIN_COMMAND, run
 
 SONAME = "libsumac.so.0"
 
@@ -36,6 +36,7 @@ def install(prefix):
     for source, target in ((COMMAND, command), (LIBRARY, library)):
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, target)
+    shutil.copy(MAIN_COMMAND, command.parent)
     for probe in LIBRARY.parent.glob("probes/*.so"):
         (library.parent / "sumac0").mkdir(exist_ok=True)
         shutil.copy(probe, library.parent / "sumac0")
@@ -181,6 +182,8 @@ def test_an_installation_works_under_any_prefix(stage, prefix):
     assert rows_of("leaks.txt")[0][0].endswith("tidy_game.cpp")
     library.unlink()
     assert "cannot find" in stage.sumac("run", "true", command=command, status=126).stderr
+    command.with_name(MAIN_COMMAND.name).unlink()
+    assert "Install Sumac again" in stage.sumac("ps", command=command, status=126).stderr
 
 
 def test_a_preloaded_library_finds_the_command_of_its_prefix(stage):

@@ -3,6 +3,7 @@
 
 #include "commands/server.h"
 #include "common/arguments.h"
+#include "common/loader_variables.h"
 #include "common/messages.h"
 #include "format/control.h"
 #include "launch/gdb.h"
@@ -138,6 +139,7 @@ static int exec_program(const struct launch *launch, const struct program *progr
 }
 
 static int start(const struct launch *launch, struct program *program, GError **error) {
+    if (!launch->gdb) loader_variables_restore(); /* gdb starts the game by another `sumac run` */
     if (!export_settings(launch, error)) return EXIT_USAGE;
     int status = program_examine(launch->command[0], program, error);
     if (status) return status;

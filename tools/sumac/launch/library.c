@@ -9,8 +9,9 @@
 #define SELF "/proc/self/exe"
 
 char *own_path(void) {
-    char *path = g_file_read_link(SELF, NULL);
-    return path ? path : g_strdup(SUMAC_BINDIR "/sumac");
+    g_autofree char *path = g_file_read_link(SELF, NULL);
+    g_autofree char *directory = path ? g_path_get_dirname(path) : g_strdup(SUMAC_BINDIR);
+    return g_build_filename(directory, "sumac", NULL);
 }
 
 /* Follows the relative path from the configured bindir to the configured libdir, which stays valid

@@ -3,7 +3,7 @@
 
 #include "launch/program.h"
 
-/* The absolute path of the running command. */
+/* The absolute path of `sumac`, which started the running sumac-main from its own directory. */
 char *own_path(void);
 
 /* These load the library, which alone knows its options. The first validates settings in the syntax
