@@ -59,7 +59,7 @@ static bool receive_thread(int client, struct control_thread *thread, uint64_t d
     struct pollfd socket = {.fd = client, .events = POLLIN};
     return now < deadline_ns &&
            socket_poll(&socket, 1, (int)((deadline_ns - now) / 1000000) + 1) > 0 &&
-           socket_receive(client, thread, sizeof *thread) && thread->id &&
+           socket_receive(client, thread, sizeof *thread) &&
            thread->register_count <= CONTROL_MAX_REGISTERS;
 }
 
@@ -69,8 +69,13 @@ static void receive_registers(struct snapshot_job *job) {
     uint64_t deadline = os_now_ns() + CONTROL_REGISTERS_WITHIN_MS * (uint64_t)1000000;
     struct control_thread thread;
     while (job->threads.count < CONTROL_MAX_THREADS &&
-           receive_thread(job->client, &thread, deadline))
-        if (thread.id != (uint32_t)background_thread_id()) array_append(&job->threads, &thread, 1);
+           receive_thread(job->client, &thread, deadline)) {
+        if (thread.id ? thread.id != (uint32_t)background_thread_id() : thread.register_count)
+            array_append(&job->threads, &thread, 1);
+        if (thread.id) continue;
+        job->threads_unseen |= thread.register_count != 0;
+        return;
+    }
 }
 
 static void collect_registers(struct snapshot_job *job) {

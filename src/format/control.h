@@ -46,7 +46,8 @@ enum control_snapshot_flag {
     CONTROL_SCAN = 2,
     CONTROL_CONTENTS = 4,
     /* The game holds still and sends CONTROL_PAUSED. The command stops the game's threads and sends
-     * a control_thread for each, then one whose id is 0. It lets them go on CONTROL_COPIED. */
+     * a control_thread for each, then one whose id is 0. That one has the few registers that are
+     * known of threads which it left waiting. It lets the others go on CONTROL_COPIED. */
     CONTROL_OFFER_REGISTERS = 8,
     /* The command may not trace the game, which is to allow that until it has the registers. */
     CONTROL_ALLOW_TRACING = 16,

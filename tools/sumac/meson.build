@@ -79,7 +79,7 @@ command_args = [
 ]
 sumac_main = executable('sumac-main', 'main.c', 'common/loader_variables.c',
   'client/choice.c', 'client/games.c', 'client/namespaces.c', 'client/registers.c',
-  'client/request.c', 'client/save.c', 'client/tags.c', 'client/top_sites.c',
+  'client/request.c', 'client/save.c', 'client/tags.c', 'client/top_sites.c', 'client/waits.c',
   'launch/gdb.c', 'launch/library.c', 'launch/preload.c', 'launch/program.c',
   'launch/settings.c', 'launch/vulkan.c',
   'commands/compare.c', 'commands/control.c', 'commands/internal.c', 'commands/report.c',

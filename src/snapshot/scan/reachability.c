@@ -83,6 +83,6 @@ const char *find_reachability(const struct inspection *inspection, struct array 
     array_release(&queue);
     if (inspection->job->threads_unseen)
         return "the registers of some threads could not be read; 'sumac snapshot' reads them where "
-               "ptrace is allowed";
+               "ptrace is allowed, unless that would disturb a thread's wait";
     return outcome == ROOTS_SKIPPED_RESERVATION ? "a mapping of over 64 GB was not searched" : NULL;
 }

@@ -1,6 +1,7 @@
 #include "client/registers.h"
 
 #include "client/namespaces.h"
+#include "client/waits.h"
 #include "format/control.h"
 
 #include <elf.h>
@@ -47,6 +48,7 @@ struct session {
     int game;
     GArray *tracees;
     bool has_own_ids;
+    struct control_thread last; /* with the arguments of the calls that are left waiting */
 };
 
 static size_t read_set(pid_t id, int set, void *into, size_t size) {
@@ -82,8 +84,9 @@ static uint64_t thread_pointer_of(pid_t id, const struct machine *machine, const
 }
 
 /* A ptrace stop makes a few system calls, such as epoll_wait, fail with EINTR although no handler
- * ran. Changing the result makes the kernel restart them. close is left alone, since it has already
- * released its descriptor. */
+ * ran. Changing the result makes the kernel restart them. No time is lost: a call that was stopped
+ * has no timeout, or began only just now. close is left alone, since it has already released its
+ * descriptor. */
 static void hide_interruption(pid_t id, const struct machine *machine, void *registers) {
     if (machine->call < 0 || word_at(machine, registers, machine->result) != -EINTR) return;
     int64_t call = word_at(machine, registers, machine->call), restart = -RESTART_UNLESS_HANDLED;
@@ -110,13 +113,23 @@ static bool read_registers(const struct tracee *tracee, struct control_thread *t
     return true;
 }
 
+static bool leave_if_waiting(struct session *session, pid_t id) {
+    uint64_t arguments[WAIT_ARGUMENTS];
+    if (!stop_would_disturb(session->pid, id, arguments)) return false;
+    struct control_thread *last = &session->last;
+    for (size_t i = 0; i < WAIT_ARGUMENTS && last->register_count < CONTROL_MAX_REGISTERS; i++)
+        if (arguments[i] > UINT16_MAX) /* nothing is mapped below that */
+            last->registers[last->register_count++] = arguments[i];
+    return true;
+}
+
 static void interrupt_all(struct session *session) {
     g_autofree char *path = g_strdup_printf("/proc/%d/task", session->pid);
     g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
     for (const char *name; threads && (name = g_dir_read_name(threads));) {
         struct tracee tracee = {.id = (pid_t)strtol(name, NULL, 10)};
         tracee.inner_id = session->has_own_ids ? id_inside(tracee.id) : tracee.id;
-        if (tracee.inner_id == session->control_thread ||
+        if (tracee.inner_id == session->control_thread || leave_if_waiting(session, tracee.id) ||
             ptrace(PTRACE_SEIZE, tracee.id, 0, 0) != 0)
             continue;
         ptrace(PTRACE_INTERRUPT, tracee.id, 0, 0);
@@ -153,7 +166,7 @@ static void *trace(void *context) {
     for (guint i = 0; i < session->tracees->len; i++)
         if (await_stop(&tracees[i], deadline) && read_registers(&tracees[i], &thread))
             delivered = delivered && send_thread(session->game, &thread);
-    if (delivered && send_thread(session->game, &(struct control_thread){0}))
+    if (delivered && send_thread(session->game, &session->last))
         poll(&(struct pollfd){.fd = session->game, .events = POLLIN}, 1, COPY_WITHIN_MS);
     for (guint i = 0; i < session->tracees->len; i++)
         if (tracees[i].stopped)
@@ -172,7 +185,7 @@ bool tracing_is_refused(pid_t pid) {
  * threads stopped. */
 void send_registers(pid_t pid, pid_t control_thread, int game) {
     g_autoptr(GArray) tracees = g_array_new(false, false, sizeof(struct tracee));
-    struct session session = {pid, control_thread, game, tracees, id_inside(pid) != pid};
+    struct session session = {pid, control_thread, game, tracees, id_inside(pid) != pid, {0}};
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);

@@ -4,8 +4,9 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* Call it on CONTROL_PAUSED. It stops every thread that ptrace allows except `control_thread`,
- * sends their registers on the socket `game`, and resumes them when the next packet arrives. */
+/* Call it on CONTROL_PAUSED. It stops every thread that ptrace allows, except `control_thread` and
+ * those whose wait that would disturb. It sends their registers on the socket `game`, and resumes
+ * them when the next packet arrives. */
 void send_registers(pid_t pid, pid_t control_thread, int game);
 
 /* Whether the kernel would refuse to let this process trace that one. */

@@ -1,0 +1,121 @@
+#include "client/waits.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <termios.h>
+#include <unistd.h>
+
+enum { X86_64, I386, AARCH64, MACHINES, NONE = -1 };
+
+/* When a call goes on unharmed after a stop. */
+enum condition {
+    ALWAYS,
+    IF_NEGATIVE, /* the argument is a timeout in milliseconds */
+    IF_NULL,     /* the argument points to a timeout */
+    IF_PATIENT,  /* the descriptor has no timeout. The argument, unless 0, has recv's flags */
+};
+
+/* The calls under IF_NEGATIVE and IF_NULL fail with EINTR, and the tracer restarts them. It cannot
+ * on AArch64, where the result has replaced the first argument. */
+static const struct call {
+    int numbers[MACHINES];
+    enum condition condition;
+    int argument;
+} resumable[] = {
+    {{202, 240, 98}, ALWAYS, 0},        /* futex */
+    {{NONE, 422, NONE}, ALWAYS, 0},     /* futex_time64 */
+    {{449, 449, 449}, ALWAYS, 0},       /* futex_waitv */
+    {{219, 0, 128}, ALWAYS, 0},         /* restart_syscall */
+    {{35, 162, 101}, ALWAYS, 0},        /* nanosleep */
+    {{230, 267, 115}, ALWAYS, 0},       /* clock_nanosleep */
+    {{NONE, 407, NONE}, ALWAYS, 0},     /* clock_nanosleep_time64 */
+    {{7, 168, NONE}, ALWAYS, 0},        /* poll */
+    {{271, 309, 73}, ALWAYS, 0},        /* ppoll */
+    {{NONE, 414, NONE}, ALWAYS, 0},     /* ppoll_time64 */
+    {{23, 142, NONE}, ALWAYS, 0},       /* select */
+    {{270, 308, 72}, ALWAYS, 0},        /* pselect6 */
+    {{NONE, 413, NONE}, ALWAYS, 0},     /* pselect6_time64 */
+    {{34, 29, NONE}, ALWAYS, 0},        /* pause */
+    {{130, 179, 133}, ALWAYS, 0},       /* rt_sigsuspend */
+    {{61, 114, 260}, ALWAYS, 0},        /* wait4 */
+    {{247, 284, 95}, ALWAYS, 0},        /* waitid */
+    {{232, 256, NONE}, IF_NEGATIVE, 3}, /* epoll_wait */
+    {{281, 319, NONE}, IF_NEGATIVE, 3}, /* epoll_pwait */
+    {{441, 441, NONE}, IF_NULL, 3},     /* epoll_pwait2 */
+    {{128, 177, NONE}, IF_NULL, 2},     /* rt_sigtimedwait */
+    {{NONE, 421, NONE}, IF_NULL, 2},    /* rt_sigtimedwait_time64 */
+    {{220, 420, NONE}, IF_NULL, 3},     /* semtimedop */
+    {{0, 3, 63}, IF_PATIENT, 0},        /* read */
+    {{45, 371, 207}, IF_PATIENT, 3},    /* recvfrom */
+    {{47, 372, 212}, IF_PATIENT, 2},    /* recvmsg */
+    {{43, NONE, 202}, IF_PATIENT, 0},   /* accept */
+    {{288, 364, 242}, IF_PATIENT, 0},   /* accept4 */
+};
+
+/* Which numbers the thread's calls have, or NONE. */
+static int machine_of_thread(pid_t thread) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/exe", thread);
+    Elf32_Ehdr header = {0}; /* a 64-bit header has e_machine in the same place */
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return NONE;
+    unsigned machine = read(file, &header, sizeof header) > 0 ? header.e_machine : EM_NONE;
+    close(file);
+    if (machine == EM_X86_64) return X86_64;
+    if (machine == EM_386) return I386;
+    return machine == EM_AARCH64 ? AARCH64 : NONE;
+}
+
+static bool has_no_timeout(int descriptor, bool is_socket) {
+    if (is_socket) {
+        struct timeval limit;
+        socklen_t size = sizeof limit;
+        return getsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &limit, &size) == 0 &&
+               !limit.tv_sec && !limit.tv_usec;
+    }
+    struct termios terminal;
+    return tcgetattr(descriptor, &terminal) != 0 || terminal.c_lflag & ICANON ||
+           (!terminal.c_cc[VTIME] && terminal.c_cc[VMIN] <= 1);
+}
+
+/* Only a socket or a terminal can have a timeout, and only a copy of its descriptor tells. */
+static bool is_patient(pid_t process, pid_t thread, int descriptor) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", thread, descriptor);
+    struct stat status;
+    if (stat(path, &status) != 0) return false;
+    if (!S_ISSOCK(status.st_mode) && !S_ISCHR(status.st_mode)) return true;
+    int game = (int)syscall(SYS_pidfd_open, process, 0);
+    int copy = game < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, game, descriptor, 0);
+    bool patient = copy >= 0 && has_no_timeout(copy, S_ISSOCK(status.st_mode));
+    if (copy >= 0) close(copy);
+    if (game >= 0) close(game);
+    return patient;
+}
+
+static bool resumes(const struct call *call, pid_t process, pid_t thread,
+                    const uint64_t *arguments) {
+    uint64_t argument = arguments[call->argument];
+    if (call->condition == IF_NEGATIVE) return (int32_t)argument < 0;
+    if (call->condition == IF_NULL) return argument == 0;
+    if (call->condition == ALWAYS) return true;
+    return !(call->argument && argument & MSG_WAITALL) &&
+           is_patient(process, thread, (int)arguments[0]);
+}
+
+bool stop_would_disturb(pid_t process, pid_t thread, uint64_t arguments[WAIT_ARGUMENTS]) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/syscall", thread), *line = NULL;
+    /* A thread that is in no call has "running" or -1 there. */
+    if (!g_file_get_contents(path, &line, NULL, NULL) || !g_ascii_isdigit(*line)) return false;
+    char *rest;
+    long number = strtol(line, &rest, 10);
+    for (size_t i = 0; i < WAIT_ARGUMENTS; i++) arguments[i] = strtoull(rest, &rest, 16);
+    int machine = machine_of_thread(thread);
+    for (size_t i = 0; machine != NONE && i < G_N_ELEMENTS(resumable); i++)
+        if (resumable[i].numbers[machine] == number)
+            return !resumes(&resumable[i], process, thread, arguments);
+    return true;
+}
