@@ -3,7 +3,7 @@ scan_programs = [
   shared_module('yama', 'yama.c', dependencies: libdl),
   executable('graph', 'graph.c', c_args: '-fno-builtin', dependencies: [sumac_dep, threads]),
   executable('waiters', 'waiters.c', c_args: ['-fno-builtin', '-U_FORTIFY_SOURCE'],
-    override_options: ['optimization=2'],
+    override_options: ['optimization=2'], link_args: '-Wl,-z,now', # binding spills registers
     dependencies: [sumac_dep, threads, cc.find_library('util')]),
   executable('verdicts-shared', 'verdicts.cpp', cpp_args: '-fno-builtin', dependencies: sumac_dep),
   executable('verdicts-archive', 'verdicts.cpp', cpp_args: '-fno-builtin',

@@ -73,3 +73,9 @@ def test_waits_without_a_limit_go_on_and_the_scan_is_exact(stage, start):
     for place in (IN_REGISTER, ON_STACK, AS_ARGUMENT):
         assert lost(snapshot, place, PATIENT) == []
     assert ended(game) == {}
+
+
+def test_a_register_holds_its_block_during_libcs_timed_waits(stage, start):
+    """read and a raw system call are not covered, as docs/command.md says."""
+    covered = PATIENT.keys() - {"read_of_socket", "read_of_terminal"}
+    assert lost(take(stage, start("timed")), IN_REGISTER, covered) == []
