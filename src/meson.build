@@ -26,6 +26,10 @@ core_args = ['-ftls-model=initial-exec', '-fno-plt', '-fasynchronous-unwind-tabl
   '-fno-builtin-free']
 core_args += cc.get_supported_arguments('-Wno-psabi') # about 64-bit atomics on 32-bit x86
 core_args += old_glibc_args + no_lto
+# Sumac steps aside for a game's sanitizer. In this build the sanitizer is there to check Sumac.
+checks_itself = get_option('b_sanitize') != 'none' and not get_option('shims')
+self_check_args = checks_itself and not meson.is_subproject() ? ['-DSUMAC_CHECKS_ITSELF'] : []
+core_args += self_check_args
 assertion_tier = {'off': 0, 'cheap': 1, 'all': 2}[get_option('assertions')]
 part = {
   'cpp_args': no_lto,
@@ -53,7 +57,8 @@ if get_option('shims')
   mapping_shim = static_library('sumac-mappings', mapping_shim_sources,
     kwargs: part + {'c_args': part['c_args'] + '-U_FILE_OFFSET_BITS'})
   shared_parts += [libc_shim,
-    static_library('sumac-cxx-shared', cxx_shim_sources + cxx_runtime_shared, kwargs: part)]
+    static_library('sumac-cxx-shared', cxx_shim_sources + cxx_runtime_shared, kwargs: part),
+    static_library('sumac-preload', preload_shim_sources, kwargs: part)]
   objects = []
   foreach library : [core, libc_shim, mapping_shim]
     objects += library.extract_all_objects(recursive: false)

@@ -17,6 +17,7 @@ subdir('stack')
 subdir('track')
 subdir('api')
 subdir('shim')
+subdir('checkers')
 subdir('bench')
 if get_option('shims') and command_found
   subdir('puppet')

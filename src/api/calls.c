@@ -4,6 +4,7 @@
 #include "api/foreign.h"
 #include "api/mode.h"
 #include "api/pressure.h"
+#include "api/sanitizer.h"
 #include "os/elf/dynamic_loader.h"
 #include "os/output.h"
 #include "track/core/sample.h"
@@ -45,6 +46,7 @@ static NOINLINE void *alloc(size_t size, size_t alignment, bool zeroed, enum tra
                             const void *caller) {
     void *block = zeroed || alignment > HEAP_ALIGNMENT ? NULL : track_try_alloc(size, kind, caller);
     if (block) return block;
+    if (sanitizer_has_heap()) return sanitizer_alloc(size, alignment, zeroed);
     return alloc_at_level(size, alignment, zeroed, kind, level_for(size), caller);
 }
 
@@ -88,6 +90,7 @@ static inline bool is_for_tracker(const void *block) {
 
 static NOINLINE void release(void *block, size_t size, enum track_kind kind, const void *caller) {
     if (track_try_free(block, size, kind, caller)) return;
+    LEAVE_TO_SANITIZER(free, block);
     /* A signal handler that interrupted Sumac leaks the block, since freeing it could deadlock. */
     if (UNLIKELY(os_in_locked_section())) return;
     if (api_mode() == MODE_FORWARDING) {
@@ -117,6 +120,7 @@ static bool is_in_heap(const void *pointer) {
 
 size_t api_usable_size(const void *block) {
     if (!block) return 0;
+    LEAVE_TO_SANITIZER(malloc_usable_size, block);
     if (api_mode() == MODE_FORWARDING) return malloc_usable_size((void *)block);
     if (!is_in_heap(block)) return foreign_is_block(block) ? foreign_size(block) : 0;
     return is_for_tracker(block) ? track_block_size(block) : heap_block_size(block);
@@ -152,6 +156,7 @@ static void *resize_tracked(void *block, size_t size, enum level level, const vo
 }
 
 static NOINLINE void *resize_slowly(void *block, size_t size, const void *caller) {
+    LEAVE_TO_SANITIZER(realloc, block, size);
     if (!size) {
         api_release(block, TRACK_NO_SIZE, TRACK_MALLOC, caller);
         return NULL;

@@ -4,12 +4,15 @@
 #include "api/exit.h"
 #include "api/fast_heaps.h"
 #include "api/fork.h"
+#include "api/sanitizer.h"
 #include "config/options.h"
 #include "config/process_tree.h"
 #include "control/control.h"
 #include "heap/heap.h"
 #include "os/elf/dynamic_loader.h"
+#include "os/elf/symbols.h"
 #include "os/lock.h"
+#include "os/output.h"
 #include "os/thread.h"
 #include "snapshot/symbolizer.h"
 #include "track/track.h"
@@ -29,12 +32,30 @@ int api_identity(void) {
     return (int)(uint32_t)(uintptr_t)&api_chosen_mode | 2;
 }
 
-static enum api_mode choose_and_start(void) {
-    KEEP_ERRNO();
+enum heap_owner { OWNER_THIS_COPY, OWNER_OTHER_COPY, OWNER_SANITIZER, OWNER_VALGRIND };
+
+/* Written once, before api_chosen_mode. */
+static enum heap_owner heap_owner;
+
+/* Valgrind's tools that check the heap take the place of libc's names at their addresses, in every
+ * module. So Sumac's own mallopt does not answer, though it is called directly. */
+static bool valgrind_has_heap(void) {
+    int (*own)(int, int) = os_definition_near(valgrind_has_heap, "mallopt");
+    return own && own(MALLOPT_IDENTIFY, 0) != api_identity();
+}
+
+static enum heap_owner find_heap_owner(void) {
+    if (sanitizer_has_heap()) return OWNER_SANITIZER;
     int answer = mallopt(MALLOPT_IDENTIFY, 0);
-    bool forwarding = (answer & 2) && answer != -1 && answer != api_identity();
+    if (answer == api_identity()) return OWNER_THIS_COPY;
+    if ((answer & 2) && answer != -1) return OWNER_OTHER_COPY;
+    return valgrind_has_heap() ? OWNER_VALGRIND : OWNER_THIS_COPY;
+}
+
+static enum api_mode start_for(enum heap_owner owner) {
+    heap_owner = owner;
     os_remember_stderr();
-    if (forwarding) return MODE_FORWARDING;
+    if (owner != OWNER_THIS_COPY) return MODE_FORWARDING;
 
     os_note_processors();
     options_load(sumac_default_options);
@@ -46,12 +67,27 @@ static enum api_mode choose_and_start(void) {
 
 enum api_mode api_start(void) {
     static struct os_lock lock;
+    KEEP_ERRNO();
+    enum heap_owner owner = find_heap_owner(); /* which may take the loader's lock */
     os_lock(&lock);
     int mode = atomic_load_explicit(&api_chosen_mode, memory_order_relaxed);
-    if (mode == MODE_UNSET) mode = choose_and_start();
+    if (mode == MODE_UNSET) mode = start_for(owner);
     atomic_store_explicit(&api_chosen_mode, mode, memory_order_release);
     os_unlock(&lock);
     return mode;
+}
+
+bool api_has_stepped_aside(void) {
+    return api_mode() == MODE_FORWARDING && heap_owner != OWNER_OTHER_COPY;
+}
+
+/* Otherwise a run that reports nothing would seem to have found nothing. */
+static void warn_if_tracking_was_wanted(void) {
+    options_load(sumac_default_options);
+    if (options.track != LEVEL_OFF)
+        os_message("%s has this program's heap, so Sumac tracks nothing. To track, %s",
+                   heap_owner == OWNER_SANITIZER ? "a sanitizer" : "Valgrind",
+                   heap_owner == OWNER_SANITIZER ? "build without it" : "run without it");
 }
 
 static void before_fork(void) {
@@ -79,6 +115,7 @@ void api_register_fork_handlers(void) {
 __attribute__((constructor(101))) static void construct(void) {
     KEEP_ERRNO();
     api_register_fork_handlers();
+    if (api_has_stepped_aside()) return warn_if_tracking_was_wanted();
     os_examine_loader();
     if (api_mode() == MODE_FORWARDING) return;
     os_note_priority();

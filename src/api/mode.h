@@ -8,7 +8,7 @@
 enum api_mode {
     MODE_UNSET,
     MODE_ACTIVE,
-    MODE_FORWARDING, /* another copy of Sumac is the process's malloc, and gets every call */
+    MODE_FORWARDING, /* another copy of Sumac, a sanitizer or Valgrind gets every call */
 };
 
 /* Stored with release once all has started; pairs with the acquire in api_mode. */
@@ -21,6 +21,9 @@ static inline enum api_mode api_mode(void) {
     int mode = atomic_load_explicit(&api_chosen_mode, memory_order_acquire);
     return LIKELY(mode != MODE_UNSET) ? (enum api_mode)mode : api_start();
 }
+
+/* Whether Sumac is forwarding to a sanitizer or Valgrind, and not to another copy. */
+bool api_has_stepped_aside(void);
 
 /* A copy that forwards is always at LEVEL_OFF. */
 static inline enum level api_level(void) {

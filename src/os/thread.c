@@ -129,7 +129,7 @@ void os_await_gone(struct os_thread_id id) {
     }
     /* The kernel withdraws a thread's id before it stops counting the thread. It holds the lock on
      * its list of tasks across both, and this call, which reaps nothing, waits for that lock. */
-    os_syscall(SYS_waitid, P_ALL, 0, NULL, WEXITED | WNOHANG | WNOWAIT, NULL);
+    os_syscall(SYS_waitid, P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT, NULL);
 }
 
 int os_defer_cancellation(void) {

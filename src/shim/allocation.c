@@ -3,6 +3,8 @@
 
 #include "api/calls.h"
 #include "api/foreign.h"
+#include "api/mode.h"
+#include "api/sanitizer.h"
 #include "os/elf/dynamic_loader.h"
 #include "os/elf/symbols.h"
 #include "os/map.h"
@@ -32,21 +34,36 @@ static FAST_PATH void *our_realloc(void *block, size_t size) {
     return api_realloc(block, size);
 }
 
+/* A sanitizer has a report for each way to get the next three wrong, so it must be given their
+ * arguments as they are. None asks about it on its fast path. */
+
 static void *our_memalign(size_t alignment, size_t size) {
+    if (UNLIKELY(!is_power_of_two(alignment))) LEAVE_TO_SANITIZER(memalign, alignment, size);
     return api_memalign(alignment, size);
+}
+
+ALWAYS_INLINE void *alloc_aligned_slowly(size_t alignment, size_t size) {
+    return api_alloc(size, max_size(alignment, HEAP_ALIGNMENT), false, TRACK_MALLOC, CALLER);
 }
 
 /* glibc rounded a bad alignment up until 2.38, and refuses it since. */
 static void *our_aligned_alloc(size_t alignment, size_t size) {
-    if (UNLIKELY(!is_power_of_two(alignment)) && os_glibc_is_at_least(38))
-        return errno = EINVAL, NULL;
-    return api_memalign(alignment, size);
+    bool is_valid = is_power_of_two(alignment);
+    void *block = is_valid ? heap_try_shortcut_aligned(fast_heaps.malloc, size, alignment) : NULL;
+    if (LIKELY(block)) return block;
+    LEAVE_TO_SANITIZER(aligned_alloc, alignment, size);
+    if (is_valid) return alloc_aligned_slowly(alignment, size);
+    return os_glibc_is_at_least(38) ? errno = EINVAL, NULL : api_memalign(alignment, size);
 }
 
 static int our_posix_memalign(void **out, size_t alignment, size_t size) {
-    if (!is_power_of_two(alignment) || alignment < sizeof(void *)) return EINVAL;
-    void *block = api_memalign(alignment, size);
-    if (!block) return ENOMEM;
+    bool is_valid = is_power_of_two(alignment) && alignment >= sizeof(void *);
+    void *block = is_valid ? heap_try_shortcut_aligned(fast_heaps.malloc, size, alignment) : NULL;
+    if (UNLIKELY(!block)) {
+        LEAVE_TO_SANITIZER(posix_memalign, out, alignment, size);
+        if (!is_valid) return EINVAL;
+        if (!(block = alloc_aligned_slowly(alignment, size))) return ENOMEM;
+    }
     *out = block;
     return 0;
 }
@@ -86,8 +103,12 @@ NAME(__libc_pvalloc, our_pvalloc);
  * weak because games that predate them bring their own. */
 
 EXPORT __attribute__((weak)) void *reallocarray(void *block, size_t count, size_t size) {
-    if (UNLIKELY(__builtin_mul_overflow(count, size, &size))) return errno = ENOMEM, NULL;
-    return shim_owns_malloc() ? api_realloc(block, size) : realloc(block, size);
+    size_t total;
+    if (UNLIKELY(__builtin_mul_overflow(count, size, &total))) {
+        LEAVE_TO_SANITIZER(reallocarray, block, count, size);
+        return errno = ENOMEM, NULL;
+    }
+    return shim_owns_malloc() ? api_realloc(block, total) : realloc(block, total);
 }
 
 EXPORT __attribute__((weak)) void free_sized(void *block, size_t size) {
@@ -135,7 +156,7 @@ __attribute__((constructor(101))) static void redirect_libc(void) {
     };
     /* If Sumac was itself loaded that way, its malloc is bound to itself but is not the program's.
      */
-    if (os_first_definition("malloc") != our_malloc) return;
+    if (api_has_stepped_aside() || os_first_definition("malloc") != our_malloc) return;
     track_note_process_malloc();
     foreign_find_glibc();
     os_redirect_libc(names, COUNT_OF(names));

@@ -4,6 +4,8 @@
  * array to single, sized and nothrow to plain, plain to malloc and free. In that case the
  * operators' fast path is never opened, so it need not check. */
 #include "api/calls.h"
+#include "api/sanitizer.h"
+#include "os/elf/symbols.h"
 #include "shim/allocation.h"
 #include "shim/cxx_runtime.h"
 
@@ -53,7 +55,7 @@ static COLD bool any_is_replaced(void) {
     bound = bound_##form;                                                                          \
     if (bound != operator_##form) return true;
     EACH_FORM(CHECK)
-    return !shim_owns_malloc();
+    return !shim_owns_malloc() || sanitizer_has_heap();
 }
 
 static bool must_forward(void) {
@@ -74,7 +76,30 @@ static enum track_kind kind_of(unsigned form) {
     return form & ARRAY ? TRACK_NEW_ARRAY : TRACK_NEW;
 }
 
+/* A sanitizer checks that new and delete match, so it is given each call in the form that was used.
+ * Its operators are the next ones, unless they come first and these are never called. A nothrow
+ * delete has no check of its own. NULL if nothing follows, as with a static C++ runtime. */
+static void *sanitizers_form(bool is_delete, size_t alignment, unsigned form) {
+#define BY_FORM(single, array, derived, aligned, aligned_derived)                                  \
+    {                                                                                              \
+        single, array, single derived, array derived, single aligned, array aligned,               \
+            single aligned_derived, array aligned_derived                                          \
+    }
+    static const char *const symbols[2][8] = {
+        BY_FORM(NEW, NEW_ARRAY, NOTHROW, ALIGNED, ALIGNED NOTHROW),
+        BY_FORM(DELETE, DELETE_ARRAY, SIZE_T, ALIGNED, SIZE_T ALIGNED)};
+    static void *_Atomic known[2][8]; /* relaxed: every thread finds the same */
+    size_t index = (alignment ? 4 : 0) + form;
+    if (!LOAD_RELAXED(known[is_delete][index]))
+        STORE_RELAXED(known[is_delete][index], os_next_definition(symbols[is_delete][index]));
+    return LOAD_RELAXED(known[is_delete][index]);
+}
+
 static void *forward_new(size_t size, size_t alignment, unsigned form, const void *caller) {
+    /* Each form ignores the arguments that it lacks, and what std::nothrow is. */
+    void *(*theirs)(size_t, size_t, size_t) =
+        sanitizer_has_heap() ? sanitizers_form(false, alignment, form) : NULL;
+    if (theirs) return theirs(size, alignment, 0);
     if (form & DERIVED) return cxx_new_or_null(size, alignment, form & ARRAY, caller);
     if (form & ARRAY) return alignment ? bound_new_aligned(size, alignment) : bound_new(size);
     size += !size;
@@ -97,7 +122,12 @@ static NOINLINE void *new_slowly(size_t size, size_t alignment, unsigned form, c
     }
 }
 
-static void forward_delete(void *block, size_t alignment, unsigned form) {
+static void forward_delete(void *block, size_t size, size_t alignment, unsigned form) {
+    bool is_sized = size != TRACK_NO_SIZE;
+    void (*theirs)(void *, size_t, size_t) =
+        sanitizer_has_heap() ? sanitizers_form(true, alignment, is_sized ? form : form & ARRAY)
+                             : NULL;
+    if (theirs) return theirs(block, is_sized ? size : alignment, alignment);
     bool to_array = form == (ARRAY | DERIVED);
     if (!form)
         free(block);
@@ -110,7 +140,7 @@ static void forward_delete(void *block, size_t alignment, unsigned form) {
 static NOINLINE void delete_slowly(void *block, size_t size, size_t alignment, unsigned form,
                                    const void *caller) {
     if (must_forward()) {
-        forward_delete(block, alignment, form);
+        forward_delete(block, size, alignment, form);
     } else if (block && !track_try_free(block, size, kind_of(form), caller)) {
         api_release(block, size, kind_of(form), caller);
         fast_heaps_open_operators();

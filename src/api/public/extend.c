@@ -1,6 +1,7 @@
 /* The functions of <sumac/extend.h>, and those behind the macros of <sumac/debug.h>. */
 #include "api/calls.h"
 #include "api/mode.h"
+#include "api/sanitizer.h"
 #include "os/threads/unwinding.h"
 #include "track/checks/fill.h"
 #include "track/core/site.h"
@@ -109,6 +110,7 @@ void *sumac_aligned_alloc_at(size_t alignment, size_t size, const char *file, ui
 }
 
 char *sumac_strdup_at(const char *text, const char *file, uint32_t line) {
+    LEAVE_TO_SANITIZER(strdup, text);
     uint32_t site = macro_site(file, line);
     size_t size = strlen(text) + 1;
     char *copy =

@@ -39,7 +39,7 @@ bool sumac_resize_in_place(void *block, size_t size) {
     return api_resize_in_place(block, size);
 }
 
-/* False if the heap is another copy's, or this is a signal handler that interrupted it. */
+/* False if the heap is not this copy's, or this is a signal handler that interrupted it. */
 static bool may_use_heap(void) {
     return !os_in_locked_section() && api_mode() != MODE_FORWARDING;
 }
@@ -49,7 +49,8 @@ void sumac_collect_thread(void) {
 }
 
 bool sumac_trim(void) {
-    if (!may_use_heap()) return !os_in_locked_section() && malloc_trim(0);
+    if (os_in_locked_section() || api_has_stepped_aside()) return false;
+    if (api_mode() == MODE_FORWARDING) return malloc_trim(0);
     quarantine_drain();
     return heap_trim();
 }

@@ -41,7 +41,7 @@ bool sumac_set_tracking(sumac_tracking level) {
     if ((unsigned)level >= LEVEL_COUNT) return refuse_level(EINVAL, "that is not a level");
     if (os_in_locked_section()) return refuse_level(EDEADLK, "this thread is inside Sumac");
     if (api_mode() == MODE_FORWARDING)
-        return refuse_level(ENOTSUP, "another copy of Sumac is this process's heap");
+        return refuse_level(ENOTSUP, "a sanitizer, Valgrind or another copy of Sumac has the heap");
     os_measure_tls();
     int error = track_set_level((enum level)level);
     if (error)
