@@ -13,7 +13,8 @@ engine_sources = files('assets/bundle.c', 'assets/cache.c', 'assets/graph.c', 'a
 # src/ is not on the include path: the engine knows libsumac only by its public headers.
 # -fexceptions: the game's callbacks may throw, or be cancelled, through these frames.
 engine = static_library('sumac-engine-core', engine_sources,
-  c_args: ['-ftls-model=initial-exec', '-fno-plt', '-fexceptions'] + old_glibc_args + no_lto,
+  c_args: ['-ftls-model=initial-exec', '-fno-plt', '-fexceptions'] + old_glibc_args + no_lto +
+    self_check_args,
   include_directories: public_headers,
   gnu_symbol_visibility: 'hidden',
   pic: true)

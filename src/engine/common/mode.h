@@ -27,3 +27,14 @@ static inline bool mode_is_checking(void) {
 static inline bool mode_is_tracking(void) {
     return __builtin_expect(mode_get() & MODE_TRACKING, 0);
 }
+
+/* Whether scratch blocks are kept apart, in space and in time, so that AddressSanitizer sees a
+ * stray access. A build in which it checks the engine itself has the layout that games ordinarily
+ * get. */
+static inline bool mode_keeps_blocks_apart(void) {
+#ifdef SUMAC_CHECKS_ITSELF
+    return false;
+#else
+    return __builtin_expect(__asan_poison_memory_region != NULL, 0);
+#endif
+}

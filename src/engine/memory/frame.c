@@ -13,7 +13,7 @@ static void *slow_alloc(size_t size, const void *caller) {
     if (!mode_is_checking())
         return frame_pool_alloc(step, step <= TLAB_SIZE / 4 ? &thread->tlab : NULL);
 
-    block = frame_pool_alloc(step, NULL);
+    block = frame_pool_alloc(checks_footprint(step, SUMAC_BLOCK_ALIGNMENT), NULL);
     sumac_begin_forever(); /* a frame block cannot leak, so it is kept out of dumps */
     checks_on_alloc(block, nonzero(size), caller);
     sumac_end_forever();
@@ -39,6 +39,7 @@ static void frame_free(sumac_allocator *self, void *block, size_t size) {
 /* Any block can shrink, though that frees nothing. Only the newest block of a TLAB can grow. */
 static bool frame_resize(sumac_allocator *self, void *block, size_t size, size_t new_size) {
     (void)self;
+    if (new_size < size) checks_poison((char *)block + new_size, size - new_size);
     if (new_size <= checks_bump_capacity(self, block, size)) return true;
     size_t step = sumac_cursor_step(size);
     void *tail;

@@ -45,7 +45,7 @@ static void add(struct chunk *chunk) {
 }
 
 static void *unchecked_alloc(size_t size) {
-    size = round_up(size, GRANULE);
+    size = checks_footprint(size, GRANULE);
     solver_lock();
     /* If an earlier step needed several chunks, they are replaced by one while they are empty. */
     bool is_fragmented = !solver.in_use && solver.chunks && solver.chunks->next;
@@ -69,7 +69,7 @@ static bool unchecked_holds(struct scratch_kind *self, const void *block, size_t
     solver_lock();
     const struct chunk *chunk = *chunk_find(&solver.chunks, block);
     bool holds = chunk && chunk_is_allocated(chunk, (const char *)block - chunk->base,
-                                             round_up(size, GRANULE));
+                                             checks_footprint(size, GRANULE));
     solver_unlock();
     return holds;
 }
@@ -85,8 +85,9 @@ static bool unchecked_resize(struct scratch_kind *self, void *block, size_t size
     (void)self;
     solver_lock();
     struct chunk *chunk = *chunk_find(&solver.chunks, block);
-    bool resized = chunk && resize_in(chunk, (char *)block - chunk->base, round_up(size, GRANULE),
-                                      round_up(new_size, GRANULE));
+    bool resized =
+        chunk && resize_in(chunk, (char *)block - chunk->base, checks_footprint(size, GRANULE),
+                           checks_footprint(new_size, GRANULE));
     solver_unlock();
     return resized;
 }

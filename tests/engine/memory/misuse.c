@@ -127,6 +127,22 @@ static void write_past_the_end(void) {
     block[100] = 1;
 }
 
+/* The size leaves no padding in any kind of scratch. */
+static void write_into_the_next(void) {
+    block = sumac_block_alloc(allocator, 256);
+    sumac_block_alloc(allocator, 256);
+    block[256] = 1;
+}
+
+static void write_past_a_resized_block(void) {
+    sumac_buffer buffer = sumac_buffer_alloc(allocator, 512);
+    sumac_buffer_resize(allocator, &buffer, 768);
+    sumac_buffer_resize(allocator, &buffer, 256);
+    sumac_block_alloc(allocator, 256);
+    block = buffer.data;
+    block[256] = 1;
+}
+
 static void leak(void) {
     sumac_buffer buffer = {NULL, 0};
     make();
@@ -158,6 +174,8 @@ int main(int argc, char **argv) {
         NAMED(write_in_next_frame),
         NAMED(write_after_mark),
         NAMED(write_past_the_end),
+        NAMED(write_into_the_next),
+        NAMED(write_past_a_resized_block),
         NAMED(leak),
     };
     if (argc != 3) return 2;

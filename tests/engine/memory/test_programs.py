@@ -101,9 +101,11 @@ def test_without_tracking_a_free_out_of_order_does_no_harm():
 
 
 @needs_asan
-@pytest.mark.parametrize("mistake, slot", [("write_after_mark", "stack")] + [
-    (mistake, slot) for mistake in ["write_after_release", "write_past_the_end"]
-    for slot in SCRATCH + ["frame"]])
+@pytest.mark.parametrize("mistake, slot", [
+    ("write_after_mark", "stack"), ("write_in_next_frame", "frame"),
+    *[(mistake, slot) for slot in SCRATCH + ["frame"] for mistake in [
+        "write_after_release", "write_past_the_end", "write_into_the_next",
+        "write_past_a_resized_block"]]])
 def test_address_sanitizer_catches_writes_outside_live_scratch(mistake, slot):
     result = misuse(mistake, slot, program="memory-misuse-asan")
     assert result.returncode != 0 and "use-after-poison" in result.stderr, result.stderr

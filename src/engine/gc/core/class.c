@@ -154,6 +154,10 @@ static const sumac_gc_class *refuse(const char *name, const char *why) {
     return NULL;
 }
 
+/* A game need not keep its pointer to a class. This list does, so that a leak checker does not
+ * report the class. Nothing walks it, so the exchange pairs with nothing. */
+static const sumac_gc_class *_Atomic newest_class __attribute__((used));
+
 /* The class, its field names, its tokens and its name share one block, in that order. */
 static const sumac_gc_class *build(const struct sumac_gc_class_info *info, size_t count) {
     size_t tables = count * (sizeof(char *) + sizeof(uint32_t));
@@ -181,6 +185,7 @@ static const sumac_gc_class *build(const struct sumac_gc_class_info *info, size_
     char *name = (char *)(tokens + count);
     stpcpy(name, info->name);
     type->info.name = name;
+    type->earlier = atomic_exchange_explicit(&newest_class, type, memory_order_relaxed);
     return type;
 }
 

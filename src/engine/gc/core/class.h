@@ -46,7 +46,8 @@ struct sumac_gc_class {
     bool has_members;      /* it has or inherits free_members */
     struct sumac_gc_class_info info;
     size_t token_count;
-    const char **field_names; /* for each token */
+    const char **field_names;      /* for each token */
+    const sumac_gc_class *earlier; /* in the list of all classes */
 };
 
 static inline enum token_operation operation_of(uint32_t token) {

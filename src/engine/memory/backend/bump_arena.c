@@ -3,6 +3,12 @@
 
 #include "cursor.h"
 
+/* Inlined code moves the cursor by sumac_cursor_step. That is the same, unless the mode is checking
+ * and the inlined code is not used. */
+static size_t footprint(size_t size) {
+    return checks_footprint(size, SUMAC_BLOCK_ALIGNMENT);
+}
+
 static size_t height(const struct bump_arena *arena) {
     return arena->below + (arena->chunks ? arena->chunks->used : 0);
 }
@@ -124,7 +130,7 @@ static bool grow(struct bump_arena *arena, size_t size) {
 }
 
 void *arena_alloc(struct bump_arena *arena, size_t size) {
-    size = sumac_cursor_step(size);
+    size = footprint(size);
     read_cursor(arena);
     void *block = alloc_without_growing(arena, size);
     if (!block && grow(arena, size)) block = alloc_without_growing(arena, size);
@@ -137,7 +143,7 @@ static bool is_under_top(const struct chunk *chunk, const char *start, size_t si
 }
 
 bool arena_holds(struct bump_arena *arena, const void *block, size_t size) {
-    size = sumac_cursor_step(size);
+    size = footprint(size);
     read_cursor(arena);
     const struct chunk *chunk = *chunk_find(&arena->chunks, block);
     return is_under_top(chunk, block, size) &&
@@ -162,7 +168,7 @@ static bool free_range(struct bump_arena *arena, char *start, size_t size) {
 
 bool arena_free(struct bump_arena *arena, void *block, size_t size) {
     read_cursor(arena);
-    bool freed = free_range(arena, block, sumac_cursor_step(size));
+    bool freed = free_range(arena, block, footprint(size));
     write_cursor(arena);
     return freed;
 }
@@ -180,8 +186,8 @@ static bool extend(struct bump_arena *arena, char *block, char *end, size_t size
 }
 
 bool arena_resize(struct bump_arena *arena, void *block, size_t size, size_t new_size) {
-    size = sumac_cursor_step(size);
-    new_size = sumac_cursor_step(new_size);
+    size = footprint(size);
+    new_size = footprint(new_size);
     if (new_size == size) return true;
     read_cursor(arena);
     lower_top(arena);

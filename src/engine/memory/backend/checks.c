@@ -45,6 +45,7 @@ const char *checks_find_write(const char *start, size_t size) {
     const char *expected = (const char *)words;
     sumac_fill(words, sizeof words, SUMAC_FILL_FREED);
     size_t filled = strnlen(expected, FILL_PIECE);
+    if (!filled) return NULL;
     checks_unpoison((void *)start, size);
     const char *changed = NULL;
     for (size_t at = 0; at < size && !changed; at += FILL_PIECE) {

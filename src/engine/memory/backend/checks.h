@@ -38,6 +38,12 @@ void checks_free(struct scratch_kind *kind, void *block, size_t size, const void
 bool checks_resize(struct scratch_kind *kind, void *block, size_t size, size_t new_size,
                    const void *caller);
 
+/* The memory that a block takes. Under AddressSanitizer it ends in a granule that stays poisoned,
+ * or an overrun would land in the next block unnoticed. `size` is at most LARGEST_SIZE. */
+static inline size_t checks_footprint(size_t size, size_t granule) {
+    return round_up(size, granule) + (mode_keeps_blocks_apart() && size ? granule : 0);
+}
+
 /* The usable size of a block. While checking, the rest of its last granule is out of bounds. */
 static inline size_t checks_capacity(size_t size, size_t granule) {
     return mode_is_checking() ? size : round_up(size, granule);

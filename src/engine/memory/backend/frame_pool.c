@@ -123,7 +123,8 @@ void frame_pool_release(const void *caller) {
 
     for (struct chunk *chunk = released; chunk && mode_is_checking(); chunk = chunk->next)
         checks_on_release(chunk->base, chunk->used);
-    if (mode_is_tracking()) released = frame_quarantine_rotate(released, caller);
+    if (mode_is_tracking() || mode_keeps_blocks_apart())
+        released = frame_quarantine_rotate(released, caller);
 
     frame_pool_lock();
     for (struct chunk *next; released; released = next) {

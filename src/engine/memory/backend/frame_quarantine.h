@@ -1,7 +1,7 @@
-/* At the level `full`, holds each frame's memory back for a few frames and verifies its fill, so
- * that a write after the frame is noticed instead of landing in a new block. It has no lock: its
- * lists are swapped atomically, and a thread works only on what it has taken out. Any call can
- * report an error, so the caller must hold no lock either. */
+/* At the level `full` and under AddressSanitizer, holds each frame's memory back for a few frames,
+ * so that a use after the frame does not land in a new block. The memory stays poisoned, and any
+ * fill is verified. It has no lock: its lists are swapped atomically, and a thread works only on
+ * what it has taken out. Any call can report an error, so the caller must hold no lock either. */
 #pragma once
 
 #include "chunk.h"
