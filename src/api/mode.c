@@ -37,9 +37,11 @@ enum heap_owner { OWNER_THIS_COPY, OWNER_OTHER_COPY, OWNER_SANITIZER, OWNER_VALG
 /* Written once, before api_chosen_mode. */
 static enum heap_owner heap_owner;
 
-/* Valgrind's tools that check the heap take the place of libc's names at their addresses, in every
- * module. So Sumac's own mallopt does not answer, though it is called directly. */
+/* Valgrind preloads a library of its own under every tool. Those tools that check the heap also
+ * take the place of libc's names at their addresses, in every module. So Sumac's own mallopt does
+ * not answer, though it is called directly. */
 static bool valgrind_has_heap(void) {
+    if (!os_first_definition("_vgnU_freeres")) return false;
     int (*own)(int, int) = os_definition_near(valgrind_has_heap, "mallopt");
     return own && own(MALLOPT_IDENTIFY, 0) != api_identity();
 }
