@@ -123,7 +123,7 @@ def test_completion_knows_what_each_place_takes(install, tmp_path):
         "sumac run --set=track=of": {"off"},
         "sumac run --set dump_at_exit=l": files,
         "sumac run --set track=1 --gd": {"--gdb"},
-        "sumac run --track sumac": {"sumac"},
+        "sumac run --track sumac": {"sumac", "sumac-main"},
         "sumac run --set track=1 -- sumac sn": {"snapshot"},
         "sumac run --break l": set(),
         "sumac report --format p": {"pprof"},
