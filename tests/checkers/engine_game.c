@@ -3,6 +3,7 @@
 #include "../kit/random.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,6 +70,36 @@ static void *work(void *ref) {
     return NULL;
 }
 
+struct counted {
+    sumac_ref ref;
+    int value;
+    sumac_weak *weak;
+};
+
+static void *write_and_let_go(void *argument) {
+    struct counted *counted = argument;
+    counted->weak = sumac_weak_create(&counted->ref);
+    counted->value = 7;
+    sumac_release(&counted->ref);
+    return NULL;
+}
+
+/* Nothing but the engine's own atomics orders the two threads. */
+static void share_through_a_weak_reference(void) {
+    struct counted *counted = calloc(1, sizeof *counted);
+    sumac_ref_init(&counted->ref, destroy);
+    sumac_retain(&counted->ref);
+    sumac_weak *weak = sumac_weak_create(&counted->ref);
+    pthread_t thread;
+    REQUIRE(!pthread_create(&thread, NULL, write_and_let_go, counted));
+    while (sumac_ref_count(&counted->ref) > 1) sched_yield();
+    REQUIRE(sumac_weak_lock(weak) && counted->value == 7);
+    sumac_weak_free(counted->weak);
+    sumac_weak_free(weak);
+    for (int i = 0; i < 2; i++) sumac_release(&counted->ref);
+    pthread_join(thread, NULL);
+}
+
 struct node {
     struct node *next;
 };
@@ -98,6 +129,7 @@ int main(void) {
         for (int i = 0; i < 2; i++) pthread_join(threads[i], NULL);
         sumac_end_frame(1000);
     }
+    share_through_a_weak_reference();
     REQUIRE(!pthread_create(threads, NULL, collect, NULL) && !pthread_join(threads[0], NULL));
     return puts("played") < 0;
 }

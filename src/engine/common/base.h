@@ -34,6 +34,20 @@ static inline size_t nonzero(size_t size) {
     return size + !size;
 }
 
+/* ThreadSanitizer sees the engine's locks, but not its atomics, since the engine is not compiled
+ * for it. These tell it of an atomic that orders the game's accesses or a block's free. Call the
+ * first before the release, and the second after the acquire. */
+void __tsan_release(void *address) __attribute__((weak));
+void __tsan_acquire(void *address) __attribute__((weak));
+
+static inline void announce_release(void *atomic) {
+    if (__builtin_expect(__tsan_release != NULL, 0)) __tsan_release(atomic);
+}
+
+static inline void announce_acquire(void *atomic) {
+    if (__builtin_expect(__tsan_acquire != NULL, 0)) __tsan_acquire(atomic);
+}
+
 static inline uint64_t monotonic_ns(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -136,7 +136,10 @@ sumac_weak *sumac_weak_copy(sumac_weak *weak) {
 
 /* Each decrement is a release that pairs with the acquire of the last one. */
 void sumac_weak_free(sumac_weak *weak) {
-    if (!weak || atomic_fetch_sub_explicit(&weak->users, 1, memory_order_acq_rel) > 1) return;
+    if (!weak) return;
+    announce_release(&weak->users);
+    if (atomic_fetch_sub_explicit(&weak->users, 1, memory_order_acq_rel) > 1) return;
+    announce_acquire(&weak->users);
     sumac_free(weak);
 }
 
@@ -155,5 +158,6 @@ sumac_ref *sumac_weak_lock(sumac_weak *weak) {
     pthread_mutex_lock(lock_of(weak));
     sumac_ref *ref = weak->target && retain_if_alive(weak->target) ? weak->target : NULL;
     pthread_mutex_unlock(lock_of(weak));
+    if (ref) announce_acquire(&ref->sumac_count);
     return ref;
 }

@@ -14,8 +14,10 @@ static __thread struct {
 } self;
 
 bool access_try_own(void) {
-    if (!self.is_owner && !self.guards && !atomic_load_explicit(&has_owner, memory_order_relaxed))
+    if (!self.is_owner && !self.guards && !atomic_load_explicit(&has_owner, memory_order_relaxed)) {
         self.is_owner = !atomic_exchange_explicit(&has_owner, true, memory_order_acquire);
+        announce_acquire(&has_owner);
+    }
     return self.is_owner;
 }
 
@@ -41,6 +43,7 @@ bool access_check(enum access access, const char *call) {
 
 void access_give_up_ownership(void) {
     self.is_owner = false;
+    announce_release(&has_owner);
     atomic_store_explicit(&has_owner, false, memory_order_release);
 }
 
