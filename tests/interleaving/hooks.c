@@ -210,3 +210,4 @@ void __tsan_init(void) {}
 void __tsan_func_entry(void) {}
 void __tsan_func_exit(void) {}
 void __tsan_atomic_signal_fence(void) {}
+void __tsan_atomic_thread_fence(void) {} /* only with hooks, which no scenario adds */

@@ -1,12 +1,17 @@
 #include "track/hooks/hooks.h"
 
+#include "os/clock.h"
 #include "track/core/intern.h"
 #include "track/core/numbers.h"
 #include "track/errors/break.h"
 #include "track/hooks/event_log.h"
 #include "track/threads/scope.h"
 
-enum { HOOKS_MAX = 8 };
+enum {
+    HOOKS_MAX = 8,
+    DRAIN_NS =
+        20000000, /* in place of a barrier: far longer than a store stays in a store buffer */
+};
 
 READ_MOSTLY _Atomic uint32_t active_hooks;
 
@@ -24,7 +29,7 @@ static struct slot {
     const struct hooks *_Atomic hooks;
     _Atomic uint64_t boundary;
 } slots[HOOKS_MAX];
-static size_t installed_count;
+static size_t installed_count; /* with the slots that are reserved */
 static uint64_t additions;
 
 static void set_active(enum hook_kind kind, bool active) {
@@ -62,12 +67,15 @@ struct event {
 static uint64_t settle_boundary(struct slot *slot, const struct hooks *hooks) {
     uint64_t boundary = slot->boundary;
     if (!(boundary & UNSETTLED) || slot->hooks != hooks) return boundary;
+    atomic_thread_fence(memory_order_seq_cst); /* pairs with the one in call_each */
     atomic_compare_exchange_strong(&slot->boundary, &boundary, numbers_cut());
     return slot->boundary;
 }
 
 static void call_each(void *context) {
     const struct event *event = context;
+    /* Either this thread sees a new pair, or that pair's cut sees this block's number. */
+    atomic_thread_fence(memory_order_seq_cst);
     for (struct slot *slot = slots; slot < slots + HOOKS_MAX; slot++) {
         const struct hooks *hooks = slot->hooks;
         if (!hooks || event->block.number <= settle_boundary(slot, hooks)) continue;
@@ -104,19 +112,29 @@ static struct slot *slot_with(const struct hooks *hooks) {
     return NULL;
 }
 
-bool hooks_add(struct hooks hooks) {
-    const struct hooks *kept = intern(&hooks, sizeof hooks);
+/* A thread stores its block's number and then tests active_hooks, with no fence in between. After
+ * this barrier, each thread either sees HOOK_GAME or has its number where a cut finds it. */
+static bool reserve_slot(void) {
     os_lock(&tables_lock);
-    struct slot *slot = kept ? slot_with(NULL) : NULL;
-    if (slot) {
-        installed_count++;
-        set_active(HOOK_GAME, true);
-        slot->boundary = UNSETTLED | additions++;
-        slot->hooks = kept;
-        settle_boundary(slot, kept);
-    }
+    bool has_room = installed_count < HOOKS_MAX;
+    installed_count += has_room;
+    set_active(HOOK_GAME, true);
     os_unlock(&tables_lock);
-    return slot != NULL;
+    if (has_room && !os_process_barrier()) os_sleep_ns(DRAIN_NS);
+    return has_room;
+}
+
+bool hooks_add(struct hooks hooks) {
+    KEEP_ERRNO();
+    const struct hooks *kept = intern(&hooks, sizeof hooks);
+    if (!kept || !reserve_slot()) return false;
+    os_lock(&tables_lock);
+    struct slot *slot = slot_with(NULL);
+    slot->boundary = UNSETTLED | additions++;
+    slot->hooks = kept;
+    settle_boundary(slot, kept);
+    os_unlock(&tables_lock);
+    return true;
 }
 
 void hooks_remove(struct hooks hooks) {
