@@ -32,7 +32,7 @@ def launcher(request, bundle):
 
 
 def test_the_game_starts_with_its_own_libraries(stage, bundle, launcher):
-    assert stage.sumac("run", "--track", bundle / "game", env=launcher, status=42).stderr == ""
+    assert stage.sumac("run", bundle / "game", env=launcher, status=42).stderr == ""
 
 
 def test_the_game_gets_its_environment_in_order_with_only_sumacs_additions(stage, launcher):
