@@ -1,18 +1,36 @@
 #include "track/hooks/hooks.h"
 
+#include "os/clock.h"
 #include "track/core/intern.h"
+#include "track/core/numbers.h"
 #include "track/errors/break.h"
 #include "track/hooks/event_log.h"
 #include "track/threads/scope.h"
 
-enum { HOOKS_MAX = 8 };
+enum {
+    HOOKS_MAX = 8,
+    DRAIN_NS =
+        20000000, /* in place of a barrier: far longer than a store stays in a store buffer */
+};
 
 READ_MOSTLY _Atomic uint32_t active_hooks;
 
-/* Interned, so that a thread can go on using a pair that another has just removed. Written under
- * tables_lock with release, which pairs with the acquire in call_each. */
-static const struct hooks *_Atomic installed[HOOKS_MAX];
-static size_t installed_count;
+/* In a slot's `boundary` until the boundary is known. The other bits count additions, so that a
+ * slow thread cannot settle a later pair's boundary with an earlier cut. */
+#define UNSETTLED (UINT64_C(1) << 63)
+
+/* A pair is told of a block's allocation, and of its free, only if the block's number is above the
+ * pair's boundary. So it is told of both or of neither.
+ *
+ * Slots are filled under tables_lock. All accesses are sequentially consistent: `boundary` is
+ * written before `hooks` and read after it, so a pair never gets an earlier pair's boundary. */
+static struct slot {
+    /* Interned, so that a thread can go on using a pair that another has just removed. */
+    const struct hooks *_Atomic hooks;
+    _Atomic uint64_t boundary;
+} slots[HOOKS_MAX];
+static size_t installed_count; /* with the slots that are reserved */
+static uint64_t additions;
 
 static void set_active(enum hook_kind kind, bool active) {
     if (active)
@@ -43,11 +61,25 @@ struct event {
     bool allocated;
 };
 
+/* The cut is made only once the pair is active, so that no block above the boundary can miss the
+ * pair. A thread that finds the pair before then makes the cut itself, and does not wait. If the
+ * slot has been given to another pair, the result may be unsettled, which is above every number. */
+static uint64_t settle_boundary(struct slot *slot, const struct hooks *hooks) {
+    uint64_t boundary = slot->boundary;
+    if (!(boundary & UNSETTLED) || slot->hooks != hooks) return boundary;
+    atomic_thread_fence(memory_order_seq_cst); /* pairs with the one in call_each */
+    atomic_compare_exchange_strong(&slot->boundary, &boundary, numbers_cut());
+    return slot->boundary;
+}
+
 static void call_each(void *context) {
     const struct event *event = context;
-    for (size_t i = 0; i < HOOKS_MAX; i++) {
-        const struct hooks *hooks = atomic_load_explicit(&installed[i], memory_order_acquire);
-        sumac_hook_fn *hook = !hooks ? NULL : event->allocated ? hooks->on_alloc : hooks->on_free;
+    /* Either this thread sees a new pair, or that pair's cut sees this block's number. */
+    atomic_thread_fence(memory_order_seq_cst);
+    for (struct slot *slot = slots; slot < slots + HOOKS_MAX; slot++) {
+        const struct hooks *hooks = slot->hooks;
+        if (!hooks || event->block.number <= settle_boundary(slot, hooks)) continue;
+        sumac_hook_fn *hook = event->allocated ? hooks->on_alloc : hooks->on_free;
         if (hook) hook(&event->block, event->site, hooks->context);
     }
 }
@@ -74,25 +106,44 @@ void hooks_on_free(const struct block *block, uint32_t site) {
     if (hooks_active() & HOOK_GAME) run_hooks(block, site, false);
 }
 
-static bool replace_first(const struct hooks *old, const struct hooks *replacement) {
+static struct slot *slot_with(const struct hooks *hooks) {
+    for (struct slot *slot = slots; slot < slots + HOOKS_MAX; slot++)
+        if (slot->hooks == hooks) return slot;
+    return NULL;
+}
+
+/* A thread stores its block's number and then tests active_hooks, with no fence in between. After
+ * this barrier, each thread either sees HOOK_GAME or has its number where a cut finds it. */
+static bool reserve_slot(void) {
     os_lock(&tables_lock);
-    size_t i = 0;
-    while (i < HOOKS_MAX && atomic_load_explicit(&installed[i], memory_order_relaxed) != old) i++;
-    if (i < HOOKS_MAX) {
-        atomic_store_explicit(&installed[i], replacement, memory_order_release);
-        installed_count += replacement ? 1 : -1;
-        set_active(HOOK_GAME, installed_count != 0);
-    }
+    bool has_room = installed_count < HOOKS_MAX;
+    installed_count += has_room;
+    set_active(HOOK_GAME, true);
     os_unlock(&tables_lock);
-    return i < HOOKS_MAX;
+    if (has_room && !os_process_barrier()) os_sleep_ns(DRAIN_NS);
+    return has_room;
 }
 
 bool hooks_add(struct hooks hooks) {
+    KEEP_ERRNO();
     const struct hooks *kept = intern(&hooks, sizeof hooks);
-    return kept && replace_first(NULL, kept);
+    if (!kept || !reserve_slot()) return false;
+    os_lock(&tables_lock);
+    struct slot *slot = slot_with(NULL);
+    slot->boundary = UNSETTLED | additions++;
+    slot->hooks = kept;
+    settle_boundary(slot, kept);
+    os_unlock(&tables_lock);
+    return true;
 }
 
 void hooks_remove(struct hooks hooks) {
     const struct hooks *kept = intern(&hooks, sizeof hooks);
-    if (kept) replace_first(kept, NULL);
+    os_lock(&tables_lock);
+    struct slot *slot = kept ? slot_with(kept) : NULL;
+    if (slot) {
+        slot->hooks = NULL;
+        set_active(HOOK_GAME, --installed_count != 0);
+    }
+    os_unlock(&tables_lock);
 }
