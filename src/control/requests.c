@@ -12,7 +12,7 @@
 #include "track/checks/check.h"
 #include "track/checks/quarantine.h"
 #include "track/core/flag.h"
-#include "track/core/numbers.h"
+#include "track/threads/numbers.h"
 #include "track/profile/profile.h"
 #include "track/track.h"
 

@@ -20,7 +20,7 @@
 #include "track/core/flag.h"
 #include "track/core/intern.h"
 #include "track/core/level.h"
-#include "track/core/numbers.h"
+#include "track/threads/numbers.h"
 #include "track/core/tag.h"
 #include "track/hooks/probes.h"
 #include "track/threads/safepoint.h"

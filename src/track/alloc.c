@@ -1,7 +1,7 @@
 /* Allocating while tracking. */
 #include "heap/fast.h"
 #include "track/checks/fill.h"
-#include "track/core/counts.h"
+#include "track/threads/counts.h"
 #include "track/core/tag.h"
 #include "track/hooks/hooks.h"
 #include "track/lifecycle.h"

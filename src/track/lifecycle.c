@@ -3,7 +3,7 @@
 #include "heap/fast.h"
 #include "track/checks/fill.h"
 #include "track/checks/quarantine.h"
-#include "track/core/counts.h"
+#include "track/threads/counts.h"
 
 /* From this size on, a block that skips the quarantine is remembered, to name in a double free. */
 enum { REMEMBERED_SIZE = 64 * KB };

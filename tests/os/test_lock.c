@@ -2,8 +2,10 @@
 #include "os/clock.h"
 #include "os/lock.h"
 #include "os/threads/mutex.h"
+#include "os/threads/pause.h"
 
 #include <criterion/criterion.h>
+#include <signal.h>
 #include <unistd.h>
 
 TestSuite(lock, .timeout = 120);
@@ -68,6 +70,48 @@ Test(lock, a_bounded_wait_ends_while_the_holder_sleeps) {
     cr_assert(os_lock_by(&lock, os_now_ns() + 20000000) && os_in_locked_section());
     os_unlock(&lock);
     idler_end(&holder);
+}
+
+Test(lock, a_stalled_holder_is_waited_for_only_once) {
+    static struct idler holder;
+    for (int round = 0; round < 2; round++) {
+        on_idler(&holder, take, NULL);
+        cr_assert_not(os_lock_unless_stalled(&lock));
+        cr_assert_eq(lock.state, LOCK_STALLED);
+        on_idler(&holder, release, NULL);
+        cr_assert(os_lock_unless_stalled(&lock));
+        os_unlock(&lock);
+    }
+    idler_end(&holder);
+}
+
+static uint64_t limits[8];
+static size_t attempts, releases;
+
+static bool is_blocked(int signal) {
+    sigset_t mask;
+    pthread_sigmask(SIG_BLOCK, NULL, &mask);
+    return sigismember(&mask, signal);
+}
+
+static bool take_at_the_fourth_attempt(uint64_t limit_ns) {
+    limits[attempts++] = limit_ns;
+    return attempts == 4;
+}
+
+static void count_release(void) {
+    releases++;
+}
+
+Test(lock, a_pause_grows_more_patient_and_blocks_signals_only_while_it_lasts) {
+    cr_assert_not(os_begin_pause(take_at_the_fourth_attempt, 1) || is_blocked(SIGPWR));
+    cr_assert(os_begin_pause(take_at_the_fourth_attempt, PAUSE_UNTIL_DONE));
+    cr_assert(limits[0] == limits[1] && limits[1] < limits[2] && limits[2] < limits[3]);
+    cr_assert(os_begin_pause(take_at_the_fourth_attempt, 1) && attempts == 4);
+    os_end_pause(count_release);
+    cr_assert(os_holds_every_lock() && is_blocked(SIGPWR) && !is_blocked(SIGSEGV) && !releases);
+    os_end_pause(count_release);
+    cr_assert(!os_holds_every_lock() && !is_blocked(SIGPWR) && releases == 1);
 }
 
 static int cancel_state(void) {

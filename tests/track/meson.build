@@ -1,6 +1,7 @@
 test('tracker',
   executable('test-tracker', 'fixture.c', 'test_blocks.c', 'test_model.c', 'test_quarantine.c',
-    'test_registry.c', 'test_tags.c', dependencies: [core_dep, criterion]),
+    'test_registry.c', 'test_tags.c', 'threads/test_backlog.c', 'threads/test_numbers.c',
+    dependencies: [kit_dep, core_dep, criterion]),
   suite: ['track', 'unit'], timeout: 300)
 
 test('tracker off',

@@ -1,7 +1,7 @@
 /* Changing the level in a process that started with tracking off. */
 #include "fixture.h"
 #include "os/residency.h"
-#include "track/core/counts.h"
+#include "track/threads/counts.h"
 #include "track/core/site.h"
 
 #include <pthread.h>

@@ -6,7 +6,7 @@
 #include "heap/inspect.h"
 #include "track/blocks/live.h"
 #include "track/checks/quarantine.h"
-#include "track/core/counts.h"
+#include "track/threads/counts.h"
 
 #include <malloc.h>
 #include <sumac/heap.h>

@@ -5,7 +5,7 @@
 #include "os/lock.h"
 #include "track/blocks/registry.h"
 #include "track/checks/quarantine.h"
-#include "track/core/counts.h"
+#include "track/threads/counts.h"
 #include "track/core/flag.h"
 #include "track/core/header.h"
 #include "track/threads/safepoint.h"

@@ -5,7 +5,7 @@
 #include "os/map.h"
 #include "os/private_map.h"
 #include "track/core/flag.h"
-#include "track/core/numbers.h"
+#include "track/threads/numbers.h"
 #include "track/core/site.h"
 #include "track/threads/backlog.h"
 

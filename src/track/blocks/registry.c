@@ -3,7 +3,7 @@
 #include "base/tree.h"
 #include "os/output.h"
 #include "os/private_map.h"
-#include "track/core/counts.h"
+#include "track/threads/counts.h"
 #include "track/core/intern.h"
 #include "track/core/site.h"
 #include "track/core/tag.h"

@@ -6,13 +6,13 @@
 #include "track/checks/damage.h"
 #include "track/checks/fill.h"
 #include "track/checks/guard_pages.h"
-#include "track/core/numbers.h"
+#include "track/threads/numbers.h"
 #include "track/errors/report.h"
 #include "track/threads/safepoint.h"
 
 enum {
     BATCH_BYTES_MAX = 64 * KB,
-    OWN_SHARE = 4, /* a thread takes its own batch if that is in this oldest part of the queue */
+    OWN_SHARE = 8, /* a thread takes its own batch if that is in this oldest part of the queue */
     UNQUEUED_SHARE = 4,    /* a thread keeps at most this part of the quarantine for itself */
     DRAIN_ATTEMPTS = 5,    /* at stopping the world: about a tenth of a second in all */
     REMEMBERED = 64,
@@ -37,9 +37,17 @@ static size_t remembered_count;
 static unsigned visits; /* changes only while the world is stopped */
 static _Thread_local unsigned own_visits;
 
+/* Every thread's oldest batch should fit in the oldest part of the queue, with room to spare. */
+static void choose_batch_size(void) {
+    size_t threads = max_size(thread_record_count(), 1);
+    size_t bytes = min_size(options.quarantine / (2 * OWN_SHARE) / threads, BATCH_BYTES_MAX);
+    if (LOAD_RELAXED(quarantine_limits.batch) != bytes)
+        STORE_RELAXED(quarantine_limits.batch, bytes);
+}
+
 void quarantine_enable(bool on) {
     quarantine_limits.block = on ? options.quarantine / 4 : 0;
-    quarantine_limits.batch = min_size(options.quarantine / 16, BATCH_BYTES_MAX);
+    choose_batch_size();
 }
 
 /* Gives a block back to the heap, or, if it was changed, adds it to the thread's damaged ones. */
@@ -176,6 +184,7 @@ void quarantine_swap_batch(struct track_thread *thread) {
     exchange_batches(thread, &leaving);
     release_all(thread, &leaving);
     if (thread->batch) return;
+    choose_batch_size();
     thread->batch = recycler_reuse(&thread->batches)
                         ?: recycler_make(&thread->batches, &pool, sizeof(struct batch));
 }

@@ -30,8 +30,8 @@ struct batch {
 };
 
 extern HIDDEN struct quarantine_limits {
-    size_t block; /* a larger one would push out too much else, and is not held */
-    size_t batch; /* bytes at which a batch joins the queue */
+    size_t block;         /* a larger one would push out too much else, and is not held */
+    _Atomic size_t batch; /* bytes at which a batch joins the queue; relaxed */
 } quarantine_limits;
 
 /* While it is off, it takes only pinned blocks. Call it at start-up or with the world stopped. */
@@ -51,7 +51,7 @@ ALWAYS_INLINE void quarantine_hold(struct track_thread *thread, struct header *h
     batch->entries[batch->count++] = (struct batch_entry){header, capacity};
     batch->bytes += capacity;
     thread_count(&thread->quarantined_bytes, capacity);
-    if (UNLIKELY(batch->count == BATCH_BLOCKS || batch->bytes >= quarantine_limits.batch))
+    if (UNLIKELY(batch->count == BATCH_BLOCKS || batch->bytes >= LOAD_RELAXED(quarantine_limits.batch)))
         quarantine_swap_batch(thread);
 }
 

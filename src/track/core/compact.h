@@ -4,10 +4,9 @@
 #pragma once
 
 #include "heap/backend/partition.h"
+#include "track/threads/numbers.h"
 
-#include <stdint.h>
-
-enum { COMPACT_NUMBER_BITS = 42, COMPACT_SITE_BITS = 22, COMPACT_MARK = 1 };
+enum { COMPACT_NUMBER_BITS = SHORT_NUMBER_BITS, COMPACT_SITE_BITS = 22, COMPACT_MARK = 1 };
 
 /* The fields that best name a block lie farthest from an overrun of the block before. */
 struct compact_header {

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "track/core/intern.h"
 #include "track/core/level.h"
-#include "track/core/numbers.h"
+#include "track/threads/numbers.h"
 #include "track/threads/safepoint.h"
 
 static struct flag flags[FLAGS_KEPT];

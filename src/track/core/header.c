@@ -2,7 +2,7 @@
 
 #include "heap/local/classes.h"
 #include "os/map.h"
-#include "track/core/numbers.h"
+#include "track/threads/numbers.h"
 #include "track/core/site.h"
 
 size_t header_guard_page_offset(const struct header *header) {

@@ -5,7 +5,7 @@
 #include "format/control.h"
 #include "os/files/proc.h"
 #include "os/process/debugger.h"
-#include "track/core/counts.h"
+#include "track/threads/counts.h"
 #include "track/core/intern.h"
 #include "track/core/site.h"
 #include "track/errors/message.h"

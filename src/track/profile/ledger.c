@@ -2,7 +2,7 @@
 
 #include "config/process_tree.h"
 #include "os/clock.h"
-#include "track/core/numbers.h"
+#include "track/threads/numbers.h"
 #include "track/profile/accounts.h"
 #include "track/profile/timeline.h"
 #include "track/threads/backlog.h"

@@ -1,4 +1,4 @@
-#include "track/core/counts.h"
+#include "track/threads/counts.h"
 
 enum { HOT_FROM = 256, BATCH_MAX = 1024 };
 

@@ -1,6 +1,4 @@
-#include "track/core/numbers.h"
-
-#include "track/core/compact.h"
+#include "track/threads/numbers.h"
 
 enum {
     /* A longer range leaves longer gaps. With a much shorter one, reserving shows in the profile. */
@@ -16,7 +14,7 @@ enum {
 };
 
 /* A thread that has just found numbers to be short may be given one this much higher. */
-#define LAST_SHORT_NUMBER ((UINT64_C(1) << COMPACT_NUMBER_BITS) - (1 << 24))
+#define LAST_SHORT_NUMBER ((UINT64_C(1) << SHORT_NUMBER_BITS) - (1 << 24))
 
 struct numbers numbers;
 

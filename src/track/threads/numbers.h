@@ -13,10 +13,12 @@
 
 #include "track/threads/thread.h"
 
+enum { SHORT_NUMBER_BITS = 42 }; /* what a compact header has room for */
+
 extern HIDDEN struct numbers {
     _Alignas(CACHE_LINE) _Atomic uint64_t reserved; /* the end of the newest range */
     _Alignas(CACHE_LINE) _Atomic uint64_t cut;      /* the result of the latest cut */
-    _Atomic bool are_long; /* they are about to outgrow a compact header */
+    _Atomic bool are_long; /* they are about to outgrow SHORT_NUMBER_BITS */
 } numbers;
 
 /* Returns the first number of a new range. */

@@ -6,7 +6,7 @@
  * ordinals of a stack that only one thread uses have no gaps. */
 #pragma once
 
-#include "track/core/numbers.h"
+#include "track/threads/numbers.h"
 
 ALWAYS_INLINE struct stack_counter *counts_counter_for(struct track_thread *thread,
                                                        uint32_t stack) {
