@@ -62,7 +62,7 @@ static bool judge_leaks(const struct save_request *request) {
 }
 
 /* Whether the run is to fail. */
-static bool save_at_exit(void) {
+static bool save_at_exit(bool can_stop) {
     static char dump_path[PATH_MAX + 1], snapshot_path[PATH_MAX + 1];
     if (!options.track_children && !process_is_first()) return false;
     struct save_request request = {
@@ -76,7 +76,7 @@ static bool save_at_exit(void) {
     if (!request.dump_path && !request.snapshot_path && !request.count) return false;
     /* exit would flush it next, and the dump may be going to the same place. */
     os_flush_stdout();
-    save_files(&request);
+    if (can_stop) save_files(&request);
     return request.count && judge_leaks(&request);
 }
 
@@ -86,13 +86,23 @@ void exit_note_status(int status) {
         crash_mention_fills();
 }
 
+/* A game may exit while its collector has other threads stopped, and those never go on. */
+static bool can_stop_the_world(void) {
+    enum { ATTEMPTS = 12 };                   /* about two seconds */
+    if (thread_is_interrupted()) return true; /* each caller has its own message for that */
+    if (stop_the_world_in(ATTEMPTS)) return resume_the_world(), true;
+    os_message("a thread is stopped inside Sumac, so the heap is neither checked nor saved at "
+               "exit. Let the game's threads go on before it exits");
+    return false;
+}
+
 static void at_exit(int status, void *unused) {
     (void)unused;
     exit_note_status(status);
     control_withdraw();
     if (!tracker_has_started()) return;
-    bool leaked = save_at_exit();
-    track_at_exit(); /* after the files are saved, since its checks may abort */
+    bool can_stop = can_stop_the_world(), leaked = save_at_exit(can_stop);
+    track_at_exit(can_stop); /* after the files are saved, since its checks may abort */
     if (leaked && status == 0) os_change_exit_status(options.leak_exit_code);
 }
 

@@ -12,8 +12,8 @@
 #include "track/checks/check.h"
 #include "track/checks/quarantine.h"
 #include "track/core/flag.h"
-#include "track/threads/numbers.h"
 #include "track/profile/profile.h"
+#include "track/threads/numbers.h"
 #include "track/track.h"
 
 _Static_assert((int)CONTROL_MAX_LABEL == FLAG_LABEL_MAX, "no label is cut short on the way");

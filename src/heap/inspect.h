@@ -1,5 +1,5 @@
-/* Looking at the whole heap: its blocks, its spans, its totals and its invariants. The visits and the
- * validator pause the heap. The other calls take one lock at a time, and hold up no thread. */
+/* Looking at the whole heap: its blocks, its spans, its totals and its invariants. The visits and
+ * the validator pause the heap. The other calls take one lock at a time, and hold up no thread. */
 #pragma once
 
 #include "heap/backend/partition.h"

@@ -29,7 +29,8 @@ static size_t mapped_size(size_t size) {
 }
 
 static bool fill_if_empty(struct slot *slot, char *start, size_t size) {
-    if (LOAD_RELAXED(slot->size) || !atomic_compare_exchange_strong(&slot->size, &(size_t){0}, size))
+    if (LOAD_RELAXED(slot->size) ||
+        !atomic_compare_exchange_strong(&slot->size, &(size_t){0}, size))
         return false;
     atomic_store(&slot->start, start);
     return true;

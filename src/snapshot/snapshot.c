@@ -20,9 +20,9 @@
 #include "track/core/flag.h"
 #include "track/core/intern.h"
 #include "track/core/level.h"
-#include "track/threads/numbers.h"
 #include "track/core/tag.h"
 #include "track/hooks/probes.h"
+#include "track/threads/numbers.h"
 #include "track/threads/safepoint.h"
 
 #include <elf.h>

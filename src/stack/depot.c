@@ -129,8 +129,8 @@ static uint32_t insert(uint32_t stack) {
 static uint32_t take_index(void) {
     uint32_t last = atomic_load(&added);
     do {
-        if (last + 1 == MAX_STACKS ||
-            !os_map_private_once(&chunks[(last + 1) / CHUNK_STACKS], CHUNK_STACKS * sizeof(struct node)))
+        if (last + 1 == MAX_STACKS || !os_map_private_once(&chunks[(last + 1) / CHUNK_STACKS],
+                                                           CHUNK_STACKS * sizeof(struct node)))
             return STACK_EMPTY;
     } while (!atomic_compare_exchange_weak(&added, &last, last + 1));
     return last + 1;

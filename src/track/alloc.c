@@ -1,10 +1,10 @@
 /* Allocating while tracking. */
 #include "heap/fast.h"
 #include "track/checks/fill.h"
-#include "track/threads/counts.h"
 #include "track/core/tag.h"
 #include "track/hooks/hooks.h"
 #include "track/lifecycle.h"
+#include "track/threads/counts.h"
 #include "track/track.h"
 
 /* Tells the hooks and the tag of a new block. Call it outside the critical section. */

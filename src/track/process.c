@@ -125,9 +125,9 @@ void track_after_fork(bool in_child) {
     if (in_child) level_mutex = (struct os_mutex)OS_MUTEX_FREE; /* its owner has a new id */
 }
 
-void track_at_exit(void) {
+void track_at_exit(bool can_stop) {
     event_log_at_exit();
-    break_at_exit();
-    check_at_exit();
+    if (can_stop) break_at_exit();
+    if (can_stop) check_at_exit();
     errors_at_exit();
 }

@@ -67,5 +67,5 @@ void track_before_fork(void);
 void track_after_fork(bool in_child);
 
 /* Called once as the process ends. It checks the heap, reports a break that was never reached and
- * writes out the event log. */
-void track_at_exit(void);
+ * writes out the event log. Only the last is done unless the world can be stopped. */
+void track_at_exit(bool can_stop);

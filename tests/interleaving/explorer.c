@@ -172,8 +172,7 @@ static void search(int last, unsigned preemptions) {
     if (depth == STEPS_MAX) explorer_fail("the threads run on for ever");
     for (int turn = 0; turn < THREADS; turn++) {
         int thread = (last + turn) % THREADS;
-        if (turn == 1 && any_ran && depth && ++preemptions > most_preemptions &&
-            most_preemptions)
+        if (turn == 1 && any_ran && depth && ++preemptions > most_preemptions && most_preemptions)
             return;
         if (threads[thread].finished) continue;
         size_t mark = journal_mark();
@@ -252,6 +251,8 @@ int main(int count, char **arguments) {
         most_preemptions = is_bounded ? (unsigned)atoi(arguments[2]) : scenario->most_preemptions;
         failed += !passes_in_own_process();
     }
-    if (!ran) puts("usage: interleave [--plant torn-or|torn-add|no-acquire | --preemptions N] [SCENARIO]...");
+    if (!ran)
+        puts("usage: interleave [--plant torn-or|torn-add|no-acquire | --preemptions N] "
+             "[SCENARIO]...");
     return ran ? failed > 0 : 2;
 }

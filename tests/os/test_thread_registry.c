@@ -53,7 +53,8 @@ Test(thread_registry, records_of_threads_that_ended_unnoticed_are_used_again) {
 Test(thread_registry, with_no_memory_every_owner_is_checked_and_no_shared_record_is_taken) {
     struct thread_record shared[4] = {0};
     struct thread_record *left = attach_and_end();
-    for (size_t i = 0; i < COUNT_OF(shared); i++) thread_registry_add(&registry, &shared[i], 0, OWNER_EVERYONE);
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        thread_registry_add(&registry, &shared[i], 0, OWNER_EVERYONE);
     most_records = 0;
     cr_assert_eq(attach_to(0), left);
     cr_assert_null(attach_and_end());
@@ -64,8 +65,7 @@ Test(thread_registry, a_forked_child_keeps_only_its_own_record) {
     pid_t child = fork();
     if (child == 0) {
         thread_registry_after_fork(&registry, &own);
-        _exit(own->owner == thread_registry_self() && attach_to(0) == other ? 0
-                                                                                             : 1);
+        _exit(own->owner == thread_registry_self() && attach_to(0) == other ? 0 : 1);
     }
     int status;
     waitpid(child, &status, 0);

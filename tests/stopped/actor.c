@@ -26,7 +26,8 @@ void actors_start(void) {
 
 static size_t choose_size(struct actor *actor) {
     static const uint32_t limits[] = {100, 100, 1000, 1000, 8 * KB, 32 * KB, 100 * KB, 700 * KB};
-    return 2 * sizeof(size_t) + random_below(&actor->random, limits[random_next(&actor->random) % 8]);
+    return 2 * sizeof(size_t) +
+           random_below(&actor->random, limits[random_next(&actor->random) % 8]);
 }
 
 /* A block has its size in its first word, and the size's low byte in its last byte. */

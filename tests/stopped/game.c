@@ -1,9 +1,10 @@
 /* A game whose main thread uses the heap while its other threads are stopped, as a garbage
  * collector stops them. It ends with an error if the main thread hangs.
  *
- *   stopped-game signals COUNT   stops busy threads by a signal COUNT times, and on until it has input
- *   stopped-game steps COUNT     stops a new thread at each instruction that it has not run
+ *   stopped-game signals COUNT   stops busy threads by a signal COUNT times, and on until it has
+ * input stopped-game steps COUNT     stops a new thread at each instruction that it has not run
  *                                before, during its first COUNT or so
+ *   stopped-game exit 0          exits while a thread is stopped inside malloc
  *
  * It prints its pid, and at the end the numbers that the test compares with a snapshot. */
 #include "actor.h"
@@ -18,6 +19,7 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sumac/sumac.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -26,7 +28,8 @@
 /* NOLINTBEGIN(bugprone-signal-handler): the handlers stand for a collector's, or end the test */
 enum { WORKERS = 3, HANG_SECONDS = 30, PLAYS_PER_STOP = 12 };
 
-static struct actor actors[1 + WORKERS] = {{.random = 1}, {.random = 2}, {.random = 3}, {.random = 4}};
+static struct actor actors[1 + WORKERS] = {
+    {.random = 1}, {.random = 2}, {.random = 3}, {.random = 4}};
 static sem_t stopped, resumed[1 + WORKERS];
 static _Thread_local sem_t *own_resumed;
 static atomic_bool is_over;
@@ -187,11 +190,31 @@ static void stop_in_steps(int count) {
 }
 #endif
 
+/* At the level full, the block is filled inside Sumac, which faults. */
+static void *free_protected_block(void *block) {
+    own_resumed = &resumed[1];
+    free(block);
+    return NULL;
+}
+
+static void exit_beside_a_stopped_thread(int status) {
+    pthread_t thread;
+    size_t page = (size_t)getpagesize();
+    char *block = aligned_alloc(page, page);
+    MUST(mprotect(block, page, PROT_READ) == 0);
+    signal(SIGSEGV, stay_stopped);
+    MUST(pthread_create(&thread, NULL, free_protected_block, block) == 0);
+    wait_for(&stopped);
+    alarm(HANG_SECONDS);
+    exit(status);
+}
+
 int main(int count, char **words) {
     MUST(count == 3);
     signal(SIGALRM, report_hang);
     actors_start();
     dprintf(STDOUT_FILENO, "%d\n", getpid());
+    if (!strcmp(words[1], "exit")) exit_beside_a_stopped_thread(atoi(words[2]));
     (strcmp(words[1], "steps") ? stop_by_signals : stop_in_steps)(atoi(words[2]));
     actors_finish();
     MUST(sumac_check_heap() == 0);

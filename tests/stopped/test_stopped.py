@@ -71,3 +71,10 @@ def test_the_command_talks_to_the_game_meanwhile(stage, level):  # noqa: F811
         stage.sumac("track", later, game.pid)
     stage.sumac("dump", game.pid, "dump.txt")
     assert game.end() == 0, game.errors()
+
+
+@pytest.mark.parametrize("options, status", [("", 0), (",leak_exit_code=23", 23)])
+def test_a_game_exits_though_a_thread_never_goes_on(stage, options, status):  # noqa: F811
+    game = stage.start(f"track=full{options}", (GAME, "exit", "0"))
+    assert game.end() == status
+    assert "neither checked nor saved" in game.errors()

@@ -1,8 +1,8 @@
 /* Changing the level in a process that started with tracking off. */
 #include "fixture.h"
 #include "os/residency.h"
-#include "track/threads/counts.h"
 #include "track/core/site.h"
+#include "track/threads/counts.h"
 
 #include <pthread.h>
 #include <semaphore.h>

@@ -119,5 +119,6 @@ void arena_note_freed(struct arena *arena, struct region region);
 bool arenas_lock_all(uint64_t deadline_ns);
 void arenas_unlock_all(void);
 
-/* In a forked child, before the pause ends: recovers the spans that other threads were working on. */
+/* In a forked child, before the pause ends: recovers the spans that other threads were working on.
+ */
 void arenas_after_fork(void);

@@ -9,9 +9,9 @@
 enum { THREAD_RECORD_KINDS = 3 };
 
 /* Any other owner is a thread, as thread_registry_self gives it. */
-#define OWNER_NONE UINT64_C(0)      /* the record is abandoned */
-#define OWNER_BORROWER UINT64_C(1)  /* a thread that will abandon it again within one call */
-#define OWNER_EVERYONE UINT64_C(2)  /* it is shared, and is never attached to */
+#define OWNER_NONE UINT64_C(0)     /* the record is abandoned */
+#define OWNER_BORROWER UINT64_C(1) /* a thread that will abandon it again within one call */
+#define OWNER_EVERYONE UINT64_C(2) /* it is shared, and is never attached to */
 
 /* Embedded in the user's own record. */
 struct thread_record {

@@ -128,9 +128,8 @@ static struct module *new_module(const struct image *image, uint64_t hash, const
 static bool load_at(struct module *module, uintptr_t start) {
     uintptr_t place = module->place;
     while (!start_at(module, place) &&
-           !atomic_compare_exchange_strong(&module->place, &place,
-                                           align_down(start, MIN_OS_PAGE) +
-                                               (place + 1) % MIN_OS_PAGE))
+           !atomic_compare_exchange_strong(
+               &module->place, &place, align_down(start, MIN_OS_PAGE) + (place + 1) % MIN_OS_PAGE))
         continue;
     return start_of(module) == start;
 }
@@ -142,7 +141,8 @@ static struct module *enter(const struct image *image, uint64_t hash, const char
     for (uint32_t index = 0; index < MAX_MODULES; index++) {
         struct module *module = modules[index];
         if (!module && !made && !(made = new_module(image, hash, path))) break;
-        if (!module && atomic_compare_exchange_strong(&modules[index], &module, made)) module = made;
+        if (!module && atomic_compare_exchange_strong(&modules[index], &module, made))
+            module = made;
         if (module->hash == hash && strcmp(module->path, path) == 0 &&
             load_at(module, image_start(image)))
             return module;

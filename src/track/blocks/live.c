@@ -5,9 +5,9 @@
 #include "os/lock.h"
 #include "track/blocks/registry.h"
 #include "track/checks/quarantine.h"
-#include "track/threads/counts.h"
 #include "track/core/flag.h"
 #include "track/core/header.h"
+#include "track/threads/counts.h"
 #include "track/threads/safepoint.h"
 
 struct walk {
@@ -124,8 +124,8 @@ void blocks_get_totals(struct block_totals *totals) {
     if (blocks > PTRDIFF_MAX) blocks = 0;
     if (bytes > SIZE_MAX - 64 * MB) bytes = 0;
     struct registry_totals in_ram = registry_get_totals(false), on_gpu = registry_get_totals(true);
-    *totals = (struct block_totals){numbers_given(), blocks + in_ram.blocks,
-                                    bytes + in_ram.bytes, on_gpu.blocks, on_gpu.bytes};
+    *totals = (struct block_totals){numbers_given(), blocks + in_ram.blocks, bytes + in_ram.bytes,
+                                    on_gpu.blocks, on_gpu.bytes};
 }
 
 size_t blocks_own_bytes(void) {

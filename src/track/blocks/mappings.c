@@ -5,9 +5,9 @@
 #include "os/map.h"
 #include "os/private_map.h"
 #include "track/core/flag.h"
-#include "track/threads/numbers.h"
 #include "track/core/site.h"
 #include "track/threads/backlog.h"
+#include "track/threads/numbers.h"
 
 struct entry {
     struct tree_node node; /* keyed by the end */

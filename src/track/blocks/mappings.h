@@ -1,6 +1,7 @@
 /* The game's own anonymous mappings, each with the site that made it. They take no allocation
  * number, and are in no count. They are kept in address order, under the lock of a
- * backlog, so no call waits. No call changes errno, and one that has interrupted Sumac does nothing.
+ * backlog, so no call waits. No call changes errno, and one that has interrupted Sumac does
+ * nothing.
  *
  * A range may have been unmapped behind libc's back, so check a record before trusting it. */
 #pragma once

@@ -3,12 +3,12 @@
 #include "base/tree.h"
 #include "os/output.h"
 #include "os/private_map.h"
-#include "track/threads/counts.h"
 #include "track/core/intern.h"
 #include "track/core/site.h"
 #include "track/core/tag.h"
 #include "track/hooks/hooks.h"
 #include "track/profile/profile.h"
+#include "track/threads/counts.h"
 
 enum { LABEL_MAX = 64 };
 

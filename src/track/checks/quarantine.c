@@ -6,15 +6,15 @@
 #include "track/checks/damage.h"
 #include "track/checks/fill.h"
 #include "track/checks/guard_pages.h"
-#include "track/threads/numbers.h"
 #include "track/errors/report.h"
+#include "track/threads/numbers.h"
 #include "track/threads/safepoint.h"
 
 enum {
     BATCH_BYTES_MAX = 64 * KB,
     OWN_SHARE = 8, /* a thread takes its own batch if that is in this oldest part of the queue */
-    UNQUEUED_SHARE = 4,    /* a thread keeps at most this part of the quarantine for itself */
-    DRAIN_ATTEMPTS = 5,    /* at stopping the world: about a tenth of a second in all */
+    UNQUEUED_SHARE = 4, /* a thread keeps at most this part of the quarantine for itself */
+    DRAIN_ATTEMPTS = 5, /* at stopping the world: about a tenth of a second in all */
     REMEMBERED = 64,
     FETCH_AHEAD = 16,
     FETCHED_BYTES_MAX = 1024,
@@ -129,7 +129,8 @@ static void share(struct track_thread *filler, struct batch *batch) {
     batch->fillers_next = NULL;
     batch->bytes_before = bytes_ever_queued;
     bytes_ever_queued += batch->bytes;
-    *(filler->oldest_queued ? &filler->newest_queued->fillers_next : &filler->oldest_queued) = batch;
+    *(filler->oldest_queued ? &filler->newest_queued->fillers_next : &filler->oldest_queued) =
+        batch;
     filler->newest_queued = batch;
     enqueue(&queue, batch);
 }

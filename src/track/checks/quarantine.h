@@ -51,7 +51,8 @@ ALWAYS_INLINE void quarantine_hold(struct track_thread *thread, struct header *h
     batch->entries[batch->count++] = (struct batch_entry){header, capacity};
     batch->bytes += capacity;
     thread_count(&thread->quarantined_bytes, capacity);
-    if (UNLIKELY(batch->count == BATCH_BLOCKS || batch->bytes >= LOAD_RELAXED(quarantine_limits.batch)))
+    if (UNLIKELY(batch->count == BATCH_BLOCKS ||
+                 batch->bytes >= LOAD_RELAXED(quarantine_limits.batch)))
         quarantine_swap_batch(thread);
 }
 

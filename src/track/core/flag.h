@@ -15,7 +15,8 @@ struct flag {
 /* `label` may be NULL. Returns the flag's number. */
 uint64_t flag_now(const char *label, uint64_t time_ns);
 
-/* The last flag's number, and how many allocations came before it. Both are 0 until there is one. */
+/* The last flag's number, and how many allocations came before it. Both are 0 until there is one.
+ */
 uint64_t flag_last_number(void);
 uint64_t flag_allocations_before(void);
 

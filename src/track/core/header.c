@@ -2,8 +2,8 @@
 
 #include "heap/local/classes.h"
 #include "os/map.h"
-#include "track/threads/numbers.h"
 #include "track/core/site.h"
+#include "track/threads/numbers.h"
 
 size_t header_guard_page_offset(const struct header *header) {
     return os_page_size() + align_up(header->size, os_page_size());

@@ -5,10 +5,10 @@
 #include "format/control.h"
 #include "os/files/proc.h"
 #include "os/process/debugger.h"
-#include "track/threads/counts.h"
 #include "track/core/intern.h"
 #include "track/core/site.h"
 #include "track/errors/message.h"
+#include "track/threads/counts.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -112,7 +112,8 @@ void event_log_at_exit(void) {
         write_out(event_log);
         os_unlock(&backlog.lock);
     } else {
-        os_message("event_log: a thread is stuck in writing the log, so its last lines are missing");
+        os_message(
+            "event_log: a thread is stuck in writing the log, so its last lines are missing");
     }
     track_leave();
 }

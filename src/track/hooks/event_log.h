@@ -1,5 +1,6 @@
-/* The option event_log: a line for every allocation and free, buffered under the lock of a backlog. The
- * file is open only while the buffer is written out, since the game may close any descriptor. */
+/* The option event_log: a line for every allocation and free, buffered under the lock of a backlog.
+ * The file is open only while the buffer is written out, since the game may close any descriptor.
+ */
 #pragma once
 
 #include "track/core/block.h"

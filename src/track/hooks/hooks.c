@@ -2,9 +2,9 @@
 
 #include "os/clock.h"
 #include "track/core/intern.h"
-#include "track/threads/numbers.h"
 #include "track/errors/break.h"
 #include "track/hooks/event_log.h"
+#include "track/threads/numbers.h"
 #include "track/threads/scope.h"
 
 enum {

@@ -2,10 +2,10 @@
 
 #include "config/process_tree.h"
 #include "os/clock.h"
-#include "track/threads/numbers.h"
 #include "track/profile/accounts.h"
 #include "track/profile/timeline.h"
 #include "track/threads/backlog.h"
+#include "track/threads/numbers.h"
 
 enum {
     SECOND_NS = 1000000000,

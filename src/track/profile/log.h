@@ -19,7 +19,8 @@ struct profile_log {
 struct ledger_entry *log_add_entry(struct profile_log *log, uint64_t key, uint8_t *slot);
 void log_flush(struct profile_log *log);
 
-/* The same for any thread's log, with the world stopped and the ledger locked, and with no check of the peak. */
+/* The same for any thread's log, with the world stopped and the ledger locked, and with no check of
+ * the peak. */
 void log_hand_over(struct profile_log *log);
 
 void log_note_doubling(struct ledger_entry *entry, size_t size);

@@ -1,6 +1,6 @@
-/* A lock that no thread has to wait for. A thread that finds it held leaves its work in parcels, and
- * the lock's next holder does that work first, in the order in which it was left. Call these in a
- * critical section. No call changes errno. */
+/* A lock that no thread has to wait for. A thread that finds it held leaves its work in parcels,
+ * and the lock's next holder does that work first, in the order in which it was left. Call these in
+ * a critical section. No call changes errno. */
 #pragma once
 
 #include "track/threads/safepoint.h"

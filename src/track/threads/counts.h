@@ -1,5 +1,5 @@
-/* Ordinals. An internal block takes neither an ordinal nor an allocation number, so that Sumac's own
- * work shifts neither. The shared counters are relaxed atomics, and publish nothing.
+/* Ordinals. An internal block takes neither an ordinal nor an allocation number, so that Sumac's
+ * own work shifts neither. The shared counters are relaxed atomics, and publish nothing.
  *
  * Threads that allocate from one stack would contend for its counter. So once a stack is hot, a
  * thread reserves its ordinals in batches, and gives back what it has not used if it can. The

@@ -7,10 +7,10 @@
 enum { WORLD_STOPPED = 1, NEEDS_BARRIER = 2 };
 
 enum {
-    YIELDS = 200,             /* before a wait turns to sleeping */
-    SLEEP_NS = 50 * 1000,     /* between polls after that */
+    YIELDS = 200,               /* before a wait turns to sleeping */
+    SLEEP_NS = 50 * 1000,       /* between polls after that */
     CRASH_LIMIT_NS = 100000000, /* for every thread to reach a safepoint after a crash */
-    DRAIN_NS = 20000000,      /* far longer than any store stays in a store buffer */
+    DRAIN_NS = 20000000,        /* far longer than any store stays in a store buffer */
 };
 
 READ_MOSTLY _Atomic uint32_t safepoint_flags;
@@ -104,7 +104,8 @@ static void release_everything(void) {
 
 bool stop_the_world_in(int attempts) {
     if (thread_is_interrupted() || is_stopped_loosely) return false;
-    /* Until stop_depth is raised, a crash handler would wait for this thread to resume the world. */
+    /* Until stop_depth is raised, a crash handler would wait for this thread to resume the world.
+     */
     os_begin_locked_section();
     bool is_stopped = os_begin_pause(take_everything, attempts);
     stop_depth += is_stopped;

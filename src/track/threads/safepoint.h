@@ -49,9 +49,9 @@ void track_leave(void);
 bool thread_is_interrupted(void);
 
 /* A pause (os/threads/pause.h) that holds every other thread at a safepoint, and takes the heap's
- * locks, until resume_the_world. The calls nest, and the stopping thread may still allocate. It must
- * not take the loader's lock or any of libc's meanwhile. Returns false, having done nothing, in a
- * signal handler that interrupted Sumac, since the heap may be inconsistent then. */
+ * locks, until resume_the_world. The calls nest, and the stopping thread may still allocate. It
+ * must not take the loader's lock or any of libc's meanwhile. Returns false, having done nothing,
+ * in a signal handler that interrupted Sumac, since the heap may be inconsistent then. */
 bool stop_the_world_in(int attempts);
 void resume_the_world(void);
 

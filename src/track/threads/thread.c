@@ -16,8 +16,7 @@ static struct thread_record *create(unsigned kind) {
     return thread ? &thread->record : NULL;
 }
 
-static struct thread_registry registry = {
-    .create = create, .owners_checked = 8};
+static struct thread_registry registry = {.create = create, .owners_checked = 8};
 
 void thread_start(void) {
     thread_registry_add(&registry, &spare.record, 0, OWNER_EVERYONE);
@@ -37,7 +36,8 @@ struct track_thread *thread_spare(void) {
 
 struct track_thread *thread_attach(void) {
     if (os_in_locked_section()) return NULL;
-    struct track_thread *thread = thread_of(thread_registry_attach(&registry, 0, thread_registry_self()));
+    struct track_thread *thread =
+        thread_of(thread_registry_attach(&registry, 0, thread_registry_self()));
     /* Pairs with the release by which the last owner ended its last critical section. */
     if (thread) atomic_load_explicit(&thread->depth, memory_order_acquire);
     return this_thread = thread;

@@ -57,7 +57,8 @@ static void add_snapshots(GString *out, const struct analysis *analysis) {
         json_count(out, "pid", process->pid);
         json_count(out, "taken_ms", process->taken_ns / 1000000);
         json_count(out, "uptime_ms", (process->taken_ns - process->started_ns) / 1000000);
-        json_count(out, "allocations", process->allocations - MIN(process->unused_numbers, process->allocations));
+        json_count(out, "allocations",
+                   process->allocations - MIN(process->unused_numbers, process->allocations));
         add_tally(out, analysis->total->history[i]);
         json_count(out, "mapped_bytes", process->mapped_bytes);
         json_count(out, "resident_bytes", process->resident_bytes);
