@@ -6,7 +6,7 @@
 #include "control/control.h"
 #include "os/files/proc.h"
 #include "os/process/exit.h"
-#include "os/process/signals.h"
+#include "os/signals/actions.h"
 #include "snapshot/save.h"
 #include "track/threads/scope.h"
 #include "track/track.h"

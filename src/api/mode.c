@@ -13,7 +13,7 @@
 #include "os/elf/symbols.h"
 #include "os/lock.h"
 #include "os/output.h"
-#include "os/process/signals.h"
+#include "os/signals/actions.h"
 #include "os/thread.h"
 #include "snapshot/symbolizer.h"
 #include "track/track.h"

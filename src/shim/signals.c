@@ -1,9 +1,9 @@
 /* The names that set a signal's action or stack, and those by which a handler can end the process.
  * All are passed through. */
-#include "os/process/signals.h"
 #include "api/crash.h"
 #include "api/exit.h"
-#include "os/threads/signal_stack.h"
+#include "os/signals/actions.h"
+#include "os/signals/signal_stack.h"
 #include "shim/next.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The tracker's part in start-up, fork and exit, in flags and in changes of level. */
 #include "config/options.h"
 #include "os/output.h"
-#include "os/process/signals.h"
+#include "os/signals/delivery.h"
 #include "os/threads/mutex.h"
 #include "track/checks/check.h"
 #include "track/checks/fill.h"

@@ -4,7 +4,8 @@
 #include "os/files/proc.h"
 #include "os/output.h"
 #include "os/process/ptracer.h"
-#include "os/process/signals.h"
+#include "os/signals/actions.h"
+#include "os/signals/marks.h"
 #include "os/syscall.h"
 
 #include <signal.h>

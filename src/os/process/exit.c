@@ -1,7 +1,7 @@
 #include "os/process/exit.h"
 
 #include "os/elf/symbols.h"
-#include "os/process/signals.h"
+#include "os/signals/marks.h"
 
 #include <stdio.h>
 #include <stdlib.h>

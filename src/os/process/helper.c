@@ -5,7 +5,7 @@
 #include "os/files/proc.h"
 #include "os/map.h"
 #include "os/private_map.h"
-#include "os/process/signals.h"
+#include "os/signals/actions.h"
 #include "os/syscall.h"
 #include "os/thread.h"
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "os/map.h"
+#include "os/signals/actions.h"
 #include "stack/unwind.h"
 #include "track/blocks/live.h"
 #include "track/core/level.h"

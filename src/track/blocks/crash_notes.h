@@ -3,7 +3,7 @@
  * It is for a copy of the process that has taken over the world. */
 #pragma once
 
-#include "os/process/signals.h"
+#include "os/signals/marks.h"
 #include "track/blocks/print.h"
 
 enum { CRASH_BLOCKS = 5, CRASH_NOTES = 6 + 3 * CRASH_BLOCKS };

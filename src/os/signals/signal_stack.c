@@ -1,4 +1,4 @@
-#include "os/threads/signal_stack.h"
+#include "os/signals/signal_stack.h"
 
 #include "os/map.h"
 #include "os/private_map.h"

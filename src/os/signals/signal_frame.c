@@ -1,4 +1,4 @@
-#include "os/process/signal_frame.h"
+#include "os/signals/signal_frame.h"
 
 #include "os/map.h"
 #include "os/syscall.h"

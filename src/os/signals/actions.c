@@ -1,0 +1,230 @@
+#include "os/signals/actions.h"
+
+#include "os/clock.h"
+#include "os/lock.h"
+#include "os/syscall.h"
+#include "os/thread.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+/* How long the watch waits for calls of sigaction that began before it. A handler may have jumped
+ * out of one, which then never ends. */
+enum { CHANGE_PATIENCE_MS = 200 };
+
+static const char names[][8] = {
+    [SIGSEGV] = "SIGSEGV", [SIGBUS] = "SIGBUS",   [SIGILL] = "SIGILL",
+    [SIGFPE] = "SIGFPE",   [SIGABRT] = "SIGABRT", [SIGTRAP] = "SIGTRAP"};
+
+/* The game's action for a signal, while Sumac's stands in for it. A writer fills the spare copy and
+ * then raises `version`, so a reader never waits. All accesses are sequentially consistent. */
+static struct games_action {
+    struct {
+        signal_handler *_Atomic handler;
+        _Atomic unsigned long flags;
+        void (*_Atomic restorer)(void);
+        _Atomic uint32_t mask[2];
+    } copies[2];
+    _Atomic unsigned version;
+    bool is_replaced; /* guarded by the lock */
+} games_actions[_NSIG];
+
+static struct os_lock lock;
+static _Thread_local bool holds_lock;
+
+/* A change of action raises `unwatched_changes` and then reads `is_watching`. The watch begins in
+ * the opposite order. Both are sequentially consistent, so one side sees the other. */
+static _Atomic bool is_watching;
+static _Atomic unsigned unwatched_changes;
+
+/* Set before `is_watching`, and sequentially consistent, so whoever sees the watch sees it too. */
+static signal_handler *_Atomic our_handler;
+
+/* These are relaxed: they publish nothing. */
+static _Atomic int process; /* a child of vfork shares this memory, and is not the process */
+static _Atomic bool game_has_stacks;
+
+bool signals_is_crash(int number) {
+    return (size_t)number < COUNT_OF(names) && *names[number];
+}
+
+const char *signals_name(int number) {
+    return names[number];
+}
+
+uint64_t signals_set_mask(uint64_t mask) {
+    uint64_t before = 0;
+    os_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &before, sizeof mask);
+    return before;
+}
+
+void signals_set_default(int number) {
+    static const struct sigaction by_default = {.sa_handler = SIG_DFL};
+    __sigaction(number, &by_default, NULL);
+}
+
+bool signals_are_watched(void) {
+    return LOAD_RELAXED(is_watching);
+}
+
+bool signals_are_watched_here(void) {
+    return signals_are_watched() && os_process_id() == LOAD_RELAXED(process);
+}
+
+static bool exchange_action(int number, const struct kernel_action *wanted,
+                            struct kernel_action *earlier) {
+    return os_syscall(SYS_rt_sigaction, number, wanted, earlier, sizeof earlier->mask) == 0;
+}
+
+static bool is_ignored(const struct kernel_action *action) {
+    return (void *)action->handler == (void *)SIG_IGN;
+}
+
+struct kernel_action signals_games_action(int number) {
+    for (struct games_action *kept = &games_actions[number];;) {
+        unsigned version = kept->version;
+        __auto_type copy = &kept->copies[version % 2];
+        struct kernel_action action = {
+            copy->handler, copy->flags, copy->restorer, {copy->mask[0], copy->mask[1]}};
+        if (kept->version == version) return action;
+    }
+}
+
+static void keep_games_action(int number, const struct kernel_action *action) {
+    struct games_action *kept = &games_actions[number];
+    __auto_type copy = &kept->copies[(kept->version + 1) % 2];
+    copy->handler = action->handler;
+    copy->flags = action->flags;
+    copy->restorer = action->restorer;
+    copy->mask[0] = action->mask[0];
+    copy->mask[1] = action->mask[1];
+    kept->version++;
+    kept->is_replaced = true;
+}
+
+/* A stack overflow can be seen only from a signal stack. But a signal stack of the game's is left
+ * alone unless the game asked for it, or the process is ending. */
+static bool needs_signal_stack(int number, const struct kernel_action *action) {
+    return !action->handler || (number == SIGSEGV && !LOAD_RELAXED(game_has_stacks));
+}
+
+/* Besides the crash signals, Sumac takes those whose handlers ask for a signal stack, in order to
+ * keep them off its own. An ignored signal stays ignored, since other programs inherit that. */
+static void stand_in(int number) {
+    struct kernel_action games = {0};
+    if (games_actions[number].is_replaced || !exchange_action(number, NULL, &games) ||
+        games.handler == our_handler || is_ignored(&games))
+        return;
+    if (!signals_is_crash(number) && !(games.handler && games.flags & SA_ONSTACK)) return;
+    keep_games_action(number, &games);
+    struct sigaction ours = {.sa_sigaction = our_handler};
+    ours.sa_flags = (int)(games.flags & (SA_RESTART | SA_ONSTACK | SA_NOCLDSTOP | SA_NOCLDWAIT)) |
+                    SA_SIGINFO | (needs_signal_stack(number, &games) ? SA_ONSTACK : 0);
+    memset(&ours.sa_mask, 0xff, sizeof games.mask);
+    __sigaction(number, &ours, NULL);
+}
+
+/* If a handler was set without the shim, it may pass signals on to Sumac's, which must then still
+ * stand for the same action. So is_replaced stays set for as long as there is such a handler. */
+static void step_aside(int number) {
+    struct kernel_action now = {0};
+    if (!games_actions[number].is_replaced || !exchange_action(number, NULL, &now)) return;
+    if (now.handler == our_handler) {
+        struct kernel_action games = signals_games_action(number);
+        games.flags ^=
+            (games.flags ^ now.flags) & SA_RESTART; /* siginterrupt may have changed it */
+        exchange_action(number, &games, NULL);
+    } else if (now.handler && !is_ignored(&now)) {
+        return;
+    }
+    games_actions[number].is_replaced = false;
+}
+
+static uint64_t enter(void) {
+    uint64_t mask = signals_set_mask(UINT64_MAX);
+    os_lock(&lock);
+    holds_lock = true;
+    return mask;
+}
+
+static void leave(uint64_t mask) {
+    holds_lock = false;
+    os_unlock(&lock);
+    signals_set_mask(mask);
+}
+
+struct action_change signals_begin_change(int number) {
+    KEEP_ERRNO();
+    struct action_change change = {.number = number};
+    if (number <= 0 || number >= _NSIG || holds_lock) return change;
+    unwatched_changes++;
+    change.is_counted = !is_watching;
+    if (change.is_counted) return change;
+    unwatched_changes--;
+    change.is_locked = signals_are_watched_here();
+    if (!change.is_locked) return change;
+    change.mask = enter();
+    step_aside(number);
+    return change;
+}
+
+void signals_end_change(const struct action_change *change) {
+    KEEP_ERRNO();
+    if (change->is_counted) unwatched_changes--;
+    if (!change->is_locked) return;
+    stand_in(change->number);
+    leave(change->mask);
+}
+
+static void renew(int number) {
+    struct action_change change = signals_begin_change(number);
+    signals_end_change(&change);
+}
+
+void signals_note_games_stack(void) {
+    if (!EXCHANGE_RELAXED(game_has_stacks, true)) renew(SIGSEGV);
+}
+
+void signals_replace_actions(signal_handler *handler) {
+    KEEP_ERRNO();
+    our_handler = handler;
+    if (!LOAD_RELAXED(process)) STORE_RELAXED(process, os_process_id());
+    if (os_process_id() != LOAD_RELAXED(process) || atomic_exchange(&is_watching, true)) return;
+    for (int waited = 0; unwatched_changes && waited < CHANGE_PATIENCE_MS; waited++)
+        os_sleep_ns(1000000);
+    uint64_t mask = enter();
+    for (int number = 1; number < _NSIG; number++) stand_in(number);
+    leave(mask);
+}
+
+void signals_note_process(void) {
+    STORE_RELAXED(process, os_process_id());
+}
+
+signal_handler *signals_take_handler(int number) {
+    struct games_action *kept = &games_actions[number];
+    signal_handler *handler = atomic_exchange(&kept->copies[kept->version % 2].handler, NULL);
+    if (!signals_is_crash(number)) renew(number);
+    return handler;
+}
+
+bool signals_would_kill(int number) {
+    const uint64_t harmless = signals_bit(SIGCHLD) | signals_bit(SIGCONT) | signals_bit(SIGURG) |
+                              signals_bit(SIGWINCH) | signals_bit(SIGSTOP) | signals_bit(SIGTSTP) |
+                              signals_bit(SIGTTIN) | signals_bit(SIGTTOU);
+    KEEP_ERRNO();
+    struct kernel_action now = {0};
+    if (!exchange_action(number, NULL, &now) || harmless & signals_bit(number)) return false;
+    return !(now.handler == our_handler ? signals_games_action(number).handler : now.handler);
+}
+
+void signals_actions_after_fork(void) {
+    lock = (struct os_lock){0};
+    unwatched_changes = 0;
+    if (LOAD_RELAXED(process)) STORE_RELAXED(process, os_process_id());
+}
+
+void signals_reset(void) {
+    for (int number = 1; number < (int)COUNT_OF(names); number++)
+        if (signals_is_crash(number)) signals_set_default(number);
+}

@@ -1,0 +1,161 @@
+/* Every signal is blocked from the entry until the game's handler is about to run. */
+#include "os/signals/delivery.h"
+
+#include "os/map.h"
+#include "os/signals/actions.h"
+#include "os/signals/signal_frame.h"
+#include "os/signals/signal_stack.h"
+#include "os/syscall.h"
+#include "os/thread.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+/* These are relaxed: they publish nothing. */
+static crash_listener *_Atomic on_crash;
+static bool (*_Atomic on_protection_fault)(void *address, const char *instruction);
+
+HIDDEN signal_handler signals_entry;
+HIDDEN ptrdiff_t signals_choose_stack(struct arrival *arrival);
+HIDDEN signal_handler *signals_choose_handler(struct arrival *arrival);
+DEFINE_SIGNAL_ENTRY(signals_entry, signals_choose_stack, signals_choose_handler);
+
+static uint64_t mask_in(const void *set) {
+    uint64_t mask;
+    memcpy(&mask, set, sizeof mask);
+    return mask;
+}
+
+/* A handler may send its signal again and return. That signal arrives where the first one did, and
+ * the first has the story. */
+static NOINLINE void tell_listener(const siginfo_t *info, const ucontext_t *context,
+                                   bool is_certain) {
+    if (!LOAD_RELAXED(on_crash) || !signals_is_crash(info->si_signo) || !signals_are_watched_here())
+        return;
+    struct crash crash = signals_crash_of(info, context);
+    const struct crash *last = signals_last_handled();
+    if (crash.code <= 0 && last && crash.signal == last->signal &&
+        crash.registers.pc == last->registers.pc && crash.registers.sp == last->registers.sp)
+        crash = *last;
+    LOAD_RELAXED(on_crash)(&crash, is_certain);
+}
+
+/* Whether returning to the instruction brings the fault back. Another thread may have mapped the
+ * address during the report. */
+static bool will_recur(const siginfo_t *info) {
+    int number = info->si_signo, code = info->si_code;
+    if ((number == SIGSEGV && code == SEGV_MAPERR) || (number == SIGBUS && code == BUS_ADRERR))
+        return !os_is_readable(align_down((uintptr_t)info->si_addr, os_page_size()));
+    return (number == SIGSEGV && code == SEGV_ACCERR) || (number == SIGBUS && code == BUS_ADRALN);
+}
+
+/* The same signal arrives again once the caller has returned, before any instruction of the game's.
+ * So the core dump has the registers and the siginfo that it would have had. A real fault is
+ * preferred to a queued one, which an emulator takes for a fault in itself. */
+static void take_default_action(const siginfo_t *info, ucontext_t *context) {
+    int number = info->si_signo;
+    tell_listener(info, context, true);
+    signals_set_default(number);
+    if (will_recur(info)) return;
+    sigdelset(&context->uc_sigmask, number);
+    struct os_thread_id self = os_this_thread();
+    if (os_syscall(SYS_rt_tgsigqueueinfo, self.process, self.thread, number, info) != 0)
+        os_syscall(SYS_tgkill, self.process, self.thread, number);
+}
+
+/* A handler that was set without the shim has called Sumac's as its predecessor, and Sumac's stands
+ * for the default action. The caller may have passed only the signal's number. */
+static NOINLINE void end_for_caller(const struct arrival *arrival) {
+    int number = (int)arrival->number;
+    bool has_frame = (uintptr_t)arrival->context > (uintptr_t)arrival &&
+                     signals_share_frame(arrival->info, arrival->context);
+    uint64_t mask = signals_set_mask(UINT64_MAX);
+    if (has_frame) tell_listener(arrival->info, arrival->context, true);
+    signals_set_default(number);
+    struct os_thread_id self = os_this_thread();
+    os_syscall(SYS_tgkill, self.process, self.thread, number);
+    signals_set_mask(mask & ~signals_bit(number));
+}
+
+/* The kernel answers a frame that does not fit with a SIGSEGV, whose own frame does not fit either.
+ * uc_link tells signals_choose_handler so. */
+__attribute__((used)) ptrdiff_t signals_choose_stack(struct arrival *arrival) {
+    if (!signal_frame_is_from_kernel(arrival) || !signal_frame_changed_stack(arrival)) return 0;
+    struct kernel_action action = signals_games_action((int)arrival->number);
+    if (!action.handler ||
+        (action.flags & SA_ONSTACK && !signal_stack_is_provided(&arrival->context->uc_stack)))
+        return 0;
+    ptrdiff_t distance = signal_frame_move_back(arrival);
+    if (distance) return distance;
+    if (arrival->number != SIGSEGV) {
+        memset(arrival->info, 0, sizeof *arrival->info);
+        arrival->info->si_signo = SIGSEGV;
+        arrival->info->si_code = SI_KERNEL;
+    }
+    arrival->context->uc_link = arrival->context;
+    return 0;
+}
+
+static NOINLINE bool is_excused(const siginfo_t *info, const ucontext_t *context) {
+    return info->si_signo == SIGSEGV && info->si_code == SEGV_ACCERR &&
+           LOAD_RELAXED(on_protection_fault) &&
+           LOAD_RELAXED(on_protection_fault)(info->si_addr, (char *)registers_pc(context));
+}
+
+/* Once this handler has returned, abort restores the default action without the shim. So this is
+ * the last chance to tell of it. */
+static NOINLINE void run_abort_handler(signal_handler *handler, const struct arrival *arrival) {
+    uintptr_t pc = registers_pc(arrival->context);
+    handler(SIGABRT, arrival->info, arrival->context);
+    if (arrival->info->si_code != SI_TKILL || registers_pc(arrival->context) != pc) return;
+    KEEP_ERRNO();
+    signals_set_mask(UINT64_MAX);
+    tell_listener(arrival->info, arrival->context, false);
+}
+
+static signal_handler *prepare_handler(const struct arrival *arrival) {
+    KEEP_ERRNO();
+    int number = (int)arrival->number;
+    ucontext_t *context = arrival->context;
+    struct kernel_action action = signals_games_action(number);
+    if (!signal_frame_is_from_kernel(arrival)) {
+        if (!action.handler) end_for_caller(arrival);
+        return action.handler;
+    }
+    signals_note_restorer(arrival->return_address);
+    bool has_no_room = context->uc_link == context;
+    if (is_excused(arrival->info, context)) return NULL;
+    if (action.flags & SA_RESETHAND) action.handler = signals_take_handler(number);
+    if (!action.handler || has_no_room) return take_default_action(arrival->info, context), NULL;
+    if (signals_is_crash(number)) signals_mark_frame(arrival->info, context);
+    signals_set_mask(mask_in(&context->uc_sigmask) | mask_in(action.mask) |
+                     (action.flags & SA_NODEFER ? 0 : signals_bit(number)));
+    return action.handler;
+}
+
+__attribute__((used)) signal_handler *signals_choose_handler(struct arrival *arrival) {
+    signal_handler *handler = prepare_handler(arrival);
+    if (!handler || (int)arrival->number != SIGABRT || !signal_frame_is_from_kernel(arrival))
+        return handler;
+    run_abort_handler(handler, arrival);
+    return NULL;
+}
+
+void signals_watch(void) {
+    signals_replace_actions(signals_entry);
+}
+
+void signals_watch_protection(bool (*handler)(void *address, const char *instruction)) {
+    STORE_RELAXED(on_protection_fault, handler);
+    signals_watch();
+}
+
+void signals_set_listener(crash_listener *listener) {
+    STORE_RELAXED(on_crash, listener);
+    signals_note_process();
+}
+
+void signals_after_fork(void) {
+    signals_actions_after_fork();
+    signals_marks_after_fork();
+}
