@@ -1,4 +1,7 @@
-"""Fail the n-th call to the system, for every n. scenario.c does the checking."""
+"""Fail the n-th call to the system, for rising n. scenario.c does the checking.
+
+SUMAC_ALL_FAULTS=1 tries every n. SUMAC_TEST_SEED moves the subset that is tried otherwise.
+"""
 
 import itertools
 import os
@@ -23,6 +26,22 @@ SETUPS = {
     "guard pages": (TRACKED + ",control=0,guard_pages=4000-5000,event_log=log", 1,
                     ["mprotect", "write", "everything"]),
 }
+# A scenario makes hundreds of calls of these kinds, mostly madvise in loops. After the calls of
+# start-up, only one in STRIDE is failed. A stride that shared a factor with a loop's count of calls
+# would always fail the same call of the loop, so it is a prime.
+FREQUENT = {"madvise", "everything"}
+START_UP_CALLS = 20
+STRIDE = 1 if os.environ.get("SUMAC_ALL_FAULTS") else 7
+SEED = int(os.environ.get("SUMAC_TEST_SEED", 0))
+
+
+def call_numbers(setup, kind):
+    """The setups make much the same calls, so each begins its strides at a different call."""
+    if kind not in FREQUENT:
+        return itertools.count(1)
+    offset = (SEED + list(SETUPS).index(setup)) % STRIDE
+    return itertools.chain(range(1, START_UP_CALLS + 1),
+                           itertools.count(START_UP_CALLS + 1 + offset, STRIDE))
 
 
 def limit_addresses():
@@ -41,7 +60,7 @@ def control(tmp_path_factory):
                          [(name, kind) for name, (*_, kinds) in SETUPS.items() for kind in kinds])
 def test_each_failure_ends_in_success_or_a_clean_error(setup, kind, tmp_path, control):
     options, huge, _ = SETUPS[setup]
-    for number in itertools.count(1):
+    for number in call_numbers(setup, kind):
         fault = f"{kind} {number}"
         env = dict(os.environ, SUMAC_OPTIONS="background=0," + options, SUMAC_TEST_FAULT=fault,
                    SUMAC_CONTROL_DIR=str(control))
@@ -56,4 +75,4 @@ def test_each_failure_ends_in_success_or_a_clean_error(setup, kind, tmp_path, co
     assert number > 1, "the scenario makes no such call"
     assert result.stderr == ""
     assert ("tracking on" in result.stdout) == ("track" in options)
-    print(f"{setup} {kind}: {number - 1} faults")
+    print(f"{setup} {kind}: fewer than {number} calls")
