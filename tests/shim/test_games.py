@@ -14,7 +14,7 @@ def optional(game, *files):
 
 
 def play(game, *prefix):
-    result = run(SOURCE / "tools" / "run-game", game, *prefix, timeout=None)
+    result = run("env", "GAME_SHORT=1", SOURCE / "tools" / "run-game", game, *prefix, timeout=None)
     assert result.returncode == 0, result.stderr
     assert result.stdout.startswith(f"{game} digest ")
     return result.stdout

@@ -1,6 +1,8 @@
 -- A LOVE scene for tools/run-game: drops crates into a bowl and prints where they end up.
 local physics = love.physics
-local FRAMES, MOST_CRATES = 900, 200
+local MOST_CRATES = 200
+-- A short game still destroys crates for its last 100 frames.
+local FRAMES = (os.getenv("GAME_SHORT") or "") ~= "" and 300 or 900
 
 local world = physics.newWorld(0, 300)
 local crates, frame = {}, 0
