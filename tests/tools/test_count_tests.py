@@ -154,11 +154,11 @@ def test_a_step_that_left_no_reports_fails(project):
 
 
 @pytest.mark.parametrize("skips, status, last_line", [
-    (entry(SIZE_SKIP), 0, "13 passed, 0 failed, 1 skipped"),
-    ("", 1, "13 passed, 1 failed, 0 skipped"),
-    ("not a list", 1, "11 passed, 1 failed, 0 skipped"),
+    (entry(SIZE_SKIP), 0, "14 passed, 0 failed, 1 skipped"),
+    ("", 1, "14 passed, 1 failed, 0 skipped"),
+    ("not a list", 1, "12 passed, 1 failed, 0 skipped"),
 ], ids=["listed", "unlisted", "the counter fails"])
-def test_ci_adds_the_tests_to_its_eleven_steps(project, skips, status, last_line):
+def test_ci_adds_the_tests_to_its_twelve_steps(project, skips, status, last_line):
     others = ("install-packages", "lint", "check-layout", "sanitize", "fuzz", "test-ports",
               "test-newest")
     project.write({
@@ -167,7 +167,11 @@ def test_ci_adds_the_tests_to_its_eleven_steps(project, skips, status, last_line
         "meson.build": "project('p')\nsubdir('tests')",
         "meson_options.txt": "".join(f"option('{name}', type: 'feature')\n"
                                      for name in ("tests", "command", "probes")),
-        "tests/meson.build": PYTEST, "tests/test_a.py": PYTHON_TESTS, SKIP_LIST: skips})
+        "tests/interleaving/stub": "#!/bin/sh\n",
+        "tests/interleaving/meson.build":
+            "configure_file(input: 'stub', output: 'interleave', copy: true)",
+        "tests/meson.build": PYTEST + "subdir('interleaving')",
+        "tests/test_a.py": PYTHON_TESTS, SKIP_LIST: skips})
     shutil.copy(SOURCE / ".ci" / "run", project.root / ".ci")
     result = project.run(".ci/run")
     assert (result.returncode, result.stdout.splitlines()[-1]) == (status, last_line)
