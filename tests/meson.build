@@ -1,5 +1,6 @@
 # Unit tests are Criterion programs. Tests of whole programs are pytest files, run as
 #   test(NAME, pytest, args: pytest_args + files('test_x.py'), env: test_env, suite: SUITE)
+# A test that takes over 20 seconds has a priority, so that it does not run alone at the end.
 pytest = find_program('pytest-3', 'pytest', required: get_option('tests'), disabler: true)
 pytest_args = ['-q', '-p', 'no:cacheprovider']
 test_env = {

@@ -25,5 +25,5 @@ endforeach
 foreach folder : ['symbols', 'reader', 'report']
   test(folder, pytest, args: pytest_args + [meson.current_source_dir() / folder], env: test_env,
     depends: [sumac_command, libsumac_archive, puppet, report_programs],
-    suite: 'command', timeout: 240)
+    suite: 'command', timeout: 240, priority: folder == 'report' ? 2 : 0)
 endforeach
