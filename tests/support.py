@@ -1,6 +1,7 @@
 """What every whole-program test needs: where the build is, and a way to run on Sumac."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -25,6 +26,11 @@ def run(*argv, timeout=60, **keywords):
     """Run a program to its end and capture its output as text."""
     return subprocess.run([str(word) for word in argv], capture_output=True, text=True,
                           errors="replace", timeout=timeout, **keywords)
+
+
+def without_advice_on_fills(errors):
+    """Standard error, less the line that a game at the level full gets when it fails."""
+    return re.sub(r"sumac: freed memory is filled while tracking.*\n", "", errors, count=1)
 
 
 def line_of(path, marker):

@@ -109,6 +109,7 @@ long __wrap_os_call_kernel(long number, long a, long b, long c) {
     case SYS_newfstatat:
     case SYS_prlimit64:
     case SYS_readlinkat:
+    case SYS_rt_sigaction:
     case SYS_sched_getaffinity:
         return -1;
     default:

@@ -34,4 +34,4 @@ endforeach
 probed += executable('loader', 'programs/loader.c', dependencies: libdl, kwargs: without_sumac)
 
 test('probes', pytest, args: pytest_args + [meson.current_source_dir()], env: test_env,
-  depends: [probes, sumac_command] + probed, suite: 'probes', timeout: 300)
+  depends: [probes, sumac_command] + probed, suite: 'probes', timeout: 300, priority: 1)

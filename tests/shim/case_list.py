@@ -1,7 +1,7 @@
 """What the tests here and those in tests/ports both need to know about the cases."""
 
 import pytest
-from support import BUILD, run
+from support import BUILD, run, without_advice_on_fills
 
 PROGRAMS = BUILD / "tests" / "shim"
 MODES = {"fast": "track=0", "tracked": "track=1"}
@@ -38,4 +38,5 @@ def run_case(program, case, heap, directory, preload="", options=None):
 def assert_passed(result):
     if result.returncode == SKIP_STATUS:
         pytest.skip(result.stderr)
-    assert (result.returncode, result.stderr) == (0, "")
+    # A case may call exit with a failure, and leave it to an exit handler to succeed.
+    assert (result.returncode, without_advice_on_fills(result.stderr)) == (0, "")

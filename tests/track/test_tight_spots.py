@@ -1,6 +1,7 @@
 """Tracking in crash handlers and on small stacks."""
 
 import pytest
+from support import without_advice_on_fills
 from tracked import diagnostics, place, play, rows
 
 SOURCE = "tight_spots.c"
@@ -17,7 +18,7 @@ def test_a_crash_handler_can_allocate_after_a_fault_inside_sumac(crash):
 def test_a_crash_handler_can_allocate_wherever_it_interrupts():
     for microseconds in range(50, 6000, 97):
         result = play("tight-spots", "crash_anywhere", microseconds)
-        assert (result.returncode, result.stderr) == (HANDLED, "")
+        assert (result.returncode, without_advice_on_fills(result.stderr)) == (HANDLED, "")
 
 
 @pytest.mark.parametrize("stack", STACKS)
