@@ -52,7 +52,11 @@ SCENE(threads_that_grow_the_depot_together_agree_on_every_stack) {
         REQUIRE(leaves[0][path] == leaves[1][path] && leaves[0][path] == leaves[2][path]);
         REQUIRE(stack_data(leaves[0][path])->count == THREADS);
     }
-    REQUIRE(stack_count() > 2 * LEAVES && stack_count() < 3 * LEAVES + 100);
+    /* A thread that loses a race may leave a number unused. */
+    uint32_t used = 0;
+    for (uint32_t stack = 1; stack < stack_count(); stack++)
+        used += depot_find(stack_hash(stack)) == stack;
+    REQUIRE(used > 2 * LEAVES && used < 3 * LEAVES + 100 && stack_count() <= THREADS * used);
 }
 
 SCENE(the_index_loses_no_stack_as_it_grows) {
