@@ -4,7 +4,9 @@
 #include "config/options.h"
 #include "config/process_tree.h"
 #include "control/control.h"
+#include "format/control.h"
 #include "os/files/proc.h"
+#include "os/process/environment.h"
 #include "os/process/exit.h"
 #include "os/signals/actions.h"
 #include "snapshot/save.h"
@@ -80,9 +82,17 @@ static bool save_at_exit(bool can_stop) {
     return request.count && judge_leaks(&request);
 }
 
+static bool was_started_by_command(void) {
+    char digits[sizeof "2147483647"];
+    struct text pid = text_in(digits, sizeof digits);
+    return os_environment(CONTROL_RUN_VARIABLE, &pid) &&
+           text_number(digits, 10, NULL) == (uint64_t)os_process_id();
+}
+
 void exit_note_status(int status) {
     crash_before_exit();
-    if (status & 0xff && signals_are_watched_here() && status_is_the_games(false))
+    if (status & 0xff && signals_are_watched_here() &&
+        status_is_the_games(was_started_by_command()))
         crash_mention_fills();
 }
 

@@ -12,7 +12,7 @@
 #define CONTROL_DIRECTORY_PREFIX "/tmp/sumac-"
 #define CONTROL_DIRECTORY_VARIABLE "SUMAC_CONTROL_DIR"
 
-/* `sumac run` sets this, and a game then opens its socket once it has threads. */
+/* `sumac run` sets this to the game's pid. A game then opens its socket once it has threads. */
 #define CONTROL_RUN_VARIABLE "SUMAC_RUN"
 
 /* Outside the first pid namespace, a socket's name goes on with a dash and the namespace's inode.

@@ -144,6 +144,10 @@ def test_a_launchers_tools_do_not_mention_the_fill(stage):  # noqa: F811
     assert said.count("\n") == 1 and "If crashes fails" in said
 
 
+def test_a_game_in_a_system_directory_mentions_the_fill(stage):  # noqa: F811
+    assert "If false fails" in stage.sumac("run", "--track", "--", "/bin/false", status=1).stderr
+
+
 def test_a_heap_error_is_not_explained_again_as_a_crash(crash):
     said = crash("twice", status=-SIGABRT, options="track=full")
     assert "double free" in said and "crash:" not in said and "is filled" not in said

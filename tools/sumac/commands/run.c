@@ -126,7 +126,8 @@ static int exec_program(const struct launch *launch, const struct program *progr
                         const char *preload) {
     g_autofree char *self = own_path();
     setenv("SUMAC_COMMAND", self, false);
-    setenv(CONTROL_RUN_VARIABLE, "1", true);
+    g_autofree char *pid = g_strdup_printf("%d", getpid());
+    setenv(CONTROL_RUN_VARIABLE, pid, true);
     setenv("LD_PRELOAD", preload, true);
     execvp(program->path, launch->command);
     if (errno == ENOENT)
