@@ -1,5 +1,7 @@
 /* Fills, and the freed memory that is held back. */
 #include "fixture.h"
+#include "kit/other_thread.h"
+#include "os/private_map.h"
 #include "track/checks/fill.h"
 #include "track/checks/quarantine.h"
 
@@ -104,4 +106,35 @@ Test(quarantine, it_is_drained_before_an_allocation_fails) {
     for (int i = 0; i < 7000; i++) sumac_free(sumac_malloc(984));
     cr_assert_not_null(sumac_malloc(14 * MB));
     cr_assert_null(sumac_malloc(14 * MB));
+}
+
+static void add_size(void *start, size_t size, void *total) {
+    (void)start;
+    *(size_t *)total += size;
+}
+
+static size_t bytes_in_tables(void) {
+    size_t total = 0;
+    os_each_private(add_size, &total);
+    return total;
+}
+
+/* The last block pushes many batches out of the quarantine, whoever filled them. */
+static void free_small_blocks_and_a_large_one(void *unused) {
+    (void)unused;
+    for (int i = 0; i < 200; i++) sumac_free(sumac_malloc(9000));
+    sumac_free(sumac_malloc(1800000));
+}
+
+Test(quarantine, threads_that_go_idle_keep_no_spare_batches) {
+    static struct idler idlers[150];
+    start_tracking("fill=0");
+    for (size_t i = 0; i < COUNT_OF(idlers); i++) on_idler(&idlers[i], sumac_free, sumac_malloc(8));
+    size_t before = bytes_in_tables();
+    for (size_t i = 0; i < COUNT_OF(idlers); i++) {
+        on_idler(&idlers[i], free_small_blocks_and_a_large_one, NULL);
+        if (i % 10 == 9) sumac_trim();
+    }
+    size_t growth = bytes_in_tables() - before;
+    cr_assert_lt(growth, 12 * MB, "the tables grew by %zu KB", growth / KB);
 }

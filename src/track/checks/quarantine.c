@@ -12,6 +12,7 @@
 
 enum {
     BATCH_BYTES_MAX = 64 * KB,
+    BATCH_BYTES_MIN = 8 * KB, /* with less, the batches would take more memory than their blocks */
     OWN_SHARE = 8, /* a thread takes its own batch if that is in this oldest part of the queue */
     UNQUEUED_SHARE = 4, /* a thread keeps at most this part of the quarantine for itself */
     DRAIN_ATTEMPTS = 5, /* at stopping the world: about a tenth of a second in all */
@@ -24,7 +25,7 @@ READ_MOSTLY struct quarantine_limits quarantine_limits;
 READ_MOSTLY uint64_t quarantine_pinned_up_to;
 
 static struct os_lock lock;
-static struct batch_queue queue;
+static struct batch_queue queue, spares;
 static uint64_t bytes_ever_queued;
 static struct shared_pool pool = PRIVATE_POOL;
 
@@ -40,7 +41,9 @@ static _Thread_local unsigned own_visits;
 /* Every thread's oldest batch should fit in the oldest part of the queue, with room to spare. */
 static void choose_batch_size(void) {
     size_t threads = max_size(thread_record_count(), 1);
-    size_t bytes = min_size(options.quarantine / (2 * OWN_SHARE) / threads, BATCH_BYTES_MAX);
+    size_t room = options.quarantine / OWN_SHARE / 2;
+    size_t bytes =
+        min_size(max_size(room / threads, BATCH_BYTES_MIN), min_size(room, BATCH_BYTES_MAX));
     if (LOAD_RELAXED(quarantine_limits.batch) != bytes)
         STORE_RELAXED(quarantine_limits.batch, bytes);
 }
@@ -104,6 +107,7 @@ static void enqueue(struct batch_queue *to, struct batch *batch) {
     batch->previous = to->newest;
     *(to->newest ? &to->newest->next : &to->oldest) = batch;
     to->newest = batch;
+    to->count++;
     to->bytes += batch->bytes;
 }
 
@@ -111,6 +115,7 @@ static struct batch *dequeue(struct batch_queue *from, struct batch *batch) {
     ASSERT(batch->bytes <= from->bytes, "a queue counts its bytes");
     *(batch->previous ? &batch->previous->next : &from->oldest) = batch->next;
     *(batch->next ? &batch->next->previous : &from->newest) = batch->previous;
+    from->count--;
     from->bytes -= batch->bytes;
     return batch;
 }
@@ -151,12 +156,20 @@ static struct batch *dequeue_for(struct track_thread *thread) {
     return take_oldest_of(is_old ? thread : queue.oldest->filler);
 }
 
-/* Queues the thread's full batches, and takes those that must leave in their place. */
-static void exchange_batches(struct track_thread *thread, struct batch_queue *leaving) {
+/* Under the lock: leaves the thread with this many empty batches, if there are so many. */
+static void balance_spares(struct track_thread *thread, size_t wanted) {
+    while (thread->spares.count > wanted) enqueue(&spares, dequeue_oldest(&thread->spares));
+    while (thread->spares.count < wanted && spares.oldest)
+        enqueue(&thread->spares, dequeue(&spares, spares.newest));
+}
+
+/* Queues the thread's full batches, and takes those that must leave in their place. Returns whether
+ * it got the lock. */
+static bool exchange_batches(struct track_thread *thread, struct batch_queue *leaving) {
     if (UNLIKELY(!os_lock_briefly(&lock))) {
         while (!visits && thread->unqueued.bytes > options.quarantine / UNQUEUED_SHARE)
             enqueue(leaving, dequeue_oldest(&thread->unqueued));
-        return;
+        return false;
     }
     while (thread->unqueued.oldest) share(thread, dequeue_oldest(&thread->unqueued));
     /* One large block can push out many batches. */
@@ -164,30 +177,35 @@ static void exchange_batches(struct track_thread *thread, struct batch_queue *le
         enqueue(leaving, batch);
         if (queue.bytes <= options.quarantine + BATCH_BYTES_MAX) break;
     }
+    balance_spares(thread, thread->spares_wanted + !leaving->oldest);
     os_unlock(&lock);
+    return true;
 }
 
-/* The thread keeps one of the emptied batches, if it has none. */
+/* The thread may now go idle, so it does not keep many more spares than it needs. */
 static void release_all(struct track_thread *thread, struct batch_queue *leaving) {
     while (leaving->oldest) {
         struct batch *batch = dequeue_oldest(leaving);
         release_batch(thread, batch);
-        if (thread->batch)
-            recycler_give_back(&batch->recycled);
-        else
-            thread->batch = batch;
+        enqueue(&thread->spares, batch);
     }
+    if (thread->spares.count <= thread->spares_wanted + 2 || !os_lock_briefly(&lock)) return;
+    balance_spares(thread, thread->spares_wanted + 1);
+    os_unlock(&lock);
 }
 
 void quarantine_swap_batch(struct track_thread *thread) {
     struct batch_queue leaving = {0};
     close_batch(thread);
-    exchange_batches(thread, &leaving);
+    bool had_lock = exchange_batches(thread, &leaving);
     release_all(thread, &leaving);
-    if (thread->batch) return;
     choose_batch_size();
-    thread->batch = recycler_reuse(&thread->batches)
-                        ?: recycler_make(&thread->batches, &pool, sizeof(struct batch));
+    if (thread->spares.newest) {
+        thread->batch = dequeue(&thread->spares, thread->spares.newest);
+        return;
+    }
+    thread->spares_wanted += !had_lock;
+    thread->batch = shared_pool_alloc(&pool, sizeof *thread->batch, CACHE_LINE);
 }
 
 /* Leaves the block as freed and unfilled, so that it is not reported again. */

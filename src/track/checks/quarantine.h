@@ -10,7 +10,7 @@
 #include "track/errors/error.h"
 #include "track/threads/safepoint.h"
 
-enum { BATCH_BLOCKS = 123 };
+enum { BATCH_BLOCKS = 124 };
 
 struct batch_entry {
     struct header *header;
@@ -18,7 +18,6 @@ struct batch_entry {
 };
 
 struct batch {
-    struct recycled recycled;
     struct batch *next, *previous; /* in whichever batch_queue has it */
     size_t count, bytes;
     struct batch_entry entries[BATCH_BLOCKS];

@@ -25,7 +25,7 @@ struct number_range {
 /* Batches of freed blocks, oldest first. See quarantine.h. */
 struct batch_queue {
     struct batch *oldest, *newest;
-    size_t bytes;
+    size_t count, bytes;
 };
 
 /* The ordinals that a thread has reserved for a stack. See counts.h. */
@@ -59,10 +59,12 @@ struct track_thread {
     struct header *damaged[THREAD_DAMAGED_MAX];
 
     struct batch_queue unqueued; /* full batches, for which it found the quarantine locked */
+    struct batch_queue spares;   /* empty ones */
+    size_t spares_wanted;        /* how many it has had to make while the quarantine was locked */
 
     /* Other threads read or write these. */
     _Alignas(CACHE_LINE) struct thread_record record;
-    struct recycler batches, parcels;
+    struct recycler parcels;
     struct batch *oldest_queued, *newest_queued; /* of its own; under the quarantine's lock */
 
     _Alignas(CACHE_LINE) struct profile_log log;
