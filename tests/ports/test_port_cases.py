@@ -3,7 +3,7 @@
 import pytest
 from port import EMULATOR, NAME, on_sumac
 from shim.case_list import MODES, PROGRAMS, SKIP_STATUS, cases_of, modes_of
-from support import run
+from support import run, without_advice_on_fills
 
 QEMU = ("aarch64", "aarch64-16k", "aarch64-64k")
 
@@ -25,6 +25,9 @@ UNSUPPORTED = [
      QEMU, "qemu's own resident memory grows with each thread that has run"),
     (["the_process_ends_with_its_last_thread"],
      ["aarch64-64k"], "qemu never wakes a thread that joins the main thread, on glibc too"),
+    (["new_fails_properly_in_a_plugin", "new_fails_properly_in_a_deepbind_plugin",
+      "new_fails_properly_in_a_plugin_with_its_own_runtime"],
+     ["old-glibc"], "Debian 11's C++ runtime is too old for a plugin that is compiled here"),
 ]
 
 # qemu aborts when the child of a threaded program starts a thread. With tracking on, Sumac's
@@ -61,5 +64,6 @@ def test_case(case, heap, tmp_path):
     if result.returncode == SKIP_STATUS:
         pytest.skip(result.stderr)
     # A case may start one of this machine's own programs, which cannot load the port's library.
-    errors = [line for line in result.stderr.splitlines() if "cannot be preloaded" not in line]
+    errors = [line for line in without_advice_on_fills(result.stderr).splitlines()
+              if "cannot be preloaded" not in line]
     assert (result.returncode, errors) == (0, []), outcome_on_glibc()
