@@ -70,6 +70,11 @@ bool os_lock_by(struct os_lock *lock, uint64_t deadline_ns);
  * time slice, and from then on without waiting, until the lock is released. */
 bool os_lock_unless_stalled(struct os_lock *lock);
 
+/* os_lock_unless_stalled if the caller is `patient`, and otherwise os_lock_briefly. */
+static inline bool os_lock_with_patience(struct os_lock *lock, bool patient) {
+    return patient ? os_lock_unless_stalled(lock) : os_lock_briefly(lock);
+}
+
 static inline void os_unlock(struct os_lock *lock) {
     if (UNLIKELY(os_thread_locks.all)) return;
     uint32_t state = atomic_exchange_explicit(&lock->state, LOCK_FREE, memory_order_release);
@@ -117,3 +122,6 @@ void os_wake_all(_Atomic uint32_t *word);
  * kernel refuses. */
 bool os_register_process_barrier(void);
 bool os_process_barrier(void);
+
+/* In place of a refused barrier: sleeps far longer than any store stays in a store buffer. */
+void os_wait_for_stores(void);

@@ -83,8 +83,7 @@ static void catch_up(struct arena *arena) {
 }
 
 bool arena_try_lock(struct arena *arena, bool patient) {
-    if (UNLIKELY(!(patient ? os_lock_unless_stalled(&arena->lock) : os_lock_briefly(&arena->lock))))
-        return false;
+    if (UNLIKELY(!os_lock_with_patience(&arena->lock, patient))) return false;
     catch_up(arena);
     return true;
 }

@@ -144,7 +144,7 @@ static inline bool thread_heap_is_abandoned(const struct thread_heap *heap) {
 
 /* Unless it is `patient`, this only spins for a moment. Otherwise see os_lock_unless_stalled. */
 static inline bool thread_heap_try_lock(struct thread_heap *heap, bool patient) {
-    return patient ? os_lock_unless_stalled(&heap->lock) : os_lock_briefly(&heap->lock);
+    return os_lock_with_patience(&heap->lock, patient);
 }
 
 /* For the owner, with no lock held. It waits only for a pause. */

@@ -192,8 +192,7 @@ struct inspector {
 
 static int inspect(void *argument) {
     const struct inspector *inspector = argument;
-    uint64_t all = UINT64_MAX;
-    os_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all);
+    signals_set_mask(UINT64_MAX);
     die_with_parent(inspector->parent);
     close_all_but(STDERR_FILENO, inspector->keep);
     struct rlimit space;

@@ -1,6 +1,7 @@
 #include "os/threads/pause.h"
 
 #include "os/clock.h"
+#include "os/signals/actions.h"
 #include "os/syscall.h"
 
 #include <signal.h>
@@ -25,10 +26,6 @@ static const uint64_t blocked_signals =
 static _Thread_local uint64_t mask_before;
 static _Thread_local unsigned inner_pauses;
 
-static void restore_signals(void) {
-    os_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask_before, NULL, sizeof mask_before);
-}
-
 bool os_begin_pause(bool (*take_all)(uint64_t limit_ns), int attempts) {
     KEEP_ERRNO();
     if (os_holds_every_lock()) {
@@ -39,7 +36,7 @@ bool os_begin_pause(bool (*take_all)(uint64_t limit_ns), int attempts) {
         os_syscall(SYS_rt_sigprocmask, SIG_BLOCK, &blocked_signals, &mask_before,
                    sizeof mask_before);
         if (take_all(limit_ns)) break;
-        restore_signals();
+        signals_set_mask(mask_before);
         if (!--attempts) return false;
         os_sleep_ns((long)(REST_PER_LIMIT * limit_ns));
     }
@@ -55,7 +52,7 @@ void os_end_pause(void (*release_all)(void)) {
     }
     os_set_holds_every_lock(false);
     release_all();
-    restore_signals();
+    signals_set_mask(mask_before);
 }
 
 void os_close_gate(struct os_gate *gate) {

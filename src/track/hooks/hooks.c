@@ -1,17 +1,12 @@
 #include "track/hooks/hooks.h"
 
-#include "os/clock.h"
 #include "track/core/intern.h"
 #include "track/errors/break.h"
 #include "track/hooks/event_log.h"
 #include "track/threads/numbers.h"
 #include "track/threads/scope.h"
 
-enum {
-    HOOKS_MAX = 8,
-    DRAIN_NS =
-        20000000, /* in place of a barrier: far longer than a store stays in a store buffer */
-};
+enum { HOOKS_MAX = 8 };
 
 READ_MOSTLY _Atomic uint32_t active_hooks;
 
@@ -120,7 +115,7 @@ static bool reserve_slot(void) {
     installed_count += has_room;
     set_active(HOOK_GAME, true);
     os_unlock(&tables_lock);
-    if (has_room && !os_process_barrier()) os_sleep_ns(DRAIN_NS);
+    if (has_room && !os_process_barrier()) os_wait_for_stores();
     return has_room;
 }
 

@@ -10,7 +10,6 @@ enum {
     YIELDS = 200,               /* before a wait turns to sleeping */
     SLEEP_NS = 50 * 1000,       /* between polls after that */
     CRASH_LIMIT_NS = 100000000, /* for every thread to reach a safepoint after a crash */
-    DRAIN_NS = 20000000,        /* far longer than any store stays in a store buffer */
 };
 
 READ_MOSTLY _Atomic uint32_t safepoint_flags;
@@ -72,7 +71,7 @@ static void run_barrier_on_every_thread(void) {
     if (os_process_barrier()) return;
     /* The game has entered a sandbox since start-up. */
     atomic_fetch_or(&safepoint_flags, NEEDS_BARRIER);
-    os_sleep_ns(DRAIN_NS);
+    os_wait_for_stores();
 }
 
 static bool wait_for_safepoints(uint64_t limit_ns) {
