@@ -13,15 +13,23 @@ enum library_trait {
     LIBRARY_NEVER_A_SITE = 32, /* its blocks are reported at its caller's line */
     LIBRARY_DRIVER = 64,       /* a part of a graphics driver */
     LIBRARY_PROBE = 128,       /* its frames say nothing of the game */
+    /* Known to hide its pointers, or to leave blocks behind when it starts or is unloaded. */
+    LIBRARY_KNOWN = 256,
+    LIBRARY_GIVES_NO_BLOCKS = 512, /* a game knows its objects only by number, so cannot lose one */
+    LIBRARY_LINKS_BY_OFFSET = 1024, /* its blocks hold the distances to others */
 };
 
 /* The traits of the file at `path`, or-ed; 0 for a library that is not listed. */
 static inline unsigned library_traits(const char *path) {
-    enum { CORE = LIBRARY_RUNTIME | LIBRARY_NEVER_A_SITE };
+    enum {
+        CORE = LIBRARY_RUNTIME | LIBRARY_NEVER_A_SITE,
+        DRIVER = LIBRARY_DRIVER | LIBRARY_KNOWN,
+        GL_CORE = DRIVER | LIBRARY_GIVES_NO_BLOCKS,
+    };
     /* Before glibc 2.34, files have names such as libc-2.31.so. */
     static const struct {
         char prefix[20];
-        unsigned char traits;
+        unsigned short traits;
     } libraries[] = {
         {"ld-linux", CORE | LIBRARY_LOADER},
         {"ld-2.", CORE | LIBRARY_LOADER},
@@ -46,22 +54,48 @@ static inline unsigned library_traits(const char *path) {
         {"libsumac.", LIBRARY_SUMAC},
         {"libsumac-engine", LIBRARY_SUMAC},
         {"libsumac-", LIBRARY_SUMAC | LIBRARY_PROBE},
-        {"libvulkan.so", LIBRARY_DRIVER},
-        {"libvulkan_", LIBRARY_DRIVER},
-        {"libVkLayer_", LIBRARY_DRIVER},
-        {"libGL.so", LIBRARY_DRIVER},
-        {"libGLX", LIBRARY_DRIVER},
-        {"libEGL", LIBRARY_DRIVER},
-        {"libGLES", LIBRARY_DRIVER},
-        {"libGLdispatch", LIBRARY_DRIVER},
-        {"libglapi", LIBRARY_DRIVER},
-        {"libgallium", LIBRARY_DRIVER},
-        {"libnvidia-", LIBRARY_DRIVER},
-        {"amdvlk", LIBRARY_DRIVER},
+        {"libvulkan.so", DRIVER},
+        {"libvulkan_", DRIVER},
+        {"libVkLayer_", DRIVER},
+        {"libGL.so", DRIVER},
+        {"libGLX", DRIVER},
+        {"libEGL", DRIVER},
+        {"libGLES", DRIVER},
+        {"libGLdispatch", GL_CORE},
+        {"libglapi", GL_CORE},
+        {"libgallium", GL_CORE},
+        {"libnvidia-", DRIVER},
+        {"amdvlk", DRIVER},
+        {"libfontconfig.so", LIBRARY_KNOWN | LIBRARY_LINKS_BY_OFFSET},
+        {"libdrm", LIBRARY_KNOWN},
+        {"libLLVM", LIBRARY_KNOWN},
+        {"libdbus-1.so", LIBRARY_KNOWN},
+        {"libudev.so", LIBRARY_KNOWN},
+        {"libsystemd.so", LIBRARY_KNOWN},
+        {"libX11", LIBRARY_KNOWN},
+        {"libXau.so", LIBRARY_KNOWN},
+        {"libXcursor.so", LIBRARY_KNOWN},
+        {"libXext.so", LIBRARY_KNOWN},
+        {"libXfixes.so", LIBRARY_KNOWN},
+        {"libXi.so", LIBRARY_KNOWN},
+        {"libXinerama.so", LIBRARY_KNOWN},
+        {"libXrandr.so", LIBRARY_KNOWN},
+        {"libXrender.so", LIBRARY_KNOWN},
+        {"libXss.so", LIBRARY_KNOWN},
+        {"libXxf86vm.so", LIBRARY_KNOWN},
+        {"libxcb", LIBRARY_KNOWN},
+        {"libxkbcommon", LIBRARY_KNOWN},
+        {"libwayland-", LIBRARY_KNOWN},
+        {"libdecor-", LIBRARY_KNOWN},
+        {"libasound", LIBRARY_KNOWN},
+        {"libpulse", LIBRARY_KNOWN},
+        {"libpipewire-", LIBRARY_KNOWN},
+        {"libspa-", LIBRARY_KNOWN},
+        {"libjack.so", LIBRARY_KNOWN},
     };
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++)
         if (!strncmp(name, libraries[i].prefix, strlen(libraries[i].prefix)))
             return libraries[i].traits;
-    return strstr(name, "_dri.so") ? LIBRARY_DRIVER : 0;
+    return strstr(name, "_dri.so") ? GL_CORE : 0;
 }

@@ -11,7 +11,7 @@ extern FILE *_IO_list_all;
 
 struct marking {
     const struct inspection *inspection;
-    struct array traits;          /* a uint8_t for each module: its library_traits plus one, or 0 */
+    struct array traits; /* a uint16_t for each module: its library_traits plus one, or 0 */
     struct array made_by_runtime; /* a bool for each block, cleared once it is dealt with */
     struct array pending;
     size_t visited;
@@ -22,7 +22,7 @@ static unsigned allocator_traits(struct marking *marking, const struct block *bl
     uint32_t stack = site_get(block->site)->stack;
     uint32_t module = stack == STACK_EMPTY ? STACK_NO_MODULE : stack_top(stack).module;
     if (module == STACK_NO_MODULE || !array_extend(&marking->traits, module + 1)) return 0;
-    uint8_t *known = array_at(&marking->traits, module);
+    uint16_t *known = array_at(&marking->traits, module);
     if (!*known) *known = library_traits(stack_module(module)->path) + 1;
     return *known - 1;
 }
@@ -85,7 +85,8 @@ static void search_roots(struct marking *marking) {
 }
 
 bool mark_runtime_blocks(const struct inspection *inspection) {
-    struct marking marking = {inspection, ARRAY_OF(uint8_t), ARRAY_OF(bool), ARRAY_OF(uint32_t), 0};
+    struct marking marking = {inspection, ARRAY_OF(uint16_t), ARRAY_OF(bool), ARRAY_OF(uint32_t),
+                              0};
     if (!array_extend(&marking.made_by_runtime, inspection->starts.count)) return false;
     blocks_each(inspection->has_untracked, classify, &marking);
     rule_out_streams(&marking);

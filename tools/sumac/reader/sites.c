@@ -16,7 +16,8 @@ struct sites *sites_new(const struct snapshot *snapshot, struct symbols *symbols
     search_set_game(symbols->search, snapshot->process->pid);
     struct sites *sites = g_new(struct sites, 1);
     *sites = (struct sites){snapshot, symbols, g_new(struct module *, snapshot->modules.count),
-                            g_new0(const char *, snapshot->first_words.count)};
+                            g_new0(const char *, snapshot->first_words.count),
+                            g_new0(struct ownership_cache, 1)};
     for (size_t i = 0; i < snapshot->modules.count; i++) {
         const struct snapshot_module *module = &snapshot->modules.at[i];
         g_autofree char *build_id = build_id_in_hex(module->build_id, module->build_id_size);
@@ -29,6 +30,9 @@ struct sites *sites_new(const struct snapshot *snapshot, struct symbols *symbols
 void sites_free(struct sites *sites) {
     g_free(sites->modules);
     g_free(sites->classes);
+    g_free(sites->ownership->blocks);
+    g_free(sites->ownership->sites);
+    g_free(sites->ownership);
     g_free(sites);
 }
 
@@ -73,6 +77,8 @@ struct origin site_origin(const struct sites *sites, uint32_t site) {
     struct address stack[SNAPSHOT_MAX_DEPTH];
     size_t depth = site_stack(sites, site, stack);
     struct origin origin = {0};
+    if (!record->gpu_kind)
+        origin.library = symbols_making_library(sites->symbols, stack, depth, &(size_t){0});
     if (record->gpu_kind)
         origin.gpu_kind = g_intern_string(snapshot_text(snapshot, record->gpu_kind));
     else if (snapshot->process->traits & SNAPSHOT_SEES_GPU)

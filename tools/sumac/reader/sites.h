@@ -4,11 +4,17 @@
 #include "reader/snapshot.h"
 #include "symbols/symbols.h"
 
+/* For each block, and by site_slot, what reader/ownership.c has decided. Both are NULL at first. */
+struct ownership_cache {
+    uint8_t *blocks, *sites;
+};
+
 typedef struct sites {
     const struct snapshot *snapshot;
     struct symbols *symbols;
     struct module **modules; /* by the snapshot's index */
     const char **classes;    /* by first word; found on first use; "" for no class */
+    struct ownership_cache *ownership;
 } Sites;
 
 /* Adds the snapshot's modules and the game's `skip` option to `symbols`. Both arguments must
@@ -43,6 +49,9 @@ struct origin {
     const struct frame *frame; /* the game's own; NULL if the stack has none */
     const char *gpu_kind;      /* interned; NULL unless it makes GPU objects */
     bool is_driver;            /* then `frame` is the graphics driver's */
+    /* The system library or driver that allocated, for the game or for itself. NULL if the game's
+     * own code called malloc, new or another part of the C or C++ runtime. */
+    const struct module *library;
 };
 struct origin site_origin(const struct sites *sites, uint32_t site);
 

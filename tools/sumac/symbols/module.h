@@ -32,8 +32,9 @@ struct module {
     bool is_program;
     unsigned traits; /* enum library_trait, or-ed */
     enum module_state state;
-    enum owner owner;        /* cached by own_frame.c */
-    GHashTable *frames;      /* by return address: the innermost frame; filled by lookup.c */
+    enum owner owner;   /* cached by own_frame.c */
+    bool is_the_games;  /* cached with `owner`: whether it would be OWNER_GAME with no `skip` */
+    GHashTable *frames; /* by return address: the innermost frame; filled by lookup.c */
     const char *missing_dwo; /* one that a frame needed; set by lookup.c */
     struct search *search;
 

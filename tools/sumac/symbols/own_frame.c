@@ -57,12 +57,10 @@ static enum owner skip_by(const struct symbols *symbols, guint pattern) {
 }
 
 static enum owner find_module_owner(const struct symbols *symbols, const struct module *module) {
-    for (guint i = 0; i < symbols->skip->len; i++)
-        if (pattern_matches_module(symbols->skip->pdata[i], module)) return skip_by(symbols, i);
     if (module->is_program) return OWNER_GAME;
     if (module->traits & LIBRARY_SUMAC) return OWNER_ALLOCATOR;
     if (module->traits & LIBRARY_NEVER_A_SITE) return OWNER_RUNTIME;
-    if (module->traits & LIBRARY_DRIVER) return OWNER_SYSTEM;
+    if (module->traits & LIBRARY_KNOWN) return OWNER_SYSTEM;
     bool is_system = starts_with_any(module->path, system_library_dirs) &&
                      !strstr(module->path, "/games/") && !is_named_after(symbols->program, module);
     return is_system ? OWNER_SYSTEM : OWNER_GAME;
@@ -70,8 +68,18 @@ static enum owner find_module_owner(const struct symbols *symbols, const struct 
 
 static enum owner module_owner(const struct symbols *symbols, struct module *module) {
     if (!module) return OWNER_NOBODY;
-    if (!module->owner) module->owner = find_module_owner(symbols, module);
+    if (module->owner) return module->owner;
+    module->owner = find_module_owner(symbols, module);
+    module->is_the_games = module->owner == OWNER_GAME;
+    for (guint i = 0; i < symbols->skip->len && module->owner != OWNER_SKIPPED; i++)
+        if (pattern_matches_module(symbols->skip->pdata[i], module))
+            module->owner = skip_by(symbols, i);
     return module->owner;
+}
+
+/* A module that `skip` matches is still the game's. */
+static bool is_the_games(const struct symbols *symbols, struct module *module) {
+    return module && module_owner(symbols, module) && module->is_the_games;
 }
 
 static bool is_entry_code(struct address address) {
@@ -194,14 +202,33 @@ size_t symbols_game_frames(struct symbols *symbols, const struct address *stack,
 
 /* A driver's own libraries, such as LLVM, are under some /usr/lib even in a container. Code from
  * anywhere else is the game's, which the driver has called back. */
-const struct frame *symbols_driver_frame(struct symbols *symbols, const struct address *stack,
+static const struct address *find_driver(const struct symbols *symbols, const struct address *stack,
                                          size_t depth) {
     for (size_t i = 0; i < depth; i++) {
         struct module *module = stack[i].module;
-        if (module && module->traits & LIBRARY_DRIVER) return symbols_frame(symbols, stack[i]);
-        if (module_owner(symbols, module) == OWNER_GAME && !strstr(module->path, "/usr/lib")) break;
+        if (module && module->traits & LIBRARY_DRIVER) return &stack[i];
+        if (is_the_games(symbols, module) && !strstr(module->path, "/usr/lib")) break;
     }
     return NULL;
+}
+
+const struct frame *symbols_driver_frame(struct symbols *symbols, const struct address *stack,
+                                         size_t depth) {
+    const struct address *driver = find_driver(symbols, stack, depth);
+    return driver ? symbols_frame(symbols, *driver) : NULL;
+}
+
+struct module *symbols_making_library(const struct symbols *symbols, const struct address *stack,
+                                      size_t depth, size_t *inside) {
+    const struct address *driver = find_driver(symbols, stack, depth);
+    struct module *library = driver ? driver->module : NULL;
+    size_t at = driver ? (size_t)(driver - stack) : 0;
+    for (; at < depth && !is_the_games(symbols, stack[at].module); at++)
+        if (!library && stack[at].module &&
+            !(stack[at].module->traits & (LIBRARY_RUNTIME | LIBRARY_SUMAC)))
+            library = stack[at].module;
+    *inside = at;
+    return library;
 }
 
 bool frame_is_game_code(struct symbols *symbols, const struct frame *frame) {

@@ -17,6 +17,12 @@ size_t symbols_game_frames(struct symbols *symbols, const struct address *stack,
 const struct frame *symbols_driver_frame(struct symbols *symbols, const struct address *stack,
                                          size_t depth);
 
+/* The library that made a block: the graphics driver as above, or else the module that called the
+ * C or C++ runtime to allocate. NULL if that is the game's own code. Sets `inside` to the number of
+ * addresses before the game's first. Opens no file. */
+struct module *symbols_making_library(const struct symbols *symbols, const struct address *stack,
+                                      size_t depth, size_t *inside);
+
 /* False for a frame of a library, a system header, an allocator or a wrapper, or one that `skip`
  * matches. */
 bool frame_is_game_code(struct symbols *symbols, const struct frame *frame);
