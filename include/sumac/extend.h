@@ -1,6 +1,5 @@
 /* For allocators and profilers built on Sumac. Every call is thread-safe, and does nothing until
- * tracking is on: ask sumac_is_tracking() once and skip them. Tags and blocks
- * from pools are in <sumac/track.h>. */
+ * tracking is on, which may be at any moment. Tags and blocks from pools are in <sumac/track.h>. */
 #ifndef SUMAC_EXTEND_H
 #define SUMAC_EXTEND_H
 

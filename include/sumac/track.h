@@ -84,8 +84,8 @@ SUMAC_API bool sumac_set_tracking(sumac_tracking level);
 /* The level now. The sumac command may change it at any moment. */
 SUMAC_API sumac_tracking sumac_get_tracking(void);
 
-/* Whether tracking was on when this was first called. The answer changes only when the program
- * calls sumac_set_tracking, so it can be relied on to stay the same. */
+/* Whether the level is above SUMAC_TRACK_OFF now. An allocator that chooses its layout by the
+ * answer must keep the answer itself. */
 SUMAC_API bool sumac_is_tracking(void);
 
 /* Flags every block that exists now, in constant time. A report can select by the label, of which

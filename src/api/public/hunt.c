@@ -16,15 +16,8 @@ _Static_assert((int)SUMAC_TRACK_OFF == LEVEL_OFF && (int)SUMAC_TRACK_SAMPLE == L
                    (int)SUMAC_TRACK_LEAKS == LEVEL_LEAKS && (int)SUMAC_TRACK_FULL == LEVEL_FULL,
                "the public levels are the library's");
 
-/* What sumac_is_tracking says. Relaxed: it publishes nothing. */
-enum { UNASKED, SAYS_NO, SAYS_YES };
-static _Atomic int answer;
-
 bool sumac_is_tracking(void) {
-    if (LOAD_RELAXED(answer) == UNASKED)
-        atomic_compare_exchange_strong(&answer, &(int){UNASKED},
-                                       api_tracking() ? SAYS_YES : SAYS_NO);
-    return LOAD_RELAXED(answer) == SAYS_YES;
+    return api_tracking();
 }
 
 sumac_tracking sumac_get_tracking(void) {
@@ -47,7 +40,6 @@ bool sumac_set_tracking(sumac_tracking level) {
     if (error)
         return refuse_level(error, error == ENOMEM ? "memory is exhausted"
                                                    : "this thread is inside Sumac");
-    STORE_RELAXED(answer, level == SUMAC_TRACK_OFF ? SAYS_NO : SAYS_YES);
     return true;
 }
 

@@ -188,12 +188,13 @@ def test_an_unknown_level_is_refused(stage, words):
     assert re.search("leaks.*full|missing", stage.sumac(*words, status=2).stderr)
 
 
-def test_the_command_does_not_change_what_is_tracking_has_said(stage):
+def test_is_tracking_follows_the_command(stage):
     game = launch(stage)
     assert game.do("is_tracking") == 0
     stage.sumac("flag")
+    assert game.do("is_tracking") == 1
+    stage.sumac("track", "off")
     assert game.do("is_tracking") == 0
-    assert game.do("level", 3) == game.do("is_tracking") == 1
 
 
 def test_the_level_changes_many_times_while_threads_allocate(stage):
