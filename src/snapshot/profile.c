@@ -1,8 +1,32 @@
 #include "snapshot/profile.h"
 
+#include "track/core/flag.h"
 #include "track/core/tag.h"
 #include "track/profile/accounts.h"
 #include "track/profile/timeline.h"
+
+void profile_write_flags_and_tags(struct writer *writer, struct tables *tables) {
+    writer_begin_section(writer, SNAPSHOT_FLAGS, sizeof(struct snapshot_flag));
+    for (size_t i = 0; i < flag_count(); i++) {
+        struct snapshot_flag record = {.number = flag_get(i)->number,
+                                       .label = tables_text(tables, flag_get(i)->label)};
+        uint64_t time_ms = ledger_game_time(flag_get(i)->time_ns) / 1000000;
+        record.time_ms = time_ms < UINT32_MAX ? (uint32_t)time_ms : UINT32_MAX;
+        writer_add(writer, &record, 1);
+    }
+    writer_end_section(writer);
+
+    writer_begin_section(writer, SNAPSHOT_TAGS, sizeof(struct snapshot_tag));
+    for (uint32_t tag = 1; tag < tag_count(); tag++) {
+        struct sumac_tag_stats stats = tag_get_stats(tag);
+        struct snapshot_tag record = {.live_bytes = stats.live_bytes,
+                                      .peak_bytes = stats.peak_bytes,
+                                      .budget = stats.budget,
+                                      .name = tables_text(tables, tag_name(tag))};
+        writer_add(writer, &record, 1);
+    }
+    writer_end_section(writer);
+}
 
 struct output {
     struct writer *writer;

@@ -89,6 +89,7 @@ void mappings_add(uintptr_t start, size_t size, bool resized, const void *caller
                                    range.end,
                                    .serial = ADD_RELAXED(last_serial, 1) + 1,
                                    .number = last + (last == flag_last_number()),
+                                   .flags_before = flag_total(),
                                    .time_ns = os_now_ns(),
                                    .site = site_here(caller),
                                    .tag = (uint8_t)scopes_tag(scopes_state()),

@@ -12,6 +12,7 @@ struct game_mapping {
     uintptr_t start, end;
     uint64_t serial;
     uint64_t number; /* where it comes among allocations and flags, as a block's would */
+    uint64_t flags_before;
     uint64_t time_ns;
     uint32_t site;
     uint8_t tag, state; /* enum block_state */

@@ -7,8 +7,9 @@
 #include "track/threads/safepoint.h"
 
 static struct flag flags[FLAGS_KEPT];
-static uint64_t flags_made;
-static _Atomic uint64_t last_number, allocations_before; /* relaxed: they publish nothing */
+
+/* Relaxed: they publish nothing. */
+static _Atomic uint64_t flags_made, last_number, allocations_before;
 
 uint64_t flag_now(const char *label, uint64_t time_ns) {
     /* A call from a debugger may find this thread holding the lock, and must not wait for it. */
@@ -20,7 +21,7 @@ uint64_t flag_now(const char *label, uint64_t time_ns) {
     atomic_store_explicit(&last_number, number, memory_order_relaxed);
     level_note_flag();
     if (can_list) {
-        struct flag *flag = &flags[flags_made++ % FLAGS_KEPT];
+        struct flag *flag = &flags[ADD_RELAXED(flags_made, 1) % FLAGS_KEPT];
         *flag = (struct flag){.number = number, .time_ns = time_ns};
         if (label) text_copy(flag->label, sizeof flag->label, label);
         os_unlock(&tables_lock);
@@ -37,11 +38,15 @@ uint64_t flag_allocations_before(void) {
     return LOAD_RELAXED(allocations_before);
 }
 
+uint64_t flag_total(void) {
+    return LOAD_RELAXED(flags_made);
+}
+
 size_t flag_count(void) {
     ASSERT(os_is_locked(&tables_lock), "flags are listed while no thread can add one");
-    return flags_made < FLAGS_KEPT ? (size_t)flags_made : FLAGS_KEPT;
+    return flag_total() < FLAGS_KEPT ? (size_t)flag_total() : FLAGS_KEPT;
 }
 
 const struct flag *flag_get(size_t index) {
-    return &flags[(flags_made - flag_count() + index) % FLAGS_KEPT];
+    return &flags[(flag_total() - flag_count() + index) % FLAGS_KEPT];
 }

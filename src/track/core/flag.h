@@ -20,6 +20,9 @@ uint64_t flag_now(const char *label, uint64_t time_ns);
 uint64_t flag_last_number(void);
 uint64_t flag_allocations_before(void);
 
+/* How many flags there have been, with those that are no longer kept. */
+uint64_t flag_total(void);
+
 /* The newest FLAGS_KEPT flags, oldest first. Hold tables_lock, or stop the world. */
 size_t flag_count(void);
 const struct flag *flag_get(size_t index);
