@@ -1,5 +1,6 @@
 #include "snapshot/plain_dump.h"
 
+#include "base/sort.h"
 #include "format/libraries.h"
 #include "format/snapshot.h"
 #include "os/files/file.h"
@@ -64,33 +65,14 @@ static void add_row(struct text *rows, const struct view *view,
              (unsigned long long)block->number);
 }
 
-static void swap(struct snapshot_block *a, struct snapshot_block *b) {
-    struct snapshot_block kept = *a;
-    *a = *b;
-    *b = kept;
-}
-
-static void sift_down(struct snapshot_block *blocks, size_t at, size_t count) {
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        if (child + 1 < count && blocks[child + 1].number > blocks[child].number) child++;
-        if (blocks[at].number >= blocks[child].number) return;
-        swap(&blocks[at], &blocks[child]);
-    }
-}
-
-/* A heapsort, because qsort allocates. */
-static void sort_by_number(struct snapshot_block *blocks, size_t count) {
-    for (size_t at = count / 2; at-- > 0;) sift_down(blocks, at, count);
-    while (count > 1) {
-        swap(&blocks[0], &blocks[--count]);
-        sift_down(blocks, 0, count);
-    }
+static uint64_t number_of(const void *block) {
+    return ((const struct snapshot_block *)block)->number;
 }
 
 static int write_rows(const struct view *view, size_t count, int output) {
     char buffer[32 * KB];
     struct text rows = text_in(buffer, sizeof buffer);
-    sort_by_number(view->blocks, count);
+    sort_by_key(view->blocks, count, sizeof *view->blocks, number_of);
     for (size_t i = 0; i < count; i++) {
         add_row(&rows, view, &view->blocks[i]);
         if (i + 1 < count && rows.length < sizeof buffer - 2 * SNAPSHOT_MAX_TEXT) continue;

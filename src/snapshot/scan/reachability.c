@@ -1,5 +1,6 @@
 #include "snapshot/scan/reachability.h"
 
+#include "base/sort.h"
 #include "snapshot/scan/roots.h"
 
 struct scan {
@@ -50,13 +51,32 @@ static void follow_queue(void *context) {
     }
 }
 
-static void link_lost_blocks(struct scan *scan) {
-    for (size_t i = 0; i < scan->inspection->starts.count; i++) {
-        if (scan->verdicts[i].reach != SNAPSHOT_UNSCANNED) continue;
-        scan->verdicts[i].reach = SNAPSHOT_LOST;
-        scan->queue[scan->queued++] = scan->origin = i;
+struct lost_block {
+    uint64_t number;
+    uint32_t index;
+};
+
+static uint64_t number_of(const void *lost) {
+    return ((const struct lost_block *)lost)->number;
+}
+
+/* The oldest block of a cycle is searched first, and so holds the rest: a parent is usually older
+ * than the children that point back to it. False if memory runs out. */
+static bool link_lost_blocks(struct scan *scan) {
+    struct array lost = ARRAY_OF(struct lost_block);
+    for (uint32_t i = 0; i < scan->inspection->starts.count; i++)
+        if (scan->verdicts[i].reach == SNAPSHOT_UNSCANNED)
+            array_append(&lost, &(struct lost_block){scan->inspection->blocks[i].number, i}, 1);
+    sort_by_key(lost.items, lost.count, sizeof(struct lost_block), number_of);
+    ARRAY_EACH (const struct lost_block, block, &lost) {
+        if (scan->verdicts[block->index].reach != SNAPSHOT_UNSCANNED) continue;
+        scan->verdicts[block->index].reach = SNAPSHOT_LOST;
+        scan->queue[scan->queued++] = scan->origin = block->index;
         follow_queue(scan);
     }
+    bool is_whole = !lost.failed;
+    array_release(&lost);
+    return is_whole;
 }
 
 static enum roots_outcome search_everything(struct scan *scan) {
@@ -65,8 +85,7 @@ static enum roots_outcome search_everything(struct scan *scan) {
             (struct snapshot_verdict){.holder = SNAPSHOT_NONE, .root = SNAPSHOT_NONE};
     enum roots_outcome outcome =
         roots_each(scan->inspection, (struct root_visitor){hold_from_root, follow_queue, scan});
-    link_lost_blocks(scan);
-    return outcome;
+    return link_lost_blocks(scan) ? outcome : ROOTS_NO_MEMORY;
 }
 
 const char *find_reachability(const struct inspection *inspection, struct array *verdicts,
