@@ -188,9 +188,9 @@ struct snapshot_block {
     uint64_t address; /* of a registered block, whatever the game gave */
     uint64_t size;    /* as requested */
     uint64_t number;
-    uint64_t ordinal;    /* the K of a stable id */
-    uint32_t site;       /* index */
-    uint32_t tag;        /* index */
+    uint64_t ordinal; /* the K of a stable id; of a mapping, 1 + the flags made before it, or 0 */
+    uint32_t site;    /* index */
+    uint32_t tag;     /* index */
     uint32_t first_word; /* index; only if it points into a module, as a vtable pointer does */
     uint8_t kind;        /* enum snapshot_kind */
     uint8_t state;       /* enum snapshot_state */
@@ -202,14 +202,17 @@ struct snapshot_flag {
     uint64_t number;  /* the last allocation before it */
     uint32_t label;   /* text */
     uint32_t time_ms; /* since the game started; 0 in a file that has no profile */
+    uint64_t
+        ordinal; /* from 1, counting those that were not kept; 0 in an earlier release's file */
+    uint64_t time_ns; /* since the game started; likewise */
 };
 
 struct snapshot_tag {
     uint64_t live_bytes;
     uint64_t peak_bytes;
-    uint64_t budget; /* 0: none */
-    uint32_t name;   /* text */
-    uint32_t reserved;
+    uint64_t budget;     /* 0: none */
+    uint32_t name;       /* text */
+    uint32_t peak_error; /* the most by which peak_bytes may be off */
 };
 
 /* A registered block is not scanned: its address need not be memory. */

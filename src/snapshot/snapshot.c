@@ -96,29 +96,6 @@ static struct snapshot_process describe_process(struct tables *tables, pid_t gam
     return process;
 }
 
-static void write_flags_and_tags(struct builder *builder) {
-    writer_begin_section(&builder->writer, SNAPSHOT_FLAGS, sizeof(struct snapshot_flag));
-    for (size_t i = 0; i < flag_count(); i++) {
-        struct snapshot_flag record = {.number = flag_get(i)->number,
-                                       .label = tables_text(&builder->tables, flag_get(i)->label)};
-        uint64_t time_ms = ledger_game_time(flag_get(i)->time_ns) / 1000000;
-        record.time_ms = time_ms < UINT32_MAX ? (uint32_t)time_ms : UINT32_MAX;
-        writer_add(&builder->writer, &record, 1);
-    }
-    writer_end_section(&builder->writer);
-
-    writer_begin_section(&builder->writer, SNAPSHOT_TAGS, sizeof(struct snapshot_tag));
-    for (uint32_t tag = 1; tag < tag_count(); tag++) {
-        struct sumac_tag_stats stats = tag_get_stats(tag);
-        struct snapshot_tag record = {.live_bytes = stats.live_bytes,
-                                      .peak_bytes = stats.peak_bytes,
-                                      .budget = stats.budget,
-                                      .name = tables_text(&builder->tables, tag_name(tag))};
-        writer_add(&builder->writer, &record, 1);
-    }
-    writer_end_section(&builder->writer);
-}
-
 static void write_span(const struct heap_span *span, void *context) {
     static const uint32_t kinds[] = {[HEAP_SPAN_FREE] = SNAPSHOT_SPAN_FREE,
                                      [HEAP_SPAN_SLAB] = SNAPSHOT_SPAN_SLAB,
@@ -199,7 +176,7 @@ static void describe_game(struct builder *builder, const struct timing *timing) 
     builder->process = describe_process(&builder->tables, builder->job->game);
     builder->process.traits |= traits_of(builder->job);
     builder->process.resident_bytes = timing->resident_bytes;
-    write_flags_and_tags(builder);
+    profile_write_flags_and_tags(&builder->writer, &builder->tables);
 }
 
 static void add_notes(struct array *records, struct tables *tables, const struct note *lines,
@@ -354,7 +331,7 @@ int snapshot_summarise(int file) {
     builder.process = describe_process(&builder.tables, os_process_id());
     if (tracker_has_started() && !thread_is_interrupted()) {
         os_lock(&tables_lock);
-        write_flags_and_tags(&builder);
+        profile_write_flags_and_tags(&builder.writer, &builder.tables);
         os_unlock(&tables_lock);
     }
     return builder_finish(&builder);

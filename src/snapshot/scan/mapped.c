@@ -25,6 +25,7 @@ static void add_bytes(struct survey *survey, const struct game_mapping *mapping,
     if (!bytes || mapping->state == BLOCK_INTERNAL) return;
     struct snapshot_block record = {.address = mapping->start,
                                     .number = number_of(mapping),
+                                    .ordinal = mapping->flags_before + 1,
                                     .site = tables_site(survey->tables, mapping->site),
                                     .tag = mapping->tag ? mapping->tag - 1u : SNAPSHOT_NONE,
                                     .first_word = SNAPSHOT_NONE,

@@ -93,11 +93,19 @@ bool selection_takes_site(struct selection *selection, uint32_t site, uint32_t t
     return *decision == TAKEN;
 }
 
+/* Flags with no allocation between them have one number, so that cannot place a mapping. */
+static bool is_between_flags(const struct filter *filter, const struct snapshot_block *block) {
+    uint64_t ordinal = block->kind == SNAPSHOT_MAPPED ? block->ordinal : 0;
+    return (ordinal && filter->after_flag ? ordinal > filter->after_flag
+                                          : block->number > filter->after) &&
+           (ordinal && filter->until_flag ? ordinal <= filter->until_flag
+                                          : block->number <= filter->until);
+}
+
 bool selection_takes(struct selection *selection, const struct snapshot_block *block) {
     const struct filter *filter = selection->filter;
-    return block->state == SNAPSHOT_LIVE && block->number > filter->after &&
-           block->number <= filter->until && block->size >= filter->min_size &&
-           block->size <= filter->max_size &&
+    return block->state == SNAPSHOT_LIVE && is_between_flags(filter, block) &&
+           block->size >= filter->min_size && block->size <= filter->max_size &&
            selection_takes_site(selection, block->site, block->tag,
                                 tally_of(selection->sites->snapshot, block));
 }
