@@ -1,0 +1,159 @@
+/* Merges the groups of single stacks into the report's rows. A row has the stacks that make one kind
+ * of block on one line; docs/report.md gives the rule. */
+#include "report/analysis.h"
+
+#include "reader/wrappers.h"
+#include "report/describe.h"
+
+/* The group's interned file name, or its frame if the code has no debug information. A driver's
+ * lines are nothing to the game, so each of its modules counts as one. */
+static const void *place_of(const struct group *group) {
+    if (group->origin.is_driver) return group->origin.frame->address.module;
+    if (group->key.macro_file) return group->key.macro_file;
+    return group->origin.file ? (const void *)group->origin.file : group->origin.frame;
+}
+
+static guint line_hash(const void *pointer) {
+    const struct group *group = pointer;
+    return g_direct_hash(place_of(group)) + (group->origin.is_driver ? 0 : group->origin.line) +
+           g_direct_hash(group->key.tag) + 31 * g_direct_hash(group->folded_into);
+}
+
+static gboolean share_line(const void *left, const void *right) {
+    const struct group *a = left, *b = right;
+    return place_of(a) == place_of(b) && a->key.tag == b->key.tag &&
+           a->key.memory == b->key.memory && a->key.gpu_kind == b->key.gpu_kind &&
+           a->is_librarys_own == b->is_librarys_own && a->folded_into == b->folded_into &&
+           (a->origin.is_driver ||
+            (a->origin.line == b->origin.line && a->key.resized == b->key.resized));
+}
+
+static guint kind_hash(const void *pointer) {
+    const struct group *group = pointer;
+    return line_hash(group) + (group->origin.is_driver ? 0
+                                                       : g_direct_hash(group->class_name) +
+                                                             (guint)group->callers_size);
+}
+
+static gboolean share_kind(const void *left, const void *right) {
+    const struct group *a = left, *b = right;
+    return share_line(a, b) &&
+           (a->origin.is_driver ||
+            (a->class_name == b->class_name && a->callers_size == b->callers_size &&
+             a->library == b->library && (a->folded_into || !a->lost.blocks == !b->lost.blocks)));
+}
+
+/* Returns an array of groups for each set of equal ones. Both levels keep the order of `groups`. */
+static GPtrArray *partition(const GPtrArray *groups, GHashFunc hash, GEqualFunc equal) {
+    GPtrArray *sets = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) known = g_hash_table_new(hash, equal);
+    for (guint i = 0; i < groups->len; i++) {
+        GPtrArray *set = g_hash_table_lookup(known, groups->pdata[i]);
+        if (!set) {
+            g_hash_table_insert(known, groups->pdata[i], set = g_ptr_array_new());
+            g_ptr_array_add(sets, set);
+        }
+        g_ptr_array_add(set, groups->pdata[i]);
+    }
+    return sets;
+}
+
+/* Whether the stacks are of a small function in which each caller chooses a size of its own. That
+ * is a wrapper with too few callers to be looked past. */
+static bool callers_choose_sizes(const GPtrArray *stacks) {
+    const struct group *first = stacks->pdata[0];
+    bool differ = false;
+    for (guint i = 0; i < stacks->len; i++) {
+        const struct group *stack = stacks->pdata[i];
+        if (stack->least_size != stack->most_size) return false;
+        differ |= stack->least_size != first->least_size;
+    }
+    if (!differ || !first->origin.frame || !frame_is_small(first->origin.frame)) return false;
+    g_autoptr(GHashTable) by_caller = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    for (guint i = 0; i < stacks->len; i++) {
+        struct group *stack = stacks->pdata[i];
+        guint own = group_frames(stack, frames);
+        void *caller = own + 1 < frames->len ? frames->pdata[own + 1] : NULL;
+        const struct group *other = g_hash_table_lookup(by_caller, caller);
+        if (other && other->least_size != stack->least_size) return false;
+        g_hash_table_insert(by_caller, caller, stack);
+    }
+    return true;
+}
+
+void find_callers_sizes(const GPtrArray *stacks) {
+    g_autoptr(GPtrArray) classless = g_ptr_array_new();
+    for (guint i = 0; i < stacks->len; i++) {
+        struct group *stack = stacks->pdata[i];
+        if (!stack->class_name && stack->key.memory != MEMORY_MAPPED)
+            g_ptr_array_add(classless, stack);
+    }
+    g_autoptr(GPtrArray) lines = partition(classless, line_hash, share_line);
+    for (guint i = 0; i < lines->len; i++) {
+        const GPtrArray *line = lines->pdata[i];
+        if (!callers_choose_sizes(line)) continue;
+        for (guint at = 0; at < line->len; at++) {
+            struct group *stack = line->pdata[at];
+            stack->callers_size = stack->least_size;
+        }
+    }
+}
+
+/* NULL if none of the stacks has blocks left. The first is the worst, and the row takes its stack,
+ * holders and example. */
+static struct group *merge(struct analysis *analysis, const GPtrArray *stacks) {
+    if (!stacks->len || group_is_emptied(stacks->pdata[0])) return NULL;
+    if (stacks->len == 1) return stacks->pdata[0];
+    struct group *row = groups_sum(analysis, stacks);
+    row->stacks = 0;
+    for (guint i = 0; i < stacks->len; i++) row->stacks += !group_is_emptied(stacks->pdata[i]);
+    return row;
+}
+
+static void add_row(GPtrArray *rows, struct group *row, const GPtrArray *stacks) {
+    for (guint i = 0; i < stacks->len; i++) ((struct group *)stacks->pdata[i])->row = row;
+    if (row) g_ptr_array_add(rows, row);
+}
+
+/* Stacks that grew in only some cycles are judged with the emptied ones. Otherwise a menu that is
+ * reloaded by another path each time would seem to grow. */
+static GPtrArray *select_stacks(const GPtrArray *stacks, enum trend limit, bool within) {
+    GPtrArray *chosen = g_ptr_array_new();
+    for (guint i = 0; i < stacks->len; i++) {
+        struct group *stack = stacks->pdata[i];
+        if ((group_is_emptied(stack) ? limit != TREND_GROWING : stack->trend <= limit) == within)
+            g_ptr_array_add(chosen, stack);
+    }
+    return chosen;
+}
+
+/* Makes one row of the stacks, unless the ups and downs of some would hide the growth of others. */
+static void add_rows_of_kind(struct analysis *analysis, GPtrArray *rows, const GPtrArray *stacks) {
+    static const enum trend limits[] = {TREND_ONCE, TREND_GROWING};
+    struct group *worst = merge(analysis, stacks);
+    /* One mapping serves whatever happened to need memory then, so its callers say little. */
+    bool stays_whole = !worst || stacks->len == 1 || analysis->by_line || worst->folded_into ||
+                       worst->origin.is_driver || worst->key.memory == MEMORY_MAPPED;
+    const enum trend *limit = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(limits) && !stays_whole; i++) {
+        if (worst->trend == TREND_GROWING || worst->trend == TREND_UNKNOWN) break;
+        g_autoptr(GPtrArray) risers = select_stacks(stacks, limits[i], true);
+        struct group *row = merge(analysis, risers);
+        if (!row || row->trend > TREND_ONCE || row->trend >= worst->trend) continue;
+        worst = row;
+        limit = &limits[i];
+    }
+    if (!limit) return add_row(rows, worst, stacks);
+    g_autoptr(GPtrArray) risers = select_stacks(stacks, *limit, true);
+    g_autoptr(GPtrArray) others = select_stacks(stacks, *limit, false);
+    add_row(rows, worst, risers);
+    add_row(rows, merge(analysis, others), others);
+}
+
+void merge_into_rows(struct analysis *analysis, const GPtrArray *stacks, GPtrArray *rows) {
+    g_autoptr(GPtrArray) kinds = analysis->keeps_stacks ? partition(stacks, NULL, NULL)
+                                 : analysis->by_line    ? partition(stacks, line_hash, share_line)
+                                                        : partition(stacks, kind_hash, share_kind);
+    for (guint i = 0; i < kinds->len; i++) add_rows_of_kind(analysis, rows, kinds->pdata[i]);
+}
