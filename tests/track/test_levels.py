@@ -76,7 +76,7 @@ def test_past_the_depots_budget_every_block_keeps_its_line_and_everything_says_s
     result = play("interpreter", snapshot, options="track=leaks,depot_size=8M")
     (said,) = diagnostics(result.stderr)
     assert "depot_size" in said.message and int(result.stdout) < 12 << 20
-    shown = {form: run(COMMAND, "report", "--format", form, snapshot)
+    shown = {form: run(COMMAND, "report", "--by-stack", "--format", form, snapshot)
              for form in ("text", "json", "html", "csv", "dump")}
     assert all(CUT in said.stdout + said.stderr for said in shown.values())
     line = str(line_of(SOURCES / "interpreter.c", "/* the value */"))

@@ -77,7 +77,7 @@ def test_json_keeps_every_kind_of_character(tmp_path):
     texts = ["".join(map(chr, range(1, 0x300))), "\ud7ff\ue000\uffff\U00010000\U0001f3ae\U0010ffff"]
     builder = Builder()
     for size, text in enumerate(reversed(texts), 1):
-        builder.block(builder.site(), size, preview=text)
+        builder.block(builder.site(file="a.c", line=size), size, preview=text)
     output = report("--format", "json", builder.save(tmp_path / "snap"))
     assert [group["previews"][0] for group in json.loads(output)["groups"]] == texts
     assert re.fullmatch(r"[\n -~]*", output) and "<" not in output

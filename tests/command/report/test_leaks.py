@@ -45,7 +45,8 @@ def test_the_text_opens_with_the_worst_leak_and_its_holder(cycles):
 
 def test_larger_noise_ranks_below_everything_that_grows(ranked):
     font, menu = at(ranked, "FILLS_ONCE"), at(ranked, "MENU")
-    assert (font["trend"], font["bytes"], menu["trend"]) == ("once", 1000000, "replaced")
+    assert (font["trend"], menu["trend"]) == ("once", "replaced")
+    assert font["bytes"] == 100 * 10000 + 128 * 8  # the glyphs, and the vector of them
     growing = [index for index, group in enumerate(ranked)
                if group["trend"] == "growing" and not group["folded_into"]]
     assert max(growing) < ranked.index(font) < ranked.index(menu)

@@ -54,25 +54,19 @@ def test_a_menu_reloaded_by_another_path_each_time_has_not_grown(tmp_path):
     assert summary(found) == [("f", "replaced")]
 
 
-def test_by_line_merges_stacks(tmp_path):
-    (path,) = series(tmp_path, {"f/1": [5], "f/2": [6], "g": [7]})
-    assert [group["bytes"] for group in groups(path)] == [7, 6, 5]
-    assert [group["bytes"] for group in groups("--by-line", path)] == [11, 7]
-
-
-def test_one_line_with_many_stacks_leaves_room_for_the_next_leak(tmp_path):
-    paths = series(tmp_path, {**{f"f/{n}": [10, 20, 30] for n in range(100)}, "g": [1, 2, 3]})
-    lines = report(*paths).splitlines()
-    assert lines[2] == "    and 98 more stacks like it from this line: 2.9 KB in 98 blocks"
-    assert lines[5] == "101. growing 1 B/cycle  g:1"
-    assert "like it" not in report("--top", "5", *paths)
-
-
 def test_a_leak_spread_over_many_stacks_weighs_their_sum(tmp_path):
-    found = groups(*series(tmp_path, {"f/1": [0, 4, 8], "f/2": [0, 3, 6], "f/3": [0, 2, 4],
-                                      "g": [0, 5, 10]}))
-    assert [(group["file"], group["bytes"]) for group in found] == [
-        ("f", 8), ("g", 10), ("f", 6), ("f", 4)]
+    paths = series(tmp_path, {"f/1": [0, 4, 8], "f/2": [0, 3, 6], "f/3": [0, 2, 4],
+                              "g": [0, 5, 10]})
+    assert [(group["file"], group["bytes"]) for group in groups(*paths)] == [("f", 18), ("g", 10)]
+    assert [group["bytes"] for group in groups("--by-stack", *paths)] == [10, 8, 6, 4]
+
+
+@pytest.mark.parametrize("leak, noise, trend", [([1, 2, 3], [50, 90, 10], "growing"),
+                                                ([1, 2], [90, 10], "once")])
+def test_a_stack_that_shrinks_does_not_hide_its_neighbours_growth(tmp_path, leak, noise, trend):
+    paths = series(tmp_path, {"f/1": leak, "f/2": noise})
+    assert summary(groups(*paths)) == [("f", trend), ("f", "replaced")]
+    assert summary(groups("--by-line", *paths)) == [("f", "replaced")]
 
 
 def test_one_cycle_cannot_show_growth_every_time(tmp_path):
@@ -137,4 +131,4 @@ def test_a_loop_of_holders_does_not_hang(tmp_path):
     builder = Builder()
     for holder in (1, 2, 0):
         builder.block(builder.site(file="ring", line=1), 1, reach=LOST, holder=holder)
-    assert len(groups(builder.save(tmp_path / "snap"))) == 3
+    assert len(groups("--by-stack", builder.save(tmp_path / "snap"))) == 3

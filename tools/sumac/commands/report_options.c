@@ -62,7 +62,8 @@ static const GOptionEntry report_entries[] = {
     TEXT("view", 0, raw.view, "VIEW", "leaks, churn, peak, timeline or resident"),
     TEXT("format", 'f', raw.format, "FORMAT", "text, html, csv, json, pprof or dump"),
     COMMON_ENTRIES,
-    SWITCH("by-line", options.by_line, "Merge the groups that come from one line"),
+    SWITCH("by-line", options.by_line, "Merge all the groups that come from one line"),
+    SWITCH("by-stack", options.by_stack, "Keep a group for each call stack"),
     SWITCH("all", options.layout.whole_run, "Include flagged blocks, and churn before the flag"),
     TEXT("from", 0, options.from, "FLAG", "Only blocks made after this flag (label or number)"),
     TEXT("to", 0, options.to, "FLAG", "Only blocks made before this flag"),
@@ -145,6 +146,7 @@ static const char *find_conflict(void) {
     if (options.layout.whole_run && options.from) return "give --all or --from, not both";
     if (options.needs_contents && options.hides_contents)
         return "give --contents or --no-contents, not both";
+    if (options.by_line && options.by_stack) return "give --by-line or --by-stack, not both";
     if (options.auto_skip && options.no_auto_skip)
         return "give --auto-skip or --no-auto-skip, not both";
     if (options.make_view && !options.format->write) return "a dump is of the view leaks";
@@ -175,7 +177,7 @@ static const struct report_options *convert(char **snapshots) {
 
 const struct report_options *report_options_parse(int argc, char **argv) {
     parse_arguments(&argc, &argv, "SNAPSHOT...",
-                    "Groups live blocks by call stack, and lists the likeliest leaks first.\n"
+                    "Groups live blocks by source line, and lists the likeliest leaks first.\n"
                     "Give one snapshot for the blocks made since its flag, or one from after each "
                     "of several\nlevel cycles to see what grows every time. The other views show "
                     "what allocates in\neach frame, what made the peak, when memory jumped, and "

@@ -57,8 +57,7 @@ static void *least_size(const GPtrArray *requests) {
     return GSIZE_TO_POINTER(least);
 }
 
-/* Code that was inlined into its callers has no size of its own, and is taken to be small. */
-static bool is_small(const struct frame *frame) {
+bool frame_is_small(const struct frame *frame) {
     const struct elf_file *binary = frame->address.module->binary;
     uint64_t size = binary ? elf_file_function_size(binary, frame->address.offset - 1) : 0;
     return frame->inlined_in || (size && size <= SMALL_FUNCTION);
@@ -74,7 +73,7 @@ static bool forwards(const GPtrArray *requests, size_t layer) {
         g_hash_table_add(sizes, least_size(part->data));
     guint caller_count = g_hash_table_size(callers), size_count = g_hash_table_size(sizes);
     if (caller_count >= MANY_CALLERS && size_count >= MANY_SIZES) return true;
-    if (!is_small(((struct request *)requests->pdata[0])->frames[layer])) return false;
+    if (!frame_is_small(((struct request *)requests->pdata[0])->frames[layer])) return false;
     if (caller_count >= FEW_CALLERS && size_count >= FEW_SIZES) return true;
     for (const GList *part = parts; part && layer + 1 < LAYERS; part = part->next)
         if (forwards(part->data, layer + 1)) return true;

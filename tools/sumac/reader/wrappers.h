@@ -7,6 +7,10 @@
 /* Adds the snapshot's wrappers to its symbols, so that sites are past them from now on. */
 void wrappers_find(const struct sites *sites);
 
+/* Whether the frame's function is small enough to be a wrapper that has few callers. Code that was
+ * inlined has no size of its own, and is taken to be small. */
+bool frame_is_small(const struct frame *frame);
+
 /* Of struct wrapper, the busiest first. */
 GPtrArray *wrappers_list(const struct symbols *symbols);
 

@@ -1,5 +1,6 @@
-/* Sorts blocks into groups, finds what holds each group, and ranks them. The groups describe the
- * last snapshot; the earlier snapshots only supply their history. */
+/* Sorts blocks into a group for each stack, finds what holds each, merges them into the report's
+ * rows, which are groups too, and ranks those. The groups describe the last snapshot; the earlier
+ * snapshots only supply their history. */
 #pragma once
 
 #include "reader/selection.h"
@@ -43,12 +44,18 @@ struct group {
     const struct sites *last_seen_in; /* the snapshot that `site` belongs to */
     uint32_t site;
     uint32_t stacks; /* more than 1 if it was merged from the groups of one line */
+    guint index;     /* in `owned` */
     struct origin origin;
+
+    const char *class_name;         /* interned; NULL if none */
+    const struct module *library;   /* that made the blocks, unless the site is in it; or NULL */
+    uint64_t least_size, most_size; /* of a stack's blocks, in any snapshot */
+    uint64_t callers_size;          /* that size, if it tells the line's callers apart; or 0 */
+    bool is_librarys_own;           /* as reader/ownership.h decides */
 
     struct tally live, lost, held;
     uint64_t newly_lost_bytes; /* in blocks made after the baseline */
     double new_variance;       /* of the bytes that cannot have been in the first snapshot */
-    uint64_t others_weight;    /* if it is its line's worst group, the bytes that the others leak */
     uint64_t newest;           /* the highest allocation number */
     enum trend trend;
     uint32_t rises; /* the cycles that took it to a new high */
@@ -58,11 +65,10 @@ struct group {
     const struct snapshot_preview *previews[GROUP_PREVIEWS]; /* distinct; the newest first */
     uint32_t chain_end; /* the block whose holders are shown, or SNAPSHOT_NONE */
 
-    struct group
-        *merged_into; /* the one of `ranked` that stands for it, unless it is there itself */
-    guint rank;       /* its index in `ranked` */
-    struct group *folded_into; /* the leak that it is a part of, or NULL */
-    GPtrArray *parts;          /* the groups folded into it, largest first, or NULL */
+    struct group *row; /* of a stack: the row that counts it, maybe itself; NULL if none is left */
+    guint rank;        /* of a row: its index in `ranked` */
+    struct group *folded_into; /* the row of the leak that it is a part of, or NULL */
+    GPtrArray *parts;          /* the rows folded into it, largest first, or NULL */
     struct group *with_parts;  /* the sum of it and those, or NULL */
 
     struct tally history[]; /* one for each snapshot */
@@ -77,13 +83,15 @@ struct analysis {
     struct filter filter;
     const char *scope; /* which allocations the filter passes, in words */
     bool one_run;
-    bool by_line, folds;
+    bool by_line, keeps_stacks, folds;
     uint64_t baseline; /* blocks with a higher number are new */
 
     GPtrArray *by_stack; /* the groups that have blocks in the last snapshot, none merged */
-    GPtrArray *ranked;   /* `by_stack` with some groups merged, worst first and folded last */
+    GPtrArray *emptied;  /* those that have blocks only in earlier snapshots */
+    GPtrArray *ranked;   /* the rows: worst first, then those set apart, and folded last */
     struct group *totals[MEMORY_KINDS]; /* of everything selected */
     struct group *total;                /* that of the heap */
+    struct group *apart;                /* the share of `total` in rows that are set apart */
     struct origin *origins;             /* by site_slot; computed on first use */
     struct position *positions; /* each block's position in its chain; filled by holders.c */
     const char **root_names;    /* by root; interned; cached by holders.c */
@@ -110,9 +118,20 @@ static inline const struct group *group_whole(const struct group *group) {
     return group->with_parts ?: group;
 }
 
-/* For hash tables in which groups are equal if they differ only in their stacks. */
-guint group_line_hash(const void *pointer);
-gboolean group_line_equal(const void *left, const void *right);
+/* Whether it grew from snapshot to snapshot, or with only one, since the flag. */
+static inline bool group_has_gained(const struct analysis *analysis, const struct group *group) {
+    return group->trend <= TREND_ONCE || (group->trend == TREND_UNKNOWN && analysis->filter.after);
+}
+
+/* Whether a row is listed after the game's, and left out of what the game has lost. A game can leak
+ * into a library's own tables, so such rows are the game's if they grow. */
+static inline bool group_is_apart(const struct analysis *analysis, const struct group *group) {
+    return group->is_librarys_own && (group->lost.blocks ? group->trend != TREND_GROWING
+                                                         : !group_has_gained(analysis, group));
+}
+
+/* What the heap has lost, less the rows that are set apart. */
+struct tally analysis_lost(const struct analysis *analysis);
 
 /* The change in bytes from the first snapshot to the last, in total and for each cycle. */
 int64_t group_growth(const struct analysis *analysis, const struct group *group);
@@ -121,7 +140,7 @@ int64_t group_growth_per_cycle(const struct analysis *analysis, const struct gro
 /* The margin of error of that change, which is 0 unless blocks were sampled. */
 uint64_t group_growth_error(const struct analysis *analysis, const struct group *group);
 
-/* The growth per cycle of all the groups of one kind of memory that grow every time. */
+/* The growth per cycle of all the rows of one kind of memory that grow every time. */
 uint64_t analysis_growing_per_cycle(const struct analysis *analysis, enum memory memory);
 
 enum { CHAIN_LINKS = 16 };
@@ -151,7 +170,15 @@ bool group_chain(const struct analysis *analysis, const struct group *group, str
 struct group *group_new(struct analysis *analysis);
 void choose_chain_ends(struct analysis *analysis, struct group **group_of);
 void rank_groups(struct analysis *analysis, struct group **group_of);
-void fold_groups(struct analysis *analysis, struct group **group_of);
+void find_trend(const struct analysis *analysis, struct group *group);
 
-/* A new group with the sums of these, and all else from the first. */
+/* `stacks` has the worst first and the emptied last. The second adds to `rows`, and sets each
+ * stack's `row`. */
+void find_callers_sizes(const GPtrArray *stacks);
+void merge_into_rows(struct analysis *analysis, const GPtrArray *stacks, GPtrArray *rows);
+
+/* For each of `by_stack`, stores a stack of the leak that it is a part of, or NULL. */
+void find_heads(const struct analysis *analysis, struct group **group_of, struct group **heads);
+
+/* A new group with the sums of these and the trend of those sums, and all else from the first. */
 struct group *groups_sum(struct analysis *analysis, const GPtrArray *members);

@@ -6,25 +6,22 @@
 
 #include <inttypes.h>
 
-const char *trend_name(enum trend trend) {
+const char *trend_name(const struct group *group) {
     static const char *const names[] = {
         [TREND_GROWING] = "growing", [TREND_RISING] = "rising",     [TREND_ONCE] = "once",
         [TREND_VARYING] = "varying", [TREND_REPLACED] = "replaced", [TREND_STEADY] = "steady",
         [TREND_UNKNOWN] = NULL};
-    return names[trend];
+    return names[group_whole(group)->trend];
 }
 
 const char *verdict_name(const struct group *group) {
+    group = group_whole(group);
     if (group->lost.blocks) return group->held.blocks ? "partly lost" : "lost";
     return group->held.blocks ? "held" : NULL;
 }
 
-const char *group_class(const struct analysis *analysis, const struct group *group) {
-    return sites_class(analysis->sites, (uint32_t)group->first_word.candidate);
-}
-
 uint32_t group_class_offset(const struct analysis *analysis, const struct group *group) {
-    return group_class(analysis, group)
+    return group->class_name
                ? analysis->snapshot->first_words.at[group->first_word.candidate].within
                : 0;
 }
@@ -39,13 +36,8 @@ const char *group_kind(const struct group *group) {
     return site_is_script(group->last_seen_in, group->site) ? "script" : group->key.gpu_kind;
 }
 
-const char *group_mapper(const struct group *group) {
-    struct address stack[SNAPSHOT_MAX_DEPTH];
-    if (group->key.memory != MEMORY_MAPPED || !group->origin.frame ||
-        !site_stack(group->last_seen_in, group->site, stack))
-        return NULL;
-    const struct module *module = stack[0].module;
-    return module && module != group->origin.frame->address.module ? module->name : NULL;
+const char *group_maker(const struct group *group) {
+    return group->library ? group->library->name : NULL;
 }
 
 const char *group_function(const struct group *group) {

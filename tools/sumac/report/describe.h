@@ -3,14 +3,14 @@
 
 #include "report/analysis.h"
 
-/* "growing", "rising", "once", "varying", "replaced" or "steady"; NULL with one snapshot. */
-const char *trend_name(enum trend trend);
+/* "growing", "rising", "once", "varying", "replaced" or "steady"; NULL with one snapshot. This and
+ * the verdict are of the group together with its parts. */
+const char *trend_name(const struct group *group);
 
 /* "lost", "partly lost" or "held"; NULL if it was not scanned. */
 const char *verdict_name(const struct group *group);
 
-const char *group_class(const struct analysis *analysis, const struct group *group);
-/* Where the object of that class starts in its block, which is past any wrapper's header. */
+/* Where the object of the group's class starts in its block, which is past any wrapper's header. */
 uint32_t group_class_offset(const struct analysis *analysis, const struct group *group);
 
 /* "heap", "gpu" or "mapped". */
@@ -19,8 +19,8 @@ const char *memory_name(enum memory memory);
 /* Such as "GL texture", "mapping", "script" or "driver"; NULL for the game's ordinary blocks. */
 const char *group_kind(const struct group *group);
 
-/* The library that made a group's mappings for the game, or NULL. */
-const char *group_mapper(const struct group *group);
+/* The library that made a group's blocks or mappings, if the site is not in it; or NULL. */
+const char *group_maker(const struct group *group);
 
 const char *group_function(const struct group *group);
 

@@ -1,87 +1,72 @@
-/* Makes one row of one leak. Groups whose blocks own each other's are joined, and all but the one
- * that best names the leak are folded into that one. docs/report.md gives the rule. */
+/* Finds which stacks' blocks are only parts of another leak. A block's owner is the topmost leaked
+ * object on its chain of holders, and a stack goes with the row that owns most of its blocks.
+ * docs/report.md gives the rule. */
 #include "report/analysis.h"
 
-#include "symbols/own_frame.h"
+#include "report/describe.h"
 
-/* The pointers by which one group holds blocks of another. */
-struct ownership {
-    uint64_t key; /* the ranks of both */
-    struct group *holder, *held;
-    uint64_t blocks, older_blocks; /* held; and of those, made before their holders */
-    uint32_t first_holder;
-    bool has_several_holders;
-};
+/* Values in `owners` besides a block's index. */
+#define NO_OWNER SNAPSHOT_NONE
+#define UNRESOLVED (SNAPSHOT_NONE - 1)
 
-/* By rank. */
+enum answer { UNASKED, NO, YES };
+
+/* By group's index. */
 struct member {
-    guint leader;            /* a union-find forest of the groups that are one leak */
-    uint64_t outside_blocks; /* those that the group does not hold itself, as a list's head */
-    bool is_owned, is_node;  /* a node only lists an object that is better known by itself */
-    struct group *head;      /* in a leader: the one that names the leak */
-    guint count;             /* in a leader: how many there are */
+    enum answer is_container;
+    uint64_t listed_bytes;  /* of the leaked objects that its one block points to */
+    struct vote owning_row; /* of its blocks */
+    uint64_t owned_blocks;  /* how many that row really owns */
+    struct group *owner;    /* a stack of that row; kept only if it owns most of the blocks */
+    const struct member *visitor;
 };
 
 struct folding {
-    struct analysis *analysis;
+    const struct analysis *analysis;
+    const struct snapshot *snapshot;
+    struct group **group_of;
     struct member *members;
-    GHashTable *ownerships;
+    uint32_t *owners; /* by block */
+    bool *lists;      /* by block: whether it points to an object that is better known by itself */
 };
 
-/* The ranked group of a block, if there is reason to think it leaked and it can own or be owned. */
-static struct group *suspect(const struct analysis *analysis, struct group *group) {
-    if (group && group->merged_into) group = group->merged_into;
-    if (!group || group->origin.is_driver || site_is_script(analysis->sites, group->site))
-        return NULL;
-    bool is_new = group->trend == TREND_UNKNOWN && analysis->filter.after;
-    return group->lost.blocks || group->trend <= TREND_ONCE || is_new ? group : NULL;
+static bool is_suspect(const struct analysis *analysis, const struct group *group) {
+    return group && !group->origin.is_driver && !group->is_librarys_own &&
+           !site_is_script(analysis->sites, group->site) &&
+           (group->lost.blocks || group_has_gained(analysis, group));
 }
 
 static bool leak_alike(const struct group *a, const struct group *b) {
-    return a->lost.blocks ? b->lost.blocks > 0 : !b->lost.blocks && a->trend == b->trend;
+    if (a->lost.blocks || b->lost.blocks) return a->lost.blocks && b->lost.blocks;
+    return a->trend == b->trend || a->row->trend == b->row->trend;
 }
 
-static void count_ownerships(struct folding *folding, struct group **group_of) {
-    const struct snapshot *snapshot = folding->analysis->snapshot;
-    for (size_t i = 0; i < snapshot->verdicts.count; i++) {
-        uint32_t above = snapshot->verdicts.at[i].holder;
-        struct group *held = suspect(folding->analysis, group_of[i]);
-        struct group *holder =
-            held && above != SNAPSHOT_NONE ? suspect(folding->analysis, group_of[above]) : NULL;
-        if (!held || held == holder) continue;
-        folding->members[held->rank].outside_blocks++;
-        if (!holder || !leak_alike(holder, held)) continue;
-        struct ownership first = {(uint64_t)holder->rank * folding->analysis->ranked->len +
-                                      held->rank,
-                                  holder, held, .first_holder = above};
-        struct ownership *ownership = g_hash_table_lookup(folding->ownerships, &first);
-        if (!ownership)
-            g_hash_table_add(folding->ownerships, ownership = g_memdup2(&first, sizeof first));
-        ownership->blocks++;
-        ownership->older_blocks +=
-            snapshot->blocks.at[i].number < snapshot->blocks.at[above].number;
-        ownership->has_several_holders |= above != ownership->first_holder;
-    }
+/* The block's holder if the two leak alike, or else SNAPSHOT_NONE. */
+static uint32_t leaking_holder(const struct folding *folding, uint32_t block) {
+    uint32_t above = folding->snapshot->verdicts.at[block].holder;
+    if (above == SNAPSHOT_NONE) return above;
+    const struct group *held = folding->group_of[block], *holder = folding->group_of[above];
+    return is_suspect(folding->analysis, held) && is_suspect(folding->analysis, holder) &&
+                   leak_alike(holder, held)
+               ? above
+               : SNAPSHOT_NONE;
 }
 
-static guint leader_of(struct member *members, guint rank) {
-    while (members[rank].leader != rank)
-        rank = members[rank].leader = members[members[rank].leader].leader;
-    return rank;
+static bool is_lost(const struct folding *folding, uint32_t block) {
+    return folding->snapshot->verdicts.at[block].reach == SNAPSHOT_LOST;
 }
 
-static bool has_class(const struct analysis *analysis, const struct group *group) {
-    return sites_class(analysis->sites, (uint32_t)group->first_word.candidate);
+/* One live block that holds many may be a cache or the whole world, with several leaks in it. */
+static bool is_hub(const struct folding *folding, uint32_t holder, uint32_t block) {
+    return !is_lost(folding, holder) && folding->group_of[holder]->live.blocks == 1 &&
+           folding->group_of[block]->live.blocks > 2;
 }
 
 /* Whether the blocks are the storage of a standard container, or of an array that grows. */
-static bool is_container(const struct analysis *analysis, const struct group *group) {
-    if (has_class(analysis, group)) return false;
-    struct address stack[SNAPSHOT_MAX_DEPTH];
+static bool is_container(const struct group *group) {
+    if (group->class_name) return false;
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    symbols_list_frames(analysis->symbols, stack, site_stack(analysis->sites, group->site, stack),
-                        frames);
-    for (guint i = 0; i < frames->len && frames->pdata[i] != group->origin.frame; i++) {
+    for (guint i = 0, own = group_frames(group, frames); i < own; i++) {
         const char *name = ((struct frame *)frames->pdata[i])->short_function;
         if (name && (g_str_has_suffix(name, "::allocate") || strstr(name, "::_M_realloc")))
             return true;
@@ -89,106 +74,141 @@ static bool is_container(const struct analysis *analysis, const struct group *gr
     return group->key.resized;
 }
 
-static bool holds_most(const struct folding *folding, const struct ownership *ownership) {
-    return 4 * ownership->blocks >= 3 * folding->members[ownership->held->rank].outside_blocks;
-}
-
-/* One live block that holds many may be a cache or the whole world, with several leaks in it. */
-static bool is_one_leak(const struct folding *folding, const struct ownership *ownership) {
-    const struct group *holder = ownership->holder;
-    if (!ownership->has_several_holders && !holder->lost.blocks && ownership->blocks > 2)
-        return false;
-    return holds_most(folding, ownership) ||
-           (4 * ownership->blocks >= folding->members[ownership->held->rank].outside_blocks &&
-            4 * ownership->blocks >= holder->live.blocks);
+/* A node is part of a table that keeps leaked objects alive. Nothing keeps a lost block alive, so
+ * the top of a lost chain is the leak, whatever it is. */
+static bool is_node(const struct folding *folding, uint32_t block) {
+    if (is_lost(folding, block)) return false;
+    const struct group *group = folding->group_of[block];
+    struct member *member = &folding->members[group->index];
+    if (!member->is_container) member->is_container = is_container(group) ? YES : NO;
+    return member->is_container == YES || folding->lists[block];
 }
 
 /* An object's constructor may enter it in a table, whose node is then younger than the object. */
-static bool only_lists(const struct analysis *analysis, const struct ownership *ownership) {
-    return is_container(analysis, ownership->holder) ||
-           (2 * ownership->older_blocks > ownership->blocks &&
-            has_class(analysis, ownership->held) && !has_class(analysis, ownership->holder));
-}
-
-static void join_leaks(struct folding *folding, const GList *ownerships) {
-    struct member *members = folding->members;
-    for (const GList *at = ownerships; at; at = at->next) {
-        const struct ownership *ownership = at->data;
-        if (!is_one_leak(folding, ownership)) continue;
-        guint holder = ownership->holder->rank, held = ownership->held->rank;
-        members[leader_of(members, holder)].leader = leader_of(members, held);
-        if (only_lists(folding->analysis, ownership))
-            members[holder].is_node = true;
-        else
-            members[held].is_owned = true;
+static void find_lists(struct folding *folding) {
+    const struct snapshot_block *blocks = folding->snapshot->blocks.at;
+    for (uint32_t i = 0; i < folding->snapshot->verdicts.count; i++) {
+        uint32_t above = leaking_holder(folding, i);
+        if (above != SNAPSHOT_NONE && blocks[i].number < blocks[above].number &&
+            folding->group_of[i]->class_name && !folding->group_of[above]->class_name)
+            folding->lists[above] = true;
     }
 }
 
-static int merit(const struct folding *folding, const struct group *group) {
-    const struct member *member = &folding->members[group->rank];
-    return 4 * !member->is_node + 2 * !member->is_owned + has_class(folding->analysis, group);
+static bool can_own(const struct folding *folding, uint32_t block, bool nodes_can) {
+    const struct group *group = folding->group_of[block];
+    return is_suspect(folding->analysis, group) && is_suspect(folding->analysis, group->row) &&
+           (nodes_can || !is_node(folding, block));
 }
 
-/* Among equals, the worst is the head. */
-static void choose_heads(struct folding *folding) {
-    const GPtrArray *ranked = folding->analysis->ranked;
-    for (guint rank = 0; rank < ranked->len; rank++) {
-        struct member *leader = &folding->members[leader_of(folding->members, rank)];
-        if (!leader->count++ || merit(folding, ranked->pdata[rank]) > merit(folding, leader->head))
-            leader->head = ranked->pdata[rank];
-    }
-    for (guint rank = 0; rank < ranked->len; rank++) {
-        struct group *group = ranked->pdata[rank];
-        struct group *head = folding->members[leader_of(folding->members, rank)].head;
-        if (group != head) group->folded_into = head;
-    }
-}
-
-/* An array that grows only because it lists leaked objects belongs to the worst of those leaks. */
-static void fold_containers(struct folding *folding, const GList *ownerships) {
-    struct member *members = folding->members;
-    for (const GList *at = ownerships; at; at = at->next) {
-        const struct ownership *ownership = at->data;
-        struct group *array = ownership->holder;
-        struct group *head = members[leader_of(members, ownership->held->rank)].head;
-        if (members[leader_of(members, array->rank)].count == 1 && holds_most(folding, ownership) &&
-            array->live.bytes <= 2 * ownership->held->live.bytes &&
-            (!array->folded_into || head->rank < array->folded_into->rank) &&
-            is_container(folding->analysis, array) && !is_container(folding->analysis, head))
-            array->folded_into = head;
+/* Gives each block that has no owner yet the topmost one on its chain, which may be the block
+ * itself. A damaged file may have a loop of holders, which is cut where it is met. */
+static void find_owners(struct folding *folding, bool nodes_can) {
+    uint32_t *owners = folding->owners, count = (uint32_t)folding->snapshot->verdicts.count;
+    for (uint32_t i = 0; i < count; i++)
+        if (owners[i] == NO_OWNER) owners[i] = UNRESOLVED;
+    g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t at = i;
+        for (g_array_set_size(path, 0); at != SNAPSHOT_NONE && owners[at] == UNRESOLVED;) {
+            owners[at] = NO_OWNER;
+            g_array_append_val(path, at);
+            uint32_t above = leaking_holder(folding, at);
+            at = above != SNAPSHOT_NONE && is_hub(folding, above, at) ? SNAPSHOT_NONE : above;
+        }
+        uint32_t owner = at == SNAPSHOT_NONE ? NO_OWNER : owners[at];
+        for (guint step = path->len; step--;) {
+            at = g_array_index(path, uint32_t, step);
+            if (owner == NO_OWNER && can_own(folding, at, nodes_can)) owner = at;
+            owners[at] = owner;
+        }
     }
 }
 
-static int largest_first(const void *left, const void *right) {
-    const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
-    return (a->live.bytes < b->live.bytes) - (a->live.bytes > b->live.bytes);
+/* Gives the nodes that nothing owns to an object that they list. A lone array must also be mostly
+ * for listing, or any growing buffer with one such pointer in it would be taken for a part. */
+static void give_nodes_to_objects(struct folding *folding) {
+    uint32_t *owners = folding->owners, count = (uint32_t)folding->snapshot->verdicts.count;
+    g_autoptr(GArray) given = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t i = 0; i < count; i++)
+        if (owners[i] == i) g_array_append_val(given, i);
+    /* The array is a queue, so each node goes to the nearest object. */
+    for (guint next = 0; next < given->len; next++) {
+        uint32_t block = g_array_index(given, uint32_t, next),
+                 above = leaking_holder(folding, block);
+        if (above == SNAPSHOT_NONE || owners[above] != NO_OWNER || !is_node(folding, above))
+            continue;
+        if (is_hub(folding, above, block)) {
+            uint64_t *listed = &folding->members[folding->group_of[above]->index].listed_bytes;
+            *listed += folding->snapshot->blocks.at[block].size;
+            if (folding->snapshot->blocks.at[above].size > 2 * *listed) continue;
+        }
+        owners[above] = owners[block];
+        g_array_append_val(given, above);
+    }
 }
 
-static void sum_parts(struct analysis *analysis) {
-    for (guint rank = 0; rank < analysis->ranked->len; rank++) {
-        struct group *group = analysis->ranked->pdata[rank], *head = group->folded_into;
-        if (head && !head->parts) head->parts = g_ptr_array_new();
-        if (head) g_ptr_array_add(head->parts, group);
-    }
-    for (guint rank = 0; rank < analysis->ranked->len; rank++) {
-        struct group *head = analysis->ranked->pdata[rank];
-        if (!head->parts) continue;
-        g_ptr_array_sort(head->parts, largest_first);
-        g_ptr_array_insert(head->parts, 0, head);
-        head->with_parts = groups_sum(analysis, head->parts);
-        g_ptr_array_remove_index(head->parts, 0);
+/* What is folded as a whole: the stack, or with --by-line all of its line. */
+static const struct group *unit_of(const struct folding *folding, const struct group *stack) {
+    return folding->analysis->by_line ? stack->row : stack;
+}
+
+static struct member *member_of(const struct folding *folding, const struct group *stack) {
+    return &folding->members[unit_of(folding, stack)->index];
+}
+
+static struct group *owning_stack(const struct folding *folding, uint32_t block) {
+    uint32_t owner = folding->owners[block];
+    return folding->group_of[owner == NO_OWNER ? block : owner];
+}
+
+static void count_votes(struct folding *folding) {
+    uint32_t count = (uint32_t)folding->snapshot->verdicts.count;
+    for (uint32_t i = 0; i < count; i++)
+        if (folding->group_of[i])
+            vote_for(&member_of(folding, folding->group_of[i])->owning_row,
+                     (uintptr_t)owning_stack(folding, i)->row);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct group *stack = folding->group_of[i];
+        if (!stack) continue;
+        struct member *member = member_of(folding, stack);
+        struct group *owner = owning_stack(folding, i);
+        if ((uintptr_t)owner->row != member->owning_row.candidate || owner->row == stack->row)
+            continue;
+        member->owned_blocks +=
+            tally_of(folding->snapshot, &folding->snapshot->blocks.at[i]).blocks;
+        if (2 * member->owned_blocks > unit_of(folding, stack)->live.blocks) member->owner = owner;
     }
 }
 
-void fold_groups(struct analysis *analysis, struct group **group_of) {
-    g_autofree struct member *members = g_new0(struct member, analysis->ranked->len + 1);
-    g_autoptr(GHashTable) table = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    struct folding folding = {analysis, members, table};
-    for (guint rank = 0; rank < analysis->ranked->len; rank++) members[rank].leader = rank;
-    count_ownerships(&folding, group_of);
-    g_autoptr(GList) ownerships = g_hash_table_get_keys(table);
-    join_leaks(&folding, ownerships);
-    choose_heads(&folding);
-    fold_containers(&folding, ownerships);
-    sum_parts(analysis);
+/* An owner's own stack may be mostly another's parts. If that leads in a circle, the stack at which
+ * the circle closes is the head. */
+static struct group *head_above(struct folding *folding, struct group *stack) {
+    const struct member *start = member_of(folding, stack);
+    for (struct member *at; (at = member_of(folding, stack))->owner; stack = at->owner) {
+        if (at->visitor == start) {
+            at->owner = NULL;
+            break;
+        }
+        at->visitor = start;
+    }
+    return stack;
+}
+
+void find_heads(const struct analysis *analysis, struct group **group_of, struct group **heads) {
+    size_t count = analysis->snapshot->verdicts.count;
+    g_autofree struct member *members = g_new0(struct member, analysis->owned->len);
+    g_autofree uint32_t *owners = g_new(uint32_t, count + 1);
+    g_autofree bool *lists = g_new0(bool, count + 1);
+    struct folding folding = {analysis, analysis->snapshot, group_of, members, owners, lists};
+    for (size_t i = 0; i < count; i++) owners[i] = NO_OWNER;
+    find_lists(&folding);
+    find_owners(&folding, false);
+    give_nodes_to_objects(&folding);
+    find_owners(&folding, true);
+    count_votes(&folding);
+    for (guint i = 0; i < analysis->by_stack->len; i++) {
+        struct group *stack = analysis->by_stack->pdata[i], *head = head_above(&folding, stack);
+        heads[i] = head->row == stack->row ? NULL : head;
+    }
 }

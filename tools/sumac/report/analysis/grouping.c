@@ -2,6 +2,7 @@
 #include "report/analysis.h"
 
 #include "common/progress.h"
+#include "reader/ownership.h"
 
 static guint key_hash(const void *pointer) {
     const struct group_key *key = pointer;
@@ -41,6 +42,7 @@ static struct group *find_group(struct analysis *analysis, GHashTable *groups,
         group->key = key;
         g_hash_table_add(groups, group);
     }
+    if (group->last_seen_in != sites) group->first_word = (struct vote){0};
     group->last_seen_in = sites;
     group->site = block->site;
     return group;
@@ -53,8 +55,12 @@ struct recent {
     uint8_t resized;
 };
 
-static void count_history(struct analysis *analysis, struct group *group, guint index,
-                          struct tally one) {
+static void count_block(struct analysis *analysis, struct group *group, guint index,
+                        const struct snapshot_block *block) {
+    struct tally one = tally_of(group->last_seen_in->snapshot, block);
+    vote_for(&group->first_word, block->first_word);
+    group->least_size = MIN(group->least_size, block->size);
+    group->most_size = MAX(group->most_size, block->size);
     tally_add(&group->history[index], one);
     tally_add(&analysis->totals[group->key.memory]->history[index], one);
 }
@@ -77,14 +83,14 @@ static void count_snapshot(struct analysis *analysis, GHashTable *groups, guint 
             *recent = (struct recent){
                 find_group(analysis, groups, sites, block, site_memory(snapshot, block->site)),
                 block->tag, block->resized};
-        count_history(analysis, recent->group, index, tally_of(snapshot, block));
+        count_block(analysis, recent->group, index, block);
         if (group_of) group_of[i] = recent->group;
     }
     for (size_t i = 0; i < snapshot->mappings.count; i++) {
         const struct snapshot_block *mapping = &snapshot->mappings.at[i];
         if (!selection_takes(selection, mapping)) continue;
         struct group *group = find_group(analysis, groups, sites, mapping, MEMORY_MAPPED);
-        count_history(analysis, group, index, tally_of(snapshot, mapping));
+        count_block(analysis, group, index, mapping);
         if (group_of) group_of[snapshot->blocks.count + i] = group;
     }
 }
@@ -134,7 +140,6 @@ static void describe_blocks(struct analysis *analysis, struct group **group_of) 
         count_reach(analysis, group, block);
         count_reach(analysis, analysis->totals[group->key.memory], block);
         group->newest = MAX(group->newest, block->number);
-        vote_for(&group->first_word, block->first_word);
         if (is_better_example(analysis, block, group->example)) group->example = block;
     }
 }
@@ -156,6 +161,26 @@ static void offer_preview(const struct snapshot *snapshot, struct group *group,
     }
 }
 
+/* Mappings are also made by the C runtime, as for a thread's stack, which is worth knowing. */
+static const struct module *library_of(const struct group *group) {
+    const struct module *library = group->origin.library;
+    struct address stack[SNAPSHOT_MAX_DEPTH];
+    if (group->key.memory == MEMORY_MAPPED && site_stack(group->last_seen_in, group->site, stack))
+        library = stack[0].module;
+    const struct frame *own = group->origin.frame;
+    return own && library != own->address.module ? library : NULL;
+}
+
+static void identify(const struct analysis *analysis, struct group *group) {
+    const struct sites *sites = group->last_seen_in;
+    group->origin = sites == analysis->sites ? analysis_origin(analysis, group->site)
+                                             : site_origin(sites, group->site);
+    group->class_name = sites_class(sites, (uint32_t)group->first_word.candidate);
+    group->library = library_of(group);
+    group->is_librarys_own = group->key.memory == MEMORY_HEAP && group->origin.library &&
+                             site_is_librarys_own(sites, group->site);
+}
+
 static void describe_groups(struct analysis *analysis, struct group **group_of) {
     const struct snapshot *snapshot = analysis->snapshot;
     describe_blocks(analysis, group_of);
@@ -164,10 +189,11 @@ static void describe_groups(struct analysis *analysis, struct group **group_of) 
         if (group_of[preview->block]) offer_preview(snapshot, group_of[preview->block], preview);
     }
     choose_chain_ends(analysis, group_of);
-    for (guint i = 0; i < analysis->by_stack->len; i++) {
-        progress_show("reading debug information", i, analysis->by_stack->len);
-        struct group *group = analysis->by_stack->pdata[i];
-        group->origin = analysis_origin(analysis, group->site);
+    for (guint i = 0; i < analysis->owned->len; i++) {
+        progress_show("reading debug information", i, analysis->owned->len);
+        struct group *group = analysis->owned->pdata[i];
+        if (group->last_seen_in) identify(analysis, group);
+        if (group_is_emptied(group)) g_ptr_array_add(analysis->emptied, group);
     }
 }
 
@@ -183,6 +209,7 @@ void analysis_run(struct analysis *analysis) {
     analysis->baseline = find_baseline(analysis);
     analysis->owned = g_ptr_array_new_with_free_func(g_free);
     analysis->by_stack = g_ptr_array_new();
+    analysis->emptied = g_ptr_array_new();
     for (size_t i = 0; i < MEMORY_KINDS; i++) analysis->totals[i] = group_new(analysis);
     analysis->total = analysis->totals[MEMORY_HEAP];
     analysis->origins = g_new0(struct origin, analysis->snapshot->sites.count + 1);

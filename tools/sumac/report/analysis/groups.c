@@ -1,10 +1,12 @@
-/* Creates groups, and computes their sites, classes and growth. */
+/* Creates groups, and computes their sites, growth and trends. */
 #include "report/analysis.h"
 
 struct group *group_new(struct analysis *analysis) {
     struct group *group =
         g_malloc0(sizeof(struct group) + analysis->snapshots->len * sizeof(struct tally));
     group->stacks = 1;
+    group->index = analysis->owned->len;
+    group->least_size = UINT64_MAX;
     group->chain_end = SNAPSHOT_NONE;
     g_ptr_array_add(analysis->owned, group);
     return group;
@@ -13,6 +15,7 @@ struct group *group_new(struct analysis *analysis) {
 struct group *groups_sum(struct analysis *analysis, const GPtrArray *members) {
     struct group *sum = group_new(analysis);
     *sum = *(struct group *)members->pdata[0];
+    sum->index = analysis->owned->len - 1;
     sum->live = sum->lost = sum->held = (struct tally){0};
     sum->newly_lost_bytes = 0;
     sum->new_variance = 0;
@@ -27,6 +30,7 @@ struct group *groups_sum(struct analysis *analysis, const GPtrArray *members) {
         for (guint at = 0; at < analysis->snapshots->len; at++)
             tally_add(&sum->history[at], member->history[at]);
     }
+    find_trend(analysis, sum);
     return sum;
 }
 
@@ -37,6 +41,7 @@ void analysis_clear(struct analysis *analysis) {
         g_clear_pointer(&((struct group *)analysis->ranked->pdata[i])->parts, g_ptr_array_unref);
     g_ptr_array_unref(analysis->ranked);
     g_ptr_array_unref(analysis->by_stack);
+    g_ptr_array_unref(analysis->emptied);
     g_ptr_array_unref(analysis->owned);
     g_free(analysis->origins);
 }
@@ -65,30 +70,49 @@ uint64_t group_growth_error(const struct analysis *analysis, const struct group 
 uint64_t analysis_growing_per_cycle(const struct analysis *analysis, enum memory memory) {
     uint64_t bytes = 0;
     for (guint i = 0; i < analysis->ranked->len; i++) {
-        const struct group *group = analysis->ranked->pdata[i];
-        if (group->trend == TREND_GROWING && group->key.memory == memory)
+        const struct group *group = group_whole(analysis->ranked->pdata[i]);
+        if (group->trend == TREND_GROWING && group->key.memory == memory && !group->folded_into)
             bytes += (uint64_t)group_growth_per_cycle(analysis, group);
     }
     return bytes;
 }
 
-/* The group's interned file name, or its frame if the code has no debug information. A driver's
- * lines are nothing to the game, so each of its modules counts as one. */
-static const void *line_key(const struct group *group) {
-    if (group->origin.is_driver) return group->origin.frame->address.module;
-    if (group->key.macro_file) return group->key.macro_file;
-    return group->origin.file ? (const void *)group->origin.file : group->origin.frame;
+struct tally analysis_lost(const struct analysis *analysis) {
+    struct tally all = analysis->total->lost, apart = analysis->apart->lost;
+    return (struct tally){all.blocks - apart.blocks, all.bytes - apart.bytes,
+                          MAX(all.variance - apart.variance, 0)};
 }
 
-guint group_line_hash(const void *pointer) {
-    const struct group *group = pointer;
-    return g_direct_hash(line_key(group)) + (group->origin.is_driver ? 0 : group->origin.line);
+/* Blocks of zero bytes still use memory, so for them the count is compared. */
+static bool grew(struct tally before, struct tally after) {
+    return after.bytes > before.bytes || (!after.bytes && after.blocks > before.blocks);
 }
 
-gboolean group_line_equal(const void *left, const void *right) {
-    const struct group *a = left, *b = right;
-    return line_key(a) == line_key(b) && a->key.tag == b->key.tag &&
-           a->key.memory == b->key.memory && a->key.gpu_kind == b->key.gpu_kind &&
-           (a->origin.is_driver ||
-            (a->origin.line == b->origin.line && a->key.resized == b->key.resized));
+static enum trend trend_of_growth(const struct analysis *analysis, struct group *group) {
+    guint cycles = analysis_cycles(analysis), falls = 0;
+    struct tally high = group->history[0];
+    group->rises = 0;
+    for (guint i = 1; i <= cycles; i++) {
+        falls += grew(group->history[i], group->history[i - 1]);
+        if (!grew(high, group->history[i])) continue;
+        high = group->history[i];
+        group->rises++;
+    }
+    if (group->rises <= falls ||
+        (uint64_t)group_growth(analysis, group) < group_growth_error(analysis, group))
+        return TREND_VARYING;
+    if (group->rises == 1) return TREND_ONCE;
+    return group->rises == cycles ? TREND_GROWING : TREND_RISING;
+}
+
+void find_trend(const struct analysis *analysis, struct group *group) {
+    guint cycles = analysis_cycles(analysis);
+    if (!cycles)
+        group->trend = TREND_UNKNOWN;
+    else if (grew(group->history[0], group->history[cycles]))
+        group->trend = trend_of_growth(analysis, group);
+    else if (analysis->one_run && group->newest > analysis->baseline)
+        group->trend = TREND_REPLACED;
+    else
+        group->trend = TREND_STEADY;
 }

@@ -1,40 +1,6 @@
 /* Orders groups so that the likeliest leaks come first. docs/report.md describes the order. */
 #include "report/analysis.h"
 
-/* Blocks of zero bytes still use memory, so for them the count is compared. */
-static bool grew(struct tally before, struct tally after) {
-    return after.bytes > before.bytes || (!after.bytes && after.blocks > before.blocks);
-}
-
-static enum trend trend_of_growth(const struct analysis *analysis, struct group *group) {
-    guint cycles = analysis_cycles(analysis), falls = 0;
-    struct tally high = group->history[0];
-    group->rises = 0;
-    for (guint i = 1; i <= cycles; i++) {
-        falls += grew(group->history[i], group->history[i - 1]);
-        if (!grew(high, group->history[i])) continue;
-        high = group->history[i];
-        group->rises++;
-    }
-    if (group->rises <= falls ||
-        (uint64_t)group_growth(analysis, group) < group_growth_error(analysis, group))
-        return TREND_VARYING;
-    if (group->rises == 1) return TREND_ONCE;
-    return group->rises == cycles ? TREND_GROWING : TREND_RISING;
-}
-
-static void find_trend(const struct analysis *analysis, struct group *group) {
-    guint cycles = analysis_cycles(analysis);
-    if (!cycles)
-        group->trend = TREND_UNKNOWN;
-    else if (grew(group->history[0], group->history[cycles]))
-        group->trend = trend_of_growth(analysis, group);
-    else if (analysis->one_run && group->newest > analysis->baseline)
-        group->trend = TREND_REPLACED;
-    else
-        group->trend = TREND_STEADY;
-}
-
 struct severity {
     int tier;        /* lower is worse */
     uint64_t weight; /* higher is worse */
@@ -44,17 +10,19 @@ enum { LAST_TIER = TREND_UNKNOWN + 2 };
 
 static struct severity severity_of(const struct analysis *analysis, const struct group *group) {
     const struct group *whole = group_whole(group);
+    if (group_is_apart(analysis, group))
+        return whole->lost.blocks ? (struct severity){LAST_TIER + 1, whole->lost.bytes}
+                                  : (struct severity){LAST_TIER + 2, whole->live.bytes};
     uint64_t growth =
-        group->trend <= TREND_VARYING ? (uint64_t)MAX(group_growth(analysis, whole), 0) : 0;
-    uint64_t leaked = MAX(group->trend == TREND_GROWING ? growth : 0, whole->newly_lost_bytes);
+        whole->trend <= TREND_VARYING ? (uint64_t)MAX(group_growth(analysis, whole), 0) : 0;
+    uint64_t leaked = MAX(whole->trend == TREND_GROWING ? growth : 0, whole->newly_lost_bytes);
     /* A driver's memory mostly follows from the game's objects, which have groups of their own. */
     if (group->origin.is_driver)
         return group->trend == TREND_GROWING ? (struct severity){1, growth}
                                              : (struct severity){LAST_TIER, whole->live.bytes};
-    if (leaked || group->trend == TREND_GROWING)
-        return (struct severity){0, leaked + group->others_weight};
+    if (leaked || whole->trend == TREND_GROWING) return (struct severity){0, leaked};
     if (whole->lost.blocks) return (struct severity){1, whole->lost.bytes};
-    return (struct severity){1 + (int)group->trend, growth ? growth : whole->live.bytes};
+    return (struct severity){1 + (int)whole->trend, growth ? growth : whole->live.bytes};
 }
 
 static int worst_first(const void *left, const void *right, void *analysis) {
@@ -66,103 +34,73 @@ static int worst_first(const void *left, const void *right, void *analysis) {
     return (a->key.stack > b->key.stack) - (a->key.stack < b->key.stack);
 }
 
-static void add_to_line(GHashTable *lines, struct group *group) {
-    GPtrArray *members = g_hash_table_lookup(lines, group);
-    if (!members) g_hash_table_insert(lines, group, members = g_ptr_array_new());
-    g_ptr_array_add(members, group);
+static int largest_first(const void *left, const void *right) {
+    const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
+    return (a->live.bytes < b->live.bytes) - (a->live.bytes > b->live.bytes);
 }
 
-/* Collects the groups that have no blocks in the last snapshot. They count in their line's history;
- * otherwise a menu that is reloaded from a different caller each time would seem to grow. */
-static GHashTable *emptied_by_line(struct analysis *analysis) {
-    GHashTable *lines = g_hash_table_new_full(group_line_hash, group_line_equal, NULL,
-                                              (GDestroyNotify)g_ptr_array_unref);
-    for (guint i = 0; i < analysis->owned->len; i++) {
-        struct group *group = analysis->owned->pdata[i];
-        if (!group_is_emptied(group)) continue;
-        group->origin = site_origin(group->last_seen_in, group->site);
-        add_to_line(lines, group);
-    }
-    return lines;
-}
-
-/* One mapping serves whatever happened to need memory then, so its callers say little. */
-static bool is_one_for_its_line(const struct analysis *analysis, const struct group *group) {
-    return analysis->by_line || group->origin.is_driver || group->key.memory == MEMORY_MAPPED;
-}
-
-/* A merged group takes its stack, holders and example from the first member, which is the worst. */
-static void rank_line(struct analysis *analysis, const GPtrArray *members,
-                      const GPtrArray *emptied) {
-    struct group *merged = members->len > 1 || emptied ? groups_sum(analysis, members) : NULL;
-    if (merged) {
-        merged->stacks = members->len;
-        for (guint i = 0; emptied && i < emptied->len; i++)
-            for (guint at = 0; at < analysis->snapshots->len; at++)
-                tally_add(&merged->history[at], ((struct group *)emptied->pdata[i])->history[at]);
-        find_trend(analysis, merged);
-    }
-    bool changes_trend = merged && (merged->trend == TREND_GROWING ||
-                                    (merged->trend == TREND_REPLACED && members->len == 1));
-    if (!merged || !(changes_trend || is_one_for_its_line(analysis, merged))) {
-        g_ptr_array_extend(analysis->ranked, (GPtrArray *)members, NULL, NULL);
-        return;
-    }
-    g_ptr_array_add(analysis->ranked, merged);
-    for (guint i = 0; i < members->len; i++)
-        ((struct group *)members->pdata[i])->merged_into = merged;
-}
-
-static void sort_ranked(struct analysis *analysis) {
-    g_ptr_array_sort_with_data(analysis->ranked, worst_first, analysis);
-    for (guint i = 0; i < analysis->ranked->len; i++)
-        ((struct group *)analysis->ranked->pdata[i])->rank = i;
-}
-
-/* A leak that is spread over many stacks of one line is ranked by their sum. Only the worst stack
- * gets that weight, because the line may be a wrapper with unrelated callers. */
-static void weigh_lines(struct analysis *analysis) {
-    g_autoptr(GHashTable) worst_of_line = g_hash_table_new(group_line_hash, group_line_equal);
+static void sum_parts(struct analysis *analysis) {
     for (guint i = 0; i < analysis->ranked->len; i++) {
-        struct group *group = analysis->ranked->pdata[i];
-        struct severity severity = severity_of(analysis, group);
-        if (severity.tier || group->folded_into) break;
-        struct group *worst = g_hash_table_lookup(worst_of_line, group);
-        if (worst)
-            worst->others_weight += severity.weight;
-        else
-            g_hash_table_add(worst_of_line, group);
+        struct group *group = analysis->ranked->pdata[i], *head = group->folded_into;
+        if (head && !head->parts) head->parts = g_ptr_array_new();
+        if (head) g_ptr_array_add(head->parts, group);
+    }
+    for (guint i = 0; i < analysis->ranked->len; i++) {
+        struct group *head = analysis->ranked->pdata[i];
+        if (!head->parts) continue;
+        g_ptr_array_sort(head->parts, largest_first);
+        g_ptr_array_insert(head->parts, 0, head);
+        head->with_parts = groups_sum(analysis, head->parts);
+        g_ptr_array_remove_index(head->parts, 0);
     }
 }
 
-/* A line that leaks in every cycle may be reached by a different stack each time, as in a recursive
- * loader. So a line's groups that grew in only some cycles are also judged together. */
+/* Makes the rows again, first of the stacks that are nobody's parts. So a line that makes parts for
+ * several leaks gets a row under each. */
+static void fold_rows(struct analysis *analysis, struct group **group_of) {
+    const GPtrArray *stacks = analysis->by_stack;
+    g_autofree struct group **heads = g_new(struct group *, stacks->len + 1);
+    find_heads(analysis, group_of, heads);
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+    for (guint i = 0; i < stacks->len; i++)
+        if (!heads[i]) g_ptr_array_add(chosen, stacks->pdata[i]);
+    g_ptr_array_extend(chosen, analysis->emptied, NULL, NULL);
+    g_ptr_array_set_size(analysis->ranked, 0);
+    merge_into_rows(analysis, chosen, analysis->ranked);
+
+    g_ptr_array_set_size(chosen, 0);
+    for (guint i = 0; i < stacks->len; i++) {
+        if (!heads[i]) continue;
+        ((struct group *)stacks->pdata[i])->folded_into = heads[i]->row;
+        g_ptr_array_add(chosen, stacks->pdata[i]);
+    }
+    merge_into_rows(analysis, chosen, analysis->ranked);
+    sum_parts(analysis);
+}
+
+static void sum_rows_apart(struct analysis *analysis) {
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    g_ptr_array_add(rows, group_new(analysis)); /* since there may be no other */
+    for (guint i = 0; i < analysis->ranked->len; i++)
+        if (group_is_apart(analysis, analysis->ranked->pdata[i]))
+            g_ptr_array_add(rows, analysis->ranked->pdata[i]);
+    analysis->apart = groups_sum(analysis, rows);
+}
+
 void rank_groups(struct analysis *analysis, struct group **group_of) {
     for (guint i = 0; i < analysis->by_stack->len; i++)
         find_trend(analysis, analysis->by_stack->pdata[i]);
     g_ptr_array_sort_with_data(analysis->by_stack, worst_first, analysis);
 
-    analysis->ranked = g_ptr_array_new();
-    g_autoptr(GHashTable) emptied = emptied_by_line(analysis);
-    g_autoptr(GHashTable) lines = g_hash_table_new_full(group_line_hash, group_line_equal, NULL,
-                                                        (GDestroyNotify)g_ptr_array_unref);
-    for (guint i = 0; i < analysis->by_stack->len; i++) {
-        struct group *group = analysis->by_stack->pdata[i];
-        if (is_one_for_its_line(analysis, group) || group->trend == TREND_RISING ||
-            group->trend == TREND_ONCE)
-            add_to_line(lines, group);
-        else
-            g_ptr_array_add(analysis->ranked, group);
-    }
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, lines);
-    for (void *first, *members; g_hash_table_iter_next(&each, &first, &members);)
-        rank_line(analysis, members, g_hash_table_lookup(emptied, first));
-    sort_ranked(analysis);
-    if (analysis->folds) {
-        fold_groups(analysis, group_of);
-        sort_ranked(analysis);
-    }
-    weigh_lines(analysis);
-    sort_ranked(analysis);
+    g_autoptr(GPtrArray) stacks = g_ptr_array_new();
+    g_ptr_array_extend(stacks, analysis->by_stack, NULL, NULL);
+    g_ptr_array_extend(stacks, analysis->emptied, NULL, NULL);
+    find_callers_sizes(stacks);
+    merge_into_rows(analysis, stacks, analysis->ranked = g_ptr_array_new());
+    if (analysis->folds) fold_rows(analysis, group_of);
+    sum_rows_apart(analysis);
+
+    g_ptr_array_sort_with_data(analysis->ranked, worst_first, analysis);
+    for (guint i = 0; i < analysis->ranked->len; i++)
+        ((struct group *)analysis->ranked->pdata[i])->rank = i;
 }

@@ -1,5 +1,5 @@
-/* Merges the groups of single stacks into the report's rows. A row has the stacks that make one kind
- * of block on one line; docs/report.md gives the rule. */
+/* Merges the groups of single stacks into the report's rows. A row has the stacks that make one
+ * kind of block on one line; docs/report.md gives the rule. */
 #include "report/analysis.h"
 
 #include "reader/wrappers.h"
@@ -30,9 +30,9 @@ static gboolean share_line(const void *left, const void *right) {
 
 static guint kind_hash(const void *pointer) {
     const struct group *group = pointer;
-    return line_hash(group) + (group->origin.is_driver ? 0
-                                                       : g_direct_hash(group->class_name) +
-                                                             (guint)group->callers_size);
+    return line_hash(group) + (group->origin.is_driver
+                                   ? 0
+                                   : g_direct_hash(group->class_name) + (guint)group->callers_size);
 }
 
 static gboolean share_kind(const void *left, const void *right) {

@@ -44,14 +44,14 @@ static bool has_cut_stacks(const struct analysis *analysis) {
 }
 
 static void add_group(GString *row, const struct analysis *analysis, const struct group *group) {
-    add_text(row, trend_name(group->trend));
+    add_text(row, trend_name(group));
     add_text(row, verdict_name(group));
     g_string_append_printf(row, ",%" PRIu64 ",%" PRIu64 ",%" PRId64 ",%" PRIu64 ",%" PRIu64,
                            group->live.bytes, group->live.blocks,
                            group_growth_per_cycle(analysis, group), group->lost.bytes,
                            group->lost.blocks);
     add_place(row, group->origin);
-    add_text(row, group_class(analysis, group));
+    add_text(row, group->class_name);
     add_text(row, group->key.tag);
     g_string_append_printf(row, ",%d,%" PRIu32, group->key.resized, group->stacks);
     g_autofree char *id = group_id(group);
@@ -69,6 +69,11 @@ static void add_group(GString *row, const struct analysis *analysis, const struc
     add_text(row, group_kind(group));
     g_string_append_printf(row, ",%" PRIu64 ",", group_whole(group)->live.bytes);
     if (group->folded_into) g_string_append_printf(row, "%u", group->folded_into->rank + 1);
+    g_string_append_printf(row, ",%" PRId64 ",%" PRIu64,
+                           group_growth_per_cycle(analysis, group_whole(group)),
+                           group_whole(group)->lost.bytes);
+    add_text(row, group_maker(group));
+    g_string_append_printf(row, ",%d", group_is_apart(analysis, group));
 }
 
 void write_csv(const struct analysis *analysis, const struct layout *layout, FILE *out) {
@@ -78,7 +83,9 @@ void write_csv(const struct analysis *analysis, const struct layout *layout, FIL
     for (guint i = 0; i < analysis->snapshots->len; i++) fprintf(out, ",bytes_%u", i + 1);
     if (analysis_is_estimated(analysis)) fputs(",bytes_error", out);
     if (has_cut_stacks(analysis)) fputs(",stack_cut", out);
-    fputs(",memory,kind,total_bytes,folded_into\r\n", out);
+    fputs(",memory,kind,total_bytes,folded_into,total_bytes_per_cycle,total_lost_bytes,made_by,"
+          "library_own\r\n",
+          out);
     analysis_print_warnings(analysis);
     wrappers_print_note(analysis->symbols);
     coverage_print(analysis->snapshot, analysis->filter.after, true);

@@ -207,9 +207,9 @@ static void add_sample(struct profile *profile, const struct group *group, GPtrA
     add_stack_and_values(profile, sample, frames, own,
                          group->key.memory == MEMORY_HEAP ? in_heap : apart);
     add_pair(profile, sample, SAMPLE_LABEL, "kind", group_kind(group));
-    add_pair(profile, sample, SAMPLE_LABEL, "trend", trend_name(group->trend));
+    add_pair(profile, sample, SAMPLE_LABEL, "trend", trend_name(group));
     add_pair(profile, sample, SAMPLE_LABEL, "verdict", verdict_name(group));
-    add_pair(profile, sample, SAMPLE_LABEL, "class", group_class(analysis, group));
+    add_pair(profile, sample, SAMPLE_LABEL, "class", group->class_name);
     add_pair(profile, sample, SAMPLE_LABEL, "tag", group->key.tag);
     add_part(profile->pending, SAMPLE, sample);
 }

@@ -12,25 +12,11 @@ enum {
     LINKS_SHOWN = 3,
     ADVICE_SHOWN = 2,
     RULES_SHOWN = 3,
-    ALIKE_SHOWN = 2,
     PARTS_SHOWN = 3,
     LONGEST_SPARKLINE = 24,
 };
 
 #define INDENT "    "
-
-/* A group that is shown. */
-struct entry {
-    guint rank;  /* the index in `ranked` */
-    guint alike; /* how many groups of its kind were folded into it */
-    struct tally alike_live;
-};
-
-/* Groups are of one kind if they share their line and trend, and all or none have lost blocks. */
-struct kind {
-    guint shown;
-    guint first_entry;
-};
 
 static void put_tally(struct screen *screen, struct tally tally) {
     put(screen, PLAIN, "%s", tally_text(tally).text);
@@ -56,15 +42,15 @@ static void put_trend(struct screen *screen, const struct analysis *analysis,
     else if (group->trend == TREND_ONCE)
         put(screen, YELLOW, "grew %s%s once", mark, growth.text);
     else
-        put(screen, PLAIN, "%s", trend_name(group->trend));
+        put(screen, PLAIN, "%s", trend_name(group));
 }
 
 static void put_heading(struct screen *screen, const struct analysis *analysis,
                         const struct group *group) {
     bool has_trend = group->trend != TREND_UNKNOWN;
     if (group->lost.blocks)
-        put(screen, RED, "%s %s%s%s", verdict_name(group), tally_mark(group->lost),
-            size_text(group->lost.bytes).text, has_trend ? ", " : "");
+        put(screen, group_is_apart(analysis, group) ? PLAIN : RED, "%s %s%s%s", verdict_name(group),
+            tally_mark(group->lost), size_text(group->lost.bytes).text, has_trend ? ", " : "");
     if (has_trend)
         put_trend(screen, analysis, group);
     else if (!group->lost.blocks)
@@ -109,14 +95,10 @@ static void put_amounts(struct screen *screen, const struct analysis *analysis,
 
 static void put_contents(struct screen *screen, const struct analysis *analysis,
                          const struct group *group) {
-    const char *class_name = group_class(analysis, group);
-    const char *what = class_name ?: group->key.gpu_kind ?: group_mapper(group);
+    const char *class_name = group->class_name;
+    const char *what = class_name ?: group->key.gpu_kind;
     if (!what && !group->previews[0]) return;
-    put(screen, DIM, INDENT "%s",
-        class_name            ? "class "
-        : group->key.gpu_kind ? ""
-        : what                ? "mapped by "
-                              : "text ");
+    put(screen, DIM, INDENT "%s", class_name ? "class " : what ? "" : "text ");
     if (what) put(screen, PLAIN, "%s", what);
     if (group_class_offset(analysis, group))
         put(screen, DIM, " at offset %" PRIu32, group_class_offset(analysis, group));
@@ -127,15 +109,21 @@ static void put_contents(struct screen *screen, const struct analysis *analysis,
     end_line(screen);
 }
 
-static void put_parts(struct screen *screen, const struct analysis *analysis,
-                      const struct group *group) {
+static void put_maker(struct screen *screen, const struct group *group) {
+    if (!group_maker(group)) return;
+    put(screen, DIM, INDENT "%s by ", group->key.memory == MEMORY_MAPPED ? "mapped" : "made");
+    put(screen, PLAIN, "%s", group_maker(group));
+    end_line(screen);
+}
+
+static void put_parts(struct screen *screen, const struct group *group) {
     if (!group->parts) return;
     g_autoptr(GString) text = g_string_new(NULL);
     for (guint i = 0; i < MIN(group->parts->len, PARTS_SHOWN); i++) {
         const struct group *part = group->parts->pdata[i];
         g_string_append_printf(text, "%s%s%s %s%sfrom ", i ? ", " : "", tally_mark(part->live),
-                               size_text(part->live.bytes).text, group_class(analysis, part) ?: "",
-                               group_class(analysis, part) ? " " : "");
+                               size_text(part->live.bytes).text, part->class_name ?: "",
+                               part->class_name ? " " : "");
         origin_add_brief(text, part->origin);
     }
     if (group->parts->len > PARTS_SHOWN)
@@ -178,23 +166,18 @@ static void put_whole_stack(struct screen *screen, const struct analysis *analys
 }
 
 static void put_group(struct screen *screen, const struct analysis *analysis,
-                      const struct entry *entry, bool whole_stack) {
-    const struct group *group = analysis->ranked->pdata[entry->rank];
-    put(screen, PLAIN, "%2u. ", entry->rank + 1);
+                      const struct group *group, bool whole_stack) {
+    put(screen, PLAIN, "%2u. ", group->rank + 1);
     put_heading(screen, analysis, group_whole(group));
     put_amounts(screen, analysis, group);
     put_contents(screen, analysis, group);
-    put_parts(screen, analysis, group);
+    put_maker(screen, group);
+    put_parts(screen, group);
     put_holders(screen, analysis, group);
     if (whole_stack)
         put_whole_stack(screen, analysis, group);
     else
         put_callers(screen, analysis, group);
-    if (!entry->alike) return;
-    put(screen, DIM, INDENT "and %u more stack%s like it from this line: ", entry->alike,
-        plural(entry->alike));
-    put_amount(screen, group->key.memory, entry->alike_live);
-    end_line(screen);
 }
 
 static guint count_unfolded(const struct analysis *analysis) {
@@ -214,6 +197,18 @@ static void put_other_totals(struct screen *screen, const struct analysis *analy
         put(screen, PLAIN, ".");
         end_line(screen);
     }
+}
+
+static void put_apart(struct screen *screen, const struct analysis *analysis) {
+    if (!analysis->apart->live.blocks) return;
+    put(screen, PLAIN, "System libraries made ");
+    put_tally(screen, analysis->apart->live);
+    put(screen, PLAIN, " of that for themselves");
+    if (analysis->apart->lost.blocks)
+        put(screen, PLAIN, "; %s%s of theirs looks lost, and is not counted",
+            tally_mark(analysis->apart->lost), size_text(analysis->apart->lost.bytes).text);
+    put(screen, PLAIN, ".");
+    end_line(screen);
 }
 
 static uint64_t drivers_bytes(const struct analysis *analysis) {
@@ -238,15 +233,16 @@ static void put_totals(struct screen *screen, const struct analysis *analysis, g
         put(screen, PLAIN, ", %s%s of it the graphics driver's", mark,
             size_text(drivers_bytes(analysis)).text);
     if (analysis->snapshot->verdicts.count)
-        put(screen, PLAIN, "; %s%s lost", mark, size_text(analysis->total->lost.bytes).text);
+        put(screen, PLAIN, "; %s%s lost", mark, size_text(analysis_lost(analysis).bytes).text);
     if (analysis_cycles(analysis) >= 2)
         put(screen, PLAIN, "; %s%s/cycle growing", mark,
             size_text(analysis_growing_per_cycle(analysis, MEMORY_HEAP)).text);
     put(screen, PLAIN, ".");
     end_line(screen);
+    put_apart(screen, analysis);
     put_other_totals(screen, analysis);
     if (shown == groups) return;
-    put(screen, DIM, "Showing %u of %u groups. Try --top N, --by-line or -o report.html.", shown,
+    put(screen, DIM, "Showing %u of %u groups. Try --top N, --by-stack or -o report.html.", shown,
         groups);
     end_line(screen);
 }
@@ -276,56 +272,31 @@ static void put_suppressed(struct screen *screen, const struct suppressions *sup
     end_line(screen);
 }
 
-static void put_footer(struct screen *screen, const struct analysis *analysis,
-                       const GArray *entries) {
-    guint shown = entries->len,
-          reached = shown ? g_array_index(entries, struct entry, shown - 1).rank + 1 : 0;
+static void put_footer(struct screen *screen, const struct analysis *analysis, guint shown) {
     if (shown) end_line(screen);
     put_totals(screen, analysis, shown);
     put_tags(screen, analysis->snapshot);
     put_suppressed(screen, analysis->suppressions);
     g_autoptr(GPtrArray) notes = analysis_notes(analysis);
-    g_autoptr(GPtrArray) advice = analysis_advice(analysis, reached);
+    g_autoptr(GPtrArray) advice = analysis_advice(analysis, shown);
     put_sentences(screen, DIM, notes, G_MAXUINT);
     put_sentences(screen, DIM, advice, ADVICE_SHOWN);
 }
 
-static gboolean are_alike(const void *left, const void *right) {
-    const struct group *a = left, *b = right;
-    return group_line_equal(a, b) && a->trend == b->trend && !a->lost.blocks == !b->lost.blocks;
-}
-
-/* Returns up to `most` entries, worst first. One leak can come through hundreds of stacks and would
- * push the next leak off the screen. So with `folds`, only ALIKE_SHOWN groups of a kind get
- * entries, and the rest are counted in the first. More than one is shown because the line may be a
- * wrapper that the whole game calls. */
-static GArray *choose_entries(const struct analysis *analysis, guint most, bool folds) {
-    GArray *entries = g_array_new(false, false, sizeof(struct entry));
-    g_autoptr(GHashTable) kinds = g_hash_table_new_full(group_line_hash, are_alike, NULL, g_free);
-    for (guint rank = 0, count = count_unfolded(analysis); rank < count; rank++) {
-        struct group *group = analysis->ranked->pdata[rank];
-        struct kind *kind = g_hash_table_lookup(kinds, group);
-        if (folds && kind && kind->shown == ALIKE_SHOWN) {
-            struct entry *entry = &g_array_index(entries, struct entry, kind->first_entry);
-            entry->alike++;
-            tally_add(&entry->alike_live, group_whole(group)->live);
-        } else if (entries->len < most) {
-            if (!kind) g_hash_table_insert(kinds, group, kind = g_new0(struct kind, 1));
-            if (!kind->shown++) kind->first_entry = entries->len;
-            g_array_append_vals(entries, &(struct entry){.rank = rank}, 1);
-        }
-    }
-    return entries;
-}
-
-static void put_report(struct screen *screen, const struct analysis *analysis,
-                       const GArray *entries, bool stacks) {
+static void put_report(struct screen *screen, const struct analysis *analysis, guint shown,
+                       bool stacks) {
     screen_restart(screen);
     g_autoptr(GPtrArray) warnings = analysis_warnings(analysis);
     put_sentences(screen, RED, warnings, G_MAXUINT);
-    for (guint i = 0; i < entries->len; i++)
-        put_group(screen, analysis, &g_array_index(entries, struct entry, i), stacks);
-    put_footer(screen, analysis, entries);
+    for (guint i = 0; i < shown; i++) {
+        if (group_is_apart(analysis, analysis->ranked->pdata[i]) &&
+            !(i && group_is_apart(analysis, analysis->ranked->pdata[i - 1]))) {
+            put(screen, BOLD, "What system libraries made for themselves:");
+            end_line(screen);
+        }
+        put_group(screen, analysis, analysis->ranked->pdata[i], stacks);
+    }
+    put_footer(screen, analysis, shown);
 }
 
 void write_text(const struct analysis *analysis, const struct layout *layout, FILE *out) {
@@ -335,10 +306,9 @@ void write_text(const struct analysis *analysis, const struct layout *layout, FI
     unsigned rows = screen.height;
 
     /* Start with more groups than can fit, and drop them until the rest do. */
-    g_autoptr(GArray) entries =
-        choose_entries(analysis, layout_count(layout, analysis->ranked, rows / 2), layout->top < 0);
-    put_report(&screen, analysis, entries, layout->stacks);
-    while (layout->top < 0 && screen.rows > rows && entries->len > 1)
-        put_report(&screen, analysis, g_array_set_size(entries, entries->len - 1), layout->stacks);
+    guint shown = MIN(layout_count(layout, analysis->ranked, rows / 2), count_unfolded(analysis));
+    put_report(&screen, analysis, shown, layout->stacks);
+    while (layout->top < 0 && screen.rows > rows && shown > 1)
+        put_report(&screen, analysis, --shown, layout->stacks);
     screen_finish(&screen, out);
 }

@@ -41,8 +41,16 @@ static void add_holders(GString *out, const struct analysis *analysis, const str
     g_string_append(out, "]}");
 }
 
+static void add_history(GString *out, const char *key, const struct analysis *analysis,
+                        const struct group *group) {
+    json_token(out, key, "[");
+    for (guint i = 0; i < analysis->snapshots->len; i++)
+        json_unsigned(out, NULL, group->history[i].bytes);
+    g_string_append_c(out, ']');
+}
+
 static void add_amounts(GString *out, const struct analysis *analysis, const struct group *group) {
-    json_text(out, "trend", trend_name(group->trend));
+    json_text(out, "trend", trend_name(group));
     json_text(out, "verdict", verdict_name(group));
     json_unsigned(out, "bytes", group->live.bytes);
     json_unsigned(out, "bytes_error", margin_of_error(group->live.variance));
@@ -50,21 +58,20 @@ static void add_amounts(GString *out, const struct analysis *analysis, const str
     json_signed(out, "bytes_per_cycle", group_growth_per_cycle(analysis, group));
     json_unsigned(out, "lost_bytes", group->lost.bytes);
     json_unsigned(out, "lost_blocks", group->lost.blocks);
-    json_token(out, "history", "[");
-    for (guint i = 0; i < analysis->snapshots->len; i++)
-        json_unsigned(out, NULL, group->history[i].bytes);
-    g_string_append_c(out, ']');
+    add_history(out, "history", analysis, group);
 }
 
 static void add_description(GString *out, const struct analysis *analysis,
                             const struct group *group) {
     json_bool(out, "resized", group->key.resized);
     json_text(out, "tag", group->key.tag);
-    json_text(out, "class", group_class(analysis, group));
+    json_text(out, "class", group->class_name);
     json_unsigned(out, "class_offset", group_class_offset(analysis, group));
     json_text(out, "memory", memory_name(group->key.memory));
     json_text(out, "kind", group_kind(group));
-    json_text(out, "mapped_by", group_mapper(group));
+    json_text(out, "made_by", group_maker(group));
+    json_text(out, "mapped_by", group->key.memory == MEMORY_MAPPED ? group_maker(group) : NULL);
+    json_bool(out, "library_own", group_is_apart(analysis, group));
     json_token(out, "previews", "[");
     for (size_t i = 0; i < GROUP_PREVIEWS && group->previews[i]; i++)
         json_text(out, NULL, snapshot_text(analysis->snapshot, group->previews[i]->text));
@@ -72,8 +79,14 @@ static void add_description(GString *out, const struct analysis *analysis,
 }
 
 static void add_folding(GString *out, const struct analysis *analysis, const struct group *group) {
-    json_unsigned(out, "total_bytes", group_whole(group)->live.bytes);
-    json_signed(out, "total_bytes_per_cycle", group_growth_per_cycle(analysis, group_whole(group)));
+    const struct group *whole = group_whole(group);
+    json_unsigned(out, "total_bytes", whole->live.bytes);
+    json_unsigned(out, "total_bytes_error", margin_of_error(whole->live.variance));
+    json_unsigned(out, "total_blocks", whole->live.blocks);
+    json_signed(out, "total_bytes_per_cycle", group_growth_per_cycle(analysis, whole));
+    json_unsigned(out, "total_lost_bytes", whole->lost.bytes);
+    json_unsigned(out, "total_lost_blocks", whole->lost.blocks);
+    add_history(out, "total_history", analysis, whole);
     if (group->folded_into)
         json_unsigned(out, "folded_into", group->folded_into->rank + 1);
     else
@@ -84,8 +97,9 @@ static void add_folding(GString *out, const struct analysis *analysis, const str
         json_token(out, NULL, "{");
         json_unsigned(out, "rank", part->rank + 1);
         json_add_origin(out, part->origin);
-        json_text(out, "class", group_class(analysis, part));
+        json_text(out, "class", part->class_name);
         json_unsigned(out, "bytes", part->live.bytes);
+        json_unsigned(out, "lost_bytes", part->lost.bytes);
         g_string_append_c(out, '}');
     }
     g_string_append_c(out, ']');

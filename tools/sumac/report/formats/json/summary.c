@@ -11,22 +11,30 @@ static void add_tally(GString *out, struct tally tally) {
 }
 
 static void add_totals(GString *out, const struct analysis *analysis) {
-    guint growing = 0, lost = 0;
+    guint growing = 0, lost = 0, folded = 0;
     for (guint i = 0; i < analysis->ranked->len; i++) {
-        const struct group *group = analysis->ranked->pdata[i];
+        const struct group *group = group_whole(analysis->ranked->pdata[i]);
+        folded += group->folded_into != NULL;
+        if (group->folded_into || group_is_apart(analysis, group)) continue;
         growing += group->trend == TREND_GROWING && group->key.memory == MEMORY_HEAP;
         lost += group->lost.blocks > 0;
     }
     json_token(out, "totals", "{");
     json_count(out, "groups", analysis->ranked->len);
+    json_count(out, "folded_groups", folded);
     add_tally(out, analysis->total->live);
     json_count(out, "bytes_error", margin_of_error(analysis->total->live.variance));
     json_signed(out, "bytes_per_cycle", group_growth_per_cycle(analysis, analysis->total));
     json_count(out, "lost_groups", lost);
-    json_count(out, "lost_bytes", analysis->total->lost.bytes);
-    json_count(out, "lost_blocks", analysis->total->lost.blocks);
+    json_count(out, "lost_bytes", analysis_lost(analysis).bytes);
+    json_count(out, "lost_blocks", analysis_lost(analysis).blocks);
     json_count(out, "growing_groups", growing);
     json_count(out, "growing_bytes_per_cycle", analysis_growing_per_cycle(analysis, MEMORY_HEAP));
+    json_token(out, "library_own", "{");
+    add_tally(out, analysis->apart->live);
+    json_count(out, "lost_bytes", analysis->apart->lost.bytes);
+    json_count(out, "lost_blocks", analysis->apart->lost.blocks);
+    g_string_append_c(out, '}');
     for (enum memory memory = MEMORY_GPU; memory < MEMORY_KINDS; memory++) {
         json_token(out, memory_name(memory), "{");
         add_tally(out, analysis->totals[memory]->live);
