@@ -37,6 +37,13 @@ void *os_map(size_t size) {
     return map_near(NULL, size);
 }
 
+void *os_map_shared(size_t size) {
+    KEEP_ERRNO();
+    void *start = (void *)os_syscall(CALL_MMAP, NULL, size, PROT_READ | PROT_WRITE,
+                                     MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return start == MAP_FAILED ? NULL : start;
+}
+
 bool os_map_at(void *start, size_t size) {
     void *mapped = map_near(start, size);
     if (mapped && mapped != start) os_unmap(mapped, size);

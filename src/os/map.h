@@ -10,7 +10,10 @@ size_t os_page_size(void);
 void *os_map(size_t size);
 void *os_map_aligned(size_t size, size_t alignment);
 
-/* The same at this very address. False if something is there already. */
+/* The same, and shared with any copy of the process. */
+void *os_map_shared(size_t size);
+
+/* Private memory at this very address. False if something is there already. */
 bool os_map_at(void *start, size_t size);
 
 /* False if the kernel refused, as it does when splitting a mapping would pass its limit. */

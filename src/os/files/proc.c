@@ -59,6 +59,10 @@ void proc_measure_instead(pid_t process) {
     measured = process;
 }
 
+bool proc_measures_another(void) {
+    return measured;
+}
+
 static const char *measured_file(const char *name, char path[static 32]) {
     struct text text = text_in(path, 32);
     if (measured)
@@ -66,6 +70,11 @@ static const char *measured_file(const char *name, char path[static 32]) {
     else
         text_add(&text, SELF "%s", name);
     return path;
+}
+
+int proc_open_measured(const char *name) {
+    char path[32];
+    return file_open(measured_file(name, path), O_RDONLY);
 }
 
 uint64_t proc_resident_bytes(void) {
@@ -133,6 +142,12 @@ static struct mapping parse_mapping(const char *line) {
     };
 }
 
+bool proc_names_device(const char *name) {
+    return (text_starts_with(name, "/dev/") && !text_starts_with(name, "/dev/zero") &&
+            !text_starts_with(name, "/dev/shm/")) ||
+           strstr(name, "anon_inode:") || text_starts_with(name, "/dmabuf");
+}
+
 static bool each_line(const char *path, void (*visit)(const char *line, void *context),
                       void *context) {
     int file = file_open(path, O_RDONLY);
@@ -159,6 +174,8 @@ struct mapping_visitor {
     void (*visit)(const struct mapping *mapping, void *context);
     void *context;
     char *heading; /* the line that named the mapping whose details follow */
+    uint64_t resident_bytes, swapped_bytes;
+    bool only_resident;
 };
 
 static void visit_mapping(const char *line, void *context) {
@@ -169,22 +186,41 @@ static void visit_mapping(const char *line, void *context) {
 
 bool proc_each_mapping(void (*visit)(const struct mapping *mapping, void *context), void *context) {
     return each_line("/proc/self/maps", visit_mapping,
-                     &(struct mapping_visitor){visit, context, NULL});
+                     &(struct mapping_visitor){.visit = visit, .context = context});
 }
 
-/* A detail's name starts with a capital, and an address never does. */
+static uint64_t bytes_in_detail(const char *line) {
+    return text_number(skip_fields(line, 1), 10, NULL) * KB;
+}
+
+/* A detail's name starts with a capital, and an address never does. VmFlags is the last. */
 static void visit_detail(const char *line, void *context) {
-    const struct mapping_visitor *visitor = context;
+    struct mapping_visitor *visitor = context;
     if (*line < 'A' || *line > 'Z') text_copy(visitor->heading, PATH_MAX, line);
-    if (!text_starts_with(line, "Rss:")) return;
+    if (text_starts_with(line, "Rss:")) visitor->resident_bytes = bytes_in_detail(line);
+    if (text_starts_with(line, "Swap:")) visitor->swapped_bytes = bytes_in_detail(line);
+    if (!text_starts_with(line, "VmFlags:")) return;
     struct mapping mapping = parse_mapping(visitor->heading);
-    mapping.resident_bytes = text_number(skip_fields(line, 1), 10, NULL) * KB;
-    if (mapping.resident_bytes) visitor->visit(&mapping, visitor->context);
+    mapping.resident_bytes = visitor->resident_bytes;
+    mapping.swapped_bytes = visitor->swapped_bytes;
+    mapping.is_withheld = strstr(line, " dc") || strstr(line, " wf");
+    if (mapping.resident_bytes || !visitor->only_resident)
+        visitor->visit(&mapping, visitor->context);
+}
+
+static bool each_with_details(struct mapping_visitor visitor) {
+    char heading[PATH_MAX] = "", path[32];
+    visitor.heading = heading;
+    return each_line(measured_file("smaps", path), visit_detail, &visitor);
+}
+
+bool proc_each_detailed_mapping(void (*visit)(const struct mapping *mapping, void *context),
+                                void *context) {
+    return each_with_details((struct mapping_visitor){.visit = visit, .context = context});
 }
 
 bool proc_each_resident_mapping(void (*visit)(const struct mapping *mapping, void *context),
                                 void *context) {
-    char heading[PATH_MAX] = "", path[32];
-    return each_line(measured_file("smaps", path), visit_detail,
-                     &(struct mapping_visitor){visit, context, heading});
+    return each_with_details(
+        (struct mapping_visitor){.visit = visit, .context = context, .only_resident = true});
 }

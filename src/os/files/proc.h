@@ -27,6 +27,10 @@ uint64_t proc_resident_bytes(void);
 /* A copy of a process has none of its files resident. After this call, resident bytes are those of
  * the process that /proc lists under this pid. */
 void proc_measure_instead(pid_t process);
+bool proc_measures_another(void);
+
+/* Opens a file of that process, or else of this one, to read: "mem" or "pagemap". */
+int proc_open_measured(const char *name);
 
 /* The pid under which /proc lists this process, or 0. It is not getpid's if /proc was mounted in an
  * outer pid namespace. */
@@ -46,13 +50,22 @@ struct mapping {
     uintptr_t start, end;
     uint64_t offset, inode;
     bool readable, writable, shared;
-    const char *name;        /* valid during the visit */
-    uint64_t resident_bytes; /* only from proc_each_resident_mapping */
+    const char *name; /* valid during the visit */
+
+    /* proc_each_mapping does not set these. */
+    uint64_t resident_bytes, swapped_bytes;
+    bool is_withheld; /* a fork lacks it or has zeros there: MADV_DONTFORK or MADV_WIPEONFORK */
 };
+
+/* Reading a device's memory is slow at best. */
+bool proc_names_device(const char *mapping_name);
 
 /* In address order. False if /proc cannot be read. */
 bool proc_each_mapping(void (*visit)(const struct mapping *mapping, void *context), void *context);
 
-/* The same for those that have resident bytes, which takes time in proportion to those. */
+/* The same with every field, which takes time in proportion to the resident bytes. The second
+ * visits only the mappings that have some. */
+bool proc_each_detailed_mapping(void (*visit)(const struct mapping *mapping, void *context),
+                                void *context);
 bool proc_each_resident_mapping(void (*visit)(const struct mapping *mapping, void *context),
                                 void *context);

@@ -2,12 +2,21 @@
 
 #include "os/elf/symbols.h"
 #include "os/signals/marks.h"
+#include "os/syscall.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 void os_at_exit(void (*handler)(int status, void *unused)) {
     if (on_exit(handler, NULL) != 0) handler(0, NULL);
+}
+
+bool os_at_quick_exit(void (*handler)(void)) {
+    return at_quick_exit(handler) == 0;
+}
+
+void os_exit_now(int status) {
+    for (;;) os_syscall(SYS_exit_group, status);
 }
 
 void os_change_exit_status(int status) {

@@ -7,6 +7,12 @@
  * or at once, with 0, if libc cannot record it. libc may allocate to record it. */
 void os_at_exit(void (*handler)(int status, void *unused));
 
+/* Has quick_exit call `handler` after those that are registered later. False if libc cannot. */
+bool os_at_quick_exit(void (*handler)(void));
+
+/* Ends the process at once, as _exit does. */
+_Noreturn void os_exit_now(int status);
+
 /* For an exit handler. The remaining handlers still run, and the process ends with this status. */
 _Noreturn void os_change_exit_status(int status);
 

@@ -5,6 +5,7 @@
 #include "os/files/proc.h"
 #include "os/map.h"
 #include "os/private_map.h"
+#include "os/process/exit.h"
 #include "os/signals/actions.h"
 #include "os/syscall.h"
 #include "os/thread.h"
@@ -127,11 +128,11 @@ int helper_run(int (*work)(void *context), void *context, int keep) {
 }
 
 void helper_exit(int error) {
-    for (;;) os_syscall(SYS_exit_group, error);
+    os_exit_now(error);
 }
 
-/* A copy may fault where the game protected part of a block, used MADV_DONTFORK or truncated a
- * file. */
+/* A copy may fault where the game protected part of a block or truncated a file, or where the copy
+ * lacks memory that is kept from forks. */
 static void cover_with_zeros(int number, siginfo_t *fault, void *context) {
     (void)number, (void)context;
     uintptr_t page = align_down((uintptr_t)fault->si_addr, os_page_size());
