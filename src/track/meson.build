@@ -1,6 +1,7 @@
 track_sources = files(
   'alloc.c', 'free.c', 'lifecycle.c', 'process.c', 'resize.c',
-  'blocks/crash_notes.c', 'blocks/live.c', 'blocks/mappings.c', 'blocks/print.c',
+  'blocks/crash_notes.c',
+  'blocks/left_behind.c', 'blocks/live.c', 'blocks/mappings.c', 'blocks/print.c',
   'blocks/registry.c', 'blocks/visit.c',
   'checks/check.c', 'checks/damage.c', 'checks/fill.c', 'checks/free_request.c',
   'checks/guard_pages.c', 'checks/quarantine.c',
