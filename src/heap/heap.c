@@ -47,6 +47,7 @@ static inline void *try_alloc(enum partition partition, size_t size, size_t alig
         unsigned size_class = class_of_aligned(size, alignment);
         block = bin_pop(&heap->bins[size_class]) ?: supply_refill(heap, size_class);
         if (block && form & BLOCK_ZEROED) memset(block, 0, size);
+        if (block && form & BLOCK_CLEARED) heap_clear(block, 0, size);
     }
     housekeeping_count(heap, SLOW_PATH_FREES);
     return block;
@@ -61,7 +62,7 @@ static bool trim_could_make_room(size_t size) {
 
 static COLD void *alloc_after_trim(enum partition partition, size_t size, size_t alignment,
                                    unsigned form) {
-    form = (form & BLOCK_ZEROED) | BLOCK_TIGHT;
+    form = (form & ~BLOCK_GROWING) | BLOCK_TIGHT;
     void *block = size > SMALL_MAX ? try_alloc(partition, size, alignment, form) : NULL;
     if (block || !trim_could_make_room(size)) return block;
     heap_trim();
@@ -75,10 +76,24 @@ static void *alloc(enum partition partition, size_t size, size_t alignment, unsi
     return LIKELY(block) ? block : alloc_after_trim(partition, size, alignment, form);
 }
 
+static size_t rounded_for(size_t size, size_t alignment) {
+    return UNLIKELY(alignment > HEAP_ALIGNMENT) && size <= REQUEST_MAX
+               ? align_up(size + !size, min_size(alignment, GRANULE))
+               : size;
+}
+
 void *heap_alloc_in(enum partition partition, size_t size, size_t alignment) {
-    if (UNLIKELY(alignment > HEAP_ALIGNMENT) && size <= REQUEST_MAX)
-        size = align_up(size + !size, min_size(alignment, GRANULE));
-    return alloc(partition, size, alignment, BLOCK_PLAIN);
+    return alloc(partition, rounded_for(size, alignment), alignment, BLOCK_PLAIN);
+}
+
+void *heap_alloc_cleared(enum partition partition, size_t size, size_t alignment, bool growing) {
+    return alloc(partition, rounded_for(size, alignment), alignment,
+                 BLOCK_CLEARED | (growing ? BLOCK_GROWING : 0));
+}
+
+void heap_clear(void *block, size_t from, size_t to) {
+    clear_region(address_map_span(block)->page,
+                 (struct region){(char *)block + from, (char *)block + to});
 }
 
 void *heap_try_alloc_large(struct thread_heap *heap, size_t size) {

@@ -27,6 +27,12 @@ void *heap_try_alloc_large(struct thread_heap *heap, size_t size);
  * growing is copied only a few times. */
 void *heap_alloc_growing(enum partition partition, size_t size);
 
+/* A block with nothing of its last user's in it, and the same for bytes of a live block. Both zero
+ * only what has been written, so memory that nobody touched stays out of RSS. A compact block of
+ * over 4 KB needs neither the first time that its slab gives it out: it is zero, header and all. */
+void *heap_alloc_cleared(enum partition partition, size_t size, size_t alignment, bool growing);
+void heap_clear(void *block, size_t from, size_t to);
+
 static inline void *heap_alloc(size_t size) {
     return heap_alloc_in(PARTITION_PLAIN, size, HEAP_ALIGNMENT);
 }

@@ -74,6 +74,7 @@ ALWAYS_INLINE void *begin_full(struct track_thread *thread, size_t size, enum tr
     header->checksum = checksum_of(bits, number_word, site_word, header);
     header->guard = GUARD_WORD;
     ASSERT_COSTLY(header_is_live(header), "the fast path writes a whole header");
+    if (UNLIKELY(size > fill_limit)) heap_clear(header, HEADER_SIZE, HEADER_SIZE + size);
     fill_units(header + 1, size, SUMAC_FILL_NEW);
     tail_write((char *)(header + 1) + size, site);
     return header + 1;
@@ -97,6 +98,7 @@ ALWAYS_INLINE void *begin_compact(struct track_thread *thread, size_t size, enum
     uint64_t number = numbers_next(thread);
     if (UNLIKELY(number >> COMPACT_NUMBER_BITS)) return run_out_of_compact_numbers(header);
     header->name = (uint64_t)site << COMPACT_NUMBER_BITS | number;
+    lifecycle_clear_compact(header, size);
     header->bits = size + kind * COMPACT_BITS(.kind = 1) + scopes.tag * COMPACT_BITS(.tag = 1) +
                    COMPACT_BITS(.mark = COMPACT_MARK) +
                    count_block(thread, size, stack) * COMPACT_BITS(.ordinal = 1);

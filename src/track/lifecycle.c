@@ -1,7 +1,5 @@
 #include "track/lifecycle.h"
 
-#include "heap/fast.h"
-#include "track/checks/fill.h"
 #include "track/checks/quarantine.h"
 #include "track/threads/counts.h"
 
@@ -38,7 +36,7 @@ static void write_compact(const struct header *header, void *address) {
                                                                 .site = header->site};
 }
 
-void lifecycle_begin_at(struct track_thread *thread, struct tracked_block *block, size_t unfilled) {
+static void begin_at(struct track_thread *thread, struct tracked_block *block, size_t unfilled) {
     struct header *header = &block->header, *address = block->address;
     ASSERT(in_critical_section(thread), "a header is written in a critical section");
     ASSERT_COSTLY(header_offset(header) + header->size <= heap_block_size(address),
@@ -57,13 +55,38 @@ void lifecycle_begin_at(struct track_thread *thread, struct tracked_block *block
         header_write_guards(address);
 }
 
+/* Whether a block has bytes from the offset `unfilled` on that must be zeroed, since no fill will
+ * cover them. */
+static bool needs_clearing(const struct header *header, size_t unfilled) {
+    size_t filled = header->level == LEVEL_FULL ? fill_limit : 0;
+    return header->level >= LEVEL_LEAKS && header->size > unfilled &&
+           header->size - unfilled > filled;
+}
+
+static void clear_from(const struct tracked_block *block, size_t unfilled) {
+    size_t offset = header_offset(&block->header);
+    if (needs_clearing(&block->header, unfilled))
+        heap_clear(block->address, offset + unfilled, offset + block->header.size);
+}
+
+void lifecycle_begin_at(struct track_thread *thread, struct tracked_block *block, size_t old_size) {
+    clear_from(block, old_size);
+    begin_at(thread, block, old_size);
+}
+
+static void *allocate_compact(struct header *header) {
+    header->alignment_log2 = COMPACT_ALIGNMENT_LOG2;
+    struct compact_header *address = heap_alloc_fast(PARTITION_COMPACT, header->size);
+    if (!address) return NULL;
+    address->name = 0;
+    lifecycle_clear_compact(address, header->size);
+    return address;
+}
+
 /* Sets *is_zero if the block is known to be. */
 static void *allocate(struct alloc_request *request, size_t old_size, bool *is_zero) {
     struct header *header = &request->header;
-    if (lifecycle_is_compact(request)) {
-        header->alignment_log2 = COMPACT_ALIGNMENT_LOG2;
-        return heap_alloc_fast(PARTITION_COMPACT, header->size);
-    }
+    if ((*is_zero = lifecycle_is_compact(request))) return allocate_compact(header);
     void *guarded = request->wants_guard_page ? guard_page_alloc(header) : NULL;
     if (guarded) return guarded;
     size_t total = header_offset(header) + header->size + TAIL_SIZE;
@@ -71,9 +94,11 @@ static void *allocate(struct alloc_request *request, size_t old_size, bool *is_z
     if (total < header->size) return NULL;
     *is_zero = request->zeroed && header_is_ordinary(header);
     if (*is_zero) return heap_alloc_zeroed(PARTITION_FULL, total);
-    if (header->resized && header->size > old_size && alignment <= HEAP_ALIGNMENT)
-        return heap_alloc_growing(PARTITION_FULL, total);
-    return heap_alloc_in(PARTITION_FULL, total, alignment);
+    bool growing = header->resized && header->size > old_size && alignment <= HEAP_ALIGNMENT;
+    if ((*is_zero = needs_clearing(header, old_size) && !request->zeroed))
+        return heap_alloc_cleared(PARTITION_FULL, total, alignment, growing);
+    return growing ? heap_alloc_growing(PARTITION_FULL, total)
+                   : heap_alloc_in(PARTITION_FULL, total, alignment);
 }
 
 bool lifecycle_begin(struct track_thread *thread, struct alloc_request request, size_t unfilled,
@@ -82,7 +107,8 @@ bool lifecycle_begin(struct track_thread *thread, struct alloc_request request, 
     size_t size = request.header.size;
     if (!(block->address = allocate(&request, unfilled, &is_zero))) return false;
     block->header = request.header;
-    lifecycle_begin_at(thread, block, request.zeroed ? size : unfilled);
+    if (!is_zero && !request.zeroed) clear_from(block, unfilled);
+    begin_at(thread, block, request.zeroed ? size : unfilled);
     if (request.zeroed && !is_zero) memset(tracked_bytes(block), 0, size);
     return true;
 }

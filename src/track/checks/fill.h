@@ -3,6 +3,7 @@
 
 #include "base/base.h"
 
+#include <string.h>
 #include <sumac/extend.h>
 
 typedef uint32_t fill_unit __attribute__((vector_size(16), may_alias));
@@ -46,6 +47,14 @@ ALWAYS_INLINE void fill_units(void *start, size_t size, uint32_t pattern) {
     struct fill_few at = fill_few_of(size);
     UNIT_AT(start, 0) = UNIT_AT(start, at.second) = UNIT_AT(start, at.third) =
         UNIT_AT(start, at.last) = (fill_unit){0} + pattern;
+}
+
+/* The same with zeros, whatever the limit. */
+ALWAYS_INLINE void fill_units_with_zeros(void *start, size_t size) {
+    if (size - 1 >= FILL_FEW_MAX) return (void)memset(start, 0, size);
+    struct fill_few at = fill_few_of(size);
+    UNIT_AT(start, 0) = UNIT_AT(start, at.second) = UNIT_AT(start, at.third) =
+        UNIT_AT(start, at.last) = (fill_unit){0};
 }
 
 ALWAYS_INLINE bool fill_unit_is_zero(fill_unit unit) {

@@ -1,5 +1,6 @@
-/* Zeroing used memory for calloc. What its last user did not write stays out of memory, so a table
- * that is mostly empty stays cheap. There is no lock: the caller holds the memory. */
+/* Zeroing used memory, for calloc and the tracker. What its last user did not write stays out of
+ * memory, so a table that is mostly empty stays cheap. There is no lock: the caller holds the
+ * memory. */
 #pragma once
 
 #include "heap/backend/span.h"

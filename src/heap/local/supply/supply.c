@@ -39,13 +39,16 @@ static struct span *new_slab_span(struct thread_heap *heap, const struct size_cl
     size_t size = longest * GRANULE / sizes->size * sizes->size;
     struct span_request request = {granules_for(size), GRANULE, size,
                                    .least = sizes->least_granules};
+    bool starts_zero = heap->partition == PARTITION_COMPACT && sizes->size > GRANULE;
     struct span *span = span_reuse(heap->arena, &request);
+    if (span && starts_zero) clear_region(span->page, span_region(span));
     if (span) return span;
     /* A thread's first slab of a class may never fill. */
     struct forecast forecast =
         slab_count ? forecast_density(heap, sizes->size, false) : (struct forecast){0};
     struct contents contents = {0};
     if (!(span = take_new_memory(heap, &request, forecast, &contents))) return NULL;
+    if (starts_zero) clear_region(span->page, contents.of[SPAN_DIRTY]);
     /* The first block is sure to be handed out. Whatever its colour, it has the second granule. */
     struct region first = {span->start + GRANULE, span->start + max_size(sizes->size, 2 * GRANULE)};
     forecast_note(heap, forecast, span, first, &contents);
@@ -128,17 +131,18 @@ static struct region place_block(struct thread_heap *heap, struct span *span, si
 }
 
 static NOINLINE void *from_new_memory(struct thread_heap *heap, struct span_request *request,
-                                      size_t alignment, bool zeroed) {
+                                      size_t alignment, unsigned form) {
     size_t size = request->size;
     /* The padding before a strictly aligned block would be faulted in for nothing. */
     bool is_padded = alignment > max_size(size / 4, GRANULE);
     struct forecast forecast =
-        is_padded ? (struct forecast){0} : forecast_density(heap, size, zeroed);
+        is_padded ? (struct forecast){0} : forecast_density(heap, size, form & BLOCK_ZEROED);
     struct contents contents = {0};
     struct span *span = take_new_memory(heap, request, forecast, &contents);
     if (!span) return NULL;
     struct region block = place_block(heap, span, size, alignment);
-    if (zeroed) clear_region(span->page, region_overlap(contents.of[SPAN_DIRTY], block));
+    if (form & (BLOCK_ZEROED | BLOCK_CLEARED))
+        clear_region(span->page, region_overlap(contents.of[SPAN_DIRTY], block));
     forecast_note(heap, forecast, span, block, &contents);
     return block.start;
 }
@@ -156,10 +160,10 @@ void *supply_block(struct thread_heap *heap, size_t size, size_t alignment, unsi
         struct span_request request = {granules, max_size(alignment, GRANULE), size,
                                        .growing = form & BLOCK_GROWING};
         if (!(span = span_reuse(heap->arena, &request)))
-            return from_new_memory(heap, &request, alignment, form & BLOCK_ZEROED);
+            return from_new_memory(heap, &request, alignment, form);
     }
     struct region block = place_block(heap, span, size, alignment);
-    if (form & BLOCK_ZEROED) clear_region(span->page, block);
+    if (form & (BLOCK_ZEROED | BLOCK_CLEARED)) clear_region(span->page, block);
     return block.start;
 }
 

@@ -14,6 +14,7 @@ enum block_form {
     BLOCK_ZEROED = 1,
     BLOCK_GROWING = 2, /* it gets headroom */
     BLOCK_TIGHT = 4,   /* memory is short, so it gets no headroom, rounding or room for a colour */
+    BLOCK_CLEARED = 8, /* zeroed too, but the game does not know that, and uses it like malloc's */
 };
 
 /* A large block, or NULL if there is no memory. */
