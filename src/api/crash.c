@@ -15,6 +15,7 @@
 #include "os/signals/signal_stack.h"
 #include "snapshot/save.h"
 #include "snapshot/symbolizer.h"
+#include "snapshot/withheld.h"
 #include "track/blocks/crash_notes.h"
 #include "track/core/level.h"
 #include "track/core/site.h"
@@ -91,8 +92,9 @@ static int investigate(void *context) {
     struct crash_notes story = {0};
     struct crash crash;
     if (spare) os_unmap(spare, SPARE_SIZE);
-    take_over_the_world();
     proc_measure_instead(incident->job.game_in_proc);
+    if (*incident->pattern) withheld_fill_gaps();
+    take_over_the_world();
     if (!tracker_has_started() && track_set_level(LEVEL_LEAKS) != 0) return ENOMEM;
     if (incident->failed_size) {
         write_exhaustion(incident, &story);

@@ -29,4 +29,5 @@ struct snapshot_job {
     size_t note_count;
 
     bool threads_unseen; /* set by snapshot_take if some thread's registers are unknown */
+    bool memory_unseen;  /* likewise, if the copy lacks memory that may hold pointers */
 };

@@ -15,6 +15,7 @@
 #include "snapshot/scan.h"
 #include "snapshot/scan/mapped.h"
 #include "snapshot/scan/resident.h"
+#include "snapshot/withheld.h"
 #include "track/blocks/live.h"
 #include "track/blocks/registry.h"
 #include "track/core/flag.h"
@@ -170,6 +171,7 @@ struct timing {
     int copy_error; /* 0 in the copy */
     struct residence residence;
     struct resident_files files;
+    struct withheld withheld;
 };
 
 static void describe_game(struct builder *builder, const struct timing *timing) {
@@ -210,7 +212,8 @@ static int write_snapshot(const struct snapshot_job *job, int file, const struct
     describe_game(&builder, timing);
     write_notes(&builder);
     bool is_whole = !(job->flags & CONTROL_ONLY_UNFLAGGED);
-    if (is_whole && !timing->copy_error) resident_write(&timing->files, writer, &builder.tables);
+    if (is_whole && !timing->copy_error)
+        resident_write(&timing->files, timing->withheld.missing_bytes, writer, &builder.tables);
     if (is_whole) mapped_write(writer, &builder.tables);
     if (is_whole || job->flags & CONTROL_RECENT_ACCOUNTS)
         profile_write(timing->residence, !is_whole, writer, &builder.tables);
@@ -299,18 +302,28 @@ static bool some_threads_are_unseen(const struct snapshot_job *job) {
     return live == 0 || live > seen;
 }
 
+static int write_in_copy(struct snapshot_job *job, int file, struct timing *timing) {
+    withheld_restore(&timing->withheld);
+    job->memory_unseen = timing->withheld.is_incomplete;
+    return write_snapshot(job, file, timing);
+}
+
 static int write_from_copy(struct snapshot_job *job, int file, struct timing *timing) {
+    timing->withheld.only_heap = job->flags & CONTROL_ONLY_UNFLAGGED;
+    bool withholds = withheld_exists(timing->withheld.only_heap);
     timing->stopped_at_ns = os_now_ns();
     bool is_stopped_already = os_holds_every_lock();
     if (!is_stopped_already && !stop_game()) return EDEADLK;
     if (job->on_stopped) job->on_stopped(job);
     if (job->flags & CONTROL_SCAN) job->threads_unseen |= some_threads_are_unseen(job);
+    if (withholds) withheld_read(&timing->withheld);
     pid_t copy = helper_fork(file);
-    if (copy == 0) helper_exit(write_snapshot(job, file, timing));
+    if (copy == 0) helper_exit(write_in_copy(job, file, timing));
     timing->copy_error = copy < 0 ? errno : 0;
     if (job->on_copied) job->on_copied(job);
     int error = copy < 0 ? write_snapshot(job, file, timing) : 0;
     if (!is_stopped_already) resume_the_world();
+    if (withholds) withheld_release(&timing->withheld);
     return copy < 0 ? error : helper_wait(copy);
 }
 

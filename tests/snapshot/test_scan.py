@@ -7,8 +7,8 @@ import struct
 import pytest
 from puppet import snapshot_file as file
 from puppet.snapshot_file import Snapshot
-from puppet.stage import eventually
-from support import BUILD, MAIN_COMMAND, WRAPPABLE_LIBRARY, run
+from puppet.stage import eventually, sizes_in
+from support import BUILD, LIBRARY, MAIN_COMMAND, WRAPPABLE_LIBRARY, run
 
 PROGRAMS = BUILD / "tests/snapshot"
 BLOCKS, LEAST_SIZE = 300, 5000
@@ -76,6 +76,66 @@ def test_every_block_of_a_random_graph_gets_the_models_verdict(stage, ptrace, se
             if block.state == file.LIVE and 0 <= block.size - LEAST_SIZE < BLOCKS} == {
         block: file.HELD if block in held else file.LOST
         for block in range(BLOCKS) if levels[block] != OFF}
+
+
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + 2))
+@pytest.mark.parametrize("options, late", [
+    ("track=leaks", []), ("track=full", []), ("track=full,fill=0", []), ("", [LEAKS]),
+    ("track=full,quarantine=0,fill_limit=1K", []), ("track=full,guard_pages=30K-", [])])
+def test_what_recycled_memory_held_before_holds_nothing(stage, seed, options, late):
+    result = run(PROGRAMS / "recycler", seed, *late,
+                 env=stage.environment(options + ",snapshot_at_exit=s.sumac"))
+    truth = {int(address, 16): file.HELD if held == "1" else file.LOST
+             for address, held in map(str.split, result.stdout.splitlines())}
+    assert 100 < list(truth.values()).count(file.LOST) < len(truth) - 100
+    snapshot = Snapshot("s.sumac")
+    assert {block.address: verdict.reach
+            for block, verdict in zip(snapshot.blocks, snapshot.verdicts, strict=True)
+            if block.address in truth} == truth
+
+
+@pytest.mark.parametrize("size", [32000, 100_000, 4 << 20])
+def test_clearing_a_block_leaves_its_untouched_memory_out_of_rss(stage, size):
+    result = run(PROGRAMS / "sparse", size, env=stage.environment("track=leaks", True))
+    touched_kb = (64 << 20) // size * 2 * os.sysconf("SC_PAGE_SIZE") // 1024  # both ends of each
+    assert int(result.stdout) < 2 * touched_kb + 4096
+
+
+def resident_kb(pid):
+    with open(f"/proc/{pid}/smaps_rollup") as lines:
+        return next(int(line.split()[1]) for line in lines if line.startswith("Rss:"))
+
+
+@pytest.mark.parametrize("advice, place, fork_finds", [
+    ("dont", "private", 2), ("dont", "shared", 2), ("dont", "block", 2),
+    ("wipe", "private", 0), ("wipe", "block", 0)])
+def test_memory_that_forks_lack_is_scanned_and_counted(stage, ptrace, advice, place, fork_finds):
+    game = stage.start(argv=[PROGRAMS / "withholder", advice, place],
+                       env={"LD_PRELOAD": str(LIBRARY)}, options="track=leaks,control=on")
+    snapshot = exact_snapshot(stage, game.pid)
+    sizes, root = snapshot.chain(123456)
+    assert (len(sizes), root.kind) == ((2, file.GLOBAL) if place == "block" else (1, file.MAPPING))
+    assert sum(part.bytes for part in snapshot.resident) / 1024 == pytest.approx(
+        resident_kb(game.pid), abs=2048)
+    if place != "block":
+        assert [mapping.size for mapping in snapshot.mappings] == [24 << 20]
+    small = [block.size for block in snapshot.blocks].count(1234)
+    assert small == 4 * 65536 // 1234
+    stage.sumac("dump", game.pid, "dump")
+    assert sizes_in("dump").count(1234) == small
+    assert game.do("fork") == fork_finds
+
+
+def test_a_snapshot_at_a_crash_has_the_memory_that_forks_lack(stage):
+    game = stage.start("track=leaks,snapshot_at_crash=s.sumac", env={"LD_PRELOAD": str(LIBRARY)},
+                       argv=[PROGRAMS / "withholder", "dont", "private"])
+    resident = resident_kb(game.pid)
+    game.send("crash")
+    game.end()
+    snapshot = Snapshot("s.sumac")
+    assert sum(part.bytes for part in snapshot.resident) / 1024 == pytest.approx(resident, abs=4096)
+    is_refused = "MADV_DONTFORK" in snapshot.text(snapshot.process.scan_note)  # as by Yama
+    assert snapshot.verdict(123456).reach == (file.LOST if is_refused else file.HELD)
 
 
 @pytest.mark.parametrize("linkage", ["shared", "archive"])

@@ -14,10 +14,11 @@ struct survey {
     const struct game_mapping *last; /* that of the last record */
 };
 
-/* With no allocation in between, only the time says which side of the flag it is on. */
+/* With no allocation in between, only the count of flags says which side of the last it is on. */
 static uint64_t number_of(const struct game_mapping *mapping) {
     const struct flag *flag = flag_count() ? flag_get(flag_count() - 1) : NULL;
-    bool is_flagged = flag && mapping->time_ns < flag->time_ns && mapping->number > flag->number;
+    bool is_flagged =
+        flag && mapping->flags_before < flag_total() && mapping->number > flag->number;
     return is_flagged ? flag->number : mapping->number;
 }
 

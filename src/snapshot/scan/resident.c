@@ -207,13 +207,16 @@ static bool take_census(struct census *census) {
     return true;
 }
 
-void resident_write(const struct resident_files *files, struct writer *writer,
-                    struct tables *tables) {
+void resident_write(const struct resident_files *files, uint64_t missing_bytes,
+                    struct writer *writer, struct tables *tables) {
     struct census census = {.tables = tables,
                             .records = ARRAY_OF(struct snapshot_resident),
                             .pages = ARRAY_OF(struct range),
                             .privates = ARRAY_OF(struct range)};
     if (files->is_known && layout_read(&census.layout) && take_census(&census)) {
+        if (!proc_measures_another())
+            add_record(&census, &(struct mapping){0}, missing_bytes, SNAPSHOT_PART_MAPPINGS,
+                       "kept from forks");
         ARRAY_EACH (const struct snapshot_resident, file, &files->records) {
             struct snapshot_resident record = *file;
             record.name = tables_text(tables, array_at(&files->names, file->name));

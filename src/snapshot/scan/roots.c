@@ -66,18 +66,11 @@ static void exclude_page(const struct heap_span *span, void *finder) {
     if (span->start == span->page_start) exclude_private(span->page_start, span->page_size, finder);
 }
 
-/* Reading a device's memory is slow at best. */
-static bool is_device(const char *name) {
-    return (!strncmp(name, "/dev/", 5) && strncmp(name, "/dev/zero", 9) != 0 &&
-            strncmp(name, "/dev/shm/", 9) != 0) ||
-           strstr(name, "anon_inode:") || !strncmp(name, "/dmabuf", 7);
-}
-
 /* The part of an area in which the game may have stored a pointer, though it be read-only now. */
 static struct range written_part(const struct layout *layout, const struct area *area) {
     const char *name = layout_name(layout, area);
     struct range whole = {area->start, area->end}, none = {0};
-    if (!area->readable || is_device(name)) return none;
+    if (!area->readable || proc_names_device(name)) return none;
     if (area->writable) return whole;
     const struct loaded_module *loaded = layout_module_at(layout, area->start);
     if (loaded)

@@ -1,7 +1,6 @@
 #include "track/blocks/mappings.h"
 
 #include "base/tree.h"
-#include "os/clock.h"
 #include "os/map.h"
 #include "os/private_map.h"
 #include "track/core/flag.h"
@@ -90,7 +89,6 @@ void mappings_add(uintptr_t start, size_t size, bool resized, const void *caller
                                    .serial = ADD_RELAXED(last_serial, 1) + 1,
                                    .number = last + (last == flag_last_number()),
                                    .flags_before = flag_total(),
-                                   .time_ns = os_now_ns(),
                                    .site = site_here(caller),
                                    .tag = (uint8_t)scopes_tag(scopes_state()),
                                    .state = scopes_state(),

@@ -13,7 +13,6 @@ struct game_mapping {
     uint64_t serial;
     uint64_t number; /* where it comes among allocations and flags, as a block's would */
     uint64_t flags_before;
-    uint64_t time_ns;
     uint32_t site;
     uint8_t tag, state; /* enum block_state */
     bool resized;
