@@ -1,34 +1,49 @@
 #include "api/exit.h"
 
 #include "api/crash.h"
+#include "api/utilities.h"
 #include "config/options.h"
 #include "config/process_tree.h"
 #include "control/control.h"
 #include "format/control.h"
+#include "format/libraries.h"
+#include "os/clock.h"
 #include "os/files/proc.h"
 #include "os/process/environment.h"
 #include "os/process/exit.h"
 #include "os/signals/actions.h"
 #include "snapshot/save.h"
+#include "track/core/site.h"
 #include "track/threads/scope.h"
 #include "track/track.h"
 
 #include <limits.h>
 #include <string.h>
+#include <sys/auxv.h>
 
-/* False in shells and the system's tools: a launcher script relies on the statuses of the tools
- * that it runs, and passes on the game's. `may_be_tool` lets a system tool be the game. */
-static bool status_is_the_games(bool may_be_tool) {
-    static const char *const shells[] = {"sh", "bash", "dash", "zsh"};
-    static const char *const system_places[] = {"/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/"};
+enum {
+    ENTRY_CODE_SIZE =
+        64, /* the code at a program's entry point, which only calls libc, is shorter */
+    ERASED_STACK =
+        1 * KB, /* more than the frames between a call to exit and the scan's first root */
+    JUDGE_POLL_NS = 5000000,
+};
+
+static uintptr_t main_stack_end; /* set before main, if Sumac has shims */
+static bool sees_quick_exit;     /* set at start-up */
+static _Thread_local int quick_status;
+
+/* The heap is saved once, by the first thread to end the process: the judge. All three are
+ * sequentially consistent. */
+static _Atomic bool has_judge, is_judged, has_failed;
+
+/* Whether this process may be the game: a launcher script relies on the statuses of the tools that
+ * it runs, and passes on the game's. `may_be_tool` lets a system tool be the game. */
+static bool may_be_the_game(bool may_be_tool) {
     if (process_is_fork()) return false;
-    static char program[PATH_MAX];
+    char program[NAME_MAX + sizeof "/usr/sbin/"];
     proc_program_path(program, sizeof program);
-    for (size_t i = 0; i < COUNT_OF(shells); i++)
-        if (!strcmp(text_base_name(program), shells[i])) return false;
-    for (size_t i = 0; !may_be_tool && i < COUNT_OF(system_places); i++)
-        if (text_starts_with(program, system_places[i])) return false;
-    return true;
+    return !program_is_shell(program) && (may_be_tool || !program_is_utility(program));
 }
 
 static const char *path_for(const char *pattern, char buffer[static PATH_MAX + 1]) {
@@ -63,37 +78,12 @@ static bool judge_leaks(const struct save_request *request) {
     return blocks > 0;
 }
 
-/* Whether the run is to fail. */
-static bool save_at_exit(bool can_stop) {
-    static char dump_path[PATH_MAX + 1], snapshot_path[PATH_MAX + 1];
-    if (!options.track_children && !process_is_first()) return false;
-    struct save_request request = {
-        .dump_path = path_for(options.dump_at_exit, dump_path),
-        .snapshot_path = path_for(options.snapshot_at_exit, snapshot_path),
-        .flags =
-            *options.snapshot_at_exit || options.leak_check == LEAK_CHECK_LOST ? CONTROL_SCAN : 0,
-        .at_exit = true,
-        .count = options.leak_exit_code && status_is_the_games(process_is_first()),
-    };
-    if (!request.dump_path && !request.snapshot_path && !request.count) return false;
-    /* exit would flush it next, and the dump may be going to the same place. */
-    os_flush_stdout();
-    if (can_stop) save_files(&request);
-    return request.count && judge_leaks(&request);
+static bool scans_at_exit(void) {
+    return *options.snapshot_at_exit || options.leak_check == LEAK_CHECK_LOST;
 }
 
-static bool was_started_by_command(void) {
-    char digits[sizeof "2147483647"];
-    struct text pid = text_in(digits, sizeof digits);
-    return os_environment(CONTROL_RUN_VARIABLE, &pid) &&
-           text_number(digits, 10, NULL) == (uint64_t)os_process_id();
-}
-
-void exit_note_status(int status) {
-    crash_before_exit();
-    if (status & 0xff && signals_are_watched_here() &&
-        status_is_the_games(was_started_by_command()))
-        crash_mention_fills();
+static bool has_work_at_exit(void) {
+    return *options.dump_at_exit || *options.snapshot_at_exit || options.leak_exit_code;
 }
 
 /* A game may exit while its collector has other threads stopped, and those never go on. */
@@ -106,14 +96,155 @@ static bool can_stop_the_world(void) {
     return false;
 }
 
+/* Whether the run is to fail. */
+static bool save_at_exit(bool can_stop, uintptr_t dead_below) {
+    static char dump_path[PATH_MAX + 1], snapshot_path[PATH_MAX + 1];
+    if (!options.track_children && !process_is_first()) return false;
+    struct save_request request = {
+        .dump_path = path_for(options.dump_at_exit, dump_path),
+        .snapshot_path = path_for(options.snapshot_at_exit, snapshot_path),
+        .flags = scans_at_exit() ? CONTROL_SCAN : 0,
+        .at_exit = true,
+        .count = options.leak_exit_code && may_be_the_game(process_is_first()),
+        .dead_below = dead_below,
+    };
+    if (can_stop && (request.dump_path || request.snapshot_path || request.count))
+        save_files(&request);
+    return request.count && judge_leaks(&request);
+}
+
+/* A shell is never judged, so with its children untracked nothing is. */
+static bool script_hides_the_game(void) {
+    if (!options.leak_exit_code || options.track_children || !process_is_first() ||
+        may_be_the_game(true))
+        return false;
+    os_message("track_children=0 leaves the programs that this script started untracked, so leaks "
+               "cannot be ruled out and the exit status is %d",
+               options.leak_exit_code);
+    return true;
+}
+
+/* Whether the run is to fail. The judge may be waiting
+ * for a thread that a signal interrupted, so such a thread cannot wait for the judge. */
+static bool await_verdict(void) {
+    while (!is_judged && !thread_is_interrupted()) os_sleep_ns(JUDGE_POLL_NS);
+    if (is_judged) return has_failed;
+    return options.leak_exit_code && may_be_the_game(process_is_first()) &&
+           judge_leaks(&(struct save_request){0});
+}
+
+/* Returns the status with which the process is to end. Signals are blocked, so that the judge
+ * cannot come here again before it has finished. */
+static int settle(int status, bool can_stop, uintptr_t dead_below) {
+    uint64_t mask = signals_set_mask(UINT64_MAX);
+    if (!atomic_exchange(&has_judge, true)) {
+        has_failed = save_at_exit(can_stop, dead_below) || script_hides_the_game();
+        is_judged = true;
+    }
+    bool fails = await_verdict();
+    signals_set_mask(mask);
+    return fails && !(status & 0xff) ? options.leak_exit_code : status;
+}
+
+static bool was_started_by_command(void) {
+    char digits[sizeof "2147483647"];
+    struct text pid = text_in(digits, sizeof digits);
+    return os_environment(CONTROL_RUN_VARIABLE, &pid) &&
+           text_number(digits, 10, NULL) == (uint64_t)os_process_id();
+}
+
+static void note_status(int status) {
+    crash_before_exit();
+    if (status & 0xff && signals_are_watched_here() && may_be_the_game(was_started_by_command()))
+        crash_mention_fills();
+}
+
+/* Whether libc is all that is left between an exit handler and the program's entry point. */
+static bool main_has_returned(const void *caller) {
+    for (uint32_t stack = site_get(site_here(caller))->stack; stack != STACK_EMPTY;) {
+        struct stack_frame frame = stack_top(stack);
+        if (frame.module == STACK_NO_MODULE) return false;
+        const struct stack_module *module = stack_module(frame.module);
+        if (module->bias + frame.offset - getauxval(AT_ENTRY) < ENTRY_CODE_SIZE) return true;
+        if (!(library_traits(module->path) & (LIBRARY_LIBC | LIBRARY_SUMAC))) return false;
+        stack = frame.caller;
+    }
+    return false;
+}
+
+/* The frames of exit lie where the game's were, and their unused words still have its pointers. So
+ * the stack is left out if main has returned, and is otherwise erased before exit uses it. */
+static NOINLINE void erase_dead_stack(void) {
+    volatile uintptr_t words[ERASED_STACK / sizeof(uintptr_t)];
+    for (size_t i = 0; i < COUNT_OF(words); i++) words[i] = 0;
+    (void)words[0];
+}
+
 static void at_exit(int status, void *unused) {
     (void)unused;
-    exit_note_status(status);
+    note_status(status);
     control_withdraw();
     if (!tracker_has_started()) return;
-    bool can_stop = can_stop_the_world(), leaked = save_at_exit(can_stop);
+    bool can_stop = can_stop_the_world();
+    int settled = status;
+    if (has_work_at_exit()) {
+        /* exit would flush it next, and the dump may be going to the same place. */
+        os_flush_stdout();
+        bool is_unwound = scans_at_exit() && can_stop && !thread_is_interrupted() &&
+                          main_has_returned(__builtin_return_address(0));
+        settled = settle(status, can_stop, is_unwound ? main_stack_end : 0);
+    }
     track_at_exit(can_stop); /* after the files are saved, since its checks may abort */
-    if (leaked && status == 0) os_change_exit_status(options.leak_exit_code);
+    if (settled != status) os_change_exit_status(settled);
+}
+
+/* The heap is not checked, since a game that ends like this may know that it is damaged. A fork, a
+ * shell or a tool that ends like this writes no files. */
+static int settle_without_handlers(int status) {
+    if (!tracker_has_started() || process_is_fork()) return status;
+    if (has_work_at_exit() && may_be_the_game(process_is_first()))
+        status = settle(status, is_judged || can_stop_the_world(), 0);
+    else if (!is_judged && !(status & 0xff) && script_hides_the_game())
+        status = options.leak_exit_code;
+    if (!thread_is_interrupted()) track_at_exit(false);
+    return status;
+}
+
+static void at_quick_exit_of_game(void) {
+    int status = settle_without_handlers(quick_status);
+    if (status != quick_status) os_exit_now(status);
+}
+
+int exit_with_handlers(int status) {
+    crash_before_exit();
+    if (scans_at_exit()) erase_dead_stack();
+    return status;
+}
+
+int exit_with_quick_handlers(int status) {
+    if (!sees_quick_exit) return exit_without_handlers(status);
+    quick_status = status;
+    note_status(status);
+    if (scans_at_exit()) erase_dead_stack();
+    return status;
+}
+
+int exit_without_handlers(int status) {
+    note_status(status);
+    if (scans_at_exit()) erase_dead_stack();
+    return settle_without_handlers(status);
+}
+
+void exit_note_stack_end(void *stack_end) {
+    main_stack_end = (uintptr_t)stack_end;
+}
+
+void exit_start(void) {
+    if (has_work_at_exit()) sees_quick_exit = os_at_quick_exit(at_quick_exit_of_game);
+}
+
+void exit_after_fork(void) {
+    has_judge = is_judged = has_failed = false;
 }
 
 void exit_schedule_report(void) {

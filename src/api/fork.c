@@ -2,6 +2,7 @@
 
 #include "api/background.h"
 #include "api/crash.h"
+#include "api/exit.h"
 #include "config/process_tree.h"
 #include "control/control.h"
 #include "heap/heap.h"
@@ -42,6 +43,7 @@ void fork_resume(bool in_child) {
     fork_mutex = (struct os_mutex)OS_MUTEX_FREE; /* its owner has a new id */
     api_background_after_fork();
     crash_after_fork();
+    exit_after_fork();
     process_tree_after_fork();
     control_after_fork();
 }

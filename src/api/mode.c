@@ -126,6 +126,7 @@ __attribute__((constructor(101))) static void construct(void) {
     process_tree_tell_children();
     control_start_with_program();
     crash_start();
+    exit_start();
 }
 
 __attribute__((destructor(101))) static void destruct(void) {

@@ -50,15 +50,15 @@ EXPORT WEAK int kill(pid_t pid, int sig) {
 
 /* Each has another name in C, which is not declared noreturn. So it ends in a tail call, and is in
  * no stack of the game's exit handlers. */
-#define ENDS_PROCESS(name, first)                                                                  \
+#define ENDS_PROCESS(name, prepare)                                                                \
     FIND_NEXT(name)                                                                                \
     EXPORT WEAK void pass_on_##name(int status) __asm__(#name);                                    \
     void pass_on_##name(int status) {                                                              \
-        first;                                                                                     \
+        status = prepare(status);                                                                  \
         ((void (*)(int))next_definition(#name, &next_##name))(status);                             \
     }
 
-ENDS_PROCESS(exit, crash_before_exit())
-ENDS_PROCESS(quick_exit, exit_note_status(status))
-ENDS_PROCESS(_exit, exit_note_status(status))
-ENDS_PROCESS(_Exit, exit_note_status(status))
+ENDS_PROCESS(exit, exit_with_handlers)
+ENDS_PROCESS(quick_exit, exit_with_quick_handlers)
+ENDS_PROCESS(_exit, exit_without_handlers)
+ENDS_PROCESS(_Exit, exit_without_handlers)

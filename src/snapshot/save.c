@@ -107,7 +107,7 @@ int save_files(struct save_request *request) {
                 .caller = os_this_thread().thread,
                 .caller_thread_pointer = os_thread_pointer()},
     };
-    saving.job.caller_stack_pointer = (uintptr_t)&saving;
+    saving.job.caller_stack_pointer = request->dead_below ?: (uintptr_t)&saving;
     int keep = destination_descriptor(request->dump_path);
     if (keep < 0 || keep == STDERR_FILENO) keep = destination_descriptor(request->snapshot_path);
     /* Starting a helper takes a lock, which the code that a signal handler interrupted may hold. */

@@ -11,7 +11,8 @@ struct save_request {
     const char *snapshot_path; /* may be NULL */
     uint32_t flags;            /* enum control_snapshot_flag */
     bool at_exit;
-    bool count; /* fill in `leaks` even without a dump */
+    bool count;           /* fill in `leaks` even without a dump */
+    uintptr_t dead_below; /* if not 0, the calling thread's stack has no roots below this address */
 
     bool dumped, counted;
     struct subcommand_result leaks;

@@ -1,13 +1,18 @@
 """dump_at_exit, snapshot_at_exit and leak_exit_code, in a game and in its children."""
 
 import os
+import shutil
 import signal
 from pathlib import Path
 
 import pytest
 from puppet.snapshot_file import LOST, Snapshot
 from puppet.stage import PUPPET, TIDY_GAME, TIDY_SOURCE, parse_rows, rows_of, sizes_in
-from support import line_of, run
+from support import BUILD, COMMAND, line_of, run
+
+QUITTER = BUILD / "tests/snapshot/quitter"
+GATE = "track=leaks,leak_check=lost,leak_exit_code=23,dump_at_exit=leaks.txt"
+WITHOUT_HANDLERS = ["_exit", "_Exit", "quick_exit", "atexit", "signal", "children", "threads"]
 
 
 def play(stage, options, *arguments, **more):
@@ -142,3 +147,44 @@ def test_children_can_be_left_untracked(stage):
     game.do("exit")
     game.end()
     assert os.listdir() == [f"leaks.{game.pid}"]
+
+
+@pytest.mark.parametrize("how", WITHOUT_HANDLERS)
+def test_a_game_that_skips_the_exit_handlers_is_judged_once(stage, how):
+    options = GATE if how == "threads" else "track=1,leak_exit_code=23,dump_at_exit=leaks.txt"
+    for leaks, status, expected in (0, 0, 0), (3, 5, 5), (3, 0, 23):
+        result = run(QUITTER, how, leaks, status, env=stage.environment(options, True))
+        assert (result.returncode, result.stdout) == (expected, "")
+        assert os.listdir() == ["leaks.txt"] and sizes_in("leaks.txt") == [100] * leaks
+        assert result.stderr.count("left at exit") == bool(leaks)
+
+
+@pytest.mark.parametrize("how", ["return", "exit", "_exit", "quick_exit"])
+@pytest.mark.parametrize("leaks", [1, 200])
+def test_frames_that_have_returned_hold_nothing_at_exit(stage, how, leaks):
+    assert run(QUITTER, how, leaks, env=stage.environment(GATE, True)).returncode == 23
+    assert sizes_in("leaks.txt") == [100] * leaks
+
+
+@pytest.mark.parametrize("how", ["hold-exit", "hold-errx"])
+def test_the_frames_that_called_exit_still_hold_their_blocks(stage, how):
+    assert run(QUITTER, how, 0, env=stage.environment(GATE, True)).returncode == 0
+
+
+def test_a_script_gets_the_status_of_a_game_in_usr_bin_and_its_tools_keep_theirs(stage):
+    """The game is mounted over a program that the script does not need."""
+    place = os.path.realpath(shutil.which("gcc", path="/usr/bin"))
+    script = "set -e; ls / | sort | sed 1q >/dev/null; echo ready; $0 return $1; echo passed"
+    for leaks, expected in (0, (0, "passed")), (1, (23, "_exit")):
+        result = run("bwrap", "--dev-bind", "/", "/", "--ro-bind", QUITTER, place, COMMAND, "run",
+                     "--track", "--set", "leak_exit_code=23", "--", "sh", "-c", script, place,
+                     leaks, env=stage.environment())
+        assert result.stdout.startswith("ready"), result.stderr
+        assert (result.returncode, result.stdout.strip()[-len(expected[1]):]) == expected
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_a_script_whose_children_are_untracked_cannot_pass(stage, shell):
+    result = run(shell, "-c", "$0 return 1; true", QUITTER,
+                 env=stage.environment("track=1,track_children=0,leak_exit_code=23", True))
+    assert result.returncode == 23 and "track_children=0" in result.stderr
