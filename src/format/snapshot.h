@@ -202,8 +202,7 @@ struct snapshot_flag {
     uint64_t number;  /* the last allocation before it */
     uint32_t label;   /* text */
     uint32_t time_ms; /* since the game started; 0 in a file that has no profile */
-    uint64_t
-        ordinal; /* from 1, counting those that were not kept; 0 in an earlier release's file */
+    uint64_t ordinal; /* from 1, counting those that were not kept; 0 in an older file */
     uint64_t time_ns; /* since the game started; likewise */
 };
 
@@ -218,6 +217,11 @@ struct snapshot_tag {
 /* A registered block is not scanned: its address need not be memory. */
 enum snapshot_reach { SNAPSHOT_UNSCANNED, SNAPSHOT_HELD, SNAPSHOT_LOST };
 
+enum snapshot_verdict_trait {
+    /* Lost because a known system library was unloaded: its globals led to the block until then. */
+    SNAPSHOT_LEFT_BEHIND = 1,
+};
+
 /* A held block has either a root or a holder, and following holders leads to a root by a shortest
  * chain. A lost block has no root, and has a holder if another lost block points to it. */
 struct snapshot_verdict {
@@ -225,6 +229,7 @@ struct snapshot_verdict {
     uint32_t holder; /* index into BLOCKS */
     uint32_t root;   /* index */
     uint32_t offset; /* of the pointer in the holder, or SNAPSHOT_NONE if that is 4 GB or more */
+    uint32_t traits; /* enum snapshot_verdict_trait, or-ed */
 };
 
 enum snapshot_root_kind {

@@ -1,14 +1,19 @@
 /* Names of libc's that Sumac only passes through. */
+#include "api/exit.h"
 #include "api/fork.h"
 #include "api/mode.h"
 #include "os/elf/symbols.h"
 #include "os/process/ptracer.h"
 #include "shim/next.h"
+#include "track/blocks/left_behind.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 
+void __cxa_finalize(void *module);
+
+FIND_NEXT(__cxa_finalize)
 FIND_NEXT(__libc_start_main)
 FIND_NEXT(__register_atfork)
 FIND_NEXT(popen)
@@ -18,6 +23,7 @@ FIND_NEXT(prctl)
  * by one that allocates only through its libraries. */
 EXPORT int __libc_start_main(void *program, int count, char **arguments, void *init, void *fini,
                              void *loader_fini, void *stack_end) {
+    exit_note_stack_end(stack_end);
     return NEXT(__libc_start_main)(program, count, arguments, init, fini, loader_fini, stack_end);
 }
 
@@ -26,6 +32,14 @@ EXPORT int __register_atfork(void (*prepare)(void), void (*parent)(void), void (
                              void *module) {
     api_register_fork_handlers();
     return NEXT(__register_atfork)(prepare, parent, child, module);
+}
+
+/* Each library calls this as it is unloaded, to run its destructors. For all but a few it ends in a
+ * tail call, and so is in none of the game's stacks. */
+EXPORT WEAK void __cxa_finalize(void *module) {
+    if (!left_behind_applies_to(module)) return NEXT(__cxa_finalize)(module);
+    NEXT(__cxa_finalize)(module);
+    left_behind_note(module);
 }
 
 /* From glibc 2.41, fork takes the lock on the list of these streams. */

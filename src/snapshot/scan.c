@@ -1,5 +1,6 @@
 #include "snapshot/scan.h"
 
+#include "format/libraries.h"
 #include "os/files/file.h"
 #include "os/map.h"
 #include "os/output.h"
@@ -71,6 +72,16 @@ static bool index_blocks(struct inspection *inspection) {
     return true;
 }
 
+static bool index_modules(struct inspection *inspection) {
+    const struct tables *tables = inspection->tables;
+    if (tables->strings.failed) return false;
+    ARRAY_EACH (const struct snapshot_module, module, &tables->modules) {
+        unsigned traits = library_traits(array_at(&tables->strings, module->path));
+        array_append(&inspection->module_traits, &traits, 1);
+    }
+    return !inspection->module_traits.failed;
+}
+
 static void explain_scan(const struct inspection *inspection, struct snapshot_process *process,
                          const char *note) {
     if (inspection->job->flags & CONTROL_SCAN)
@@ -94,7 +105,8 @@ static void scan(const struct inspection *inspection, struct snapshot_process *p
 static int look_inside(struct inspection *inspection, bool in_copy,
                        struct snapshot_process *process, struct findings *findings) {
     const struct snapshot_job *job = inspection->job;
-    if (!index_blocks(inspection) || !layout_read(&inspection->layout)) {
+    if (!index_blocks(inspection) || !index_modules(inspection) ||
+        !layout_read(&inspection->layout)) {
         explain_scan(inspection, process, "/proc cannot be read, or there was no memory");
         return 0;
     }
@@ -120,6 +132,7 @@ static void map_and_look_inside(struct inspection *inspection, bool in_copy, str
     file_close(inspection->page_map);
     layout_release(&inspection->layout);
     array_release(&inspection->starts);
+    array_release(&inspection->module_traits);
     if (inspection->has_untracked)
         inspection->count =
             prune_untracked(inspection->blocks, inspection->count, findings, process);
@@ -140,6 +153,7 @@ void scan_blocks(const struct snapshot_job *job, int copy_error, struct writer *
                                     .count = count,
                                     .has_untracked = scan_needs_untracked(job, copy_error),
                                     .starts = ARRAY_OF(uintptr_t),
+                                    .module_traits = ARRAY_OF(unsigned),
                                     .page_map = -1};
     struct findings findings = {ARRAY_OF(struct snapshot_verdict), ARRAY_OF(struct snapshot_root),
                                 ARRAY_OF(struct snapshot_preview)};

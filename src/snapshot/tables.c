@@ -132,6 +132,18 @@ uint32_t tables_site(struct tables *tables, uint32_t site) {
     return look_up(tables, &tables->known_sites, site < site_count() ? site : 0, add_site);
 }
 
+/* Each index is checked, since memory may have run out while the tables were filled. */
+uint32_t tables_innermost_module(const struct tables *tables, uint32_t site) {
+    if (site >= tables->sites.count) return SNAPSHOT_NONE;
+    uint32_t index = ((const struct snapshot_site *)array_at(&tables->sites, site))->stack;
+    if (index >= tables->stacks.count) return SNAPSHOT_NONE;
+    const struct snapshot_stack *stack = array_at(&tables->stacks, index);
+    if (!stack->depth || stack->first >= tables->stack_frames.count) return SNAPSHOT_NONE;
+    index = *(const uint32_t *)array_at(&tables->stack_frames, stack->first);
+    if (index >= tables->frames.places.count) return SNAPSHOT_NONE;
+    return ((const struct snapshot_place *)array_at(&tables->frames.places, index))->module;
+}
+
 void tables_write(struct tables *tables, struct writer *writer) {
     const struct {
         uint32_t type; /* 0: not for the file */

@@ -26,5 +26,8 @@ uint32_t tables_module(struct tables *tables, const struct stack_module *module)
 uint32_t tables_site(struct tables *tables, uint32_t site);
 uint32_t tables_first_word(struct tables *tables, struct snapshot_place place);
 
+/* The index of the module of a site's innermost frame, or SNAPSHOT_NONE, as `site` may be too. */
+uint32_t tables_innermost_module(const struct tables *tables, uint32_t site);
+
 /* Writes the sections and releases their memory. */
 void tables_write(struct tables *tables, struct writer *writer);

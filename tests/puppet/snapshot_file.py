@@ -26,7 +26,7 @@ SECTIONS = {
     10: ("flags", "QII2Q", "number label time_ms ordinal time_ns"),
     11: ("tags", "3QII", "live_bytes peak_bytes budget name peak_error"),
     12: ("first_words", "QII", "offset module within"),
-    13: ("verdicts", "4I", "reach holder root offset"),
+    13: ("verdicts", "5I", "reach holder root offset traits"),
     14: ("roots", "QI4x3I4x", "offset module kind thread name"),
     15: ("previews", "3I", "block text indirect"),
     16: ("spans", "5Q2I", "page address size live_bytes resident_bytes kind block_size"),

@@ -1,5 +1,6 @@
 #include "snapshot/scan/pointers.h"
 
+#include "format/libraries.h"
 #include "os/map.h"
 #include "os/residency.h"
 
@@ -40,6 +41,13 @@ uint32_t pointers_block_at(const struct inspection *inspection, uintptr_t addres
     return points_to_it ? low : SNAPSHOT_NONE;
 }
 
+unsigned pointers_maker_traits(const struct inspection *inspection, uint32_t block) {
+    uint32_t module = tables_innermost_module(inspection->tables, inspection->blocks[block].site);
+    return module < inspection->module_traits.count
+               ? *(unsigned *)array_at(&inspection->module_traits, module)
+               : 0;
+}
+
 void pointers_each_touched(const struct inspection *inspection, struct range range,
                            void (*visit)(struct range part, void *context), void *context) {
     if (range.end - range.start < SPARSE_FROM) return visit(range, context);
@@ -77,4 +85,23 @@ void pointers_each(const struct inspection *inspection, uintptr_t start, uintptr
                    pointer_visitor *found, void *context) {
     pointers_each_touched(inspection, (struct range){start, end}, each_pointer_in,
                           &(struct search){inspection, found, context});
+}
+
+READS_ANYTHING void pointers_each_offset(const struct inspection *inspection, uint32_t holder,
+                                         pointer_visitor *found, void *context) {
+    enum { LARGEST_HOLDER = 64 * KB }; /* fontconfig's table for all of Unicode is smaller */
+    const struct snapshot_block *blocks = inspection->blocks;
+    bool is_linked = pointers_maker_traits(inspection, holder) & LIBRARY_LINKS_BY_OFFSET;
+    if (!(is_linked || blocks[holder].state == SNAPSHOT_UNTRACKED) ||
+        blocks[holder].size > LARGEST_HOLDER)
+        return;
+    uintptr_t start = blocks[holder].address, end = start + blocks[holder].size;
+    for (uintptr_t at = align_up(start, sizeof at); at + sizeof at <= end; at += sizeof at) {
+        uintptr_t offset = *(const uintptr_t *)at;
+        uint32_t block = offset ? pointers_block_at(inspection, start + offset) : SNAPSHOT_NONE;
+        if (block == SNAPSHOT_NONE || blocks[block].address != start + offset) continue;
+        if (pointers_maker_traits(inspection, block) & LIBRARY_LINKS_BY_OFFSET ||
+            (is_linked && blocks[block].state == SNAPSHOT_UNTRACKED))
+            found(at, block, context);
+    }
 }

@@ -1,8 +1,7 @@
 #include "snapshot/scan/runtime_blocks.h"
 
 #include "format/libraries.h"
-#include "track/blocks/live.h"
-#include "track/core/site.h"
+#include "os/thread.h"
 
 #include <stdio.h>
 
@@ -11,26 +10,14 @@ extern FILE *_IO_list_all;
 
 struct marking {
     const struct inspection *inspection;
-    struct array traits; /* a uint16_t for each module: its library_traits plus one, or 0 */
     struct array made_by_runtime; /* a bool for each block, cleared once it is dealt with */
     struct array pending;
-    size_t visited;
 };
-
-/* The library_traits of the module that allocated the block. */
-static unsigned allocator_traits(struct marking *marking, const struct block *block) {
-    uint32_t stack = site_get(block->site)->stack;
-    uint32_t module = stack == STACK_EMPTY ? STACK_NO_MODULE : stack_top(stack).module;
-    if (module == STACK_NO_MODULE || !array_extend(&marking->traits, module + 1)) return 0;
-    uint16_t *known = array_at(&marking->traits, module);
-    if (!*known) *known = library_traits(stack_module(module)->path) + 1;
-    return *known - 1;
-}
 
 /* With -static-libstdc++, the game's own module allocates the pool for exceptions. It is recognised
  * by its size, which is one that libstdc++ has used, and by starting with a free-list entry of that
  * size. */
-READS_ANYTHING static bool is_exception_pool(const struct block *block) {
+READS_ANYTHING static bool is_exception_pool(const struct snapshot_block *block) {
     static const size_t sizes[] = {72704, 73728, 18944, 12288};
     const size_t *words = (const size_t *)(uintptr_t)block->address;
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
@@ -38,16 +25,14 @@ READS_ANYTHING static bool is_exception_pool(const struct block *block) {
     return false;
 }
 
-static void classify(const struct block *block, void *context) {
-    struct marking *marking = context;
-    size_t index = marking->visited++;
-    if (index >= marking->made_by_runtime.count || block->state != BLOCK_LIVE) return;
-    unsigned traits = allocator_traits(marking, block);
+static void classify(struct marking *marking, uint32_t index) {
+    struct snapshot_block *block = &marking->inspection->blocks[index];
+    if (block->state != SNAPSHOT_LIVE) return;
+    unsigned traits = pointers_maker_traits(marking->inspection, index);
     *(bool *)array_at(&marking->made_by_runtime, index) = traits & LIBRARY_RUNTIME;
     /* The loader keeps its pointers where they are not searched: in its own mappings, and in the
      * stacks of ended threads. */
-    if (traits & LIBRARY_LOADER || is_exception_pool(block))
-        marking->inspection->blocks[index].state = SNAPSHOT_RUNTIME;
+    if (traits & LIBRARY_LOADER || is_exception_pool(block)) block->state = SNAPSHOT_RUNTIME;
 }
 
 static void mark_if_runtime(uintptr_t holder, uint32_t block, void *context) {
@@ -85,10 +70,9 @@ static void search_roots(struct marking *marking) {
 }
 
 bool mark_runtime_blocks(const struct inspection *inspection) {
-    struct marking marking = {inspection, ARRAY_OF(uint16_t), ARRAY_OF(bool), ARRAY_OF(uint32_t),
-                              0};
+    struct marking marking = {inspection, ARRAY_OF(bool), ARRAY_OF(uint32_t)};
     if (!array_extend(&marking.made_by_runtime, inspection->starts.count)) return false;
-    blocks_each(inspection->has_untracked, classify, &marking);
+    for (uint32_t i = 0; i < inspection->starts.count; i++) classify(&marking, i);
     rule_out_streams(&marking);
     search_roots(&marking);
     for (size_t i = 0; i < marking.pending.count; i++) {
@@ -97,8 +81,7 @@ bool mark_runtime_blocks(const struct inspection *inspection) {
         pointers_each(inspection, block->address, block->address + block->size, mark_if_runtime,
                       &marking);
     }
-    bool whole = !marking.traits.failed && !marking.pending.failed;
-    array_release(&marking.traits);
+    bool whole = !marking.pending.failed;
     array_release(&marking.made_by_runtime);
     array_release(&marking.pending);
     return whole;

@@ -41,12 +41,15 @@ static const struct maker *maker_of(const struct snapshot *snapshot, const struc
     return &makers[site_slot(snapshot, snapshot->blocks.at[block].site)];
 }
 
+static bool is_loss(const struct snapshot_verdict *verdict) {
+    return verdict->reach == SNAPSHOT_LOST && !(verdict->traits & SNAPSHOT_LEFT_BEHIND);
+}
+
 static void count_losses(const struct snapshot *snapshot, const struct maker *makers) {
     for (size_t i = 0; i < snapshot->verdicts.count; i++) {
-        const struct snapshot_verdict *verdict = &snapshot->verdicts.at[i];
         uint64_t *losses = maker_of(snapshot, makers, i)->losses;
         /* A sample stands for others like it. */
-        if (losses && verdict->reach == SNAPSHOT_LOST)
+        if (losses && is_loss(&snapshot->verdicts.at[i]))
             *losses += snapshot->blocks.at[i].sampled ? 2 : 1;
     }
 }
@@ -60,10 +63,10 @@ static enum decision decide_alone(const struct sites *sites, const struct maker 
     if (!maker->traits && snapshot->blocks.at[block].state != SNAPSHOT_UNTRACKED) return THE_GAMES;
     if (!snapshot->verdicts.count) return THE_GAMES;
     const struct snapshot_verdict *verdict = &snapshot->verdicts.at[block];
-    bool is_lost = verdict->reach == SNAPSHOT_LOST;
-    if (is_lost && !(maker->losses && *maker->losses == 1)) return THE_GAMES;
+    if (is_loss(verdict) && !(maker->losses && *maker->losses == 1)) return THE_GAMES;
     if (verdict->holder != SNAPSHOT_NONE) return UNDECIDED;
-    if (verdict->root == SNAPSHOT_NONE) return is_lost ? THE_LIBRARYS : THE_GAMES;
+    if (verdict->root == SNAPSHOT_NONE)
+        return verdict->reach == SNAPSHOT_LOST ? THE_LIBRARYS : THE_GAMES;
     const struct module *module =
         sites_address(sites, snapshot->roots.at[verdict->root].place).module;
     return module && !(module->traits & LIBRARY_KNOWN) ? THE_GAMES : THE_LIBRARYS;

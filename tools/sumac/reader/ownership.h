@@ -2,7 +2,8 @@
  * game. format/libraries.h lists the known libraries, which include the graphics drivers.
  *
  * Such a library's block is the game's if the chain that holds it passes through anyone else's
- * block or global, or if it was lost repeatedly. Otherwise it is the library's own. */
+ * block or global, or if it was lost repeatedly. Otherwise it is the library's own. What a library
+ * leaves behind as it is unloaded does not count as lost repeatedly. */
 #pragma once
 
 #include "reader/sites.h"

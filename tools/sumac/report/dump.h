@@ -16,7 +16,9 @@ struct dump_totals {
     struct tally in_ram, on_gpu;
 };
 
-/* Returns the totals of the listed blocks. If `out` is NULL, they are only counted. */
+/* Returns the totals of the listed blocks. If `out` is NULL, they are only counted. In a dump
+ * of lost blocks, those that are a library's own come last, are not in the totals, and are
+ * mentioned on standard error. */
 struct dump_totals dump_write(const struct sites *sites, const struct filter *filter,
                               struct suppressions *suppressions, struct dump_columns columns,
                               FILE *out);
