@@ -1,7 +1,7 @@
 #include "api/exit.h"
 
 #include "api/crash.h"
-#include "api/utilities.h"
+#include "api/exit/utilities.h"
 #include "config/options.h"
 #include "config/process_tree.h"
 #include "control/control.h"

@@ -15,7 +15,7 @@
 #include "snapshot/scan.h"
 #include "snapshot/scan/mapped.h"
 #include "snapshot/scan/resident.h"
-#include "snapshot/withheld.h"
+#include "snapshot/scan/withheld.h"
 #include "track/blocks/live.h"
 #include "track/blocks/registry.h"
 #include "track/core/flag.h"

@@ -1,6 +1,6 @@
 #include "reader/selection.h"
 
-#include "reader/matcher.h"
+#include "reader/selection/matcher.h"
 #include "symbols/lookup.h"
 #include "symbols/own_frame.h"
 

@@ -1,4 +1,4 @@
-#include "reader/matcher.h"
+#include "reader/selection/matcher.h"
 
 #include "symbols/lookup.h"
 

@@ -1,4 +1,4 @@
-#include "api/utilities.h"
+#include "api/exit/utilities.h"
 
 #include "base/text.h"
 

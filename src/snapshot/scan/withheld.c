@@ -1,4 +1,4 @@
-#include "snapshot/withheld.h"
+#include "snapshot/scan/withheld.h"
 
 #include "heap/heap.h"
 #include "os/files/file.h"
