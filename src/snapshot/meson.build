@@ -3,5 +3,5 @@ snapshot_sources = files(
   'symbolizer.c', 'tables.c', 'withheld.c', 'writer.c',
   'scan/layout.c', 'scan/mapped.c', 'scan/pointers.c', 'scan/preview.c', 'scan/reachability.c',
   'scan/prune.c', 'scan/resident.c', 'scan/roots.c',
-  'scan/runtime_blocks.c',
+  'scan/runtime_blocks.c', 'scan/withheld.c',
 )
