@@ -19,52 +19,80 @@ static bool may_be_full_stack(size_t size) {
 
 static void note_full_stack(struct script_heap *heap, const void *block) {
     heap->full_stack = block;
-    position_follow(heap, heap->state);
+    position_follow(heap, heap_state(heap));
 }
 
-static bool has_own_heap_block(const void *block, size_t size) {
-    enum { LONGEST_HEADER = 128 };
+static void register_at(struct script_heap *heap, sumac_site site, void *block, size_t size) {
+    sumac_site outer = sumac_use_site(site);
+    sumac_register_block(block, size);
+    sumac_use_site(outer);
+    heap->registered++;
+}
+
+/* Call it before the allocator has the block, since a pool may give it to another thread at once.
+ */
+static bool unregister(struct script_heap *heap, void *block) {
+    if (!block || !heap->registered) return false;
     struct sumac_block found = sumac_block_info(block);
-    return found.flags & SUMAC_BLOCK_LIVE && found.size <= 2 * (uint64_t)size + LONGEST_HEADER;
+    if (!(found.flags & SUMAC_BLOCK_REGISTERED) || found.address != block) return false;
+    sumac_unregister_block(block);
+    heap->registered--;
+    return true;
 }
 
-static void replace_registration(struct script_heap *heap, void *old, void *block, size_t size) {
-    if (old && heap->registered) {
-        struct sumac_block found = sumac_block_info(old);
-        heap->registered -= found.flags & SUMAC_BLOCK_REGISTERED && found.address == old;
-        sumac_unregister_block(old);
-    }
-    if (size && is_tracking()) {
-        sumac_register_block(block, size);
-        heap->registered++;
-    }
+static void *call_allocator(struct script_heap *heap, sumac_site site, void *old, size_t old_size,
+                            size_t size) {
+    sumac_site outer = site ? sumac_use_site(site) : SUMAC_NO_SITE;
+    void *block = heap->allocator(heap->context, old, old_size, size);
+    if (site) sumac_use_site(outer);
+    return block;
+}
+
+static bool tracks_every_block(void) {
+    return sumac_get_tracking() >= SUMAC_TRACK_LEAKS;
+}
+
+/* The game's allocator may take any block from malloc or from a pool, so each is looked for
+ * afterwards, and is registered unless it is counted already.
+ *
+ * A pool's own calls of malloc are not the script's. So a size that has come from a pool before is
+ * allocated without the script's site. If that block is from malloc after all, it is taken out of
+ * the counts and registered in its place, to give it its line. */
+static void *allocate_from_game(struct script_heap *heap, sumac_site site, void *old,
+                                size_t old_size, size_t size) {
+    enum { LONGEST_HEADER = 128 };
+    bool was_tracking = tracks_every_block(), was_registered = unregister(heap, old);
+    bool expects_pool = size <= heap->largest_pooled;
+    void *block = call_allocator(heap, expects_pool ? SUMAC_NO_SITE : site, old, old_size, size);
+    if (size && !block && was_registered) register_at(heap, site, old, old_size);
+    if (!size || !block || !was_tracking || !tracks_every_block()) return block;
+
+    struct sumac_block found = sumac_block_info(block);
+    bool is_from_malloc =
+        found.flags & SUMAC_BLOCK_LIVE &&
+        (found.size <= 2 * (uint64_t)size + LONGEST_HEADER || (block == old && !was_registered));
+    if (found.flags & SUMAC_BLOCK_REGISTERED && found.address == block) return block;
+    bool is_hidden =
+        heap->largest_pooled && found.flags & SUMAC_BLOCK_FOREVER; /* by an earlier call */
+    if (is_from_malloc && expects_pool && site) is_hidden = sumac_mark_forever(block);
+    if (!is_from_malloc || is_hidden) register_at(heap, site, block, size);
+    if (!is_from_malloc && !expects_pool) heap->largest_pooled = size;
+    return block;
 }
 
 static void *allocate_at_line(struct script_heap *heap, void *old, size_t old_size, size_t size) {
     sumac_site site = size && is_tracking() ? position_site(heap) : SUMAC_NO_SITE;
-    bool uses_site = site && !heap->is_pooled;
-    sumac_site outer = uses_site ? sumac_use_site(site) : SUMAC_NO_SITE;
-    void *block = heap->allocator(heap->context, old, old_size, size);
-    if (uses_site) sumac_use_site(outer);
-    if (!heap->may_pool || (size && !block)) return block;
-
-    if (!heap->is_pooled && size && !old && sumac_get_tracking() >= SUMAC_TRACK_LEAKS)
-        heap->is_pooled = !has_own_heap_block(block, size);
-    if (heap->is_pooled) {
-        outer = sumac_use_site(site);
-        replace_registration(heap, old, block, size);
-        sumac_use_site(outer);
-    }
-    return block;
+    return heap->may_pool ? allocate_from_game(heap, site, old, old_size, size)
+                          : call_allocator(heap, site, old, old_size, size);
 }
 
 /* LuaJIT unmaps its own heap only if it finds its own allocator in place at the end. So a closing
  * state gets its allocator back as soon as no registered block is left to hear of. */
 static __attribute__((noinline)) void *allocate_with_care(struct script_heap *heap, void *old,
                                                           size_t old_size, size_t size) {
-    lua_State *state = heap->state;
+    lua_State *state = heap_state(heap);
     bool is_last = old && holds(old, old_size, state);
-    heap->is_closing |= old && holds(old, old_size, heap->witness);
+    heap->is_closing |= old && holds(old, old_size, (void *)~heap->witness);
     void *block = allocate_at_line(heap, old, old_size, size);
     if (block && heap->library->is_jit) luajit_note_block(heap, block, size);
     if (block && may_be_full_stack(size) && !heap->library->is_jit)
@@ -75,7 +103,7 @@ static __attribute__((noinline)) void *allocate_with_care(struct script_heap *he
         !is_last && heap->is_closing && !heap->registered && heap_of(heap->library, state) == heap;
     if (gives_back) heap->library->lua_setallocf(state, heap->allocator, heap->context);
     heap->needs_care = heap->registered || heap->full_stack || heap->is_closing;
-    if (is_last || gives_back) heap->state = NULL;
+    if (is_last || gives_back) heap->state = 0;
     return block;
 }
 
@@ -91,8 +119,17 @@ static void *allocate(void *context, void *old, size_t old_size, size_t size) {
     struct script_heap *heap = context;
     if (heap->needs_care) return allocate_with_care(heap, old, old_size, size);
     if (size) return obtain(heap, old, old_size, size);
-    if (holds(old, old_size, heap->witness)) return allocate_with_care(heap, old, old_size, 0);
+    if (holds(old, old_size, (void *)~heap->witness))
+        return allocate_with_care(heap, old, old_size, 0);
     return heap->allocator(heap->context, old, old_size, 0);
+}
+
+static void follow(struct script_heap *heap, lua_State *state) {
+    const struct lua_library *library = heap->library;
+    heap->witness = inverted(library->is_jit ? luajit_fixed_string(library, state) : (void *)state);
+    heap->needs_care = heap->registered;
+    library->lua_setallocf(state, allocate, heap);
+    position_follow(heap, state);
 }
 
 lua_State *allocator_follow(const struct lua_library *library, lua_State *state, bool may_pool) {
@@ -101,8 +138,24 @@ lua_State *allocator_follow(const struct lua_library *library, lua_State *state,
     if (!heap) return state;
     heap->allocator = library->lua_getallocf(state, &heap->context);
     heap->may_pool = may_pool;
-    heap->witness = library->is_jit ? luajit_fixed_string(library, state) : (void *)state;
-    library->lua_setallocf(state, allocate, heap);
-    position_follow(heap, state);
+    follow(heap, state);
+    return state;
+}
+
+static void *allocate_for_new_state(void *heap, void *old, size_t old_size, size_t size) {
+    return allocate_from_game(heap, SUMAC_NO_SITE, old, old_size, size);
+}
+
+lua_State *allocator_make_state(const struct lua_library *library, lua_allocator *allocator,
+                                void *context, unsigned seed) {
+    static char unmade; /* it stands for the state until there is one */
+    struct script_heap *heap = heap_claim(library, (lua_State *)&unmade, allocate);
+    if (!heap) return library->lua_newstate(allocator, context, seed);
+    heap->allocator = allocator;
+    heap->context = context;
+    heap->may_pool = true;
+    lua_State *state = library->lua_newstate(allocate_for_new_state, heap, seed);
+    heap->state = state ? inverted(state) : 0;
+    if (state) follow(heap, state);
     return state;
 }

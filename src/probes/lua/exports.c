@@ -1,6 +1,7 @@
 /* The functions of Lua's that the probe exports. Some start to follow a new state, and the rest
  * hide the probe's allocator and hook from the game and its scripts. */
 #include "common/lookup.h"
+#include "common/modules.h"
 #include "lua/allocator.h"
 #include "lua/luajit.h"
 #include "lua/position.h"
@@ -36,6 +37,10 @@ SUMAC_API lua_State *lua_newstate(lua_allocator *allocator, void *context, unsig
     if (maker) return maker->lua_newstate(allocator, context, seed);
     __typeof__(&lua_newstate) function = library_function(__func__, CALLER);
     const struct lua_library *library = library_for(function);
+    /* LuaJIT's luaL_newstate passes a number, which stands for its own allocator. */
+    if (library->is_supported && function == library->lua_newstate &&
+        module_at((void *)allocator, &(struct dl_phdr_info){0}))
+        return allocator_make_state(library, allocator, context, seed);
     return allocator_follow(library, function(allocator, context, seed), true);
 }
 

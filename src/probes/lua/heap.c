@@ -11,10 +11,11 @@ static lua_allocator *_Atomic probes_allocator;
 
 static struct script_heap *claim_record(lua_State *state) {
     for (struct script_heap *heap = newest; heap; heap = heap->next)
-        if (!heap->state && atomic_compare_exchange_strong(&heap->state, &(lua_State *){0}, state))
+        if (!heap->state &&
+            atomic_compare_exchange_strong(&heap->state, &(uintptr_t){0}, inverted(state)))
             return heap;
     struct script_heap *heap =
-        probe_copy(&(struct script_heap){newest, .state = state}, sizeof *heap);
+        probe_copy(&(struct script_heap){newest, .state = inverted(state)}, sizeof *heap);
     while (heap && !atomic_compare_exchange_weak(&newest, &heap->next, heap)) continue;
     return heap;
 }
@@ -39,7 +40,7 @@ struct script_heap *heap_of(const struct lua_library *library, lua_State *state)
 
 const struct lua_library *heap_find_library(const lua_State *state) {
     for (const struct script_heap *heap = newest; heap; heap = heap->next) {
-        const struct lua_library *library = heap->state == state ? heap->library : NULL;
+        const struct lua_library *library = heap_state(heap) == state ? heap->library : NULL;
         if (library && !library->is_retired) return library;
     }
     return NULL;

@@ -1,6 +1,7 @@
 #include "lua/luajit.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { GC_RESTART = 1, GC_SET_STEP_MULTIPLIER = 7, GC_IS_RUNNING = 9 };
 enum { MODE_FLUSH = 0x200 };
@@ -60,32 +61,45 @@ const void *luajit_fixed_string(const struct lua_library *library, lua_State *st
     return text;
 }
 
-/* The compiler's buffer of instructions starts with 32 of 8 bytes. The only pointer to it is 0x8000
- * instructions too low, and is in the first 256 words of the state's block. */
-enum { FIRST_BUFFER_SIZE = 32 * 8, BUFFER_BIAS = 0x8000 * 8, WORDS_BEFORE_POINTER = 256 };
+/* The compiler's buffer of instructions starts with 32 of 8 bytes, and doubles. The only pointer to
+ * it is too low by the number of its first instruction. It is in the first 256 words of the state's
+ * block, and is followed by the numbers at which the buffer ends and starts. */
+enum {
+    INSTRUCTION_SIZE = 8,
+    FIRST_BUFFER_SIZE = 32 * INSTRUCTION_SIZE,
+    WORDS_BEFORE_POINTER = 256
+};
 
 static bool is_compilers_buffer(const lua_State *state, const void *block) {
-    const uintptr_t *words = (const uintptr_t *)state;
-    for (size_t i = 0; i < WORDS_BEFORE_POINTER; i++)
-        if (words[i] + BUFFER_BIAS - (uintptr_t)block < FIRST_BUFFER_SIZE) return true;
+    for (size_t i = 0; i < WORDS_BEFORE_POINTER; i++) {
+        struct {
+            uintptr_t pointer;
+            uint32_t end, start;
+        } found;
+        memcpy(&found, (const uintptr_t *)state + i, sizeof found);
+        if (found.start && found.start < found.end &&
+            found.pointer + (uintptr_t)found.start * INSTRUCTION_SIZE == (uintptr_t)block)
+            return true;
+    }
     return false;
 }
 
-/* The pointer is stored by the time of the next allocation, which follows at once. */
+/* The pointer is stored by the time of the next allocation. Until then `possible_buffer` holds it.
+ */
 void luajit_note_block(struct script_heap *heap, const void *block, size_t size) {
-    if (heap->possible_buffer && is_compilers_buffer(heap->state, heap->possible_buffer))
-        sumac_mark_forever(heap->possible_buffer);
-    heap->possible_buffer = size == FIRST_BUFFER_SIZE ? block : NULL;
+    if (heap->possible_buffer && is_compilers_buffer(heap_state(heap), heap->possible_buffer))
+        heap->buffer = heap->possible_buffer;
+    heap->possible_buffer = size >= FIRST_BUFFER_SIZE && !(size & (size - 1)) ? block : NULL;
 }
 
 /* Compiled code leaves the end of a collection to the interpreter. A multiplier of 0 makes the next
  * step go that far, and a restart makes the step due now. Both calls only store a number. */
 void luajit_interrupt(struct script_heap *heap) {
     const struct lua_library *library = heap->library;
-    if (heap->step_multiplier || library->lua_gc(heap->state, GC_IS_RUNNING, 0) != 1) return;
+    if (heap->step_multiplier || library->lua_gc(heap_state(heap), GC_IS_RUNNING, 0) != 1) return;
     heap->waited = 0;
-    heap->step_multiplier = library->lua_gc(heap->state, GC_SET_STEP_MULTIPLIER, 0);
-    library->lua_gc(heap->state, GC_RESTART, 0);
+    heap->step_multiplier = library->lua_gc(heap_state(heap), GC_SET_STEP_MULTIPLIER, 0);
+    library->lua_gc(heap_state(heap), GC_RESTART, 0);
 }
 
 void luajit_end_interruption(struct script_heap *heap, lua_State *state) {
@@ -96,7 +110,7 @@ void luajit_end_interruption(struct script_heap *heap, lua_State *state) {
 }
 
 void luajit_wait(struct script_heap *heap) {
-    if (++heap->waited == LONGEST_WAIT) luajit_end_interruption(heap, heap->state);
+    if (++heap->waited == LONGEST_WAIT) luajit_end_interruption(heap, heap_state(heap));
 }
 
 void luajit_keep_interpreting(struct script_heap *heap, lua_State *state) {

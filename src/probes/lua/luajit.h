@@ -10,7 +10,8 @@ lua_State *luajit_copy_onto_malloc(const struct lua_library *library, lua_State 
 /* The text of a string that lasts until the state is closed. */
 const void *luajit_fixed_string(const struct lua_library *library, lua_State *state);
 
-/* Call it for each new block while tracking. It marks the one that a scan would take for lost. */
+/* Call it for each new block while tracking. It keeps a pointer to the one that a scan would take
+ * for lost. */
 void luajit_note_block(struct script_heap *heap, const void *block, size_t size);
 
 /* Makes a compiled loop return to the interpreter, where the hook that the allocator has just set

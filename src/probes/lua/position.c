@@ -70,7 +70,7 @@ static int events_for_full_stack(void) {
 
 static void update_events(const struct lua_library *library, const struct script_heap *heap,
                           lua_State *state) {
-    bool is_full = heap && heap->full_stack && heap->state == state;
+    bool is_full = heap && heap->full_stack && heap_state(heap) == state;
     int events = is_full ? events_for_full_stack() : wanted_events(library);
     if (library->lua_gethookmask(state) == events) return;
     /* A signal handler may set the game's hook at any moment, even while this one runs. */
@@ -110,13 +110,13 @@ bool position_is_following(const struct lua_library *library, lua_State *state) 
 }
 
 sumac_site position_site(struct script_heap *heap) {
-    lua_hook *hook = heap->library->lua_gethook(heap->state);
+    lua_hook *hook = heap->library->lua_gethook(heap_state(heap));
     if (hook != on_event) position.state = NULL;
     if (hook && hook != on_event)
         WARN_ONCE("the game has set a Lua hook of its own. While it is there, Lua's blocks "
                   "have native stacks, and not scripts' lines");
     if (!position.state) {
-        set_hook(heap, heap->state);
+        set_hook(heap, heap_state(heap));
         if (!hook && heap->library->is_jit) luajit_interrupt(heap);
         luajit_wait(heap);
         return SUMAC_NO_SITE;
