@@ -7,11 +7,12 @@ if probes_wanted.allowed()
   probe_sources += {'lua': files('lua/allocator.c', 'lua/exports.c', 'lua/heap.c',
     'lua/library.c', 'lua/luajit.c', 'lua/position.c')}
   if cc.has_header('GL/gl.h', required: probes_wanted)
-    probe_sources += {'gl': files('gl/calls.c', 'gl/contexts.c', 'gl/dlsym.c', 'gl/formats.c',
-      'gl/hooks.c', 'gl/imports.c', 'gl/objects.c', 'gl/storage.c')}
+    probe_sources += {'gl': files('gl/calls.c', 'gl/contexts.c', 'gl/dlsym.c', 'gl/driver.c',
+      'gl/hooks.c', 'gl/imports.c', 'gl/objects.c', 'gl/notes/bindings.c', 'gl/notes/formats.c',
+      'gl/notes/labels.c', 'gl/notes/sparse.c', 'gl/notes/storage.c', 'gl/notes/subject.c')}
   endif
   if cc.has_header('vulkan/vk_layer.h', required: probes_wanted)
-    probe_sources += {'vulkan': files('vulkan/layer.c', 'vulkan/memory.c')}
+    probe_sources += {'vulkan': files('vulkan/layer.c', 'vulkan/memory.c', 'vulkan/ranges.c')}
   endif
 endif
 
@@ -29,4 +30,7 @@ foreach name, sources : probe_sources
     install_rpath: '$ORIGIN:$ORIGIN/..',
     install: true,
     install_dir: get_option('libdir') / probes_folder)
+  if name == 'gl'
+    gl_probe = probes[-1]
+  endif
 endforeach

@@ -30,7 +30,21 @@ foreach name : ['lua5.1', 'lua5.2', 'lua5.3', 'lua5.4', 'luajit']
   program = executable('lua_game-' + name, 'programs/lua_game.c',
     dependencies: found[name], kwargs: without_sumac)
   probed += is_disabler(program) ? [] : program
+  program = executable('lua_play-' + name, 'models/lua_play.c', include_directories: '..',
+    dependencies: [found[name], sumac_dep])
+  probed += is_disabler(program) ? [] : program
 endforeach
+program = executable('vulkan_play', 'models/vulkan_play.c', include_directories: '..',
+  dependencies: [found['vulkan'], sumac_dep])
+probed += is_disabler(program) ? [] : program
+if 'gl' in probe_sources
+  probed += executable('followed', 'models/followed.c', objects: gl_probe.extract_all_objects(recursive: false),
+    include_directories: '../../src/probes', dependencies: [sumac_dep, threads, libdl])
+endif
+probed += shared_library('witness', 'models/witness.c', dependencies: sumac_dep)
+program = shared_library('extended-egl', 'models/extended_egl.c',
+  link_args: '-Wl,-Bsymbolic,--no-as-needed,-lEGL', dependencies: [found['egl'], libdl])
+probed += is_disabler(program) ? [] : program
 probed += executable('loader', 'programs/loader.c', dependencies: libdl, kwargs: without_sumac)
 
 test('probes', pytest, args: pytest_args + [meson.current_source_dir()], env: test_env,

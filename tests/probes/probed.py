@@ -19,6 +19,11 @@ def needed(path):
     return path
 
 
+def on_lavapipe():
+    drivers = sorted(needed("/usr/share/vulkan/icd.d").glob("lvp_icd.*json"))
+    return {"VK_ICD_FILENAMES": ":".join(map(str, drivers))}
+
+
 def library(path, source, *flags):
     """Compiles a library whose imports are lazy."""
     built = run("cc", "-O2", "-w", "-shared", "-fPIC", "-Wl,-z,lazy,--no-as-needed", "-o", path,
@@ -60,7 +65,7 @@ def gpu_rows(dump):
 
 def kept_in(source, family, prefixes=""):
     """The same from a source file's comments."""
-    found = (re.search(rf"/\* (?:{prefixes})?keeps (\w+) (\d+) (\w*) ?\*/", line)
+    found = (re.search(rf"/\* (?:{prefixes})?keeps (\w+) (\d+) (.*?) ?\*/", line)
              for line in (PROGRAMS / source).read_text().splitlines())
     return [(number, int(kept[2]), f"{family} {kept[1]}" + (kept[3] and f": {kept[3]}"))
             for number, kept in enumerate(found, 1) if kept]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from command.reporting import document, groups, pprof, report
-from probed import PROGRAMS, gpu_rows, kept_in, needed, place_of, play_levels, start
+from probed import PROGRAMS, gpu_rows, kept_in, library, needed, place_of, play_levels, start
 from puppet.stage import rows_of
 from support import line_of, run
 
@@ -98,3 +98,47 @@ def test_a_report_says_if_the_probes_saw_nothing(stage):
     stage.sumac("run", "--gpu", "--lua", "--track", "--set", "snapshot_at_exit=s.snap", "--", "ls")
     notes = " ".join(document("s.snap")["notes"])
     assert "No GPU object was seen" in notes and "--lua cannot reach it" in notes
+
+
+RENDERER = """#define GL_GLEXT_PROTOTYPES
+#include <EGL/egl.h>
+#include <EGL/eglext.h>
+#include <GL/glx.h>
+#include <dlfcn.h>
+#define CALL(name) ((__typeof__(&name))find(#name))
+static void *(*find)(const char *);
+__attribute__((constructor)) static void load(void) {
+    find = dlsym(dlopen("libEGL.so.1", RTLD_NOW), "eglGetProcAddress");
+}
+int use_egl(void) {
+    EGLDisplay display = CALL(eglGetPlatformDisplay)(EGL_PLATFORM_SURFACELESS_MESA, 0, 0);
+    CALL(eglInitialize)(display, 0, 0);
+    CALL(eglBindAPI)(EGL_OPENGL_API);
+    return CALL(eglMakeCurrent)(display, 0, 0, CALL(eglCreateContext)(display, 0, 0, 0));
+}
+int use_glx(void) {
+    Display *x11 = XOpenDisplay(0);
+    XVisualInfo *visual = glXChooseVisual(x11, 0, (int[]){GLX_RGBA, GLX_DOUBLEBUFFER, None});
+    return glXMakeCurrent(x11, DefaultRootWindow(x11), glXCreateContext(x11, visual, 0, 1));
+}
+int release_egl(void) { return CALL(eglReleaseThread)(); }
+int replace(void) {
+    static GLuint name, size;
+    CALL(glDeleteBuffers)(1, &name);
+    CALL(glCreateBuffers)(1, &name);
+    CALL(glNamedBufferData)(name, size += 1000, 0, GL_STATIC_DRAW);
+    return CALL(glIsBuffer)(name);
+}"""
+
+
+@pytest.mark.parametrize("scope, steps", [("deep", "use_egl replace replace"),
+                                          ("open", "use_glx replace release_egl replace")],
+                         ids=["opened with RTLD_DEEPBIND", "EGL is released beside GLX"])
+def test_a_renderers_buffers_are_followed(stage, display, scope, steps):
+    library("renderer.so", RENDERER, "-lGL", "-lX11")
+    result = stage.sumac("run", "--gpu", "--track=leaks", "--set", "snapshot_at_exit=s.snap", "--",
+                         needed("loader"), scope, "./renderer.so",
+                         *(word for step in steps.split() for word in ("call", step)),
+                         env=display)
+    assert result.stdout.split()[-1] == "1"
+    assert document("-n", 1, "s.snap")["totals"]["gpu"]["bytes"] == 2000

@@ -31,6 +31,15 @@ def test_a_lazy_import_of_opengl_reaches_the_loaders_choice(stage, renderers, st
     assert load(stage, "--gpu", steps.replace("./", f"{renderers}/"))[0] == reached.split()
 
 
+@pytest.mark.parametrize("scope, reached", [("open", "1"), ("deep", "2")])
+def test_dlsym_searches_the_scope_of_its_caller(stage, renderers, scope, reached):
+    library("finder.so", """void *dlsym(void *, const char *);
+        int draw(void) { return ((int (*)(void))dlsym(0, "glBufferData"))(); }""",
+            renderers / "gl2.so")
+    steps = f"global {renderers}/gl1.so {scope} ./finder.so call draw"
+    assert load(stage, "--gpu --lua", steps) == ([reached], "")
+
+
 @pytest.fixture(scope="module")
 def renderers(tmp_path_factory):
     folder = tmp_path_factory.mktemp("renderers")

@@ -76,6 +76,28 @@ def test_no_block_of_a_running_luajit_is_lost(stage):
     assert "; 0 lost" in stage.sumac("snapshot", "s.snap").stderr
 
 
+def test_luajits_compiler_loses_no_buffer_as_it_grows(stage):
+    """A hook of the game's own lets it compile, and the constants make its buffer move."""
+    terms = " + ".join(f"i * {number}.5" for number in range(60))
+    Path("long.lua").write_text(f"""debug.sethook(print, "", 1e9)
+        function play() local sum = 0 for i = 1, 300 do sum = sum + {terms} end
+            return require("jit.util").traceinfo(1) and 1 or 0 end""")
+    game = start(stage, "--lua --track", needed("lua_game-luajit"), "long.lua")
+    assert game.do("play") == 1
+    assert "; 0 lost" in stage.sumac("snapshot", "s.snap").stderr
+
+
+def test_a_state_that_the_game_has_lost_is_lost(stage):
+    library("logic.so", """void *luaL_newstate(void);
+        int lose(void) { for (int i = 0; i < 10; i++) luaL_newstate(); return 0; }""", "-llua5.4")
+    lost = []
+    for flags in [], ["--lua"]:
+        stage.sumac("run", *flags, "--track", "--set", "snapshot_at_exit=s.snap", "--",
+                    needed("loader"), "open", "./logic.so", "call", "lose")
+        lost.append(document("s.snap")["totals"]["lost_bytes"])
+    assert lost[1] >= 0.8 * lost[0] > 10000  # a stale pointer may keep the last
+
+
 def test_a_dump_and_a_break_take_a_scripts_line(stage):
     argv = needed("lua_game-lua5.4"), SCRIPT
     game = start(stage, "--lua --track", *argv)

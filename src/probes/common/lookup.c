@@ -6,10 +6,14 @@
 #include <limits.h>
 #include <stdio.h>
 
-void *libc_dlsym(void *handle, const char *name) {
+dlsym_fn *lookup_libcs_dlsym(void) {
     static dlsym_fn *_Atomic known;
     if (!known) known = (dlsym_fn *)dlvsym(RTLD_DEFAULT, "dlsym", OLD_VERSION("2.0"));
-    return known(handle, name);
+    return known;
+}
+
+void *libc_dlsym(void *handle, const char *name) {
+    return lookup_libcs_dlsym()(handle, name);
 }
 
 static bool is_ours(const void *address) {

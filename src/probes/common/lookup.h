@@ -6,6 +6,7 @@
 
 typedef void *dlsym_fn(void *handle, const char *name);
 
+dlsym_fn *lookup_libcs_dlsym(void);
 void *libc_dlsym(void *handle, const char *name);
 
 /* In the library that holds an address, or one that it needs. NULL for the program itself. */

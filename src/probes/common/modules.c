@@ -1,5 +1,9 @@
 #include "common/modules.h"
 
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #if defined(__i386__)
 #define SYMBOL_OF ELF32_R_SYM
 enum { DT_RELOCATIONS = DT_REL, DT_RELOCATIONS_SIZE = DT_RELSZ };
@@ -67,4 +71,42 @@ void module_each_reference(const struct dl_phdr_info *module,
             if (symbol->st_name) visit(&reference, context);
         }
     }
+}
+
+/* A GNU hash table has 4 words, a filter, the buckets, and a word for each hashed symbol, whose
+ * lowest bit ends a bucket's chain. */
+static size_t count_symbols(const uint32_t *table) {
+    const uint32_t *buckets = (const uint32_t *)((const ElfW(Addr) *)&table[4] + table[2]);
+    uint32_t last = table[1];
+    for (uint32_t i = 0; i < table[0]; i++)
+        if (buckets[i] > last) last = buckets[i];
+    while (!(buckets[table[0] + last - table[1]] & 1)) last++;
+    return last + 1;
+}
+
+static bool write_in(const ElfW(Phdr) * segment, ElfW(Addr) * word, ElfW(Addr) value) {
+    size_t size = (size_t)getpagesize();
+    void *page = (void *)((uintptr_t)word & -size);
+    int access = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
+                 (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    if (mprotect(page, size, access | PROT_WRITE) != 0) return false;
+    *word = value;
+    mprotect(page, size, access);
+    return true;
+}
+
+bool module_redirect(const char *name, const void *function, const void *replacement) {
+    struct dl_phdr_info module;
+    const uint32_t *table =
+        module_at(function, &module) ? module_table(&module, DT_GNU_HASH) : NULL;
+    if (!table) return false;
+    ElfW(Sym) *symbols = (ElfW(Sym) *)module_table(&module, DT_SYMTAB);
+    const char *names = module_table(&module, DT_STRTAB);
+    for (ElfW(Sym) *symbol = symbols + count_symbols(table); symbol-- > symbols;)
+        if (module.dlpi_addr + symbol->st_value == (uintptr_t)function &&
+            !strcmp(names + symbol->st_name, name) &&
+            !write_in(module_segment_at(&module, PT_LOAD, symbol), &symbol->st_value,
+                      (uintptr_t)replacement - module.dlpi_addr))
+            return false;
+    return true;
 }

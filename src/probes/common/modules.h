@@ -34,3 +34,7 @@ struct reference {
 void module_each_reference(const struct dl_phdr_info *module,
                            void (*visit)(const struct reference *reference, void *context),
                            void *context);
+
+/* Changes the symbols of this name in the module that holds `function`, so that modules which are
+ * bound later get `replacement`. False if it cannot. */
+bool module_redirect(const char *name, const void *function, const void *replacement);

@@ -54,7 +54,11 @@ void *tree_obtain(void **tree, struct key key, size_t size) {
     return NULL;
 }
 
-void tree_delete(void **tree, void *record) {
+void tree_remove(void **tree, void *record) {
     tdelete(record, tree, compare_keys);
+}
+
+void tree_delete(void **tree, void *record) {
+    tree_remove(tree, record);
     free(record);
 }

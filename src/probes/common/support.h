@@ -35,5 +35,6 @@ void *tree_find(void *const *tree, struct key key);
 /* Adds a record of this size, zeroed after its key, unless there is one. NULL without memory. */
 void *tree_obtain(void **tree, struct key key, size_t size);
 
-/* Frees the record. */
+/* Both take the record out of the tree. Deleting it frees it too. */
+void tree_remove(void **tree, void *record);
 void tree_delete(void **tree, void *record);

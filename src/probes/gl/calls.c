@@ -1,122 +1,257 @@
 #include "gl/calls.h"
 
 #include "gl/contexts.h"
-#include "gl/storage.h"
+#include "gl/notes/bindings.h"
+#include "gl/notes/labels.h"
+#include "gl/notes/sparse.h"
+#include "gl/notes/storage.h"
 
 #include <string.h>
 
 #define SIZE_2D WIDTH, HEIGHT
 #define SIZE_3D WIDTH, HEIGHT, DEPTH
+#define REGION X_OFFSET, Y_OFFSET, Z_OFFSET, SIZE_3D
+#define PIXELS UNUSED, UNUSED, TYPE /* the border, the format and the type */
+#define COMPRESSED UNUSED, BYTES    /* the border and the size */
+
+/* clang-format off */
+#define CALL(name, note, kind, ...) {name, note, kind, {__VA_ARGS__}, 0}
+#define CALL_AT(point, name, note, kind, ...) {name, note, kind, {__VA_ARGS__}, point}
+#define WINDOW_CALL(name, note, ...) CALL(name, note, NO_OBJECT, __VA_ARGS__)
+
+/* A call about a texture has up to four forms, which differ in how they find it. */
+#define TEXTURE_CALLS(before, after, note, ...)                                                    \
+    CALL("gl" before "Tex" after, note, TEXTURE, TARGET, __VA_ARGS__),                             \
+    CALL("gl" before "Texture" after, note, TEXTURE, NAME, __VA_ARGS__),                           \
+    CALL("gl" before "Texture" after "EXT", note, TEXTURE, NAME, TARGET, __VA_ARGS__),             \
+    CALL("gl" before "MultiTex" after "EXT", note, TEXTURE, UNIT, TARGET, __VA_ARGS__)
+#define DIMENSIONS(before, after, note, ...)                                                       \
+    TEXTURE_CALLS(before, after "1D", note, __VA_ARGS__),                                          \
+    TEXTURE_CALLS(before, after "2D", note, __VA_ARGS__),                                          \
+    TEXTURE_CALLS(before, after "3D", note, __VA_ARGS__)
+
+/* Other calls have two. */
+#define NAMED_CALLS(name, note, kind, ...)                                                         \
+    CALL("gl" name, note, kind, TARGET, __VA_ARGS__),                                              \
+    CALL("glNamed" name, note, kind, NAME, __VA_ARGS__)
+#define ATTACH_CALLS(name, kind, ...)                                                              \
+    CALL("glFramebuffer" name, bindings_note_attachment, kind, TARGET, ATTACHMENT, __VA_ARGS__),   \
+    CALL("glNamedFramebuffer" name, bindings_note_attachment, kind, CONTAINER, ATTACHMENT,         \
+         __VA_ARGS__)
+#define ARRAY_CALLS(point, name)                                                                   \
+    CALL_AT(point, "gl" name "Pointer", bindings_note_array, BUFFER, UNUSED),                      \
+    CALL_AT(point, "glVertexArray" name "OffsetEXT", bindings_note_array, BUFFER, CONTAINER, NAME)
+#define ATTRIBUTE_CALLS(name)                                                                      \
+    CALL_AT(GL_VERTEX_BINDING_BUFFER, "gl" name "Pointer", bindings_note_array, BUFFER, INDEX),    \
+    CALL_AT(GL_VERTEX_BINDING_BUFFER, "glVertexArray" name "OffsetEXT", bindings_note_array,       \
+            BUFFER, CONTAINER, NAME, INDEX)
+/* clang-format on */
+
+/* OpenGL ES 1 has this, and the desktop's headers do not. */
+enum { GL_POINT_SIZE_ARRAY = 0x8b9c };
 
 static void note_swap(const struct call *call) {
     (void)call;
     sumac_mark_present();
 }
 
-/* A name with a suffix is listed only if its arguments differ from those of the name without. */
+/* A name with a suffix is listed only if its arguments differ from those of the name without. A
+ * test checks the list against Khronos's registry. */
 static const struct followed_call calls[] = {
-    {"glXGetProcAddress", NULL, {LABEL}},
-    {"eglGetProcAddress", NULL, {LABEL}},
+    WINDOW_CALL("glXGetProcAddress", NULL, LABEL),
+    WINDOW_CALL("eglGetProcAddress", NULL, LABEL),
 
-    {"glXCreateContext", contexts_note_created, {DISPLAY, UNUSED, SHARE}},
-    {"glXCreateContextAttribs", contexts_note_created, {DISPLAY, UNUSED, SHARE}},
-    {"glXCreateNewContext", contexts_note_created, {DISPLAY, UNUSED, UNUSED, SHARE}},
-    {"glXCreateContextWithConfig", contexts_note_created, {DISPLAY, UNUSED, UNUSED, SHARE}},
-    {"eglCreateContext", contexts_note_created, {DISPLAY, UNUSED, SHARE}},
-    {"glXMakeCurrent", contexts_note_current_in_glx, {DISPLAY, UNUSED, CONTEXT}},
-    {"glXMakeContextCurrent", contexts_note_current_in_glx, {DISPLAY, UNUSED, UNUSED, CONTEXT}},
-    {"glXMakeCurrentRead", contexts_note_current_in_glx, {DISPLAY, UNUSED, UNUSED, CONTEXT}},
-    {"eglMakeCurrent", contexts_note_current_in_egl, {DISPLAY, UNUSED, UNUSED, CONTEXT}},
-    {"eglReleaseThread", contexts_note_current_in_egl, {UNUSED}},
-    {"glXDestroyContext", contexts_note_destroyed, {DISPLAY, CONTEXT}},
-    {"eglDestroyContext", contexts_note_destroyed, {DISPLAY, CONTEXT}},
-    {"XCloseDisplay", contexts_note_destroyed, {DISPLAY}},
-    {"eglTerminate", contexts_note_destroyed, {DISPLAY}},
-    {"glXSwapBuffers", note_swap, {DISPLAY}},
-    {"eglSwapBuffers", note_swap, {DISPLAY}},
-    {"eglSwapBuffersWithDamage", note_swap, {DISPLAY}},
+    WINDOW_CALL("glXCreateContext", contexts_note_created, DISPLAY, UNUSED, SHARE),
+    WINDOW_CALL("glXCreateContextAttribs", contexts_note_created, DISPLAY, UNUSED, SHARE),
+    WINDOW_CALL("glXCreateNewContext", contexts_note_created, DISPLAY, UNUSED, UNUSED, SHARE),
+    WINDOW_CALL("glXCreateContextWithConfig", contexts_note_created, DISPLAY, UNUSED, UNUSED,
+                SHARE),
+    WINDOW_CALL("eglCreateContext", contexts_note_created, DISPLAY, UNUSED, SHARE),
+    WINDOW_CALL("glXMakeCurrent", contexts_note_current_in_glx, DISPLAY, UNUSED, CONTEXT),
+    WINDOW_CALL("glXMakeContextCurrent", contexts_note_current_in_glx, DISPLAY, UNUSED, UNUSED,
+                CONTEXT),
+    WINDOW_CALL("glXMakeCurrentRead", contexts_note_current_in_glx, DISPLAY, UNUSED, UNUSED,
+                CONTEXT),
+    WINDOW_CALL("eglMakeCurrent", contexts_note_current_in_egl, DISPLAY, UNUSED, UNUSED, CONTEXT),
+    WINDOW_CALL("eglReleaseThread", contexts_note_current_in_egl, UNUSED),
+    WINDOW_CALL("glXDestroyContext", contexts_note_destroyed, DISPLAY, CONTEXT),
+    WINDOW_CALL("eglDestroyContext", contexts_note_destroyed, DISPLAY, CONTEXT),
+    WINDOW_CALL("XCloseDisplay", contexts_note_destroyed, DISPLAY),
+    WINDOW_CALL("eglTerminate", contexts_note_destroyed, DISPLAY),
+    WINDOW_CALL("glXSwapBuffers", note_swap, DISPLAY),
+    WINDOW_CALL("eglSwapBuffers", note_swap, DISPLAY),
+    WINDOW_CALL("eglSwapBuffersWithDamage", note_swap, DISPLAY),
 
-    {"glTexImage1D", storage_note_image, {TARGET, LEVEL, FORMAT, WIDTH, UNUSED, UNUSED, TYPE}},
-    {"glTexImage2D", storage_note_image, {TARGET, LEVEL, FORMAT, SIZE_2D, UNUSED, UNUSED, TYPE}},
-    {"glTexImage3D", storage_note_image, {TARGET, LEVEL, FORMAT, SIZE_3D, UNUSED, UNUSED, TYPE}},
-    {"glTexImage2DMultisample", storage_note_image, {TARGET, SAMPLES, FORMAT, SIZE_2D}},
-    {"glTexImage3DMultisample", storage_note_image, {TARGET, SAMPLES, FORMAT, SIZE_3D}},
-    {"glCompressedTexImage1D", storage_note_image, {TARGET, LEVEL, FORMAT, WIDTH, UNUSED, BYTES}},
-    {"glCompressedTexImage2D", storage_note_image, {TARGET, LEVEL, FORMAT, SIZE_2D, UNUSED, BYTES}},
-    {"glCompressedTexImage3D", storage_note_image, {TARGET, LEVEL, FORMAT, SIZE_3D, UNUSED, BYTES}},
-    {"glCopyTexImage1D", storage_note_image, {TARGET, LEVEL, FORMAT, UNUSED, UNUSED, WIDTH}},
-    {"glCopyTexImage2D", storage_note_image, {TARGET, LEVEL, FORMAT, UNUSED, UNUSED, SIZE_2D}},
-    {"glTextureImage1DEXT",
-     storage_note_image,
-     {NAME, TARGET, LEVEL, FORMAT, WIDTH, UNUSED, UNUSED, TYPE}},
-    {"glTextureImage2DEXT",
-     storage_note_image,
-     {NAME, TARGET, LEVEL, FORMAT, SIZE_2D, UNUSED, UNUSED, TYPE}},
-    {"glTextureImage3DEXT",
-     storage_note_image,
-     {NAME, TARGET, LEVEL, FORMAT, SIZE_3D, UNUSED, UNUSED, TYPE}},
-    {"glCompressedTextureImage1DEXT",
-     storage_note_image,
-     {NAME, TARGET, LEVEL, FORMAT, WIDTH, UNUSED, BYTES}},
-    {"glCompressedTextureImage2DEXT",
-     storage_note_image,
-     {NAME, TARGET, LEVEL, FORMAT, SIZE_2D, UNUSED, BYTES}},
-    {"glCompressedTextureImage3DEXT",
-     storage_note_image,
-     {NAME, TARGET, LEVEL, FORMAT, SIZE_3D, UNUSED, BYTES}},
-    {"glCopyTextureImage1DEXT",
-     storage_note_image,
-     {NAME, TARGET, LEVEL, FORMAT, UNUSED, UNUSED, WIDTH}},
-    {"glCopyTextureImage2DEXT",
-     storage_note_image,
-     {NAME, TARGET, LEVEL, FORMAT, UNUSED, UNUSED, SIZE_2D}},
+    TEXTURE_CALLS("", "Image1D", storage_note_image, LEVEL, FORMAT, WIDTH, PIXELS),
+    TEXTURE_CALLS("", "Image2D", storage_note_image, LEVEL, FORMAT, SIZE_2D, PIXELS),
+    TEXTURE_CALLS("", "Image3D", storage_note_image, LEVEL, FORMAT, SIZE_3D, PIXELS),
+    TEXTURE_CALLS("Compressed", "Image1D", storage_note_image, LEVEL, FORMAT, WIDTH, COMPRESSED),
+    TEXTURE_CALLS("Compressed", "Image2D", storage_note_image, LEVEL, FORMAT, SIZE_2D, COMPRESSED),
+    TEXTURE_CALLS("Compressed", "Image3D", storage_note_image, LEVEL, FORMAT, SIZE_3D, COMPRESSED),
+    TEXTURE_CALLS("Copy", "Image1D", storage_note_image, LEVEL, FORMAT, UNUSED, UNUSED, WIDTH),
+    TEXTURE_CALLS("Copy", "Image2D", storage_note_image, LEVEL, FORMAT, UNUSED, UNUSED, SIZE_2D),
+    CALL("glTexImage2DMultisample", storage_note_image, TEXTURE, TARGET, SAMPLES, FORMAT, SIZE_2D),
+    CALL("glTexImage3DMultisample", storage_note_image, TEXTURE, TARGET, SAMPLES, FORMAT, SIZE_3D),
+    CALL("glTextureImage2DMultisampleNV", storage_note_image, TEXTURE, NAME, TARGET, SAMPLES,
+         FORMAT, SIZE_2D),
+    CALL("glTextureImage3DMultisampleNV", storage_note_image, TEXTURE, NAME, TARGET, SAMPLES,
+         FORMAT, SIZE_3D),
+    CALL("glTexImage2DMultisampleCoverageNV", storage_note_image, TEXTURE, TARGET, UNUSED, SAMPLES,
+         FORMAT, SIZE_2D),
+    CALL("glTexImage3DMultisampleCoverageNV", storage_note_image, TEXTURE, TARGET, UNUSED, SAMPLES,
+         FORMAT, SIZE_3D),
+    CALL("glTextureImage2DMultisampleCoverageNV", storage_note_image, TEXTURE, NAME, TARGET, UNUSED,
+         SAMPLES, FORMAT, SIZE_2D),
+    CALL("glTextureImage3DMultisampleCoverageNV", storage_note_image, TEXTURE, NAME, TARGET, UNUSED,
+         SAMPLES, FORMAT, SIZE_3D),
 
-    {"glTexStorage1D", storage_note_texture, {TARGET, LEVELS, FORMAT, WIDTH}},
-    {"glTexStorage2D", storage_note_texture, {TARGET, LEVELS, FORMAT, SIZE_2D}},
-    {"glTexStorage3D", storage_note_texture, {TARGET, LEVELS, FORMAT, SIZE_3D}},
-    {"glTexStorage2DMultisample", storage_note_texture, {TARGET, SAMPLES, FORMAT, SIZE_2D}},
-    {"glTexStorage3DMultisample", storage_note_texture, {TARGET, SAMPLES, FORMAT, SIZE_3D}},
-    {"glTextureStorage1D", storage_note_texture, {NAME, LEVELS, FORMAT, WIDTH}},
-    {"glTextureStorage2D", storage_note_texture, {NAME, LEVELS, FORMAT, SIZE_2D}},
-    {"glTextureStorage3D", storage_note_texture, {NAME, LEVELS, FORMAT, SIZE_3D}},
-    {"glTextureStorage2DMultisample", storage_note_texture, {NAME, SAMPLES, FORMAT, SIZE_2D}},
-    {"glTextureStorage3DMultisample", storage_note_texture, {NAME, SAMPLES, FORMAT, SIZE_3D}},
-    {"glTextureStorage1DEXT", storage_note_texture, {NAME, TARGET, LEVELS, FORMAT, WIDTH}},
-    {"glTextureStorage2DEXT", storage_note_texture, {NAME, TARGET, LEVELS, FORMAT, SIZE_2D}},
-    {"glTextureStorage3DEXT", storage_note_texture, {NAME, TARGET, LEVELS, FORMAT, SIZE_3D}},
-    {"glTextureStorage2DMultisampleEXT",
-     storage_note_texture,
-     {NAME, TARGET, SAMPLES, FORMAT, SIZE_2D}},
-    {"glTextureStorage3DMultisampleEXT",
-     storage_note_texture,
-     {NAME, TARGET, SAMPLES, FORMAT, SIZE_3D}},
+    TEXTURE_CALLS("", "Storage1D", storage_note_texture, LEVELS, FORMAT, WIDTH),
+    TEXTURE_CALLS("", "Storage2D", storage_note_texture, LEVELS, FORMAT, SIZE_2D),
+    TEXTURE_CALLS("", "Storage3D", storage_note_texture, LEVELS, FORMAT, SIZE_3D),
+    TEXTURE_CALLS("", "StorageAttribs2D", storage_note_texture, LEVELS, FORMAT, SIZE_2D),
+    TEXTURE_CALLS("", "StorageAttribs3D", storage_note_texture, LEVELS, FORMAT, SIZE_3D),
+    TEXTURE_CALLS("", "Storage2DMultisample", storage_note_texture, SAMPLES, FORMAT, SIZE_2D),
+    TEXTURE_CALLS("", "Storage3DMultisample", storage_note_texture, SAMPLES, FORMAT, SIZE_3D),
 
-    {"glCreateTextures", storage_note_created_textures, {TARGET, COUNT, NAMES}},
-    {"glGenerateMipmap", storage_note_mipmaps, {TARGET}},
-    {"glGenerateTextureMipmap", storage_note_mipmaps, {NAME}},
-    {"glTexParameteri", storage_note_parameter, {TARGET, PARAMETER, VALUE}},
-    {"glTextureParameteri", storage_note_parameter, {NAME, PARAMETER, VALUE}},
-    {"glTextureParameteriEXT", storage_note_parameter, {NAME, TARGET, PARAMETER, VALUE}},
+    CALL("glGenerateMipmap", storage_note_mipmaps, TEXTURE, TARGET),
+    TEXTURE_CALLS("Generate", "Mipmap", storage_note_mipmaps, UNUSED),
+    DIMENSIONS("", "SubImage", storage_note_texels, LEVEL),
+    DIMENSIONS("Copy", "SubImage", storage_note_texels, LEVEL),
+    DIMENSIONS("Compressed", "SubImage", storage_note_texels, LEVEL),
+    TEXTURE_CALLS("", "Parameteri", storage_note_parameter, PARAMETER, VALUE),
+    TEXTURE_CALLS("", "Parameterf", storage_note_parameter, PARAMETER, FLOAT_VALUE),
+    TEXTURE_CALLS("", "Parameteriv", storage_note_parameter, PARAMETER, VALUES),
+    TEXTURE_CALLS("", "ParameterIiv", storage_note_parameter, PARAMETER, VALUES),
+    TEXTURE_CALLS("", "ParameterIuiv", storage_note_parameter, PARAMETER, VALUES),
+    TEXTURE_CALLS("", "Parameterfv", storage_note_parameter, PARAMETER, FLOAT_VALUES),
+    CALL("glTexParameterx", storage_note_parameter, TEXTURE, TARGET, PARAMETER, VALUE),
+    CALL("glTexParameterxv", storage_note_parameter, TEXTURE, TARGET, PARAMETER, VALUES),
 
-    {"glBufferData", storage_note_buffer, {TARGET, BYTES}},
-    {"glNamedBufferData", storage_note_buffer, {NAME, BYTES}},
-    {"glBufferStorage", storage_note_immutable_buffer, {TARGET, BYTES}},
-    {"glNamedBufferStorage", storage_note_immutable_buffer, {NAME, BYTES}},
+    NAMED_CALLS("BufferData", storage_note_buffer, BUFFER, BYTES),
+    NAMED_CALLS("BufferStorage", storage_note_buffer, BUFFER, BYTES, UNUSED, FLAGS),
 
-    {"glRenderbufferStorage", storage_note_renderbuffer, {TARGET, FORMAT, SIZE_2D}},
-    {"glRenderbufferStorageMultisample",
-     storage_note_renderbuffer,
-     {TARGET, SAMPLES, FORMAT, SIZE_2D}},
-    {"glNamedRenderbufferStorage", storage_note_renderbuffer, {NAME, FORMAT, SIZE_2D}},
-    {"glNamedRenderbufferStorageMultisample",
-     storage_note_renderbuffer,
-     {NAME, SAMPLES, FORMAT, SIZE_2D}},
+    NAMED_CALLS("RenderbufferStorage", storage_note_renderbuffer, RENDERBUFFER, FORMAT, SIZE_2D),
+    NAMED_CALLS("RenderbufferStorageMultisample", storage_note_renderbuffer, RENDERBUFFER, SAMPLES,
+                FORMAT, SIZE_2D),
+    NAMED_CALLS("RenderbufferStorageMultisampleCoverage", storage_note_renderbuffer, RENDERBUFFER,
+                UNUSED, SAMPLES, FORMAT, SIZE_2D),
+    NAMED_CALLS("RenderbufferStorageMultisampleAdvancedAMD", storage_note_renderbuffer,
+                RENDERBUFFER, UNUSED, SAMPLES, FORMAT, SIZE_2D),
 
-    {"glDeleteTextures", storage_note_deleted_textures, {COUNT, NAMES}},
-    {"glDeleteBuffers", storage_note_deleted_buffers, {COUNT, NAMES}},
-    {"glDeleteRenderbuffers", storage_note_deleted_renderbuffers, {COUNT, NAMES}},
-    {"glObjectLabel", storage_note_label, {TARGET, NAME, COUNT, LABEL}},
-    {"glLabelObjectEXT", storage_note_label_of_extension, {TARGET, NAME, COUNT, LABEL}},
+    CALL("glEGLImageTargetTexture2D", storage_note_import, TEXTURE, TARGET),
+    CALL("glEGLImageTargetRenderbufferStorage", storage_note_import, RENDERBUFFER, TARGET),
+    CALL("glEGLImageTargetTexStorage", storage_note_immutable_import, TEXTURE, TARGET),
+    CALL("glEGLImageTargetTextureStorage", storage_note_immutable_import, TEXTURE, NAME),
+#define IMPORT_CALLS(shape)                                                                        \
+    CALL("glTexStorageMem" shape, storage_note_immutable_import, TEXTURE, TARGET),                 \
+        CALL("glTextureStorageMem" shape, storage_note_immutable_import, TEXTURE, NAME)
+    IMPORT_CALLS("1D"),
+    IMPORT_CALLS("2D"),
+    IMPORT_CALLS("3D"),
+    IMPORT_CALLS("2DMultisample"),
+    IMPORT_CALLS("3DMultisample"),
+    NAMED_CALLS("BufferStorageMem", storage_note_immutable_import, BUFFER, UNUSED),
+    NAMED_CALLS("BufferStorageExternal", storage_note_immutable_import, BUFFER, UNUSED),
+
+    CALL("glTextureView", storage_note_view, TEXTURE, NAME, TARGET, SOURCE, UNUSED, LEVEL, UNUSED,
+         Z_OFFSET),
+    TEXTURE_CALLS("", "Buffer", storage_note_buffer_texture, UNUSED, SOURCE),
+    TEXTURE_CALLS("", "BufferRange", storage_note_buffer_texture, UNUSED, SOURCE),
+    TEXTURE_CALLS("", "Renderbuffer", storage_note_renderbuffer_texture, SOURCE),
+
+    NAMED_CALLS("BufferPageCommitment", sparse_note_buffer_pages, BUFFER, OFFSET, BYTES, COMMIT),
+    CALL("glTexPageCommitment", sparse_note_texture_pages, TEXTURE, TARGET, LEVEL, REGION, COMMIT),
+    CALL("glTexturePageCommitment", sparse_note_texture_pages, TEXTURE, NAME, LEVEL, REGION,
+         COMMIT),
+
+    CALL("glCreateTextures", bindings_note_created_textures, TEXTURE, TARGET, COUNT, NAMES),
+    CALL("glActiveTexture", bindings_note_active_unit, BINDINGS, UNIT),
+    CALL("glClientActiveTexture", bindings_note_client_unit, BINDINGS, UNIT),
+    CALL("glPopAttrib", bindings_note_restored, BINDINGS, UNUSED),
+    CALL("glPopClientAttrib", bindings_note_client_restored, BINDINGS, UNUSED),
+    CALL("glBindTexture", bindings_note_texture, TEXTURE, TARGET, NAME),
+    CALL("glBindMultiTextureEXT", bindings_note_texture, TEXTURE, UNIT, TARGET, NAME),
+    CALL("glBindTextureUnit", bindings_note_texture, TEXTURE, INDEX, NAME),
+    CALL("glBindTextures", bindings_note_texture, TEXTURE, INDEX, COUNT, NAMES),
+    CALL_AT(GL_IMAGE_BINDING_NAME, "glBindImageTexture", bindings_note_image_unit, TEXTURE, INDEX,
+            NAME),
+    CALL_AT(GL_IMAGE_BINDING_NAME, "glBindImageTextures", bindings_note_image_unit, TEXTURE, INDEX,
+            COUNT, NAMES),
+    CALL_AT(GL_SHADING_RATE_IMAGE_BINDING_NV, "glBindShadingRateImageNV", bindings_note_image_unit,
+            TEXTURE, NAME),
+    CALL("glGetTextureHandle", bindings_note_handle, TEXTURE, NAME),
+    CALL("glGetTextureSamplerHandle", bindings_note_handle, TEXTURE, NAME),
+    CALL_AT(GL_IMAGE_BINDING_NAME, "glGetImageHandle", bindings_note_handle, TEXTURE, NAME),
+    CALL("glMakeTextureHandleResident", bindings_note_resident, TEXTURE, HANDLE),
+    CALL("glMakeTextureHandleNonResident", bindings_note_not_resident, TEXTURE, HANDLE),
+    CALL_AT(GL_IMAGE_BINDING_NAME, "glMakeImageHandleResident", bindings_note_resident, TEXTURE,
+            HANDLE),
+    CALL_AT(GL_IMAGE_BINDING_NAME, "glMakeImageHandleNonResident", bindings_note_not_resident,
+            TEXTURE, HANDLE),
+
+    CALL("glBindBuffer", bindings_note_target, BUFFER, TARGET, NAME),
+    CALL("glBindBufferBase", bindings_note_indexed, BUFFER, TARGET, INDEX, NAME),
+    CALL("glBindBufferRange", bindings_note_indexed, BUFFER, TARGET, INDEX, NAME),
+    CALL("glBindBufferOffset", bindings_note_indexed, BUFFER, TARGET, INDEX, NAME),
+    CALL("glBindBuffersBase", bindings_note_indexed, BUFFER, TARGET, INDEX, COUNT, NAMES),
+    CALL("glBindBuffersRange", bindings_note_indexed, BUFFER, TARGET, INDEX, COUNT, NAMES),
+    CALL("glBindRenderbuffer", bindings_note_target, RENDERBUFFER, TARGET, NAME),
+    CALL("glBindFramebuffer", bindings_note_target, FRAMEBUFFER, TARGET, NAME),
+    CALL("glBindTransformFeedback", bindings_note_target, TRANSFORM_FEEDBACK, TARGET, NAME),
+    CALL_AT(GL_VERTEX_ARRAY, "glBindVertexArray", bindings_note_target, VERTEX_ARRAY, NAME),
+    CALL_AT(GL_TRANSFORM_FEEDBACK_BUFFER, "glTransformFeedbackBufferBase", bindings_note_indexed,
+            BUFFER, CONTAINER, INDEX, NAME),
+    CALL_AT(GL_TRANSFORM_FEEDBACK_BUFFER, "glTransformFeedbackBufferRange", bindings_note_indexed,
+            BUFFER, CONTAINER, INDEX, NAME),
+
+    ATTACH_CALLS("Renderbuffer", RENDERBUFFER, UNUSED, NAME),
+    ATTACH_CALLS("Texture", TEXTURE, NAME),
+    ATTACH_CALLS("Texture1D", TEXTURE, UNUSED, NAME),
+    ATTACH_CALLS("Texture2D", TEXTURE, UNUSED, NAME),
+    ATTACH_CALLS("Texture2DMultisample", TEXTURE, UNUSED, NAME),
+    ATTACH_CALLS("Texture2DDownsample", TEXTURE, UNUSED, NAME),
+    ATTACH_CALLS("Texture3D", TEXTURE, UNUSED, NAME),
+    ATTACH_CALLS("TextureFace", TEXTURE, NAME),
+    ATTACH_CALLS("TextureLayer", TEXTURE, NAME),
+    ATTACH_CALLS("TextureLayerDownsample", TEXTURE, NAME),
+    ATTACH_CALLS("TextureMultiviewOVR", TEXTURE, NAME),
+    ATTACH_CALLS("TextureMultisampleMultiviewOVR", TEXTURE, NAME),
+
+    ATTRIBUTE_CALLS("VertexAttrib"),
+    ATTRIBUTE_CALLS("VertexAttribI"),
+    ATTRIBUTE_CALLS("VertexAttribL"),
+    ARRAY_CALLS(GL_VERTEX_ARRAY, "Vertex"),
+    ARRAY_CALLS(GL_NORMAL_ARRAY, "Normal"),
+    ARRAY_CALLS(GL_COLOR_ARRAY, "Color"),
+    ARRAY_CALLS(GL_SECONDARY_COLOR_ARRAY, "SecondaryColor"),
+    ARRAY_CALLS(GL_INDEX_ARRAY, "Index"),
+    ARRAY_CALLS(GL_EDGE_FLAG_ARRAY, "EdgeFlag"),
+    ARRAY_CALLS(GL_FOG_COORD_ARRAY, "FogCoord"),
+    ARRAY_CALLS(GL_POINT_SIZE_ARRAY, "PointSize"),
+    ARRAY_CALLS(GL_TEXTURE_COORD_ARRAY, "TexCoord"),
+    CALL_AT(GL_TEXTURE_COORD_ARRAY, "glMultiTexCoordPointerEXT", bindings_note_array, BUFFER, UNIT),
+    CALL_AT(GL_TEXTURE_COORD_ARRAY, "glVertexArrayMultiTexCoordOffsetEXT", bindings_note_array,
+            BUFFER, CONTAINER, NAME, UNIT),
+    CALL("glInterleavedArrays", bindings_note_interleaved, BUFFER, FORMAT),
+    CALL_AT(GL_ELEMENT_ARRAY_BUFFER, "glVertexArrayElementBuffer", bindings_note_array, BUFFER,
+            CONTAINER, NAME),
+#define VERTEX_BUFFER_CALL(name, ...)                                                              \
+    CALL_AT(GL_VERTEX_BINDING_BUFFER, name, bindings_note_array, BUFFER, __VA_ARGS__)
+    VERTEX_BUFFER_CALL("glBindVertexBuffer", INDEX, NAME),
+    VERTEX_BUFFER_CALL("glBindVertexBuffers", INDEX, COUNT, NAMES),
+    VERTEX_BUFFER_CALL("glVertexArrayVertexBuffer", CONTAINER, INDEX, NAME),
+    VERTEX_BUFFER_CALL("glVertexArrayVertexBuffers", CONTAINER, INDEX, COUNT, NAMES),
+    VERTEX_BUFFER_CALL("glVertexArrayBindVertexBuffer", CONTAINER, INDEX, NAME),
+
+    CALL("glDeleteTextures", bindings_note_deleted, TEXTURE, COUNT, NAMES),
+    CALL("glDeleteBuffers", bindings_note_deleted, BUFFER, COUNT, NAMES),
+    CALL("glDeleteRenderbuffers", bindings_note_deleted, RENDERBUFFER, COUNT, NAMES),
+    CALL("glDeleteFramebuffers", bindings_note_deleted, FRAMEBUFFER, COUNT, NAMES),
+    CALL("glDeleteVertexArrays", bindings_note_deleted, VERTEX_ARRAY, COUNT, NAMES),
+    CALL("glDeleteTransformFeedbacks", bindings_note_deleted, TRANSFORM_FEEDBACK, COUNT, NAMES),
+
+    CALL("glObjectLabel", labels_note, BINDINGS, TARGET, NAME, COUNT, LABEL),
+    CALL("glLabelObjectEXT", labels_note_of_extension, BINDINGS, TARGET, NAME, COUNT, LABEL),
 };
 
 static bool is_suffix(const char *text) {

@@ -2,7 +2,31 @@
  * guards them and all their objects. */
 #pragma once
 
+#include "gl/driver.h"
 #include "gl/objects.h"
+
+struct share_group {
+    size_t contexts;
+    void *objects;         /* a tree */
+    struct object handles; /* holds each texture that has a bindless handle, until it is deleted */
+    bool has_own_mipmaps;  /* some texture has had GL_GENERATE_MIPMAP */
+};
+
+struct context {
+    struct context *next;
+    uintptr_t display, handle;
+    struct share_group *group;
+    size_t threads; /* on which it is current */
+    bool is_destroyed;
+
+    const char *finder_name; /* GLX's or EGL's, once it has been current */
+    struct driver driver;
+
+    struct object bindings;
+    void *objects; /* a tree of its containers, and of the textures that have the name 0 */
+    uint32_t active_unit, client_unit;
+    bool has_used_units, has_bound[NAMED_KINDS]; /* ever, other than number 0 */
+};
 
 void contexts_note_created(const struct call *call);
 void contexts_note_current_in_glx(const struct call *call);
@@ -11,13 +35,7 @@ void contexts_note_current_in_egl(const struct call *call);
 /* With no CONTEXT, all those of the DISPLAY. One that is current lasts until it no longer is. */
 void contexts_note_destroyed(const struct call *call);
 
-/* Takes the lock, and returns the current context's group. If there is none, or it has no objects
- * and tracking is off, it returns NULL without the lock. */
-struct share_group *contexts_enter(void);
+/* Takes the lock, and returns the current context. If there is none, it returns NULL without the
+ * lock. */
+struct context *contexts_enter(void);
 void contexts_leave(void);
-
-/* These ask the current context. The name must be one that it knows, or the game would see an
- * error. They return 0 if it has no such function. */
-bool contexts_is_embedded(void);
-bool contexts_has_object(enum object_kind kind, GLuint name);
-GLint contexts_get_integer(GLenum name);

@@ -1,5 +1,6 @@
 /* dlsym, by which SDL and GLFW find OpenGL. It is the only name that the probe exports. */
 #include "common/lookup.h"
+#include "common/modules.h"
 #include "gl/hooks.h"
 #include "gl/imports.h"
 
@@ -18,44 +19,70 @@ static void *give_answer(void *handle, const char *name) {
     return answer;
 }
 
-static void *hook_for(void *handle, const char *name, const void *caller) {
+/* The default scope is the caller's, and a module that reaches libc's name has its own first. */
+static void *hook_for(dlsym_fn *next, bool is_deep, void *handle, const char *name,
+                      const void *caller) {
     const struct followed_call *call = handle != RTLD_NEXT && name ? calls_find(name) : NULL;
     if (!call) return NULL;
     sumac_begin_internal();
-    void *found = next_dlsym()(handle, name);
+    void *found = is_deep && handle == RTLD_DEFAULT ? lookup_near(name, caller) : NULL;
+    if (!found) found = next(handle, name);
     if (!found && handle == RTLD_DEFAULT) found = lookup_near(name, caller);
     sumac_end_internal();
     return found && imports_is_code(found) ? hooks_wrap(call, found) : NULL;
 }
 
-/* Returns the function to jump to, with dlsym's arguments. */
-__attribute__((used)) dlsym_fn *choose_dlsym(void *handle, const char *name, const void *caller) {
-    if (is_choosing) return next_dlsym();
+/* These return the function to jump to, with dlsym's arguments. */
+static dlsym_fn *choose(bool is_deep, void *handle, const char *name, const void *caller) {
+    dlsym_fn *next = is_deep ? lookup_libcs_dlsym() : next_dlsym();
+    if (is_choosing) return next;
     is_choosing = true;
     imports_hook_new_modules();
-    answer = hook_for(handle, name, caller);
+    answer = hook_for(next, is_deep, handle, name, caller);
     is_choosing = false;
-    return answer ? give_answer : next_dlsym();
+    return answer ? give_answer : next;
+}
+
+__attribute__((used)) dlsym_fn *choose_dlsym(void *handle, const char *name, const void *caller) {
+    return choose(false, handle, name, caller);
+}
+
+__attribute__((used)) dlsym_fn *choose_deep_dlsym(void *handle, const char *name,
+                                                  const void *caller) {
+    return choose(true, handle, name, caller);
 }
 
 /* libc takes the scope of RTLD_NEXT and RTLD_DEFAULT from the return address, so that must still be
  * the caller's. C cannot promise a jump. */
 #if defined(__x86_64__)
-#define DLSYM_CODE                                                                                 \
+#define DLSYM_CODE(chooser)                                                                        \
     "endbr64; mov (%rsp), %rdx; sub $24, %rsp\n" GROW(                                             \
-        24) "mov %rdi, (%rsp); mov %rsi, 8(%rsp); call choose_dlsym\n"                             \
+        24) "mov %rdi, (%rsp); mov %rsi, 8(%rsp); call " #chooser "\n"                             \
             "mov (%rsp), %rdi; mov 8(%rsp), %rsi; add $24, %rsp\n" GROW(-24) "jmp *%rax\n"
 #elif defined(__i386__)
-#define DLSYM_CODE                                                                                 \
+#define DLSYM_CODE(chooser)                                                                        \
     "endbr32; pushl (%esp)\n" GROW(4) "pushl 12(%esp)\n" GROW(4) "pushl 12(%esp)\n" GROW(          \
-        4) "call choose_dlsym; add $12, %esp\n" GROW(-12) "jmp *%eax\n"
+        4) "call " #chooser "; add $12, %esp\n" GROW(-12) "jmp *%eax\n"
 #elif defined(__aarch64__)
-#define DLSYM_CODE                                                                                 \
+#define DLSYM_CODE(chooser)                                                                        \
     "hint 34; stp x29, x30, [sp, -32]!\n" GROW(                                                    \
         32) ".cfi_offset 29, -32; .cfi_offset 30, -24\n"                                           \
-            "stp x0, x1, [sp, 16]; mov x2, x30; bl choose_dlsym; mov x16, x0\n"                    \
+            "stp x0, x1, [sp, 16]; mov x2, x30; bl " #chooser "; mov x16, x0\n"                    \
             "ldp x0, x1, [sp, 16]; ldp x29, x30, [sp], 32\n" GROW(                                 \
                 -32) ".cfi_restore 29; .cfi_restore 30; br x16\n"
 #endif
 
-__asm__(ASSEMBLY_FUNCTION(dlsym, DLSYM_CODE));
+__asm__(ASSEMBLY_FUNCTION(dlsym, DLSYM_CODE(choose_dlsym)));
+
+__attribute__((visibility("hidden"))) dlsym_fn deep_dlsym;
+__asm__(".hidden deep_dlsym\n" ASSEMBLY_FUNCTION(deep_dlsym, DLSYM_CODE(choose_deep_dlsym)));
+
+/* A module that is opened with RTLD_DEEPBIND looks in libc before it looks in the preloads. So
+ * libc's symbol is pointed at a second entry, which passes over the other preloads as that module
+ * would. */
+__attribute__((constructor)) static void redirect_libc(void) {
+    next_dlsym(); /* it must be found while libc's symbol is unchanged */
+    if (!module_redirect("dlsym", (void *)lookup_libcs_dlsym(), (void *)deep_dlsym))
+        WARN_ONCE("cannot change libc's dlsym, so --gpu may miss a renderer that is opened with "
+                  "RTLD_DEEPBIND");
+}

@@ -1,17 +1,28 @@
 #include "gl/hooks.h"
 
+#include "gl/contexts.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
 
 /* All hooks have the longest signature. Those arguments that a call lacks are whatever the caller
- * left in registers and on its stack, and are passed on unread. */
+ * left in registers and on its stack, and are passed on unread. On i386 a float is one of the
+ * words, and elsewhere it has a register of its own. */
 typedef uintptr_t word;
+#if defined(__i386__)
+#define IF_FLOAT_IS_APART(...)
+#else
+#define IF_FLOAT_IS_APART(...) __VA_ARGS__
+#endif
 #define PARAMETERS                                                                                 \
-    word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k
-typedef word hook_fn(PARAMETERS);
+    word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k,        \
+        word l IF_FLOAT_IS_APART(, float real)
+#define ARGUMENT_LIST a, b, c, d, e, f, g, h, i, j, k, l IF_FLOAT_IS_APART(, real)
+typedef uint64_t hook_fn(PARAMETERS);
 
-enum { HOOKS = 512 };
+/* About 450 of the registry's names are followed, and a game may find each by more than one way. */
+enum { HOOKS = 2048 };
 
 /* An entry is filled in under the lock, before its hook is handed out. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -24,41 +35,51 @@ static struct entry {
 
 static void (*_Atomic look_for_modules)(void);
 static _Thread_local bool is_in_hook;
+static _Thread_local unsigned entered; /* the number of the hook that has just been called */
 
 /* Enters the loader as the import's stub would, by the processor's ABI. The loader writes the slot
  * and jumps to the function. The stub itself will not do: some expect a register to have been set.
  */
-word bind_and_call(PARAMETERS, void **slot, void *const *table, size_t number);
+uint64_t bind_and_call(PARAMETERS, void **slot, void *const *table, size_t number);
 
 #if defined(__x86_64__)
 #define BIND_CODE                                                                                  \
-    "endbr64; mov 56(%rsp), %r11; push 64(%rsp)\n" GROW(8) "push 8(%r11)\n" GROW(                  \
+    "endbr64; mov 64(%rsp), %r11; push 72(%rsp)\n" GROW(8) "push 8(%r11)\n" GROW(                  \
         8) "jmp *16(%r11)\n"
 #elif defined(__i386__)
 #define BIND_CODE                                                                                  \
-    "endbr32; mov 52(%esp), %eax; pushl 56(%esp)\n" GROW(4) "pushl 4(%eax)\n" GROW(                \
+    "endbr32; mov 56(%esp), %eax; pushl 60(%esp)\n" GROW(4) "pushl 4(%eax)\n" GROW(                \
         4) "jmp *8(%eax)\n"
 #elif defined(__aarch64__)
 #define BIND_CODE                                                                                  \
-    "hint 34; ldp x17, x16, [sp, 24]; stp x17, x30, [sp, -16]!\n" GROW(                            \
+    "hint 34; ldp x17, x16, [sp, 32]; stp x17, x30, [sp, -16]!\n" GROW(                            \
         16) "ldr x17, [x16, 16]!; br x17\n"
 #endif
 
 __asm__(".hidden bind_and_call\n" ASSEMBLY_FUNCTION(bind_and_call, BIND_CODE));
 
-static word note(const struct entry *entry, const void *function, const word *arguments,
-                 word result) {
-    struct call call = {function, .values[RESULT] = result};
+/* The last of `words` has the bits of a float that is passed apart. */
+static uint64_t note(const struct followed_call *followed, const void *function, const word *words,
+                     uint64_t result) {
+    struct call call = {function, NULL, followed->kind, followed->point,
+                        .values[RESULT] = (word)result};
     for (size_t i = 0; i < MOST_ARGUMENTS; i++) {
-        call.values[entry->call->arguments[i]] = arguments[i];
-        call.given |= 1U << entry->call->arguments[i];
+        call.values[followed->arguments[i]] = words[i];
+        call.given |= UINT64_C(1) << followed->arguments[i];
     }
-    if (!entry->call->note) {
-        const struct followed_call *found = result ? calls_find((char *)call.values[LABEL]) : NULL;
-        return found ? (word)hooks_wrap(found, (void *)result) : result;
+    IF_FLOAT_IS_APART(call.values[FLOAT_VALUE] = words[MOST_ARGUMENTS];)
+    if (!followed->note) {
+        void *found = (void *)(word)result;
+        const struct followed_call *wanted = found ? calls_find((char *)call.values[LABEL]) : NULL;
+        return wanted ? (word)hooks_wrap(wanted, found) : result;
     }
-    entry->call->note(&call);
-    if (call_has(&call, DISPLAY) && look_for_modules) look_for_modules();
+    if (call.kind == NO_OBJECT) {
+        followed->note(&call);
+        if (call_has(&call, DISPLAY) && look_for_modules) look_for_modules();
+    } else if ((call.context = contexts_enter())) {
+        followed->note(&call);
+        contexts_leave();
+    }
     return result;
 }
 
@@ -69,37 +90,38 @@ static const void *hook_again(const struct entry *entry) {
     return function;
 }
 
-#define ARGUMENT_LIST                                                                              \
-    with[0], with[1], with[2], with[3], with[4], with[5], with[6], with[7], with[8], with[9],      \
-        with[10]
-
-static __attribute__((noinline)) word run(const struct entry *entry, const word *with) {
+static __attribute__((noinline)) uint64_t run(PARAMETERS) {
+    const struct entry *entry = &entries[entered];
+    word words[MOST_ARGUMENTS + 1] = {a, b, c, d, e, f, g, h, i, j, k, l};
+    IF_FLOAT_IS_APART(memcpy(&words[MOST_ARGUMENTS], &real, sizeof real);)
     bool is_outermost = !is_in_hook;
     is_in_hook = true;
     const struct lazy_import *import = &entry->import;
-    word result = entry->function
-                      ? entry->function(ARGUMENT_LIST)
-                      : bind_and_call(ARGUMENT_LIST, import->slot, import->table, import->number);
+    uint64_t result =
+        entry->function ? entry->function(ARGUMENT_LIST)
+                        : bind_and_call(ARGUMENT_LIST, import->slot, import->table, import->number);
     int error = errno;
     const void *function = entry->function ? (const void *)entry->function : hook_again(entry);
-    if (is_outermost) result = note(entry, function, with, result);
+    if (is_outermost) result = note(entry->call, function, words, result);
     errno = error;
     is_in_hook = !is_outermost;
     return result;
 }
 
-/* These count in octal, from 0000 to 0777. */
+/* A hook only stores its number and jumps. These count in octal, from 00000 to 03777. */
 /* clang-format off */
-#define EIGHT(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
-#define SIXTY_FOUR(X, n) EIGHT(X, n##0) EIGHT(X, n##1) EIGHT(X, n##2) EIGHT(X, n##3) \
-                         EIGHT(X, n##4) EIGHT(X, n##5) EIGHT(X, n##6) EIGHT(X, n##7)
-#define EVERY_HOOK(X) SIXTY_FOUR(X, 00) SIXTY_FOUR(X, 01) SIXTY_FOUR(X, 02) SIXTY_FOUR(X, 03) \
-                      SIXTY_FOUR(X, 04) SIXTY_FOUR(X, 05) SIXTY_FOUR(X, 06) SIXTY_FOUR(X, 07)
+#define HOOKS_8(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
+#define HOOKS_64(X, n) HOOKS_8(X, n##0) HOOKS_8(X, n##1) HOOKS_8(X, n##2) HOOKS_8(X, n##3) \
+                       HOOKS_8(X, n##4) HOOKS_8(X, n##5) HOOKS_8(X, n##6) HOOKS_8(X, n##7)
+#define HOOKS_512(X, n) HOOKS_64(X, n##0) HOOKS_64(X, n##1) HOOKS_64(X, n##2) HOOKS_64(X, n##3) \
+                        HOOKS_64(X, n##4) HOOKS_64(X, n##5) HOOKS_64(X, n##6) HOOKS_64(X, n##7)
+#define EVERY_HOOK(X) HOOKS_512(X, 00) HOOKS_512(X, 01) HOOKS_512(X, 02) HOOKS_512(X, 03)
 /* clang-format on */
 
 #define DEFINE_HOOK(n)                                                                             \
-    static word hook_##n(PARAMETERS) {                                                             \
-        return run(&entries[n], (const word[MOST_ARGUMENTS]){a, b, c, d, e, f, g, h, i, j, k});    \
+    static uint64_t hook_##n(PARAMETERS) {                                                         \
+        entered = n;                                                                               \
+        return run(ARGUMENT_LIST);                                                                 \
     }
 EVERY_HOOK(DEFINE_HOOK)
 

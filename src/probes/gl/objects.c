@@ -1,49 +1,205 @@
 #include "gl/objects.h"
 
 #include <search.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-static const char *const kinds[] = {
-    [TEXTURE] = "GL texture", [BUFFER] = "GL buffer", [RENDERBUFFER] = "GL renderbuffer"};
+enum { DEFAULT_MAX_LEVEL = 1000 };
 
-static struct key key_of(const struct share_group *group, enum object_kind kind, GLuint name) {
-    return (struct key){kind, (uint64_t)group->id << 32 | name};
+struct hold {
+    struct key key; /* the slot */
+    struct object *holder, *held;
+    LIST_ENTRY(hold) link; /* among held->holders */
+};
+
+static uint32_t serial_number;
+static size_t registered; /* how many allocations are */
+
+static const char *family_of(const struct object *object) {
+    static const char *const families[] = {
+        [TEXTURE] = "GL texture", [BUFFER] = "GL buffer", [RENDERBUFFER] = "GL renderbuffer"};
+    return families[object->key.kind];
 }
 
-struct object *objects_obtain(struct share_group *group, enum object_kind kind, GLuint name) {
-    if (!is_tracking()) return tree_find(&group->objects, key_of(group, kind, name));
-    return tree_obtain(&group->objects, key_of(group, kind, name),
-                       kind == TEXTURE ? sizeof(struct texture) : sizeof(struct object));
+/* The game believes that a deleted object is gone, so its label says what keeps it. */
+static void write_label(const struct object *object, char *text, size_t size) {
+    static const char *const holders[] = {[TEXTURE] = "texture",
+                                          [FRAMEBUFFER] = "framebuffer",
+                                          [VERTEX_ARRAY] = "vertex array",
+                                          [TRANSFORM_FEEDBACK] = "transform feedback"};
+    const struct object *holder = LIST_FIRST(&object->holders)->holder;
+    const char *separator = *object->label ? ": " : "";
+    if (holder->key.kind == BINDINGS)
+        snprintf(text, size, "deleted, but bound in a context%s%s", separator, object->label);
+    else
+        snprintf(text, size, "deleted, but held by %s %u%s%s", holders[holder->key.kind],
+                 (GLuint)holder->key.handle, separator, object->label);
 }
 
-static void unregister(struct object *object) {
-    if (object->is_registered)
-        sumac_unregister_resource(kinds[object->key.kind], object->key.handle);
-    object->is_registered = false;
+static void publish(const struct object *object, const struct allocation *allocation) {
+    if (!allocation->handle) return;
+    char text[2 * LABEL_SIZE];
+    bool is_kept = object->is_deleted && !LIST_EMPTY(&object->holders);
+    if (is_kept) write_label(object, text, sizeof text);
+    sumac_update_gpu_object(family_of(object), allocation->handle,
+                            allocation->size - allocation->uncounted,
+                            is_kept ? text : object->label);
 }
 
-void objects_publish(struct object *object, bool is_new_storage) {
-    const char *kind = kinds[object->key.kind];
-    if (is_new_storage && !is_tracking()) return unregister(object);
-    if (is_new_storage) sumac_register_gpu_object(kind, object->key.handle, object->size);
-    object->is_registered |= is_new_storage;
-    if (!is_new_storage || *object->label)
-        sumac_update_gpu_object(kind, object->key.handle, object->size, object->label);
+/* A name can be used again while its first object lasts, so it is not enough for a handle. */
+static void register_anew(const struct object *object, struct allocation *allocation) {
+    if (!allocation->handle) {
+        serial_number = serial_number + 1 ?: 1;
+        allocation->handle = (uint64_t)serial_number << 32 | (GLuint)object->key.handle;
+        registered++;
+    }
+    sumac_register_gpu_object(family_of(object), allocation->handle,
+                              allocation->size - allocation->uncounted);
+    if (*object->label || object->is_deleted) publish(object, allocation);
 }
 
-void objects_delete(struct share_group *group, enum object_kind kind, GLuint name) {
-    struct object *object = tree_find(&group->objects, key_of(group, kind, name));
-    if (!object) return;
-    unregister(object);
-    tree_delete(&group->objects, object);
+static void unregister(const struct object *object, struct allocation *allocation) {
+    if (!allocation->handle) return;
+    sumac_unregister_resource(family_of(object), allocation->handle);
+    allocation->handle = 0;
+    registered--;
 }
 
-static void release(void *object) {
-    unregister(object);
+void objects_allocate(struct object *object, uint64_t size) {
+    bool is_counted = is_tracking();
+    object->storage.size = size;
+    object->storage.uncounted = is_counted ? 0 : size;
+    if (is_counted)
+        register_anew(object, &object->storage);
+    else
+        unregister(object, &object->storage);
+}
+
+void objects_deallocate(struct object *object) {
+    for (struct allocation *each = LIST_FIRST(&object->commitments), *next; each; each = next) {
+        next = LIST_NEXT(each, link);
+        objects_end_commitment(object, each);
+    }
+    unregister(object, &object->storage);
+    tdestroy(object->parts, free);
+    free(object->sparse);
+    object->storage = (struct allocation){0};
+    object->parts = object->sparse = NULL;
+}
+
+void objects_resize(struct object *object, struct allocation *allocation, uint64_t size) {
+    allocation->size = size;
+    if (size < allocation->uncounted || (!allocation->handle && !is_tracking()))
+        allocation->uncounted = size;
+    if (allocation->handle)
+        publish(object, allocation);
+    else if (size > allocation->uncounted)
+        register_anew(object, allocation);
+}
+
+void objects_end_commitment(struct object *object, struct allocation *commitment) {
+    unregister(object, commitment);
+    LIST_REMOVE(commitment, link);
+    free(commitment);
+}
+
+void objects_relabel(struct object *object) {
+    publish(object, &object->storage);
+    struct allocation *commitment;
+    LIST_FOREACH(commitment, &object->commitments, link) publish(object, commitment);
+}
+
+bool objects_are_counted(void) {
+    return registered || is_tracking();
+}
+
+struct object *objects_obtain(void **tree, struct key key) {
+    struct object *object = tree_find(tree, key);
+    if (!object && (object = tree_obtain(tree, key, sizeof *object)))
+        object->max_level = DEFAULT_MAX_LEVEL;
+    return object;
+}
+
+/* Call it when an object has been deleted, or its holders have changed. */
+static void free_if_unused(struct object *object) {
+    if (!object->is_deleted) return;
+    if (!LIST_EMPTY(&object->holders)) return objects_relabel(object);
+    objects_release_holds(object);
+    objects_deallocate(object);
     free(object);
 }
 
-void objects_delete_all(struct share_group *group) {
-    tdestroy(group->objects, release);
-    group->objects = NULL;
+static void set_hold(struct hold *hold, struct object *held) {
+    struct object *old = hold->held;
+    if (old == held) return;
+    if (old) LIST_REMOVE(hold, link);
+    hold->held = held;
+    if (held) LIST_INSERT_HEAD(&held->holders, hold, link);
+    if (old) free_if_unused(old);
+}
+
+static void remove_hold(struct hold *hold) {
+    set_hold(hold, NULL);
+    tree_delete(&hold->holder->holds, hold);
+}
+
+static struct hold *find_hold(const struct object *holder, struct slot slot) {
+    return tree_find(&holder->holds, (struct key){slot.point, slot.index});
+}
+
+void objects_hold(struct object *holder, struct slot slot, struct object *held) {
+    struct hold *hold =
+        held ? tree_obtain(&holder->holds, (struct key){slot.point, slot.index}, sizeof *hold)
+             : find_hold(holder, slot);
+    if (!hold) return;
+    hold->holder = holder;
+    set_hold(hold, held);
+}
+
+void objects_remove_slot(struct object *holder, struct slot slot) {
+    struct hold *hold = find_hold(holder, slot);
+    if (hold) remove_hold(hold);
+}
+
+struct object *objects_held(const struct object *holder, struct slot slot) {
+    const struct hold *hold = find_hold(holder, slot);
+    return hold ? hold->held : NULL;
+}
+
+/* Only the binding points of its own context can hold a container. */
+static bool is_container_in(const struct object *object, const struct object *holder) {
+    return object->key.kind >= FRAMEBUFFER && !LIST_EMPTY(&object->holders) &&
+           LIST_FIRST(&object->holders)->holder == holder;
+}
+
+void objects_unbind(struct object *object, const struct object *holder) {
+    for (struct hold *hold = LIST_FIRST(&object->holders), *next; hold; hold = next) {
+        next = LIST_NEXT(hold, link);
+        if (hold->holder == holder || is_container_in(hold->holder, holder)) remove_hold(hold);
+    }
+}
+
+static void mark_deleted(void *object) {
+    ((struct object *)object)->is_deleted = true;
+    free_if_unused(object);
+}
+
+void objects_delete(void **tree, struct object *object) {
+    tree_remove(tree, object);
+    mark_deleted(object);
+}
+
+void objects_delete_all(void **tree) {
+    tdestroy(*tree, mark_deleted);
+    *tree = NULL;
+}
+
+static void free_hold(void *hold) {
+    set_hold(hold, NULL);
+    free(hold);
+}
+
+void objects_release_holds(struct object *holder) {
+    tdestroy(holder->holds, free_hold);
+    holder->holds = NULL;
 }

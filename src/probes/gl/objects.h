@@ -1,38 +1,82 @@
-/* The objects that a group of contexts shares, and their registration with Sumac. The lock in
- * contexts.h guards them. */
+/* OpenGL's objects, how long they last, and their registration with Sumac. The lock in contexts.h
+ * guards them.
+ *
+ * Deleting an object only frees its name. It lasts until nothing holds it: no container, no binding
+ * point of any context, and no texture that uses its storage. All of that is followed while
+ * tracking is off too, since an object that is attached then may get new storage later. */
 #pragma once
 
-#include "gl/formats.h"
+#include "gl/call.h"
 
-enum object_kind { TEXTURE, BUFFER, RENDERBUFFER, OBJECT_KINDS };
-enum { FACES = 6, MOST_LEVELS = 17 };
+#include <sys/queue.h>
 
-struct share_group {
-    uint32_t id;
-    size_t contexts;
-    void *objects; /* a tree */
+/* Bytes that count as one block. */
+struct allocation {
+    uint64_t handle; /* a serial number above the object's name, or 0 while it is not registered */
+    uint64_t size;
+    uint64_t uncounted; /* the part of the size that is older than the tracking */
+    LIST_ENTRY(allocation) link;
 };
 
 struct object {
-    struct key key; /* its handle is the group's id above the object's name */
-    uint64_t size;
-    bool is_registered, is_immutable;
+    struct key key; /* its kind and name */
+    bool is_deleted;
+    LIST_HEAD(, hold) holders; /* the holds that others have on it */
+    void *holds;               /* a tree of those that it has on others */
     char label[LABEL_SIZE];
+
+    struct allocation storage;
+    bool is_immutable;
+    void *parts; /* a tree of a mutable texture's images, or of a sparse object's committed pages */
+    struct sparse_layout *sparse;        /* NULL unless its storage is sparse */
+    LIST_HEAD(, allocation) commitments; /* one for each call whose pages are still committed */
+
+    /* Of a texture. */
+    GLenum target;
+    uint32_t base_level, max_level, page_size_index;
+    bool makes_own_mipmaps, wants_sparse;
+    uint32_t first_level, first_layer; /* where a view starts in the texture that it shows */
 };
 
-struct texture {
-    struct object object;
-    struct image base;           /* level 0 */
-    uint32_t top_level_plus_one; /* 0 if the game has set none */
-    bool makes_own_mipmaps;
-    uint64_t sizes[FACES][MOST_LEVELS];
+/* A place in an object that can hold another. */
+struct slot {
+    uint64_t point, index;
 };
 
-/* NULL if the object is unknown while tracking is off, or there is no memory. */
-struct object *objects_obtain(struct share_group *group, enum object_kind kind, GLuint name);
+/* Where a texture holds the object whose storage it uses. */
+#define SOURCE_SLOT ((struct slot){0, 0})
 
-/* Tells Sumac its size and label. With `is_new_storage`, it counts as a new allocation. */
-void objects_publish(struct object *object, bool is_new_storage);
+/* Adds an object to a tree, unless it is there. NULL without memory. */
+struct object *objects_obtain(void **tree, struct key key);
 
-void objects_delete(struct share_group *group, enum object_kind kind, GLuint name);
-void objects_delete_all(struct share_group *group);
+/* Puts an object, or NULL, in a slot. Emptying a slot keeps its record for the next object, and
+ * removing it does not. */
+void objects_hold(struct object *holder, struct slot slot, struct object *held);
+void objects_remove_slot(struct object *holder, struct slot slot);
+struct object *objects_held(const struct object *holder, struct slot slot);
+
+/* Removes an object from every slot of `holder`, and of the containers that `holder` holds. */
+void objects_unbind(struct object *object, const struct object *holder);
+
+void objects_delete(void **tree, struct object *object);
+void objects_delete_all(void **tree);
+
+/* Empties every slot of a holder that is in no tree. */
+void objects_release_holds(struct object *holder);
+
+/* Gives the object new storage, which counts as a new block; or leaves it with none. */
+void objects_allocate(struct object *object, uint64_t size);
+void objects_deallocate(struct object *object);
+
+/* Changes the size of an object's storage or commitment, which stays the same block. If it is not
+ * registered, what it gains while tracking is on becomes a new block. */
+void objects_resize(struct object *object, struct allocation *allocation, uint64_t size);
+
+/* Frees one of the object's commitments. */
+void objects_end_commitment(struct object *object, struct allocation *commitment);
+
+/* Tells Sumac that the object's label has changed. */
+void objects_relabel(struct object *object);
+
+/* Whether Sumac is counting objects, or still has some from a time when it was. */
+bool objects_are_counted(void);

@@ -12,7 +12,7 @@
     X(DestroyDevice) X(AllocateMemory) X(FreeMemory) X(CreateBuffer) X(DestroyBuffer)              \
     X(CreateImage) X(DestroyImage) X(BindBufferMemory) X(BindImageMemory) X(BindBufferMemory2)     \
     X(BindImageMemory2) X(SetDebugUtilsObjectNameEXT) X(DebugMarkerSetObjectNameEXT)               \
-    X(QueuePresentKHR)
+    X(GetMemoryFdKHR) X(QueuePresentKHR)
 /* clang-format on */
 #define ASKED(X) X(GetBufferMemoryRequirements) X(GetImageMemoryRequirements)
 #define DECLARE_NEXT(name) PFN_vk##name name;
@@ -137,13 +137,38 @@ static void DestroyDevice(VkDevice handle, const VkAllocationCallbacks *callback
     next(handle, callbacks);
 }
 
+static const void *find_in_chain(const void *chain, VkStructureType type) {
+    const VkBaseInStructure *link = chain;
+    while (link && link->sType != type) link = link->pNext;
+    return link;
+}
+
+/* A structure for importing does nothing if its handleType is 0. */
 static VkResult AllocateMemory(VkDevice handle, const VkMemoryAllocateInfo *info,
                                const VkAllocationCallbacks *callbacks, VkDeviceMemory *memory) {
     struct device *device = find(DEVICE, handle);
+    const VkImportMemoryHostPointerInfoEXT *pointer =
+        find_in_chain(info->pNext, VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT);
+    const VkImportMemoryFdInfoKHR *descriptor =
+        find_in_chain(info->pNext, VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR);
+    bool imports_file = descriptor && descriptor->handleType;
+    struct key file = imports_file ? memory_identify_file(descriptor->fd) : (struct key){0};
     VkResult result = device->AllocateMemory(handle, info, callbacks, memory);
+    if (result != VK_SUCCESS) return result;
+    if (imports_file || (pointer && pointer->handleType))
+        memory_note_imported(&device->objects, (uint64_t)*memory, info->allocationSize,
+                             imports_file ? &file : NULL);
+    else
+        memory_note_allocated(&device->objects, (uint64_t)*memory, info->allocationSize);
+    return result;
+}
+
+static VkResult GetMemoryFdKHR(VkDevice handle, const VkMemoryGetFdInfoKHR *info, int *descriptor) {
+    struct device *device = find(DEVICE, handle);
+    VkResult result = device->GetMemoryFdKHR(handle, info, descriptor);
     if (result == VK_SUCCESS)
-        memory_note_created(&device->objects, VK_OBJECT_TYPE_DEVICE_MEMORY, (uint64_t)*memory,
-                            info->allocationSize);
+        memory_note_exported(&device->objects, (uint64_t)info->memory,
+                             memory_identify_file(*descriptor));
     return result;
 }
 
@@ -159,9 +184,8 @@ static VkResult CreateBuffer(VkDevice handle, const VkBufferCreateInfo *info,
 }
 
 static bool has_own_size(const VkImageCreateInfo *info) {
-    for (const VkBaseInStructure *at = info->pNext; at; at = at->pNext)
-        if (at->sType == VK_STRUCTURE_TYPE_IMAGE_SWAPCHAIN_CREATE_INFO_KHR) return false;
-    return !(info->flags & VK_IMAGE_CREATE_DISJOINT_BIT);
+    return !find_in_chain(info->pNext, VK_STRUCTURE_TYPE_IMAGE_SWAPCHAIN_CREATE_INFO_KHR) &&
+           !(info->flags & VK_IMAGE_CREATE_DISJOINT_BIT);
 }
 
 static VkResult CreateImage(VkDevice handle, const VkImageCreateInfo *info,

@@ -1,25 +1,51 @@
 #include "vulkan/memory.h"
 
+#include "vulkan/ranges.h"
+
+#include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 struct object {
     struct key key;
     uint64_t size;
-    uint64_t counted; /* the bytes that it is registered with */
+    uint64_t counted;   /* the bytes that it is registered with */
+    bool is_registered; /* false of memory that is older than the tracking */
     char label[LABEL_SIZE];
 
-    LIST_HEAD(, object) bound; /* of memory: the buffers and images in it */
-    struct object *memory;     /* of those, or NULL */
+    /* Of memory. */
+    LIST_HEAD(, object) bound;    /* the buffers and images in it */
+    TAILQ_HEAD(, object) aliases; /* those of them that share bytes with an earlier one, in order */
+    void *owned;                  /* the ranges that they count */
+    bool is_imported;
+    struct object *next_sharer; /* in a ring of memory that has one payload, or NULL */
+    struct export *exports;     /* a list */
+
+    /* Of a buffer or image. */
+    struct object *memory; /* or NULL */
+    uint64_t offset;
+    bool fills_memory, is_alias;
     LIST_ENTRY(object) link;
-    bool fills_memory;
+    TAILQ_ENTRY(object) alias_link;
+    struct range *ranges; /* a list of those that it counts */
+};
+
+struct export {
+    struct key file;
+    struct object *memory; /* NULL once other memory has been exported as the same file */
+    struct export *next;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void *exports;
 
 static const char *kind_of(const struct object *object) {
     if (object->key.kind == VK_OBJECT_TYPE_DEVICE_MEMORY) return "Vulkan memory";
@@ -31,7 +57,9 @@ static struct key key_of(const struct device_objects *objects, VkObjectType type
 }
 
 static void publish(const struct object *object) {
-    sumac_update_gpu_object(kind_of(object), object->key.handle, object->counted, object->label);
+    if (object->is_registered)
+        sumac_update_gpu_object(kind_of(object), object->key.handle, object->counted,
+                                object->label);
 }
 
 static void lend_label(const struct object *object) {
@@ -49,42 +77,150 @@ static void move_bytes(struct object *from, struct object *to, uint64_t bytes) {
     publish(to);
 }
 
-static void unbind(struct object *object) {
+/* Gives a resource those of its bytes that no other has. False if it still lacks some. */
+static bool claim(struct object *object) {
+    struct object *memory = object->memory;
+    uint64_t end = object->offset + object->size;
+    move_bytes(memory, object,
+               ranges_claim(&memory->owned, object->offset, end < memory->size ? end : memory->size,
+                            &object->ranges));
+    return object->counted == object->size;
+}
+
+static void bind(struct object *object, struct object *memory, uint64_t offset) {
+    object->memory = memory;
+    object->offset = offset;
+    object->fills_memory = memory->is_registered && !offset && object->size > memory->size / 2;
+    LIST_INSERT_HEAD(&memory->bound, object, link);
+    lend_label(object);
+    object->is_alias = !object->fills_memory && !memory->is_imported && !claim(object);
+    if (object->is_alias) TAILQ_INSERT_TAIL(&memory->aliases, object, alias_link);
+}
+
+static void unbind(struct object *object, struct object *memory) {
     LIST_REMOVE(object, link);
-    move_bytes(object, object->memory, object->counted);
+    if (object->is_alias) TAILQ_REMOVE(&memory->aliases, object, alias_link);
+    ranges_release(&memory->owned, &object->ranges);
+    move_bytes(object, memory, object->counted);
     object->memory = NULL;
 }
 
+/* What a resource has given up goes to those that alias it. */
+static void hand_on(struct object *memory, uint64_t start, uint64_t end) {
+    for (struct object *alias = TAILQ_FIRST(&memory->aliases), *next; alias; alias = next) {
+        next = TAILQ_NEXT(alias, alias_link);
+        if (alias->offset >= end || alias->offset + alias->size <= start || !claim(alias)) continue;
+        alias->is_alias = false;
+        TAILQ_REMOVE(&memory->aliases, alias, alias_link);
+    }
+}
+
+/* A payload lasts until all the memory that shares it is freed. So when the memory that counts it
+ * goes, another takes over, with what is bound in that from then on. */
+static void leave_sharers(struct object *memory) {
+    struct object *before = memory->next_sharer;
+    while (before->next_sharer != memory) before = before->next_sharer;
+    before->next_sharer = before == memory->next_sharer ? NULL : memory->next_sharer;
+    if (memory->is_imported) return;
+    before->is_imported = false;
+    before->counted = before->size;
+    publish(before);
+}
+
+static void forget_exports(struct object *memory) {
+    for (struct export *export; (export = memory->exports); free(export)) {
+        memory->exports = export->next;
+        if (export->memory) tree_remove(&exports, export);
+    }
+}
+
+/* Takes an object out of everything but its device's tree. */
+static void detach(struct object *object) {
+    struct object *memory = object->memory;
+    if (memory) {
+        unbind(object, memory);
+        hand_on(memory, object->offset, object->offset + object->size);
+    }
+    while (!LIST_EMPTY(&object->bound)) unbind(LIST_FIRST(&object->bound), object);
+    if (object->is_registered) sumac_unregister_resource(kind_of(object), object->key.handle);
+    if (object->next_sharer) leave_sharers(object);
+    forget_exports(object);
+}
+
 static void forget(struct device_objects *objects, struct object *object) {
-    if (object->memory) unbind(object);
-    while (!LIST_EMPTY(&object->bound)) unbind(LIST_FIRST(&object->bound));
-    sumac_unregister_resource(kind_of(object), object->key.handle);
+    detach(object);
     tree_delete(&objects->tree, object);
 }
 
-void memory_note_created(struct device_objects *objects, VkObjectType type, uint64_t handle,
-                         uint64_t size) {
-    if (!is_tracking()) return;
-    pthread_mutex_lock(&lock);
+/* NULL without memory. */
+static struct object *add(struct device_objects *objects, VkObjectType type, uint64_t handle,
+                          uint64_t size, uint64_t counted) {
     struct object *object = tree_find(&objects->tree, key_of(objects, type, handle));
     if (object) forget(objects, object);
-    if ((object = tree_obtain(&objects->tree, key_of(objects, type, handle), sizeof *object))) {
-        object->size = size;
-        object->counted = type == VK_OBJECT_TYPE_DEVICE_MEMORY ? size : 0;
-        sumac_register_gpu_object(kind_of(object), object->key.handle, object->counted);
+    if (!(object = tree_obtain(&objects->tree, key_of(objects, type, handle), sizeof *object)))
+        return NULL;
+    object->size = size;
+    object->counted = counted;
+    object->is_registered = is_tracking();
+    TAILQ_INIT(&object->aliases);
+    if (object->is_registered)
+        sumac_register_gpu_object(kind_of(object), object->key.handle, counted);
+    return object;
+}
+
+/* Memory has a record even while tracking is off, for the resources that are bound in it later. */
+void memory_note_allocated(struct device_objects *objects, uint64_t handle, uint64_t size) {
+    pthread_mutex_lock(&lock);
+    add(objects, VK_OBJECT_TYPE_DEVICE_MEMORY, handle, size, size);
+    pthread_mutex_unlock(&lock);
+}
+
+/* Some drivers export everything as descriptors of their one device, and then only the descriptor's
+ * number tells them apart. Old versions of glibc have no function for statx or fstat. */
+struct key memory_identify_file(int descriptor) {
+    struct statx file = {0};
+    int error = errno;
+    syscall(SYS_statx, descriptor, "", AT_EMPTY_PATH, STATX_TYPE | STATX_INO, &file);
+    errno = error;
+    if (!file.stx_ino || S_ISCHR(file.stx_mode))
+        return (struct key){UINT64_MAX, (uint64_t)descriptor};
+    return (struct key){(uint64_t)file.stx_dev_major << 32 | file.stx_dev_minor, file.stx_ino};
+}
+
+void memory_note_exported(struct device_objects *objects, uint64_t handle, struct key file) {
+    pthread_mutex_lock(&lock);
+    struct object *memory =
+        tree_find(&objects->tree, key_of(objects, VK_OBJECT_TYPE_DEVICE_MEMORY, handle));
+    struct export *export = tree_find(&exports, file);
+    if (export && export->memory != memory) {
+        tree_remove(&exports, export);
+        export->memory = NULL;
+    }
+    if (memory && (export = tree_obtain(&exports, file, sizeof *export)) && !export->memory) {
+        *export = (struct export){file, memory, memory->exports};
+        memory->exports = export;
     }
     pthread_mutex_unlock(&lock);
 }
 
-/* Objects may overlap, and then the later ones get only what is left. */
-static void bind(struct object *object, struct object *memory, uint64_t offset) {
-    object->memory = memory;
-    object->fills_memory = !offset && object->size > memory->size / 2;
-    LIST_INSERT_HEAD(&memory->bound, object, link);
-    if (object->fills_memory)
-        lend_label(object);
-    else
-        move_bytes(memory, object, object->size < memory->counted ? object->size : memory->counted);
+void memory_note_imported(struct device_objects *objects, uint64_t handle, uint64_t size,
+                          const struct key *file) {
+    pthread_mutex_lock(&lock);
+    struct object *memory = add(objects, VK_OBJECT_TYPE_DEVICE_MEMORY, handle, size, 0);
+    const struct export *export = file ? tree_find(&exports, *file) : NULL;
+    if (memory) memory->is_imported = true;
+    if (memory && export && export->memory->size == size) {
+        memory->next_sharer = export->memory->next_sharer ?: export->memory;
+        export->memory->next_sharer = memory;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void memory_note_created(struct device_objects *objects, VkObjectType type, uint64_t handle,
+                         uint64_t size) {
+    pthread_mutex_lock(&lock);
+    add(objects, type, handle, size, 0);
+    pthread_mutex_unlock(&lock);
 }
 
 void memory_note_bound(struct device_objects *objects, VkObjectType type, uint64_t handle,
@@ -93,12 +229,7 @@ void memory_note_bound(struct device_objects *objects, VkObjectType type, uint64
     struct object *object = tree_find(&objects->tree, key_of(objects, type, handle));
     struct object *known =
         tree_find(&objects->tree, key_of(objects, VK_OBJECT_TYPE_DEVICE_MEMORY, memory));
-    if (object && known && !object->memory) {
-        bind(object, known, offset);
-    } else if (object && memory && !object->memory) {
-        object->counted = object->size; /* its memory is older than the tracking */
-        publish(object);
-    }
+    if (object && known && !object->memory) bind(object, known, offset);
     pthread_mutex_unlock(&lock);
 }
 
@@ -121,9 +252,8 @@ void memory_note_destroyed(struct device_objects *objects, VkObjectType type, ui
     pthread_mutex_unlock(&lock);
 }
 
-static void release(void *pointer) {
-    struct object *object = pointer;
-    sumac_unregister_resource(kind_of(object), object->key.handle);
+static void release(void *object) {
+    detach(object);
     free(object);
 }
 

@@ -53,6 +53,8 @@ static GLuint renderbuffer(void) {
 #define IMAGE(target, level, size)                                                                 \
     glTexImage2D(target, level, GL_RGBA, size, size, 0, GL_RGBA, GL_UNSIGNED_BYTE, NULL)
 
+#define STORE(size) glBufferData(GL_ARRAY_BUFFER, size, NULL, GL_STATIC_DRAW)
+
 static void make_textures(void) {
     const GLenum flat = GL_TEXTURE_2D, array = GL_TEXTURE_2D_ARRAY, cube = GL_TEXTURE_CUBE_MAP;
     glObjectLabel(GL_TEXTURE, texture(flat), -1, "grass");
@@ -108,6 +110,26 @@ static void make_and_delete(void) {
     glDeleteRenderbuffers(1, &names[2]);
 }
 
+/* A deleted object lasts while a container that is not bound holds it. */
+static void delete_what_is_held(void) {
+    GLuint array, framebuffer;
+    glGenVertexArrays(1, &array);
+    glBindVertexArray(array);
+    GLuint name = buffer(GL_ARRAY_BUFFER);
+    STORE(600); /* keeps buffer 600 deleted, but held by vertex array 1 */
+    glVertexAttribPointer(0, 4, GL_FLOAT, GL_FALSE, 0, NULL);
+    glBindVertexArray(0);
+    glDeleteBuffers(1, &name);
+
+    glGenFramebuffers(1, &framebuffer);
+    glBindFramebuffer(GL_FRAMEBUFFER, framebuffer);
+    glObjectLabel(GL_TEXTURE, name = texture(GL_TEXTURE_2D), -1, "sky");
+    IMAGE(GL_TEXTURE_2D, 0, 7); /* keeps texture 196 deleted, but held by framebuffer 1: sky */
+    glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, name, 0);
+    glBindFramebuffer(GL_FRAMEBUFFER, 0);
+    glDeleteTextures(1, &name);
+}
+
 /* The game still gets its errors, and what failed takes no memory. */
 static void make_errors(void) {
     texture(GL_TEXTURE_2D);
@@ -153,6 +175,13 @@ static void make_in_other_forms(void) {
     buffer(GL_ARRAY_BUFFER);
     FOUND(glBufferDataARB)(GL_ARRAY_BUFFER, 55, 0, GL_STATIC_DRAW); /* desktop keeps buffer 55 */
     IMAGE(GL_PROXY_TEXTURE_2D, 0, 512);
+    texture(GL_TEXTURE_2D);
+    glTexParameterf(GL_TEXTURE_2D, GL_GENERATE_MIPMAP,
+                    1);         /* a float, in a lazy import's first call */
+    IMAGE(GL_TEXTURE_2D, 0, 2); /* desktop keeps texture 20 */
+    FOUND(glCreateBuffers)(1, &name);
+    FOUND(glNamedBufferData)(name, PTRDIFF_MAX, NULL, GL_STATIC_DRAW);
+    MUST(glGetError() == GL_OUT_OF_MEMORY);
 }
 
 /* Names start again in a context that shares nothing. */
@@ -192,6 +221,7 @@ int main(int argc, char **argv) {
     make_textures();
     make_others();
     make_and_delete();
+    delete_what_is_held();
     if (is_desktop) make_in_other_forms();
     MUST(glGetError() == GL_NO_ERROR);
     make_errors();

@@ -22,6 +22,14 @@ static const char manifest[] =
     "  \"enable_environment\": {\"" ENABLING_VARIABLE "\": \"1\"},\n"
     "  \"disable_environment\": {\"SUMAC_NO_VULKAN_LAYER\": \"1\"}}}\n";
 
+/* Puts a folder at the start of a variable's list. `usual` is what the list is when it is not set.
+ */
+static void put_first(const char *variable, const char *folder, const char *usual) {
+    const char *others = getenv(variable);
+    g_autofree char *all = g_strjoin(":", folder, others && *others ? others : usual, NULL);
+    if (!others || !g_str_has_prefix(others, folder)) setenv(variable, all, true);
+}
+
 bool vulkan_enable_layer(GError **error) {
     g_autofree char *base = preload_directory(error);
     if (!base) return false;
@@ -32,10 +40,13 @@ bool vulkan_enable_layer(GError **error) {
         return fail_with(error, "cannot make %s: %s", folder, g_strerror(errno));
     if (!g_file_set_contents(path, manifest, -1, error)) return false;
 
-    const char *others = getenv("XDG_DATA_DIRS");
-    g_autofree char *all =
-        g_strjoin(":", data, others && *others ? others : "/usr/local/share:/usr/share", NULL);
-    if (!others || !g_str_has_prefix(others, data)) setenv("XDG_DATA_DIRS", all, true);
+    /* The loader searches XDG_CONFIG_DIRS before /etc, XDG_DATA_HOME and XDG_DATA_DIRS. A loader
+     * that knows VK_IMPLICIT_LAYER_PATH searches only that if it is set, and
+     * VK_ADD_IMPLICIT_LAYER_PATH before anything else. */
+    put_first("XDG_CONFIG_DIRS", data, "/etc/xdg");
+    put_first(getenv("VK_IMPLICIT_LAYER_PATH") ? "VK_IMPLICIT_LAYER_PATH"
+                                               : "VK_ADD_IMPLICIT_LAYER_PATH",
+              folder, NULL);
     setenv(ENABLING_VARIABLE, "1", true);
     return true;
 }

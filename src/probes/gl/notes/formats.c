@@ -1,4 +1,4 @@
-#include "gl/formats.h"
+#include "gl/notes/formats.h"
 
 /* OpenGL ES has these, and the desktop's headers do not. */
 enum {
@@ -128,17 +128,32 @@ static struct block block_of(const struct image *image) {
     return (struct block){32, 1, 1};
 }
 
-static uint64_t halved(uint32_t length, unsigned times) {
+static uint32_t halved(uint32_t length, unsigned times) {
     return length && !(length >> times) ? 1 : length >> times;
 }
 
-uint64_t formats_level_size(const struct image *image, unsigned level) {
+struct image formats_level(const struct image *image, unsigned level) {
+    struct image smaller = *image;
+    smaller.width = halved(image->width, level);
+    if (image->target != GL_TEXTURE_1D_ARRAY) smaller.height = halved(image->height, level);
+    if (image->target == GL_TEXTURE_3D) smaller.depth = halved(image->depth, level);
+    return smaller;
+}
+
+uint64_t formats_size(const struct image *image) {
     struct block block = block_of(image);
-    uint64_t width = halved(image->width, level);
-    uint64_t height = halved(image->height, image->target == GL_TEXTURE_1D_ARRAY ? 0 : level);
-    uint64_t depth = halved(image->depth, image->target == GL_TEXTURE_3D ? level : 0);
-    return (width + block.width - 1) / block.width * ((height + block.height - 1) / block.height) *
-           depth * image->samples * (block.bits / 8);
+    uint64_t across = (image->width + block.width - 1) / block.width;
+    uint64_t down = (image->height + block.height - 1) / block.height;
+    return across * down * image->depth * image->samples * (block.bits / 8);
+}
+
+uint64_t formats_chain_size(const struct image *image, unsigned first, unsigned end) {
+    uint64_t size = 0;
+    for (unsigned level = first; level < end; level++) {
+        struct image smaller = formats_level(image, level);
+        size += formats_size(&smaller);
+    }
+    return size;
 }
 
 unsigned formats_level_count(const struct image *image) {

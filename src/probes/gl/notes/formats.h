@@ -10,8 +10,14 @@ struct image {
     bool is_embedded; /* OpenGL ES keeps floats as floats, and the desktop does not */
 };
 
-/* The bytes of the level that is this far above the image: of one face, and all layers. */
-uint64_t formats_level_size(const struct image *image, unsigned level);
+/* The bytes of an image, with all its layers. */
+uint64_t formats_size(const struct image *image);
+
+/* The mipmap that is this many levels above an image. */
+struct image formats_level(const struct image *image, unsigned level);
+
+/* The bytes of an image's levels from `first` up to `end`, which is not included. */
+uint64_t formats_chain_size(const struct image *image, unsigned first, unsigned end);
 
 /* How many levels a whole chain of mipmaps has. */
 unsigned formats_level_count(const struct image *image);
