@@ -9,21 +9,41 @@ enum snapshot_profile_trait {
     SNAPSHOT_ACCOUNTS_MERGED = 1, /* some sites had no room, and count as no site */
     SNAPSHOT_COUNTS_DROPPED = 2,  /* some calls could not be counted */
     SNAPSHOT_KNOWS_OUTSIDE = 4,   /* outside_at_flag and outside_bytes were measured */
+    /* Each call was filed under its own moment, and the fields from `windows` on are there. Without
+     * this, what sites held at the peak and along the timeline has errors of unknown size. */
+    SNAPSHOT_LOGS_ARE_STAMPED = 8,
 };
 
-/* A period is a frame, or a second until the game marks one. "Recent" is since the last flag or the
- * first frame, whichever is later. */
+/* A window of churn begins at each flag, and at the end of the first frame. */
+enum snapshot_window_kind { SNAPSHOT_WHOLE, SNAPSHOT_RECENT, SNAPSHOT_EARLIER, SNAPSHOT_WINDOWS };
+
+/* Its time and frames leave out those in which tracking was off. A period is a frame, or a second
+ * until the game marks one. The time before the first frame is then no period. */
+struct snapshot_window {
+    uint64_t began_ns, tracked_ns;
+    uint64_t frames, periods;
+    uint64_t flag; /* that began it, from 1; or 0 */
+};
+
+/* The first fields, but for now_ns, repeat a part of `windows`. */
 struct snapshot_profile {
     uint64_t began_ns, recent_ns, now_ns;
     uint64_t frames, recent_frames;
     uint64_t periods, recent_periods;
     uint64_t peak_bytes, peak_ns, peak_frame;
-    uint64_t peak_error; /* the most that threads had yet to report, either way */
+    uint64_t peak_error; /* the most by which the true peak can differ */
     /* Resident bytes that are neither in the heap's pages nor Sumac's own. */
     uint64_t outside_at_flag, outside_bytes;
     uint32_t traits; /* enum snapshot_profile_trait, or-ed */
     uint32_t reserved;
-    uint64_t gpu_peak_bytes, gpu_peak_ns; /* GPU objects have a peak of their own */
+    uint64_t gpu_peak_bytes, gpu_peak_ns;             /* GPU objects have a peak of their own */
+    struct snapshot_window windows[SNAPSHOT_WINDOWS]; /* all; the last; and the one before it */
+    uint64_t own_peak_bytes; /* without a graphics driver's blocks, if a probe saw GPU objects */
+    uint64_t gauge_error;    /* the most by which that, or a figure of the timeline, can be off */
+    uint64_t curve_error;    /* what a whole tag's changes may be off by, beyond gauge_error */
+    /* If accounts were merged: the most by which any site's live bytes can be off because its
+     * blocks found no room; and the most that the merged accounts can have held at once. */
+    uint64_t unplaced_bytes, merged_curve_bytes;
 };
 
 struct snapshot_churn {
@@ -48,9 +68,12 @@ static inline void snapshot_churn_add(struct snapshot_churn *sum,
 struct snapshot_account {
     uint32_t site, tag; /* indexes */
     uint64_t live_bytes, live_blocks;
-    uint64_t peak_bytes, peak_blocks; /* at the moment of its kind of memory's peak */
-    uint64_t largest_growth;          /* the largest size that a block has grown to */
-    struct snapshot_churn total, recent;
+    uint64_t peak_bytes, peak_blocks;             /* at the moment of its kind of memory's peak */
+    uint64_t largest_growth;                      /* the largest size that a block has grown to */
+    struct snapshot_churn total, recent, earlier; /* in each of the windows */
+    uint64_t curve_error;      /* the most by which the sum of its changes is off at any point */
+    uint32_t doubtful_periods; /* so many of its periods may have been counted twice */
+    uint32_t heaviest_sample;  /* the most blocks that one of its samples stands for, or 0 */
 };
 
 /* The end of a stretch of the timeline. */
@@ -59,10 +82,10 @@ struct snapshot_point {
     uint64_t live_bytes, highest_bytes;     /* at its end, and during it */
     uint64_t calls, bytes, frames;          /* so far */
     uint64_t resident_bytes, outside_bytes; /* as last measured, or 0 */
-    uint64_t gpu_bytes;                     /* at its end; in none of the other fields */
+    uint64_t gpu_bytes, highest_gpu_bytes;  /* in none of the other fields */
 };
 
-/* One of the largest changes in live bytes during a stretch. */
+/* A change in an account's live bytes during a stretch. There may be several. */
 struct snapshot_change {
     int64_t bytes;
     uint32_t point, site, tag; /* indexes */
@@ -90,6 +113,6 @@ struct snapshot_resident {
     uint32_t name;          /* text: the mapping's */
 };
 
-_Static_assert(sizeof(struct snapshot_profile) == 128 && sizeof(struct snapshot_account) == 144 &&
+_Static_assert(sizeof(struct snapshot_profile) == 288 && sizeof(struct snapshot_account) == 208 &&
                    sizeof(struct snapshot_change) == 24 && sizeof(struct snapshot_resident) == 32,
                "no record has padding that depends on the machine");

@@ -8,10 +8,11 @@
 void profile_write_flags_and_tags(struct writer *writer, struct tables *tables) {
     writer_begin_section(writer, SNAPSHOT_FLAGS, sizeof(struct snapshot_flag));
     for (size_t i = 0; i < flag_count(); i++) {
-        struct snapshot_flag record = {.number = flag_get(i)->number,
-                                       .label = tables_text(tables, flag_get(i)->label)};
-        uint64_t time_ms = ledger_game_time(flag_get(i)->time_ns) / 1000000;
-        record.time_ms = time_ms < UINT32_MAX ? (uint32_t)time_ms : UINT32_MAX;
+        const struct flag *flag = flag_get(i);
+        uint64_t time_ms = flag->time_ns / 1000000;
+        struct snapshot_flag record = {flag->number, tables_text(tables, flag->label),
+                                       time_ms < UINT32_MAX ? (uint32_t)time_ms : UINT32_MAX,
+                                       flag_total() - flag_count() + i + 1, flag->time_ns};
         writer_add(writer, &record, 1);
     }
     writer_end_section(writer);
@@ -22,7 +23,8 @@ void profile_write_flags_and_tags(struct writer *writer, struct tables *tables) 
         struct snapshot_tag record = {.live_bytes = stats.live_bytes,
                                       .peak_bytes = stats.peak_bytes,
                                       .budget = stats.budget,
-                                      .name = tables_text(tables, tag_name(tag))};
+                                      .name = tables_text(tables, tag_name(tag)),
+                                      .peak_error = tag_peak_error(tag)};
         writer_add(writer, &record, 1);
     }
     writer_end_section(writer);
@@ -50,10 +52,32 @@ static void write_point(const struct snapshot_point *point, void *writer) {
     writer_add(writer, point, 1);
 }
 
-static void write_change(struct snapshot_change *change, void *context) {
-    const struct output *output = context;
-    renumber(output->tables, &change->site, &change->tag);
-    writer_add(output->writer, change, 1);
+/* The changes are sorted by counting those of each point. */
+struct sorter {
+    struct tables *tables;
+    struct array changes;
+    uint32_t starts[TIMELINE_POINTS + 1];
+};
+
+static void count_change(struct snapshot_change *change, void *context) {
+    ((struct sorter *)context)->starts[change->point + 1]++;
+}
+
+static void place_change(struct snapshot_change *change, void *context) {
+    struct sorter *sorter = context;
+    renumber(sorter->tables, &change->site, &change->tag);
+    *(struct snapshot_change *)array_at(&sorter->changes, sorter->starts[change->point]++) =
+        *change;
+}
+
+static void write_changes(struct writer *writer, struct tables *tables) {
+    struct sorter sorter = {.tables = tables, .changes = ARRAY_OF(struct snapshot_change)};
+    accounts_each_change(count_change, &sorter);
+    for (size_t i = 0; i < TIMELINE_POINTS; i++) sorter.starts[i + 1] += sorter.starts[i];
+    if (array_extend(&sorter.changes, sorter.starts[TIMELINE_POINTS]))
+        accounts_each_change(place_change, &sorter);
+    writer_add_section(writer, SNAPSHOT_CHANGES, &sorter.changes);
+    array_release(&sorter.changes);
 }
 
 void profile_write(struct residence residence, bool only_recent, struct writer *writer,
@@ -69,9 +93,7 @@ void profile_write(struct residence residence, bool only_recent, struct writer *
     writer_end_section(writer);
     if (only_recent) return;
     writer_begin_section(writer, SNAPSHOT_POINTS, sizeof(struct snapshot_point));
-    timeline_each_point(write_point, writer);
+    timeline_each_point(profile.now_ns, write_point, writer);
     writer_end_section(writer);
-    writer_begin_section(writer, SNAPSHOT_CHANGES, sizeof(struct snapshot_change));
-    timeline_each_change(write_change, &output);
-    writer_end_section(writer);
+    write_changes(writer, tables);
 }

@@ -41,6 +41,7 @@ static void apply(enum level level, bool is_late) {
                                                          [LEVEL_LEAKS] = SHORTCUT_CLOSED,
                                                          [LEVEL_FULL] = SHORTCUT_CLOSED};
     quarantine_enable(level == LEVEL_FULL);
+    profile_set_tracking(level != LEVEL_OFF);
     level_set(level, is_late);
     heap_set_shortcut(shortcuts[level]);
 }

@@ -1,6 +1,12 @@
 # Whatever the build's own settings, these are optimised and have debug information.
 as_shipped = {'override_options': ['optimization=2', 'debug=true', 'b_lto=false']}
+mock_driver = shared_library('mock_dri', 'programs/driver.c', name_prefix: '')
+# Unoptimised, so that each lambda is a function of its own.
+growth = {'link_with': mock_driver, 'dependencies': [sumac_dep, threads],
+  'override_options': ['optimization=0', 'debug=true', 'b_lto=false']}
 report_programs = [
+  executable('growth', 'programs/growth.cpp', kwargs: growth),
+  executable('growth-changed', 'programs/growth.cpp', cpp_args: '-DCHANGED', kwargs: growth),
   executable('cycles', 'programs/cycles.cpp', dependencies: sumac_dep, kwargs: as_shipped),
   executable('session', 'programs/session.c', dependencies: [sumac_dep, threads],
     kwargs: as_shipped),

@@ -10,6 +10,12 @@ NO_SCAN, EXACT, APPROXIMATE = range(3)
 LIVE, FOREVER, INTERNAL, RUNTIME, UNTRACKED = range(5)
 GLOBAL, TLS, STACK, REGISTER, MAPPING, KEPT = range(6)
 
+
+def for_each(prefixes, names):
+    return " ".join(f"{prefix}_{name}" for prefix in prefixes.split() for name in names.split())
+
+
+WINDOW = "window_ns window_tracked_ns window_frames window_periods window_flag"
 CHURN = "calls bytes short_lived growths copied_bytes periods"
 BLOCK = ("4Q3I4B", "address size number ordinal site tag first_word kind state resized sampled")
 SECTIONS = {
@@ -31,13 +37,15 @@ SECTIONS = {
     15: ("previews", "3I", "block text indirect"),
     16: ("spans", "5Q2I", "page address size live_bytes resident_bytes kind block_size"),
     17: ("notes", "5I", "text site opens class_words first_word"),
-    18: ("profiles", "13QI4x2Q", "began_ns recent_ns now_ns frames recent_frames periods "
+    18: ("profiles", "13QI4x22Q", "began_ns recent_ns now_ns frames recent_frames periods "
          "recent_periods peak_bytes peak_ns peak_frame peak_error outside_at_flag outside_bytes "
-         "traits gpu_peak_bytes gpu_peak_ns"),
-    19: ("accounts", "2I17Q", "site tag live_bytes live_blocks peak_bytes peak_blocks "
-         f"largest_growth {CHURN} " + " ".join(f"recent_{name}" for name in CHURN.split())),
-    20: ("points", "9Q", "time_ns live_bytes highest_bytes calls bytes frames resident_bytes "
-         "outside_bytes gpu_bytes"),
+         f"traits gpu_peak_bytes gpu_peak_ns {for_each('whole recent earlier', WINDOW)} "
+         "own_peak_bytes gauge_error curve_error unplaced_bytes merged_curve_bytes"),
+    19: ("accounts", "2I24Q2I", "site tag live_bytes live_blocks peak_bytes peak_blocks "
+         f"largest_growth {CHURN} {for_each('recent earlier', CHURN)} curve_error "
+         "doubtful_periods heaviest_sample"),
+    20: ("points", "10Q", "time_ns live_bytes highest_bytes calls bytes frames resident_bytes "
+         "outside_bytes gpu_bytes highest_gpu_bytes"),
     21: ("changes", "q4I", "bytes point site tag whole_tag"),
     22: ("resident", "3Q2I", "bytes address size part name"),
     23: ("mappings", *BLOCK),

@@ -7,7 +7,7 @@ test('tracker',
 test('tracker off',
   executable('test-tracker-off', 'test_levels.c', 'test_off.c', 'test_sampling.c',
     'profile/test_bounds.c',
-    dependencies: [core_dep, criterion, threads, cc.find_library('m')]),
+    dependencies: [kit_dep, core_dep, criterion, threads, cc.find_library('m')]),
   suite: ['track', 'unit'], timeout: 120)
 
 # Sanitizer builds have no shims, and these programs need malloc itself to be Sumac's.

@@ -9,6 +9,7 @@ report_deps = [
   dependency('libelf', required: wanted),
   dependency('zlib', required: wanted),
   dependency('liblzma', required: wanted),
+  dependency('libzstd', required: wanted),
   cc.find_library('m'),
   cc.find_library('iberty', has_headers: demangle_header, required: wanted),
 ]
@@ -66,6 +67,9 @@ report_library = static_library('report',
   'report/formats/json/view.c', 'report/formats/pprof.c', 'report/formats/screen.c',
   'report/formats/text.c', 'report/formats/view_text.c', 'report/notes.c',
   'report/views/build.c', 'report/views/churn.c', 'report/views/comparison.c',
+  'report/views/comparison/growth.c', 'report/views/comparison/matching.c',
+  'report/views/comparison/measures.c', 'report/views/errors.c', 'report/views/jumps.c',
+  'report/views/window.c',
   'report/views/lines.c', 'report/views/peak.c', 'report/views/resident.c',
   'report/views/timeline.c', 'report/warning.c',
   include_directories: command_headers, dependencies: report_deps)

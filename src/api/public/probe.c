@@ -12,6 +12,7 @@ static _Atomic bool game_marks_frames; /* relaxed: it publishes nothing */
 
 void sumac_announce_probe(sumac_probe probe) {
     probes_announce(probe);
+    if (probe & SUMAC_PROBE_GPU) STORE_RELAXED(sites_know_drivers, true);
 }
 
 void sumac_register_gpu_object(const char *kind, uint64_t handle, uint64_t size) {

@@ -8,7 +8,7 @@ enum { FLAG_LABEL_MAX = 64, FLAGS_KEPT = 4096 };
 
 struct flag {
     uint64_t number;
-    uint64_t time_ns;           /* from os_now_ns */
+    uint64_t time_ns;           /* since the game started */
     char label[FLAG_LABEL_MAX]; /* may be empty */
 };
 

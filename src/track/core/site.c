@@ -1,5 +1,6 @@
 #include "track/core/site.h"
 
+#include "format/libraries.h"
 #include "os/private_map.h"
 #include "track/core/intern.h"
 
@@ -60,9 +61,37 @@ static uint32_t add_site(_Atomic uint32_t *index, struct site site) {
     return atomic_compare_exchange_strong(index, &present, number) ? number : present;
 }
 
+READ_MOSTLY _Atomic bool sites_know_drivers;
+
+enum module_side { SIDE_UNKNOWN, SIDE_GAME, SIDE_SYSTEM, SIDE_DRIVER };
+
+static enum module_side side_of(uint32_t index) {
+    static _Atomic uint8_t known[1024]; /* by module; relaxed: they publish nothing */
+    if (index == STACK_NO_MODULE) return SIDE_SYSTEM;
+    enum module_side side = index < COUNT_OF(known) ? LOAD_RELAXED(known[index]) : SIDE_UNKNOWN;
+    if (side) return side;
+    const struct stack_module *module = stack_module(index);
+    unsigned traits = module->is_program ? 0 : library_traits(module->path);
+    bool is_systems = traits || (!module->is_program && strstr(module->path, "/usr/lib"));
+    side = traits & LIBRARY_DRIVER ? SIDE_DRIVER : is_systems ? SIDE_SYSTEM : SIDE_GAME;
+    if (index < COUNT_OF(known)) STORE_RELAXED(known[index], side);
+    return side;
+}
+
+/* A driver's own libraries, such as LLVM, are the system's. Any other code between the call and the
+ * driver is the game's, which the driver has called back. */
+static bool is_in_driver(uint32_t stack) {
+    enum module_side side = SIDE_SYSTEM;
+    for (; stack != STACK_EMPTY && side == SIDE_SYSTEM; stack = stack_top(stack).caller)
+        side = side_of(stack_top(stack).module);
+    return side == SIDE_DRIVER;
+}
+
 uint32_t site_add_for_stack(uint32_t stack) {
     if (stack == STACK_EMPTY) return 0;
-    return add_site(&stack_data(stack)->site, (struct site){.stack = stack});
+    bool is_drivers = LOAD_RELAXED(sites_know_drivers) && is_in_driver(stack);
+    return add_site(&stack_data(stack)->site,
+                    (struct site){.stack = stack, .role = is_drivers ? SITE_DRIVER : SITE_NATIVE});
 }
 
 static uint32_t site_with_text(struct site wanted) {

@@ -11,7 +11,11 @@ enum site_role {
     SITE_NATIVE,
     SITE_SCRIPT, /* a script's file and line, with no stack */
     SITE_GPU,    /* makes one kind of GPU object, and nothing else */
+    SITE_DRIVER, /* is inside a graphics driver; only once sites_know_drivers is set */
 };
+
+/* Set when a probe reports GPU objects. Relaxed: it publishes nothing. */
+extern HIDDEN _Atomic bool sites_know_drivers;
 
 struct site {
     const char *text; /* Sumac's own copy of the file, or of a GPU site's kind; or NULL */

@@ -61,6 +61,13 @@ struct sumac_tag_stats tag_get_stats(uint32_t number) {
                                     LOAD_RELAXED(tag->budget)};
 }
 
+/* A thread that raises the peak sees its own pending bytes, and no other's. */
+uint32_t tag_peak_error(uint32_t number) {
+    uint32_t users = 0;
+    EACH_TRACK_THREAD (thread) users += LOAD_RELAXED(thread->tags[number].is_used);
+    return users > 1 ? (users - 1) * (uint32_t)PENDING_MAX : 0;
+}
+
 static uint32_t find(const char *name) {
     uint32_t tag = tag_count() - 1;
     while (tag && strcmp(tags[tag].name, name) != 0) tag--;
@@ -135,6 +142,7 @@ static void count_in_thread(struct tag *tag, struct tag_share *share, int64_t ch
     int64_t pending = LOAD_RELAXED(share->pending) + change;
     uint64_t now = at_least_zero(LOAD_RELAXED(tag->live_bytes) + (uint64_t)pending);
     if (change > 0 && now > LOAD_RELAXED(share->peak_bytes)) STORE_RELAXED(share->peak_bytes, now);
+    STORE_RELAXED(share->is_used, true);
     bool is_due = pending > PENDING_MAX || pending < -PENDING_MAX;
     if (is_due) ADD_RELAXED(tag->live_bytes, (uint64_t)pending);
     STORE_RELAXED(share->pending, is_due ? 0 : pending);

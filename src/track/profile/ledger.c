@@ -1,62 +1,24 @@
 #include "track/profile/ledger.h"
 
-#include "config/process_tree.h"
-#include "os/clock.h"
 #include "track/profile/accounts.h"
 #include "track/profile/timeline.h"
 #include "track/threads/backlog.h"
-#include "track/threads/numbers.h"
-
-enum {
-    SECOND_NS = 1000000000,
-    /* Together, threads may hold back one part in so many of the live bytes. More threads than
-     * these get no smaller a share each, since their errors mostly cancel. */
-    DRIFT_SHARE = 100,
-    MOST_SHARING = 16,
-    LEAST_DRIFT = 8 * KB,
-};
-
-struct ledger_period ledger_period;
 
 static struct backlog backlog;
 static _Atomic bool has_dropped; /* relaxed: it publishes nothing */
-static bool exists, has_changed; /* since the last point */
-static uint64_t game_started_ns, period_began_ns;
-static struct snapshot_profile profile;
-static struct snapshot_point now;
-static int64_t live_bytes, gpu_bytes;
-static _Atomic int64_t drift_limit; /* relaxed: it publishes nothing */
+static bool exists;
 
-static const uint64_t account_mask = ((uint64_t)1 << LEDGER_PERIOD_SHIFT) - 1;
-
-uint64_t ledger_game_time(uint64_t time_ns) {
-    return time_ns - game_started_ns;
-}
-
-static uint32_t period_of(uint64_t key) {
-    return (uint32_t)(key >> LEDGER_PERIOD_SHIFT);
-}
-
-static void begin_period(void) {
-    const uint64_t one = (uint64_t)1 << LEDGER_PERIOD_SHIFT;
-    uint64_t key = LOAD_RELAXED(ledger_period.key) + one;
-    STORE_RELAXED(ledger_period.key, key ? key : one);
-    profile.periods++;
-    profile.recent_periods++;
-}
-
-static void end_period(void) {
-    STORE_RELAXED(ledger_period.last_number, numbers_cut());
-    period_began_ns = now.time_ns;
-    begin_period();
-}
+static struct window whole, earlier, recent;
+static struct stamp peak; /* of the log that ends at the peak */
+static struct gauge_reading highest;
+static struct {
+    int64_t bytes, peak_bytes;
+    uint64_t peak_ns;
+} gpu;
 
 void ledger_start(void) {
-    uint64_t age = os_wall_clock_ns() - process_started_ns();
-    game_started_ns = os_now_ns() - (age < INT64_MAX ? age : 0);
-    profile.began_ns = profile.recent_ns = now.time_ns = ledger_game_time(os_now_ns());
-    end_period();
-    exists = accounts_start() && timeline_start(&now);
+    whole = earlier = recent = moment_window();
+    exists = accounts_start() && timeline_start(whole.began_ns);
 }
 
 bool ledger_exists(void) {
@@ -75,123 +37,189 @@ void ledger_note_dropped(void) {
     STORE_RELAXED(has_dropped, true);
 }
 
-static void add_point(void) {
-    timeline_add(&now);
-    has_changed = false;
-    now.highest_bytes = now.live_bytes;
+static uint64_t at_least_zero(int64_t amount) {
+    return amount > 0 ? (uint64_t)amount : 0;
 }
 
-/* Changes are dated when they were made, and a pause after them gets a flat point of its own. */
-void ledger_keep_time(void) {
-    if (!exists) return;
-    uint64_t time_ns = ledger_game_time(os_now_ns());
-    if (has_changed && timeline_steps_between(now.time_ns, time_ns)) add_point();
-    now.time_ns = time_ns;
-    if (!has_changed && timeline_steps_between(timeline_last_time(), time_ns) > 1) add_point();
-    if (!profile.frames && time_ns - period_began_ns >= SECOND_NS) end_period();
+/* A log may come from the backlog in several parts, with nothing between them. */
+static struct filing filing;
+
+static void open_log(const struct ledger_heading *heading) {
+    filing = (struct filing){heading->stamp, timeline_place(&heading->stamp)};
+    timeline_raise(filing.place, at_least_zero(heading->highest.bytes), 0);
+    if (heading->highest.bytes > highest.bytes) highest.bytes = heading->highest.bytes;
+    if (heading->highest.own_bytes > highest.own_bytes)
+        highest.own_bytes = heading->highest.own_bytes;
+    if (heading->ends_at_peak && heading->stamp.last_ns >= peak.last_ns) peak = heading->stamp;
+    accounts_note_peaks(heading->stamp.peaks);
 }
 
-static int64_t choose_drift_limit(void) {
-    size_t threads = thread_record_count();
-    int64_t limit = live_bytes / DRIFT_SHARE / (int64_t)min_size(threads + 1, MOST_SHARING);
-    return limit < (int64_t)LEAST_DRIFT ? (int64_t)LEAST_DRIFT : limit;
-}
-
-int64_t ledger_drift_limit(void) {
-    return exists ? LOAD_RELAXED(drift_limit) : INT64_MAX;
-}
-
-void ledger_add(const struct ledger_entry *entries, size_t count) {
-    ledger_keep_time();
-    accounts_prefetch(entries, count);
-    for (const struct ledger_entry *entry = entries; entry < entries + count; entry++) {
-        accounts_add(entry->key & account_mask, period_of(entry->key), entry);
-        live_bytes += (int64_t)(entry->bytes - entry->freed_bytes);
-        now.calls += entry->calls;
-        now.bytes += entry->bytes;
+void ledger_add(const union ledger_item *items, size_t count) {
+    if (!items->entry.key) {
+        open_log(&items++->heading);
+        count--;
     }
-    has_changed |= count > 0;
-    /* A free may be reported before its allocation. */
-    now.live_bytes = live_bytes > 0 ? (uint64_t)live_bytes : 0;
-    STORE_RELAXED(drift_limit, choose_drift_limit());
+    accounts_prefetch(items, count);
+    struct timeline_sums sums = {0};
+    for (const union ledger_item *item = items; item < items + count; item++) {
+        accounts_add(&filing, &item->entry);
+        sums.live_bytes += ledger_change(&item->entry);
+        sums.calls += item->entry.calls;
+        sums.bytes += item->entry.bytes;
+    }
+    timeline_add(filing.place, sums);
 }
 
-void ledger_check_peak(void) {
-    if (now.live_bytes > now.highest_bytes) now.highest_bytes = now.live_bytes;
-    if (now.live_bytes <= profile.peak_bytes) return;
-    profile.peak_bytes = now.live_bytes;
-    profile.peak_ns = now.time_ns;
-    profile.peak_frame = profile.frames;
-    profile.peak_error = (uint64_t)ledger_drift_limit() * thread_record_count();
-    accounts_note_peak(false);
+static void add_reported(const void *items, size_t count, bool is_last) {
+    (void)is_last;
+    ledger_add(items, count);
 }
 
-static void add_reported(const void *entries, size_t count, bool is_last) {
-    ledger_add(entries, count);
-    if (is_last) ledger_check_peak();
+bool ledger_report(const union ledger_item *items, size_t count) {
+    return !exists || backlog_do(&backlog, add_reported, items, sizeof *items, count);
 }
 
-bool ledger_report(const struct ledger_entry *entries, size_t count) {
-    return !exists || backlog_do(&backlog, add_reported, entries, sizeof *entries, count);
+static void submit(backlog_work_fn *work, const void *item, size_t size) {
+    if (exists && !backlog_do(&backlog, work, item, size, 1)) ledger_note_dropped();
 }
+
+struct gpu_event {
+    struct stamp stamp;
+    struct ledger_entry entry;
+};
 
 static void add_gpu(const void *item, size_t count, bool is_last) {
     (void)count, (void)is_last;
-    const struct ledger_entry *entry = item;
-    ledger_keep_time();
-    if (!accounts_add_gpu(entry->key & account_mask, period_of(entry->key), entry))
-        ledger_note_dropped();
-    has_changed = true;
-    gpu_bytes += (int64_t)(entry->bytes - entry->freed_bytes);
-    now.gpu_bytes = gpu_bytes > 0 ? (uint64_t)gpu_bytes : 0;
-    if (now.gpu_bytes <= profile.gpu_peak_bytes) return;
-    profile.gpu_peak_bytes = now.gpu_bytes;
-    profile.gpu_peak_ns = now.time_ns;
-    accounts_note_peak(true);
+    const struct gpu_event *event = item;
+    struct filing now = {event->stamp, timeline_place(&event->stamp)};
+    if (!accounts_add_gpu(&now, &event->entry)) ledger_note_dropped();
+    gpu.bytes += ledger_change(&event->entry);
+    timeline_add(now.place, (struct timeline_sums){.gpu_bytes = ledger_change(&event->entry)});
+    timeline_raise(now.place, 0, at_least_zero(gpu.bytes));
+    if (gpu.bytes <= gpu.peak_bytes) return;
+    gpu.peak_bytes = gpu.bytes;
+    gpu.peak_ns = event->stamp.last_ns;
+    accounts_note_gpu_peak();
 }
 
-bool ledger_report_gpu(const struct ledger_entry *entry) {
-    return backlog_do(&backlog, add_gpu, entry, sizeof *entry, 1);
+void ledger_report_gpu(struct ledger_entry entry) {
+    struct gpu_event event = {.entry = entry};
+    moment_keep_time(moment_now());
+    moment_stamp(&event.stamp);
+    submit(add_gpu, &event, sizeof event);
 }
 
-/* Entries from before have older periods, so no thread has to report first. */
-static void begin_recent(void) {
-    ledger_keep_time();
-    profile.recent_ns = now.time_ns;
-    profile.recent_frames = profile.recent_periods = 0;
-    begin_period();
-    accounts_begin_recent(period_of(LOAD_RELAXED(ledger_period.key)));
+static uint64_t later_of(uint64_t one, uint64_t other) {
+    return one > other ? one : other;
 }
 
-uint64_t ledger_note_flag(void) {
-    begin_recent();
-    add_point();
-    return game_started_ns + now.time_ns;
+/* Two threads may begin windows at once, and reach the ledger in the other order. */
+static void begin_window(const void *item, size_t count, bool is_last) {
+    (void)count, (void)is_last;
+    const struct window *window = item;
+    earlier = recent;
+    recent = (struct window){later_of(window->began_ns, earlier.began_ns),
+                             later_of(window->tracked_ns, earlier.tracked_ns),
+                             later_of(window->frames, earlier.frames),
+                             later_of(window->period, earlier.period), window->flag};
+    accounts_begin_window(recent.period);
 }
 
-static void end_frame(const void *none, size_t count, bool is_last) {
-    (void)none, (void)count, (void)is_last;
-    ledger_keep_time();
-    now.frames = ++profile.frames;
-    profile.recent_frames++;
-    end_period();
-    if (profile.frames == 1) begin_recent(); /* loading is no frame */
+void ledger_begin_window(struct window window) {
+    submit(begin_window, &window, sizeof window);
 }
 
-bool ledger_end_frame(void) {
-    return backlog_do(&backlog, end_frame, "", 1, 0);
+struct timed_event {
+    enum { EVENT_POINT, EVENT_FLAG, EVENT_FRAME, EVENT_RESIDENT } kind;
+    uint64_t time_ns, resident_bytes, outside_bytes;
+};
+
+static void add_timed(const void *item, size_t count, bool is_last) {
+    (void)count, (void)is_last;
+    const struct timed_event *event = item;
+    if (event->kind == EVENT_POINT || event->kind == EVENT_FLAG)
+        return timeline_cut(event->time_ns, event->kind == EVENT_FLAG);
+    struct place place =
+        timeline_place(&(struct stamp){.first_ns = event->time_ns, .last_ns = event->time_ns});
+    if (event->kind == EVENT_FRAME)
+        timeline_add(place, (struct timeline_sums){.frames = 1});
+    else
+        timeline_set_resident(place, event->resident_bytes, event->outside_bytes);
+}
+
+static void submit_timed(struct timed_event event) {
+    submit(add_timed, &event, sizeof event);
+}
+
+void ledger_add_point(uint64_t time_ns, bool is_flag) {
+    submit_timed((struct timed_event){is_flag ? EVENT_FLAG : EVENT_POINT, .time_ns = time_ns});
+}
+
+void ledger_add_frame(void) {
+    submit_timed((struct timed_event){EVENT_FRAME, .time_ns = moment_now()});
 }
 
 void ledger_set_resident(uint64_t resident_bytes, uint64_t outside_bytes) {
-    now.resident_bytes = resident_bytes;
-    now.outside_bytes = outside_bytes;
+    submit_timed((struct timed_event){EVENT_RESIDENT, moment_now(), resident_bytes, outside_bytes});
 }
 
-struct snapshot_profile ledger_summarise(void) {
-    ledger_keep_time();
-    profile.now_ns = now.time_ns;
-    add_point();
-    profile.traits = (accounts_were_merged() ? SNAPSHOT_ACCOUNTS_MERGED : 0) |
-                     (LOAD_RELAXED(has_dropped) ? SNAPSHOT_COUNTS_DROPPED : 0);
+/* An unfinished second counts as a period, and an unfinished frame does not. */
+static struct snapshot_window window_between(struct window start, struct window end, bool is_open) {
+    uint64_t first = end.frames ? later_of(start.period, FIRST_FRAME_PERIOD) : start.period;
+    return (struct snapshot_window){start.began_ns, end.tracked_ns - start.tracked_ns,
+                                    end.frames - start.frames,
+                                    end.period - first + (is_open && !end.frames), start.flag};
+}
+
+/* The present moment is the peak if the gauge has passed over the last small rise. */
+static struct accounts_totals settle_peak(void) {
+    struct stamp now;
+    moment_stamp(&now);
+    accounts_note_peaks(now.peaks);
+    struct accounts_totals totals = accounts_totals();
+    if (totals.live_bytes <= totals.peak_bytes) return totals;
+    moment_count_peak();
+    accounts_note_peaks(now.peaks + 1);
+    peak = now;
+    return accounts_totals();
+}
+
+struct snapshot_profile ledger_summarise(uint64_t resident_bytes, uint64_t outside_bytes) {
+    struct accounts_totals totals = settle_peak();
+    moment_keep_time(moment_now());
+    struct window now = moment_window();
+    moment_turn();
+    timeline_cut(now.began_ns, false);
+    if (resident_bytes)
+        add_timed(
+            &(struct timed_event){EVENT_RESIDENT, now.began_ns, resident_bytes, outside_bytes}, 1,
+            true);
+    uint64_t gauge_error = GAUGE_ERROR * (uint64_t)thread_record_count();
+    uint64_t peak_at_most = at_least_zero(highest.bytes) + gauge_error;
+    struct snapshot_profile profile = {
+        .now_ns = now.began_ns,
+        .peak_bytes = totals.peak_bytes,
+        .peak_ns = later_of(peak.last_ns, whole.began_ns),
+        .peak_frame = peak.period >= FIRST_FRAME_PERIOD ? peak.period - FIRST_FRAME_PERIOD + 1 : 0,
+        .peak_error = at_least_zero((int64_t)(peak_at_most - totals.peak_bytes)),
+        .traits = SNAPSHOT_LOGS_ARE_STAMPED |
+                  (accounts_were_merged() ? SNAPSHOT_ACCOUNTS_MERGED : 0) |
+                  (LOAD_RELAXED(has_dropped) ? SNAPSHOT_COUNTS_DROPPED : 0),
+        .gpu_peak_bytes = at_least_zero(gpu.peak_bytes),
+        .gpu_peak_ns = gpu.peak_ns,
+        .windows = {[SNAPSHOT_WHOLE] = window_between(whole, now, true),
+                    [SNAPSHOT_RECENT] = window_between(recent, now, true),
+                    [SNAPSHOT_EARLIER] = window_between(earlier, recent, false)},
+        .own_peak_bytes = at_least_zero(highest.own_bytes),
+        .gauge_error = gauge_error,
+        .curve_error = curves_tolerance(),
+        .unplaced_bytes = totals.unplaced_bytes,
+        .merged_curve_bytes = totals.merged_curve_bytes,
+    };
+    const struct snapshot_window *all = &profile.windows[SNAPSHOT_WHOLE],
+                                 *last = &profile.windows[SNAPSHOT_RECENT];
+    profile.began_ns = all->began_ns, profile.recent_ns = last->began_ns;
+    profile.frames = all->frames, profile.recent_frames = last->frames;
+    profile.periods = all->periods, profile.recent_periods = last->periods;
     return profile;
 }

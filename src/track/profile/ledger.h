@@ -1,74 +1,83 @@
-/* The profile that all threads share: the totals, the peak, the periods, and through them the
- * accounts and the timeline. They change only in a critical section, under the lock of a backlog
- * (track/threads/backlog.h). */
+/* The profile that all threads share: the totals and the peak, and through them the accounts and
+ * the timeline. They change only in a critical section, under the lock of a backlog
+ * (track/threads/backlog.h). Logs may come in any order: each is filed by its stamp. */
 #pragma once
 
-#include "base/base.h"
 #include "format/profile.h"
+#include "track/profile/gauge.h"
+#include "track/profile/moment.h"
 
-#include <stdatomic.h>
-
-/* What one site did under one tag, in one period. */
+/* What one site did under one tag, in one log. */
 struct ledger_entry {
-    uint64_t key;
+    uint64_t key; /* the turn, the site and the tag; never 0 */
     uint32_t calls, frees, short_lived, growths;
     uint64_t bytes, freed_bytes, copied_bytes, largest_growth;
+    uint32_t heaviest_sample; /* the most blocks that one of the calls stands for, or 0 */
 };
 
-enum { LEDGER_TAG_BITS = 8, LEDGER_PERIOD_SHIFT = LEDGER_TAG_BITS + 26 };
+struct ledger_heading {
+    uint64_t no_key; /* 0, where an entry has its key */
+    struct stamp stamp;
+    struct gauge_reading highest; /* that the thread saw */
+    bool ends_at_peak;            /* its last call made a new peak */
+};
 
-/* Relaxed: a call that races the end of a period may count in either. */
-extern HIDDEN struct ledger_period {
-    _Alignas(CACHE_LINE) _Atomic uint64_t key; /* its number, shifted; never 0 once started */
-    _Atomic uint64_t last_number;              /* the last allocation before it */
-} ledger_period;
+union ledger_item {
+    struct ledger_heading heading;
+    struct ledger_entry entry;
+};
 
-ALWAYS_INLINE uint64_t ledger_key(uint32_t site, uint32_t tag) {
-    return LOAD_RELAXED(ledger_period.key) | (uint64_t)site << LEDGER_TAG_BITS | tag;
+enum { LEDGER_TAG_BITS = 8 };
+
+ALWAYS_INLINE uint64_t ledger_account_key(uint32_t site, uint32_t tag) {
+    return (uint64_t)site << LEDGER_TAG_BITS | tag;
+}
+
+static inline uint64_t ledger_account_of(uint64_t key) {
+    return key % (UINT64_C(1) << TURN_SHIFT);
 }
 
 static inline uint32_t ledger_site(uint64_t key) {
-    return (uint32_t)(key % ((uint64_t)1 << LEDGER_PERIOD_SHIFT) >> LEDGER_TAG_BITS);
+    return (uint32_t)(ledger_account_of(key) >> LEDGER_TAG_BITS);
 }
 
 static inline uint32_t ledger_tag(uint64_t key) {
     return key % (1 << LEDGER_TAG_BITS);
 }
 
+static inline int64_t ledger_change(const struct ledger_entry *entry) {
+    return (int64_t)(entry->bytes - entry->freed_bytes);
+}
+
 /* Without memory there is no profile, and the rest do nothing. */
 void ledger_start(void);
 bool ledger_exists(void);
 
-/* These three never wait, and may be done a little later by another thread. They fail only as
- * backlog_do does. The first counts entries, and then checks for a new peak. */
-bool ledger_report(const struct ledger_entry *entries, size_t count);
+/* These never wait, and may be done a little later by another thread. The first takes a log, which
+ * is a heading and then entries, and fails only as backlog_do does. */
+bool ledger_report(const union ledger_item *items, size_t count);
 
-/* Counts an entry of GPU objects, which have totals and a peak of their own. */
-bool ledger_report_gpu(const struct ledger_entry *entry);
-bool ledger_end_frame(void);
+/* GPU objects have totals and a peak of their own. */
+void ledger_report_gpu(struct ledger_entry entry);
 
-/* By how much a thread's live bytes may change before it must report again. */
-int64_t ledger_drift_limit(void);
+/* Call it before moment_count_window, so that no log names a window that the ledger lacks. */
+void ledger_begin_window(struct window window);
+
+/* Adds a point to the timeline. Begin a new turn first, or threads' logs will run across it. */
+void ledger_add_point(uint64_t time_ns, bool is_flag);
+void ledger_add_frame(void);
+void ledger_set_resident(uint64_t resident_bytes, uint64_t outside_bytes);
+
+/* Some calls could not be counted, or not at their moment. */
 void ledger_note_dropped(void);
 
 /* See backlog_lock. */
 bool ledger_lock(void);
 void ledger_unlock(void);
 
-/* The rest need the lock. */
-void ledger_add(const struct ledger_entry *entries, size_t count);
-void ledger_check_peak(void);
+/* These need the lock. */
+void ledger_add(const union ledger_item *items, size_t count);
 
-/* Ends the second, and adds a point to the timeline, if those are due. */
-void ledger_keep_time(void);
-void ledger_set_resident(uint64_t resident_bytes, uint64_t outside_bytes);
-
-/* Begins the recent counts again, and adds a point, at which a report can cut the timeline. Returns
- * its time, as os_now_ns gives it. */
-uint64_t ledger_note_flag(void);
-
-/* Brings the timeline up to this moment, and returns the totals. */
-struct snapshot_profile ledger_summarise(void);
-
-/* Turns a time of os_now_ns into one since the game started. */
-uint64_t ledger_game_time(uint64_t time_ns);
+/* Ends the timeline at this moment, and returns the totals. Every log must be in. `resident_bytes`
+ * is 0 if it is not known. */
+struct snapshot_profile ledger_summarise(uint64_t resident_bytes, uint64_t outside_bytes);

@@ -2,38 +2,114 @@
 
 #include "config/options.h"
 #include "format/level.h"
+#include "track/core/site.h"
+#include "track/profile/timeline.h"
+
+/* However long a step is, a log lasts no longer than this, so that its counts cannot overflow. */
+enum { LONGEST_LOG_NS = 1000000000 };
+
+static struct ledger_heading *heading_of(struct profile_log *log) {
+    return &log->items[0].heading;
+}
+
+static bool is_drivers(uint32_t site) {
+    return UNLIKELY(LOAD_RELAXED(sites_know_drivers)) && site_get(site)->role == SITE_DRIVER;
+}
+
+/* The driver's bytes are summed only here, so that the fast paths need not tell them apart. */
+static void take_drivers_from_owed(struct profile_log *log) {
+    int64_t change = 0;
+    for (size_t i = 0; i < log->driver_count; i++)
+        change += ledger_change(&log->items[log->drivers[i]].entry);
+    log->owed.own_bytes -= change - log->drivers_change;
+    log->drivers_change = change;
+}
 
 static void clear(struct profile_log *log) {
-    while (log->count) log->entries[--log->count].key = 0;
-    log->drift = 0;
+    take_drivers_from_owed(log);
+    log->drivers_change = log->driver_count = 0;
+    while (log->count) log->items[log->count--].entry.key = 0;
+    log->turn = 0;
 }
 
 void log_hand_over(struct profile_log *log) {
-    ledger_add(log->entries, log->count);
-    log->drift_limit = ledger_drift_limit();
+    if (log->count) ledger_add(log->items, log->count + 1U);
     clear(log);
 }
 
-static bool report(struct profile_log *log, const struct ledger_entry *entries, size_t count) {
-    if (!ledger_report(entries, count)) return false;
-    log->drift_limit = ledger_drift_limit();
-    return true;
-}
-
-void log_flush(struct profile_log *log) {
-    if (report(log, log->entries, log->count)) clear(log);
+/* If the ledger cannot take the log, it goes on under its old stamp for as long as it has room. */
+static void begin_next_log(struct profile_log *log) {
+    bool is_taken = !log->count || ledger_report(log->items, log->count + 1U);
+    if (!is_taken) ledger_note_dropped();
+    if (is_taken || log->count == LOG_ITEMS - 1) {
+        clear(log);
+        *heading_of(log) = (struct ledger_heading){0};
+    }
+    struct stamp stamp;
+    log->turn = moment_stamp(&stamp);
+    if (!log->count) heading_of(log)->stamp = stamp;
+    uint64_t step_ends = timeline_end_of_step(stamp.first_ns),
+             most = stamp.first_ns + LONGEST_LOG_NS;
+    log->ends_ns = step_ends < most ? step_ends : most;
 }
 
 struct ledger_entry *log_add_entry(struct profile_log *log, uint64_t key, uint8_t *slot) {
-    if (log->count == LOG_ENTRIES) log_flush(log);
-    if (log->count == LOG_ENTRIES) {
-        ledger_note_dropped();
-        clear(log);
+    if (UNLIKELY((key ^ log->turn) >> TURN_SHIFT || log->count == LOG_ITEMS - 1)) {
+        begin_next_log(log);
+        key = log->turn | ledger_account_of(key);
     }
-    *slot = (uint8_t)log->count; /* in range even if a signal handler has just filled the log */
-    log->count = *slot + 1U;
-    log->entries[*slot] = (struct ledger_entry){.key = key};
-    return &log->entries[*slot];
+    /* It is in range, and not the heading, even if a signal handler has just filled the log. */
+    *slot = log->count = log->count % (LOG_ITEMS - 1) + 1;
+    if (is_drivers(ledger_site(key))) log->drivers[log->driver_count++] = *slot;
+    log->items[*slot].entry = (struct ledger_entry){.key = key};
+    return &log->items[*slot].entry;
+}
+
+/* Call it before a change is counted, once `allocated` and `freed` include that change. */
+static void look_at_clock(struct profile_log *log) {
+    int64_t change = (int64_t)(log->allocated - log->freed);
+    log->allocated = log->freed = 0;
+    log->owed.bytes += change;
+    log->owed.own_bytes += change;
+    uint64_t now = moment_now();
+    moment_keep_time(now);
+    if (log->owed.bytes < -(int64_t)GAUGE_STEP && gauge_claim_spike(timeline_end_of_step(now))) {
+        moment_turn();
+        ledger_add_point(now, false);
+    }
+    if (now > log->ends_ns || log->turn != LOAD_RELAXED(moment.turn))
+        begin_next_log(log);
+    else
+        heading_of(log)->stamp.last_ns = now;
+}
+
+static bool is_large(int64_t bytes) {
+    return bytes > (int64_t)GAUGE_STEP || bytes < -(int64_t)GAUGE_STEP;
+}
+
+/* Call it once the change has its entry, so that a peak that it makes includes it.
+ * `drivers_change` is the driver's part of it, if that is not in the entry yet. */
+static void tell_gauge(struct profile_log *log, int64_t drivers_change) {
+    take_drivers_from_owed(log);
+    log->owed.own_bytes -= drivers_change;
+    log->drivers_change += drivers_change;
+    if (!is_large(log->owed.bytes) && !is_large(log->owed.own_bytes)) return;
+    struct ledger_heading *heading = heading_of(log);
+    struct gauge_reading now = gauge_add(log->owed, timeline_end_of_step(heading->stamp.last_ns));
+    log->owed = (struct gauge_reading){0};
+    if (now.bytes > heading->highest.bytes) heading->highest.bytes = now.bytes;
+    if (now.own_bytes > heading->highest.own_bytes) heading->highest.own_bytes = now.own_bytes;
+    if (!gauge_claim_peak(now.bytes)) return;
+    moment_count_peak();
+    heading->ends_at_peak = true;
+}
+
+struct ledger_entry *log_check_in(struct profile_log *log, uint32_t site, uint32_t tag,
+                                  int64_t change) {
+    look_at_clock(log);
+    struct ledger_entry *entry = log_entry_for(log, site, tag);
+    tell_gauge(log, is_drivers(site) ? change : 0);
+    return entry;
 }
 
 static void add_growth(struct ledger_entry *entry, uint32_t calls, uint64_t copied, uint64_t size) {
@@ -52,69 +128,44 @@ static uint32_t blocks_in(const struct block *block) {
                : 1;
 }
 
+static void count_free(struct profile_log *log, const struct block *old, uint64_t bytes,
+                       bool is_resize) {
+    struct ledger_entry *entry = log_entry_for(log, old->site, old->tag);
+    uint32_t blocks = blocks_in(old);
+    entry->frees += blocks;
+    entry->freed_bytes += bytes;
+    if (old->number > LOAD_RELAXED(moment.last_number)) entry->short_lived += blocks;
+    if (!is_resize && log->doubled == log_doubling_key(old->site, old->size))
+        log_note_doubling(entry, old->size);
+}
+
+static void count_alloc(struct profile_log *log, const struct block *made, uint64_t bytes,
+                        const struct block *old) {
+    struct ledger_entry *entry = log_entry_for(log, made->site, made->tag);
+    uint32_t blocks = blocks_in(made);
+    entry->calls += blocks;
+    entry->bytes += bytes;
+    if (made->sampled && blocks > entry->heaviest_sample) entry->heaviest_sample = blocks;
+    if (old && old->size < made->size)
+        add_growth(entry, blocks, old->address == made->address ? 0 : blocks * old->size,
+                   made->size);
+}
+
 static bool counts(const struct block *block) {
     return block && block_state_is_numbered(block->state);
 }
 
-static struct ledger_entry entry_for_free(const struct block *old) {
-    bool is_young = old->number > LOAD_RELAXED(ledger_period.last_number);
-    uint32_t blocks = blocks_in(old);
-    return (struct ledger_entry){.key = ledger_key(old->site, old->tag),
-                                 .frees = blocks,
-                                 .short_lived = is_young ? blocks : 0,
-                                 .freed_bytes = block_counted_bytes(old)};
-}
-
-static struct ledger_entry entry_for_alloc(const struct block *old, const struct block *made) {
-    struct ledger_entry entry = {.key = ledger_key(made->site, made->tag),
-                                 .calls = blocks_in(made),
-                                 .bytes = block_counted_bytes(made)};
-    if (old && old->size < made->size)
-        add_growth(&entry, entry.calls, old->address == made->address ? 0 : entry.calls * old->size,
-                   made->size);
-    return entry;
-}
-
-/* Returns whether the log is due to be emptied. */
-static bool add_to_log(struct profile_log *log, const struct ledger_entry *more) {
-    struct ledger_entry *entry = log_entry_for(log, ledger_site(more->key), ledger_tag(more->key));
-    entry->calls += more->calls;
-    entry->frees += more->frees;
-    entry->short_lived += more->short_lived;
-    entry->bytes += more->bytes;
-    entry->freed_bytes += more->freed_bytes;
-    add_growth(entry, more->growths, more->copied_bytes, more->largest_growth);
-    return entry->calls >= LOG_MOST_CALLS;
-}
-
-static bool is_within_limit(const struct profile_log *log, int64_t bytes) {
-    return -log->drift_limit <= bytes && bytes <= log->drift_limit;
-}
-
-/* A change that is too large to hold back goes to the ledger by itself. Otherwise a large temporary
- * would empty the log twice. */
-static void count_entries(struct profile_log *log, const struct ledger_entry *entries,
-                          size_t count) {
-    int64_t change = 0;
-    for (size_t i = 0; i < count; i++)
-        change += (int64_t)(entries[i].bytes - entries[i].freed_bytes);
-    if (!is_within_limit(log, change) && report(log, entries, count)) return;
-    bool is_due = false;
-    for (size_t i = 0; i < count; i++) is_due |= add_to_log(log, &entries[i]);
-    log->drift += change;
-    if (is_due || !is_within_limit(log, log->drift)) log_flush(log);
-}
-
 void log_replace(struct profile_log *log, const struct block *old, const struct block *made) {
-    struct ledger_entry entries[2];
-    size_t count = 0;
-    if (counts(old)) {
-        entries[count++] = entry_for_free(old);
-        if (!made && log->doubled == log_doubling_key(old->site, old->size))
-            log_note_doubling(entries, old->size);
-    }
-    if (counts(made)) entries[count++] = entry_for_alloc(old, made);
-    log->doubled =
-        !old && count && !made->sampled ? log_doubling_key(made->site, (made->size + 1) / 2) : 0;
-    if (count) count_entries(log, entries, count);
+    uint64_t freed = counts(old) ? block_counted_bytes(old) : 0;
+    uint64_t allocated = counts(made) ? block_counted_bytes(made) : 0;
+    log->freed += freed;
+    log->allocated += allocated;
+    bool is_due = log->freed > GAUGE_STEP || log->allocated > GAUGE_STEP;
+    if (is_due) look_at_clock(log);
+    if (counts(old)) count_free(log, old, freed, made);
+    if (counts(made)) count_alloc(log, made, allocated, old);
+    if (is_due) tell_gauge(log, 0);
+    log->doubled = !old && counts(made) && !made->sampled
+                       ? log_doubling_key(made->site, (made->size + 1) / 2)
+                       : 0;
 }

@@ -5,69 +5,70 @@
 #include "os/files/proc.h"
 #include "os/private_map.h"
 #include "os/residency.h"
+#include "track/core/flag.h"
 #include "track/core/level.h"
 #include "track/threads/safepoint.h"
 
 enum { LEAST_WAIT_NS = 400000000, WAIT_PER_COST = 200, FIRST_RANGES = 256 };
 
-static _Atomic uint32_t flags_made; /* relaxed: it publishes nothing */
-
-/* Under the ledger's lock. */
-static struct {
-    uint32_t flag;
-    uint64_t outside_bytes;
-} baseline;
+/* Outside the heap, when the control thread first measured after the last flag. It writes them in a
+ * critical section. */
+static struct { uint64_t flag, outside_bytes; } baseline;
 
 void profile_start(void) {
+    moment_start();
     ledger_start();
 }
 
-static bool may_use_ledger(void) {
-    return tracker_has_started() && ledger_exists() && !thread_is_interrupted();
+void profile_set_tracking(bool is_on) {
+    moment_set_tracking(is_on);
 }
 
-static bool enter_ledger(void) {
-    if (!may_use_ledger()) return false;
+/* Begins a critical section, if it returns true. */
+static bool enter_profile(void) {
+    if (!tracker_has_started() || thread_is_interrupted()) return false;
     track_enter();
-    if (ledger_lock()) return true;
-    track_leave();
-    return false;
-}
-
-static void leave_ledger(void) {
-    ledger_unlock();
-    track_leave();
+    return true;
 }
 
 void profile_end_frame(void) {
-    if (!may_use_ledger()) return;
-    track_enter();
-    if (!ledger_end_frame()) ledger_note_dropped();
+    if (!enter_profile()) return;
+    struct window window = moment_window();
+    if (!window.frames && moment_is_tracking()) { /* loading is no frame */
+        window.frames = 1;
+        window.period = FIRST_FRAME_PERIOD;
+        ledger_begin_window(window);
+        moment_count_window();
+    }
+    if (moment_end_frame()) ledger_add_frame();
     track_leave();
 }
 
 uint64_t profile_note_flag(void) {
-    if (!enter_ledger()) return os_now_ns();
-    uint64_t time_ns = ledger_note_flag();
-    ADD_RELAXED(flags_made, 1);
-    leave_ledger();
+    if (!enter_profile()) return moment_now();
+    moment_end_second();
+    struct window window = moment_window();
+    window.flag = flag_total() + 1;
+    ledger_begin_window(window);
+    uint64_t time_ns = moment_now(); /* the ledger's work may have taken a while */
+    moment_count_window();
+    ledger_add_point(time_ns, true);
+    track_leave();
     return time_ns;
 }
 
 void profile_count_gpu(const struct block *old, const struct block *made) {
     const struct block *block = made ?: old;
     if (!block_state_is_numbered(block->state)) return;
-    if (!may_use_ledger()) return ledger_note_dropped();
+    if (!enter_profile()) return ledger_note_dropped();
     uint64_t before = old ? old->size : 0, after = made ? made->size : 0;
-    bool is_young = block->number > LOAD_RELAXED(ledger_period.last_number);
-    struct ledger_entry entry = {.key = ledger_key(block->site, block->tag),
-                                 .calls = !old,
-                                 .frees = !made,
-                                 .short_lived = !made && is_young,
-                                 .bytes = after > before ? after - before : 0,
-                                 .freed_bytes = before > after ? before - after : 0};
-    track_enter();
-    if (!ledger_report_gpu(&entry)) ledger_note_dropped();
+    bool is_young = block->number > LOAD_RELAXED(moment.last_number);
+    ledger_report_gpu((struct ledger_entry){.key = ledger_account_key(block->site, block->tag),
+                                            .calls = !old,
+                                            .frees = !made,
+                                            .short_lived = !made && is_young,
+                                            .bytes = after > before ? after - before : 0,
+                                            .freed_bytes = before > after ? before - after : 0});
     track_leave();
 }
 
@@ -98,32 +99,31 @@ struct residence profile_measure(void) {
 
 void profile_observe(void) {
     static uint64_t due_ns;
-    static uint32_t measured_flag;
+    static uint64_t measured_flag;
     if (!tracker_has_started()) return;
-    uint32_t flag = LOAD_RELAXED(flags_made);
+    uint64_t flag = flag_total();
     uint64_t start = os_now_ns();
     bool is_due = start >= due_ns || flag != measured_flag;
     struct residence residence = is_due ? profile_measure() : (struct residence){0};
     if (is_due) due_ns = start + LEAST_WAIT_NS + WAIT_PER_COST * (os_now_ns() - start);
     measured_flag = flag;
-    if (!enter_ledger()) return;
+    if (!enter_profile()) return;
     if (residence.is_known) ledger_set_resident(residence.bytes, residence.outside_bytes);
     if (residence.is_known && baseline.flag != flag) {
         baseline.flag = flag;
         baseline.outside_bytes = residence.outside_bytes;
     }
-    ledger_keep_time();
-    leave_ledger();
+    moment_keep_time(moment_now());
+    moment_turn(); /* so that threads that allocate little look at the clock too */
+    track_leave();
 }
 
 bool profile_collect(struct residence residence, struct snapshot_profile *profile) {
     ASSERT(world_is_stopped(), "logs are taken from threads that cannot write them");
     if (!ledger_exists() || !ledger_lock()) return false;
     EACH_TRACK_THREAD (thread) log_hand_over(&thread->log);
-    ledger_check_peak();
-    if (residence.is_known) ledger_set_resident(residence.bytes, residence.outside_bytes);
-    *profile = ledger_summarise();
-    if (residence.is_known && baseline.flag && baseline.flag == LOAD_RELAXED(flags_made)) {
+    *profile = ledger_summarise(residence.is_known ? residence.bytes : 0, residence.outside_bytes);
+    if (residence.is_known && baseline.flag && baseline.flag == flag_total()) {
         profile->traits |= SNAPSHOT_KNOWS_OUTSIDE;
         profile->outside_at_flag = baseline.outside_bytes;
         profile->outside_bytes = residence.outside_bytes;

@@ -7,10 +7,14 @@
 
 void profile_start(void);
 
+/* Frames and seconds count only while tracking is on. The world must be stopped. */
+void profile_set_tracking(bool is_on);
+
 /* These do nothing until tracking has begun. */
 void profile_end_frame(void);
 
-/* Returns the time to give the flag, which is that of a point of the timeline. */
+/* Call it just before making a flag. Returns the flag's time since the game started, which is that
+ * of a point of the timeline. */
 uint64_t profile_note_flag(void);
 
 /* A GPU object has been made or deleted, when one of these is NULL, or has changed its size. */

@@ -1,164 +1,203 @@
 #include "track/profile/timeline.h"
 
 #include "os/private_map.h"
-#include "track/profile/accounts.h"
 
 #include <string.h>
 
-enum { POINTS = 1024, CHANGES = 256, FIRST_STEP_NS = 10000000, RANKS = 66 };
-
-struct change {
-    uint64_t key; /* of its account */
-    int64_t bytes;
+enum {
+    FIRST_STEP_NS = 1 << 23, /* about 8 ms; always a power of two */
+    KEPT_POINTS = TIMELINE_POINTS * 3 / 4,
+    KEPT_FLAGS = TIMELINE_POINTS / 4, /* older flags lose their points as any others do */
 };
 
-static struct table {
-    struct snapshot_point points[POINTS];
-    uint16_t counts[POINTS];
-    struct change changes[POINTS][CHANGES];
-    /* For merging two points. */
-    struct change both[2 * CHANGES];
-    uint16_t slots[4 * CHANGES];
-} * table;
-_Static_assert(sizeof *table <= 5 * MB, "with the accounts, a profile stays under 32 MB");
+struct point {
+    uint64_t time_ns;
+    uint64_t earliest_ns, latest_ns; /* of its logs; both 0 if it has none */
+    struct timeline_sums sums;
+    uint64_t highest_bytes, highest_gpu_bytes;
+    uint64_t resident_bytes, outside_bytes; /* 0 unless they were measured in its stretch */
+    bool is_flag, is_kept;
+};
 
-static size_t count;
-static uint64_t step_ns = FIRST_STEP_NS;
+/* The first point only starts the first stretch. */
+static struct point *points;
+static uint32_t count;
 
-bool timeline_start(const struct snapshot_point *first) {
-    if (!(table = os_map_private(sizeof *table))) return false;
-    table->points[count++] = *first;
+READ_MOSTLY static _Atomic uint64_t step_ns = FIRST_STEP_NS; /* relaxed: it publishes nothing */
+
+bool timeline_start(uint64_t time_ns) {
+    if (!(points = os_map_private(TIMELINE_POINTS * sizeof *points))) return false;
+    points[count++].time_ns = time_ns;
     return true;
 }
 
-uint64_t timeline_last_time(void) {
-    return table->points[count - 1].time_ns;
+uint64_t timeline_end_of_step(uint64_t time_ns) {
+    return ((time_ns - 1) | (LOAD_RELAXED(step_ns) - 1)) + 1;
 }
 
-uint64_t timeline_steps_between(uint64_t earlier_ns, uint64_t later_ns) {
-    return later_ns / step_ns - earlier_ns / step_ns;
-}
-
-/* Chooses the CHANGES largest of some changes, to within a factor of two, in two passes. */
-struct choice {
-    uint32_t counts[RANKS];
-    unsigned lowest; /* the rank of which only `room` are taken */
-    uint32_t room;
-    size_t point;
-};
-
-static unsigned rank_of(struct change change) {
-    if (!change.bytes) return 0;
-    if (change.key & ACCOUNT_WHOLE_TAG) return RANKS - 1;
-    return 64 -
-           (unsigned)__builtin_clzll((uint64_t)(change.bytes < 0 ? -change.bytes : change.bytes));
-}
-
-static void settle(struct choice *choice, size_t point) {
-    choice->point = point;
-    choice->room = CHANGES;
-    for (choice->lowest = RANKS - 1;
-         choice->lowest > 1 && choice->counts[choice->lowest] < choice->room; choice->lowest--)
-        choice->room -= choice->counts[choice->lowest];
-    table->counts[point] = 0;
-}
-
-static bool take(struct choice *choice, struct change change) {
-    unsigned rank = rank_of(change);
-    if (rank < choice->lowest || (rank == choice->lowest && !choice->room)) return false;
-    choice->room -= rank == choice->lowest;
-    table->changes[choice->point][table->counts[choice->point]++] = change;
-    return true;
-}
-
-/* Sums the changes of a point into `both`, which has so many, and returns its new count. */
-static size_t sum_changes(size_t point, size_t summed) {
-    for (size_t i = 0; i < table->counts[point]; i++) {
-        struct change change = table->changes[point][i];
-        size_t at = (size_t)(change.key * GOLDEN_RATIO_64 >> 32) % COUNT_OF(table->slots);
-        while (table->slots[at] && table->both[table->slots[at] - 1].key != change.key)
-            at = (at + 1) % COUNT_OF(table->slots);
-        if (table->slots[at]) {
-            table->both[table->slots[at] - 1].bytes += change.bytes;
-        } else {
-            table->both[summed++] = change;
-            table->slots[at] = (uint16_t)summed;
-        }
-    }
-    return summed;
-}
-
-static void merge_into(size_t earlier, size_t later) {
-    uint64_t highest = table->points[earlier].highest_bytes;
-    table->points[earlier] = table->points[later];
-    if (highest > table->points[earlier].highest_bytes)
-        table->points[earlier].highest_bytes = highest;
-
-    memset(table->slots, 0, sizeof table->slots);
-    size_t summed = sum_changes(later, sum_changes(earlier, 0));
-    struct choice choice = {0};
-    for (size_t i = 0; i < summed; i++) choice.counts[rank_of(table->both[i])]++;
-    settle(&choice, earlier);
-    for (size_t i = 0; i < summed; i++) take(&choice, table->both[i]);
-}
-
-static void move(size_t to, size_t from) {
-    table->points[to] = table->points[from];
-    table->counts[to] = table->counts[from];
-    memmove(table->changes[to], table->changes[from], table->counts[to] * sizeof(struct change));
-}
-
-/* The first point stays, as the start of the first stretch. */
-static void merge_within_steps(void) {
-    size_t last = 1;
-    for (size_t next = 2; next < count; next++) {
-        if (!timeline_steps_between(table->points[last].time_ns, table->points[next].time_ns))
-            merge_into(last, next);
+/* The first point from this time on, or `count`. */
+static uint32_t find(uint64_t time_ns) {
+    uint32_t low = 1, high = count;
+    if (count > 1 && points[count - 2].time_ns < time_ns) low = count - 1;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (points[middle].time_ns < time_ns)
+            low = middle + 1;
         else
-            move(++last, next);
+            high = middle;
     }
-    count = last + 1;
+    return low;
 }
 
-static COLD void make_room(void) {
-    for (merge_within_steps(); count > POINTS * 3 / 4; merge_within_steps()) step_ns *= 2;
+uint32_t timeline_point_at(uint64_t time_ns) {
+    return find(time_ns);
 }
 
-static struct change change_of(const struct account *account) {
-    return (struct change){account->key, account->live_bytes - account->timeline_bytes};
+static void raise_to(uint64_t *value, uint64_t other) {
+    if (other > *value) *value = other;
 }
 
-static void rank_account(struct account *account, void *choice) {
-    ((struct choice *)choice)->counts[rank_of(change_of(account))]++;
+static void add_sums(struct timeline_sums *sums, struct timeline_sums more) {
+    sums->live_bytes += more.live_bytes;
+    sums->gpu_bytes += more.gpu_bytes;
+    sums->calls += more.calls;
+    sums->bytes += more.bytes;
+    sums->frames += more.frames;
 }
 
-/* What is too small to be taken adds to the account's next change, so a slow leak shows in time. */
-static void take_account(struct account *account, void *choice) {
-    if (take(choice, change_of(account))) account->timeline_bytes = account->live_bytes;
+static void note_logs(struct point *point, uint64_t earliest_ns, uint64_t latest_ns) {
+    if (!point->latest_ns || (latest_ns && earliest_ns < point->earliest_ns))
+        point->earliest_ns = earliest_ns;
+    raise_to(&point->latest_ns, latest_ns);
 }
 
-void timeline_add(const struct snapshot_point *point) {
-    if (count == POINTS) make_room();
-    struct choice choice = {0};
-    accounts_each_changed(false, rank_account, &choice);
-    settle(&choice, count);
-    accounts_each_changed(true, take_account, &choice);
-    table->points[count++] = *point;
+/* Gives a point's stretch to the next point. */
+static void merge(const struct point *earlier, struct point *later) {
+    note_logs(later, earlier->earliest_ns, earlier->latest_ns);
+    add_sums(&later->sums, earlier->sums);
+    raise_to(&later->highest_bytes, earlier->highest_bytes);
+    raise_to(&later->highest_gpu_bytes, earlier->highest_gpu_bytes);
+    if (earlier->resident_bytes <= later->resident_bytes) return;
+    later->resident_bytes = earlier->resident_bytes;
+    later->outside_bytes = earlier->outside_bytes;
 }
 
-void timeline_each_point(void (*visit)(const struct snapshot_point *point, void *context),
+/* Of each step, its last point is kept, and its highest if that is above both ends. */
+static void choose_points(void) {
+    uint32_t flags = 0, highest = 0;
+    for (uint32_t i = count; i--;) points[i].is_kept = points[i].is_flag && flags++ < KEPT_FLAGS;
+    int64_t bytes = 0, most = 0;
+    for (uint32_t i = 1; i < count; i++) {
+        bytes += points[i].sums.live_bytes;
+        if (bytes >= most) most = bytes, highest = i;
+        if (i + 1 < count && points[i + 1].time_ns <= timeline_end_of_step(points[i].time_ns))
+            continue;
+        points[highest].is_kept = points[i].is_kept = true;
+        most = bytes, highest = i;
+    }
+}
+
+static void merge_within_steps(void) {
+    choose_points();
+    uint32_t kept = 1;
+    for (uint32_t i = 1; i < count; i++)
+        if (points[i].is_kept)
+            points[kept++] = points[i];
+        else
+            merge(&points[i], &points[i + 1]);
+    count = kept;
+}
+
+static void make_room(void) {
+    if (LIKELY(count + 2 <= TIMELINE_POINTS)) return;
+    for (merge_within_steps(); count > KEPT_POINTS; merge_within_steps())
+        STORE_RELAXED(step_ns, 2 * LOAD_RELAXED(step_ns));
+}
+
+/* Returns the point at this time, or NULL if there cannot be one. */
+static struct point *split(uint64_t time_ns) {
+    if (time_ns <= points[0].time_ns) return NULL;
+    uint32_t at = find(time_ns);
+    struct point *point = &points[at], added = {.time_ns = time_ns};
+    if (at < count && point->time_ns == time_ns) return point;
+    bool has_earlier = at < count && point->latest_ns && point->earliest_ns <= time_ns;
+    if (has_earlier && point->latest_ns > time_ns) return NULL;
+    memmove(point + 1, point, (count++ - at) * sizeof *point);
+    if (has_earlier) {
+        merge(point, &added);
+        point[1] = (struct point){point->time_ns, .is_flag = point->is_flag};
+    }
+    *point = added;
+    return point;
+}
+
+void timeline_cut(uint64_t time_ns, bool is_flag) {
+    make_room();
+    struct point *point = split(time_ns);
+    if (point) point->is_flag |= is_flag;
+}
+
+struct place timeline_place(const struct stamp *stamp) {
+    uint64_t first = stamp->first_ns, last = stamp->last_ns;
+    raise_to(&first, points[0].time_ns + 1);
+    raise_to(&last, first);
+    make_room();
+    split(timeline_end_of_step(first) - LOAD_RELAXED(step_ns));
+    split(timeline_end_of_step(last));
+    uint32_t at = find(first);
+    for (struct point *point = &points[at]; point->time_ns < last;) {
+        merge(point, point + 1);
+        memmove(point, point + 1, (--count - at) * sizeof *point);
+    }
+    note_logs(&points[at], first, last);
+    return (struct place){at, points[at - 1].time_ns, points[at].time_ns, last};
+}
+
+void timeline_add(struct place place, struct timeline_sums sums) {
+    add_sums(&points[place.point].sums, sums);
+}
+
+void timeline_raise(struct place place, uint64_t bytes, uint64_t gpu_bytes) {
+    raise_to(&points[place.point].highest_bytes, bytes);
+    raise_to(&points[place.point].highest_gpu_bytes, gpu_bytes);
+}
+
+void timeline_set_resident(struct place place, uint64_t resident_bytes, uint64_t outside_bytes) {
+    points[place.point].resident_bytes = resident_bytes;
+    points[place.point].outside_bytes = outside_bytes;
+}
+
+/* A free may be dated a little before its allocation. */
+static uint64_t at_least_zero(int64_t amount) {
+    return amount > 0 ? (uint64_t)amount : 0;
+}
+
+static uint64_t highest_of(uint64_t during, uint64_t at_start, uint64_t at_end) {
+    raise_to(&during, at_start);
+    raise_to(&during, at_end);
+    return during;
+}
+
+void timeline_each_point(uint64_t end_ns,
+                         void (*visit)(const struct snapshot_point *point, void *context),
                          void *context) {
-    for (size_t point = 0; point < count; point++) visit(&table->points[point], context);
-}
-
-void timeline_each_change(void (*visit)(struct snapshot_change *change, void *context),
-                          void *context) {
-    for (uint32_t point = 0; point < count; point++)
-        for (size_t i = 0; i < table->counts[point]; i++) {
-            struct change change = table->changes[point][i];
-            visit(&(struct snapshot_change){change.bytes, point, ledger_site(change.key),
-                                            ledger_tag(change.key),
-                                            (change.key & ACCOUNT_WHOLE_TAG) != 0},
-                  context);
-        }
+    struct timeline_sums sums = {0};
+    struct snapshot_point shown = {0};
+    for (const struct point *point = points; point < points + count; point++) {
+        add_sums(&sums, point->sums);
+        uint64_t live = at_least_zero(sums.live_bytes), gpu = at_least_zero(sums.gpu_bytes);
+        bool is_measured = point->resident_bytes;
+        shown = (struct snapshot_point){point->time_ns,
+                                        live,
+                                        highest_of(point->highest_bytes, shown.live_bytes, live),
+                                        sums.calls,
+                                        sums.bytes,
+                                        sums.frames,
+                                        is_measured ? point->resident_bytes : shown.resident_bytes,
+                                        is_measured ? point->outside_bytes : shown.outside_bytes,
+                                        gpu,
+                                        highest_of(point->highest_gpu_bytes, shown.gpu_bytes, gpu)};
+        visit(&shown, context);
+        if (point->time_ns >= end_ns) return;
+    }
 }

@@ -39,6 +39,7 @@ struct stack_counter {
 struct tag_share {
     _Atomic int64_t pending;
     _Atomic uint64_t peak_bytes;
+    _Atomic bool is_used;
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps cache lines apart */

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from command.reporting import BUILT, play_session, report
-from support import COMMAND, SOURCE, run
+from support import COMMAND, SOURCE, environment, run
 
 MB = 1 << 20
 
@@ -43,12 +43,55 @@ def test_the_gate(runs, order, words, status):
     assert ("live bytes grew by 3.0 MB" in result.stderr) == (status == 1)
 
 
+def play_growth(path, what, megabytes, level="leaks", program="growth", **variables):
+    run(BUILT / program, what, megabytes, check=True,
+        env=environment(f"track={level},snapshot_at_exit={path}", preload=False, **variables))
+    return path
+
+
+@pytest.mark.parametrize("what, sees_gpu, status, said", [
+    ("workers", False, 1, "the peak grew by 8.0 MB"),
+    ("texture", True, 1, "the GPU's peak grew by 8.0 MB"),
+    ("mapping", False, 1, "the resident bytes of mappings grew by 8.0 MB"),
+    ("below-driver", True, 1, "the peak grew by 8.0 MB"),
+    ("driver", True, 0, ""),
+    ("driver", False, 1, "cannot tell whether live bytes grew by over 1.0 MB")])
+def test_the_gate_judges_each_kind_of_the_games_memory(tmp_path, what, sees_gpu, status, said):
+    variables = {"SEES_GPU": "1"} if sees_gpu else {}
+    old, same, new = (play_growth(tmp_path / name, what, size, **variables)
+                      for name, size in (("old", 2), ("same", 2), ("new", 10)))
+    result = compare("--fail-over", "1M", old, new)
+    assert (result.returncode, said in result.stderr) == (status, True), result.stderr
+    assert compare("--fail-over", "1M", old, same).returncode == 0
+    assert compare("--fail-over", "1M", new, old).returncode == 0
+
+
+def test_a_run_with_the_gpu_cannot_be_judged_against_one_without(tmp_path):
+    result = compare("--fail-over", "1M", play_growth(tmp_path / "old", "none", 0, SEES_GPU="1"),
+                     play_growth(tmp_path / "new", "none", 0))
+    assert result.returncode == 1 and "only one of the runs had --gpu" in result.stderr
+
+
+def test_sampled_runs_get_a_verdict_only_if_it_is_sure(tmp_path):
+    old, new, far_more = (play_growth(tmp_path / str(size), "blocks", size, "sample")
+                          for size in (0, 3, 900))
+    assert "cannot tell" in compare("--fail-over", "1M", old, new).stderr
+    assert "live bytes grew" in compare("--fail-over", "1M", old, far_more).stderr
+    assert compare("--fail-over", "500M", old, new).returncode == 0
+
+
+def test_a_new_lambda_does_not_make_an_old_one_look_new(tmp_path):
+    whole, rows = grown(*(play_growth(tmp_path / name, "none", 0, program=name)
+                          for name in ("growth", "growth-changed")))
+    assert whole["warnings"] == [] and all(change < 1000 for _, change in rows["live"])
+
+
 def test_a_run_that_was_not_tracked_throughout_cannot_pass(stage):
     game = stage.start("control=on")
     stage.sumac("flag")
     game.do("snapshot", 0, "s.sumac")
     result = compare("--fail-over", "1M", "s.sumac", "s.sumac")
-    assert result.returncode == 1 and "cannot be ruled out" in result.stderr
+    assert result.returncode == 1 and "cannot tell" in result.stderr
 
 
 def test_without_the_old_build_no_site_is_blamed_until_it_is_found(runs, tmp_path):
@@ -72,7 +115,7 @@ def test_rules_that_can_match_only_the_new_build_cannot_pass_the_gate(runs, tmp_
     assert compare(*gate).returncode == 0
     run(*fate, program, check=True)
     result = compare(*gate)
-    assert result.returncode == 1 and "cannot be ruled out" in result.stderr
+    assert result.returncode == 1 and "cannot tell" in result.stderr
     assert "totals are right" not in result.stdout
     assert grown(old, runs[1])[1]["live"] == []
     (tmp_path / "rules").write_text("module: libGL\n")

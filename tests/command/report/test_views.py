@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 from command.reporting import BUILT, HOSTILE, document, play_session, pprof, refusal, report
-from command.snapshot_builder import Builder
+from command.snapshot_builder import ACCOUNTS, CHANGES, NONE, POINTS, PROFILE, Builder
 from puppet.snapshot_file import Snapshot
 from support import SOURCE, environment, run
 
@@ -85,6 +85,30 @@ def test_the_timeline_dates_each_jump_and_names_its_site(snapshot):
     assert timeline["points"][-1]["resident_bytes"] > 2 * MB
     assert [point["flags"] for point in timeline["points"] if point["flags"]] == [
         "1 loading", "2 playing"]
+
+
+def test_a_flag_just_before_the_snapshot_ends_the_time_that_churn_covers(stage):
+    game = stage.leaky("track=leaks")
+    game.do("leak", 1000, 8)
+    game.do("flag", 0, "menu")
+    game.do("snapshot", 0, "s.sumac")
+    churn = view("churn", "s.sumac")
+    assert churn["totals"]["calls"] == 1003
+    assert 'from flag 1 to flag 2 "menu"' in churn["summary"][0]
+
+
+def test_a_load_that_stutters_and_uses_scratch_memory_is_one_jump(tmp_path):
+    builder = Builder()
+    site = builder.site(file="load.c", line=1)
+    builder.add(PROFILE, *[0] * 14)
+    builder.add(ACCOUNTS, site, NONE, *[1] * 17)
+    megabytes = [0, 20, 20, 20, 40, 48, 40, 40, 60, 60, 80, 90, 80, *[100] * 80, 10]
+    for point, (before, now) in enumerate(zip([0, *megabytes], megabytes)):
+        builder.add(POINTS, point * 10**8, now * MB, now * MB, 0, 0, 0, 0, 0)
+        builder.add(CHANGES, (now - before) * MB, point, site, NONE, 0)
+    jumps = view("timeline", builder.save(tmp_path / "snap"))["jumps"]
+    assert [(row["start_seconds"], row["end_seconds"], row["jump_bytes"]) for row in jumps] == [
+        (0, 1.3, 100 * MB), (9.2, 9.3, -90 * MB)]
 
 
 def test_the_timeline_can_be_cut_at_flags(snapshot):

@@ -99,6 +99,9 @@ static void merge_by_line(struct ranking *ranking, GHashTable *by_name, const st
             g_ptr_array_add(ranking->sites, merged->line);
         }
         tally_add(&merged->line->tally, activity->tally);
+        tally_add(site_memory(sites->snapshot, site) == MEMORY_GPU ? &ranking->on_gpu
+                                                                   : &ranking->in_ram,
+                  activity->tally);
         merged->line->calls += activity->calls;
         merged->line->bytes += activity->bytes;
         double weight = (double)activity->tally.bytes + activity->calls;
@@ -155,7 +158,8 @@ struct ranking *ranking_take(pid_t pid, struct symbols *symbols, const struct ra
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     struct ranking *ranking = g_new(struct ranking, 1);
     *ranking = (struct ranking){g_ptr_array_new_with_free_func(free_top_site),
-                                profile ? profile->recent_ns : 0, profile ? profile->now_ns : 0};
+                                .recent_ns = profile ? profile->recent_ns : 0,
+                                .now_ns = profile ? profile->now_ns : 0};
     merge_by_line(ranking, by_name, sites, activities);
     g_free(activities);
     find_changes(ranking, by_name, earlier);

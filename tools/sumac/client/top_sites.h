@@ -17,7 +17,8 @@ struct top_site {
 
 typedef struct ranking {
     GPtrArray *sites;
-    uint64_t recent_ns, now_ns; /* as in the game's profile */
+    struct tally in_ram, on_gpu; /* the sums of the sites */
+    uint64_t recent_ns, now_ns;  /* as in the game's profile */
 } Ranking;
 
 enum top_order { BY_BYTES, BY_BLOCKS, BY_GROWTH, BY_CALL_RATE, BY_BYTE_RATE, TOP_ORDERS };

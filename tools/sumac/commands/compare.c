@@ -5,39 +5,34 @@
 #include "common/messages.h"
 #include "common/output.h"
 #include "common/text.h"
-#include "reader/coverage.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-static bool has_gaps(const struct snapshot *snapshot) {
-    return snapshot->process->traits & SNAPSHOT_STARTED_LATE ||
-           coverage_has_level(snapshot, 0, LEVEL_OFF);
+static void print_doubt(const struct growth *growth, double limit) {
+    g_autofree char *range =
+        isfinite(growth->most - growth->least)
+            ? g_strdup_printf(" (the change is between %s and %s)", change_text(growth->least).text,
+                              change_text(growth->most).text)
+            : g_strdup("");
+    print_message("cannot tell whether %s grew by over %s%s, because %s", growth->name,
+                  amount_text(limit).text, range, growth->doubt);
 }
 
 /* Totals are judged, and not sites, so that renaming a function fails nothing. */
-static bool passes_gate(const struct view *view, double most) {
-    static const struct {
-        const char *key, *name;
-    } judged[] = {{"live_change", "live bytes"},
-                  {"peak_change", "the peak"},
-                  {"gpu_change", "the bytes on the GPU"},
-                  {"frame_bytes_change", "the bytes allocated in a frame"}};
-    bool passes = true;
-    for (size_t i = 0; i < G_N_ELEMENTS(judged); i++) {
-        double change = view_total(view, judged[i].key);
-        if (isnan(change) || change <= most) continue;
-        print_message("%s grew by %s, which is over %s", judged[i].name, amount_text(change).text,
-                      amount_text(most).text);
-        passes = false;
+static bool passes_gate(const struct view *view, double limit) {
+    const struct growth *doubtful = NULL;
+    bool has_grown = false;
+    for (guint i = 0; i < view->growths->len; i++) {
+        const struct growth *growth = &g_array_index(view->growths, struct growth, i);
+        if (growth->most > limit && !doubtful) doubtful = growth;
+        if (growth->least <= limit) continue;
+        print_message("%s grew by %s, which is over %s", growth->name,
+                      amount_text(growth->bytes).text, amount_text(limit).text);
+        has_grown = true;
     }
-    const char *doubt = has_gaps(view->snapshot) ? "the new run was not tracked from start to end"
-                        : view->has_wrong_totals
-                            ? "filters and suppressions need the symbols of both builds"
-                            : NULL;
-    if (!passes || isinf(most) || !doubt) return passes;
-    print_message("%s, so growth cannot be ruled out", doubt);
-    return false;
+    if (doubtful && !has_grown) print_doubt(doubtful, limit);
+    return !doubtful;
 }
 
 int compare_command(int argc, char **argv) {

@@ -80,7 +80,7 @@ static const GOptionEntry report_entries[] = {
 
 static const GOptionEntry compare_entries[] = {
     TEXT("fail-over", 0, raw.fail_over, "SIZE",
-         "Exit with 1 if live or GPU bytes, the peak or a frame's bytes grew by more"),
+         "Exit with 1 if the game's memory grew by more, or if that cannot be told"),
     TEXT("format", 'f', raw.format, "FORMAT", "text, csv or json"),
     COMMON_ENTRIES,
     {0},

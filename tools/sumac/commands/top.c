@@ -45,6 +45,9 @@ static bool update_totals(struct top *top, GError **error) {
             (double)(response.reply.allocations - top->totals.allocations) * G_USEC_PER_SEC /
             (double)(now - top->totals_at);
     }
+    bool is_outdated = top->ranking && reply_counts_every_block(&response.reply) &&
+                       top->ranking->in_ram.bytes > response.reply.stats.live_bytes;
+    if (is_outdated) top->rank_due = 0;
     if (response.reply.flag != top->totals.flag || response.reply.level != top->totals.level) {
         g_clear_pointer(&top->ranking, ranking_free);
         top->rank_due = 0;

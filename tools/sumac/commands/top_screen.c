@@ -65,9 +65,14 @@ static void draw_heading(const struct top *top, int row) {
 static void draw_site(int row, const struct top_site *site, bool is_chosen) {
     g_autofree char *bytes =
         g_strconcat(tally_mark(site->tally), size_text(site->tally.bytes).text, NULL);
-    draw_row(row, site->growth > 0 ? A_BOLD : A_NORMAL, "%10s%10" PRIu64 "%10s%10.0f%10s %c%s",
+    g_autofree char *error =
+        site->tally.variance > 0
+            ? g_strconcat("±", size_text(margin_of_error(site->tally.variance)).text, "  ", NULL)
+            : g_strdup("");
+    draw_row(row, site->growth > 0 ? A_BOLD : A_NORMAL, "%10s%10" PRIu64 "%10s%10.0f%10s %c%s%s",
              bytes, site->tally.blocks, site->growth ? change_text((double)site->growth).text : "",
-             site->call_rate, amount_text(site->byte_rate).text, is_chosen ? '>' : ' ', site->name);
+             site->call_rate, amount_text(site->byte_rate).text, is_chosen ? '>' : ' ', error,
+             site->name);
 }
 
 static void draw_ranking(const struct top *top, int row) {
@@ -92,9 +97,7 @@ static void draw_ranking(const struct top *top, int row) {
 
 void top_draw(const struct top *top) {
     const struct control_stats *stats = &top->totals.stats;
-    struct tally unflagged = {0};
-    for (guint i = 0; top->ranking && i < top->ranking->sites->len; i++)
-        tally_add(&unflagged, ((struct top_site *)top->ranking->sites->pdata[i])->tally);
+    struct tally unflagged = top->ranking ? top->ranking->in_ram : (struct tally){0};
     erase();
     draw_row(0, A_BOLD, "%d  %s", top->pid, top->command);
     struct tally live = {.blocks = stats->live_blocks, .bytes = stats->live_bytes};
@@ -103,8 +106,12 @@ void top_draw(const struct top *top) {
              is_whole ? tally_text(live).text : size_text(stats->in_use_bytes).text,
              size_text(stats->resident_bytes).text, size_text(stats->mapped_bytes).text,
              level_name(top->totals.level));
+    g_autofree char *on_gpu =
+        top->ranking && top->ranking->on_gpu.blocks
+            ? g_strdup_printf(", and %s on the GPU", size_text(top->ranking->on_gpu.bytes).text)
+            : g_strdup("");
     if (top->totals.levels_so_far)
-        draw_row(2, A_NORMAL, "unflagged %s   %.0f %s/s", tally_text(unflagged).text,
+        draw_row(2, A_NORMAL, "unflagged %s%s   %.0f %s/s", tally_text(unflagged).text, on_gpu,
                  top->allocations_per_second,
                  top->totals.level == LEVEL_SAMPLE ? "samples" : "allocations");
     draw_history(3, "in use", top->in_use, top->history_count);

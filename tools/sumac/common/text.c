@@ -108,7 +108,7 @@ void add_sparkline(GString *out, const double *values, size_t count) {
 }
 
 void add_decimal(GString *out, double value) {
-    g_string_append_printf(out, "%.4f", fabs(value) < 5e-5 ? 0 : value);
+    g_string_append_printf(out, "%.6f", fabs(value) < 5e-7 ? 0 : value);
     while (out->str[out->len - 1] == '0') g_string_truncate(out, out->len - 1);
     if (out->str[out->len - 1] == '.') g_string_truncate(out, out->len - 1);
 }

@@ -27,7 +27,7 @@ struct size_text change_text(double bytes);
 /* Such as "0.25 s", "12.5 s", "3:05" or "2:03:05". */
 struct size_text time_text(double seconds);
 
-/* Appends a number for a program to read, with up to four decimals and no exponent. */
+/* Appends a number for a program to read, with up to six decimals and no exponent. */
 void add_decimal(GString *out, double value);
 
 /* Appends a bar for each value, scaled from 0 to the largest. */

@@ -2,16 +2,32 @@
 
 #include "common/messages.h"
 
-enum { FLAGS_LISTED = 10 };
+#include <inttypes.h>
+
+/* Up to release 0.2, a game kept so many flags, and did not say how many it had dropped. */
+enum { FLAGS_LISTED = 10, OLD_FLAGS_KEPT = 4096 };
 
 static const char *label_of(const struct snapshot *snapshot, size_t flag) {
     return snapshot_text(snapshot, snapshot->flags.at[flag].label);
 }
 
+/* NULL if the snapshot does not have it. */
+static const struct snapshot_flag *flag_numbered(const struct snapshot *snapshot,
+                                                 uint64_t ordinal) {
+    if (!snapshot->flags.count) return NULL;
+    uint64_t index = ordinal - flag_ordinal(snapshot, snapshot->flags.at);
+    return index < snapshot->flags.count ? &snapshot->flags.at[index] : NULL;
+}
+
+void flag_add_name(GString *text, const struct snapshot *snapshot, uint64_t ordinal) {
+    const struct snapshot_flag *flag = flag_numbered(snapshot, ordinal);
+    g_string_append_printf(text, "flag %" PRIu64, ordinal);
+    if (flag && *snapshot_text(snapshot, flag->label))
+        g_string_append_printf(text, " \"%s\"", snapshot_text(snapshot, flag->label));
+}
+
 static void add_flag(GString *text, const struct snapshot *snapshot, size_t flag) {
-    g_string_append_printf(text, "flag %zu", flag + 1);
-    if (*label_of(snapshot, flag))
-        g_string_append_printf(text, " \"%s\"", label_of(snapshot, flag));
+    flag_add_name(text, snapshot, flag_ordinal(snapshot, &snapshot->flags.at[flag]));
 }
 
 static bool fail_to_find(const struct snapshot *snapshot, const char *name, GError **error) {
@@ -21,6 +37,8 @@ static bool fail_to_find(const struct snapshot *snapshot, const char *name, GErr
         if (known->len) g_string_append(known, ", ");
         add_flag(known, snapshot, i);
     }
+    if (count && flag_ordinal(snapshot, snapshot->flags.at) > 1)
+        g_string_append_printf(known, ". A game keeps only its last %zu flags", count);
     return fail_with(error, "%s has no flag \"%s\"; it has %s", snapshot->path, name, known->str);
 }
 
@@ -34,11 +52,16 @@ static bool find_flag(const struct snapshot *snapshot, const char *name, size_t 
         found = true;
     }
     if (found) return true;
-    guint64 position = 0;
-    if (!snapshot->flags.count ||
-        !g_ascii_string_to_unsigned(name, 10, 1, snapshot->flags.count, &position, NULL))
-        return fail_to_find(snapshot, name, error);
-    *flag = (size_t)position - 1;
+    guint64 ordinal = 0;
+    g_ascii_string_to_unsigned(name, 10, 1, G_MAXUINT64, &ordinal, NULL);
+    const struct snapshot_flag *numbered = flag_numbered(snapshot, ordinal);
+    if (!numbered) return fail_to_find(snapshot, name, error);
+    if (!numbered->ordinal && snapshot->flags.count == OLD_FLAGS_KEPT)
+        return fail_with(error,
+                         "%s is from an earlier release, which lost count of so many flags; name "
+                         "the flag by its label",
+                         snapshot->path);
+    *flag = (size_t)(numbered - snapshot->flags.at);
     return true;
 }
 
@@ -55,12 +78,14 @@ char *flag_range_select(const struct snapshot *snapshot, const char *from, const
     GString *description = g_string_new("allocated");
     if (from) {
         filter->after = snapshot->flags.at[first].number;
-        filter->after_ms = snapshot->flags.at[first].time_ms;
+        filter->after_ns = flag_time_ns(&snapshot->flags.at[first]);
+        filter->after_flag = snapshot->flags.at[first].ordinal;
         add_flag(g_string_append(description, " after "), snapshot, first);
     }
     if (to) {
         filter->until = snapshot->flags.at[last].number;
-        filter->until_ms = snapshot->flags.at[last].time_ms;
+        filter->until_ns = flag_time_ns(&snapshot->flags.at[last]);
+        filter->until_flag = snapshot->flags.at[last].ordinal;
         add_flag(g_string_append(description, from ? " and before " : " before "), snapshot, last);
     }
     return g_string_free(description, false);

@@ -7,8 +7,7 @@
 /* A block must pass every field. One match in a list is enough, and a NULL list passes all. */
 struct filter {
     uint64_t after, until;           /* allocation numbers; `until` is included */
-    uint32_t after_ms, until_ms;     /* the times of those flags, or 0 */
-    uint64_t after_ns, until_ns;     /* likewise */
+    uint64_t after_ns, until_ns;     /* the times of those flags, or 0 */
     uint64_t after_flag, until_flag; /* their ordinals, or 0; mappings are selected by these */
     uint64_t min_size, max_size;
     char **tags;

@@ -7,6 +7,7 @@
 enum value_unit { UNIT_BYTES, UNIT_CHANGE, UNIT_COUNT, UNIT_RATE, UNIT_SHARE, UNIT_SECONDS };
 enum { MOST_COLUMNS = 12 };
 
+/* A column with the heading "±" has the error of the one before it. */
 struct column {
     const char *key;
     const char *heading; /* NULL: only in JSON and CSV */
@@ -47,13 +48,20 @@ struct total {
     double value;
 };
 
+/* How much something has grown from one run to another, as far as that can be known. */
+struct growth {
+    const char *name;
+    double bytes, least, most;
+    const char *doubt; /* why `least` and `most` differ */
+};
+
 typedef struct view {
     const char *name;
     const struct snapshot *snapshot;
     bool is_estimated;
-    bool has_wrong_totals; /* of a comparison, whose warnings then say why */
     GPtrArray *warnings, *summary, *charts, *notes; /* of strings; charts are lines for text */
     GArray *totals;
+    GArray *growths;   /* of a comparison: what a gate judges */
     GPtrArray *tables; /* CSV has the first */
 } View;
 
@@ -65,8 +73,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
 typedef struct view *view_maker(const struct analysis *analysis, bool whole_run, GError **error);
 view_maker view_churn, view_peak, view_timeline, view_resident;
 
-/* Of two snapshots. Its totals include the changes that a gate judges. */
+/* Of two snapshots. */
 struct view *view_comparison(const struct analysis *analysis);
-
-/* NAN if it has no such total. */
-double view_total(const struct view *view, const char *key);

@@ -5,8 +5,6 @@
 #include "reader/wrappers.h"
 #include "report/warning.h"
 
-#include <math.h>
-
 enum { ROWS_ADVISED = 10 };
 
 static void row_free(void *pointer) {
@@ -31,6 +29,7 @@ struct view *view_new(const char *name, const struct analysis *analysis) {
                         .charts = g_ptr_array_new_with_free_func(g_free),
                         .notes = g_ptr_array_new_with_free_func(g_free),
                         .totals = g_array_new(false, false, sizeof(struct total)),
+                        .growths = g_array_new(false, false, sizeof(struct growth)),
                         .tables = g_ptr_array_new_with_free_func(table_free)};
     return g_memdup2(&view, sizeof view);
 }
@@ -41,8 +40,21 @@ void view_free(struct view *view) {
     g_ptr_array_unref(view->charts);
     g_ptr_array_unref(view->notes);
     g_array_unref(view->totals);
+    g_array_unref(view->growths);
     g_ptr_array_unref(view->tables);
     g_free(view);
+}
+
+void profile_add_notes(GPtrArray *notes, const struct snapshot_profile *profile) {
+    if (profile->traits & SNAPSHOT_ACCOUNTS_MERGED)
+        add_sentence(notes, "The game had more stacks than its profile has room for. The "
+                            "least used count as Undetermined, which widens each ±.");
+    if (!(profile->traits & SNAPSHOT_LOGS_ARE_STAMPED))
+        add_sentence(notes, "The snapshot is from release 0.2, whose figures for single sites "
+                            "can be far off. Take another with this release.");
+    if (profile->traits & SNAPSHOT_COUNTS_DROPPED)
+        add_sentence(notes, "Some calls could not be counted, while a thread was suspended "
+                            "inside Sumac. Every figure may be off.");
 }
 
 struct view *view_of_profile(const char *name, const struct analysis *analysis, GError **error) {
@@ -59,12 +71,7 @@ struct view *view_of_profile(const char *name, const struct analysis *analysis, 
     view->is_estimated = coverage_has_level(snapshot, 0, LEVEL_SAMPLE);
     coverage_add_notes(view->notes, snapshot, 0, true);
     wrappers_add_note(view->notes, analysis->symbols);
-    if (profile->traits & SNAPSHOT_ACCOUNTS_MERGED)
-        add_sentence(view->notes, "The game had more stacks than its profile has room for. The "
-                                  "least used count as Undetermined.");
-    if (profile->traits & SNAPSHOT_COUNTS_DROPPED)
-        add_sentence(view->notes, "Some calls could not be counted, while a thread was suspended "
-                                  "inside Sumac. Every figure may be off.");
+    profile_add_notes(view->notes, profile);
     const struct filter *filter = &analysis->filter;
     if (filter->tags || filter->modules || filter->files || filter->functions ||
         analysis->suppressions->patterns->len)
@@ -81,13 +88,6 @@ void add_sentence(GPtrArray *sentences, const char *format, ...) {
 
 void view_add_total(struct view *view, const char *key, double value) {
     g_array_append_vals(view->totals, &(struct total){key, value}, 1);
-}
-
-double view_total(const struct view *view, const char *key) {
-    for (guint i = 0; i < view->totals->len; i++)
-        if (!strcmp(g_array_index(view->totals, struct total, i).key, key))
-            return g_array_index(view->totals, struct total, i).value;
-    return NAN;
 }
 
 struct table *view_add_table(struct view *view, const struct table *pattern) {
@@ -113,6 +113,19 @@ static int largest_first(const void *left, const void *right, void *column) {
 
 void table_sort(struct table *table, guint column) {
     g_ptr_array_sort_with_data(table->rows, largest_first, GUINT_TO_POINTER(column));
+}
+
+void view_hide_zero_errors(struct view *view) {
+    for (guint i = 0; i < view->tables->len; i++) {
+        struct table *table = view->tables->pdata[i];
+        for (struct column *column = table->columns; column->key; column++) {
+            bool is_needed = g_strcmp0(column->heading, "±") != 0;
+            for (guint row = 0; !is_needed && row < table->rows->len; row++)
+                is_needed =
+                    ((struct row *)table->rows->pdata[row])->values[column - table->columns];
+            if (!is_needed) column->heading = NULL;
+        }
+    }
 }
 
 void view_advise(struct view *view, const struct table *table) {

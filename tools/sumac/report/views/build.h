@@ -8,6 +8,9 @@ struct view *view_new(const char *name, const struct analysis *analysis);
 /* The same with the notes on a profile, or NULL if the snapshot has none. */
 struct view *view_of_profile(const char *name, const struct analysis *analysis, GError **error);
 
+/* Adds a sentence on each thing that has made the profile less exact. */
+void profile_add_notes(GPtrArray *notes, const struct snapshot_profile *profile);
+
 G_GNUC_PRINTF(2, 3) void add_sentence(GPtrArray *sentences, const char *format, ...);
 void view_add_total(struct view *view, const char *key, double value);
 struct table *view_add_table(struct view *view, const struct table *pattern);
@@ -18,6 +21,9 @@ struct row *table_add_row(struct table *table, char *label, const double values[
 
 /* Largest first. Equal rows keep their order. */
 void table_sort(struct table *table, guint column);
+
+/* Call it last. An error that is 0 in every row is then only in JSON and CSV. */
+void view_hide_zero_errors(struct view *view);
 
 /* Adds advice on the debug files that the first rows lack. */
 void view_advise(struct view *view, const struct table *table);

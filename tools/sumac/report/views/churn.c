@@ -1,52 +1,53 @@
 /* What allocates in every frame, or every second. */
-#include "common/text.h"
 #include "report/views/build.h"
+#include "report/views/errors.h"
 #include "report/views/lines.h"
+#include "report/views/window.h"
 
 #include <math.h>
 
-struct stretch {
-    bool is_whole, has_frames;
-    double seconds, units; /* units are frames, or else seconds */
-    double periods;
+/* One kind of memory, over one window. */
+struct count {
+    const struct snapshot *snapshot;
+    struct window window;
+    bool is_sampled;
+    struct snapshot_churn merged; /* of accounts that had no room: any line may lack this much */
+    struct snapshot_churn all;    /* the sum of the rows */
+    double heaviest_sample;
 };
 
-static struct stretch choose_stretch(const struct snapshot_profile *profile, bool whole_run) {
-    double frames = (double)(whole_run ? profile->frames : profile->recent_frames);
-    double seconds = seconds_of(profile->now_ns) -
-                     seconds_of(whole_run ? profile->began_ns : profile->recent_ns);
-    double periods = (double)(whole_run ? profile->periods : profile->recent_periods);
-    return (struct stretch){whole_run, frames > 0, seconds, frames > 0 ? frames : seconds,
-                            frames > 0 ? frames : periods};
-}
-
-static const char *start_of(const struct snapshot *snapshot, struct stretch stretch) {
-    const struct snapshot_profile *profile = snapshot_profile(snapshot);
-    if (stretch.is_whole || profile->recent_ns == profile->began_ns) return "tracking began";
-    return profile->frames && profile->recent_frames + 1 == profile->frames ? "the first frame"
-                                                                            : "the flag";
+static uint64_t weigh_whole(const struct snapshot_account *account) {
+    return account->total.calls;
 }
 
 static uint64_t weigh_recent(const struct snapshot_account *account) {
     return account->recent.calls;
 }
 
-static uint64_t weigh_total(const struct snapshot_account *account) {
-    return account->total.calls;
+static uint64_t weigh_earlier(const struct snapshot_account *account) {
+    return account->earlier.calls;
 }
 
-static struct table *add_sites(struct view *view, const char *key, const char *title, bool frames) {
+static struct table *add_sites(struct view *view, const char *key, const char *title,
+                               struct window window) {
+    bool has_shares = window.periods > 0;
+    const char *active = window.frames > 0 ? "OF FRAMES" : "OF SECONDS";
+    const char *dying = window.frames > 0 || has_shares ? "DIE IN IT" : "DIE IN FRAME";
     return view_add_table(
-        view, &(struct table){
-                  key, title,
-                  .columns = {{"calls_per_unit", "CALLS", UNIT_RATE},
-                              {"bytes_per_unit", "BYTES", UNIT_BYTES},
-                              {"short_lived_share", "DIE IN IT", UNIT_SHARE},
-                              {"active_share", frames ? "OF FRAMES" : "OF SECONDS", UNIT_SHARE},
-                              {"calls", NULL, UNIT_COUNT},
-                              {"bytes", NULL, UNIT_BYTES},
-                              {"growths", NULL, UNIT_COUNT},
-                              {"copied_bytes", NULL, UNIT_BYTES}}});
+        view,
+        &(struct table){key, title,
+                        .columns = {{"calls_per_unit", "CALLS", UNIT_RATE},
+                                    {"calls_per_unit_error", "±", UNIT_RATE},
+                                    {"bytes_per_unit", "BYTES", UNIT_BYTES},
+                                    {"bytes_per_unit_error", "±", UNIT_BYTES},
+                                    {"short_lived_share", dying, UNIT_SHARE},
+                                    {"short_lived_share_error", "±", UNIT_SHARE},
+                                    {"active_share", has_shares ? active : NULL, UNIT_SHARE},
+                                    {"active_share_error", has_shares ? "±" : NULL, UNIT_SHARE},
+                                    {"calls", NULL, UNIT_COUNT},
+                                    {"bytes", NULL, UNIT_BYTES},
+                                    {"growths", NULL, UNIT_COUNT},
+                                    {"copied_bytes", NULL, UNIT_BYTES}}});
 }
 
 static struct table *add_chains(struct view *view, bool frames) {
@@ -56,91 +57,168 @@ static struct table *add_chains(struct view *view, bool frames) {
                   frames ? "Blocks that grow step by step: what a reserve would save each frame"
                          : "Blocks that grow step by step: what a reserve would save each second",
                   .columns = {{"growths_per_unit", "CALLS", UNIT_RATE},
+                              {"growths_per_unit_error", "±", UNIT_RATE},
                               {"copied_bytes_per_unit", "COPIED", UNIT_BYTES},
+                              {"copied_bytes_per_unit_error", "±", UNIT_BYTES},
                               {"largest_bytes", "GROWS TO", UNIT_BYTES},
                               {"growths", NULL, UNIT_COUNT},
                               {"copied_bytes", NULL, UNIT_BYTES}}});
 }
 
-static void summarise(struct view *view, struct stretch stretch, const struct snapshot_churn *all) {
-    const char *unit = stretch.has_frames ? "frame" : "second", *mark = view_mark(view);
-    double calls = share_of((double)all->calls, stretch.units);
-    g_autofree char *frames =
-        stretch.has_frames ? g_strdup_printf("%.0f frames in ", stretch.units) : g_strdup("");
-    add_sentence(
-        view->summary,
-        "%s%.*f calls and %s%s a %s, over %s%s since %s. %.0f%% of the blocks die within their %s.",
-        mark, calls < 100, calls, mark,
-        amount_text(share_of((double)all->bytes, stretch.units)).text, unit, frames,
-        time_text(stretch.seconds).text, start_of(view->snapshot, stretch),
-        100 * fmin(share_of((double)all->short_lived, (double)all->calls), 1), unit);
-    if (!stretch.has_frames)
-        add_sentence(view->notes,
-                     "No frame has ended in this time. To count by frames, run with --gpu, or call "
-                     "sumac_mark_frame() or sumac_end_frame().");
-    view_add_total(view, "frames", stretch.has_frames ? stretch.units : 0);
-    view_add_total(view, "seconds", stretch.seconds);
-    view_add_total(view, "calls", (double)all->calls);
-    view_add_total(view, "bytes", (double)all->bytes);
-    view_add_total(view, "short_lived", (double)all->short_lived);
+static double calls_error(const struct count *count, uint64_t calls, uint64_t bytes,
+                          double heaviest_sample) {
+    return count->is_sampled ? sampled_calls_error(count->snapshot, (double)calls, (double)bytes,
+                                                   heaviest_sample, SURE_OF_ONE)
+                             : 0;
 }
 
-/* Returns the sum of the rows. `chains` is NULL for the GPU. */
-static struct snapshot_churn add_rows(const struct analysis *analysis, struct stretch stretch,
-                                      struct table *sites, struct table *chains) {
-    bool whole_run = stretch.is_whole;
+static double bytes_error(const struct count *count, uint64_t bytes) {
+    return count->is_sampled ? sampled_bytes_error(count->snapshot, (double)bytes, SURE_OF_ONE) : 0;
+}
+
+struct share {
+    double value, error;
+};
+
+static struct share share_between(double value, double least, double most) {
+    value = fmin(value, 1);
+    return (struct share){value, fmax(value - fmin(least, 1), fmin(most, 1) - value)};
+}
+
+/* A line's stacks may allocate in the same periods or in different ones. And a period with no
+ * sample may still have had calls. */
+static struct share active_share(const struct count *count, const struct line *line) {
+    enum snapshot_window_kind kind = count->window.kind;
+    double periods = count->window.periods;
+    double most = (double)churn_in(&line->sum, kind)->periods + (double)count->merged.calls;
+    return share_between(share_of((double)line->most_periods[kind], periods),
+                         share_of((double)line->sure_periods[kind], periods),
+                         count->is_sampled || periods <= 0 ? 1 : most / periods);
+}
+
+static void add_row(const struct count *count, const struct line *line, struct table *sites) {
+    const struct snapshot_churn *churn = churn_in(&line->sum, count->window.kind);
+    double units = count->window.units, calls = (double)churn->calls;
+    double error = calls_error(count, churn->calls, churn->bytes, line->sum.heaviest_sample) +
+                   (double)count->merged.calls;
+    struct share active = active_share(count, line);
+    table_add_row(
+        sites, NULL,
+        VALUES(share_of(calls, units), share_of(error, units),
+               share_of((double)churn->bytes, units),
+               share_of(bytes_error(count, churn->bytes) + (double)count->merged.bytes, units),
+               fmin((double)churn->short_lived / calls, 1), fmin(error / calls, 1), active.value,
+               active.error, calls, (double)churn->bytes, (double)churn->growths,
+               (double)churn->copied_bytes))
+        ->source = line->source;
+}
+
+static void add_chain(const struct count *count, const struct line *line, struct table *chains) {
+    const struct snapshot_churn *churn = churn_in(&line->sum, count->window.kind);
+    double units = count->window.units;
+    double growths = (double)churn->growths, copied = (double)churn->copied_bytes;
+    double growths_error =
+        calls_error(count, churn->growths, churn->bytes, line->sum.heaviest_sample) +
+        (double)count->merged.growths;
+    double copied_error =
+        bytes_error(count, churn->copied_bytes) + (double)count->merged.copied_bytes;
+    table_add_row(chains, NULL,
+                  VALUES(share_of(growths, units), share_of(growths_error, units),
+                         share_of(copied, units), share_of(copied_error, units),
+                         (double)line->sum.largest_growth, growths, copied))
+        ->source = line->source;
+}
+
+/* `chains` is NULL for the GPU. */
+static void add_rows(const struct analysis *analysis, struct count *count, struct table *sites,
+                     struct table *chains) {
+    static weigher *const weighers[SNAPSHOT_WINDOWS] = {[SNAPSHOT_WHOLE] = weigh_whole,
+                                                        [SNAPSHOT_RECENT] = weigh_recent,
+                                                        [SNAPSHOT_EARLIER] = weigh_earlier};
     g_autoptr(Lines) lines = lines_new(analysis, analysis->sites, chains ? MEMORY_HEAP : MEMORY_GPU,
-                                       whole_run ? weigh_total : weigh_recent);
-    struct snapshot_churn all = {0};
+                                       weighers[count->window.kind]);
     for (guint i = 0; i < lines->list->len; i++) {
         const struct line *line = lines->list->pdata[i];
-        const struct snapshot_churn *churn = whole_run ? &line->sum.total : &line->sum.recent;
-        double calls = (double)churn->calls, bytes = (double)churn->bytes;
-        double growths = (double)churn->growths, copied = (double)churn->copied_bytes;
-        if (!churn->calls) continue;
-        snapshot_churn_add(&all, churn);
-        table_add_row(sites, NULL,
-                      VALUES(share_of(calls, stretch.units), share_of(bytes, stretch.units),
-                             fmin((double)churn->short_lived / calls, 1),
-                             fmin(share_of((double)churn->periods, stretch.periods), 1), calls,
-                             bytes, growths, copied))
-            ->source = line->source;
-        if (chains && churn->growths)
-            table_add_row(chains, NULL,
-                          VALUES(share_of(growths, stretch.units), share_of(copied, stretch.units),
-                                 (double)line->sum.largest_growth, growths, copied))
-                ->source = line->source;
+        const struct snapshot_churn *churn = churn_in(&line->sum, count->window.kind);
+        snapshot_churn_add(&count->all, churn);
+        count->heaviest_sample = fmax(count->heaviest_sample, line->sum.heaviest_sample);
+        if (churn->calls) add_row(count, line, sites);
+        if (churn->growths && chains) add_chain(count, line, chains);
     }
     table_sort(sites, 0);
     if (chains) table_sort(chains, 0);
-    return all;
 }
 
-static void add_gpu(struct view *view, const struct analysis *analysis, struct stretch stretch) {
-    bool frames = stretch.has_frames;
-    struct table *sites =
-        add_sites(view, "gpu_sites",
-                  frames ? "GPU objects, for each frame" : "GPU objects, for each second", frames);
-    struct snapshot_churn all = add_rows(analysis, stretch, sites, NULL);
-    if (all.calls)
+static void summarise(struct view *view, const struct count *count) {
+    struct window window = count->window;
+    const struct snapshot_churn *all = &count->all;
+    double calls = share_of((double)all->calls, window.units);
+    double calls_off = calls_error(count, all->calls, all->bytes, count->heaviest_sample);
+    double bytes_off = bytes_error(count, all->bytes);
+    const char *unit = window.frames > 0 ? "frame" : "second", *mark = view_mark(view);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s%.*f", mark, calls < 100, calls);
+    if (count->is_sampled)
+        g_string_append_printf(text, " ±%.*f", calls < 100, share_of(calls_off, window.units));
+    g_string_append_printf(text, " calls and %s%s a %s, over ", mark,
+                           measured_text(amount_text(share_of((double)all->bytes, window.units)),
+                                         share_of(bytes_off, window.units))
+                               .text,
+                           unit);
+    if (window.frames > 0) g_string_append_printf(text, "%.0f frames in ", window.frames);
+    g_string_append_printf(text, "%s ", time_text(window.seconds).text);
+    window_add_name(text, view->snapshot, window);
+    g_string_append_printf(text, ". %s%.0f%% of the blocks die within their %s.", mark,
+                           100 * fmin(share_of((double)all->short_lived, (double)all->calls), 1),
+                           window.periods > 0 ? unit : "frame");
+    g_ptr_array_add(view->summary, g_string_free(text, false));
+    if (window.frames <= 0)
+        add_sentence(view->notes,
+                     "No frame has ended in this time. To count by frames, run with --gpu, or call "
+                     "sumac_mark_frame() or sumac_end_frame().");
+    view_add_total(view, "frames", window.frames);
+    view_add_total(view, "seconds", window.seconds);
+    view_add_total(view, "calls", (double)all->calls);
+    view_add_total(view, "calls_error", calls_off);
+    view_add_total(view, "bytes", (double)all->bytes);
+    view_add_total(view, "bytes_error", bytes_off);
+    view_add_total(view, "short_lived", (double)all->short_lived);
+}
+
+static void add_gpu(struct view *view, const struct analysis *analysis, struct window window) {
+    bool frames = window.frames > 0;
+    struct count count = {.snapshot = view->snapshot, .window = window};
+    add_rows(analysis, &count,
+             add_sites(view, "gpu_sites",
+                       frames ? "GPU objects, for each frame" : "GPU objects, for each second",
+                       window),
+             NULL);
+    if (count.all.calls)
         add_sentence(view->summary, "On the GPU, %.1f objects and %s a %s.",
-                     share_of((double)all.calls, stretch.units),
-                     amount_text(share_of((double)all.bytes, stretch.units)).text,
+                     share_of((double)count.all.calls, window.units),
+                     amount_text(share_of((double)count.all.bytes, window.units)).text,
                      frames ? "frame" : "second");
-    view_add_total(view, "gpu_calls", (double)all.calls);
-    view_add_total(view, "gpu_bytes", (double)all.bytes);
+    view_add_total(view, "gpu_calls", (double)count.all.calls);
+    view_add_total(view, "gpu_bytes", (double)count.all.bytes);
 }
 
 struct view *view_churn(const struct analysis *analysis, bool whole_run, GError **error) {
     struct view *view = view_of_profile("churn", analysis, error);
     if (!view) return NULL;
-    struct stretch stretch = choose_stretch(snapshot_profile(view->snapshot), whole_run);
-    bool frames = stretch.has_frames;
+    struct count count = {view->snapshot, window_choose(view->snapshot, whole_run),
+                          .is_sampled = view->is_estimated};
+    if (snapshot_profile(view->snapshot)->traits & SNAPSHOT_ACCOUNTS_MERGED)
+        EACH(account, view->snapshot->accounts) {
+            if (account->site == SNAPSHOT_NONE)
+                snapshot_churn_add(&count.merged, churn_in(account, count.window.kind));
+        }
+    bool frames = count.window.frames > 0;
     struct table *sites = add_sites(
-        view, "sites", frames ? "Sites, for each frame" : "Sites, for each second", frames);
-    struct snapshot_churn all = add_rows(analysis, stretch, sites, add_chains(view, frames));
-    summarise(view, stretch, &all);
-    add_gpu(view, analysis, stretch);
+        view, "sites", frames ? "Sites, for each frame" : "Sites, for each second", count.window);
+    add_rows(analysis, &count, sites, add_chains(view, frames));
+    summarise(view, &count);
+    add_gpu(view, analysis, count.window);
     view_advise(view, sites);
+    view_hide_zero_errors(view);
     return view;
 }

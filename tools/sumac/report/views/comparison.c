@@ -1,119 +1,51 @@
-/* Two runs, perhaps of different builds. Lines move and offsets change, so sites are matched by
- * their function and the name of its file. */
-#include "common/text.h"
+/* What has grown from one run to another: in all, and in each function. */
 #include "reader/coverage.h"
 #include "reader/wrappers.h"
 #include "report/views/build.h"
-#include "report/views/lines.h"
-
-#include <inttypes.h>
-
-enum side { OLD, NEW, SIDES };
-enum measure { LIVE, PEAK, CALLS, ALLOCATED, GPU, MAPPED, MEASURES };
+#include "report/views/comparison/growth.h"
+#include "report/views/errors.h"
+#include "report/views/window.h"
 
 struct function {
     struct source source; /* its heaviest site, of the new run if it is there */
     double weight;
-    double amounts[MEASURES][SIDES];
+    struct amounts amounts[SIDES];
 };
 
 struct comparison {
-    const struct analysis *analysis;
     const struct sites *sites[SIDES];
-    GHashTable *by_key;
+    struct measures runs[SIDES];
     GPtrArray *functions;
-    double totals[MEASURES][SIDES];
-    bool has_profiles, has_frames;
-    double unnamed_bytes;
+    bool has_unnamed;
+    const char *doubt; /* why no total can be trusted, or NULL */
 };
 
-static bool is_in_both(const struct comparison *comparison, const struct module *module) {
-    int found = 0;
-    for (enum side side = OLD; side < SIDES; side++) {
-        const struct sites *sites = comparison->sites[side];
-        size_t i = 0, count = sites->snapshot->modules.count;
-        while (i < count && strcmp(sites->modules[i]->build_id, module->build_id) != 0) i++;
-        found += i < count;
-    }
-    return *module->build_id && found == SIDES;
+static double weight_of(const struct amounts *amounts) {
+    double weight = 0;
+    for (enum measure measure = 0; measure < MEASURES; measure++) weight += amounts->of[measure];
+    return weight;
 }
 
-/* Code with no names matches by its offset in the same build, and otherwise only by its module. */
-static char *key_of(const struct comparison *comparison, struct origin origin, bool *is_unnamed) {
-    const struct frame *frame = origin.frame;
-    const struct module *module = frame ? frame->address.module : NULL;
-    GString *key = g_string_new(
-        origin.file ? strrchr(origin.file, '/') ? strrchr(origin.file, '/') + 1 : origin.file : "");
-    g_string_append_c(key, '\n');
-    *is_unnamed = false;
-    if (frame && frame->short_function)
-        g_string_append(key, frame->short_function);
-    else if (!origin.file && module && is_in_both(comparison, module))
-        g_string_append_printf(key, "%s+%" PRIx64, module->build_id, frame->address.offset);
-    else if ((*is_unnamed = !origin.file && module))
-        g_string_append_printf(key, "\n%s", module->is_program ? "" : module->name);
-    return g_string_free(key, false);
-}
-
-static void count(struct comparison *comparison, enum side side, struct source source,
-                  const double amounts[MEASURES]) {
-    bool is_unnamed;
-    char *key = key_of(comparison, source.origin, &is_unnamed);
-    struct function *function = g_hash_table_lookup(comparison->by_key, key);
-    if (!function) g_ptr_array_add(comparison->functions, function = g_new0(struct function, 1));
-    g_hash_table_insert(comparison->by_key, key, function);
-    double weight = amounts[LIVE] + amounts[PEAK] + amounts[CALLS] + amounts[GPU] + amounts[MAPPED];
-    if (function->source.sites != source.sites || weight > function->weight) {
-        function->source = source;
-        function->weight = weight;
-    }
-    for (enum measure measure = 0; measure < MEASURES; measure++) {
-        function->amounts[measure][side] += amounts[measure];
-        comparison->totals[measure][side] += amounts[measure];
-    }
-    if (is_unnamed && side == NEW) comparison->unnamed_bytes += amounts[LIVE] + amounts[PEAK];
-}
-
-static void count_blocks(struct comparison *comparison, enum side side) {
+static void match_sites(struct comparison *comparison, enum side side, GHashTable *by_key) {
     const struct sites *sites = comparison->sites[side];
-    const struct snapshot *snapshot = sites->snapshot;
-    g_autoptr(Selection) selection = selection_new(sites, &comparison->analysis->filter,
-                                                   comparison->analysis->suppressions, true);
-    g_autofree struct {
-        double of[MEASURES];
-    } *bytes = g_malloc0_n(snapshot->sites.count + 1, sizeof *bytes);
-    EACH(block, snapshot->blocks) {
-        enum measure measure = site_memory(snapshot, block->site) == MEMORY_GPU ? GPU : LIVE;
-        if (selection_takes(selection, block))
-            bytes[site_slot(snapshot, block->site)].of[measure] +=
-                (double)tally_of(snapshot, block).bytes;
-    }
-    EACH(mapping, snapshot->mappings) {
-        if (selection_takes(selection, mapping))
-            bytes[site_slot(snapshot, mapping->site)].of[MAPPED] += (double)mapping->size;
-    }
-    for (size_t slot = 0; slot <= snapshot->sites.count; slot++) {
-        uint32_t site = slot < snapshot->sites.count ? (uint32_t)slot : SNAPSHOT_NONE;
-        const double *amounts = bytes[slot].of;
-        if (amounts[LIVE] + amounts[GPU] + amounts[MAPPED] > 0)
-            count(comparison, side, (struct source){sites, site, 1, site_origin(sites, site)},
-                  amounts);
-    }
-}
-
-/* Without frames, a rate would depend on the machine, so the whole run's churn is compared. */
-static void count_profile(struct comparison *comparison, enum side side) {
-    const struct sites *sites = comparison->sites[side];
-    g_autoptr(Lines) lines = lines_new(comparison->analysis, sites, MEMORY_HEAP, weigh_by_peak);
-    double frames =
-        comparison->has_frames ? (double)snapshot_profile(sites->snapshot)->recent_frames : 1;
-    for (guint i = 0; i < lines->list->len; i++) {
-        const struct line *line = lines->list->pdata[i];
-        const struct snapshot_churn *churn =
-            comparison->has_frames ? &line->sum.recent : &line->sum.total;
-        count(comparison, side, line->source,
-              (double[MEASURES]){0, (double)line->sum.peak_bytes, (double)churn->calls / frames,
-                                 (double)churn->bytes / frames});
+    for (size_t slot = 0, count = sites->snapshot->sites.count; slot <= count; slot++) {
+        const struct amounts *amounts = &comparison->runs[side].sites[slot];
+        double weight = weight_of(amounts);
+        if (weight <= 0) continue;
+        uint32_t site = slot < count ? (uint32_t)slot : SNAPSHOT_NONE;
+        struct source source = {sites, site, 1, site_origin(sites, site)};
+        bool is_unnamed;
+        char *key = matching_key(comparison->sites, source.origin, &is_unnamed);
+        struct function *function = g_hash_table_lookup(by_key, key);
+        if (!function)
+            g_ptr_array_add(comparison->functions, function = g_new0(struct function, 1));
+        g_hash_table_insert(by_key, key, function);
+        if (function->source.sites != sites || weight > function->weight) {
+            function->source = source;
+            function->weight = weight;
+        }
+        amounts_add(&function->amounts[side], amounts);
+        comparison->has_unnamed |= is_unnamed && side == NEW;
     }
 }
 
@@ -124,105 +56,126 @@ static void add_table(struct view *view, const struct comparison *comparison, en
         view,
         &(struct table){key, title,
                         .columns = {{"change", "MORE", measure == CALLS ? UNIT_RATE : UNIT_CHANGE},
+                                    {"change_error", "±", unit},
                                     {"old", "OLD", unit},
                                     {"new", "NEW", unit}}});
     for (guint i = 0; i < comparison->functions->len; i++) {
         const struct function *function = comparison->functions->pdata[i];
-        const double *amounts = function->amounts[measure];
-        if (amounts[NEW] > amounts[OLD])
-            table_add_row(table, NULL,
-                          VALUES(amounts[NEW] - amounts[OLD], amounts[OLD], amounts[NEW]))
-                ->source = function->source;
+        double old = function->amounts[OLD].of[measure], new = function->amounts[NEW].of[measure];
+        double error = 0;
+        for (enum side side = OLD; side < SIDES; side++)
+            error += measures_error(&comparison->runs[side], &function->amounts[side], measure,
+                                    SURE_OF_ONE);
+        if (new > old)
+            table_add_row(table, NULL, VALUES(new - old, error, old, new))->source =
+                function->source;
     }
     table_sort(table, 0);
 }
 
-static void summarise(struct view *view, const char *name, const char *key,
-                      const double totals[SIDES]) {
-    add_sentence(view->summary, "%s: %s%s, from %s to %s.", name, view_mark(view),
-                 change_text(totals[NEW] - totals[OLD]).text, amount_text(totals[OLD]).text,
-                 amount_text(totals[NEW]).text);
-    view_add_total(view, key, totals[NEW] - totals[OLD]);
+/* The words for one measure. */
+struct wording {
+    enum measure measure;
+    const char *name, *total_key, *error_key;
+    const char *table_key, *title;
+    const char *judged_as; /* NULL if a gate does not judge it */
+};
+
+static void summarise(struct view *view, const char *name, const char *key, struct change change) {
+    double old = change.amounts[OLD], new = change.amounts[NEW];
+    add_sentence(view->summary, "%s: %s, from %s to %s.", name,
+                 measured_text(change_text(new - old), change.error).text, amount_text(old).text,
+                 amount_text(new).text);
+    view_add_total(view, key, new - old);
 }
 
-static void add_profile(struct view *view, const struct comparison *comparison) {
-    bool frames = comparison->has_frames;
-    summarise(view, "Peak", "peak_change", comparison->totals[PEAK]);
-    summarise(view, frames ? "Allocated in a frame" : "Allocated in all",
-              frames ? "frame_bytes_change" : "allocated_change", comparison->totals[ALLOCATED]);
-    add_table(view, comparison, PEAK, "peak", "More at the peak");
-    add_table(view, comparison, ALLOCATED, "allocated",
-              frames ? "More bytes allocated in a frame" : "More bytes allocated in all");
+static void add_measure(struct view *view, const struct comparison *comparison,
+                        struct wording wording) {
+    struct change change = change_of_total(comparison->runs, wording.measure);
+    if (wording.judged_as) {
+        struct growth growth =
+            growth_of(comparison->runs, wording.measure, wording.judged_as, comparison->doubt);
+        g_array_append_val(view->growths, growth);
+    }
+    if (!wording.error_key && change.amounts[OLD] + change.amounts[NEW] <= 0) return;
+    summarise(view, wording.name, wording.total_key, change);
+    if (wording.error_key) view_add_total(view, wording.error_key, change.error);
+    add_table(view, comparison, wording.measure, wording.table_key, wording.title);
+}
+
+static void add_profile(struct view *view, const struct comparison *comparison, bool by_frames) {
+    add_measure(view, comparison,
+                (struct wording){PEAK, "Peak", "peak_change", "peak_error", "peak",
+                                 "More at the peak", "the peak"});
+    add_measure(
+        view, comparison,
+        by_frames
+            ? (struct wording){ALLOCATED, "Allocated in a frame", "frame_bytes_change",
+                               "frame_bytes_error", "allocated", "More bytes allocated in a frame",
+                               "the bytes allocated in a frame"}
+            : (struct wording){ALLOCATED, "Allocated in all", "allocated_change", "allocated_error",
+                               "allocated", "More bytes allocated in all", NULL});
     add_table(view, comparison, CALLS, "calls",
-              frames ? "More calls in a frame" : "More calls in all");
+              by_frames ? "More calls in a frame" : "More calls in all");
 }
 
-static void add_other_memory(struct view *view, const struct comparison *comparison) {
-    const double *gpu = comparison->totals[GPU], *mapped = comparison->totals[MAPPED];
-    if (gpu[OLD] + gpu[NEW] > 0) {
-        summarise(view, "GPU objects", "gpu_change", gpu);
-        add_table(view, comparison, GPU, "gpu", "More bytes on the GPU");
+static void add_other_memory(struct view *view, const struct comparison *comparison,
+                             bool has_profiles) {
+    add_measure(view, comparison,
+                (struct wording){GPU, "GPU objects", "gpu_change", NULL, "gpu",
+                                 "More bytes on the GPU", "the bytes on the GPU"});
+    if (has_profiles)
+        add_measure(view, comparison,
+                    (struct wording){GPU_PEAK, "GPU peak", "gpu_peak_change", NULL, "gpu_peak",
+                                     "More at the GPU's peak", "the GPU's peak"});
+    add_measure(view, comparison,
+                (struct wording){MAPPED, "Resident in mappings", "mapped_change", NULL, "mapped",
+                                 "More resident in mappings", "the resident bytes of mappings"});
+    struct change theirs = {0}, resident = {0};
+    for (enum side side = OLD; side < SIDES; side++) {
+        const struct amounts *totals = comparison->runs[side].totals;
+        theirs.amounts[side] = totals[PARTY_DRIVER].of[LIVE] + totals[PARTY_DRIVER].of[MAPPED] +
+                               totals[PARTY_LIBRARY].of[LIVE] + totals[PARTY_LIBRARY].of[MAPPED];
+        resident.amounts[side] = (double)comparison->sites[side]->snapshot->process->resident_bytes;
     }
-    if (mapped[OLD] + mapped[NEW] > 0) {
-        summarise(view, "Resident in mappings", "mapped_change", mapped);
-        add_table(view, comparison, MAPPED, "mapped", "More resident in mappings");
-    }
+    if (theirs.amounts[OLD] + theirs.amounts[NEW] > 0)
+        summarise(view, "Left out, as drivers' and system libraries' own", "libraries_change",
+                  theirs);
+    summarise(view, "RSS", "resident_change", resident);
 }
 
-static void add_notes(struct view *view, const struct comparison *comparison) {
+static void add_notes(struct view *view, const struct comparison *comparison,
+                      const struct analysis *analysis) {
     for (enum side side = OLD; side < SIDES; side++) {
         const struct snapshot *snapshot = comparison->sites[side]->snapshot;
         g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-        g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
         coverage_add_notes(notes, snapshot, 0, true);
         if (!snapshot_profile(snapshot))
             add_sentence(notes, "It has no profile, so only live bytes are compared.");
-        for (size_t i = 0; comparison->unnamed_bytes > 0 && i < snapshot->modules.count; i++)
-            if (!is_in_both(comparison, comparison->sites[side]->modules[i]))
-                advise_on_module(notes, seen, comparison->sites[side]->modules[i]);
+        else
+            profile_add_notes(notes, snapshot_profile(snapshot));
+        if (comparison->has_unnamed) matching_advise(comparison->sites, side, notes);
         for (guint i = 0; i < notes->len; i++)
             add_sentence(view->notes, "%s: %s", snapshot->path, (char *)notes->pdata[i]);
     }
-    wrappers_add_note(view->notes, comparison->analysis->symbols);
-    if (comparison->unnamed_bytes > 0)
+    wrappers_add_note(view->notes, analysis->symbols);
+    if (comparison->has_unnamed)
         add_sentence(view->notes, "Code with no names cannot be matched between builds, so each "
                                   "module's counts as one site.");
 }
 
-static bool has_lines_in(const struct sites *sites, const struct module *module) {
-    for (size_t i = 0; i < sites->snapshot->modules.count; i++) {
-        const struct module *other = sites->modules[i];
-        bool is_same = module->is_program ? other->is_program : !strcmp(other->name, module->name);
-        if (is_same && other->state == MODULE_HAS_LINES) return true;
-    }
-    return false;
-}
-
-static bool lacks_names(const struct comparison *comparison, enum side side,
-                        const struct module *module) {
-    if (is_in_both(comparison, module)) return false;
-    if (module->state == MODULE_NO_LINES)
-        return has_lines_in(comparison->sites[side == OLD ? NEW : OLD], module);
-    return module->state == MODULE_MISSING || module->state == MODULE_CHANGED;
-}
-
-static bool selects_by_name(const struct analysis *analysis) {
-    return analysis->filter.files || analysis->filter.functions ||
-           patterns_need_symbols(analysis->suppressions->patterns);
-}
-
 /* If a build's names are missing, all of the other's functions would seem new. And a rule that
  * needs names would hide only the other's blocks. */
-static void warn_of_missing_builds(struct view *view, const struct comparison *comparison) {
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    for (enum side side = OLD; side < SIDES; side++)
-        for (size_t i = 0; i < comparison->sites[side]->snapshot->modules.count; i++)
-            if (lacks_names(comparison, side, comparison->sites[side]->modules[i]))
-                advise_on_module(view->warnings, seen, comparison->sites[side]->modules[i]);
+static void warn_of_missing_builds(struct view *view, struct comparison *comparison,
+                                   const struct analysis *analysis) {
+    matching_warn(comparison->sites, view->warnings);
     if (!view->warnings->len) return;
-    view->has_wrong_totals = selects_by_name(comparison->analysis);
+    g_ptr_array_set_size(comparison->functions, 0);
+    if (analysis->filter.files || analysis->filter.functions ||
+        patterns_need_symbols(analysis->suppressions->patterns))
+        comparison->doubt = "filters and suppressions need the symbols of both builds";
     add_sentence(view->warnings, "Until then sites cannot be matched, %s.",
-                 view->has_wrong_totals
+                 comparison->doubt
                      ? "and filters and suppressions miss them, so even the totals may be wrong"
                      : "so only the totals are right");
 }
@@ -230,34 +183,30 @@ static void warn_of_missing_builds(struct view *view, const struct comparison *c
 struct view *view_comparison(const struct analysis *analysis) {
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) functions = g_ptr_array_new_with_free_func(g_free);
-    struct comparison comparison = {analysis,
-                                    {analysis->snapshots->pdata[0], analysis->sites},
-                                    by_key,
-                                    functions,
-                                    .has_profiles = true,
-                                    .has_frames = true};
+    struct comparison comparison = {{analysis->snapshots->pdata[0], analysis->sites},
+                                    .functions = functions};
     struct view *view = view_new("comparison", analysis);
     g_ptr_array_set_size(view->warnings, 0); /* those are for the snapshots of one run */
+    bool has_profiles = true, by_frames = true;
     for (enum side side = OLD; side < SIDES; side++) {
         const struct snapshot *snapshot = comparison.sites[side]->snapshot;
-        comparison.has_profiles &= snapshot_profile(snapshot) != NULL;
-        comparison.has_frames &=
-            snapshot_profile(snapshot) && snapshot_profile(snapshot)->recent_frames;
+        has_profiles &= snapshot_profile(snapshot) != NULL;
+        by_frames &= snapshot_profile(snapshot) && window_choose(snapshot, false).frames > 0;
         view->is_estimated |= coverage_has_level(snapshot, 0, LEVEL_SAMPLE);
     }
     for (enum side side = OLD; side < SIDES; side++) {
-        count_blocks(&comparison, side);
-        if (comparison.has_profiles) count_profile(&comparison, side);
+        comparison.runs[side] =
+            measures_take(analysis, comparison.sites[side], has_profiles, by_frames);
+        match_sites(&comparison, side, by_key);
+        g_clear_pointer(&comparison.runs[side].sites, g_free);
     }
-    warn_of_missing_builds(view, &comparison);
-    if (view->warnings->len) g_ptr_array_set_size(functions, 0);
-    summarise(view, "Live", "live_change", comparison.totals[LIVE]);
-    add_table(view, &comparison, LIVE, "live", "More live bytes");
-    if (comparison.has_profiles) add_profile(view, &comparison);
-    add_other_memory(view, &comparison);
-    summarise(view, "RSS", "resident_change",
-              (double[SIDES]){(double)comparison.sites[OLD]->snapshot->process->resident_bytes,
-                              (double)analysis->snapshot->process->resident_bytes});
-    add_notes(view, &comparison);
+    warn_of_missing_builds(view, &comparison, analysis);
+    add_measure(view, &comparison,
+                (struct wording){LIVE, "Live", "live_change", "live_error", "live",
+                                 "More live bytes", "live bytes"});
+    if (has_profiles) add_profile(view, &comparison, by_frames);
+    add_other_memory(view, &comparison, has_profiles);
+    add_notes(view, &comparison, analysis);
+    view_hide_zero_errors(view);
     return view;
 }

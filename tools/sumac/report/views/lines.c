@@ -1,6 +1,7 @@
 #include "report/views/lines.h"
 
 #include "common/progress.h"
+#include "report/views/window.h"
 
 /* File names from debug information are interned, and a macro's are made so. */
 static const void *place_of(struct origin origin) {
@@ -39,20 +40,24 @@ static struct line *line_for(struct lines *lines, GHashTable *known, const struc
     return *slot;
 }
 
-static void add_churn(struct snapshot_churn *sum, const struct snapshot_churn *more) {
-    uint64_t periods = MAX(sum->periods, more->periods);
-    snapshot_churn_add(sum, more);
-    sum->periods = periods;
-}
-
-static void add_account(struct snapshot_account *sum, const struct snapshot_account *more) {
+static void add_account(struct line *line, const struct snapshot_account *more) {
+    struct snapshot_account *sum = &line->sum;
     sum->live_bytes += more->live_bytes;
     sum->live_blocks += more->live_blocks;
     sum->peak_bytes += more->peak_bytes;
     sum->peak_blocks += more->peak_blocks;
     sum->largest_growth = MAX(sum->largest_growth, more->largest_growth);
-    add_churn(&sum->total, &more->total);
-    add_churn(&sum->recent, &more->recent);
+    snapshot_churn_add(&sum->total, &more->total);
+    snapshot_churn_add(&sum->recent, &more->recent);
+    snapshot_churn_add(&sum->earlier, &more->earlier);
+    sum->curve_error += more->curve_error;
+    sum->heaviest_sample = MAX(sum->heaviest_sample, more->heaviest_sample);
+    for (enum snapshot_window_kind kind = 0; kind < SNAPSHOT_WINDOWS; kind++) {
+        uint64_t periods = churn_in(more, kind)->periods;
+        uint64_t sure = periods - MIN(periods, more->doubtful_periods);
+        line->most_periods[kind] = MAX(line->most_periods[kind], periods);
+        line->sure_periods[kind] = MAX(line->sure_periods[kind], sure);
+    }
 }
 
 static void add_to_line(struct lines *lines, GHashTable *known, const struct sites *sites,
@@ -60,7 +65,7 @@ static void add_to_line(struct lines *lines, GHashTable *known, const struct sit
     if (!selection_takes_site(lines->selection, account->site, account->tag, (struct tally){0}))
         return;
     struct line *line = line_for(lines, known, sites, account->site);
-    add_account(&line->sum, account);
+    add_account(line, account);
     if ((double)weigh(account) <= line->weight) return;
     line->weight = (double)weigh(account);
     line->source.site = account->site;

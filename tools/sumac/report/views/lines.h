@@ -7,7 +7,10 @@
 struct line {
     struct source source;
     double weight;               /* of the account that `source` names */
-    struct snapshot_account sum; /* its `periods` are those of the busiest account */
+    struct snapshot_account sum; /* its heaviest_sample is the heaviest of all */
+
+    /* For each window, the periods of its busiest account, and those of which that is sure. */
+    uint64_t most_periods[SNAPSHOT_WINDOWS], sure_periods[SNAPSHOT_WINDOWS];
 };
 
 typedef struct lines {

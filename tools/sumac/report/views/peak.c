@@ -1,38 +1,39 @@
 /* When the live bytes were highest, and what held them. */
-#include "common/text.h"
+#include "reader/flag_range.h"
 #include "report/views/build.h"
+#include "report/views/errors.h"
 #include "report/views/lines.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 static uint64_t weigh(const struct snapshot_account *account) {
     return account->peak_bytes;
 }
 
-/* Each byte is sampled by itself, so this bounds the variance. */
-static double error_of(const struct view *view, double bytes) {
-    double variance = bytes * (double)view->snapshot->process->sample_interval;
-    return view->is_estimated ? (double)margin_of_error(fmin(variance, 0x1p120)) : 0;
+/* Of a part of the heap's bytes, at the peak or now. */
+static double error_of(const struct view *view, double bytes, double sureness) {
+    return sampled_bytes_error(view->snapshot, bytes, sureness) +
+           (double)snapshot_profile(view->snapshot)->unplaced_bytes;
 }
 
 static void add_sites(struct view *view, const struct lines *lines, double peak, bool of_gpu) {
     struct table *table = view_add_table(
-        view,
-        &(struct table){of_gpu ? "gpu_sites" : "sites",
-                        of_gpu ? "GPU objects at their peak" : "Sites at the peak",
-                        .columns = {{"peak_bytes", "AT PEAK", UNIT_BYTES},
-                                    {"bytes_error", view->is_estimated ? "±" : NULL, UNIT_BYTES},
-                                    {"share", "SHARE", UNIT_SHARE},
-                                    {"peak_blocks", "BLOCKS", UNIT_COUNT},
-                                    {"live_bytes", "NOW", UNIT_BYTES}}});
+        view, &(struct table){of_gpu ? "gpu_sites" : "sites",
+                              of_gpu ? "GPU objects at their peak" : "Sites at the peak",
+                              .columns = {{"peak_bytes", "AT PEAK", UNIT_BYTES},
+                                          {"bytes_error", "±", UNIT_BYTES},
+                                          {"share", "SHARE", UNIT_SHARE},
+                                          {"peak_blocks", "BLOCKS", UNIT_COUNT},
+                                          {"live_bytes", "NOW", UNIT_BYTES},
+                                          {"live_bytes_error", "±", UNIT_BYTES}}});
     for (guint i = 0; i < lines->list->len; i++) {
         const struct line *line = lines->list->pdata[i];
-        double bytes = (double)line->sum.peak_bytes;
+        double bytes = (double)line->sum.peak_bytes, now = (double)line->sum.live_bytes;
         if (line->sum.peak_bytes)
             table_add_row(table, NULL,
-                          VALUES(bytes, of_gpu ? 0 : error_of(view, bytes), share_of(bytes, peak),
-                                 (double)line->sum.peak_blocks, (double)line->sum.live_bytes))
+                          VALUES(bytes, of_gpu ? 0 : error_of(view, bytes, SURE_OF_HIGHEST),
+                                 share_of(bytes, peak), (double)line->sum.peak_blocks, now,
+                                 of_gpu ? 0 : error_of(view, now, SURE_OF_ONE)))
                 ->source = line->source;
     }
     table_sort(table, 0);
@@ -44,8 +45,10 @@ static void add_tags(struct view *view, const struct lines *lines, double peak) 
     struct table *table =
         view_add_table(view, &(struct table){"tags", "Tags at the peak", "tag",
                                              .columns = {{"peak_bytes", "AT PEAK", UNIT_BYTES},
+                                                         {"bytes_error", "±", UNIT_BYTES},
                                                          {"share", "SHARE", UNIT_SHARE},
-                                                         {"live_bytes", "NOW", UNIT_BYTES}}});
+                                                         {"live_bytes", "NOW", UNIT_BYTES},
+                                                         {"live_bytes_error", "±", UNIT_BYTES}}});
     g_autofree struct row **rows = g_new0(struct row *, snapshot->tags.count + 1);
     EACH(account, snapshot->accounts) {
         if (account->tag == SNAPSHOT_NONE ||
@@ -54,9 +57,13 @@ static void add_tags(struct view *view, const struct lines *lines, double peak) 
         struct row **row = &rows[account->tag];
         const char *name = snapshot_text(snapshot, snapshot->tags.at[account->tag].name);
         if (!*row) *row = table_add_row(table, g_strdup(name), VALUES(0));
-        (*row)->values[0] += (double)account->peak_bytes;
-        (*row)->values[1] = share_of((*row)->values[0], peak);
-        (*row)->values[2] += (double)account->live_bytes;
+        double at_peak = (*row)->values[0] + (double)account->peak_bytes;
+        double now = (*row)->values[3] + (double)account->live_bytes;
+        memcpy((*row)->values,
+               VALUES(at_peak, sampled_bytes_error(snapshot, at_peak, SURE_OF_HIGHEST),
+                      share_of(at_peak, peak), now,
+                      sampled_bytes_error(snapshot, now, SURE_OF_ONE)),
+               sizeof(*row)->values);
     }
     table_sort(table, 0);
 }
@@ -69,11 +76,10 @@ static void add_moment(GString *text, const struct snapshot *snapshot) {
     else if (profile->frames)
         g_string_append(text, ", before the first frame");
     size_t flags = snapshot->flags.count;
-    while (flags && snapshot->flags.at[flags - 1].time_ms > profile->peak_ns / 1000000) flags--;
-    if (!flags) return;
-    const char *label = snapshot_text(snapshot, snapshot->flags.at[flags - 1].label);
-    g_string_append_printf(text, ", after flag %zu", flags);
-    if (*label) g_string_append_printf(text, " \"%s\"", label);
+    while (flags && flag_time_ns(&snapshot->flags.at[flags - 1]) > profile->peak_ns) flags--;
+    if (flags)
+        flag_add_name(g_string_append(text, ", after "), snapshot,
+                      flag_ordinal(snapshot, &snapshot->flags.at[flags - 1]));
 }
 
 static void add_gpu(struct view *view, const struct analysis *analysis) {
@@ -96,24 +102,26 @@ struct view *view_peak(const struct analysis *analysis, bool whole_run, GError *
     const struct snapshot *snapshot = view->snapshot;
     const struct snapshot_profile *profile = snapshot_profile(snapshot);
     double peak = (double)profile->peak_bytes;
-    double margin = (double)profile->peak_error + error_of(view, peak);
+    double margin =
+        (double)profile->peak_error + sampled_bytes_error(snapshot, peak, SURE_OF_HIGHEST);
     double now = (double)snapshot->points.at[snapshot->points.count - 1].live_bytes;
     g_autoptr(GString) moment = g_string_new(NULL);
     add_moment(moment, snapshot);
-    add_sentence(view->summary, "The peak was %s%s ±%s of live blocks, %s. Now there are %s%s.",
-                 view_mark(view), amount_text(peak).text, amount_text(margin).text, moment->str,
-                 view_mark(view), amount_text(now).text);
-    if (view->is_estimated)
-        add_sentence(view->notes, "The highest of many estimates is likely to be too high.");
+    double now_margin = sampled_bytes_error(snapshot, now, SURE_OF_ONE);
+    add_sentence(view->summary, "The peak was %s%s of live blocks, %s. Now there are %s%s.",
+                 view_mark(view), measured_text(amount_text(peak), margin).text, moment->str,
+                 view_mark(view), measured_text(amount_text(now), now_margin).text);
     view_add_total(view, "peak_bytes", peak);
     view_add_total(view, "bytes_error", margin);
     view_add_total(view, "peak_seconds", seconds_of(profile->peak_ns));
     view_add_total(view, "peak_frame", (double)profile->peak_frame);
     view_add_total(view, "live_bytes", now);
+    view_add_total(view, "live_bytes_error", now_margin);
 
     g_autoptr(Lines) lines = lines_new(analysis, analysis->sites, MEMORY_HEAP, weigh);
     add_sites(view, lines, peak, false);
     add_tags(view, lines, peak);
     add_gpu(view, analysis);
+    view_hide_zero_errors(view);
     return view;
 }

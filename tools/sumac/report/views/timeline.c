@@ -1,22 +1,21 @@
 /* Memory over the session, and the sites behind its jumps. */
-#include "common/text.h"
+#include "reader/flag_range.h"
 #include "report/views/build.h"
+#include "report/views/errors.h"
+#include "report/views/jumps.h"
 #include "report/views/lines.h"
 
+#include <inttypes.h>
 #include <math.h>
 
-enum { CHART_WIDTH = 56, ROW_CHART_WIDTH = 20, MOST_JUMPS = 8, SITES_IN_A_JUMP = 3 };
+enum { CHART_WIDTH = 56, ROW_CHART_WIDTH = 20 };
 
-/* A jump is a run of points that each move by the first share of the highest bytes, the same way,
- * and together by the second. */
-static const double least_step = 0.002, least_jump = 0.03;
-
-/* Calls that were all counted at one moment are spread over so many seconds. */
-static const double shortest_stretch = 0.01;
+/* A rate is over the stretches that make up the last so many seconds, or a little more. */
+static const double least_rate_seconds = 0.008;
 
 /* The columns of the tables of points, and of sites or tags. */
-enum { TIME, LIVE, HIGHEST, RESIDENT, OUTSIDE, CALL_RATE, BYTE_RATE, FRAMES, GPU };
-enum { MOST_BYTES, MOST_AT, END_BYTES, CHANGE };
+enum { TIME, LIVE, HIGHEST, RESIDENT, OUTSIDE, CALL_RATE, BYTE_RATE, FRAMES, GPU, HIGHEST_GPU };
+enum { MOST_BYTES, ERROR, MOST_AT, END_BYTES, CHANGE };
 
 /* The points that are shown. The first only starts the first stretch. */
 struct range {
@@ -28,12 +27,8 @@ struct range {
 static struct range choose_range(const struct snapshot *snapshot, const struct filter *filter) {
     const struct snapshot_point *points = snapshot->points.at;
     uint32_t first = 0, last = (uint32_t)snapshot->points.count - 1;
-    while (first < last && points[first + 1].time_ns / 1000000 <= filter->after_ms &&
-           filter->after_ms)
-        first++;
-    while (last > first && filter->until_ms &&
-           points[last - 1].time_ns / 1000000 >= filter->until_ms)
-        last--;
+    while (first < last && points[first + 1].time_ns <= filter->after_ns) first++;
+    while (last > first && filter->until_ns && points[last - 1].time_ns >= filter->until_ns) last--;
     return (struct range){points, first, last, seconds_of(points[first].time_ns),
                           seconds_of(points[last].time_ns)};
 }
@@ -43,15 +38,25 @@ static size_t cell_at(struct range range, double seconds, size_t width) {
     return (size_t)fmax(fmin(cell, (double)width - 1), 0);
 }
 
-static char *flags_between(const struct snapshot *snapshot, double after_ms, double until_ms) {
+/* Of the flags from the first time to the second, both included. */
+static char *flags_between(const struct snapshot *snapshot, uint64_t from_ns, uint64_t until_ns) {
     GString *text = g_string_new(NULL);
     EACH(flag, snapshot->flags) {
-        if (flag->time_ms <= after_ms || flag->time_ms > until_ms) continue;
+        if (flag_time_ns(flag) < from_ns || flag_time_ns(flag) > until_ns) continue;
         const char *label = snapshot_text(snapshot, flag->label);
-        g_string_append_printf(text, "%s%td%s%s", text->len ? "; " : "",
-                               flag - snapshot->flags.at + 1, *label ? " " : "", label);
+        g_string_append_printf(text, "%s%" PRIu64 "%s%s", text->len ? "; " : "",
+                               flag_ordinal(snapshot, flag), *label ? " " : "", label);
     }
     return g_string_free(text, false);
+}
+
+/* The stretch that has the peak shows the peak view's figure. No other shows more than it must. */
+static double highest_before(const struct snapshot *snapshot, const struct snapshot_point *point) {
+    const struct snapshot_profile *profile = snapshot_profile(snapshot);
+    bool has_peak = point[-1].time_ns < profile->peak_ns && profile->peak_ns <= point->time_ns;
+    uint64_t highest =
+        has_peak ? profile->peak_bytes : MIN(point->highest_bytes, profile->peak_bytes);
+    return (double)MAX(highest, MAX(point[-1].live_bytes, point->live_bytes));
 }
 
 static struct table *add_points(struct view *view, struct range range) {
@@ -65,22 +70,28 @@ static struct table *add_points(struct view *view, struct range range) {
                                                          {"calls_per_second", NULL, UNIT_RATE},
                                                          {"bytes_per_second", NULL, UNIT_BYTES},
                                                          {"frames", NULL, UNIT_COUNT},
-                                                         {"gpu_bytes", NULL, UNIT_BYTES}}});
+                                                         {"gpu_bytes", NULL, UNIT_BYTES},
+                                                         {"highest_gpu_bytes", NULL, UNIT_BYTES}}});
     for (uint32_t i = range.first; i <= range.last; i++) {
         const struct snapshot_point *point = &range.points[i],
                                     *before = i > range.first ? point - 1 : point;
-        double time = seconds_of(point->time_ns), earlier = seconds_of(before->time_ns);
-        table_add_row(table,
-                      flags_between(view->snapshot, floor(earlier * 1000) - (point == before),
-                                    floor(time * 1000)),
-                      VALUES(time, (double)point->live_bytes,
-                             (double)(point == before ? point->live_bytes : point->highest_bytes),
-                             (double)point->resident_bytes, (double)point->outside_bytes,
-                             share_of((double)point->calls - (double)before->calls,
-                                      fmax(time - earlier, shortest_stretch)),
-                             share_of((double)point->bytes - (double)before->bytes,
-                                      fmax(time - earlier, shortest_stretch)),
-                             (double)point->frames, (double)point->gpu_bytes));
+        const struct snapshot_point *since = before;
+        while (since > range.points &&
+               seconds_of(point->time_ns - since->time_ns) < least_rate_seconds)
+            since--;
+        double time = seconds_of(point->time_ns),
+               taken = seconds_of(point->time_ns - since->time_ns);
+        table_add_row(
+            table,
+            flags_between(view->snapshot, before->time_ns + (point != before), point->time_ns),
+            VALUES(time, (double)point->live_bytes,
+                   point == before ? (double)point->live_bytes
+                                   : highest_before(view->snapshot, point),
+                   (double)point->resident_bytes, (double)point->outside_bytes,
+                   share_of((double)point->calls - (double)since->calls, taken),
+                   share_of((double)point->bytes - (double)since->bytes, taken),
+                   (double)point->frames, (double)point->gpu_bytes,
+                   (double)MAX(point->gpu_bytes, point == before ? 0 : point->highest_gpu_bytes)));
     }
     return table;
 }
@@ -112,9 +123,9 @@ static void add_flags_and_axis(struct view *view, struct range range) {
                                                          {"seconds", "AT", UNIT_SECONDS}}});
     g_autofree char *marks = g_strnfill(CHART_WIDTH, ' ');
     EACH(flag, view->snapshot->flags) {
-        double seconds = flag->time_ms / 1e3;
-        ptrdiff_t number = flag - view->snapshot->flags.at + 1;
-        if (seconds < range.start - 1e-3 || seconds > range.end) continue;
+        double seconds = seconds_of(flag_time_ns(flag));
+        uint64_t number = flag_ordinal(view->snapshot, flag);
+        if (seconds < range.start || seconds > range.end) continue;
         marks[cell_at(range, seconds, CHART_WIDTH)] = "^123456789"[number <= 9 ? number : 0];
         table_add_row(table, g_strdup(snapshot_text(view->snapshot, flag->label)),
                       VALUES((double)number, seconds));
@@ -146,7 +157,9 @@ static void follow_steps(struct row *row, struct range range) {
         bytes += step.bytes;
         cells[filled] = fmax(cells[filled], bytes);
         if (step.point) row->values[CHANGE] += step.bytes;
-        if (bytes <= row->values[MOST_BYTES]) continue;
+        if (bytes < row->values[MOST_BYTES] ||
+            (bytes == row->values[MOST_BYTES] && time > row->values[MOST_AT]))
+            continue;
         row->values[MOST_BYTES] = bytes;
         row->values[MOST_AT] = time;
     }
@@ -157,13 +170,34 @@ static void follow_steps(struct row *row, struct range range) {
     row->chart = g_string_free(chart, false);
 }
 
+/* The peak need not be at a point, and a site's figure should not be lower here than in that view.
+ */
+static void start_from_peak(struct row *row, struct range range,
+                            const struct snapshot_profile *profile, const struct line *line) {
+    double time =
+        seconds_of(line->source.origin.gpu_kind ? profile->gpu_peak_ns : profile->peak_ns);
+    if (time < range.start || time > range.end) return;
+    row->values[MOST_BYTES] = (double)line->sum.peak_bytes;
+    row->values[MOST_AT] = time;
+}
+
+/* Of a curve of the heap that reaches so many bytes. Calls are dated when their thread next looks
+ * at the clock. */
+static double curve_error(const struct snapshot *snapshot, double bytes) {
+    return (double)snapshot_profile(snapshot)->gauge_error +
+           sampled_bytes_error(snapshot, bytes, SURE_OF_HIGHEST);
+}
+
 /* `lines` is NULL for the table of tags. */
 static struct table *add_series(struct view *view, struct range range, const struct lines *lines,
                                 const char *key, const char *title) {
     const struct snapshot *snapshot = view->snapshot;
+    const struct snapshot_profile *profile = snapshot_profile(snapshot);
+    double for_merging = (double)profile->unplaced_bytes + (double)profile->merged_curve_bytes;
     struct table *table =
         view_add_table(view, &(struct table){key, title, lines ? NULL : "tag",
                                              .columns = {{"highest_bytes", "HIGHEST", UNIT_BYTES},
+                                                         {"bytes_error", "±", UNIT_BYTES},
                                                          {"highest_seconds", "AT", UNIT_SECONDS},
                                                          {"live_bytes", "AT END", UNIT_BYTES},
                                                          {"change_bytes", NULL, UNIT_CHANGE}}});
@@ -181,79 +215,21 @@ static struct table *add_series(struct view *view, struct range range, const str
             row = table_add_row(table, tag ? g_strdup(snapshot_text(snapshot, tag->name)) : NULL,
                                 VALUES(0));
             if (line) row->source = line->source;
+            if (line) start_from_peak(row, range, profile, line);
+            row->values[ERROR] = (double)(line ? line->sum.curve_error : profile->curve_error);
             g_hash_table_insert(rows, (void *)owner, row);
         }
         add_step(row, range, change);
     }
-    for (guint i = 0; i < table->rows->len; i++) follow_steps(table->rows->pdata[i], range);
+    for (guint i = 0; i < table->rows->len; i++) {
+        struct row *row = table->rows->pdata[i];
+        follow_steps(row, range);
+        if (row->source.origin.gpu_kind) continue;
+        row->values[ERROR] +=
+            curve_error(snapshot, row->values[MOST_BYTES]) + (lines ? for_merging : 0);
+    }
     table_sort(table, MOST_BYTES);
     return table;
-}
-
-/* From the end of one shown point to the end of another. */
-struct jump {
-    uint32_t from, to;
-    double bytes;
-};
-
-static int largest_jump_first(const void *left, const void *right) {
-    double a = fabs(((const struct jump *)left)->bytes),
-           b = fabs(((const struct jump *)right)->bytes);
-    return (a < b) - (a > b);
-}
-
-static int earliest_jump_first(const void *left, const void *right) {
-    return (int)((const struct jump *)left)->from - (int)((const struct jump *)right)->from;
-}
-
-static GArray *find_jumps(struct range range, double highest) {
-    GArray *jumps = g_array_new(false, false, sizeof(struct jump));
-    const struct snapshot_point *points = range.points + range.first;
-    struct jump run = {0};
-    for (uint32_t i = 1, count = range.last - range.first + 1; i <= count; i++) {
-        double step =
-            i < count ? (double)points[i].live_bytes - (double)points[i - 1].live_bytes : 0;
-        if (fabs(step) < least_step * highest) step = 0;
-        if (step * run.bytes <= 0) {
-            if (fabs(run.bytes) > least_jump * highest) g_array_append_val(jumps, run);
-            run = (struct jump){.from = i - 1};
-        }
-        run.to = i;
-        run.bytes += step;
-    }
-    g_array_sort(jumps, largest_jump_first);
-    g_array_set_size(jumps, MIN(jumps->len, MOST_JUMPS));
-    g_array_sort(jumps, earliest_jump_first);
-    return jumps;
-}
-
-static double change_in(const struct row *row, struct jump jump) {
-    double bytes = 0;
-    for (guint i = 0; i < row->steps->len; i++) {
-        struct step step = g_array_index(row->steps, struct step, i);
-        if (step.point > jump.from && step.point <= jump.to) bytes += step.bytes;
-    }
-    return bytes;
-}
-
-/* Adds a row for each of the sites that moved most in the jump's direction. */
-static void add_jump(struct table *table, struct range range, struct jump jump,
-                     const struct table *sites) {
-    const struct snapshot_point *points = range.points + range.first;
-    g_autofree double *shares = g_new(double, sites->rows->len + 1);
-    for (guint i = 0; i < sites->rows->len; i++)
-        shares[i] = change_in(sites->rows->pdata[i], jump) / jump.bytes;
-    for (int place = 0; place < SITES_IN_A_JUMP && sites->rows->len; place++) {
-        guint best = 0;
-        for (guint i = 1; i < sites->rows->len; i++) best = shares[i] > shares[best] ? i : best;
-        if (shares[best] < (place ? least_jump : least_step)) return;
-        table_add_row(table, NULL,
-                      VALUES(seconds_of(points[jump.from].time_ns),
-                             seconds_of(points[jump.to].time_ns), jump.bytes,
-                             shares[best] * jump.bytes))
-            ->source = ((struct row *)sites->rows->pdata[best])->source;
-        shares[best] = 0;
-    }
 }
 
 struct view *view_timeline(const struct analysis *analysis, bool whole_run, GError **error) {
@@ -265,37 +241,37 @@ struct view *view_timeline(const struct analysis *analysis, bool whole_run, GErr
     double highest = add_chart(view, range, points, HIGHEST, "live");
     double resident = add_chart(view, range, points, RESIDENT, "RSS");
     add_chart(view, range, points, OUTSIDE, "non-heap");
-    add_chart(view, range, points, GPU, "GPU");
+    add_chart(view, range, points, HIGHEST_GPU, "GPU");
     add_chart(view, range, points, CALL_RATE, "calls/s");
+    double margin = fmax(curve_error(view->snapshot, highest),
+                         (double)snapshot_profile(view->snapshot)->peak_error +
+                             sampled_bytes_error(view->snapshot, highest, SURE_OF_HIGHEST));
     add_sentence(view->summary,
-                 "From %s to %s, live blocks went from %s to %s%s, and were %s%s at most. RSS was "
-                 "%s at most.",
+                 "From %s to %s, live blocks went from %s to %s%s, and were %s%s at most.",
                  time_text(range.start).text, time_text(range.end).text,
                  size_text(range.points[range.first].live_bytes).text, view_mark(view),
                  size_text(range.points[range.last].live_bytes).text, view_mark(view),
-                 amount_text(highest).text, amount_text(resident).text);
+                 measured_text(amount_text(highest), margin).text);
+    if (resident > 0)
+        add_sentence(view->summary, "The highest RSS that was measured is %s.",
+                     amount_text(resident).text);
     if (range.last > range.first + 1 && !range.points[range.last - 1].resident_bytes)
         add_sentence(view->notes, "RSS was not followed, since that takes the control thread.");
     view_add_total(view, "start_seconds", range.start);
     view_add_total(view, "end_seconds", range.end);
     view_add_total(view, "highest_bytes", highest);
+    view_add_total(view, "bytes_error", margin);
 
-    struct table *jumps = view_add_table(
-        view, &(struct table){"jumps", "The largest jumps, and the sites behind them",
-                              .repeated = 3, .is_whole = true,
-                              .columns = {{"start_seconds", "FROM", UNIT_SECONDS},
-                                          {"end_seconds", "TO", UNIT_SECONDS},
-                                          {"jump_bytes", "JUMP", UNIT_CHANGE},
-                                          {"change_bytes", "OF IT", UNIT_CHANGE}}});
+    struct table *jumps = jumps_add_table(view);
     g_autoptr(Lines) lines = lines_new(analysis, analysis->sites, MEMORY_HEAP, weigh_by_peak);
     g_autoptr(Lines) gpu_lines = lines_new(analysis, analysis->sites, MEMORY_GPU, weigh_by_peak);
     const struct table *sites = add_series(view, range, lines, "sites", "The largest sites");
     add_series(view, range, NULL, "tags", "Tags");
     add_series(view, range, gpu_lines, "gpu_sites", "The largest sites of GPU objects");
-    g_autoptr(GArray) found = find_jumps(range, highest);
-    for (guint i = 0; i < found->len; i++)
-        add_jump(jumps, range, g_array_index(found, struct jump, i), sites);
+    jumps_fill(jumps, range.points + range.first, range.last - range.first + 1, highest, sites,
+               ERROR);
     add_flags_and_axis(view, range);
     view_advise(view, sites);
+    view_hide_zero_errors(view);
     return view;
 }
