@@ -25,6 +25,7 @@ if get_option('shims') and command_found
   subdir('snapshot')
   subdir('control')
   subdir('stopped')
+  subdir('oracle')
   subdir('command')
   if probes.length() > 0
     subdir('probes')

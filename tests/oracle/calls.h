@@ -1,0 +1,40 @@
+/* The game's calls. Each is made through a chosen stack, and recorded in the history. */
+#pragma once
+
+#include "history.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { SITES = 24, TAGS = 4 };
+
+/* Where the game keeps a block. It is empty while `block` is 0. */
+struct slot {
+    void *address;
+    size_t size;
+    uint32_t block;
+    uint8_t memory, tag;
+};
+
+enum way { BY_MALLOC, BY_CALLOC, BY_MEMALIGN, BY_REALLOC, BY_MMAP, ON_GPU };
+
+struct request {
+    enum way way;
+    unsigned site, tag; /* the function site_N makes it; tag N is named "tag N" */
+    uint32_t path;      /* its bits below the highest are the turns that lead to the site */
+    size_t size;
+};
+
+extern _Thread_local uint8_t this_worker;
+
+void name_tags(void);
+
+/* The slot must be empty, or else hold a block of the heap for BY_REALLOC. */
+void allocate(struct slot *slot, struct request request);
+
+/* These do nothing to an empty slot. */
+void release(struct slot *slot);
+void lose(struct slot *slot);
+
+/* Halves a mapping or a GPU object. */
+void halve(struct slot *slot);

@@ -1,0 +1,5 @@
+oracle_game = executable('oracle-game', 'calls.c', 'game.c', 'history.c', 'jobs.c',
+  include_directories: '..', c_args: '-fno-builtin', dependencies: [sumac_dep, threads],
+  override_options: ['optimization=1', 'debug=true', 'b_lto=false'])
+test('oracle', pytest, args: pytest_args + files('test_oracle.py'), env: test_env,
+  depends: [oracle_game, sumac_command], suite: 'oracle', timeout: 300)

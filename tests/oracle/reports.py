@@ -1,0 +1,175 @@
+"""Checks the leak report, `sumac compare` and `sumac top`."""
+
+import math
+import re
+
+from oracle.judge import SAMPLE_INTERVAL, difference, divided
+from oracle.model import GPU, HEAP, MAPPED, START, Window, exactly, grouped
+from oracle.views import most_ever, named_window, rows_by
+from puppet.stage import eventually
+from support import COMMAND, run
+
+UNSEEN = 15 * SAMPLE_INTERVAL
+UNITS = {"B": 1, "KB": 1 << 10, "MB": 1 << 20, "GB": 1 << 30}
+
+
+def check_groups(game, judge, report, after=START, before=None):
+    """A line may have several rows, so those of one function and tag are summed."""
+    for memory in (HEAP, GPU, MAPPED):
+        live, rows = game.live(memory, after, before), [
+            row for row in report["groups"] if row["memory"] == memory]
+        check = judge.amount if memory == HEAP else lambda *words, unseen: judge.exact(*words)
+        totals = report["totals"] if memory == HEAP else report["totals"][memory]
+        check(f"{memory} bytes", totals["bytes"], exactly(game.bytes_in(live)),
+              totals.get("bytes_error", 0), unseen=UNSEEN)
+        for key in {(row["function"], row["tag"]) for row in rows} | {
+                (block.function, block.tag) for block in live}:
+            ours = [row for row in rows if (row["function"], row["tag"]) == key]
+            blocks = [block for block in live if (block.function, block.tag) == key]
+            lost = [block for block in blocks if block.is_lost_at(game.end.began)]
+            truths = {"bytes": game.bytes_in(blocks), "blocks": len(blocks),
+                      "lost_bytes": game.bytes_in(lost), "lost_blocks": len(lost)}
+            error = math.hypot(0, *(row["bytes_error"] for row in ours))
+            for member, truth in truths.items():
+                if member == "bytes" or not game.is_sampled:
+                    check(f"{key}'s {memory} {member}", sum(row[member] for row in ours),
+                          exactly(truth), error, unseen=UNSEEN)
+
+
+def check_tags(game, judge, report):
+    for row in report["tags"]:
+        blocks = grouped(game.of(HEAP), "tag").get(row["name"], [])
+        judge.exact(f"{row['name']}'s bytes", row["bytes"], exactly(game.bytes_in(blocks)))
+        judge.exact(f"{row['name']}'s peak", row["peak_bytes"], most_ever(game, blocks),
+                    row.get("peak_bytes_error", 2000000))
+
+
+def check_cycles(games, judge, paths):
+    report, last = judge.document("report", "--no-fold", *paths), games[-1]
+    check_groups(last, judge, report)
+    if last.is_sampled:
+        return
+    check_tags(last, judge, report)
+    for game, row in zip(games, report["snapshots"]):
+        judge.exact("a snapshot's bytes", row["bytes"], exactly(game.bytes_in(game.live(HEAP))))
+    for name in grouped(last.live(HEAP), "function"):
+        rows = [row for row in report["groups"] if (row["function"], row["memory"]) == (name, HEAP)]
+        for row in rows:
+            grows = row["history"][0] < row["history"][1] < row["history"][2]
+            judge.that((row["trend"] == "growing") == grows, f"{name} is {row['trend']}")
+        for index, game in enumerate(games):
+            truth = game.bytes_in(grouped(game.live(HEAP), "function")[name])
+            judge.that(sum(row["history"][index] for row in rows) <= truth,
+                       f"{name} never held so much in snapshot {index}")
+
+
+def check_flags(game, judge, path, random):
+    check_groups(game, judge, judge.document("report", "--no-fold", path), game.flags[-1])
+    first, last = sorted(random.choices(range(len(game.flags)), k=2))
+    words = "--from", first + 1, "--to", last + 1, path
+    if first < len(game.flags) - 4096:
+        judge.that("keeps only" in judge.command("report", *words).stderr, "it is not refused")
+    elif first < last:
+        check_groups(game, judge, judge.document("report", "--no-fold", *words), game.flags[first],
+                     game.flags[last])
+        return words[:-1]
+    return None
+
+
+def true_growths(old, new, judge, paths):
+    """By the key of each total."""
+    games = old, new
+    growths = {key: difference(*(exactly(game.bytes_in(game.live(memory))) for game in games[::-1]))
+               for key, memory in (("live", HEAP), ("gpu", GPU), ("mapped", MAPPED))}
+    for key, memory in (("peak", HEAP), ("gpu_peak", GPU)):
+        growths[key] = difference(*(most_ever(game, game.of(memory)) for game in games[::-1]))
+    windows = [named_window(game, judge.document("report", "--view", "churn", path)["summary"][0])
+               for game, path in zip(games, paths)]
+    key = "frame_bytes" if all(window.frames for window in windows) else "allocated"
+    if key == "allocated":
+        windows = [Window(game, START, game.end) for game in games]
+
+    def per_frame(window, measure, name=None):
+        blocks = [block for block in window.game.of(HEAP) if name in (None, block.function)]
+        return divided(measure(window, blocks), exactly(window.frames if key != "allocated" else 1))
+    growths[key] = difference(*(per_frame(window, Window.bytes) for window in windows[::-1]))
+    return growths, lambda measure, name: difference(
+        *(per_frame(window, measure, name) for window in windows[::-1]))
+
+
+def check_comparison(old, new, judge, paths, random):
+    growths, churn_growth = true_growths(old, new, judge, paths)
+    view = judge.document("compare", *paths)
+    for key, truth in growths.items():
+        error = view["totals"].get(f"{key}_error")
+        (judge.exact if error is None else judge.amount)(
+            f"the {key} change", view["totals"].get(f"{key}_change", 0), truth, error or 0)
+    for key, memory in (("live", HEAP), ("gpu", GPU), ("mapped", MAPPED)):
+        rows = rows_by(view.get(key, []))
+        before, after = (grouped(game.live(memory), "function") for game in (old, new))
+        for name in {*before, *after}:
+            truth = max(new.bytes_in(after[name]) - old.bytes_in(before[name]), 0)
+            if name in rows:
+                judge.amount(f"{name}'s {key}", rows[name]["change"], exactly(truth),
+                             rows[name]["change_error"])
+            elif memory != HEAP or not judge.is_sampled:
+                judge.exact(f"{name}'s {key}", 0, exactly(truth))
+    for key, measure in (("allocated", Window.bytes), ("calls", Window.calls)):
+        for name, row in rows_by(view[key]).items():
+            judge.amount(f"{name}'s {key}", row["change"], churn_growth(measure, name),
+                         row["change_error"], unseen=UNSEEN / 8)
+    growths.pop("allocated", None)
+    check_gate(judge, paths, growths, old.has_gaps or new.has_gaps or judge.is_sampled,
+               view["totals"]["peak_error"], random)
+
+
+def check_gate(judge, paths, growths, is_partial, peak_error, random):
+    """It never gives a wrong verdict, and gives one if the runs were tracked in full."""
+    least, most = (max(0, *bounds) for bounds in zip(*growths.values()))
+    for limit in {int(least * random.random()), max(int(least) - 1, 0), int(most) + 1,
+                  int(most + 2 * peak_error) + 1}:
+        result = judge.command("compare", "--fail-over", limit, *paths)
+        if result.returncode == 0:
+            judge.that(least <= limit, f"it passed a growth of {least}")
+        elif "cannot tell" not in result.stderr:
+            judge.that(most > limit and "grew by" in result.stderr, result.stderr)
+        else:
+            judge.that(is_partial or least - 2 * peak_error <= limit <= most + 2 * peak_error,
+                       result.stderr)
+
+
+def shown_as(text):
+    """What a size such as "1.5 MB" was rounded from."""
+    number, unit = text.split()
+    return float(number) * UNITS[unit], 0 if unit == "B" else 0.051 * UNITS[unit]
+
+
+def check_top(game, judge, pid, env):
+    def tmux(*words):
+        socket = judge.directory / "tmux"
+        return run("tmux", "-f", "/dev/null", "-S", socket, *words, env=env).stdout
+    tmux("new-session", "-d", "-x", 150, "-y", 90, COMMAND, "top", pid)
+    try:
+        screen = eventually(lambda: re.search(r"(?s)^(?!.*reading symbols).*SITE, SINCE.*q quit",
+                                              tmux("capture-pane", "-p")))[0]
+    finally:
+        tmux("kill-server")
+    judge.topic, size = "top", r"([\d.]+ [KMG]?B)"
+
+    def check(what, text, count, blocks):
+        value, rounding = shown_as(text)
+        judge.exact(what, value, exactly(game.bytes_in(blocks)), rounding)
+        judge.exact(f"{what} blocks", int(count), exactly(len(blocks)))
+    unflagged = {memory: game.live(memory, game.flags[-1]) for memory in (HEAP, GPU)}
+    check("unflagged", *re.search(rf"unflagged {size} in (\d+)", screen).groups(), unflagged[HEAP])
+    if not game.has_gaps:
+        check("live", *re.search(rf"live {size} in (\d+)", screen).groups(), game.live(HEAP))
+    rows = re.findall(rf"^ *{size} +(\d+) .* [> ]calls.c:\d+  (texture  )?(\w+)$", screen, re.M)
+    for text, count, kind, name in rows:
+        check(name, text, count, grouped(unflagged[GPU if kind else HEAP], "function")[name])
+    judge.exact("the rows' blocks", sum(int(row[1]) for row in rows),
+                exactly(len(unflagged[HEAP] + unflagged[GPU])))
+    for live, name in re.findall(rf"^ *{size} +[\d.]+ [KMG]?B +-  (tag \d)", screen, re.M):
+        value, rounding = shown_as(live)
+        judge.exact(name, value, exactly(game.bytes_in(grouped(game.of(HEAP), "tag")[name])),
+                    rounding)

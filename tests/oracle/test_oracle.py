@@ -1,0 +1,83 @@
+"""Every figure of the reports, against the true history of a generated game.
+
+SUMAC_SEEDS=FIRST-LAST plays other games than the usual few.
+"""
+
+import os
+import random
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from oracle import reports, views
+from oracle.judge import SAMPLE_INTERVAL, Judge
+from oracle.model import Game, read_history
+from support import BUILD, environment
+
+GAME = BUILD / "tests/oracle/oracle-game"
+FIRST, _, LAST = os.environ.get("SUMAC_SEEDS", "").partition("-")
+
+# game.c says what a seed chooses. These have every set of levels, and 1 has thousands of flags.
+SEEDS = range(int(FIRST), int(LAST or FIRST) + 1) if FIRST else [1, 4, 5, 6, 7, 8, 10, 11]
+
+
+@pytest.fixture
+def directory():
+    """With a path that is short enough for a socket."""
+    path = Path(tempfile.mkdtemp(prefix="sumac-oracle-"))
+    yield path
+    shutil.rmtree(path)
+
+
+@pytest.fixture(scope="module")
+def judges():
+    all_judges = []
+    yield all_judges
+    estimates = sum(judge.estimates for judge in all_judges)
+    outside = sum(judge.estimates_outside for judge in all_judges)
+    print(f"\n{sum(judge.figures for judge in all_judges)} figures; of {estimates} estimates, "
+          f"{outside} were outside their error")
+    assert outside <= 0.05 * estimates + 30
+
+
+def check_game(seed, starts_tracked, judge, look_at_top):
+    chance = random.Random(seed)
+    events = read_history(judge.directory / "history")
+    games = [Game(events, snapshot, starts_tracked) for snapshot in range(3)]
+    paths = ["1.snap", "2.snap", "3.snap"]
+    judge.is_sampled = games[-1].is_sampled
+    if not judge.is_sampled:
+        look_at_top(games[-1])
+    reports.check_cycles(games, judge, paths)
+    old, new = chance.sample(range(3), 2)
+    judge.is_sampled = games[max(old, new)].is_sampled
+    reports.check_comparison(games[old], games[new], judge, [paths[old], paths[new]], chance)
+
+    game, path = chance.choice([*zip(games, paths)][1:])
+    judge.is_sampled = game.is_sampled
+    views.check_churn(game, judge, path)
+    views.check_churn(game, judge, path, "--all")
+    clock = views.check_timeline(game, judge, path)
+    views.check_peak(game, judge, path, clock)
+    views.check_mappings(game, judge, path)
+    if between_flags := reports.check_flags(game, judge, path, chance):
+        views.check_timeline(game, judge, path, *between_flags, clock=clock)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_figure_is_true_or_within_its_error(seed, directory, judges):
+    chance = random.Random(-seed)
+    starts_tracked, has_control = chance.random() < 0.8, chance.random() < 0.7
+    env = environment(f"track={'leaks' if starts_tracked else 'off'},"
+                      f"control={'on' if has_control else 'off'},sample_interval={SAMPLE_INTERVAL}",
+                      preload=False, SUMAC_CONTROL_DIR=str(directory), LC_ALL="C.UTF-8")
+    judge = Judge(directory)
+    judges.append(judge)
+    with subprocess.Popen([GAME, str(seed)], cwd=directory, env=env, stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"played\n"
+        check_game(seed, starts_tracked, judge,
+                   lambda game: has_control and reports.check_top(game, judge, process.pid, env))
+    assert not judge.faults, "\n".join([f"{len(judge.faults)} faults", *judge.faults[:12]])
