@@ -1,4 +1,5 @@
 import pytest
+from command.browsing import browser, page  # noqa: F401
 from command.reporting import BUILT, HOSTILE, play_cycles
 from command.snapshot_builder import FLAGS, HELD, NONE, ROOTS, Builder
 from puppet.stage import stage  # noqa: F401

@@ -14,6 +14,7 @@ report_programs = [
     dependencies: [sumac_dep, threads], kwargs: as_shipped),
   executable('culprits', 'programs/culprits.cpp', dependencies: sumac_dep, kwargs: as_shipped),
   executable('owners', 'programs/owners.cpp', dependencies: sumac_dep, kwargs: as_shipped),
+  executable('everything', 'programs/everything.c', dependencies: sumac_dep, kwargs: as_shipped),
   executable('arenas', 'programs/arenas.c', include_directories: '..', dependencies: sumac_dep,
     kwargs: as_shipped),
   executable('lines', 'programs/lines.cpp', dependencies: [sumac_dep, libdl], kwargs: as_shipped),

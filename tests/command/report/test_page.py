@@ -1,62 +1,14 @@
 """The HTML report, in headless Chromium."""
 
-import os
 import re
 import shutil
 
 import pytest
-from command.reporting import BUILT, document, groups, play_cycles, play_session, report
+from command.browsing import DOWN, END, ESCAPE, HOME, LEFT, RIGHT, SHIFT, size
+from command.reporting import BUILT, document, groups, play_cycles, play_session
 from command.snapshot_builder import SPANS, Builder
 from puppet.stage import eventually
 from support import run
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    if not (shutil.which("chromium") and shutil.which("chromedriver")):
-        pytest.skip("needs Chromium: tools/install-packages readers")
-    webdriver = pytest.importorskip("selenium.webdriver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
-                 "disable-background-networking", "disable-component-update",
-                 "disable-dev-shm-usage", "host-resolver-rules=MAP * ~NOTFOUND",
-                 "window-size=1280,900", f"user-data-dir={tmp_path_factory.mktemp('profile')}",
-                 *["no-sandbox"] * (os.geteuid() == 0)):
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
-    with webdriver.Chrome(service=service, options=options) as driver:
-        yield driver
-
-
-class Page:
-    def __init__(self, driver, path):
-        self.driver, self.path = driver, path
-
-    def open(self, *words):
-        report("-o", self.path, *words)
-        self.driver.get(self.path.as_uri())
-
-    def find(self, selector):
-        return self.driver.find_element("css selector", selector)
-
-    def each(self, selector, member="textContent"):
-        return self.driver.execute_script(
-            f"return [...document.querySelectorAll(arguments[0])].map(e => e.{member})", selector)
-
-    def ranks(self):
-        return [int(text) for text in self.each(".group td:first-child")]
-
-    def click(self, text):
-        self.driver.find_element("xpath", f"//*[self::button or self::option][.='{text}']").click()
-
-
-@pytest.fixture
-def page(browser, tmp_path):
-    """An error in the script, or a request that the page's policy blocks, fails the test."""
-    yield Page(browser, tmp_path / "report.html")
-    assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
 
 
 def test_opens_on_the_worst_leak_and_its_holders(page, cycles):
@@ -124,11 +76,12 @@ def test_the_map_shows_where_a_page_is_used(page, tmp_path):
 
 def test_a_long_table_is_shown_a_part_at_a_time(page, tmp_path):
     builder = Builder()
-    for size in range(50):
-        builder.block(builder.site(file="a.c", line=size), size)
+    for line in range(50):
+        builder.block(builder.site(file="a.c", line=line), line)
     page.open("--top", "40", builder.save(tmp_path / "snap"))
     page.click("Show more")
-    assert page.ranks() == [*range(1, 41)] and "has 40 of 50" in page.find("#count").text
+    assert page.ranks() == [*range(1, 41)] and page.each(":focus", "id") == ["group-13"]
+    assert re.search(r"has 40 of 50 .* Not listed: 45 B\.", page.find("#rows-note").text)
     assert not page.find("#growth").is_displayed()
 
 
@@ -137,14 +90,6 @@ def test_hostile_names_stay_text(page, hostile):
     assert page.each("img") == [] and len(page.each("script")) == 2
     text = page.find("body").text
     assert "</script><img src=x" in text and "\u202e" not in text
-
-
-def press(page, *keys):
-    for key in keys:
-        page.driver.switch_to.active_element.send_keys(key)
-
-
-ESCAPE, DOWN = "\ue00c", "\ue015"
 
 
 def stripped_cycles(directory, histories):
@@ -199,6 +144,26 @@ def test_a_flame_frame_leads_to_its_groups(page, cycles):
     assert page.ranks() == everything
 
 
+@pytest.mark.parametrize("way", ["Reset", "Escape", "Back"])
+def test_the_table_is_whole_again_after(page, cycles, way):
+    page.open(*cycles)
+    everything = page.ranks()
+    page.click("reload_menu")
+    page.click("Show its groups")
+    narrowed = page.ranks()
+    if way == "Back":
+        page.find("nav a").click()
+        assert page.ranks() == narrowed
+        page.driver.back()
+        page.driver.back()
+    elif way == "Escape":
+        page.find("#boxes [tabindex='0']").send_keys(ESCAPE)
+    else:
+        page.click("Reset")
+    eventually(lambda: page.ranks() == everything != narrowed)
+    assert not page.find("#under").is_displayed()
+
+
 def test_search_finds_an_offset_in_a_stack(page, mixed):
     page.open(*mixed)
     page.find("#search").send_keys("name+0x1000005")
@@ -231,9 +196,9 @@ def test_the_flame_graph_is_one_tab_stop_and_can_be_reset(page, cycles):
     assert page.each("#boxes *", "tabIndex").count(0) == 1
     whole = page.each("#boxes *")
     page.click("reload_menu")
-    press(page, ESCAPE)
+    page.press(ESCAPE)
     assert page.each("#boxes *") == whole
-    press(page, DOWN, DOWN, "\n")
+    page.press(DOWN, DOWN, "\n")
     assert len(page.each("#boxes .above")) == 2
     page.click("Reset")
     assert page.each("#boxes *") == whole
@@ -247,6 +212,7 @@ def test_a_narrow_box_shows_what_tells_it_from_the_others(page, tmp_path):
 def test_a_long_stack_says_how_many_frames_are_hidden(page, mixed):
     page.open(*mixed)
     page.click("Show 8 more frames")
+    assert page.each(".stack li", "matches(':focus')").index(True) == 12
     assert len(page.each(".stack li")) == 20
     assert page.each(".stack", "scrollHeight") == page.each(".stack", "clientHeight")
 
@@ -261,14 +227,14 @@ def test_after_back_the_controls_and_the_table_agree(page, cycles):
     eventually(lambda: page.ranks() == [2] and page.each("#boxes *")[1] != "main")
 
 
-def test_the_table_fits_a_narrow_window(page, cycles):
-    page.driver.set_window_size(700, 900)
-    try:
-        page.open(*cycles)
-        assert page.each("#groups .scroll", "scrollWidth") == page.each("#groups .scroll",
-                                                                        "clientWidth")
-    finally:
-        page.driver.set_window_size(1280, 900)
+@pytest.mark.parametrize("width", [390, 700])
+def test_every_table_fits_a_narrow_window_and_shows_its_sites(page, tmp_path, width):
+    with page.narrowed(width):
+        page.open(*play_session(tmp_path, "track=leaks", levels=2))
+        for whole in ("html", "#groups .scroll"):
+            assert page.each(whole, "scrollWidth") == page.each(whole, "clientWidth")
+        for table in ("#peak", "#churn", ".jumps"):
+            assert min(page.each(f"{table} .site .cut", "clientWidth")) > 200
 
 
 def test_a_search_draws_few_rows_however_many_were_shown(page, tmp_path):
@@ -291,18 +257,48 @@ def test_dragging_over_the_timeline_lists_the_sites_that_changed(page, tmp_path)
     page.open("--view", "timeline", path)
     assert page.each("main > *", "id")[1] == "timeline"
     assert page.each("#timeline .flag text") == ["loading", "playing"]
-    everything = page.each("#timeline .sites .site strong")
     chart = page.find("#timeline-chart")
     timeline = document("--view", "timeline", path)
     share = timeline["flags"][0]["seconds"] / timeline["totals"]["end_seconds"]
     width = chart.size["width"]
-    drag = pytest.importorskip("selenium.webdriver").ActionChains(page.driver)
+    drag = page.pointer()
     drag.move_to_element_with_offset(chart, 30 - width // 2, 0).click_and_hold()
     drag.move_by_offset(34 + int((width - 74) * share / 2), 0).release().perform()
-    (row,) = page.each("#timeline .sites .site")
+    (row,) = page.each("#timeline .chosen .site")
     assert row.startswith("+2.0 MB") and "load_music" in row
     page.click("Whole session")
-    assert page.each("#timeline .sites .site strong") == everything != []
+    assert page.find("#timeline .sites .site").is_displayed() and page.each(".chosen") == []
+
+
+def test_choosing_a_whole_spike_names_its_site(page, tmp_path):
+    page.open(*play_session(tmp_path, "track=leaks", program=BUILT / "everything"))
+    page.find("#timeline-chart").send_keys(HOME, SHIFT + END)
+    assert re.search(r"rose by 20\.0 MB.* to 20\.0 MB.* changed by \+1\.6 MB",
+                     page.find("#timeline-status").text)
+    assert re.match(r"\+20\.0 MB(±.*B)?0 B.*unpack_archive", page.each(".sites.chosen .site")[0])
+    assert re.match(r"\+3\.0 MB.*upload_texture", page.each(".gpu_sites.chosen .site")[0])
+    page.press(ESCAPE)
+    assert page.each(".chosen") == []
+
+
+def test_the_timeline_gives_the_values_under_the_pointer_or_the_keys(page, tmp_path):
+    (path,) = play_session(tmp_path, "track=leaks", program=BUILT / "everything")
+    page.open("--view", "timeline", path)
+    points = document("--view", "timeline", path)["points"]
+    chart = page.find("#timeline-chart")
+
+    def live():
+        return page.each(".readout")[0]
+
+    for keys, index in ((HOME + RIGHT, 1), (END + LEFT, -2), (RIGHT + RIGHT, -1)):
+        chart.send_keys(keys)
+        assert live() == size(points[index]["live_bytes"])
+    top = max(points, key=lambda point: point["live_bytes"])
+    width = chart.size["width"]
+    share = (top["seconds"] - points[0]["seconds"]) / (points[-1]["seconds"] - points[0]["seconds"])
+    page.pointer().move_to_element_with_offset(
+        chart, round(64 + share * (width - 74) - width / 2) + 3, 0).perform()
+    assert live() == "20.0 MB"
 
 
 def test_the_page_has_every_view_and_warns_first(page, tmp_path):

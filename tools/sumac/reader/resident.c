@@ -1,5 +1,10 @@
 #include "reader/resident.h"
 
+#include <math.h>
+
+/* By taking a snapshot. If this were larger, memory that the parts lack would pass for Sumac's. */
+enum { MOST_TOUCHED = 4 << 20 };
+
 static const struct {
     const char *name, *meaning;
 } parts[SNAPSHOT_PARTS] = {
@@ -24,6 +29,14 @@ struct resident resident_of(const struct snapshot *snapshot) {
     EACH(record, snapshot->resident) {
         resident.parts[resident_part(record)] += (double)record->bytes;
         resident.total += (double)record->bytes;
+    }
+    /* RSS is measured before the game is paused, and its parts after that. Taking the snapshot
+     * touches some pages in between, which are not worth a second figure for RSS. */
+    double surplus = resident.total - (double)snapshot->process->resident_bytes;
+    if (fabs(surplus) <= MOST_TOUCHED && surplus <= resident.parts[SNAPSHOT_PART_SUMAC] &&
+        snapshot->resident.count && snapshot->process->resident_bytes) {
+        resident.parts[SNAPSHOT_PART_SUMAC] -= surplus;
+        resident.total -= surplus;
     }
     return resident;
 }

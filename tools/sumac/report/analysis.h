@@ -137,11 +137,12 @@ struct tally analysis_lost(const struct analysis *analysis);
 int64_t group_growth(const struct analysis *analysis, const struct group *group);
 int64_t group_growth_per_cycle(const struct analysis *analysis, const struct group *group);
 
-/* The margin of error of that change, which is 0 unless blocks were sampled. */
-uint64_t group_growth_error(const struct analysis *analysis, const struct group *group);
+/* The variance of that change, in total and for each cycle. It is 0 unless blocks were sampled. */
+double group_growth_variance(const struct analysis *analysis, const struct group *group);
+double group_variance_per_cycle(const struct analysis *analysis, const struct group *group);
 
 /* The growth per cycle of all the rows of one kind of memory that grow every time. */
-uint64_t analysis_growing_per_cycle(const struct analysis *analysis, enum memory memory);
+struct tally analysis_growing_per_cycle(const struct analysis *analysis, enum memory memory);
 
 enum { CHAIN_LINKS = 16 };
 

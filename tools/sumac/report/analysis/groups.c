@@ -62,19 +62,25 @@ int64_t group_growth_per_cycle(const struct analysis *analysis, const struct gro
 }
 
 /* A sample that is in both snapshots cancels out. Those that have come or gone do not. */
-uint64_t group_growth_error(const struct analysis *analysis, const struct group *group) {
+double group_growth_variance(const struct analysis *analysis, const struct group *group) {
     double stayed = group->history[analysis_cycles(analysis)].variance - group->new_variance;
-    return margin_of_error(group->new_variance + MAX(group->history[0].variance - stayed, 0));
+    return group->new_variance + MAX(group->history[0].variance - stayed, 0);
 }
 
-uint64_t analysis_growing_per_cycle(const struct analysis *analysis, enum memory memory) {
-    uint64_t bytes = 0;
+double group_variance_per_cycle(const struct analysis *analysis, const struct group *group) {
+    double cycles = analysis_cycles(analysis);
+    return cycles > 0 ? group_growth_variance(analysis, group) / (cycles * cycles) : 0;
+}
+
+struct tally analysis_growing_per_cycle(const struct analysis *analysis, enum memory memory) {
+    struct tally growing = {0};
     for (guint i = 0; i < analysis->ranked->len; i++) {
         const struct group *group = group_whole(analysis->ranked->pdata[i]);
         if (group->trend == TREND_GROWING && group->key.memory == memory && !group->folded_into)
-            bytes += (uint64_t)group_growth_per_cycle(analysis, group);
+            tally_add(&growing, (struct tally){0, (uint64_t)group_growth_per_cycle(analysis, group),
+                                               group_variance_per_cycle(analysis, group)});
     }
-    return bytes;
+    return growing;
 }
 
 struct tally analysis_lost(const struct analysis *analysis) {
@@ -98,8 +104,8 @@ static enum trend trend_of_growth(const struct analysis *analysis, struct group 
         high = group->history[i];
         group->rises++;
     }
-    if (group->rises <= falls ||
-        (uint64_t)group_growth(analysis, group) < group_growth_error(analysis, group))
+    if (group->rises <= falls || (uint64_t)group_growth(analysis, group) <
+                                     margin_of_error(group_growth_variance(analysis, group)))
         return TREND_VARYING;
     if (group->rises == 1) return TREND_ONCE;
     return group->rises == cycles ? TREND_GROWING : TREND_RISING;

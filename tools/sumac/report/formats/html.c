@@ -29,28 +29,29 @@ struct ordering {
 
 static int largest_first(const void *left, const void *right, void *context) {
     const struct ordering *order = context;
-    const struct group *a = order->analysis->ranked->pdata[*(const guint *)left];
-    const struct group *b = order->analysis->ranked->pdata[*(const guint *)right];
+    const struct group *a = group_whole(order->analysis->ranked->pdata[*(const guint *)left]);
+    const struct group *b = group_whole(order->analysis->ranked->pdata[*(const guint *)right]);
     if (!order->by_growth) return (a->live.bytes < b->live.bytes) - (a->live.bytes > b->live.bytes);
     int64_t of_a = group_growth(order->analysis, a), of_b = group_growth(order->analysis, b);
     return (of_a < of_b) - (of_a > of_b);
 }
 
-/* The worst groups, and with no --top also the largest and those that grew most, whatever their
- * rank. Otherwise sorting the table by size would mislead. */
-static GArray *choose_ranks(const struct analysis *analysis, const struct layout *layout) {
-    GArray *ranks = json_first_ranks(layout_count(layout, analysis->ranked, WORST_GROUPS));
-    guint count = analysis->ranked->len;
-    if (layout->top >= 0 || ranks->len == count) return ranks;
+/* Marks by rank the worst groups, and with no --top also the largest and those that grew most.
+ * Otherwise sorting the table by size would mislead. */
+static bool *choose_rows(const struct analysis *analysis, const struct layout *layout,
+                         struct flame *flame) {
+    guint count = analysis->ranked->len,
+          worst = layout_count(layout, analysis->ranked, WORST_GROUPS);
+    bool *in_file = g_new0(bool, count + 1);
+    memset(in_file, true, worst);
+    if (layout->top >= 0 || worst == count) return in_file;
     g_autoptr(GArray) all = json_first_ranks(count);
-    g_autofree bool *is_large = g_new0(bool, count);
     for (int by_growth = 0; by_growth < 2; by_growth++) {
         g_array_sort_with_data(all, largest_first, &(struct ordering){analysis, by_growth});
-        for (guint i = 0; i < LARGEST_GROUPS; i++) is_large[g_array_index(all, guint, i)] = true;
+        for (guint i = 0; i < LARGEST_GROUPS; i++) in_file[g_array_index(all, guint, i)] = true;
     }
-    for (guint rank = ranks->len; rank < count; rank++)
-        if (is_large[rank]) g_array_append_val(ranks, rank);
-    return ranks;
+    flame_want_rows(flame, in_file);
+    return in_file;
 }
 
 /* A view that the snapshot lacks is left out. */
@@ -73,9 +74,13 @@ void write_html(const struct analysis *analysis, const struct layout *layout, FI
           out);
     g_autoptr(GString) members = g_string_new(NULL);
     json_add_pages(members, analysis->snapshot, CELLS_IN_A_PAGE);
-    json_add_flame(members, analysis);
+    g_autoptr(Flame) flame = flame_new(analysis);
+    g_autofree bool *in_file = choose_rows(analysis, layout, flame);
+    json_add_flame(members, flame, in_file);
     add_views(members, analysis, layout);
-    g_autoptr(GArray) ranks = choose_ranks(analysis, layout);
+    g_autoptr(GArray) ranks = json_first_ranks(0);
+    for (guint rank = 0; rank < analysis->ranked->len; rank++)
+        if (in_file[rank]) g_array_append_val(ranks, rank);
     write_json_document(analysis, ranks, members->str, out);
     fputs("</script>\n<script>" PAGE_SCRIPT "</script>\n</html>\n", out);
 }

@@ -29,4 +29,13 @@ void json_add_pages(GString *out, const struct snapshot *snapshot, unsigned cell
 
 /* The flame graphs: the stacks of all groups merged into a tree, once from main inwards and once
  * from the sites outwards. Boxes too thin to zoom in on are left out. */
-void json_add_flame(GString *out, const struct analysis *analysis);
+typedef struct flame Flame;
+struct flame *flame_new(const struct analysis *analysis);
+void flame_free(struct flame *flame);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Flame, flame_free)
+
+/* Marks, by rank, the row of each box's heaviest stack, so that no box lists nothing. */
+void flame_want_rows(struct flame *flame, bool *wanted);
+
+/* Each box also says how much of it belongs to each of the rows that `in_file` marks. */
+void json_add_flame(GString *out, struct flame *flame, const bool *in_file);

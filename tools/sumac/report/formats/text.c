@@ -22,6 +22,15 @@ static void put_tally(struct screen *screen, struct tally tally) {
     put(screen, PLAIN, "%s", tally_text(tally).text);
 }
 
+/* "1.5 MB", or for an estimate "~1.5 MB ±0.2 MB". */
+static struct tally_text bytes_text(struct tally tally) {
+    struct tally_text result;
+    g_snprintf(result.text, sizeof result.text, "%s%s%s%s", tally_mark(tally),
+               size_text(tally.bytes).text, tally.variance > 0 ? " ±" : "",
+               tally.variance > 0 ? size_text(margin_of_error(tally.variance)).text : "");
+    return result;
+}
+
 static void put_amount(struct screen *screen, enum memory memory, struct tally tally) {
     if (memory == MEMORY_HEAP) return put_tally(screen, tally);
     put(screen, PLAIN, "%s %s %" PRIu64 " %s%s", size_text(tally.bytes).text,
@@ -31,16 +40,17 @@ static void put_amount(struct screen *screen, enum memory memory, struct tally t
 
 static void put_trend(struct screen *screen, const struct analysis *analysis,
                       const struct group *group) {
-    struct size_text growth = size_text((uint64_t)group_growth(analysis, group));
-    const char *mark = tally_mark(group->live);
+    struct tally growth = {0, (uint64_t)group_growth(analysis, group),
+                           group_growth_variance(analysis, group)};
+    struct tally per_cycle = {0, (uint64_t)group_growth_per_cycle(analysis, group),
+                              group_variance_per_cycle(analysis, group)};
     if (group->trend == TREND_GROWING)
-        put(screen, RED, "growing %s%s/cycle", mark,
-            size_text((uint64_t)group_growth_per_cycle(analysis, group)).text);
+        put(screen, RED, "growing %s/cycle", bytes_text(per_cycle).text);
     else if (group->trend == TREND_RISING)
-        put(screen, YELLOW, "grew %s%s in %" PRIu32 " of %u cycles", mark, growth.text,
+        put(screen, YELLOW, "grew %s in %" PRIu32 " of %u cycles", bytes_text(growth).text,
             group->rises, analysis_cycles(analysis));
     else if (group->trend == TREND_ONCE)
-        put(screen, YELLOW, "grew %s%s once", mark, growth.text);
+        put(screen, YELLOW, "grew %s once", bytes_text(growth).text);
     else
         put(screen, PLAIN, "%s", trend_name(group));
 }
@@ -49,13 +59,13 @@ static void put_heading(struct screen *screen, const struct analysis *analysis,
                         const struct group *group) {
     bool has_trend = group->trend != TREND_UNKNOWN;
     if (group->lost.blocks)
-        put(screen, group_is_apart(analysis, group) ? PLAIN : RED, "%s %s%s%s", verdict_name(group),
-            tally_mark(group->lost), size_text(group->lost.bytes).text, has_trend ? ", " : "");
+        put(screen, group_is_apart(analysis, group) ? PLAIN : RED, "%s %s%s", verdict_name(group),
+            bytes_text(group->lost).text, has_trend ? ", " : "");
     if (has_trend)
         put_trend(screen, analysis, group);
     else if (!group->lost.blocks)
-        put(screen, PLAIN, "%s %s%s", group->held.blocks ? "held" : "live", tally_mark(group->live),
-            size_text(group->live.bytes).text);
+        put(screen, PLAIN, "%s %s", group->held.blocks ? "held" : "live",
+            bytes_text(group->live).text);
 
     g_autoptr(GString) place = g_string_new(NULL);
     origin_add_brief(place, group->origin);
@@ -121,16 +131,14 @@ static void put_parts(struct screen *screen, const struct group *group) {
     g_autoptr(GString) text = g_string_new(NULL);
     for (guint i = 0; i < MIN(group->parts->len, PARTS_SHOWN); i++) {
         const struct group *part = group->parts->pdata[i];
-        g_string_append_printf(text, "%s%s%s %s%sfrom ", i ? ", " : "", tally_mark(part->live),
-                               size_text(part->live.bytes).text, part->class_name ?: "",
-                               part->class_name ? " " : "");
+        g_string_append_printf(text, "%s%s %s%sfrom ", i ? ", " : "", bytes_text(part->live).text,
+                               part->class_name ?: "", part->class_name ? " " : "");
         origin_add_brief(text, part->origin);
     }
     if (group->parts->len > PARTS_SHOWN)
         g_string_append_printf(text, " and %u more", group->parts->len - PARTS_SHOWN);
     screen->wraps = true;
-    put(screen, PLAIN, INDENT "%s%s", tally_mark(group->with_parts->live),
-        size_text(group->with_parts->live.bytes).text);
+    put(screen, PLAIN, INDENT "%s", bytes_text(group->with_parts->live).text);
     put(screen, DIM, " in all, with ");
     put(screen, PLAIN, "%s", text->str);
     end_line(screen);
@@ -193,7 +201,7 @@ static void put_other_totals(struct screen *screen, const struct analysis *analy
         put_amount(screen, memory, analysis->totals[memory]->live);
         if (analysis_cycles(analysis) >= 2)
             put(screen, PLAIN, "; %s/cycle growing",
-                size_text(analysis_growing_per_cycle(analysis, memory)).text);
+                bytes_text(analysis_growing_per_cycle(analysis, memory)).text);
         put(screen, PLAIN, ".");
         end_line(screen);
     }
@@ -205,19 +213,20 @@ static void put_apart(struct screen *screen, const struct analysis *analysis) {
     put_tally(screen, analysis->apart->live);
     put(screen, PLAIN, " of that for themselves");
     if (analysis->apart->lost.blocks)
-        put(screen, PLAIN, "; %s%s of theirs looks lost, and is not counted",
-            tally_mark(analysis->apart->lost), size_text(analysis->apart->lost.bytes).text);
+        put(screen, PLAIN, "; %s of theirs looks lost, and is not counted",
+            bytes_text(analysis->apart->lost).text);
     put(screen, PLAIN, ".");
     end_line(screen);
 }
 
-static uint64_t drivers_bytes(const struct analysis *analysis) {
-    uint64_t bytes = 0;
+static struct tally drivers_share(const struct analysis *analysis) {
+    struct tally share = {0};
     for (guint i = 0; i < analysis->ranked->len; i++) {
         const struct group *group = analysis->ranked->pdata[i];
-        if (group->origin.is_driver && group->key.memory == MEMORY_HEAP) bytes += group->live.bytes;
+        if (group->origin.is_driver && group->key.memory == MEMORY_HEAP)
+            tally_add(&share, group->live);
     }
-    return bytes;
+    return share;
 }
 
 static void put_totals(struct screen *screen, const struct analysis *analysis, guint shown) {
@@ -225,18 +234,17 @@ static void put_totals(struct screen *screen, const struct analysis *analysis, g
     screen->wraps = true;
     g_autofree char *program = g_path_get_basename(
         snapshot_text(analysis->snapshot, analysis->snapshot->process->program));
-    const char *mark = analysis_is_estimated(analysis) ? "~" : "";
     put(screen, BOLD, "%s: ", program);
     put_tally(screen, analysis->total->live);
     put(screen, PLAIN, " %s", analysis->scope);
-    if (drivers_bytes(analysis))
-        put(screen, PLAIN, ", %s%s of it the graphics driver's", mark,
-            size_text(drivers_bytes(analysis)).text);
+    if (drivers_share(analysis).bytes)
+        put(screen, PLAIN, ", %s of it the graphics driver's",
+            bytes_text(drivers_share(analysis)).text);
     if (analysis->snapshot->verdicts.count)
-        put(screen, PLAIN, "; %s%s lost", mark, size_text(analysis_lost(analysis).bytes).text);
+        put(screen, PLAIN, "; %s lost", bytes_text(analysis_lost(analysis)).text);
     if (analysis_cycles(analysis) >= 2)
-        put(screen, PLAIN, "; %s%s/cycle growing", mark,
-            size_text(analysis_growing_per_cycle(analysis, MEMORY_HEAP)).text);
+        put(screen, PLAIN, "; %s/cycle growing",
+            bytes_text(analysis_growing_per_cycle(analysis, MEMORY_HEAP)).text);
     put(screen, PLAIN, ".");
     end_line(screen);
     put_apart(screen, analysis);

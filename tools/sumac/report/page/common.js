@@ -37,13 +37,15 @@ const number = value => value.toLocaleString('en-US');
 const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? '' : 's'}`;
 // An estimate is marked, and its size is followed by its margin of error.
 const about = (text, isEstimate) => (isEstimate ? '~' : '') + text;
-const margin = ({bytes_error: error}) => error ? `±${size(error)}` : '';
+const margin = error => error ? `±${size(Math.ceil(error))}` : '';
+const measured = (show, bytes, error, isEstimate = error) => `${about(show(bytes), isEstimate)} ${margin(error)}`.trim();
 const percent = (part, whole) => `${Math.round(100 * part / (whole || 1))}%`;
 const sum = (items, key) => items.reduce((total, item) => total + item[key], 0);
 const baseName = path => path.slice(path.lastIndexOf('/') + 1);
 const withLine = (file, line) => line ? `${file}:${line}` : file;
 const place = site => withLine(baseName(site.file), site.line);
 const swatch = colour => html('span', {class: 'swatch', style: `background:${colour}`});
+const addressOf = frame => `${frame.module ?? ''}+0x${frame.offset.toString(16)}`;
 // A site with no line is better known by its function.
 const siteName = site => (!site.line && site.function) || place(site);
 const searchWords = () => byId('search').value.toLowerCase().split(/\s+/).filter(Boolean);
@@ -76,7 +78,11 @@ function byteAxis(least, most, {left, right, top, bottom}) {
 
 function stackList(items) {
   const shown = 12, list = html('ol', {class: 'stack code'}, items.slice(0, shown));
-  const more = html('button', {click: () => list.replaceChildren(...items)}, `Show ${counted(items.length - shown, 'more frame')}`);
+  const more = html('button', {click: showAll}, `Show ${counted(items.length - shown, 'more frame')}`);
+  function showAll() {
+    list.replaceChildren(...items);
+    fill(items[shown], {tabindex: -1}, []).focus();
+  }
   if (items.length > shown) list.append(html('li', {}, more));
   return list;
 }

@@ -1,13 +1,15 @@
-// The flame graph. A box is [name, bytes, blocks, lost, growth, child...]. Growth is net, so a box's
-// children may add up to more than it; they then share its width.
+// The flame graph. A box is [name, bytes, blocks, lost, growth, variance, shares, child...]. A share
+// is [rank, bytes, blocks, lost, growth, variance]: what a group has in the box, but in none of its
+// children. Growth is net, so a box's children may add up to more than it.
 
-const FIRST_CHILD = 5, GROWTH = 4, BOX_HEIGHT = 20, THINNEST_BOX = 0.002, LETTER_WIDTH = 7, FEWEST_LETTERS = 6;
+const GROWTH = 4, SHARES = 6, FIRST_CHILD = 7, BOX_HEIGHT = 20, THINNEST_BOX = 0.002, LETTER_WIDTH = 7, FEWEST_LETTERS = 6;
 const childrenOf = box => box.slice(FIRST_CHILD);
+const sharesOf = box => box[SHARES];
 const MEASURES = [
   {name: 'Live bytes', at: 1, show: size},
   {name: 'Blocks', at: 2, show: value => counted(value, 'block')},
   {name: 'Lost bytes', at: 3, show: size},
-  {name: 'Growth per cycle', at: GROWTH, show: value => `${change(Math.trunc(value / cycles))} per cycle`},
+  {name: 'Growth per cycle', at: GROWTH, show: value => `${change(perCycle(value))} per cycle`},
 ].filter(({at}) => at === 1 || weightOf(report.flame.callers_first, at) > 0);
 
 let zoomPath = []; // the boxes from the root to the one that fills the width
@@ -38,6 +40,7 @@ function boxLabel(name, pixels) {
 function zoomTo(path) {
   const hadFocus = byId('boxes').contains(document.activeElement);
   zoomPath = path;
+  if (path.length === 1 && chosenBoxes.length) showAllGroups();
   drawFlame();
   if (hadFocus) byId('boxes').querySelector('[tabindex="0"]').focus({preventScroll: true});
 }
@@ -46,7 +49,9 @@ function drawFlame() {
   const {at, show} = MEASURES[byId('measure').selectedIndex], words = searchWords();
   const root = zoomPath[0], whole = weightOf(zoomPath.at(-1), at) || 1, boxes = [];
   const pixels = byId('boxes').clientWidth;
-  const describe = box => `${boxName(box)}: ${show(box[at])}` + (at === GROWTH ? '' : `, ${percent(box[at], root[at])}`);
+  const amount = (box, {error}) => measured(show, box[at], at === 1 && error, error);
+  const gains = box => perCycle(weightOf(box, at)) > perCycle(box[at]) ? `, net of ${change(perCycle(weightOf(box, at)))} that grew` : '';
+  const describe = box => `${boxName(box)}: ${amount(box, amountsOf(box))}` + (at === GROWTH ? gains(box) : `, ${percent(box[at], root[at])}`);
   const say = text => { byId('flame-status').textContent = visible(text); };
   const hint = () => say(`${describe(zoomPath.at(-1))}. Click a box to zoom.`);
   let depth = 0;
@@ -79,6 +84,9 @@ function drawFlame() {
   byId('boxes').replaceChildren(...boxes);
   byId('boxes').style.height = `${BOX_HEIGHT * depth}px`;
   byId('flame-reset').disabled = byId('flame-groups').disabled = zoomPath.length === 1;
+  byId('flame-note').textContent = 'Each heap block is under the stack that allocated it, and not under its owner as in the table. ' +
+    (at === GROWTH ? 'A box is as wide as what grew in it; its figure also counts what shrank. ' : '') +
+    (isSearched() ? "The table's filter does not apply here." : '');
   hint();
 }
 
@@ -99,15 +107,53 @@ function moveInFlame(event) {
 
 const zoomOut = () => zoomTo([report.flame[byId('direction').value]]);
 
+// Narrowing the table is a step in the browser's history, so that Back undoes it. The step's state
+// has the graph's direction and the names of the boxes.
+const historyState = () => ({direction: byId('direction').value, names: chosenBoxes.slice(1).map(box => box[0])});
+
+function showGroupsOfBox() {
+  clearSearch();
+  chosenBoxes = zoomPath;
+  history.pushState(historyState(), '');
+  filterAgain();
+  drawFlame();
+  byId('groups').scrollIntoView();
+  byId('under').focus({preventScroll: true});
+}
+
+function showAllGroups() {
+  chosenBoxes = [];
+  history.replaceState(historyState(), '');
+  filterAgain();
+}
+
+// A link within the page makes a step with no state, which changes nothing.
+function followHistory() {
+  if (!history.state) history.replaceState(historyState(), '');
+  const {direction, names} = history.state;
+  const path = names.reduce((boxes, name) => boxes.concat(childrenOf(boxes.at(-1)).filter(box => box[0] === name)), [report.flame[direction]]);
+  chosenBoxes = path.length > 1 ? path : [];
+  if (chosenBoxes.length) [byId('direction').value, zoomPath] = [direction, path];
+  else if (zoomPath[0] !== report.flame[byId('direction').value]) zoomPath = [report.flame[byId('direction').value]];
+  drawTable();
+  drawFlame();
+}
+
 byId('flame-status').classList.add('cut');
 byId('measure').append(...MEASURES.map(({name}) => html('option', {}, name)));
 for (const id of ['measure', 'direction']) byId(id).addEventListener('change', zoomOut);
 byId('flame-reset').addEventListener('click', zoomOut);
-byId('flame-groups').addEventListener('click', () => showGroupsUnder(zoomPath.slice(1).map(boxName)));
+byId('flame-groups').addEventListener('click', showGroupsOfBox);
+byId('under').addEventListener('click', () => {
+  zoomOut();
+  byId('search').focus();
+});
 byId('boxes').addEventListener('keydown', moveInFlame);
 byId('flame').addEventListener('keydown', event => event.key === 'Escape' && zoomOut());
 byId('search').addEventListener('input', drawFlame);
+byId('kind').addEventListener('change', drawFlame);
 window.addEventListener('resize', drawFlame);
-window.addEventListener('pageshow', () => setTimeout(() => zoomPath.length === 1 && zoomOut()));
-zoomOut();
+window.addEventListener('popstate', followHistory);
+// On a return from another page, the browser fills the controls in again, and fires no event.
+window.addEventListener('pageshow', () => setTimeout(() => (isFiltered() || byId('direction').selectedIndex || byId('measure').selectedIndex) && followHistory()));
 

@@ -1,14 +1,9 @@
 // The growth of all groups across the snapshots, and of those that grew most.
 
 const gains = history => history.map(bytes => bytes - history[0]);
-const leaks = new Map(); // by the rank of the group that the others are folded into
-for (const group of report.groups.filter(group => group.memory === 'heap')) {
-  const rank = group.folded_into ?? group.rank, leak = leaks.get(rank) ?? {group, gains: group.history.map(() => 0)};
-  gains(group.history).forEach((bytes, at) => leak.gains[at] += bytes);
-  leaks.set(rank, leak);
-}
-const risers = [...leaks.values()].filter(leak => leak.gains[cycles] > 0)
-  .sort((a, b) => b.gains[cycles] - a.gains[cycles]).slice(0, SERIES_COLOURS.length);
+const risers = entriesOf('heap', wholeEntries).filter(({group, growth}) => !group.folded_into && growth > 0)
+  .sort((a, b) => b.growth - a.growth).slice(0, SERIES_COLOURS.length)
+  .map(({group, history}) => ({group, gains: gains(history)}));
 const totalGains = gains(report.snapshots.map(snapshot => snapshot.bytes));
 const curves = [
   ...risers.map(({group, gains}, index) => ({
@@ -42,7 +37,7 @@ byId('growth').hidden = !cycles;
 byId('growth-legend').append(...curves.map(({group, name, colour, gains}) => html('li', {},
   html(group ? 'button' : 'div', group ? {click: () => revealGroup(group), title: place(group)} : {},
     swatch(colour), html('span', {class: 'code cut'}, name),
-    html('span', {class: 'quiet'}, change(gains[cycles]))))));
+    html('span', {class: 'quiet'}, about(change(gains[cycles]), report.estimated))))));
 if (cycles) {
   drawGrowth();
   window.addEventListener('resize', drawGrowth);

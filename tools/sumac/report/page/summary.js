@@ -6,22 +6,36 @@ function tile(title, value, note, isBad) {
     html('strong', {class: isBad ? 'bad' : ''}, value), html('span', {class: 'quiet'}, note));
 }
 
-function drawTiles({totals, snapshots, scan, estimated}) {
-  const last = snapshots.at(-1), live = viewNamed('resident')?.parts.slice(0, 2);
-  byId('tiles').append(
+function growingOf(entries) {
+  const growing = entries.filter(({group}) => group.trend === 'growing');
+  return {bytes: growing.reduce((total, {growth}) => total + perCycle(growth), 0), groups: growing.length,
+    error: combinedError(growing, 'cycleError')};
+}
+
+// All but the process's RSS follow the table's filter. `entries` are those that pass it.
+function drawTiles(entries) {
+  const {totals, snapshots, scan} = report, filtered = isFiltered(), heap = chosenHeap(entries);
+  const inHeap = entriesOf('heap', entries), last = snapshots.at(-1), live = viewNamed('resident')?.parts.slice(0, 2);
+  const growing = filtered ? growingOf(inHeap)
+    : {bytes: totals.growing_bytes_per_cycle, groups: totals.growing_groups, error: totals.growing_bytes_per_cycle_error};
+  const lostGroups = filtered ? inHeap.filter(entry => entry.lost).length : totals.lost_groups;
+  const named = (title, short = title) => filtered ? `${short}, filtered` : title;
+  const note = (error, text) => `${margin(error)} in ${text}`.trim();
+  byId('tiles').replaceChildren(
     cycles < 2 ? tile('Growing every cycle', 'unknown', 'needs 3 snapshots')
-      : tile('Growing every cycle', about(change(totals.growing_bytes_per_cycle), estimated),
-        `in ${counted(totals.growing_groups, 'group')}`, totals.growing_groups),
+      : tile(named('Growing every cycle', 'Growing'), about(change(growing.bytes), heap.error),
+        note(growing.error, counted(growing.groups, 'group')), growing.groups),
     scan === 'none' ? tile('Lost', 'unknown', 'not scanned')
-      : tile('Lost', about(size(totals.lost_bytes), estimated), `in ${counted(totals.lost_blocks, 'block')}`,
-        totals.lost_blocks),
-    tile('Live', about(size(totals.bytes), estimated),
-      `${margin(totals)} in ${about(counted(totals.blocks, 'block'), estimated)}`.trim()),
-    tile('Process resident', size(last.resident_bytes), 
+      : tile(named('Lost'), about(size(heap.lost), heap.error), note(heap.lostError, counted(lostGroups, 'group')), lostGroups),
+    tile(named('Live'), about(size(heap.bytes), heap.error), note(heap.error, about(counted(heap.blocks, 'block'), heap.error))),
+    tile('Process resident', size(last.resident_bytes),
       live ? `${size(sum(live, 'bytes'))} of it in blocks` : `the heap has mapped ${size(last.mapped_bytes)}`));
-  for (const [title, noun, {bytes, blocks, growing_bytes_per_cycle: growing}] of
-    [['On the GPU', 'object', totals.gpu], ['Resident in mappings', 'mapping', totals.mapped]])
-    if (blocks) byId('tiles').append(tile(title, size(bytes), growing ? `${change(growing)} every cycle` : `in ${counted(blocks, noun)}`, growing));
+  for (const [memory, title, noun] of [['gpu', 'On the GPU', 'object'], ['mapped', 'Resident in mappings', 'mapping']]) {
+    if (!totals[memory].blocks) continue;
+    const passed = entriesOf(memory, entries), {bytes, blocks} = filtered ? totalOf(passed) : totals[memory];
+    const grows = filtered ? growingOf(passed).bytes : totals[memory].growing_bytes_per_cycle;
+    byId('tiles').append(tile(named(title, memory === 'gpu' ? 'GPU' : 'Mappings'), size(bytes), grows ? `${change(grows)} every cycle` : `in ${counted(blocks, noun)}`, grows));
+  }
 }
 
 function addDetails(title, headings, rows) {
@@ -35,15 +49,21 @@ const programName = visible(baseName(report.program));
 document.title = `${programName}: Sumac report`;
 byId('program').textContent = programName;
 byId('about').textContent = visible(`Sumac report on ${counted(cycles + 1, 'snapshot')}: ` +
-  `${counted(report.totals.blocks, 'live block')} ${report.scope}`);
-drawTiles(report);
-if (report.crash) byId('warnings').append(html('p', {class: 'code', style: 'white-space:pre-wrap'}, report.crash));
+  `${about(counted(report.totals.blocks, 'live block'), report.totals.bytes_error)} ${report.scope}`);
+if (report.crash) byId('warnings').append(html('p', {class: 'code crash'}, report.crash.trimEnd().split('\n').map(line => html('span', {}, line))));
 byId('warnings').append(...report.warnings.map(warning => html('p', {}, warning)));
 if (report.first_view !== 'leaks') byId('warnings').after(byId(report.first_view));
 byId('notes').append(...report.notes.map(note => html('li', {}, note)));
 if (sum(report.suppressed, 'blocks'))
   byId('notes').append(html('li', {}, `Suppressions hid ${size(sum(report.suppressed, 'bytes'))} ` +
     `in ${counted(sum(report.suppressed, 'blocks'), 'block')}.`));
+const firstRss = size(report.snapshots.at(-1).resident_bytes), secondRss = viewNamed('resident')?.totals.resident_bytes;
+if (secondRss && size(secondRss) !== firstRss)
+  byId('resident').append(html('p', {class: 'note'},
+    `RSS was ${firstRss} when the snapshot began. Its parts were measured a moment later, and add up to ${size(secondRss)}.`));
+if (report.totals.library_own.lost_blocks)
+  byId('notes').append(html('li', {}, `${size(report.totals.library_own.lost_bytes)} that system libraries made for ` +
+    'themselves looks lost, and is not counted as lost.'));
 if (report.advice.length)
   byId('notes').append(html('li', {}, 'Some sites have no file and line. ',
     html('a', {href: '#details'}, 'These debug files would help.')));
@@ -51,11 +71,13 @@ if (report.advice.length)
 addDetails('Debug files that would help', ['Module'], report.advice.map(advice => [advice]));
 addDetails('Snapshots', ['', 'File', 'After', 'Bytes', 'Blocks', 'Resident', 'Allocations so far'],
   report.snapshots.map((snapshot, index) => [
-    index + 1, snapshot.path, `${(snapshot.uptime_ms / 1000).toFixed(1)} s`, size(snapshot.bytes),
-    number(snapshot.blocks), size(snapshot.resident_bytes), number(snapshot.allocations)]));
+    index + 1, snapshot.path, `${(snapshot.uptime_ms / 1000).toFixed(1)} s`, about(size(snapshot.bytes), report.estimated),
+    about(number(snapshot.blocks), report.estimated), size(snapshot.resident_bytes), number(snapshot.allocations)]));
 addDetails('Tags', ['Tag', 'Live', 'Peak', 'Budget'], report.tags.map(tag =>
-  [tag.name, size(tag.bytes), size(tag.peak_bytes), tag.budget && size(tag.budget)]));
+  [tag.name, size(tag.bytes), `${size(tag.peak_bytes)} ${margin(tag.peak_bytes_error)}`.trim(), tag.budget && size(tag.budget)]));
 addDetails('Flags', ['', 'Label', 'After allocation'],
-  report.flags.map((flag, index) => [index + 1, flag.label, number(flag.number)]));
+  report.flags.map(flag => [flag.flag, flag.label, number(flag.number)]));
 addDetails('Suppressions', ['Rule', 'Bytes hidden', 'Blocks'],
   report.suppressed.map(rule => [rule.rule, size(rule.bytes), number(rule.blocks)]));
+
+followHistory();

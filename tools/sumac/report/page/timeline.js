@@ -1,4 +1,5 @@
-// The timeline's chart. Dragging over it lists the sites that changed in that time.
+// The timeline's chart. Pointing at it gives the values at that moment, and choosing a stretch with
+// the pointer or the keys lists the sites that changed in it. Places in time are indexes of points.
 
 function setUpTimeline(view) {
   const {points, sites, flags} = view, start = points[0].seconds, end = points.at(-1).seconds;
@@ -12,10 +13,12 @@ function setUpTimeline(view) {
     ...largest.map(site => ({name: siteName(site), colour: site.colour, values: followed(site)})),
     ...view.tags.slice(0, 3).map((tag, index) => ({name: `tag ${tag.tag}`, colour: SERIES_COLOURS.at(-1 - index), dashes: '7 3', values: followed(tag)})),
   ].filter(({values}) => values.some(Boolean));
-  const chart = html('div', {id: 'timeline-chart', tabindex: 0, 'aria-label': 'Memory over time'});
-  const status = html('span', {id: 'timeline-status', class: 'quiet'});
-  const clear = html('button', {click: () => choose(null)}, 'Whole session');
-  let range = null, anchor = null, band;
+  const chart = html('div', {id: 'timeline-chart', tabindex: 0, role: 'application', 'aria-label': 'Memory over time'});
+  const moment = html('strong', {id: 'timeline-moment'});
+  const status = html('span', {id: 'timeline-status', class: 'quiet', 'aria-live': 'polite'});
+  const clear = html('button', {click: () => { choose(null); chart.focus(); }}, 'Whole session');
+  const chosenTables = html('div', {});
+  let range = null, dragStart = null, cursor, band, rule;
 
   function followed({changes}) {
     const steps = new Map(changes);
@@ -39,6 +42,7 @@ function setUpTimeline(view) {
       x: x(start + share * (end - start)), y: height - 4, 'text-anchor': share ? share < 1 ? 'middle' : 'end' : 'start',
     }, duration(start + share * (end - start))));
     band = svg('rect', {class: 'band', y: box.top, height: floor - box.top});
+    rule = svg('line', {class: 'cursor', y1: box.top, y2: floor});
     chart.replaceChildren(svg('svg', {width: '100%', height}, marks, ticks,
       svg('polygon', {class: 'highest', points: area('highest_bytes', y)}),
       svg('polygon', {class: 'live', points: `${x(start)},${y(0)} ${trace(points.map(point => point.live_bytes), y)} ${x(end)},${y(0)}`}),
@@ -51,59 +55,93 @@ function setUpTimeline(view) {
       flags.map(({flag, label, seconds}) => svg('g', {class: 'flag'}, svg('title', {}, `Flag ${flag} ${label}`),
         svg('line', {x1: x(seconds), x2: x(seconds), y1: box.top - 4, y2: floor}),
         flags.length <= 12 && svg('text', {x: x(seconds), y: box.top - 7, 'text-anchor': 'middle'}, label || `flag ${flag}`))),
-      band));
+      band, rule));
     drawBand();
+    pointAt(cursor);
   }
 
   function drawBand() {
-    band.setAttribute('x', range ? x(range[0]) : 0);
-    band.setAttribute('width', range ? x(range[1]) - x(range[0]) : 0);
+    const [from, to] = (range ?? [0, 0]).map(index => x(points[index].seconds));
+    fill(band, {x: from, width: to - from}, []);
   }
 
-  // A point counts if any of the stretch before it lies in the range.
-  function changedSites() {
-    const counts = index => index > 0 && points[index].seconds > range[0] && points[index - 1].seconds < range[1];
-    const total = points.reduce((bytes, point, index) => bytes + (counts(index) ? point.live_bytes - points[index - 1].live_bytes : 0), 0);
-    const rows = sites.map(site => ({...site, change_bytes: site.changes.reduce((bytes, [index, step]) => bytes + (counts(index) ? step : 0), 0)}))
-      .filter(site => site.change_bytes).sort((a, b) => Math.abs(b.change_bytes) - Math.abs(a.change_bytes));
-    const design = view.tables.find(({key}) => key === 'sites');
-    status.textContent = `From ${duration(range[0])} to ${duration(range[1])}, live blocks changed by ${change(total)}.`;
-    return viewTable({...design, title: 'The sites that changed most in that time', count: rows.length,
-      columns: [{key: 'change_bytes', heading: 'CHANGE', unit: 'change'}, ...design.columns]}, rows);
+  // The legend is the readout.
+  function pointAt(index) {
+    const at = x(points[cursor = index].seconds);
+    fill(rule, {x1: at, x2: at}, []);
+    moment.textContent = `At ${duration(points[index].seconds)}:`;
+    for (const {values, show = size, readout} of legend)
+      readout.textContent = Number.isNaN(values[index]) ? 'not measured' : show(values[index]);
   }
 
   function choose(chosen) {
-    range = chosen;
+    range = chosen && chosen[0] < chosen[1] ? chosen : null;
     drawBand();
     clear.hidden = !range;
-    status.textContent = 'Drag over the chart to see which sites changed in that time.';
-    byId('timeline').querySelector('.sites')?.remove();
-    controls.after(range ? changedSites() : viewTable(view.tables.find(({key}) => key === 'sites'), sites));
+    status.textContent = range ? describeStretch(view, range)
+      : 'Drag over the chart to see which sites changed in that time, or use the arrows with Shift.';
+    wholeSession.hidden = Boolean(range);
+    chosenTables.replaceChildren(...range ? stretchTables(view, range) : []);
   }
 
-  const dragged = event => [anchor, timeAt(event)].sort((a, b) => a - b);
+  const firstFrom = seconds => points.filter(point => point.seconds < seconds).length;
+  const lastUntil = seconds => points.filter(point => point.seconds <= seconds).length - 1;
+  // A stretch between two points is chosen if the pointer has passed over any of it.
+  function dragged(event) {
+    const [from, to] = [dragStart, timeAt(event)].sort((a, b) => a - b);
+    return x(to) - x(from) > 2
+      ? [from > start ? lastUntil(from) : 0, to < end ? firstFrom(to) : points.length - 1] : null;
+  }
+
+  function nearest(seconds) {
+    const distance = index => Math.abs(points[index].seconds - seconds);
+    return points.reduce((best, point, index) => distance(index) < distance(best) ? index : best, 0);
+  }
+
+  function press(event) {
+    const page = Math.ceil(points.length / 10);
+    const step = {ArrowLeft: -1, ArrowRight: 1, PageUp: -page, PageDown: page, Home: -Infinity, End: Infinity}[event.key];
+    if (event.key === 'Escape') choose(null);
+    if (!step || event.altKey) return;
+    event.preventDefault();
+    const anchor = range?.includes(cursor) ? range[0] + range[1] - cursor : cursor;
+    pointAt(Math.min(points.length - 1, Math.max(0, cursor + step)));
+    if (event.shiftKey) choose([anchor, cursor].sort((a, b) => a - b));
+  }
+
   fill(chart, {
     pointerdown: event => {
-      anchor = timeAt(event);
+      dragStart = timeAt(event);
+      pointAt(nearest(dragStart));
       chart.setPointerCapture(event.pointerId);
     },
     pointermove: event => {
-      if (anchor === null) return;
+      pointAt(nearest(timeAt(event)));
+      if (dragStart === null) return;
       range = dragged(event);
       drawBand();
     },
     pointerup: event => {
-      if (anchor === null) return;
-      const [from, to] = dragged(event);
-      anchor = null;
-      choose(x(to) - x(from) > 2 ? [from, to] : null);
+      if (dragStart !== null) choose(dragged(event));
+      dragStart = null;
     },
-    keydown: event => event.key === 'Escape' && choose(null),
+    pointercancel: () => {
+      dragStart = null;
+      choose(null);
+    },
+    keydown: press,
   }, []);
-  const controls = html('div', {class: 'bar'}, status, clear);
-  const legend = [{name: 'Live blocks', colour: 'var(--slack)'}, ...series].map(({name, colour}) =>
-    html('span', {class: 'quiet cut', title: visible(name)}, swatch(colour), name));
-  byId('timeline').firstChild.after(chart, html('div', {class: 'legend'}, legend), controls);
+  const legend = [
+    {name: 'Live blocks', colour: 'var(--slack)', values: points.map(point => point.live_bytes)}, ...series,
+    {name: 'Calls/s', colour: 'var(--free)', values: points.map(point => point.calls_per_second), show: UNITS.rate},
+  ].map(line => ({...line, readout: html('span', {class: 'readout'})}));
+  const wholeSession = viewTable(view.tables.find(({key}) => key === 'sites'), sites);
+  byId('timeline').querySelector('.sites')?.remove();
+  byId('timeline').firstChild.after(chart,
+    html('div', {class: 'legend', 'aria-live': 'polite'}, moment, legend.map(({name, colour, readout}) =>
+      html('span', {title: visible(name)}, swatch(colour), html('span', {class: 'quiet cut'}, name), readout))),
+    html('div', {class: 'bar'}, status, clear), chosenTables, wholeSession);
+  cursor = points.length - 1;
   draw();
   choose(null);
   window.addEventListener('resize', draw);

@@ -7,6 +7,11 @@ const UNITS = {
   rate: value => value.toLocaleString('en-US', {maximumFractionDigits: value >= 100 ? 0 : value >= 1 ? 1 : 3}),
   share: value => percent(value, 1), seconds: duration,
 };
+const VIEW_NOTES = {
+  timeline: 'A site is one line with every block that it made, flagged or not. Unlike a group, it is not split by class, and has no parts.',
+  peak: 'These are the sites at one earlier moment, each a whole line with no parts. The groups are of the last snapshot.',
+  churn: 'These count what was allocated, whether or not it was freed again.',
+};
 const viewNamed = name => report.views.find(view => view.view === name);
 const sentenceCase = heading => heading[0] + heading.slice(1).toLowerCase();
 
@@ -18,9 +23,11 @@ function labelCell(design, row) {
 }
 
 function viewRow(design, row, repeats) {
-  const cells = design.columns.map(({key, unit}, index) => html('td', {class: 'number'},
-    !(repeats && index < design.repeated) && UNITS[unit](row[key])));
-  if (design.label) return html('tr', {}, cells, html('td', {}, labelCell(design, row)));
+  const cells = design.columns.map(({key, unit, error}, index) => html('td', {class: 'number'},
+    !(repeats && index < design.repeated) &&
+      [UNITS[unit](row[key]), Boolean(row[error]) && html('div', {class: 'quiet'}, `±${UNITS[unit](row[error]).replace('+', '')}`)]));
+  const label = html('td', {class: 'label'}, labelCell(design, row));
+  if (design.label) return html('tr', {tabindex: -1}, cells, label);
   const toggle = () => {
     const opens = line.getAttribute('aria-expanded') !== 'true';
     line.setAttribute('aria-expanded', opens);
@@ -30,30 +37,38 @@ function viewRow(design, row, repeats) {
       stackList(row.stack.map(frame => html('li', {}, frame))))));
   };
   const line = html('tr', {class: 'site', tabindex: 0, click: toggle, keydown: event => event.key === 'Enter' && toggle()},
-    cells, html('td', {}, labelCell(design, row)));
+    cells, label);
   return line;
 }
 
+// The file has the first `most_rows` rows in the order of each column, so no more are shown.
 function viewTable(design, rows) {
   const body = html('tbody', {}), count = html('span', {class: 'quiet'});
-  const more = html('button', {class: 'more', click: () => draw(4 * limit)}, 'Show more');
+  const more = html('button', {class: 'more', click: showMore}, 'Show more');
   let limit;
   function draw(newLimit) {
-    limit = newLimit;
+    limit = Math.min(newLimit, design.most_rows);
     const first = design.columns[0].key;
     body.replaceChildren(...rows.slice(0, limit).map((row, index) => viewRow(design, row, row[first] === rows[index - 1]?.[first])));
-    more.hidden = rows.length <= limit;
+    more.hidden = Math.min(rows.length, design.most_rows) <= limit;
     count.textContent = design.count > limit ? ` (${number(Math.min(limit, rows.length))} of ${number(design.count)})` : '';
   }
-  const sortBy = key => {
+  function showMore() {
+    const shown = limit;
+    draw(4 * limit);
+    body.children[shown].focus();
+  }
+  const sortBy = (key, {currentTarget: button}) => {
+    button.closest('tr').querySelector('[aria-sort]')?.removeAttribute('aria-sort');
+    button.parentNode.setAttribute('aria-sort', 'descending');
     rows = [...rows].sort((a, b) => b[key] - a[key]);
     draw(limit);
   };
   draw(design.label === 'part' || design.repeated ? rows.length : FIRST_VIEW_ROWS);
   return html('div', {class: `view-table ${design.key}`}, html('h3', {}, design.title, count),
     html('table', {}, html('thead', {}, html('tr', {},
-      design.columns.map(({key, heading}) => html('th', {class: 'number'}, html('button', {click: () => sortBy(key)}, sentenceCase(heading)))),
-      html('th', {}, sentenceCase((design.label ?? 'site').toUpperCase())))), body), more);
+      design.columns.map(({key, heading}) => html('th', {class: 'number'}, html('button', {click: event => sortBy(key, event)}, sentenceCase(heading)))),
+      html('th', {class: 'label'}, sentenceCase((design.label ?? 'site').toUpperCase())))), body), more);
 }
 
 function partsBar(parts) {
@@ -65,12 +80,12 @@ function partsBar(parts) {
 
 // The page's own notes are not said again.
 for (const view of report.views) {
-  const notes = view.notes.filter(note => !report.notes.includes(note) && !report.advice.includes(note));
+  const notes = [VIEW_NOTES[view.view], ...view.notes].filter(note => note && !report.notes.includes(note) && !report.advice.includes(note));
   byId('details').before(html('section', {id: view.view},
     html('div', {class: 'bar'}, html('h2', {}, VIEW_TITLES[view.view]), html('span', {class: 'quiet'}, view.summary.join(' '))),
     view.parts && partsBar(view.parts),
     view.tables.filter(({key}) => view[key].length).map(design => viewTable(design, view[design.key])),
-    notes.map(note => html('p', {class: 'quiet'}, note))));
+    notes.map(note => html('p', {class: 'note'}, note))));
   byId('details-link').before(html('a', {href: `#${view.view}`}, VIEW_TITLES[view.view]), ' ');
 }
 

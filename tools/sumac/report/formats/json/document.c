@@ -84,7 +84,10 @@ static void add_folding(GString *out, const struct analysis *analysis, const str
     json_unsigned(out, "total_bytes_error", margin_of_error(whole->live.variance));
     json_unsigned(out, "total_blocks", whole->live.blocks);
     json_signed(out, "total_bytes_per_cycle", group_growth_per_cycle(analysis, whole));
+    json_unsigned(out, "total_bytes_per_cycle_error",
+                  margin_of_error(group_variance_per_cycle(analysis, whole)));
     json_unsigned(out, "total_lost_bytes", whole->lost.bytes);
+    json_unsigned(out, "total_lost_bytes_error", margin_of_error(whole->lost.variance));
     json_unsigned(out, "total_lost_blocks", whole->lost.blocks);
     add_history(out, "total_history", analysis, whole);
     if (group->folded_into)

@@ -1,5 +1,6 @@
 #include "report/formats/json.h"
 
+#include "reader/flag_range.h"
 #include "reader/wrappers.h"
 #include "report/formats/json_writer.h"
 #include "report/notes.h"
@@ -19,17 +20,22 @@ static void add_totals(GString *out, const struct analysis *analysis) {
         growing += group->trend == TREND_GROWING && group->key.memory == MEMORY_HEAP;
         lost += group->lost.blocks > 0;
     }
+    struct tally growth = analysis_growing_per_cycle(analysis, MEMORY_HEAP);
     json_token(out, "totals", "{");
     json_count(out, "groups", analysis->ranked->len);
     json_count(out, "folded_groups", folded);
     add_tally(out, analysis->total->live);
     json_count(out, "bytes_error", margin_of_error(analysis->total->live.variance));
     json_signed(out, "bytes_per_cycle", group_growth_per_cycle(analysis, analysis->total));
+    json_count(out, "bytes_per_cycle_error",
+               margin_of_error(group_variance_per_cycle(analysis, analysis->total)));
     json_count(out, "lost_groups", lost);
     json_count(out, "lost_bytes", analysis_lost(analysis).bytes);
+    json_count(out, "lost_bytes_error", margin_of_error(analysis_lost(analysis).variance));
     json_count(out, "lost_blocks", analysis_lost(analysis).blocks);
     json_count(out, "growing_groups", growing);
-    json_count(out, "growing_bytes_per_cycle", analysis_growing_per_cycle(analysis, MEMORY_HEAP));
+    json_count(out, "growing_bytes_per_cycle", growth.bytes);
+    json_count(out, "growing_bytes_per_cycle_error", margin_of_error(growth.variance));
     json_token(out, "library_own", "{");
     add_tally(out, analysis->apart->live);
     json_count(out, "lost_bytes", analysis->apart->lost.bytes);
@@ -38,7 +44,8 @@ static void add_totals(GString *out, const struct analysis *analysis) {
     for (enum memory memory = MEMORY_GPU; memory < MEMORY_KINDS; memory++) {
         json_token(out, memory_name(memory), "{");
         add_tally(out, analysis->totals[memory]->live);
-        json_count(out, "growing_bytes_per_cycle", analysis_growing_per_cycle(analysis, memory));
+        json_count(out, "growing_bytes_per_cycle",
+                   analysis_growing_per_cycle(analysis, memory).bytes);
         g_string_append_c(out, '}');
     }
     g_string_append_c(out, '}');
@@ -79,6 +86,7 @@ static void add_flags(GString *out, const struct snapshot *snapshot) {
     json_token(out, "flags", "[");
     for (size_t i = 0; i < snapshot->flags.count; i++) {
         json_token(out, NULL, "{");
+        json_count(out, "flag", flag_ordinal(snapshot, &snapshot->flags.at[i]));
         json_text(out, "label", snapshot_text(snapshot, snapshot->flags.at[i].label));
         json_count(out, "number", snapshot->flags.at[i].number);
         g_string_append_c(out, '}');
@@ -95,6 +103,7 @@ static void add_tags(GString *out, const struct snapshot *snapshot) {
         json_text(out, "name", snapshot_text(snapshot, tag->name));
         json_count(out, "bytes", tag->live_bytes);
         json_count(out, "peak_bytes", tag->peak_bytes);
+        json_count(out, "peak_bytes_error", tag->peak_error);
         if (tag->budget)
             json_count(out, "budget", tag->budget);
         else

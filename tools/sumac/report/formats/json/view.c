@@ -3,7 +3,7 @@
 #include "report/formats/json_writer.h"
 
 /* The page needs the sites of any stretch of the timeline, and so more of those. */
-enum { ROWS_ON_A_PAGE = 200, SERIES_ON_A_PAGE = 2000 };
+enum { ROWS_ON_A_PAGE = 128, SERIES_ON_A_PAGE = 2000 };
 
 static void add_source(GString *out, struct source source) {
     const struct frame *own = source.origin.frame;
@@ -36,9 +36,42 @@ static void add_steps(GString *out, const GArray *steps) {
     g_string_append_c(out, ']');
 }
 
-static void add_rows(GString *out, const struct table *table, guint count) {
+static bool is_error(const struct column *column) {
+    return column->key && !g_strcmp0(column->heading, "±");
+}
+
+struct ordering {
+    const struct table *table;
+    size_t column;
+};
+
+static int largest_first(const void *left, const void *right, void *context) {
+    const struct ordering *order = context;
+    const struct row *a = order->table->rows->pdata[*(const guint *)left],
+                     *b = order->table->rows->pdata[*(const guint *)right];
+    return (a->values[order->column] < b->values[order->column]) -
+           (a->values[order->column] > b->values[order->column]);
+}
+
+/* Marks the first `count` rows. The page can sort by any column, so it also gets as many of the
+ * largest in each. */
+static bool *choose_rows(const struct table *table, guint count, bool for_page) {
+    bool *chosen = g_new0(bool, table->rows->len + 1);
+    memset(chosen, true, count);
+    for (size_t at = 0; for_page && count < table->rows->len && table->columns[at].key; at++) {
+        if (!table->columns[at].heading || is_error(&table->columns[at])) continue;
+        g_autoptr(GArray) order = json_first_ranks(table->rows->len);
+        g_array_sort_with_data(order, largest_first, &(struct ordering){table, at});
+        for (guint i = 0; i < count; i++) chosen[g_array_index(order, guint, i)] = true;
+    }
+    return chosen;
+}
+
+static void add_rows(GString *out, const struct table *table, guint count, bool for_page) {
+    g_autofree bool *chosen = choose_rows(table, count, for_page);
     json_token(out, table->key, "[");
-    for (guint i = 0; i < count; i++) {
+    for (guint i = 0; i < table->rows->len; i++) {
+        if (!chosen[i]) continue;
         const struct row *row = table->rows->pdata[i];
         json_token(out, NULL, "\n{");
         for (size_t column = 0; table->columns[column].key; column++)
@@ -54,7 +87,7 @@ static void add_rows(GString *out, const struct table *table, guint count) {
     g_string_append_c(out, ']');
 }
 
-static void add_design(GString *out, const struct table *table) {
+static void add_design(GString *out, const struct table *table, guint most_rows) {
     static const char *const units[] = {
         [UNIT_BYTES] = "bytes", [UNIT_CHANGE] = "change", [UNIT_COUNT] = "count",
         [UNIT_RATE] = "rate",   [UNIT_SHARE] = "share",   [UNIT_SECONDS] = "seconds"};
@@ -64,21 +97,23 @@ static void add_design(GString *out, const struct table *table) {
     json_text(out, "label", table->label_key);
     json_unsigned(out, "repeated", table->repeated);
     json_unsigned(out, "count", table->rows->len);
+    json_unsigned(out, "most_rows", most_rows);
     json_token(out, "columns", "[");
     for (const struct column *column = table->columns; column->key; column++) {
-        if (!column->heading) continue;
+        if (!column->heading || is_error(column)) continue;
         json_token(out, NULL, "{");
         json_text(out, "key", column->key);
         json_text(out, "heading", column->heading);
         json_text(out, "unit", units[column->unit]);
+        json_text(out, "error", is_error(column + 1) ? column[1].key : NULL);
         g_string_append_c(out, '}');
     }
     g_string_append(out, "]}");
 }
 
-static guint rows_on_a_page(const struct table *table) {
-    return table->rows->len && ((struct row *)table->rows->pdata[0])->steps ? SERIES_ON_A_PAGE
-                                                                            : ROWS_ON_A_PAGE;
+static guint rows_on_a_page(const struct layout *layout, const struct table *table) {
+    bool are_series = table->rows->len && ((struct row *)table->rows->pdata[0])->steps;
+    return layout_rows(layout, table, are_series ? SERIES_ON_A_PAGE : ROWS_ON_A_PAGE);
 }
 
 void json_add_view(GString *out, const char *key, const struct view *view,
@@ -98,13 +133,15 @@ void json_add_view(GString *out, const char *key, const struct view *view,
     for (guint i = 0; i < view->tables->len; i++) {
         const struct table *table = view->tables->pdata[i];
         add_rows(out, table,
-                 layout_rows(layout, table, for_page ? rows_on_a_page(table) : G_MAXUINT));
+                 for_page ? rows_on_a_page(layout, table) : layout_rows(layout, table, G_MAXUINT),
+                 for_page);
     }
     if (for_page) {
         json_token(out, "tables", "[");
-        for (guint i = 0; i < view->tables->len; i++)
-            if (((struct table *)view->tables->pdata[i])->title)
-                add_design(out, view->tables->pdata[i]);
+        for (guint i = 0; i < view->tables->len; i++) {
+            const struct table *table = view->tables->pdata[i];
+            if (table->title) add_design(out, table, rows_on_a_page(layout, table));
+        }
         g_string_append_c(out, ']');
     }
     g_string_append_c(out, '}');
