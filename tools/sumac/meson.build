@@ -28,7 +28,8 @@ foreach header, literals : {
   'report_page.h': {
     'PAGE_STYLE': ['report/page/style.css'],
     'PAGE_BODY': ['report/page/body.html'],
-    'PAGE_SCRIPT': ['report/page/common.js', 'report/page/table.js', 'report/page/growth.js',
+    'PAGE_SCRIPT': ['report/page/common.js',
+    'report/page/filter.js', 'report/page/table.js', 'report/page/growth.js',
       'report/page/flame.js', 'report/page/pages.js', 'report/page/views.js',
       'report/page/timeline.js', 'report/page/summary.js'],
   },
