@@ -32,6 +32,7 @@ foreach header, literals : {
     'report/page/filter.js',
     'report/page/detail.js', 'report/page/table.js', 'report/page/growth.js',
       'report/page/flame.js', 'report/page/pages.js', 'report/page/views.js',
+      'report/page/stretch.js',
       'report/page/timeline.js', 'report/page/summary.js'],
   },
   'gdb_extension.h': {'GDB_EXTENSION': ['launch/sumac-gdb.py']},
