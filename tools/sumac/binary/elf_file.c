@@ -37,6 +37,13 @@ struct elf_file *elf_file_open(const char *path) {
     return file;
 }
 
+struct elf_file *elf_file_in_memory(char *contents, size_t size) {
+    struct elf_file *file = g_new(struct elf_file, 1);
+    *file = (struct elf_file){
+        .descriptor = -1, .elf = elf_memory(contents, size), .contents = contents};
+    return file;
+}
+
 void elf_file_close(struct elf_file *file) {
     if (!file) return;
     elf_end(file->elf);
@@ -48,19 +55,23 @@ void elf_file_close(struct elf_file *file) {
     g_free(file);
 }
 
-static Elf_Scn *section_named(const struct elf_file *file, const char *wanted) {
+static Elf_Scn *section_named(Elf *elf, const char *wanted) {
     size_t names;
-    if (elf_getshdrstrndx(file->elf, &names) != 0) return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+    if (elf_getshdrstrndx(elf, &names) != 0) return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
         if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS) continue;
-        if (!g_strcmp0(elf_strptr(file->elf, names, header.sh_name), wanted)) return section;
+        if (!g_strcmp0(elf_strptr(elf, names, header.sh_name), wanted)) return section;
     }
     return NULL;
 }
 
+const Elf_Data *elf_section_data(Elf *elf, const char *name) {
+    return elf_getdata(section_named(elf, name), NULL);
+}
+
 bool elf_file_has_dwarf(const struct elf_file *file) {
-    return section_named(file, ".debug_info") || section_named(file, ".zdebug_info");
+    return section_named(file->elf, ".debug_info") || section_named(file->elf, ".zdebug_info");
 }
 
 /* NULL if the data is damaged. The size is not recorded, so it is found by doubling. */
@@ -80,14 +91,10 @@ static char *decompress(const Elf_Data *data, size_t *size) {
 }
 
 struct elf_file *elf_file_open_embedded(const struct elf_file *outer) {
-    Elf_Data *data = outer ? elf_getdata(section_named(outer, ".gnu_debugdata"), NULL) : NULL;
+    const Elf_Data *data = outer ? elf_section_data(outer->elf, ".gnu_debugdata") : NULL;
     size_t size;
     char *contents = data ? decompress(data, &size) : NULL;
-    if (!contents) return NULL;
-    struct elf_file *file = g_new(struct elf_file, 1);
-    *file = (struct elf_file){
-        .descriptor = -1, .elf = elf_memory(contents, size), .contents = contents};
-    return file;
+    return contents ? elf_file_in_memory(contents, size) : NULL;
 }
 
 uint32_t elf_file_checksum(const struct elf_file *file) {

@@ -17,6 +17,9 @@ struct elf_file {
 /* Returns NULL unless the path names a regular ELF file. It does not block on a named pipe. */
 struct elf_file *elf_file_open(const char *path);
 
+/* Takes over `contents`, which are from g_malloc. */
+struct elf_file *elf_file_in_memory(char *contents, size_t size);
+
 /* The symbols that a stripped file carries in .gnu_debugdata, as on Fedora, or NULL. `outer` may be
  * NULL. */
 struct elf_file *elf_file_open_embedded(const struct elf_file *outer);
@@ -24,6 +27,9 @@ struct elf_file *elf_file_open_embedded(const struct elf_file *outer);
 void elf_file_close(struct elf_file *file);
 
 bool elf_file_has_dwarf(const struct elf_file *file);
+
+/* The contents of a section, or NULL. */
+const Elf_Data *elf_section_data(Elf *elf, const char *name);
 
 /* The file's bytes at a virtual address, or NULL. `available` is set to their count. */
 const char *elf_file_bytes_at(const struct elf_file *file, uint64_t address, size_t *available);
