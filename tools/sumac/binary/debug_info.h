@@ -2,7 +2,7 @@
  * look-ups need .debug_aranges, which clang omits, and read a whole unit for each address. */
 #pragma once
 
-#include "binary/ranges.h"
+#include "binary/line_table.h"
 
 #include <elfutils/libdw.h>
 #include <stdbool.h>
@@ -13,19 +13,40 @@ struct unit {
     Dwarf_Die tree;    /* the DIE that has the functions: `lines`, or one in a .dwo file */
     GArray *functions; /* sorted by address; built on first use */
     bool searched_fully;
-    const char *missing_dwo; /* the name of its .dwo file, if that was not found */
+    const Elf_Data *line_section; /* may be NULL */
+    struct line_table *table;     /* read on first use */
+    GHashTable *by_name;          /* arrays of its functions' DIEs; built on first use */
+    const char *missing_dwo;      /* the name of its .dwo file, if that was not found */
 };
 
 struct debug_info {
     GPtrArray *units;
     GArray *unit_ranges;
-    GHashTable *calls; /* each function's call sites, cached by symbols/tail_calls.c */
+    GArray *sequence_ranges; /* like unit_ranges, from the line tables; built on first use */
+    GHashTable *calls;       /* each function's call sites, cached by symbols/tail_calls.c */
 };
 
 struct debug_info *debug_info_new(Dwarf *dwarf);
 void debug_info_free(struct debug_info *info);
 
 struct unit *unit_at(const struct debug_info *info, uint64_t address);
+
+/* Every unit that has lines for the address. There are several if the linker folded code of one
+ * into another's. The first call reads all the line tables. The caller frees the array. */
+GPtrArray *units_with_lines_at(struct debug_info *info, uint64_t address);
+
+const struct line_table *unit_line_table(struct unit *unit);
+
+/* The name of a row's file, or of the file in which a function is defined; NULL if unknown. */
+const char *unit_file(struct unit *unit, uint32_t index);
+const char *unit_decl_file(struct unit *unit, Dwarf_Die *function);
+
+/* The DIEs that define a function which die_symbol names so, or NULL. Those with code come first.
+ */
+const GArray *unit_functions_named(struct unit *unit, const char *name);
+
+/* Whether the linker kept any of a function's code, and left the DIE its addresses. */
+bool unit_keeps_function(struct unit *unit, Dwarf_Die *function);
 
 /* Finds the out-of-line function whose code contains the address. */
 bool unit_function_at(struct unit *unit, uint64_t address, Dwarf_Die *function);
@@ -34,8 +55,9 @@ bool unit_function_at(struct unit *unit, uint64_t address, Dwarf_Die *function);
 bool die_enter_inlined(Dwarf_Die *scope, uint64_t address);
 
 /* These find the line of an address, and the line from which an inlined call was made. They return
- * the file as the unit spells it, or NULL if it is unknown. */
-const char *unit_line_at(struct unit *unit, uint64_t address, uint32_t *line);
+ * the file as the unit spells it, or NULL if it is unknown. `function` may be NULL; it
+ * chooses among folded functions, and may be one that has lost its addresses to a twin. */
+const char *unit_line_at(struct unit *unit, Dwarf_Die *function, uint64_t address, uint32_t *line);
 const char *unit_call_line(struct unit *unit, Dwarf_Die *inlined, uint32_t *line);
 
 /* Makes a file's name absolute if the unit records its build directory. The caller frees it. */
@@ -43,6 +65,9 @@ char *unit_full_path(struct unit *unit, const char *file);
 
 /* A function's mangled name if it has one, else its plain name, else NULL. */
 const char *die_symbol(Dwarf_Die *function);
+
+/* Whether the compiler gave it any, which the linker may have discarded or folded. */
+bool die_has_code(Dwarf_Die *die);
 
 /* Visits everything below a DIE, parents first. */
 void die_walk(Dwarf_Die *parent, void (*visit)(Dwarf_Die *die, void *context), void *context);

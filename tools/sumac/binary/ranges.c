@@ -24,3 +24,13 @@ void *ranges_find(GArray *ranges, uint64_t address) {
     }
     return low && address < range_at(ranges, low - 1)->end ? range_at(ranges, low - 1) : NULL;
 }
+
+guint ranges_find_all(GArray *ranges, uint64_t address, const void **first) {
+    const struct code_range *last = ranges_find(ranges, address);
+    if (!last) return 0;
+    size_t end = (size_t)((const char *)last - ranges->data) / g_array_get_element_size(ranges) + 1;
+    size_t start = end - 1;
+    while (start && range_at(ranges, start - 1)->start == last->start) start--;
+    *first = range_at(ranges, start);
+    return (guint)(end - start);
+}

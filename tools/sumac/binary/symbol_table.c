@@ -7,13 +7,15 @@ struct symbol_table {
     GHashTable *functions; /* by name; built on first use */
 };
 
-static void add_symbol(GArray *symbols, const GElf_Sym *entry, const char *name) {
+static void add_symbol(GArray *symbols, const Elf_Data *list, const GElf_Sym *entry,
+                       const char *name) {
     int type = GELF_ST_TYPE(entry->st_info);
     if (type != STT_FUNC && type != STT_OBJECT) return;
     if (!name || !*name || entry->st_shndx == SHN_UNDEF || !entry->st_size) return;
     struct symbol symbol = {
         .range = {entry->st_value, entry->st_value + entry->st_size},
         .name = name,
+        .list = list,
         .is_function = type == STT_FUNC,
         /* Prefer strdup to __strdup, and either of them to a local alias. */
         .preference = 2 * (GELF_ST_BIND(entry->st_info) != STB_LOCAL) + (*name != '_'),
@@ -29,7 +31,7 @@ static void add_file(GArray *symbols, const struct elf_file *file) {
         Elf_Data *data = elf_getdata(section, NULL);
         GElf_Sym entry;
         for (int i = 0; data && gelf_getsym(data, i, &entry); i++)
-            add_symbol(symbols, &entry, elf_strptr(file->elf, header.sh_link, entry.st_name));
+            add_symbol(symbols, data, &entry, elf_strptr(file->elf, header.sh_link, entry.st_name));
     }
 }
 
@@ -57,6 +59,28 @@ void symbol_table_free(struct symbol_table *table) {
 
 const struct symbol *symbol_at(struct symbol_table *table, uint64_t address) {
     return ranges_find(table->symbols, address);
+}
+
+/* A constructor or destructor has several symbols, which differ in the digit after a C or a D. */
+static bool are_variants(const char *a, const char *b) {
+    size_t same = 0;
+    while (a[same] && a[same] == b[same]) same++;
+    if (g_str_has_prefix(a + same, ".localalias") || g_str_has_prefix(b + same, ".localalias"))
+        return true;
+    return g_str_has_prefix(a, "_Z") && same && strchr("CD", a[same - 1]) &&
+           g_ascii_isdigit(a[same]) && g_ascii_isdigit(b[same]) &&
+           !strcmp(a + same + 1, b + same + 1);
+}
+
+guint functions_sharing(struct symbol_table *table, uint64_t address, const struct symbol **first) {
+    guint count = ranges_find_all(table->symbols, address, (const void **)first);
+    const struct symbol *all = count ? *first : NULL;
+    for (guint i = 0; i < count; i++)
+        for (guint j = i + 1; j < count; j++)
+            if (all[i].is_function && all[i].list == all[j].list &&
+                !are_variants(all[i].name, all[j].name))
+                return count;
+    return 0;
 }
 
 static GHashTable *index_functions(GArray *symbols) {

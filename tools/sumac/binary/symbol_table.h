@@ -8,7 +8,8 @@ struct symbol {
     struct code_range range;
     const char *name; /* mangled; lives as long as the file it came from */
     bool is_function;
-    int preference; /* the highest wins when an address has several names */
+    int preference;       /* the highest wins when an address has several names */
+    const Elf_Data *list; /* the section that it is from; a function may be listed in several */
 };
 
 /* Either file may be NULL. */
@@ -17,6 +18,10 @@ struct symbol_table *symbol_table_new(const struct elf_file *binary,
 void symbol_table_free(struct symbol_table *table);
 
 const struct symbol *symbol_at(struct symbol_table *table, uint64_t address);
+
+/* If different functions of the source may share the code at an address, sets `first` to the first
+ * of its symbols and returns their count. Otherwise returns 0. */
+guint functions_sharing(struct symbol_table *table, uint64_t address, const struct symbol **first);
 
 /* Returns NULL if no function has this name, or if several do. */
 const struct symbol *function_named(struct symbol_table *table, const char *name);

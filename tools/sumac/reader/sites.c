@@ -5,6 +5,8 @@
 #include "format/libraries.h"
 #include "symbols/lookup.h"
 #include "symbols/own_frame.h"
+#include "symbols/tail_calls.h"
+#include "symbols/twins.h"
 
 #include <inttypes.h>
 
@@ -15,8 +17,11 @@ struct sites *sites_new(const struct snapshot *snapshot, struct symbols *symbols
 
     search_set_game(symbols->search, snapshot->process->pid);
     struct sites *sites = g_new(struct sites, 1);
-    *sites = (struct sites){snapshot, symbols, g_new(struct module *, snapshot->modules.count),
+    *sites = (struct sites){snapshot,
+                            symbols,
+                            g_new(struct module *, snapshot->modules.count),
                             g_new0(const char *, snapshot->first_words.count),
+                            g_new0(uint8_t, snapshot->frames.count),
                             g_new0(struct ownership_cache, 1)};
     for (size_t i = 0; i < snapshot->modules.count; i++) {
         const struct snapshot_module *module = &snapshot->modules.at[i];
@@ -30,6 +35,7 @@ struct sites *sites_new(const struct snapshot *snapshot, struct symbols *symbols
 void sites_free(struct sites *sites) {
     g_free(sites->modules);
     g_free(sites->classes);
+    g_free(sites->folding);
     g_free(sites->ownership->blocks);
     g_free(sites->ownership->sites);
     g_free(sites->ownership);
@@ -38,7 +44,7 @@ void sites_free(struct sites *sites) {
 
 struct address sites_address(const struct sites *sites, struct snapshot_place place) {
     return (struct address){place.module == SNAPSHOT_NONE ? NULL : sites->modules[place.module],
-                            place.offset};
+                            place.offset, NO_TWINS};
 }
 
 const struct snapshot_site *site_record(const struct sites *sites, uint32_t site) {
@@ -50,6 +56,24 @@ const struct snapshot_stack *site_stack_record(const struct sites *sites, uint32
     static const struct snapshot_stack blank;
     uint32_t stack = site_record(sites, site)->stack;
     return stack == SNAPSHOT_NONE ? &blank : &sites->snapshot->stacks.at[stack];
+}
+
+bool sites_frame_has_twins(const struct sites *sites, uint32_t frame) {
+    enum { UNKNOWN, ALONE, FOLDED };
+    if (sites->folding[frame] == UNKNOWN) {
+        struct address address = sites_address(sites, sites->snapshot->frames.at[frame]);
+        sites->folding[frame] =
+            module_is_the_games(sites->symbols, address.module) && twins_at(address) ? FOLDED
+                                                                                     : ALONE;
+    }
+    return sites->folding[frame] == FOLDED;
+}
+
+/* From the outside in, since each twin is told by its caller. */
+static void tell_twins_apart(struct address *stack, size_t depth) {
+    for (size_t i = depth; i--;)
+        if (stack[i].twin != NO_TWINS)
+            stack[i] = twin_called(stack[i], i + 1 < depth ? callee_of(stack[i + 1]) : NULL);
 }
 
 size_t site_stack(const struct sites *sites, uint32_t site,
@@ -64,11 +88,19 @@ size_t site_stack(const struct sites *sites, uint32_t site,
     const struct snapshot_stack *record = site_stack_record(sites, site);
     size_t depth = 0;
     for (uint32_t i = 0; i < record->depth; i++) {
-        stack[depth] =
-            sites_address(sites, snapshot->frames.at[snapshot->stack_frames.at[record->first + i]]);
+        uint32_t frame = snapshot->stack_frames.at[record->first + i];
+        stack[depth] = sites_address(sites, snapshot->frames.at[frame]);
+        if (sites_frame_has_twins(sites, frame)) stack[depth].twin = ANY_TWIN;
         depth += !stack[depth].module || !(stack[depth].module->traits & LIBRARY_PROBE);
     }
+    tell_twins_apart(stack, depth);
     return depth;
+}
+
+static void note_if_unsure(const struct frame *frame) {
+    if (frame->address.twin != ANY_TWIN) return;
+    while (frame->inlined_in) frame = frame->inlined_in;
+    frame->address.module->unsure_site = frame->short_function;
 }
 
 struct origin site_origin(const struct sites *sites, uint32_t site) {
@@ -90,6 +122,7 @@ struct origin site_origin(const struct sites *sites, uint32_t site) {
     } else if (origin.frame && origin.frame->file) {
         origin.file = origin.frame->file;
         origin.line = origin.frame->line;
+        note_if_unsure(origin.frame);
     }
     return origin;
 }
@@ -141,6 +174,13 @@ bool module_add_advice(GString *text, const struct module *module) {
                                "%s lacks .dwo files, such as %s, so a line may be one inside an "
                                "inlined call; put them back where they were built",
                                module->path, module->missing_dwo);
+        return true;
+    }
+    if (module->unsure_site) {
+        g_string_append_printf(text,
+                               "in %s, the line of a site in %s may be another of those "
+                               "functions'; link without --icf, and give gcc -fno-ipa-icf",
+                               module->path, module->unsure_site);
         return true;
     }
     if (module->state == MODULE_UNOPENED || module->state == MODULE_HAS_LINES) return false;

@@ -14,6 +14,7 @@ typedef struct sites {
     struct symbols *symbols;
     struct module **modules; /* by the snapshot's index */
     const char **classes;    /* by first word; found on first use; "" for no class */
+    uint8_t *folding; /* by frame: whether it is in one of several twins; found on first use */
     struct ownership_cache *ownership;
 } Sites;
 
@@ -37,6 +38,10 @@ static inline bool site_is_script(const struct sites *sites, uint32_t site) {
  * which stands for its line. */
 size_t site_stack(const struct sites *sites, uint32_t site,
                   struct address stack[SNAPSHOT_MAX_DEPTH]);
+
+/* Whether one of the snapshot's frames is in code of the game's that several functions share. Then
+ * only site_stack can tell which function it is. */
+bool sites_frame_has_twins(const struct sites *sites, uint32_t frame);
 
 /* Appends "<indent>function at file:line" for each frame, escaped for a terminal. */
 void site_add_stack(GString *text, const struct sites *sites, uint32_t site, const char *indent);
@@ -66,5 +71,6 @@ void origin_add_file(GString *text, struct origin origin);
 /* The class whose vtable is at one of the snapshot's first words, or NULL. */
 const char *sites_class(const struct sites *sites, uint32_t first_word);
 
-/* Appends unescaped advice and returns true if the module lacks debug information. */
+/* Appends unescaped advice and returns true if the module lacks debug information, or if
+ * site_origin has met a site there that may be in any of several functions. */
 bool module_add_advice(GString *text, const struct module *module);

@@ -47,31 +47,37 @@ static bool is_the_line(struct query *query, const char *file, uint32_t line) {
 }
 
 static void add_rows(struct query *query) {
-    Dwarf_Lines *rows;
-    size_t count;
-    if (dwarf_getsrclines(&query->unit->lines, &rows, &count) != 0) return;
-    for (size_t i = 0; i + 1 < count; i++) {
-        Dwarf_Line *row = dwarf_onesrcline(rows, i);
-        struct code_range range = {0};
-        bool ends = true;
-        int line = 0;
-        dwarf_lineendsequence(row, &ends);
-        dwarf_lineno(row, &line);
-        dwarf_lineaddr(row, &range.start);
-        dwarf_lineaddr(dwarf_onesrcline(rows, i + 1), &range.end);
-        if (!ends && range.start < range.end &&
-            is_the_line(query, dwarf_linesrc(row, NULL, NULL), (uint32_t)line))
-            g_array_append_val(query->ranges, range);
+    const struct line_table *table = unit_line_table(query->unit);
+    for (guint i = 0; i < table->sequences->len; i++) {
+        const struct line_sequence *sequence =
+            &g_array_index(table->sequences, struct line_sequence, i);
+        const struct line_row *row = line_rows(table, sequence), *end = row + sequence->count;
+        for (; row < end; row++) {
+            struct code_range range = {row->address,
+                                       row + 1 < end ? row[1].address : sequence->range.end};
+            if (range.start < range.end &&
+                is_the_line(query, unit_file(query->unit, row->file), row->line))
+                g_array_append_val(query->ranges, range);
+        }
     }
 }
 
-static void add_inlined_call(Dwarf_Die *die, void *context) {
-    struct query *query = context;
-    if (dwarf_tag(die) != DW_TAG_inlined_subroutine) return;
-    uint32_t line = 0;
-    const char *file = unit_call_line(query->unit, die, &line);
-    struct code_range range;
-    if (is_the_line(query, file, line)) die_add_ranges(die, query->ranges, &range);
+/* `is_kept` says whether `parent` is in a function that the linker kept. The calls that are inlined
+ * in any other have addresses that belong to other code. */
+static void add_inlined_calls(struct query *query, Dwarf_Die *parent, bool is_kept) {
+    Dwarf_Die child;
+    FOR_EACH_CHILD(&child, parent) {
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_inlined_subroutine && is_kept) {
+            uint32_t line = 0;
+            const char *file = unit_call_line(query->unit, &child, &line);
+            struct code_range range;
+            if (is_the_line(query, file, line)) die_add_ranges(&child, query->ranges, &range);
+        }
+        add_inlined_calls(query, &child,
+                          tag == DW_TAG_subprogram ? unit_keeps_function(query->unit, &child)
+                                                   : is_kept);
+    }
 }
 
 static void merge_neighbours(GArray *ranges) {
@@ -133,7 +139,7 @@ GArray *find_line(const char *binary, const char *file_and_line, GError **error)
         find_names(&query);
         if (!g_hash_table_size(names)) continue;
         add_rows(&query);
-        die_walk(&query.unit->tree, add_inlined_call, &query);
+        add_inlined_calls(&query, &query.unit->tree, false);
     }
     if (!check_found(&query, binary, error)) return NULL;
     add_calls_of_tail_callers(module, ranges);

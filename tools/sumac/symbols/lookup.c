@@ -2,6 +2,7 @@
 
 #include "binary/names.h"
 #include "binary/type_info.h"
+#include "symbols/twins.h"
 
 #include <string.h>
 
@@ -51,37 +52,108 @@ static const char *outermost_symbol(Dwarf_Die *function, const struct symbol *sy
     return !name || gains_scope ? symbol->name : name;
 }
 
-static struct cached_frame *resolve(struct symbols *symbols, struct address address) {
-    struct module *module = address.module;
-    if (!module) return frame_new(symbols, address, NULL, NULL);
-    module_open(module);
+/* Adds the calls that are inlined in `outermost` at its address, and gives each frame its line.
+ * Returns the innermost. `function` may be NULL. */
+static struct cached_frame *add_lines(struct symbols *symbols, struct cached_frame *outermost,
+                                      struct unit *unit, Dwarf_Die *function) {
+    struct cached_frame *cached = outermost;
+    struct address address = outermost->frame.address;
     uint64_t call = address.offset - 1;
-    struct unit *unit = module->debug ? unit_at(module->debug, call) : NULL;
-    if (unit && unit->missing_dwo) module->missing_dwo = unit->missing_dwo;
-    Dwarf_Die scope;
-    bool in_function = unit && unit_function_at(unit, call, &scope);
-
-    const char *name =
-        outermost_symbol(in_function ? &scope : NULL, symbol_at(module->table, call));
-    struct cached_frame *cached = frame_new(symbols, address, name, NULL);
-    while (in_function && die_enter_inlined(&scope, call)) {
+    for (Dwarf_Die scope = function ? *function : (Dwarf_Die){0};
+         function && die_enter_inlined(&scope, call);) {
         const char *file = unit_call_line(unit, &scope, &cached->frame.line);
         cached->frame.file = intern_path(symbols, unit, file);
         cached = frame_new(symbols, address, die_symbol(&scope), cached);
     }
-    if (unit)
-        cached->frame.file =
-            intern_path(symbols, unit, unit_line_at(unit, call, &cached->frame.line));
+    cached->frame.file =
+        intern_path(symbols, unit, unit_line_at(unit, function, call, &cached->frame.line));
     return cached;
+}
+
+/* `name` may be NULL, for the one that the debug information gives. */
+static struct cached_frame *resolve_plain(struct symbols *symbols, struct address address,
+                                          const char *name) {
+    struct module *module = address.module;
+    uint64_t call = address.offset - 1;
+    struct unit *unit = module->debug ? unit_at(module->debug, call) : NULL;
+    if (unit && unit->missing_dwo) module->missing_dwo = unit->missing_dwo;
+    Dwarf_Die found, *function = unit && unit_function_at(unit, call, &found) ? &found : NULL;
+    struct cached_frame *outermost = frame_new(
+        symbols, address, name ?: outermost_symbol(function, symbol_at(module->table, call)), NULL);
+    return unit ? add_lines(symbols, outermost, unit, function) : outermost;
+}
+
+static bool has_inlined_call(struct module *module, uint64_t call) {
+    struct unit *unit = unit_at(module->debug, call);
+    Dwarf_Die scope;
+    return unit && unit_function_at(unit, call, &scope) && die_enter_inlined(&scope, call);
+}
+
+/* A twin that the compiler folded has no lines, and one that lld folded has lost those of its
+ * inlined calls. The line on which it is declared stands in for what is missing. */
+static struct cached_frame *resolve_twin(struct symbols *symbols, struct address address,
+                                         const struct twin *twin) {
+    if (!twin->unit) return resolve_plain(symbols, address, twin->symbol);
+    Dwarf_Die function = twin->function;
+    uint64_t call = address.offset - 1;
+    struct cached_frame *outermost = frame_new(symbols, address, twin->symbol, NULL);
+    if (dwarf_haspc(&function, call) > 0 ||
+        (die_has_code(&function) && !has_inlined_call(address.module, call)))
+        return add_lines(symbols, outermost, twin->unit, &function);
+    int line = 0;
+    dwarf_decl_line(&function, &line);
+    outermost->frame.line = (uint32_t)line;
+    outermost->frame.file = intern_path(symbols, twin->unit, unit_decl_file(twin->unit, &function));
+    return outermost;
+}
+
+static const char *twins_name(struct symbols *symbols, const GArray *twins, guint index) {
+    return names_of(symbols, g_array_index(twins, struct twin, index).symbol)->shortened;
+}
+
+static bool is_standard(struct symbols *symbols, const GArray *twins, guint index) {
+    const struct names *names = names_of(symbols, g_array_index(twins, struct twin, index).symbol);
+    return names->is_rusts_own || g_str_has_prefix(names->shortened, "std::");
+}
+
+/* The frame has the lines of one twin, and the names of all. That twin is not the standard
+ * library's if it need not be, since the frame would then be passed over as a site. */
+static struct cached_frame *resolve_any_twin(struct symbols *symbols, struct address address) {
+    enum { MOST_NAMED = 3 };
+    const GArray *twins = twins_at(address);
+    guint shown = 0;
+    while (shown + 1 < twins->len && is_standard(symbols, twins, shown)) shown++;
+    GString *name = g_string_new(twins_name(symbols, twins, shown));
+    for (guint i = 1; i < MIN(twins->len, MOST_NAMED); i++)
+        g_string_append_printf(name, " or %s",
+                               twins_name(symbols, twins, (shown + i) % twins->len));
+    if (twins->len > MOST_NAMED)
+        g_string_append_printf(name, " or %u more", twins->len - MOST_NAMED);
+    g_string_append(name, " (identical code)");
+
+    struct cached_frame *innermost =
+        resolve_twin(symbols, address, &g_array_index(twins, struct twin, shown));
+    struct frame *outermost = &innermost->frame;
+    while (outermost->inlined_in) outermost = (struct frame *)outermost->inlined_in;
+    outermost->function = outermost->short_function =
+        symbols_intern(symbols, g_string_free(name, false));
+    return innermost;
+}
+
+static struct cached_frame *resolve(struct symbols *symbols, struct address address) {
+    if (!address.module) return frame_new(symbols, address, NULL, NULL);
+    module_open(address.module);
+    if (address.twin == NO_TWINS) return resolve_plain(symbols, address, NULL);
+    return address.twin == ANY_TWIN ? resolve_any_twin(symbols, address)
+                                    : resolve_twin(symbols, address, twin_of(address));
 }
 
 const struct frame *symbols_frame(struct symbols *symbols, struct address return_address) {
     struct module *module = return_address.module ? return_address.module : symbols->no_module;
-    void *key = GSIZE_TO_POINTER(return_address.offset);
-    struct cached_frame *cached = g_hash_table_lookup(module->frames, key);
+    struct cached_frame *cached = g_hash_table_lookup(module->frames, &return_address);
     if (!cached) {
         cached = resolve(symbols, return_address);
-        g_hash_table_insert(module->frames, key, cached);
+        g_hash_table_insert(module->frames, &cached->frame.address, cached);
     }
     return &cached->frame;
 }
@@ -90,12 +162,12 @@ struct address symbols_script_address(struct symbols *symbols, const char *file,
     char *key = g_strdup_printf("%s:%u", file, line);
     void *offset = g_hash_table_lookup(symbols->script_lines, key)
                        ?: GUINT_TO_POINTER(g_hash_table_size(symbols->script_lines) + 1);
-    struct address address = {symbols->scripts, GPOINTER_TO_UINT(offset)};
+    struct address address = {symbols->scripts, GPOINTER_TO_UINT(offset), NO_TWINS};
     if (g_hash_table_insert(symbols->script_lines, key, offset)) {
         struct cached_frame *cached = frame_new(symbols, address, NULL, NULL);
         cached->frame.file = symbols_intern(symbols, g_strdup(file));
         cached->frame.line = line;
-        g_hash_table_insert(symbols->scripts->frames, offset, cached);
+        g_hash_table_insert(symbols->scripts->frames, &cached->frame.address, cached);
     }
     return address;
 }
@@ -127,7 +199,7 @@ const char *symbols_variable(struct symbols *symbols, struct address address, ui
 const char *symbols_class(struct symbols *symbols, struct address vtable) {
     /* An object points past its vtable's header. For a class with no methods that is the end of the
      * symbol, so look one byte earlier. */
-    struct address inside = {vtable.module, vtable.offset - 1};
+    struct address inside = {vtable.module, vtable.offset - 1, NO_TWINS};
     const struct symbol *symbol = data_at(inside);
     g_autofree char *from_type_info = NULL;
     if (!symbol && vtable.module && vtable.module->binary)

@@ -1,5 +1,6 @@
 #include "symbols/module.h"
 
+#include "binary/zstd_sections.h"
 #include "format/libraries.h"
 
 #include <elfutils/libdwelf.h>
@@ -11,13 +12,24 @@ static void free_frames(void *innermost) {
     }
 }
 
+static guint hash_address(const void *pointer) {
+    const struct address *address = pointer;
+    return (guint)address->offset + address->twin;
+}
+
+static gboolean addresses_are_equal(const void *left, const void *right) {
+    const struct address *a = left, *b = right;
+    return a->offset == b->offset && a->twin == b->twin;
+}
+
 struct module *module_new(struct search *search, const char *path, const char *build_id) {
     struct module *module = g_new0(struct module, 1);
     module->path = g_strdup(path);
     module->name = g_path_get_basename(path);
     module->traits = library_traits(path);
     module->build_id = g_strdup(build_id);
-    module->frames = g_hash_table_new_full(NULL, NULL, NULL, free_frames);
+    module->frames = g_hash_table_new_full(hash_address, addresses_are_equal, NULL, free_frames);
+    module->twins = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     module->search = search;
     return module;
 }
@@ -25,6 +37,7 @@ struct module *module_new(struct search *search, const char *path, const char *b
 void module_free(void *pointer) {
     struct module *module = pointer;
     g_hash_table_unref(module->frames);
+    g_hash_table_unref(module->twins);
     debug_info_free(module->debug);
     if (module->table) symbol_table_free(module->table);
     dwarf_end(module->dwarf);
@@ -33,10 +46,17 @@ void module_free(void *pointer) {
     elf_file_close(module->debug_file);
     elf_file_close(module->shared_debug_file);
     elf_file_close(module->embedded_symbols);
+    elf_file_close(module->expanded);
+    elf_file_close(module->shared_expanded);
     g_free(module->path);
     g_free(module->name);
     g_free(module->build_id);
     g_free(module);
+}
+
+static Dwarf *begin_dwarf(const struct elf_file *file, struct elf_file **expanded) {
+    *expanded = zstd_sections_expand(file);
+    return dwarf_begin_elf((*expanded ?: file)->elf, DWARF_C_READ, NULL);
 }
 
 /* Returns false if the DWARF refers to a dwz file that cannot be found. It must not be used then,
@@ -49,7 +69,7 @@ static bool attach_shared_dwarf(struct module *module, const struct elf_file *fi
     g_autofree char *hex = build_id_in_hex(id, (size_t)id_size);
     module->shared_debug_file = search_shared_debug_file(module->search, file, name, hex);
     if (!module->shared_debug_file) return false;
-    module->shared_dwarf = dwarf_begin_elf(module->shared_debug_file->elf, DWARF_C_READ, NULL);
+    module->shared_dwarf = begin_dwarf(module->shared_debug_file, &module->shared_expanded);
     dwarf_setalt(module->dwarf, module->shared_dwarf);
     return module->shared_dwarf;
 }
@@ -59,7 +79,7 @@ static void open_dwarf(struct module *module) {
     if (!file || !elf_file_has_dwarf(file))
         file = module->debug_file =
             search_debug_file(module->search, module->path, module->build_id, file);
-    if (file) module->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    if (file) module->dwarf = begin_dwarf(file, &module->expanded);
     if (module->dwarf && attach_shared_dwarf(module, file))
         module->debug = debug_info_new(module->dwarf);
 }

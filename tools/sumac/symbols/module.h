@@ -34,21 +34,29 @@ struct module {
     enum module_state state;
     enum owner owner;   /* cached by own_frame.c */
     bool is_the_games;  /* cached with `owner`: whether it would be OWNER_GAME with no `skip` */
-    GHashTable *frames; /* by return address: the innermost frame; filled by lookup.c */
+    GHashTable *frames; /* by struct address: the innermost frame; filled by lookup.c */
+    GHashTable *twins;  /* arrays, by their first symbol; filled by twins.c */
+    const char
+        *unsure_site; /* the name of a site that may be in any of some twins; set by sites.c */
     const char *missing_dwo; /* one that a frame needed; set by lookup.c */
     struct search *search;
 
     /* Filled by module_open. */
     struct elf_file *binary, *debug_file, *shared_debug_file, *embedded_symbols;
+    struct elf_file *expanded, *shared_expanded; /* stand in for files with zstd sections */
     Dwarf *dwarf, *shared_dwarf;
     struct debug_info *debug; /* NULL without debug information */
     struct symbol_table *table;
 };
 
+/* Which of the functions that share the code at an address it is in. See symbols/twins.h. */
+enum { NO_TWINS, ANY_TWIN, FIRST_TWIN };
+
 /* `offset` is an ELF virtual address: the address in the process minus the load bias. */
 struct address {
     struct module *module; /* NULL for code outside every module, such as a JIT's */
     uint64_t offset;
+    unsigned twin; /* NO_TWINS also until twin_called has been asked */
 };
 
 /* One call in the source. An address has several when code was inlined there. The strings come from

@@ -78,7 +78,7 @@ static enum owner module_owner(const struct symbols *symbols, struct module *mod
 }
 
 /* A module that `skip` matches is still the game's. */
-static bool is_the_games(const struct symbols *symbols, struct module *module) {
+bool module_is_the_games(const struct symbols *symbols, struct module *module) {
     return module && module_owner(symbols, module) && module->is_the_games;
 }
 
@@ -207,7 +207,7 @@ static const struct address *find_driver(const struct symbols *symbols, const st
     for (size_t i = 0; i < depth; i++) {
         struct module *module = stack[i].module;
         if (module && module->traits & LIBRARY_DRIVER) return &stack[i];
-        if (is_the_games(symbols, module) && !strstr(module->path, "/usr/lib")) break;
+        if (module_is_the_games(symbols, module) && !strstr(module->path, "/usr/lib")) break;
     }
     return NULL;
 }
@@ -223,7 +223,7 @@ struct module *symbols_making_library(const struct symbols *symbols, const struc
     const struct address *driver = find_driver(symbols, stack, depth);
     struct module *library = driver ? driver->module : NULL;
     size_t at = driver ? (size_t)(driver - stack) : 0;
-    for (; at < depth && !is_the_games(symbols, stack[at].module); at++)
+    for (; at < depth && !module_is_the_games(symbols, stack[at].module); at++)
         if (!library && stack[at].module &&
             !(stack[at].module->traits & (LIBRARY_RUNTIME | LIBRARY_SUMAC)))
             library = stack[at].module;

@@ -23,6 +23,9 @@ const struct frame *symbols_driver_frame(struct symbols *symbols, const struct a
 struct module *symbols_making_library(const struct symbols *symbols, const struct address *stack,
                                       size_t depth, size_t *inside);
 
+/* Whether a module, which may be NULL, is the program or one of its own libraries. */
+bool module_is_the_games(const struct symbols *symbols, struct module *module);
+
 /* False for a frame of a library, a system header, an allocator or a wrapper, or one that `skip`
  * matches. */
 bool frame_is_game_code(struct symbols *symbols, const struct frame *frame);

@@ -2,6 +2,7 @@
 
 #include "binary/names.h"
 #include "symbols/lookup.h"
+#include "symbols/twins.h"
 
 #include <dwarf.h>
 #include <string.h>
@@ -38,11 +39,8 @@ static void add_call(Dwarf_Die *die, void *calls) {
     g_array_append_val((GArray *)calls, call);
 }
 
-/* The calls made by the function at an address, cached because many stacks share a function. */
-static GArray *calls_of(struct module *module, uint64_t address) {
-    struct unit *unit = unit_at(module->debug, address);
-    Dwarf_Die function;
-    if (!unit || !unit_function_at(unit, address, &function)) return NULL;
+/* The calls that a function makes, cached because many stacks share a function. */
+static GArray *calls_in(struct module *module, Dwarf_Die function) {
     GArray *calls = g_hash_table_lookup(module->debug->calls, function.addr);
     if (!calls) {
         calls = g_array_new(false, false, sizeof(struct call));
@@ -52,12 +50,28 @@ static GArray *calls_of(struct module *module, uint64_t address) {
     return calls;
 }
 
-static const struct call *call_returning_to(struct module *module, uint64_t return_address) {
-    GArray *calls = calls_of(module, return_address - 1);
+static GArray *calls_of(struct module *module, uint64_t address) {
+    struct unit *unit = unit_at(module->debug, address);
+    Dwarf_Die function;
+    return unit && unit_function_at(unit, address, &function) ? calls_in(module, function) : NULL;
+}
+
+static const struct call *call_returning_to(const GArray *calls, uint64_t return_address) {
     for (guint i = 0; calls && i < calls->len; i++)
         if (g_array_index(calls, struct call, i).return_address == return_address)
             return &g_array_index(calls, struct call, i);
     return NULL;
+}
+
+/* Twins may name different callees, which are twins in turn. So only a twin's own record counts. */
+const char *callee_of(struct address caller) {
+    if (!caller.module || !caller.module->debug || caller.twin == ANY_TWIN) return NULL;
+    const struct twin *twin = twin_of(caller);
+    if (twin && !twin->unit) return NULL;
+    const struct call *call = call_returning_to(twin ? calls_in(caller.module, twin->function)
+                                                     : calls_of(caller.module, caller.offset - 1),
+                                                caller.offset);
+    return call ? call->callee : NULL;
 }
 
 /* Whether the function called `name` contains `callee`, or is an allocator if that is NULL. */
@@ -74,6 +88,7 @@ struct tail_search {
     struct module *module;
     const struct address *callee;
     uint64_t found;
+    bool is_direct; /* the caller called the function that has that jump */
     bool ambiguous;
 };
 
@@ -86,6 +101,7 @@ static void follow_tail_calls(struct tail_search *search, const char *function, 
         if (call->callee && is_callee(call->callee, search->callee)) {
             search->ambiguous |= search->found && search->found != call->return_address;
             search->found = call->return_address;
+            search->is_direct = length == 1;
         } else if (call->callee && length < MAX_TAIL_CALLS) {
             follow_tail_calls(search, call->callee, length + 1);
         } else {
@@ -97,7 +113,8 @@ static void follow_tail_calls(struct tail_search *search, const char *function, 
 static const struct frame *find_tail_caller(struct symbols *symbols, struct address caller,
                                             const struct address *callee) {
     if (!caller.module || !caller.module->debug || (callee && !callee->module)) return NULL;
-    const struct call *call = call_returning_to(caller.module, caller.offset);
+    const struct call *call =
+        call_returning_to(calls_of(caller.module, caller.offset - 1), caller.offset);
     if (!call || !call->callee) return NULL;
     /* A direct call to another module hides no frame in this one, so that module stays unopened. */
     if (!function_named(caller.module->table, call->callee)) return NULL;
@@ -107,7 +124,8 @@ static const struct frame *find_tail_caller(struct symbols *symbols, struct addr
     struct tail_search search = {.module = caller.module, .callee = callee};
     follow_tail_calls(&search, call->callee, 1);
     if (!search.found || search.ambiguous) return NULL;
-    return symbols_frame(symbols, (struct address){caller.module, search.found});
+    struct address jump = {caller.module, search.found, NO_TWINS};
+    return symbols_frame(symbols, twin_called(jump, search.is_direct ? callee_of(caller) : NULL));
 }
 
 const struct frame *tail_caller(struct symbols *symbols, struct address caller,

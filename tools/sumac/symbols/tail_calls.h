@@ -10,6 +10,9 @@
 const struct frame *tail_caller(struct symbols *symbols, struct address caller,
                                 const struct address *callee);
 
+/* The function that the call before a return address names, as die_symbol gives it; or NULL. */
+const char *callee_of(struct address caller);
+
 /* For each function that makes a tail call within the ranges, adds the ranges of the calls to that
  * function, since a stack shows only those. */
 void add_calls_of_tail_callers(struct module *module, GArray *ranges);
