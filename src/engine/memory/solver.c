@@ -77,6 +77,7 @@ static bool unchecked_holds(struct scratch_kind *self, const void *block, size_t
 static bool resize_in(struct chunk *chunk, size_t offset, size_t size, size_t new_size) {
     if (new_size > size) return alloc_at(chunk, offset + size, new_size - size);
     if (!chunk_add_hole(chunk, offset + new_size, size - new_size)) return false;
+    if (checks_want_wiping()) checks_wipe(chunk->base + offset + new_size, size - new_size);
     solver.in_use -= size - new_size;
     return true;
 }

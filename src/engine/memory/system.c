@@ -143,6 +143,7 @@ void sumac_end_frame(uint64_t housekeeping_ns) {
     __attribute__((cleanup(stop_ending_frame), unused)) bool started = is_ending_frame = true;
     frame_stages_run();
     thread_report_live_temp("at the end of the frame", SUMAC_CALLER);
+    thread_wipe_if_wanted();
     frame_pool_release(SUMAC_CALLER);
     sumac_mark_frame();
     sumac_housekeep(housekeeping_ns);

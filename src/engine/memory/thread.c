@@ -115,6 +115,14 @@ void thread_collect(void) {
     arena_collect(&thread->temp);
 }
 
+/* It runs at exit too, since the leaks may be counted then. */
+__attribute__((destructor(102))) void thread_wipe_if_wanted(void) {
+    struct thread *thread = thread_if_any();
+    if (!thread || !checks_want_wiping()) return;
+    arena_wipe(&thread->stack);
+    arena_wipe(&thread->temp);
+}
+
 bool sumac_thread_init(void) {
     struct thread *thread = thread_get();
     return thread && (thread->slots[SUMAC_SLOT_STACK] || arena_reserve(&thread->stack)) &&
@@ -124,6 +132,7 @@ bool sumac_thread_init(void) {
 void sumac_thread_sleep(void) {
     thread_report_live_temp("when its thread goes to sleep", SUMAC_CALLER);
     thread_collect();
+    thread_wipe_if_wanted();
     sumac_collect_thread();
 }
 

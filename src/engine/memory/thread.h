@@ -47,3 +47,6 @@ void thread_collect(void);
 
 /* While tracking, reports the calling thread's live temp blocks. */
 void thread_report_live_temp(const char *when, const void *caller);
+
+/* Zeroes the calling thread's dead stack and temp memory, if checks_want_wiping. */
+void thread_wipe_if_wanted(void);

@@ -1,9 +1,11 @@
 /* One mistake for each argument. The tests find the lines by the words in capitals. */
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sumac/router.h>
 #include <sumac/scratch.h>
+#include <unistd.h>
 
 static sumac_allocator *allocator;
 static char *volatile block;
@@ -154,6 +156,21 @@ static void leak(void) {
 #define NAMED(function)                                                                            \
     { #function, function }
 
+/* Loses 100 blocks of 77 bytes that were listed in scratch memory. */
+__attribute__((noinline)) static void lose_and_exit(void) {
+    void *volatile *list = sumac_block_alloc(allocator, 100 * sizeof *list);
+    for (int i = 0; i < 100; i++) list[i] = malloc(77);
+    sumac_block_free(allocator, (void *)list, 100 * sizeof *list);
+}
+
+/* A block that live scratch memory points to stays held. */
+static void lose_and_end_frame(void) {
+    *(void *volatile *)sumac_stack_alloc(sizeof(void *)) = malloc(88);
+    lose_and_exit();
+    sumac_end_frame(0);
+    _exit(0);
+}
+
 int main(int argc, char **argv) {
     static const char *const slots[] = {"heap", "temp", "stack", "solver", "debug"};
     static const struct {
@@ -177,6 +194,8 @@ int main(int argc, char **argv) {
         NAMED(write_into_the_next),
         NAMED(write_past_a_resized_block),
         NAMED(leak),
+        NAMED(lose_and_exit),
+        NAMED(lose_and_end_frame),
     };
     if (argc != 3) return 2;
     allocator = sumac_frame_allocator();

@@ -181,3 +181,14 @@ def test_the_example_shows_each_librarys_memory_under_its_tag():
     assert playing["sdl"][0] > 320 * 240 * 4
     assert playing["draw list"] == (0, 400 * 8)
     assert after["lua"][0] == 0 and after["sdl"][0] < 1000
+
+
+@needs_command
+@pytest.mark.parametrize("level", ["leaks", "full"])
+@pytest.mark.parametrize("mistake, slot", [
+    *[("lose_and_exit", slot) for slot in SCRATCH],
+    *[("lose_and_end_frame", slot) for slot in SCRATCH + ["frame"]]])
+def test_dead_scratch_memory_holds_nothing(mistake, slot, level):
+    result = misuse(mistake, slot, f"track={level},leak_check=lost,dump_at_exit=-")
+    sizes = [row.split("\t")[2] for row in result.stdout.splitlines() if "\t" in row]
+    assert (sizes.count("77"), sizes.count("88")) == (100, 0)

@@ -159,6 +159,7 @@ static bool free_range(struct bump_arena *arena, char *start, size_t size) {
         chunk->used = offset;
     } else {
         if (!chunk_add_hole(chunk, offset, size)) return false;
+        if (checks_want_wiping()) checks_wipe(start, size);
         arena->holes += size;
         if (chunk != arena->chunks && chunk->holes == chunk->used) remove_chunk(arena, link);
     }
@@ -221,6 +222,13 @@ bool arena_reserve(struct bump_arena *arena) {
     lower_top(arena);
     write_cursor(arena);
     return true;
+}
+
+void arena_wipe(struct bump_arena *arena) {
+    read_cursor(arena);
+    for (struct chunk *chunk = arena->chunks; chunk; chunk = chunk->next)
+        checks_wipe(chunk->base + chunk->used, chunk->size - chunk->used);
+    if (arena->spare) checks_wipe(arena->spare->base, arena->spare->size);
 }
 
 void arena_collect(struct bump_arena *arena) {

@@ -44,6 +44,9 @@ void arena_truncate(struct bump_arena *arena, size_t to);
 /* Gives the arena its first chunk, if it has none. */
 bool arena_reserve(struct bump_arena *arena);
 
+/* Zeroes what is above the top. Inlined code frees there, so that cannot be done at the time. */
+void arena_wipe(struct bump_arena *arena);
+
 /* Collecting frees the chunks that have no live block. Destroying frees all of them. */
 void arena_collect(struct bump_arena *arena);
 void arena_destroy(struct bump_arena *arena);

@@ -57,6 +57,13 @@ const char *checks_find_write(const char *start, size_t size) {
     return changed;
 }
 
+void checks_wipe(char *start, size_t size) {
+    for (char *end = start + size; start < end; start += size) {
+        size = smaller(FILL_PIECE - (uintptr_t)start % FILL_PIECE, end - start);
+        if (*start || memcmp(start, start + 1, size - 1) != 0) memset(start, 0, size);
+    }
+}
+
 size_t checks_bump_capacity(sumac_allocator *self, void *block, size_t size) {
     (void)self, (void)block;
     return checks_capacity(size, SUMAC_BLOCK_ALIGNMENT);

@@ -23,6 +23,15 @@ void checks_on_release(void *start, size_t size);
 /* The first byte of such a range that has been written since, or NULL. */
 const char *checks_find_write(const char *start, size_t size);
 
+/* Whether dead scratch memory must be zeroed, which is so while leaks are tracked and nothing is
+ * filled. The scan takes whole chunks for roots, so their old pointers would hide lost blocks. */
+static inline bool checks_want_wiping(void) {
+    return !mode_is_checking() && sumac_get_tracking() >= SUMAC_TRACK_LEAKS;
+}
+
+/* Zeroes the range, without writing to memory that is zero already and may be untouched. */
+void checks_wipe(char *start, size_t size);
+
 /* One kind of scratch memory, as unchecked operations. An arena embeds its own. `free` and `resize`
  * fail unless `holds` would succeed. */
 struct scratch_kind {

@@ -109,6 +109,15 @@ void frame_pool_remove_tlab(struct tlab *tlab) {
     frame_pool_unlock();
 }
 
+static void wipe_if_wanted(struct chunk *chunk) {
+    for (; chunk; chunk = chunk->next) {
+        chunk->dirty = larger(chunk->dirty, chunk->used);
+        if (!checks_want_wiping()) continue;
+        checks_wipe(chunk->base, chunk->dirty);
+        chunk->dirty = 0;
+    }
+}
+
 void frame_pool_release(const void *caller) {
     frame_pool_lock();
     for (; frame.tlabs; frame.tlabs = frame.tlabs->next) {
@@ -123,6 +132,7 @@ void frame_pool_release(const void *caller) {
 
     for (struct chunk *chunk = released; chunk && mode_is_checking(); chunk = chunk->next)
         checks_on_release(chunk->base, chunk->used);
+    wipe_if_wanted(released);
     if (mode_is_tracking() || mode_keeps_blocks_apart())
         released = frame_quarantine_rotate(released, caller);
 
