@@ -102,7 +102,7 @@ def test_a_load_that_stutters_and_uses_scratch_memory_is_one_jump(tmp_path):
     site = builder.site(file="load.c", line=1)
     builder.add(PROFILE, *[0] * 14)
     builder.add(ACCOUNTS, site, NONE, *[1] * 17)
-    megabytes = [0, 20, 20, 20, 40, 48, 40, 40, 60, 60, 80, 90, 80, *[100] * 80, 10]
+    megabytes = [0, 20, 5, 20, 40, 48, 40, 40, 60, 60, 80, 90, 80, *[100] * 80, 10]
     for point, (before, now) in enumerate(zip([0, *megabytes], megabytes)):
         builder.add(POINTS, point * 10**8, now * MB, now * MB, 0, 0, 0, 0, 0)
         builder.add(CHANGES, (now - before) * MB, point, site, NONE, 0)

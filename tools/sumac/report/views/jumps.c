@@ -9,8 +9,8 @@ enum { MOST_JUMPS = 8, SITES_IN_A_JUMP = 3 };
 /* Shares of the highest bytes: a smaller move is no progress, and a smaller jump is not listed. */
 static const double least_step = 0.002, least_jump = 0.03;
 
-/* A jump ends when it has made no progress for this share of the whole time, or has gone half of
- * the way back. So a load is one jump, however it stutters and whatever scratch memory it uses. */
+/* A jump never stalls for this share of the whole time, and never goes back by half of its size. So
+ * a load is one jump, however it stutters and whatever scratch memory it uses. */
 static const double longest_pause = 0.1;
 
 /* From one point to another. */
@@ -18,12 +18,6 @@ struct jump {
     uint32_t from, to;
     double bytes;
 };
-
-static int largest_jump_first(const void *left, const void *right) {
-    double a = fabs(((const struct jump *)left)->bytes),
-           b = fabs(((const struct jump *)right)->bytes);
-    return (a < b) - (a > b);
-}
 
 static int earliest_jump_first(const void *left, const void *right) {
     return (int)((const struct jump *)left)->from - (int)((const struct jump *)right)->from;
@@ -33,34 +27,49 @@ static double rise(const struct snapshot_point *points, uint32_t from, uint32_t 
     return (double)points[to].live_bytes - (double)points[from].live_bytes;
 }
 
-/* The jump that begins with the stretch after `from`. */
-static struct jump follow_jump(const struct snapshot_point *points, uint32_t count, uint32_t from,
-                               double step) {
-    double patience = longest_pause * (double)(points[count - 1].time_ns - points->time_ns);
-    struct jump jump = {from, from + 1, rise(points, from, from + 1)};
-    for (uint32_t next = jump.to + 1; next < count; next++) {
-        double progress = rise(points, jump.to, next) * copysign(1, jump.bytes);
-        if ((double)(points[next - 1].time_ns - points[jump.to].time_ns) > patience ||
-            progress < -fabs(jump.bytes) / 2)
+struct search {
+    const struct snapshot_point *points;
+    uint32_t count;
+    double step, patience_ns;
+    bool *is_taken; /* for the stretch before each point */
+};
+
+/* The largest jump that begins with the stretch after `from`. */
+static struct jump follow_jump(const struct search *search, uint32_t from) {
+    const struct snapshot_point *points = search->points;
+    double direction = copysign(1, rise(points, from, from + 1)), furthest = 0, setback = 0;
+    struct jump jump = {from, from, 0};
+    for (uint32_t next = from + 1, top = from; next < search->count && !search->is_taken[next];
+         next++) {
+        double distance = direction * rise(points, from, next);
+        if (distance <= 0 ||
+            (double)(points[next - 1].time_ns - points[top].time_ns) > search->patience_ns)
             break;
-        if (progress > step) jump = (struct jump){from, next, rise(points, from, next)};
+        setback = fmax(setback, furthest - distance);
+        if (distance <= furthest + search->step) continue;
+        furthest = distance, top = next;
+        if (setback <= furthest / 2) jump = (struct jump){from, next, direction * distance};
     }
     return jump;
 }
 
+/* The largest is chosen first, and then the largest in what is left. */
 static GArray *find_jumps(const struct snapshot_point *points, uint32_t count, double highest) {
+    g_autofree bool *is_taken = g_new0(bool, count);
+    struct search search = {points, count, least_step * highest,
+                            longest_pause * (double)(points[count - 1].time_ns - points->time_ns),
+                            is_taken};
     GArray *jumps = g_array_new(false, false, sizeof(struct jump));
-    for (uint32_t from = 0; from + 1 < count;) {
-        if (points[from + 1].live_bytes == points[from].live_bytes) {
-            from++;
-            continue;
+    while (jumps->len < MOST_JUMPS) {
+        struct jump best = {0};
+        for (uint32_t from = 0; from + 1 < count; from++) {
+            struct jump jump = follow_jump(&search, from);
+            if (fabs(jump.bytes) > fabs(best.bytes)) best = jump;
         }
-        struct jump jump = follow_jump(points, count, from, least_step * highest);
-        if (fabs(jump.bytes) > least_jump * highest) g_array_append_val(jumps, jump);
-        from = jump.to;
+        if (fabs(best.bytes) <= least_jump * highest) break;
+        g_array_append_val(jumps, best);
+        for (uint32_t point = best.from + 1; point <= best.to; point++) is_taken[point] = true;
     }
-    g_array_sort(jumps, largest_jump_first);
-    g_array_set_size(jumps, MIN(jumps->len, MOST_JUMPS));
     g_array_sort(jumps, earliest_jump_first);
     return jumps;
 }
