@@ -78,7 +78,7 @@ def test_the_views_have_the_jsons_figures(page, played):
             shown = cells(page, f"#{name} .{table} tbody tr")
             for row, texts in zip(view.get(table, []), shown):
                 if key in row:
-                    error = row.get("bytes_error") if column == 0 else 0
+                    error = row.get(f"{key}_error", row.get("bytes_error"))
                     assert texts[column] == size(row[key]) + (f"±{size(error)}" if error else "")
                     compared.add((table, key))
     assert len(compared) == 6
