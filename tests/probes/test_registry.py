@@ -13,6 +13,7 @@ PARAMETERS = {
     "NAME": "texture|(|render|frame)buffer|array|id|name|object",
     "CONTAINER": "framebuffer|vaobj|xfb", "SOURCE": "origtexture|(|render)buffer",
     "UNIT": "texunit|texture", "INDEX": "(|binding)index|first|unit", "ATTACHMENT": "attachment",
+    "IMAGE": "image",
     "HANDLE": "handle", "LEVEL": "(|min)level", "LEVELS": "levels", "TYPE": "type",
     "FORMAT": "internalformat|format", "X_OFFSET": "xoffset", "Y_OFFSET": "yoffset",
     "Z_OFFSET": "zoffset|minlayer", "WIDTH": "width", "HEIGHT": "height", "DEPTH": "depth",

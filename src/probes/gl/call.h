@@ -16,6 +16,7 @@ enum object_kind {
     TRANSFORM_FEEDBACK,
     NAMED_KINDS,
     BINDINGS = NAMED_KINDS, /* a context's binding points, which hold objects as a container does */
+    EGL_IMAGES,             /* a display's, which hold the objects that they were made from */
     NO_OBJECT               /* for a call that needs no current context */
 };
 
@@ -54,6 +55,7 @@ enum argument {
     FLOAT_VALUES,
     DISPLAY,
     CONTEXT,
+    IMAGE, /* an EGL image */
     SHARE, /* the context whose objects a new one shares */
     RESULT,
     ARGUMENTS

@@ -78,6 +78,8 @@ static const struct followed_call calls[] = {
     WINDOW_CALL("eglDestroyContext", contexts_note_destroyed, DISPLAY, CONTEXT),
     WINDOW_CALL("XCloseDisplay", contexts_note_destroyed, DISPLAY),
     WINDOW_CALL("eglTerminate", contexts_note_destroyed, DISPLAY),
+    WINDOW_CALL("eglCreateImage", contexts_note_image_created, DISPLAY, CONTEXT, TARGET, NAME),
+    WINDOW_CALL("eglDestroyImage", contexts_note_image_destroyed, DISPLAY, IMAGE),
     WINDOW_CALL("glXSwapBuffers", note_swap, DISPLAY),
     WINDOW_CALL("eglSwapBuffers", note_swap, DISPLAY),
     WINDOW_CALL("eglSwapBuffersWithDamage", note_swap, DISPLAY),
@@ -138,10 +140,10 @@ static const struct followed_call calls[] = {
     NAMED_CALLS("RenderbufferStorageMultisampleAdvancedAMD", storage_note_renderbuffer,
                 RENDERBUFFER, UNUSED, SAMPLES, FORMAT, SIZE_2D),
 
-    CALL("glEGLImageTargetTexture2D", storage_note_import, TEXTURE, TARGET),
-    CALL("glEGLImageTargetRenderbufferStorage", storage_note_import, RENDERBUFFER, TARGET),
-    CALL("glEGLImageTargetTexStorage", storage_note_immutable_import, TEXTURE, TARGET),
-    CALL("glEGLImageTargetTextureStorage", storage_note_immutable_import, TEXTURE, NAME),
+    CALL("glEGLImageTargetTexture2D", storage_note_import, TEXTURE, TARGET, IMAGE),
+    CALL("glEGLImageTargetRenderbufferStorage", storage_note_import, RENDERBUFFER, TARGET, IMAGE),
+    CALL("glEGLImageTargetTexStorage", storage_note_immutable_import, TEXTURE, TARGET, IMAGE),
+    CALL("glEGLImageTargetTextureStorage", storage_note_immutable_import, TEXTURE, NAME, IMAGE),
 #define IMPORT_CALLS(shape)                                                                        \
     CALL("glTexStorageMem" shape, storage_note_immutable_import, TEXTURE, TARGET),                 \
         CALL("glTextureStorageMem" shape, storage_note_immutable_import, TEXTURE, NAME)

@@ -5,6 +5,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct context *contexts; /* those that are not destroyed */
+static void *images;             /* a tree, with an object for each display */
 
 static _Thread_local struct context *current;
 
@@ -44,6 +45,10 @@ static void free_if_unused(struct context *context) {
     free(context);
 }
 
+static struct object *images_of(uintptr_t display) {
+    return tree_find(&images, (struct key){EGL_IMAGES, display});
+}
+
 void contexts_note_created(const struct call *call) {
     if (!call->values[RESULT]) return;
     pthread_mutex_lock(&lock);
@@ -62,7 +67,37 @@ void contexts_note_destroyed(const struct call *call) {
             link = &context->next;
         free_if_unused(context);
     }
+    struct object *holder = call_has(call, CONTEXT) ? NULL : images_of(call->values[DISPLAY]);
+    if (holder) objects_delete(&images, holder);
     pthread_mutex_unlock(&lock);
+}
+
+void contexts_note_image_created(const struct call *call) {
+    enum { FIRST_TEXTURE_TARGET = 0x30b1, RENDERBUFFER_TARGET = 0x30b9 }; /* EGL's */
+    GLenum target = call_enum(call, TARGET);
+    if (!call->values[RESULT] || target < FIRST_TEXTURE_TARGET || target > RENDERBUFFER_TARGET)
+        return;
+    struct key key = {target == RENDERBUFFER_TARGET ? RENDERBUFFER : TEXTURE,
+                      call_enum(call, NAME)};
+    pthread_mutex_lock(&lock);
+    const struct context *context = find(call->values[CONTEXT]);
+    struct object *source = context ? tree_find(&context->group->objects, key) : NULL;
+    struct object *holder =
+        objects_obtain(&images, (struct key){EGL_IMAGES, call->values[DISPLAY]});
+    if (holder) objects_hold(holder, (struct slot){0, call->values[RESULT]}, source);
+    pthread_mutex_unlock(&lock);
+}
+
+void contexts_note_image_destroyed(const struct call *call) {
+    pthread_mutex_lock(&lock);
+    struct object *holder = images_of(call->values[DISPLAY]);
+    if (holder) objects_remove_slot(holder, (struct slot){0, call->values[IMAGE]});
+    pthread_mutex_unlock(&lock);
+}
+
+struct object *contexts_image_source(uintptr_t display, uintptr_t image) {
+    const struct object *holder = images_of(display);
+    return holder ? objects_held(holder, (struct slot){0, image}) : NULL;
 }
 
 /* GLX and EGL each release only a context of their own. */

@@ -35,6 +35,12 @@ void contexts_note_current_in_egl(const struct call *call);
 /* With no CONTEXT, all those of the DISPLAY. One that is current lasts until it no longer is. */
 void contexts_note_destroyed(const struct call *call);
 
+void contexts_note_image_created(const struct call *call);
+void contexts_note_image_destroyed(const struct call *call);
+
+/* The object from which an EGL image was made, or NULL. The lock must be held. */
+struct object *contexts_image_source(uintptr_t display, uintptr_t image);
+
 /* Takes the lock, and returns the current context. If there is none, it returns NULL without the
  * lock. */
 struct context *contexts_enter(void);

@@ -22,7 +22,8 @@ typedef uintptr_t word;
 typedef uint64_t hook_fn(PARAMETERS);
 
 /* About 450 of the registry's names are followed, and a game may find each by more than one way. */
-enum { HOOKS = 2048 };
+#define HOOKS 2048
+#define HOOK_SIZE 32
 
 /* An entry is filled in under the lock, before its hook is handed out. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -35,7 +36,6 @@ static struct entry {
 
 static void (*_Atomic look_for_modules)(void);
 static _Thread_local bool is_in_hook;
-static _Thread_local unsigned entered; /* the number of the hook that has just been called */
 
 /* Enters the loader as the import's stub would, by the processor's ABI. The loader writes the slot
  * and jumps to the function. The stub itself will not do: some expect a register to have been set.
@@ -90,8 +90,17 @@ static const void *hook_again(const struct entry *entry) {
     return function;
 }
 
-static __attribute__((noinline)) uint64_t run(PARAMETERS) {
-    const struct entry *entry = &entries[entered];
+/* A hook puts its number in a register that no followed call uses, and jumps here. It is in
+ * assembly because a jump from C may write the arguments back, and some are the game's variables.
+ */
+#if defined(__i386__)
+__attribute__((used, regparm(1))) uint64_t run_hook(uint32_t number, PARAMETERS) {
+#else
+__attribute__((used)) uint64_t run_hook(PARAMETERS, float bits_of_number) {
+    uint32_t number;
+    memcpy(&number, &bits_of_number, sizeof number);
+#endif
+    const struct entry *entry = &entries[number];
     word words[MOST_ARGUMENTS + 1] = {a, b, c, d, e, f, g, h, i, j, k, l};
     IF_FLOAT_IS_APART(memcpy(&words[MOST_ARGUMENTS], &real, sizeof real);)
     bool is_outermost = !is_in_hook;
@@ -108,29 +117,31 @@ static __attribute__((noinline)) uint64_t run(PARAMETERS) {
     return result;
 }
 
-/* A hook only stores its number and jumps. These count in octal, from 00000 to 03777. */
+#if defined(__x86_64__)
+#define HOOK_CODE "endbr64; mov $.Lnumber, %eax; movd %eax, %xmm1; jmp run_hook\n"
+#elif defined(__i386__)
+#define HOOK_CODE "endbr32; mov $.Lnumber, %eax; jmp run_hook\n"
+#elif defined(__aarch64__)
+#define HOOK_CODE "hint 34; mov w9, .Lnumber; fmov s1, w9; b run_hook\n"
+#endif
+
+#define QUOTED(text) #text
+#define TEXT_OF(macro) QUOTED(macro)
+
 /* clang-format off */
-#define HOOKS_8(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
-#define HOOKS_64(X, n) HOOKS_8(X, n##0) HOOKS_8(X, n##1) HOOKS_8(X, n##2) HOOKS_8(X, n##3) \
-                       HOOKS_8(X, n##4) HOOKS_8(X, n##5) HOOKS_8(X, n##6) HOOKS_8(X, n##7)
-#define HOOKS_512(X, n) HOOKS_64(X, n##0) HOOKS_64(X, n##1) HOOKS_64(X, n##2) HOOKS_64(X, n##3) \
-                        HOOKS_64(X, n##4) HOOKS_64(X, n##5) HOOKS_64(X, n##6) HOOKS_64(X, n##7)
-#define EVERY_HOOK(X) HOOKS_512(X, 00) HOOKS_512(X, 01) HOOKS_512(X, 02) HOOKS_512(X, 03)
+extern __attribute__((visibility("hidden"))) const char hooks[HOOKS][HOOK_SIZE];
+__asm__(".hidden hooks\n" ASSEMBLY_FUNCTION(hooks,
+        ".set .Lnumber, 0\n"
+        ".rept " TEXT_OF(HOOKS) "\n"
+            HOOK_CODE
+            ".set .Lnumber, .Lnumber + 1\n"
+            ".org hooks + .Lnumber * " TEXT_OF(HOOK_SIZE) "\n"
+        ".endr\n"));
 /* clang-format on */
-
-#define DEFINE_HOOK(n)                                                                             \
-    static uint64_t hook_##n(PARAMETERS) {                                                         \
-        entered = n;                                                                               \
-        return run(ARGUMENT_LIST);                                                                 \
-    }
-EVERY_HOOK(DEFINE_HOOK)
-
-#define LIST_HOOK(n) hook_##n,
-static hook_fn *const hooks[HOOKS] = {EVERY_HOOK(LIST_HOOK)};
 
 static bool serves(size_t index, const struct entry *wanted) {
     const struct entry *entry = &entries[index];
-    return hooks[index] == wanted->function ||
+    return (const void *)hooks[index] == (const void *)wanted->function ||
            (entry->call == wanted->call && entry->function == wanted->function &&
             !memcmp(&entry->import, &wanted->import, sizeof entry->import));
 }

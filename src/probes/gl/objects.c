@@ -24,6 +24,7 @@ static const char *family_of(const struct object *object) {
 /* The game believes that a deleted object is gone, so its label says what keeps it. */
 static void write_label(const struct object *object, char *text, size_t size) {
     static const char *const holders[] = {[TEXTURE] = "texture",
+                                          [RENDERBUFFER] = "renderbuffer",
                                           [FRAMEBUFFER] = "framebuffer",
                                           [VERTEX_ARRAY] = "vertex array",
                                           [TRANSFORM_FEEDBACK] = "transform feedback"};
@@ -31,6 +32,8 @@ static void write_label(const struct object *object, char *text, size_t size) {
     const char *separator = *object->label ? ": " : "";
     if (holder->key.kind == BINDINGS)
         snprintf(text, size, "deleted, but bound in a context%s%s", separator, object->label);
+    else if (holder->key.kind == EGL_IMAGES)
+        snprintf(text, size, "deleted, but held by an EGL image%s%s", separator, object->label);
     else
         snprintf(text, size, "deleted, but held by %s %u%s%s", holders[holder->key.kind],
                  (GLuint)holder->key.handle, separator, object->label);

@@ -2,8 +2,8 @@
  * guards them.
  *
  * Deleting an object only frees its name. It lasts until nothing holds it: no container, no binding
- * point of any context, and no texture that uses its storage. All of that is followed while
- * tracking is off too, since an object that is attached then may get new storage later. */
+ * point of any context, and no texture or EGL image that uses its storage. All of that is followed
+ * while tracking is off too, since an object that is attached then may get new storage later. */
 #pragma once
 
 #include "gl/call.h"
@@ -43,7 +43,7 @@ struct slot {
     uint64_t point, index;
 };
 
-/* Where a texture holds the object whose storage it uses. */
+/* Where a texture or renderbuffer holds the object whose storage it uses. */
 #define SOURCE_SLOT ((struct slot){0, 0})
 
 /* Adds an object to a tree, unless it is there. NULL without memory. */

@@ -130,6 +130,33 @@ static void delete_what_is_held(void) {
     glDeleteTextures(1, &name);
 }
 
+static EGLImage replace_by_image(GLuint name) {
+    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_LINEAR);
+    EGLImage image = eglCreateImage(display, eglGetCurrentContext(), EGL_GL_TEXTURE_2D,
+                                    (EGLClientBuffer)(uintptr_t)name, NULL);
+    MUST(image);
+    glDeleteTextures(1, &name);
+    return image;
+}
+
+/* An EGL image holds the texture that it was made from, and so does a texture that imports it. */
+static void share_through_images(void) {
+    const GLenum flat = GL_TEXTURE_2D;
+    GLuint name = texture(flat);
+    IMAGE(flat, 0, 9); /* keeps texture 324 deleted, but held by an EGL image */
+    replace_by_image(name);
+    for (int is_replaced = 0; is_replaced <= 1; is_replaced++) {
+        name = texture(flat);
+        IMAGE(flat, 0, 11); /* keeps texture 484 deleted, but held by texture 500 */
+        EGLImage image = replace_by_image(name);
+        glBindTexture(flat, 500 + (GLuint)is_replaced);
+        IMAGE(flat, 0, 12);
+        ((void (*)(GLenum, void *))eglGetProcAddress("glEGLImageTargetTexture2DOES"))(flat, image);
+        MUST(eglDestroyImage(display, image));
+    }
+    IMAGE(flat, 0, 13); /* keeps texture 676 */
+}
+
 /* The game still gets its errors, and what failed takes no memory. */
 static void make_errors(void) {
     texture(GL_TEXTURE_2D);
@@ -222,6 +249,7 @@ int main(int argc, char **argv) {
     make_others();
     make_and_delete();
     delete_what_is_held();
+    share_through_images();
     if (is_desktop) make_in_other_forms();
     MUST(glGetError() == GL_NO_ERROR);
     make_errors();

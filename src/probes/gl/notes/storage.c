@@ -101,6 +101,7 @@ void storage_note_image(const struct call *call) {
         !read_image(call, texture->target, GL_MAX_TEXTURE_SIZE, &face.image) ||
         was_refused(call, texture, face.image.width))
         return;
+    objects_remove_slot(texture, SOURCE_SLOT);
     face.size = call_has(call, BYTES) ? call_enum(call, BYTES) : formats_size(&face.image);
     bool replaces_first = !face.key.kind && !face.key.handle && find_face(texture, 0, 0);
     uint64_t change = set_face(texture, face);
@@ -122,6 +123,7 @@ void storage_note_texture(const struct call *call) {
         !levels || levels > formats_level_count(&image) || was_refused(call, texture, image.width))
         return;
     if (texture->target == GL_TEXTURE_CUBE_MAP) image.depth = FACES;
+    objects_remove_slot(texture, SOURCE_SLOT);
     objects_deallocate(texture);
     objects_allocate(texture, is_sparse ? 0 : formats_chain_size(&image, 0, levels));
     if (is_sparse) sparse_lay_out_texture(call, texture, &image, levels);
@@ -206,23 +208,37 @@ void storage_note_renderbuffer(const struct call *call) {
     if (can_confirm(call, renderbuffer))
         call->context->driver.get_of_renderbuffer((GLuint)renderbuffer->key.handle,
                                                   GL_RENDERBUFFER_WIDTH, &found);
-    if (is_confirmed(renderbuffer, image.width, (uint32_t)found))
-        objects_allocate(renderbuffer, formats_size(&image));
+    if (!is_confirmed(renderbuffer, image.width, (uint32_t)found)) return;
+    objects_remove_slot(renderbuffer, SOURCE_SLOT);
+    objects_allocate(renderbuffer, formats_size(&image));
+}
+
+/* The object that really has the storage. Holding only that one can make no cycle. */
+static struct object *owner_of_storage(struct object *object) {
+    while (object && objects_held(object, SOURCE_SLOT)) object = objects_held(object, SOURCE_SLOT);
+    return object;
+}
+
+static void import(const struct call *call, bool is_immutable) {
+    struct object *object = mutable_subject(call);
+    if (!object) return;
+    struct object *source =
+        owner_of_storage(contexts_image_source(call->context->display, call->values[IMAGE]));
+    object->is_immutable = is_immutable;
+    if (source == object) return;
+    objects_deallocate(object);
+    objects_hold(object, SOURCE_SLOT, source);
 }
 
 void storage_note_import(const struct call *call) {
-    struct object *object = mutable_subject(call);
-    if (object) objects_deallocate(object);
+    import(call, false);
 }
 
 void storage_note_immutable_import(const struct call *call) {
-    struct object *object = mutable_subject(call);
-    if (!object) return;
-    objects_deallocate(object);
-    object->is_immutable = true;
+    import(call, true);
 }
 
-/* A view needs a name that has no object yet. A view of a view holds the first texture. */
+/* A view needs a name that has no object yet. */
 void storage_note_view(const struct call *call) {
     struct context *context = call->context;
     if (tree_find(subject_names(context, TEXTURE), (struct key){TEXTURE, call_enum(call, NAME)}))
@@ -233,7 +249,7 @@ void storage_note_view(const struct call *call) {
     view->is_immutable = true;
     view->first_level = source->first_level + call_enum(call, LEVEL);
     view->first_layer = source->first_layer + call_enum(call, Z_OFFSET);
-    objects_hold(view, SOURCE_SLOT, objects_held(source, SOURCE_SLOT) ?: source);
+    objects_hold(view, SOURCE_SLOT, owner_of_storage(source));
 }
 
 static void use_source(const struct call *call, GLenum target, enum object_kind kind) {
