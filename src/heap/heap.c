@@ -35,6 +35,12 @@ void heap_set_shortcut(enum shortcut shortcut) {
     classes_open_counted(shortcut == SHORTCUT_COUNTED);
 }
 
+void heap_use_new_addresses(void) {
+    if (!options.limit && !options.reserve && options.purge_delay != OPTION_NEVER &&
+        !os_address_space_is_scarce())
+        arenas_retire();
+}
+
 static inline void *try_alloc(enum partition partition, size_t size, size_t alignment,
                               unsigned form) {
     struct thread_heap *heap = thread_heap_get(partition);

@@ -43,6 +43,11 @@ static inline void *heap_alloc(size_t size) {
 enum shortcut { SHORTCUT_CLOSED, SHORTCUT_COUNTED, SHORTCUT_FREE };
 void heap_set_shortcut(enum shortcut shortcut);
 
+/* Gives the thread heaps that are made from now on addresses that no block has had. That is not
+ * done if memory is limited, reserved or never purged, since the old memory is then needed again.
+ */
+void heap_use_new_addresses(void);
+
 /* Counts a block that the shortcut has not, and says whether it passes the next sample. `draw_gap`
  * gives the bytes from one sample to the next. */
 bool heap_count_towards_sample(size_t size, int64_t (*draw_gap)(void));

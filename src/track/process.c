@@ -75,6 +75,8 @@ static int change_level(enum level level) {
     if (is_first && !stack_start(options.depot_size)) return ENOMEM;
     if (is_first) start_checks_and_hooks();
     if (is_first) signals_watch();
+    /* The untracked blocks were not cleared, and their stale pointers must hold no tracked one. */
+    if (is_first && level >= LEVEL_LEAKS) heap_use_new_addresses();
     if (is_first || (old >= LEVEL_LEAKS && level < LEVEL_LEAKS))
         stack_expect_every_allocation(false, false);
     stop_the_world();

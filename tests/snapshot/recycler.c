@@ -9,7 +9,7 @@
 #include <sumac/track.h>
 #include <sys/mman.h>
 
-enum { NODES = 400, LINKS = 2, SCRATCH = 8, STACK_SIZE = 256 << 10, NO_NODE = -1 };
+enum { NODES = 400, LINKS = 2, SCRATCH = 8, SURVIVORS = 60, STACK_SIZE = 256 << 10, NO_NODE = -1 };
 
 static struct node {
     uintptr_t hidden; /* the address, inverted, so that this table holds nothing */
@@ -19,7 +19,7 @@ static struct node {
 } nodes[NODES];
 static int node_count;
 static unsigned short dice[3];
-void *roots[NODES];
+void *roots[NODES], *survivors[SURVIVORS];
 
 static size_t below(size_t limit) {
     return (size_t)nrand48(dice) % limit;
@@ -101,7 +101,7 @@ static void *build(void *unused) {
     return unused;
 }
 
-/* Leaves free memory full of its own addresses, which later blocks will have. */
+/* Leaves free memory full of its own addresses, and some of those in blocks that stay alive. */
 static void *use_untracked(void *unused) {
     for (; node_count < NODES; node_count++) {
         size_t size = any_size();
@@ -109,6 +109,7 @@ static void *use_untracked(void *unused) {
     }
     for (int node = 0; node < NODES; node++) fill_with_pointers(address_of(node), nodes[node].size);
     while (node_count) free(address_of(--node_count));
+    for (int i = 0; i < SURVIVORS; i++) survivors[i] = malloc(any_size());
     return unused;
 }
 

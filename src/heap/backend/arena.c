@@ -13,6 +13,9 @@ enum { DESCRIPTORS_PER_CHANGE = 8 };
  * threads share locks. The rest of the arenas are for when a home is locked. */
 enum { HOMES_PER_PROCESSOR = 2 };
 
+/* Arenas are not retired if that would leave fewer than this for all the threads to share. */
+enum { FEWEST_HOMES = 8 };
+
 /* An arena is a donor if its dirty memory is over half of what it has in use, or more than this. A
  * steady churn keeps less, and needs it. A thread that took some would share the arena's lock from
  * then on. With a higher bound, more memory lies idle while other arenas grow. */
@@ -22,6 +25,7 @@ struct arena_totals arena_totals;
 _Alignas(CACHE_LINE) _Atomic uint64_t arena_donors;
 
 struct arena arenas[ARENAS_MAX];
+READ_MOSTLY _Atomic unsigned arenas_retired;
 READ_MOSTLY struct os_gate heap_gate;
 
 /* Raised before an arena is first locked, so whoever takes its lock next sees that. */
@@ -46,8 +50,15 @@ void arena_count_mapped(struct arena *arena, ptrdiff_t bytes) {
 struct arena *arena_next_home(void) {
     static _Atomic unsigned given; /* orders nothing */
     unsigned turn = ADD_RELAXED(given, 1);
-    if (!turn) return arenas;
-    return start_using(turn % min_size(HOMES_PER_PROCESSOR * os_processor_count(), ARENAS_MAX));
+    unsigned first = LOAD_RELAXED(arenas_retired);
+    if (!turn) return start_using(first);
+    return start_using(
+        first + turn % min_size(HOMES_PER_PROCESSOR * os_processor_count(), ARENAS_MAX - first));
+}
+
+void arenas_retire(void) {
+    unsigned used = LOAD_RELAXED(highest_used) + 1;
+    if (used + FEWEST_HOMES <= ARENAS_MAX) STORE_RELAXED(arenas_retired, used);
 }
 
 void arena_note_freed(struct arena *arena, struct region region) {
@@ -108,8 +119,11 @@ struct arena *arena_lock_any(struct arena *home) {
     while (UNLIKELY(!arena_lock_briefly(home))) {
         /* A pause is waiting for any lock that this thread holds. */
         if (!os_in_locked_section() && os_wait_at_gate(&heap_gate)) continue;
-        for (unsigned index = 0; index < ARENAS_MAX; index++)
-            if (arena_lock_briefly(start_using(index))) return &arenas[index];
+        unsigned first = arena_is_retired(home) ? 0 : LOAD_RELAXED(arenas_retired);
+        for (unsigned step = 0; step < ARENAS_MAX; step++) {
+            struct arena *other = start_using((first + step) % ARENAS_MAX);
+            if (arena_lock_briefly(other)) return other;
+        }
         os_yield();
     }
     return home;

@@ -86,6 +86,16 @@ void arena_count_mapped(struct arena *arena, ptrdiff_t bytes);
 /* A home for a new thread heap. */
 struct arena *arena_next_home(void);
 
+/* Retires the arenas that have been used. They keep their thread heaps, but are no home for a new
+ * one, and lend it nothing unless memory is short. `arenas_retired` counts them. Relaxed: it is a
+ * hint. */
+void arenas_retire(void);
+extern HIDDEN _Atomic unsigned arenas_retired;
+
+static inline bool arena_is_retired(const struct arena *arena) {
+    return arena < arenas + LOAD_RELAXED(arenas_retired);
+}
+
 /* Unless it is `patient`, this only spins for a moment. Otherwise see os_lock_unless_stalled. */
 bool arena_try_lock(struct arena *arena, bool patient);
 void arena_unlock(struct arena *arena);

@@ -73,7 +73,8 @@ struct span *span_reuse(struct arena *home, const struct span_request *request) 
     if (LIKELY(span)) return span;
     for (uint64_t donors = LOAD_RELAXED(arena_donors); donors && !span; donors &= donors - 1) {
         struct arena *donor = &arenas[__builtin_ctzll(donors)];
-        if (donor != home) span = reuse_in(donor, request);
+        if (donor != home && (arena_is_retired(home) || !arena_is_retired(donor)))
+            span = reuse_in(donor, request);
     }
     return span;
 }

@@ -105,17 +105,20 @@ static bool make_pool(enum partition partition) {
     return true;
 }
 
+/* A thread's heaps share one. */
+static struct arena *choose_home(void) {
+    for (int partition = 0; partition < PARTITION_COUNT; partition++) {
+        struct arena *arena = heap_thread.own[partition]->arena;
+        if (arena && !arena_is_retired(arena)) return arena;
+    }
+    return arena_next_home();
+}
+
 static struct thread_record *create(unsigned partition) {
     bool has_pool = abandoned_pools[partition] || make_pool(partition);
     struct thread_heap *heap = has_pool ? new_heap(partition) : NULL;
-    if (heap) heap->arena = thread_heap_home() ?: arena_next_home();
+    if (heap) heap->arena = choose_home();
     return heap ? &heap->record : NULL;
-}
-
-struct arena *thread_heap_home(void) {
-    for (int partition = 0; partition < PARTITION_COUNT; partition++)
-        if (heap_thread.own[partition]->arena) return heap_thread.own[partition]->arena;
-    return NULL;
 }
 
 void thread_heaps_set_free_below(size_t size) {

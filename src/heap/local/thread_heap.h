@@ -158,9 +158,6 @@ static inline bool thread_heap_lock_own(struct thread_heap *heap) {
 struct thread_heap *thread_heap_borrow(enum partition partition);
 void thread_heap_give_back(struct thread_heap *borrowed);
 
-/* The calling thread's home arena; NULL if it has no thread heap. */
-struct arena *thread_heap_home(void);
-
 /* Sets free_below in every thread heap, and in those to come. */
 void thread_heaps_set_free_below(size_t size);
 

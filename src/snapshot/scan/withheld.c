@@ -14,7 +14,7 @@
 #define MOST_READ ((uint64_t)2048 * MB)
 
 /* Only reservations are larger, and their page maps take minutes to read. */
-#define LARGEST_READ ((uint64_t)65536 * MB)
+#define LARGEST_READ (sizeof(size_t) > 4 ? 65536 * MB : SIZE_MAX / 2)
 
 struct stand_in {
     char *start;
@@ -123,7 +123,7 @@ static bool fill(struct reading *reading, const struct mapping *area, struct sta
  * does not count them again as anonymous memory. */
 static bool add_stand_in(struct reading *reading, const struct mapping *area) {
     size_t size = area->end - area->start;
-    if ((uint64_t)size > LARGEST_READ) return false;
+    if (size > LARGEST_READ) return false;
     struct stand_in stand_in = {is_anonymous(area) ? os_map(size) : os_map_shared(size),
                                 area->start, size, is_anonymous(area) ? area->resident_bytes : 0};
     if (!stand_in.start) return false;
