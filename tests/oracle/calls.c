@@ -1,5 +1,6 @@
 #include "calls.h"
 
+#include "kit/random.h"
 #include "kit/require.h"
 
 #include <string.h>
@@ -7,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-_Thread_local uint8_t this_worker;
+_Thread_local uint8_t this_worker, this_job;
 static sumac_tag tags[TAGS];
 static _Thread_local volatile unsigned turns; /* keeps calls from becoming jumps, or one function */
 
@@ -115,7 +116,8 @@ __attribute__((noinline)) void allocate(struct slot *slot, struct request reques
         memset(slot->address, 1, slot->size);
     }
     made.site = (uint8_t)request.site;
-    made.stack = request.path << 3 | request.way;
+    made.stack = (uint32_t)scramble(((uint64_t)(uintptr_t)__builtin_return_address(0) << 32) +
+                                    (request.path << 8 | this_job << 3 | request.way));
     made.partner = old.block;
     made.has_moved = old.address != slot->address;
     freed.ended_ns = made.ended_ns;

@@ -25,7 +25,7 @@ struct request {
     size_t size;
 };
 
-extern _Thread_local uint8_t this_worker;
+extern _Thread_local uint8_t this_worker, this_job;
 
 void name_tags(void);
 

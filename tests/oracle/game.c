@@ -161,7 +161,7 @@ static void play_scene(void) {
 }
 
 /* Rare games go past one of the profile's bounds. */
-enum excess { MANY_FLAGS = 1, MANY_STACKS, LONG_SESSION, EXCESSES = 40 };
+enum excess { MANY_FLAGS = 1, MANY_STACKS, LONG_SESSION, EXCESSES = 100 };
 
 static void play_to_excess(enum excess excess) {
     for (unsigned flags = excess == MANY_FLAGS ? 4500 : 0; flags--; flag()) {

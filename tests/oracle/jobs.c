@@ -126,5 +126,6 @@ static void scratch(struct job *job) {
 void do_job(struct job job) {
     static void (*const jobs[JOB_KINDS])(struct job * job) = {
         mix, load, stream, unload, spike, grow, scratch, use_other_memory};
+    this_job = (uint8_t)job.kind;
     jobs[job.kind](&job);
 }

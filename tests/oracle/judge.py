@@ -6,6 +6,7 @@ from oracle.model import Range
 from support import COMMAND, run
 
 SAMPLE_INTERVAL = 2048
+UNSEEN = 15 * SAMPLE_INTERVAL  # blocks of so many bytes in all may have had no sample
 ROUNDING = 1e-6  # of a decimal in JSON
 
 # A printed error of samples is a 95% interval. So one figure may be out by this many times as much,
@@ -35,8 +36,8 @@ class Judge:
         if not holds:
             self.faults.append(f"{self.topic}: {what}")
 
-    def exact(self, what, printed, truth, error=0):
-        """A figure that does not depend on samples."""
+    def exact(self, what, printed, truth, error=0, unseen=None):
+        """A figure that does not depend on samples, so nothing is `unseen`."""
         slack = error + ROUNDING * (1 + abs(printed) * 1e-6)
         self.that(truth.low - slack <= printed <= truth.high + slack,
                   f"{what} is {printed} ±{error}, and not {truth.low} to {truth.high}")
@@ -52,7 +53,7 @@ class Judge:
 
     def absent(self, what, truth, error=0):
         """The bytes of a site that has no row."""
-        self.amount(f"{what}, which has no row,", 0, truth, error, unseen=15 * SAMPLE_INTERVAL)
+        self.amount(f"{what}, which has no row,", 0, truth, error, unseen=UNSEEN)
 
 
 def divided(amount, by):

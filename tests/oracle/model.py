@@ -26,10 +26,10 @@ def exactly(value):
 
 class Block:
     def __init__(self, made, level, replaced):
-        self.made, self.level, self.replaced = made, level, replaced
+        self.made, self.level = made, level
+        self.replaced = replaced if replaced and replaced.level != OFF else None
         self.memory, self.function = (HEAP, GPU, MAPPED)[made.memory], f"site_{made.site}"
-        inherited = replaced.tag if replaced and replaced.level != OFF else None
-        self.tag = f"tag {made.tag}" if made.tag else inherited
+        self.tag = f"tag {made.tag}" if made.tag else self.replaced and self.replaced.tag
         self.changes = [(made, made.size)]
         self.freed = self.lost = None
         self.outgrown = False  # a block of twice its size has taken its place
@@ -187,6 +187,11 @@ class Window:
 
     def bytes(self, blocks):
         return self.sum((block.made, block.made.size) for block in blocks)
+
+    def calls_within(self, blocks, size):
+        """The most of the calls that ask for no more than this together."""
+        sizes = sorted(block.made.size for block in blocks if self.may_have(block.made))
+        return bisect_right(list(accumulate(sizes)), size)
 
     def short_lived(self, blocks):
         lives = [(block.made, self.cuts_before(block.made), self.cuts_before(block.freed))

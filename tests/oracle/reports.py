@@ -3,13 +3,12 @@
 import math
 import re
 
-from oracle.judge import SAMPLE_INTERVAL, difference, divided
+from oracle.judge import UNSEEN, difference, divided
 from oracle.model import GPU, HEAP, MAPPED, START, Window, exactly, grouped
 from oracle.views import most_ever, named_window, rows_by
 from puppet.stage import eventually
 from support import COMMAND, run
 
-UNSEEN = 15 * SAMPLE_INTERVAL
 UNITS = {"B": 1, "KB": 1 << 10, "MB": 1 << 20, "GB": 1 << 30}
 
 
@@ -18,7 +17,7 @@ def check_groups(game, judge, report, after=START, before=None):
     for memory in (HEAP, GPU, MAPPED):
         live, rows = game.live(memory, after, before), [
             row for row in report["groups"] if row["memory"] == memory]
-        check = judge.amount if memory == HEAP else lambda *words, unseen: judge.exact(*words)
+        check = judge.amount if memory == HEAP else judge.exact
         totals = report["totals"] if memory == HEAP else report["totals"][memory]
         check(f"{memory} bytes", totals["bytes"], exactly(game.bytes_in(live)),
               totals.get("bytes_error", 0), unseen=UNSEEN)
@@ -41,7 +40,7 @@ def check_tags(game, judge, report):
         blocks = grouped(game.of(HEAP), "tag").get(row["name"], [])
         judge.exact(f"{row['name']}'s bytes", row["bytes"], exactly(game.bytes_in(blocks)))
         judge.exact(f"{row['name']}'s peak", row["peak_bytes"], most_ever(game, blocks),
-                    row.get("peak_bytes_error", 2000000))
+                    row["peak_bytes_error"])
 
 
 def check_cycles(games, judge, paths):
@@ -52,15 +51,22 @@ def check_cycles(games, judge, paths):
     check_tags(last, judge, report)
     for game, row in zip(games, report["snapshots"]):
         judge.exact("a snapshot's bytes", row["bytes"], exactly(game.bytes_in(game.live(HEAP))))
-    for name in grouped(last.live(HEAP), "function"):
-        rows = [row for row in report["groups"] if (row["function"], row["memory"]) == (name, HEAP)]
+
+    def kind_of(block):
+        return block.function, block.tag, bool(block.made.partner)
+    for kind in {kind_of(block) for block in last.live(HEAP)}:
+        rows = [row for row in report["groups"] if row["memory"] == HEAP and
+                (row["function"], row["tag"], row["resized"]) == kind]
+        truth = [game.bytes_in(block for block in game.live(HEAP) if kind_of(block) == kind)
+                 for game in games]
+        printed = [sum(history) for history in zip(*(row["history"] for row in rows))]
+        # A row of lost blocks has the history of its own stacks alone.
+        if not all(row["lost_blocks"] for row in rows):
+            judge.that(printed == truth, f"{kind} held {truth}, and not {printed}")
         for row in rows:
-            grows = row["history"][0] < row["history"][1] < row["history"][2]
-            judge.that((row["trend"] == "growing") == grows, f"{name} is {row['trend']}")
-        for index, game in enumerate(games):
-            truth = game.bytes_in(grouped(game.live(HEAP), "function")[name])
-            judge.that(sum(row["history"][index] for row in rows) <= truth,
-                       f"{name} never held so much in snapshot {index}")
+            first, second, third = row["history"]
+            judge.that(not second or (row["trend"] == "growing") == (first < second < third),
+                       f"{kind} is {row['trend']}, with {row['history']}")
 
 
 def check_flags(game, judge, path, random):

@@ -2,7 +2,7 @@
 
 import re
 
-from oracle.judge import ROUNDING, difference, divided
+from oracle.judge import ROUNDING, UNSEEN, difference, divided
 from oracle.model import (GPU, HEAP, MAPPED, START, Curve, Range, Window, count_of, curve_of,
                           exactly, grouped)
 
@@ -46,8 +46,9 @@ def check_window(game, judge, window):
 
 def check_churn_row(judge, check, window, row, blocks, units, knows_deaths):
     name, calls = row["function"], window.calls(blocks)
+    unseen = window.calls_within(blocks, UNSEEN) / units.low if judge.is_sampled else 0
     check(f"{name}'s calls", row["calls_per_unit"], divided(calls, units),
-          row["calls_per_unit_error"])
+          row["calls_per_unit_error"], unseen=unseen)
     check(f"{name}'s bytes", row["bytes_per_unit"], divided(window.bytes(blocks), units),
           row["bytes_per_unit_error"])
     if knows_deaths:

@@ -13,7 +13,7 @@ static struct stamp peak; /* of the log that ends at the peak */
 static struct gauge_reading highest;
 static struct {
     int64_t bytes, peak_bytes;
-    uint64_t peak_ns;
+    uint64_t peak_ns, last_ns;
 } gpu;
 
 void ledger_start(void) {
@@ -88,17 +88,25 @@ struct gpu_event {
     struct ledger_entry entry;
 };
 
+static uint64_t later_of(uint64_t one, uint64_t other) {
+    return one > other ? one : other;
+}
+
+/* Events are dated in the order in which they are summed. A thread may be held up before it gets
+ * here, but its call has not returned yet. */
 static void add_gpu(const void *item, size_t count, bool is_last) {
     (void)count, (void)is_last;
     const struct gpu_event *event = item;
-    struct filing now = {event->stamp, timeline_place(&event->stamp)};
+    struct filing now = {.stamp = event->stamp};
+    now.stamp.first_ns = now.stamp.last_ns = gpu.last_ns = later_of(gpu.last_ns, now.stamp.last_ns);
+    now.place = timeline_place(&now.stamp);
     if (!accounts_add_gpu(&now, &event->entry)) ledger_note_dropped();
     gpu.bytes += ledger_change(&event->entry);
     timeline_add(now.place, (struct timeline_sums){.gpu_bytes = ledger_change(&event->entry)});
     timeline_raise(now.place, 0, at_least_zero(gpu.bytes));
     if (gpu.bytes <= gpu.peak_bytes) return;
     gpu.peak_bytes = gpu.bytes;
-    gpu.peak_ns = event->stamp.last_ns;
+    gpu.peak_ns = gpu.last_ns;
     accounts_note_gpu_peak();
 }
 
@@ -107,10 +115,6 @@ void ledger_report_gpu(struct ledger_entry entry) {
     moment_keep_time(moment_now());
     moment_stamp(&event.stamp);
     submit(add_gpu, &event, sizeof event);
-}
-
-static uint64_t later_of(uint64_t one, uint64_t other) {
-    return one > other ? one : other;
 }
 
 /* Two threads may begin windows at once, and reach the ledger in the other order. */

@@ -163,7 +163,7 @@ void log_replace(struct profile_log *log, const struct block *old, const struct 
     bool is_due = log->freed > GAUGE_STEP || log->allocated > GAUGE_STEP;
     if (is_due) look_at_clock(log);
     if (counts(old)) count_free(log, old, freed, made);
-    if (counts(made)) count_alloc(log, made, allocated, old);
+    if (counts(made)) count_alloc(log, made, allocated, counts(old) ? old : NULL);
     if (is_due) tell_gauge(log, 0);
     log->doubled = !old && counts(made) && !made->sampled
                        ? log_doubling_key(made->site, (made->size + 1) / 2)

@@ -64,7 +64,8 @@ static void add_table(struct view *view, const struct comparison *comparison, en
         double old = function->amounts[OLD].of[measure], new = function->amounts[NEW].of[measure];
         double error = 0;
         for (enum side side = OLD; side < SIDES; side++)
-            error += measures_error(&comparison->runs[side], &function->amounts[side], measure,
+            error += comparison->runs[side].unplaced.of[measure] +
+                     measures_error(&comparison->runs[side], &function->amounts[side], measure,
                                     SURE_OF_ONE);
         if (new > old)
             table_add_row(table, NULL, VALUES(new - old, error, old, new))->source =

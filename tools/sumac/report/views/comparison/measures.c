@@ -47,6 +47,7 @@ static void count_live(struct measures *measures, const struct sites *sites,
 
 static void count_accounts(struct measures *measures, const struct sites *sites,
                            struct selection *selection, enum snapshot_window_kind window) {
+    const struct snapshot_profile *profile = snapshot_profile(sites->snapshot);
     EACH(account, sites->snapshot->accounts) {
         const struct snapshot_churn *churn = churn_in(account, window);
         struct amounts amounts = {.of[GPU_PEAK] = (double)account->peak_bytes};
@@ -64,7 +65,10 @@ static void count_accounts(struct measures *measures, const struct sites *sites,
             !selection_takes_site(selection, account->site, account->tag, (struct tally){0}))
             party = PARTY_FILTERED_OUT;
         count(measures, party, account->site, &amounts);
+        if (account->site == SNAPSHOT_NONE && profile->traits & SNAPSHOT_ACCOUNTS_MERGED)
+            amounts_add(&measures->unplaced, &amounts);
     }
+    measures->unplaced.of[PEAK] = (double)profile->unplaced_bytes;
 }
 
 /* Without frames, a rate would depend on the machine, so the whole run's churn is measured. */

@@ -17,7 +17,8 @@ struct measures {
     const struct snapshot *snapshot;
     double frames; /* CALLS and ALLOCATED are for each of so many; 1 if they are the whole run's */
     struct amounts totals[PARTIES];
-    struct amounts *sites; /* the game's, by site_slot; for g_free */
+    struct amounts unplaced; /* had no room in the profile, so any site may lack this much */
+    struct amounts *sites;   /* the game's, by site_slot; for g_free */
 };
 
 /* Only LIVE, GPU and MAPPED are measured without `with_profile`. */
