@@ -1,6 +1,7 @@
 """Checks the leak report, `sumac compare` and `sumac top`."""
 
 import math
+import operator
 import re
 
 from oracle.judge import UNSEEN, difference, divided
@@ -60,9 +61,11 @@ def check_cycles(games, judge, paths):
         truth = [game.bytes_in(block for block in game.live(HEAP) if kind_of(block) == kind)
                  for game in games]
         printed = [sum(history) for history in zip(*(row["history"] for row in rows))]
-        # A row of lost blocks has the history of its own stacks alone.
-        if not all(row["lost_blocks"] for row in rows):
-            judge.that(printed == truth, f"{kind} held {truth}, and not {printed}")
+        # A row of the stacks that leak leaves out those that have no blocks left.
+        is_whole = any(not row["lost_blocks"] and row["trend"] not in ("growing", "rising", "once")
+                       for row in rows)
+        judge.that(printed == truth if is_whole else all(map(operator.le, printed, truth)),
+                   f"{kind} held {truth}, and not {printed}")
         for row in rows:
             first, second, third = row["history"]
             judge.that(not second or (row["trend"] == "growing") == (first < second < third),

@@ -13,7 +13,7 @@ const char *tag_name(uint32_t tag);
 struct sumac_tag_stats tag_get_stats(uint32_t number);
 
 /* The most by which its peak can be off. */
-uint32_t tag_peak_error(uint32_t tag);
+uint32_t tag_peak_error(uint32_t number);
 
 /* Finds or makes a tag; 0 if there is no room for another. */
 uint32_t tag_named(const char *name);

@@ -31,8 +31,8 @@ struct filing {
     struct place place;
 };
 
-/* `peaks` is how many the heap has had. A log may know of more than the ledger has seen. */
-void accounts_note_peaks(uint32_t peaks);
+/* `count` is how many the heap has had. A log may know of more than the ledger has seen. */
+void accounts_note_peaks(uint32_t count);
 void accounts_note_gpu_peak(void);
 void accounts_begin_window(uint64_t period);
 

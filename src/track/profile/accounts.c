@@ -33,7 +33,7 @@ static bool were_merged;
 static uint64_t unplaced_bytes, merged_curve_bytes; /* see snapshot_profile */
 
 bool accounts_start(void) {
-    return (table = os_map_private(sizeof *table)) && curves_start();
+    return curves_start() && (table = os_map_private(sizeof *table));
 }
 
 /* Sites that were made together are often used together, so they stay neighbours. */
@@ -61,9 +61,9 @@ void accounts_prefetch(const union ledger_item *items, size_t count) {
     }
 }
 
-static struct account *siteless(uint32_t tag) {
-    table->accounts[FIRST_SITELESS + tag].key = tag;
-    return &table->accounts[FIRST_SITELESS + tag];
+/* The fixed accounts have no key, so that those of unused tags stay out of memory. */
+static uint32_t tag_of(uint32_t index) {
+    return index < FIRST_ORDINARY ? index % TAGS : ledger_tag(table->accounts[index].key);
 }
 
 /* 0 if it must stay. Otherwise, the more it was used, the higher. Those that have held something at
@@ -79,7 +79,7 @@ static unsigned rank_for_merging(struct account *account) {
 
 static void merge(uint32_t index) {
     struct account *account = &table->accounts[index];
-    account_merge(siteless(ledger_tag(account->key)), account);
+    account_merge(&table->accounts[FIRST_SITELESS + ledger_tag(account->key)], account);
     merged_curve_bytes += curve_release(&account->curve);
     *account = (struct account){.next_unused = first_unused};
     first_unused = index;
@@ -111,16 +111,16 @@ static uint32_t take_unused(void) {
     return index;
 }
 
-/* NULL if there is no room for it. */
-static struct account *account_for(uint64_t key, bool has_calls) {
-    if (!ledger_site(key)) return siteless(ledger_tag(key));
+/* 0 if there is no room for it. */
+static uint32_t index_for(uint64_t key, bool has_calls) {
+    if (!ledger_site(key)) return FIRST_SITELESS + ledger_tag(key);
     uint32_t index = *slot_of(key);
-    if (LIKELY(index)) return &table->accounts[index];
+    if (LIKELY(index)) return index;
     /* Blocks that found no room for their account are freed from where they were counted. */
-    if ((unplaced_bytes && !has_calls) || !(index = take_unused())) return NULL;
+    if ((unplaced_bytes && !has_calls) || !(index = take_unused())) return 0;
     *slot_of(key) = index;
     table->accounts[index] = (struct account){.key = key};
-    return &table->accounts[index];
+    return index;
 }
 
 /* An entry may add a change to two curves. */
@@ -138,20 +138,17 @@ void accounts_add(const struct filing *filing, const struct ledger_entry *entry)
     int64_t change = ledger_change(entry);
     if (change) make_room_for_changes();
     if (change && tag) curve_add(&table->accounts[tag].curve, filing->place, change);
-    struct account *account = account_for(ledger_account_of(entry->key), entry->calls);
-    if (UNLIKELY(!account)) {
-        account = siteless(tag);
-        unplaced_bytes += (uint64_t)(change < 0 ? -change : change);
-    }
-    account_add(account, filing, entry);
+    uint32_t index = index_for(ledger_account_of(entry->key), entry->calls);
+    if (UNLIKELY(!index)) unplaced_bytes += (uint64_t)(change < 0 ? -change : change);
+    account_add(&table->accounts[index ?: FIRST_SITELESS + tag], filing, entry);
 }
 
 bool accounts_add_gpu(const struct filing *filing, const struct ledger_entry *entry) {
-    struct account *account = account_for(entry->key, true);
-    if (!account) return false;
-    account->is_gpu = true;
+    uint32_t index = index_for(entry->key, true);
+    if (!index) return false;
+    table->accounts[index].is_gpu = true;
     make_room_for_changes();
-    account_add(account, filing, entry);
+    account_add(&table->accounts[index], filing, entry);
     return true;
 }
 
@@ -177,6 +174,7 @@ void accounts_describe(void (*visit)(struct snapshot_account *account, void *con
     for (uint32_t i = FIRST_SITELESS; i < used; i++) {
         if (!table->accounts[i].total.calls) continue;
         struct snapshot_account account = account_describe(table->accounts[i]);
+        account.tag = tag_of(i);
         visit(&account, context);
     }
 }
@@ -189,8 +187,7 @@ void accounts_each_change(void (*visit)(struct snapshot_change *change, void *co
         for (const struct change *change = &account->curve; change; change = change_before(change))
             if (change->bytes)
                 visit(&(struct snapshot_change){change->bytes, timeline_point_at(change->time_ns),
-                                                ledger_site(account->key),
-                                                is_tag ? i : ledger_tag(account->key), is_tag},
+                                                ledger_site(account->key), tag_of(i), is_tag},
                       context);
     }
 }

@@ -113,14 +113,15 @@ void curves_end_round(void) {
 }
 
 uint64_t curve_release(struct change *curve) {
-    uint64_t error = curve_error(curve);
-    int64_t bytes = 0, most = 0; /* above its end */
-    for (const struct change *change = curve; change; change = change_before(change)) {
-        bytes -= change->bytes;
+    int64_t bytes = -curve->bytes, most = 0; /* above its end */
+    uint64_t error = error_of(curve);
+    for (; curve->older; unlink_older(curve)) {
+        const struct change *older = &pool[curve->older];
         if (bytes > most) most = bytes;
+        bytes -= older->bytes;
+        if (error_of(older) > error) error = error_of(older);
     }
-    while (curve->older) unlink_older(curve);
-    return (uint64_t)(most - bytes) + error;
+    return (uint64_t)(most > bytes ? most - bytes : 0) + error;
 }
 
 const struct change *change_before(const struct change *change) {
