@@ -22,10 +22,10 @@
 #include <sys/auxv.h>
 
 enum {
-    ENTRY_CODE_SIZE =
-        64, /* the code at a program's entry point, which only calls libc, is shorter */
-    ERASED_STACK =
-        1 * KB, /* more than the frames between a call to exit and the scan's first root */
+    /* The code at a program's entry point, which only calls libc, is shorter than this. */
+    ENTRY_CODE_SIZE = 64,
+    /* More than the frames between a call to exit and the scan's first root. */
+    ERASED_STACK = 1 * KB,
     JUDGE_POLL_NS = 5000000,
 };
 
@@ -124,8 +124,8 @@ static bool script_hides_the_game(void) {
     return true;
 }
 
-/* Whether the run is to fail. The judge may be waiting
- * for a thread that a signal interrupted, so such a thread cannot wait for the judge. */
+/* Whether the run is to fail. The judge may be waiting for a thread that a signal interrupted, so
+ * such a thread cannot wait for the judge. */
 static bool await_verdict(void) {
     while (!is_judged && !thread_is_interrupted()) os_sleep_ns(JUDGE_POLL_NS);
     if (is_judged) return has_failed;

@@ -4,11 +4,12 @@ import pytest
 from puppet.stage import rows_of
 from support import BUILD, run
 
+BORROWER = BUILD / "tests/snapshot/borrower"
 GATE = "track=leaks,leak_check=lost,leak_exit_code=23,dump_at_exit=lost.txt"
 
 
 def play(stage, what, times):
-    result = run(BUILD / "tests/snapshot/borrower", what, times, env=stage.environment(GATE, True))
+    result = run(BORROWER, what, times, env=stage.environment(GATE, True))
     rows = rows_of("lost.txt")
     own = [row for row in rows if row[0].startswith("library:")]
     assert rows[len(rows) - len(own):] == own
@@ -34,6 +35,12 @@ def test_a_librarys_objects_that_the_game_loses_fail(stage, what, times):
     result, games, _ = play(stage, what, times)
     assert result.returncode == 23
     assert len(games) == times and all("borrower" in row[0] for row in games)
+
+
+def test_a_dump_names_the_library_that_made_a_block(stage):
+    run(BORROWER, "sdl", 1, env=stage.environment(GATE + ",snapshot_at_exit=s.sumac", True))
+    (row,) = stage.sumac("report", "--format", "dump", "--functions", "s.sumac").stdout.splitlines()
+    assert row.split("\t")[-1].startswith("made by libSDL2")
 
 
 def test_patterns_that_the_game_loses_fail(stage):

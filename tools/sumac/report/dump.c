@@ -64,11 +64,10 @@ static void write_what(const struct sites *sites, const struct snapshot_block *b
         *kind && snapshot->previews.count
             ? bsearch(&key, snapshot->previews.at, snapshot->previews.count, sizeof key, by_block)
             : NULL;
+    const char *without_class = *kind ? kind : made_by;
     g_autofree char *what =
-        g_strconcat(sites_class(sites, block->first_word)
-                        ?: *kind ? kind
-                                 : made_by,
-                    label ? ": " : "", label ? snapshot_text(snapshot, label->text) : "", NULL);
+        g_strconcat(sites_class(sites, block->first_word) ?: without_class, label ? ": " : "",
+                    label ? snapshot_text(snapshot, label->text) : "", NULL);
     g_autoptr(GString) cell = g_string_new(NULL);
     escape_for_cell(cell, what);
     fputs(cell->str, out);
