@@ -77,6 +77,15 @@ STEP static void link_pair() {
     g_sink = parent;
 }
 
+struct Link {
+    Link *next;
+};
+Link *g_sounds, *g_textures;
+
+STEP static void push(Link **list) {
+    *list = new Link{*list}; // BY_ROOT
+}
+
 // Stale stack frames may still hold a lost block's address, which would make it look held.
 STEP static void wipe_stack() {
     char below[1 << 16];
@@ -90,6 +99,9 @@ STEP static void play() {
     spawn<4>();
     lay_out(g_unknown);
     load_font();
+    push(&g_sounds);
+    push(&g_textures);
+    push(&g_textures);
     link_pair<1000, 3000>();
     link_pair<3000, 1000>();
     g_sink = nullptr;

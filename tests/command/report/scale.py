@@ -20,7 +20,8 @@ FORMATS = ["text", "html", "csv", "json", "pprof", "dump"]
 def measure(form, snapshot):
     """Seconds, and peak resident MB."""
     started = time.monotonic()
-    child = os.posix_spawn(COMMAND, ["sumac", "report", "-f", form, "-o", os.devnull, snapshot], {})
+    words = ["sumac", "report", "--by-stack", "-f", form, "-o", os.devnull, snapshot]
+    child = os.posix_spawn(COMMAND, words, {})
     _, status, usage = os.wait4(child, 0)
     if status:
         sys.exit(f"the {form} report failed")

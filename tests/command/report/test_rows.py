@@ -40,6 +40,11 @@ def test_the_callers_of_a_small_wrapper_stay_apart(played):
     assert len(rows_at("BY_CLASS", "--by-line", *played)) == 1
 
 
+def test_caches_that_share_a_lists_code_stay_apart(played):
+    assert [(row["holders"]["root"], row["blocks"]) for row in rows_at("BY_ROOT", *played)] == [
+        ("g_textures", 6), ("g_sounds", 3)]
+
+
 def test_a_lost_object_is_not_folded_under_its_child(played):
     (font,) = rows_at("FONT", *played)
     assert (font["class"], font["parts"][0]["class"]) == ("Font", "Glyph")

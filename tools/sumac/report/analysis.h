@@ -51,6 +51,7 @@ struct group {
     const struct module *library;   /* that made the blocks, unless the site is in it; or NULL */
     uint64_t least_size, most_size; /* of a stack's blocks, in any snapshot */
     uint64_t callers_size;          /* that size, if it tells the line's callers apart; or 0 */
+    const char *own_root;           /* its root's name, if that tells them apart; or NULL */
     bool is_librarys_own;           /* as reader/ownership.h decides */
 
     struct tally live, lost, held;
@@ -173,9 +174,11 @@ void choose_chain_ends(struct analysis *analysis, struct group **group_of);
 void rank_groups(struct analysis *analysis, struct group **group_of);
 void find_trend(const struct analysis *analysis, struct group *group);
 
-/* `stacks` has the worst first and the emptied last. The second adds to `rows`, and sets each
- * stack's `row`. */
-void find_callers_sizes(const GPtrArray *stacks);
+/* Sets each stack's `callers_size` and `own_root`. */
+void tell_callers_apart(const GPtrArray *stacks);
+
+/* Adds to `rows`, and sets each stack's `row`. `stacks` has the worst first and the emptied last.
+ */
 void merge_into_rows(struct analysis *analysis, const GPtrArray *stacks, GPtrArray *rows);
 
 /* For each of `by_stack`, stores a stack of the leak that it is a part of, or NULL. */

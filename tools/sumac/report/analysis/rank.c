@@ -95,7 +95,7 @@ void rank_groups(struct analysis *analysis, struct group **group_of) {
     g_autoptr(GPtrArray) stacks = g_ptr_array_new();
     g_ptr_array_extend(stacks, analysis->by_stack, NULL, NULL);
     g_ptr_array_extend(stacks, analysis->emptied, NULL, NULL);
-    find_callers_sizes(stacks);
+    tell_callers_apart(stacks);
     merge_into_rows(analysis, stacks, analysis->ranked = g_ptr_array_new());
     if (analysis->folds) fold_rows(analysis, group_of);
     sum_rows_apart(analysis);

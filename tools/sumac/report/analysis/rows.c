@@ -28,19 +28,28 @@ static gboolean share_line(const void *left, const void *right) {
             (a->origin.line == b->origin.line && a->key.resized == b->key.resized));
 }
 
-static guint kind_hash(const void *pointer) {
+static guint class_hash(const void *pointer) {
     const struct group *group = pointer;
-    return line_hash(group) + (group->origin.is_driver
-                                   ? 0
-                                   : g_direct_hash(group->class_name) + (guint)group->callers_size);
+    return line_hash(group) + (group->origin.is_driver ? 0 : g_direct_hash(group->class_name));
 }
 
+static gboolean share_class(const void *left, const void *right) {
+    const struct group *a = left, *b = right;
+    return share_line(a, b) && (a->origin.is_driver || a->class_name == b->class_name);
+}
+
+static guint kind_hash(const void *pointer) {
+    const struct group *group = pointer;
+    return class_hash(group) + (group->origin.is_driver ? 0 : (guint)group->callers_size);
+}
+
+/* Parts are told apart by their owners, so their own verdicts and roots do not matter. */
 static gboolean share_kind(const void *left, const void *right) {
     const struct group *a = left, *b = right;
-    return share_line(a, b) &&
-           (a->origin.is_driver ||
-            (a->class_name == b->class_name && a->callers_size == b->callers_size &&
-             a->library == b->library && (a->folded_into || !a->lost.blocks == !b->lost.blocks)));
+    if (!share_class(a, b)) return false;
+    if (a->origin.is_driver) return true;
+    return a->callers_size == b->callers_size && a->library == b->library &&
+           (a->folded_into || (!a->lost.blocks == !b->lost.blocks && a->own_root == b->own_root));
 }
 
 /* Returns an array of groups for each set of equal ones. Both levels keep the order of `groups`. */
@@ -82,21 +91,43 @@ static bool callers_choose_sizes(const GPtrArray *stacks) {
     return true;
 }
 
-void find_callers_sizes(const GPtrArray *stacks) {
-    g_autoptr(GPtrArray) classless = g_ptr_array_new();
+static void tell_apart_by_size(const GPtrArray *stacks) {
+    const struct group *first = stacks->pdata[0];
+    if (first->class_name || first->key.memory == MEMORY_MAPPED || !callers_choose_sizes(stacks))
+        return;
     for (guint i = 0; i < stacks->len; i++) {
         struct group *stack = stacks->pdata[i];
-        if (!stack->class_name && stack->key.memory != MEMORY_MAPPED)
-            g_ptr_array_add(classless, stack);
+        stack->callers_size = stack->least_size;
     }
-    g_autoptr(GPtrArray) lines = partition(classless, line_hash, share_line);
+}
+
+/* The name of the root that holds nearly all of the stack's blocks, or NULL. */
+static void *clear_root(const struct group *stack) {
+    bool is_clear = !stack->lost.blocks && 2 * stack->root.lead > stack->live.blocks;
+    return is_clear ? (void *)stack->root.candidate : NULL;
+}
+
+/* A shared list or table adds the nodes of every cache on one line. Roots tell those apart, but
+ * only if several keep growing, since any passing pointer can be the root of a single block. */
+static void tell_apart_by_root(const GPtrArray *stacks) {
+    if (stacks->len < 2) return;
+    g_autoptr(GHashTable) roots = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < stacks->len; i++) {
+        const struct group *stack = stacks->pdata[i];
+        if (stack->live.blocks > 1 && stack->trend == TREND_GROWING && clear_root(stack))
+            g_hash_table_add(roots, clear_root(stack));
+    }
+    for (guint i = 0; i < stacks->len && g_hash_table_size(roots) > 1; i++) {
+        struct group *stack = stacks->pdata[i];
+        stack->own_root = g_hash_table_lookup(roots, clear_root(stack));
+    }
+}
+
+void tell_callers_apart(const GPtrArray *stacks) {
+    g_autoptr(GPtrArray) lines = partition(stacks, class_hash, share_class);
     for (guint i = 0; i < lines->len; i++) {
-        const GPtrArray *line = lines->pdata[i];
-        if (!callers_choose_sizes(line)) continue;
-        for (guint at = 0; at < line->len; at++) {
-            struct group *stack = line->pdata[at];
-            stack->callers_size = stack->least_size;
-        }
+        tell_apart_by_size(lines->pdata[i]);
+        tell_apart_by_root(lines->pdata[i]);
     }
 }
 

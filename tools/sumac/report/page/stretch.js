@@ -1,6 +1,8 @@
 // What happened between two points of the timeline. A spike that came and went has no net change,
 // so the highest point and the sites that rose to it are given too.
 
+const SLIGHT_SHARE = 0.05; // so much of a rise may have no sites before that is worth a sentence
+
 function highestPoint(points, key, [first, last]) {
   let top = first;
   for (let index = first; index <= last; index++) if (points[index][key] > points[top][key]) top = index;
@@ -10,7 +12,8 @@ function highestPoint(points, key, [first, last]) {
 function describeStretch({points, totals, estimated}, [first, last]) {
   const top = points[highestPoint(points, 'live_bytes', [first, last])], error = totals.bytes_error ?? 0;
   const highest = Math.max(top.live_bytes, ...points.slice(first + 1, last + 1).map(point => point.highest_bytes));
-  const before = points[first].live_bytes, net = points[last].live_bytes - before, isAtPoint = highest - top.live_bytes <= error;
+  const before = points[first].live_bytes, net = points[last].live_bytes - before;
+  const isAtPoint = highest - top.live_bytes <= Math.max(error, SLIGHT_SHARE * (highest - before));
   const rise = measured(size, highest - before, 2 * error, estimated);
   return `From ${duration(points[first].seconds)} to ${duration(points[last].seconds)}, live blocks ` +
     (highest > before + Math.max(net, 0)

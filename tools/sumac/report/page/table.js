@@ -50,7 +50,7 @@ function holderOf({holders}) {
   return top ? `lost with ${top.untracked ? 'an untracked block' : top.class ?? siteName(top)}` : '';
 }
 
-const withMargin = (text, isEstimate, error) => [about(text, isEstimate), Boolean(error) && html('div', {class: 'quiet'}, margin(error))];
+const withMargin = (text, isEstimate, error) => [about(text, isEstimate), Boolean(error) && html('div', {class: 'error'}, margin(error))];
 
 // `key` and `cell` take an entry, as filter.js makes them.
 const COLUMNS = [

@@ -25,7 +25,7 @@ function labelCell(design, row) {
 function viewRow(design, row, repeats) {
   const cells = design.columns.map(({key, unit, error}, index) => html('td', {class: 'number'},
     !(repeats && index < design.repeated) &&
-      [UNITS[unit](row[key]), Boolean(row[error]) && html('div', {class: 'quiet'}, `±${UNITS[unit](row[error]).replace('+', '')}`)]));
+      [UNITS[unit](row[key]), Boolean(row[error]) && html('div', {class: 'error'}, `±${UNITS[unit](row[error]).replace('+', '')}`)]));
   const label = html('td', {class: 'label'}, labelCell(design, row));
   if (design.label) return html('tr', {tabindex: -1}, cells, label);
   const toggle = () => {
