@@ -77,6 +77,16 @@ STEP static void link_pair() {
     g_sink = parent;
 }
 
+// One stack makes three classes.
+STEP static void spawn_crowd() {
+    for (size_t i = 0; i < 3 + g_unknown; i++) {
+        void *place = g_sink = std::calloc(1, sizeof(Actor<0>)); // MIXED
+        if (i == 0) g_sink = new (place) Actor<5>;
+        if (i == 1) g_sink = new (place) Actor<6>;
+        if (i == 2) g_sink = new (place) Actor<7>;
+    }
+}
+
 struct Link {
     Link *next;
 };
@@ -99,6 +109,7 @@ STEP static void play() {
     spawn<4>();
     lay_out(g_unknown);
     load_font();
+    spawn_crowd();
     push(&g_sounds);
     push(&g_textures);
     push(&g_textures);

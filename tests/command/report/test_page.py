@@ -227,7 +227,7 @@ def test_after_back_the_controls_and_the_table_agree(page, cycles):
     eventually(lambda: page.ranks() == [2] and page.each("#boxes *")[1] != "main")
 
 
-@pytest.mark.parametrize("width", [390, 700])
+@pytest.mark.parametrize("width", [390, 780])
 def test_every_table_fits_a_narrow_window_and_shows_its_sites(page, tmp_path, width):
     with page.narrowed(width):
         page.open(*play_session(tmp_path, "track=leaks", levels=2))

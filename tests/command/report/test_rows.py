@@ -40,6 +40,10 @@ def test_the_callers_of_a_small_wrapper_stay_apart(played):
     assert len(rows_at("BY_CLASS", "--by-line", *played)) == 1
 
 
+def test_a_row_has_no_class_that_few_of_its_blocks_have(played):
+    assert [(row["class"], row["blocks"]) for row in rows_at("MIXED", *played)] == [(None, 9)]
+
+
 def test_caches_that_share_a_lists_code_stay_apart(played):
     assert [(row["holders"]["root"], row["blocks"]) for row in rows_at("BY_ROOT", *played)] == [
         ("g_textures", 6), ("g_sounds", 3)]

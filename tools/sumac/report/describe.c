@@ -194,7 +194,7 @@ GPtrArray *analysis_advice(const struct analysis *analysis, guint count) {
     }
     for (size_t i = 0; i < analysis->snapshot->modules.count; i++)
         if (analysis->sites->modules[i]->state == MODULE_CHANGED ||
-            analysis->sites->modules[i]->missing_dwo)
+            analysis->sites->modules[i]->missing_dwo || analysis->sites->modules[i]->unsure_site)
             advise_on_module(advice, seen, analysis->sites->modules[i]);
     return advice;
 }

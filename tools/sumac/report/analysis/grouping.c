@@ -181,6 +181,22 @@ static void identify(const struct analysis *analysis, struct group *group) {
                              site_is_librarys_own(sites, group->site);
 }
 
+/* A vote has a winner even if it has no majority, and that class would speak for too few blocks. */
+static void drop_minority_classes(const struct analysis *analysis, struct group **group_of) {
+    const struct snapshot *snapshot = analysis->snapshot;
+    g_autofree int64_t *leads = g_new0(int64_t, analysis->owned->len);
+    for (size_t i = 0; i < snapshot->blocks.count; i++) {
+        const struct group *group = group_of[i];
+        if (!group || !group->class_name) continue;
+        const char *name = sites_class(analysis->sites, snapshot->blocks.at[i].first_word);
+        leads[group->index] += name == group->class_name ? 1 : -1;
+    }
+    for (guint i = 0; i < analysis->by_stack->len; i++) {
+        struct group *group = analysis->by_stack->pdata[i];
+        if (leads[group->index] <= 0) group->class_name = NULL;
+    }
+}
+
 static void describe_groups(struct analysis *analysis, struct group **group_of) {
     const struct snapshot *snapshot = analysis->snapshot;
     describe_blocks(analysis, group_of);
@@ -195,6 +211,7 @@ static void describe_groups(struct analysis *analysis, struct group **group_of) 
         if (group->last_seen_in) identify(analysis, group);
         if (group_is_emptied(group)) g_ptr_array_add(analysis->emptied, group);
     }
+    drop_minority_classes(analysis, group_of);
 }
 
 /* Memory lost during start-up is lost only once, so it matters less. Start-up is taken to end at

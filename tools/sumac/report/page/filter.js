@@ -35,9 +35,11 @@ const wholeHeap = {
   cycleError: report.totals.bytes_per_cycle_error,
 };
 
-// A box or a share starts with a name or a rank, and then these.
+// A box or a share starts with a name or a rank, and then these. The error of the bytes also bounds
+// that of their lost part.
 function amountsOf([, bytes, blocks, lost, growth, variance]) {
-  return {bytes, blocks, lost, growth, error: Math.ceil(1.96 * Math.sqrt(variance))};
+  const error = Math.ceil(1.96 * Math.sqrt(variance));
+  return {bytes, blocks, lost, growth, error, lostError: lost && error};
 }
 
 function entriesIn(box) {

@@ -49,7 +49,7 @@ function drawFlame() {
   const {at, show} = MEASURES[byId('measure').selectedIndex], words = searchWords();
   const root = zoomPath[0], whole = weightOf(zoomPath.at(-1), at) || 1, boxes = [];
   const pixels = byId('boxes').clientWidth;
-  const amount = (box, {error}) => measured(show, box[at], at === 1 && error, error);
+  const amount = (box, {error}) => measured(show, box[at], show === size && error, error);
   const gains = box => perCycle(weightOf(box, at)) > perCycle(box[at]) ? `, net of ${change(perCycle(weightOf(box, at)))} that grew` : '';
   const describe = box => `${boxName(box)}: ${amount(box, amountsOf(box))}` + (at === GROWTH ? gains(box) : `, ${percent(box[at], root[at])}`);
   const say = text => { byId('flame-status').textContent = visible(text); };

@@ -3,11 +3,11 @@
 const gains = history => history.map(bytes => bytes - history[0]);
 const risers = entriesOf('heap', wholeEntries).filter(({group, growth}) => !group.folded_into && growth > 0)
   .sort((a, b) => b.growth - a.growth).slice(0, SERIES_COLOURS.length)
-  .map(({group, history}) => ({group, gains: gains(history)}));
+  .map(({group, history, cycleError}) => ({group, cycleError, gains: gains(history)}));
 const totalGains = gains(report.snapshots.map(snapshot => snapshot.bytes));
 const curves = [
-  ...risers.map(({group, gains}, index) => ({
-    group, name: `${group.rank}. ${siteName(group)}`, colour: SERIES_COLOURS[index], gains,
+  ...risers.map(({group, cycleError, gains}, index) => ({
+    group, cycleError, name: `${group.rank}. ${siteName(group)}`, colour: SERIES_COLOURS[index], gains,
   })),
   {
     name: 'All other groups', colour: 'var(--quiet)', dashes: '2 3',
@@ -34,10 +34,10 @@ function drawGrowth() {
 }
 
 byId('growth').hidden = !cycles;
-byId('growth-legend').append(...curves.map(({group, name, colour, gains}) => html('li', {},
+byId('growth-legend').append(...curves.map(({group, cycleError = wholeHeap.cycleError, name, colour, gains}) => html('li', {},
   html(group ? 'button' : 'div', group ? {click: () => revealGroup(group), title: place(group)} : {},
     swatch(colour), html('span', {class: 'code cut'}, name),
-    html('span', {class: 'quiet'}, about(change(gains[cycles]), report.estimated))))));
+    html('span', {class: 'quiet'}, measured(change, gains[cycles], cycles * cycleError))))));
 if (cycles) {
   drawGrowth();
   window.addEventListener('resize', drawGrowth);

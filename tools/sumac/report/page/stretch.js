@@ -1,7 +1,7 @@
 // What happened between two points of the timeline. A spike that came and went has no net change,
 // so the highest point and the sites that rose to it are given too.
 
-const SLIGHT_SHARE = 0.05; // so much of a rise may have no sites before that is worth a sentence
+const SLIGHT_SHARE = 0.05; // of a rise; a smaller bump at its top is not worth words or a column
 
 function highestPoint(points, key, [first, last]) {
   let top = first;
@@ -16,7 +16,7 @@ function describeStretch({points, totals, estimated}, [first, last]) {
   const isAtPoint = highest - top.live_bytes <= Math.max(error, SLIGHT_SHARE * (highest - before));
   const rise = measured(size, highest - before, 2 * error, estimated);
   return `From ${duration(points[first].seconds)} to ${duration(points[last].seconds)}, live blocks ` +
-    (highest > before + Math.max(net, 0)
+    (highest - before - Math.max(net, 0) > SLIGHT_SHARE * (highest - before)
       ? `rose by ${rise} to ${measured(size, highest, error, estimated)}${isAtPoint ? ` at ${duration(top.seconds)}` : ''}, and in all ` : '') +
     `changed by ${measured(change, net, 2 * error, estimated)}.` +
     (isAtPoint ? '' : ` The top ${size(highest - top.live_bytes)} came and went between two points, so it has no sites here.`);
@@ -24,7 +24,8 @@ function describeStretch({points, totals, estimated}, [first, last]) {
 
 // `key` is the points' member that has the sum of the table's sites.
 function stretchTable(view, design, key, title, [first, last]) {
-  const top = highestPoint(view.points, key, [first, last]), hasSpike = first < top && top < last;
+  const top = highestPoint(view.points, key, [first, last]), at = index => view.points[index][key];
+  const hasSpike = at(top) - Math.max(at(first), at(last)) > SLIGHT_SHARE * (at(top) - at(first));
   const changeUntil = (site, end) => site.changes.reduce((bytes, [index, step]) => bytes + (first < index && index <= end ? step : 0), 0);
   const weight = row => Math.max(row.rise_bytes, Math.abs(row.change_bytes));
   const rows = view[design.key].map(site => ({

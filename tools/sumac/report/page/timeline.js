@@ -10,8 +10,8 @@ function setUpTimeline(view) {
     {name: 'RSS', colour: 'var(--ink)', values: points.map(point => point.resident_bytes || NaN)},
     {name: 'RSS outside the heap', colour: 'var(--quiet)', dashes: '3 3', values: points.map(point => point.outside_bytes || NaN)},
     {name: 'GPU objects', colour: 'var(--ink)', dashes: '9 3 2 3', values: points.map(point => point.gpu_bytes)},
-    ...largest.map(site => ({name: siteName(site), colour: site.colour, values: followed(site)})),
-    ...view.tags.slice(0, 3).map((tag, index) => ({name: `tag ${tag.tag}`, colour: SERIES_COLOURS.at(-1 - index), dashes: '7 3', values: followed(tag)})),
+    ...largest.map(site => ({name: siteName(site), colour: site.colour, values: followed(site), error: site.bytes_error})),
+    ...view.tags.slice(0, 3).map((tag, index) => ({name: `tag ${tag.tag}`, colour: SERIES_COLOURS.at(-1 - index), dashes: '7 3', values: followed(tag), error: tag.bytes_error})),
   ].filter(({values}) => values.some(Boolean));
   const chart = html('div', {id: 'timeline-chart', tabindex: 0, role: 'application', 'aria-label': 'Memory over time'});
   const moment = html('strong', {id: 'timeline-moment'});
@@ -132,14 +132,16 @@ function setUpTimeline(view) {
     keydown: press,
   }, []);
   const legend = [
-    {name: 'Live blocks', colour: 'var(--slack)', values: points.map(point => point.live_bytes)}, ...series,
+    {name: 'Live blocks', colour: 'var(--slack)', values: points.map(point => point.live_bytes), error: view.totals.bytes_error},
+    ...series,
     {name: 'Calls/s', colour: 'var(--free)', values: points.map(point => point.calls_per_second), show: UNITS.rate},
   ].map(line => ({...line, readout: html('span', {class: 'readout'})}));
   const wholeSession = viewTable(view.tables.find(({key}) => key === 'sites'), sites);
   byId('timeline').querySelector('.sites')?.remove();
   byId('timeline').firstChild.after(chart,
-    html('div', {class: 'legend', 'aria-live': 'polite'}, moment, legend.map(({name, colour, readout}) =>
-      html('span', {title: visible(name)}, swatch(colour), html('span', {class: 'quiet cut'}, name), readout))),
+    html('div', {class: 'legend', 'aria-live': 'polite'}, moment, legend.map(({name, colour, readout, error}) =>
+      html('span', {title: visible(name)}, swatch(colour), html('span', {class: 'quiet cut'}, name), readout,
+        html('span', {class: 'error'}, margin(error))))),
     html('div', {class: 'bar'}, status, clear), chosenTables, wholeSession);
   cursor = points.length - 1;
   draw();
