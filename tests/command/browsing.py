@@ -3,7 +3,6 @@
 import os
 import shutil
 from contextlib import contextmanager
-from decimal import ROUND_HALF_UP, Decimal
 
 import pytest
 from command.reporting import report
@@ -12,12 +11,9 @@ ESCAPE, SHIFT, END, HOME, LEFT, RIGHT, DOWN = "\ue00c\ue008\ue010\ue011\ue012\ue
 
 
 def size(value):
-    """As the page writes bytes. A half is rounded away from zero."""
+    """As the text report writes bytes."""
     power = min(max(abs(round(value)).bit_length() - 1, 0) // 10, 3)
-    if not power:
-        return f"{round(value)} B"
-    tenths = (Decimal(round(value)) / 1024**power).quantize(Decimal("0.1"), ROUND_HALF_UP)
-    return f"{tenths} {'KMG'[power - 1]}B"
+    return f"{round(value) / 1024**power:.1f} {'KMG'[power - 1]}B" if power else f"{round(value)} B"
 
 
 def change(value):

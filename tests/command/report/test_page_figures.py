@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 from command.browsing import change, size
-from command.reporting import BUILT, document, play_session
+from command.reporting import BUILT, document, play_session, report
 from command.snapshot_builder import ACCOUNTS, HELD, LOST, NONE, POINTS, PROFILE, Builder
 from support import environment, run
 
@@ -82,6 +82,15 @@ def test_the_views_have_the_jsons_figures(page, played):
                     assert texts[column] == size(row[key]) + (f"±{size(error)}" if error else "")
                     compared.add((table, key))
     assert len(compared) == 6
+
+
+def test_the_page_rounds_as_the_text_does(page, tmp_path):
+    builder = Builder()
+    for amount in (1280, 1792, 1023, 1048575, 9 << 18):
+        builder.block(builder.site(file="a.c", line=amount), amount)
+    path = builder.save(tmp_path / "snap")
+    page.open(path)
+    assert page.each("td.bytes") == re.findall(r"\. live (.*?)  ", report(path))
 
 
 def test_rss_has_one_value(page, tmp_path):

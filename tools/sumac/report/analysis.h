@@ -52,7 +52,7 @@ struct group {
     uint64_t least_size, most_size; /* of a stack's blocks, in any snapshot */
     uint64_t callers_size;          /* that size, if it tells the line's callers apart; or 0 */
     const char *own_root;           /* its root's name, if that tells them apart; or NULL */
-    bool is_librarys_own;           /* as reader/ownership.h decides */
+    bool is_librarys_own;           /* as site_is_librarys_own decides */
 
     struct tally live, lost, held;
     uint64_t newly_lost_bytes; /* in blocks made after the baseline */
@@ -177,8 +177,7 @@ void find_trend(const struct analysis *analysis, struct group *group);
 /* Sets each stack's `callers_size` and `own_root`. */
 void tell_callers_apart(const GPtrArray *stacks);
 
-/* Adds to `rows`, and sets each stack's `row`. `stacks` has the worst first and the emptied last.
- */
+/* Adds to `rows`, and sets each stack's `row`. `stacks` has the worst first, the emptied last. */
 void merge_into_rows(struct analysis *analysis, const GPtrArray *stacks, GPtrArray *rows);
 
 /* For each of `by_stack`, stores a stack of the leak that it is a part of, or NULL. */

@@ -29,6 +29,8 @@ function size(bytes) {
   const units = ['B', 'KB', 'MB', 'GB', 'TB', 'PB', 'EB'];
   let unit = 0;
   for (; Math.abs(bytes) >= 1024; unit++) bytes /= 1024;
+  // toFixed rounds a half up, and the text report rounds it to even.
+  if (unit && Math.abs(10 * bytes) % 2 === 0.5) bytes = Math.trunc(10 * bytes) / 10;
   return `${bytes.toFixed(unit ? 1 : 0)} ${units[unit]}`;
 }
 
