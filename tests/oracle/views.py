@@ -3,10 +3,10 @@
 import re
 
 from oracle.judge import ROUNDING, UNSEEN, difference, divided
-from oracle.model import (GPU, HEAP, MAPPED, START, Curve, Range, Window, count_of, curve_of,
-                          exactly, grouped)
+from oracle.model import (GPU, HEAP, MAPPED, NEVER, START, Curve, Range, Window, count_of,
+                          curve_of, exactly, grouped)
 
-SECOND = 1e9
+SECOND, STEP = 1e9, 1 << 23
 
 
 def rows_by(rows, key="function"):
@@ -165,6 +165,9 @@ def check_peak(game, judge, path, clock):
     view = judge.document("report", "--view", "peak", path)
     totals, blocks = view["totals"], game.of(HEAP)
     judge.amount("the peak", totals["peak_bytes"], most_ever(game, blocks), totals["bytes_error"])
+    workers = len({block.made.worker for block in game.blocks})
+    if workers == 1 and not game.is_sampled:  # threads that race may widen it
+        judge.that(totals["bytes_error"] <= (64 + 16 * 8) << 10, "the peak's error is too wide")
     judge.amount("live bytes", totals["live_bytes"], exactly(game.bytes_in(blocks)),
                  totals["live_bytes_error"])
     when = moment_of_call(blocks, clock(totals["peak_seconds"]))
@@ -202,6 +205,17 @@ def check_points(game, judge, view, times):
                  live.most_between(times[0], times[-1]), error)
 
 
+def check_resolution(game, judge, times):
+    """Until points are merged, all the large calls of a stretch are within one step."""
+    if len(times) > 700 or game.end.began > SECOND or len(game.flags) > 256 or game.is_sampled:
+        return
+    large = [block.made for block in game.of(HEAP) if block.made.size > 5000]
+    for start, end in zip(times, times[1:]):
+        calls = [call for call in large if start.high < call.began and call.ended < end.low]
+        span = max([0, *(call.began for call in calls)]) - min([NEVER, *(c.ended for c in calls)])
+        judge.that(span < STEP, f"a stretch has calls that are {span} ns apart")
+
+
 def check_curves(judge, check, rows, groups, times, clock, error_if_absent):
     for name, blocks in groups.items():
         curve, row = curve_of(blocks), rows.pop(name, None)
@@ -226,6 +240,7 @@ def check_timeline(game, judge, path, *words, clock=None):
     times = [clock(point["seconds"]) for point in view["points"]]
     error = view["totals"]["bytes_error"]
     check_points(game, judge, view, times)
+    check_resolution(game, judge, times)
     absent = max([error, *(row["bytes_error"] for row in view["sites"])])
     for blocks, rows, check in tables(game, judge, view):
         check_curves(judge, check, rows_by(rows), grouped(blocks, "function"), times, clock, absent)

@@ -26,21 +26,39 @@ static bool granule_is_zero(const char *start) {
 }
 
 /* OS pages that are zero are left alone, because those that were only read take no memory. A run
- * that is not zero is taken to go on, as far as `limit`. Returns where it ended. */
-static char *zero_written(struct region pages, const char *limit) {
-    char *at = pages.start;
-    for (size_t run = 0, size; at < (run ? limit : pages.end); at += size) {
+ * that is not zero is taken to go on, as far as `limit`. Returns the last run, if that was zero,
+ * and otherwise the empty region where it ended. */
+static struct region zero_written(struct region pages, const char *limit) {
+    struct region zeros = {pages.start, pages.start};
+    for (size_t run = 0, size; zeros.end < (run ? limit : pages.end);) {
+        char *at = zeros.end;
         bool is_zero = granule_is_zero(at);
         size = is_zero ? GRANULE : min_size(max_size(run * RUN_FACTOR, GRANULE), limit - at);
         run = is_zero ? 0 : run + size;
         if (!is_zero) memset(at, 0, size);
+        zeros = (struct region){is_zero ? zeros.start : at + size, at + size};
     }
-    return at;
+    return zeros;
 }
 
 /* What is not resident may be in swap, so it cannot just be skipped. */
 static void zero_absent(struct region pages) {
     if (!huge_pages_purge(pages)) zero_written(pages, pages.end);
+}
+
+/* A large table of which a game now uses only the start would be read through at each reuse. So
+ * once reading such zeros has cost the thread as much as faulting them in again would, they are
+ * purged. Returns where it ended. */
+static char *zero_resident(struct region pages, const char *limit) {
+    static _Thread_local uint64_t zeros_read;
+    struct region zeros = zero_written(pages, limit), whole = region_inner(zeros, os_page_size());
+    if (region_size(whole) <= WORTH_ASKING || options.purge_delay == OPTION_NEVER) return zeros.end;
+    zeros_read += region_size(whole);
+    if (zeros_read / WRITES_PER_FAULT >= region_size(whole)) {
+        huge_pages_purge(whole);
+        zeros_read = 0;
+    }
+    return zeros.end;
 }
 
 static void zero_by_residency(struct region pages, const unsigned char *present, size_t unit) {
@@ -49,7 +67,7 @@ static void zero_by_residency(struct region pages, const unsigned char *present,
         while (end < count && !((present[end] ^ present[first]) & 1)) end++;
         struct region run = {pages.start + first * unit, pages.start + end * unit};
         if (present[first] & 1)
-            zero_written(run, run.end);
+            zero_resident(run, run.end);
         else
             zero_absent(run);
     }
@@ -69,7 +87,7 @@ static struct region zero_by_asking(struct region pages, size_t unit) {
             part.end += min_size(sparse_run * RUN_FACTOR, pages.end - part.end);
             zero_absent(part);
         } else if (resident == count && unit == GRANULE) {
-            part.end = zero_written(part, pages.end);
+            part.end = zero_resident(part, pages.end);
         } else {
             zero_by_residency(part, present, unit);
         }

@@ -99,6 +99,10 @@ struct growth growth_of(const struct measures runs[SIDES], enum measure measure,
         widen(&growth, 0, fmax(change_for(runs, PARTY_DRIVER, measure), 0),
               "the graphics driver has taken more, perhaps for the game's objects; run both builds "
               "with --gpu");
+    if (measure != ALLOCATED)
+        widen(
+            &growth, 0, fmax(change_for(runs, PARTY_LIBRARY, measure), 0),
+            "a system library has taken more, perhaps for the game's objects; see 'sumac report'");
     if ((measure == GPU || measure == GPU_PEAK) && sees_gpu(&runs[OLD]) != sees_gpu(&runs[NEW]))
         widen(&growth, INFINITY, INFINITY, "only one of the runs had --gpu");
     if (has_gaps(&runs[OLD], measure))
