@@ -156,6 +156,11 @@ def grouped(blocks, key):
     return groups
 
 
+def smallest(blocks, size):
+    """The most of the blocks that have no more than so many bytes together."""
+    return bisect_right(list(accumulate(sorted(block.made.size for block in blocks))), size)
+
+
 def how_many_before(events):
     """A function that says how many of these came before an event."""
     ends, beginnings = [event.ended for event in events], [event.began for event in events]
@@ -187,11 +192,6 @@ class Window:
 
     def bytes(self, blocks):
         return self.sum((block.made, block.made.size) for block in blocks)
-
-    def calls_within(self, blocks, size):
-        """The most of the calls that ask for no more than this together."""
-        sizes = sorted(block.made.size for block in blocks if self.may_have(block.made))
-        return bisect_right(list(accumulate(sizes)), size)
 
     def short_lived(self, blocks):
         lives = [(block.made, self.cuts_before(block.made), self.cuts_before(block.freed))

@@ -1,11 +1,10 @@
 """Checks the leak report, `sumac compare` and `sumac top`."""
 
 import math
-import operator
 import re
 
 from oracle.judge import UNSEEN, difference, divided
-from oracle.model import GPU, HEAP, MAPPED, START, Window, exactly, grouped
+from oracle.model import GPU, HEAP, MAPPED, START, Window, exactly, grouped, smallest
 from oracle.views import most_ever, named_window, rows_by
 from puppet.stage import eventually
 from support import COMMAND, run
@@ -29,11 +28,12 @@ def check_groups(game, judge, report, after=START, before=None):
             lost = [block for block in blocks if block.is_lost_at(game.end.began)]
             truths = {"bytes": game.bytes_in(blocks), "blocks": len(blocks),
                       "lost_bytes": game.bytes_in(lost), "lost_blocks": len(lost)}
-            error = math.hypot(0, *(row["bytes_error"] for row in ours))
             for member, truth in truths.items():
-                if member == "bytes" or not game.is_sampled:
+                if "lost" not in member or not game.is_sampled:
+                    error = math.hypot(0, *(row.get(f"{member}_error", 0) for row in ours))
                     check(f"{key}'s {memory} {member}", sum(row[member] for row in ours),
-                          exactly(truth), error, unseen=UNSEEN)
+                          exactly(truth), error,
+                          unseen=UNSEEN if member == "bytes" else smallest(blocks, UNSEEN))
 
 
 def check_tags(game, judge, report):
@@ -52,24 +52,15 @@ def check_cycles(games, judge, paths):
     check_tags(last, judge, report)
     for game, row in zip(games, report["snapshots"]):
         judge.exact("a snapshot's bytes", row["bytes"], exactly(game.bytes_in(game.live(HEAP))))
-
-    def kind_of(block):
-        return block.function, block.tag, bool(block.made.partner)
-    for kind in {kind_of(block) for block in last.live(HEAP)}:
-        rows = [row for row in report["groups"] if row["memory"] == HEAP and
-                (row["function"], row["tag"], row["resized"]) == kind]
-        truth = [game.bytes_in(block for block in game.live(HEAP) if kind_of(block) == kind)
-                 for game in games]
-        printed = [sum(history) for history in zip(*(row["history"] for row in rows))]
-        # A row of the stacks that leak leaves out those that have no blocks left.
-        is_whole = any(not row["lost_blocks"] and row["trend"] not in ("growing", "rising", "once")
-                       for row in rows)
-        judge.that(printed == truth if is_whole else all(map(operator.le, printed, truth)),
-                   f"{kind} held {truth}, and not {printed}")
-        for row in rows:
-            first, second, third = row["history"]
-            judge.that(not second or (row["trend"] == "growing") == (first < second < third),
-                       f"{kind} is {row['trend']}, with {row['history']}")
+    for row in report["groups"]:
+        first, second, third = row["history"]
+        judge.that(not second or (row["trend"] == "growing") == (first < second < third),
+                   f"{row['function']} is {row['trend']}, with {row['history']}")
+    for row in judge.document("report", "--no-fold", "--by-line", *paths)["groups"]:
+        kind = row["function"], row["tag"], row["resized"]
+        truth = [game.bytes_in(block for block in game.live(row["memory"]) if kind == (
+            block.function, block.tag, bool(block.made.partner))) for game in games]
+        judge.that(row["history"] == truth, f"{kind} held {truth}, and not {row['history']}")
 
 
 def check_flags(game, judge, path, random):

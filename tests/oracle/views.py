@@ -4,7 +4,7 @@ import re
 
 from oracle.judge import ROUNDING, UNSEEN, difference, divided
 from oracle.model import (GPU, HEAP, MAPPED, NEVER, START, Curve, Range, Window, count_of,
-                          curve_of, exactly, grouped)
+                          curve_of, exactly, grouped, smallest)
 
 SECOND, STEP = 1e9, 1 << 23
 
@@ -46,9 +46,9 @@ def check_window(game, judge, window):
 
 def check_churn_row(judge, check, window, row, blocks, units, knows_deaths):
     name, calls = row["function"], window.calls(blocks)
-    unseen = window.calls_within(blocks, UNSEEN) / units.low if judge.is_sampled else 0
+    unseen = smallest([block for block in blocks if window.may_have(block.made)], UNSEEN)
     check(f"{name}'s calls", row["calls_per_unit"], divided(calls, units),
-          row["calls_per_unit_error"], unseen=unseen)
+          row["calls_per_unit_error"], unseen=unseen / max(units.low, ROUNDING))
     check(f"{name}'s bytes", row["bytes_per_unit"], divided(window.bytes(blocks), units),
           row["bytes_per_unit_error"])
     if knows_deaths:

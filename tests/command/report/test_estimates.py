@@ -53,7 +53,7 @@ def test_every_format_marks_estimates(stage, tmp_path):
     leak = the_leak("s.sumac")
     whole = document("s.sumac")
     assert whole["estimated"] and "Blocks were sampled" in str(whole["notes"])
-    assert re.search(r"~[\d.]+ MB ±[\d.]+ KB in ~\d+ blocks", report("s.sumac"))
+    assert re.search(r"~[\d.]+ MB ±[\d.]+ KB in ~\d+ ±\d+ blocks", report("s.sumac"))
     assert "Blocks were sampled" in report("--format", "html", "s.sumac")
     row = next(csv.DictReader(io.StringIO(report("--format", "csv", "s.sumac"))))
     assert (int(row["bytes"]), int(row["bytes_error"])) == (leak["bytes"], leak["bytes_error"])

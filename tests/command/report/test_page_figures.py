@@ -46,7 +46,8 @@ def test_the_groups_and_tiles_have_the_jsons_figures(page, played):
     assert page.each("td.bytes") == [
         marked(size(row["total_bytes"]), row["total_bytes_error"]) for row in rows]
     assert [text.lstrip("~") for text in page.each("td.blocks")] == [
-        f"{row['total_blocks']:,}" for row in rows]
+        f"{row['total_blocks']:,}" +
+        (f"±{row['total_blocks_error']:,}" if row["total_blocks_error"] else "") for row in rows]
     growing, lost, live, resident, gpu = (text.lstrip("~") for text in page.each(".tile strong"))
     assert (lost, live, resident, gpu) == tuple(map(size, (
         totals["lost_bytes"], totals["bytes"], whole["snapshots"][-1]["resident_bytes"],

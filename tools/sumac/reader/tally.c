@@ -12,7 +12,7 @@ struct tally tally_of_sample(const struct snapshot_process *process,
            size = (double)block->size;
     return (struct tally){sample_blocks(block->size, process->sample_interval, block->number),
                           sample_bytes(block->size, process->sample_interval),
-                          size * size * weight * (weight - 1)};
+                          size * size * weight * (weight - 1), weight * (weight - 1)};
 }
 
 uint64_t margin_of_error(double variance) {
@@ -21,12 +21,12 @@ uint64_t margin_of_error(double variance) {
 
 struct tally_text tally_text(struct tally tally) {
     struct tally_text result;
-    g_autofree char *error =
-        tally.variance > 0
-            ? g_strconcat(" ±", size_text(margin_of_error(tally.variance)).text, NULL)
-            : g_strdup("");
-    g_snprintf(result.text, sizeof result.text, "%s%s%s in %s%" PRIu64 " block%s",
-               tally_mark(tally), size_text(tally.bytes).text, error, tally_mark(tally),
-               tally.blocks, plural(tally.blocks));
+    if (tally.variance > 0)
+        g_snprintf(result.text, sizeof result.text, "~%s ±%s in ~%" PRIu64 " ±%" PRIu64 " blocks",
+                   size_text(tally.bytes).text, size_text(margin_of_error(tally.variance)).text,
+                   tally.blocks, margin_of_error(tally.blocks_variance));
+    else
+        g_snprintf(result.text, sizeof result.text, "%s in %" PRIu64 " block%s",
+                   size_text(tally.bytes).text, tally.blocks, plural(tally.blocks));
     return result;
 }

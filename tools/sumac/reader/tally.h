@@ -6,13 +6,14 @@
 
 struct tally {
     uint64_t blocks, bytes;
-    double variance; /* of `bytes`; 0 if that is exact */
+    double variance, blocks_variance; /* of `bytes` and `blocks`; 0 if those are exact */
 };
 
 static inline void tally_add(struct tally *tally, struct tally more) {
     tally->blocks += more.blocks;
     tally->bytes += more.bytes;
     tally->variance += more.variance;
+    tally->blocks_variance += more.blocks_variance;
 }
 
 struct tally tally_of_sample(const struct snapshot_process *process,
@@ -21,7 +22,7 @@ struct tally tally_of_sample(const struct snapshot_process *process,
 static inline struct tally tally_of(const struct snapshot *snapshot,
                                     const struct snapshot_block *block) {
     return block->sampled ? tally_of_sample(snapshot->process, block)
-                          : (struct tally){1, block->size, 0};
+                          : (struct tally){1, block->size, 0, 0};
 }
 
 /* Half the width of the 95% confidence interval of a sum that has this variance. */
@@ -32,7 +33,7 @@ static inline const char *tally_mark(struct tally tally) {
     return tally.variance > 0 ? "~" : "";
 }
 
-/* "1.5 MB in 12 blocks", or "~1.5 MB ±0.2 MB in ~12 blocks". */
+/* "1.5 MB in 12 blocks", or "~1.5 MB ±0.2 MB in ~12 ±2 blocks". */
 struct tally_text {
     char text[96];
 };

@@ -78,7 +78,7 @@ struct tally analysis_growing_per_cycle(const struct analysis *analysis, enum me
         const struct group *group = group_whole(analysis->ranked->pdata[i]);
         if (group->trend == TREND_GROWING && group->key.memory == memory && !group->folded_into)
             tally_add(&growing, (struct tally){0, (uint64_t)group_growth_per_cycle(analysis, group),
-                                               group_variance_per_cycle(analysis, group)});
+                                               group_variance_per_cycle(analysis, group), 0});
     }
     return growing;
 }
@@ -86,7 +86,8 @@ struct tally analysis_growing_per_cycle(const struct analysis *analysis, enum me
 struct tally analysis_lost(const struct analysis *analysis) {
     struct tally all = analysis->total->lost, apart = analysis->apart->lost;
     return (struct tally){all.blocks - apart.blocks, all.bytes - apart.bytes,
-                          MAX(all.variance - apart.variance, 0)};
+                          MAX(all.variance - apart.variance, 0),
+                          MAX(all.blocks_variance - apart.blocks_variance, 0)};
 }
 
 /* Blocks of zero bytes still use memory, so for them the count is compared. */

@@ -41,9 +41,9 @@ static void put_amount(struct screen *screen, enum memory memory, struct tally t
 static void put_trend(struct screen *screen, const struct analysis *analysis,
                       const struct group *group) {
     struct tally growth = {0, (uint64_t)group_growth(analysis, group),
-                           group_growth_variance(analysis, group)};
+                           group_growth_variance(analysis, group), 0};
     struct tally per_cycle = {0, (uint64_t)group_growth_per_cycle(analysis, group),
-                              group_variance_per_cycle(analysis, group)};
+                              group_variance_per_cycle(analysis, group), 0};
     if (group->trend == TREND_GROWING)
         put(screen, RED, "growing %s/cycle", bytes_text(per_cycle).text);
     else if (group->trend == TREND_RISING)

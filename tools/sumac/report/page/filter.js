@@ -25,7 +25,7 @@ const wholeEntries = report.groups.map(group => ({
   group, bytes: group.total_bytes, blocks: group.total_blocks, history: group.total_history,
   growth: growthOf(group.total_history), lost: group.library_own ? 0 : group.total_lost_bytes,
   error: group.total_bytes_error, lostError: group.library_own ? 0 : group.total_lost_bytes_error,
-  cycleError: group.total_bytes_per_cycle_error,
+  cycleError: group.total_bytes_per_cycle_error, blocksError: group.total_blocks_error,
 }));
 
 const wholeHeap = {

@@ -68,7 +68,8 @@ const COLUMNS = [
   {name: 'Bytes', width: '92px', role: 'bytes', isNumber: true, negated: true, key: entry => -entry.bytes,
     cell: ({bytes, error}) => withMargin(size(bytes), error, error)},
   {name: 'Blocks', width: '84px', role: 'blocks', isSpare: true, isNumber: true, negated: true, key: entry => -entry.blocks,
-    cell: ({blocks, error}) => about(number(blocks), error)},
+    cell: ({blocks, error, blocksError}) =>
+      [about(number(blocks), error), Boolean(blocksError) && html('div', {class: 'error'}, `±${number(blocksError)}`)]},
 ].filter(Boolean);
 
 const table = {column: COLUMNS[0], reversed: false, limit: FIRST_ROWS, open: new Set()};

@@ -5,6 +5,7 @@
 #include "report/views/lines.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static uint64_t weigh(const struct snapshot_account *account) {
     return account->peak_bytes;
@@ -24,15 +25,19 @@ static void add_sites(struct view *view, const struct lines *lines, double peak,
                                           {"bytes_error", "±", UNIT_BYTES},
                                           {"share", "SHARE", UNIT_SHARE},
                                           {"peak_blocks", "BLOCKS", UNIT_COUNT},
+                                          {"peak_blocks_error", "±", UNIT_COUNT},
                                           {"live_bytes", "NOW", UNIT_BYTES},
                                           {"live_bytes_error", "±", UNIT_BYTES}}});
     for (guint i = 0; i < lines->list->len; i++) {
         const struct line *line = lines->list->pdata[i];
         double bytes = (double)line->sum.peak_bytes, now = (double)line->sum.live_bytes;
+        double blocks = (double)line->sum.peak_blocks;
+        double blocks_error = ceil(sampled_calls_error(view->snapshot, blocks, bytes,
+                                                       line->sum.heaviest_sample, SURE_OF_HIGHEST));
         if (line->sum.peak_bytes)
             table_add_row(table, NULL,
                           VALUES(bytes, of_gpu ? 0 : error_of(view, bytes, SURE_OF_HIGHEST),
-                                 share_of(bytes, peak), (double)line->sum.peak_blocks, now,
+                                 share_of(bytes, peak), blocks, of_gpu ? 0 : blocks_error, now,
                                  of_gpu ? 0 : error_of(view, now, SURE_OF_ONE)))
                 ->source = line->source;
     }

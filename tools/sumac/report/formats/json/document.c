@@ -54,6 +54,7 @@ static void add_amounts(GString *out, const struct analysis *analysis, const str
     json_text(out, "verdict", verdict_name(group));
     json_unsigned(out, "bytes", group->live.bytes);
     json_unsigned(out, "bytes_error", margin_of_error(group->live.variance));
+    json_unsigned(out, "blocks_error", margin_of_error(group->live.blocks_variance));
     json_unsigned(out, "blocks", group->live.blocks);
     json_signed(out, "bytes_per_cycle", group_growth_per_cycle(analysis, group));
     json_unsigned(out, "lost_bytes", group->lost.bytes);
@@ -82,6 +83,7 @@ static void add_folding(GString *out, const struct analysis *analysis, const str
     const struct group *whole = group_whole(group);
     json_unsigned(out, "total_bytes", whole->live.bytes);
     json_unsigned(out, "total_bytes_error", margin_of_error(whole->live.variance));
+    json_unsigned(out, "total_blocks_error", margin_of_error(whole->live.blocks_variance));
     json_unsigned(out, "total_blocks", whole->live.blocks);
     json_signed(out, "total_bytes_per_cycle", group_growth_per_cycle(analysis, whole));
     json_unsigned(out, "total_bytes_per_cycle_error",

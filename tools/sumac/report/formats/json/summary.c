@@ -26,6 +26,7 @@ static void add_totals(GString *out, const struct analysis *analysis) {
     json_count(out, "folded_groups", folded);
     add_tally(out, analysis->total->live);
     json_count(out, "bytes_error", margin_of_error(analysis->total->live.variance));
+    json_count(out, "blocks_error", margin_of_error(analysis->total->live.blocks_variance));
     json_signed(out, "bytes_per_cycle", group_growth_per_cycle(analysis, analysis->total));
     json_count(out, "bytes_per_cycle_error",
                margin_of_error(group_variance_per_cycle(analysis, analysis->total)));
