@@ -137,6 +137,13 @@ def test_a_debug_link_is_followed(tmp_path, name, flag):
     assert by_size(snapshot)[304][1] == 0
 
 
+def test_a_rebuilt_game_with_no_build_id_gives_no_wrong_lines(tmp_path):
+    snapshot = snapshot_of(build_game(tmp_path, "-Wl,--build-id=none"), tmp_path)
+    assert by_size(snapshot)[304] == LEAK
+    build_game(tmp_path, "-Wl,--build-id=none", "-O0")
+    assert by_size(snapshot)[304][1] == 0 and "has been rebuilt" in report(snapshot)
+
+
 @pytest.mark.parametrize("layout", [".build-id/{0:.2}/{1}.debug", "release/1.2/any name"])
 def test_another_machine_needs_only_the_debug_file(tmp_path, layout):
     game = build_game(tmp_path)

@@ -28,6 +28,8 @@ struct sites *sites_new(const struct snapshot *snapshot, struct symbols *symbols
         g_autofree char *build_id = build_id_in_hex(module->build_id, module->build_id_size);
         sites->modules[i] = symbols_module(symbols, snapshot_text(snapshot, module->path), build_id,
                                            module->traits & SNAPSHOT_MODULE_PROGRAM);
+        uint64_t *seen_ns = &sites->modules[i]->seen_ns;
+        *seen_ns = MIN(*seen_ns ?: UINT64_MAX, snapshot->process->taken_ns);
     }
     return sites;
 }

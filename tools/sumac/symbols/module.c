@@ -4,6 +4,7 @@
 #include "format/libraries.h"
 
 #include <elfutils/libdwelf.h>
+#include <sys/stat.h>
 
 static void free_frames(void *innermost) {
     for (const struct frame *frame = innermost, *next; frame; frame = next) {
@@ -84,10 +85,25 @@ static void open_dwarf(struct module *module) {
         module->debug = debug_info_new(module->dwarf);
 }
 
+/* With no build id, only a file's time can tell that it is another build. */
+static bool is_newer_than_snapshot(const struct module *module) {
+    struct stat status;
+    return !*module->build_id && module->seen_ns && module->binary &&
+           fstat(module->binary->descriptor, &status) == 0 &&
+           (double)status.st_mtim.tv_sec * 1e9 + (double)status.st_mtim.tv_nsec >
+               (double)module->seen_ns;
+}
+
 void module_open(struct module *module) {
     if (module->state != MODULE_UNOPENED) return;
     bool changed = false;
     module->binary = search_binary(module->search, module->path, module->build_id, &changed);
+    if (is_newer_than_snapshot(module)) {
+        g_clear_pointer(&module->binary, elf_file_close);
+        module->state = MODULE_CHANGED;
+        module->table = symbol_table_new(NULL, NULL);
+        return;
+    }
     open_dwarf(module);
     if (!module->debug_file) module->embedded_symbols = elf_file_open_embedded(module->binary);
     module->table =

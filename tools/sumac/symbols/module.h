@@ -30,7 +30,8 @@ struct module {
     char *name;     /* the last part of the path */
     char *build_id; /* in hex; empty if it has none */
     bool is_program;
-    unsigned traits; /* enum library_trait, or-ed */
+    uint64_t seen_ns; /* when the earliest snapshot that has it was taken, since 1970; or 0 */
+    unsigned traits;  /* enum library_trait, or-ed */
     enum module_state state;
     enum owner owner;   /* cached by own_frame.c */
     bool is_the_games;  /* cached with `owner`: whether it would be OWNER_GAME with no `skip` */
