@@ -29,6 +29,7 @@ class Object:
         self.block, self.is_immutable = Block(), False
         self.images = {}  # the width, height and depth, by level and face
         self.parameters = {"BASE_LEVEL": 0, "MAX_LEVEL": 1000, "GENERATE_MIPMAP": 0}
+        self.first_level = 0  # of a view, in the texture that it shows
         self.levels = self.handle = self.layout = None
         self.pages = {}  # the block and the size of each that is committed
 
@@ -65,7 +66,7 @@ def pages_in(level, *ranges):
 
 class Context:
     def __init__(self, handle, partner):
-        self.handle = handle
+        self.handle, self.is_first = handle, not partner
         self.shared = partner.shared if partner else defaultdict(dict)
         self.own = defaultdict(dict)
         self.unit = self.client_unit = 0

@@ -6,6 +6,7 @@ import ctypes
 import hashlib
 import random
 from collections import Counter
+from itertools import product
 
 from gl_calls import REGISTRY, Library
 from gl_lifetimes import Context, Object, counted_blocks, existing, pages_in, smaller
@@ -35,7 +36,7 @@ class Play:
     def __init__(self, gl, display, seed, witness):
         self.gl, self.display, self.witness = gl, display, witness
         self.random = random.Random(seed)
-        self.contexts, self.is_tracking = [], False
+        self.contexts, self.storers, self.is_tracking = [], {}, False
         gl.call("eglBindAPI", EGL_OPENGL_API)
         self.add_context(None)
         self.extensions = gl.extensions()
@@ -97,7 +98,11 @@ class Play:
     def step_delete(self):
         doomed = self.pick(self.choose(*KINDS))
         self.gl.call(f"glDelete{doomed.kind}s", 3, [0, doomed.name, 99999])
+        holds = {**self.context.holds, **self.context.holds["TransformFeedback"].holds}
         self.context.delete(doomed)
+        for target, index in product(INDEXED_TARGETS, range(3)):
+            if holds.get((target, index)) is doomed:  # Mesa then empties the target itself too
+                self.bind("Buffer", None, target)
         if doomed.kind in ("Texture", "Buffer") and self.random.random() < 0.3:
             reborn = Object(doomed.kind, doomed.name, doomed.target)
             self.context.named(doomed.kind)[doomed.name] = reborn
@@ -156,6 +161,20 @@ class Play:
             else:
                 gl.BindImageTextures(unit, 1, [name_of(texture)])
             context.holds["image", unit] = texture
+
+    def step_push_and_pop(self):
+        """It changes nothing. Drivers restore bindings by name, so all must still have theirs."""
+        gl, context = self.gl, self.context
+        bound = [*context.holds.values(), *context.holds["VertexArray"].holds.values()]
+        self.need(all(context.named(each.kind).get(each.name) is each for each in bound if each))
+        buffer, array = self.pick("Buffer"), self.pick("VertexArray", or_none=True)
+        gl.PushAttrib("TEXTURE_BIT")
+        gl.PushClientAttrib("CLIENT_VERTEX_ARRAY_BIT")
+        gl.ActiveTexture("TEXTURE2")
+        gl.BindBuffer("ARRAY_BUFFER", buffer.name)
+        gl.BindVertexArray(name_of(array))
+        gl.PopClientAttrib()
+        gl.PopAttrib()
 
     def step_bind_indexed(self):
         gl, context = self.gl, self.context
@@ -257,12 +276,16 @@ class Play:
 
     def step_renderbuffer_storage(self):
         width, height = self.random.randrange(1, 50), self.random.randrange(1, 50)
-        if self.choose(True, False):
-            renderbuffer, samples = self.pick("Renderbuffer"), 4
-            self.gl.NamedRenderbufferStorageMultisample(renderbuffer.name, 4, "RGBA8", width,
+        is_direct = self.choose(True, False)
+        renderbuffer = (self.pick("Renderbuffer") if is_direct
+                        else self.need(self.context.holds.get("Renderbuffer")))
+        # Mesa crashes if the context that gave it its last storage has been destroyed.
+        self.need(self.storers.get(renderbuffer, self.context) in self.contexts)
+        self.storers[renderbuffer], samples = self.context, 4 if is_direct else 1
+        if is_direct:
+            self.gl.NamedRenderbufferStorageMultisample(renderbuffer.name, samples, "RGBA8", width,
                                                         height)
         else:
-            renderbuffer, samples = self.need(self.context.holds.get("Renderbuffer")), 1
             self.gl.RenderbufferStorage("RENDERBUFFER", "RGBA8", width, height)
         renderbuffer.block.replace(4 * width * height * samples, self.is_tracking)
 
@@ -275,7 +298,8 @@ class Play:
             self.need(form == "bound" or target != "CUBE_MAP")  # Mesa refuses its faces there
             unit = unit if form == "bound" else self.random.randrange(3)
             texture = self.context.holds.get((target, unit))
-            if not texture and self.need(target == "2D"):
+            # Mesa shares the textures named 0, so only one context of a group uses them.
+            if not texture and self.need(target == "2D" and self.context.is_first):
                 texture = self.context.default_textures.setdefault(target,
                                                                    Object("Texture", 0, target))
         else:
@@ -317,9 +341,9 @@ class Play:
 
     def step_texels(self):
         texture, call = self.texture_call(["2D"])
-        level, _ = self.choose(*self.need(sorted(texture.images)))
-        call("#SubImage2D", level, 0, 0, 1, 1, "RGBA", "UNSIGNED_BYTE", [0])
-        self.after_texels(texture, level, 0)
+        self.need((0, 0) in texture.images)
+        call("#SubImage2D", 0, 0, 0, 1, 1, "RGBA", "UNSIGNED_BYTE", [0])
+        self.after_texels(texture, 0, 0)
         texture.block.resize(texture.bytes_of_images(), self.is_tracking)
 
     def step_texture_parameter(self):
@@ -362,7 +386,7 @@ class Play:
         self.gl.TextureView(view.name, "TEXTURE_2D", source.name, "RGBA8", first, 99, 0, 1)
         view.levels, view.is_immutable = source.levels - first, True
         view.holds["storage"] = source.holds.get("storage", source)
-        view.first_level = getattr(source, "first_level", 0) + first
+        view.first_level = source.first_level + first
         self.context.named("Texture")[view.name] = view
 
     def step_buffer_texture(self):
@@ -425,7 +449,7 @@ class Play:
         texture, commits = view.holds.get("storage", view), self.choose(1, 1, 0)
         (page_width, page_height), tail = texture.layout
         given = self.random.randrange(min(view.levels, 5))
-        level = given + getattr(view, "first_level", 0)
+        level = given + view.first_level
         across, x, width = self.some_pages(512 >> level, page_width)
         down, y, height = self.some_pages(512 >> level, page_height)
         layers, z, depth = self.some_pages(1 if texture.target == "2D" else 3, 1)
