@@ -68,13 +68,13 @@ static void *allocate_from_game(struct script_heap *heap, sumac_site site, void 
     if (!size || !block || !was_tracking || !tracks_every_block()) return block;
 
     struct sumac_block found = sumac_block_info(block);
-    bool is_from_malloc =
-        found.flags & SUMAC_BLOCK_LIVE &&
-        (found.size <= 2 * (uint64_t)size + LONGEST_HEADER || (block == old && !was_registered));
     if (found.flags & SUMAC_BLOCK_REGISTERED && found.address == block) return block;
-    bool is_hidden =
-        heap->largest_pooled && found.flags & SUMAC_BLOCK_FOREVER; /* by an earlier call */
-    if (is_from_malloc && expects_pool && site) is_hidden = sumac_mark_forever(block);
+    bool is_found = found.flags & SUMAC_BLOCK_LIVE;
+    bool fills_it = is_found && found.size <= 2 * (uint64_t)size + LONGEST_HEADER;
+    bool is_from_malloc = fills_it || (is_found && block == old && !was_registered);
+    /* A block that an earlier call took out of the counts stays out when it is resized. */
+    bool is_hidden = heap->largest_pooled && found.flags & SUMAC_BLOCK_FOREVER;
+    if (fills_it && expects_pool && site) is_hidden = sumac_mark_forever(block);
     if (!is_from_malloc || is_hidden) register_at(heap, site, block, size);
     if (!is_from_malloc && !expects_pool) heap->largest_pooled = size;
     return block;
