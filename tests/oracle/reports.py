@@ -2,9 +2,10 @@
 
 import math
 import re
+import time
 
 from oracle.judge import UNSEEN, difference, divided
-from oracle.model import GPU, HEAP, MAPPED, START, Window, exactly, grouped, smallest
+from oracle.model import GPU, HEAP, MAPPED, START, Range, Window, exactly, grouped, smallest
 from oracle.views import most_ever, named_window, rows_by
 from puppet.stage import eventually
 from support import COMMAND, run
@@ -26,14 +27,19 @@ def check_groups(game, judge, report, after=START, before=None):
             ours = [row for row in rows if (row["function"], row["tag"]) == key]
             blocks = [block for block in live if (block.function, block.tag) == key]
             lost = [block for block in blocks if block.is_lost_at(game.end.began)]
-            truths = {"bytes": game.bytes_in(blocks), "blocks": len(blocks),
-                      "lost_bytes": game.bytes_in(lost), "lost_blocks": len(lost)}
+            # The scan is conservative, and a word on a worker's stack may seem to point to one.
+            largest = max([0, *(block.made.size for block in lost)])
+            truths = {"bytes": exactly(game.bytes_in(blocks)), "blocks": exactly(len(blocks)),
+                      "lost_bytes": Range(game.bytes_in(lost) - largest, game.bytes_in(lost)),
+                      "lost_blocks": Range(len(lost) - 1, len(lost))}
             for member, truth in truths.items():
                 if "lost" not in member or not game.is_sampled:
                     error = math.hypot(0, *(row.get(f"{member}_error", 0) for row in ours))
-                    check(f"{key}'s {memory} {member}", sum(row[member] for row in ours),
-                          exactly(truth), error,
-                          unseen=UNSEEN if member == "bytes" else smallest(blocks, UNSEEN))
+                    check(f"{key}'s {memory} {member}", sum(row[member] for row in ours), truth,
+                          error, unseen=UNSEEN if member == "bytes" else smallest(blocks, UNSEEN))
+    if not game.is_sampled:
+        lost = sum(block.is_lost_at(game.end.began) for block in game.live(HEAP, after, before))
+        judge.exact("lost blocks", report["totals"]["lost_blocks"], Range(lost - 2, lost))
 
 
 def check_tags(game, judge, report):
@@ -149,9 +155,15 @@ def check_top(game, judge, pid, env):
         socket = judge.directory / "tmux"
         return run("tmux", "-f", "/dev/null", "-S", socket, *words, env=env).stdout
     tmux("new-session", "-d", "-x", 150, "-y", 90, COMMAND, "top", pid)
+
+    def whole_screen():
+        """A capture may come while the rows are being drawn, and then differs from the next."""
+        first = re.search(r"(?s)SITE, SINCE(?!.*reading symbols).*", tmux("capture-pane", "-p"))
+        time.sleep(0.05)
+        second = tmux("capture-pane", "-p")
+        return first and first[0] in second and second
     try:
-        screen = eventually(lambda: re.search(r"(?s)^(?!.*reading symbols).*SITE, SINCE.*q quit",
-                                              tmux("capture-pane", "-p")))[0]
+        screen = eventually(whole_screen)
     finally:
         tmux("kill-server")
     judge.topic, size = "top", r"([\d.]+ [KMG]?B)"
