@@ -209,9 +209,9 @@ struct snapshot_flag {
 struct snapshot_tag {
     uint64_t live_bytes;
     uint64_t peak_bytes;
-    uint64_t budget;     /* 0: none */
-    uint32_t name;       /* text */
-    uint32_t peak_error; /* the most by which peak_bytes may be off */
+    uint64_t budget; /* 0: none */
+    uint32_t name;   /* text */
+    uint32_t reserved;
 };
 
 /* A registered block is not scanned: its address need not be memory. */

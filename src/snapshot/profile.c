@@ -23,8 +23,7 @@ void profile_write_flags_and_tags(struct writer *writer, struct tables *tables) 
         struct snapshot_tag record = {.live_bytes = stats.live_bytes,
                                       .peak_bytes = stats.peak_bytes,
                                       .budget = stats.budget,
-                                      .name = tables_text(tables, tag_name(tag)),
-                                      .peak_error = tag_peak_error(tag)};
+                                      .name = tables_text(tables, tag_name(tag))};
         writer_add(writer, &record, 1);
     }
     writer_end_section(writer);

@@ -46,8 +46,7 @@ def check_tags(game, judge, report):
     for row in report["tags"]:
         blocks = grouped(game.of(HEAP), "tag").get(row["name"], [])
         judge.exact(f"{row['name']}'s bytes", row["bytes"], exactly(game.bytes_in(blocks)))
-        judge.exact(f"{row['name']}'s peak", row["peak_bytes"], most_ever(game, blocks),
-                    row["peak_bytes_error"])
+        judge.exact(f"{row['name']}'s peak", row["peak_bytes"], most_ever(game, blocks))
 
 
 def check_cycles(games, judge, paths):

@@ -30,7 +30,7 @@ SECTIONS = {
     8: ("sites", "5I", "stack file line traits gpu_kind"),
     9: ("blocks", *BLOCK),
     10: ("flags", "QII2Q", "number label time_ms ordinal time_ns"),
-    11: ("tags", "3QII", "live_bytes peak_bytes budget name peak_error"),
+    11: ("tags", "3QI4x", "live_bytes peak_bytes budget name"),
     12: ("first_words", "QII", "offset module within"),
     13: ("verdicts", "5I", "reach holder root offset traits"),
     14: ("roots", "QI4x3I4x", "offset module kind thread name"),

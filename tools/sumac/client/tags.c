@@ -9,12 +9,9 @@ static int largest_first(const void *left, const void *right) {
 
 static char *row_of(const struct snapshot *summary, const struct snapshot_tag *tag) {
     g_autofree char *name = safe_text(snapshot_text(summary, tag->name));
-    g_autofree char *error = tag->peak_error
-                                 ? g_strdup_printf(" (peak ±%s)", size_text(tag->peak_error).text)
-                                 : g_strdup("");
-    return g_strdup_printf("%10s %10s %10s  %s%s%s", size_text(tag->live_bytes).text,
+    return g_strdup_printf("%10s %10s %10s  %s%s", size_text(tag->live_bytes).text,
                            size_text(tag->peak_bytes).text,
-                           tag->budget ? size_text(tag->budget).text : "-", name, error,
+                           tag->budget ? size_text(tag->budget).text : "-", name,
                            tag->budget && tag->live_bytes > tag->budget ? " (over budget)" : "");
 }
 

@@ -74,7 +74,7 @@ addDetails('Snapshots', ['', 'File', 'After', 'Bytes', 'Blocks', 'Resident', 'Al
     index + 1, snapshot.path, `${(snapshot.uptime_ms / 1000).toFixed(1)} s`, about(size(snapshot.bytes), report.estimated),
     about(number(snapshot.blocks), report.estimated), size(snapshot.resident_bytes), number(snapshot.allocations)]));
 addDetails('Tags', ['Tag', 'Live', 'Peak', 'Budget'], report.tags.map(tag =>
-  [tag.name, size(tag.bytes), `${size(tag.peak_bytes)} ${margin(tag.peak_bytes_error)}`.trim(), tag.budget && size(tag.budget)]));
+  [tag.name, size(tag.bytes), size(tag.peak_bytes), tag.budget && size(tag.budget)]));
 addDetails('Flags', ['', 'Label', 'After allocation'],
   report.flags.map(flag => [flag.flag, flag.label, number(flag.number)]));
 addDetails('Suppressions', ['Rule', 'Bytes hidden', 'Blocks'],

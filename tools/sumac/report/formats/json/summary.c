@@ -104,7 +104,6 @@ static void add_tags(GString *out, const struct snapshot *snapshot) {
         json_text(out, "name", snapshot_text(snapshot, tag->name));
         json_count(out, "bytes", tag->live_bytes);
         json_count(out, "peak_bytes", tag->peak_bytes);
-        json_count(out, "peak_bytes_error", tag->peak_error);
         if (tag->budget)
             json_count(out, "budget", tag->budget);
         else
