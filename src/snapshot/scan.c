@@ -62,6 +62,15 @@ uint32_t scan_class_of(struct range object, struct tables *tables) {
     return index;
 }
 
+uint32_t scan_place_of(uintptr_t address, struct tables *tables) {
+    struct layout layout;
+    uint32_t index = layout_read(&layout) && layout_module_at(&layout, address)
+                         ? tables_first_word(tables, layout_place(&layout, tables, address))
+                         : SNAPSHOT_NONE;
+    layout_release(&layout);
+    return index;
+}
+
 static bool index_blocks(struct inspection *inspection) {
     size_t count = 0;
     while (count < inspection->count && inspection->blocks[count].kind != SNAPSHOT_REGISTERED)

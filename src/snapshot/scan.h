@@ -20,3 +20,6 @@ void scan_blocks(const struct snapshot_job *job, int copy_error, struct writer *
 
 /* The index in FIRST_WORDS of an object's vtable pointer, or SNAPSHOT_NONE. */
 uint32_t scan_class_of(struct range object, struct tables *tables);
+
+/* The index in FIRST_WORDS of an address in a module, or SNAPSHOT_NONE. */
+uint32_t scan_place_of(uintptr_t address, struct tables *tables);

@@ -13,10 +13,12 @@ struct note {
 };
 
 /* Goes with a note, in a copy of the process. If `object` is of a C++ class, a further line has
- * `words` and the name of the class. */
+ * `words` and the name of the class. With `is_global`, `object` starts in a module's data, and the
+ * line has the name of that variable. */
 struct note_class {
     const char *words;
     struct range object;
+    bool is_global;
 };
 
 struct symbolizer {
