@@ -12,6 +12,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <new>
+#include <stdexcept>
 #include <type_traits>
 
 #if __has_include(<memory_resource>) /* libc++ has it from version 16 */
@@ -160,10 +161,16 @@ private:
 
 namespace detail {
 
-class FrameResource final : public std::pmr::memory_resource {
+class FramesResource final : public std::pmr::memory_resource {
+public:
+    unsigned frames = 1;
+
+private:
     void *do_allocate(size_t size, size_t alignment) override {
-        if (alignment <= SUMAC_BLOCK_ALIGNMENT) return or_throw(sumac_frame_alloc(size));
-        return detail::allocate(sumac_frame_allocator(), size, alignment);
+        if (alignment > SUMAC_BLOCK_ALIGNMENT)
+            return detail::allocate(sumac_frame_allocator_for(frames), size, alignment);
+        return or_throw(frames == 1 ? sumac_frame_alloc(size)
+                                    : sumac_frame_alloc_for(frames, size));
     }
     void do_deallocate(void *, size_t, size_t) override {}
     bool do_is_equal(const memory_resource &other) const noexcept override {
@@ -171,13 +178,35 @@ class FrameResource final : public std::pmr::memory_resource {
     }
 };
 
+struct FramesResources {
+    FramesResources() noexcept {
+        for (unsigned i = 0; i < SUMAC_MOST_FRAMES; i++) each[i].frames = i + 1;
+    }
+    FramesResource each[SUMAC_MOST_FRAMES];
+};
+
+inline std::pmr::memory_resource *frames_resource(unsigned frames) noexcept {
+    alignas(FramesResources) static char storage[sizeof(FramesResources)];
+    static auto *resources = new (storage) FramesResources;
+    return &resources->each[frames - 1];
+}
+
 } // namespace detail
 
 /* Frame memory, for all threads. It is never destroyed. */
 inline std::pmr::memory_resource *frame_resource() noexcept {
-    alignas(detail::FrameResource) static char storage[sizeof(detail::FrameResource)];
-    static auto *resource = new (storage) detail::FrameResource;
-    return resource;
+    return detail::frames_resource(1);
+}
+
+/* The same for memory that lasts some frames, as with sumac_frame_alloc_for. A bad count throws
+ * std::invalid_argument, or aborts if exceptions are off. */
+inline std::pmr::memory_resource *frame_resource_for(unsigned frames) {
+    if (sumac_frame_allocator_for(frames)) return detail::frames_resource(frames);
+#ifdef __cpp_exceptions
+    throw std::invalid_argument("sumac::frame_resource_for: not from 1 to SUMAC_MOST_FRAMES");
+#else
+    std::abort();
+#endif
 }
 
 #endif

@@ -69,8 +69,9 @@ enum sumac_collect {
 SUMAC_API void sumac_memory_collect(enum sumac_collect what);
 
 /* Ends the frame. It drains the calling thread's outermost autorelease pool, runs the asset
- * caches and then the collector, releases all threads' frame memory, and gives the heap about
- * `housekeeping_ns` to purge in. No thread may be using frame memory meanwhile. */
+ * caches and then the collector, releases all threads' frame memory whose last frame this is, and
+ * gives the heap about `housekeeping_ns` to purge in. No thread may be using that memory meanwhile,
+ * or allocating for a single frame. */
 SUMAC_API void sumac_end_frame(uint64_t housekeeping_ns);
 
 SUMAC_END_C

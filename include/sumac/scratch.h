@@ -26,6 +26,16 @@ static inline void *sumac_frame_alloc(size_t size);
 /* Frame memory behind the allocator interface. Its free does nothing. */
 SUMAC_API sumac_allocator *sumac_frame_allocator(void);
 
+#define SUMAC_MOST_FRAMES 8
+
+/* Frame memory that lasts for `frames` calls of sumac_end_frame, of which the last releases it. So
+ * 1 is ordinary frame memory, and 2 suits a render thread that runs one frame behind.
+ *
+ * With 2 or more, a thread may allocate while another ends a frame. That end may then be the first
+ * of the block's. If `frames` is not from 1 to SUMAC_MOST_FRAMES, these say so and return NULL. */
+SUMAC_API void *sumac_frame_alloc_for(unsigned frames, size_t size);
+SUMAC_API sumac_allocator *sumac_frame_allocator_for(unsigned frames);
+
 /* The rest is not for direct use.
  *
  * Programs compile it in, so it is part of the ABI: two cursors that move upwards in steps of 16.
@@ -70,8 +80,7 @@ static inline bool sumac_cursor_pop(struct sumac_cursor *cursor, void *block, si
 }
 
 /* This compares addresses, so that a cursor which another thread closes meanwhile stays closed. */
-static inline bool sumac_frame_cursor_bump(size_t size, void **block) {
-    struct sumac_cursor *cursor = sumac_frame_cursor;
+static inline bool sumac_frame_cursor_bump(struct sumac_cursor *cursor, size_t size, void **block) {
     uintptr_t top = __atomic_load_n(&cursor->top, __ATOMIC_RELAXED);
     uintptr_t next = top + sumac_cursor_step(size);
     if (__builtin_expect(next <= top, 0)) return false;
@@ -93,7 +102,7 @@ static inline void sumac_stack_free(void *block, size_t size) {
 
 static inline void *sumac_frame_alloc(size_t size) {
     void *block;
-    if (sumac_frame_cursor_bump(size, &block)) return block;
+    if (sumac_frame_cursor_bump(sumac_frame_cursor, size, &block)) return block;
     return sumac_frame_alloc_slow(size);
 }
 

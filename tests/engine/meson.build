@@ -3,7 +3,8 @@ with_lines = ['debug=true']
 
 engine_unit_tests = {
   'memory': executable('test-memory',
-    'memory/test_allocator.c', 'memory/test_scratch.c', 'memory/test_system.c',
+    'memory/test_allocator.c', 'memory/test_frames.c', 'memory/test_scratch.c',
+    'memory/test_system.c',
     dependencies: [engine_dep, criterion, libdl]),
   'memory exhaustion': executable('test-memory-exhaustion', 'memory/test_exhaustion.c',
     dependencies: [engine_dep, criterion]),

@@ -117,7 +117,7 @@ bool sumac_memory_init(const struct sumac_memory_config *config, size_t size) {
 
 void sumac_memory_quit(void) {
     sumac_thread_quit();
-    frame_pool_release(SUMAC_CALLER);
+    for (int i = 0; i < SUMAC_MOST_FRAMES; i++) frame_pool_release(SUMAC_CALLER);
     apply_config((struct sumac_memory_config){0});
     sumac_memory_collect(SUMAC_COLLECT_ALL);
 }

@@ -14,7 +14,6 @@ struct padded_thread {
 };
 
 const struct thread thread_empty = {
-    .frame_cursor = CURSOR_CLOSED,
     .stack.kind = {.name = "stack", .per_thread = true},
     .temp.kind = {.name = "temp", .per_thread = true},
     .temp_cursor = CURSOR_CLOSED,
@@ -60,7 +59,7 @@ static void quit(const void *caller) {
     internal_free(thread->log.entries);
     arena_destroy(&thread->stack);
     arena_destroy(&thread->temp);
-    frame_pool_remove_tlab(&thread->tlab);
+    frame_pool_remove_tlabs(&thread->tlabs);
     sumac_frame_cursor = (struct sumac_cursor *)&thread_empty;
     internal_free((char *)thread - offsetof(struct padded_thread, thread));
 }
@@ -91,7 +90,6 @@ struct thread *thread_create(void) {
     }
     struct thread *thread = &padded->thread;
     *thread = (struct thread){
-        .frame_cursor = CURSOR_CLOSED,
         .temp_cursor = CURSOR_CLOSED,
         .stack =
             arena_make("stack", mode_is_checking() ? &thread->logged_cursor : &sumac_stack_cursor,
@@ -100,10 +98,9 @@ struct thread *thread_create(void) {
                            mode_is_checking() ? &thread->checked_temp_cursor : &thread->temp_cursor,
                            &first_sizes.temp),
         .log = {.arena = &thread->stack},
-        .tlab = {.cursor = &thread->frame_cursor},
     };
     thread->temp.reuses_holes = true;
-    sumac_frame_cursor = &thread->frame_cursor;
+    sumac_frame_cursor = thread->tlabs.cursors;
     register_exit_handler();
     return thread;
 }

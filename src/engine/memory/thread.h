@@ -1,6 +1,6 @@
 /* Each thread's router and scratch memory. The state is in the heap, so that a thread which ends
  * without running its destructors leaves no pointer into TLS that libc reuses. Only the thread
- * itself touches it, except for the TLAB, which the frame pool's lock guards. */
+ * itself touches it, except for the TLABs, which the frame pool's lock guards. */
 #pragma once
 
 #include "backend/frame_pool.h"
@@ -11,15 +11,14 @@
 enum { SLOTS = SUMAC_SLOT_DEBUG + 1 };
 
 struct thread {
-    struct sumac_cursor frame_cursor; /* first: sumac_frame_cursor points here */
-    sumac_allocator *slots[SLOTS];    /* NULL: the default */
+    struct tlabs tlabs;            /* first: sumac_frame_cursor points to its first cursor */
+    sumac_allocator *slots[SLOTS]; /* NULL: the default */
     struct bump_arena stack;
     struct bump_arena temp;
     struct sumac_cursor temp_cursor;         /* closed while checking */
     struct sumac_cursor checked_temp_cursor; /* the temp arena's cursor while checking */
     struct sumac_cursor logged_cursor;       /* the stack arena's cursor while the log is in use */
     struct stack_log log;
-    struct tlab tlab;
     size_t temp_reported; /* bytes of temp memory that were alive at the last report */
 };
 

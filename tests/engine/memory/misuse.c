@@ -118,6 +118,25 @@ static void write_in_next_frame(void) {
     for (int i = 0; i < 5; i++) sumac_end_frame(0); /* VERIFIED */
 }
 
+/* The first two writes are within the block's three frames. */
+static void write_after_three_frames(void) {
+    allocator = sumac_frame_allocator_for(3);
+    make();
+    for (int frame = 1; frame <= 3; frame++) {
+        sumac_frame_alloc(16);
+        sumac_end_frame(0);
+        if (frame == 3) fputs("the last frame has ended\n", stderr);
+        block[frame] = 1;
+    }
+    sumac_end_frame(0); /* CAUGHT */
+    KEEP;
+}
+
+static void bad_frame_count(void) {
+    block = sumac_frame_alloc_for(0, 16); /* COUNTED */
+    if (block || sumac_frame_allocator_for(SUMAC_MOST_FRAMES + 1)) puts("accepted");
+}
+
 static void write_after_mark(void) {
     make();
     release(NULL);
@@ -189,6 +208,8 @@ int main(int argc, char **argv) {
         NAMED(past_the_thread),
         NAMED(write_after_release),
         NAMED(write_in_next_frame),
+        NAMED(write_after_three_frames),
+        NAMED(bad_frame_count),
         NAMED(write_after_mark),
         NAMED(write_past_the_end),
         NAMED(write_into_the_next),

@@ -138,6 +138,21 @@ void containers_use_the_allocator_that_they_are_given() {
     CHECK(in_use(sumac_frame_allocator()) == 0);
 }
 
+void a_resources_frame_memory_lasts_for_its_frames() {
+    for (unsigned frames = 1; frames <= SUMAC_MOST_FRAMES; frames++) {
+        std::pmr::memory_resource *resource = sumac::frame_resource_for(frames);
+        CHECK(resource->allocate(256, 8) && resource->allocate(256, alignof(Wide)));
+        for (unsigned ended = 0; ended < frames; ended++) {
+            CHECK(in_use(sumac_frame_allocator()) == 512 + alignof(Wide));
+            sumac_end_frame(0);
+        }
+        CHECK(in_use(sumac_frame_allocator()) == 0);
+    }
+    CHECK(sumac::frame_resource_for(1) == sumac::frame_resource());
+    CHECK(sumac_is_tracking() || /* which would abort */
+          throws<std::invalid_argument>([] { sumac::frame_resource_for(0); }));
+}
+
 void failure_throws_bad_alloc() {
     volatile size_t huge = SIZE_MAX / 2 + 2;
     CHECK(throws<std::bad_alloc>([&] { (void)sumac::Allocator<Wide>().allocate(huge); }));
@@ -167,6 +182,7 @@ int main(int argc, char **argv) { /* NOLINT(bugprone-exception-escape): that fai
         a_derived_object_is_freed_with_its_own_size();
         scopes_end_when_an_exception_leaves_them();
         containers_use_the_allocator_that_they_are_given();
+        a_resources_frame_memory_lasts_for_its_frames();
         failure_throws_bad_alloc();
     }
 }

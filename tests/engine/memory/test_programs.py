@@ -58,6 +58,9 @@ REPORTS = [
     ("write_in_next_frame", "frame", "after the frame: .* of 100 bytes was changed at offset 42",
      {"allocated at": "MADE", "noticed at": "VERIFIED"}),
     ("write_after_release", "frame", "write after the frame", {"allocated at": "MADE"}),
+    ("write_after_three_frames", "frame", "after the frame: .* of 100 bytes .* at offset 3",
+     {"allocated at": "MADE", "noticed at": "CAUGHT"}),
+    ("bad_frame_count", "frame", "from 1 to 8 frames, not 0", {"noticed at": "COUNTED"}),
     ("past_sleep", "temp", "still alive when its thread goes to sleep",
      {"allocated at": "MADE", "noticed at": "SLEPT"}),
     ("past_the_thread", "temp", "still alive when its thread quits", {"allocated at": "MADE"}),
@@ -95,6 +98,13 @@ def test_without_tracking_an_invalid_free_is_refused_and_says_how_to_find_it(mis
     assert "SUMAC_OPTIONS=track=1" in result.stderr
 
 
+def test_without_tracking_a_bad_count_of_frames_is_refused_with_a_message():
+    result = misuse("bad_frame_count", "frame")
+    assert (result.returncode, result.stdout) == (0, "in use: 0\n")
+    assert re.findall(r"(\w+): frame memory lasts from 1 to 8 frames, not (\d)", result.stderr) == [
+        ("sumac_frame_alloc_for", "0"), ("sumac_frame_allocator_for", "9")]
+
+
 def test_without_tracking_a_free_out_of_order_does_no_harm():
     result = misuse("out_of_order", "stack")
     assert (result.returncode, result.stdout, result.stderr) == (0, "in use: 0\n", "")
@@ -109,6 +119,12 @@ def test_without_tracking_a_free_out_of_order_does_no_harm():
 def test_address_sanitizer_catches_writes_outside_live_scratch(mistake, slot):
     result = misuse(mistake, slot, program="memory-misuse-asan")
     assert result.returncode != 0 and "use-after-poison" in result.stderr, result.stderr
+
+
+@needs_asan
+def test_address_sanitizer_lets_a_block_live_for_its_frames_and_no_longer():
+    result = misuse("write_after_three_frames", "frame", program="memory-misuse-asan")
+    assert result.stderr.startswith("the last frame") and "use-after-poison" in result.stderr
 
 
 @needs_asan

@@ -83,7 +83,7 @@ static void write_cursor(struct bump_arena *arena) {
         cursor_set(arena->cursor, arena->chunks->base + arena->chunks->used,
                    smaller(room(arena), arena->peak - in_use(arena)));
     else
-        cursor_close(arena->cursor);
+        cursor_reset(arena->cursor);
 }
 
 static void *bump(struct bump_arena *arena, size_t size) {

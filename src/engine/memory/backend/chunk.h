@@ -9,12 +9,13 @@
 
 struct chunk {
     struct chunk *next;
-    char *base;     /* aligned to the granule */
-    size_t size;    /* counted from base; a multiple of the granule */
-    size_t used;    /* the offset of the top, if the owner is a bump allocator */
-    size_t dirty;   /* in frame memory, the highest that `used` has been since it was wiped */
-    size_t holes;   /* bytes in holes */
-    unsigned shift; /* the granule is 1 << shift bytes */
+    char *base;   /* aligned to the granule */
+    size_t size;  /* counted from base; a multiple of the granule */
+    size_t used;  /* the offset of the top, if the owner is a bump allocator */
+    size_t dirty; /* in frame memory, the highest that `used` has been since it was wiped */
+    size_t holes; /* bytes in holes */
+    struct frame_record *records; /* in frame memory at the level `full`, of its blocks */
+    unsigned shift;               /* the granule is 1 << shift bytes */
     unsigned long bits[];
 };
 

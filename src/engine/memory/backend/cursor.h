@@ -23,8 +23,12 @@ static inline void cursor_set(struct sumac_cursor *cursor, const char *top, size
     __atomic_store_n(&cursor->limit, (uintptr_t)top + room, __ATOMIC_RELAXED);
 }
 
-/* The limit keeps the cursor closed even if its thread is storing a new top at this moment. */
+/* Only the limit changes, because the cursor's thread may be reading or storing the top now. */
 static inline void cursor_close(struct sumac_cursor *cursor) {
-    __atomic_store_n(&cursor->limit, 1, __ATOMIC_RELAXED);
-    __atomic_store_n(&cursor->top, 1, __ATOMIC_RELAXED);
+    __atomic_store_n(&cursor->limit, 0, __ATOMIC_RELAXED);
+}
+
+/* For the calling thread's own cursor. No block can be popped from it either. */
+static inline void cursor_reset(struct sumac_cursor *cursor) {
+    *cursor = (struct sumac_cursor)CURSOR_CLOSED;
 }

@@ -1,17 +1,20 @@
 #include "frame_pool.h"
 
-#include "chunk.h"
 #include "cursor.h"
-#include "frame_quarantine.h"
 
 #include <pthread.h>
 
+/* The memory that one end of a frame will release. */
+struct generation {
+    struct chunk *chunks; /* newest first */
+    size_t handed_out;    /* bytes in blocks and in the unused parts of TLABs */
+};
+
 static struct {
     pthread_mutex_t lock;
-    struct chunk *chunks; /* those that this frame has used, newest first */
+    struct generation generations[SUMAC_MOST_FRAMES]; /* [n] has n + 1 frames left */
     struct chunk *unused;
-    struct tlab *tlabs;
-    size_t handed_out; /* bytes in blocks and in the unused parts of TLABs */
+    struct tlabs *tlabs;
     size_t peak;
 } frame = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -27,42 +30,50 @@ static size_t room(const struct chunk *chunk) {
     return chunk->size - chunk->used;
 }
 
-static struct chunk *chunk_with_room(size_t size) {
-    for (struct chunk *chunk = frame.chunks; chunk; chunk = chunk->next)
+static struct chunk *chunk_with_room(struct generation *generation, size_t size) {
+    for (struct chunk *chunk = generation->chunks; chunk; chunk = chunk->next)
         if (room(chunk) >= size) return chunk;
     struct chunk **link = &frame.unused;
     while (*link && (*link)->size < size) link = &(*link)->next;
     struct chunk *chunk = *link;
     if (!chunk) return NULL;
     *link = chunk->next;
-    chunk->next = frame.chunks;
-    return frame.chunks = chunk;
+    chunk->next = generation->chunks;
+    return generation->chunks = chunk;
 }
 
-static void close_tlab(struct tlab *tlab) {
-    frame.handed_out -= cursor_room(tlab->cursor);
-    cursor_close(tlab->cursor);
+static void close_tlab(struct tlabs *tlabs, unsigned index) {
+    frame.generations[index].handed_out -= cursor_room(&tlabs->cursors[index]);
+    cursor_close(&tlabs->cursors[index]);
 }
 
-static void refill_tlab(struct tlab *tlab, struct chunk *chunk) {
-    close_tlab(tlab);
+static void close_tlabs(struct tlabs *tlabs) {
+    for (unsigned i = 0; i < SUMAC_MOST_FRAMES; i++) close_tlab(tlabs, i);
+    tlabs->listed = false;
+}
+
+static void refill_tlab(struct tlabs *tlabs, unsigned index, struct chunk *chunk) {
+    close_tlab(tlabs, index);
     size_t size = smaller(TLAB_SIZE, room(chunk));
-    cursor_set(tlab->cursor, chunk->base + chunk->used, size);
+    cursor_set(&tlabs->cursors[index], chunk->base + chunk->used, size);
     chunk->used += size;
-    frame.handed_out += size;
-    if (tlab->listed) return;
-    *tlab = (struct tlab){tlab->cursor, frame.tlabs, true};
-    frame.tlabs = tlab;
+    frame.generations[index].handed_out += size;
+    if (tlabs->listed) return;
+    tlabs->listed = true;
+    tlabs->next = frame.tlabs;
+    frame.tlabs = tlabs;
 }
 
 /* Returns NULL if no chunk has room. */
-static void *alloc_locked(size_t size, struct tlab *tlab) {
-    struct chunk *chunk = chunk_with_room(size);
+static void *alloc_locked(struct frame_request request) {
+    struct generation *generation = &frame.generations[request.frames - 1];
+    struct chunk *chunk = chunk_with_room(generation, request.size);
     if (!chunk) return NULL;
     char *block = chunk->base + chunk->used;
-    chunk->used += size;
-    frame.handed_out += size;
-    if (tlab) refill_tlab(tlab, chunk);
+    chunk->used += request.size;
+    generation->handed_out += request.size;
+    if (request.tlabs) refill_tlab(request.tlabs, request.frames - 1, chunk);
+    if (request.record) frame_record_attach(request.record, chunk, block);
     return block;
 }
 
@@ -79,34 +90,58 @@ static void destroy_unused(void) {
     chunk_destroy_list(unused);
 }
 
-static void *grow_and_alloc(size_t size, struct tlab *tlab) {
+static void *grow_and_alloc(struct frame_request request) {
     frame_pool_lock();
-    size_t so_far = chunk_list_size(frame.chunks) + chunk_list_size(frame.unused);
+    size_t so_far = chunk_list_size(frame.generations[request.frames - 1].chunks) +
+                    chunk_list_size(frame.unused);
     frame_pool_unlock();
     destroy_unused(); /* they are too small, and would accumulate */
-    struct chunk *chunk =
-        chunk_create(size, chunk_next_size(first_sizes.frame, so_far), SUMAC_BLOCK_ALIGNMENT);
+    struct chunk *chunk = chunk_create(request.size, chunk_next_size(first_sizes.frame, so_far),
+                                       SUMAC_BLOCK_ALIGNMENT);
     frame_pool_lock();
     if (chunk) add_unused(chunk);
-    void *block = alloc_locked(size, tlab);
+    void *block = alloc_locked(request);
     frame_pool_unlock();
     return block;
 }
 
-void *frame_pool_alloc(size_t size, struct tlab *tlab) {
+void *frame_pool_alloc(struct frame_request request) {
     frame_pool_lock();
-    void *block = alloc_locked(size, tlab);
+    void *block = alloc_locked(request);
     frame_pool_unlock();
-    return block ? block : grow_and_alloc(size, tlab);
+    return block ? block : grow_and_alloc(request);
 }
 
-void frame_pool_remove_tlab(struct tlab *tlab) {
+void frame_pool_remove_tlabs(struct tlabs *tlabs) {
     frame_pool_lock();
-    close_tlab(tlab);
-    struct tlab **link = &frame.tlabs;
-    while (*link && *link != tlab) link = &(*link)->next;
-    if (*link) *link = tlab->next;
+    close_tlabs(tlabs);
+    struct tlabs **link = &frame.tlabs;
+    while (*link && *link != tlabs) link = &(*link)->next;
+    if (*link) *link = tlabs->next;
     frame_pool_unlock();
+}
+
+static size_t in_use(void) {
+    size_t bytes = 0;
+    for (unsigned i = 0; i < SUMAC_MOST_FRAMES; i++) {
+        bytes += frame.generations[i].handed_out;
+        for (const struct tlabs *tlabs = frame.tlabs; tlabs; tlabs = tlabs->next)
+            bytes -= cursor_room(&tlabs->cursors[i]);
+    }
+    return bytes;
+}
+
+/* Takes a frame off every generation, and returns the chunks of the one that has none left. */
+static struct chunk *age_generations(void) {
+    frame_pool_lock();
+    for (; frame.tlabs; frame.tlabs = frame.tlabs->next) close_tlabs(frame.tlabs);
+    frame.peak = larger(frame.peak, in_use());
+    struct chunk *released = frame.generations[0].chunks;
+    for (unsigned i = 1; i < SUMAC_MOST_FRAMES; i++)
+        frame.generations[i - 1] = frame.generations[i];
+    frame.generations[SUMAC_MOST_FRAMES - 1] = (struct generation){0};
+    frame_pool_unlock();
+    return released;
 }
 
 static void wipe_if_wanted(struct chunk *chunk) {
@@ -119,17 +154,7 @@ static void wipe_if_wanted(struct chunk *chunk) {
 }
 
 void frame_pool_release(const void *caller) {
-    frame_pool_lock();
-    for (; frame.tlabs; frame.tlabs = frame.tlabs->next) {
-        close_tlab(frame.tlabs);
-        frame.tlabs->listed = false;
-    }
-    frame.peak = larger(frame.peak, frame.handed_out);
-    frame.handed_out = 0;
-    struct chunk *released = frame.chunks;
-    frame.chunks = NULL;
-    frame_pool_unlock();
-
+    struct chunk *released = age_generations();
     for (struct chunk *chunk = released; chunk && mode_is_checking(); chunk = chunk->next)
         checks_on_release(chunk->base, chunk->used);
     wipe_if_wanted(released);
@@ -166,14 +191,14 @@ static size_t largest_room(const struct chunk *chunk) {
     return largest;
 }
 
-void frame_pool_stats(struct sumac_allocator_stats *stats) {
+void frame_pool_stats(unsigned frames, struct sumac_allocator_stats *stats) {
     frame_pool_lock();
-    stats->reserved =
-        chunk_list_size(frame.chunks) + chunk_list_size(frame.unused) + frame_quarantine_size();
-    stats->in_use = frame.handed_out;
-    for (const struct tlab *tlab = frame.tlabs; tlab; tlab = tlab->next)
-        stats->in_use -= cursor_room(tlab->cursor);
+    stats->reserved = chunk_list_size(frame.unused) + frame_quarantine_size();
+    for (unsigned i = 0; i < SUMAC_MOST_FRAMES; i++)
+        stats->reserved += chunk_list_size(frame.generations[i].chunks);
+    stats->largest_free =
+        larger(largest_room(frame.unused), largest_room(frame.generations[frames - 1].chunks));
+    stats->in_use = in_use();
     stats->peak = larger(frame.peak, stats->in_use);
-    stats->largest_free = larger(largest_room(frame.chunks), largest_room(frame.unused));
     frame_pool_unlock();
 }

@@ -4,50 +4,41 @@
 
 enum { FRAMES_HELD = 3 };
 
-struct record {
-    struct record *next;
-    const char *block;
-    size_t size;
-    sumac_site site;
-};
-
 struct held_frame {
     struct held_frame *older;
     struct chunk *chunks;
-    struct record *records;
 };
 
-/* Each exchange of these pairs with the one before it. */
-static struct record *_Atomic this_frame;
+/* Each exchange of this pairs with the one before it. */
 static struct held_frame *_Atomic newest;
 
 static atomic_size_t held_bytes; /* pairs with nothing */
 
-void frame_quarantine_note(const void *block, size_t size, const void *caller) {
-    struct record *record = block ? bookkeeping_alloc(1, sizeof *record) : NULL;
-    if (!record) return;
-    *record = (struct record){this_frame, block, size, sumac_capture_site(caller, NULL, 0)};
-    while (!atomic_compare_exchange_weak(&this_frame, &record->next, record)) {
-    }
+struct frame_record *frame_record_create(size_t size, const void *caller) {
+    struct frame_record *record = bookkeeping_alloc(1, sizeof *record);
+    if (record)
+        *record = (struct frame_record){.size = size, .site = sumac_capture_site(caller, NULL, 0)};
+    return record;
 }
 
-static void free_records(struct record *record) {
-    for (struct record *next; record; record = next) {
-        next = record->next;
-        sumac_free(record);
+static void free_records(struct chunk *chunk) {
+    for (; chunk; chunk = chunk->next) {
+        for (struct frame_record *next; chunk->records; chunk->records = next) {
+            next = chunk->records->next;
+            sumac_free(chunk->records);
+        }
     }
 }
 
 /* The last block that starts at or before the byte is the one that holds it, or was overrun. */
-static void report(const struct held_frame *frame, const struct chunk *chunk, const char *changed,
-                   const void *caller) {
-    struct record found = {.block = chunk->base};
-    for (const struct record *record = frame->records; record; record = record->next)
+static void report(const struct chunk *chunk, const char *changed, const void *caller) {
+    struct frame_record found = {.block = chunk->base};
+    for (const struct frame_record *record = chunk->records; record; record = record->next)
         if (record->block >= found.block && record->block <= changed) found = *record;
     CHECKS_REPORT(caller, found.site, SUMAC_NO_SITE,
                   "write after the frame: the frame block %p of %zu bytes was changed at offset "
-                  "%td, after sumac_end_frame had released it; use the heap for what must outlive "
-                  "the frame",
+                  "%td, after sumac_end_frame had released it; use sumac_frame_alloc_for with "
+                  "more frames, or the heap",
                   found.block, found.size, changed - found.block);
 }
 
@@ -55,7 +46,7 @@ static void verify(const struct held_frame *frame, const void *caller) {
     for (const struct chunk *chunk = frame->chunks; chunk; chunk = chunk->next) {
         const char *changed = checks_find_write(chunk->base, chunk->used);
         if (!changed) continue;
-        report(frame, chunk, changed, caller);
+        report(chunk, changed, caller);
         checks_on_release(chunk->base, chunk->used);
     }
 }
@@ -63,19 +54,18 @@ static void verify(const struct held_frame *frame, const void *caller) {
 static struct chunk *let_go(struct held_frame *frame) {
     struct chunk *chunks = frame->chunks;
     held_bytes -= chunk_list_size(chunks);
-    free_records(frame->records);
+    free_records(chunks);
     sumac_free(frame);
     return chunks;
 }
 
 struct chunk *frame_quarantine_rotate(struct chunk *released, const void *caller) {
-    struct record *records = atomic_exchange(&this_frame, NULL);
     struct held_frame *frame = bookkeeping_alloc(1, sizeof *frame);
     if (!frame) {
-        free_records(records);
+        free_records(released);
         return released;
     }
-    *frame = (struct held_frame){atomic_exchange(&newest, NULL), released, records};
+    *frame = (struct held_frame){atomic_exchange(&newest, NULL), released};
     held_bytes += chunk_list_size(released);
     struct chunk *reusable = NULL;
     size_t age = 0;

@@ -6,8 +6,24 @@
 
 #include "chunk.h"
 
-/* Remembers where a new block was allocated. */
-void frame_quarantine_note(const void *block, size_t size, const void *caller);
+/* Where a block was allocated, for the report. Its chunk owns it until it leaves the quarantine. */
+struct frame_record {
+    struct frame_record *next;
+    const char *block;
+    size_t size;
+    sumac_site site;
+};
+
+/* NULL if memory is exhausted. Unless it is attached, free it with sumac_free. */
+struct frame_record *frame_record_create(size_t size, const void *caller);
+
+/* The caller holds the lock that guards the chunk. */
+static inline void frame_record_attach(struct frame_record *record, struct chunk *chunk,
+                                       const char *block) {
+    record->block = block;
+    record->next = chunk->records;
+    chunk->records = record;
+}
 
 /* Takes the filled chunks of a frame that has ended, and verifies those of earlier ones. Returns
  * the chunks that have been held for long enough. */
