@@ -32,8 +32,8 @@ enum {
 
 enum control_command {
     CONTROL_STATUS = 1, /* only the reply's status */
-    CONTROL_STATS,      /* also its statistics, and a snapshot that has only flags and tags */
-    CONTROL_FLAG, /* starts tracking at LEVEL_LEAKS if it is off; `result` is the flag's number */
+    CONTROL_STATS, /* also its statistics, and a snapshot that has only flags, tags and heaps */
+    CONTROL_FLAG,  /* starts tracking at LEVEL_LEAKS if it is off; `result` is the flag's number */
     CONTROL_SNAPSHOT,
     CONTROL_CHECK, /* `result` counts the errors, and a snapshot has notes on them */
     CONTROL_TRIM,  /* `result` is by how many bytes the resident size fell */

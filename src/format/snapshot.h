@@ -70,6 +70,7 @@ enum snapshot_section_type {
     SNAPSHOT_CHANGES = 21,     /* snapshot_change, in order of point */
     SNAPSHOT_RESIDENT = 22,    /* snapshot_resident */
     SNAPSHOT_MAPPINGS = 23,    /* snapshot_block: the game's own, with resident bytes as the size */
+    SNAPSHOT_HEAPS = 24,       /* snapshot_heap: the default one first, or none if it is alone */
 };
 
 struct snapshot_section {
@@ -196,6 +197,8 @@ struct snapshot_block {
     uint8_t state;       /* enum snapshot_state */
     uint8_t resized;     /* 1 if realloc made it */
     uint8_t sampled;     /* 1 if it stands for sample_weight blocks */
+    uint32_t heap; /* its place in HEAPS; 0 even if that is empty, or the block is in no heap */
+    uint32_t reserved;
 };
 
 struct snapshot_flag {
@@ -211,6 +214,16 @@ struct snapshot_tag {
     uint64_t peak_bytes;
     uint64_t budget; /* 0: none */
     uint32_t name;   /* text */
+    uint32_t reserved;
+};
+
+/* A heap that was live. Its place among the records means nothing in another snapshot. */
+struct snapshot_heap {
+    uint64_t in_use; /* in live blocks, with their headers and rounding */
+    uint64_t in_spans;
+    uint64_t peak_in_spans;
+    uint64_t limit; /* of in_spans; 0: none */
+    uint32_t name;  /* text: "unnamed" if the game gave none */
     uint32_t reserved;
 };
 
@@ -277,6 +290,11 @@ struct snapshot_note {
     uint32_t first_word;  /* index */
 };
 
+/* Mappings, resources and the blocks of a game's own pools are in no heap. */
+static inline bool snapshot_block_has_heap(const struct snapshot_block *block) {
+    return block->kind != SNAPSHOT_REGISTERED && block->kind != SNAPSHOT_MAPPED;
+}
+
 /* Whether a dump leaves the block out because only lost ones are wanted. Without a scan it leaves
  * none out. `verdict` may be NULL. */
 static inline bool snapshot_dump_spares(const struct snapshot_process *process,
@@ -285,8 +303,9 @@ static inline bool snapshot_dump_spares(const struct snapshot_process *process,
 }
 
 _Static_assert(sizeof(struct snapshot_process) == 144 && sizeof(struct snapshot_module) == 56 &&
-                   sizeof(struct snapshot_block) == 48 && sizeof(struct snapshot_root) == 32 &&
-                   sizeof(struct snapshot_span) == 48 && sizeof(struct snapshot_tag) == 32,
+                   sizeof(struct snapshot_block) == 56 && sizeof(struct snapshot_root) == 32 &&
+                   sizeof(struct snapshot_span) == 48 && sizeof(struct snapshot_tag) == 32 &&
+                   sizeof(struct snapshot_heap) == 40,
                "no record has padding that depends on the machine");
 
 /* Start with a `sum` of 0 and feed the file in pieces whose sizes are multiples of 8. Each step is

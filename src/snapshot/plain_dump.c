@@ -17,6 +17,8 @@ struct view {
     const struct snapshot_site *sites;
     struct snapshot_block *blocks;
     const char *strings;
+    const struct snapshot_heap *heaps;
+    size_t heap_count;
 };
 
 static void *find_section(char *file, uint32_t type, size_t *count) {
@@ -61,8 +63,12 @@ static void add_row(struct text *rows, const struct view *view,
     } else {
         add_cell(rows, site->file ? view->strings + site->file : "Undetermined");
     }
-    text_add(rows, "\t%u\t%llu\t%llu\n", site->line, (unsigned long long)block->size,
+    text_add(rows, "\t%u\t%llu\t%llu", site->line, (unsigned long long)block->size,
              (unsigned long long)block->number);
+    if (view->heap_count) text_add(rows, "\t");
+    if (view->heap_count && snapshot_block_has_heap(block))
+        add_cell(rows, view->strings + view->heaps[block->heap].name);
+    text_add(rows, "\n");
 }
 
 static uint64_t number_of(const void *block) {
@@ -97,6 +103,7 @@ int plain_write_dump(int snapshot, int output, struct subcommand_result *totals)
         .blocks = find_section(file, SNAPSHOT_BLOCKS, &count),
         .strings = find_section(file, SNAPSHOT_STRINGS, NULL),
     };
+    view.heaps = find_section(file, SNAPSHOT_HEAPS, &view.heap_count);
     size_t judged;
     const struct snapshot_verdict *verdicts = find_section(file, SNAPSHOT_VERDICTS, &judged);
     *totals = (struct subcommand_result){0};

@@ -22,5 +22,6 @@ def hostile(tmp_path):
     builder.add(FLAGS, 0, builder.text(text))
     holder = builder.block(builder.site(stack), 1, reach=HELD, root=root)
     builder.block(builder.site(stack, text.replace(b"/", b"\\"), 7), 100,
-                  tag=builder.tag(text, 100), reach=HELD, holder=holder, preview=text)
+                  tag=builder.tag(text, 100), reach=HELD, holder=holder, preview=text,
+                  heap=builder.heap(text, 100, 4096))
     return builder.save(tmp_path / "hostile.snap")

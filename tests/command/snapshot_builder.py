@@ -8,13 +8,14 @@ from support import run
 NONE = 0xFFFFFFFF
 (END, STRINGS, PROCESS, MODULES, FRAMES, STACK_FRAMES, STACKS, SITES, BLOCKS, FLAGS, TAGS,
  FIRST_WORDS, VERDICTS, ROOTS, PREVIEWS, SPANS, NOTES, PROFILE, ACCOUNTS, POINTS, CHANGES,
- RESIDENT) = range(1, 23)
+ RESIDENT, MAPPINGS, HEAPS) = range(1, 25)
 HELD, LOST = 1, 2
 LAYOUTS = {
     PROCESS: "7Q12I", MODULES: "QII32sII", FRAMES: "QI4x", STACK_FRAMES: "I", STACKS: "QII",
-    SITES: "III4x", BLOCKS: "4Q3I3Bx", FLAGS: "QI4x", TAGS: "3QI4x", FIRST_WORDS: "QI4x",
+    SITES: "III4x", BLOCKS: "4Q3I3BxI4x", FLAGS: "QI4x", TAGS: "3QI4x", FIRST_WORDS: "QI4x",
     VERDICTS: "4I", ROOTS: "QI4x3I4x", PREVIEWS: "3I", SPANS: "5QII", NOTES: "3I",
     PROFILE: "13QI4x", ACCOUNTS: "2I17Q", POINTS: "8Q", CHANGES: "q4I", RESIDENT: "3Q2I",
+    HEAPS: "4QI4x",
 }
 
 
@@ -75,11 +76,16 @@ class Builder:
     def tag(self, name, live=0, peak=0, budget=0):
         return self.add(TAGS, live, peak, budget, self.text(name))
 
+    def heap(self, name, in_use=0, in_spans=0, peak=0, limit=0):
+        if not self.records[HEAPS]:
+            self.add(HEAPS, 0, 0, 0, 0, self.text("default"))
+        return self.add(HEAPS, in_use, in_spans, peak, limit, self.text(name))
+
     def block(self, site, size, number=None, ordinal=1, tag=NONE, state=0, resized=0, reach=0,
-              holder=NONE, root=NONE, preview=""):
+              holder=NONE, root=NONE, preview="", heap=0):
         index = len(self.records[BLOCKS])
         self.add(BLOCKS, 4096 + 64 * index, size, number or index + 1, ordinal, site, tag, NONE, 0,
-                 state, resized)
+                 state, resized, heap)
         self.add(VERDICTS, reach, holder, root, 0)
         if preview:
             self.add(PREVIEWS, index, self.text(preview), 0)

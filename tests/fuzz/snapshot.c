@@ -74,6 +74,7 @@ static void report(const struct snapshot *snapshot) {
     }
     g_ptr_array_add(series, sites);
 
+    char *heaps[] = {(char[]){"cave"}, NULL};
     struct analysis analysis = {.snapshots = series,
                                 .sites = sites,
                                 .snapshot = snapshot,
@@ -81,6 +82,7 @@ static void report(const struct snapshot *snapshot) {
                                 .suppressions = suppressions,
                                 .filter = filter_after(0),
                                 .one_run = true};
+    if (snapshot->process->pid & 4) analysis.filter.heaps = heaps;
     g_autofree char *scope = flag_range_select(snapshot, "1", "end", &analysis.filter, NULL);
     analysis.scope = scope ? scope : "";
     show(&analysis, snapshot->process->pid & 1);

@@ -17,7 +17,8 @@ def for_each(prefixes, names):
 
 WINDOW = "window_ns window_tracked_ns window_frames window_periods window_flag"
 CHURN = "calls bytes short_lived growths copied_bytes periods"
-BLOCK = ("4Q3I4B", "address size number ordinal site tag first_word kind state resized sampled")
+BLOCK = ("4Q3I4BI4x",
+         "address size number ordinal site tag first_word kind state resized sampled heap")
 SECTIONS = {
     3: ("processes", "7Q11I4x2I4Q", "started_ns taken_ns pause_ns allocations flag resident_bytes "
         "mapped_bytes pid pointer_size machine traits scan scan_note program release skip "
@@ -49,6 +50,7 @@ SECTIONS = {
     21: ("changes", "q4I", "bytes point site tag whole_tag"),
     22: ("resident", "3Q2I", "bytes address size part name"),
     23: ("mappings", *BLOCK),
+    24: ("heaps", "4QI4x", "in_use in_spans peak_in_spans limit name"),
 }
 
 

@@ -24,7 +24,7 @@ static const struct subcommand {
      "rank the leaks in snapshots, or show churn, the peak, the timeline or RSS"},
     {"compare", compare_command, "list what has grown between two runs, of any builds"},
     {"top", top_command, "watch memory, and the sites that take it, live"},
-    {"stats", stats_command, "show the heap's totals, tags and flags"},
+    {"stats", stats_command, "show a game's totals, heaps, tags and flags"},
     {"check", check_command, "look for heap damage now"},
     {"trim", trim_command, "give free memory back to the kernel"},
     {SUBCOMMAND_FINISH_DUMP, finish_dump_command, NULL},

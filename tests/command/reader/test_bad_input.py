@@ -14,7 +14,7 @@ def small():
     builder = sb.Builder()
     site = builder.site([(builder.module("/opt/game/game"), 16)], "game.c", 3)
     builder.block(site, 10, reach=sb.HELD, root=builder.add(sb.ROOTS, 0, 0, 0, 0, 0),
-                  preview="name", tag=builder.tag("art"))
+                  preview="name", tag=builder.tag("art"), heap=builder.heap("level"))
     return builder
 
 
@@ -47,6 +47,7 @@ def test_damage_to_any_word_is_refused(tmp_path):
     (GOOD[:16] + struct.pack("<IIQ", sb.BLOCKS, 2**31, 1), "the limit is 4096"),
     (sb.with_checksum(small().body() + sb.section(99, 0, 0, b"") * 256), "limit of 256 sections"),
     (sb.with_checksum(small().body() + sb.section(sb.SITES, 16, 0, b"")), "comes twice"),
+    (sb.with_checksum(GOOD[:16] + sb.section(sb.HEAPS, 32, 1, bytes(32))), "too short"),
     (sb.with_checksum(GOOD[:16]), "one process")],
     ids=lambda value: value if isinstance(value, str) else "")
 def test_wrong_files_are_told_apart(tmp_path, data, reason):
@@ -57,11 +58,18 @@ def test_wrong_files_are_told_apart(tmp_path, data, reason):
     (sb.MODULES, 1), (sb.MODULES, 2), (sb.FRAMES, 1), (sb.STACK_FRAMES, 0), (sb.STACKS, 1),
     (sb.STACKS, 2), (sb.SITES, 0), (sb.SITES, 1), (sb.BLOCKS, 4), (sb.BLOCKS, 5), (sb.BLOCKS, 6),
     (sb.TAGS, 3), (sb.VERDICTS, 1), (sb.VERDICTS, 2), (sb.ROOTS, 1), (sb.ROOTS, 4),
-    (sb.PREVIEWS, 0), (sb.PREVIEWS, 1)])
+    (sb.PREVIEWS, 0), (sb.PREVIEWS, 1), (sb.BLOCKS, 10), (sb.HEAPS, 4)])
 def test_an_index_out_of_range_is_refused_despite_a_right_checksum(tmp_path, kind, field):
     builder = small()
     builder.records[kind][0][field] = 100000
     assert "is damaged" in refusal(builder.save(tmp_path / "snap"))
+
+
+@pytest.mark.parametrize("heaps", [0, 1])
+def test_a_block_in_the_heap_after_the_last_is_refused(tmp_path, heaps):
+    builder = small()
+    del builder.records[sb.HEAPS][heaps:]
+    assert "a block has a bad heap" in refusal(builder.save(tmp_path / "snap"))
 
 
 def test_a_later_releases_sections_and_fields_are_passed_over(tmp_path):

@@ -1,11 +1,10 @@
-/* sumac ps, flag, track, stats, check and trim: each sends a game one request and prints the
+/* sumac ps, flag, track, check and trim: each sends a game one request and prints the
  * response. */
 #include "commands.h"
 
 #include "client/choice.h"
 #include "client/games.h"
 #include "client/request.h"
-#include "client/tags.h"
 #include "common/arguments.h"
 #include "common/messages.h"
 #include "common/progress.h"
@@ -15,9 +14,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-enum { FLAGS_SHOWN = 10 };
 
 static void print_process(pid_t pid) {
     struct control_reply reply;
@@ -90,85 +86,6 @@ int track_command(int argc, char **argv) {
     pid_t pid = request_or_exit(argc - 1, argv + 1, request, &response);
     printf("tracking in process %d was %s, and is now %s\n", pid,
            level_name(response.reply.level_before), level_name(response.reply.level));
-    return EXIT_SUCCESS;
-}
-
-static void print_count(const char *name, uint64_t count) {
-    printf("%-22s %14" PRIu64 "\n", name, count);
-}
-
-static void print_bytes(const char *name, uint64_t bytes) {
-    printf("%-22s %14" PRIu64 "  %9s\n", name, bytes, size_text(bytes).text);
-}
-
-static void print_totals(const struct control_reply *reply) {
-    const struct control_stats *stats = &reply->stats;
-    printf("%-22s %14s\n", "tracking", level_name(reply->level));
-    if (reply->levels_so_far) {
-        bool is_whole = reply_counts_every_block(reply);
-        print_count("allocations", reply->allocations);
-        print_count("  since the flag", reply->allocations - reply->flag);
-        print_count(is_whole ? "live blocks" : "live blocks, tracked", stats->live_blocks);
-        print_bytes(is_whole ? "live bytes" : "live bytes, tracked", stats->live_bytes);
-    }
-    if (stats->gpu_objects) {
-        print_count("GPU objects", stats->gpu_objects);
-        print_bytes("GPU bytes", stats->gpu_bytes);
-    }
-    print_bytes("resident (process)", stats->resident_bytes);
-    print_count("heap pages", stats->pages);
-    print_bytes("heap mapped", stats->mapped_bytes);
-    print_bytes(reply->levels_so_far ? "  in use, with guards" : "  in use", stats->in_use_bytes);
-    print_bytes("  quarantined", stats->quarantined_bytes);
-    print_bytes("  free, not purged", stats->free_resident_bytes);
-    print_bytes("  largest free span", stats->largest_free_bytes);
-    print_bytes("  peak in spans", stats->peak_bytes);
-    print_bytes("heap metadata", stats->metadata_bytes);
-}
-
-static void print_tags(const struct snapshot *summary) {
-    g_autoptr(GPtrArray) tags = tags_rows(summary);
-    if (tags->len) puts("\n" TAGS_HEADING);
-    for (guint i = 0; i < tags->len; i++) puts(tags->pdata[i]);
-}
-
-static void print_flags(const struct snapshot *summary) {
-    size_t count = summary->flags.count, first = count - MIN(count, FLAGS_SHOWN);
-    if (count) printf("\n%14s  %s\n", "FLAG AT", "LABEL");
-    if (first) printf("%14s  (%zu earlier)\n", "...", first);
-    for (size_t i = first; i < count; i++) {
-        g_autofree char *label = safe_text(snapshot_text(summary, summary->flags.at[i].label));
-        printf("%14" PRIu64 "  %s\n", summary->flags.at[i].number, *label ? label : "-");
-    }
-}
-
-static void print_stats(const struct control_reply *reply, const struct snapshot *summary) {
-    print_totals(reply);
-    print_tags(summary);
-    print_flags(summary);
-}
-
-int stats_command(int argc, char **argv) {
-    parse_arguments(&argc, &argv, "[PID]", "Shows a game's heap totals, tags and flags.", NULL);
-    g_auto(Response) response = {0};
-    pid_t pid = request_or_exit(argc, argv, (struct request){.command = CONTROL_STATS}, &response);
-    g_autofree char *command = game_command_line(pid);
-    printf("process %d: %s\n\n", pid, command);
-    print_stats(&response.reply, response.snapshot);
-    return EXIT_SUCCESS;
-}
-
-int print_stats_command(int argc, char **argv) {
-    (void)argc, (void)argv;
-    struct control_reply reply;
-    off_t end = lseek(STDIN_FILENO, -(off_t)sizeof reply, SEEK_END);
-    if (end < 0 || read(STDIN_FILENO, &reply, sizeof reply) != sizeof reply ||
-        reply.magic != CONTROL_MAGIC || ftruncate(STDIN_FILENO, end) != 0)
-        return usage_error("expected a game's answer on standard input");
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Snapshot) summary = snapshot_open("/proc/self/fd/0", &error);
-    if (!summary) return print_error(error);
-    print_stats(&reply, summary);
     return EXIT_SUCCESS;
 }
 

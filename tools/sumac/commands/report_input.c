@@ -2,9 +2,10 @@
 
 #include "common/messages.h"
 #include "common/progress.h"
+#include "reader/snapshot/heaps.h"
 #include "reader/wrappers.h"
 
-enum { MAX_SNAPSHOTS = 1000 };
+enum { MAX_SNAPSHOTS = 1000, HEAPS_NAMED = 10 };
 
 static bool are_of_one_run(const GPtrArray *snapshots) {
     const struct snapshot_process *first = ((struct snapshot *)snapshots->pdata[0])->process;
@@ -83,6 +84,29 @@ static bool check_tags(const struct snapshot *snapshot, char **tags, GError **er
     return true;
 }
 
+static bool any_has_heap(const GPtrArray *snapshots, const char *name) {
+    for (guint i = 0; i < snapshots->len; i++) {
+        const struct snapshot *snapshot = snapshots->pdata[i];
+        for (uint32_t heap = 0; heap < MAX(snapshot->heaps.count, 1); heap++)
+            if (!strcmp(heap_name(snapshot, heap), name)) return true;
+    }
+    return false;
+}
+
+/* A heap may have been destroyed before the last snapshot, so a name from any of them will do. */
+static bool check_heaps(const GPtrArray *snapshots, char **names, GError **error) {
+    while (names && *names && any_has_heap(snapshots, *names)) names++;
+    if (!names || !*names) return true;
+    const struct snapshot *last = snapshots->pdata[snapshots->len - 1];
+    g_autoptr(GArray) sums = heaps_summed(last, HEAPS_NAMED);
+    g_autoptr(GString) known = g_string_new(sums->len ? NULL : "only " DEFAULT_HEAP_NAME);
+    for (guint i = 0; i < sums->len; i++) {
+        g_autofree char *label = heap_sum_label(&g_array_index(sums, struct heap_sum, i));
+        g_string_append_printf(known, "%s%s", i ? ", " : "", label);
+    }
+    return fail_with(error, "%s has no heap \"%s\"; it has %s", last->path, *names, known->str);
+}
+
 bool report_input_open(struct report_input *input, const struct report_options *options, bool sorts,
                        GError **error) {
     GPtrArray *snapshots = input->snapshots = open_snapshots(options->snapshots, sorts, error);
@@ -102,6 +126,7 @@ bool report_input_open(struct report_input *input, const struct report_options *
         !suppressions_read_all(analysis->suppressions, options->suppressions, analysis->snapshot,
                                error) ||
         !check_tags(analysis->snapshot, options->filter.tags, error) ||
+        !check_heaps(snapshots, options->filter.heaps, error) ||
         !check_output(options->output, error))
         return false;
     for (guint i = 0; i < snapshots->len; i++)

@@ -50,6 +50,7 @@ static struct {
         LIST("file", raw.files, "PATTERN", "Only blocks made in this source file"),                \
         LIST("function", raw.functions, "PATTERN", "Only blocks made under this function"),        \
         LIST("tag", options.filter.tags, "TAG", "Only blocks with this tag"),                      \
+        LIST("heap", options.filter.heaps, "NAME", "Only blocks in the heaps of this name"),       \
         LIST("skip", options.skip, "PATTERNS", "Look past these functions, files or modules"),     \
         SWITCH("no-auto-skip", options.no_auto_skip,                                               \
                "Do not look past the wrappers that are found"),                                    \
@@ -152,6 +153,8 @@ static const char *find_conflict(void) {
     if (options.make_view && !options.format->write) return "a dump is of the view leaks";
     if (options.make_view && (raw.min_size || raw.max_size))
         return "only the view leaks has the sizes of blocks";
+    if (options.make_view && options.filter.heaps)
+        return "only the view leaks knows the heaps of blocks";
     if (options.make_view && options.make_view != view_timeline && (options.from || options.to))
         return "only the views leaks and timeline take --from and --to";
     if (options.make_view == view_resident &&

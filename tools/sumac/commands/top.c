@@ -1,4 +1,4 @@
-/* sumac top: a live view of a game's totals, tags and largest sites. */
+/* sumac top: a live view of a game's totals, heaps, tags and largest sites. */
 #include "commands.h"
 
 #include "client/choice.h"

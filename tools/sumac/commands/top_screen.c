@@ -1,13 +1,13 @@
 #include "commands/top_screen.h"
 
 #include "client/request.h"
-#include "client/tags.h"
+#include "client/tables.h"
 #include "common/text.h"
 
 #include <curses.h>
 #include <inttypes.h>
 
-enum { TAGS_SHOWN = 6, FOOTER_ROWS = 2, HISTORY_MARGIN = 24 };
+enum { TABLE_ROWS = 6, ROOMY_LINES = 32, FOOTER_ROWS = 2, HISTORY_MARGIN = 24 };
 
 /* Draws one row, cut at the edge of the screen. */
 G_GNUC_PRINTF(3, 4) static void draw_row(int row, attr_t attributes, const char *format, ...) {
@@ -25,13 +25,22 @@ G_GNUC_PRINTF(3, 4) static void draw_row(int row, attr_t attributes, const char 
     attrset(A_NORMAL);
 }
 
-static int draw_tags(const struct snapshot *summary, int row) {
-    g_autoptr(GPtrArray) tags = tags_rows(summary);
-    if (!tags->len) return row;
-    draw_row(row++, A_REVERSE, TAGS_HEADING);
-    for (guint i = 0; i < MIN(tags->len, TAGS_SHOWN); i++)
-        draw_row(row++, A_NORMAL, "%s", (char *)tags->pdata[i]);
+/* These return the next free row. */
+static int draw_table(int row, const char *heading, const GPtrArray *rows, guint most) {
+    if (!rows->len) return row;
+    draw_row(row++, A_REVERSE, "%s", heading);
+    for (guint i = 0; i < MIN(rows->len, most); i++)
+        draw_row(row++, A_NORMAL, "%s", (char *)rows->pdata[i]);
     return row + 1;
+}
+
+/* On a short screen the two tables share their rows, so that there is room for sites. */
+static int draw_heaps_and_tags(const struct snapshot *summary, int row) {
+    bool is_crowded = summary->heaps.count && summary->tags.count && LINES < ROOMY_LINES;
+    guint most = is_crowded ? TABLE_ROWS / 2 : TABLE_ROWS;
+    g_autoptr(GPtrArray) heaps = heaps_rows(summary, most);
+    g_autoptr(GPtrArray) tags = tags_rows(summary);
+    return draw_table(draw_table(row, HEAPS_HEADING, heaps, most), TAGS_HEADING, tags, most);
 }
 
 static void draw_history(int row, const char *name, const double *values, size_t count) {
@@ -116,7 +125,7 @@ void top_draw(const struct top *top) {
                  top->totals.level == LEVEL_SAMPLE ? "samples" : "allocations");
     draw_history(3, "in use", top->in_use, top->history_count);
     draw_history(4, "RSS", top->resident, top->history_count);
-    draw_ranking(top, draw_tags(top->summary, 6));
+    draw_ranking(top, draw_heaps_and_tags(top->summary, 6));
     draw_row(LINES - 2, A_NORMAL, "%s", top->message ? top->message : "");
     draw_row(LINES - 1, A_REVERSE,
              " f flag   d dump   s snapshot   o order   arrows choose   Enter stack   q quit");

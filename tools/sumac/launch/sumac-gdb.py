@@ -169,7 +169,7 @@ A FILE of - prints them here. The options are those of 'sumac dump', such as --i
 
 
 class Stats(gdb.Command):  # type: ignore[misc]
-    """Show the heap's totals, tags and flags.
+    """Show the totals, heaps, tags and flags.
 Usage: sumac stats"""
 
     def __init__(self) -> None:

@@ -1,6 +1,7 @@
 #include "reader/selection.h"
 
 #include "reader/selection/matcher.h"
+#include "reader/snapshot/heaps.h"
 #include "symbols/lookup.h"
 #include "symbols/own_frame.h"
 
@@ -13,8 +14,9 @@ struct selection {
     struct suppressions *suppressions;
     bool counts_hidden;
     struct matcher *rules, *functions;
-    int *decisions;   /* by site_slot */
-    bool *tags_taken; /* by tag; NULL without that filter */
+    int *decisions;    /* by site_slot */
+    bool *tags_taken;  /* by tag; NULL without that filter */
+    bool *heaps_taken; /* by heap; likewise */
 };
 
 struct selection *selection_new(const struct sites *sites, const struct filter *filter,
@@ -30,7 +32,11 @@ struct selection *selection_new(const struct sites *sites, const struct filter *
         .functions = filter->functions ? matcher_new(sites, filter->functions) : NULL,
         .decisions = g_new0(int, snapshot->sites.count + 1),
         .tags_taken = filter->tags ? g_new(bool, snapshot->tags.count + 1) : NULL,
+        .heaps_taken = filter->heaps ? g_new(bool, snapshot->heaps.count + 1) : NULL,
     };
+    for (uint32_t i = 0; filter->heaps && i < MAX(snapshot->heaps.count, 1); i++)
+        selection->heaps_taken[i] =
+            g_strv_contains((const char *const *)filter->heaps, heap_name(snapshot, i));
     for (size_t i = 0; filter->tags && i < snapshot->tags.count; i++)
         selection->tags_taken[i] = g_strv_contains(
             (const char *const *)filter->tags, snapshot_text(snapshot, snapshot->tags.at[i].name));
@@ -42,6 +48,7 @@ void selection_free(struct selection *selection) {
     matcher_free(selection->functions);
     g_free(selection->decisions);
     g_free(selection->tags_taken);
+    g_free(selection->heaps_taken);
     g_free(selection);
 }
 
@@ -106,6 +113,8 @@ bool selection_takes(struct selection *selection, const struct snapshot_block *b
     const struct filter *filter = selection->filter;
     return block->state == SNAPSHOT_LIVE && is_between_flags(filter, block) &&
            block->size >= filter->min_size && block->size <= filter->max_size &&
+           (!filter->heaps ||
+            (snapshot_block_has_heap(block) && selection->heaps_taken[block->heap])) &&
            selection_takes_site(selection, block->site, block->tag,
                                 tally_of(selection->sites->snapshot, block));
 }

@@ -10,7 +10,7 @@ struct filter {
     uint64_t after_ns, until_ns;     /* the times of those flags, or 0 */
     uint64_t after_flag, until_flag; /* their ordinals, or 0; mappings are selected by these */
     uint64_t min_size, max_size;
-    char **tags;
+    char **tags, **heaps;
     GPtrArray *modules, *files; /* patterns for the site's frame and the frames that it called */
     GPtrArray *functions;       /* patterns, for any frame */
 };
@@ -32,7 +32,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
 /* Call it once for each block, or the tallies count it twice. Only SNAPSHOT_LIVE blocks pass. */
 bool selection_takes(struct selection *selection, const struct snapshot_block *block);
 
-/* For a record of the profile, which has no sizes or numbers. What it hides is tallied as `held`.
- */
+/* For a record of the profile, which has no sizes, numbers or heaps. What it hides is tallied as
+ * `held`. */
 bool selection_takes_site(struct selection *selection, uint32_t site, uint32_t tag,
                           struct tally held);

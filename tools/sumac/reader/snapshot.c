@@ -40,6 +40,7 @@ static const struct known_section {
     [SNAPSHOT_CHANGES] = SECTION(changes, 24),
     [SNAPSHOT_RESIDENT] = SECTION(resident, 32),
     [SNAPSHOT_MAPPINGS] = SECTION(mappings, 48),
+    [SNAPSHOT_HEAPS] = SECTION(heaps, 40),
 };
 
 static bool fail_as_truncated(const char *path, GError **error) {
@@ -182,6 +183,9 @@ static const char *check_process(const struct snapshot *snapshot) {
     EACH(tag, snapshot->tags) {
         if (!is_text(snapshot, tag->name)) return "a tag has a bad name";
     }
+    EACH(heap, snapshot->heaps) {
+        if (!is_text(snapshot, heap->name)) return "a heap has a bad name";
+    }
     EACH(note, snapshot->notes) {
         if (!is_text(snapshot, note->text) || !is_index(note->site, snapshot->sites.count))
             return "a note has a bad text or site";
@@ -236,6 +240,7 @@ static const char *check_block(const struct snapshot *snapshot,
         !is_index(block->tag, snapshot->tags.count) ||
         !is_index(block->first_word, snapshot->first_words.count))
         return "a block has a bad site, tag or first word";
+    if (block->heap && block->heap >= snapshot->heaps.count) return "a block has a bad heap";
     return block->sampled && !snapshot->process->sample_interval
                ? "a block is sampled at no interval"
                : NULL;

@@ -42,6 +42,7 @@ typedef struct snapshot {
     RECORDS(struct snapshot_change) changes;
     RECORDS(struct snapshot_resident) resident;
     RECORDS(struct snapshot_block) mappings;
+    RECORDS(struct snapshot_heap) heaps;
 
     GBytes *bytes;
     bool is_mapped;

@@ -38,6 +38,13 @@ struct group_key {
     bool resized;
 };
 
+/* A row's blocks in the heaps of one name. */
+struct heap_share {
+    const struct group *row;
+    const char *name; /* interned */
+    struct tally live;
+};
+
 /* Indexes are into the last snapshot. */
 struct group {
     struct group_key key;
@@ -71,6 +78,8 @@ struct group {
     struct group *folded_into; /* the row of the leak that it is a part of, or NULL */
     GPtrArray *parts;          /* the rows folded into it, largest first, or NULL */
     struct group *with_parts;  /* the sum of it and those, or NULL */
+    GPtrArray
+        *heaps; /* of a row: its heap_shares, largest first; NULL if it or the game has none */
 
     struct tally history[]; /* one for each snapshot */
 };
@@ -172,6 +181,7 @@ bool group_chain(const struct analysis *analysis, const struct group *group, str
 struct group *group_new(struct analysis *analysis);
 void choose_chain_ends(struct analysis *analysis, struct group **group_of);
 void rank_groups(struct analysis *analysis, struct group **group_of);
+void share_rows_among_heaps(struct analysis *analysis, struct group **group_of);
 void find_trend(const struct analysis *analysis, struct group *group);
 
 /* Sets each stack's `callers_size` and `own_root`. */

@@ -1,6 +1,7 @@
 #include "report/describe.h"
 
 #include "reader/coverage.h"
+#include "reader/snapshot/heaps.h"
 #include "reader/wrappers.h"
 #include "symbols/own_frame.h"
 
@@ -38,6 +39,24 @@ const char *group_kind(const struct group *group) {
 
 const char *group_maker(const struct group *group) {
     return group->library ? group->library->name : NULL;
+}
+
+char *group_heap_names(const struct group *group) {
+    enum { NAMED = 2 };
+    if (!group->heaps) return NULL;
+    GString *names = g_string_new(NULL);
+    for (guint i = 0; i < MIN(group->heaps->len, NAMED); i++)
+        g_string_append_printf(names, "%s%s", i ? ", " : "",
+                               ((struct heap_share *)group->heaps->pdata[i])->name);
+    if (group->heaps->len > NAMED)
+        g_string_append_printf(names, " and %u more", group->heaps->len - NAMED);
+    return g_string_free(names, false);
+}
+
+bool group_has_created_heap(const struct group *group) {
+    return group->heaps &&
+           (group->heaps->len > 1 ||
+            strcmp(((struct heap_share *)group->heaps->pdata[0])->name, DEFAULT_HEAP_NAME) != 0);
 }
 
 const char *group_function(const struct group *group) {

@@ -22,6 +22,13 @@ const char *group_kind(const struct group *group);
 /* The library that made a group's blocks or mappings, if the site is not in it; or NULL. */
 const char *group_maker(const struct group *group);
 
+/* The names of a row's heaps, such as "level" or "cave, forest and 12 more". NULL if it has none.
+ * The caller frees it. */
+char *group_heap_names(const struct group *group);
+
+/* Whether any of a row's blocks are in a heap that the game created. */
+bool group_has_created_heap(const struct group *group);
+
 const char *group_function(const struct group *group);
 
 bool group_stack_is_cut(const struct analysis *analysis, const struct group *group);

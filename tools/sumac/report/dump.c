@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "reader/coverage.h"
 #include "reader/ownership.h"
+#include "reader/snapshot/heaps.h"
 #include "reader/wrappers.h"
 
 #include <inttypes.h>
@@ -73,6 +74,13 @@ static void write_what(const struct sites *sites, const struct snapshot_block *b
     fputs(cell->str, out);
 }
 
+static void write_heap(const struct snapshot *snapshot, const struct snapshot_block *block,
+                       FILE *out) {
+    g_autoptr(GString) cell = g_string_new(NULL);
+    if (snapshot_block_has_heap(block)) escape_for_cell(cell, heap_name(snapshot, block->heap));
+    fprintf(out, "\t%s", cell->str);
+}
+
 static void write_rows(const struct sites *sites, const GArray *rows, bool are_librarys,
                        struct dump_columns columns, FILE *out) {
     GStringChunk *texts = g_string_chunk_new(1 << 16);
@@ -91,6 +99,7 @@ static void write_rows(const struct sites *sites, const GArray *rows, bool are_l
             fprintf(out, "\t%s\t", cells->function);
             write_what(sites, block, cells->made_by, out);
         }
+        if (sites->snapshot->heaps.count) write_heap(sites->snapshot, block, out);
         putc('\n', out);
     }
     progress_clear();

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-/* The columns after the usual four. */
+/* The columns after the usual four. If the game has heaps, each block's heap follows them. */
 struct dump_columns {
     gboolean ids;       /* the stable id */
     gboolean functions; /* the site's function, and what the block is */

@@ -241,5 +241,6 @@ void analysis_run(struct analysis *analysis) {
     count_snapshot(analysis, groups, analysis_cycles(analysis), group_of);
     describe_groups(analysis, group_of);
     rank_groups(analysis, group_of);
+    share_rows_among_heaps(analysis, group_of);
     progress_clear();
 }

@@ -37,8 +37,11 @@ struct group *groups_sum(struct analysis *analysis, const GPtrArray *members) {
 void analysis_clear(struct analysis *analysis) {
     g_free(analysis->positions);
     g_free(analysis->root_names);
-    for (guint i = 0; i < analysis->ranked->len; i++)
-        g_clear_pointer(&((struct group *)analysis->ranked->pdata[i])->parts, g_ptr_array_unref);
+    for (guint i = 0; i < analysis->ranked->len; i++) {
+        struct group *row = analysis->ranked->pdata[i];
+        g_clear_pointer(&row->parts, g_ptr_array_unref);
+        g_clear_pointer(&row->heaps, g_ptr_array_unref);
+    }
     g_ptr_array_unref(analysis->ranked);
     g_ptr_array_unref(analysis->by_stack);
     g_ptr_array_unref(analysis->emptied);

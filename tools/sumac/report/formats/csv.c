@@ -74,6 +74,8 @@ static void add_group(GString *row, const struct analysis *analysis, const struc
                            group_whole(group)->lost.bytes);
     add_text(row, group_maker(group));
     g_string_append_printf(row, ",%d", group_is_apart(analysis, group));
+    g_autofree char *heaps = group_heap_names(group);
+    if (analysis->snapshot->heaps.count) add_text(row, heaps);
 }
 
 void write_csv(const struct analysis *analysis, const struct layout *layout, FILE *out) {
@@ -84,8 +86,9 @@ void write_csv(const struct analysis *analysis, const struct layout *layout, FIL
     if (analysis_is_estimated(analysis)) fputs(",bytes_error", out);
     if (has_cut_stacks(analysis)) fputs(",stack_cut", out);
     fputs(",memory,kind,total_bytes,folded_into,total_bytes_per_cycle,total_lost_bytes,made_by,"
-          "library_own\r\n",
+          "library_own",
           out);
+    fputs(analysis->snapshot->heaps.count ? ",heaps\r\n" : "\r\n", out);
     analysis_print_warnings(analysis);
     wrappers_print_note(analysis->symbols);
     coverage_print(analysis->snapshot, analysis->filter.after, true);

@@ -14,6 +14,9 @@ void write_json_document(const struct analysis *analysis, const GArray *ranks, c
 void json_add_summary(GString *out, const struct analysis *analysis);
 void json_add_modules(GString *out, const struct analysis *analysis);
 
+/* The part of the summary that `sumac stats` has too. */
+void json_add_flags_tags_and_heaps(GString *out, const struct snapshot *snapshot);
+
 /* The first `count` ranks. */
 GArray *json_first_ranks(guint count);
 

@@ -172,10 +172,12 @@ static void add_stack_and_values(struct profile *profile, GString *sample, const
     add_part(sample, SAMPLE_VALUES, packed);
 }
 
-/* All that was allocated since tracking began, in samples of their own. */
+/* All that was allocated since tracking began, in samples of their own. Accounts have no heaps, so
+ * a report on some heaps has none of them. */
 static void add_accounts(struct profile *profile, GPtrArray *frames) {
     const struct analysis *analysis = profile->analysis;
     const struct snapshot *snapshot = analysis->snapshot;
+    if (analysis->filter.heaps) return;
     g_autoptr(Selection) selection =
         selection_new(analysis->sites, &analysis->filter, analysis->suppressions, false);
     g_autoptr(GString) sample = g_string_new(NULL);

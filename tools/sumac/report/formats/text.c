@@ -2,6 +2,7 @@
 #include "report/formats.h"
 
 #include "common/text.h"
+#include "reader/snapshot/heaps.h"
 #include "report/formats/screen.h"
 #include "report/notes.h"
 #include "report/warning.h"
@@ -11,6 +12,7 @@
 enum {
     LINKS_SHOWN = 3,
     ADVICE_SHOWN = 2,
+    HEAPS_SHOWN = 6,
     RULES_SHOWN = 3,
     PARTS_SHOWN = 3,
     LONGEST_SPARKLINE = 24,
@@ -97,6 +99,8 @@ static void put_amounts(struct screen *screen, const struct analysis *analysis,
     if (group_stack_is_cut(analysis, group)) put(screen, PLAIN, ", stack cut");
     if (group->stacks > 1) put(screen, PLAIN, ", %" PRIu32 " stacks", group->stacks);
     if (group->key.tag) put(screen, PLAIN, ", tag %s", group->key.tag);
+    g_autofree char *heaps = group_has_created_heap(group) ? group_heap_names(group) : NULL;
+    if (heaps) put(screen, PLAIN, ", heap%s %s", plural(group->heaps->len), heaps);
     put_sparkline(screen, analysis, group);
     g_autofree char *id = group_id(group);
     if (id && (group->key.stack || group->key.macro_file)) put(screen, DIM, "  --break %s", id);
@@ -267,6 +271,18 @@ static void put_tags(struct screen *screen, const struct snapshot *snapshot) {
     if (screen->column) end_line(screen);
 }
 
+static void put_heaps(struct screen *screen, const struct snapshot *snapshot) {
+    g_autoptr(GArray) sums = heaps_summed(snapshot, HEAPS_SHOWN);
+    for (guint i = 0; i < sums->len; i++) {
+        const struct heap_sum *sum = &g_array_index(sums, struct heap_sum, i);
+        g_autofree char *label = heap_sum_label(sum);
+        put(screen, PLAIN, "%s%s %s", i ? ", " : "Heaps, in spans: ", label,
+            size_text(sum->in_spans).text);
+        if (sum->limit && sum->count == 1) put(screen, PLAIN, " of %s", size_text(sum->limit).text);
+    }
+    if (sums->len) end_line(screen);
+}
+
 static void put_suppressed(struct screen *screen, const struct suppressions *suppressions) {
     if (!suppressions->patterns->len) return;
     put(screen, PLAIN, "Suppressions hid ");
@@ -283,6 +299,7 @@ static void put_suppressed(struct screen *screen, const struct suppressions *sup
 static void put_footer(struct screen *screen, const struct analysis *analysis, guint shown) {
     if (shown) end_line(screen);
     put_totals(screen, analysis, shown);
+    put_heaps(screen, analysis->snapshot);
     put_tags(screen, analysis->snapshot);
     put_suppressed(screen, analysis->suppressions);
     g_autoptr(GPtrArray) notes = analysis_notes(analysis);

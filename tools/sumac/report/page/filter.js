@@ -55,7 +55,7 @@ function entriesIn(box) {
 function hasWord(group, word) {
   group.words ??= [
     withLine(group.file, group.line), group.function, group.module, group.id, group.trend,
-    group.verdict, holderOf(group), whatItIs(group),
+    group.verdict, holderOf(group), whatItIs(group), ...(group.heaps ?? []).map(heap => heap.name),
     ...(group.holders?.chain ?? []).flatMap(link => [place(link), link.class]),
   ].join('\n').toLowerCase();
   return group.words.includes(word) || group.stack.some(at => {

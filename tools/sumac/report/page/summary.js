@@ -45,6 +45,15 @@ function addDetails(title, headings, rows) {
     html('table', {}, row('th', headings), rows.map(cells => row('td', cells)))));
 }
 
+// The largest heaps, and the sum of the rest.
+function heapRows(heaps) {
+  const MOST = 50, shown = heaps.length > MOST ? MOST - 1 : MOST, rest = heaps.slice(shown);
+  const others = {name: 'all others', count: sum(rest, 'count'), in_use_bytes: sum(rest, 'in_use_bytes'),
+    span_bytes: sum(rest, 'span_bytes'), peak_span_bytes: rest.reduce((most, heap) => Math.max(most, heap.peak_span_bytes), 0)};
+  return [...heaps.slice(0, shown), ...rest.length ? [others] : []].map(heap => [heap.name, number(heap.count),
+    size(heap.in_use_bytes), size(heap.span_bytes), size(heap.peak_span_bytes), heap.limit && size(heap.limit)]);
+}
+
 const programName = visible(baseName(report.program));
 document.title = `${programName}: Sumac report`;
 byId('program').textContent = programName;
@@ -73,6 +82,7 @@ addDetails('Snapshots', ['', 'File', 'After', 'Bytes', 'Blocks', 'Resident', 'Al
   report.snapshots.map((snapshot, index) => [
     index + 1, snapshot.path, `${(snapshot.uptime_ms / 1000).toFixed(1)} s`, about(size(snapshot.bytes), report.estimated),
     about(number(snapshot.blocks), report.estimated), size(snapshot.resident_bytes), number(snapshot.allocations)]));
+addDetails('Heaps', ['Name', 'Heaps', 'In use', 'In spans', 'Highest peak of one', 'Limit of each'], heapRows(report.heaps ?? []));
 addDetails('Tags', ['Tag', 'Live', 'Peak', 'Budget'], report.tags.map(tag =>
   [tag.name, size(tag.bytes), size(tag.peak_bytes), tag.budget && size(tag.budget)]));
 addDetails('Flags', ['', 'Label', 'After allocation'],

@@ -36,11 +36,17 @@ const twoLines = (first, second) => [
 ];
 const keepsGrowing = group => group.trend === 'growing' || group.trend === 'rising';
 const quoted = text => `"${text}"`;
+function heapsOf({heaps = []}) {
+  if (heaps.every(heap => heap.name === 'default')) return '';
+  const more = heaps.length > 2 ? ` and ${number(heaps.length - 2)} more` : '';
+  return `${heaps.length > 1 ? 'heaps' : 'heap'} ${heaps.slice(0, 2).map(heap => heap.name).join(', ')}${more}`;
+}
+
 const whatItIs = group => [
   group.folded_into && `part of group ${group.folded_into}`, group.kind, group.made_by && `made by ${group.made_by}`, group.class,
   group.class_offset && `at offset ${group.class_offset}`, group.stacks > 1 && counted(group.stacks, 'stack'),
   group.parts.length && `owns ${counted(group.parts.length, 'more group')}`,
-  group.tag && `tag ${group.tag}`, group.resized && 'resized',
+  group.tag && `tag ${group.tag}`, heapsOf(group), group.resized && 'resized',
   ...group.previews.map(quoted),
 ].filter(Boolean).join(', ');
 

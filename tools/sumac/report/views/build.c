@@ -76,6 +76,8 @@ struct view *view_of_profile(const char *name, const struct analysis *analysis, 
     if (filter->tags || filter->modules || filter->files || filter->functions ||
         analysis->suppressions->patterns->len)
         add_sentence(view->notes, "Filters and suppressions leave some sites out.");
+    if (filter->heaps)
+        add_sentence(view->notes, "This view is of every heap: --heap does not apply to it.");
     return view;
 }
 

@@ -159,6 +159,9 @@ static void add_notes(struct view *view, const struct comparison *comparison,
         for (guint i = 0; i < notes->len; i++)
             add_sentence(view->notes, "%s: %s", snapshot->path, (char *)notes->pdata[i]);
     }
+    if (analysis->filter.heaps)
+        add_sentence(view->notes,
+                     "The peak and churn are not known by heap, so only live bytes are compared.");
     wrappers_add_note(view->notes, analysis->symbols);
     if (comparison->has_unnamed)
         add_sentence(view->notes, "Code with no names cannot be matched between builds, so each "
@@ -188,7 +191,7 @@ struct view *view_comparison(const struct analysis *analysis) {
                                     .functions = functions};
     struct view *view = view_new("comparison", analysis);
     g_ptr_array_set_size(view->warnings, 0); /* those are for the snapshots of one run */
-    bool has_profiles = true, by_frames = true;
+    bool has_profiles = !analysis->filter.heaps, by_frames = true;
     for (enum side side = OLD; side < SIDES; side++) {
         const struct snapshot *snapshot = comparison.sites[side]->snapshot;
         has_profiles &= snapshot_profile(snapshot) != NULL;

@@ -62,10 +62,25 @@ static void add_amounts(GString *out, const struct analysis *analysis, const str
     add_history(out, "history", analysis, group);
 }
 
+static void add_heaps(GString *out, const struct group *group) {
+    json_token(out, "heaps", "[");
+    for (guint i = 0; group->heaps && i < group->heaps->len; i++) {
+        const struct heap_share *share = group->heaps->pdata[i];
+        json_token(out, NULL, "{");
+        json_text(out, "name", share->name);
+        json_unsigned(out, "bytes", share->live.bytes);
+        json_unsigned(out, "bytes_error", margin_of_error(share->live.variance));
+        json_unsigned(out, "blocks", share->live.blocks);
+        g_string_append_c(out, '}');
+    }
+    g_string_append_c(out, ']');
+}
+
 static void add_description(GString *out, const struct analysis *analysis,
                             const struct group *group) {
     json_bool(out, "resized", group->key.resized);
     json_text(out, "tag", group->key.tag);
+    if (analysis->snapshot->heaps.count) add_heaps(out, group);
     json_text(out, "class", group->class_name);
     json_unsigned(out, "class_offset", group_class_offset(analysis, group));
     json_text(out, "memory", memory_name(group->key.memory));

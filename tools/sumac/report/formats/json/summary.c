@@ -1,6 +1,7 @@
 #include "report/formats/json.h"
 
 #include "reader/flag_range.h"
+#include "reader/snapshot/heaps.h"
 #include "reader/wrappers.h"
 #include "report/formats/json_writer.h"
 #include "report/notes.h"
@@ -95,6 +96,13 @@ static void add_flags(GString *out, const struct snapshot *snapshot) {
     g_string_append_c(out, ']');
 }
 
+static void add_limit(GString *out, const char *key, uint64_t bytes) {
+    if (bytes)
+        json_count(out, key, bytes);
+    else
+        json_token(out, key, "null");
+}
+
 static void add_tags(GString *out, const struct snapshot *snapshot) {
     json_token(out, "tags", "[");
     for (size_t i = 0; i < snapshot->tags.count; i++) {
@@ -104,13 +112,33 @@ static void add_tags(GString *out, const struct snapshot *snapshot) {
         json_text(out, "name", snapshot_text(snapshot, tag->name));
         json_count(out, "bytes", tag->live_bytes);
         json_count(out, "peak_bytes", tag->peak_bytes);
-        if (tag->budget)
-            json_count(out, "budget", tag->budget);
-        else
-            json_token(out, "budget", "null");
+        add_limit(out, "budget", tag->budget);
         g_string_append_c(out, '}');
     }
     g_string_append_c(out, ']');
+}
+
+static void add_heaps(GString *out, const struct snapshot *snapshot) {
+    g_autoptr(GArray) sums = heaps_summed(snapshot, G_MAXUINT);
+    json_token(out, "heaps", "[");
+    for (guint i = 0; i < sums->len; i++) {
+        const struct heap_sum *sum = &g_array_index(sums, struct heap_sum, i);
+        json_token(out, NULL, "{");
+        json_text(out, "name", sum->name);
+        json_count(out, "count", sum->count);
+        json_count(out, "in_use_bytes", sum->in_use);
+        json_count(out, "span_bytes", sum->in_spans);
+        json_count(out, "peak_span_bytes", sum->peak_in_spans);
+        add_limit(out, "limit", sum->limit);
+        g_string_append_c(out, '}');
+    }
+    g_string_append_c(out, ']');
+}
+
+void json_add_flags_tags_and_heaps(GString *out, const struct snapshot *snapshot) {
+    add_flags(out, snapshot);
+    add_tags(out, snapshot);
+    if (snapshot->heaps.count) add_heaps(out, snapshot);
 }
 
 static void add_suppressed(GString *out, const struct suppressions *suppressions) {
@@ -147,8 +175,7 @@ void json_add_summary(GString *out, const struct analysis *analysis) {
     add_totals(out, analysis);
     add_wrappers(out, analysis->symbols);
     add_snapshots(out, analysis);
-    add_flags(out, snapshot);
-    add_tags(out, snapshot);
+    json_add_flags_tags_and_heaps(out, snapshot);
     add_suppressed(out, analysis->suppressions);
 }
 
