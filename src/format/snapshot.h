@@ -70,7 +70,7 @@ enum snapshot_section_type {
     SNAPSHOT_CHANGES = 21,     /* snapshot_change, in order of point */
     SNAPSHOT_RESIDENT = 22,    /* snapshot_resident */
     SNAPSHOT_MAPPINGS = 23,    /* snapshot_block: the game's own, with resident bytes as the size */
-    SNAPSHOT_HEAPS = 24,       /* snapshot_heap: the default one first, or none if it is alone */
+    SNAPSHOT_HEAPS = 24,       /* snapshot_heap: the live ones that the game has created */
 };
 
 struct snapshot_section {
@@ -197,7 +197,7 @@ struct snapshot_block {
     uint8_t state;       /* enum snapshot_state */
     uint8_t resized;     /* 1 if realloc made it */
     uint8_t sampled;     /* 1 if it stands for sample_weight blocks */
-    uint32_t heap; /* its place in HEAPS; 0 even if that is empty, or the block is in no heap */
+    uint32_t heap;       /* 1 + an index; 0 in the default heap, or in none */
     uint32_t reserved;
 };
 
@@ -217,7 +217,9 @@ struct snapshot_tag {
     uint32_t reserved;
 };
 
-/* A heap that was live. Its place among the records means nothing in another snapshot. */
+#define SNAPSHOT_DEFAULT_HEAP "default"
+
+/* Its index means nothing in another snapshot. */
 struct snapshot_heap {
     uint64_t in_use; /* in live blocks, with their headers and rounding */
     uint64_t in_spans;
@@ -288,6 +290,7 @@ struct snapshot_note {
     uint32_t opens;       /* 1 on the first line of a diagnostic */
     uint32_t class_words; /* text: if there is any, it goes before the class of `first_word` */
     uint32_t first_word;  /* index */
+    uint32_t is_global;   /* 1 if `first_word` is the place of a variable, to name instead */
 };
 
 /* Mappings, resources and the blocks of a game's own pools are in no heap. */

@@ -67,7 +67,8 @@ static void add_row(struct text *rows, const struct view *view,
              (unsigned long long)block->number);
     if (view->heap_count) text_add(rows, "\t");
     if (view->heap_count && snapshot_block_has_heap(block))
-        add_cell(rows, view->strings + view->heaps[block->heap].name);
+        add_cell(rows, block->heap ? view->strings + view->heaps[block->heap - 1].name
+                                   : SNAPSHOT_DEFAULT_HEAP);
     text_add(rows, "\n");
 }
 

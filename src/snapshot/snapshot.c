@@ -181,6 +181,11 @@ static void describe_game(struct builder *builder, const struct timing *timing) 
     profile_write_flags_and_tags(&builder->writer, &builder->tables);
 }
 
+static uint32_t first_word_of(const struct note_class *class, struct tables *tables) {
+    return class->is_global ? scan_place_of(class->object.start, tables)
+                            : scan_class_of(class->object, tables);
+}
+
 static void add_notes(struct array *records, struct tables *tables, const struct note *lines,
                       const struct note_class *classes, size_t count) {
     for (size_t i = 0; i < count; i++) {
@@ -188,7 +193,8 @@ static void add_notes(struct array *records, struct tables *tables, const struct
             .text = tables_text(tables, lines[i].text),
             .site = lines[i].site ? tables_site(tables, lines[i].site) : SNAPSHOT_NONE,
             .opens = i == 0,
-            .first_word = classes ? scan_class_of(classes[i].object, tables) : SNAPSHOT_NONE,
+            .first_word = classes ? first_word_of(&classes[i], tables) : SNAPSHOT_NONE,
+            .is_global = classes && classes[i].is_global,
         };
         if (note.first_word != SNAPSHOT_NONE)
             note.class_words = tables_text(tables, classes[i].words);

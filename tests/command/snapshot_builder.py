@@ -77,9 +77,8 @@ class Builder:
         return self.add(TAGS, live, peak, budget, self.text(name))
 
     def heap(self, name, in_use=0, in_spans=0, peak=0, limit=0):
-        if not self.records[HEAPS]:
-            self.add(HEAPS, 0, 0, 0, 0, self.text("default"))
-        return self.add(HEAPS, in_use, in_spans, peak, limit, self.text(name))
+        """Returns what a block calls it."""
+        return 1 + self.add(HEAPS, in_use, in_spans, peak, limit, self.text(name))
 
     def block(self, site, size, number=None, ordinal=1, tag=NONE, state=0, resized=0, reach=0,
               holder=NONE, root=NONE, preview="", heap=0):

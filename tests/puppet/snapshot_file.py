@@ -37,7 +37,7 @@ SECTIONS = {
     14: ("roots", "QI4x3I4x", "offset module kind thread name"),
     15: ("previews", "3I", "block text indirect"),
     16: ("spans", "5Q2I", "page address size live_bytes resident_bytes kind block_size"),
-    17: ("notes", "5I", "text site opens class_words first_word"),
+    17: ("notes", "6I", "text site opens class_words first_word is_global"),
     18: ("profiles", "13QI4x22Q", "began_ns recent_ns now_ns frames recent_frames periods "
          "recent_periods peak_bytes peak_ns peak_frame peak_error outside_at_flag outside_bytes "
          f"traits gpu_peak_bytes gpu_peak_ns {for_each('whole recent earlier', WINDOW)} "

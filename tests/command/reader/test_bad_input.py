@@ -65,10 +65,9 @@ def test_an_index_out_of_range_is_refused_despite_a_right_checksum(tmp_path, kin
     assert "is damaged" in refusal(builder.save(tmp_path / "snap"))
 
 
-@pytest.mark.parametrize("heaps", [0, 1])
-def test_a_block_in_the_heap_after_the_last_is_refused(tmp_path, heaps):
+def test_a_block_in_the_heap_after_the_last_is_refused(tmp_path):
     builder = small()
-    del builder.records[sb.HEAPS][heaps:]
+    builder.records[sb.BLOCKS][0][10] += 1
     assert "a block has a bad heap" in refusal(builder.save(tmp_path / "snap"))
 
 

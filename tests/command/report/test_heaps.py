@@ -38,7 +38,7 @@ def test_a_row_is_divided_among_its_heaps(levels):
         1: [("cave", 300, 2), ("town", 40, 1), ("default", 7, 1)], 2: [("cave", 50, 1)], 3: []}
     text = report(levels)
     assert "4 blocks, heaps cave, town and 1 more" in text and "1 block, heap cave" in text
-    assert "Heaps, in spans: cave 8.0 KB of 64.0 KB, town 4.0 KB, default 0 B\n" in text
+    assert "Heaps, in spans: cave 8.0 KB of 64.0 KB, town 4.0 KB\n" in text
     rows = csv.DictReader(io.StringIO(report("--format", "csv", levels)))
     assert [row["heaps"] for row in rows] == ["cave, town and 1 more", "cave", ""]
     assert [row.split("\t")[4] for row in report("--format", "dump", levels).splitlines()] == [
@@ -48,7 +48,7 @@ def test_a_row_is_divided_among_its_heaps(levels):
 def test_the_filter_takes_the_blocks_of_the_named_heaps(levels):
     assert shares(groups("--heap", "town", "--heap", "default", levels)) == {
         1: [("town", 40, 1), ("default", 7, 1)]}
-    assert 'no heap "cove"; it has cave, town, default' in refusal("--heap", "cove", levels)
+    assert 'no heap "cove"; it has default, cave, town' in refusal("--heap", "cove", levels)
     assert "only the view leaks" in refusal("--heap", "cave", "--view", "peak", levels, status=2)
 
 
@@ -91,9 +91,9 @@ def test_thousands_of_heaps_are_summed(crowd):
     heaps = document(crowd)["heaps"]
     assert heaps[0] == {"name": "chunk", "count": 1000, "in_use_bytes": 1024000,
                         "span_bytes": 2048000, "peak_span_bytes": 5095, "limit": None}
-    assert sum(heap["count"] for heap in heaps) == MOST_HEAPS + 1
+    assert sum(heap["count"] for heap in heaps) == MOST_HEAPS
     (line,) = [line for line in report(crowd).splitlines() if line.startswith("Heaps")]
-    assert "chunk (1000 heaps) 2.0 MB, " in line and line.endswith(", 15380 other heaps 30.0 MB")
+    assert "chunk (1000 heaps) 2.0 MB, " in line and line.endswith(", 15379 other heaps 30.0 MB")
     assert len(refusal("--heap", "none", crowd)) < 400
 
 
@@ -106,7 +106,7 @@ def test_the_page_has_a_table_of_heaps_and_finds_their_rows(page, levels, crowd)
     assert page.ranks() == [1]
     page.open(crowd)
     rows = [row for row in page.each("#details tr", "innerText.split('\\t')") if len(row) == 6]
-    assert len(rows) == 51 and rows[-1][:4] == ["all others", "15,336", "15.0 MB", "30.0 MB"]
+    assert len(rows) == 51 and rows[-1][:4] == ["all others", "15,335", "15.0 MB", "29.9 MB"]
 
 
 def test_a_heaps_name_stays_text(hostile):

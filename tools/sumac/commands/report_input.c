@@ -87,7 +87,7 @@ static bool check_tags(const struct snapshot *snapshot, char **tags, GError **er
 static bool any_has_heap(const GPtrArray *snapshots, const char *name) {
     for (guint i = 0; i < snapshots->len; i++) {
         const struct snapshot *snapshot = snapshots->pdata[i];
-        for (uint32_t heap = 0; heap < MAX(snapshot->heaps.count, 1); heap++)
+        for (uint32_t heap = 0; heap <= snapshot->heaps.count; heap++)
             if (!strcmp(heap_name(snapshot, heap), name)) return true;
     }
     return false;
@@ -99,10 +99,10 @@ static bool check_heaps(const GPtrArray *snapshots, char **names, GError **error
     if (!names || !*names) return true;
     const struct snapshot *last = snapshots->pdata[snapshots->len - 1];
     g_autoptr(GArray) sums = heaps_summed(last, HEAPS_NAMED);
-    g_autoptr(GString) known = g_string_new(sums->len ? NULL : "only " DEFAULT_HEAP_NAME);
+    g_autoptr(GString) known = g_string_new(SNAPSHOT_DEFAULT_HEAP);
     for (guint i = 0; i < sums->len; i++) {
         g_autofree char *label = heap_sum_label(&g_array_index(sums, struct heap_sum, i));
-        g_string_append_printf(known, "%s%s", i ? ", " : "", label);
+        g_string_append_printf(known, ", %s", label);
     }
     return fail_with(error, "%s has no heap \"%s\"; it has %s", last->path, *names, known->str);
 }

@@ -34,7 +34,7 @@ struct selection *selection_new(const struct sites *sites, const struct filter *
         .tags_taken = filter->tags ? g_new(bool, snapshot->tags.count + 1) : NULL,
         .heaps_taken = filter->heaps ? g_new(bool, snapshot->heaps.count + 1) : NULL,
     };
-    for (uint32_t i = 0; filter->heaps && i < MAX(snapshot->heaps.count, 1); i++)
+    for (uint32_t i = 0; filter->heaps && i <= snapshot->heaps.count; i++)
         selection->heaps_taken[i] =
             g_strv_contains((const char *const *)filter->heaps, heap_name(snapshot, i));
     for (size_t i = 0; filter->tags && i < snapshot->tags.count; i++)

@@ -240,7 +240,7 @@ static const char *check_block(const struct snapshot *snapshot,
         !is_index(block->tag, snapshot->tags.count) ||
         !is_index(block->first_word, snapshot->first_words.count))
         return "a block has a bad site, tag or first word";
-    if (block->heap && block->heap >= snapshot->heaps.count) return "a block has a bad heap";
+    if (block->heap > snapshot->heaps.count) return "a block has a bad heap";
     return block->sampled && !snapshot->process->sample_interval
                ? "a block is sampled at no interval"
                : NULL;

@@ -1,7 +1,6 @@
 #include "report/describe.h"
 
 #include "reader/coverage.h"
-#include "reader/snapshot/heaps.h"
 #include "reader/wrappers.h"
 #include "symbols/own_frame.h"
 
@@ -55,8 +54,8 @@ char *group_heap_names(const struct group *group) {
 
 bool group_has_created_heap(const struct group *group) {
     return group->heaps &&
-           (group->heaps->len > 1 ||
-            strcmp(((struct heap_share *)group->heaps->pdata[0])->name, DEFAULT_HEAP_NAME) != 0);
+           (group->heaps->len > 1 || strcmp(((struct heap_share *)group->heaps->pdata[0])->name,
+                                            SNAPSHOT_DEFAULT_HEAP) != 0);
 }
 
 const char *group_function(const struct group *group) {

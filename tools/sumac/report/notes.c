@@ -1,6 +1,7 @@
 #include "report/notes.h"
 
 #include "common/text.h"
+#include "symbols/lookup.h"
 
 #include <inttypes.h>
 
@@ -14,8 +15,19 @@ static void add_site(GString *text, const struct sites *sites, uint32_t site) {
     site_add_stack(text, sites, site, "    ");
 }
 
+/* Such as "g_world+24". NULL if the variable has no name. */
+static char *variable_of(const struct sites *sites, uint32_t place) {
+    if (place == SNAPSHOT_NONE) return NULL;
+    uint64_t within = 0;
+    const char *name = symbols_variable(
+        sites->symbols, sites_address(sites, sites->snapshot->first_words.at[place]), &within);
+    return name && within ? g_strdup_printf("%s+%" PRIu64, name, within) : g_strdup(name);
+}
+
 static void add_class(GString *text, const struct sites *sites, const struct snapshot_note *note) {
-    const char *name = note->class_words ? sites_class(sites, note->first_word) : NULL;
+    if (!note->class_words) return;
+    g_autofree char *name = note->is_global ? variable_of(sites, note->first_word)
+                                            : g_strdup(sites_class(sites, note->first_word));
     if (!name) return;
     g_autofree char *line =
         g_strconcat("  ", snapshot_text(sites->snapshot, note->class_words), " ", name, NULL);

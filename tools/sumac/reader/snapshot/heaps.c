@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 const char *heap_name(const struct snapshot *snapshot, uint32_t heap) {
-    return g_intern_string(heap ? snapshot_text(snapshot, snapshot->heaps.at[heap].name)
-                                : DEFAULT_HEAP_NAME);
+    return g_intern_string(heap ? snapshot_text(snapshot, snapshot->heaps.at[heap - 1].name)
+                                : SNAPSHOT_DEFAULT_HEAP);
 }
 
 static int by_name_and_limit(const void *left, const void *right) {
@@ -48,7 +48,7 @@ GArray *heaps_summed(const struct snapshot *snapshot, guint most) {
     GArray *sums = g_array_new(false, false, sizeof(struct heap_sum));
     for (uint32_t i = 0; i < snapshot->heaps.count; i++) {
         const struct snapshot_heap *heap = &snapshot->heaps.at[i];
-        struct heap_sum one = {.name = heap_name(snapshot, i),
+        struct heap_sum one = {.name = heap_name(snapshot, i + 1),
                                .count = 1,
                                .in_use = heap->in_use,
                                .in_spans = heap->in_spans,

@@ -4,8 +4,6 @@
 
 #include "reader/snapshot.h"
 
-#define DEFAULT_HEAP_NAME "default"
-
 /* `heap` is as in a block. The name is interned. */
 const char *heap_name(const struct snapshot *snapshot, uint32_t heap);
 
@@ -18,7 +16,7 @@ struct heap_sum {
 };
 
 /* Returns at most `most` sums, with the most bytes in spans first. If there are more, the last is
- * the sum of the rest. There are none if the game has no heap but the default one. */
+ * the sum of the rest. The default heap is in none of them. */
 GArray *heaps_summed(const struct snapshot *snapshot, guint most);
 
 /* Such as "level", "chunk (12 heaps)" or "990 other heaps". It is not escaped. */

@@ -35,8 +35,8 @@ static int largest_first(const void *left, const void *right) {
 void share_rows_among_heaps(struct analysis *analysis, struct group **group_of) {
     const struct snapshot *snapshot = analysis->snapshot;
     if (!snapshot->heaps.count) return;
-    g_autofree const char **names = g_new(const char *, snapshot->heaps.count);
-    for (uint32_t i = 0; i < snapshot->heaps.count; i++) names[i] = heap_name(snapshot, i);
+    g_autofree const char **names = g_new(const char *, snapshot->heaps.count + 1);
+    for (uint32_t i = 0; i <= snapshot->heaps.count; i++) names[i] = heap_name(snapshot, i);
     g_autoptr(GHashTable) shares = g_hash_table_new(share_hash, share_equal);
     for (size_t i = 0; i < snapshot->blocks.count; i++) {
         const struct snapshot_block *block = &snapshot->blocks.at[i];
