@@ -46,7 +46,8 @@ static inline unsigned library_traits(const char *path) {
         {"libnss_", LIBRARY_RUNTIME},
         {"libresolv", LIBRARY_RUNTIME},
         {"libm.so", LIBRARY_NEVER_A_SITE},
-        {"librt.so", LIBRARY_NEVER_A_SITE},
+        {"librt.so", CORE},
+        {"librt-2.", CORE},
         {"linux-vdso.so", LIBRARY_NEVER_A_SITE},
         {"libSDL-1.", LIBRARY_NEVER_A_SITE},
         {"libSDL2-2.", LIBRARY_NEVER_A_SITE},
@@ -97,5 +98,6 @@ static inline unsigned library_traits(const char *path) {
     for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++)
         if (!strncmp(name, libraries[i].prefix, strlen(libraries[i].prefix)))
             return libraries[i].traits;
+    if (strstr(path, "/gconv/")) return LIBRARY_RUNTIME; /* iconv's modules */
     return strstr(name, "_dri.so") ? GL_CORE : 0;
 }

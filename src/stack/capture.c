@@ -24,9 +24,13 @@ enum progress { WALK_ON, WALK_ENDED, WALK_NEEDS_GENERAL };
 static bool is_started;
 static _Thread_local volatile bool is_capturing; /* seen by signal handlers */
 
-bool stack_start(size_t budget) {
+bool stack_start_unwinder(void) {
     loader_start();
-    return is_started = (rule_cache || rule_cache_start()) && depot_start(budget);
+    return rule_cache_start();
+}
+
+bool stack_start(size_t budget) {
+    return is_started = stack_start_unwinder() && depot_start(budget);
 }
 
 void stack_expect_every_allocation(bool every, bool is_process_malloc) {

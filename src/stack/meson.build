@@ -3,4 +3,5 @@ stack_sources = files(
   'dwarf/arch.c', 'dwarf/cfi.c', 'dwarf/eh_frame.c', 'dwarf/expression.c', 'dwarf/readable.c',
   'dwarf/rule_cache.c',
   'modules/loader.c', 'modules/module_file.c', 'modules/modules.c',
+  'roles/index.c', 'roles/names.c', 'roles/static_runtime.c',
 )

@@ -23,6 +23,15 @@ enum {
  * returns false, and every capture is STACK_EMPTY until it is called again and succeeds. */
 bool stack_start(size_t budget);
 
+/* Starts only what stack_each_caller needs, as stack_start also does. It may wait for another
+ * thread that is doing so. False if there is no memory. */
+bool stack_start_unwinder(void);
+
+/* Gives `visit` the return addresses that lie beyond `caller`, innermost first, until it returns
+ * false. The walk also ends at an unusual frame, such as a signal handler's. */
+void stack_each_caller(const void *caller, bool (*visit)(uintptr_t address, void *context),
+                       void *context);
+
 /* Says whether a capture or stack_skip is made for every allocation, as is assumed at first. While
  * that is not so, frames in modules that could be unloaded are slower to unwind. With
  * `is_process_malloc`, the loader is known to allocate through Sumac. */

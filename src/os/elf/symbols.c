@@ -48,11 +48,15 @@ static bool consider(const struct symbol_table *table, uint32_t index, const cha
     return !table->versions || !(table->versions[index] & OLD_VERSION_BIT);
 }
 
+static const uint32_t *gnu_buckets(const struct symbol_table *table) {
+    return table->gnu_hash + 4 + table->gnu_hash[2] * (sizeof(void *) / 4);
+}
+
 static elf_symbol *find_by_gnu_hash(const struct symbol_table *table, const char *name) {
     uint32_t hash = 5381;
     for (const char *at = name; *at; at++) hash = hash * 33 + (unsigned char)*at;
     uint32_t bucket_count = table->gnu_hash[0], first_hashed = table->gnu_hash[1];
-    const uint32_t *buckets = table->gnu_hash + 4 + table->gnu_hash[2] * (sizeof(void *) / 4);
+    const uint32_t *buckets = gnu_buckets(table);
     const uint32_t *hashes = buckets + bucket_count;
     elf_symbol *found = NULL;
     for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
@@ -76,6 +80,25 @@ void *os_definition_in(const struct image *image, const char *name) {
     struct symbol_table table = table_of(image);
     elf_symbol *symbol = find(&table, name);
     return symbol ? (void *)(image->bias + symbol->st_value) : NULL;
+}
+
+/* In the GNU hash table, the last symbol is the one that ends the highest bucket. */
+static uint32_t symbol_count(const struct symbol_table *table) {
+    if (!table->symbols || !table->strings) return 0;
+    if (!table->gnu_hash) return table->old_hash ? table->old_hash[1] : 0;
+    uint32_t bucket_count = table->gnu_hash[0], first_hashed = table->gnu_hash[1], last = 0;
+    const uint32_t *buckets = gnu_buckets(table), *hashes = buckets + bucket_count;
+    for (uint32_t i = 0; i < bucket_count; i++) last = max_size(last, buckets[i]);
+    if (!last) return 0;
+    while (!(hashes[last - first_hashed] & 1)) last++;
+    return last + 1;
+}
+
+void os_each_definition(const struct image *image, symbol_visitor *visit, void *context) {
+    struct symbol_table table = table_of(image);
+    for (uint32_t i = 1, count = symbol_count(&table); i < count; i++)
+        if (table.symbols[i].st_shndx != SHN_UNDEF)
+            visit(&table.symbols[i], table.strings + table.symbols[i].st_name, context);
 }
 
 struct search {

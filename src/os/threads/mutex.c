@@ -22,3 +22,7 @@ void os_mutex_unlock(struct os_mutex *mutex) {
     pthread_mutex_unlock(&mutex->mutex);
     os_allow_cancellation(&cancel_state);
 }
+
+void os_run_once(pthread_once_t *once, void (*function)(void)) {
+    pthread_once(once, function);
+}

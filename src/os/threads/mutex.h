@@ -19,3 +19,6 @@ struct os_mutex {
 bool os_mutex_lock(struct os_mutex *mutex);
 bool os_mutex_try_lock(struct os_mutex *mutex);
 void os_mutex_unlock(struct os_mutex *mutex);
+
+/* pthread_once, which does not allocate. */
+void os_run_once(pthread_once_t *once, void (*function)(void));

@@ -16,6 +16,7 @@ enum {
     RELATIVE_TO_NOTHING = 0x00,
     RELATIVE_TO_ITSELF = 0x10,
     RELATIVE_TO_INDEX = 0x30,
+    INDIRECT = 0x80,
     ENCODING_OMITTED = 0xff,
 };
 
@@ -73,8 +74,9 @@ static bool read_augmentation(const uint8_t *letters, struct cursor data, struct
             fde->pointer_encoding = cursor_byte(&data);
             break;
         case 'P':
+            fde->personality = data;
             read_format(&data, cursor_byte(&data));
-            break; /* the personality routine */
+            break;
         case 'L':
             cursor_byte(&data);
             break; /* the handlers' encoding */
@@ -180,4 +182,30 @@ bool eh_frame_find(const struct image *image, uintptr_t section, uintptr_t addre
     index.entries = header.at;
     if (!index.count || index.count > cursor_left(&header) / INDEX_ENTRY_SIZE) return false;
     return search_index(image, &index, address, fde);
+}
+
+static uintptr_t read_personality(const struct image *image, struct cursor field) {
+    uint8_t encoding = cursor_byte(&field);
+    uintptr_t address = eh_frame_pointer(&field, encoding & ~INDIRECT);
+    if (field.failed) return 0;
+    struct cursor slot = image_bytes_at(image, address);
+    return encoding & INDIRECT ? cursor_unsigned(&slot, sizeof address) : address;
+}
+
+uintptr_t eh_frame_find_personality(const struct image *image,
+                                    bool (*accepts)(const struct image *image, uintptr_t routine)) {
+    struct cursor header = image_bytes_of(image, image_header(image, PT_GNU_EH_FRAME));
+    if (cursor_byte(&header) != INDEX_VERSION) return 0;
+    uint8_t section_encoding = cursor_byte(&header);
+    cursor_take(&header, 2); /* the encodings of the index */
+    struct cursor section = image_bytes_at(image, eh_frame_pointer(&header, section_encoding));
+    for (;;) {
+        struct cursor start = section, entry = take_entry(&section);
+        if (!cursor_left(&entry)) return 0;
+        struct fde common;
+        bool is_augmented;
+        if (!read_common_entry(start, &common, &is_augmented)) continue;
+        uintptr_t routine = read_personality(image, common.personality);
+        if (routine && accepts(image, routine)) return routine;
+    }
 }

@@ -5,8 +5,8 @@
 struct rule_entry *rule_cache;
 
 bool rule_cache_start(void) {
-    rule_cache = os_map_private((RULE_CACHE_ENTRIES + RULE_CACHE_PROBES) * sizeof *rule_cache);
-    return rule_cache != NULL;
+    return os_map_private_once((void *_Atomic *)&rule_cache,
+                               (RULE_CACHE_ENTRIES + RULE_CACHE_PROBES) * sizeof *rule_cache);
 }
 
 static void write_entry(struct rule_entry *entry, uint64_t key, struct return_site site) {

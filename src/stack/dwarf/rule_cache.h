@@ -21,6 +21,7 @@ struct rule_entry {
 
 extern HIDDEN struct rule_entry *rule_cache;
 
+/* It may be called again, by any thread. */
 bool rule_cache_start(void);
 
 /* Neighbouring calls get neighbouring entries, so hot code touches few OS pages of the cache. */

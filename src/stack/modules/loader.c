@@ -2,6 +2,7 @@
 
 #include "format/libraries.h"
 #include "os/elf/symbols.h"
+#include "os/threads/mutex.h"
 #include "stack/dwarf/readable.h"
 
 #include <string.h>
@@ -79,7 +80,7 @@ static void *libc_function(const char *name) {
     return NULL;
 }
 
-void loader_start(void) {
+static void examine_loader(void) {
     KEEP_ERRNO();
     locate_program();
     const struct r_debug *debug = debugger_interface();
@@ -89,6 +90,11 @@ void loader_start(void) {
     vdso_end = end_of_file_at(vdso_start);
     first_map = debug ? debug->r_map : NULL;
     find_object = libc_function("_dl_find_object");
+}
+
+void loader_start(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    os_run_once(&once, examine_loader);
 }
 
 /* A file's code lies between its bias and its dynamic section. Only the vDSO's comes after. */

@@ -77,3 +77,64 @@ uintptr_t module_file_eh_frame(const char *path) {
     file_close(file);
     return address;
 }
+
+static struct cursor part_of(struct cursor file, uint64_t offset, uint64_t size) {
+    cursor_take(&file, offset);
+    return cursor_take(&file, size);
+}
+
+/* Copies the item at an index of a table. */
+static bool copy_item(struct cursor table, uint64_t index, void *item, size_t size) {
+    struct cursor bytes = part_of(table, index * size, size);
+    if (!bytes.failed) memcpy(item, bytes.at, size);
+    return !bytes.failed;
+}
+
+static bool has_bytes_at(struct cursor file, uint64_t offset, const void *bytes, size_t size) {
+    struct cursor part = part_of(file, offset, size);
+    return !part.failed && memcmp(part.at, bytes, size) == 0;
+}
+
+/* The notes hold the build id. */
+static bool is_file_of(struct cursor file, const ElfW(Ehdr) * elf, const struct image *image) {
+    for (const ElfW(Phdr) *at = image->headers; at < image->headers + image->header_count; at++) {
+        struct cursor notes = image_bytes_of(image, at->p_type == PT_NOTE ? at : NULL);
+        if (!notes.failed && !has_bytes_at(file, at->p_offset, notes.at, cursor_left(&notes)))
+            return false;
+    }
+    return has_bytes_at(file, elf->e_phoff, image->headers,
+                        image->header_count * sizeof *image->headers);
+}
+
+static bool each_symbol_in(struct cursor file, const struct image *image, symbol_visitor *visit,
+                           void *context) {
+    ElfW(Ehdr) elf;
+    if (!copy_item(file, 0, &elf, sizeof elf) || !is_file_of(file, &elf, image)) return false;
+    ElfW(Shdr) table = {0}, strings;
+    struct cursor sections = part_of(file, elf.e_shoff, elf.e_shnum * sizeof table);
+    for (size_t i = 0; table.sh_type != SHT_SYMTAB; i++)
+        if (!copy_item(sections, i, &table, sizeof table)) return false;
+    if (!copy_item(sections, table.sh_link, &strings, sizeof strings)) return false;
+    struct cursor symbols = part_of(file, table.sh_offset, table.sh_size);
+    struct cursor names = part_of(file, strings.sh_offset, strings.sh_size);
+    if (!cursor_left(&names) || names.end[-1]) return false;
+    ElfW(Sym) symbol;
+    for (size_t i = 0; copy_item(symbols, i, &symbol, sizeof symbol); i++)
+        if (symbol.st_shndx != SHN_UNDEF && symbol.st_name < cursor_left(&names))
+            visit(&symbol, (const char *)names.at + symbol.st_name, context);
+    return true;
+}
+
+bool module_file_each_symbol(const char *path, const struct image *image, symbol_visitor *visit,
+                             void *context) {
+    KEEP_ERRNO();
+    int file = file_open(path, O_RDONLY | O_NONBLOCK);
+    off_t size = file < 0 ? 0 : file_seek(file, 0, SEEK_END);
+    uint8_t *bytes = size > 0 && size <= PTRDIFF_MAX ? file_map(file, (size_t)size, false) : NULL;
+    file_close(file);
+    if (!bytes) return false;
+    bool has_table =
+        each_symbol_in((struct cursor){.at = bytes, .end = bytes + size}, image, visit, context);
+    os_unmap(bytes, (size_t)size);
+    return has_table;
+}

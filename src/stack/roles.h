@@ -1,0 +1,20 @@
+/* Whose code is at a return address: the game's, or that of a runtime or a system library.
+ *
+ * Each module's functions are indexed when the module is first asked about. There is no lock, and
+ * no call uses malloc or changes errno. Call stack_start_unwinder first. */
+#pragma once
+
+#include "base/base.h"
+
+/* If a function has several names, the one with the highest role counts. */
+enum role {
+    ROLE_GAME,
+    ROLE_RUNTIME, /* what it allocates, or has allocated, is its own */
+    ROLE_INNER,   /* a runtime's helper, which serves whichever of its functions called it */
+    ROLE_GIVER,   /* it hands what it allocates to its caller, as strdup does */
+    ROLE_WRAPPER, /* a part of the allocator, such as the game's operator new */
+};
+enum { ROLE_BITS = 3 };
+
+/* `is_permanent` says whether the answer holds for good, since the code cannot be unloaded. */
+enum role roles_find(uintptr_t return_address, bool *is_permanent);

@@ -1,0 +1,128 @@
+#include "base/sort.h"
+#include "format/libraries.h"
+#include "os/private_map.h"
+#include "stack/hash.h"
+#include "stack/modules/loader.h"
+#include "stack/modules/module_file.h"
+#include "stack/roles.h"
+#include "stack/roles/names.h"
+#include "stack/roles/static_runtime.h"
+
+#include <limits.h>
+#include <stdatomic.h>
+
+struct function {
+    struct range code; /* in the file's own addresses */
+    enum role role;
+};
+
+/* The roles in one build of one file, wherever it is loaded. It never changes once listed. */
+struct index {
+    const struct index *next;
+    uint64_t identity;
+    unsigned traits;
+    enum role usual;         /* of code that is in none of the functions */
+    uintptr_t runtime_start; /* in a stripped file with a C++ runtime, where that begins */
+    struct array functions;  /* those with another role, in address order */
+};
+
+/* Only ever added to. Threads that race may both index a module. Sequentially consistent. */
+static const struct index *_Atomic indexes;
+static struct shared_pool pool = PRIVATE_POOL;
+
+static uint64_t identity_of(const struct image *image) {
+    struct cursor id = image_build_id(image);
+    uint64_t hash = hash_add_bytes(0, image->name, strlen(image->name));
+    if (cursor_left(&id)) return hash_add_bytes(hash, id.at, cursor_left(&id));
+    return hash_add_bytes(hash, image->headers, image->header_count * sizeof *image->headers);
+}
+
+static void add_function(const ElfW(Sym) * symbol, const char *name, void *context) {
+    struct index *index = context;
+    if (ELF32_ST_TYPE(symbol->st_info) != STT_FUNC || !symbol->st_size) return;
+    struct function function = {{symbol->st_value, symbol->st_value + symbol->st_size},
+                                role_of_name(name, index->traits)};
+    if (function.role != index->usual) array_append(&index->functions, &function, 1);
+}
+
+static uint64_t order_of(const void *item) {
+    const struct function *function = item;
+    return (uint64_t)function->code.start << ROLE_BITS | function->role;
+}
+
+static bool add_from_file(struct index *index, const struct image *image) {
+    char *path = os_map_private(PATH_MAX); /* the caller's stack may be small */
+    if (!path) return false;
+    module_file_path(image, !image->name[0], path);
+    bool has_symbols = module_file_each_symbol(path, image, add_function, index);
+    os_unmap_private(path, PATH_MAX);
+    return has_symbols;
+}
+
+/* A shared runtime can call only those of the game's functions that are exported. So the file is
+ * read only if the runtime is linked into it. */
+static void add_functions(struct index *index, const struct image *image) {
+    uintptr_t runtime = index->usual == ROLE_GAME ? static_runtime_start(image) : 0;
+    if (!runtime || !add_from_file(index, image)) {
+        os_each_definition(image, add_function, index);
+        if (runtime) index->runtime_start = runtime - image->bias;
+    }
+    sort_by_key(index->functions.items, index->functions.count, sizeof(struct function), order_of);
+}
+
+/* The engine and the probes allocate for themselves, as a runtime does. */
+static enum role usual_role(const struct image *image, unsigned traits) {
+    if (traits & (LIBRARY_LIBC | LIBRARY_CXX)) return ROLE_INNER;
+    if (traits & LIBRARY_SUMAC && image_segment_at(image, (uintptr_t)&pool, 0)) return ROLE_WRAPPER;
+    return traits & (LIBRARY_RUNTIME | LIBRARY_KNOWN | LIBRARY_SUMAC) ? ROLE_RUNTIME : ROLE_GAME;
+}
+
+static COLD const struct index *add_index(const struct image *image, uint64_t identity) {
+    unsigned traits = library_traits(image->name);
+    struct index made = {.identity = identity,
+                         .traits = traits,
+                         .usual = usual_role(image, traits),
+                         .runtime_start = UINTPTR_MAX,
+                         .functions = ARRAY_OF(struct function)};
+    if (made.usual == ROLE_GAME || made.usual == ROLE_INNER) add_functions(&made, image);
+    struct index *index = made.functions.failed
+                              ? NULL
+                              : shared_pool_alloc(&pool, sizeof *index, _Alignof(struct index));
+    if (!index) return array_release(&made.functions), NULL;
+    *index = made;
+    while (!atomic_compare_exchange_weak(&indexes, &index->next, index)) continue;
+    return index;
+}
+
+static const struct index *index_of(const struct image *image) {
+    uint64_t identity = identity_of(image);
+    for (const struct index *index = indexes; index; index = index->next)
+        if (index->identity == identity) return index;
+    return add_index(image, identity);
+}
+
+static enum role role_at(const struct index *index, uintptr_t offset) {
+    const struct function *functions = index->functions.items;
+    size_t low = 0, high = index->functions.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (functions[middle].code.start <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low && offset < functions[low - 1].code.end) return functions[low - 1].role;
+    return offset >= index->runtime_start ? ROLE_RUNTIME : index->usual;
+}
+
+enum role roles_find(uintptr_t return_address, bool *is_permanent) {
+    KEEP_ERRNO();
+    uintptr_t call = return_address - 1;
+    struct image image;
+    *is_permanent = false;
+    if (!loader_find(call, &image)) return ROLE_GAME; /* generated code */
+    const struct index *index = index_of(&image);
+    if (!index) return ROLE_RUNTIME;
+    *is_permanent = loader_is_permanent(&image);
+    return role_at(index, call - image.bias);
+}
