@@ -8,6 +8,6 @@ os_sources = files(
   'signals/actions.c', 'signals/delivery.c', 'signals/marks.c', 'signals/signal_frame.c',
   'signals/signal_stack.c',
   'threads/background_thread.c', 'threads/create.c',
-  'threads/mutex.c', 'threads/pause.c', 'threads/service_thread.c',
+  'threads/mutex.c', 'threads/pause.c', 'threads/service_thread.c', 'threads/thread_list.c',
   'threads/thread_registry.c', 'threads/unwinding.c', 'threads/usage.c',
 )
