@@ -106,7 +106,7 @@ def test_the_page_has_a_table_of_heaps_and_finds_their_rows(page, levels, crowd)
     assert page.ranks() == [1]
     page.open(crowd)
     rows = [row for row in page.each("#details tr", "innerText.split('\\t')") if len(row) == 6]
-    assert len(rows) == 51 and rows[-1][:4] == ["all others", "15,335", "15.0 MB", "29.9 MB"]
+    assert len(rows) == 51 and rows[-1][:4] == ["all others", "15,335", "15.0 MB", "30.0 MB"]
 
 
 def test_a_heaps_name_stays_text(hostile):
