@@ -108,8 +108,8 @@ size_t unwind_interrupted(const struct saved_registers *saved, bool is_bad_call,
     return list_frames(&walk, frames, capacity);
 }
 
-NOINLINE void stack_each_caller(const void *caller,
-                                bool (*visit)(uintptr_t address, void *context), void *context) {
+NOINLINE void stack_each_caller(const void *caller, bool (*visit)(uintptr_t address, void *context),
+                                void *context) {
     struct stack_position at = stack_position_nearby();
     struct readable_range readable = readable_around(at.sp);
     for (int left = MOST_OWN_FRAMES; at.pc != (uintptr_t)caller; left--)

@@ -84,7 +84,6 @@ void *os_definition_in(const struct image *image, const char *name) {
 
 /* In the GNU hash table, the last symbol is the one that ends the highest bucket. */
 static uint32_t symbol_count(const struct symbol_table *table) {
-    if (!table->symbols || !table->strings) return 0;
     if (!table->gnu_hash) return table->old_hash ? table->old_hash[1] : 0;
     uint32_t bucket_count = table->gnu_hash[0], first_hashed = table->gnu_hash[1], last = 0;
     const uint32_t *buckets = gnu_buckets(table), *hashes = buckets + bucket_count;
@@ -96,6 +95,7 @@ static uint32_t symbol_count(const struct symbol_table *table) {
 
 void os_each_definition(const struct image *image, symbol_visitor *visit, void *context) {
     struct symbol_table table = table_of(image);
+    if (!table.symbols || !table.strings) return;
     for (uint32_t i = 1, count = symbol_count(&table); i < count; i++)
         if (table.symbols[i].st_shndx != SHN_UNDEF)
             visit(&table.symbols[i], table.strings + table.symbols[i].st_name, context);

@@ -4,9 +4,9 @@
 #include "format/libraries.h"
 
 /* Each list is of prefixes, and ends with NULL. */
-static const char *const libc_givers[] = {
-    "strdup", "strndup", "wcsdup", "asprintf", "__asprintf_chk", "getline", "getdelim", "realpath",
-    NULL};
+static const char *const libc_givers[] = {"strdup",   "strndup",        "wcsdup",
+                                          "asprintf", "__asprintf_chk", "getline",
+                                          "getdelim", "realpath",       NULL};
 
 /* libc exports these, but asprintf grows its string through them. */
 static const char *const libc_helpers[] = {"_IO_str_overflow", "_IO_default_xsputn", "__overflow",
@@ -23,27 +23,13 @@ static const char *const std_wrappers[] = {"allocatorIcE", "allocator_traitsISaI
 
 /* The parts of a C++ runtime that keep what they allocate. The list is needed only where the
  * runtime is linked into the game, since the game's containers are in std too. */
-static const char *const std_keepers[] = {"locale",
-                                          "use_facet",
-                                          "__use_cache",
-                                          "__facet_shims",
-                                          "numpunct",
-                                          "__numpunct",
-                                          "moneypunct",
-                                          "__moneypunct",
-                                          "__timepunct",
-                                          "messages",
-                                          "ios_base",
-                                          "basic_filebuf",
-                                          "notify_all_at",
-                                          "__thread",
-                                          "logic_error",
-                                          "runtime_error",
-                                          "system_error",
-                                          "__libcpp_refstring",
-                                          "filesystem",
-                                          "pmr",
-                                          NULL};
+static const char *const std_keepers[] = {"locale",        "use_facet",    "__use_cache",
+                                          "__facet_shims", "numpunct",     "__numpunct",
+                                          "moneypunct",    "__moneypunct", "__timepunct",
+                                          "messages",      "ios_base",     "basic_filebuf",
+                                          "notify_all_at", "__thread",     "logic_error",
+                                          "runtime_error", "system_error", "__libcpp_refstring",
+                                          "filesystem",    "pmr",          NULL};
 
 /* "Ss" is the std::string of libstdc++'s old ABI, in which exceptions keep their messages. */
 static const char *const cxx_keepers[] = {"__cxa_", "_ZN10__cxxabiv1", "_ZNSs", NULL};
