@@ -44,7 +44,7 @@ SUMAC_API void sumac_free(void *block);
 SUMAC_API size_t sumac_usable_size(const void *block);
 
 /* Makes a block hold `size` bytes without moving it, or returns false and changes nothing. For a
- * tracked block it succeeds only for the size that the block already has. */
+ * tracked or tagged block it succeeds only for the size that the block already has. */
 SUMAC_API bool sumac_resize_in_place(void *block, size_t size);
 
 /* Gives the calling thread's cached memory to the other threads. */

@@ -7,6 +7,7 @@
 
 #include <sumac/debug.h>
 #include <sumac/heap.h>
+#include <sumac/heaps.h>
 #include <sumac/track.h>
 
 #endif

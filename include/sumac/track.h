@@ -150,8 +150,8 @@ SUMAC_API void sumac_unregister_range(const void *start, size_t size);
 SUMAC_API void sumac_register_resource(const char *family, uint64_t handle, uint64_t size);
 SUMAC_API void sumac_unregister_resource(const char *family, uint64_t handle);
 
-/* The tag of this name, of which 63 bytes are kept; the first call makes it. Tags can be made and
- * set with tracking off, but then count nothing. */
+/* The tag of this name, of which 63 bytes are kept; the first call makes it. Tags count exactly at
+ * every level of tracking, off included. */
 SUMAC_API sumac_tag sumac_tag_named(const char *name);
 
 /* "" for SUMAC_NO_TAG, and NULL past the last tag. Tags count up from 1. */

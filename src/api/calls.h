@@ -3,14 +3,19 @@
  * failure. */
 #pragma once
 
-#include "api/fast_heaps.h"
+#include "api/runtime_callers.h"
+#include "track/tagged.h"
+#include "track/threads/fast_heaps.h"
+#include "track/threads/scope.h"
 #include "track/track.h"
 
 #include <string.h>
 
 #define CALLER __builtin_return_address(0)
 
-/* The slow paths. */
+/* The slow paths. api_alloc uses the heap that the thread has set. */
+void *api_alloc_from(struct heap *heap, size_t size, size_t alignment, bool zeroed,
+                     const void *caller);
 void *api_alloc(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
                 const void *caller);
 void api_release(void *block, size_t size, enum track_kind kind, const void *caller);
@@ -19,15 +24,43 @@ void *api_resize(void *block, size_t size, const void *caller);
 size_t api_usable_size(const void *block);
 bool api_resize_in_place(void *block, size_t size);
 
+/* The live heap with this handle. Any other handle ends the program, in the name of `function`. */
+struct heap *api_heap(uintptr_t handle, const char *function);
+
+/* Set once the game has set a tag or created a heap. Relaxed: the slow paths are right without it.
+ */
+extern HIDDEN _Atomic bool api_has_other_blocks;
+
+static inline void api_expect_other_blocks(void) {
+    if (!LOAD_RELAXED(api_has_other_blocks)) STORE_RELAXED(api_has_other_blocks, true);
+}
+
+/* The second tries, for blocks that have a tag or are in a created heap. They too only pop or push
+ * a bin, and fail having done nothing. */
+ALWAYS_INLINE void *api_try_scoped(size_t size, const void *caller) {
+    if (UNLIKELY(scopes.internal)) return NULL;
+    if (scopes.heap ? !runtime_is_known_game_caller(caller) : !scopes.tag) return NULL;
+    return scopes.tag ? tagged_try_alloc(fast_heaps.tagged, scopes.tag, size)
+                      : heap_try_shortcut(fast_heaps.set, size);
+}
+
+ALWAYS_INLINE bool api_try_free_tagged(void *block) {
+    return tagged_try_free(heap_thread.own[PARTITION_TAGGED], block);
+}
+
+/* What follows when malloc's or free's fast path fails. */
+void *api_malloc_again(size_t size, const void *caller);
+void api_free_again(void *block, size_t size, const void *caller);
+
 ALWAYS_INLINE void *api_malloc(size_t size) {
     void *block = heap_try_shortcut(fast_heaps.malloc, size);
-    return LIKELY(block) ? block : api_alloc(size, HEAP_ALIGNMENT, false, TRACK_MALLOC, CALLER);
+    return LIKELY(block) ? block : api_malloc_again(size, CALLER);
 }
 
 /* `size` is what the caller claims, or TRACK_NO_SIZE. Only the tracker looks at it. */
 ALWAYS_INLINE void api_free(void *block, size_t size) {
-    if (UNLIKELY(!heap_try_free(fast_heaps.malloc, block)) && block)
-        api_release(block, size, TRACK_MALLOC, CALLER);
+    if (UNLIKELY(!heap_try_free(fast_heaps.free, block)) && block)
+        api_free_again(block, size, CALLER);
 }
 
 /* A product that overflows becomes a size that no heap can give. */
@@ -47,12 +80,16 @@ ALWAYS_INLINE void *api_realloc(void *block, size_t size) {
     return block ? api_resize(block, size, CALLER) : api_malloc(size);
 }
 
-/* Like glibc, rounds an alignment up to a power of two. */
+/* Like glibc, rounds an alignment up to a power of two. Gives 0, and sets errno, if there is none.
+ */
+ALWAYS_INLINE size_t api_alignment(size_t alignment) {
+    if (LIKELY(is_power_of_two(alignment))) return alignment;
+    if (alignment > PTRDIFF_MAX) return errno = EINVAL, 0;
+    return (size_t)2 << (63 - __builtin_clzll(alignment | 1));
+}
+
 ALWAYS_INLINE void *api_memalign(size_t alignment, size_t size) {
-    if (UNLIKELY(!is_power_of_two(alignment))) {
-        if (alignment > PTRDIFF_MAX) return errno = EINVAL, NULL;
-        alignment = (size_t)2 << (63 - __builtin_clzll(alignment | 1));
-    }
+    if (UNLIKELY(!(alignment = api_alignment(alignment)))) return NULL;
     void *block = heap_try_shortcut_aligned(fast_heaps.malloc, size, alignment);
     if (LIKELY(block)) return block;
     return api_alloc(size, max_size(alignment, HEAP_ALIGNMENT), false, TRACK_MALLOC, CALLER);

@@ -2,7 +2,6 @@
 
 #include "api/crash.h"
 #include "api/exit.h"
-#include "api/fast_heaps.h"
 #include "api/fork.h"
 #include "api/sanitizer.h"
 #include "config/options.h"
@@ -16,6 +15,7 @@
 #include "os/signals/actions.h"
 #include "os/thread.h"
 #include "snapshot/symbolizer.h"
+#include "track/threads/scope.h"
 #include "track/track.h"
 
 #include <malloc.h>
@@ -62,7 +62,7 @@ static enum api_mode start_for(enum heap_owner owner) {
 
     os_note_processors();
     options_load(sumac_default_options);
-    heap_start(fast_heaps_close);
+    heap_start(scopes_end_thread);
     process_tree_start();
     track_start(&command_symbolizer, process_tree_may_track() ? options.track : LEVEL_OFF);
     return MODE_ACTIVE;

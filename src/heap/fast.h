@@ -6,6 +6,7 @@
 #include "heap/heap.h"
 #include "heap/housekeeping.h"
 #include "heap/local/bins.h"
+#include "heap/local/lodger.h"
 #include "heap/local/slab_table.h"
 
 ALWAYS_INLINE void *pop_for_size(struct thread_heap *heap, size_t size) {
@@ -53,8 +54,8 @@ ALWAYS_INLINE bool heap_push(struct thread_heap *heap, struct bin *bin, void *bl
     return true;
 }
 
-/* The bin or outbox that a freed block goes to; NULL unless the slab table has it in this heap's
- * partition. */
+/* The bin or outbox that a freed block goes to; NULL unless the slab table has it in the same
+ * partition of the same heap. */
 ALWAYS_INLINE struct bin *heap_bin_for(struct thread_heap *heap, const void *block) {
     uintptr_t found = slab_table_own(heap, block);
     if (LIKELY(found < 2 * CLASS_COUNT)) return bin_at(heap->bins, found);
@@ -68,14 +69,19 @@ ALWAYS_INLINE bool heap_try_free(struct thread_heap *heap, void *block) {
     return LIKELY(bin) && heap_push(heap, bin, block);
 }
 
-/* The capacity of a small block of this partition, or 0 for any other pointer. */
+/* The slab that an address is in, if that is of this partition. */
+ALWAYS_INLINE const struct span *heap_slab_at(enum partition partition, const void *address) {
+    const struct span *span = address_map_span(address);
+    return span && span_use(span) == SPAN_SLAB && span_partition(span) == partition ? span : NULL;
+}
+
+/* The capacity of a small block of this partition of the default heap, or else 0. */
 ALWAYS_INLINE size_t heap_small_size(enum partition partition, const void *block) {
     const struct thread_heap *heap = heap_thread.own[partition];
     uintptr_t found = slab_table_any(block, slab_table_own(heap, block));
     if (LIKELY(found < 2 * CLASS_COUNT)) return size_classes[partition][found / 2].size;
-    const struct span *span = address_map_span(block);
-    bool is_one = span && span_use(span) == SPAN_SLAB && span_partition(span) == partition;
-    return is_one ? span->block_size : 0;
+    const struct span *slab = heap_slab_at(partition, block);
+    return slab && !span_heap(slab) ? slab->block_size : 0;
 }
 
 /* The partition of any address in a slab, or in the first granule of a large block. It is
@@ -94,7 +100,17 @@ ALWAYS_INLINE bool heap_small_block_fits(size_t capacity, size_t size) {
     return size <= capacity && size + CLASS_STEP > capacity / 2;
 }
 
-/* heap_alloc and heap_free, with their fast paths inline. */
+/* heap_alloc_from and heap_free, with their fast paths inline. The last two are for the default
+ * heap.
+ */
+ALWAYS_INLINE void *heap_alloc_fast_from(struct heap *heap, enum partition partition, size_t size) {
+    struct thread_heap *own =
+        heap == &default_heap ? heap_thread.own[partition] : lodger_cached(heap->number, partition);
+    void *block = own->heap == heap ? heap_try_alloc(own, size) : NULL;
+    return LIKELY(block) ? block
+                         : heap_alloc_from(heap, partition, size, HEAP_ALIGNMENT, BLOCK_PLAIN);
+}
+
 ALWAYS_INLINE void *heap_alloc_fast(enum partition partition, size_t size) {
     void *block = heap_try_alloc(heap_thread.own[partition], size);
     return LIKELY(block) ? block : heap_alloc_in(partition, size, HEAP_ALIGNMENT);

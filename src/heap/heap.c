@@ -5,6 +5,7 @@
 #include "heap/backend/page.h"
 #include "heap/backend/spans.h"
 #include "heap/fast.h"
+#include "heap/local/lodger.h"
 #include "heap/local/remote.h"
 #include "heap/local/slab.h"
 #include "heap/local/supply/clear.h"
@@ -41,45 +42,58 @@ void heap_use_new_addresses(void) {
         arenas_retire();
 }
 
-static inline void *try_alloc(enum partition partition, size_t size, size_t alignment,
-                              unsigned form) {
-    struct thread_heap *heap = thread_heap_get(partition);
-    if (!heap) return NULL;
+static void free_large(struct span *span);
+
+static NOINLINE void *alloc_large_in(struct heap *heap, struct thread_heap *own, size_t size,
+                                     size_t alignment, unsigned form) {
+    char *block = size <= heap_room(heap) ? supply_block(own, size, alignment, form) : NULL;
+    if (!block) return NULL;
+    struct span *span = address_map_span(block);
+    bool is_charged = heap_charge(heap, span_size(span));
+    if (is_charged && lodger_add_large(thread_heap_get(PARTITION_PLAIN), heap, span)) {
+        thread_heap_add_colour(own, -span_colour(span));
+        return block;
+    }
+    if (is_charged) heap_refund(heap, span_size(span));
+    free_large(span);
+    return NULL;
+}
+
+ALWAYS_INLINE void *try_alloc(struct heap *heap, enum partition partition, size_t size,
+                              size_t alignment, unsigned form) {
+    bool is_large = size > SMALL_MAX || alignment > GRANULE;
+    struct thread_heap *own = thread_heap_in(is_large ? &default_heap : heap, partition);
+    if (!own) return NULL;
     void *block;
-    if (size > SMALL_MAX || alignment > GRANULE) {
+    if (is_large) {
         ASSERT(partition != PARTITION_COMPACT, "a compact block is small");
-        block = supply_block(heap, size, alignment, form);
+        block = heap == &default_heap ? supply_block(own, size, alignment, form)
+                                      : alloc_large_in(heap, own, size, alignment, form);
     } else {
         unsigned size_class = class_of_aligned(size, alignment);
-        block = bin_pop(&heap->bins[size_class]) ?: supply_refill(heap, size_class);
+        block = bin_pop(&own->bins[size_class]) ?: supply_refill(own, size_class);
         if (block && form & BLOCK_ZEROED) memset(block, 0, size);
         if (block && form & BLOCK_CLEARED) heap_clear(block, 0, size);
     }
-    housekeeping_count(heap, SLOW_PATH_FREES);
+    housekeeping_count(own, SLOW_PATH_FREES);
     return block;
 }
 
 /* An impossible size, such as one read from a damaged file, should not cause a trim. */
-static bool trim_could_make_room(size_t size) {
-    if (options.limit && size > options.limit) return false;
+static bool trim_could_make_room(const struct heap *heap, size_t size) {
+    if (size > (options.limit ?: SIZE_MAX) || size > (LOAD_RELAXED(heap->limit) ?: SIZE_MAX))
+        return false;
     size_t mapped = arenas_mapped();
     return size <= mapped || os_could_map(size - mapped);
 }
 
-static COLD void *alloc_after_trim(enum partition partition, size_t size, size_t alignment,
-                                   unsigned form) {
+static COLD void *alloc_after_trim(struct heap *heap, enum partition partition, size_t size,
+                                   size_t alignment, unsigned form) {
     form = (form & ~BLOCK_GROWING) | BLOCK_TIGHT;
-    void *block = size > SMALL_MAX ? try_alloc(partition, size, alignment, form) : NULL;
-    if (block || !trim_could_make_room(size)) return block;
+    void *block = size > SMALL_MAX ? try_alloc(heap, partition, size, alignment, form) : NULL;
+    if (block || !trim_could_make_room(heap, size)) return block;
     heap_trim();
-    return try_alloc(partition, size, alignment, form);
-}
-
-static void *alloc(enum partition partition, size_t size, size_t alignment, unsigned form) {
-    if (size > REQUEST_MAX || alignment > REQUEST_MAX) return NULL;
-    void *block = try_alloc(partition, size, alignment, form);
-    ASSERT((uintptr_t)block % alignment == 0, "a block has the alignment that was asked for");
-    return LIKELY(block) ? block : alloc_after_trim(partition, size, alignment, form);
+    return try_alloc(heap, partition, size, alignment, form);
 }
 
 static size_t rounded_for(size_t size, size_t alignment) {
@@ -88,13 +102,17 @@ static size_t rounded_for(size_t size, size_t alignment) {
                : size;
 }
 
-void *heap_alloc_in(enum partition partition, size_t size, size_t alignment) {
-    return alloc(partition, rounded_for(size, alignment), alignment, BLOCK_PLAIN);
+void *heap_alloc_from(struct heap *heap, enum partition partition, size_t size, size_t alignment,
+                      unsigned form) {
+    size = rounded_for(size, alignment);
+    if (size > REQUEST_MAX || alignment > REQUEST_MAX) return NULL;
+    void *block = try_alloc(heap, partition, size, alignment, form);
+    ASSERT((uintptr_t)block % alignment == 0, "a block has the alignment that was asked for");
+    return LIKELY(block) ? block : alloc_after_trim(heap, partition, size, alignment, form);
 }
 
-void *heap_alloc_cleared(enum partition partition, size_t size, size_t alignment, bool growing) {
-    return alloc(partition, rounded_for(size, alignment), alignment,
-                 BLOCK_CLEARED | (growing ? BLOCK_GROWING : 0));
+void *heap_alloc_in(enum partition partition, size_t size, size_t alignment) {
+    return heap_alloc_from(&default_heap, partition, size, alignment, BLOCK_PLAIN);
 }
 
 void heap_clear(void *block, size_t from, size_t to) {
@@ -110,17 +128,9 @@ void *heap_try_alloc_large(struct thread_heap *heap, size_t size) {
     return block;
 }
 
-void *heap_alloc_zeroed(enum partition partition, size_t size) {
-    void *block = heap_try_alloc(heap_thread.own[partition], size);
-    return block ? memset(block, 0, size) : alloc(partition, size, HEAP_ALIGNMENT, BLOCK_ZEROED);
-}
-
-void *heap_alloc_growing(enum partition partition, size_t size) {
-    return alloc(partition, size, HEAP_ALIGNMENT, BLOCK_GROWING);
-}
-
-bool heap_count_towards_sample(size_t size, int64_t (*draw_gap)(void)) {
-    struct thread_heap *heap = thread_heap_get(PARTITION_PLAIN);
+bool heap_count_towards_sample(struct heap *of, enum partition partition, size_t size,
+                               int64_t (*draw_gap)(void)) {
+    struct thread_heap *heap = thread_heap_in(of, partition);
     if (!heap) return false;
     int64_t left = heap->sample_beyond < 0 ? draw_gap()
                                            : heap->sample_beyond + (int64_t)heap->sample_countdown;
@@ -159,17 +169,34 @@ static struct span *large_span_of(const void *block) {
 }
 
 /* libc frees blocks after a thread's last destructor. Nothing would detach a heap attached then. */
-static struct thread_heap *heap_for_free(enum partition partition) {
-    return heap_thread.ended && heap_thread.own[partition] == &no_heap ? NULL
-                                                                       : thread_heap_get(partition);
+static struct thread_heap *heap_for_free(struct heap *heap, enum partition partition) {
+    enum partition attached = heap == &default_heap ? partition : PARTITION_PLAIN;
+    return heap_thread.ended && heap_thread.own[attached] == &no_heap
+               ? NULL
+               : thread_heap_in(heap, partition);
+}
+
+/* False if the lodger is busy, and has been left to free the block. */
+static NOINLINE bool take_from_lodger(struct span *span) {
+    struct thread_heap *lodger = atomic_load_explicit(&span->owner, memory_order_acquire);
+    if (!thread_heap_try_lock(lodger, false)) {
+        span_set_use(span, SPAN_CACHED);
+        remote_push_to_inbox(span);
+        return false;
+    }
+    lodger_remove_large(lodger, span);
+    os_unlock(&lodger->lock);
+    return true;
 }
 
 static void free_large(struct span *span) {
-    struct thread_heap *heap = heap_for_free(span_partition(span));
+    size_t colour = span_heap(span) ? 0 : span_colour(span);
+    if (UNLIKELY(span_heap(span)) && !take_from_lodger(span)) return background_unpark();
+    struct thread_heap *heap = heap_for_free(&default_heap, span_partition(span));
     if (heap)
-        STORE_RELAXED(heap->colour_bytes, LOAD_RELAXED(heap->colour_bytes) - span_colour(span));
+        thread_heap_add_colour(heap, -colour);
     else
-        ADD_RELAXED(abandoned_pools[span_partition(span)]->colour_bytes, -span_colour(span));
+        ADD_RELAXED(abandoned_pools[span_partition(span)]->colour_bytes, -colour);
     if (heap && span_cache_put(heap, span)) {
         housekeeping_count(heap, SLOW_PATH_FREES);
         return;
@@ -179,7 +206,7 @@ static void free_large(struct span *span) {
 }
 
 static NOINLINE void free_small(const struct span *slab, void *block) {
-    struct thread_heap *heap = heap_for_free(span_partition(slab));
+    struct thread_heap *heap = heap_for_free(heap_table_get(span_heap(slab)), span_partition(slab));
     if (heap)
         bins_free(heap, slab, block);
     else
@@ -204,13 +231,34 @@ void heap_free_without_attaching(void *block) {
     remote_send(&block, 1);
 }
 
+/* Growth is charged for first, so that the limit holds. A heap that has one moves a block rather
+ * than let it take headroom that was not charged for. */
+static NOINLINE bool resize_in_created(struct thread_heap *own, struct span *span, size_t size,
+                                       bool may_move) {
+    struct heap *heap = heap_table_get(span_heap(span));
+    size_t needed = granules_for(span_colour(span) + size), counted = span_size(span);
+    if (needed > span->granules) {
+        size_t more = span_cache_round(needed) * GRANULE - counted;
+        if (!heap_charge(heap, more)) return false;
+        counted += more;
+        may_move &= !LOAD_RELAXED(heap->limit);
+    }
+    bool is_resized = supply_resize(own, span, size, may_move);
+    if (span_size(span) > counted)
+        heap_count_spans(heap, span_size(span) - counted, SIZE_MAX);
+    else
+        heap_refund(heap, counted - span_size(span));
+    return is_resized;
+}
+
 void *heap_resize(void *block, size_t size, bool may_move) {
     size_t capacity = small_size(block);
     if (capacity) return heap_small_block_fits(capacity, size) ? block : NULL;
     struct span *span = large_span_of(block);
     if (!span || size > REQUEST_MAX || size <= (may_move ? SMALL_MAX : 0)) return NULL;
     struct thread_heap *heap = thread_heap_get(span_partition(span));
-    if (!heap || !supply_resize(heap, span, size, may_move)) return NULL;
+    if (!heap || !(span_heap(span) ? resize_in_created : supply_resize)(heap, span, size, may_move))
+        return NULL;
     housekeeping_note_release(heap, 1);
     return span->first_block;
 }
@@ -236,7 +284,7 @@ static enum heap_place locate_in(const struct span *span, const void *address,
     if (use != SPAN_SLAB || !slab_has_block_at(span, address)) return HEAP_UNUSED;
     size_t size = span->block_size;
     *block = (struct heap_block){span->first_block + slab_index(span, address) * size, size,
-                                 span_partition(span)};
+                                 span_partition(span), span_heap(span)};
     return HEAP_BLOCK;
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "heap/backend/partition.h"
+#include "heap/local/heap_table.h"
 #include "os/threads/background_thread.h"
 
 #define HEAP_ALIGNMENT ((size_t)16)
@@ -12,25 +13,23 @@
  * It runs on a thread that is ending, just before the thread gives up its thread heaps. */
 void heap_start(void (*on_detach)(void));
 
-/* A block of at least `size` bytes, or NULL when memory is exhausted even after every cache that
- * can be reached was emptied. `alignment` is a power of two. heap/fast.h has inline forms of
- * allocating and freeing. */
+/* A block of at least `size` bytes, or NULL when memory is exhausted, or the heap is at its limit,
+ * even after every cache that can be reached was emptied. `alignment` is a power of two, and `form`
+ * is enum block_form. heap/fast.h has inline forms of allocating and freeing. */
+void *heap_alloc_from(struct heap *heap, enum partition partition, size_t size, size_t alignment,
+                      unsigned form);
+
+/* The same from the default heap. */
 void *heap_alloc_in(enum partition partition, size_t size, size_t alignment);
-void *heap_alloc_zeroed(enum partition partition, size_t size);
 
 struct thread_heap;
 
-/* One attempt at a block above SMALL_MAX, from the thread's own heap. */
+/* One attempt at a block above SMALL_MAX, from the thread's own part of the default heap. */
 void *heap_try_alloc_large(struct thread_heap *heap, size_t size);
 
-/* For a block that is to replace a smaller one. A large one gets headroom, so that one which keeps
- * growing is copied only a few times. */
-void *heap_alloc_growing(enum partition partition, size_t size);
-
-/* A block with nothing of its last user's in it, and the same for bytes of a live block. Both zero
- * only what has been written, so memory that nobody touched stays out of RSS. A compact block of
- * over 4 KB needs neither the first time that its slab gives it out: it is zero, header and all. */
-void *heap_alloc_cleared(enum partition partition, size_t size, size_t alignment, bool growing);
+/* Zeroes bytes of a live block. Like BLOCK_CLEARED, it zeroes only what has been written, so memory
+ * that nobody touched stays out of RSS. A compact block of over 4 KB needs neither the first time
+ * that its slab gives it out: it is zero, header and all. */
 void heap_clear(void *block, size_t from, size_t to);
 
 static inline void *heap_alloc(size_t size) {
@@ -49,8 +48,10 @@ void heap_set_shortcut(enum shortcut shortcut);
 void heap_use_new_addresses(void);
 
 /* Counts a block that the shortcut has not, and says whether it passes the next sample. `draw_gap`
- * gives the bytes from one sample to the next. */
-bool heap_count_towards_sample(size_t size, int64_t (*draw_gap)(void));
+ * gives the bytes from one sample to the next. Each partition of each heap has its own countdown.
+ */
+bool heap_count_towards_sample(struct heap *of, enum partition partition, size_t size,
+                               int64_t (*draw_gap)(void));
 
 /* Returns false, having done nothing, if the pointer is not in any of the heap's pages. */
 bool heap_free(void *block);

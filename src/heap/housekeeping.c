@@ -181,9 +181,8 @@ struct background_plan heap_background_step(void) {
 }
 
 void heap_collect_thread(void) {
-    for (int partition = 0; partition < PARTITION_COUNT; partition++) {
-        struct thread_heap *heap = heap_thread.own[partition];
-        if (heap == &no_heap || !thread_heap_try_lock(heap, true)) continue;
+    EACH_THREAD_HEAP (heap) {
+        if (!thread_heap_is_own(heap) || !thread_heap_try_lock(heap, true)) continue;
         pass_empty_caches(heap);
         remote_collect(heap, SIZE_MAX);
         os_unlock(&heap->lock);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "heap/backend/partition.h"
+#include "heap/local/heap_table.h"
 
 /* Visits exactly the live blocks of a set of partitions, in address order. The caller keeps every
  * other thread out of those partitions meanwhile, and the visitor does not call the heap. A run is
@@ -23,6 +24,7 @@ struct heap_span {
     size_t block_size; /* of each block in a slab */
     size_t live_bytes;
     size_t resident_bytes; /* of a free span: the part not purged yet */
+    unsigned heap;         /* the number of a slab's or a large block's */
 };
 void heap_each_span(unsigned partitions, void (*visit)(const struct heap_span *span, void *context),
                     void *context);
@@ -34,6 +36,7 @@ size_t heap_list_pages(struct range *pages, size_t capacity);
 /* Checks every invariant. Returns NULL, or what is broken. Other threads may keep running. */
 const char *heap_validate(void);
 
+/* Of all heaps together. */
 struct heap_stats {
     size_t mapped;        /* in pages */
     size_t in_use;        /* in live blocks */
@@ -48,3 +51,11 @@ struct heap_stats {
     size_t thread_heaps;
 };
 void heap_get_stats(struct heap_stats *stats);
+
+/* Of one created heap, which may be destroyed meanwhile. They mean what they do above. */
+struct heap_usage {
+    size_t in_use, in_spans, peak_in_spans;
+    size_t limit; /* 0 for none */
+    char name[HEAP_NAME_MAX];
+};
+void heap_get_usage(struct heap *heap, struct heap_usage *usage);

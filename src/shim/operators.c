@@ -122,6 +122,11 @@ static NOINLINE void *new_slowly(size_t size, size_t alignment, unsigned form, c
     }
 }
 
+static NOINLINE void *new_again(size_t size, size_t alignment, unsigned form, const void *caller) {
+    void *block = fast_heaps.has_operators && !alignment ? api_try_scoped(size, caller) : NULL;
+    return block ? block : new_slowly(size, alignment, form, caller);
+}
+
 static void forward_delete(void *block, size_t size, size_t alignment, unsigned form) {
     bool is_sized = size != TRACK_NO_SIZE;
     void (*theirs)(void *, size_t, size_t) =
@@ -147,17 +152,24 @@ static NOINLINE void delete_slowly(void *block, size_t size, size_t alignment, u
     }
 }
 
+static NOINLINE void delete_again(void *block, size_t size, size_t alignment, unsigned form,
+                                  const void *caller) {
+    if (!LOAD_RELAXED(api_has_other_blocks) || !fast_heaps.has_operators ||
+        !api_try_free_tagged(block))
+        delete_slowly(block, size, alignment, form, caller);
+}
+
 ALWAYS_INLINE void *new_fast(size_t size, size_t alignment, unsigned form) {
-    struct thread_heap *heap = fast_heaps.operators;
+    struct thread_heap *heap = fast_heaps.new;
     void *block = alignment ? heap_try_shortcut_aligned(heap, size, alignment)
                             : heap_try_shortcut(heap, size);
-    return LIKELY(block) ? block : new_slowly(size, alignment, form, CALLER);
+    return LIKELY(block) ? block : new_again(size, alignment, form, CALLER);
 }
 
 /* The size is never trusted: games delete through base classes that have no virtual destructor. */
 ALWAYS_INLINE void delete_fast(void *block, size_t size, size_t alignment, unsigned form) {
-    if (UNLIKELY(!heap_try_free(fast_heaps.operators, block)))
-        delete_slowly(block, size, alignment, form, CALLER);
+    if (UNLIKELY(!heap_try_free(fast_heaps.delete, block)))
+        delete_again(block, size, alignment, form, CALLER);
 }
 
 #define TAG __attribute__((unused)) const void *tag

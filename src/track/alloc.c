@@ -14,18 +14,18 @@ static void notify(const struct tracked_block *made) {
     if (block.tag) tag_move(NULL, &block);
 }
 
-void *track_alloc(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
-                  enum level level, const void *caller) {
+void *track_alloc(struct heap *heap, size_t size, size_t alignment, bool zeroed,
+                  enum track_kind kind, enum level level, const void *caller) {
     struct track_thread *thread = thread_get();
     if (UNLIKELY(size > TRACK_SIZE_MAX || alignment > TRACK_SIZE_MAX)) return NULL;
     if (UNLIKELY(!thread)) {
         track_enter();
-        void *block = track_alloc(size, alignment, zeroed, kind, level, caller);
+        void *block = track_alloc(heap, size, alignment, zeroed, kind, level, caller);
         track_leave();
         return block;
     }
     enum block_state state = scopes_state();
-    struct alloc_request request = {.zeroed = zeroed};
+    struct alloc_request request = {.zeroed = zeroed, .heap = heap};
     request.header.bits =
         BITS(.size = size, .kind = kind, .state = state, .tag = scopes_tag(state));
     request.header.number_word =
@@ -46,7 +46,8 @@ void *track_alloc(size_t size, size_t alignment, bool zeroed, enum track_kind ki
     return tracked_bytes(&block);
 }
 
-/* The rest is track_alloc for a small block that is neither aligned, internal nor forever. */
+/* The rest is track_alloc for a small block of the default heap that is neither aligned, internal
+ * nor forever. */
 static NOINLINE void *notify_of(void *bytes) {
     struct tracked_block block;
     if (header_read_at(bytes, &block)) notify(&block);
@@ -108,7 +109,8 @@ ALWAYS_INLINE void *begin_compact(struct track_thread *thread, size_t size, enum
 void *track_alloc_fast(size_t size, enum track_kind kind, const void *caller, uintptr_t pc,
                        uintptr_t sp, uintptr_t fp) {
     struct track_thread *thread = this_thread;
-    if (UNLIKELY(size > SMALL_MAX || (scopes.site | scopes.forever | scopes.internal) ||
+    if (UNLIKELY(size > SMALL_MAX ||
+                 (scopes.site | scopes.forever | scopes.internal | scopes.heap) ||
                  !fast_path_is_open(thread)))
         return NULL;
     uint32_t stack = stack_capture_from(&thread->stack, caller, pc, sp, fp);

@@ -54,8 +54,9 @@ ALWAYS_INLINE bool is_ordinary_free(const struct header *header, size_t size,
 
 /* lifecycle_end, for such a block. */
 ALWAYS_INLINE void end_fast(struct track_thread *thread, struct header *header, size_t capacity,
-                            uint32_t site) {
-    if (UNLIKELY(!thread->batch || capacity > quarantine_limits.block || quarantine_pinned_up_to))
+                            uint32_t site, bool is_default) {
+    if (UNLIKELY(!is_default || !thread->batch || capacity > quarantine_limits.block ||
+                 quarantine_pinned_up_to))
         return lifecycle_end(thread, &(struct tracked_block){header, *header, capacity}, site);
     size_t size = header->size;
     thread_count(&thread->live_blocks, SIZE_MAX);
@@ -76,6 +77,8 @@ bool track_free_full(void *block, size_t size, enum track_kind kind, const void 
     struct track_thread *thread = this_thread;
     struct header *header = (struct header *)((uintptr_t)block - HEADER_SIZE);
     size_t capacity = heap_small_size(PARTITION_FULL, header);
+    const struct span *other_heaps = LIKELY(capacity) ? NULL : heap_slab_at(PARTITION_FULL, header);
+    if (other_heaps) capacity = other_heaps->block_size;
     if (UNLIKELY(!capacity || !has_room_for_header(block, HEADER_SIZE) || hooks_want_frees() ||
                  !fast_path_is_open(thread)))
         return false;
@@ -86,9 +89,9 @@ bool track_free_full(void *block, size_t size, enum track_kind kind, const void 
     size = header->size;
     critical_begin(thread);
     log_free(&thread->log, header->site, tag, size, header->number);
-    end_fast(thread, header, capacity, site);
+    end_fast(thread, header, capacity, site, !other_heaps);
     critical_end(thread);
-    if (UNLIKELY(tag)) tag_move(&(struct block){.size = size, .tag = tag}, NULL);
+    if (UNLIKELY(tag)) tag_subtract(tag, size);
     if (UNLIKELY(thread->damaged_count))
         quarantine_report_damage(thread,
                                  (struct error_context){(enum operation)kind, site_here(caller)});

@@ -1,5 +1,6 @@
 #include "track/lifecycle.h"
 
+#include "heap/heaps.h"
 #include "track/checks/quarantine.h"
 #include "track/threads/counts.h"
 
@@ -74,9 +75,9 @@ void lifecycle_begin_at(struct track_thread *thread, struct tracked_block *block
     begin_at(thread, block, old_size);
 }
 
-static void *allocate_compact(struct header *header) {
+static void *allocate_compact(struct heap *heap, struct header *header) {
     header->alignment_log2 = COMPACT_ALIGNMENT_LOG2;
-    struct compact_header *address = heap_alloc_fast(PARTITION_COMPACT, header->size);
+    struct compact_header *address = heap_alloc_fast_from(heap, PARTITION_COMPACT, header->size);
     if (!address) return NULL;
     address->name = 0;
     lifecycle_clear_compact(address, header->size);
@@ -86,19 +87,18 @@ static void *allocate_compact(struct header *header) {
 /* Sets *is_zero if the block is known to be. */
 static void *allocate(struct alloc_request *request, size_t old_size, bool *is_zero) {
     struct header *header = &request->header;
-    if ((*is_zero = lifecycle_is_compact(request))) return allocate_compact(header);
-    void *guarded = request->wants_guard_page ? guard_page_alloc(header) : NULL;
+    if ((*is_zero = lifecycle_is_compact(request))) return allocate_compact(request->heap, header);
+    void *guarded = request->wants_guard_page ? guard_page_alloc(request->heap, header) : NULL;
     if (guarded) return guarded;
     size_t total = header_offset(header) + header->size + TAIL_SIZE;
     size_t alignment = (size_t)1 << header->alignment_log2;
     if (total < header->size) return NULL;
-    *is_zero = request->zeroed && header_is_ordinary(header);
-    if (*is_zero) return heap_alloc_zeroed(PARTITION_FULL, total);
     bool growing = header->resized && header->size > old_size && alignment <= HEAP_ALIGNMENT;
-    if ((*is_zero = needs_clearing(header, old_size) && !request->zeroed))
-        return heap_alloc_cleared(PARTITION_FULL, total, alignment, growing);
-    return growing ? heap_alloc_growing(PARTITION_FULL, total)
-                   : heap_alloc_in(PARTITION_FULL, total, alignment);
+    unsigned form = growing ? BLOCK_GROWING : BLOCK_PLAIN;
+    if (request->zeroed && header_is_ordinary(header)) form = BLOCK_ZEROED;
+    if (!request->zeroed && needs_clearing(header, old_size)) form |= BLOCK_CLEARED;
+    *is_zero = form & (BLOCK_ZEROED | BLOCK_CLEARED);
+    return heap_alloc_from(request->heap, PARTITION_FULL, total, alignment, form);
 }
 
 bool lifecycle_begin(struct track_thread *thread, struct alloc_request request, size_t unfilled,
@@ -121,6 +121,11 @@ static bool has_batch(struct track_thread *thread) {
     return thread->batch != NULL;
 }
 
+static void hold(struct track_thread *thread, const struct tracked_block *block) {
+    heap_note_held_back(block->address, block->capacity);
+    quarantine_hold(thread, block->address, block->capacity);
+}
+
 /* A pinned block that cannot be held is leaked, since a visitor may still be reading it. */
 static void end_compact(struct track_thread *thread, const struct tracked_block *block,
                         bool pinned) {
@@ -128,7 +133,7 @@ static void end_compact(struct track_thread *thread, const struct tracked_block 
     if (!pinned)
         heap_free_fast(PARTITION_COMPACT, block->address);
     else if (has_batch(thread))
-        quarantine_hold(thread, block->address, block->capacity);
+        hold(thread, block);
 }
 
 void lifecycle_end(struct track_thread *thread, const struct tracked_block *block, uint32_t site) {
@@ -148,7 +153,7 @@ void lifecycle_end(struct track_thread *thread, const struct tracked_block *bloc
     if (filled) fill_units(header_bytes(header), header->size, SUMAC_FILL_FREED);
     if (header->guard_page && held && !pinned) guard_page_protect_freed(header);
 
-    if (held) return quarantine_hold(thread, header, capacity);
+    if (held) return hold(thread, block);
     if (pinned) return;
     if (capacity >= REMEMBERED_SIZE && !os_in_locked_section()) quarantine_remember(header);
     if (!header->guard_page)

@@ -29,6 +29,7 @@ struct alloc_request {
     struct header header;
     bool zeroed;
     bool wants_guard_page;
+    struct heap *heap;
 };
 
 /* Whether such a block gets a compact header. */

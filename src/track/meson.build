@@ -1,5 +1,5 @@
 track_sources = files(
-  'alloc.c', 'free.c', 'lifecycle.c', 'process.c', 'resize.c',
+  'alloc.c', 'destroy.c', 'free.c', 'lifecycle.c', 'process.c', 'resize.c', 'tagged.c',
   'blocks/crash_notes.c',
   'blocks/left_behind.c', 'blocks/live.c', 'blocks/mappings.c', 'blocks/print.c',
   'blocks/registry.c', 'blocks/visit.c',
@@ -12,6 +12,6 @@ track_sources = files(
   'profile/account.c', 'profile/accounts.c', 'profile/curves.c', 'profile/gauge.c',
   'profile/ledger.c', 'profile/log.c', 'profile/moment.c', 'profile/profile.c',
   'profile/timeline.c',
-  'threads/backlog.c', 'threads/counts.c', 'threads/numbers.c',
+  'threads/backlog.c', 'threads/counts.c', 'threads/fast_heaps.c', 'threads/numbers.c',
   'threads/safepoint.c', 'threads/scope.c', 'threads/thread.c',
 )

@@ -27,8 +27,30 @@ static _Thread_local bool stopped_for_fork;
 
 static _Atomic bool is_process_malloc; /* relaxed: it publishes nothing */
 
-static void start_checks_and_hooks(void) {
+/* Set under level_mutex or at start-up, with release, and read with acquire. */
+static _Atomic bool has_safepoints;
+
+bool track_registry_is_open(void) {
+    return atomic_load_explicit(&has_safepoints, memory_order_acquire);
+}
+
+static void start_safepoints(void) {
+    if (track_registry_is_open()) return;
     safepoint_start();
+    atomic_store_explicit(&has_safepoints, true, memory_order_release);
+}
+
+bool track_open_registry(void) {
+    if (track_registry_is_open()) return true;
+    KEEP_ERRNO();
+    if (thread_is_interrupted() || !os_mutex_lock(&level_mutex)) return false;
+    start_safepoints();
+    os_mutex_unlock(&level_mutex);
+    return true;
+}
+
+static void start_checks_and_hooks(void) {
+    start_safepoints();
     fill_start();
     guard_pages_start();
     hooks_start();
@@ -102,7 +124,7 @@ uint64_t track_flag(const char *label) {
 
 void track_before_fork(void) {
     holds_level_mutex = os_mutex_lock(&level_mutex);
-    if (!tracker_has_started()) return;
+    if (!track_registry_is_open()) return;
     /* Other libraries' fork handlers may allocate, and then cannot wait to be given a record. */
     thread_get();
     stopped_for_fork = stop_the_world();
@@ -110,12 +132,13 @@ void track_before_fork(void) {
 
 static void forget_other_threads(void) {
     tables_lock = (struct os_lock){0};
-    if (!tracker_has_started()) return;
+    if (!track_registry_is_open()) return;
     safepoint_after_fork();
+    if (stopped_for_fork) thread_after_fork();
+    if (!tracker_has_started()) return;
     break_after_fork();
     stack_after_fork();
     if (!stopped_for_fork) return;
-    thread_after_fork();
     quarantine_after_fork();
     event_log_after_fork();
 }

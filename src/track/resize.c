@@ -3,12 +3,14 @@
  * A tracked block stays in the tracker's hands even if its new size is not to be tracked. Otherwise
  * a buffer that grows in small steps would be copied in and out as it was sampled or not. */
 #include "heap/fast.h"
+#include "heap/heaps.h"
 #include "track/checks/free_request.h"
 #include "track/checks/guard_pages.h"
 #include "track/checks/quarantine.h"
 #include "track/core/tag.h"
 #include "track/hooks/hooks.h"
 #include "track/lifecycle.h"
+#include "track/tagged.h"
 #include "track/track.h"
 
 size_t track_block_size(const void *pointer) {
@@ -92,9 +94,10 @@ static void *resize(struct track_thread *thread, const struct tracked_block *old
     return request.header.size <= old->header.size ? tracked_bytes(old) : NULL;
 }
 
-/* A block stays internal or forever at any level, and keeps its tag unless the thread has one. */
-static struct alloc_request request_after(const struct header *old, size_t size, enum level level,
-                                          uint32_t site) {
+/* A block stays in its heap, stays internal or forever at any level, and keeps its tag unless the
+ * thread has one. */
+static struct alloc_request request_after(const void *address, const struct header *old,
+                                          size_t size, enum level level, uint32_t site) {
     struct header header = {.size = size,
                             .resized = true,
                             .level = level,
@@ -106,8 +109,9 @@ static struct alloc_request request_after(const struct header *old, size_t size,
     } else {
         header.state = level == LEVEL_OFF ? BLOCK_UNTRACKED : scopes_state();
     }
-    if (block_state_is_numbered(header.state)) header.tag = scopes.tag ?: old->tag;
-    return (struct alloc_request){header, .wants_guard_page = guard_page_is_wanted(&header)};
+    if (header.state != BLOCK_INTERNAL) header.tag = scopes_tag(scopes_state()) ?: old->tag;
+    return (struct alloc_request){header, .wants_guard_page = guard_page_is_wanted(&header),
+                                  heap_at(address)};
 }
 
 /* Under on_error=log, a game that resizes a freed or damaged block gets a copy of what is left. */
@@ -117,7 +121,8 @@ static void *copy_after_error(void *pointer, size_t size, const void *caller) {
     if (heap_locate(pointer, &slot) != HEAP_BLOCK) return NULL;
     if (header_read_at(pointer, &old) ? old.header.guard_page : pointer != slot.start + HEADER_SIZE)
         return NULL;
-    void *copy = track_alloc(size, HEAP_ALIGNMENT, false, TRACK_MALLOC, LEVEL_FULL, caller);
+    void *copy = track_alloc(heap_table_get(slot.heap), size, HEAP_ALIGNMENT, false, TRACK_MALLOC,
+                             LEVEL_FULL, caller);
     size_t left = slot.start + slot.size - (char *)pointer;
     return copy ? memmove(copy, pointer, min_size(size, left)) : NULL;
 }
@@ -133,26 +138,26 @@ static void *resize_tracked(struct track_thread *thread, void *pointer, size_t s
         return copy_after_error(pointer, size, caller);
     if (size > TRACK_SIZE_MAX) return NULL;
     uint32_t site = request.context.site;
-    void *resized = resize(thread, &old,
-                           request_after(&old.header, size, level, site ?: old.header.site), site);
+    void *resized =
+        resize(thread, &old,
+               request_after(old.address, &old.header, size, level, site ?: old.header.site), site);
     if (thread->damaged_count) quarantine_report_damage(thread, request.context);
     return resized;
 }
 
-static void *resize_plain(struct track_thread *thread, void *pointer, size_t size, enum level level,
-                          const void *caller) {
+static void *resize_untracked(struct track_thread *thread, void *pointer, size_t size,
+                              enum level level, const void *caller) {
     if (size > TRACK_SIZE_MAX) return NULL;
-    struct alloc_request request =
-        request_after(&(struct header){0}, size, level, site_capture(thread, caller));
+    struct block old = tagged_describe(pointer);
+    struct alloc_request request = request_after(pointer, &(struct header){.tag = old.tag}, size,
+                                                 level, site_capture(thread, caller));
     struct tracked_block block;
-    size_t capacity = heap_block_size(pointer);
     critical_begin(thread);
-    bool copied = begin_copy(thread, request, pointer, capacity, &block);
+    bool copied = begin_copy(thread, request, pointer, old.size, &block);
     critical_end(thread);
-    if (!copied) return size <= capacity ? pointer : NULL;
-    heap_free(pointer);
-    return notify(thread, &(struct block){(uintptr_t)pointer, capacity, .state = BLOCK_UNTRACKED},
-                  &block);
+    if (!copied) return size <= old.size ? pointer : NULL;
+    tagged_free_uncounted(&old);
+    return notify(thread, &old, &block);
 }
 
 void *track_realloc(void *block, size_t size, enum level level, const void *caller) {
@@ -163,6 +168,6 @@ void *track_realloc(void *block, size_t size, enum level level, const void *call
         track_leave();
         return resized;
     }
-    bool is_plain = heap_partition_at(block) == PARTITION_PLAIN;
-    return (is_plain ? resize_plain : resize_tracked)(thread, block, size, level, caller);
+    bool is_untracked = partition_is_untracked(heap_partition_at(block));
+    return (is_untracked ? resize_untracked : resize_tracked)(thread, block, size, level, caller);
 }

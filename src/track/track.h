@@ -3,6 +3,7 @@
  * called: the stack is recorded from that frame outwards. */
 #pragma once
 
+#include "heap/local/heap_table.h"
 #include "track/core/block.h"
 #include "track/core/level.h"
 #include "track/errors/notes.h"
@@ -45,24 +46,33 @@ ALWAYS_INLINE bool track_try_free(void *block, size_t size, enum track_kind kind
 
 /* NULL when memory is exhausted. `alignment` is a power of two, at least 16. At LEVEL_SAMPLE, the
  * block is one that was chosen. */
-void *track_alloc(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
-                  enum level level, const void *caller);
+void *track_alloc(struct heap *heap, size_t size, size_t alignment, bool zeroed,
+                  enum track_kind kind, enum level level, const void *caller);
 
-/* `block` is not NULL, nor plain; `size` is what a sized free claimed, or TRACK_NO_SIZE. Returns
- * false, having done nothing, if the pointer is not the heap's. */
+/* `block` is not NULL, nor untracked; `size` is what a sized free claimed, or TRACK_NO_SIZE.
+ * Returns false, having done nothing, if the pointer is not the heap's. */
 bool track_free(void *block, size_t size, enum track_kind kind, const void *caller);
 
 /* `block` is in the heap's pages and `size` is not 0. NULL leaves the block as it was. `level` is
- * the new block's, and is LEVEL_OFF only if the old one is not plain. */
+ * the new block's, and is LEVEL_OFF only if the old one is in a tracked partition. */
 void *track_realloc(void *block, size_t size, enum level level, const void *caller);
 
-/* The requested size of a block in the heap's pages that is not plain. */
+/* The requested size of a block in the heap's pages that is in no untracked partition. */
 size_t track_block_size(const void *pointer);
+
+/* Frees a heap's tracked blocks, and counts the others out of their tags. The heap may then be
+ * destroyed. Not in a signal handler that interrupted Sumac. */
+void track_empty_heap(struct heap *heap, const void *caller);
+
+/* Lets blocks be registered before tracking has begun. False in a signal handler that interrupted
+ * Sumac. */
+bool track_open_registry(void);
+bool track_registry_is_open(void);
 
 /* Reports a free or realloc of a pointer that is neither the heap's nor glibc's. */
 void track_report_foreign(const void *pointer, bool resizing, const void *caller);
 
-/* If tracking has begun, these stop the world before a fork and resume it afterwards. */
+/* If the registry is open, these stop the world before a fork and resume it afterwards. */
 void track_before_fork(void);
 void track_after_fork(bool in_child);
 

@@ -23,8 +23,10 @@ Test(blocks, every_size_gets_enough_room_and_wastes_little) {
 
 Test(blocks, empty_blocks_are_distinct) {
     start("");
-    void *blocks[] = {heap_alloc(0), heap_alloc(0), heap_alloc_zeroed(PARTITION_PLAIN, 0),
-                      heap_alloc_in(PARTITION_PLAIN, 0, 64), heap_alloc_in(PARTITION_PLAIN, 0, MB)};
+    void *blocks[] = {
+        heap_alloc(0), heap_alloc(0),
+        heap_alloc_from(&default_heap, PARTITION_PLAIN, 0, HEAP_ALIGNMENT, BLOCK_ZEROED),
+        heap_alloc_in(PARTITION_PLAIN, 0, 64), heap_alloc_in(PARTITION_PLAIN, 0, MB)};
     for (size_t i = 0; i < COUNT_OF(blocks); i++) {
         cr_assert_not_null(blocks[i]);
         for (size_t j = 0; j < i; j++) cr_assert_neq(blocks[i], blocks[j]);
@@ -54,7 +56,8 @@ Test(blocks, impossible_requests_fail_and_leave_errno_alone) {
     bool any = heap_alloc_in(PARTITION_PLAIN, 1, SIZE_MAX / 2 + 1);
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
         any |= heap_alloc_fast(PARTITION_PLAIN, sizes[i]) ||
-               heap_alloc_zeroed(PARTITION_PLAIN, sizes[i]) ||
+               heap_alloc_from(&default_heap, PARTITION_PLAIN, sizes[i], HEAP_ALIGNMENT,
+                               BLOCK_ZEROED) ||
                heap_alloc_in(PARTITION_PLAIN, sizes[i], 64) ||
                heap_alloc_in(PARTITION_PLAIN, sizes[i], 4 * MB) ||
                heap_try_shortcut_aligned(heap_thread.own[PARTITION_PLAIN], sizes[i], 64) ||
@@ -85,7 +88,8 @@ static void require_zeroed_reuse(size_t size, void (*meanwhile)(void)) {
     char *blocker = used_block(size);
     heap_free(used_block(size));
     if (meanwhile) meanwhile();
-    char *block = heap_alloc_zeroed(PARTITION_PLAIN, size);
+    char *block =
+        heap_alloc_from(&default_heap, PARTITION_PLAIN, size, HEAP_ALIGNMENT, BLOCK_ZEROED);
     cr_assert(is_all_zero(block, size), "%zu bytes", size);
     cr_assert(is_intact(blocker, size));
     heap_free(block);
@@ -110,7 +114,9 @@ Test(blocks, a_huge_used_block_is_zeroed_to_both_ends) {
     char *block = heap_alloc(80 * MB);
     for (size_t at = 0; at < 80 * MB; at += MB) block[at] = block[at + MB - 1] = 1;
     heap_free(block);
-    cr_assert(is_all_zero(heap_alloc_zeroed(PARTITION_PLAIN, 80 * MB), 80 * MB));
+    cr_assert(is_all_zero(
+        heap_alloc_from(&default_heap, PARTITION_PLAIN, 80 * MB, HEAP_ALIGNMENT, BLOCK_ZEROED),
+        80 * MB));
 }
 
 Test(blocks, locked_memory_that_cannot_be_purged_is_still_zeroed) {
@@ -120,12 +126,16 @@ Test(blocks, locked_memory_that_cannot_be_purged_is_still_zeroed) {
     if (mlock(block, 32 * KB) != 0) cr_skip_test("memory cannot be locked here");
     heap_free(block);
     heap_trim();
-    cr_assert(is_all_zero(heap_alloc_zeroed(PARTITION_PLAIN, MB), MB));
+    cr_assert(is_all_zero(
+        heap_alloc_from(&default_heap, PARTITION_PLAIN, MB, HEAP_ALIGNMENT, BLOCK_ZEROED), MB));
 }
 
 Test(blocks, fresh_memory_is_not_touched_to_zero_it) {
     start("huge_pages=off");
-    cr_assert_eq(resident(heap_alloc_zeroed(PARTITION_PLAIN, 4 * MB), 4 * MB), 0);
+    cr_assert_eq(resident(heap_alloc_from(&default_heap, PARTITION_PLAIN, 4 * MB, HEAP_ALIGNMENT,
+                                          BLOCK_ZEROED),
+                          4 * MB),
+                 0);
 }
 
 /* The OS pages of a block that hold memory of their own. Asking makes the others do so too. */
@@ -149,7 +159,8 @@ static void require_zeroing_follows_the_last_user(uint64_t seed) {
         if (use == 1) cr_assert(is_all_zero(block + at, length));
     }
     heap_free(block);
-    cr_assert_eq(heap_alloc_zeroed(PARTITION_PLAIN, size), block);
+    cr_assert_eq(
+        heap_alloc_from(&default_heap, PARTITION_PLAIN, size, HEAP_ALIGNMENT, BLOCK_ZEROED), block);
     cr_assert_leq(written_bytes(block, size), 4 * written);
     cr_assert(is_all_zero(block, size), "%zu bytes", size);
     heap_free(block);

@@ -19,7 +19,9 @@ static void start_beside_a_background_thread(void) {
 static size_t prefaulted_while(void (*use)(char *block), bool zeroed) {
     size_t bytes = 0;
     for (size_t taken = 0; taken < 64 * MB; taken += BLOCK) {
-        char *block = zeroed ? heap_alloc_zeroed(PARTITION_PLAIN, BLOCK) : heap_alloc(BLOCK);
+        char *block = zeroed ? heap_alloc_from(&default_heap, PARTITION_PLAIN, BLOCK,
+                                               HEAP_ALIGNMENT, BLOCK_ZEROED)
+                             : heap_alloc(BLOCK);
         bytes += resident(block + GRANULE, BLOCK - 2 * GRANULE);
         use(block);
     }

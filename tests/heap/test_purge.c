@@ -125,7 +125,9 @@ Test(purge, never_holds_for_a_mostly_empty_table_that_calloc_reuses) {
     char *table = heap_alloc(16 * MB);
     memset(table + 8 * MB, 1, MB);
     heap_free(table);
-    cr_assert_eq(heap_alloc_zeroed(PARTITION_PLAIN, 16 * MB), table);
+    cr_assert_eq(
+        heap_alloc_from(&default_heap, PARTITION_PLAIN, 16 * MB, HEAP_ALIGNMENT, BLOCK_ZEROED),
+        table);
     cr_assert_eq(resident(table + 8 * MB, MB), MB);
     cr_assert(is_all_zero(table, 16 * MB));
 }

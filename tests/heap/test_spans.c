@@ -124,7 +124,9 @@ static void note_page_end(const struct heap_span *span, void *end) {
 
 Test(spans, a_huge_block_that_is_hemmed_in_moves_without_being_copied) {
     start("huge_pages=off");
-    char *block = heap_alloc_growing(PARTITION_PLAIN, 100 * MB), *end;
+    char *block = heap_alloc_from(&default_heap, PARTITION_PLAIN, 100 * MB, HEAP_ALIGNMENT,
+                                  BLOCK_GROWING),
+         *end;
     memset(block, 1, MB);
     block[100 * MB - 1] = 2;
     heap_each_span(ALL_PARTITIONS, note_page_end, &end);

@@ -67,7 +67,8 @@ void model_alloc(struct model *model, size_t slot, size_t size, size_t alignment
 
 void model_alloc_zeroed(struct model *model, size_t slot, size_t size) {
     model_free(model, slot);
-    char *start = heap_alloc_zeroed(PARTITION_PLAIN, size);
+    char *start =
+        heap_alloc_from(&default_heap, PARTITION_PLAIN, size, HEAP_ALIGNMENT, BLOCK_ZEROED);
     REQUIRE(!start || is_all_zero(start, size), "%p, of %zu bytes, is not zeroed", start, size);
     if (start)
         adopt(model, slot, start, size);

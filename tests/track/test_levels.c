@@ -196,7 +196,6 @@ enum { MANY = 100000, THREADS = 3 };
 struct maker {
     uint32_t ordinals[MANY];
     size_t shared_writes;
-    int64_t most_pending;
 };
 
 static void *make_many(void *context) {
@@ -207,7 +206,6 @@ static void *make_many(void *context) {
         struct sumac_block block = sumac_block_info(bytes);
         maker->ordinals[i] = (uint32_t)block.ordinal;
         maker->shared_writes += !counts_counter_for(this_thread, site_get(block.site)->stack)->left;
-        maker->most_pending |= this_thread->tags[block.tag].pending;
         sumac_free(bytes);
     }
     return NULL;
@@ -226,7 +224,7 @@ Test(levels, threads_on_one_stack_get_distinct_ordinals_and_seldom_write_its_cou
             repeats += is_taken[makers[i].ordinals[at]];
             is_taken[makers[i].ordinals[at]] = true;
         }
-        cr_assert(!repeats && makers[i].shared_writes < MANY / 200 && makers[i].most_pending == 8);
+        cr_assert(!repeats && makers[i].shared_writes < MANY / 200);
     }
     cr_assert_eq(stats_of(sumac_tag_named("shared")).live_bytes, 0);
 }

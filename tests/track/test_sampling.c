@@ -96,16 +96,6 @@ Test(sampling, gaps_longer_than_the_fast_paths_countdown_are_fair) {
     require_binomial(sampled, MADE, SIZE / 1024);
 }
 
-Test(sampling, a_tag_counts_all_that_its_samples_stand_for) {
-    enum { SIZE = 100, MADE = 50000 };
-    start_sampling();
-    sumac_set_tag(sumac_tag_named("audio"));
-    for (int i = 0; i < MADE; i++) cr_assert(sumac_malloc(SIZE));
-    double each =
-        (double)stats_of(sumac_current_tag()).live_bytes / (double)sumac_count_unflagged_allocs();
-    cr_assert_lt(fabs(each - SIZE / chance_of(SIZE)), 1);
-}
-
 Test(sampling, a_buffer_that_grows_in_small_steps_is_not_copied_in_and_out) {
     start_sampling();
     size_t moves = 0;

@@ -36,27 +36,32 @@ void sumac_end_internal(void) {
     close_scope(&scopes.internal, "internal");
 }
 
+/* A tag counts at every level. */
+static bool is_worth_registering(void) {
+    return api_tracking() || (scopes.tag && api_mode() == MODE_ACTIVE && track_open_registry());
+}
+
 void sumac_register_block(const void *address, size_t size) {
-    if (address && api_tracking()) registry_add(NULL, (uintptr_t)address, size, CALLER);
+    if (address && is_worth_registering()) registry_add(NULL, (uintptr_t)address, size, CALLER);
 }
 
 void sumac_unregister_block(const void *address) {
-    if (address && api_has_tracked())
+    if (address && track_registry_is_open())
         registry_remove(NULL, (uintptr_t)address, (uintptr_t)address, CALLER);
 }
 
 void sumac_unregister_range(const void *start, size_t size) {
     uintptr_t first = (uintptr_t)start;
-    if (size && api_has_tracked())
+    if (size && track_registry_is_open())
         registry_remove(NULL, first, first + min_size(size - 1, UINTPTR_MAX - first), CALLER);
 }
 
 void sumac_register_resource(const char *family, uint64_t handle, uint64_t size) {
-    if (api_tracking()) registry_add(registry_family(family), handle, size, CALLER);
+    if (is_worth_registering()) registry_add(registry_family(family), handle, size, CALLER);
 }
 
 void sumac_unregister_resource(const char *family, uint64_t handle) {
-    if (api_has_tracked()) registry_remove(registry_family(family), handle, handle, CALLER);
+    if (track_registry_is_open()) registry_remove(registry_family(family), handle, handle, CALLER);
 }
 
 sumac_tag sumac_tag_named(const char *name) {
@@ -75,7 +80,8 @@ static bool is_tag(sumac_tag tag, const char *function) {
 
 sumac_tag sumac_set_tag(sumac_tag tag) {
     sumac_tag outer = scopes.tag;
-    if (is_tag(tag, __func__)) scopes.tag = tag;
+    if (tag) api_expect_other_blocks();
+    if (is_tag(tag, __func__)) scopes_choose(tag, scopes.heap);
     return outer;
 }
 

@@ -3,6 +3,7 @@
 #include "api/mode.h"
 #include "config/parser.h"
 #include "config/table.h"
+#include "heap/heaps.h"
 #include "heap/inspect.h"
 #include "track/blocks/live.h"
 #include "track/checks/quarantine.h"
@@ -52,6 +53,7 @@ bool sumac_trim(void) {
     if (os_in_locked_section() || api_has_stepped_aside()) return false;
     if (api_mode() == MODE_FORWARDING) return malloc_trim(0);
     quarantine_drain();
+    heap_finish_destroying();
     return heap_trim();
 }
 

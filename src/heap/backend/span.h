@@ -40,7 +40,9 @@ enum { FREE_KINDS = SPAN_BUSY };
 
 /* A thread heap keeps its slabs in rings, and a slab can be in one of each kind. */
 enum slab_ring {
-    RING_OPEN,    /* of one class: the slabs that have available blocks */
+    /* Of one class: the slabs that have available blocks. A lodger's `full` ring uses these links.
+     */
+    RING_OPEN,
     RING_CHANGED, /* the slabs that may have whole free granules, for a pass to look at */
     SLAB_RINGS,
 };
@@ -55,6 +57,7 @@ struct span {
      * span's holder acts on the other values. */
     _Atomic uint8_t use;
     _Atomic uint8_t partition; /* of a slab or a large block; relaxed, and set by its holder */
+    _Atomic uint16_t heap;     /* the number of its heap, likewise */
 
     /* From here on, a slab's fields. This first cache line has those that seldom change, because
      * every thread that frees a block reads them. */
@@ -64,7 +67,10 @@ struct span {
         uint64_t reciprocal; /* divides an offset by block_size; see slab_index */
         size_t asked;        /* of a large block instead: its size, without any headroom */
     };
-    uint32_t block_size;
+    union {
+        uint32_t block_size;
+        uint32_t label; /* of a large block instead; for the layers above */
+    };
 
     /* A hole is a run of granules that the slab has given back to its arena. Other spans may lie
      * there. `missing` has a bit for each such granule, and `extent` is the bytes of blocks before
@@ -147,6 +153,10 @@ static inline enum partition span_partition(const struct span *span) {
     return LOAD_RELAXED(span->partition);
 }
 
+static inline unsigned span_heap(const struct span *span) {
+    return LOAD_RELAXED(span->heap);
+}
+
 /* How far into its span a slab's first block, or a large block, starts. */
 static inline size_t span_colour(const struct span *span) {
     return (size_t)(span->first_block - span->start);
@@ -154,7 +164,7 @@ static inline size_t span_colour(const struct span *span) {
 
 static inline struct heap_block span_large_block(const struct span *span) {
     return (struct heap_block){span->first_block, (size_t)(span_end(span) - span->first_block),
-                               span_partition(span)};
+                               span_partition(span), span_heap(span)};
 }
 
 static inline bool span_is_free(const struct span *span) {

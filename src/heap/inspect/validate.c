@@ -24,6 +24,7 @@ struct totals {
     size_t mapped, free_spans[FREE_KINDS], free_granules[FREE_KINDS]; /* of one arena */
     size_t promised;                                                  /* likewise */
     size_t slabs, open_slabs, changed_slabs, slack_bytes;
+    size_t full_spans; /* that belong in a lodger's `full` ring */
 };
 
 /* The slab table is a cache, so it may lack a slab. What it says must be true. */
@@ -75,6 +76,8 @@ static const char *check_slab(const struct span *slab, struct totals *totals) {
     REQUIRE(slab->size_class < CLASS_COUNT, "a slab has no class");
     REQUIRE(span_partition(slab) == atomic_load(&slab->owner)->partition,
             "a slab is in the wrong partition");
+    REQUIRE(span_heap(slab) == atomic_load(&slab->owner)->heap->number,
+            "a slab is in the wrong heap");
     const struct size_class *sizes = &size_classes[span_partition(slab)][slab->size_class];
     REQUIRE(slab->block_size == sizes->size && slab->granules >= sizes->least_granules &&
                 slab->granules <= sizes->most_granules &&
@@ -93,6 +96,7 @@ static const char *check_slab(const struct span *slab, struct totals *totals) {
     REQUIRE(slab->available < slab->usable || slab->uncounted, "an empty slab was kept");
     totals->slabs++;
     totals->open_slabs += slab->available > 0;
+    totals->full_spans += span_heap(slab) && !slab->available;
     totals->changed_slabs += slab->links[RING_CHANGED].next != NULL;
     totals->slack_bytes +=
         count_ones(slab_present(slab)) * GRANULE - (size_t)slab->usable * slab->block_size;
@@ -164,10 +168,13 @@ static const char *check_arena(const struct arena *arena, struct totals *totals)
     return NULL;
 }
 
-static const char *check_cached_block(unsigned size_class, const void *block) {
+static const char *check_cached_block(const struct thread_heap *heap, unsigned size_class,
+                                      const void *block) {
     const struct span *slab = address_map_span(block);
     REQUIRE(slab && span_use(slab) == SPAN_SLAB && slab->size_class == size_class,
             "a bin holds a block of another class");
+    REQUIRE(span_heap(slab) == heap->heap->number && span_partition(slab) == heap->partition,
+            "a bin holds a block of another heap or partition");
     size_t index = slab_index(slab, block);
     REQUIRE(slab_has_block_at(slab, block) && block == slab->first_block + index * slab->block_size,
             "a pointer into the middle of a block was freed");
@@ -175,14 +182,14 @@ static const char *check_cached_block(unsigned size_class, const void *block) {
     return NULL;
 }
 
-/* `owner` is NULL for an outbox. A slot is empty while another thread has marked it. */
-static const char *check_bin(const struct thread_heap *owner, unsigned size_class, void **bottom,
+/* A slot of a bin is empty while another thread has marked it. */
+static const char *check_bin(const struct thread_heap *heap, unsigned size_class, void **bottom,
                              void **top) {
     /* A fork may have caught a pop that fails. */
     REQUIRE(top >= bottom - 1 && !bottom[-1], "a bin is out of bounds");
     for (void **slot = bottom; slot < top; slot++) {
-        if (!*slot && owner && owner->classes[size_class].marked_block) continue;
-        CHECK(check_cached_block(size_class, *slot));
+        if (!*slot && heap->classes[size_class].marked_block) continue;
+        CHECK(check_cached_block(heap, size_class, *slot));
         for (void **other = bottom; other < slot; other++)
             REQUIRE(*other != *slot, "a block was freed twice");
     }
@@ -196,7 +203,7 @@ static const char *check_bins(const struct thread_heap *heap, unsigned size_clas
     CHECK(check_bin(heap, size_class, bin_bottom(heap, size_class), top));
     if (size_class >= OUTBOX_CLASSES) return NULL;
     void **sent = heap->outboxes[size_class].top;
-    return check_bin(NULL, size_class, sent - outbox_count(sent), sent);
+    return check_bin(heap, size_class, sent - outbox_count(sent), sent);
 }
 
 /* Takes the ring's slabs from *total. */
@@ -216,9 +223,27 @@ static const char *check_ring(const struct thread_heap *heap, const struct ring 
     return NULL;
 }
 
+/* Large blocks are not in the totals, since one is on its way in or out without the lock. */
+static const char *check_full_ring(const struct thread_heap *heap, struct totals *totals) {
+    const struct span *span = heap->full.front;
+    for (size_t i = 0; i < heap->full.count; i++, span = span->links[RING_OPEN].next) {
+        REQUIRE(span && span->links[RING_OPEN].next &&
+                    span->links[RING_OPEN].next->links[RING_OPEN].previous == span,
+                "a lodger's ring is broken");
+        bool is_slab = span_use(span) == SPAN_SLAB;
+        REQUIRE(heap->host && span_use(span) > SPAN_BUSY && atomic_load(&span->owner) == heap &&
+                    span_heap(span) == heap->heap->number && !(is_slab && span->available),
+                "a span is in the wrong ring");
+        totals->full_spans -= is_slab;
+    }
+    REQUIRE(span == heap->full.front, "a lodger's ring is miscounted");
+    return NULL;
+}
+
 static const char *check_rings(const struct thread_heap *heap, struct totals *totals) {
     size_t available = 0;
     CHECK(check_ring(heap, &heap->changed, RING_CHANGED, &totals->changed_slabs));
+    CHECK(check_full_ring(heap, totals));
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
         const struct ring *open = &heap->classes[size_class].open;
         totals->slabs -= heap->classes[size_class].slab_count;
@@ -243,7 +268,8 @@ static const char *check_all(void) {
             CHECK(check_bins(heap, size_class));
     }
     REQUIRE(!totals.slabs, "the slabs are miscounted");
-    REQUIRE(!totals.open_slabs && !totals.changed_slabs, "a slab is missing from a ring");
+    REQUIRE(!totals.open_slabs && !totals.changed_slabs && !totals.full_spans,
+            "a slab is missing from a ring");
     REQUIRE(!totals.slack_bytes, "the slabs' slack is miscounted");
     return NULL;
 }

@@ -2,6 +2,7 @@
 #include "heap/backend/spans.h"
 #include "heap/inspect.h"
 #include "heap/local/bins.h"
+#include "heap/local/lodger.h"
 #include "heap/local/remote.h"
 #include "heap/local/slab.h"
 #include "heap/local/supply/span_cache.h"
@@ -65,8 +66,9 @@ static void visit_runs(const struct span *span, struct region piece, void *conte
     size_t first, end = blocks.start, size = span->block_size;
     while ((first = bitmap_find(unused, end, blocks.end, false)) < blocks.end) {
         end = bitmap_find(unused, first, blocks.end, true);
-        visitor->visit((struct heap_block){span->first_block + first * size, size, partition},
-                       end - first, visitor->context);
+        visitor->visit(
+            (struct heap_block){span->first_block + first * size, size, partition, span_heap(span)},
+            end - first, visitor->context);
     }
 }
 
@@ -106,10 +108,12 @@ static void visit_span(const struct span *span, struct region piece, void *conte
         break;
     case SPAN_LARGE:
         view.kind = HEAP_SPAN_LARGE;
+        view.heap = span_heap(span);
         view.live_bytes = span_large_block(span).size;
         break;
     case SPAN_SLAB:
         view.kind = HEAP_SPAN_SLAB;
+        view.heap = span_heap(span);
         view.block_size = span->block_size;
         view.live_bytes = live_bytes_in(span, piece);
         break;
@@ -183,4 +187,18 @@ void heap_get_stats(struct heap_stats *stats) {
     stats->in_spans = min_size(in_spans, stats->mapped);
     stats->in_use = stats->in_spans - min_size(unused + stats->cached, stats->in_spans);
     stats->peak_in_spans = max_size(spans_peak(), stats->in_spans);
+}
+
+void heap_get_usage(struct heap *heap, struct heap_usage *usage) {
+    struct heap_stats stats = {0};
+    size_t unused = LOAD_RELAXED(heap->held_back);
+    EACH_LODGER (lodger, heap) unused += add_thread_heap(&stats, lodger);
+    size_t in_spans = LOAD_RELAXED(heap->in_spans);
+    *usage = (struct heap_usage){
+        .in_use = in_spans - min_size(unused + stats.cached, in_spans),
+        .in_spans = in_spans,
+        .peak_in_spans = max_size(LOAD_RELAXED(heap->peak_in_spans), in_spans),
+        .limit = LOAD_RELAXED(heap->limit),
+    };
+    heap_copy_name(heap, usage->name);
 }

@@ -132,6 +132,21 @@ void bins_flush_all(struct thread_heap *heap) {
     }
 }
 
+void bins_forget_all(struct thread_heap *heap) {
+    for (unsigned size_class = 0; size_class < OUTBOX_CLASSES; size_class++) {
+        struct bin *outbox = &heap->outboxes[size_class];
+        if (outbox->limit) outbox->top = outbox->limit - heap->sizes[size_class].outbox;
+    }
+    bins_give_back_budget(heap);
+    for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
+        struct class_state *state = &heap->classes[size_class];
+        if (!state->slots) continue;
+        state->marked_block = NULL;
+        state->stolen = state->flushed = 0;
+        heap->bins[size_class] = (struct bin){state->slots, state->slots + state->capacity};
+    }
+}
+
 static void make_room_in_bin(struct thread_heap *heap, unsigned size_class) {
     struct bin *bin = &heap->bins[size_class];
     size_t count = plan_batch(heap, size_class, false);

@@ -53,3 +53,6 @@ void bins_free(struct thread_heap *heap, const struct span *slab, void *block);
 
 /* Empties every bin and outbox, and shrinks the bins that grew. Under the heap's lock. */
 void bins_flush_all(struct thread_heap *heap);
+
+/* The same, but the blocks do not go back to their slabs, which are about to be freed. */
+void bins_forget_all(struct thread_heap *heap);

@@ -41,8 +41,9 @@ static struct size_class describe(size_t size) {
 }
 
 static void add_class(unsigned index, size_t size) {
-    size_classes[PARTITION_PLAIN][index] = size_classes[PARTITION_FULL][index] = describe(size);
-    size_classes[PARTITION_COMPACT][index] = describe(size + COMPACT_PREFIX);
+    for (int partition = 0; partition < PARTITION_COUNT; partition++)
+        size_classes[partition][index] =
+            describe(partition == PARTITION_COMPACT ? size + COMPACT_PREFIX : size);
 }
 
 void classes_start(void) {

@@ -8,9 +8,10 @@
  * taken it out. */
 #include "heap/local/remote.h"
 
+#include "heap/local/lodger.h"
 #include "heap/local/slab.h"
 
-static void push_to_inbox(struct span *slab) {
+void remote_push_to_inbox(struct span *slab) {
     struct thread_heap *owner = atomic_load_explicit(&slab->owner, memory_order_acquire);
     struct span *first = atomic_load_explicit(&owner->inbox, memory_order_relaxed);
     do slab->next_in_inbox = first;
@@ -28,7 +29,7 @@ static void set_bits(struct span *slab, struct freed_bits freed) {
  * after which it no longer reads next_in_inbox. */
 static void add_count(struct span *slab, size_t count) {
     if (!atomic_fetch_add_explicit(&slab->remote_count, count, memory_order_acq_rel))
-        push_to_inbox(slab);
+        remote_push_to_inbox(slab);
 }
 
 /* Sends the blocks at the front of a list that lie in this slab, and returns where they end. */
@@ -98,10 +99,12 @@ void remote_take_inbox(struct thread_heap *heap) {
 void remote_collect_pending(struct thread_heap *heap, size_t most_slabs) {
     for (struct span *slab; most_slabs && (slab = heap->pending); most_slabs--) {
         heap->pending = slab->next_in_inbox;
-        if (atomic_load_explicit(&slab->owner, memory_order_relaxed) == heap)
+        if (UNLIKELY(span_use(slab) == SPAN_CACHED))
+            lodger_free_large(heap, slab);
+        else if (atomic_load_explicit(&slab->owner, memory_order_relaxed) == heap)
             collect_slab(heap, slab);
         else
-            push_to_inbox(slab);
+            remote_push_to_inbox(slab);
     }
 }
 

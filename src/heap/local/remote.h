@@ -9,6 +9,9 @@ void remote_send(void *const *blocks, size_t count);
 /* Takes blocks from a bin of a locked heap back to their slabs, whoever owns those. */
 void remote_send_or_release(struct thread_heap *heap, void *const *blocks, size_t count);
 
+/* Leaves a span for its owner: a slab with remote frees, or a lodger's large block that is free. */
+void remote_push_to_inbox(struct span *slab);
+
 /* The rest is under the heap's lock. */
 
 /* The blocks in an outbox lie below `top`, down to the first NULL. */

@@ -7,35 +7,28 @@
  * is set and cleared under the pool's lock. */
 static _Atomic bool is_abandoned[PARTITION_COUNT][CLASS_COUNT];
 
-/* A slab joins at the back, so that more of its blocks are free by the time that it is used. */
-ALWAYS_INLINE void join(struct ring *ring, enum slab_ring kind, struct span *slab) {
-    struct span_links *links = &slab->links[kind];
-    if (!ring->count++) {
-        ring->front = links->next = links->previous = slab;
-        return;
-    }
-    *links = (struct span_links){ring->front, ring->front->links[kind].previous};
-    links->previous->links[kind].next = links->next->links[kind].previous = slab;
-}
-
-/* Does nothing if the slab is not in a ring of this kind. */
-ALWAYS_INLINE void leave(struct ring *ring, enum slab_ring kind, struct span *slab) {
-    struct span_links *links = &slab->links[kind];
-    if (!links->next) return;
-    if (ring->front == slab) ring->front = links->next == slab ? NULL : links->next;
-    links->previous->links[kind].next = links->next;
-    links->next->links[kind].previous = links->previous;
-    links->next = NULL;
-    ring->count--;
-}
-
 static struct ring *open_ring(struct thread_heap *heap, const struct span *slab) {
     return &heap->classes[slab->size_class].open;
 }
 
+/* The slab's last available block has gone. A lodger must still be able to find the slab. */
+ALWAYS_INLINE void close_slab(struct thread_heap *heap, struct span *slab) {
+    ring_leave(open_ring(heap, slab), RING_OPEN, slab);
+    if (UNLIKELY(heap->host)) ring_join(&heap->full, RING_OPEN, slab);
+}
+
+ALWAYS_INLINE void reopen_slab(struct thread_heap *heap, struct span *slab) {
+    ring_leave(&heap->full, RING_OPEN, slab);
+    ring_join(open_ring(heap, slab), RING_OPEN, slab);
+}
+
+static size_t present_bytes(const struct span *slab) {
+    return count_ones(slab_present(slab)) * GRANULE;
+}
+
 static void note_change(struct thread_heap *heap, struct span *slab) {
     slab->age = 0;
-    if (UNLIKELY(!slab->links[RING_CHANGED].next)) join(&heap->changed, RING_CHANGED, slab);
+    if (UNLIKELY(!slab->links[RING_CHANGED].next)) ring_join(&heap->changed, RING_CHANGED, slab);
 }
 
 static size_t available_bytes(const struct span *slab) {
@@ -43,7 +36,7 @@ static size_t available_bytes(const struct span *slab) {
 }
 
 static size_t slack_bytes(const struct span *slab) {
-    return count_ones(slab_present(slab)) * GRANULE - (size_t)slab->usable * slab->block_size;
+    return present_bytes(slab) - (size_t)slab->usable * slab->block_size;
 }
 
 static void set_entries(const struct thread_heap *heap, const struct span *slab, bool present) {
@@ -54,7 +47,7 @@ static void set_entries(const struct thread_heap *heap, const struct span *slab,
 static void add_to_heap(struct thread_heap *heap, struct span *slab) {
     atomic_store_explicit(&slab->owner, heap, memory_order_release);
     set_entries(heap, slab, true);
-    join(open_ring(heap, slab), RING_OPEN, slab);
+    if (slab->available) ring_join(open_ring(heap, slab), RING_OPEN, slab);
     note_change(heap, slab);
     heap->classes[slab->size_class].slab_count++;
     heap->available_bytes += available_bytes(slab);
@@ -62,8 +55,8 @@ static void add_to_heap(struct thread_heap *heap, struct span *slab) {
 }
 
 static void remove_from_heap(struct thread_heap *heap, struct span *slab) {
-    leave(open_ring(heap, slab), RING_OPEN, slab);
-    leave(&heap->changed, RING_CHANGED, slab);
+    ring_leave(slab->available ? open_ring(heap, slab) : &heap->full, RING_OPEN, slab);
+    ring_leave(&heap->changed, RING_CHANGED, slab);
     heap->classes[slab->size_class].slab_count--;
     heap->available_bytes -= available_bytes(slab);
     heap->slack_bytes -= slack_bytes(slab);
@@ -83,6 +76,7 @@ void slab_create(struct thread_heap *heap, struct span *span, unsigned size_clas
     ASSERT(span_size(span) / size <= SLAB_BLOCKS_MAX && span->granules <= SLAB_GRANULES_MAX,
            "a slab's blocks and granules fit its bitmaps");
     STORE_RELAXED(span->partition, heap->partition);
+    STORE_RELAXED(span->heap, heap->heap->number);
     span->size_class = (uint8_t)size_class;
     span->capacity = span->usable = span->available = (uint16_t)((uint32_t)span_size(span) / size);
     span->block_size = size;
@@ -107,9 +101,11 @@ void slab_create(struct thread_heap *heap, struct span *span, unsigned size_clas
     add_to_heap(heap, span);
 }
 
-static void transfer(struct thread_heap *from, struct thread_heap *to, struct span *slab) {
+void slab_transfer(struct thread_heap *from, struct thread_heap *to, struct span *slab) {
     ASSERT(is_locked_owner(from, slab) && os_is_locked(&to->lock), "both heaps are locked");
     remove_from_heap(from, slab);
+    heap_refund(from->heap, present_bytes(slab));
+    if (from->host) STORE_RELAXED(slab->heap, 0);
     add_to_heap(to, slab);
 }
 
@@ -120,7 +116,7 @@ bool slabs_abandon(struct thread_heap *heap) {
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
         struct ring *open = &heap->classes[size_class].open;
         if (open->front) STORE_RELAXED(is_abandoned[heap->partition][size_class], true);
-        while (open->front) transfer(heap, pool, open->front);
+        while (open->front) slab_transfer(heap, pool, open->front);
     }
     STORE_RELAXED(pool->wants_visit, true);
     os_unlock(&pool->lock);
@@ -130,10 +126,10 @@ bool slabs_abandon(struct thread_heap *heap) {
 bool slab_adopt(struct thread_heap *heap, unsigned size_class) {
     struct thread_heap *pool = abandoned_pools[heap->partition];
     _Atomic bool *hint = &is_abandoned[heap->partition][size_class];
-    if (!LOAD_RELAXED(*hint) || !os_try_lock(&pool->lock)) return false;
+    if (!LOAD_RELAXED(*hint) || heap->host || !os_try_lock(&pool->lock)) return false;
     struct span *slab = pool->classes[size_class].open.front;
     if (slab)
-        transfer(pool, heap, slab);
+        slab_transfer(pool, heap, slab);
     else
         STORE_RELAXED(*hint, false);
     os_unlock(&pool->lock);
@@ -162,26 +158,27 @@ size_t slab_take(struct thread_heap *heap, struct span *slab, void **end, size_t
     slab->age = 0;
     slab->available -= count;
     heap->available_bytes -= count * size;
-    if (!slab->available) leave(open_ring(heap, slab), RING_OPEN, slab);
+    if (!slab->available) close_slab(heap, slab);
     return count;
 }
 
-static NOINLINE void release_slab(struct thread_heap *heap, struct span *slab) {
+NOINLINE void slab_free(struct thread_heap *heap, struct span *slab) {
     remove_from_heap(heap, slab);
+    heap_refund(heap->heap, present_bytes(slab));
     set_entries(heap, slab, false);
     span_free(slab);
 }
 
 inline void slab_add_available(struct thread_heap *heap, struct span *slab, size_t count) {
     ASSERT(is_locked_owner(heap, slab), "blocks return to a slab under its owner's lock");
-    if (!slab->available && count) join(open_ring(heap, slab), RING_OPEN, slab);
+    if (!slab->available && count) reopen_slab(heap, slab);
     note_change(heap, slab);
     slab->available += count;
     heap->available_bytes += count * slab->block_size;
     if (heap->available_bytes >= WORTH_A_VISIT && !LOAD_RELAXED(heap->wants_visit))
         STORE_RELAXED(heap->wants_visit, true);
     ASSERT_COSTLY(counts_its_free_blocks(slab), "a slab counts its free blocks");
-    if (UNLIKELY(slab->available == slab->usable) && !slab->uncounted) release_slab(heap, slab);
+    if (UNLIKELY(slab->available == slab->usable) && !slab->uncounted) slab_free(heap, slab);
 }
 
 inline void *const *slab_release(struct thread_heap *heap, struct span *slab, void *const *blocks,
@@ -257,13 +254,14 @@ static bool cut_hole(struct thread_heap *heap, struct span *slab, struct region 
         slab_table_set(heap, slab, hole, true);
         return false;
     }
+    heap_refund(heap->heap, region_size(hole));
     size_t count = bitmap_count(slab->free_bits, taken.start, taken.end);
     bitmap_clear(slab->free_bits, taken.start, taken.end);
     slab->usable -= count;
     slab->available -= count;
     heap->available_bytes -= count * slab->block_size;
     heap->slack_bytes += slack_bytes(slab) - slack;
-    if (!slab->available) leave(open_ring(heap, slab), RING_OPEN, slab);
+    if (count && !slab->available) close_slab(heap, slab);
     return true;
 }
 
@@ -273,6 +271,6 @@ bool slab_cut_holes(struct thread_heap *heap, struct span *slab) {
     bool may_have_holes = slab->available && slab->available < slab->usable;
     for (uint64_t rest = may_have_holes ? find_unused_granules(slab) : 0; rest;)
         if (!cut_hole(heap, slab, slab_take_run(slab, &rest))) return false;
-    leave(&heap->changed, RING_CHANGED, slab);
+    ring_leave(&heap->changed, RING_CHANGED, slab);
     return true;
 }

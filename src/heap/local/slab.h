@@ -10,7 +10,7 @@
 
 enum { RECIPROCAL_BITS = 40 };
 
-/* Makes a span a slab of the heap, with every block available. */
+/* Makes a span a slab of the heap, with every block available. It has been charged for. */
 void slab_create(struct thread_heap *heap, struct span *span, unsigned size_class);
 
 /* Takes up to `wanted` blocks and stores them downwards from `end`, lowest address first.
@@ -23,6 +23,12 @@ void *const *slab_release(struct thread_heap *heap, struct span *slab, void *con
 
 /* Accounts for bits just set in free_bits. An empty slab goes back to its arena. */
 void slab_add_available(struct thread_heap *heap, struct span *slab, size_t count);
+
+/* Gives a slab back to its arena, whatever is in it. */
+void slab_free(struct thread_heap *heap, struct span *slab);
+
+/* Moves a slab to one of the default heap's thread heaps. Both are locked. */
+void slab_transfer(struct thread_heap *from, struct thread_heap *to, struct span *slab);
 
 /* Gives the slabs of an abandoned heap that have available blocks to the abandoned pool. False if
  * the pool is locked. */
@@ -64,7 +70,12 @@ static inline size_t slab_index(const struct span *slab, const void *address) {
     return slab_scaled_offset(slab, address) >> RECIPROCAL_BITS;
 }
 
-/* Ends the program, for a free of an address that fails that test. */
+static inline bool slab_starts_block(const struct span *slab, const void *address) {
+    return slab_has_block_at(slab, address) &&
+           slab_scaled_offset(slab, address) % (1ULL << RECIPROCAL_BITS) < slab->reciprocal;
+}
+
+/* Ends the program, for a free of an address that is in none of its blocks. */
 COLD _Noreturn void slab_refuse(const struct span *slab, const void *address);
 
 /* The slab of a block that is being freed. After a double free, the slab may be gone. */

@@ -4,8 +4,8 @@
  * owner's key and twice the class, combined by exclusive or. A key has its bits above those of any
  * granule's number. So removing the number and one's own key leaves a small value only if both were
  * right. A key also has its partition just above the class, so that no slab of another partition
- * is ever found. Slabs that lie a multiple of the table's reach apart share entries, and a miss
- * goes to the address map.
+ * is ever found. A lodger has its host's key, with its heap's number below that. Slabs that lie a
+ * multiple of the table's reach apart share entries, and a miss goes to the address map.
  *
  * A slab's owner writes its entries, under its lock. They are relaxed, like the address map's. */
 #pragma once
@@ -19,17 +19,24 @@ _Static_assert(2 * CLASS_COUNT <= 1 << PARTITION_SHIFT, "a class lies below the 
 /* For no_heap, and for heaps after the other keys are used up. It is in no entry. */
 #define NO_KEY (UINTPTR_MAX << KEY_SHIFT)
 
+/* A 32-bit key has no room for a heap's number. Such a lodger makes no entries, and finds none. */
+static inline uintptr_t slab_table_lodger_key(const struct thread_heap *host,
+                                              const struct heap *heap) {
+    if (sizeof(void *) == 4) return NO_KEY | PARTITION_COUNT << PARTITION_SHIFT;
+    return host->key | heap->number * (((uintptr_t)1 << KEY_SHIFT) / HEAPS_MAX);
+}
+
 /* Twice the class if the block is in one of this heap's slabs, and otherwise something larger. */
 ALWAYS_INLINE uintptr_t slab_table_own(const struct thread_heap *heap, const void *block) {
     uintptr_t granule = (uintptr_t)block / GRANULE;
     return LOAD_FOLDED(heap->table[granule & heap->table_mask]) ^ granule ^ heap->key;
 }
 
-/* The same for a slab of any heap of that partition, given that result. An empty entry leaves the
- * granule's number, which could pass for a class at the very lowest addresses. */
+/* The same for any slab of that partition of that heap, given that result. An empty entry leaves
+ * the granule's number, which could pass for a class at the very lowest addresses. */
 ALWAYS_INLINE uintptr_t slab_table_any(const void *block, uintptr_t own) {
-    return (uintptr_t)block >= (GRANULE * PARTITION_COUNT << PARTITION_SHIFT) ? own & ~NO_KEY
-                                                                              : UINTPTR_MAX;
+    return (uintptr_t)block >= (2 * GRANULE * PARTITION_COUNT << PARTITION_SHIFT) ? own & ~NO_KEY
+                                                                                  : UINTPTR_MAX;
 }
 
 /* Enters a part of a slab as the heap's, or removes it. */

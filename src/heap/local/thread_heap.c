@@ -28,9 +28,13 @@ static void *no_slots[BIN_FLOOR];
 struct thread_heap no_heap = {.table = no_table,
                               .key = NO_KEY,
                               .empty_and_bins = NO_BINS(1 + CLASS_COUNT),
-                              .outboxes = NO_BINS(OUTBOX_CLASSES)};
+                              .outboxes = NO_BINS(OUTBOX_CLASSES),
+                              .heap = &default_heap,
+                              .lodgers = &no_lodgers};
+const struct lodger_cache no_lodgers = {
+    {[0 ... PARTITION_COUNT - 1] = {[0 ... CACHED_LODGERS - 1] = &no_heap}}};
 struct thread_heap *_Atomic abandoned_pools[PARTITION_COUNT];
-_Thread_local struct heap_thread heap_thread = {{&no_heap, &no_heap, &no_heap}, false};
+_Thread_local struct heap_thread heap_thread = {{[0 ... PARTITION_COUNT - 1] = &no_heap}, false};
 
 static void (*detach_callback)(void);
 static struct thread_heap *newest_locked; /* belongs to the thread that has closed heap_gate */
@@ -49,12 +53,12 @@ static bool is_left_alone(struct thread_record *record) {
     return true;
 }
 
-static void ask_for_visit(struct thread_record *record) {
+static void on_abandoned(struct thread_record *record) {
+    STORE_RELAXED(thread_heap_of(record)->set_heap, NULL);
     STORE_RELAXED(thread_heap_of(record)->wants_visit, true);
 }
 
-static struct thread_registry registry = {create, is_left_alone, ask_for_visit,
-                                          .owners_checked = 4};
+static struct thread_registry registry = {create, is_left_alone, on_abandoned, .owners_checked = 4};
 
 /* Each is set once, the number of entries first. Sequentially consistent. */
 static _Atomic size_t table_entries;
@@ -74,15 +78,17 @@ static uintptr_t new_key(void) {
     return min_size(ADD_RELAXED(given, 1) + 1, NO_KEY >> KEY_SHIFT) << KEY_SHIFT;
 }
 
-static struct thread_heap *new_heap(enum partition partition) {
+static struct thread_heap *new_heap(enum partition partition, uintptr_t key) {
     if (!table && !map_table()) return NULL;
     struct thread_heap *heap = arena_metadata(arenas, sizeof *heap);
     if (!heap) return NULL;
     heap->table = table;
     heap->table_mask = table_entries - 1;
     heap->small_below = SMALL_MAX + 1;
-    heap->key = new_key() | (uintptr_t)partition << PARTITION_SHIFT;
+    heap->key = key | (uintptr_t)partition << PARTITION_SHIFT;
     heap->sample_beyond = -1;
+    heap->heap = &default_heap;
+    heap->lodgers = &no_lodgers;
     heap->partition = partition;
     heap->sizes = size_classes[partition];
     memcpy(heap->empty_and_bins, no_heap.empty_and_bins, sizeof heap->empty_and_bins);
@@ -97,7 +103,7 @@ static void await_pause_that_missed_a_heap(void) {
 
 /* If two threads race, one pool stays empty. */
 static bool make_pool(enum partition partition) {
-    struct thread_heap *pool = new_heap(partition);
+    struct thread_heap *pool = new_heap(partition, new_key());
     if (!pool) return false;
     thread_registry_add(&registry, &pool->record, partition, OWNER_EVERYONE);
     await_pause_that_missed_a_heap();
@@ -116,7 +122,7 @@ static struct arena *choose_home(void) {
 
 static struct thread_record *create(unsigned partition) {
     bool has_pool = abandoned_pools[partition] || make_pool(partition);
-    struct thread_heap *heap = has_pool ? new_heap(partition) : NULL;
+    struct thread_heap *heap = has_pool ? new_heap(partition, new_key()) : NULL;
     if (heap) heap->arena = choose_home();
     return heap ? &heap->record : NULL;
 }
@@ -164,6 +170,22 @@ struct thread_heap *thread_heap_attach(enum partition partition) {
     heap_thread.own[partition] = heap;
     os_watch_thread(heap);
     return heap;
+}
+
+struct thread_heap *thread_heap_new_lodger(struct thread_heap *host, struct heap *heap,
+                                           enum partition partition) {
+    if (!abandoned_pools[partition] && !make_pool(partition)) return NULL;
+    struct thread_heap *lodger = new_heap(partition, slab_table_lodger_key(host, heap));
+    if (!lodger) return NULL;
+    lodger->heap = heap;
+    lodger->host = host;
+    lodger->arena = choose_home();
+    thread_registry_add(&registry, &lodger->record, partition, OWNER_EVERYONE);
+    await_pause_that_missed_a_heap();
+    copy_free_below(lodger);
+    lodger->next_lodger = heap->lodgers;
+    while (!atomic_compare_exchange_weak(&heap->lodgers, &lodger->next_lodger, lodger)) continue;
+    return lodger;
 }
 
 struct thread_heap *thread_heap_borrow(enum partition partition) {

@@ -1,4 +1,4 @@
-/* A thread's own part of one partition of the heap.
+/* A thread's own part of one partition of one heap.
  *
  * The owner pushes and pops its bins, outboxes and span cache without a lock. The heap's lock
  * guards the rest, and the owner takes it once for each batch of blocks. So a pass can take memory
@@ -6,11 +6,14 @@
  * it frees blocks as another thread would, and borrows an abandoned heap to allocate.
  *
  * A thread heap is never destroyed. When its owner ends it is abandoned until a new thread attaches
- * to it, and meanwhile its lock guards the bins and outboxes too. */
+ * to it, and meanwhile its lock guards the bins and outboxes too. Those of the heaps that a
+ * game creates are lodgers: see lodger.h. */
 #pragma once
 
 #include "heap/backend/arena.h"
 #include "heap/local/classes.h"
+#include "heap/local/heap_table.h"
+#include "heap/local/ring.h"
 #include "os/threads/thread_registry.h"
 
 /* A bounded stack of free blocks of one class. BIN_FLOOR NULLs lie below its lowest block. A pop
@@ -19,12 +22,6 @@ enum { BIN_FLOOR = 2 };
 struct bin {
     void **top;
     void **limit; /* a push at or above this takes the slow path */
-};
-
-/* A circular list of slabs, linked by one kind of enum slab_ring. */
-struct ring {
-    struct span *front;
-    size_t count;
 };
 
 /* What a thread heap knows of one class, apart from the bin and the outbox. */
@@ -43,6 +40,13 @@ struct class_state {
     uint16_t mark;   /* the slot that held marked_block, unless that is NULL */
     void *marked_block;
 };
+
+/* A host's cache of its lodgers, by their heaps' numbers. An empty entry is no_heap. */
+enum { CACHED_LODGERS = 64 };
+struct lodger_cache {
+    struct thread_heap *of[PARTITION_COUNT][CACHED_LODGERS];
+};
+extern HIDDEN const struct lodger_cache no_lodgers;
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps cache lines apart */
 struct thread_heap {
@@ -63,10 +67,15 @@ struct thread_heap {
     };
     struct bin outboxes[OUTBOX_CLASSES]; /* blocks of other heaps' slabs, not sent yet */
 
-    enum partition partition;       /* constant */
-    const struct size_class *sizes; /* that partition's */
+    /* Constant. */
+    struct heap *heap;
+    enum partition partition;
+    const struct size_class *sizes;  /* that partition's */
+    struct thread_heap *host;        /* NULL unless this is a lodger */
+    struct thread_heap *next_lodger; /* of the same heap */
 
     /* The owner's. */
+    const struct lodger_cache *lodgers;
     struct arena *arena; /* its home */
     struct forecaster *forecaster;
     int64_t sample_beyond; /* bytes to the next sample after the countdown; negative if not drawn */
@@ -79,13 +88,16 @@ struct thread_heap {
     /* Written by the owner, for others to read. The cache is stored with release. */
     struct span_cache *_Atomic span_cache;
     /* The colours of the large blocks that it has made, less those of the ones that it has freed.
-     * Only the sum over all heaps means anything. Relaxed: it is a statistic. */
+     * Only the sum over a heap means anything. A lodger's is written under its lock. Relaxed: it is
+     * a statistic. */
     _Atomic size_t colour_bytes;
-    _Atomic unsigned activity; /* counts slow paths; relaxed, as a hint */
+    _Atomic unsigned activity;     /* counts slow paths; relaxed, as a hint */
+    struct heap *_Atomic set_heap; /* of a host: where its owner's malloc goes, or NULL; relaxed */
 
     _Alignas(CACHE_LINE) struct os_lock lock;
     unsigned steal_ticket; /* of the thread that marked its bins last */
     struct ring changed;
+    struct ring full;       /* of a lodger: its large blocks, and its slabs that are not open */
     struct span *pending;   /* taken from the inbox and not collected yet */
     size_t available_bytes; /* in its slabs */
     size_t slack_bytes;     /* in its slabs, and in none of their usable blocks */
@@ -134,7 +146,8 @@ static inline struct thread_heap *thread_heap_get(enum partition partition) {
 }
 
 static inline bool thread_heap_is_own(const struct thread_heap *heap) {
-    return heap == heap_thread.own[heap->partition];
+    return heap->host ? heap->host == heap_thread.own[PARTITION_PLAIN]
+                      : heap == heap_thread.own[heap->partition];
 }
 
 /* While the heap is locked, a thread may claim an abandoned heap but does not begin to use it. */
@@ -158,8 +171,16 @@ static inline bool thread_heap_lock_own(struct thread_heap *heap) {
 struct thread_heap *thread_heap_borrow(enum partition partition);
 void thread_heap_give_back(struct thread_heap *borrowed);
 
+/* Makes and lists a lodger, for the host's owner; NULL if there is no memory. */
+struct thread_heap *thread_heap_new_lodger(struct thread_heap *host, struct heap *heap,
+                                           enum partition partition);
+
 /* Sets free_below in every thread heap, and in those to come. */
 void thread_heaps_set_free_below(size_t size);
+
+static inline void thread_heap_add_colour(struct thread_heap *heap, size_t change) {
+    STORE_RELAXED(heap->colour_bytes, LOAD_RELAXED(heap->colour_bytes) + change);
+}
 
 static inline uint32_t thread_heap_frees(const struct thread_heap *heap) {
     return heap->frees_at_zero - (uint32_t)heap->countdown;

@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-enum { THREAD_RECORD_KINDS = 3 };
+enum { THREAD_RECORD_KINDS = 4 };
 
 /* Any other owner is a thread, as thread_registry_self gives it. */
 #define OWNER_NONE UINT64_C(0)     /* the record is abandoned */

@@ -177,7 +177,7 @@ static void count_block(struct census *census, struct heap_block slot, uintptr_t
 static void count_run(struct heap_block slot, size_t count, void *context) {
     struct census *census = context;
     uintptr_t start = (uintptr_t)slot.start, limit = end_of_range_at(&census->pages, start);
-    if (slot.partition == PARTITION_PLAIN)
+    if (partition_is_untracked(slot.partition))
         return move_from_free(census, SNAPSHOT_PART_UNTRACKED,
                               resident_in(census, start, start + count * slot.size, limit));
     for (; count--; slot.start += slot.size) count_block(census, slot, limit);

@@ -86,11 +86,12 @@ static void keep_if_alike(const struct block *block, void *context) {
  * always makes objects of one class. */
 static struct note_class class_of(const struct explanation *found) {
     if (found->pointee == POINTEE_LIVE && !found->block.family)
-        return (struct note_class){"its class is", bytes_of(&found->block)};
+        return (struct note_class){"its class is", bytes_of(&found->block), false};
     struct search search = {.freed = &found->block};
     if (found->pointee == POINTEE_FREED && found->block.site)
         blocks_each(false, keep_if_alike, &search);
-    return (struct note_class){"a live block from the same stack has the class", search.found};
+    return (struct note_class){"a live block from the same stack has the class", search.found,
+                               false};
 }
 
 static const char the_address[] = "the address";

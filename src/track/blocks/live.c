@@ -18,7 +18,7 @@ struct walk {
 
 static bool describe_if_live(struct heap_block slot, struct block *block) {
     struct tracked_block found;
-    if (slot.partition == PARTITION_PLAIN) {
+    if (partition_is_untracked(slot.partition)) {
         *block = (struct block){(uintptr_t)slot.start, slot.size, .state = BLOCK_UNTRACKED};
         return true;
     }
@@ -35,8 +35,9 @@ static void walk_run(struct heap_block slot, size_t count, void *context) {
     for (; count--; slot.start += slot.size) {
         struct block block;
         __builtin_prefetch(slot.start + 8 * slot.size);
-        if (describe_if_live(slot, &block) &&
-            (walk->with_untracked || block.state != BLOCK_UNTRACKED))
+        if (!describe_if_live(slot, &block)) continue;
+        block.heap = (uint16_t)slot.heap;
+        if (walk->with_untracked || block.state != BLOCK_UNTRACKED)
             walk->visit(&block, walk->context);
     }
 }
@@ -81,6 +82,7 @@ static bool find(const void *address, struct block *block, struct tracked_block 
         found->header.freed)
         return false;
     *block = header_describe(&found->header, found->address);
+    block->heap = (uint16_t)slot.heap;
     return holds(block, address) && block_state_is_numbered(block->state);
 }
 

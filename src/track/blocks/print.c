@@ -23,7 +23,7 @@ static bool find_header(const void *pointer, struct finding *finding) {
     track_enter();
     bool is_read = heap_locate(pointer, &slot) == HEAP_BLOCK && header_read(slot, &found);
     track_leave();
-    finding->is_plain = slot.start && slot.partition == PARTITION_PLAIN;
+    finding->is_plain = slot.start && partition_is_untracked(slot.partition);
     const struct header *address =
         is_read ? found.address : quarantine_recall(pointer, &found.header);
     if (address)

@@ -4,6 +4,7 @@
 #include "os/output.h"
 #include "os/private_map.h"
 #include "track/core/intern.h"
+#include "track/core/level.h"
 #include "track/core/site.h"
 #include "track/core/tag.h"
 #include "track/hooks/hooks.h"
@@ -39,7 +40,7 @@ static struct entry *find_floor(const char *family, uint64_t address) {
 }
 
 static void count(const struct block *block, int sign) {
-    if (block->state == BLOCK_INTERNAL) return;
+    if (!block_state_is_numbered(block->state)) return;
     struct registry_totals totals = registry_get_totals(block->is_gpu);
     ASSERT(os_is_locked(&lock) && (sign > 0 || totals.blocks), "the registry counts its blocks");
     STORE_RELAXED(live_blocks[block->is_gpu], totals.blocks + sign);
@@ -117,17 +118,18 @@ static void add(struct block block, const void *caller) {
     if (block.family && !interned) return warn_of_no_memory();
     block.family = interned;
     block.registered = true;
-    block.site = site_here(caller);
+    bool is_tracked = block.is_gpu || level_now() != LEVEL_OFF;
+    block.site = is_tracked ? site_here(caller) : 0;
     if (block.is_gpu && !(block.site = site_for_gpu(block.site, interned)))
         return warn_of_no_memory();
-    block.state = scopes_state();
-    block.tag = scopes_tag(block.state);
+    block.state = is_tracked ? scopes_state() : BLOCK_UNTRACKED;
+    block.tag = scopes_tag(scopes_state());
 
     enter();
     struct entry *replaced = remove_range(interned, block.address, block.address);
     block.resized = replaced && block.is_gpu;
     struct entry *entry = pool_reuse(&pool, &free_entries, sizeof *entry, _Alignof(struct entry));
-    if (entry && block.state != BLOCK_INTERNAL) {
+    if (entry && block_state_is_numbered(block.state)) {
         block.number = numbers_next(this_thread);
         block.ordinal = counts_next_ordinal(this_thread, site_get(block.site)->stack);
     }
@@ -186,9 +188,10 @@ bool registry_find_before(const char *interned_family, uint64_t address, struct 
     if (os_in_locked_section()) return false;
     os_lock(&lock);
     struct entry *entry = find_floor(interned_family, address);
-    if (entry) *block = entry->block;
+    bool is_found = entry && entry->block.state != BLOCK_UNTRACKED;
+    if (is_found) *block = entry->block;
     os_unlock(&lock);
-    return entry != NULL;
+    return is_found;
 }
 
 void registry_mark_forever(uint64_t address) {
@@ -200,8 +203,10 @@ void registry_mark_forever(uint64_t address) {
 
 void registry_each(void (*visit)(const struct block *block, void *context), void *context) {
     ASSERT(world_is_stopped(), "the registry is walked while it cannot change");
-    for (struct tree_node *node = tree_ceiling(&tree, 0, 0); node; node = tree_next(node))
-        visit(&CONTAINER_OF(node, struct entry, node)->block, context);
+    for (struct tree_node *node = tree_ceiling(&tree, 0, 0); node; node = tree_next(node)) {
+        const struct block *block = &CONTAINER_OF(node, struct entry, node)->block;
+        if (block->state != BLOCK_UNTRACKED) visit(block, context);
+    }
 }
 
 const char *registry_label(const struct block *block) {

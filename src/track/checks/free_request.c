@@ -48,7 +48,7 @@ static bool find_pointer_error(const void *pointer, struct heap_block slot,
         return block->header.freed || damage_find(slot, error);
     }
     size_t offset = slot.partition == PARTITION_COMPACT ? COMPACT_PREFIX : HEADER_SIZE;
-    bool is_start = slot.partition != PARTITION_PLAIN && pointer == slot.start + offset;
+    bool is_start = !partition_is_untracked(slot.partition) && pointer == slot.start + offset;
     if (!is_start || (damage_find(slot, error) && error->kind == ERROR_LOST_HEADER))
         explain_stray(pointer, true, error);
     return true;

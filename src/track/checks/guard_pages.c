@@ -83,8 +83,9 @@ static void warn_of_limit(void) {
                "Choose fewer sizes or one stack, or raise vm.max_map_count");
 }
 
-static struct header *alloc_and_protect(size_t guard_offset) {
-    char *start = heap_alloc_in(PARTITION_FULL, guard_offset + os_page_size(), os_page_size());
+static struct header *alloc_and_protect(struct heap *heap, size_t guard_offset) {
+    char *start = heap_alloc_from(heap, PARTITION_FULL, guard_offset + os_page_size(),
+                                  os_page_size(), BLOCK_PLAIN);
     if (!start || os_protect(start + guard_offset, os_page_size(), false))
         return (struct header *)start;
     heap_free(start);
@@ -92,11 +93,11 @@ static struct header *alloc_and_protect(size_t guard_offset) {
     return NULL;
 }
 
-struct header *guard_page_alloc(struct header *header) {
+struct header *guard_page_alloc(struct heap *heap, struct header *header) {
     if ((size_t)1 << header->alignment_log2 > os_page_size()) return NULL;
     struct header *address = NULL;
     if (atomic_fetch_add_explicit(&guard_page_count, 1, memory_order_relaxed) < most_guard_pages)
-        address = alloc_and_protect(header_guard_page_offset(header));
+        address = alloc_and_protect(heap, header_guard_page_offset(header));
     else
         warn_of_limit();
     if (!address) {

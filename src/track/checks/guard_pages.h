@@ -17,7 +17,7 @@ bool guard_page_is_wanted(const struct header *header);
 
 /* Allocates a block for a header that has its size and alignment, and sets the header's guard_page.
  * Returns NULL, with the header unchanged, if it must be an ordinary block after all. */
-struct header *guard_page_alloc(struct header *header);
+struct header *guard_page_alloc(struct heap *heap, struct header *header);
 
 void guard_page_protect_freed(struct header *header);
 void guard_page_release(struct header *header);

@@ -2,6 +2,7 @@
 
 #include "config/options.h"
 #include "heap/fast.h"
+#include "heap/heaps.h"
 #include "os/private_map.h"
 #include "track/checks/damage.h"
 #include "track/checks/fill.h"
@@ -59,7 +60,7 @@ static NOINLINE void release_unusual(struct track_thread *thread, struct header 
     bool is_full = heap_partition_at(header) != PARTITION_COMPACT;
     if (is_full &&
         (!header_is_freed(header) ||
-         damage_find((struct heap_block){(char *)header, 0, PARTITION_FULL}, &unreported))) {
+         damage_find((struct heap_block){(char *)header, 0, PARTITION_FULL, 0}, &unreported))) {
         /* One that does not fit stays as it is, for the check at exit to find. */
         if (thread->damaged_count < THREAD_DAMAGED_MAX)
             thread->damaged[thread->damaged_count++] = header;
@@ -70,11 +71,16 @@ static NOINLINE void release_unusual(struct track_thread *thread, struct header 
     }
 }
 
-ALWAYS_INLINE void release(struct track_thread *thread, struct header *header) {
-    if (LIKELY(
-            header_is_freed(header) && header_is_ordinary(header) &&
-            (!header->filled || fill_units_are_intact(header + 1, header->size, SUMAC_FILL_FREED))))
-        heap_free_fast(PARTITION_FULL, header);
+/* The fast path takes only the default heap's blocks. */
+ALWAYS_INLINE void release(struct track_thread *thread, const struct batch_entry *entry) {
+    struct header *header = entry->header;
+    bool is_usual =
+        header_is_freed(header) && header_is_ordinary(header) &&
+        (!header->filled || fill_units_are_intact(header + 1, header->size, SUMAC_FILL_FREED));
+    if (LIKELY(is_usual && heap_try_free(heap_thread.own[PARTITION_FULL], header))) return;
+    heap_note_held_back(header, -entry->capacity);
+    if (is_usual)
+        heap_free(header);
     else
         release_unusual(thread, header);
 }
@@ -96,7 +102,7 @@ static void release_batch(struct track_thread *thread, struct batch *batch) {
     while (ahead < end && ahead < batch->entries + FETCH_AHEAD) prefetch(ahead++);
     for (const struct batch_entry *entry = batch->entries; entry < end; entry++) {
         if (ahead < end) prefetch(ahead++);
-        release(thread, entry->header);
+        release(thread, entry);
     }
     thread_count(&thread->quarantined_bytes, -batch->bytes);
     batch->count = batch->bytes = 0;

@@ -26,6 +26,7 @@ struct block {
     uint32_t site;
     uint32_t ordinal;   /* K of the stable id */
     const char *family; /* of a resource, which has no memory to read; otherwise NULL */
+    uint16_t heap;      /* its number, if the block was found by live.h; 0 for a registered one */
     uint8_t kind;       /* enum track_kind */
     uint8_t state;      /* enum block_state */
     uint8_t tag;
@@ -40,7 +41,7 @@ static inline bool block_state_is_numbered(unsigned state) {
     return state < BLOCK_INTERNAL;
 }
 
-/* What the block counts as in its tag and the profile: its size, or if it is a sample, all that it
+/* What the block counts as in the profile: its size, or if it is a sample, all that it
  * stands for. */
 uint64_t block_counted_bytes(const struct block *block);
 

@@ -16,7 +16,7 @@ ALWAYS_INLINE enum level level_now(void) {
 }
 
 /* Whether tracking has ever been on. Until then there are no tracked blocks, and nothing else of
- * the tracker's but scopes and tags may be used. */
+ * the tracker's but scopes, tags and an open registry may be used. */
 ALWAYS_INLINE bool tracker_has_started(void) {
     return atomic_load_explicit(&levels_so_far, memory_order_acquire);
 }

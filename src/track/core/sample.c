@@ -27,6 +27,6 @@ static int64_t draw_gap(void) {
     return (int64_t)(exponential(sample_random()) * (double)options.sample_interval);
 }
 
-bool sample_is_due(size_t size) {
-    return heap_count_towards_sample(size, draw_gap);
+bool sample_is_due(struct heap *heap, enum partition partition, size_t size) {
+    return heap_count_towards_sample(heap, partition, size, draw_gap);
 }

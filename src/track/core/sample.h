@@ -4,10 +4,10 @@
  * down. The state is the thread's own. */
 #pragma once
 
-#include "base/base.h"
+#include "heap/heap.h"
 
 /* Counts a block that malloc's shortcut has not, and says whether it is chosen. */
-bool sample_is_due(size_t size);
+bool sample_is_due(struct heap *heap, enum partition partition, size_t size);
 
 /* A random number, from the thread's own generator. */
 uint64_t sample_random(void);

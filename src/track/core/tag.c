@@ -1,8 +1,7 @@
-/* A tag's live bytes are a shared count plus what each thread has pending. A thread adds to the
- * shared count only in steps, unless the tag has a budget, whose crossing must be seen exactly. */
 #include "track/core/tag.h"
 
 #include "base/callback.h"
+#include "os/elf/dynamic_loader.h"
 #include "os/output.h"
 #include "track/core/intern.h"
 #include "track/threads/scope.h"
@@ -10,14 +9,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { PENDING_MAX = 16 * KB };
+struct tag_counts tag_counts[TAGS_MAX];
 
-/* The counts are relaxed, and publish nothing. The callback is set under tables_lock. */
+/* The callback is set under tables_lock. */
 struct tag {
-    _Alignas(CACHE_LINE) _Atomic uint64_t live_bytes;
-    _Atomic uint64_t peak_bytes;
-    _Atomic uint64_t budget;
-    _Atomic uint64_t left_pending; /* by all threads, when the budget was set */
     struct callback_cell callback;
     _Atomic bool warned;
     char name[TAG_NAME_MAX];
@@ -36,36 +31,13 @@ const char *tag_name(uint32_t tag) {
     return tags[tag].name;
 }
 
-static uint64_t pending_bytes(uint32_t tag) {
-    uint64_t bytes = 0;
-    EACH_TRACK_THREAD (thread) bytes += (uint64_t)LOAD_RELAXED(thread->tags[tag].pending);
-    return bytes;
-}
-
-/* While threads run, a free may be counted before its allocation. */
-static uint64_t at_least_zero(uint64_t bytes) {
-    return bytes > INT64_MAX ? 0 : bytes;
-}
-
-static void raise_peak(struct tag *tag, uint64_t bytes) {
-    uint64_t peak = LOAD_RELAXED(tag->peak_bytes);
-    while (bytes > peak && !atomic_compare_exchange_weak(&tag->peak_bytes, &peak, bytes)) continue;
-}
-
-struct sumac_tag_stats tag_get_stats(uint32_t number) {
-    struct tag *tag = &tags[number];
-    uint64_t live_bytes = at_least_zero(LOAD_RELAXED(tag->live_bytes) + pending_bytes(number));
-    raise_peak(tag, live_bytes);
-    EACH_TRACK_THREAD (thread) raise_peak(tag, LOAD_RELAXED(thread->tags[number].peak_bytes));
-    return (struct sumac_tag_stats){live_bytes, LOAD_RELAXED(tag->peak_bytes),
-                                    LOAD_RELAXED(tag->budget)};
-}
-
-/* A thread that raises the peak sees its own pending bytes, and no other's. */
-uint32_t tag_peak_error(uint32_t number) {
-    uint32_t users = 0;
-    EACH_TRACK_THREAD (thread) users += LOAD_RELAXED(thread->tags[number].is_used);
-    return users > 1 ? (users - 1) * (uint32_t)PENDING_MAX : 0;
+/* Another thread may have raised the count, and not yet the peak. */
+struct sumac_tag_stats tag_get_stats(uint32_t tag) {
+    if (!tag) return (struct sumac_tag_stats){0};
+    struct tag_counts *counts = &tag_counts[tag];
+    uint64_t live_bytes = LOAD_RELAXED(counts->live_bytes), peak = LOAD_RELAXED(counts->peak_bytes);
+    return (struct sumac_tag_stats){live_bytes, live_bytes > peak ? live_bytes : peak,
+                                    LOAD_RELAXED(counts->budget)};
 }
 
 static uint32_t find(const char *name) {
@@ -102,9 +74,8 @@ uint32_t tag_named(const char *name) {
 
 void tag_set_budget(uint32_t tag, uint64_t bytes, sumac_budget_fn *callback, void *context) {
     os_lock(&tables_lock);
-    STORE_RELAXED(tags[tag].left_pending, pending_bytes(tag));
-    STORE_RELAXED(tags[tag].budget, bytes);
     callback_set(&tags[tag].callback, (struct callback){(void (*)(void))callback, context});
+    STORE_RELAXED(tag_counts[tag].budget, bytes);
     tags[tag].warned = false;
     os_unlock(&tables_lock);
 }
@@ -123,14 +94,15 @@ static void tell_game(void *context) {
 
 static COLD void went_over_budget(uint32_t number, uint64_t live_bytes, uint64_t budget) {
     if (os_in_locked_section()) return;
+    KEEP_VECTORS(); /* the loader may be the caller */
     struct tag *tag = &tags[number];
     struct callback told = callback_get(&tag->callback);
     struct excess excess = {(sumac_budget_fn *)told.function, told.context, number, live_bytes,
                             budget};
     bool warned = EXCHANGE_RELAXED(tag->warned, true);
 
-    /* The callback runs untagged. Otherwise one that frees and allocates could be called for
-     * ever. */
+    /* The callback runs untagged, and in the default heap. Otherwise one that frees and allocates
+     * could be called for ever. */
     if (excess.callback)
         scopes_call_in((struct scopes){0}, tell_game, &excess);
     else if (!warned)
@@ -138,33 +110,19 @@ static COLD void went_over_budget(uint32_t number, uint64_t live_bytes, uint64_t
                    tag->name, live_bytes, budget);
 }
 
-static void count_in_thread(struct tag *tag, struct tag_share *share, int64_t change) {
-    int64_t pending = LOAD_RELAXED(share->pending) + change;
-    uint64_t now = at_least_zero(LOAD_RELAXED(tag->live_bytes) + (uint64_t)pending);
-    if (change > 0 && now > LOAD_RELAXED(share->peak_bytes)) STORE_RELAXED(share->peak_bytes, now);
-    STORE_RELAXED(share->is_used, true);
-    bool is_due = pending > PENDING_MAX || pending < -PENDING_MAX;
-    if (is_due) ADD_RELAXED(tag->live_bytes, (uint64_t)pending);
-    STORE_RELAXED(share->pending, is_due ? 0 : pending);
-}
-
-static void count(uint32_t number, int64_t change) {
-    struct tag *tag = &tags[number];
-    uint64_t budget = LOAD_RELAXED(tag->budget);
-    if (!budget && this_thread) return count_in_thread(tag, &this_thread->tags[number], change);
-    uint64_t before =
-        ADD_RELAXED(tag->live_bytes, (uint64_t)change) + LOAD_RELAXED(tag->left_pending);
-    uint64_t now = at_least_zero(before + (uint64_t)change);
-    raise_peak(tag, now);
-    if (budget && at_least_zero(before) <= budget && now > budget)
-        went_over_budget(number, now, budget);
+void *tag_note_rise(void *result, uint32_t tag, uint64_t before, uint64_t now) {
+    struct tag_counts *counts = &tag_counts[tag];
+    uint64_t peak = LOAD_RELAXED(counts->peak_bytes), budget = LOAD_RELAXED(counts->budget);
+    while (now > peak && !atomic_compare_exchange_weak(&counts->peak_bytes, &peak, now)) continue;
+    if (budget && before <= budget && now > budget) went_over_budget(tag, now, budget);
+    return result;
 }
 
 /* Only the difference is applied within one tag, so that a resize cannot cross the budget again. */
 void tag_move(const struct block *from, const struct block *to) {
     uint32_t from_tag = from ? from->tag : 0, to_tag = to ? to->tag : 0;
-    int64_t leaving = from_tag ? (int64_t)block_counted_bytes(from) : 0;
-    if (from_tag && from_tag != to_tag) count(from_tag, -leaving);
-    if (to_tag)
-        count(to_tag, (int64_t)block_counted_bytes(to) - (from_tag == to_tag ? leaving : 0));
+    uint64_t leaving = from_tag ? from->size : 0, coming = to_tag ? to->size : 0;
+    uint64_t staying = from_tag != to_tag ? 0 : leaving < coming ? leaving : coming;
+    if (leaving > staying) tag_subtract(from_tag, leaving - staying);
+    if (coming > staying) tag_add(NULL, to_tag, coming - staying);
 }

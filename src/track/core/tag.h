@@ -1,5 +1,8 @@
 /* Tags and their budgets. Tags are numbered from 1 and never go away; tag 0 is none, and counts
- * nothing. Reading needs no lock. */
+ * nothing. Nothing but naming a tag and setting its budget takes a lock.
+ *
+ * A tag has one count, which every thread changes at once. That is what makes its peak and the
+ * crossing of its budget exact. */
 #pragma once
 
 #include "track/core/block.h"
@@ -7,19 +10,41 @@
 
 enum { TAG_NAME_MAX = 64 };
 
+/* They are relaxed, and publish nothing. */
+struct tag_counts {
+    _Alignas(CACHE_LINE) _Atomic uint64_t live_bytes;
+    _Atomic uint64_t peak_bytes;
+    _Atomic uint64_t budget;
+};
+extern HIDDEN struct tag_counts tag_counts[TAGS_MAX];
+
 /* One more than the highest tag. */
 uint32_t tag_count(void);
 const char *tag_name(uint32_t tag);
-struct sumac_tag_stats tag_get_stats(uint32_t number);
-
-/* The most by which its peak can be off. */
-uint32_t tag_peak_error(uint32_t number);
+struct sumac_tag_stats tag_get_stats(uint32_t tag);
 
 /* Finds or makes a tag; 0 if there is no room for another. */
 uint32_t tag_named(const char *name);
 
 void tag_set_budget(uint32_t tag, uint64_t bytes, sumac_budget_fn *callback, void *context);
 
-/* Counts one block out of its tag and another in; either may be NULL. Call it outside any critical
- * section, since it runs the game's callback if the budget is passed. */
+/* Raises the peak, and tells the game if the budget was passed. Returns `result`, so that a fast
+ * path can jump to it. */
+void *tag_note_rise(void *result, uint32_t tag, uint64_t before, uint64_t now);
+
+/* Call this and tag_move outside any critical section, since they run the game's callback if the
+ * budget is passed. */
+ALWAYS_INLINE void *tag_add(void *result, uint32_t tag, uint64_t bytes) {
+    struct tag_counts *counts = &tag_counts[tag];
+    uint64_t before = ADD_RELAXED(counts->live_bytes, bytes), now = before + bytes;
+    bool is_notable =
+        now > LOAD_RELAXED(counts->peak_bytes) || LOAD_RELAXED(counts->budget) - before < bytes;
+    return UNLIKELY(is_notable) ? tag_note_rise(result, tag, before, now) : result;
+}
+
+ALWAYS_INLINE void tag_subtract(uint32_t tag, uint64_t bytes) {
+    atomic_fetch_sub_explicit(&tag_counts[tag].live_bytes, bytes, memory_order_relaxed);
+}
+
+/* Counts one block out of its tag and another in; either may be NULL. */
 void tag_move(const struct block *from, const struct block *to);

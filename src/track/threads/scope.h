@@ -9,6 +9,7 @@ struct scopes {
     uint32_t tag;      /* below TAGS_MAX */
     uint32_t forever;  /* how many such scopes are open */
     uint32_t internal; /* likewise */
+    uintptr_t heap;    /* the handle of the one that is set */
 };
 
 extern HIDDEN _Thread_local struct scopes scopes;
@@ -23,9 +24,13 @@ ALWAYS_INLINE uint32_t scopes_tag(enum block_state state) {
     return state == BLOCK_INTERNAL ? 0 : scopes.tag;
 }
 
-static inline void restore_scopes(const struct scopes *saved) {
-    scopes = *saved;
-}
+/* The tag and the heap are changed only by this, or by scopes_call_in. */
+void scopes_choose(uint32_t tag, uintptr_t heap);
+
+/* As the thread gives up its thread heaps. Its tag stays. */
+void scopes_end_thread(void);
+
+void restore_scopes(const struct scopes *saved);
 
 /* Puts the scopes back when the enclosing block ends, unless that is by an exception. */
 #define KEEP_SCOPES()                                                                              \

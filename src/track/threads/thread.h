@@ -35,13 +35,6 @@ struct stack_counter {
     uint16_t left, batch; /* after it, and in all */
 };
 
-/* A thread's part of a tag's counts. See tag.c. */
-struct tag_share {
-    _Atomic int64_t pending;
-    _Atomic uint64_t peak_bytes;
-    _Atomic bool is_used;
-};
-
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps cache lines apart */
 struct track_thread {
     /* How many critical sections the thread is in. safepoint.h says what it pairs with. */
@@ -72,7 +65,6 @@ struct track_thread {
 
     /* Mostly untouched, and so not resident. */
     struct stack_counter counters[STACK_COUNTERS]; /* a cache, by stack */
-    struct tag_share tags[TAGS_MAX];
 };
 
 extern HIDDEN _Thread_local struct track_thread *this_thread;

@@ -2,6 +2,7 @@
 
 #include "heap/backend/spans.h"
 #include "heap/local/bins.h"
+#include "heap/local/lodger.h"
 #include "heap/local/remote.h"
 #include "heap/local/slab.h"
 #include "heap/local/supply/clear.h"
@@ -36,6 +37,8 @@ static struct span *take_new_memory(struct thread_heap *heap, struct span_reques
 static struct span *new_slab_span(struct thread_heap *heap, const struct size_class *sizes,
                                   size_t slab_count) {
     size_t longest = min_size(sizes->least_granules * (slab_count + 1), sizes->most_granules);
+    longest = min_size(longest, heap_room(heap->heap) / GRANULE);
+    if (UNLIKELY(longest < sizes->least_granules)) return NULL;
     size_t size = longest * GRANULE / sizes->size * sizes->size;
     struct span_request request = {granules_for(size), GRANULE, size,
                                    .least = sizes->least_granules};
@@ -64,7 +67,8 @@ static bool add_slab(struct thread_heap *heap, unsigned size_class) {
     bool is_locked = thread_heap_lock_own(heap);
     if (is_locked) bin_restore(heap, size_class);
     /* Blocks of this class may have come back meanwhile. A new slab would then stay empty. */
-    if (span && (!is_locked || state->open.front || heap->bins[size_class].top[-1]))
+    if (span && (!is_locked || state->open.front || heap->bins[size_class].top[-1] ||
+                 !heap_charge(heap->heap, span_size(span))))
         span_free(span);
     else if (span)
         slab_create(heap, span, size_class);
@@ -102,31 +106,32 @@ static bool refill(struct thread_heap *heap, unsigned size_class, void **block) 
     return true;
 }
 
-static COLD void *take_from_another_heap(enum partition partition, unsigned size_class) {
+/* A borrowed heap is kept while the next is borrowed, or the same one could come again. */
+static COLD void *take_from_another_heap(const struct thread_heap *own, unsigned size_class) {
+    struct thread_heap *borrowed = thread_heap_borrow(own->host ? PARTITION_PLAIN : own->partition);
+    if (!borrowed) return NULL;
+    struct thread_heap *heap =
+        own->host ? lodger_of(borrowed, own->heap, own->partition) : borrowed;
     void *block = NULL;
-    for (bool is_done = false; !is_done;) {
-        struct thread_heap *borrowed = thread_heap_borrow(partition);
-        if (!borrowed) return NULL;
-        is_done = refill(borrowed, size_class, &block);
-        thread_heap_give_back(borrowed);
-    }
+    if (heap && !refill(heap, size_class, &block)) block = take_from_another_heap(own, size_class);
+    thread_heap_give_back(borrowed);
     return block;
 }
 
 void *supply_refill(struct thread_heap *heap, unsigned size_class) {
     void *block;
-    return LIKELY(refill(heap, size_class, &block))
-               ? block
-               : take_from_another_heap(heap->partition, size_class);
+    return LIKELY(refill(heap, size_class, &block)) ? block
+                                                    : take_from_another_heap(heap, size_class);
 }
 
 static struct region place_block(struct thread_heap *heap, struct span *span, size_t size,
                                  size_t alignment) {
     size_t colour = colour_of(span->start, min_size(span_size(span) - size, COLOUR_ROOM));
     span->first_block = span->start + align_down(colour, alignment);
-    STORE_RELAXED(heap->colour_bytes, LOAD_RELAXED(heap->colour_bytes) + span_colour(span));
+    thread_heap_add_colour(heap, span_colour(span));
     span->asked = size;
     STORE_RELAXED(span->partition, heap->partition);
+    STORE_RELAXED(span->heap, 0);
     return (struct region){span->first_block, span->first_block + size};
 }
 

@@ -8,15 +8,6 @@
 /* Refills an empty bin and takes a block from it; NULL if there is no memory. */
 void *supply_refill(struct thread_heap *heap, unsigned size_class);
 
-/* How a large block is wanted, as bits. */
-enum block_form {
-    BLOCK_PLAIN = 0,
-    BLOCK_ZEROED = 1,
-    BLOCK_GROWING = 2, /* it gets headroom */
-    BLOCK_TIGHT = 4,   /* memory is short, so it gets no headroom, rounding or room for a colour */
-    BLOCK_CLEARED = 8, /* zeroed too, but the game does not know that, and uses it like malloc's */
-};
-
 /* A large block, or NULL if there is no memory. */
 void *supply_block(struct thread_heap *heap, size_t size, size_t alignment, unsigned form);
 

@@ -87,10 +87,10 @@ static void tags(void) {
     CHECK(sumac_set_tag(audio) == SUMAC_NO_TAG && sumac_current_tag() == audio);
     void *kept = SUMAC_MALLOC(200);
     SUMAC_FREE(SUMAC_MALLOC(400));
-    CHECK(sumac_set_tag(SUMAC_NO_TAG) == audio && calls == IF_TRACKING(1));
+    CHECK(sumac_set_tag(SUMAC_NO_TAG) == audio && calls == 1);
     GUARDED(struct sumac_tag_stats, stats);
     sumac_get_tag_stats(audio, &stats.value, sizeof stats.value);
-    CHECK(stats.value.live_bytes == IF_TRACKING(200) && stats.value.peak_bytes == IF_TRACKING(600));
+    CHECK(stats.value.live_bytes == 200 && stats.value.peak_bytes == 600);
     CHECK(stats.value.budget == 500 && stats.guard == GUARD);
     SUMAC_FREE(kept);
 }

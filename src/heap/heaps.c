@@ -1,0 +1,113 @@
+#include "heap/heaps.h"
+
+#include "heap/housekeeping.h"
+#include "heap/local/bins.h"
+#include "heap/local/lodger.h"
+#include "heap/local/remote.h"
+#include "heap/local/slab.h"
+
+/* The lodger is how the thread that destroys the heap finds the host. */
+void heap_note_set(struct heap *heap) {
+    if (heap != &default_heap) thread_heap_in(heap, PARTITION_PLAIN);
+    struct thread_heap *host = heap_thread.own[PARTITION_PLAIN];
+    if (host != &no_heap) STORE_RELAXED(host->set_heap, heap);
+}
+
+bool heap_is_set(struct heap *heap) {
+    EACH_LODGER (lodger, heap) {
+        if (LOAD_RELAXED(lodger->host->set_heap) != heap) continue;
+        thread_heap_check_owner(lodger->host);
+        if (LOAD_RELAXED(lodger->host->set_heap) == heap) return true;
+    }
+    return false;
+}
+
+bool heap_has_spans(struct heap *heap, unsigned partitions) {
+    bool has_any = false;
+    EACH_LODGER (lodger, heap) {
+        if (has_any || !(partitions >> lodger->partition & 1)) continue;
+        if (!thread_heap_try_lock(lodger, true)) return true;
+        has_any = lodger_any_span(lodger);
+        os_unlock(&lodger->lock);
+    }
+    return has_any;
+}
+
+static void hand_over_span(struct thread_heap *lodger, struct span *span,
+                           struct heap_span_blocks *blocks) {
+    enum partition partition = lodger->partition;
+    struct thread_heap *heir = thread_heap_get(partition) ?: abandoned_pools[partition];
+    if (span_use(span) == SPAN_LARGE) {
+        lodger_remove_large(lodger, span);
+        ADD_RELAXED(heir->colour_bytes, span_colour(span));
+        *blocks = (struct heap_span_blocks){span_large_block(span), 1, {1}};
+        return;
+    }
+    slab_transfer(lodger, heir, span);
+    *blocks = (struct heap_span_blocks){
+        .first = {span->first_block, span->block_size, partition, 0}, .count = span->capacity};
+    slab_get_unused(span, blocks->live);
+    for (size_t i = 0; i < SLAB_WORDS; i++) blocks->live[i] = ~blocks->live[i];
+}
+
+size_t heap_hand_over(struct heap *heap, unsigned partitions, struct heap_span_blocks *spans,
+                      size_t most) {
+    ASSERT(os_holds_every_lock(), "the heap is paused");
+    EACH_LODGER (lodger, heap) {
+        if (partitions >> lodger->partition & 1) bins_flush_all(lodger);
+    }
+    size_t count = 0;
+    EACH_LODGER (lodger, heap) {
+        if (!(partitions >> lodger->partition & 1)) continue;
+        remote_collect(lodger, SIZE_MAX);
+        for (struct span *span; count < most && (span = lodger_any_span(lodger));)
+            hand_over_span(lodger, span, &spans[count++]);
+    }
+    return count;
+}
+
+static void free_spans(struct thread_heap *lodger) {
+    lodger->pending = NULL;
+    STORE_RELAXED(lodger->inbox, NULL);
+    for (struct span *span; (span = lodger_any_span(lodger));)
+        (span_use(span) == SPAN_SLAB ? slab_free : lodger_free_large)(lodger, span);
+}
+
+static bool with_each_lodger(struct heap *heap, void (*work)(struct thread_heap *lodger)) {
+    EACH_LODGER (lodger, heap) {
+        if (!thread_heap_try_lock(lodger, true)) return false;
+        work(lodger);
+        os_unlock(&lodger->lock);
+    }
+    return true;
+}
+
+/* Destroyed heaps that still have spans. Sequentially consistent. */
+static struct heap *_Atomic unfinished;
+
+/* A pass may send the blocks in one lodger's bins to another's slabs. So no slab goes until every
+ * bin is empty. */
+static void finish(struct heap *heap) {
+    if (with_each_lodger(heap, bins_forget_all) && with_each_lodger(heap, free_spans)) {
+        ASSERT(!LOAD_RELAXED(heap->in_spans), "a heap counts its spans");
+        return heap_free_number(heap->number);
+    }
+    heap->next_unfinished = unfinished;
+    while (!atomic_compare_exchange_weak(&unfinished, &heap->next_unfinished, heap)) continue;
+}
+
+void heap_finish_destroying(void) {
+    struct heap *next = LOAD_RELAXED(unfinished) ? atomic_exchange(&unfinished, NULL) : NULL;
+    for (struct heap *heap; (heap = next);) {
+        next = heap->next_unfinished;
+        finish(heap);
+    }
+}
+
+void heap_destroy(struct heap *heap) {
+    heap_finish_destroying();
+    STORE_RELAXED(heap->handle, NO_HANDLE);
+    finish(heap);
+    struct thread_heap *own = heap_thread.own[PARTITION_PLAIN];
+    housekeeping_note_release(own == &no_heap ? NULL : own, SPANS_PER_STEP);
+}

@@ -1,0 +1,79 @@
+/* Blocks that have a tag and are not tracked. They lie in the tagged partition, and each has a
+ * label that gives its tag and the size that was asked for. A small block's label is its last four
+ * bytes, and a large one's is in its span's descriptor.
+ *
+ * A created heap also counts such bytes by tag, so that destroying it need not read any label. */
+#pragma once
+
+#include "heap/fast.h"
+#include "track/core/tag.h"
+
+#include <string.h>
+
+struct label {
+    uint8_t spare; /* takes an overrun by one byte */
+    uint8_t tag;
+    uint16_t slack; /* after the game's bytes, plus SLACK_BIAS */
+};
+
+/* Neither zeros nor ones pass for a label. */
+enum { LABEL_SIZE = sizeof(struct label), SLACK_BIAS = 0x4000, SLACK_MAX = 0x3fff };
+_Static_assert((int)TAGS_MAX <= HEAP_LABELS, "a heap has a count for each tag");
+
+ALWAYS_INLINE struct label label_for(uint32_t tag, size_t slack) {
+    return (struct label){0, (uint8_t)tag, (uint16_t)(slack + SLACK_BIAS)};
+}
+
+ALWAYS_INLINE size_t label_slack(struct label label) {
+    return (size_t)label.slack - SLACK_BIAS;
+}
+
+ALWAYS_INLINE void tagged_count_in_heap(struct heap *heap, uint32_t tag, size_t change) {
+    if (heap != &default_heap) ADD_RELAXED(heap->labelled[tag], change);
+}
+
+/* The fast paths, for one of the calling thread's tagged thread heaps or no_heap. The first gives
+ * NULL and the second false if it has done nothing. */
+ALWAYS_INLINE void *tagged_try_alloc(struct thread_heap *own, uint32_t tag, size_t size) {
+    char *block =
+        size <= SMALL_MAX - LABEL_SIZE ? take_shortcut(own, size + LABEL_SIZE, size) : NULL;
+    if (UNLIKELY(!block)) return NULL;
+    size_t capacity = size_classes[PARTITION_TAGGED][class_of(size + LABEL_SIZE)].size;
+    struct label label = label_for(tag, capacity - size);
+    memcpy(block + capacity - LABEL_SIZE, &label, LABEL_SIZE);
+    tagged_count_in_heap(own->heap, tag, size);
+    return tag_add(block, tag, size);
+}
+
+ALWAYS_INLINE bool tagged_try_free(struct thread_heap *own, char *block) {
+    uintptr_t found = slab_table_own(own, block);
+    if (found >= 2 * CLASS_COUNT) return false;
+    size_t capacity = size_classes[PARTITION_TAGGED][found / 2].size;
+    struct label label;
+    memcpy(&label, block + capacity - LABEL_SIZE, LABEL_SIZE);
+    size_t slack = label_slack(label);
+    if (UNLIKELY(slack > min_size(capacity, SLACK_MAX) || own->countdown <= 0 ||
+                 !bin_push(bin_at(own->bins, found), block)))
+        return false;
+    own->countdown--;
+    tagged_count_in_heap(own->heap, label.tag, slack - capacity);
+    tag_subtract(label.tag, capacity - slack);
+    return true;
+}
+
+/* NULL when memory is exhausted. `form` is enum block_form. */
+void *tagged_alloc(struct heap *heap, uint32_t tag, size_t size, size_t alignment, unsigned form);
+void tagged_free(void *block);
+
+/* The rest takes a block of either untracked partition. A plain one has no tag, and the size of its
+ * capacity. */
+struct block tagged_describe(const void *block);
+
+/* Frees it, and leaves it to the caller to count it out of its tag. */
+void tagged_free_uncounted(const struct block *block);
+
+/* It gets this tag, or keeps its own if that is 0. NULL leaves it as it was. */
+void *tagged_resize(void *block, uint32_t tag, size_t size);
+
+/* Counts a heap's blocks out of their tags, just before it is destroyed. */
+void tagged_forget_heap(struct heap *heap);
