@@ -153,6 +153,7 @@ static void write_block(const struct block *block, void *context) {
         .state = states[block->state],
         .resized = block->resized,
         .sampled = block->sampled,
+        .heap = tables_heap(&builder->tables, block->heap),
     };
     if (block->family) note_family(builder, block);
     writer_add(&builder->writer, &record, 1);
@@ -179,6 +180,7 @@ static void describe_game(struct builder *builder, const struct timing *timing) 
     builder->process.traits |= traits_of(builder->job);
     builder->process.resident_bytes = timing->resident_bytes;
     profile_write_flags_and_tags(&builder->writer, &builder->tables);
+    tables_add_heaps(&builder->tables);
 }
 
 static uint32_t first_word_of(const struct note_class *class, struct tables *tables) {
@@ -348,7 +350,8 @@ int snapshot_summarise(int file) {
     struct builder builder;
     builder_start(&builder, NULL, file);
     builder.process = describe_process(&builder.tables, os_process_id());
-    if (tracker_has_started() && !thread_is_interrupted()) {
+    tables_add_heaps(&builder.tables);
+    if (!thread_is_interrupted()) {
         os_lock(&tables_lock);
         profile_write_flags_and_tags(&builder.writer, &builder.tables);
         os_unlock(&tables_lock);

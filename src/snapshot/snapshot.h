@@ -12,7 +12,7 @@
 /* Writes into an empty file in memory. Returns 0 or an errno value. */
 int snapshot_take(struct snapshot_job *job, int file);
 
-/* A snapshot with no blocks: only the process, its flags and its tags. */
+/* A snapshot with no blocks: only the process, its flags, tags and heaps. */
 int snapshot_summarise(int file);
 
 /* A snapshot that holds only diagnostics. */

@@ -1,5 +1,6 @@
 #include "snapshot/tables.h"
 
+#include "heap/inspect.h"
 #include "track/core/site.h"
 
 _Static_assert((int)STACK_MAX_FRAMES <= SNAPSHOT_MAX_DEPTH, "every stack fits");
@@ -16,18 +17,20 @@ void tables_start(struct tables *tables) {
         .stack_frames = ARRAY_OF(uint32_t),
         .stacks = ARRAY_OF(struct snapshot_stack),
         .sites = ARRAY_OF(struct snapshot_site),
+        .heaps = ARRAY_OF(struct snapshot_heap),
         .frames = empty_place_set(),
         .first_words = empty_place_set(),
         .known_modules = ARRAY_OF(uint32_t),
         .known_stacks = ARRAY_OF(uint32_t),
         .known_sites = ARRAY_OF(uint32_t),
+        .known_heaps = ARRAY_OF(uint32_t),
     };
     array_extend(&tables->strings, 1);
 }
 
 uint32_t tables_text(struct tables *tables, const char *text) {
     if (!text || !*text) return 0;
-    uint32_t at = array_append(&tables->strings, text, strnlen(text, SNAPSHOT_MAX_TEXT - 1));
+    uint32_t at = array_append(&tables->strings, text, min_size(strlen(text), SNAPSHOT_MAX_TEXT - 1));
     array_extend(&tables->strings, tables->strings.count + 1);
     return at;
 }
@@ -132,6 +135,29 @@ uint32_t tables_site(struct tables *tables, uint32_t site) {
     return look_up(tables, &tables->known_sites, site < site_count() ? site : 0, add_site);
 }
 
+static uint32_t add_heap(struct tables *tables, uint32_t number) {
+    struct heap *heap = heap_numbered(number);
+    if (!heap) return SNAPSHOT_NONE;
+    struct heap_usage usage;
+    heap_get_usage(heap, &usage);
+    struct snapshot_heap record = {.in_use = usage.in_use,
+                                   .in_spans = usage.in_spans,
+                                   .peak_in_spans = usage.peak_in_spans,
+                                   .limit = usage.limit,
+                                   .name = tables_text(tables, usage.name)};
+    return array_append(&tables->heaps, &record, 1);
+}
+
+void tables_add_heaps(struct tables *tables) {
+    for (uint32_t number = 1; number < heap_numbers_used(); number++)
+        look_up(tables, &tables->known_heaps, number, add_heap);
+}
+
+uint32_t tables_heap(const struct tables *tables, uint32_t number) {
+    return number < tables->known_heaps.count ? *(uint32_t *)array_at(&tables->known_heaps, number)
+                                              : 0;
+}
+
 /* Each index is checked, since memory may have run out while the tables were filled. */
 uint32_t tables_innermost_module(const struct tables *tables, uint32_t site) {
     if (site >= tables->sites.count) return SNAPSHOT_NONE;
@@ -156,11 +182,13 @@ void tables_write(struct tables *tables, struct writer *writer) {
         {SNAPSHOT_STACKS, &tables->stacks},
         {SNAPSHOT_SITES, &tables->sites},
         {SNAPSHOT_FIRST_WORDS, &tables->first_words.places},
+        {SNAPSHOT_HEAPS, &tables->heaps},
         {0, &tables->frames.slots},
         {0, &tables->first_words.slots},
         {0, &tables->known_modules},
         {0, &tables->known_stacks},
         {0, &tables->known_sites},
+        {0, &tables->known_heaps},
     };
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (parts[i].type) writer_add_section(writer, parts[i].type, parts[i].array);

@@ -122,6 +122,29 @@ static long tag(struct order order) {
     return 0;
 }
 
+/* Creates `number` heaps, each with a block of 1000 bytes, and sets the last. A name that has a #
+ * in it gets a number after it. */
+static long add_heaps(struct order order) {
+    for (long i = 0; i < order.number; i++) {
+        char name[64];
+        snprintf(name, sizeof name, strchr(order.text, '#') ? "%s%ld" : "%s", order.text, i);
+        sumac_set_heap(sumac_heap_create(name));
+        if (!sumac_heap_alloc(sumac_current_heap(), 1000)) abort();
+    }
+    return 0;
+}
+
+static long limit_heap(struct order order) {
+    sumac_heap_set_limit(sumac_current_heap(), order.number);
+    return 0;
+}
+
+static long destroy_heap(struct order order) {
+    (void)order;
+    sumac_heap_destroy(sumac_set_heap(NULL));
+    return 0;
+}
+
 static long add_resource(struct order order) {
     sumac_register_resource(order.text, order.number, 4096);
     return 0;
@@ -189,6 +212,9 @@ static const struct trick tricks[] = {
     {"dump_from_handler", dump_from_handler},
     {"snapshot", snapshot},
     {"tag", tag},
+    {"heaps", add_heaps},
+    {"limit_heap", limit_heap},
+    {"destroy_heap", destroy_heap},
     {"resource", add_resource},
     {"relays", start_relays},
     {"holders", make_holders},

@@ -29,6 +29,8 @@ static bool find_header(const void *pointer, struct finding *finding) {
     if (address)
         *finding = (struct finding){header_describe(&found.header, address), found.header.freed,
                                     found.header.free_site, false};
+    /* The memory of a block that is only remembered may be another heap's by now. */
+    if (is_read || !address) finding->block.heap = (uint16_t)slot.heap;
     return address != NULL;
 }
 
@@ -40,6 +42,15 @@ static const char *state_in_words(const struct finding *finding) {
     return block_is_unflagged(&finding->block, flag_last_number()) ? "unflagged" : "flagged";
 }
 
+/* Says nothing of the default heap. */
+static void add_heap(struct text *text, const char *preposition, unsigned number) {
+    const struct heap *heap = number ? heap_numbered(number) : NULL;
+    if (!heap) return;
+    char name[HEAP_NAME_MAX];
+    heap_copy_name(heap, name);
+    text_add(text, "%s the heap '%s'", preposition, name);
+}
+
 static void add_finding(struct explanation *explanation, struct text *text, const void *pointer,
                         const struct finding *finding) {
     const struct block *block = &finding->block;
@@ -47,6 +58,7 @@ static void add_finding(struct explanation *explanation, struct text *text, cons
     error_name_block(text, block);
     text_add(text, ", which is %s", state_in_words(finding));
     if (block->tag) text_add(text, " and has the tag '%s'", tag_name(block->tag));
+    add_heap(text, ", in", block->heap);
     explanation->block = *block;
     explanation->is_in_guards = (uintptr_t)pointer - block->address > block->size;
     explanation->pointee = finding->freed                          ? POINTEE_FREED
@@ -70,9 +82,10 @@ void blocks_explain(const void *pointer, const char *subject, struct explanation
     if (blocks_find(pointer, &finding.block) || find_header(pointer, &finding))
         return add_finding(explanation, &text, pointer, &finding);
     explanation->pointee = finding.is_plain ? POINTEE_UNTRACKED : POINTEE_NONE;
-    text_add(&text, finding.is_plain
-                        ? " is in an untracked block, which has no site and may be free"
-                        : " is in no block");
+    if (!finding.is_plain) return text_add(&text, " is in no block");
+    text_add(&text, " is in an untracked block");
+    add_heap(&text, " of", finding.block.heap);
+    text_add(&text, ", which has no site and may be free");
 }
 
 void blocks_print(const void *pointer) {

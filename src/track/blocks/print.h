@@ -11,7 +11,7 @@ struct explanation {
     enum pointee pointee;
     struct block block; /* if it is live or freed */
     bool is_in_guards;  /* of that block, and not in its bytes or just past them */
-    char words[320];
+    char words[400];
     struct note notes[3];
     size_t count;
 };

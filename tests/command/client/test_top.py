@@ -81,3 +81,14 @@ def test_it_has_a_history_rates_orders_and_stacks(stage, tmux, await_text):
 def test_it_needs_a_terminal(stage):
     stage.start()
     assert "sumac stats" in stage.sumac("top", status=1).stderr
+
+
+def test_it_shows_the_heaps_and_tags_of_an_untracked_game(stage, tmux, await_text):
+    game = stage.start("control=on")
+    game.do("heaps", 1000, "actor #")
+    game.do("heaps", 1, "cave")
+    game.do("tag", 0, "sounds")
+    game.do("leak", 1, 1 << 20)
+    tmux("new-session", "-d", "-x", 80, "-y", 24, COMMAND, "top")
+    await_text(r"HEAP\n.* cave\n.* actor #0\n.* 999 other heaps\n\n.*TAG\n +1.0 MB +1.0 MB +-  "
+               r"sounds\n\n.*SITE.*\n.*f starts it")

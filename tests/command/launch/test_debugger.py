@@ -109,3 +109,19 @@ def test_the_extension_starts_a_hunt_in_a_game_that_gdb_attaches_to(stage, gdb):
     attach("sumac dump leaks")
     assert [row[1:3] for row in rows_of("leaks")] == [(LEAK_LINE, 100)] * 3
     assert game.errors() == "" and game.end() == 0
+
+
+def test_the_extension_names_heaps(stage, gdb):
+    game = stage.start("track=leaks")
+    game.do("heaps", 1, "cave")
+    game.do("leak", 1, 100)
+    game.do("level", 0)
+    game.do("heaps", 1, "town")
+    game.do("leak", 1, 100)
+    commands = ["sumac block kept->next", "sumac block kept", "sumac stats"]
+    said = run("gdb", "-batch", "-nx", "-x", SOURCE / "tools/sumac/launch/sumac-gdb.py", "-p",
+               game.pid, *(word for command in commands for word in ("-ex", command)),
+               env=stage.environment()).stdout
+    assert "which is unflagged, in the heap 'cave'" in said, said
+    assert "an untracked block of the heap 'town'" in said, said
+    assert re.search(r"HEAP\n.*  (cave|town)\n.*  (cave|town)\n", said), said

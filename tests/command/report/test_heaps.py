@@ -102,6 +102,7 @@ def test_the_page_has_a_table_of_heaps_and_finds_their_rows(page, levels, crowd)
     assert ["cave", "1", "350 B", "8.0 KB", "16.0 KB", "64.0 KB"] in page.each(
         "#details tr", "innerText.split('\\t')")
     assert "heaps cave, town and 1 more" in page.each(".group")[0]
+    assert page.each(".detail .parts li") == ["300 B in cave", "40 B in town", "7 B in default"]
     page.find("#search").send_keys("default")
     assert page.ranks() == [1]
     page.open(crowd)

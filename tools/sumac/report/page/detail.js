@@ -37,6 +37,12 @@ function partsList(group) {
     group.parts.length > shown && html('li', {class: 'quiet'}, `and ${counted(group.parts.length - shown, 'more group')}`));
 }
 
+function heapsList({heaps}) {
+  const shown = 8, item = heap => html('li', {}, `${measured(size, heap.bytes, heap.bytes_error)} in ${heap.name}`);
+  return html('ul', {class: 'parts code'}, heaps.slice(0, shown).map(item),
+    heaps.length > shown && html('li', {class: 'quiet'}, `and ${number(heaps.length - shown)} more`));
+}
+
 function detailRow(group) {
   const part = (title, content) => content ? [html('h3', {}, title), content] : [];
   const code = text => text && html('div', {class: 'code'}, text);
@@ -50,6 +56,7 @@ function detailRow(group) {
       about(counted(group.total_lost_blocks, 'block'), group.total_lost_bytes_error)),
     part("The library's own", group.library_own && 'A system library made these blocks for itself, so they do not count as lost.'),
     part('What it is', code(whatItIs(group))),
+    part('By heap', group.heaps?.length > 1 && heapsList(group)),
     part('To stop on one of these blocks', group.id && group.stack.length &&
       [html('code', {class: 'command'}, `sumac run --gdb${PROBE_FLAGS[group.memory] ?? PROBE_FLAGS[group.kind] ?? ''} --break '${group.id.replaceAll("'", "'\\''")}' -- GAME`),
         html('div', {}, html('code', {id: `id-${group.rank}`}, group.id),
