@@ -2,7 +2,7 @@
  * history. Then it prints a line, and waits for the end of its input.
  *
  * The main thread conducts. It changes the level, flags and saves only while the workers rest, but
- * ends frames while they work. */
+ * ends frames and destroys heaps while they work. */
 #include "jobs.h"
 #include "kit/random.h"
 #include "kit/require.h"
@@ -112,7 +112,8 @@ static void run_alone(struct job job) {
     await_jobs(1);
 }
 
-static void run_together(struct job job, bool are_alike) {
+/* `doomed` is destroyed meanwhile, unless it is the default heap. */
+static void run_together(struct job job, bool are_alike, struct game_heap doomed) {
     unsigned count = 1 + below(worker_count), first = below(worker_count);
     job.stride = count;
     job.calls = job.calls / count + 1;
@@ -122,6 +123,7 @@ static void run_together(struct job job, bool are_alike) {
         job.random = random_next(&random_state);
         if (!are_alike) job.kind = below(JOB_KINDS), job.site = below(SITES);
     }
+    if (doomed.serial) destroy_heap(doomed);
     for (unsigned frames = below(4); frames--; usleep(below(300))) end_frame();
     await_jobs(count);
 }
@@ -142,12 +144,22 @@ static void change_level(void) {
     if (levels >> level & 1) set_level(level);
 }
 
+/* The new heap is made first or last, so that it sometimes takes over the old one's number. */
+static void replace_heap(void) {
+    struct game_heap *heap = &heaps[1 + below(HEAPS - 1)], old = *heap;
+    bool is_destroyed_first = below(2);
+    forget_blocks_in(old);
+    if (is_destroyed_first) destroy_heap(old);
+    *heap = create_heap();
+    if (!is_destroyed_first) run_together(any_job(1500), below(2), old);
+}
+
 static void play_scene(void) {
-    unsigned choice = below(20);
+    unsigned choice = below(style.has_heaps ? 24 : 20);
     if (choice < 6)
         run_alone(any_job(1200));
     else if (choice < 11)
-        run_together(any_job(1500), below(2));
+        run_together(any_job(1500), below(2), heaps[0]);
     else if (choice < 13)
         play_frames();
     else if (choice < 15)
@@ -156,8 +168,10 @@ static void play_scene(void) {
         change_level();
     else if (choice < 18)
         replace_worker(&workers[below(worker_count)]);
-    else
+    else if (choice < 20)
         usleep(below(20000));
+    else
+        replace_heap();
 }
 
 /* Rare games go past one of the profile's bounds. */
@@ -195,7 +209,8 @@ static void choose_style(uint64_t seed) {
     levels = level_sets[seed % 8];
     worker_count = worker_counts[below(8)];
     marks_frames = below(4);
-    style = (struct style){seed, seed % EXCESSES == MANY_STACKS ? 19 : below(11), levels & SAMPLE};
+    style = (struct style){seed, seed % EXCESSES == MANY_STACKS ? 19 : below(11), levels & SAMPLE,
+                           seed % 5 != 0};
 }
 
 int main(int count, char **words) {
@@ -203,6 +218,7 @@ int main(int count, char **words) {
     choose_style(strtoull(words[1], NULL, 10));
     history_now();
     name_tags();
+    for (unsigned i = 1; style.has_heaps && i < HEAPS; i++) heaps[i] = create_heap();
     sumac_announce_probe(SUMAC_PROBE_GPU);
     for (unsigned i = 0; i < worker_count; i++) start_worker(&workers[i]);
     /* With SUMAC_OPTIONS, it is tracked from the start. */

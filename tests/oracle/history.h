@@ -13,6 +13,8 @@ enum event_kind {
     FLAG,
     LEVEL, /* `size` is the new one */
     SNAPSHOT,
+    CREATE,  /* of `heap` */
+    DESTROY, /* likewise; its blocks get no events of their own */
 };
 enum memory { HEAP, GPU, MAPPED };
 
@@ -24,7 +26,8 @@ struct event {
     uint32_t stack;              /* equal for two blocks of a site only if their stacks are */
     uint8_t kind, memory, site, tag;
     uint8_t worker, has_moved;
-    uint8_t padding[6];
+    uint16_t heap; /* counts those that were created, from 1; 0 is the default one */
+    uint8_t padding[4];
 };
 
 uint64_t history_now(void);

@@ -5,7 +5,8 @@
 struct style style;
 static struct slot slots[SLOTS];
 
-/* A site keeps to one tag, one depth of stacks and a range of sizes. Few sites make large blocks.
+/* A site keeps to one tag, one depth of stacks and a range of sizes, and up to three heaps. Few
+ * sites make large blocks.
  */
 static struct request request_at(unsigned site, uint64_t *random) {
     static const uint32_t least_sizes[] = {0,   8,   16,   24,   40,   64,    100,   200,
@@ -15,12 +16,17 @@ static struct request request_at(unsigned site, uint64_t *random) {
     unsigned tag = random_below(&habits, 2 * TAGS),
              turns = random_below(&habits, style.most_turns + 1);
     if (!site) turns = style.most_turns;
-    if (tag >= TAGS) tag = style.always_tags;
-    if (!tag) tag = style.always_tags;
-    if (!least && style.always_tags) least = 8; /* a block of no bytes is never sampled */
+    if (tag >= TAGS) tag = 0;
+    if (!least && style.may_sample) least = 8; /* a block of no bytes is never sampled */
     enum way way = random_below(random, 8) ? BY_MALLOC : BY_CALLOC + random_below(random, 2);
-    return (struct request){way, site, tag, 1U << turns | random_below(random, 1U << turns),
-                            least + random_below(random, 3 * least + 2)};
+    unsigned heap = style.has_heaps ? (site + random_below(random, 1 + site % 3)) % HEAPS : 0;
+    return (struct request){way,
+                            site,
+                            tag,
+                            1U << turns | random_below(random, 1U << turns),
+                            least + random_below(random, 3 * least + 2),
+                            heap,
+                            style.has_heaps && random_below(random, 2)};
 }
 
 static struct slot *slot_of(const struct job *job, unsigned index) {
@@ -69,7 +75,7 @@ static void stream(struct job *job) {
         struct request request = request_at(job->site, &job->random);
         if (!slot->block || slot->memory != HEAP) continue;
         request.way = BY_MALLOC;
-        if (!style.always_tags) request.size = slot->size; /* sampled calls need sizes alike */
+        if (!style.may_sample) request.size = slot->size; /* sampled calls need sizes alike */
         if (request.size > 4 * slot->size) continue;
         release(slot);
         allocate(slot, request);
@@ -90,7 +96,7 @@ static void spike(struct job *job) {
 static void grow(struct job *job) {
     struct request request = request_at(job->site, &job->random);
     struct slot blocks[2] = {0}, buffer = {0};
-    unsigned steps = style.always_tags ? 3 : request.size < 10000 ? 8 : 3;
+    unsigned steps = style.may_sample ? 3 : request.size < 10000 ? 8 : 3;
     for (unsigned step = 0; step < steps; step++) {
         request.way = BY_MALLOC;
         allocate(&blocks[step % 2], request);
@@ -121,6 +127,11 @@ static void use_other_memory(struct job *job) {
 
 static void scratch(struct job *job) {
     use_scratch(job->site, &job->random);
+}
+
+void forget_blocks_in(struct game_heap heap) {
+    for (struct slot *slot = slots; slot < slots + SLOTS; slot++)
+        if (slot->heap == heap.serial && slot->memory == HEAP) *slot = (struct slot){0};
 }
 
 void do_job(struct job job) {

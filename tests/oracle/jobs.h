@@ -29,8 +29,12 @@ enum { SLOTS = 1 << 18 };
 struct style {
     uint64_t seed;
     unsigned most_turns; /* a site is reached by up to 2 to this power stacks */
-    bool always_tags;    /* a resized block never inherits its tag */
+    bool may_sample;
+    bool has_heaps;
 };
 extern struct style style;
 
 void do_job(struct job job);
+
+/* Empties the slots that hold a heap's blocks, without freeing them. */
+void forget_blocks_in(struct game_heap heap);

@@ -9,19 +9,24 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict, namedtuple
 from itertools import accumulate
 
-ALLOCATE, FREE, LOSE, RESIZE, FRAME, FLAG, LEVEL, SNAPSHOT = range(8)
+ALLOCATE, FREE, LOSE, RESIZE, FRAME, FLAG, LEVEL, SNAPSHOT, CREATE, DESTROY = range(10)
 HEAP, GPU, MAPPED = "heap", "gpu", "mapped"
 OFF, SAMPLE = 0, 1
+HEAP_NAMES = 6
 NEVER = float("inf")
 
 Event = namedtuple("Event",
-                   "began ended size block partner stack kind memory site tag worker moved")
+                   "began ended size block partner stack kind memory site tag worker moved heap")
 Range = namedtuple("Range", "low high")
-START = Event(-1, -1, *[None] * 10)
+START = Event(-1, -1, *[None] * 11)
 
 
 def exactly(value):
     return Range(value, value)
+
+
+def heap_name(serial):
+    return f"heap {serial % HEAP_NAMES}" if serial else "default"
 
 
 class Block:
@@ -29,10 +34,16 @@ class Block:
         self.made, self.level = made, level
         self.replaced = replaced if replaced and replaced.level != OFF else None
         self.memory, self.function = (HEAP, GPU, MAPPED)[made.memory], f"site_{made.site}"
-        self.tag = f"tag {made.tag}" if made.tag else self.replaced and self.replaced.tag
+        self.tag = f"tag {made.tag}" if made.tag else replaced and replaced.tag
+        self.heap = made.heap if self.memory == HEAP else None
+        self.heap_name = heap_name(made.heap) if self.memory == HEAP else None
         self.changes = [(made, made.size)]
         self.freed = self.lost = None
         self.outgrown = False  # a block of twice its size has taken its place
+
+    def free(self, event):
+        self.freed = event
+        self.changes.append((event, -self.size_at(event.began)))
 
     def size_at(self, time):
         return sum(change for event, change in self.changes if event.began < time)
@@ -80,10 +91,12 @@ class Game:
         self.blocks, self.frames, self.flags, self.levels = {}, [], [], []
         self.cuts = []  # a block that outlives one of these does not die in its frame
         self.starts_tracked = starts_tracked
+        self.heaps = set()  # the live ones, but for the default
         last_calls = {}
         for event in events:
             if event.began < self.end.began:
                 self.replay(event, last_calls)
+        self.at_any_level = [block for block in self.blocks.values() if block.memory == HEAP]
         self.blocks = [block for block in self.blocks.values() if block.level != OFF]
         used = {event.size for event in self.levels}
         self.is_sampled, self.has_gaps = SAMPLE in used, OFF in used or not starts_tracked
@@ -94,8 +107,7 @@ class Game:
         if event.kind == ALLOCATE:
             block = self.blocks[event.block] = Block(event, level, self.blocks.get(event.partner))
         elif event.kind == FREE:
-            block.freed = event
-            block.changes.append((event, -event.size))
+            block.free(event)
             last = last_calls.get(event.worker)
             block.outgrown = bool(
                 last and last.kind == ALLOCATE and not last.partner and not event.partner and
@@ -105,6 +117,13 @@ class Game:
             block.changes.append((event, event.size - block.size_at(event.began)))
         elif event.kind == LOSE:
             block.lost = event
+        elif event.kind == CREATE:
+            self.heaps.add(event.heap)
+        elif event.kind == DESTROY:
+            self.heaps.remove(event.heap)
+            for doomed in self.blocks.values():
+                if doomed.heap == event.heap and not doomed.freed:
+                    doomed.free(event)
         elif event.kind == LEVEL:
             self.levels.append(event)
             if (level == OFF) != (event.size == OFF) and level != OFF and not self.frames:
@@ -216,4 +235,4 @@ class Window:
 
 
 def read_history(path):
-    return [Event(*fields) for fields in struct.iter_unpack("<3Q3I6B6x", path.read_bytes())]
+    return [Event(*fields) for fields in struct.iter_unpack("<3Q3I6BH4x", path.read_bytes())]

@@ -1,16 +1,30 @@
-"""Checks the leak report, `sumac compare` and `sumac top`."""
+"""Checks the leak report, `sumac compare`, `sumac stats` and `sumac top`."""
 
+import json
 import math
 import re
 import time
+from collections import Counter
 
 from oracle.judge import UNSEEN, difference, divided
-from oracle.model import GPU, HEAP, MAPPED, START, Range, Window, exactly, grouped, smallest
+from oracle.model import (GPU, HEAP, MAPPED, START, Range, Window, exactly, grouped, heap_name,
+                          smallest)
 from oracle.views import most_ever, named_window, rows_by
 from puppet.stage import eventually
 from support import COMMAND, run
 
 UNITS = {"B": 1, "KB": 1 << 10, "MB": 1 << 20, "GB": 1 << 30}
+
+
+def check_shares(game, judge, key, rows, blocks):
+    """Which heaps the rows' blocks are in."""
+    shares, truths = [share for row in rows for share in row["heaps"]], grouped(blocks, "heap_name")
+    for name in {*truths, *(share["name"] for share in shares)}:
+        ours = [share for share in shares if share["name"] == name]
+        judge.that(truths[name], f"{key} has no block in {name}")
+        judge.amount(f"{key}'s bytes in {name}", sum(share["bytes"] for share in ours),
+                     exactly(game.bytes_in(truths[name])),
+                     math.hypot(0, *(share["bytes_error"] for share in ours)), unseen=UNSEEN)
 
 
 def check_groups(game, judge, report, after=START, before=None):
@@ -26,6 +40,8 @@ def check_groups(game, judge, report, after=START, before=None):
                 (block.function, block.tag) for block in live}:
             ours = [row for row in rows if (row["function"], row["tag"]) == key]
             blocks = [block for block in live if (block.function, block.tag) == key]
+            if game.heaps:
+                check_shares(game, judge, key, ours, blocks)
             lost = [block for block in blocks if block.is_lost_at(game.end.began)]
             # The scan is conservative, and a word on a worker's stack may seem to point to one.
             largest = max([0, *(block.made.size for block in lost)])
@@ -43,18 +59,52 @@ def check_groups(game, judge, report, after=START, before=None):
 
 
 def check_tags(game, judge, report):
+    by_tag = grouped(game.at_any_level, "tag")
+    judge.that(len(report["tags"]) == 3, f"the tags are {report['tags']}")
     for row in report["tags"]:
-        blocks = grouped(game.of(HEAP), "tag").get(row["name"], [])
+        blocks = by_tag[row["name"]]
         judge.exact(f"{row['name']}'s bytes", row["bytes"], exactly(game.bytes_in(blocks)))
         judge.exact(f"{row['name']}'s peak", row["peak_bytes"], most_ever(game, blocks))
+
+
+def check_heaps(game, judge, report):
+    """A heap's own figures include rounding, so the history only gives bounds for them."""
+    rows = report.get("heaps", [])
+    counts = Counter(map(heap_name, game.heaps))
+    judge.that({row["name"]: row["count"] for row in rows} == counts, f"the heaps are {rows}")
+    by_heap = grouped(game.at_any_level, "heap")
+    for row in rows:
+        heaps = [by_heap[heap] for heap in game.heaps if heap_name(heap) == row["name"]]
+        judge.exact(f"{row['name']}'s bytes in use", row["in_use_bytes"],
+                    Range(sum(map(game.bytes_in, heaps)), row["span_bytes"]))
+        judge.exact(f"{row['name']}'s peak", row["peak_span_bytes"],
+                    Range(max([0, *(most_ever(game, blocks).low for blocks in heaps)]),
+                          math.inf if any(heaps) else 0))
+
+
+def check_one_heap(games, judge, paths, random):
+    """Its name may have been another heap's in an earlier snapshot."""
+    name = heap_name(random.choice([0, *sorted(random.choice(games).heaps)]))
+    for game, row in zip(games, judge.document("report", "--heap", name, *paths)["snapshots"]):
+        if not game.is_sampled:
+            judge.exact(f"a snapshot's bytes in {name}", row["bytes"],
+                        exactly(game.bytes_in(grouped(game.live(HEAP), "heap_name")[name])))
+
+
+def check_stats(game, judge, pid, env):
+    judge.topic = "stats"
+    stats = json.loads(run(COMMAND, "stats", "--format", "json", pid, env=env, check=True).stdout)
+    check_tags(game, judge, stats)
+    check_heaps(game, judge, stats)
 
 
 def check_cycles(games, judge, paths):
     report, last = judge.document("report", "--no-fold", *paths), games[-1]
     check_groups(last, judge, report)
+    check_tags(last, judge, report)
+    check_heaps(last, judge, report)
     if last.is_sampled:
         return
-    check_tags(last, judge, report)
     for game, row in zip(games, report["snapshots"]):
         judge.exact("a snapshot's bytes", row["bytes"], exactly(game.bytes_in(game.live(HEAP))))
     for row in report["groups"]:
@@ -182,5 +232,5 @@ def check_top(game, judge, pid, env):
                 exactly(len(unflagged[HEAP] + unflagged[GPU])))
     for live, name in re.findall(rf"^ *{size} +[\d.]+ [KMG]?B +-  (tag \d)", screen, re.M):
         value, rounding = shown_as(live)
-        judge.exact(name, value, exactly(game.bytes_in(grouped(game.of(HEAP), "tag")[name])),
+        judge.exact(name, value, exactly(game.bytes_in(grouped(game.at_any_level, "tag")[name])),
                     rounding)

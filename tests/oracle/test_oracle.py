@@ -19,7 +19,8 @@ from support import BUILD, environment
 GAME = BUILD / "tests/oracle/oracle-game"
 FIRST, _, LAST = os.environ.get("SUMAC_SEEDS", "").partition("-")
 
-# game.c says what a seed chooses. These have every set of levels, and 1 has thousands of flags.
+# game.c says what a seed chooses. These have every set of levels, and all but 5 and 10 have heaps.
+# 1 has thousands of flags.
 SEEDS = range(int(FIRST), int(LAST or FIRST) + 1) if FIRST else [1, 4, 5, 6, 7, 8, 10, 11]
 
 
@@ -42,15 +43,15 @@ def judges():
     assert outside <= 0.05 * estimates + 30
 
 
-def check_game(seed, starts_tracked, judge, look_at_top):
+def check_game(seed, starts_tracked, judge, look_at_live_game):
     chance = random.Random(seed)
     events = read_history(judge.directory / "history")
     games = [Game(events, snapshot, starts_tracked) for snapshot in range(3)]
     paths = ["1.snap", "2.snap", "3.snap"]
     judge.is_sampled = games[-1].is_sampled
-    if not judge.is_sampled:
-        look_at_top(games[-1])
+    look_at_live_game(games[-1])
     reports.check_cycles(games, judge, paths)
+    reports.check_one_heap(games, judge, paths, chance)
     old, new = chance.sample(range(3), 2)
     judge.is_sampled = games[max(old, new)].is_sampled
     reports.check_comparison(games[old], games[new], judge, [paths[old], paths[new]], chance)
@@ -78,6 +79,11 @@ def test_every_figure_is_true_or_within_its_error(seed, directory, judges):
     with subprocess.Popen([GAME, str(seed)], cwd=directory, env=env, stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE) as process:
         assert process.stdout.readline() == b"played\n"
-        check_game(seed, starts_tracked, judge,
-                   lambda game: has_control and reports.check_top(game, judge, process.pid, env))
+
+        def look_at_live_game(game):
+            if has_control:
+                reports.check_stats(game, judge, process.pid, env)
+            if has_control and not game.is_sampled:
+                reports.check_top(game, judge, process.pid, env)
+        check_game(seed, starts_tracked, judge, look_at_live_game)
     assert not judge.faults, "\n".join([f"{len(judge.faults)} faults", *judge.faults[:12]])
