@@ -30,7 +30,8 @@ void tables_start(struct tables *tables) {
 
 uint32_t tables_text(struct tables *tables, const char *text) {
     if (!text || !*text) return 0;
-    uint32_t at = array_append(&tables->strings, text, min_size(strlen(text), SNAPSHOT_MAX_TEXT - 1));
+    uint32_t at =
+        array_append(&tables->strings, text, min_size(strlen(text), SNAPSHOT_MAX_TEXT - 1));
     array_extend(&tables->strings, tables->strings.count + 1);
     return at;
 }
