@@ -6,6 +6,7 @@
 #include "config/options.h"
 #include "heap/inspect.h"
 #include "os/output.h"
+#include "snapshot/doomed_heap/warning.h"
 
 #include <sumac/heap.h>
 #include <sumac/heaps.h>
@@ -44,6 +45,8 @@ void sumac_heap_destroy(sumac_heap *handle) {
                           "is still set on another thread, which must call sumac_set_heap first");
     /* A signal handler that interrupted Sumac leaks the heap, as it would a block. */
     if (thread_is_interrupted()) return;
+    if (api_level() == LEVEL_FULL && heap_has_spans(heap, ALL_PARTITIONS))
+        doomed_heap_warn(heap, CALLER);
     track_empty_heap(heap, CALLER);
     heap_destroy(heap);
 }

@@ -27,7 +27,7 @@ static void report(uintptr_t address, uint32_t block, void *context) {
 }
 
 static void end_kind(struct finder *finder) {
-    finder->visitor.end_of_kind(finder->visitor.context);
+    if (finder->visitor.end_of_kind) finder->visitor.end_of_kind(finder->visitor.context);
 }
 
 static void search(struct finder *finder, uintptr_t start, uintptr_t end) {
@@ -109,7 +109,8 @@ static void find_memory_to_search(struct finder *finder) {
     const struct area *snapshot = layout_area_at(layout, (uintptr_t)finder->inspection->blocks);
     ARRAY_EACH (const struct area, area, &layout->areas) {
         struct range part = written_part(layout, area);
-        if (area != snapshot && part.start < part.end) array_append(&finder->remaining, &part, 1);
+        bool is_snapshot = area == snapshot && area->shared;
+        if (!is_snapshot && part.start < part.end) array_append(&finder->remaining, &part, 1);
     }
     exclude_own_memory(finder);
     heap_each_span(ALL_PARTITIONS, exclude_page, finder);
@@ -265,4 +266,15 @@ enum roots_outcome roots_each(const struct inspection *inspection, struct root_v
     array_release(&finder.remaining);
     if (failed) return ROOTS_NO_MEMORY;
     return finder.skipped_reservation ? ROOTS_SKIPPED_RESERVATION : ROOTS_COMPLETE;
+}
+
+bool roots_each_variable(const struct inspection *inspection, struct root_visitor visitor) {
+    struct finder finder = {
+        .inspection = inspection, .visitor = visitor, .remaining = ARRAY_OF(struct range)};
+    find_memory_to_search(&finder);
+    search_globals(&finder);
+    search_threads(&finder, SNAPSHOT_ROOT_TLS);
+    bool failed = finder.remaining.failed;
+    array_release(&finder.remaining);
+    return !failed;
 }

@@ -13,3 +13,6 @@ struct root_visitor {
 
 enum roots_outcome { ROOTS_COMPLETE, ROOTS_SKIPPED_RESERVATION, ROOTS_NO_MEMORY };
 enum roots_outcome roots_each(const struct inspection *inspection, struct root_visitor visitor);
+
+/* Only the globals and the thread-locals. `end_of_kind` may be NULL. False if memory runs out. */
+bool roots_each_variable(const struct inspection *inspection, struct root_visitor visitor);
