@@ -1,18 +1,70 @@
 #include "api/runtime_callers.h"
 
-#include "format/libraries.h"
-#include "os/elf/image.h"
+#include "os/elf/dynamic_loader.h"
+#include "stack/roles.h"
+#include "stack/stack.h"
 
-const void *_Atomic known_game_callers[KNOWN_CALLERS];
+enum {
+    KNOWN_ROLE_BITS = 10,
+    MOST_FRAMES = 16, /* more than asprintf or an unoptimised std::string puts below the game */
+};
 
-void runtime_callers_prepare(void) {}
+_Atomic uintptr_t known_game_callers[KNOWN_GAME_CALLERS];
+
+/* A return address in code that can never be unloaded, shifted above its role. Relaxed, as above.
+ */
+static _Atomic uint64_t known_roles[1 << KNOWN_ROLE_BITS];
+
+/* Stored with release once the unwinder has started, and read with acquire. */
+static _Atomic bool is_prepared;
+
+void runtime_callers_prepare(void) {
+    if (!atomic_load_explicit(&is_prepared, memory_order_acquire) && stack_start_unwinder())
+        atomic_store_explicit(&is_prepared, true, memory_order_release);
+}
+
+static enum role role_of(uintptr_t address, bool *is_permanent) {
+    _Atomic uint64_t *slot = &known_roles[address * GOLDEN_RATIO_64 >> (64 - KNOWN_ROLE_BITS)];
+    uint64_t known = LOAD_RELAXED(*slot);
+    *is_permanent = true;
+    if (known >> ROLE_BITS == address) return known % (1 << ROLE_BITS);
+    enum role role = roles_find(address, is_permanent);
+    if (*is_permanent) STORE_RELAXED(*slot, (uint64_t)address << ROLE_BITS | role);
+    return role;
+}
+
+/* The walk goes outwards from the allocation. The block is the game's if the walk reaches the
+ * game's code, and the function that the game called there hands its block over. */
+struct verdict {
+    bool is_handed_over; /* by the outermost function so far */
+    bool is_the_games;
+    int frames_left;
+};
+
+/* Returns whether the next frame is needed. */
+static bool judge_role(enum role role, struct verdict *verdict) {
+    if (role == ROLE_GAME) verdict->is_the_games = verdict->is_handed_over;
+    if (role == ROLE_GAME || role == ROLE_RUNTIME) return false;
+    if (role != ROLE_WRAPPER) verdict->is_handed_over = role == ROLE_GIVER;
+    return --verdict->frames_left > 0;
+}
+
+static bool judge_frame(uintptr_t address, void *verdict) {
+    return judge_role(role_of(address, &(bool){false}), verdict);
+}
+
+static NOINLINE bool is_for_game(const void *caller) {
+    uintptr_t address = (uintptr_t)caller;
+    bool is_permanent;
+    enum role role = role_of(address, &is_permanent);
+    if (role == ROLE_GAME && is_permanent)
+        STORE_RELAXED(known_game_callers[address % KNOWN_GAME_CALLERS], address);
+    struct verdict verdict = {.is_handed_over = true, .frames_left = MOST_FRAMES};
+    if (judge_role(role, &verdict)) stack_each_caller(caller, judge_frame, &verdict);
+    return verdict.is_the_games;
+}
 
 bool runtime_is_caller(const void *caller) {
-    if (runtime_is_known_game_caller(caller)) return false;
-    struct image image;
-    if (image_at((uintptr_t)caller, &image) &&
-        library_traits(image.name) & (LIBRARY_RUNTIME | LIBRARY_KNOWN))
-        return true;
-    STORE_RELAXED(known_game_callers[(uintptr_t)caller % KNOWN_CALLERS], caller);
-    return false;
+    return os_must_keep_vectors(caller) ||
+           !atomic_load_explicit(&is_prepared, memory_order_acquire) || !is_for_game(caller);
 }

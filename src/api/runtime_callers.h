@@ -1,20 +1,29 @@
-/* Which callers of malloc are the runtime's, so that their blocks stay out of a heap that the game
- * has set. `caller` is the return address of malloc or of one of its relatives. */
+/* Whether a block that is asked for while a heap is set must stay in the default heap, because
+ * libc, the loader, the C++ runtime or a system library wants it for itself.
+ *
+ * `caller` is the return address of the allocation, whose frame must still be on the stack. There
+ * is no lock, and no call uses malloc or changes errno. */
 #pragma once
 
 #include "base/base.h"
 
 #include <stdatomic.h>
 
-/* A cache of callers that are known to be the game's. Relaxed. */
-enum { KNOWN_CALLERS = 4096 };
-extern HIDDEN const void *_Atomic known_game_callers[KNOWN_CALLERS];
+/* With fewer, more of a large game's calls share a slot, and take the slower path. */
+enum { KNOWN_GAME_CALLERS = 4096 };
 
+/* Return addresses in the game's own code, if that code can never be unloaded. Relaxed: an entry is
+ * true by itself, and for good. */
+extern HIDDEN _Atomic uintptr_t known_game_callers[KNOWN_GAME_CALLERS];
+
+/* Call it before a thread sets a heap. The first call may wait for another thread's. */
+void runtime_callers_prepare(void);
+
+/* If this is true, runtime_is_caller would be false. */
 ALWAYS_INLINE bool runtime_is_known_game_caller(const void *caller) {
-    return LOAD_RELAXED(known_game_callers[(uintptr_t)caller % KNOWN_CALLERS]) == caller;
+    uintptr_t address = (uintptr_t)caller;
+    return LOAD_RELAXED(known_game_callers[address % KNOWN_GAME_CALLERS]) == address;
 }
 
+/* It uses vector registers, unless the loader is the caller. */
 bool runtime_is_caller(const void *caller);
-
-/* Call it before a heap is set. */
-void runtime_callers_prepare(void);

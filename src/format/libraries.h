@@ -70,6 +70,8 @@ static inline unsigned library_traits(const char *path) {
         {"libfontconfig.so", LIBRARY_KNOWN | LIBRARY_LINKS_BY_OFFSET},
         {"libdrm", LIBRARY_KNOWN},
         {"libLLVM", LIBRARY_KNOWN},
+        {"libz3.so", LIBRARY_KNOWN}, /* LLVM loads it */
+        {"libsensors.so", LIBRARY_KNOWN},
         {"libdbus-1.so", LIBRARY_KNOWN},
         {"libudev.so", LIBRARY_KNOWN},
         {"libsystemd.so", LIBRARY_KNOWN},

@@ -63,9 +63,37 @@ foreach linkage : c_linkages
   shim_programs += executable('through-libc-' + linkage, 'programs/through_libc.c',
     dependencies: linkages[linkage].get('dependencies', []) + [libdl])
 endforeach
+
+# Games that use heaps. Each variant gives the runtime's code other names, or puts it elsewhere.
+heap_programs = [shared_module('heaps-tls', 'heaps/tls.c')]
+foreach name : ['game_keeper', 'EGL_keeper']
+  heap_programs += shared_module(name, 'heaps/keeper.cpp', kwargs: case_settings)
+endforeach
+static_cxx = ['-static-libstdc++', '-static-libgcc']
+foreach build : [
+  [['-O2'], {'shared': [], 'static-cxx': static_cxx, 'archive': static_cxx,
+    'stripped': static_cxx + '-s'}],
+  [['-O0', '-std=c++20', '-U_FORTIFY_SOURCE'], {'unoptimised': []}],
+  [['-O2', '-DOWN_NEW'], {'own-new': []}],
+  [['-O2', '-fno-exceptions'], {'stripped-no-exceptions': static_cxx + '-s'}],
+]
+  cases = static_library('set-heap-' + build[1].keys()[0], 'heaps/set_heap.cpp',
+    kwargs: case_settings + {'cpp_args': case_settings['cpp_args'] + build[0]})
+  foreach variant, link_args : build[1]
+    # The game's code comes first, so that none of it is next to a static runtime's.
+    heap_programs += executable('set-heap-' + variant,
+      link_whole: [cases, case_main, case_support], link_args: link_args,
+      dependencies: [variant == 'archive' ? sumac_archive_dep : sumac_dep, threads, libdl])
+  endforeach
+endforeach
+heap_programs += executable('stale-pointers', 'heaps/stale.cpp',
+  link_whole: [case_main, case_support], override_options: ['optimization=0', 'debug=true'],
+  kwargs: case_settings + {'dependencies': [sumac_dep, threads, libdl]})
+alias_target('heap-programs', heap_programs)
+shim_programs += heap_programs
 alias_target('shim-programs', shim_programs)
 
-foreach name : ['cases', 'kernel', 'linking', 'neighbours', 'programs', 'games']
+foreach name : ['cases', 'kernel', 'linking', 'neighbours', 'programs', 'games', 'heaps']
   test(name, pytest, args: pytest_args + files('test_@0@.py'.format(name)), env: test_env,
     depends: [shim_programs, get_variable('wrappable_sumac', []), get_variable('sumac_command', [])],
     suite: 'shim', timeout: 300, priority: 1)

@@ -59,22 +59,29 @@ static bool add_from_file(struct index *index, const struct image *image) {
     return has_symbols;
 }
 
-/* A shared runtime can call only those of the game's functions that are exported. So the file is
- * read only if the runtime is linked into it. */
+static bool has_givers(const struct index *index) {
+    ARRAY_EACH (const struct function, function, &index->functions) {
+        if (function->role == ROLE_GIVER) return true;
+    }
+    return false;
+}
+
+/* A game's file is read only if a runtime's calls can pass through its unexported functions: if the
+ * runtime is linked into it, or it exports a std::string of its own making. */
 static void add_functions(struct index *index, const struct image *image) {
-    uintptr_t runtime = index->usual == ROLE_GAME ? static_runtime_start(image) : 0;
-    if (!runtime || !add_from_file(index, image)) {
-        os_each_definition(image, add_function, index);
-        if (runtime) index->runtime_start = runtime - image->bias;
+    os_each_definition(image, add_function, index);
+    if (index->usual == ROLE_GAME) {
+        uintptr_t runtime = static_runtime_start(image);
+        bool has_symbols = (runtime || has_givers(index)) && add_from_file(index, image);
+        if (runtime && !has_symbols) index->runtime_start = runtime - image->bias;
     }
     sort_by_key(index->functions.items, index->functions.count, sizeof(struct function), order_of);
 }
 
-/* The engine and the probes allocate for themselves, as a runtime does. */
 static enum role usual_role(const struct image *image, unsigned traits) {
     if (traits & (LIBRARY_LIBC | LIBRARY_CXX)) return ROLE_INNER;
     if (traits & LIBRARY_SUMAC && image_segment_at(image, (uintptr_t)&pool, 0)) return ROLE_WRAPPER;
-    return traits & (LIBRARY_RUNTIME | LIBRARY_KNOWN | LIBRARY_SUMAC) ? ROLE_RUNTIME : ROLE_GAME;
+    return traits & (LIBRARY_RUNTIME | LIBRARY_KNOWN) ? ROLE_RUNTIME : ROLE_GAME;
 }
 
 static COLD const struct index *add_index(const struct image *image, uint64_t identity) {

@@ -9,28 +9,30 @@
  */
 enum { BEFORE_PERSONALITY = 4 * KB };
 
-/* The first address at which a segment has these bytes, aligned to `alignment`; or 0. */
-READS_ANYTHING static uintptr_t find_bytes(const struct image *image, const void *bytes,
-                                           size_t size, size_t alignment) {
+/* The first address above `after` at which the image has the bytes; or 0. */
+static uintptr_t find_bytes(const struct image *image, uintptr_t after,
+                            const void *bytes, size_t size) {
     for (const ElfW(Phdr) *at = image->headers; at < image->headers + image->header_count; at++) {
-        if (at->p_type != PT_LOAD || !(at->p_flags & PF_R)) continue;
-        const char *from = (const char *)(image->bias + at->p_vaddr), *end = from + at->p_filesz;
-        for (; (from = memmem(from, (size_t)(end - from), bytes, size)); from++)
-            if ((uintptr_t)from % alignment == 0 && (alignment == 1 || at->p_flags & PF_W))
-                return (uintptr_t)from;
+        uintptr_t start = image->bias + at->p_vaddr, end = start + at->p_filesz;
+        start = max_size(start, after + 1);
+        if (at->p_type != PT_LOAD || !(at->p_flags & PF_R) || start >= end) continue;
+        const void *found = memmem((const void *)start, end - start, bytes, size);
+        if (found) return (uintptr_t)found;
     }
     return 0;
 }
 
-/* The class's type_info points to its name. Its vtable has a zero, the type_info, and then the two
- * destructors. */
+/* The class's type_info points to its name. Its vtable has a zero, the type_info, and then a
+ * destructor. A program that links Sumac's archive also has the name as it is written here. */
 static uintptr_t destructor_of(const struct image *image, const char *class_name) {
-    const size_t word = sizeof(uintptr_t);
-    uintptr_t name = find_bytes(image, class_name, strlen(class_name) + 1, 1);
-    uintptr_t link = name ? find_bytes(image, &name, word, word) : 0;
-    uintptr_t vtable = link ? find_bytes(image, (uintptr_t[]){0, link - word}, 2 * word, word) : 0;
-    struct cursor slot = image_bytes_at(image, vtable + 2 * word);
-    return vtable ? cursor_unsigned(&slot, word) : 0;
+    const size_t word = sizeof(uintptr_t), size = strlen(class_name) + 1;
+    for (uintptr_t name = 0; (name = find_bytes(image, name, class_name, size));) {
+        uintptr_t link = find_bytes(image, 0, &name, word), head[] = {0, link - word};
+        uintptr_t vtable = link ? find_bytes(image, 0, head, sizeof head) : 0;
+        struct cursor slot = image_bytes_at(image, vtable + sizeof head);
+        if (vtable) return cursor_unsigned(&slot, word);
+    }
+    return 0;
 }
 
 /* A module that uses a shared runtime may name a stub of its own as its personality routine. */
