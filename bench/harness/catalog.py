@@ -27,6 +27,13 @@ def under_valgrind(chosen: list[Allocator]) -> list[Allocator]:
     return [allocator for allocator in as_shipped(chosen) if "snmalloc" not in allocator.name]
 
 
+def with_heaps(chosen: list[Allocator]) -> list[Allocator]:
+    """Those that have one of the functions that workloads/heaps.c looks for."""
+    names = (b"sumac_heap_create\0", b"mi_heap_new\0", b"rpmalloc_heap_acquire\0")
+    return [allocator for allocator in as_shipped(chosen)
+            if any(name in allocator.library.read_bytes() for name in names)]
+
+
 def at_levels(levels: str, chosen: list[Allocator]) -> list[Allocator]:
     return [allocator.at_level(level) for allocator in sumacs(chosen) for level in levels.split()]
 
@@ -105,6 +112,20 @@ MEMORY = [
            ("first_3_mb", "later_mb", "last_mb")),
 ]
 
+LEVEL_FIGURES = ("level_ms", "destroy_ms", "trim_ms", "trimmed_mb", "survivors_mb", "peak_mb")
+heaps = partial(Workload, contenders=with_heaps)
+HEAPS = [
+    *(heaps(f"heap-levels-{count}", "heaps", synthetic("heap-levels", count), LEVEL_FIGURES)
+      for count in ("1", "4")),
+    heaps("heap-calls", "heaps", programs.heap_calls,
+          ("by_default", "by_alloc", "by_set", "by_tag"), repeats=1),
+    heaps("many-heaps", "heaps", synthetic("many-heaps"), ("kb_each",), repeats=1),
+    heaps("heap-cycles", "heaps", synthetic("heap-cycles"),
+          ("first_mb", "highest_mb", "cycles", "seconds"), repeats=1),
+    *(Workload(f"tagged-threads-{count}", "heaps", synthetic("tagged-threads", count),
+               ("untagged_ns", "tagged_ns"), repeats=3, contenders=sumacs) for count in ("1", "2")),
+]
+
 FOOTPRINT = [
     Workload("start-up", "footprint", programs.start_up, ("milliseconds", "peak_mb"),
              contenders=as_shipped),
@@ -158,8 +179,8 @@ TRACKING = [
 ]
 
 WORKLOADS = {workload.name: workload for workload in (
-    *SPEED, *CLIFFS, *FRAMES, *MEMORY, *FOOTPRINT, *SCALING, *BURSTS, *PROGRAMS, *VERSUS,
-    *TRACKING)}
+    *SPEED, *CLIFFS, *FRAMES, *MEMORY, *HEAPS, *FOOTPRINT, *SCALING, *BURSTS, *PROGRAMS,
+    *VERSUS, *TRACKING)}
 GROUPS = list(dict.fromkeys(workload.group for workload in WORKLOADS.values()))
 
 

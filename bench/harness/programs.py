@@ -142,11 +142,13 @@ def all_instructions(name: str) -> Measure:
     return measure
 
 
-def instructions_per_call(launcher: Launcher, allocator: Allocator, name: str, size: int) -> float:
-    sample, profile = callgrind(launcher, allocator, "counted_calls", name, str(size))
+def instructions_per_call(launcher: Launcher, allocator: Allocator, function: str,
+                          *arguments: str) -> float:
+    """In the calls that a workload's function makes, without that function's own."""
+    sample, profile = callgrind(launcher, allocator, function, *arguments)
     # In a function's section, the line after each `calls=` ends with the cost of those calls.
     costs = [int(cost) for section in re.split(r"^fn=", profile, flags=re.M)
-             if section.startswith("counted_calls\n")
+             if section.startswith(function + "\n")
              for cost in re.findall(r"^calls=.*\n\S+ (\d+)$", section, flags=re.M)]
     if not costs:
         raise Failure("callgrind saw no calls")
@@ -155,9 +157,17 @@ def instructions_per_call(launcher: Launcher, allocator: Allocator, name: str, s
 
 def scaling(name: str, size: int) -> Measure:
     def measure(launcher: Launcher, allocator: Allocator) -> Sample:
-        few, many = (instructions_per_call(launcher, allocator, name, n) for n in (size, 10 * size))
+        few, many = (instructions_per_call(launcher, allocator, "counted_calls", name, str(count))
+                     for count in (size, 10 * size))
         return Sample({"instructions": few, "at_ten_times": many, "growth": many / few})
     return measure
+
+
+def heap_calls(launcher: Launcher, allocator: Allocator) -> Sample:
+    """Instructions for a malloc and a free, by each way to make a block that the allocator has."""
+    ways = ["default", "alloc"] + ([] if allocator.is_peer else ["set", "tag"])
+    return Sample({f"by_{way}": 2 * instructions_per_call(launcher, allocator, "counted_heap_calls",
+                                                          "heap-calls", way) for way in ways})
 
 
 def block_overhead(launcher: Launcher, allocator: Allocator) -> Sample:

@@ -116,6 +116,21 @@ def after_trim(results: Results) -> Finding:
             f"{number(kept)} MB kept, {number(live)} MB in live OS pages")
 
 
+def after_destroy(results: Results) -> Finding:
+    kept, live = (results.median("heap-levels-1", SUMAC, name)
+                  for name in ("trimmed_mb", "survivors_mb"))
+    return kept - live, f"{number(kept)} MB kept, {number(live)} MB of survivors"
+
+
+def heap_levels(results: Results) -> list[Finding]:
+    return [against_best(results, f"heap-levels-{count}", "level_ms") for count in (1, 4)]
+
+
+def over_default_heap(figure: str, results: Results) -> Finding:
+    ours, usual = (results.median("heap-calls", SUMAC, name) for name in (figure, "by_default"))
+    return ours / usual, f"{number(ours)} against {number(usual)} instructions"
+
+
 def later_over_earlier(workload: str, earlier: str, later: str, results: Results) -> Finding:
     first, second = (results.median(workload, SUMAC, name) for name in (earlier, later))
     return second / first, f"{number(first)} MB, then {number(second)} MB"
@@ -166,6 +181,15 @@ TARGETS = [
            partial(later_over_earlier, "level-decay", "loaded_mb", "after_3s_mb")),
     Target("Highest RSS in level cycles 4-100 / in 1-3", 1.05,
            partial(later_over_earlier, "level-cycles", "first_3_mb", "later_mb")),
+    on_each("Time to load and destroy a level's heap / the best peer's", 0.9, heap_levels),
+    Target("RSS after a heap is destroyed and a trim, beyond the survivors", 4, after_destroy,
+           " MB"),
+    *(Target(f"Instructions {how} / in the default heap", 1.3, partial(over_default_heap, figure))
+      for how, figure in (("by sumac_heap_alloc", "by_alloc"), ("in a set heap", "by_set"),
+                          ("under a tag", "by_tag"))),
+    Target("RSS of each of 1,000 heaps", 64, partial(own, "many-heaps", SUMAC, "kb_each"), " KB"),
+    Target("Highest RSS in a million heaps' cycles / after 10,000", 1.05,
+           partial(later_over_earlier, "heap-cycles", "first_mb", "highest_mb")),
     *(Target(f"{what} / jemalloc's", 1, partial(ratio, workload, SUMAC, BASELINE, figure))
       for what, workload, figure in (("Start-up time", "start-up", "milliseconds"),
                                      ("Start-up RSS", "start-up", "peak_mb"),

@@ -172,6 +172,26 @@ def test_streaming_is_judged_against_the_peers_that_trim_and_against_tcmalloc(ju
     assert judge(runs, what + "that of each")[0] == "not measured"
 
 
+def test_only_allocators_that_have_heaps_run_their_workloads(bench):
+    result, saved = bench("-a", "glibc,mimalloc,sumac", "many-heaps")
+    assert result.returncode == 0, result.stderr
+    runs = saved["runs"]["many-heaps"]
+    assert sorted(runs) == ["mimalloc", "sumac"]
+    assert all(figures["kb_each"] > 5 for (figures,) in runs.values()), "its blocks take that much"
+
+
+def test_heaps_are_judged_against_the_best_peer_and_the_default_heap(judge):
+    def level(milliseconds):
+        return [{"level_ms": milliseconds, "trimmed_mb": 7, "survivors_mb": 2.5}]
+
+    runs = {"heap-levels-1": {"other": level(100), "tcmalloc": level(200), "sumac": level(50)},
+            "heap-levels-4": {"other": level(100), "tcmalloc": level(50), "sumac": level(50)},
+            "heap-calls": {"sumac": [{"by_default": 40, "by_set": 50, "by_tag": 60}]}}
+    assert judge(runs, "Time to load and destroy") == ("MISSED", 1, "heap-levels-4 (tcmalloc)")
+    assert judge(runs, "RSS after a heap")[:2] == ("MISSED", 4.5)
+    assert judge(runs, "Instructions under a tag")[:2] == ("MISSED", 1.5)
+
+
 def test_part_of_the_speed_group_gives_no_verdict(judge):
     runs = {"trees": {"jemalloc": times(4), "sumac": times(1)}}
     assert judge(runs, "Mean time")[0] == "not measured"
