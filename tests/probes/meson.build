@@ -34,6 +34,11 @@ foreach name : ['lua5.1', 'lua5.2', 'lua5.3', 'lua5.4', 'luajit']
     dependencies: [found[name], sumac_dep])
   probed += is_disabler(program) ? [] : program
 endforeach
+foreach name : ['lua5.4', 'luajit']
+  program = executable('lua_scopes-' + name, 'programs/lua_scopes.c', include_directories: '..',
+    dependencies: [found[name], sumac_dep])
+  probed += is_disabler(program) ? [] : program
+endforeach
 program = executable('vulkan_play', 'models/vulkan_play.c', include_directories: '..',
   dependencies: [found['vulkan'], sumac_dep])
 probed += is_disabler(program) ? [] : program

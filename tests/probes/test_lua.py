@@ -129,3 +129,17 @@ def test_without_the_probe_luajits_heap_is_a_mapping_with_a_name(stage):
     leak = found["groups"][0]
     assert leak["memory"] == "mapped" and "libluajit" in (leak["mapped_by"] or leak["file"])
     assert found["totals"]["mapped"]["growing_bytes_per_cycle"] > 2000 * 64
+
+
+def tagged_and_in_heap(stage, version, *flags, allocator=()):
+    result = stage.sumac("run", *flags, "--", needed(f"lua_scopes-{version}"), *allocator)
+    return tuple(map(int, result.stdout.split()))
+
+
+@pytest.mark.parametrize("level", ["off", "leaks"])
+def test_the_probe_adds_nothing_to_a_tag_and_moves_no_block_between_heaps(stage, level):
+    flags = ["--lua", f"--track={level}"]
+    assert tagged_and_in_heap(stage, "lua5.4", *flags, allocator=["arena"])[0] == 1 << 20
+    tagged, in_heap = tagged_and_in_heap(stage, "lua5.4", *flags)
+    assert in_heap >= tagged == tagged_and_in_heap(stage, "lua5.4")[0] > 2000 * 50
+    assert tagged_and_in_heap(stage, "luajit", *flags)[1] == 0, "it has a heap of its own"

@@ -22,9 +22,13 @@ static void note_full_stack(struct script_heap *heap, const void *block) {
     position_follow(heap, heap_state(heap));
 }
 
+/* A block is registered only while tracking, so it gets no tag: those count the same at every
+ * level, and have counted whatever the game's allocator took from malloc. */
 static void register_at(struct script_heap *heap, sumac_site site, void *block, size_t size) {
     sumac_site outer = sumac_use_site(site);
+    sumac_tag tag = sumac_set_tag(SUMAC_NO_TAG);
     sumac_register_block(block, size);
+    sumac_set_tag(tag);
     sumac_use_site(outer);
     heap->registered++;
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sumac/heaps.h>
 
 enum { GC_RESTART = 1, GC_SET_STEP_MULTIPLIER = 7, GC_IS_RUNNING = 9 };
 enum { MODE_FLUSH = 0x200 };
@@ -15,9 +16,10 @@ enum { EVENTS_PER_FLUSH = 128 };
  * the hook has not been called, native code is making them. */
 enum { LONGEST_WAIT = 64 };
 
+/* It stands in for LuaJIT's own heap, so a heap that the game has set gets none of its blocks. */
 static void *allocate_from_libc(void *context, void *old, size_t old_size, size_t size) {
     (void)context, (void)old_size;
-    if (size) return old ? realloc(old, size) : malloc(size);
+    if (size) return old ? realloc(old, size) : sumac_heap_alloc(NULL, size);
     free(old);
     return NULL;
 }
