@@ -13,9 +13,6 @@
 #include <sumac/scratch.h>
 #include <sumac/sumac.h>
 
-/* Tags count only while tracking. */
-const char sumac_default_options[] = "track=1";
-
 enum { WIDTH = 320, HEIGHT = 240, SCRIPT_BUDGET = 100000, HOUSEKEEPING_NS = 200000 };
 
 static const char script[] =
@@ -49,14 +46,12 @@ static float field(lua_State *lua, int index) {
 }
 
 /* The script's step function is on top of Lua's stack. */
-static void step_and_draw(lua_State *lua, SDL_Renderer *renderer, sumac_tag tag) {
+static void step_and_draw(lua_State *lua, SDL_Renderer *renderer) {
     lua_pushvalue(lua, -1);
     require(lua_pcall(lua, 0, 1, 0) == LUA_OK, "run the script");
     int count = (int)lua_rawlen(lua, -1);
 
-    sumac_tag outer = sumac_set_tag(tag);
     SDL_FPoint *points = sumac_frame_alloc(count * sizeof *points);
-    sumac_set_tag(outer);
     require(points, "allocate the draw list");
     for (int i = 0; i < count; i++) {
         lua_rawgeti(lua, -1, i + 1);
@@ -85,10 +80,9 @@ static void print_tags(const char *when) {
 static void play(lua_State *lua, sumac_tag lua_tag, SDL_Renderer *renderer, long frames) {
     static bool is_over_budget;
     sumac_set_tag_budget(lua_tag, SCRIPT_BUDGET, note_overrun, &is_over_budget);
-    sumac_tag draw_list = sumac_tag_named("draw list");
     long collections = 0;
     for (long frame = 0; frame < frames; frame++) {
-        step_and_draw(lua, renderer, draw_list);
+        step_and_draw(lua, renderer);
         if (is_over_budget) {
             is_over_budget = false;
             lua_gc(lua, LUA_GCCOLLECT);

@@ -2,7 +2,10 @@
  *
  * A cache belongs to the thread that created it, whose sumac_end_frame updates it. Only that thread
  * may call it, except that any thread may call sumac_asset_release, and may read status and data
- * while the owner is not calling the cache. Callbacks must return normally. */
+ * while the owner is not calling the cache. Callbacks must return normally.
+ *
+ * The cache and its assets are in the default heap, whichever one the thread has set, and loaders
+ * start with the default heap set. */
 #ifndef SUMAC_ASSETS_H
 #define SUMAC_ASSETS_H
 

@@ -6,6 +6,7 @@
 
 #include <sumac/assets.h>
 #include <sumac/engine_base.hpp>
+#include <sumac/heaps.hpp>
 
 #include <exception>
 #include <functional>
@@ -15,6 +16,18 @@
 #include <utility>
 
 namespace sumac {
+
+namespace detail {
+
+/* What a cache keeps must not go with a heap that the thread has set. The game's functions are
+ * copied inside this scope, and not moved, since what they have captured may be in that heap. */
+struct DefaultHeapScope {
+#ifndef SUMAC_DISABLE
+    HeapScope scope{nullptr};
+#endif
+};
+
+} // namespace detail
 
 class AssetCache;
 
@@ -143,16 +156,18 @@ public:
     /* The steps are those of sumac_loader, and unloading deletes the T. The load fails if one
      * throws, or `read` gives null. False if the suffix is taken. */
     template <class T>
-    bool add_loader(const std::string &suffix, std::function<std::unique_ptr<T>(AssetLoad &)> read,
-                    std::function<void(T &, AssetLoad &)> finish = nullptr) {
+    bool add_loader(const std::string &suffix,
+                    const std::function<std::unique_ptr<T>(AssetLoad &)> &read,
+                    const std::function<void(T &, AssetLoad &)> &finish = nullptr) {
+        [[maybe_unused]] detail::DefaultHeapScope lasting;
         std::list<Loader> added(1);
         Loader &loader = added.front() = {this, suffix, detail::type_name<T>(), nullptr, nullptr};
-        loader.read = [read = std::move(read)](sumac_load *load, AssetLoad &typed) {
+        loader.read = [read](sumac_load *load, AssetLoad &typed) {
             sumac_load_set_data(load, read(typed).release());
             if (!sumac_load_data(load)) sumac_load_fail(load, "its loader gave nothing");
         };
         if (finish)
-            loader.finish = [finish = std::move(finish)](sumac_load *load, AssetLoad &typed) {
+            loader.finish = [finish](sumac_load *load, AssetLoad &typed) {
                 finish(*static_cast<T *>(sumac_load_data(load)), typed);
             };
         sumac_loader steps = {};
@@ -177,14 +192,14 @@ public:
     /* `done` is called once, in an update, and must not throw. */
     template <class T>
     Asset<T> load_async(const std::string &key, const char *bundle = nullptr,
-                        std::function<void(AssetView<T>)> done = nullptr) {
+                        const std::function<void(AssetView<T>)> &done = nullptr) {
+        [[maybe_unused]] detail::DefaultHeapScope lasting;
         using Completion = std::function<void(sumac_asset)>;
         std::unique_ptr<Completion> completion;
         if (done)
-            completion =
-                std::make_unique<Completion>([this, done = std::move(done)](sumac_asset asset) {
-                    done({*this, asset});
-                });
+            completion = std::make_unique<Completion>([this, done](sumac_asset asset) {
+                done({*this, asset});
+            });
         sumac_loaded_fn *call = [](sumac_assets *, sumac_asset asset, void *context) noexcept {
             (*std::unique_ptr<Completion>(static_cast<Completion *>(context)))(asset);
         };

@@ -1,4 +1,4 @@
-/* What the engine's C++ headers share. It is not for direct use. */
+/* What the C++ headers share. It is not for direct use, and needs no library. */
 #ifndef SUMAC_ENGINE_BASE_HPP
 #define SUMAC_ENGINE_BASE_HPP
 
@@ -20,6 +20,11 @@ namespace sumac::detail {
 
 inline void require_memory(bool had_memory) {
     if (!had_memory) out_of_memory();
+}
+
+inline void *or_throw(void *block) {
+    if (!block) out_of_memory();
+    return block;
 }
 
 /* It needs no RTTI, and is the same in every library of a program. */

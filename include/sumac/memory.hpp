@@ -1,6 +1,6 @@
 /* The engine's allocators in C++17: class-level new and delete, scope guards, an STL allocator and
  * std::pmr resources. When memory runs out they throw std::bad_alloc, or abort if exceptions are
- * off. sumac::TagScope is in <sumac/track.h>. */
+ * off. sumac::TagScope is in <sumac/track.h>, and heaps are in <sumac/heaps.hpp>. */
 #ifndef SUMAC_MEMORY_HPP
 #define SUMAC_MEMORY_HPP
 
@@ -21,11 +21,6 @@
 
 namespace sumac {
 namespace detail {
-
-inline void *or_throw(void *block) {
-    if (!block) out_of_memory();
-    return block;
-}
 
 /* SIZE_MAX, which no allocator can give, on overflow. */
 template <class T>

@@ -1,5 +1,6 @@
 /* The router, which gives each thread five allocators, and the memory system around it. Nothing
- * needs setting up: a thread gets the defaults at its first call and is cleaned up when it ends. */
+ * needs setting up: a thread gets the defaults at its first call and is cleaned up when it ends.
+ * The default heap slot is malloc, so it follows sumac_set_heap. The other four never do. */
 #ifndef SUMAC_ROUTER_H
 #define SUMAC_ROUTER_H
 
@@ -24,6 +25,14 @@ SUMAC_API sumac_allocator *sumac_router_get(enum sumac_slot slot);
  * sumac_stack_alloc, and marks release those blocks. Returns false, with a message, if the
  * allocator lacks a required operation or the slot is the stack and that is not empty. */
 SUMAC_API bool sumac_router_set(enum sumac_slot slot, sumac_allocator *allocator);
+
+/* An allocator over one heap of <sumac/heaps.h>, whichever heap the thread has set. NULL is the
+ * default heap. Keep the struct for as long as its `base` is in use; it needs no cleaning up. */
+struct sumac_heap_allocator {
+    sumac_allocator base;
+    struct sumac_heap *heap;
+};
+SUMAC_API struct sumac_heap_allocator sumac_make_heap_allocator(struct sumac_heap *heap);
 
 /* Whatever is left zero has its default. Later releases add fields only at the end. */
 struct sumac_memory_config {

@@ -15,6 +15,8 @@ engine_unit_tests = {
     dependencies: [engine_dep, criterion]),
   'lifetimes exhaustion': executable('test-lifetimes-exhaustion', 'test_exhaustion.c',
     dependencies: [engine_dep, criterion]),
+  'heaps c++': executable('test-heaps-cpp', 'test_heaps.cpp', include_directories: '..',
+    dependencies: engine_dep),
   'references c++': executable('test-ref-cpp', 'ref/test_cpp.cpp', dependencies: engine_dep),
   'assets c++': executable('test-assets-cpp', 'assets/test_cpp.cpp', include_directories: '..',
     dependencies: engine_dep),
@@ -30,6 +32,13 @@ endforeach
 
 test('memory tracking', executable('test-memory-tracking', 'memory/test_tracking.c',
   dependencies: [engine_dep, criterion]), suite: ['engine', 'unit'], timeout: 300)
+
+engine_tags = executable('test-memory-tags', 'memory/test_tags.c',
+  dependencies: [engine_dep, criterion])
+foreach level : ['off', 'sample', 'leaks', 'full']
+  test('engine tags at ' + level, engine_tags, env: {'SUMAC_OPTIONS': 'control=0,track=' + level},
+    suite: ['engine', 'unit'], timeout: 300)
+endforeach
 
 engine_programs = [
   executable('misuse', 'common/misuse.c', c_args: '-fno-optimize-sibling-calls',

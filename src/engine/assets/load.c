@@ -21,9 +21,11 @@ void load_run(sumac_load *load, enum load_step step) {
         step == LOAD_READING ? load->steps->read : load->steps->finish;
     if (!run) return;
     sumac_tag outer = sumac_set_tag(load->tag);
+    sumac_heap *heap = sumac_set_heap(NULL); /* the asset is the cache's, whoever asked first */
     load->step = step;
     run(load, load->steps->context);
     load->step = LOAD_IDLE;
+    sumac_set_heap(heap);
     sumac_set_tag(outer);
 }
 
@@ -57,7 +59,10 @@ void load_forget_requirements(sumac_load *load) {
 }
 
 void load_destroy(sumac_load *load) {
-    if (load->data && load->steps->unload) load->steps->unload(load->data, load->steps->context);
+    /* If unloading destroys a heap, a pointer that is left here would be reported. */
+    void *data = load->data;
+    load->data = NULL;
+    if (data && load->steps->unload) load->steps->unload(data, load->steps->context);
     load_forget_requirements(load);
     sumac_free(load->error);
     sumac_free(load);

@@ -8,7 +8,7 @@ enum { PREFETCHED = 8 };
  * even when an update creates it for a dependency. */
 static struct asset *new_asset(struct bundle *bundle, const char *key, sumac_site site) {
     sumac_site outer = sumac_use_site(site);
-    struct asset *asset = sumac_calloc(1, sizeof *asset + strlen(key) + 1);
+    struct asset *asset = lasting_alloc(sizeof *asset + strlen(key) + 1);
     sumac_use_site(outer);
     if (!asset) return NULL;
     stpcpy(asset->key, key);

@@ -18,7 +18,7 @@ static void update_caches(void) {
 }
 
 sumac_assets *sumac_assets_create(unsigned reader_threads) {
-    sumac_assets *cache = sumac_calloc(1, sizeof *cache);
+    sumac_assets *cache = lasting_alloc(sizeof *cache);
     if (!cache) return NULL;
     cache->owner = pthread_self();
     struct link *links[] = {&cache->in_thread,  &cache->bundles,   &cache->loading,

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <sumac/extend.h>
 #include <sumac/heap.h>
+#include <sumac/heaps.h>
 #include <time.h>
 
 /* For variables that several files share, so that they are reached without the GOT. */

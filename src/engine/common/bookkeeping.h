@@ -27,3 +27,9 @@ static inline char *bookkeeping_strdup(const char *text) {
     char *copy = bookkeeping_alloc(1, strlen(text) + 1);
     return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
 }
+
+/* Zeroed memory for something that the game asked for and can leak, so that dumps do show it. The
+ * engine keeps pointers to it, so it must not go with a heap that the thread has set. */
+static inline void *lasting_alloc(size_t size) {
+    return sumac_heap_calloc(NULL, 1, size);
+}

@@ -1,4 +1,5 @@
 /* The public calls on single objects. */
+#include "../common/bookkeeping.h"
 #include "collector.h"
 #include "core/access.h"
 #include "core/roots.h"
@@ -7,7 +8,7 @@ void *sumac_gc_new(const sumac_gc_class *type) {
     if (!type) MISUSE("sumac_gc_new: the class is NULL; check what sumac_gc_define_class returned");
     if (!type || !access_check(ACCESS_GUARDED, __func__)) return NULL;
     collector_start();
-    struct header *header = sumac_calloc(1, sizeof *header + type->info.size);
+    struct header *header = lasting_alloc(sizeof *header + type->info.size);
     if (!header) return NULL;
     header->type = type;
     if (table_add(header)) return header + 1;

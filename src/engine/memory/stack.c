@@ -109,7 +109,7 @@ static bool stack_resize(sumac_allocator *self, void *block, size_t size, size_t
     struct stack_entry *entry = stack_log_newest(&thread->log);
     /* The caller tries stack_move next, which reports any misuse. */
     if (!entry || entry->block != block || entry->size != size) return false;
-    entry->size = new_size; /* set first, because a budget callback may use the stack */
+    entry->size = new_size; /* set first, because a hook may use the stack */
     if (checks_resize(&thread->stack.kind, block, size, new_size, SUMAC_CALLER)) return true;
     entry->size = size;
     return false;

@@ -3,6 +3,7 @@
  * In a live object, sumac_link is its sumac_weak, if it has one. In a dead one, it is the next
  * object in the thread's list of postponed destructors. Relaxed accesses pair with nothing: the
  * caller already owns a count. */
+#include "../common/bookkeeping.h"
 #include "history.h"
 
 /* Shared by all weak references to one object. */
@@ -107,7 +108,7 @@ void sumac_release_checked(sumac_ref *ref) {
 }
 
 static sumac_weak *new_weak(sumac_ref *target) {
-    sumac_weak *weak = sumac_malloc(sizeof *weak);
+    sumac_weak *weak = lasting_alloc(sizeof *weak);
     if (weak) *weak = (sumac_weak){target, 1};
     return weak;
 }

@@ -195,7 +195,6 @@ def test_the_example_shows_each_librarys_memory_under_its_tag():
     counted, collections = map(int, re.search(r"counts (\d+) .* off (\d+)", result.stdout).groups())
     assert playing["lua"][0] == counted and collections > 0
     assert playing["sdl"][0] > 320 * 240 * 4
-    assert playing["draw list"] == (0, 400 * 8)
     assert after["lua"][0] == 0 and after["sdl"][0] < 1000
 
 

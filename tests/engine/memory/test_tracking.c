@@ -1,4 +1,4 @@
-/* How the engine's blocks look to the tracker: fills, dumps, visits, tags and budgets. */
+/* How the engine's blocks look to the tracker: fills, dumps and visits. */
 #include "support.h"
 
 #include <sumac/extend.h>
@@ -74,64 +74,5 @@ Test(tracking, a_visit_gives_each_blocks_pointer_size_and_stack) {
         size_t count = sumac_site_stack(search.found.site, frames, 4);
         cr_assert(memmem(frames, count * sizeof *frames, &called_from, sizeof called_from));
         sumac_block_free(all[i], (void *)search.address, 123);
-    }
-}
-
-static struct sumac_tag_stats tag_stats(sumac_tag tag) {
-    struct sumac_tag_stats stats;
-    sumac_get_tag_stats(tag, &stats, sizeof stats);
-    return stats;
-}
-
-static void *allocate_untagged(void *block) {
-    return *(void **)block = sumac_block_alloc(HEAP, 5000);
-}
-
-Test(tracking, a_tag_covers_every_slot_but_debug_on_its_own_thread) {
-    sumac_tag audio = sumac_tag_named("audio");
-    void *elsewhere;
-    on_threads(1, allocate_untagged, &elsewhere); /* libc keeps what it made for the thread */
-    sumac_tag outer = sumac_set_tag(audio);
-    void *plain = sumac_malloc(1);
-    void *heap = sumac_block_alloc(HEAP, 20);
-    void *temp = sumac_block_alloc(TEMP, 300);
-    void *solver = sumac_block_alloc(SOLVER, 4000);
-    void *stack = sumac_stack_alloc(50000);
-    bool others = sumac_frame_alloc(600000) && sumac_block_alloc(DEBUG, 7000000);
-    on_threads(1, allocate_untagged, &elsewhere);
-    sumac_set_tag(outer);
-    cr_assert(others);
-    cr_assert_eq(tag_stats(audio).live_bytes, 654321);
-
-    sumac_free(plain);
-    sumac_block_free(HEAP, heap, 20);
-    sumac_block_free(TEMP, temp, 300);
-    sumac_block_free(SOLVER, solver, 4000);
-    sumac_stack_free(stack, 50000);
-    sumac_end_frame(0);
-    cr_assert(tag_stats(audio).live_bytes == 0 && tag_stats(audio).peak_bytes == 654321);
-}
-
-static void over_budget(sumac_tag tag, uint64_t live_bytes, uint64_t budget, void *seen) {
-    (void)tag, (void)budget;
-    *(uint64_t *)seen = live_bytes;
-    sumac_stack_free(sumac_stack_alloc(MB), MB);
-    sumac_block_free(SOLVER, sumac_block_alloc(SOLVER, 16), 16);
-}
-
-Test(tracking, a_budget_callback_runs_for_any_slot_and_may_use_the_engine) {
-    sumac_tag physics = sumac_tag_named("physics");
-    sumac_allocator *all[] = {HEAP, TEMP, STACK, SOLVER, FRAME};
-    for (size_t i = 0; i < 5; i++) {
-        uint64_t seen = 0;
-        sumac_set_tag_budget(physics, 1000, over_budget, &seen);
-        sumac_tag outer = sumac_set_tag(physics);
-        void *within = sumac_block_alloc(all[i], 1000);
-        uint64_t seen_within = seen;
-        void *beyond = sumac_block_alloc(all[i], 1);
-        sumac_set_tag(outer);
-        cr_assert(seen_within == 0 && seen == 1001, "allocator %zu", i);
-        sumac_block_free(all[i], beyond, 1);
-        sumac_block_free(all[i], within, 1000);
     }
 }

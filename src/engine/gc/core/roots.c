@@ -1,5 +1,6 @@
 #include "roots.h"
 
+#include "../../common/bookkeeping.h"
 #include "access.h"
 
 struct link holders = {&holders, &holders};
@@ -7,7 +8,7 @@ struct link holders = {&holders, &holders};
 sumac_gc_holder *sumac_gc_add_holder(void *address, const sumac_gc_class *layout) {
     if (!address || !layout) MISUSE("sumac_gc_add_holder: it needs an address and a class");
     if (!address || !layout || !access_check(ACCESS_OWNER, __func__)) return NULL;
-    sumac_gc_holder *holder = sumac_malloc(sizeof *holder);
+    sumac_gc_holder *holder = lasting_alloc(sizeof *holder);
     if (!holder) return NULL;
     *holder = (sumac_gc_holder){.address = address, .layout = layout};
     link_init(&holder->link);

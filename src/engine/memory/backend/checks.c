@@ -15,7 +15,9 @@ void checks_unpoison(void *start, size_t size) {
 
 static void register_block(void *block, size_t size, const void *caller) {
     sumac_site outer = sumac_use_site(sumac_capture_site(caller, NULL, 0));
+    sumac_tag tag = sumac_set_tag(SUMAC_NO_TAG);
     sumac_register_block(block, size);
+    sumac_set_tag(tag);
     sumac_use_site(outer);
 }
 

@@ -1,7 +1,8 @@
 /* Checks scratch blocks while the mode is checking. It owns no memory and has no lock.
  *
- * While tracking, every scratch block is registered with the tracker. That puts it in tags, visits
- * and snapshots, and gives its size and site when it is freed. In each function, `caller` is the
+ * While tracking, every scratch block is registered with the tracker. That puts it in visits and
+ * snapshots, and gives its size and site when it is freed. It gets no tag, because tags must count
+ * the same at every level, and an inlined bump counts nothing. In each function, `caller` is the
  * SUMAC_CALLER of the function that the game called. */
 #pragma once
 
@@ -14,7 +15,7 @@ void checks_poison(void *start, size_t size);
 void checks_unpoison(void *start, size_t size);
 
 /* Fills and registers a new block, which may be NULL, and returns it. This can run the game's
- * budget callback and hooks, so the caller must hold no lock. */
+ * hooks, so the caller must hold no lock. */
 void *checks_on_alloc(void *block, size_t size, const void *caller);
 
 /* Unregisters and poisons all blocks in a range before it is reused. This can run hooks too. */

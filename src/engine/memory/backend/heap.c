@@ -1,5 +1,7 @@
 #include "heap.h"
 
+#include <sumac/router.h>
+
 /* How far `internal_bytes` may change before the heap's peak is sampled again. */
 #define PEAK_STEP (256 * KB)
 
@@ -123,6 +125,34 @@ static const struct sumac_allocator_ops heap_ops = {
     .get_stats = heap_slot_stats,
 };
 sumac_allocator heap_allocator = {&heap_ops};
+
+static sumac_heap *heap_of(const sumac_allocator *self) {
+    return ((const struct sumac_heap_allocator *)self)->heap;
+}
+
+static void *one_heap_alloc(sumac_allocator *self, size_t size) {
+    return sumac_heap_alloc(heap_of(self), size);
+}
+
+static void one_heap_stats(sumac_allocator *self, struct sumac_allocator_stats *stats) {
+    struct sumac_heap_usage usage;
+    sumac_heap_get_usage(heap_of(self), &usage, sizeof usage);
+    stats->reserved = usage.in_spans;
+    stats->in_use = usage.in_use;
+    stats->peak = usage.peak_in_spans;
+}
+
+struct sumac_heap_allocator sumac_make_heap_allocator(sumac_heap *heap) {
+    static const struct sumac_allocator_ops ops = {
+        .struct_size = sizeof ops,
+        .alloc = one_heap_alloc,
+        .free = heap_slot_free,
+        .capacity = heap_slot_capacity,
+        .move = heap_slot_move,
+        .get_stats = one_heap_stats,
+    };
+    return (struct sumac_heap_allocator){{&ops}, heap};
+}
 
 static void *debug_alloc(sumac_allocator *self, size_t size) {
     (void)self;

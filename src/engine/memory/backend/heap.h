@@ -1,5 +1,6 @@
-/* The heap and debug slots, and the internal memory that scratch is made of. All three are Sumac's
- * heap, and this module keeps their statistics apart. It is thread-safe and has no lock. */
+/* The heap and debug slots, allocators over one heap, and the internal memory that scratch is made
+ * of. All are Sumac's heap, and this module keeps their statistics apart. It is thread-safe and has
+ * no lock. */
 #pragma once
 
 #include "checks.h"
