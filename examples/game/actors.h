@@ -23,8 +23,9 @@ struct hunter {
 };
 
 struct world {
+    sumac_asset scene; /* retained until the world is destroyed, which keeps the level's heap */
     const struct level *level;
-    struct actor **actors;
+    struct actor **actors; /* in that heap */
     size_t count, capacity;
     struct actor *hero, *door;
     sumac_gc_weak aim; /* the enemy that sparks fly at */
@@ -33,7 +34,7 @@ struct world {
 
 void actors_define_classes(void);
 
-struct world *world_create(const struct level *level);
+struct world *world_create(sumac_asset scene);
 struct actor *world_spawn(struct world *world, enum role role, SDL_Point at);
 
 /* Drops destroyed actors from the list. */

@@ -1,5 +1,6 @@
 #include "content.h"
 
+#include "budgets.h"
 #include "platform/canvas.h"
 
 #include <errno.h>
@@ -128,7 +129,10 @@ static void read_level(sumac_load *load, void *context) {
     (void)context;
     struct text text;
     if (!read_text(load, &text)) return;
-    struct level *level = new_data(load, sizeof *level);
+    sumac_heap *heap = must(sumac_heap_create(sumac_load_key(load)));
+    struct level *level = must(sumac_heap_calloc(heap, 1, sizeof *level));
+    level->heap = heap;
+    sumac_load_set_data(load, level);
     char own[HERO][NAME_SIZE], speed[4] = "";
     SDL_strlcpy(level->title, text.lines[0], sizeof level->title);
     sscanf(text.lines[1], "%31s %31s %31s %3s", own[FLOOR], own[WALL], own[ENEMY], speed);
@@ -148,6 +152,11 @@ static void finish_level(sumac_load *load, void *context) {
     struct level *level = sumac_load_data(load);
     for (int role = 0; role < ROLES; role++)
         level->sprites[role] = sumac_load_dependency(load, role);
+}
+
+static void unload_level(void *data, void *context) {
+    (void)context;
+    sumac_heap_destroy(((struct level *)data)->heap);
 }
 
 /* The menu has a line for each level: its bundle, its key and its title. */
@@ -180,7 +189,7 @@ void content_open(const char *directory, unsigned reader_threads) {
     static const char *const bundles[] = {"common", "forest", "cave"};
     content = must(sumac_assets_create(reader_threads));
     add_loader(".sprite", (struct sumac_loader){read_sprite, finish_sprite, unload_sprite, NULL});
-    add_loader(".level", (struct sumac_loader){read_level, finish_level, unload_plain, NULL});
+    add_loader(".level", (struct sumac_loader){read_level, finish_level, unload_level, NULL});
     add_loader(".menu", (struct sumac_loader){read_menu, finish_menu, unload_plain, NULL});
     for (size_t i = 0; i < LENGTH(bundles); i++) {
         char location[PATH_MAX];
@@ -190,9 +199,18 @@ void content_open(const char *directory, unsigned reader_threads) {
 }
 
 const void *content_enter(const char *bundle, const char *key) {
+    sumac_tag outer = budget_begin(FOR_CONTENT);
     sumac_asset scene = sumac_asset_load(content, bundle, key);
+    sumac_set_tag(outer);
     if (!sumac_scene_switch(content, scene, true))
         fprintf(stderr, "ember: %s: %s\n", key, sumac_asset_error(content, scene));
     sumac_asset_release(content, scene);
     return sumac_asset_data(content, scene);
+}
+
+/* A load keeps the tag of its request, on whichever thread it is read. */
+void content_preload(const char *bundle, const char *key) {
+    sumac_tag outer = budget_begin(FOR_CONTENT);
+    sumac_asset_preload(content, bundle, key);
+    sumac_set_tag(outer);
 }

@@ -1,5 +1,6 @@
 #include "debug_ui.h"
 
+#include "budgets.h"
 #include "platform/canvas.h"
 
 #include <sumac/sumac.h>
@@ -40,12 +41,21 @@ static void dump(const char *path) {
     announce(text);
 }
 
+static const char *describe_level(const struct world *world) {
+    if (!world) return "NO LEVEL";
+    struct sumac_heap_usage usage;
+    sumac_heap_get_usage(world->level->heap, &usage, sizeof usage);
+    return format("LEVEL       %zu BYTES", usage.in_use);
+}
+
 static void print_what_holds_what(const struct world *world) {
     sumac_asset assets[64];
     size_t count = sumac_assets_list(content, assets, LENGTH(assets));
     for (size_t i = 0; i < SDL_min(count, LENGTH(assets)); i++)
         sumac_asset_print_why(content, assets[i], stdout);
     if (world) sumac_gc_print_chain(world->hero, stdout);
+    puts(describe_level(world));
+    for (int i = 0; i < BUDGETS; i++) puts(budget_describe(i));
 }
 
 void debug_ui_keys(unsigned pressed, const struct world *world, const char *dump_path) {
@@ -70,7 +80,7 @@ static void draw_graph(const size_t *history, int newest, int x, int bottom) {
     }
 }
 
-static void draw_overlay(void) {
+static void draw_overlay(const struct world *world) {
     static size_t history[GRAPH_POINTS], unflagged;
     static int frame, newest;
     if (frame++ % RECOUNT_FRAMES == 0) {
@@ -82,21 +92,26 @@ static void draw_overlay(void) {
     sumac_gc_get_stats(&objects, sizeof objects);
     const char *lines[] = {
         format("HEAP        %zu KB", history[newest] >> 10),
+        describe_level(world),
+        budget_describe(FOR_CONTENT),
+        budget_describe(FOR_ACTORS),
+        budget_describe(FOR_LABELS),
         sumac_get_tracking() ? format("UNFLAGGED   %zu BLOCKS", unflagged) : "NOT TRACKING",
         format("ASSETS      %zu", sumac_assets_list(content, NULL, 0)),
         format("OBJECTS     %d, %d DYING", (int)objects.live, (int)objects.dying),
         format("COLLECTIONS %d, LAST %d US", (int)objects.collections,
                (int)(objects.last_mark_ns / 1000)),
     };
-    SDL_Rect box = {WIDTH - GRAPH_POINTS - 12, STATUS_HEIGHT + 4, GRAPH_POINTS + 8, 64};
+    SDL_Rect box = {WIDTH - GRAPH_POINTS - 12, STATUS_HEIGHT + 4, GRAPH_POINTS + 8,
+                    8 * LENGTH(lines) + GRAPH_HEIGHT + 8};
     draw_box(box, BLACK);
     for (int i = 0; i < (int)LENGTH(lines); i++)
         draw_text(canvas, lines[i], box.x + 4, box.y + 4 + 8 * i, 1, WHITE);
     draw_graph(history, newest, box.x + 4, box.y + box.h - 3);
 }
 
-void debug_ui_draw(void) {
-    if (shows_overlay) draw_overlay();
+void debug_ui_draw(const struct world *world) {
+    if (shows_overlay) draw_overlay(world);
     if (!notice_frames) return;
     notice_frames--;
     draw_box((SDL_Rect){0, HEIGHT - 9, WIDTH, 9}, BLACK);

@@ -19,6 +19,7 @@ bool effects_leak;
 
 static struct label *banner;
 static int banner_age;
+static sumac_heap *heap;
 static struct effect *effects;
 static sumac_weak *last_score;
 
@@ -41,7 +42,7 @@ static void destroy_effect(sumac_ref *ref) {
 }
 
 static struct effect *add_effect(SDL_Point at, int life) {
-    struct effect *effect = must(malloc(sizeof *effect));
+    struct effect *effect = must(sumac_heap_alloc(heap, sizeof *effect));
     *effect = (struct effect){.next = effects, .at = at, .life = life};
     sumac_ref_init(&effect->ref, destroy_effect);
     return effects = effect;
@@ -95,7 +96,8 @@ void effects_draw(void) {
         draw_texture(banner->texture, WIDTH / 2, HEIGHT / 3, 1);
 }
 
-void effects_clear(void) {
+void effects_reset(sumac_heap *level_heap) {
+    heap = level_heap;
     set_banner(NULL);
     if (effects) sumac_release(&effects->ref);
     effects = NULL;

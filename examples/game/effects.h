@@ -3,6 +3,8 @@
 
 #include "platform/base.h"
 
+#include <sumac/heaps.h>
+
 /* Plants the leak that docs/game.md hunts. */
 extern bool effects_leak;
 
@@ -12,4 +14,6 @@ void show_burst(SDL_Point at, Uint32 colour);
 
 /* Draws the effects and ages them by a frame. */
 void effects_draw(void);
-void effects_clear(void);
+
+/* Ends every effect. New ones go in this heap. */
+void effects_reset(sumac_heap *level_heap);

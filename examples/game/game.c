@@ -1,5 +1,6 @@
 #include "game.h"
 
+#include "budgets.h"
 #include "debug_ui.h"
 #include "effects.h"
 #include "rules.h"
@@ -19,8 +20,8 @@ static struct {
     unsigned frame, keys_before;
 } game;
 
-/* The old world and all in it die at the end of the frame. The actors' sprites follow, unless the
- * new scene has them too. */
+/* The old world and all in it die at the end of the frame. Its level's heap follows, and so do
+ * the actors' sprites, unless the new scene has them too. */
 static void set_world(struct world *world) {
     if (game.world) game.best_score = SDL_max(game.best_score, game.world->score);
     sumac_gc_remove_root(game.world);
@@ -28,7 +29,7 @@ static void set_world(struct world *world) {
     sumac_gc_request();
     game.world = world;
     game.outcome = PLAYING;
-    effects_clear();
+    effects_reset(world ? world->level->heap : NULL);
 }
 
 static bool enter_menu(void) {
@@ -46,11 +47,11 @@ static void enter_level(int number, int score) {
         enter_menu();
         return;
     }
-    set_world(world_create(level));
+    set_world(world_create(sumac_scene_current(content)));
     game.world->score = score;
     game.choice = number;
     show_banner(level->title);
-    if (number + 1 < game.menu->count) sumac_asset_preload(content, entry[1].bundle, entry[1].key);
+    if (number + 1 < game.menu->count) content_preload(entry[1].bundle, entry[1].key);
 }
 
 /* False if the player chose to quit. */
@@ -93,7 +94,7 @@ bool game_frame(unsigned keys) {
         view_world(game.world);
     else
         view_menu(game.menu, game.choice, game.best_score);
-    debug_ui_draw();
+    debug_ui_draw(game.world);
 
     if (++game.frame % COLLECTION_FRAMES == 0) sumac_gc_request();
     sumac_end_frame(HOUSEKEEPING_NS);
@@ -114,13 +115,14 @@ bool game_open(const struct game_options *options) {
     config.interval_ns = SUMAC_GC_UNLIMITED; /* the game counts frames instead */
     config.sweep_budget_ns = options->must_repeat ? SUMAC_GC_UNLIMITED : 500000;
     sumac_gc_set_config(&config, sizeof config);
+    budgets_open();
     actors_define_classes();
     content_open(options->data, options->must_repeat ? 0 : 1);
     return enter_menu();
 }
 
 void game_close(void) {
-    effects_clear();
+    effects_reset(NULL);
     sumac_pool_drain();
     sumac_gc_shutdown();
     sumac_assets_destroy(content);

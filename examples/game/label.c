@@ -1,5 +1,6 @@
 #include "label.h"
 
+#include "budgets.h"
 #include "platform/canvas.h"
 
 static void destroy_label(sumac_ref *ref) {
@@ -9,6 +10,7 @@ static void destroy_label(sumac_ref *ref) {
 }
 
 struct label *label_create(const char *text, int scale, Uint32 colour) {
+    sumac_tag outer = budget_begin(FOR_LABELS);
     SDL_Surface *surface =
         new_surface(((int)strlen(text) * LETTER_WIDTH + 1) * scale, LETTER_HEIGHT * scale);
     draw_text(surface, text, scale, scale, scale, BLACK);
@@ -17,6 +19,7 @@ struct label *label_create(const char *text, int scale, Uint32 colour) {
     struct label *label = must(malloc(sizeof *label));
     label->texture = must(SDL_CreateTextureFromSurface(renderer, surface));
     SDL_FreeSurface(surface);
+    sumac_set_tag(outer);
     sumac_ref_init(&label->ref, destroy_label);
     if (!sumac_autorelease(&label->ref)) must(NULL);
     return label;

@@ -1,5 +1,5 @@
-/* Ember: a small game that uses Sumac's frame memory, references, assets and collector.
- * docs/game.md walks through hunting a leak in it. */
+/* Ember: a small game that uses Sumac's heaps, budgets, frame memory, references, assets and
+ * collector. docs/game.md walks through hunting a leak in it. */
 #include "effects.h"
 #include "game.h"
 #include "platform/canvas.h"

@@ -97,14 +97,35 @@ def test_a_player_who_stands_still_loses(tmp_path):
 
 def test_the_game_says_what_holds_what(tmp_path):
     output = replay(tmp_path, "1 enter\n3 overlay\n1 why\n").stdout
-    assert "grass.sprite (forest) <- glade.level (forest): the current scene\n" in output
+    assert "grass.sprite (forest) <- glade.level (forest): taken" in output
     assert "wasp.sprite (forest) <- thicket.level (forest): preloaded" in output
     assert re.search(r"root: world \w+ \.hero\n  -> actor", output)
 
 
+def test_a_leak_passes_its_budget_with_tracking_off_and_a_correct_game_does_not(tmp_path):
+    play(tmp_path, "--autoplay", "--headless", "--record", "whole")
+    unflagged = (tmp_path / "whole").read_text().replace("flag", "")
+    correct = replay(tmp_path, unflagged).stdout
+    leaking = replay(tmp_path, unflagged, "--leak").stdout
+    assert "not tracking" in leaking and "LABELS is over its budget" in leaking
+    assert "THE HOLLOW: won" in correct and "budget" not in correct
+
+
+def test_a_level_has_a_heap_and_the_budgets_read_the_same_at_every_level(tmp_path):
+    def figures(level):
+        output = replay(tmp_path, "1 enter\n60 right fire\n1 why\n",
+                        under=(COMMAND, "run", f"--track={level}")).stdout
+        assert int(re.search(r"LEVEL +(\d+) BYTES", output)[1]) > 20 * 14, "its map at least"
+        return re.findall(r"(\w+) +([1-9]\d*) OF \d+ KB", output)
+
+    untracked = figures("off")
+    assert [name for name, _ in untracked] == ["CONTENT", "ACTORS", "LABELS"]
+    assert [figures(level) for level in ("sample", "leaks", "full")] == [untracked] * 3
+
+
 def test_a_recording_may_come_from_any_editor(tmp_path):
     result = replay(tmp_path, "\ufeff1\tENTER  # go\r\n\r\n 1 why")
-    assert "glade.level (forest): the current scene" in result.stdout
+    assert "glade.level (forest): taken" in result.stdout
 
 
 @pytest.mark.parametrize("recording, message", [
