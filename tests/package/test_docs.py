@@ -46,7 +46,8 @@ def declarations(header):
 def test_every_public_function_is_in_the_reference(install):
     def text_of(*names):
         return " ".join(" ".join((SOURCE / "docs" / name).read_text().split()) for name in names)
-    engine, library = text_of("engine-api.md"), text_of("api.md", "tracking-api.md", "probes.md")
+    engine, library = text_of("engine-api.md"), text_of("api.md", "tracking-api.md", "probes.md",
+                                                        "heaps.md")
     missing, count = [], 0
     for header in install.prefix.glob("include/sumac/*.h"):
         for name, whole in declarations(header).items():
