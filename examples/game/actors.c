@@ -1,6 +1,6 @@
 #include "actors.h"
 
-#include "budgets.h"
+#include "platform/budgets.h"
 
 static const sumac_gc_class *actor_class, *hunter_class, *world_class;
 

@@ -1,6 +1,6 @@
 #include "content.h"
 
-#include "budgets.h"
+#include "platform/budgets.h"
 #include "platform/canvas.h"
 
 #include <errno.h>

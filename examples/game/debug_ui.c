@@ -1,6 +1,6 @@
 #include "debug_ui.h"
 
-#include "budgets.h"
+#include "platform/budgets.h"
 #include "platform/canvas.h"
 
 #include <sumac/sumac.h>

@@ -1,8 +1,8 @@
 #include "game.h"
 
-#include "budgets.h"
 #include "debug_ui.h"
 #include "effects.h"
+#include "platform/budgets.h"
 #include "rules.h"
 #include "view.h"
 

@@ -1,6 +1,6 @@
 #include "label.h"
 
-#include "budgets.h"
+#include "platform/budgets.h"
 #include "platform/canvas.h"
 
 static void destroy_label(sumac_ref *ref) {

@@ -31,5 +31,6 @@ static inline char *bookkeeping_strdup(const char *text) {
 /* Zeroed memory for something that the game asked for and can leak, so that dumps do show it. The
  * engine keeps pointers to it, so it must not go with a heap that the thread has set. */
 static inline void *lasting_alloc(size_t size) {
-    return sumac_heap_calloc(NULL, 1, size);
+    /* The plain call is the quicker. */
+    return sumac_current_heap() ? sumac_heap_calloc(NULL, 1, size) : sumac_calloc(1, size);
 }

@@ -19,7 +19,8 @@ enum { LONGEST_WAIT = 64 };
 /* It stands in for LuaJIT's own heap, so a heap that the game has set gets none of its blocks. */
 static void *allocate_from_libc(void *context, void *old, size_t old_size, size_t size) {
     (void)context, (void)old_size;
-    if (size) return old ? realloc(old, size) : sumac_heap_alloc(NULL, size);
+    if (size && old) return realloc(old, size);
+    if (size) return sumac_current_heap() ? sumac_heap_alloc(NULL, size) : malloc(size);
     free(old);
     return NULL;
 }

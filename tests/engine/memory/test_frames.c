@@ -66,7 +66,7 @@ Test(frames, a_buffer_grows_in_place_only_within_its_frame) {
     sumac_buffer buffer = sumac_buffer_alloc(allocator, 16);
     void *first = memset(buffer.data, 7, 16);
     cr_assert(sumac_frame_alloc(16) && sumac_buffer_resize(allocator, &buffer, 64));
-    cr_assert(buffer.data == first || sumac_is_tracking());
+    cr_assert(buffer.data == first || scaled(false, true));
     first = buffer.data;
     sumac_end_frame(0);
     cr_assert(sumac_buffer_resize(allocator, &buffer, 128) && buffer.data != first);

@@ -1,6 +1,6 @@
 #include "budgets.h"
 
-#include "platform/canvas.h"
+#include "canvas.h"
 
 static struct {
     const char *name;

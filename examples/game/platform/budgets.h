@@ -1,7 +1,7 @@
 /* The game's kinds of memory. Each is a tag with a budget, which count with tracking off too. */
 #pragma once
 
-#include "platform/base.h"
+#include "base.h"
 
 #include <sumac/sumac.h>
 
