@@ -11,25 +11,34 @@ enum {
 
 _Atomic uintptr_t known_game_callers[KNOWN_GAME_CALLERS];
 
-/* A return address in code that can never be unloaded, shifted above its role. Relaxed, as above.
- */
+/* Each is a return address, shifted above its role. Relaxed, as known_game_callers is. */
 static _Atomic uint64_t known_roles[1 << KNOWN_ROLE_BITS];
 
 /* Stored with release once the unwinder has started, and read with acquire. */
 static _Atomic bool is_prepared;
 
+bool runtime_callers_are_prepared(void) {
+    return atomic_load_explicit(&is_prepared, memory_order_acquire);
+}
+
+void runtime_callers_forget(void) {
+    for (size_t i = 0; i < COUNT_OF(known_game_callers); i++)
+        STORE_RELAXED(known_game_callers[i], 0);
+    for (size_t i = 0; i < COUNT_OF(known_roles); i++) STORE_RELAXED(known_roles[i], 0);
+}
+
 void runtime_callers_prepare(void) {
-    if (!atomic_load_explicit(&is_prepared, memory_order_acquire) && stack_start_unwinder())
+    if (!runtime_callers_are_prepared() && stack_start_unwinder())
         atomic_store_explicit(&is_prepared, true, memory_order_release);
 }
 
-static enum role role_of(uintptr_t address, bool *is_permanent) {
+static enum role role_of(uintptr_t address, bool *may_keep) {
     _Atomic uint64_t *slot = &known_roles[address * GOLDEN_RATIO_64 >> (64 - KNOWN_ROLE_BITS)];
     uint64_t known = LOAD_RELAXED(*slot);
-    *is_permanent = true;
+    *may_keep = true;
     if (known >> ROLE_BITS == address) return known % (1 << ROLE_BITS);
-    enum role role = roles_find(address, is_permanent);
-    if (*is_permanent) STORE_RELAXED(*slot, (uint64_t)address << ROLE_BITS | role);
+    enum role role = roles_find(address, may_keep);
+    if (*may_keep) STORE_RELAXED(*slot, (uint64_t)address << ROLE_BITS | role);
     return role;
 }
 
@@ -55,9 +64,9 @@ static bool judge_frame(uintptr_t address, void *verdict) {
 
 static NOINLINE bool is_for_game(const void *caller) {
     uintptr_t address = (uintptr_t)caller;
-    bool is_permanent;
-    enum role role = role_of(address, &is_permanent);
-    if (role == ROLE_GAME && is_permanent)
+    bool may_keep;
+    enum role role = role_of(address, &may_keep);
+    if (role == ROLE_GAME && may_keep)
         STORE_RELAXED(known_game_callers[address % KNOWN_GAME_CALLERS], address);
     struct verdict verdict = {.is_handed_over = true, .frames_left = MOST_FRAMES};
     if (judge_role(role, &verdict)) stack_each_caller(caller, judge_frame, &verdict);
@@ -65,6 +74,5 @@ static NOINLINE bool is_for_game(const void *caller) {
 }
 
 bool runtime_is_caller(const void *caller) {
-    return os_must_keep_vectors(caller) ||
-           !atomic_load_explicit(&is_prepared, memory_order_acquire) || !is_for_game(caller);
+    return os_must_keep_vectors(caller) || !runtime_callers_are_prepared() || !is_for_game(caller);
 }

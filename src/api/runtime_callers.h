@@ -12,12 +12,16 @@
 /* With fewer, more of a large game's calls share a slot, and take the slower path. */
 enum { KNOWN_GAME_CALLERS = 4096 };
 
-/* Return addresses in the game's own code, if that code can never be unloaded. Relaxed: an entry is
- * true by itself, and for good. */
+/* Return addresses in the game's own code. Relaxed: an entry is true by itself, and the loader's
+ * lock comes between forgetting it and loading other code at its address. */
 extern HIDDEN _Atomic uintptr_t known_game_callers[KNOWN_GAME_CALLERS];
 
 /* Call it before a thread sets a heap. The first call may wait for another thread's. */
 void runtime_callers_prepare(void);
+
+/* If the first is true, call the second once a module's destructors have run. */
+bool runtime_callers_are_prepared(void);
+void runtime_callers_forget(void);
 
 /* If this is true, runtime_is_caller would be false. */
 ALWAYS_INLINE bool runtime_is_known_game_caller(const void *caller) {

@@ -2,6 +2,7 @@
 #include "api/exit.h"
 #include "api/fork.h"
 #include "api/mode.h"
+#include "api/runtime_callers.h"
 #include "os/elf/symbols.h"
 #include "os/process/ptracer.h"
 #include "shim/next.h"
@@ -34,12 +35,14 @@ EXPORT int __register_atfork(void (*prepare)(void), void (*parent)(void), void (
     return NEXT(__register_atfork)(prepare, parent, child, module);
 }
 
-/* Each library calls this as it is unloaded, to run its destructors. For all but a few it ends in a
- * tail call, and so is in none of the game's stacks. */
+/* Each library calls this as it is unloaded, to run its destructors. Until a heap has been set, for
+ * all but a few it ends in a tail call, and so is in none of the game's stacks. */
 EXPORT WEAK void __cxa_finalize(void *module) {
-    if (!left_behind_applies_to(module)) return NEXT(__cxa_finalize)(module);
+    bool leaves_blocks = left_behind_applies_to(module);
+    if (!leaves_blocks && !runtime_callers_are_prepared()) return NEXT(__cxa_finalize)(module);
     NEXT(__cxa_finalize)(module);
-    left_behind_note(module);
+    runtime_callers_forget();
+    if (leaves_blocks) left_behind_note(module);
 }
 
 /* From glibc 2.41, fork takes the lock on the list of these streams. */

@@ -241,6 +241,26 @@ uint32_t stack_capture_from(struct stack_thread *thread, const void *caller, uin
     return intern_slowly(previous);
 }
 
+ALWAYS_INLINE bool step_to_caller(struct walk *walk) {
+    struct return_site site;
+    if (LIKELY(rule_cache_find(walk->at.pc, &site) && rule_is_plain(site.rule) &&
+               step_quickly(walk, site.rule)))
+        return true;
+    struct walk slow = *walk; /* so that `walk` can stay in registers */
+    if (!rules_step(rules_find(slow.at.pc).rule, &slow.at, &slow.readable)) return false;
+    *walk = (struct walk){slow.at, readable_around(slow.at.sp)};
+    return true;
+}
+
+NOINLINE void stack_each_caller(const void *caller, bool (*visit)(uintptr_t address, void *context),
+                                void *context) {
+    struct stack_position start = stack_position_nearby();
+    struct walk walk = {start, readable_known_around(start.sp)};
+    for (int left = MOST_OWN_FRAMES; walk.at.pc != (uintptr_t)caller; left--)
+        if (!left || !step_to_caller(&walk)) return;
+    while (step_to_caller(&walk) && visit(walk.at.pc, context)) continue;
+}
+
 void stack_skip(const void *caller) {
     if (is_in_loader((uintptr_t)caller) && is_started) modules_on_loader_call();
 }

@@ -16,5 +16,6 @@ enum role {
 };
 enum { ROLE_BITS = 3 };
 
-/* `is_permanent` says whether the answer holds for good, since the code cannot be unloaded. */
-enum role roles_find(uintptr_t return_address, bool *is_permanent);
+/* `may_keep` says whether the answer holds until the module calls Sumac's __cxa_finalize: it will
+ * do so if it is unloaded, or else it cannot be unloaded. */
+enum role roles_find(uintptr_t return_address, bool *may_keep);

@@ -2,7 +2,6 @@
 
 #include "os/process/registers.h"
 #include "stack/rules.h"
-#include "stack/stack.h"
 
 struct walk {
     struct registers frame;
@@ -106,13 +105,4 @@ size_t unwind_interrupted(const struct saved_registers *saved, bool is_bad_call,
     for (unsigned i = 0; i < GENERAL_REGISTERS; i++) registers_set(&walk.frame, i, saved->value[i]);
     if (is_bad_call) leave_bad_call(&walk);
     return list_frames(&walk, frames, capacity);
-}
-
-NOINLINE void stack_each_caller(const void *caller, bool (*visit)(uintptr_t address, void *context),
-                                void *context) {
-    struct stack_position at = stack_position_nearby();
-    struct readable_range readable = readable_around(at.sp);
-    for (int left = MOST_OWN_FRAMES; at.pc != (uintptr_t)caller; left--)
-        if (!left || !rules_step(rules_find(at.pc).rule, &at, &readable)) return;
-    while (rules_step(rules_find(at.pc).rule, &at, &readable) && visit(at.pc, context)) continue;
 }

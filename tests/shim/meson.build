@@ -80,7 +80,7 @@ foreach build : [
   cases = static_library('set-heap-' + build[1].keys()[0], 'heaps/set_heap.cpp',
     kwargs: case_settings + {'cpp_args': case_settings['cpp_args'] + build[0]})
   foreach variant, link_args : build[1]
-    # The game's code comes first, so that none of it is next to a static runtime's.
+    # The cases come first, since the code just before a stripped runtime counts as a part of it.
     heap_programs += executable('set-heap-' + variant,
       link_whole: [cases, case_main, case_support], link_args: link_args,
       dependencies: [variant == 'archive' ? sumac_archive_dep : sumac_dep, threads, libdl])

@@ -86,6 +86,11 @@ def test_a_heap_for_each_frame_neither_repeats_itself_nor_hides_a_levels():
     assert text.count("only some are checked") == 1
 
 
+def test_an_empty_heap_is_not_scanned():
+    """Scans this frequent would be paced, with a message."""
+    assert warnings("emptied_in_every_frame") == ""
+
+
 @pytest.mark.parametrize("case, options, error, ending", [
     ("write_later", "", "write after free", signal.SIGABRT),
     ("free_later", "", "double free", signal.SIGABRT),

@@ -45,8 +45,7 @@ void sumac_heap_destroy(sumac_heap *handle) {
                           "is still set on another thread, which must call sumac_set_heap first");
     /* A signal handler that interrupted Sumac leaks the heap, as it would a block. */
     if (thread_is_interrupted()) return;
-    if (api_level() == LEVEL_FULL && heap_has_spans(heap, ALL_PARTITIONS))
-        doomed_heap_warn(heap, CALLER);
+    if (api_level() == LEVEL_FULL) doomed_heap_warn(heap, CALLER);
     track_empty_heap(heap, CALLER);
     heap_destroy(heap);
 }

@@ -17,6 +17,8 @@ struct symbol_table {
     const uint32_t *gnu_hash;
     const uint32_t *old_hash;
     const uint16_t *versions;
+    const char *relocations;
+    size_t relocations_size, relocation_size;
 };
 
 static struct symbol_table table_of(const struct image *image) {
@@ -33,6 +35,9 @@ static struct symbol_table table_of(const struct image *image) {
         if (entry->d_tag == DT_GNU_HASH) table.gnu_hash = address;
         if (entry->d_tag == DT_HASH) table.old_hash = address;
         if (entry->d_tag == DT_VERSYM) table.versions = address;
+        if (entry->d_tag == DT_REL || entry->d_tag == DT_RELA) table.relocations = address;
+        if (entry->d_tag == DT_RELSZ || entry->d_tag == DT_RELASZ) table.relocations_size = value;
+        if (entry->d_tag == DT_RELENT || entry->d_tag == DT_RELAENT) table.relocation_size = value;
     }
     return table;
 }
@@ -99,6 +104,20 @@ void os_each_definition(const struct image *image, symbol_visitor *visit, void *
     for (uint32_t i = 1, count = symbol_count(&table); i < count; i++)
         if (table.symbols[i].st_shndx != SHN_UNDEF)
             visit(&table.symbols[i], table.strings + table.symbols[i].st_name, context);
+}
+
+void *const *os_import_in(const struct image *image, const char *name) {
+    struct symbol_table table = table_of(image);
+    if (!table.symbols || !table.strings || !table.relocations || !table.relocation_size)
+        return NULL;
+    for (size_t at = 0; at < table.relocations_size; at += table.relocation_size) {
+        /* One that has an addend starts in the same way. */
+        const ElfW(Rel) *relocation = (const void *)(table.relocations + at);
+        size_t index = relocation->r_info >> (sizeof(void *) == 8 ? 32 : 8);
+        if (index && strcmp(table.strings + table.symbols[index].st_name, name) == 0)
+            return (void *const *)(image->bias + relocation->r_offset);
+    }
+    return NULL;
 }
 
 struct search {

@@ -21,12 +21,16 @@ void *os_next_definition(const char *name);
 /* libc's own definition, or NULL. */
 void *os_libc_definition(const char *name);
 
-/* The definition in one module, or NULL. This and the next take no lock. */
+/* The definition in one module, or NULL. This and the next two take no lock. */
 void *os_definition_in(const struct image *image, const char *name);
 
 /* Visits each symbol that the module exports. */
 typedef void symbol_visitor(const ElfW(Sym) * symbol, const char *name, void *context);
 void os_each_definition(const struct image *image, symbol_visitor *visit, void *context);
+
+/* The word in which the loader has put the address of a symbol that the module uses, or NULL. Calls
+ * that go only through the PLT have none. */
+void *const *os_import_in(const struct image *image, const char *name);
 
 struct os_redirection {
     const char *name;

@@ -4,7 +4,7 @@
 #include "base/base.h"
 
 /* Visits the threads that libc made, other than `self`, which is the thread whose TLS the caller
- * has. /proc lists the process as `process`. It opens a descriptor, so call it in a helper. */
+ * has. It opens a descriptor, so call it in a helper. */
 void os_each_other_thread(int process, int self,
                           void (*visit)(int id, uintptr_t thread_pointer, void *context),
                           void *context);

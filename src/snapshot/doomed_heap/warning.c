@@ -1,5 +1,6 @@
 #include "snapshot/doomed_heap/warning.h"
 
+#include "heap/inspect.h"
 #include "os/clock.h"
 #include "os/files/proc.h"
 #include "os/map.h"
@@ -100,7 +101,8 @@ static void add_holder(struct message *message, const struct layout *layout,
     struct note_class variable = {"which is", {group->address, group->address}, true};
     bool is_global = group->kind == HOLDER_GLOBAL;
     struct text line = add_line(message, is_global ? variable : (struct note_class){0});
-    if (!is_global) return text_add(&line, "%sin a thread-local of thread %u", buffer, group->thread);
+    if (!is_global)
+        return text_add(&line, "%sin a thread-local of thread %u", buffer, group->thread);
     const struct stack_module *module = &layout_module_at(layout, group->address)->module;
     text_add(&line, "%sin the global at %s+0x%zx", buffer, text_base_name(module->path),
              (size_t)(group->address - module->bias));
@@ -150,8 +152,10 @@ static int warn_in_helper(void *context) {
     struct withheld withheld = {0};
     bool withholds = withheld_exists(false);
     if (!stop_the_world()) return EDEADLK;
-    os_each_other_thread(warning->job.game_in_proc, warning->job.caller, add_thread,
-                         &warning->job.threads);
+    struct snapshot_job *job = &warning->job;
+    /* A /proc from an outer pid namespace has other ids for the threads. */
+    if (job->game_in_proc == job->game)
+        os_each_other_thread(job->game, job->caller, add_thread, &job->threads);
     if (withholds) withheld_read(&withheld);
     pid_t copy = helper_fork(STDERR_FILENO);
     if (copy == 0) helper_exit(warn_in_copy(warning, &withheld));
@@ -194,9 +198,10 @@ static struct pace *pace_of(uint32_t site) {
     return pace;
 }
 
-void doomed_heap_warn(const struct heap *heap, const void *caller) {
-    KEEP_ERRNO();
-    if (thread_is_interrupted()) return;
+void doomed_heap_warn(struct heap *heap, const void *caller) {
+    struct heap_usage usage;
+    heap_get_usage(heap, &usage);
+    if (!usage.in_use) return;
     uint32_t site = site_here(caller);
     struct pace *pace = pace_of(site);
     uint64_t start = os_now_ns();

@@ -23,6 +23,7 @@ struct index {
     unsigned traits;
     enum role usual;         /* of code that is in none of the functions */
     uintptr_t runtime_start; /* in a stripped file with a C++ runtime, where that begins */
+    uintptr_t finalize_at;   /* where it has the address of __cxa_finalize, or 0 */
     struct array functions;  /* those with another role, in address order */
 };
 
@@ -75,7 +76,9 @@ static void add_functions(struct index *index, const struct image *image) {
         bool has_symbols = (runtime || has_givers(index)) && add_from_file(index, image);
         if (runtime && !has_symbols) index->runtime_start = runtime - image->bias;
     }
-    sort_by_key(index->functions.items, index->functions.count, sizeof(struct function), order_of);
+    struct array *functions = &index->functions;
+    if (functions->items)
+        sort_by_key(functions->items, functions->count, sizeof(struct function), order_of);
 }
 
 static enum role usual_role(const struct image *image, unsigned traits) {
@@ -91,6 +94,8 @@ static COLD const struct index *add_index(const struct image *image, uint64_t id
                          .usual = usual_role(image, traits),
                          .runtime_start = UINTPTR_MAX,
                          .functions = ARRAY_OF(struct function)};
+    void *const *finalize = os_import_in(image, "__cxa_finalize");
+    if (finalize) made.finalize_at = (uintptr_t)finalize - image->bias;
     if (made.usual == ROLE_GAME || made.usual == ROLE_INNER) add_functions(&made, image);
     struct index *index = made.functions.failed
                               ? NULL
@@ -122,14 +127,21 @@ static enum role role_at(const struct index *index, uintptr_t offset) {
     return offset >= index->runtime_start ? ROLE_RUNTIME : index->usual;
 }
 
-enum role roles_find(uintptr_t return_address, bool *is_permanent) {
+/* A plugin that was opened with RTLD_DEEPBIND calls libc's. */
+static bool finalizes_through_sumac(const struct index *index, const struct image *image) {
+    struct image own;
+    return index->finalize_at && loader_find((uintptr_t)&pool, &own) &&
+           image_segment_at(&own, *(const uintptr_t *)(image->bias + index->finalize_at), PF_X);
+}
+
+enum role roles_find(uintptr_t return_address, bool *may_keep) {
     KEEP_ERRNO();
     uintptr_t call = return_address - 1;
     struct image image;
-    *is_permanent = false;
+    *may_keep = false;
     if (!loader_find(call, &image)) return ROLE_GAME; /* generated code */
     const struct index *index = index_of(&image);
     if (!index) return ROLE_RUNTIME;
-    *is_permanent = loader_is_permanent(&image);
+    *may_keep = finalizes_through_sumac(index, &image) || loader_is_permanent(&image);
     return role_at(index, call - image.bias);
 }

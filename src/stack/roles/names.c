@@ -15,7 +15,8 @@ static const char *const libc_helpers[] = {"_IO_str_overflow", "_IO_default_xspu
 static const char *const cxx_wrappers[] = {"_Znw", "_Zna", NULL};
 
 /* The lists that follow are of names in the namespace std. "pl" is operator+. */
-static const char *const std_givers[] = {"basic_string", "basic_istringstream", "basic_ostringstream", "getline", "pl", NULL};
+static const char *const std_givers[] = {
+    "basic_string", "basic_istringstream", "basic_ostringstream", "getline", "pl", NULL};
 
 /* An unoptimised std::string calls operator new through these. */
 static const char *const std_wrappers[] = {"allocatorIcE", "allocator_traitsISaIcEE",

@@ -10,8 +10,8 @@
 enum { BEFORE_PERSONALITY = 4 * KB };
 
 /* The first address above `after` at which the image has the bytes; or 0. */
-static uintptr_t find_bytes(const struct image *image, uintptr_t after,
-                            const void *bytes, size_t size) {
+static uintptr_t find_bytes(const struct image *image, uintptr_t after, const void *bytes,
+                            size_t size) {
     for (const ElfW(Phdr) *at = image->headers; at < image->headers + image->header_count; at++) {
         uintptr_t start = image->bias + at->p_vaddr, end = start + at->p_filesz;
         start = max_size(start, after + 1);

@@ -37,6 +37,7 @@ void operator delete(void *block, size_t /*size*/) noexcept {
 }
 #endif
 
+// NOLINTBEGIN(clang-analyzer-*): blocks are left for a destroy to free.
 namespace {
 
 const char long_text[] = "a text that is too long to be kept inside a std::string";
@@ -257,9 +258,10 @@ CASE(the_games_strings_are_in_the_heap) {
 // The two libraries have the same code, and each is likely to be loaded where the other was.
 CASE(a_drivers_blocks_stay_out_and_a_plugins_go_in) {
     Level level;
-    for (int round = 0; round < 4; round++) {
+    for (int round = 0; round < 8; round++) {
         bool is_driver = round % 2;
-        void *library = load_plugin(is_driver ? "EGL_keeper" : "game_keeper", 0);
+        int flags = round < 4 ? 0 : RTLD_DEEPBIND;
+        void *library = load_plugin(is_driver ? "EGL_keeper" : "game_keeper", flags);
         const void *blocks[4];
         reinterpret_cast<void (*)(const void **)>(symbol_of(library, "keep"))(blocks);
         for (const void *&block : blocks)
@@ -270,3 +272,4 @@ CASE(a_drivers_blocks_stay_out_and_a_plugins_go_in) {
 }
 
 } // namespace
+// NOLINTEND(clang-analyzer-*)

@@ -17,6 +17,7 @@ struct Camera {
 Enemy *g_boss, *g_target, *g_crowd[50];
 thread_local Enemy *t_picked;
 
+// NOLINTBEGIN(clang-analyzer-*): blocks are left for a destroy to free.
 namespace {
 
 sumac_heap *level;
@@ -105,6 +106,14 @@ CASE(every_frame_and_then_a_level) {
     unload();
 }
 
+CASE(emptied_in_every_frame) {
+    for (int frame = 0; frame < 1000; frame++) {
+        load();
+        delete spawn();
+        unload();
+    }
+}
+
 long *destroyed_block() {
     load();
     long *health = &spawn()->health;
@@ -121,3 +130,4 @@ CASE(free_later) {
 }
 
 } // namespace
+// NOLINTEND(clang-analyzer-*)
