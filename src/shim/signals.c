@@ -49,13 +49,16 @@ EXPORT WEAK int kill(pid_t pid, int sig) {
 }
 
 /* Each has another name in C, which is not declared noreturn. So it ends in a tail call, and is in
- * no stack of the game's exit handlers. */
+ * no stack of the game's exit handlers. It keeps nothing in its frame, where an unused word would
+ * still have one of the game's old pointers when the stack is scanned. */
 #define ENDS_PROCESS(name, prepare)                                                                \
     FIND_NEXT(name)                                                                                \
+    static NOINLINE void call_next_##name(int status) {                                            \
+        ((void (*)(int))next_definition(#name, &next_##name))(status);                             \
+    }                                                                                              \
     EXPORT WEAK void pass_on_##name(int status) __asm__(#name);                                    \
     void pass_on_##name(int status) {                                                              \
-        status = prepare(status);                                                                  \
-        ((void (*)(int))next_definition(#name, &next_##name))(status);                             \
+        call_next_##name(prepare(status));                                                         \
     }
 
 ENDS_PROCESS(exit, exit_with_handlers)
