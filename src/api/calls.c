@@ -129,8 +129,15 @@ void *api_alloc(size_t size, size_t alignment, bool zeroed, enum track_kind kind
     return alloc(size, alignment, zeroed, kind, caller);
 }
 
+static NOINLINE void *malloc_tagged(size_t size, const void *caller) {
+    void *block = api_try_tagged(size, caller);
+    return LIKELY(block) ? tagged_begin(fast_heaps.tagged, block, scopes.tag, size)
+                         : api_alloc(size, HEAP_ALIGNMENT, false, TRACK_MALLOC, caller);
+}
+
 void *api_malloc_again(size_t size, const void *caller) {
-    void *block = api_try_scoped(size, caller);
+    if (scopes.tag) return malloc_tagged(size, caller);
+    void *block = api_try_set_heap(size, caller);
     return block ? block : api_alloc(size, HEAP_ALIGNMENT, false, TRACK_MALLOC, caller);
 }
 
@@ -152,16 +159,6 @@ static inline bool is_for_tracker(const void *block) {
 
 static inline bool is_tagged(const void *block) {
     return heap_partition_at(block) == PARTITION_TAGGED;
-}
-
-/* Points free's fast path at the heap of a small plain block, and tries it again. */
-static inline bool free_in_its_heap(void *block) {
-    const struct span *slab = heap_slab_at(PARTITION_PLAIN, block);
-    if (!slab) return false;
-    unsigned number = span_heap(slab);
-    fast_heaps.free =
-        number ? lodger_cached(number, PARTITION_PLAIN) : heap_thread.own[PARTITION_PLAIN];
-    return heap_try_free(fast_heaps.free, block);
 }
 
 static NOINLINE void release(void *block, size_t size, enum track_kind kind, const void *caller) {
@@ -186,13 +183,11 @@ static COLD void release_for_loader(void *block, const void *caller) {
 
 void api_release(void *block, size_t size, enum track_kind kind, const void *caller) {
     if (os_must_keep_vectors(caller)) return release_for_loader(block, caller);
-    if (UNLIKELY(LOAD_RELAXED(api_has_other_blocks)) && free_in_its_heap(block)) return;
     release(block, size, kind, caller);
 }
 
 void api_free_again(void *block, size_t size, const void *caller) {
-    if (!LOAD_RELAXED(api_has_other_blocks) || !api_try_free_tagged(block))
-        api_release(block, size, TRACK_MALLOC, caller);
+    if (!api_try_free_again(block)) api_release(block, size, TRACK_MALLOC, caller);
 }
 
 static bool is_in_heap(const void *pointer) {
@@ -282,14 +277,30 @@ static COLD void *resize_for_loader(void *block, size_t size, const void *caller
     return resize_slowly(block, size, caller);
 }
 
+/* `own` is the thread's plain part of a small block's heap. */
+ALWAYS_INLINE void *resize_small(struct thread_heap *own, void *block, size_t capacity, size_t size,
+                                 const void *caller) {
+    return heap_small_block_fits(capacity, size)
+               ? block
+               : move(own, block, capacity, size, LEVEL_OFF, caller);
+}
+
+static NOINLINE void *resize_again(void *block, size_t size, const void *caller) {
+    const struct span *slab = size && !scopes.tag ? heap_slab_at(PARTITION_PLAIN, block) : NULL;
+    struct thread_heap *own =
+        slab ? thread_heap_at_hand(span_heap(slab), PARTITION_PLAIN) : &no_heap;
+    return slab && heap_shortcut_is_free(own)
+               ? resize_small(own, block, slab->block_size, size, caller)
+               : resize_slowly(block, size, caller);
+}
+
 void *api_resize(void *block, size_t size, const void *caller) {
     if (os_must_keep_vectors(caller)) return resize_for_loader(block, size, caller);
     size_t capacity =
         heap_shortcut_is_free(fast_heaps.malloc) ? heap_small_size(PARTITION_PLAIN, block) : 0;
-    if (UNLIKELY(!capacity || !size)) return resize_slowly(block, size, caller);
-    return heap_small_block_fits(capacity, size)
-               ? block
-               : move(fast_heaps.malloc, block, capacity, size, LEVEL_OFF, caller);
+    if (LIKELY(capacity && size))
+        return resize_small(fast_heaps.malloc, block, capacity, size, caller);
+    return (LOAD_RELAXED(api_has_other_blocks) ? resize_again : resize_slowly)(block, size, caller);
 }
 
 bool api_resize_in_place(void *block, size_t size) {

@@ -36,16 +36,33 @@ static inline void api_expect_other_blocks(void) {
 }
 
 /* The second tries, for blocks that have a tag or are in a created heap. They too only pop or push
- * a bin, and fail having done nothing. */
-ALWAYS_INLINE void *api_try_scoped(size_t size, const void *caller) {
-    if (UNLIKELY(scopes.internal)) return NULL;
-    if (scopes.heap ? !runtime_is_known_game_caller(caller) : !scopes.tag) return NULL;
-    return scopes.tag ? tagged_try_alloc(fast_heaps.tagged, scopes.tag, size)
-                      : heap_try_shortcut(fast_heaps.set, size);
+ * a bin, and fail having done nothing. The first is for a thread with no tag, and the second for
+ * one with a tag, which then calls tagged_begin. */
+ALWAYS_INLINE void *api_try_set_heap(size_t size, const void *caller) {
+    bool is_open = scopes.heap && runtime_is_known_game_caller(caller) && !scopes.internal;
+    return is_open ? heap_try_shortcut(fast_heaps.set, size) : NULL;
 }
 
-ALWAYS_INLINE bool api_try_free_tagged(void *block) {
-    return tagged_try_free(heap_thread.own[PARTITION_TAGGED], block);
+ALWAYS_INLINE void *api_try_tagged(size_t size, const void *caller) {
+    if (UNLIKELY(scopes.internal || (scopes.heap && !runtime_is_known_game_caller(caller))))
+        return NULL;
+    return tagged_try_take(fast_heaps.tagged, size);
+}
+
+/* It also points free's fast paths at the block's heap. */
+ALWAYS_INLINE bool api_try_free_again(void *block) {
+    if (!LOAD_RELAXED(api_has_other_blocks)) return false;
+    if (fast_heaps.free_tagged != &no_heap && tagged_try_free(fast_heaps.free_tagged, block))
+        return true;
+    const struct span *slab = address_map_span(block);
+    if (!slab || span_use(slab) != SPAN_SLAB) return false;
+    if (span_partition(slab) == PARTITION_TAGGED)
+        return tagged_try_free(
+            fast_heaps.free_tagged = thread_heap_at_hand(span_heap(slab), PARTITION_TAGGED), block);
+    if (span_partition(slab) != PARTITION_PLAIN) return false;
+    struct thread_heap *own = thread_heap_at_hand(span_heap(slab), PARTITION_PLAIN);
+    struct bin *bin = heap_bin_for(fast_heaps.free = own, block, &(uintptr_t){0});
+    return bin && heap_push_quietly(own, bin, block);
 }
 
 /* What follows when malloc's or free's fast path fails. */

@@ -54,18 +54,26 @@ ALWAYS_INLINE bool heap_push(struct thread_heap *heap, struct bin *bin, void *bl
     return true;
 }
 
+/* The same away from free's own frame. It fails rather than do any housekeeping. */
+ALWAYS_INLINE bool heap_push_quietly(struct thread_heap *heap, struct bin *bin, void *block) {
+    if (UNLIKELY(heap->countdown <= 0 || !bin_push(bin, block))) return false;
+    heap->countdown--;
+    return true;
+}
+
 /* The bin or outbox that a freed block goes to; NULL unless the slab table has it in the same
  * partition of the same heap. */
-ALWAYS_INLINE struct bin *heap_bin_for(struct thread_heap *heap, const void *block) {
-    uintptr_t found = slab_table_own(heap, block);
+ALWAYS_INLINE struct bin *heap_bin_for(struct thread_heap *heap, const void *block,
+                                       uintptr_t *doubled_class) {
+    uintptr_t found = *doubled_class = slab_table_own(heap, block);
     if (LIKELY(found < 2 * CLASS_COUNT)) return bin_at(heap->bins, found);
-    found = slab_table_any(block, found);
+    found = *doubled_class = slab_table_any(block, found);
     if (found >= 2 * CLASS_COUNT) return NULL;
     return bin_at(found < 2 * OUTBOX_CLASSES ? heap->outboxes : heap->bins, found);
 }
 
 ALWAYS_INLINE bool heap_try_free(struct thread_heap *heap, void *block) {
-    struct bin *bin = heap_bin_for(heap, block);
+    struct bin *bin = heap_bin_for(heap, block, &(uintptr_t){0});
     return LIKELY(bin) && heap_push(heap, bin, block);
 }
 
@@ -104,9 +112,7 @@ ALWAYS_INLINE bool heap_small_block_fits(size_t capacity, size_t size) {
  * heap.
  */
 ALWAYS_INLINE void *heap_alloc_fast_from(struct heap *heap, enum partition partition, size_t size) {
-    struct thread_heap *own =
-        heap == &default_heap ? heap_thread.own[partition] : lodger_cached(heap->number, partition);
-    void *block = own->heap == heap ? heap_try_alloc(own, size) : NULL;
+    void *block = heap_try_alloc(thread_heap_at_hand(heap->number, partition), size);
     return LIKELY(block) ? block
                          : heap_alloc_from(heap, partition, size, HEAP_ALIGNMENT, BLOCK_PLAIN);
 }

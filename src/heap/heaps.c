@@ -33,37 +33,24 @@ bool heap_has_spans(struct heap *heap, unsigned partitions) {
     return has_any;
 }
 
-static void hand_over_span(struct thread_heap *lodger, struct span *span,
-                           struct heap_span_blocks *blocks) {
+static void hand_over_span(struct thread_heap *lodger, struct span *span) {
     enum partition partition = lodger->partition;
     struct thread_heap *heir = thread_heap_get(partition) ?: abandoned_pools[partition];
-    if (span_use(span) == SPAN_LARGE) {
-        lodger_remove_large(lodger, span);
-        ADD_RELAXED(heir->colour_bytes, span_colour(span));
-        *blocks = (struct heap_span_blocks){span_large_block(span), 1, {1}};
-        return;
-    }
-    slab_transfer(lodger, heir, span);
-    *blocks = (struct heap_span_blocks){
-        .first = {span->first_block, span->block_size, partition, 0}, .count = span->capacity};
-    slab_get_unused(span, blocks->live);
-    for (size_t i = 0; i < SLAB_WORDS; i++) blocks->live[i] = ~blocks->live[i];
+    if (span_use(span) == SPAN_SLAB) return slab_transfer(lodger, heir, span);
+    lodger_remove_large(lodger, span);
+    ADD_RELAXED(heir->colour_bytes, span_colour(span));
 }
 
-size_t heap_hand_over(struct heap *heap, unsigned partitions, struct heap_span_blocks *spans,
-                      size_t most) {
+void heap_hand_over(struct heap *heap, unsigned partitions) {
     ASSERT(os_holds_every_lock(), "the heap is paused");
     EACH_LODGER (lodger, heap) {
         if (partitions >> lodger->partition & 1) bins_flush_all(lodger);
     }
-    size_t count = 0;
     EACH_LODGER (lodger, heap) {
         if (!(partitions >> lodger->partition & 1)) continue;
         remote_collect(lodger, SIZE_MAX);
-        for (struct span *span; count < most && (span = lodger_any_span(lodger));)
-            hand_over_span(lodger, span, &spans[count++]);
+        for (struct span *span; (span = lodger_any_span(lodger));) hand_over_span(lodger, span);
     }
-    return count;
 }
 
 static void free_spans(struct thread_heap *lodger) {

@@ -33,17 +33,9 @@ bool heap_is_set(struct heap *heap);
 /* It is also true if that cannot be found out now. */
 bool heap_has_spans(struct heap *heap, unsigned partitions);
 
-/* The blocks of one span. A bit is set for each that has not been freed. */
-struct heap_span_blocks {
-    struct heap_block first;
-    size_t count;
-    uint64_t live[SLAB_WORDS];
-};
-
-/* Moves up to `most` of the heap's spans in these partitions to the default heap, and lists them.
- * Returns how many. The heap is paused, and every other thread is kept out of those partitions. */
-size_t heap_hand_over(struct heap *heap, unsigned partitions, struct heap_span_blocks *spans,
-                      size_t most);
+/* Moves the heap's spans in these partitions to the default heap. The heap is paused, and every
+ * other thread is kept out of those partitions. */
+void heap_hand_over(struct heap *heap, unsigned partitions);
 
 /* Frees every span of the heap without looking at its blocks, and then its number. If a thread has
  * been stopped inside the heap, that is left to the next call of either function. */

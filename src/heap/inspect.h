@@ -12,6 +12,11 @@ void heap_each_run(unsigned partitions,
                    void (*visit)(struct heap_block first, size_t count, void *context),
                    void *context);
 
+/* The same for one created heap, in no order, and in time that does not depend on the others. */
+void heap_each_run_in(struct heap *heap, unsigned partitions,
+                      void (*visit)(struct heap_block first, size_t count, void *context),
+                      void *context);
+
 /* Visits every span of every page, in address order, under the same rules. In the other partitions,
  * free blocks that threads have cached count as live. */
 enum heap_span_kind { HEAP_SPAN_FREE, HEAP_SPAN_SLAB, HEAP_SPAN_LARGE };

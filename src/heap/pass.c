@@ -65,9 +65,17 @@ static void take_caches(struct pass *pass, struct thread_heap *heap) {
     if (is_full) steal_finish(&pass->steal, pass->cause == PASS_TRIM);
 }
 
-static bool slab_is_due(const struct pass *pass, struct span *slab) {
+/* A heap that is being loaded would otherwise have each new slab cut short, and need three times
+ * the descriptors, which outlast it. */
+static bool is_being_filled(const struct thread_heap *heap, const struct span *slab) {
+    return heap->host && heap->classes[slab->size_class].open.front == slab;
+}
+
+static bool slab_is_due(const struct pass *pass, const struct thread_heap *heap,
+                        struct span *slab) {
     if (pass->cause == PASS_TRIM || !slab->available) return true;
-    if (pass->cause == PASS_GROWTH) return slab->available >= slab->usable / 2;
+    if (pass->cause == PASS_GROWTH)
+        return slab->available >= slab->usable / 2 && !is_being_filled(heap, slab);
     return slab->age == IDLE_PERIODS || ++slab->age == IDLE_PERIODS;
 }
 
@@ -75,7 +83,7 @@ static bool slab_is_due(const struct pass *pass, struct span *slab) {
 static struct arena *cut_some_slabs(struct pass *pass, struct thread_heap *heap) {
     for (int i = 0; i < SPANS_PER_STEP && pass->slabs_left && heap->changed.front; i++) {
         struct span *slab = heap->changed.front;
-        if (!slab_is_due(pass, slab))
+        if (!slab_is_due(pass, heap, slab))
             slabs_rotate_changed(heap);
         else if (!slab_cut_holes(heap, slab))
             return slab->page->arena;

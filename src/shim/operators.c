@@ -122,9 +122,16 @@ static NOINLINE void *new_slowly(size_t size, size_t alignment, unsigned form, c
     }
 }
 
+static NOINLINE void *new_tagged(size_t size, unsigned form, const void *caller) {
+    void *block = api_try_tagged(size, caller);
+    return LIKELY(block) ? tagged_begin(fast_heaps.tagged, block, scopes.tag, size)
+                         : new_slowly(size, 0, form, caller);
+}
+
 static NOINLINE void *new_again(size_t size, size_t alignment, unsigned form, const void *caller) {
-    void *block = fast_heaps.has_operators && !alignment ? api_try_scoped(size, caller) : NULL;
-    return block ? block : new_slowly(size, alignment, form, caller);
+    if (!fast_heaps.has_operators || alignment) return new_slowly(size, alignment, form, caller);
+    if (scopes.tag) return new_tagged(size, form, caller);
+    return api_try_set_heap(size, caller) ?: new_slowly(size, 0, form, caller);
 }
 
 static void forward_delete(void *block, size_t size, size_t alignment, unsigned form) {
@@ -154,8 +161,9 @@ static NOINLINE void delete_slowly(void *block, size_t size, size_t alignment, u
 
 static NOINLINE void delete_again(void *block, size_t size, size_t alignment, unsigned form,
                                   const void *caller) {
-    if (!LOAD_RELAXED(api_has_other_blocks) || !fast_heaps.has_operators ||
-        !api_try_free_tagged(block))
+    if (fast_heaps.has_operators && api_try_free_again(block))
+        fast_heaps.delete = fast_heaps.free;
+    else
         delete_slowly(block, size, alignment, form, caller);
 }
 

@@ -1,53 +1,86 @@
 /* The tracker's part in destroying a heap. Its tracked blocks are freed one by one, so that the
- * hooks, the profile and the quarantine see what they would of any free. Their spans go to the
- * default heap first, since the quarantine may hold on to them. */
+ * hooks, the profile and the quarantine see what they would of any free. Their spans then go to the
+ * default heap, since the quarantine may hold on to them. */
 #include "heap/heaps.h"
+#include "heap/inspect.h"
+#include "os/private_map.h"
+#include "os/threads/unwinding.h"
 #include "track/core/header.h"
 #include "track/tagged.h"
 #include "track/track.h"
 
-/* For each stop of the world. They are listed on the stack, so this needs no memory. */
-enum { SPANS_AT_ONCE = 32 };
+/* With no memory for a list of them all, blocks are freed this many at a time. */
+enum { FEW = 256 };
 
-static struct heap_block slot_at(const struct heap_span_blocks *span, size_t index) {
-    struct heap_block slot = span->first;
-    slot.start += index * slot.size;
-    return slot;
+struct doomed {
+    char *bytes;
+    enum track_kind kind;
+};
+
+struct emptying {
+    const void *caller;
+    struct array all; /* of struct doomed */
+    struct doomed few[FEW];
+    size_t few_count;
+    bool is_repeat; /* so the damaged blocks have been reported */
+};
+
+static void add(struct emptying *job, struct doomed block) {
+    if (!job->all.failed) array_append(&job->all, &block, 1);
+    if (job->all.failed) job->few[job->few_count++] = block;
 }
 
-#define EACH_LIVE(index, span)                                                                     \
-    for (size_t(index) = 0;                                                                        \
-         ((index) = bitmap_find((span)->live, index, (span)->count, true)) < (span)->count;        \
-         (index)++)
-
-/* A block in the quarantine may be given to another thread as soon as the world resumes. */
-static void leave_out_freed(struct heap_span_blocks *span) {
-    EACH_LIVE (index, span) {
+/* A block whose header is damaged is listed too, and is reported as it would be by its own free. */
+static void list_run(struct heap_block slot, size_t count, void *context) {
+    struct emptying *job = context;
+    size_t usual = slot.partition == PARTITION_COMPACT ? COMPACT_PREFIX : HEADER_SIZE;
+    for (; count-- && job->few_count < FEW; slot.start += slot.size) {
         struct tracked_block block;
-        if (header_says_freed(slot_at(span, index)) && header_read(slot_at(span, index), &block))
-            bitmap_clear(span->live, index, index + 1);
+        __builtin_prefetch(slot.start + 8 * slot.size);
+        if (!header_read(slot, &block)) {
+            if (!job->is_repeat) add(job, (struct doomed){slot.start + usual, TRACK_MALLOC});
+        } else if (!block.header.freed) {
+            add(job, (struct doomed){tracked_bytes(&block), block.header.kind});
+        }
     }
 }
 
-/* A block whose header is damaged is reported, as it would be by its own free. */
-static void free_slot(struct heap_block slot, const void *caller) {
-    struct tracked_block block;
-    bool is_read = header_read(slot, &block);
-    size_t usual = slot.partition == PARTITION_COMPACT ? COMPACT_PREFIX : HEADER_SIZE;
-    char *bytes = is_read ? tracked_bytes(&block) : slot.start + usual;
-    enum track_kind kind = is_read ? block.header.kind : TRACK_MALLOC;
-    if (!track_try_free(bytes, TRACK_NO_SIZE, kind, caller))
-        track_free(bytes, TRACK_NO_SIZE, kind, caller);
+static void free_each(const struct doomed *blocks, size_t count, const void *caller) {
+    for (const struct doomed *block = blocks; block < blocks + count; block++)
+        if (!track_try_free(block->bytes, TRACK_NO_SIZE, block->kind, caller))
+            track_free(block->bytes, TRACK_NO_SIZE, block->kind, caller);
+}
+
+static void free_listed(void *context) {
+    const struct emptying *job = context;
+    if (job->all.count) free_each(job->all.items, job->all.count, job->caller);
+    free_each(job->few, job->few_count, job->caller);
+}
+
+static void forget_list(void *job) {
+    array_release(&((struct emptying *)job)->all);
+}
+
+static void free_tracked_blocks(struct heap *heap, const void *caller) {
+    struct emptying job = {.caller = caller};
+    do {
+        job.all = ARRAY_OF(struct doomed);
+        job.few_count = 0;
+        stop_the_world();
+        heap_each_run_in(heap, TRACKED_PARTITIONS, list_run, &job);
+        resume_the_world();
+        os_call_and_clean_up(free_listed, forget_list, &job); /* a hook may throw */
+        job.is_repeat = true;
+    } while (job.few_count == FEW);
 }
 
 void track_empty_heap(struct heap *heap, const void *caller) {
-    struct heap_span_blocks spans[SPANS_AT_ONCE];
-    while (heap_has_spans(heap, TRACKED_PARTITIONS) && stop_the_world()) {
-        size_t count = heap_hand_over(heap, TRACKED_PARTITIONS, spans, SPANS_AT_ONCE);
-        for (size_t i = 0; i < count; i++) leave_out_freed(&spans[i]);
+    ASSERT(!thread_is_interrupted(), "the world can be stopped");
+    if (heap_has_spans(heap, TRACKED_PARTITIONS)) {
+        free_tracked_blocks(heap, caller);
+        stop_the_world();
+        heap_hand_over(heap, TRACKED_PARTITIONS);
         resume_the_world();
-        for (const struct heap_span_blocks *span = spans; span < spans + count; span++)
-            EACH_LIVE (index, span) free_slot(slot_at(span, index), caller);
     }
     tagged_forget_heap(heap);
 }

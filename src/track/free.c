@@ -102,7 +102,7 @@ bool track_free_compact(void *block) {
     struct track_thread *thread = this_thread;
     struct compact_header *header = (struct compact_header *)((uintptr_t)block - COMPACT_PREFIX);
     struct thread_heap *heap = heap_thread.own[PARTITION_COMPACT];
-    struct bin *bin = heap_bin_for(heap, header);
+    struct bin *bin = heap_bin_for(heap, header, &(uintptr_t){0});
     if (UNLIKELY(!bin || !has_room_for_header(block, COMPACT_PREFIX) || hooks_want_frees() ||
                  !fast_path_is_open(thread)))
         return false;

@@ -14,14 +14,12 @@ static void *label_of(struct span *span, const char *block) {
                                        : &span->label;
 }
 
-/* False if the block is too long for a label to describe. */
-static bool write_label(void *block, uint32_t tag, size_t size) {
+static void write_label(void *block, uint32_t tag, size_t size) {
     struct span *span = address_map_span(block);
-    if (end_of(span) - size > SLACK_MAX) return false;
+    ASSERT(end_of(span) - size <= SLACK_MAX, "a label can give a block's slack");
     struct label label = label_for(tag, end_of(span) - size);
     memcpy(label_of(span, block), &label, LABEL_SIZE);
     tagged_count_in_heap(heap_table_get(span_heap(span)), tag, size);
-    return true;
 }
 
 static size_t with_label(size_t size) {
@@ -31,9 +29,8 @@ static size_t with_label(size_t size) {
 static void *alloc_uncounted(struct heap *heap, uint32_t tag, size_t size, size_t alignment,
                              unsigned form) {
     void *block = heap_alloc_from(heap, PARTITION_TAGGED, with_label(size), alignment, form);
-    bool is_labelled = block && write_label(block, tag, size);
-    ASSERT(is_labelled || !block, "a new block has little slack");
-    return is_labelled ? block : NULL;
+    if (block) write_label(block, tag, size);
+    return block;
 }
 
 void *tagged_alloc(struct heap *heap, uint32_t tag, size_t size, size_t alignment, unsigned form) {
@@ -79,7 +76,8 @@ void tagged_free(void *block) {
 }
 
 static void *relabel(void *block, const struct block *old, uint32_t tag, size_t size) {
-    if (!block || !write_label(block, tag, size)) return NULL;
+    if (!block) return NULL;
+    write_label(block, tag, size);
     tagged_count_in_heap(heap_at(block), old->tag, -(size_t)old->size);
     return block;
 }

@@ -16,29 +16,38 @@ struct label {
     uint16_t slack; /* after the game's bytes, plus SLACK_BIAS */
 };
 
-/* Neither zeros nor ones pass for a label. */
-enum { LABEL_SIZE = sizeof(struct label), SLACK_BIAS = 0x4000, SLACK_MAX = 0x3fff };
+/* Neither zeros nor ones pass for a label, since they give more slack than any small block has. */
+enum { LABEL_SIZE = sizeof(struct label), SLACK_BIAS = 0x4000, SLACK_MAX = SMALL_MAX + GRANULE };
 _Static_assert((int)TAGS_MAX <= HEAP_LABELS, "a heap has a count for each tag");
 
 ALWAYS_INLINE struct label label_for(uint32_t tag, size_t slack) {
     return (struct label){0, (uint8_t)tag, (uint16_t)(slack + SLACK_BIAS)};
 }
 
+/* More than the block's capacity if the label is damaged. */
 ALWAYS_INLINE size_t label_slack(struct label label) {
-    return (size_t)label.slack - SLACK_BIAS;
+    return (uint16_t)(label.slack - SLACK_BIAS);
+}
+
+ALWAYS_INLINE size_t capacity_of(size_t doubled_class) {
+    const char *sizes = (const char *)size_classes[PARTITION_TAGGED];
+    return ((const struct size_class *)(sizes + doubled_class * (sizeof(struct size_class) / 2)))
+        ->size;
 }
 
 ALWAYS_INLINE void tagged_count_in_heap(struct heap *heap, uint32_t tag, size_t change) {
-    if (heap != &default_heap) ADD_RELAXED(heap->labelled[tag], change);
+    if (UNLIKELY(heap->number)) ADD_RELAXED(heap->labelled[tag], change);
 }
 
-/* The fast paths, for one of the calling thread's tagged thread heaps or no_heap. The first gives
- * NULL and the second false if it has done nothing. */
-ALWAYS_INLINE void *tagged_try_alloc(struct thread_heap *own, uint32_t tag, size_t size) {
-    char *block =
-        size <= SMALL_MAX - LABEL_SIZE ? take_shortcut(own, size + LABEL_SIZE, size) : NULL;
-    if (UNLIKELY(!block)) return NULL;
-    size_t capacity = size_classes[PARTITION_TAGGED][class_of(size + LABEL_SIZE)].size;
+/* The fast paths, for one of the calling thread's tagged thread heaps or no_heap. They fail having
+ * done nothing. A block that the first gives must be passed to the second, which returns it. */
+ALWAYS_INLINE void *tagged_try_take(struct thread_heap *own, size_t size) {
+    return LIKELY(size <= SMALL_MAX - LABEL_SIZE) ? take_shortcut(own, size + LABEL_SIZE, size)
+                                                  : NULL;
+}
+
+ALWAYS_INLINE void *tagged_begin(struct thread_heap *own, char *block, uint32_t tag, size_t size) {
+    size_t capacity = capacity_of(doubled_class_of(size + LABEL_SIZE));
     struct label label = label_for(tag, capacity - size);
     memcpy(block + capacity - LABEL_SIZE, &label, LABEL_SIZE);
     tagged_count_in_heap(own->heap, tag, size);
@@ -46,16 +55,14 @@ ALWAYS_INLINE void *tagged_try_alloc(struct thread_heap *own, uint32_t tag, size
 }
 
 ALWAYS_INLINE bool tagged_try_free(struct thread_heap *own, char *block) {
-    uintptr_t found = slab_table_own(own, block);
-    if (found >= 2 * CLASS_COUNT) return false;
-    size_t capacity = size_classes[PARTITION_TAGGED][found / 2].size;
+    uintptr_t doubled_class;
+    struct bin *bin = heap_bin_for(own, block, &doubled_class);
+    if (!bin) return false;
+    size_t capacity = capacity_of(doubled_class);
     struct label label;
     memcpy(&label, block + capacity - LABEL_SIZE, LABEL_SIZE);
     size_t slack = label_slack(label);
-    if (UNLIKELY(slack > min_size(capacity, SLACK_MAX) || own->countdown <= 0 ||
-                 !bin_push(bin_at(own->bins, found), block)))
-        return false;
-    own->countdown--;
+    if (UNLIKELY(slack > capacity || !heap_push_quietly(own, bin, block))) return false;
     tagged_count_in_heap(own->heap, label.tag, slack - capacity);
     tag_subtract(label.tag, capacity - slack);
     return true;

@@ -1,9 +1,11 @@
 /* Frees from other threads that race the owner's exit and a trim, steals from a bin that is in use,
- * holes that are cut in a slab, and large blocks that race mapping, purging and prefaulting.
+ * holes that are cut in a slab, large blocks that race mapping, purging and prefaulting, and heaps
+ * that are destroyed during a trim.
  * Compiled like the heap itself. */
 #include "config/options.h"
 #include "explorer.h"
 #include "heap/fast.h"
+#include "heap/heaps.h"
 #include "heap/inspect.h"
 #include "heap/local/slab.h"
 
@@ -12,9 +14,10 @@ enum { BLOCKS = 4 };
 
 static size_t block_size = 512;
 static uint64_t *blocks[BLOCKS];
+static struct heap *heap = &default_heap;
 
 static void allocate(int index) {
-    blocks[index] = heap_alloc_fast(PARTITION_PLAIN, block_size);
+    blocks[index] = heap_alloc_fast_from(heap, PARTITION_PLAIN, block_size);
     if (!blocks[index]) explorer_fail("an allocation failed");
     system_watch(blocks[index]);
     *blocks[index] = index + 1;
@@ -352,9 +355,52 @@ static void allocate_second(void) {
     allocate(1);
 }
 
+static void create(void) {
+    heap = heap_create("level");
+}
+
+/* The sender's outbox has a block of the owner's slab, and the owner's bin has others. */
+static void prepare_created_heap(size_t size) {
+    block_size = size;
+    as_thread(OWNER, start);
+    as_thread(OWNER, create);
+    as_thread(OWNER, allocate_four_and_free_two);
+    as_thread(SENDER, attach);
+    as_thread(SENDER, free_first);
+}
+
+static void prepare_heap_of_small_blocks(void) {
+    prepare_created_heap(512);
+}
+
+static void prepare_heap_of_large_blocks(void) {
+    prepare_created_heap(MB);
+}
+
+/* The next heap has the same lodgers, unless the trim has held up the first one's end. */
+static void destroy_and_create(void) {
+    blocks[1] = NULL;
+    heap_destroy(heap);
+    create();
+    allocate(1);
+}
+
+static void use_the_default_heap(void) {
+    uint64_t *block = heap_alloc(block_size);
+    system_watch(block);
+    *block = 4;
+    blocks[3] = block;
+}
+
+static void allocate_third_and_free_it(void) {
+    allocate(2);
+    release(2);
+}
+
 static void free_all_and_require_nothing_left(void) {
     for (int index = 0; index < BLOCKS; index++) release(index);
     for (size_t i = 0; i < ballast_count; i++) heap_free(ballast[i]);
+    heap_finish_destroying();
     heap_trim();
     struct heap_stats stats;
     heap_get_stats(&stats);
@@ -406,5 +452,20 @@ const struct scenario scenarios[] = {
      check,
      1},
     {"prefaulting", prepare_prefaulting, {allocate_first_two, trim, work_in_background}, check, 1},
+    {"destroying",
+     prepare_heap_of_small_blocks,
+     {destroy_and_create, use_the_default_heap, trim},
+     check,
+     1},
+    {"destroying-large",
+     prepare_heap_of_large_blocks,
+     {use_the_default_heap, destroy_and_create, trim},
+     check,
+     1},
+    {"lodgers",
+     prepare_heap_of_large_blocks,
+     {allocate_third_and_free_it, free_second, trim},
+     check,
+     1},
 };
 const size_t scenario_count = COUNT_OF(scenarios);

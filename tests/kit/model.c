@@ -2,6 +2,7 @@
 
 #include "config/options.h"
 #include "heap/fast.h"
+#include "heap/heaps.h"
 #include "heap/inspect.h"
 #include "random.h"
 #include "require.h"
@@ -19,7 +20,8 @@ static void require_contents(const struct model_block *block, size_t length) {
 static void require_located(const struct model_block *block, size_t offset) {
     struct heap_block found = {0};
     enum heap_place place = heap_locate(block->start + offset, &found);
-    REQUIRE(place == HEAP_BLOCK && found.start == block->start && found.size == block->capacity,
+    REQUIRE(place == HEAP_BLOCK && found.start == block->start && found.size == block->capacity &&
+                found.heap == block->heap->number,
             "%p + %zu is not located in its block", block->start, offset);
 }
 
@@ -27,17 +29,22 @@ static bool is_large(const char *start) {
     return span_use(address_map_span(start)) == SPAN_LARGE;
 }
 
-static void adopt(struct model *model, size_t slot, char *start, size_t size) {
+static struct heap *chosen(const struct model *model) {
+    return model->chosen ?: &default_heap;
+}
+
+static void adopt(struct model *model, size_t slot, struct heap *heap, char *start, size_t size) {
     size_t capacity = heap_block_size(start);
     REQUIRE(capacity >= size && capacity, "%zu bytes were asked for, and %zu given", size,
             capacity);
-    REQUIRE(heap_small_size(PARTITION_PLAIN, start) == (is_large(start) ? 0 : capacity),
+    REQUIRE(heap_small_size(PARTITION_PLAIN, start) ==
+                (is_large(start) || heap->number ? 0 : capacity),
             "%p has two capacities", start);
     REQUIRE(heap_partition_at(start) == PARTITION_PLAIN, "%p is in the wrong partition", start);
     /* All of the capacity is the game's, by malloc_usable_size. */
     struct model_block *block = &model->slots[slot];
     *block = (struct model_block){start, capacity,
-                                  .pattern = {scramble(++model->blocks_made), capacity}};
+                                  .pattern = {scramble(++model->blocks_made), capacity}, heap};
     model->live_bytes += capacity;
     pattern_write(start, block->pattern);
     require_located(block, capacity - 1);
@@ -53,14 +60,16 @@ static void require_cause(size_t size) {
 
 void model_alloc(struct model *model, size_t slot, size_t size, size_t alignment) {
     model_free(model, slot);
-    char *start = alignment
-                      ? heap_try_shortcut_aligned(heap_thread.own[PARTITION_PLAIN], size, alignment)
-                      : heap_alloc_fast(PARTITION_PLAIN, size);
-    if (!start && alignment) start = heap_alloc_in(PARTITION_PLAIN, size, alignment);
+    struct heap *heap = chosen(model);
+    struct thread_heap *own = thread_heap_at_hand(heap->number, PARTITION_PLAIN);
+    char *start = alignment ? heap_try_shortcut_aligned(own, size, alignment)
+                            : heap_alloc_fast_from(heap, PARTITION_PLAIN, size);
+    if (!start && alignment)
+        start = heap_alloc_from(heap, PARTITION_PLAIN, size, alignment, BLOCK_PLAIN);
     REQUIRE((uintptr_t)start % max_size(alignment, HEAP_ALIGNMENT) == 0,
             "%p, of %zu bytes, is not aligned to %zu", start, size, alignment);
     if (start)
-        adopt(model, slot, start, size);
+        adopt(model, slot, chosen(model), start, size);
     else
         require_cause(size);
 }
@@ -68,10 +77,10 @@ void model_alloc(struct model *model, size_t slot, size_t size, size_t alignment
 void model_alloc_zeroed(struct model *model, size_t slot, size_t size) {
     model_free(model, slot);
     char *start =
-        heap_alloc_from(&default_heap, PARTITION_PLAIN, size, HEAP_ALIGNMENT, BLOCK_ZEROED);
+        heap_alloc_from(chosen(model), PARTITION_PLAIN, size, HEAP_ALIGNMENT, BLOCK_ZEROED);
     REQUIRE(!start || is_all_zero(start, size), "%p, of %zu bytes, is not zeroed", start, size);
     if (start)
-        adopt(model, slot, start, size);
+        adopt(model, slot, chosen(model), start, size);
     else
         require_cause(size);
 }
@@ -98,7 +107,28 @@ void model_resize(struct model *model, size_t slot, size_t size, bool may_move) 
     block->start = resized;
     require_contents(block, size);
     model->live_bytes -= block->capacity;
-    adopt(model, slot, resized, size);
+    adopt(model, slot, block->heap, resized, size);
+}
+
+void model_choose_heap(struct model *model, size_t index) {
+    model->chosen = NULL;
+    if (index >= MODEL_HEAPS) return;
+    if (!model->heaps[index]) model->heaps[index] = heap_create("model");
+    model->chosen = model->heaps[index];
+}
+
+void model_destroy_heap(struct model *model, size_t index) {
+    struct heap *heap = model->heaps[index];
+    if (!heap) return;
+    for (struct model_block *at = model->slots; at < model->slots + MODEL_SLOTS; at++) {
+        if (!at->start || at->heap != heap) continue;
+        require_contents(at, SIZE_MAX);
+        model->live_bytes -= at->capacity;
+        at->start = NULL;
+    }
+    heap_destroy(heap);
+    model->heaps[index] = NULL;
+    if (model->chosen == heap) model->chosen = NULL;
 }
 
 /* A set of blocks, as sums that do not depend on their order. */
@@ -126,6 +156,7 @@ static void count_run(struct heap_block first, size_t count, void *context) {
 struct survey {
     size_t mapped, pages, live_bytes;
     char *end;
+    size_t in_spans[1 + MODEL_HEAPS]; /* by a heap's number */
 };
 
 static void survey_span(const struct heap_span *span, void *context) {
@@ -136,7 +167,19 @@ static void survey_span(const struct heap_span *span, void *context) {
     survey->pages += opens_page;
     survey->mapped += span->size;
     survey->live_bytes += span->live_bytes;
+    survey->in_spans[span->heap] += span->size;
     survey->end = span->start + span->size;
+}
+
+static void audit_heap(const struct model *model, struct heap *heap, size_t in_spans) {
+    size_t live_bytes = 0;
+    for (const struct model_block *at = model->slots; at < model->slots + MODEL_SLOTS; at++)
+        if (at->start && at->heap == heap) live_bytes += at->capacity;
+    struct heap_usage usage;
+    heap_get_usage(heap, &usage);
+    REQUIRE(usage.in_use == live_bytes && usage.in_spans == in_spans,
+            "a heap has %zu bytes in %zu, but says %zu in %zu", live_bytes, in_spans, usage.in_use,
+            usage.in_spans);
 }
 
 static void audit_totals(const struct model *model) {
@@ -152,6 +195,8 @@ static void audit_totals(const struct model *model) {
     REQUIRE(stats.in_use <= stats.in_spans && stats.in_spans <= stats.peak_in_spans &&
                 stats.in_spans + max_size(stats.free_resident, stats.largest_free) <= stats.mapped,
             "the statistics contradict each other");
+    for (struct heap *const *heap = model->heaps; heap < model->heaps + MODEL_HEAPS; heap++)
+        if (*heap) audit_heap(model, *heap, survey.in_spans[(*heap)->number]);
 }
 
 void model_audit(const struct model *model) {
@@ -171,6 +216,7 @@ void model_audit(const struct model *model) {
 }
 
 void model_finish(struct model *model) {
+    for (size_t index = 0; index < MODEL_HEAPS; index++) model_destroy_heap(model, index);
     for (size_t slot = 0; slot < MODEL_SLOTS; slot++) model_free(model, slot);
     heap_trim();
     struct heap_stats stats;

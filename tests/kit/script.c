@@ -60,6 +60,7 @@ static void tidy(struct script *script) {
     if (how % 8 == 2) heap_housekeep(UINT64_MAX);
     if (how % 8 == 3) heap_housekeep(how * 100); /* stops in the middle of a round */
     if (how % 8 == 4) model_audit(&script->model);
+    if (how % 8 == 5) model_destroy_heap(&script->model, how / 8 % MODEL_HEAPS);
 }
 
 static void step(struct script *script) {
@@ -87,6 +88,7 @@ static void step(struct script *script) {
 
 static void take_turn(void *context) {
     struct script *script = context;
+    model_choose_heap(&script->model, take(script) % (2 * MODEL_HEAPS));
     for (size_t left = take(script) % 64 + 1; left && script->next < script->end; left--)
         step(script);
 }

@@ -67,6 +67,10 @@ static void report(size_t workers) {
     sumac_get_heap_stats(&stats, sizeof stats);
     /* What is left is libc's, such as the TLS tables of cached stacks. */
     REQUIRE(stats.in_use < 256 * KB, "%zu bytes were lost", stats.in_use);
+    struct sumac_tag_stats tag;
+    sumac_get_tag_stats(sumac_tag_named("soak"), &tag, sizeof tag);
+    REQUIRE(tag.peak_bytes && !tag.live_bytes, "the tag has %" PRIu64 " bytes left",
+            tag.live_bytes);
     printf("tracking %s: %" PRIu64 " calls on %zu threads at a time, %" PRIu64 " in all;",
            switches_levels       ? "switched"
            : sumac_is_tracking() ? "on"
@@ -105,6 +109,7 @@ int main(int count, char **arguments) {
             "the background thread is not as the options ask");
     for (size_t i = 0; i < TASK_COUNT + workers; i++) pthread_join(threads[i], NULL);
     market_clear();
+    levels_end();
     require_sound_heap();
     report(workers);
     return 0;

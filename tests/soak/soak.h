@@ -26,6 +26,10 @@ void worker_clear(struct worker *worker);
 /* Checks and frees the blocks that are on their way between threads. */
 void market_clear(void);
 
+/* Destroys one of the heaps that the workers share, with the blocks in it, and makes another. */
+void levels_replace_one(void);
+void levels_end(void);
+
 struct task {
     const char *name;
     void (*run)(void);
@@ -35,7 +39,7 @@ struct task {
     _Atomic unsigned times;
 };
 
-enum { TASK_COUNT = 6 };
+enum { TASK_COUNT = 7 };
 extern struct task tasks[TASK_COUNT];
 extern const char *plugin_path;
 extern bool switches_levels; /* before each flag */

@@ -88,6 +88,7 @@ struct task tasks[TASK_COUNT] = {
     {.name = "forks", .run = fork_a_child, .pause_ms = 100},
     {.name = "plugin loads", .run = load_a_plugin, .pause_ms = 5},
     {.name = "trims", .run = trim, .pause_ms = 50},
+    {.name = "heaps destroyed", .run = levels_replace_one, .pause_ms = 5},
     {.name = "checks", .run = check, .pause_ms = 100},
     {.name = "flags",
      .run = flag,

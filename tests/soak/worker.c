@@ -2,10 +2,18 @@
 #include "kit/require.h"
 #include "soak.h"
 
-#include <sumac/heap.h>
+#include <pthread.h>
+#include <sumac/sumac.h>
 
 /* Each exchange pairs with the one before it, and so hands over a holding and its block. */
 static struct holding *_Atomic market[1024];
+
+/* A heap, and the blocks in it. Workers hold the lock as readers while they use either. */
+static struct level {
+    pthread_rwlock_t lock;
+    sumac_heap *heap;
+    struct holding *_Atomic market[256];
+} levels[3] = {[0 ... 2] = {.lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP}};
 
 static size_t random_size(struct worker *worker) {
     uint32_t rarity = random_below(&worker->random, 1 << 20);
@@ -55,24 +63,64 @@ static void release(struct holding *holding) {
     holding->start = NULL;
 }
 
-static void trade(struct worker *worker, struct holding *holding) {
+static void trade(struct worker *worker, struct holding *holding, struct holding *_Atomic *stall) {
     struct holding *parcel = sumac_malloc(sizeof *parcel);
     REQUIRE(parcel, "a small block was refused");
     *parcel = *holding;
-    parcel = atomic_exchange(&market[random_below(&worker->random, COUNT_OF(market))], parcel);
+    parcel = atomic_exchange(stall, parcel);
     *holding = parcel ? *parcel : (struct holding){0};
     sumac_free(parcel);
     worker->calls += 2;
 }
 
+static void work_in_a_level(struct worker *worker) {
+    struct level *level = &levels[random_below(&worker->random, COUNT_OF(levels))];
+    if (pthread_rwlock_tryrdlock(&level->lock) != 0) return;
+    sumac_set_heap(level->heap);
+    for (uint32_t left = level->heap ? random_below(&worker->random, 64) : 0; left; left--) {
+        struct holding holding;
+        acquire(worker, &holding);
+        trade(worker, &holding,
+              &level->market[random_below(&worker->random, COUNT_OF(level->market))]);
+        if (holding.start && left % 4 == 0) resize(worker, &holding);
+        REQUIRE(!holding.start || sumac_heap_of(holding.start) == level->heap,
+                "%p has left its heap", holding.start);
+        if (left % 8) release(&holding);
+    }
+    sumac_set_heap(NULL);
+    pthread_rwlock_unlock(&level->lock);
+}
+
+static void replace_heap(struct level *level, sumac_heap *next) {
+    pthread_rwlock_wrlock(&level->lock);
+    for (size_t i = 0; i < COUNT_OF(level->market); i++) {
+        struct holding *parcel = atomic_exchange(&level->market[i], NULL);
+        if (parcel) require_contents(parcel, SIZE_MAX);
+    }
+    sumac_heap_destroy(level->heap);
+    level->heap = next;
+    pthread_rwlock_unlock(&level->lock);
+}
+
+void levels_replace_one(void) {
+    static unsigned turn;
+    replace_heap(&levels[turn++ % COUNT_OF(levels)], sumac_heap_create("level"));
+}
+
+void levels_end(void) {
+    for (size_t i = 0; i < COUNT_OF(levels); i++) replace_heap(&levels[i], NULL);
+}
+
 void worker_churn(struct worker *worker, uint64_t calls) {
+    sumac_set_tag(random_below(&worker->random, 4) ? SUMAC_NO_TAG : sumac_tag_named("soak"));
+    work_in_a_level(worker);
     for (uint64_t end = worker->calls + calls; worker->calls < end;) {
         uint32_t choice = random_below(&worker->random, WORKER_SLOTS * 16);
         struct holding *holding = &worker->slots[choice / 16];
         if (!holding->start) {
             acquire(worker, holding);
         } else if (choice % 16 < 2) {
-            trade(worker, holding);
+            trade(worker, holding, &market[random_below(&worker->random, COUNT_OF(market))]);
         } else if (choice % 16 < 4) {
             resize(worker, holding);
         } else {
@@ -80,6 +128,7 @@ void worker_churn(struct worker *worker, uint64_t calls) {
             worker->calls++;
         }
     }
+    sumac_set_tag(SUMAC_NO_TAG);
 }
 
 void worker_clear(struct worker *worker) {

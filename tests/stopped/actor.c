@@ -14,12 +14,14 @@ enum { KB = 1024, SLOTS = 256, BURST = 48, PATH_BITS = 14, BUDGET = 4000 * KB };
 
 static size_t *_Atomic shared[SLOTS]; /* each exchange pairs with the one before it */
 static sumac_tag tag;
+static sumac_heap *heap;
 
 static void ignore_excess(sumac_tag over, uint64_t live_bytes, uint64_t budget, void *context) {
     (void)over, (void)live_bytes, (void)budget, (void)context;
 }
 
 void actors_start(void) {
+    heap = sumac_heap_create("actors");
     tag = sumac_tag_named("actors");
     sumac_set_tag_budget(tag, BUDGET, ignore_excess, NULL);
 }
@@ -114,7 +116,10 @@ static void change_mapping(struct actor *actor) {
 }
 
 void actor_play(struct actor *actor) {
-    sumac_tag outer = sumac_set_tag(tag);
+    /* The tests know the actors' tracked blocks by their tag. */
+    bool is_tagged = sumac_is_tracking() || random_below(&actor->random, 2);
+    sumac_tag outer = sumac_set_tag(is_tagged ? tag : SUMAC_NO_TAG);
+    sumac_set_heap(random_below(&actor->random, 3) ? NULL : heap);
     uint32_t choice = random_below(&actor->random, 512);
     size_t size = choose_size(actor);
     free(swap_shared(actor, mark(actor, allocate(actor, size), size)));
@@ -125,6 +130,7 @@ void actor_play(struct actor *actor) {
         sumac_mark_frame();
         actor->frames++;
     }
+    sumac_set_heap(NULL);
     sumac_set_tag(outer);
 }
 

@@ -5,8 +5,8 @@ test('tracker',
   suite: ['track', 'unit'], timeout: 300)
 
 test('tracker off',
-  executable('test-tracker-off', 'test_heaps.c', 'test_heaps_model.c', 'test_levels.c',
-    'test_off.c', 'test_sampling.c', 'profile/test_bounds.c',
+  executable('test-tracker-off', 'test_levels.c', 'test_off.c', 'test_sampling.c',
+    'heaps/test_heaps.c', 'heaps/test_model.c', 'profile/test_bounds.c',
     dependencies: [kit_dep, core_dep, criterion, threads, cc.find_library('m')]),
   suite: ['track', 'unit'], timeout: 120)
 

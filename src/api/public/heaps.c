@@ -60,19 +60,22 @@ ALWAYS_INLINE void *try_any(const sumac_heap *handle, size_t size) {
     enum partition partition = scopes.tag ? PARTITION_TAGGED : PARTITION_PLAIN;
     struct thread_heap *own = handle ? lodger_for(handle, partition) : heap_thread.own[partition];
     if (!scopes.tag) return heap_try_shortcut(own, size);
-    return scopes.internal ? NULL : tagged_try_alloc(own, scopes.tag, size);
+    void *block = scopes.internal ? NULL : tagged_try_take(own, size);
+    return block ? tagged_begin(own, block, scopes.tag, size) : NULL;
 }
 
 static NOINLINE void *alloc_again(sumac_heap *handle, size_t size, const void *caller) {
+    if (!handle && !scopes.tag) lodger_cache_default();
     return try_any(handle, size)
                ?: api_alloc_from(api_heap((uintptr_t)handle, "sumac_heap_alloc"), size,
                                  HEAP_ALIGNMENT, false, caller);
 }
 
 void *sumac_heap_alloc(sumac_heap *handle, size_t size) {
-    struct thread_heap *lodger = lodger_cached((uintptr_t)handle, PARTITION_PLAIN);
-    bool is_open = LOAD_RELAXED(lodger->heap->handle) == (uintptr_t)handle && !scopes.tag;
-    void *block = LIKELY(is_open) ? heap_try_shortcut(lodger, size) : NULL;
+    struct thread_heap *own = lodger_cached((uintptr_t)handle, PARTITION_PLAIN);
+    if (UNLIKELY(LOAD_RELAXED(own->heap->handle) != (uintptr_t)handle || scopes.tag))
+        return alloc_again(handle, size, CALLER);
+    void *block = heap_try_shortcut(own, size);
     return LIKELY(block) ? block : alloc_again(handle, size, CALLER);
 }
 

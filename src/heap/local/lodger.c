@@ -13,6 +13,11 @@ static void remember(struct thread_heap *host, struct thread_heap *lodger) {
     cache->of[lodger->partition][lodger->heap->number % CACHED_LODGERS] = lodger;
 }
 
+void lodger_cache_default(void) {
+    struct thread_heap *host = heap_thread.own[PARTITION_PLAIN];
+    if (host != &no_heap && !os_in_locked_section()) remember(host, host);
+}
+
 struct thread_heap *lodger_of(struct thread_heap *host, struct heap *heap,
                               enum partition partition) {
     if (!host) return NULL;

@@ -19,6 +19,17 @@ ALWAYS_INLINE struct thread_heap *lodger_cached(uintptr_t number, enum partition
     return heap_thread.own[PARTITION_PLAIN]->lodgers->of[partition][number % CACHED_LODGERS];
 }
 
+/* Puts the thread's plain part of the default heap there too, for callers that name that heap. */
+void lodger_cache_default(void);
+
+/* The calling thread's part of the heap with this number if it is at hand, and otherwise no_heap.
+ */
+ALWAYS_INLINE struct thread_heap *thread_heap_at_hand(unsigned number, enum partition partition) {
+    if (!number) return heap_thread.own[partition];
+    struct thread_heap *lodger = lodger_cached(number, partition);
+    return lodger->heap->number == number ? lodger : &no_heap;
+}
+
 /* Finds or makes a lodger of a host that the calling thread owns. NULL if there is no memory, as
  * there was not if `host` is NULL. */
 struct thread_heap *lodger_of(struct thread_heap *host, struct heap *heap,

@@ -9,8 +9,8 @@
 struct fast_heaps {
     /* The default heap's plain one, unless the thread has set a tag or a heap. */
     struct thread_heap *malloc, *new;
-    /* The plain one of whichever heap it last freed a block of. */
-    struct thread_heap *free, *delete;
+    /* The plain one and the tagged one of whichever heap it last freed such a block of. */
+    struct thread_heap *free, *delete, *free_tagged;
     /* The plain one of the heap that it has set, and the tagged one of that or the default heap. At
      * most one of these two and `malloc` is open. */
     struct thread_heap *set, *tagged;

@@ -1,5 +1,5 @@
 /* Heaps that a game creates: their limits, their misuse, and what destroying one leaves. */
-#include "fixture.h"
+#include "../fixture.h"
 #include "heap/inspect.h"
 #include "heap/local/lodger.h"
 #include "kit/death.h"
@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -35,7 +36,8 @@ static void load_level(void *unused) {
 }
 
 static void count_event(const struct sumac_block *block, sumac_site where, void *count) {
-    (void)block, (void)where;
+    (void)where;
+    cr_assert_eq(sumac_heap_of(block->address), level_heap);
     ++*(size_t *)count;
 }
 
@@ -56,6 +58,18 @@ Test(heaps, destroying_one_frees_its_blocks_and_no_others) {
         cr_assert(bytes_in_use() == before && !strcmp(survivor, "survivor"));
         sumac_remove_hooks(NULL, count_event, &frees);
     }
+}
+
+Test(heaps, one_can_be_destroyed_with_no_memory_to_spare) {
+    sumac_set_tracking(SUMAC_TRACK_LEAKS);
+    level_heap = sumac_heap_create("level");
+    load_level(NULL);
+    struct rlimit usual;
+    getrlimit(RLIMIT_AS, &usual);
+    setrlimit(RLIMIT_AS, &(struct rlimit){MB, usual.rlim_max});
+    sumac_heap_destroy(level_heap);
+    setrlimit(RLIMIT_AS, &usual);
+    cr_assert_eq(sumac_count_unflagged_allocs(), 0);
 }
 
 static void free_a_block_of_the_level(void *unused) {

@@ -1,7 +1,7 @@
 /* Seeded calls on heaps and under tags, from several threads and at changing levels. After each,
  * the figures must be those of a plain list of the live blocks. */
+#include "../fixture.h"
 #include "config/options.h"
-#include "fixture.h"
 #include "heap/heap.h"
 #include "kit/model.h"
 #include "kit/other_thread.h"
