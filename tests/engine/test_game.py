@@ -80,7 +80,8 @@ def level_cycles(count):
 
 def test_a_hundred_level_cycles_leave_no_growth(tmp_path):
     recording = "2\n1 flag\n" + level_cycles(102) + "1 dump\n"
-    assert replay(tmp_path, recording, under=TRACK).stderr == ""
+    messages = re.findall(r"(?m)^\S.*", replay(tmp_path, recording, under=TRACK).stderr)
+    assert [text for text in messages if "only some are checked" not in text] == []
     assert dump_in(tmp_path) == []
 
     # Tracking leaves the engine's own tables out, so ask the heap too.

@@ -59,10 +59,7 @@ void load_forget_requirements(sumac_load *load) {
 }
 
 void load_destroy(sumac_load *load) {
-    /* If unloading destroys a heap, a pointer that is left here would be reported. */
-    void *data = load->data;
-    load->data = NULL;
-    if (data && load->steps->unload) load->steps->unload(data, load->steps->context);
+    if (load->data && load->steps->unload) load->steps->unload(load->data, load->steps->context);
     load_forget_requirements(load);
     sumac_free(load->error);
     sumac_free(load);
