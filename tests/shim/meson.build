@@ -75,7 +75,6 @@ foreach build : [
     'stripped': static_cxx + '-s'}],
   [['-O0', '-std=c++20', '-U_FORTIFY_SOURCE'], {'unoptimised': []}],
   [['-O2', '-DOWN_NEW'], {'own-new': []}],
-  [['-O2', '-fno-exceptions'], {'stripped-no-exceptions': static_cxx + '-s'}],
 ]
   cases = static_library('set-heap-' + build[1].keys()[0], 'heaps/set_heap.cpp',
     kwargs: case_settings + {'cpp_args': case_settings['cpp_args'] + build[0]})
@@ -86,6 +85,9 @@ foreach build : [
       dependencies: [variant == 'archive' ? sumac_archive_dep : sumac_dep, threads, libdl])
   endforeach
 endforeach
+heap_programs += executable('set-heap-stripped-no-exceptions', 'heaps/no_exceptions.cpp',
+  link_whole: [case_main, case_support], link_args: static_cxx + '-s',
+  kwargs: case_settings + {'cpp_args': '-fno-exceptions', 'dependencies': [sumac_dep, threads, libdl]})
 heap_programs += executable('stale-pointers', 'heaps/stale.cpp',
   link_whole: [case_main, case_support], override_options: ['optimization=0', 'debug=true'],
   kwargs: case_settings + {'dependencies': [sumac_dep, threads, libdl]})

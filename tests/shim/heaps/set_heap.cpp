@@ -183,7 +183,6 @@ SURVIVES(iostreams) {
     MUST(std::getline(file, line) && line.find('-') != std::string::npos);
 }
 
-#ifdef __cpp_exceptions
 CASE(an_exception_outlives_the_heap_that_it_unwinds_through) {
     try {
         Level level;
@@ -203,7 +202,6 @@ SURVIVES(an_exception_ptr) {
         kept = std::current_exception();
     }
 }
-#endif
 
 CASE(a_std_thread_can_be_started_again) {
     int runs = 0;
