@@ -67,7 +67,7 @@ static struct os_exit_notice exit_notice = {.callback = on_thread_end};
 /* What libc allocates for Sumac's threads must not shift the game's allocation numbers. */
 #define ALLOCATE_AS_INTERNAL()                                                                     \
     KEEP_SCOPES();                                                                                 \
-    scopes.internal++
+    scopes_begin_internal()
 
 static void watch_first_thread(void) {
     ALLOCATE_AS_INTERNAL();

@@ -46,7 +46,7 @@ static inline enum level level_for(struct heap *heap, size_t size) {
 
 static inline void open_malloc(void) {
     if (UNLIKELY(scopes.tag | scopes.heap))
-        fast_heaps_follow(scopes.tag, scopes.heap);
+        scopes_open_fast_paths();
     else
         fast_heaps.malloc = heap_thread.own[PARTITION_PLAIN];
 }

@@ -39,13 +39,12 @@ static inline void api_expect_other_blocks(void) {
  * a bin, and fail having done nothing. The first is for a thread with no tag, and the second for
  * one with a tag, which then calls tagged_begin. */
 ALWAYS_INLINE void *api_try_set_heap(size_t size, const void *caller) {
-    bool is_open = scopes.heap && runtime_is_known_game_caller(caller) && !scopes.internal;
+    bool is_open = scopes.heap && runtime_is_known_game_caller(caller);
     return is_open ? heap_try_shortcut(fast_heaps.set, size) : NULL;
 }
 
 ALWAYS_INLINE void *api_try_tagged(size_t size, const void *caller) {
-    if (UNLIKELY(scopes.internal || (scopes.heap && !runtime_is_known_game_caller(caller))))
-        return NULL;
+    if (UNLIKELY(scopes.heap && !runtime_is_known_game_caller(caller))) return NULL;
     return tagged_try_take(fast_heaps.tagged, size);
 }
 
@@ -69,8 +68,18 @@ ALWAYS_INLINE bool api_try_free_again(void *block) {
 void *api_malloc_again(size_t size, const void *caller);
 void api_free_again(void *block, size_t size, const void *caller);
 
+/* The fast path of malloc or new, and then the same in the heap that is set, if nothing is sampled.
+ */
+ALWAYS_INLINE void *api_try_alloc(struct thread_heap *usual, struct thread_heap *const *set,
+                                  size_t size) {
+    if (LIKELY(size < LOAD_FOLDED(usual->free_below))) return pop_for_size(usual, size);
+    if (LIKELY(size < usual->sample_countdown)) return pop_counted(usual, size, size);
+    bool is_open = size < LOAD_FOLDED((*set)->free_below) && runtime_is_known_game_caller(CALLER);
+    return is_open ? pop_for_size(*set, size) : NULL;
+}
+
 ALWAYS_INLINE void *api_malloc(size_t size) {
-    void *block = heap_try_shortcut(fast_heaps.malloc, size);
+    void *block = api_try_alloc(fast_heaps.malloc, &fast_heaps.set, size);
     return LIKELY(block) ? block : api_malloc_again(size, CALLER);
 }
 

@@ -219,7 +219,7 @@ void crash_note_exhaustion(size_t size, const void *caller) {
 
 static void provide_signal_stack(void) {
     KEEP_SCOPES();
-    scopes.internal++;
+    scopes_begin_internal();
     signal_stack_provide();
 }
 

@@ -249,6 +249,6 @@ void exit_after_fork(void) {
 
 void exit_schedule_report(void) {
     KEEP_SCOPES();
-    scopes.internal++;
+    scopes_begin_internal();
     os_at_exit(at_exit);
 }

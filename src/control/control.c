@@ -121,7 +121,10 @@ static void serve(void) {
 }
 
 static void set_internal(bool internal) {
-    scopes.internal += internal ? 1 : -1;
+    if (internal)
+        scopes_begin_internal();
+    else
+        scopes.internal--;
 }
 
 static int start_serving(const char **failed_step) {

@@ -17,15 +17,19 @@ ALWAYS_INLINE void *heap_try_alloc(struct thread_heap *heap, size_t size) {
     return LIKELY(size < heap->small_below) ? pop_for_size(heap, size) : NULL;
 }
 
-/* The same by the shortcut, for a block of `size` bytes that needs `rounded`. `free_below` is 0
- * unless the shortcut is free, so one comparison checks both the size and the level. When the
- * shortcut is counted, the countdown bounds the size, and a table of its own gives the bin. */
-ALWAYS_INLINE void *take_shortcut(struct thread_heap *heap, size_t rounded, size_t size) {
-    if (LIKELY(rounded < LOAD_FOLDED(heap->free_below))) return pop_for_size(heap, rounded);
-    if (UNLIKELY(size >= heap->sample_countdown)) return NULL;
+/* `size` is below the countdown. */
+ALWAYS_INLINE void *pop_counted(struct thread_heap *heap, size_t rounded, size_t size) {
     void *block = bin_pop(bin_at(heap->empty_and_bins, counted_bin_of(rounded)));
     if (LIKELY(block)) heap->sample_countdown -= size;
     return block;
+}
+
+/* heap_try_alloc by the shortcut, for a block of `size` bytes that needs `rounded`. `free_below` is
+ * 0 unless the shortcut is free, so one comparison checks both the size and the level. When the
+ * shortcut is counted, the countdown bounds the size, and a table of its own gives the bin. */
+ALWAYS_INLINE void *take_shortcut(struct thread_heap *heap, size_t rounded, size_t size) {
+    if (LIKELY(rounded < LOAD_FOLDED(heap->free_below))) return pop_for_size(heap, rounded);
+    return LIKELY(size < heap->sample_countdown) ? pop_counted(heap, rounded, size) : NULL;
 }
 
 ALWAYS_INLINE void *heap_try_shortcut(struct thread_heap *heap, size_t size) {

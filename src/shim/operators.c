@@ -170,7 +170,7 @@ static NOINLINE void delete_again(void *block, size_t size, size_t alignment, un
 ALWAYS_INLINE void *new_fast(size_t size, size_t alignment, unsigned form) {
     struct thread_heap *heap = fast_heaps.new;
     void *block = alignment ? heap_try_shortcut_aligned(heap, size, alignment)
-                            : heap_try_shortcut(heap, size);
+                            : api_try_alloc(heap, &fast_heaps.new_in_set, size);
     return LIKELY(block) ? block : new_again(size, alignment, form, CALLER);
 }
 

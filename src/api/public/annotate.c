@@ -29,7 +29,7 @@ void sumac_end_forever(void) {
 }
 
 void sumac_begin_internal(void) {
-    scopes.internal++;
+    scopes_begin_internal();
 }
 
 void sumac_end_internal(void) {

@@ -59,7 +59,7 @@ static int by_number(const void *left, const void *right) {
 static void sort(struct list *list) {
     KEEP_ERRNO();
     KEEP_SCOPES();
-    scopes.internal++; /* qsort allocates */
+    scopes_begin_internal(); /* qsort allocates */
     qsort(list->blocks, list->count, sizeof *list->blocks, by_number);
 }
 

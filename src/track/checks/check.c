@@ -140,6 +140,6 @@ static void act_at_exit(int status, void *unused) {
 void check_at_exit(void) {
     if (thread_is_interrupted() || !check_and_print((struct error_context){BY_EXIT, 0})) return;
     KEEP_SCOPES();
-    scopes.internal++;
+    scopes_begin_internal();
     if (options.on_error != ON_ERROR_LOG) os_at_exit(act_at_exit);
 }

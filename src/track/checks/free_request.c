@@ -13,7 +13,7 @@
 
 static bool is_on_own_stack(const void *pointer) {
     KEEP_SCOPES();
-    scopes.internal++;
+    scopes_begin_internal();
     return os_is_on_stack(pointer);
 }
 

@@ -1,7 +1,7 @@
 #include "track/threads/fast_heaps.h"
 
 #define ALL_CLOSED                                                                                 \
-    { &no_heap, &no_heap, &no_heap, &no_heap, &no_heap, &no_heap, &no_heap, false }
+    { &no_heap, &no_heap, &no_heap, &no_heap, &no_heap, &no_heap, &no_heap, &no_heap, false }
 
 _Thread_local struct fast_heaps fast_heaps = ALL_CLOSED;
 

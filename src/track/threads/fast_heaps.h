@@ -12,28 +12,17 @@ struct fast_heaps {
     /* The plain one and the tagged one of whichever heap it last freed such a block of. */
     struct thread_heap *free, *delete, *free_tagged;
     /* The plain one of the heap that it has set, and the tagged one of that or the default heap. At
-     * most one of these two and `malloc` is open. */
-    struct thread_heap *set, *tagged;
+     * most one of those two and `malloc` is open, and neither in an internal scope. */
+    struct thread_heap *set, *new_in_set, *tagged;
     bool has_operators; /* the game is known not to have replaced new and delete */
 };
 extern HIDDEN _Thread_local struct fast_heaps fast_heaps;
-
-/* Points those that allocate at what the thread has for this tag and this heap's handle. */
-static inline void fast_heaps_follow(uint32_t tag, uintptr_t handle) {
-    enum partition partition = tag ? PARTITION_TAGGED : PARTITION_PLAIN;
-    struct thread_heap *own =
-        handle ? lodger_cached(handle, partition) : heap_thread.own[partition];
-    if (handle && heap_handle(own->heap) != handle) own = &no_heap;
-    fast_heaps.malloc = tag || handle ? &no_heap : own;
-    fast_heaps.new = fast_heaps.has_operators ? fast_heaps.malloc : &no_heap;
-    fast_heaps.set = handle && !tag ? own : &no_heap;
-    fast_heaps.tagged = tag ? own : &no_heap;
-}
 
 /* Opens them as far as malloc's and free's are open. */
 static inline void fast_heaps_open_operators(void) {
     fast_heaps.has_operators = true;
     fast_heaps.new = fast_heaps.malloc;
+    fast_heaps.new_in_set = fast_heaps.set;
     fast_heaps.delete = fast_heaps.free;
 }
 

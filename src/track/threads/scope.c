@@ -5,10 +5,28 @@
 
 _Thread_local struct scopes scopes;
 
+void scopes_open_fast_paths(void) {
+    uint32_t tag = scopes.tag;
+    uintptr_t handle = scopes.heap;
+    enum partition partition = tag ? PARTITION_TAGGED : PARTITION_PLAIN;
+    struct thread_heap *own =
+        handle ? lodger_cached(handle, partition) : heap_thread.own[partition];
+    if (heap_handle(own->heap) != handle || (scopes.internal && (tag || handle))) own = &no_heap;
+    fast_heaps.malloc = tag || handle ? &no_heap : own;
+    fast_heaps.set = handle && !tag ? own : &no_heap;
+    fast_heaps.tagged = tag ? own : &no_heap;
+    if (fast_heaps.has_operators) fast_heaps_open_operators();
+}
+
 void scopes_choose(uint32_t tag, uintptr_t heap) {
     scopes.tag = tag;
     scopes.heap = heap;
-    fast_heaps_follow(tag, heap);
+    scopes_open_fast_paths();
+}
+
+void scopes_begin_internal(void) {
+    scopes.internal++;
+    if (scopes.tag | scopes.heap) scopes_open_fast_paths();
 }
 
 void scopes_end_thread(void) {
@@ -17,9 +35,9 @@ void scopes_end_thread(void) {
 }
 
 void restore_scopes(const struct scopes *saved) {
-    if (scopes.tag != saved->tag || scopes.heap != saved->heap)
-        scopes_choose(saved->tag, saved->heap);
+    bool matters = scopes.tag | scopes.heap | saved->tag | saved->heap;
     scopes = *saved;
+    if (matters) scopes_open_fast_paths();
 }
 
 struct scoped_call {

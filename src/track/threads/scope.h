@@ -24,8 +24,14 @@ ALWAYS_INLINE uint32_t scopes_tag(enum block_state state) {
     return state == BLOCK_INTERNAL ? 0 : scopes.tag;
 }
 
-/* The tag and the heap are changed only by this, or by scopes_call_in. */
+/* The fast paths depend on the tag, the heap and whether the thread is in an internal scope. So
+ * those are changed only by the functions here, except that an internal scope may simply be ended.
+ */
 void scopes_choose(uint32_t tag, uintptr_t heap);
+void scopes_begin_internal(void);
+
+/* Opens the fast paths that allocate, as far as the scopes and the thread's heaps allow. */
+void scopes_open_fast_paths(void);
 
 /* As the thread gives up its thread heaps. Its tag stays. */
 void scopes_end_thread(void);
