@@ -96,7 +96,7 @@ static NOINLINE struct heap *heap_for(const void *caller) {
 
 static NOINLINE void *alloc(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
                             const void *caller) {
-    void *block = zeroed || alignment > HEAP_ALIGNMENT ? NULL : track_try_alloc(size, kind, caller);
+    void *block = zeroed || alignment > HEAP_ALIGNMENT ? NULL : api_try_tracked(size, kind, caller);
     if (block) return block;
     struct heap *heap = UNLIKELY(scopes.heap) ? heap_for(caller) : &default_heap;
     return alloc_requested((struct request){heap, size, alignment, zeroed, kind, caller});
@@ -104,6 +104,9 @@ static NOINLINE void *alloc(size_t size, size_t alignment, bool zeroed, enum tra
 
 void *api_alloc_from(struct heap *heap, size_t size, size_t alignment, bool zeroed,
                      const void *caller) {
+    struct track_form form = {TRACK_MALLOC, heap->number};
+    void *block = zeroed || alignment > HEAP_ALIGNMENT ? NULL : track_try_alloc(size, form, caller);
+    if (block) return block;
     return alloc_requested((struct request){heap, size, alignment, zeroed, TRACK_MALLOC, caller});
 }
 
@@ -158,7 +161,7 @@ static inline bool is_for_tracker(const void *block) {
 }
 
 static inline bool is_tagged(const void *block) {
-    return heap_partition_at(block) == PARTITION_TAGGED;
+    return LOAD_RELAXED(api_has_other_blocks) && heap_partition_at(block) == PARTITION_TAGGED;
 }
 
 static NOINLINE void release(void *block, size_t size, enum track_kind kind, const void *caller) {
@@ -186,8 +189,13 @@ void api_release(void *block, size_t size, enum track_kind kind, const void *cal
     release(block, size, kind, caller);
 }
 
-void api_free_again(void *block, size_t size, const void *caller) {
+static NOINLINE void free_other(void *block, size_t size, const void *caller) {
     if (!api_try_free_again(block)) api_release(block, size, TRACK_MALLOC, caller);
+}
+
+void api_free_again(void *block, size_t size, const void *caller) {
+    if (LOAD_RELAXED(api_has_other_blocks)) return free_other(block, size, caller);
+    api_release(block, size, TRACK_MALLOC, caller);
 }
 
 static bool is_in_heap(const void *pointer) {

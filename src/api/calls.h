@@ -27,8 +27,8 @@ bool api_resize_in_place(void *block, size_t size);
 /* The live heap with this handle. Any other handle ends the program, in the name of `function`. */
 struct heap *api_heap(uintptr_t handle, const char *function);
 
-/* Set once the game has set a tag or created a heap. Relaxed: the slow paths are right without it.
- */
+/* Set once the game has set a tag or created a heap. Relaxed: whatever hands such a block to a
+ * thread also publishes this. */
 extern HIDDEN _Atomic bool api_has_other_blocks;
 
 static inline void api_expect_other_blocks(void) {
@@ -50,7 +50,6 @@ ALWAYS_INLINE void *api_try_tagged(size_t size, const void *caller) {
 
 /* It also points free's fast paths at the block's heap. */
 ALWAYS_INLINE bool api_try_free_again(void *block) {
-    if (!LOAD_RELAXED(api_has_other_blocks)) return false;
     if (fast_heaps.free_tagged != &no_heap && tagged_try_free(fast_heaps.free_tagged, block))
         return true;
     const struct span *slab = address_map_span(block);
@@ -62,6 +61,12 @@ ALWAYS_INLINE bool api_try_free_again(void *block) {
     struct thread_heap *own = thread_heap_at_hand(span_heap(slab), PARTITION_PLAIN);
     struct bin *bin = heap_bin_for(fast_heaps.free = own, block, &(uintptr_t){0});
     return bin && heap_push_quietly(own, bin, block);
+}
+
+/* The tracker's fast path, in the heap that the thread has set. */
+ALWAYS_INLINE void *api_try_tracked(size_t size, enum track_kind kind, const void *caller) {
+    if (UNLIKELY(scopes.heap) && !runtime_is_known_game_caller(caller)) return NULL;
+    return track_try_alloc(size, (struct track_form){kind, scopes.heap % HEAPS_MAX}, caller);
 }
 
 /* What follows when malloc's or free's fast path fails. */

@@ -112,18 +112,13 @@ ALWAYS_INLINE bool heap_small_block_fits(size_t capacity, size_t size) {
     return size <= capacity && size + CLASS_STEP > capacity / 2;
 }
 
-/* heap_alloc_from and heap_free, with their fast paths inline. The last two are for the default
- * heap.
- */
-ALWAYS_INLINE void *heap_alloc_fast_from(struct heap *heap, enum partition partition, size_t size) {
-    void *block = heap_try_alloc(thread_heap_at_hand(heap->number, partition), size);
+/* heap_alloc_from and heap_free, with their fast paths inline. The first takes a heap's number, and
+ * the second is for the default heap. */
+ALWAYS_INLINE void *heap_alloc_fast_from(unsigned heap, enum partition partition, size_t size) {
+    void *block = heap_try_alloc(thread_heap_at_hand(heap, partition), size);
     return LIKELY(block) ? block
-                         : heap_alloc_from(heap, partition, size, HEAP_ALIGNMENT, BLOCK_PLAIN);
-}
-
-ALWAYS_INLINE void *heap_alloc_fast(enum partition partition, size_t size) {
-    void *block = heap_try_alloc(heap_thread.own[partition], size);
-    return LIKELY(block) ? block : heap_alloc_in(partition, size, HEAP_ALIGNMENT);
+                         : heap_alloc_from(heap_table_get(heap), partition, size, HEAP_ALIGNMENT,
+                                           BLOCK_PLAIN);
 }
 
 ALWAYS_INLINE bool heap_free_fast(enum partition partition, void *block) {

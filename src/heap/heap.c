@@ -42,8 +42,6 @@ void heap_use_new_addresses(void) {
         arenas_retire();
 }
 
-static void free_large(struct span *span);
-
 static NOINLINE void *alloc_large_in(struct heap *heap, struct thread_heap *own, size_t size,
                                      size_t alignment, unsigned form) {
     char *block = size <= heap_room(heap) ? supply_block(own, size, alignment, form) : NULL;
@@ -55,7 +53,7 @@ static NOINLINE void *alloc_large_in(struct heap *heap, struct thread_heap *own,
         return block;
     }
     if (is_charged) heap_refund(heap, span_size(span));
-    free_large(span);
+    heap_free(block);
     return NULL;
 }
 
@@ -109,10 +107,6 @@ void *heap_alloc_from(struct heap *heap, enum partition partition, size_t size, 
     void *block = try_alloc(heap, partition, size, alignment, form);
     ASSERT((uintptr_t)block % alignment == 0, "a block has the alignment that was asked for");
     return LIKELY(block) ? block : alloc_after_trim(heap, partition, size, alignment, form);
-}
-
-void *heap_alloc_in(enum partition partition, size_t size, size_t alignment) {
-    return heap_alloc_from(&default_heap, partition, size, alignment, BLOCK_PLAIN);
 }
 
 void heap_clear(void *block, size_t from, size_t to) {
@@ -169,7 +163,7 @@ static struct span *large_span_of(const void *block) {
 }
 
 /* libc frees blocks after a thread's last destructor. Nothing would detach a heap attached then. */
-static struct thread_heap *heap_for_free(struct heap *heap, enum partition partition) {
+ALWAYS_INLINE struct thread_heap *heap_for_free(struct heap *heap, enum partition partition) {
     enum partition attached = heap == &default_heap ? partition : PARTITION_PLAIN;
     return heap_thread.ended && heap_thread.own[attached] == &no_heap
                ? NULL

@@ -19,9 +19,6 @@ void heap_start(void (*on_detach)(void));
 void *heap_alloc_from(struct heap *heap, enum partition partition, size_t size, size_t alignment,
                       unsigned form);
 
-/* The same from the default heap. */
-void *heap_alloc_in(enum partition partition, size_t size, size_t alignment);
-
 struct thread_heap;
 
 /* One attempt at a block above SMALL_MAX, from the thread's own part of the default heap. */
@@ -33,7 +30,7 @@ void *heap_try_alloc_large(struct thread_heap *heap, size_t size);
 void heap_clear(void *block, size_t from, size_t to);
 
 static inline void *heap_alloc(size_t size) {
-    return heap_alloc_in(PARTITION_PLAIN, size, HEAP_ALIGNMENT);
+    return heap_alloc_from(&default_heap, PARTITION_PLAIN, size, HEAP_ALIGNMENT, BLOCK_PLAIN);
 }
 
 /* The shortcut is malloc's way to a plain block, in heap/fast.h. This sets it for every thread, and

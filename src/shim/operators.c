@@ -112,7 +112,7 @@ static void *forward_new(size_t size, size_t alignment, unsigned form, const voi
 
 static NOINLINE void *new_slowly(size_t size, size_t alignment, unsigned form, const void *caller) {
     if (must_forward()) return forward_new(size, alignment, form, caller);
-    void *block = alignment ? NULL : track_try_alloc(size, kind_of(form), caller);
+    void *block = alignment ? NULL : api_try_tracked(size, kind_of(form), caller);
     if (block) return block;
     for (;; cxx_handle_failure(caller)) {
         block = api_alloc(size, max_size(alignment, HEAP_ALIGNMENT), false, kind_of(form), caller);
@@ -161,7 +161,7 @@ static NOINLINE void delete_slowly(void *block, size_t size, size_t alignment, u
 
 static NOINLINE void delete_again(void *block, size_t size, size_t alignment, unsigned form,
                                   const void *caller) {
-    if (fast_heaps.has_operators && api_try_free_again(block))
+    if (LOAD_RELAXED(api_has_other_blocks) && fast_heaps.has_operators && api_try_free_again(block))
         fast_heaps.delete = fast_heaps.free;
     else
         delete_slowly(block, size, alignment, form, caller);

@@ -46,8 +46,7 @@ void *track_alloc(struct heap *heap, size_t size, size_t alignment, bool zeroed,
     return tracked_bytes(&block);
 }
 
-/* The rest is track_alloc for a small block of the default heap that is neither aligned, internal
- * nor forever. */
+/* The rest is track_alloc for a small block that is neither aligned, internal nor forever. */
 static NOINLINE void *notify_of(void *bytes) {
     struct tracked_block block;
     if (header_read_at(bytes, &block)) notify(&block);
@@ -60,11 +59,12 @@ ALWAYS_INLINE uint32_t count_block(struct track_thread *thread, size_t size, uin
     return counts_next_ordinal(thread, stack);
 }
 
-ALWAYS_INLINE void *begin_full(struct track_thread *thread, size_t size, enum track_kind kind,
+ALWAYS_INLINE void *begin_full(struct track_thread *thread, size_t size, struct track_form form,
                                uint32_t stack, uint32_t site) {
-    struct header *header = heap_alloc_fast(PARTITION_FULL, HEADER_SIZE + size + TAIL_SIZE);
+    struct header *header =
+        heap_alloc_fast_from(form.heap, PARTITION_FULL, HEADER_SIZE + size + TAIL_SIZE);
     if (UNLIKELY(!header)) return NULL;
-    uint64_t bits = size + kind * BITS(.kind = 1) + scopes.tag * BITS(.tag = 1);
+    uint64_t bits = size + form.kind * BITS(.kind = 1) + scopes.tag * BITS(.tag = 1);
     uint64_t number_word =
         numbers_next(thread) +
         NUMBER_WORD(.level = LEVEL_FULL, .alignment_log2 = HEADER_ALIGNMENT_LOG2);
@@ -91,26 +91,25 @@ static COLD void *run_out_of_compact_numbers(void *header) {
     return NULL;
 }
 
-ALWAYS_INLINE void *begin_compact(struct track_thread *thread, size_t size, enum track_kind kind,
+ALWAYS_INLINE void *begin_compact(struct track_thread *thread, size_t size, struct track_form form,
                                   uint32_t stack, uint32_t site) {
     if (UNLIKELY(site >= LOAD_RELAXED(compact_sites))) return NULL;
-    struct compact_header *header = heap_alloc_fast(PARTITION_COMPACT, size);
+    struct compact_header *header = heap_alloc_fast_from(form.heap, PARTITION_COMPACT, size);
     if (UNLIKELY(!header)) return NULL;
     uint64_t number = numbers_next(thread);
     if (UNLIKELY(number >> COMPACT_NUMBER_BITS)) return run_out_of_compact_numbers(header);
     header->name = (uint64_t)site << COMPACT_NUMBER_BITS | number;
     lifecycle_clear_compact(header, size);
-    header->bits = size + kind * COMPACT_BITS(.kind = 1) + scopes.tag * COMPACT_BITS(.tag = 1) +
-                   COMPACT_BITS(.mark = COMPACT_MARK) +
+    header->bits = size + form.kind * COMPACT_BITS(.kind = 1) +
+                   scopes.tag * COMPACT_BITS(.tag = 1) + COMPACT_BITS(.mark = COMPACT_MARK) +
                    count_block(thread, size, stack) * COMPACT_BITS(.ordinal = 1);
     return header + 1;
 }
 
-void *track_alloc_fast(size_t size, enum track_kind kind, const void *caller, uintptr_t pc,
+void *track_alloc_fast(size_t size, struct track_form form, const void *caller, uintptr_t pc,
                        uintptr_t sp, uintptr_t fp) {
     struct track_thread *thread = this_thread;
-    if (UNLIKELY(size > SMALL_MAX ||
-                 (scopes.site | scopes.forever | scopes.internal | scopes.heap) ||
+    if (UNLIKELY(size > SMALL_MAX || (scopes.site | scopes.forever | scopes.internal) ||
                  !fast_path_is_open(thread)))
         return NULL;
     uint32_t stack = stack_capture_from(&thread->stack, caller, pc, sp, fp);
@@ -118,9 +117,10 @@ void *track_alloc_fast(size_t size, enum track_kind kind, const void *caller, ui
     uint32_t site =
         LIKELY(counter->stack == stack && counter->site) ? counter->site : site_of_stack(stack);
     critical_begin(thread);
-    void *bytes = level_now() == LEVEL_FULL ? begin_full(thread, size, kind, stack, site)
-                                            : begin_compact(thread, size, kind, stack, site);
+    void *bytes = level_now() == LEVEL_FULL ? begin_full(thread, size, form, stack, site)
+                                            : begin_compact(thread, size, form, stack, site);
     if (LIKELY(bytes)) log_alloc(&thread->log, site, scopes.tag, size);
     critical_end(thread);
-    return UNLIKELY(hooks_active() | scopes.tag) && bytes ? notify_of(bytes) : bytes;
+    if (LIKELY(!(hooks_active() | scopes.tag)) || !bytes) return bytes;
+    return hooks_active() ? notify_of(bytes) : tag_add(bytes, scopes.tag, size);
 }

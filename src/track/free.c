@@ -103,22 +103,28 @@ bool track_free_compact(void *block) {
     struct compact_header *header = (struct compact_header *)((uintptr_t)block - COMPACT_PREFIX);
     struct thread_heap *heap = heap_thread.own[PARTITION_COMPACT];
     struct bin *bin = heap_bin_for(heap, header, &(uintptr_t){0});
+    const struct span *slab = LIKELY(bin) ? NULL : heap_slab_at(PARTITION_COMPACT, header);
+    if (UNLIKELY(slab)) {
+        heap = thread_heap_at_hand(span_heap(slab), PARTITION_COMPACT);
+        bin = heap_bin_for(heap, header, &(uintptr_t){0});
+    }
     if (UNLIKELY(!bin || !has_room_for_header(block, COMPACT_PREFIX) || hooks_want_frees() ||
                  !fast_path_is_open(thread)))
         return false;
     struct compact_header copy = *header;
-    uint64_t checked = COMPACT_BITS(.tag = TAGS_MAX - 1, .state = 3, .freed = true, .mark = 3);
+    uint64_t checked = COMPACT_BITS(.state = 3, .freed = true, .mark = 3);
     if (UNLIKELY((copy.bits & checked) != COMPACT_BITS(.mark = COMPACT_MARK))) return false;
     critical_begin(thread);
     bool may_free = !quarantine_pinned_up_to;
     if (LIKELY(may_free)) {
         thread_count(&thread->live_blocks, SIZE_MAX);
         thread_count(&thread->live_bytes, -(size_t)copy.size);
-        log_free(&thread->log, copy.site, 0, copy.size, copy.number);
+        log_free(&thread->log, copy.site, copy.tag, copy.size, copy.number);
         compact_add_bits(header, COMPACT_BITS(.freed = true));
         if (UNLIKELY(!heap_push(heap, bin, header))) heap_free(header);
     }
     critical_end(thread);
+    if (UNLIKELY(copy.tag) && may_free) tag_subtract(copy.tag, copy.size);
     return may_free;
 }
 

@@ -77,7 +77,8 @@ void lifecycle_begin_at(struct track_thread *thread, struct tracked_block *block
 
 static void *allocate_compact(struct heap *heap, struct header *header) {
     header->alignment_log2 = COMPACT_ALIGNMENT_LOG2;
-    struct compact_header *address = heap_alloc_fast_from(heap, PARTITION_COMPACT, header->size);
+    struct compact_header *address =
+        heap_alloc_fast_from(heap->number, PARTITION_COMPACT, header->size);
     if (!address) return NULL;
     address->name = 0;
     lifecycle_clear_compact(address, header->size);

@@ -22,7 +22,13 @@ int track_set_level(enum level level);
 /* Flags every block that exists now, and returns the flag's number. `label` may be NULL. */
 uint64_t track_flag(const char *label);
 
-void *track_alloc_fast(size_t size, enum track_kind kind, const void *caller, uintptr_t pc,
+/* It fits one register. */
+struct track_form {
+    uint16_t kind; /* enum track_kind */
+    uint16_t heap; /* the number of a live one */
+};
+
+void *track_alloc_fast(size_t size, struct track_form form, const void *caller, uintptr_t pc,
                        uintptr_t sp, uintptr_t fp);
 bool track_free_full(void *block, size_t size, enum track_kind kind, const void *caller);
 bool track_free_compact(void *block);
@@ -30,10 +36,10 @@ bool track_free_compact(void *block);
 /* The fast paths, which may be tried in any mode and at any moment. They fail, having done nothing,
  * if the level is below `leaks` or anything is unusual. Inline them close to the game's call: each
  * frame in between must be unwound. */
-ALWAYS_INLINE void *track_try_alloc(size_t size, enum track_kind kind, const void *caller) {
+ALWAYS_INLINE void *track_try_alloc(size_t size, struct track_form form, const void *caller) {
     if (level_now() < LEVEL_LEAKS || !this_thread) return NULL;
     struct stack_position start = stack_position_nearby();
-    return track_alloc_fast(size, kind, caller, start.pc, start.sp, start.fp);
+    return track_alloc_fast(size, form, caller, start.pc, start.sp, start.fp);
 }
 
 ALWAYS_INLINE bool track_try_free(void *block, size_t size, enum track_kind kind,

@@ -1,8 +1,8 @@
 /* What the heap's tests share. Criterion gives each test a process, and so a new heap. */
 #pragma once
 
-#include "heap/fast.h"
 #include "heap/inspect.h"
+#include "kit/default_heap.h"
 #include "kit/model.h"
 
 #include <criterion/criterion.h>

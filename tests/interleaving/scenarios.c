@@ -17,7 +17,7 @@ static uint64_t *blocks[BLOCKS];
 static struct heap *heap = &default_heap;
 
 static void allocate(int index) {
-    blocks[index] = heap_alloc_fast_from(heap, PARTITION_PLAIN, block_size);
+    blocks[index] = heap_alloc_fast_from(heap->number, PARTITION_PLAIN, block_size);
     if (!blocks[index]) explorer_fail("an allocation failed");
     system_watch(blocks[index]);
     *blocks[index] = index + 1;

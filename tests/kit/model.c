@@ -63,7 +63,7 @@ void model_alloc(struct model *model, size_t slot, size_t size, size_t alignment
     struct heap *heap = chosen(model);
     struct thread_heap *own = thread_heap_at_hand(heap->number, PARTITION_PLAIN);
     char *start = alignment ? heap_try_shortcut_aligned(own, size, alignment)
-                            : heap_alloc_fast_from(heap, PARTITION_PLAIN, size);
+                            : heap_alloc_fast_from(heap->number, PARTITION_PLAIN, size);
     if (!start && alignment)
         start = heap_alloc_from(heap, PARTITION_PLAIN, size, alignment, BLOCK_PLAIN);
     REQUIRE((uintptr_t)start % max_size(alignment, HEAP_ALIGNMENT) == 0,

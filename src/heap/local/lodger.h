@@ -25,7 +25,7 @@ void lodger_cache_default(void);
 /* The calling thread's part of the heap with this number if it is at hand, and otherwise no_heap.
  */
 ALWAYS_INLINE struct thread_heap *thread_heap_at_hand(unsigned number, enum partition partition) {
-    if (!number) return heap_thread.own[partition];
+    if (LIKELY(!number)) return heap_thread.own[partition];
     struct thread_heap *lodger = lodger_cached(number, partition);
     return lodger->heap->number == number ? lodger : &no_heap;
 }
