@@ -180,12 +180,19 @@ struct background_plan heap_background_step(void) {
     return plan;
 }
 
+static void collect(struct thread_heap *heap) {
+    if (heap == &no_heap || !thread_heap_try_lock(heap, true)) return;
+    pass_empty_caches(heap);
+    remote_collect(heap, SIZE_MAX);
+    os_unlock(&heap->lock);
+}
+
 void heap_collect_thread(void) {
+    for (int partition = 0; partition < PARTITION_COUNT; partition++)
+        collect(heap_thread.own[partition]);
+    if (heap_thread.own[PARTITION_PLAIN]->lodgers == &no_lodgers) return;
     EACH_THREAD_HEAP (heap) {
-        if (!thread_heap_is_own(heap) || !thread_heap_try_lock(heap, true)) continue;
-        pass_empty_caches(heap);
-        remote_collect(heap, SIZE_MAX);
-        os_unlock(&heap->lock);
+        if (heap->host && thread_heap_is_own(heap)) collect(heap);
     }
 }
 

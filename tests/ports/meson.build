@@ -6,6 +6,8 @@ endif
 
 leaky = executable('leaky', 'leaky.c', c_args: '-fno-builtin', dependencies: threads,
   override_options: ['debug=true'], build_by_default: false)
+port_levels = executable('levels', 'levels.c', c_args: '-fno-builtin', include_directories: '..',
+  dependencies: [sumac_dep, threads], build_by_default: false)
 textures = []
 port_crashes = executable('crashes', '../api/crashes.c', include_directories: '..',
   dependencies: threads, c_args: '-fno-builtin', override_options: ['optimization=0', 'debug=true'],
@@ -19,5 +21,5 @@ if 'gl' in probe_sources
     dependencies: libdl, override_options: ['debug=true'], build_by_default: false)
 endif
 alias_target('port-programs',
-  [leaky, port_crashes, port_handlers, textures, libsumac, probes]
+  [leaky, port_crashes, port_handlers, port_levels, textures, libsumac, probes]
   + (get_option('engine') ? [libsumac_engine] : []))
