@@ -273,16 +273,23 @@ Test(heaps, no_call_waits_for_a_thread_that_has_stopped_inside_the_heap) {
     idler_end(&stopped);
 }
 
+/* It is one caller, so the fast paths come to know it. */
+static NOINLINE void *allocate_ten_bytes(void) {
+    return strcpy(sumac_malloc(10), "ten bytes");
+}
+
 Test(heaps, a_tools_own_blocks_have_neither_the_heap_nor_the_tag) {
+    sumac_tag tag = sumac_tag_named("tag");
     EACH_LEVEL (level) {
         sumac_set_heap(level_heap = sumac_heap_create("level"));
-        sumac_set_tag(sumac_tag_named("tag"));
-        for (int internal = 0; internal < 4; internal++) {
-            if (internal % 2) sumac_begin_internal();
-            void *block = sumac_realloc(sumac_malloc(10), 20);
-            cr_assert_eq(sumac_heap_of(block), internal % 2 ? NULL : level_heap);
-            cr_assert_eq(stats_of(sumac_current_tag()).live_bytes, internal % 2 ? 0 : 20);
-            if (internal % 2) sumac_end_internal();
+        for (int turn = 0; turn < 8; turn++) {
+            bool is_internal = turn % 2, is_tagged = turn >= 4;
+            sumac_set_tag(is_tagged ? tag : SUMAC_NO_TAG);
+            if (is_internal) sumac_begin_internal();
+            void *block = allocate_ten_bytes();
+            cr_assert_eq(sumac_heap_of(block), is_internal ? NULL : level_heap);
+            cr_assert_eq(stats_of(tag).live_bytes, is_tagged && !is_internal ? 10 : 0);
+            if (is_internal) sumac_end_internal();
             sumac_free(block);
         }
     }
