@@ -111,6 +111,11 @@ void top_draw(const struct top *top) {
     draw_row(0, A_BOLD, "%d  %s", top->pid, top->command);
     struct tally live = {.blocks = stats->live_blocks, .bytes = stats->live_bytes};
     bool is_whole = reply_counts_every_block(&top->totals);
+    /* The ranking is older than the totals, and blocks may have been freed since. */
+    if (is_whole) {
+        unflagged.blocks = MIN(unflagged.blocks, live.blocks);
+        unflagged.bytes = MIN(unflagged.bytes, live.bytes);
+    }
     draw_row(1, A_NORMAL, "%s %s   RSS %s   mapped %s   tracking %s", is_whole ? "live" : "in use",
              is_whole ? tally_text(live).text : size_text(stats->in_use_bytes).text,
              size_text(stats->resident_bytes).text, size_text(stats->mapped_bytes).text,
