@@ -9,7 +9,7 @@ enum {
     MOST_FRAMES = 16, /* more than asprintf or an unoptimised std::string puts below the game */
 };
 
-_Atomic uintptr_t known_game_callers[KNOWN_GAME_CALLERS];
+uintptr_t known_game_callers[KNOWN_GAME_CALLERS];
 
 /* Each is a return address, shifted above its role. Relaxed, as known_game_callers is. */
 static _Atomic uint64_t known_roles[1 << KNOWN_ROLE_BITS];
@@ -23,7 +23,7 @@ bool runtime_callers_are_prepared(void) {
 
 void runtime_callers_forget(void) {
     for (size_t i = 0; i < COUNT_OF(known_game_callers); i++)
-        STORE_RELAXED(known_game_callers[i], 0);
+        __atomic_store_n(&known_game_callers[i], 0, __ATOMIC_RELAXED);
     for (size_t i = 0; i < COUNT_OF(known_roles); i++) STORE_RELAXED(known_roles[i], 0);
 }
 
@@ -67,7 +67,8 @@ static NOINLINE bool is_for_game(const void *caller) {
     bool may_keep;
     enum role role = role_of(address, &may_keep);
     if (role == ROLE_GAME && may_keep)
-        STORE_RELAXED(known_game_callers[address % KNOWN_GAME_CALLERS], address);
+        __atomic_store_n(&known_game_callers[address % KNOWN_GAME_CALLERS], address,
+                         __ATOMIC_RELAXED);
     struct verdict verdict = {.is_handed_over = true, .frames_left = MOST_FRAMES};
     if (judge_role(role, &verdict)) stack_each_caller(caller, judge_frame, &verdict);
     return verdict.is_the_games;

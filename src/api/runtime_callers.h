@@ -14,7 +14,7 @@ enum { KNOWN_GAME_CALLERS = 4096 };
 
 /* Return addresses in the game's own code. Relaxed: an entry is true by itself, and the loader's
  * lock comes between forgetting it and loading other code at its address. */
-extern HIDDEN _Atomic uintptr_t known_game_callers[KNOWN_GAME_CALLERS];
+extern HIDDEN uintptr_t known_game_callers[KNOWN_GAME_CALLERS];
 
 /* Call it before a thread sets a heap. The first call may wait for another thread's. */
 void runtime_callers_prepare(void);
@@ -26,7 +26,7 @@ void runtime_callers_forget(void);
 /* If this is true, runtime_is_caller would be false. */
 ALWAYS_INLINE bool runtime_is_known_game_caller(const void *caller) {
     uintptr_t address = (uintptr_t)caller;
-    return LOAD_RELAXED(known_game_callers[address % KNOWN_GAME_CALLERS]) == address;
+    return LOAD_FOLDED(known_game_callers[address % KNOWN_GAME_CALLERS]) == address;
 }
 
 /* It uses vector registers, unless the loader is the caller. */
