@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #define STACK_SIZE (64 * KB)
-enum { LOCALS_MAX = 512, BELOW_FRAME = 128, STEPS_MAX = 4096 };
+enum { LOCALS_MAX = 640, BELOW_FRAME = 128, STEPS_MAX = 4096 };
 
 /* The heap's _Thread_local variables are put in this section, which is swapped with the thread. */
 extern char __start_thread_locals[], __stop_thread_locals[];
