@@ -8,7 +8,7 @@
 
 enum { BLOCKS = 3000, LEVELS = 3 };
 
-static char *blocks[BLOCKS];
+static char *blocks[BLOCKS], *title;
 
 static size_t size_of(size_t index) {
     return index % 100 ? 1 + index % 700 : 50000 + index;
@@ -51,7 +51,8 @@ int main(void) {
         sumac_heap *heap = sumac_heap_create("level");
         sumac_set_heap(heap);
         FILE *file = fopen("/dev/null", "w");
-        MUST(!sumac_heap_of(file) && sumac_heap_of(strdup("the level's")) == heap);
+        title = strdup("the level's");
+        MUST(!sumac_heap_of(file) && sumac_heap_of(title) == heap);
         MUST(load(heap) == tagged_bytes());
         pthread_t thread;
         if (level % 2)
