@@ -196,7 +196,7 @@ SURVIVES(an_exception_ptr) {
     static std::exception_ptr kept;
     try {
         if (kept) std::rethrow_exception(kept);
-        std::string().at(77);
+        (void)std::string().at(77);
     } catch (const std::out_of_range &error) {
         MUST(strstr(error.what(), "77"));
         kept = std::current_exception();
