@@ -172,12 +172,24 @@ static bool main_has_returned(const void *caller) {
     return false;
 }
 
-/* The frames of exit lie where the game's were, and their unused words still have its pointers. So
- * the stack is left out if main has returned, and is otherwise erased before exit uses it. */
-static NOINLINE void erase_dead_stack(void) {
+static NOINLINE void fill_frame_with_zeros(void) {
     volatile uintptr_t words[ERASED_STACK / sizeof(uintptr_t)];
     for (size_t i = 0; i < COUNT_OF(words); i++) words[i] = 0;
     (void)words[0];
+}
+
+/* That leaves the padding at the top of its frame. Saved registers go there, and they are roots
+ * anyway. */
+static NOINLINE void fill_frame_with_registers(void) {
+    __builtin_unwind_init();
+    __asm__ volatile("" ::: "memory");
+}
+
+/* The frames of exit lie where the game's were, and their unused words still have its pointers. So
+ * the stack is left out if main has returned, and is otherwise erased before exit uses it. */
+ALWAYS_INLINE void erase_dead_stack(void) {
+    fill_frame_with_zeros();
+    fill_frame_with_registers();
 }
 
 static void at_exit(int status, void *unused) {

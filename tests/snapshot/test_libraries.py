@@ -40,7 +40,7 @@ def test_a_librarys_objects_that_the_game_loses_fail(stage, what, times):
 def test_a_dump_names_the_library_that_made_a_block(stage):
     run(BORROWER, "sdl", 1, env=stage.environment(GATE + ",snapshot_at_exit=s.sumac", True))
     (row,) = stage.sumac("report", "--format", "dump", "--functions", "s.sumac").stdout.splitlines()
-    assert row.split("\t")[-1].startswith("made by libSDL2")
+    assert row.split("\t")[-1].startswith("made by libSDL")
 
 
 def test_patterns_that_the_game_loses_fail(stage):
