@@ -33,6 +33,14 @@ static void on_signal(int number) {
     end_now();
 }
 
+/* The main thread may be in pthread_create when another ends the game. Those frames are live, so
+ * old addresses in their unused words would hold blocks. */
+static void erase_stack(void) {
+    volatile char bytes[32768];
+    for (size_t i = 0; i < sizeof bytes; i++) bytes[i] = 0;
+    (void)bytes[0];
+}
+
 static void *race(void *unused) {
     end_now();
     return unused;
@@ -71,6 +79,7 @@ int main(int count, char **arguments) {
     if (!strcmp(how, "atexit")) atexit(end_now);
     if (!strcmp(how, "signal")) signal(SIGTERM, on_signal), raise(SIGTERM);
     if (!strcmp(how, "children")) end_children();
+    if (!strcmp(how, "threads")) erase_stack();
     for (int i = 0; !strcmp(how, "threads") && i < RACERS; i++)
         pthread_create(&(pthread_t){0}, NULL, race, NULL);
     if (!strcmp(how, "return") || !strcmp(how, "atexit")) return status;
