@@ -155,7 +155,10 @@ def test_a_game_that_skips_the_exit_handlers_is_judged_once(stage, how):
     for leaks, status, expected in (0, 0, 0), (3, 5, 5), (3, 0, 23):
         result = run(QUITTER, how, leaks, status, env=stage.environment(options, True))
         assert (result.returncode, result.stdout) == (expected, "")
-        assert os.listdir() == ["leaks.txt"] and sizes_in("leaks.txt") == [100] * leaks
+        # With threads running the scan is approximate, and an old copy of the last address counts.
+        counts = {leaks, leaks - 1} if how == "threads" and leaks else {leaks}
+        assert os.listdir() == ["leaks.txt"]
+        assert sizes_in("leaks.txt") in [[100] * count for count in counts]
         assert result.stderr.count("left at exit") == bool(leaks)
 
 
