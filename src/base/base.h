@@ -33,6 +33,15 @@
 #define EXCHANGE_RELAXED(variable, value)                                                          \
     atomic_exchange_explicit(&(variable), value, memory_order_relaxed)
 
+/* Makes an atomic variable at least this large. A write is sequentially consistent. */
+#define RAISE_TO(variable, value)                                                                  \
+    do {                                                                                           \
+        __typeof__((variable) + 0) raised_ = (value), seen_ = LOAD_RELAXED(variable);              \
+        while (UNLIKELY(seen_ < raised_) &&                                                        \
+               !atomic_compare_exchange_weak(&(variable), &seen_, raised_))                        \
+            continue;                                                                              \
+    } while (0)
+
 #define KB ((size_t)1 << 10)
 #define MB ((size_t)1 << 20)
 #define CACHE_LINE 64

@@ -36,9 +36,7 @@ struct arena *arenas_end(void) {
 }
 
 static struct arena *start_using(unsigned index) {
-    unsigned highest = LOAD_RELAXED(highest_used);
-    while (highest < index && !atomic_compare_exchange_weak(&highest_used, &highest, index))
-        continue;
+    RAISE_TO(highest_used, index);
     return &arenas[index];
 }
 

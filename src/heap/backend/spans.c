@@ -42,9 +42,7 @@ static void count_out(size_t granules) {
 }
 
 static void note_peak(void) {
-    size_t now = spans_in_use(), peak = spans_peak();
-    while (UNLIKELY(now > peak) && !atomic_compare_exchange_weak(&arena_totals.peak, &peak, now))
-        continue;
+    RAISE_TO(arena_totals.peak, spans_in_use());
 }
 
 /* Takes the best fit among the free spans of one kind in a locked arena. Slabs use up the short

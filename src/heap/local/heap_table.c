@@ -35,8 +35,7 @@ static struct heap *new_struct(unsigned number) {
     heap->last_handle = heap->number = (uint16_t)number;
     STORE_RELAXED(heap->handle, NO_HANDLE);
     atomic_store_explicit(&heap_table[number], heap, memory_order_release);
-    unsigned seen = LOAD_RELAXED(highest);
-    while (seen < number && !atomic_compare_exchange_weak(&highest, &seen, number)) continue;
+    RAISE_TO(highest, number);
     return heap;
 }
 
@@ -70,7 +69,6 @@ bool heap_count_spans(struct heap *heap, size_t bytes, size_t most) {
     do {
         if (before > most || bytes > most - before) return false;
     } while (!atomic_compare_exchange_weak(&heap->in_spans, &before, before + bytes));
-    size_t now = before + bytes, peak = LOAD_RELAXED(heap->peak_in_spans);
-    while (now > peak && !atomic_compare_exchange_weak(&heap->peak_in_spans, &peak, now)) continue;
+    RAISE_TO(heap->peak_in_spans, before + bytes);
     return true;
 }

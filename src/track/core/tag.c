@@ -112,8 +112,8 @@ static COLD void went_over_budget(uint32_t number, uint64_t live_bytes, uint64_t
 
 void *tag_note_rise(void *result, uint32_t tag, uint64_t before, uint64_t now) {
     struct tag_counts *counts = &tag_counts[tag];
-    uint64_t peak = LOAD_RELAXED(counts->peak_bytes), budget = LOAD_RELAXED(counts->budget);
-    while (now > peak && !atomic_compare_exchange_weak(&counts->peak_bytes, &peak, now)) continue;
+    RAISE_TO(counts->peak_bytes, now);
+    uint64_t budget = LOAD_RELAXED(counts->budget);
     if (budget && before <= budget && now > budget) went_over_budget(tag, now, budget);
     return result;
 }
