@@ -1,9 +1,9 @@
 #include "heap/heaps.h"
 
 #include "heap/housekeeping.h"
+#include "heap/inspect.h"
 #include "heap/local/bins.h"
 #include "heap/local/lodger.h"
-#include "heap/local/remote.h"
 #include "heap/local/slab.h"
 
 /* The lodger is how the thread that destroys the heap finds the host. */
@@ -42,13 +42,9 @@ static void hand_over_span(struct thread_heap *lodger, struct span *span) {
 }
 
 void heap_hand_over(struct heap *heap, unsigned partitions) {
-    ASSERT(os_holds_every_lock(), "the heap is paused");
-    EACH_LODGER (lodger, heap) {
-        if (partitions >> lodger->partition & 1) bins_flush_all(lodger);
-    }
+    heap_flush_lodgers(heap, partitions);
     EACH_LODGER (lodger, heap) {
         if (!(partitions >> lodger->partition & 1)) continue;
-        remote_collect(lodger, SIZE_MAX);
         for (struct span *span; (span = lodger_any_span(lodger));) hand_over_span(lodger, span);
     }
 }

@@ -5,16 +5,12 @@
 #include "heap/backend/address_map.h"
 #include "heap/local/heap_table.h"
 
-/* For any address in a slab, or in the first granule of a live large block. Otherwise it is 0, or
- * the number of whichever heap has the address now. heap_locate knows about the rest. */
-static inline unsigned heap_number_at(const void *address) {
-    const struct span *span = (uint64_t)(uintptr_t)address >> 48 ? NULL : address_map_span(address);
-    return span && (span_use(span) == SPAN_SLAB || span_use(span) == SPAN_LARGE) ? span_heap(span)
-                                                                                 : 0;
-}
-
+/* For any address in a slab, or in the first granule of a live large block. Otherwise it is the
+ * default heap, or whichever has the address now. heap_locate knows about the rest. */
 static inline struct heap *heap_at(const void *address) {
-    return heap_table_get(heap_number_at(address));
+    const struct span *span = (uint64_t)(uintptr_t)address >> 48 ? NULL : address_map_span(address);
+    bool is_in_use = span && (span_use(span) == SPAN_SLAB || span_use(span) == SPAN_LARGE);
+    return heap_table_get(is_in_use ? span_heap(span) : 0);
 }
 
 /* Notes that the tracker is holding back a freed block, or with a negative change that it stops. */

@@ -17,6 +17,9 @@ void heap_each_run_in(struct heap *heap, unsigned partitions,
                       void (*visit)(struct heap_block first, size_t count, void *context),
                       void *context);
 
+/* Puts a created heap's free blocks in these partitions back in their slabs. The heap is paused. */
+void heap_flush_lodgers(struct heap *heap, unsigned partitions);
+
 /* Visits every span of every page, in address order, under the same rules. In the other partitions,
  * free blocks that threads have cached count as live. */
 enum heap_span_kind { HEAP_SPAN_FREE, HEAP_SPAN_SLAB, HEAP_SPAN_LARGE };

@@ -78,6 +78,16 @@ void heap_each_run(unsigned partitions,
     each_piece(partitions, visit_runs, &(struct run_visitor){partitions, visit, context});
 }
 
+void heap_flush_lodgers(struct heap *heap, unsigned partitions) {
+    ASSERT(os_holds_every_lock(), "the heap is paused");
+    EACH_LODGER (lodger, heap) {
+        if (partitions >> lodger->partition & 1) bins_flush_all(lodger);
+    }
+    EACH_LODGER (lodger, heap) {
+        if (partitions >> lodger->partition & 1) remote_collect(lodger, SIZE_MAX);
+    }
+}
+
 static void visit_ring(const struct ring *ring, struct run_visitor *visitor) {
     const struct span *span = ring->front;
     for (size_t left = ring->count; left--; span = span->links[RING_OPEN].next)
@@ -89,12 +99,9 @@ void heap_each_run_in(struct heap *heap, unsigned partitions,
                       void *context) {
     struct run_visitor visitor = {partitions, visit, context};
     thread_heaps_pause();
-    EACH_LODGER (lodger, heap) {
-        if (partitions >> lodger->partition & 1) bins_flush_all(lodger);
-    }
+    heap_flush_lodgers(heap, partitions);
     EACH_LODGER (lodger, heap) {
         if (!(partitions >> lodger->partition & 1)) continue;
-        remote_collect(lodger, SIZE_MAX);
         visit_ring(&lodger->full, &visitor);
         for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++)
             visit_ring(&lodger->classes[size_class].open, &visitor);
