@@ -24,10 +24,8 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are stored as they lie");
 
 #define SNAPSHOT_MAGIC "\x89SUMAC\r\n"
-/* Version 2 differs only in that it may have sampled blocks, which an older reader would not
- * weight. A file that cannot have any is written as version 1. */
+/* Version 1 differs only in that it never has sampled blocks. */
 #define SNAPSHOT_VERSION 2
-#define SNAPSHOT_UNSAMPLED_VERSION 1
 #define SNAPSHOT_NONE UINT32_MAX
 
 /* The writer never passes these, and a reader refuses a file that does. */
@@ -71,6 +69,9 @@ enum snapshot_section_type {
     SNAPSHOT_RESIDENT = 22,    /* snapshot_resident */
     SNAPSHOT_MAPPINGS = 23,    /* snapshot_block: the game's own, with resident bytes as the size */
     SNAPSHOT_HEAPS = 24,       /* snapshot_heap: the live ones that the game has created */
+    SNAPSHOT_NODES = 25,       /* snapshot_node, in address order; format/graph.h has these */
+    SNAPSHOT_REGIONS = 26,     /* snapshot_region */
+    SNAPSHOT_EDGES = 27,       /* snapshot_edge */
 };
 
 struct snapshot_section {
@@ -94,6 +95,11 @@ enum snapshot_trait {
     SNAPSHOT_LEAKS_ARE_LOST = 32, /* at exit with leak_check=lost: only lost blocks are dumped */
     SNAPSHOT_SEES_GPU = 64,       /* a probe was reporting GPU objects */
     SNAPSHOT_SEES_SCRIPTS = 128,  /* or scripts' lines */
+    SNAPSHOT_HAS_GRAPH = 256,     /* it has the nodes, regions and edges, which may be none */
+    /* It was read from a core file or by ptrace, so it has no profile, mappings or residency. */
+    SNAPSHOT_FROM_OUTSIDE = 512,
+    /* Memory that may hold pointers was missing or damaged. No block is then said to be lost. */
+    SNAPSHOT_INCOMPLETE = 1024,
 };
 
 struct snapshot_process {
@@ -117,7 +123,8 @@ struct snapshot_process {
     uint32_t command_line; /* text */
     uint32_t reserved;
     /* A bit for each enum level that has been in force since tracking began, and since the last
-     * flag. Both are 0 in a file of the first release, which had only LEVEL_FULL. */
+     * flag. Both are 0 in a file of the first release, which had only LEVEL_FULL. Both have only
+     * the bit of LEVEL_OFF if tracking never began. */
     uint32_t levels_so_far, levels_since_flag;
     uint64_t sample_interval;
     uint64_t untracked_blocks, untracked_bytes; /* live ones, counted only by a scan */
@@ -296,6 +303,10 @@ struct snapshot_note {
 /* Mappings, resources and the blocks of a game's own pools are in no heap. */
 static inline bool snapshot_block_has_heap(const struct snapshot_block *block) {
     return block->kind != SNAPSHOT_REGISTERED && block->kind != SNAPSHOT_MAPPED;
+}
+
+static inline bool snapshot_was_tracked(const struct snapshot_process *process) {
+    return process->levels_so_far != 1 << LEVEL_OFF;
 }
 
 /* Whether a dump leaves the block out because only lost ones are wanted. Without a scan it leaves

@@ -41,15 +41,10 @@ struct builder {
     struct array families; /* a snapshot_preview for each resource */
 };
 
-static uint32_t version_needed(void) {
-    return level_history().so_far & 1 << LEVEL_SAMPLE ? SNAPSHOT_VERSION
-                                                      : SNAPSHOT_UNSAMPLED_VERSION;
-}
-
 static void builder_start(struct builder *builder, const struct snapshot_job *job, int file) {
     builder->job = job;
     builder->families = ARRAY_OF(struct snapshot_preview);
-    writer_start(&builder->writer, file, version_needed());
+    writer_start(&builder->writer, file);
     tables_start(&builder->tables);
 }
 
@@ -375,7 +370,7 @@ void notes_snapshot_add_classes(struct notes_snapshot *notes, const struct note 
 
 int notes_snapshot_finish(struct notes_snapshot *notes, int file) {
     struct builder builder = {.tables = notes->tables};
-    writer_start(&builder.writer, file, version_needed());
+    writer_start(&builder.writer, file);
     builder.process = describe_process(&builder.tables, os_process_id());
     writer_add_section(&builder.writer, SNAPSHOT_NOTES, &notes->notes);
     array_release(&notes->notes);

@@ -22,8 +22,8 @@ static void put(struct writer *writer, const void *data, size_t size) {
     }
 }
 
-void writer_start(struct writer *writer, int file, uint32_t version) {
-    struct snapshot_header header = {.version = version};
+void writer_start(struct writer *writer, int file) {
+    struct snapshot_header header = {.version = SNAPSHOT_VERSION};
     memcpy(header.magic, SNAPSHOT_MAGIC, sizeof header.magic);
     *writer = (struct writer){.file = file};
     put(writer, &header, sizeof header);

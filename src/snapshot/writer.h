@@ -15,7 +15,7 @@ struct writer {
     char buffer[32 * KB];
 };
 
-void writer_start(struct writer *writer, int file, uint32_t version);
+void writer_start(struct writer *writer, int file);
 
 /* Records are added between these two. Once a section has ended, it is all in the file. */
 void writer_begin_section(struct writer *writer, uint32_t type, size_t record_size);

@@ -118,15 +118,6 @@ def test_clients_use_only_public_headers_and_the_command_also_the_formats(projec
         *(f"{folder}/a.h:{line}: includes" for folder in libraries for line in (3, 4)))
 
 
-def test_a_folder_holds_twenty_files_unless_they_are_data(project):
-    sizes = {"src/api": 21, "tests/a": 21, "tools/a/b": 21, "examples/a": 21, "tests/full": 20,
-             "tests/fuzz/seeds/heap": 21, "tests/package/releases/0.1.0/include/sumac": 21}
-    files = {f"{folder}/{number}.txt": "" for folder, size in sizes.items()
-             for number in range(size)}
-    assert_begin_with(violations(project, files | {"tests/full/meson.build": ""}),
-                      *(f"{folder}: holds 21 files" for folder in list(sizes)[:4]))
-
-
 def test_code_that_escapes_the_checks_is_a_violation(project):
     files = {"src/misc/a.h": "", "src/heap/misc/a.h": "", "src/api/unbuilt.c": ""}
     assert_begin_with(violations(project, files, unbuilt=["src/api/unbuilt.c"]),

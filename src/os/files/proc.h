@@ -3,6 +3,7 @@
  * process, in a copy of the process or on the control thread. */
 #pragma once
 
+#include "base/memory.h"
 #include "base/text.h"
 
 #include <sys/types.h>
@@ -46,21 +47,10 @@ size_t proc_descriptor_table_size(void);
 /* Makes this process the OOM killer's first choice. */
 void proc_prefer_for_oom_kill(void);
 
-struct mapping {
-    uintptr_t start, end;
-    uint64_t offset, inode;
-    bool readable, writable, shared;
-    const char *name; /* valid during the visit */
-
-    /* proc_each_mapping does not set these. */
-    uint64_t resident_bytes, swapped_bytes;
-    bool is_withheld; /* a fork lacks it or has zeros there: MADV_DONTFORK or MADV_WIPEONFORK */
-};
-
 /* Reading a device's memory is slow at best. */
 bool proc_names_device(const char *mapping_name);
 
-/* In address order. False if /proc cannot be read. */
+/* In address order. A name is valid during its visit. False if /proc cannot be read. */
 bool proc_each_mapping(void (*visit)(const struct mapping *mapping, void *context), void *context);
 
 /* The same with every field, which takes time in proportion to the resident bytes. The second

@@ -41,6 +41,9 @@ static const struct known_section {
     [SNAPSHOT_RESIDENT] = SECTION(resident, 32),
     [SNAPSHOT_MAPPINGS] = SECTION(mappings, 48),
     [SNAPSHOT_HEAPS] = SECTION(heaps, 40),
+    [SNAPSHOT_NODES] = SECTION(nodes, 32),
+    [SNAPSHOT_REGIONS] = SECTION(regions, 48),
+    [SNAPSHOT_EDGES] = SECTION(edges, 12),
 };
 
 static bool fail_as_truncated(const char *path, GError **error) {
@@ -196,6 +199,10 @@ static const char *check_process(const struct snapshot *snapshot) {
     return NULL;
 }
 
+static bool is_root(const struct snapshot *snapshot, const struct snapshot_root *root) {
+    return is_index(root->place.module, snapshot->modules.count) && is_text(snapshot, root->name);
+}
+
 static const char *check_places(const struct snapshot *snapshot) {
     size_t modules = snapshot->modules.count;
     EACH(module, snapshot->modules) {
@@ -210,8 +217,10 @@ static const char *check_places(const struct snapshot *snapshot) {
         if (!is_index(word->module, modules)) return "a first word has a bad module";
     }
     EACH(root, snapshot->roots) {
-        if (!is_index(root->place.module, modules) || !is_text(snapshot, root->name))
-            return "a root has a bad module or name";
+        if (!is_root(snapshot, root)) return "a root has a bad module or name";
+    }
+    EACH(region, snapshot->regions) {
+        if (!is_root(snapshot, &region->root)) return "a region has a bad module or name";
     }
     return NULL;
 }
@@ -267,6 +276,25 @@ static const char *check_blocks(const struct snapshot *snapshot) {
     return NULL;
 }
 
+static const char *check_graph(const struct snapshot *snapshot) {
+    EACH(node, snapshot->nodes) {
+        if (!is_index(node->block, snapshot->blocks.count) ||
+            !is_index(node->first_word, snapshot->first_words.count) ||
+            node->heap > snapshot->heaps.count || node->tag > snapshot->tags.count)
+            return "a node has a bad block, first word, heap or tag";
+        if (node > snapshot->nodes.at && node->address <= node[-1].address)
+            return "its nodes are out of order";
+    }
+    if (snapshot_first_edge(snapshot, 0)) return "an edge has no holder";
+    for (uint32_t holder = 0; holder < snapshot_holder_count(snapshot); holder++)
+        if (snapshot_first_edge(snapshot, holder) > snapshot_first_edge(snapshot, holder + 1))
+            return "its edges are out of order";
+    EACH(edge, snapshot->edges) {
+        if (edge->target >= snapshot->nodes.count) return "an edge has a bad target";
+    }
+    return NULL;
+}
+
 static const char *check_profile(const struct snapshot *snapshot) {
     size_t sites = snapshot->sites.count, tags = snapshot->tags.count;
     if (snapshot->profiles.count > 1) return "it has more than one profile";
@@ -294,7 +322,8 @@ static const char *check_profile(const struct snapshot *snapshot) {
  * since anyone can compute one. */
 static const char *check_references(const struct snapshot *snapshot) {
     static const char *(*const checks[])(const struct snapshot *) = {
-        check_strings, check_process, check_places, check_sites, check_blocks, check_profile};
+        check_strings, check_process, check_places, check_sites,
+        check_blocks,  check_graph,   check_profile};
     const char *problem = NULL;
     for (size_t i = 0; !problem && i < G_N_ELEMENTS(checks); i++) problem = checks[i](snapshot);
     return problem;

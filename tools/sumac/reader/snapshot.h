@@ -2,6 +2,7 @@
  * offset in it is in range and needs no further check. A chain of holders may still form a loop. */
 #pragma once
 
+#include "format/graph.h"
 #include "format/snapshot.h"
 
 #include <glib.h>
@@ -43,6 +44,9 @@ typedef struct snapshot {
     RECORDS(struct snapshot_resident) resident;
     RECORDS(struct snapshot_block) mappings;
     RECORDS(struct snapshot_heap) heaps;
+    RECORDS(struct snapshot_node) nodes;
+    RECORDS(struct snapshot_region) regions;
+    RECORDS(struct snapshot_edge) edges;
 
     GBytes *bytes;
     bool is_mapped;
@@ -73,6 +77,19 @@ static inline const struct snapshot_profile *snapshot_profile(const struct snaps
 /* An index into a table with one entry for each site and a last one for SNAPSHOT_NONE. */
 static inline size_t site_slot(const struct snapshot *snapshot, uint32_t site) {
     return site == SNAPSHOT_NONE ? snapshot->sites.count : site;
+}
+
+/* Nodes and regions together; see format/graph.h. */
+static inline uint32_t snapshot_holder_count(const struct snapshot *snapshot) {
+    return (uint32_t)(snapshot->nodes.count + snapshot->regions.count);
+}
+
+/* A holder's edges end at the first edge of `holder + 1`, which may be the count of holders. */
+static inline uint32_t snapshot_first_edge(const struct snapshot *snapshot, uint32_t holder) {
+    if (holder < snapshot->nodes.count) return snapshot->nodes.at[holder].first_edge;
+    size_t region = holder - snapshot->nodes.count;
+    return region < snapshot->regions.count ? snapshot->regions.at[region].first_edge
+                                            : (uint32_t)snapshot->edges.count;
 }
 
 /* The kinds of memory that are totalled apart. */

@@ -1,0 +1,35 @@
+/* Reading a process's memory, which may be this process's, another's or a core file's. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The first part of a range, all of which is of one kind: present, zero or missing. */
+struct extent {
+    /* NULL unless it is present. The bytes stay where they are for as long as the memory does.
+     * They need not be aligned. */
+    const void *bytes;
+    size_t size; /* at least 1, and at most what was asked for */
+    bool is_missing;
+};
+
+struct memory {
+    /* `size` is not 0, and the range does not wrap. Memory that was never touched should be given
+     * as zero rather than as present, so that a large reservation is skipped quickly. */
+    struct extent (*read)(void *context, uintptr_t address, size_t size);
+    void *context;
+};
+
+struct mapping {
+    uintptr_t start, end;
+    uint64_t offset;
+    uint64_t
+        inode; /* 0 for anonymous memory. In a core file, any number that is the file's alone */
+    bool readable, writable, shared;
+    const char *name; /* as in /proc/PID/maps, such as "[stack]"; never NULL */
+
+    /* Only proc_each_detailed_mapping and proc_each_resident_mapping set these. */
+    uint64_t resident_bytes, swapped_bytes;
+    bool is_withheld; /* a fork lacks it or has zeros there: MADV_DONTFORK or MADV_WIPEONFORK */
+};
