@@ -14,7 +14,7 @@ struct extent {
     bool is_missing;
 };
 
-struct memory {
+struct memory_reader {
     /* `size` is not 0, and the range does not wrap. Memory that was never touched should be given
      * as zero rather than as present, so that a large reservation is skipped quickly. */
     struct extent (*read)(void *context, uintptr_t address, size_t size);

@@ -22,7 +22,7 @@ struct outside_signal {
 };
 
 struct outside_game {
-    struct memory memory;
+    struct memory_reader memory;
     const struct mapping *mappings; /* in address order, and not overlapping */
     size_t mapping_count;
     uintptr_t entry; /* AT_ENTRY, which tells the program from its libraries */
