@@ -10,6 +10,8 @@ struct layout {
     gboolean stacks;  /* text: show whole stacks */
     const char *view; /* HTML: the one that comes first */
     gboolean whole_run;
+    int depth;   /* of the owners: how many levels to show, or 0 for all */
+    char *focus; /* of the owners: only entries with this in their names, or NULL */
 };
 
 void write_text(const struct analysis *analysis, const struct layout *layout, FILE *out);
@@ -22,6 +24,13 @@ void write_pprof(const struct analysis *analysis, const struct layout *layout, F
 void write_view_text(const struct view *view, const struct layout *layout, FILE *out);
 void write_view_csv(const struct view *view, const struct layout *layout, FILE *out);
 void write_view_json(const struct view *view, const struct layout *layout, FILE *out);
+
+/* Prints the warnings and notes, for which CSV has no place, on standard error. */
+void print_sentences_of(const struct view *view);
+
+/* These append a comma and cells: one of text, or the file, line, function and module. */
+void csv_add_text(GString *row, const char *text);
+void csv_add_place(GString *row, struct origin origin);
 
 /* How many of `groups` to show. `usual` is the format's own choice. */
 static inline guint layout_count(const struct layout *layout, const GPtrArray *groups,

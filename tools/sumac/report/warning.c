@@ -16,23 +16,25 @@ static const struct snapshot *first_snapshot(const struct analysis *analysis) {
 }
 
 /* Whether a leak report accounts for the part, or it comes of the tracking itself. */
-static bool is_explained(const struct snapshot *snapshot, enum snapshot_part part, double change) {
+static bool is_explained(bool sees_untracked, enum snapshot_part part, double change) {
     if (part == SNAPSHOT_PART_FREE) return change < least_free_bytes;
-    if (part == SNAPSHOT_PART_UNTRACKED) return coverage_has_level(snapshot, 0, LEVEL_SAMPLE);
+    if (part == SNAPSHOT_PART_UNTRACKED) return sees_untracked;
     return part == SNAPSHOT_PART_LIVE || part == SNAPSHOT_PART_ROUNDING ||
            part == SNAPSHOT_PART_CACHES || part == SNAPSHOT_PART_SUMAC;
 }
 
-static char *warn_of_parts(const struct snapshot *first, const struct snapshot *last) {
+static char *warn_of_parts(const struct snapshot *first, const struct snapshot *last,
+                           bool of_graph) {
+    bool sees_untracked = of_graph || coverage_has_level(last, 0, LEVEL_SAMPLE);
     struct resident before = resident_of(first), after = resident_of(last);
     double grown = after.total - before.total, unexplained = 0, changes[SNAPSHOT_PARTS];
     enum snapshot_part worst = SNAPSHOT_PART_MAPPINGS;
     for (enum snapshot_part part = 0; part < SNAPSHOT_PARTS; part++) {
         changes[part] = after.parts[part] - before.parts[part];
-        if (!is_explained(last, part, changes[part])) unexplained += changes[part];
+        if (!is_explained(sees_untracked, part, changes[part])) unexplained += changes[part];
     }
     for (enum snapshot_part part = 0; part < SNAPSHOT_PARTS; part++)
-        if (!is_explained(last, part, changes[part]) && changes[part] > changes[worst])
+        if (!is_explained(sees_untracked, part, changes[part]) && changes[part] > changes[worst])
             worst = part;
     /* The heap may have given back as much as a leak outside it has taken. */
     bool is_outside = changes[SNAPSHOT_PART_MAPPINGS] >= least_bytes &&
@@ -43,11 +45,16 @@ static char *warn_of_parts(const struct snapshot *first, const struct snapshot *
     g_autofree char *aside =
         own < least_bytes ? g_strdup("")
                           : g_strdup_printf(", Sumac's own memory by %s", change_text(own).text);
-    return g_strdup_printf("RSS changed by %s%s, and live blocks by %s. What grew is \"%s\", by %s "
-                           "(%s). See --view resident.",
-                           change_text(grown).text, aside,
-                           change_text(changes[SNAPSHOT_PART_LIVE]).text, resident_part_name(worst),
-                           amount_text(changes[worst]).text, resident_part_meaning(worst));
+    return g_strdup_printf(
+        "RSS changed by %s%s, and live blocks by %s. What grew is \"%s\", by %s "
+        "(%s). See --view %s.",
+        change_text(grown).text, aside,
+        change_text(changes[SNAPSHOT_PART_LIVE] + (of_graph ? changes[SNAPSHOT_PART_UNTRACKED] : 0))
+            .text,
+        resident_part_name(worst), amount_text(changes[worst]).text, resident_part_meaning(worst),
+        worst == SNAPSHOT_PART_UNTRACKED && last->process->traits & SNAPSHOT_HAS_GRAPH
+            ? "owners"
+            : "resident");
 }
 
 static double held_by_heap(const struct snapshot *snapshot) {
@@ -81,10 +88,10 @@ static char *warn_since_flag(const struct snapshot *snapshot) {
         amount_text(now.parts[SNAPSHOT_PART_STACKS]).text);
 }
 
-static char *warn_of_growth(const struct analysis *analysis) {
+static char *warn_of_growth(const struct analysis *analysis, bool of_graph) {
     const struct snapshot *first = first_snapshot(analysis), *last = analysis->snapshot;
     if (first == last) return warn_since_flag(last);
-    return first->resident.count && last->resident.count ? warn_of_parts(first, last)
+    return first->resident.count && last->resident.count ? warn_of_parts(first, last, of_graph)
                                                          : warn_without_parts(first, last);
 }
 
@@ -106,12 +113,22 @@ static bool has_several_builds(const struct analysis *analysis) {
 
 GPtrArray *analysis_warnings(const struct analysis *analysis) {
     GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
-    char *growth = warn_of_growth(analysis);
+    char *growth = warn_of_growth(analysis, false);
     if (growth) g_ptr_array_add(warnings, growth);
     if (has_several_builds(analysis))
         g_ptr_array_add(warnings,
                         g_strdup("The snapshots are of different builds, so no stack "
                                  "matches and all growth here is false. Use 'sumac compare'."));
+    return warnings;
+}
+
+GPtrArray *analysis_warnings_of_graph(const struct analysis *analysis) {
+    GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+    char *growth = warn_of_growth(analysis, true);
+    if (growth) g_ptr_array_add(warnings, growth);
+    if (has_several_builds(analysis))
+        g_ptr_array_add(warnings, g_strdup("The snapshots are of different builds, so an owner "
+                                           "that has no name, or another one, seems to be new."));
     return warnings;
 }
 

@@ -23,6 +23,9 @@ GArray *json_first_ranks(guint count);
 /* The members `file`, `line` and `function`. */
 void json_add_origin(GString *out, struct origin origin);
 
+/* Opens a view's object, with all but its tables. */
+void json_open_view(GString *out, const char *key, const struct view *view);
+
 /* A view as an object. With `for_page`, it also says how to show each table. */
 void json_add_view(GString *out, const char *key, const struct view *view,
                    const struct layout *layout, bool for_page);

@@ -116,8 +116,7 @@ static guint rows_on_a_page(const struct layout *layout, const struct table *tab
     return layout_rows(layout, table, are_series ? SERIES_ON_A_PAGE : ROWS_ON_A_PAGE);
 }
 
-void json_add_view(GString *out, const char *key, const struct view *view,
-                   const struct layout *layout, bool for_page) {
+void json_open_view(GString *out, const char *key, const struct view *view) {
     json_token(out, key, "{\"format\":\"sumac-view\",\"version\":1");
     json_text(out, "view", view->name);
     json_text(out, "program", snapshot_text(view->snapshot, view->snapshot->process->program));
@@ -130,6 +129,11 @@ void json_add_view(GString *out, const char *key, const struct view *view,
         json_decimal(out, g_array_index(view->totals, struct total, i).key,
                      g_array_index(view->totals, struct total, i).value);
     g_string_append_c(out, '}');
+}
+
+void json_add_view(GString *out, const char *key, const struct view *view,
+                   const struct layout *layout, bool for_page) {
+    json_open_view(out, key, view);
     for (guint i = 0; i < view->tables->len; i++) {
         const struct table *table = view->tables->pdata[i];
         add_rows(out, table,

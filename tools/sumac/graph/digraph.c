@@ -1,0 +1,174 @@
+#include "graph/digraph.h"
+
+void digraph_clear(struct digraph *graph) {
+    g_clear_pointer(&graph->first, g_free);
+    g_clear_pointer(&graph->end, g_free);
+    g_clear_pointer(&graph->targets, g_free);
+}
+
+struct digraph digraph_reversed(const struct digraph *graph) {
+    struct digraph reversed = {graph->vertices, 0, g_new0(uint32_t, graph->vertices),
+                               g_new0(uint32_t, graph->vertices), g_new(uint32_t, graph->arcs)};
+    for (uint32_t from = 0; from < graph->vertices; from++)
+        EACH_ARC(arc, graph, from) reversed.end[graph->targets[arc]]++;
+    for (uint32_t vertex = 0; vertex < graph->vertices; vertex++) {
+        reversed.first[vertex] = reversed.arcs;
+        reversed.arcs += reversed.end[vertex];
+        reversed.end[vertex] = reversed.first[vertex];
+    }
+    for (uint32_t from = 0; from < graph->vertices; from++)
+        EACH_ARC(arc, graph, from) reversed.targets[reversed.end[graph->targets[arc]]++] = from;
+    return reversed;
+}
+
+uint32_t digraph_flood(const struct digraph *graph, uint32_t start, uint32_t mark, uint32_t *marks,
+                       uint32_t *queue) {
+    if (marks[start]) return 0;
+    uint32_t count = 0;
+    marks[queue[count++] = start] = mark;
+    for (uint32_t next = 0; next < count; next++) {
+        EACH_ARC(arc, graph, queue[next]) {
+            if (!marks[graph->targets[arc]]) marks[queue[count++] = graph->targets[arc]] = mark;
+        }
+    }
+    return count;
+}
+
+/* The state of Lengauer and Tarjan's algorithm, in its form with path compression, which takes
+ * O(arcs × log vertices). Semi-NCA is shorter, but quadratic on a doubly linked list.
+ *
+ * Vertices are known by their numbers in a depth-first search, and all but `number` is indexed so.
+ */
+struct search {
+    uint32_t count;
+    uint32_t *number, *vertex;
+    uint32_t *ancestor; /* at first the parent in the search; compression moves it up */
+    uint32_t *semi;     /* the semidominator */
+    uint32_t *best;     /* of the path up to `ancestor`, the one with the lowest `semi` */
+    uint32_t *scratch;
+};
+
+static void number_depth_first(struct search *search, const struct digraph *graph, uint32_t top) {
+    uint32_t *next_arc = search->scratch;
+    memset(search->number, 0xff, graph->vertices * sizeof *search->number);
+    for (uint32_t at = NO_VERTEX, found = top;;) {
+        if (search->number[found] == NO_VERTEX) {
+            uint32_t new = search->number[found] = search->count++;
+            search->vertex[new] = found;
+            search->ancestor[new] = at;
+            search->semi[new] = search->best[new] = new;
+            next_arc[at = new] = graph->first[found];
+        }
+        while (at != NO_VERTEX && next_arc[at] == graph->end[search->vertex[at]])
+            at = search->ancestor[at];
+        if (at == NO_VERTEX) return;
+        found = graph->targets[next_arc[at]++];
+    }
+}
+
+/* Of `start` and its ancestors numbered above `limit`, the one with the lowest semidominator. */
+static uint32_t lowest_above(struct search *search, uint32_t start, uint32_t limit) {
+    if (start <= limit) return start;
+    uint32_t length = 0, *path = search->scratch;
+    for (uint32_t at = start; search->ancestor[at] > limit; at = search->ancestor[at])
+        path[length++] = at;
+    while (length) {
+        uint32_t at = path[--length], above = search->ancestor[at];
+        if (search->semi[search->best[above]] < search->semi[search->best[at]])
+            search->best[at] = search->best[above];
+        search->ancestor[at] = search->ancestor[above];
+    }
+    return search->best[start];
+}
+
+/* Returns the number of each number's nearest dominator. */
+static uint32_t *find_dominators(struct search *search, const struct digraph *graph) {
+    g_auto(Digraph) holders = digraph_reversed(graph);
+    /* Each vertex waits in a list at its semidominator. `dominator` links it until its turn. */
+    g_autofree uint32_t *waiting = g_new0(uint32_t, search->count);
+    uint32_t *dominator = g_new0(uint32_t, search->count), *semi = search->semi;
+    for (uint32_t at = search->count; at--;) {
+        for (uint32_t waiter = waiting[at], next; waiter; waiter = next) {
+            next = dominator[waiter];
+            uint32_t lowest = lowest_above(search, waiter, at);
+            dominator[waiter] = semi[lowest] < at ? lowest : at;
+        }
+        if (!at) break;
+        EACH_ARC(arc, &holders, search->vertex[at]) {
+            uint32_t holder = search->number[holders.targets[arc]];
+            if (holder == NO_VERTEX) continue;
+            uint32_t lowest = lowest_above(search, holder, at);
+            semi[at] = MIN(semi[at], semi[lowest]);
+        }
+        dominator[at] = waiting[semi[at]];
+        waiting[semi[at]] = at;
+    }
+    for (uint32_t at = 1; at < search->count; at++)
+        if (dominator[at] != semi[at]) dominator[at] = dominator[dominator[at]];
+    return dominator;
+}
+
+/* A dominator has a lower number than what it dominates, so two passes place every subtree. */
+static void put_in_preorder(const struct search *search, const uint32_t *dominator,
+                            uint32_t *order) {
+    uint32_t *size = search->semi, *next_place = search->best;
+    for (uint32_t at = 0; at < search->count; at++) size[at] = 1;
+    for (uint32_t at = search->count; --at;) size[dominator[at]] += size[at];
+    next_place[0] = 0;
+    for (uint32_t at = 0; at < search->count; at++) {
+        uint32_t place = next_place[dominator[at]];
+        next_place[dominator[at]] += size[at];
+        order[place] = search->vertex[at];
+        next_place[at] = place + 1;
+    }
+}
+
+struct dominators digraph_dominators(const struct digraph *graph, uint32_t top) {
+    uint32_t count = graph->vertices;
+    g_autofree uint32_t *vertex = g_new(uint32_t, count), *ancestor = g_new(uint32_t, count);
+    g_autofree uint32_t *semi = g_new(uint32_t, count), *best = g_new(uint32_t, count);
+    struct search search = {0,    g_new(uint32_t, count), vertex, ancestor, semi,
+                            best, g_new(uint32_t, count)};
+    number_depth_first(&search, graph, top);
+    g_autofree uint32_t *dominator = find_dominators(&search, graph);
+
+    struct dominators tree = {search.count, .order = search.scratch, .parent = search.number};
+    put_in_preorder(&search, dominator, tree.order);
+    for (uint32_t at = 0; at < search.count; at++)
+        tree.parent[vertex[at]] = at ? vertex[dominator[at]] : NO_VERTEX;
+    return tree;
+}
+
+void dominators_clear(struct dominators *tree) {
+    g_clear_pointer(&tree->order, g_free);
+    g_clear_pointer(&tree->parent, g_free);
+}
+
+/* Adds `source` to a vertex's sources, unless they have it or are full. */
+static bool add_source(uint32_t *sources, uint8_t most, uint32_t source) {
+    for (uint8_t i = 0; i < most && sources[i] != source; i++) {
+        if (sources[i] != NO_VERTEX) continue;
+        sources[i] = source;
+        return true;
+    }
+    return false;
+}
+
+/* One breadth-first search from all the sources. A vertex is queued once for each that it gets. */
+uint32_t *digraph_nearest_sources(const struct digraph *graph, uint32_t first_source,
+                                  uint32_t count, uint8_t most) {
+    size_t places = (size_t)graph->vertices * most, queued = 0;
+    uint32_t *sources = memset(g_new(uint32_t, places), 0xff, places * sizeof *sources);
+    g_autofree uint32_t *queue = g_new(uint32_t, places);
+    g_autofree uint8_t *passed_on = g_new0(uint8_t, graph->vertices);
+    for (uint32_t source = first_source; source < first_source + count; source++)
+        queue[queued++] = sources[(size_t)source * most] = source;
+    for (size_t next = 0; next < queued; next++) {
+        uint32_t from = queue[next], source = sources[(size_t)from * most + passed_on[from]++];
+        EACH_ARC(arc, graph, from) {
+            uint32_t to = graph->targets[arc];
+            if (add_source(&sources[(size_t)to * most], most, source)) queue[queued++] = to;
+        }
+    }
+    return sources;
+}

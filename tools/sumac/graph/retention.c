@@ -1,0 +1,215 @@
+#include "graph/retention.h"
+
+#include "common/progress.h"
+#include "reader/snapshot/heaps.h"
+
+#include <stdlib.h>
+
+static guint sharers_hash(const void *key) {
+    const struct sharers *sharers = key;
+    guint hash = sharers->has_more;
+    for (size_t i = 0; i < MOST_SHARERS; i++) hash = 31 * hash + g_direct_hash(sharers->names[i]);
+    return hash;
+}
+
+static gboolean sharers_equal(const void *left, const void *right) {
+    const struct sharers *a = left, *b = right;
+    return a->has_more == b->has_more && !memcmp(a->names, b->names, sizeof a->names);
+}
+
+static int alphabetically(const void *left, const void *right) {
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+/* `sources` are the nearest MOST_SHARERS + 1. */
+static struct sharers name_sharers(const struct holding *holding, const uint32_t *sources) {
+    struct sharers sharers = {.has_more = sources[MOST_SHARERS] != NO_VERTEX};
+    size_t count = 0;
+    for (; count < MOST_SHARERS && sources[count] != NO_VERTEX; count++)
+        sharers.names[count] = holding_root(holding, sources[count])->name;
+    qsort(sharers.names, count, sizeof *sharers.names, alphabetically);
+    return sharers;
+}
+
+static char *list_sharers(const struct sharers *sharers) {
+    GString *names = g_string_new(NULL);
+    for (size_t i = 0; i < MOST_SHARERS && sharers->names[i]; i++) {
+        bool is_last = !sharers->has_more && (i + 1 == MOST_SHARERS || !sharers->names[i + 1]);
+        if (i) g_string_append(names, is_last ? " and " : ", ");
+        g_string_append(names, sharers->names[i]);
+    }
+    if (sharers->has_more) g_string_append(names, " and others");
+    return g_string_free(names, false);
+}
+
+static void find_sharers(struct retention *retention) {
+    const struct holding *holding = &retention->holding;
+    g_autoptr(GHashTable) known = g_hash_table_new(sharers_hash, sharers_equal);
+    g_autofree uint32_t *sources = NULL;
+    retention->sharing = g_new(uint32_t, holding->top);
+    retention->sharer_sets = g_ptr_array_new_with_free_func(g_free);
+    for (uint32_t node = 0; node < holding->top; node++) {
+        if (retention->tree.parent[node] != holding->top) continue;
+        if (!sources)
+            sources = digraph_nearest_sources(&holding->graph, holding->first_root,
+                                              holding->roots->len, MOST_SHARERS + 1);
+        struct sharers sharers = name_sharers(holding, sources + (size_t)node * (MOST_SHARERS + 1));
+        void *index;
+        if (!g_hash_table_lookup_extended(known, &sharers, NULL, &index)) {
+            sharers.all = symbols_intern(retention->sites->symbols, list_sharers(&sharers));
+            struct sharers *copy = g_memdup2(&sharers, sizeof sharers);
+            g_hash_table_insert(known, copy, index = GUINT_TO_POINTER(retention->sharer_sets->len));
+            g_ptr_array_add(retention->sharer_sets, copy);
+        }
+        retention->sharing[node] = GPOINTER_TO_UINT(index);
+    }
+}
+
+/* An arc to a vertex comes from its owner, from inside the vertex's own subtree, or from inside a
+ * sibling's. In the last case the way to the sibling leads to the vertex too. Some way to each
+ * vertex is met before the vertex itself, because siblings are in depth-first order. */
+static void find_ways(struct retention *retention) {
+    const struct digraph *graph = &retention->holding.graph;
+    const struct dominators *tree = &retention->tree;
+    g_autofree uint32_t *depth = g_new0(uint32_t, graph->vertices);
+    g_autofree uint32_t *path = g_new(uint32_t, tree->count); /* from the top to `from` */
+    uint32_t *edges = retention->edges = g_new(uint32_t, graph->vertices);
+    memset(edges, 0xff, graph->vertices * sizeof *edges);
+    retention->has_other_way = g_new0(bool, graph->vertices);
+    for (uint32_t i = 1; i < tree->count; i++)
+        depth[tree->order[i]] = depth[tree->parent[tree->order[i]]] + 1;
+    for (uint32_t i = 0; i < tree->count; i++) {
+        uint32_t from = tree->order[i];
+        path[depth[from]] = from;
+        EACH_ARC(arc, graph, from) {
+            uint32_t to = graph->targets[arc];
+            bool is_direct = tree->parent[to] == from;
+            if (!is_direct && path[depth[to]] == to) continue;
+            if (edges[to] != SNAPSHOT_NONE || !is_direct) retention->has_other_way[to] = true;
+            if (edges[to] == SNAPSHOT_NONE)
+                edges[to] = is_direct ? retention->holding.edges[arc] : edges[path[depth[to]]];
+        }
+    }
+}
+
+/* What a field owns becomes its object's, by way of that field alone. */
+static void drop_fields(struct retention *retention) {
+    struct dominators *tree = &retention->tree;
+    uint32_t kept = 1;
+    for (uint32_t i = 1; i < tree->count; i++) {
+        uint32_t vertex = tree->order[i], owner = tree->parent[vertex];
+        if (holding_role(&retention->holding, owner) == VERTEX_FIELD) {
+            tree->parent[vertex] = tree->parent[owner];
+            retention->edges[vertex] = retention->edges[owner];
+            retention->has_other_way[vertex] = false;
+        }
+        if (holding_role(&retention->holding, vertex) != VERTEX_FIELD) tree->order[kept++] = vertex;
+    }
+    tree->count = kept;
+}
+
+static bool is_listed(char **names, const char *name) {
+    return !names || (name && g_strv_contains((const char *const *)names, name));
+}
+
+static void apply_filter(struct retention *retention, const struct filter *filter) {
+    const struct snapshot *snapshot = retention->sites->snapshot;
+    retention->counts = g_new(bool, snapshot->nodes.count);
+    EACH(node, snapshot->nodes) {
+        const char *tag =
+            node->tag ? snapshot_text(snapshot, snapshot->tags.at[node->tag - 1].name) : NULL;
+        retention->counts[node - snapshot->nodes.at] =
+            !(node->traits & SNAPSHOT_NODE_INTERNAL) && node->size >= filter->min_size &&
+            node->size <= filter->max_size && is_listed(filter->tags, tag) &&
+            (!filter->heaps || is_listed(filter->heaps, heap_name(snapshot, node->heap)));
+    }
+}
+
+static void add_up(struct retention *retention) {
+    const struct snapshot *snapshot = retention->sites->snapshot;
+    const struct dominators *tree = &retention->tree;
+    retention->extent = g_new0(uint32_t, retention->holding.graph.vertices);
+    retention->bytes = g_new0(uint64_t, retention->holding.graph.vertices);
+    for (uint32_t node = 0; node < snapshot->nodes.count; node++)
+        if (retention->counts[node]) retention->bytes[node] = snapshot->nodes.at[node].size;
+    for (uint32_t i = tree->count; i--;) {
+        uint32_t vertex = tree->order[i];
+        retention->extent[vertex]++;
+        if (!i) break;
+        retention->extent[tree->parent[vertex]] += retention->extent[vertex];
+        retention->bytes[tree->parent[vertex]] += retention->bytes[vertex];
+    }
+}
+
+struct retention *retention_new(const struct sites *sites, const struct filter *filter) {
+    struct retention *retention = g_new0(struct retention, 1);
+    retention->sites = sites;
+    progress_show("finding types", 0, 0);
+    retention->typing = typing_new(sites);
+    progress_show("finding owners", 0, 3);
+    retention->holding = holding_build(sites, retention->typing);
+    progress_show("finding owners", 1, 3);
+    retention->tree = digraph_dominators(&retention->holding.graph, retention->holding.top);
+    progress_show("finding owners", 2, 3);
+    find_sharers(retention);
+    find_ways(retention);
+    digraph_clear(&retention->holding.graph);
+    g_clear_pointer(&retention->holding.edges, g_free);
+    drop_fields(retention);
+    apply_filter(retention, filter);
+    add_up(retention);
+    return retention;
+}
+
+void retention_free(struct retention *retention) {
+    typing_free(retention->typing);
+    holding_clear(&retention->holding);
+    dominators_clear(&retention->tree);
+    g_free(retention->extent);
+    g_free(retention->bytes);
+    g_free(retention->counts);
+    g_free(retention->edges);
+    g_free(retention->has_other_way);
+    g_free(retention->sharing);
+    g_ptr_array_unref(retention->sharer_sets);
+    g_free(retention);
+}
+
+struct way retention_way(const struct retention *retention, uint32_t node) {
+    const struct snapshot *snapshot = retention->sites->snapshot;
+    uint32_t owner = retention->tree.parent[node], edge = retention->edges[node];
+    enum vertex_role role = holding_role(&retention->holding, owner);
+    struct way way = {NULL, SNAPSHOT_NONE, false};
+    if (role != VERTEX_NODE && role != VERTEX_ROOT) return way;
+    uint32_t holder = role == VERTEX_NODE ? owner : holding_word(&retention->holding, edge)->region;
+    way.field = typing_field(retention->typing, holder, edge);
+    way.has_others = way.field && retention->has_other_way[node];
+    if (role == VERTEX_NODE) {
+        way.offset = snapshot->edges.at[edge].offset;
+        return way;
+    }
+    const struct root *root = holding_root(&retention->holding, owner);
+    if (root->is_variable && root->kind == SNAPSHOT_ROOT_GLOBAL)
+        way.offset = holder_region(snapshot, holder)->root.place.offset +
+                     snapshot->edges.at[edge].offset - root->start;
+    return way;
+}
+
+const struct sharers *retention_sharers(const struct retention *retention, uint32_t node) {
+    return retention->tree.parent[node] == retention->holding.top
+               ? retention->sharer_sets->pdata[retention->sharing[node]]
+               : NULL;
+}
+
+static int compare_with_node(const void *key, const void *element) {
+    uint64_t address = *(const uint64_t *)key;
+    const struct snapshot_node *node = element;
+    return address < node->address ? -1 : address - node->address >= MAX(node->size, 1);
+}
+
+uint32_t node_at(const struct snapshot *snapshot, uint64_t address) {
+    if (!snapshot->nodes.count) return SNAPSHOT_NONE;
+    const struct snapshot_node *node = bsearch(&address, snapshot->nodes.at, snapshot->nodes.count,
+                                               sizeof *node, compare_with_node);
+    return node ? (uint32_t)(node - snapshot->nodes.at) : SNAPSHOT_NONE;
+}

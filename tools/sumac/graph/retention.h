@@ -1,0 +1,58 @@
+/* The dominator tree of one snapshot: each block's owner, and what each owner retains. A block's
+ * owner is the nearest block or root that every chain of pointers to it passes through. What a
+ * vertex retains is itself and all that it owns, which is what would be lost if it were gone. */
+#pragma once
+
+#include "graph/holding.h"
+#include "reader/selection.h"
+
+/* The most roots that are named for a shared block. Finding each takes a pass over the graph. */
+enum { MOST_SHARERS = 4 };
+
+/* The roots that lead to a block which none of them owns. */
+struct sharers {
+    const char *names[MOST_SHARERS]; /* in alphabetical order, and then NULL */
+    bool has_more;                   /* then these are the nearest */
+    const char *all;                 /* interned: "a, b and c" */
+};
+
+/* Vertices are those of graph/holding.h, without the fields. */
+typedef struct retention {
+    const struct sites *sites;
+    struct typing *typing;
+    struct holding holding; /* its arcs are gone */
+    struct dominators tree;
+    uint32_t *extent; /* by vertex: how many places of `tree.order` it and what it owns take */
+    uint64_t *bytes;  /* by vertex: what it retains, of the blocks that count */
+    bool *counts;     /* by node: it is the game's, and passes the filter */
+
+    uint32_t *edges;     /* by vertex: an edge of its owner that leads to it, or SNAPSHOT_NONE */
+    bool *has_other_way; /* by vertex: another field of its owner leads to it too */
+    uint32_t *sharing;   /* by node, if the top is its owner: an index into `sharer_sets` */
+    GPtrArray *sharer_sets;
+} Retention;
+
+/* The snapshot must have SNAPSHOT_HAS_GRAPH. Of the filter, only tags, heaps and sizes apply. */
+struct retention *retention_new(const struct sites *sites, const struct filter *filter);
+void retention_free(struct retention *retention);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Retention, retention_free)
+
+/* Where in its owner the way to a node starts. */
+struct way {
+    const char *field; /* interned; NULL if unknown */
+    uint32_t offset;   /* in a block or a named global; otherwise SNAPSHOT_NONE */
+    bool has_others;   /* other fields lead to the node too */
+};
+struct way retention_way(const struct retention *retention, uint32_t node);
+
+/* NULL unless several roots share the node, with no one block between them and it. */
+const struct sharers *retention_sharers(const struct retention *retention, uint32_t node);
+
+/* The node that contains the address, or SNAPSHOT_NONE. */
+uint32_t node_at(const struct snapshot *snapshot, uint64_t address);
+
+/* SNAPSHOT_NONE if the node was not tracked. */
+static inline uint32_t node_site(const struct snapshot *snapshot, uint32_t node) {
+    uint32_t block = snapshot->nodes.at[node].block;
+    return block == SNAPSHOT_NONE ? SNAPSHOT_NONE : snapshot->blocks.at[block].site;
+}
