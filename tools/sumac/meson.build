@@ -80,7 +80,7 @@ report_library = static_library('report',
   'report/views/timeline.c', 'graph/digraph.c', 'graph/holding.c',
   'graph/kinds.c', 'graph/owners.c', 'graph/retention.c', 'graph/roots.c',
   'report/owners/block.c', 'report/owners/classes.c', 'report/owners/data.c',
-  'report/owners/rows.c', 'report/owners/text.c', 'report/warning.c',
+  'report/owners/rows.c', 'report/owners/text.c', 'report/owners/words.c', 'report/warning.c',
   include_directories: command_headers, dependencies: report_deps)
 report_dep = declare_dependency(link_with: report_library, dependencies: report_deps)
 
