@@ -42,7 +42,21 @@ part = {
 # Everything but the shims.
 core = static_library('sumac-core', core_sources, kwargs: part)
 
-# The same with every assertion on. Unit tests link this, so that they can reach private names.
+# What the command links, to read a game from outside. Apart from base and os, these files use
+# nothing of this process's own heap or tracker: the link fails if one does.
+outside_sources = files(
+  'heap/inspect/walk.c', 'heap/local/classes.c',
+  'track/blocks/crash_story.c', 'track/blocks/explanation.c', 'track/blocks/walk.c',
+  'track/core/header/decode.c', 'track/view.c',
+  'snapshot/builder.c', 'snapshot/scan.c', 'snapshot/scan/graph.c', 'snapshot/scan/layout.c',
+  'snapshot/scan/pointers.c', 'snapshot/scan/preview.c', 'snapshot/scan/reachability.c',
+  'snapshot/scan/roots.c', 'snapshot/scan/runtime_blocks.c', 'snapshot/scan/thread_memory.c',
+  'snapshot/outside.c', 'snapshot/tables.c', 'snapshot/writer.c',
+)
+outside_library = static_library('sumac-outside', outside_sources, build_by_default: false,
+  objects: core.extract_objects(base_sources, os_sources), kwargs: part)
+
+# The same as the core, with every assertion on. Unit tests link this, so that they can reach private names.
 all_assertions = '-DSUMAC_ASSERTIONS=2'
 checked_core = static_library('sumac-checked', core_sources, build_by_default: false,
   kwargs: part + {'c_args': core_args + all_assertions})

@@ -19,7 +19,6 @@
 #include "track/blocks/crash_notes.h"
 #include "track/core/level.h"
 #include "track/core/site.h"
-#include "track/track.h"
 
 #include <limits.h>
 #include <unistd.h>
@@ -51,6 +50,7 @@ struct incident {
     struct ending ending;
     size_t failed_size; /* 0 unless an allocation is failing */
     uint32_t failed_site;
+    struct crash_record *record; /* shared with the copy, which fills it in; may be NULL */
     struct snapshot_job job;
 };
 
@@ -95,12 +95,14 @@ static int investigate(void *context) {
     proc_measure_instead(incident->job.game_in_proc);
     if (*incident->pattern) withheld_fill_gaps();
     take_over_the_world();
-    if (!tracker_has_started() && track_set_level(LEVEL_LEAKS) != 0) return ENOMEM;
+    if (!tracker_has_started() && !stack_start(options.depot_size)) return ENOMEM;
+    if (!tracker_has_started()) stack_expect_every_allocation(false, false);
     if (incident->failed_size) {
         write_exhaustion(incident, &story);
         return print_and_save(incident, &story), 0;
     }
     if (!crash_notes_find_cause(&incident->ending, &crash)) return NOTHING_TO_REPORT;
+    if (incident->record) crash_notes_record(&crash, incident->record);
     bool is_news = !signals_was_explained(&crash);
     crash_notes_write(&crash, &incident->ending, &story);
     add_crashed_thread(&incident->job, &crash.registers);
@@ -154,7 +156,11 @@ static void complain(const char *subject, int error) {
 /* Call it on the calling thread's turn, with every signal blocked. A copy that has run out of time
  * had found a crash, since finding none is quick. */
 static void report_crash(struct ending ending) {
-    int error = ask_copy(&(struct incident){options.snapshot_at_crash, .ending = ending});
+    size_t size = align_up(sizeof last_crash, os_page_size());
+    struct crash_record *record = os_map_shared(size);
+    int error = ask_copy(&(struct incident){options.snapshot_at_crash, ending, .record = record});
+    if (record && record->crash.signal) last_crash = *record;
+    if (record) os_unmap(record, size);
     bool is_certain = ending.signal && !ending.only_in_abort;
     if (error && error != ETIMEDOUT && !is_certain) return (void)(turn = 0);
     if (error) complain(ending.signal ? signals_name(ending.signal->signal) : "the crash", error);

@@ -24,9 +24,9 @@ static int explain(const struct question *question) {
     struct explanation explanation;
     struct notes_snapshot notes;
     blocks_explain((const void *)question->argument, NULL, &explanation);
-    notes_snapshot_start(&notes);
+    notes_snapshot_start(&notes, question->file);
     notes_snapshot_add(explanation.notes, explanation.count, &notes);
-    return notes_snapshot_finish(&notes, question->file);
+    return notes_snapshot_finish(&notes);
 }
 
 static int answer(void *context) {

@@ -13,7 +13,8 @@
 #include "os/process/exit.h"
 #include "os/signals/actions.h"
 #include "snapshot/save.h"
-#include "track/core/site.h"
+#include "stack/modules/loader.h"
+#include "stack/stack.h"
 #include "track/threads/scope.h"
 #include "track/track.h"
 
@@ -86,6 +87,11 @@ static bool has_work_at_exit(void) {
     return *options.dump_at_exit || *options.snapshot_at_exit || options.leak_exit_code;
 }
 
+/* A snapshot is the one thing that needs no tracking. */
+static bool takes_part_in_exit(void) {
+    return tracker_has_started() || (*options.snapshot_at_exit && track_open_registry());
+}
+
 /* A game may exit while its collector has other threads stopped, and those never go on. */
 static bool can_stop_the_world(void) {
     enum { ATTEMPTS = 12 };                   /* about two seconds */
@@ -101,11 +107,12 @@ static bool save_at_exit(bool can_stop, uintptr_t dead_below) {
     static char dump_path[PATH_MAX + 1], snapshot_path[PATH_MAX + 1];
     if (!options.track_children && !process_is_first()) return false;
     struct save_request request = {
-        .dump_path = path_for(options.dump_at_exit, dump_path),
+        .dump_path = tracker_has_started() ? path_for(options.dump_at_exit, dump_path) : NULL,
         .snapshot_path = path_for(options.snapshot_at_exit, snapshot_path),
         .flags = scans_at_exit() ? CONTROL_SCAN : 0,
         .at_exit = true,
-        .count = options.leak_exit_code && may_be_the_game(process_is_first()),
+        .count =
+            tracker_has_started() && options.leak_exit_code && may_be_the_game(process_is_first()),
         .dead_below = dead_below,
     };
     if (can_stop && (request.dump_path || request.snapshot_path || request.count))
@@ -159,17 +166,18 @@ static void note_status(int status) {
         crash_mention_fills();
 }
 
+static bool is_in_libc_still(uintptr_t address, void *is_at_entry) {
+    struct image image;
+    *(bool *)is_at_entry = address - getauxval(AT_ENTRY) < ENTRY_CODE_SIZE;
+    return !*(bool *)is_at_entry && loader_find(address - 1, &image) &&
+           library_traits(image.name) & (LIBRARY_LIBC | LIBRARY_SUMAC);
+}
+
 /* Whether libc is all that is left between an exit handler and the program's entry point. */
 static bool main_has_returned(const void *caller) {
-    for (uint32_t stack = site_get(site_here(caller))->stack; stack != STACK_EMPTY;) {
-        struct stack_frame frame = stack_top(stack);
-        if (frame.module == STACK_NO_MODULE) return false;
-        const struct stack_module *module = stack_module(frame.module);
-        if (module->bias + frame.offset - getauxval(AT_ENTRY) < ENTRY_CODE_SIZE) return true;
-        if (!(library_traits(module->path) & (LIBRARY_LIBC | LIBRARY_SUMAC))) return false;
-        stack = frame.caller;
-    }
-    return false;
+    bool is_at_entry = false;
+    if (stack_start_unwinder()) stack_each_caller(caller, is_in_libc_still, &is_at_entry);
+    return is_at_entry;
 }
 
 static NOINLINE void fill_frame_with_zeros(void) {
@@ -196,7 +204,7 @@ static void at_exit(int status, void *unused) {
     (void)unused;
     note_status(status);
     control_withdraw();
-    if (!tracker_has_started()) return;
+    if (!takes_part_in_exit()) return;
     bool can_stop = can_stop_the_world();
     int settled = status;
     if (has_work_at_exit()) {
@@ -206,6 +214,7 @@ static void at_exit(int status, void *unused) {
                           main_has_returned(__builtin_return_address(0));
         settled = settle(status, can_stop, is_unwound ? main_stack_end : 0);
     }
+    if (!tracker_has_started()) return;
     track_at_exit(can_stop); /* after the files are saved, since its checks may abort */
     if (settled != status) os_change_exit_status(settled);
 }
@@ -213,12 +222,12 @@ static void at_exit(int status, void *unused) {
 /* The heap is not checked, since a game that ends like this may know that it is damaged. A fork, a
  * shell or a tool that ends like this writes no files. */
 static int settle_without_handlers(int status) {
-    if (!tracker_has_started() || process_is_fork()) return status;
+    if (process_is_fork() || !takes_part_in_exit()) return status;
     if (has_work_at_exit() && may_be_the_game(process_is_first()))
         status = settle(status, is_judged || can_stop_the_world(), 0);
     else if (!is_judged && !(status & 0xff) && script_hides_the_game())
         status = options.leak_exit_code;
-    if (!thread_is_interrupted()) track_at_exit(false);
+    if (tracker_has_started() && !thread_is_interrupted()) track_at_exit(false);
     return status;
 }
 

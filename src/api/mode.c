@@ -14,6 +14,7 @@
 #include "os/output.h"
 #include "os/signals/actions.h"
 #include "os/thread.h"
+#include "snapshot/root.h"
 #include "snapshot/symbolizer.h"
 #include "track/threads/scope.h"
 #include "track/track.h"
@@ -65,6 +66,7 @@ static enum api_mode start_for(enum heap_owner owner) {
     heap_start(scopes_end_thread);
     process_tree_start();
     track_start(&command_symbolizer, process_tree_may_track() ? options.track : LEVEL_OFF);
+    root_start();
     return MODE_ACTIVE;
 }
 
@@ -122,7 +124,7 @@ __attribute__((constructor(101))) static void construct(void) {
     os_examine_loader();
     if (api_mode() == MODE_FORWARDING) return;
     os_note_priority();
-    if (api_tracking()) os_measure_tls();
+    os_measure_tls();
     process_tree_tell_children();
     control_start_with_program();
     crash_start();
@@ -130,5 +132,7 @@ __attribute__((constructor(101))) static void construct(void) {
 }
 
 __attribute__((destructor(101))) static void destruct(void) {
-    if (api_has_tracked() || control_is_running() || signals_are_watched()) exit_schedule_report();
+    if (api_has_tracked() || control_is_running() || signals_are_watched() ||
+        (api_mode() == MODE_ACTIVE && *options.snapshot_at_exit))
+        exit_schedule_report();
 }

@@ -20,6 +20,8 @@
 #define READ_MOSTLY __attribute__((section("sumac_read_mostly")))
 /* On a function that reads memory of unknown origin, which sanitizers would report. */
 #define READS_ANYTHING __attribute__((no_sanitize("address", "thread")))
+/* A word at any address, and of any declared type. */
+typedef uintptr_t __attribute__((aligned(1), may_alias)) any_word;
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, field) ((type *)((char *)(pointer)-offsetof(type, field)))

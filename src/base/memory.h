@@ -21,6 +21,32 @@ struct memory_reader {
     void *context;
 };
 
+/* This process's own memory, all of which is taken to be present. */
+extern const struct memory_reader own_memory;
+
+/* False, with zeros in their place, if any of the bytes are missing. */
+bool memory_copy(const struct memory_reader *memory, uintptr_t address, void *into, size_t size);
+
+/* The same for the object that a pointer of that process points to, and for a member of one. */
+#define MEMORY_GET(memory, pointer, into)                                                          \
+    memory_copy(memory, (uintptr_t)(pointer), into, sizeof *(into))
+#define MEMORY_MEMBER(memory, pointer, type, member, into)                                         \
+    MEMORY_GET(memory, (uintptr_t)(pointer) + offsetof(type, member), into)
+
+/* The word at an address, or 0 if it is missing. */
+uintptr_t memory_word(const struct memory_reader *memory, uintptr_t address);
+
+/* Copies as much of a string as is there and fits, and returns `into`. NULL gives "". */
+char *memory_text(const struct memory_reader *memory, const char *text, char *into, size_t size);
+
+/* A damaged list may run in a circle. Start with zero, and pass each node's address: this returns
+ * false at NULL, and before the third round of a circle is over. */
+struct list_guard {
+    uintptr_t marked;
+    size_t steps;
+};
+bool list_goes_on(struct list_guard *guard, uintptr_t node);
+
 struct mapping {
     uintptr_t start, end;
     uint64_t offset;

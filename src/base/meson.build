@@ -1,1 +1,1 @@
-base_sources = files('array.c', 'bitmap.c', 'pool.c', 'text.c', 'tree.c')
+base_sources = files('array.c', 'bitmap.c', 'memory.c', 'pool.c', 'text.c', 'tree.c')

@@ -194,3 +194,36 @@ const char *tree_validate(const struct tree *tree, size_t *count) {
     }
     return NULL;
 }
+
+/* No red-black tree of 2^32 nodes is deeper. */
+enum { DEEPEST = 64 };
+
+uintptr_t tree_read_ceiling(const struct memory_reader *memory, uintptr_t tree, uint64_t minor) {
+    uintptr_t found = 0, at = memory_word(memory, tree + offsetof(struct tree, root));
+    struct tree_node node;
+    for (int depth = 0; depth < DEEPEST && MEMORY_GET(memory, at, &node); depth++) {
+        if (node.minor >= minor) found = at;
+        at = (uintptr_t)node.child[node.minor < minor ? RIGHT : LEFT];
+    }
+    return found;
+}
+
+/* The keys must rise, so no node is visited twice. */
+bool tree_read_each(const struct memory_reader *memory, uintptr_t tree,
+                    void (*visit)(uintptr_t node, void *context), void *context) {
+    uintptr_t path[DEEPEST], at = memory_word(memory, tree + offsetof(struct tree, root));
+    struct tree_node node, last = {0};
+    for (size_t depth = 0, visited = 0; at || depth; visited++) {
+        for (; at; at = memory_word(memory, at + offsetof(struct tree_node, child[LEFT]))) {
+            if (depth == DEEPEST) return false;
+            path[depth++] = at;
+        }
+        if (!MEMORY_GET(memory, path[--depth], &node)) return false;
+        bool rises = node.major != last.major ? node.major > last.major : node.minor > last.minor;
+        if (visited && !rises) return false;
+        visit(path[depth], context);
+        last = node;
+        at = (uintptr_t)node.child[RIGHT];
+    }
+    return true;
+}

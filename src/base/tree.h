@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/base.h"
+#include "base/memory.h"
 
 enum { LEFT, RIGHT };
 
@@ -29,6 +30,13 @@ struct tree_node *tree_ceiling(const struct tree *tree, uintptr_t major, uint64_
 struct tree_node *tree_floor(const struct tree *tree, uintptr_t major, uint64_t minor);
 
 struct tree_node *tree_next(const struct tree_node *node);
+
+/* For a tree that is read through `memory`, and may be damaged. Both take and give addresses there.
+ * The first is tree_ceiling for keys whose major part is 0. The second visits the nodes in order,
+ * and returns false if it has to stop early. */
+uintptr_t tree_read_ceiling(const struct memory_reader *memory, uintptr_t tree, uint64_t minor);
+bool tree_read_each(const struct memory_reader *memory, uintptr_t tree,
+                    void (*visit)(uintptr_t node, void *context), void *context);
 
 /* Returns NULL and counts the nodes, or says which invariant is broken. */
 const char *tree_validate(const struct tree *tree, size_t *count);

@@ -8,24 +8,20 @@
 
 #include <string.h>
 
-static char starting_directory[PATH_MAX];
+char process_starting_directory[PATH_MAX];
+uint64_t process_started_ns;
 static pid_t program_pid; /* of the process that started this program */
-static uint64_t started_ns;
 
 void process_tree_start(void) {
     KEEP_ERRNO();
     program_pid = os_process_id();
-    started_ns = os_wall_clock_ns();
-    if (!file_current_directory(starting_directory, sizeof starting_directory))
-        strcpy(starting_directory, ".");
+    process_started_ns = os_wall_clock_ns();
+    if (!file_current_directory(process_starting_directory, sizeof process_starting_directory))
+        strcpy(process_starting_directory, ".");
 }
 
 void process_tree_after_fork(void) {
-    started_ns = os_wall_clock_ns();
-}
-
-uint64_t process_started_ns(void) {
-    return started_ns;
+    process_started_ns = os_wall_clock_ns();
 }
 
 bool process_is_first(void) {
@@ -54,7 +50,7 @@ void process_tree_tell_children(void) {
 }
 
 static void add_base(struct text *text, const char *path) {
-    if (*path != '/') text_add(text, "%s/", starting_directory);
+    if (*path != '/') text_add(text, "%s/", process_starting_directory);
 }
 
 void process_add_absolute_path(struct text *text, const char *path) {

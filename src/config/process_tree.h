@@ -20,7 +20,10 @@ bool process_is_first(void);
 bool process_is_fork(void);
 
 /* When this process started, in nanoseconds since 1970. */
-uint64_t process_started_ns(void);
+extern HIDDEN uint64_t process_started_ns;
+
+/* The directory in which the program started. */
+extern HIDDEN char process_starting_directory[];
 
 /* Adds a path, made absolute from the directory in which the program started. */
 void process_add_absolute_path(struct text *text, const char *path);

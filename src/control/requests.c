@@ -98,6 +98,7 @@ static int take_snapshot(struct exchange *exchange) {
         .caller = os_this_thread().thread,
         .client = exchange->client,
     };
+    if (!track_open_registry()) return EDEADLK;
     job.threads = ARRAY_OF(struct control_thread);
     if (job.flags & CONTROL_OFFER_REGISTERS) {
         job.on_stopped = collect_registers;
@@ -134,9 +135,9 @@ static int gather_stats(struct exchange *exchange) {
 
 static int check(struct exchange *exchange) {
     struct notes_snapshot notes;
-    notes_snapshot_start(&notes);
+    notes_snapshot_start(&notes, exchange->file);
     exchange->reply.result = check_everything(notes_snapshot_add, &notes);
-    return notes_snapshot_finish(&notes, exchange->file);
+    return notes_snapshot_finish(&notes);
 }
 
 static void ignore_error(const struct note *notes, size_t count, void *context) {
@@ -202,11 +203,11 @@ static bool dispatch(struct exchange *exchange) {
         answer_with_file(exchange, gather_stats);
         return true;
     case CONTROL_SNAPSHOT:
-        if (tracker_has_started())
-            answer_with_file(exchange, take_snapshot);
-        else
+        if (!tracker_has_started() && exchange->request.flags & CONTROL_ONLY_UNFLAGGED)
             refuse(&exchange->reply,
                    "tracking is off, so no block has a site. 'sumac flag' starts it");
+        else
+            answer_with_file(exchange, take_snapshot);
         return true;
     case CONTROL_CHECK:
         answer_with_file(exchange, check);

@@ -2,40 +2,24 @@
  * the validator pause the heap. The other calls take one lock at a time, and hold up no thread. */
 #pragma once
 
-#include "heap/backend/partition.h"
-#include "heap/local/heap_table.h"
+#include "heap/inspect/walk.h"
 
-/* Visits exactly the live blocks of a set of partitions, in address order. The caller keeps every
- * other thread out of those partitions meanwhile, and the visitor does not call the heap. A run is
- * `count` neighbouring blocks. */
-void heap_each_run(unsigned partitions,
-                   void (*visit)(struct heap_block first, size_t count, void *context),
-                   void *context);
+/* heap_walk in this process. The caller keeps every other thread out of the partitions meanwhile,
+ * and the visitor does not call the heap. In the other partitions, free blocks that threads have
+ * cached count as live. */
+void heap_each_run(unsigned partitions, heap_run_visitor *visit, void *context);
+void heap_each_span(unsigned partitions, heap_span_visitor *visit, void *context);
 
-/* The same for one created heap, in no order, and in time that does not depend on the others. */
-void heap_each_run_in(struct heap *heap, unsigned partitions,
-                      void (*visit)(struct heap_block first, size_t count, void *context),
+/* The first for one created heap, in no order, and in time that does not depend on the others. */
+void heap_each_run_in(struct heap *heap, unsigned partitions, heap_run_visitor *visit,
                       void *context);
+
+/* For a caller that walks under those rules by itself. */
+void heap_pause_and_flush(unsigned partitions);
+void heap_resume(void);
 
 /* Puts a created heap's free blocks in these partitions back in their slabs. The heap is paused. */
 void heap_flush_lodgers(struct heap *heap, unsigned partitions);
-
-/* Visits every span of every page, in address order, under the same rules. In the other partitions,
- * free blocks that threads have cached count as live. */
-enum heap_span_kind { HEAP_SPAN_FREE, HEAP_SPAN_SLAB, HEAP_SPAN_LARGE };
-struct heap_span {
-    char *page_start;
-    size_t page_size;
-    char *start;
-    size_t size;
-    enum heap_span_kind kind;
-    size_t block_size; /* of each block in a slab */
-    size_t live_bytes;
-    size_t resident_bytes; /* of a free span: the part not purged yet */
-    unsigned heap;         /* the number of a slab's or a large block's */
-};
-void heap_each_span(unsigned partitions, void (*visit)(const struct heap_span *span, void *context),
-                    void *context);
 
 /* Lists as many of the pages as fit, in no order, and returns how many there are. That is SIZE_MAX
  * if a thread has been stopped inside an arena. */

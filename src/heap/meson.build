@@ -3,7 +3,7 @@ heap_sources = files(
   'backend/address_map.c', 'backend/age.c', 'backend/arena.c', 'backend/free_spans.c',
   'backend/huge_pages.c', 'backend/page.c', 'backend/prefault.c', 'backend/purge.c',
   'backend/spans.c',
-  'inspect/validate.c', 'inspect/walk.c',
+  'inspect/totals.c', 'inspect/validate.c', 'inspect/visit.c', 'inspect/walk.c',
   'local/bins.c', 'local/classes.c', 'local/heap_table.c', 'local/lodger.c', 'local/misuse.c',
   'local/remote.c', 'local/slab.c', 'local/steal.c', 'local/thread_heap.c',
   'local/supply/clear.c', 'local/supply/forecast.c', 'local/supply/span_cache.c',

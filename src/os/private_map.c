@@ -10,17 +10,18 @@ struct slot {
 };
 
 /* Each table but the first is a private mapping itself, and is listed in its own first slot. */
-struct table {
+struct private_table {
     struct slot slots[255];
-    struct table *_Atomic next;
+    struct private_table *_Atomic next;
 };
 
 const struct mapper os_private_mapper = {os_map_private, os_unmap_private};
 
-static struct table first;
+struct private_table os_private_table;
 
 #define EACH_SLOT(slot)                                                                            \
-    for (struct table *table = &first; table; table = atomic_load(&table->next))                   \
+    for (struct private_table *table = &os_private_table; table;                                   \
+         table = atomic_load(&table->next))                                                        \
         for (struct slot * (slot) = table->slots; (slot) < table->slots + COUNT_OF(table->slots);  \
              (slot)++)
 
@@ -37,10 +38,10 @@ static bool fill_if_empty(struct slot *slot, char *start, size_t size) {
 }
 
 static bool add_table(void) {
-    struct table *added = os_map(mapped_size(sizeof *added));
+    struct private_table *added = os_map(mapped_size(sizeof *added));
     if (!added) return false;
     fill_if_empty(added->slots, (char *)added, mapped_size(sizeof *added));
-    for (struct table *last = &first, *next = NULL;
+    for (struct private_table *last = &os_private_table, *next = NULL;
          !atomic_compare_exchange_strong(&last->next, &next, added); next = NULL)
         last = next;
     return true;
@@ -82,6 +83,19 @@ void os_each_private(void (*visit)(void *start, size_t size, void *context), voi
         char *start = atomic_load(&slot->start);
         size_t size = atomic_load(&slot->size);
         if (start && start == atomic_load(&slot->start)) visit(start, size, context);
+    }
+}
+
+void os_read_private(const struct memory_reader *memory, const struct private_table *first,
+                     void (*visit)(struct range mapping, void *context), void *context) {
+    struct list_guard guard = {0};
+    struct private_table table;
+    for (uintptr_t at = (uintptr_t)first;
+         list_goes_on(&guard, at) && MEMORY_GET(memory, at, &table); at = (uintptr_t)table.next) {
+        for (struct slot *slot = table.slots; slot < table.slots + COUNT_OF(table.slots); slot++) {
+            uintptr_t start = (uintptr_t)slot->start;
+            if (start) visit((struct range){start, start + slot->size}, context);
+        }
     }
 }
 

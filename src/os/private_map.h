@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/memory.h"
 #include "base/pool.h"
 
 /* Zeroed memory of any size, or NULL. Each call makes a mapping, so use a pool for small pieces. */
@@ -21,6 +22,11 @@ extern HIDDEN const struct mapper os_private_mapper;
 
 /* While other threads run, a mapping may be gone by the time that it is visited. */
 void os_each_private(void (*visit)(void *start, size_t size, void *context), void *context);
+
+/* The same for a process that is not running, given its os_private_table. */
+extern HIDDEN struct private_table os_private_table;
+void os_read_private(const struct memory_reader *memory, const struct private_table *first,
+                     void (*visit)(struct range mapping, void *context), void *context);
 
 /* Lists as many of them as fit, at any moment, and returns how many there are. */
 size_t os_list_private(struct range *ranges, size_t capacity);

@@ -14,18 +14,9 @@
 /* glibc keeps this many keys in the thread itself, and calls calloc to set any later one. */
 enum { INLINE_KEYS = 32 };
 
-enum { PTHREAD_SIZE = 2560 }; /* at least glibc's struct pthread; too much is harmless */
-
-/* How much of that lies below the thread pointer. */
-#if defined(__x86_64__) || defined(__i386__)
-enum { PTHREAD_BELOW = 0 };
-#else
-enum { PTHREAD_BELOW = PTHREAD_SIZE };
-#endif
-
 static pthread_key_t key;
 static bool has_key;
-static _Atomic size_t tls_size; /* it publishes nothing */
+_Atomic size_t os_tls_size;
 
 int os_process_id(void) {
     return (int)os_syscall(SYS_getpid);
@@ -186,52 +177,7 @@ static bool add_tls(const struct image *image, void *context) {
 
 void os_measure_tls(void) {
     size_t size = 0;
-    if (tls_size) return;
+    if (os_tls_size) return;
     image_each(&(struct image){0}, add_tls, &size);
-    tls_size = size;
-}
-
-size_t os_tls_size(void) {
-    return tls_size;
-}
-
-/* glibc's record of a thread has the start and size of that memory, and the size of its guard, side
- * by side, at an offset that changes between releases. No other such pair ends just above the
- * thread pointer. */
-READS_ANYTHING static const uintptr_t *find_stack_fields(uintptr_t thread_pointer) {
-    enum { MOST_PADDING = 128 * KB, LEAST_STACK = 8 * KB };
-    const uintptr_t *words = (const uintptr_t *)(thread_pointer - PTHREAD_BELOW);
-    for (size_t i = 0; i + 2 < PTHREAD_SIZE / sizeof *words; i++) {
-        uintptr_t start = words[i], size = words[i + 1];
-        if (size < start && start < thread_pointer - LEAST_STACK && size <= UINTPTR_MAX - start &&
-            start + size - thread_pointer - 1 < MOST_PADDING + tls_size)
-            return &words[i];
-    }
-    return NULL;
-}
-
-READS_ANYTHING struct range os_thread_stack(uintptr_t thread_pointer) {
-    const uintptr_t *fields = find_stack_fields(thread_pointer);
-    return fields ? (struct range){fields[0], fields[0] + fields[1]} : (struct range){0};
-}
-
-/* On x86 the record's first and third words point to it. A stack with no guard may be memory that
- * the game supplied, and has since put to another use. */
-READS_ANYTHING struct range os_find_thread_stack(struct range *within) {
-    enum { RECORD_ALIGNMENT = 32 };
-    uintptr_t at = align_up(within->start, RECORD_ALIGNMENT);
-    for (; !PTHREAD_BELOW && at + RECORD_ALIGNMENT <= within->end; at += RECORD_ALIGNMENT) {
-        const uintptr_t *words = (const uintptr_t *)at;
-        const uintptr_t *fields = words[0] == at && words[2] == at ? find_stack_fields(at) : NULL;
-        if (!fields || !fields[2]) continue;
-        within->start = at + RECORD_ALIGNMENT;
-        return (struct range){fields[0], at};
-    }
-    return (struct range){0};
-}
-
-struct range os_tls_range(uintptr_t thread_pointer) {
-    if (PTHREAD_BELOW)
-        return (struct range){thread_pointer - PTHREAD_SIZE, thread_pointer + tls_size};
-    return (struct range){thread_pointer - tls_size, thread_pointer + PTHREAD_SIZE};
+    os_tls_size = size;
 }

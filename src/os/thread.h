@@ -78,17 +78,6 @@ uintptr_t os_stack_top(void);
 /* Whether the address is on the calling thread's stack. libc allocates to answer. */
 bool os_is_on_stack(const void *address);
 
-/* The static TLS of each thread, as os_measure_tls found it. That takes the loader's lock. */
+/* The size of each thread's static TLS; it publishes nothing. Measuring takes the loader's lock. */
+extern HIDDEN _Atomic size_t os_tls_size;
 void os_measure_tls(void);
-size_t os_tls_size(void);
-
-/* The memory in which a thread that libc created has its stack, with its TLS at the top. It is not
- * for the first thread. It reads around the thread pointer, so call it in a copy of the process. */
-struct range os_thread_stack(uintptr_t thread_pointer);
-
-/* Looks for libc's record of a thread that it made a stack for, and moves the start of `within`
- * past it. Returns that thread's stack and static TLS, or nothing. It finds none on AArch64. */
-struct range os_find_thread_stack(struct range *within);
-
-/* Where a thread's static TLS and libc's own record of the thread lie. */
-struct range os_tls_range(uintptr_t thread_pointer);

@@ -11,6 +11,7 @@ struct snapshot_job {
     pid_t game, game_in_proc; /* see proc_process_id */
     uint32_t flags;           /* enum control_snapshot_flag */
     bool at_exit;
+    bool needs_no_graph; /* the snapshot is only for a dump or a count */
 
     /* The thread that asked. Its registers are on its stack, above the stack pointer. The pointers
      * are 0 for the control thread, which holds nothing of the game's. */

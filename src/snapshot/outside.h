@@ -3,7 +3,7 @@
  *
  * The game's memory is untrusted. Every pointer and count in it is checked, nothing in it is
  * written or run, and each call ends in a time that is in proportion to the memory that is present.
- * The game must have the command's architecture. There is no shared state. */
+ * The game must have the command's architecture. */
 #pragma once
 
 #include "base/memory.h"
@@ -48,8 +48,8 @@ struct outside_outcome {
 
 /* Each of these writes a snapshot into an empty file in memory, and returns whether it could. */
 
-/* `flags` are CONTROL_SCAN, CONTROL_CONTENTS and CONTROL_ONLY_UNFLAGGED. If the signal was a crash
- * and the game was tracked, the notes explain it. */
+/* `flags` are CONTROL_SCAN, CONTROL_CONTENTS and CONTROL_ONLY_UNFLAGGED. If the game crashed, the
+ * notes explain that. */
 bool outside_snapshot(const struct outside_game *game, uint32_t flags, int file,
                       struct outside_outcome *outcome);
 

@@ -1,33 +1,7 @@
 #include "snapshot/profile.h"
 
-#include "track/core/flag.h"
-#include "track/core/tag.h"
 #include "track/profile/accounts.h"
 #include "track/profile/timeline.h"
-
-void profile_write_flags_and_tags(struct writer *writer, struct tables *tables) {
-    writer_begin_section(writer, SNAPSHOT_FLAGS, sizeof(struct snapshot_flag));
-    for (size_t i = 0; i < flag_count(); i++) {
-        const struct flag *flag = flag_get(i);
-        uint64_t time_ms = flag->time_ns / 1000000;
-        struct snapshot_flag record = {flag->number, tables_text(tables, flag->label),
-                                       time_ms < UINT32_MAX ? (uint32_t)time_ms : UINT32_MAX,
-                                       flag_total() - flag_count() + i + 1, flag->time_ns};
-        writer_add(writer, &record, 1);
-    }
-    writer_end_section(writer);
-
-    writer_begin_section(writer, SNAPSHOT_TAGS, sizeof(struct snapshot_tag));
-    for (uint32_t tag = 1; tag < tag_count(); tag++) {
-        struct sumac_tag_stats stats = tag_get_stats(tag);
-        struct snapshot_tag record = {.live_bytes = stats.live_bytes,
-                                      .peak_bytes = stats.peak_bytes,
-                                      .budget = stats.budget,
-                                      .name = tables_text(tables, tag_name(tag))};
-        writer_add(writer, &record, 1);
-    }
-    writer_end_section(writer);
-}
 
 struct output {
     struct writer *writer;
@@ -37,7 +11,7 @@ struct output {
 
 static void renumber(struct tables *tables, uint32_t *site, uint32_t *tag) {
     *site = *site ? tables_site(tables, *site) : SNAPSHOT_NONE;
-    *tag = *tag && *tag < tag_count() ? *tag - 1 : SNAPSHOT_NONE;
+    *tag = tables_tag(tables, *tag);
 }
 
 static void write_account(struct snapshot_account *account, void *context) {

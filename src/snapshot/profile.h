@@ -4,9 +4,6 @@
 #include "snapshot/tables.h"
 #include "track/profile/profile.h"
 
-/* This one needs only tables_lock. */
-void profile_write_flags_and_tags(struct writer *writer, struct tables *tables);
-
 /* With `only_recent`, there is no timeline, and only the accounts that have had a recent call. */
 void profile_write(struct residence residence, bool only_recent, struct writer *writer,
                    struct tables *tables);

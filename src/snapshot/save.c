@@ -9,6 +9,7 @@
 #include "snapshot/snapshot.h"
 #include "track/core/level.h"
 #include "track/threads/safepoint.h"
+#include "track/track.h"
 
 #include <unistd.h>
 
@@ -104,6 +105,7 @@ int save_files(struct save_request *request) {
                 .game_in_proc = proc_process_id(),
                 .flags = request->flags,
                 .at_exit = request->at_exit,
+                .needs_no_graph = !request->snapshot_path,
                 .caller = os_this_thread().thread,
                 .caller_thread_pointer = os_thread_pointer()},
     };
@@ -111,7 +113,9 @@ int save_files(struct save_request *request) {
     int keep = destination_descriptor(request->dump_path);
     if (keep < 0 || keep == STDERR_FILENO) keep = destination_descriptor(request->snapshot_path);
     /* Starting a helper takes a lock, which the code that a signal handler interrupted may hold. */
-    int error = thread_is_interrupted() ? EDEADLK : helper_run(save_in_helper, &saving, keep);
+    int error = thread_is_interrupted() || !track_open_registry()
+                    ? EDEADLK
+                    : helper_run(save_in_helper, &saving, keep);
     if (error && !saving.started) complain_of_snapshot(error);
     return error;
 }

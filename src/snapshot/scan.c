@@ -1,186 +1,200 @@
 #include "snapshot/scan.h"
 
-#include "format/libraries.h"
-#include "os/files/file.h"
-#include "os/map.h"
-#include "os/output.h"
-#include "os/residency.h"
-#include "snapshot/scan/preview.h"
-#include "snapshot/scan/prune.h"
-#include "snapshot/scan/reachability.h"
+#include "snapshot/scan/graph.h"
 #include "snapshot/scan/runtime_blocks.h"
+#include "track/blocks/walk.h"
 
 /* An allocator's wrapper may put a header of up to this size before the object. */
 enum { LONGEST_HEADER = 32 };
 
 /* A primary vtable has a zero and its type_info, or another zero, before its first function. */
-READS_ANYTHING static bool looks_like_vtable(const struct layout *layout, uintptr_t address) {
+static bool looks_like_vtable(const struct subject *subject, uintptr_t address) {
+    const struct layout *layout = &subject->layout;
     if (address % sizeof address || !layout_module_at(layout, address)) return false;
-    const uintptr_t *words = (const uintptr_t *)address;
-    const struct area *area = layout_area_at(layout, address - 2 * sizeof address);
-    return area && area->readable && address < area->end && words[-2] == 0 &&
-           (!words[-1] || layout_module_at(layout, words[-1])) &&
-           layout_module_at(layout, words[0]);
+    uintptr_t words[3], start = address - 2 * sizeof address;
+    const struct area *area = layout_area_at(layout, start);
+    return area && area->readable && address < area->end &&
+           MEMORY_GET(subject_memory(subject), start, &words) && words[0] == 0 &&
+           (!words[1] || layout_module_at(layout, words[1])) && layout_module_at(layout, words[2]);
 }
 
 /* Returns the word's index, or 0. A header's padding may have a stale vtable in it, so the offsets
  * that keep malloc's alignment are tried first. */
-READS_ANYTHING static size_t find_vtable(const struct layout *layout, const uintptr_t *words,
-                                         size_t size) {
-    size_t count = min_size(size, LONGEST_HEADER + sizeof *words) / sizeof *words;
+static size_t find_vtable(const struct subject *subject, const uintptr_t *words, size_t count) {
     for (size_t step = _Alignof(max_align_t) / sizeof *words; step; step /= 2)
         for (size_t at = 0; at < count; at += step)
-            if (looks_like_vtable(layout, words[at])) return at;
+            if (looks_like_vtable(subject, words[at])) return at;
     return 0;
 }
 
-READS_ANYTHING static uint32_t first_word_of(const struct layout *layout, struct tables *tables,
-                                             uintptr_t address, size_t size) {
-    if (size < sizeof(uintptr_t) || address % sizeof(uintptr_t)) return SNAPSHOT_NONE;
-    const uintptr_t *words = (const uintptr_t *)address;
-    size_t at = find_vtable(layout, words, size);
-    struct snapshot_place place = layout_place(layout, tables, words[at]);
+uint32_t scan_class_of(const struct subject *subject, struct range object, struct tables *tables) {
+    uintptr_t words[LONGEST_HEADER / sizeof(uintptr_t) + 1];
+    size_t count = min_size(object.end - object.start, sizeof words) / sizeof *words;
+    if (!count || object.start % sizeof *words ||
+        !memory_copy(subject_memory(subject), object.start, words, count * sizeof *words))
+        return SNAPSHOT_NONE;
+    size_t at = find_vtable(subject, words, count);
+    struct snapshot_place place = layout_place(&subject->layout, tables, words[at]);
     place.within = at * sizeof *words;
     return place.module == SNAPSHOT_NONE ? SNAPSHOT_NONE : tables_first_word(tables, place);
 }
 
+uint32_t scan_place_of(const struct subject *subject, uintptr_t address, struct tables *tables) {
+    struct snapshot_place place = layout_place(&subject->layout, tables, address);
+    return place.module == SNAPSHOT_NONE ? SNAPSHOT_NONE : tables_first_word(tables, place);
+}
+
 static void find_first_words(const struct inspection *inspection) {
-    for (size_t i = 0; i < inspection->starts.count; i++) {
-        struct snapshot_block *block = &inspection->blocks[i];
-        block->first_word =
-            first_word_of(&inspection->layout, inspection->tables, block->address, block->size);
+    ARRAY_EACH (struct snapshot_node, node, &inspection->nodes) {
+        struct range object = {node->address, node->address + node->size};
+        node->first_word = scan_class_of(inspection->subject, object, inspection->tables);
     }
 }
 
-uint32_t scan_class_of(struct range object, struct tables *tables) {
-    if (!object.start) return SNAPSHOT_NONE;
-    struct layout layout;
-    uint32_t index = layout_read(&layout)
-                         ? first_word_of(&layout, tables, object.start, object.end - object.start)
-                         : SNAPSHOT_NONE;
-    layout_release(&layout);
-    return index;
+struct listing {
+    struct inspection *inspection;
+    uint64_t untracked_blocks, untracked_bytes;
+};
+
+static void add_node(const struct block *block, void *context) {
+    struct listing *listing = context;
+    inspection_add(listing->inspection, block);
+    if (block->state != BLOCK_UNTRACKED) return;
+    listing->untracked_blocks++;
+    listing->untracked_bytes += block->size;
 }
 
-uint32_t scan_place_of(uintptr_t address, struct tables *tables) {
-    struct layout layout;
-    uint32_t index = layout_read(&layout) && layout_module_at(&layout, address)
-                         ? tables_first_word(tables, layout_place(&layout, tables, address))
-                         : SNAPSHOT_NONE;
-    layout_release(&layout);
-    return index;
+static bool list_nodes(struct inspection *inspection, const struct scan_request *request,
+                       struct snapshot_process *process) {
+    struct listing listing = {.inspection = inspection};
+    array_reserve(&inspection->nodes, request->blocks);
+    array_reserve(&inspection->facts, request->blocks);
+    blocks_walk(&request->subject->tracker, request->heap,
+                scan_follows_pointers(request->job, request->is_still), add_node, &listing);
+    process->untracked_blocks = listing.untracked_blocks;
+    process->untracked_bytes = listing.untracked_bytes;
+    return inspection_prepare(inspection);
 }
 
-static bool index_blocks(struct inspection *inspection) {
-    size_t count = 0;
-    while (count < inspection->count && inspection->blocks[count].kind != SNAPSHOT_REGISTERED)
-        count++;
-    if (!array_extend(&inspection->starts, count)) return false;
-    uintptr_t *starts = inspection->starts.items;
-    for (size_t i = 0; i < count; i++) starts[i] = (uintptr_t)inspection->blocks[i].address;
-    return true;
+/* Either may be NULL. */
+struct root_users {
+    struct graph *graph;
+    struct reachability *reachability;
+};
+
+static void add_root(const struct root_area *area, struct pointer pointer, void *context) {
+    const struct root_users *users = context;
+    if (users->graph) graph_add_root(users->graph, area, pointer);
+    if (users->reachability) reachability_add_root(users->reachability, area, pointer);
 }
 
-static bool index_modules(struct inspection *inspection) {
-    const struct tables *tables = inspection->tables;
-    if (tables->strings.failed) return false;
-    ARRAY_EACH (const struct snapshot_module, module, &tables->modules) {
-        unsigned traits = library_traits(array_at(&tables->strings, module->path));
-        array_append(&inspection->module_traits, &traits, 1);
+/* Only tracked blocks have verdicts. The command judges the others from the graph. */
+static enum roots_outcome follow_pointers(struct scan *scan, bool any_is_tracked,
+                                          struct writer *writer) {
+    struct inspection *inspection = &scan->inspection;
+    struct graph graph;
+    struct root_users users = {inspection->job->needs_no_graph ? NULL : &graph,
+                               any_is_tracked ? &scan->reachability : NULL};
+    if (users.reachability && !reachability_start(users.reachability, inspection))
+        return ROOTS_NO_MEMORY;
+    if (users.graph) graph_begin_edges(&graph, inspection, writer);
+    enum roots_outcome outcome = roots_each(inspection, add_root, &users);
+    if (users.graph) graph_end_edges(&graph);
+    scan->has_graph = users.graph;
+    return !users.reachability || reachability_finish(users.reachability) ? outcome
+                                                                          : ROOTS_NO_MEMORY;
+}
+
+/* Why the result is approximate, or NULL. */
+static const char *limitation_of(const struct snapshot_job *job, enum roots_outcome outcome) {
+    if (job->memory_unseen)
+        return "some memory marked MADV_DONTFORK or MADV_WIPEONFORK could not be read, or there is "
+               "over 2 GB of it";
+    if (job->threads_unseen)
+        return "the registers of some threads could not be read; 'sumac snapshot' reads them where "
+               "ptrace is allowed, unless that would disturb a thread's wait";
+    return outcome == ROOTS_SKIPPED_RESERVATION ? "a mapping of over 64 GB was not searched" : NULL;
+}
+
+static void describe_outcome(struct scan *scan, const struct heap_reader *heap,
+                             enum roots_outcome outcome, struct snapshot_process *process) {
+    const struct inspection *inspection = &scan->inspection;
+    const char *note = limitation_of(inspection->job, outcome);
+    char buffer[256];
+    struct text damage = text_in(buffer, sizeof buffer);
+    if (heap->lost_bytes)
+        text_add(&damage, "Sumac's tables are missing or damaged for %llu bytes of the heap",
+                 (unsigned long long)heap->lost_bytes);
+    if (inspection->lacks_memory)
+        text_add(&damage, "%ssome memory that may hold pointers is missing",
+                 damage.length ? ", and " : "");
+    if (damage.length) {
+        process->traits |= SNAPSHOT_INCOMPLETE;
+        text_add(&damage, ", so no block is called lost");
+        note = buffer;
+    } else if (heap->is_locked && process->traits & SNAPSHOT_FROM_OUTSIDE) {
+        note = "a thread was inside the heap, so a few free blocks may count as live and lost";
+    } else if (!note && inspection->lacks_withheld) {
+        note = "the core file leaves out memory that was either never used or marked MADV_DONTDUMP";
     }
-    return !inspection->module_traits.failed;
+    process->traits |= scan->has_graph ? SNAPSHOT_HAS_GRAPH : 0;
+    process->scan = note ? SNAPSHOT_SCAN_APPROXIMATE : SNAPSHOT_SCAN_EXACT;
+    process->scan_note = tables_text(inspection->tables, note);
 }
 
-static void explain_scan(const struct inspection *inspection, struct snapshot_process *process,
-                         const char *note) {
-    if (inspection->job->flags & CONTROL_SCAN)
-        process->scan_note = tables_text(inspection->tables, note);
+static void give_up(const struct scan *scan, const char *why, struct snapshot_process *process) {
+    if (scan->inspection.job->flags & CONTROL_SCAN)
+        process->scan_note = tables_text(scan->inspection.tables, why);
 }
 
-static void scan(const struct inspection *inspection, struct snapshot_process *process,
-                 struct findings *findings) {
-    const char *limitation = find_reachability(inspection, &findings->verdicts, &findings->roots);
-    if (findings->verdicts.failed || findings->roots.failed) {
-        explain_scan(inspection, process, "there was no memory for the scan");
-        array_release(&findings->verdicts);
-        array_release(&findings->roots);
-    } else {
-        process->scan = limitation ? SNAPSHOT_SCAN_APPROXIMATE : SNAPSHOT_SCAN_EXACT;
-        explain_scan(inspection, process, limitation);
+void scan_run(struct scan *scan, const struct scan_request *request, struct writer *writer,
+              struct tables *tables, struct snapshot_process *process) {
+    struct inspection *inspection = &scan->inspection;
+    inspection_start(inspection, request->subject, request->job, tables);
+    if (!list_nodes(inspection, request, process)) {
+        bool lacks_memory = inspection->nodes.failed || inspection->facts.failed;
+        inspection_release(inspection);
+        return give_up(scan,
+                       lacks_memory ? "there was no memory for the scan"
+                                    : "/proc cannot be read, or there was no memory",
+                       process);
     }
+    if (request->job->at_exit && !mark_runtime_blocks(inspection)) writer->error = ENOMEM;
+    if (request->is_still) find_first_words(inspection);
+    if (scan_follows_pointers(request->job, request->is_still)) {
+        enum roots_outcome outcome =
+            follow_pointers(scan, inspection->nodes.count > process->untracked_blocks, writer);
+        scan->has_verdicts = outcome != ROOTS_NO_MEMORY;
+        if (scan->has_verdicts)
+            describe_outcome(scan, request->heap, outcome, process);
+        else
+            give_up(scan, "there was no memory for the scan", process);
+    }
+    if (!scan->has_verdicts) reachability_release(&scan->reachability);
+    scan->reachability.inspection = inspection;
+    scan->lists_untracked = reachability_choose_blocks(&scan->reachability);
 }
 
-/* Returns 0 or an errno value. */
-static int look_inside(struct inspection *inspection, bool in_copy,
-                       struct snapshot_process *process, struct findings *findings) {
-    const struct snapshot_job *job = inspection->job;
-    if (!index_blocks(inspection) || !index_modules(inspection) ||
-        !layout_read(&inspection->layout)) {
-        explain_scan(inspection, process, "/proc cannot be read, or there was no memory");
-        return 0;
-    }
-    if (job->at_exit && !mark_runtime_blocks(inspection)) return ENOMEM;
-    if (!in_copy) return 0;
-    find_first_words(inspection);
-    if (job->flags & CONTROL_SCAN) scan(inspection, process, findings);
-    if (job->flags & CONTROL_CONTENTS) find_previews(inspection, &findings->previews);
-    return 0;
+bool scan_complete_block(struct scan *scan, struct snapshot_block *record) {
+    const struct inspection *inspection = &scan->inspection;
+    while (scan->next_node < inspection->nodes.count &&
+           node_at(inspection, scan->next_node)->address < record->address)
+        scan->next_node++;
+    if (scan->next_node == inspection->nodes.count) return record->state != SNAPSHOT_UNTRACKED;
+    const struct node_facts *facts = facts_at(inspection, scan->next_node);
+    record->first_word = node_at(inspection, scan->next_node)->first_word;
+    if (facts->is_tracked) record->state = facts->state;
+    return node_at(inspection, scan->next_node)->block != SNAPSHOT_NONE;
 }
 
-static void map_and_look_inside(struct inspection *inspection, bool in_copy, struct writer *writer,
-                                struct snapshot_process *process, struct findings *findings) {
-    size_t size = writer->size, blocks_at = writer->section_at + sizeof(struct snapshot_section);
-    char *file = size == writer->size ? file_map(writer->file, size, true) : NULL;
-    if (!file) {
-        explain_scan(inspection, process, "there was no memory for the scan");
-        return;
-    }
-    inspection->blocks = (struct snapshot_block *)(file + blocks_at);
-    inspection->page_map = os_open_page_map();
-    writer->error = look_inside(inspection, in_copy, process, findings);
-    file_close(inspection->page_map);
-    layout_release(&inspection->layout);
-    array_release(&inspection->starts);
-    array_release(&inspection->module_traits);
-    if (inspection->has_untracked)
-        inspection->count =
-            prune_untracked(inspection->blocks, inspection->count, findings, process);
-    os_unmap(file, size);
-}
-
-static void write_and_release(struct writer *writer, uint32_t type, struct array *records) {
-    writer_add_section(writer, type, records);
-    array_release(records);
-}
-
-void scan_blocks(const struct snapshot_job *job, int copy_error, struct writer *writer,
-                 struct tables *tables, struct snapshot_process *process,
-                 const struct array *last_previews) {
-    size_t count = writer->section.count;
-    struct inspection inspection = {.job = job,
-                                    .tables = tables,
-                                    .count = count,
-                                    .has_untracked = scan_needs_untracked(job, copy_error),
-                                    .starts = ARRAY_OF(uintptr_t),
-                                    .module_traits = ARRAY_OF(unsigned),
-                                    .page_map = -1};
-    struct findings findings = {ARRAY_OF(struct snapshot_verdict), ARRAY_OF(struct snapshot_root),
-                                ARRAY_OF(struct snapshot_preview)};
-    if (copy_error) {
-        char buffer[128];
-        struct text note = text_in(buffer, sizeof buffer);
-        text_add(&note, "the process could not be copied: %s", os_error_text(copy_error));
-        explain_scan(&inspection, process, buffer);
-    }
-    if (!(job->flags & CONTROL_ONLY_UNFLAGGED) && (!copy_error || job->at_exit))
-        map_and_look_inside(&inspection, !copy_error, writer, process, &findings);
-    if (inspection.count < count) writer_shorten_section(writer, inspection.count);
-    ARRAY_EACH (const struct snapshot_preview, preview, last_previews) {
-        struct snapshot_preview moved = *preview;
-        moved.block -= count - inspection.count;
-        array_append(&findings.previews, &moved, 1);
-    }
-    write_and_release(writer, SNAPSHOT_VERDICTS, &findings.verdicts);
-    write_and_release(writer, SNAPSHOT_ROOTS, &findings.roots);
-    write_and_release(writer, SNAPSHOT_PREVIEWS, &findings.previews);
+/* Edges that have been written need their nodes, even if the scan then failed. */
+void scan_finish(struct scan *scan, size_t blocks, const struct snapshot_process *process,
+                 struct writer *writer) {
+    if (scan->has_verdicts)
+        reachability_write(&scan->reachability, blocks, !(process->traits & SNAPSHOT_INCOMPLETE),
+                           writer);
+    reachability_release(&scan->reachability);
+    array_release(&scan->inspection.facts);
+    if (scan->has_graph) writer_add_section(writer, SNAPSHOT_NODES, &scan->inspection.nodes);
+    inspection_release(&scan->inspection);
 }

@@ -5,9 +5,8 @@
  * thread. */
 #pragma once
 
-#include "snapshot/job.h"
-#include "snapshot/tables.h"
-#include "track/errors/notes.h"
+#include "snapshot/builder.h"
+#include "snapshot/own.h"
 
 /* Writes into an empty file in memory. Returns 0 or an errno value. */
 int snapshot_take(struct snapshot_job *job, int file);
@@ -15,14 +14,14 @@ int snapshot_take(struct snapshot_job *job, int file);
 /* A snapshot with no blocks: only the process, its flags, tags and heaps. */
 int snapshot_summarise(int file);
 
-/* A snapshot that holds only diagnostics. */
+/* A snapshot that holds only diagnostics. builder_add_notes adds them, as does notes_snapshot_add.
+ */
 struct notes_snapshot {
-    struct tables tables;
-    struct array notes;
+    struct own_subject own;
+    struct snapshot_job job;
+    struct builder builder;
 };
-void notes_snapshot_start(struct notes_snapshot *notes);
+void notes_snapshot_start(struct notes_snapshot *notes, int file);
 void notes_snapshot_add(const struct note *lines, size_t count,
                         void *context); /* a notes_snapshot */
-void notes_snapshot_add_classes(struct notes_snapshot *notes, const struct note *lines,
-                                const struct note_class *classes, size_t count);
-int notes_snapshot_finish(struct notes_snapshot *notes, int file);
+int notes_snapshot_finish(struct notes_snapshot *notes);

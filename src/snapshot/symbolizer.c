@@ -19,10 +19,10 @@ static int print_in_helper(void *context) {
     struct subcommand_result result;
     enum command_outcome outcome = COMMAND_FAILED;
     int file = file_in_memory();
-    notes_snapshot_start(&notes);
-    notes_snapshot_add_classes(&notes, diagnostic->notes, diagnostic->classes, diagnostic->count);
+    notes_snapshot_start(&notes, file);
+    builder_add_notes(&notes.builder, diagnostic->notes, diagnostic->classes, diagnostic->count);
     int output = os_open_stderr();
-    if (output >= 0 && notes_snapshot_finish(&notes, file) == 0)
+    if (notes_snapshot_finish(&notes) == 0 && output >= 0)
         outcome = command_run((const char *[]){SUBCOMMAND_EXPLAIN, NULL}, file, output, &result);
     os_close_stderr(output);
     file_close(file);

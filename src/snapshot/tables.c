@@ -1,8 +1,5 @@
 #include "snapshot/tables.h"
 
-#include "heap/inspect.h"
-#include "track/core/site.h"
-
 _Static_assert((int)STACK_MAX_FRAMES <= SNAPSHOT_MAX_DEPTH, "every stack fits");
 _Static_assert((int)STACK_BUILD_ID_MAX == SNAPSHOT_MAX_BUILD_ID, "every build id fits");
 
@@ -10,8 +7,10 @@ static struct place_set empty_place_set(void) {
     return (struct place_set){ARRAY_OF(struct snapshot_place), ARRAY_OF(uint32_t)};
 }
 
-void tables_start(struct tables *tables) {
+void tables_start(struct tables *tables, struct tracker_view tracker, const struct root *root) {
     *tables = (struct tables){
+        .tracker = tracker,
+        .in_sumac = (uintptr_t)root->self,
         .strings = ARRAY_OF(char),
         .modules = ARRAY_OF(struct snapshot_module),
         .stack_frames = ARRAY_OF(uint32_t),
@@ -34,6 +33,11 @@ uint32_t tables_text(struct tables *tables, const char *text) {
         array_append(&tables->strings, text, min_size(strlen(text), SNAPSHOT_MAX_TEXT - 1));
     array_extend(&tables->strings, tables->strings.count + 1);
     return at;
+}
+
+uint32_t tables_text_there(struct tables *tables, const char *text) {
+    char buffer[SNAPSHOT_MAX_TEXT];
+    return tables_text(tables, memory_text(tables->tracker.memory, text, buffer, sizeof buffer));
 }
 
 static uint32_t *slot_of(const struct place_set *set, struct snapshot_place place) {
@@ -69,15 +73,17 @@ uint32_t tables_first_word(struct tables *tables, struct snapshot_place place) {
     return intern(&tables->first_words, place);
 }
 
-static uint32_t traits_of(const struct stack_module *module) {
-    uintptr_t own_code = (uintptr_t)traits_of;
+static uint32_t traits_of(const struct tables *tables, const struct stack_module *module) {
     if (module->is_program) return SNAPSHOT_MODULE_PROGRAM;
-    return module->start <= own_code && own_code < module->end ? SNAPSHOT_MODULE_SUMAC : 0;
+    return module->start <= tables->in_sumac && tables->in_sumac < module->end
+               ? SNAPSHOT_MODULE_SUMAC
+               : 0;
 }
 
 uint32_t tables_module(struct tables *tables, const struct stack_module *module) {
-    struct snapshot_module record = {
-        .bias = module->bias, .build_id_size = module->build_id_size, .traits = traits_of(module)};
+    struct snapshot_module record = {.bias = module->bias,
+                                     .build_id_size = module->build_id_size,
+                                     .traits = traits_of(tables, module)};
     memcpy(record.build_id, module->build_id, module->build_id_size);
     for (size_t i = 0; i < tables->modules.count && record.build_id_size; i++) {
         const struct snapshot_module *there = array_at(&tables->modules, i);
@@ -101,57 +107,82 @@ static uint32_t look_up(struct tables *tables, struct array *known, uint32_t key
     return *slot - 1;
 }
 
-static uint32_t add_module(struct tables *tables, uint32_t module) {
-    return tables_module(tables, stack_module(module));
+static uint32_t add_module(struct tables *tables, uint32_t index) {
+    struct stack_module module;
+    char path[SNAPSHOT_MAX_TEXT];
+    if (!tracker_read_module(&tables->tracker, index, &module)) return SNAPSHOT_NONE;
+    module.path = memory_text(tables->tracker.memory, module.path, path, sizeof path);
+    return tables_module(tables, &module);
 }
 
+static void add_frame(struct tables *tables, struct snapshot_stack *stack,
+                      struct snapshot_place place) {
+    uint32_t frame = intern(&tables->frames, place);
+    array_append(&tables->stack_frames, &frame, 1);
+    stack->depth++;
+}
+
+/* A stack is numbered after its caller's, so a damaged depot cannot lead in a circle. */
 static uint32_t add_stack(struct tables *tables, uint32_t stack) {
-    struct snapshot_stack record = {.id = stack_hash(stack), .first = tables->stack_frames.count};
-    for (; stack != STACK_EMPTY && record.depth < SNAPSHOT_MAX_DEPTH; record.depth++) {
-        struct stack_frame top = stack_top(stack);
-        struct snapshot_place place = {.offset = top.offset, .module = SNAPSHOT_NONE};
-        if (top.module != STACK_NO_MODULE)
-            place.module = look_up(tables, &tables->known_modules, top.module, add_module);
-        uint32_t frame = intern(&tables->frames, place);
-        array_append(&tables->stack_frames, &frame, 1);
-        stack = top.caller;
+    struct snapshot_stack record = {.first = tables->stack_frames.count};
+    struct depot_node node;
+    while (record.depth < SNAPSHOT_MAX_DEPTH &&
+           tracker_read_stack(&tables->tracker, stack, &node)) {
+        struct snapshot_place place = {.offset = node.top.offset, .module = SNAPSHOT_NONE};
+        if (node.top.module < MAX_MODULES)
+            place.module = look_up(tables, &tables->known_modules, node.top.module, add_module);
+        if (!record.depth) record.id = node.hash;
+        add_frame(tables, &record, place);
+        uint32_t caller = node.top.caller & ~CUT_BIT;
+        stack = caller < stack ? caller : STACK_EMPTY;
     }
     return array_append(&tables->stacks, &record, 1);
 }
 
 static uint32_t add_site(struct tables *tables, uint32_t index) {
-    const struct site *site = site_get(index);
+    struct site site = tracker_read_site(&tables->tracker, index);
+    struct depot_node node;
+    bool has_stack = tracker_read_stack(&tables->tracker, site.stack, &node);
     struct snapshot_site record = {
-        .stack = look_up(tables, &tables->known_stacks, site->stack, add_stack),
-        .file = tables_text(tables, site_file(site)),
-        .line = site->line,
-        .traits = (stack_is_cut(site->stack) ? SNAPSHOT_SITE_CUT : 0) |
-                  (site->role == SITE_SCRIPT ? SNAPSHOT_SITE_SCRIPT : 0),
-        .gpu_kind = site->role == SITE_GPU ? tables_text(tables, site->text) : 0,
+        .stack =
+            look_up(tables, &tables->known_stacks, has_stack ? site.stack : STACK_EMPTY, add_stack),
+        .file = tables_text_there(tables, site_file(&site)),
+        .line = site.line,
+        .traits = (has_stack && node.top.caller & CUT_BIT ? SNAPSHOT_SITE_CUT : 0) |
+                  (site.role == SITE_SCRIPT ? SNAPSHOT_SITE_SCRIPT : 0),
+        .gpu_kind = site.role == SITE_GPU ? tables_text_there(tables, site.text) : 0,
     };
     return array_append(&tables->sites, &record, 1);
 }
 
 uint32_t tables_site(struct tables *tables, uint32_t site) {
-    return look_up(tables, &tables->known_sites, site < site_count() ? site : 0, add_site);
+    bool exists = site < tables->known_sites.count || site < tracker_site_count(&tables->tracker);
+    return look_up(tables, &tables->known_sites, exists ? site : 0, add_site);
 }
 
-static uint32_t add_heap(struct tables *tables, uint32_t number) {
-    struct heap *heap = heap_numbered(number);
-    if (!heap) return SNAPSHOT_NONE;
-    struct heap_usage usage;
-    heap_get_usage(heap, &usage);
-    struct snapshot_heap record = {.in_use = usage.in_use,
-                                   .in_spans = usage.in_spans,
-                                   .peak_in_spans = usage.peak_in_spans,
-                                   .limit = usage.limit,
-                                   .name = tables_text(tables, usage.name)};
-    return array_append(&tables->heaps, &record, 1);
+uint32_t tables_new_site(struct tables *tables, const struct snapshot_place *frames, size_t count) {
+    struct snapshot_stack stack = {.first = tables->stack_frames.count};
+    while (stack.depth < min_size(count, SNAPSHOT_MAX_DEPTH))
+        add_frame(tables, &stack, frames[stack.depth]);
+    struct snapshot_site site = {.stack = array_append(&tables->stacks, &stack, 1)};
+    uint32_t number =
+        (uint32_t)max_size(tables->known_sites.count, tracker_site_count(&tables->tracker) + 1);
+    if (!array_extend(&tables->known_sites, number + 1)) return 0;
+    *(uint32_t *)array_at(&tables->known_sites, number) =
+        array_append(&tables->sites, &site, 1) + 1;
+    return number;
 }
 
-void tables_add_heaps(struct tables *tables) {
-    for (uint32_t number = 1; number < heap_numbers_used(); number++)
-        look_up(tables, &tables->known_heaps, number, add_heap);
+void tables_add_heap(struct tables *tables, uint32_t number, const struct heap_usage *usage) {
+    struct snapshot_heap record = {.in_use = usage->in_use,
+                                   .in_spans = usage->in_spans,
+                                   .peak_in_spans = usage->peak_in_spans,
+                                   .limit = usage->limit,
+                                   .name = tables_text(tables, usage->name)};
+    if (array_extend(&tables->known_heaps, (size_t)number + 1))
+        *(uint32_t *)array_at(&tables->known_heaps, number) =
+            array_append(&tables->heaps, &record, 1) + 1;
+    tables->heaps.failed |= tables->known_heaps.failed;
 }
 
 uint32_t tables_heap(const struct tables *tables, uint32_t number) {

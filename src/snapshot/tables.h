@@ -4,8 +4,9 @@
  * writer fails in tables_write. */
 #pragma once
 
+#include "heap/inspect.h"
+#include "snapshot/root.h"
 #include "snapshot/writer.h"
-#include "stack/stack.h"
 
 /* Places, each kept once. */
 struct place_set {
@@ -14,21 +15,44 @@ struct place_set {
 };
 
 struct tables {
+    struct tracker_view tracker; /* of the subject */
+    uintptr_t in_sumac;          /* an address in its module of Sumac */
+    uint32_t tag_count;          /* one more than the tags that the snapshot lists */
     struct array strings, modules, stack_frames, stacks, sites, heaps;
     struct place_set frames, first_words;
     /* By the process's own numbering: the index in the file plus one, or 0. */
     struct array known_modules, known_stacks, known_sites, known_heaps;
 };
 
-void tables_start(struct tables *tables);
+void tables_start(struct tables *tables, struct tracker_view tracker, const struct root *root);
+
+/* The second takes a string in the subject's memory. */
 uint32_t tables_text(struct tables *tables, const char *text);
+uint32_t tables_text_there(struct tables *tables, const char *text);
+
 uint32_t tables_module(struct tables *tables, const struct stack_module *module);
 uint32_t tables_site(struct tables *tables, uint32_t site);
 uint32_t tables_first_word(struct tables *tables, struct snapshot_place place);
 
-/* Adds every live heap that the game has created. Other threads may create and destroy them
- * meanwhile. */
-void tables_add_heaps(struct tables *tables);
+/* Makes a site for a stack that is not in the depot, from its frames, innermost first. Unlike the
+ * rest it returns a number like the subject's own, which tables_site takes; or 0. */
+uint32_t tables_new_site(struct tables *tables, const struct snapshot_place *frames, size_t count);
+
+/* Adds a live heap that the game has created. */
+void tables_add_heap(struct tables *tables, uint32_t number, const struct heap_usage *usage);
+
+/* What a block's record has for a tag, and for the block's state. */
+static inline uint32_t tables_tag(const struct tables *tables, uint32_t tag) {
+    return tag && tag < tables->tag_count ? tag - 1 : SNAPSHOT_NONE;
+}
+
+static inline uint8_t tables_state(const struct block *block) {
+    static const uint8_t states[] = {[BLOCK_LIVE] = SNAPSHOT_LIVE,
+                                     [BLOCK_FOREVER] = SNAPSHOT_FOREVER,
+                                     [BLOCK_INTERNAL] = SNAPSHOT_INTERNAL,
+                                     [BLOCK_UNTRACKED] = SNAPSHOT_UNTRACKED};
+    return states[block->state];
+}
 
 /* What a block's record has for the heap of this number: 0 unless that heap was added. */
 uint32_t tables_heap(const struct tables *tables, uint32_t number);

@@ -51,14 +51,6 @@ void writer_end_section(struct writer *writer) {
         writer->error = errno;
 }
 
-void writer_shorten_section(struct writer *writer, size_t count) {
-    writer->section.count = count;
-    writer->size =
-        writer->section_at + sizeof writer->section + (uint64_t)count * writer->section.record_size;
-    if (!writer->error) writer->error = file_cut(writer->file, writer->size);
-    writer_end_section(writer);
-}
-
 void writer_add_section(struct writer *writer, uint32_t type, const struct array *records) {
     if (records->failed && !writer->error) writer->error = ENOMEM;
     if (!records->count) return;
@@ -67,7 +59,7 @@ void writer_add_section(struct writer *writer, uint32_t type, const struct array
     writer_end_section(writer);
 }
 
-/* Read back, because counts and blocks are completed in the file after they are written. */
+/* Read back, because counts are completed in the file after they are written. */
 static uint64_t checksum_of_file(struct writer *writer) {
     uint64_t sum = 0;
     for (uint64_t at = 0; at < writer->size && !writer->error; at += sizeof writer->buffer) {

@@ -22,9 +22,6 @@ void writer_begin_section(struct writer *writer, uint32_t type, size_t record_si
 void writer_add(struct writer *writer, const void *records, size_t count);
 void writer_end_section(struct writer *writer);
 
-/* Keeps only the first records of the section that has just ended. */
-void writer_shorten_section(struct writer *writer, size_t count);
-
 /* A whole section. An array that ran out of memory is an error. */
 void writer_add_section(struct writer *writer, uint32_t type, const struct array *records);
 

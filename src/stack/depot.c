@@ -6,12 +6,9 @@
 #include "stack/modules/modules.h"
 
 enum {
-    MAX_STACKS = 1 << DEPOT_INDEX_BITS,
-    CHUNK_STACKS = 1 << 15,
     /* The index is a trie on the bits of the hash. A smaller root makes searches longer, and a
      * larger one costs a small game more memory. */
     ROOT_BITS = 18,
-    BRANCH_BITS = 3,
     /* What the budget allows for a stack: its node, and the tracker's site. */
     STACK_BYTES = 88,
 };
@@ -22,36 +19,23 @@ static const struct tier {
     uint32_t frames, percent;
 } tiers[] = {{STACK_MAX_FRAMES, 80}, {16, 92}, {4, 100}, {1, 0}};
 
-/* In the `caller` of each node of a stack that was cut. */
-#define CUT_BIT ((uint32_t)1 << 31)
-
-/* It fills one cache line, so finding a stack also fetches the tracker's data about it. */
-struct node {
-    _Alignas(CACHE_LINE) struct stack_frame top;
-    uint64_t hash;
-    struct stack_data data;
-    /* A link of the index changes once, from STACK_EMPTY. That releases the stack's node, and pairs
-     * with the acquire in follow. */
-    _Atomic uint32_t links[1 << BRANCH_BITS];
-};
-
 static _Atomic uint32_t *root; /* set before any stack is captured */
 static uint32_t budget_stacks;
-static _Atomic bool has_cut; /* relaxed: it publishes nothing */
 
-/* Whatever gave a thread a stack's index has also published its chunk. */
-static void *_Atomic chunks[MAX_STACKS / CHUNK_STACKS];
-static _Atomic uint32_t added; /* sequentially consistent */
+void *_Atomic depot_chunks[MAX_STACKS / CHUNK_STACKS];
+_Atomic uint32_t depot_added;
+_Atomic bool depot_has_cut;
 
 /* The empty stack's data is not in a chunk, so that it exists even if depot_start failed. */
 static struct stack_data data_of_empty;
 
-static struct node *node_of(uint32_t stack) {
-    return (struct node *)LOAD_RELAXED(chunks[stack / CHUNK_STACKS]) + stack % CHUNK_STACKS;
+static struct depot_node *node_of(uint32_t stack) {
+    return (struct depot_node *)LOAD_RELAXED(depot_chunks[stack / CHUNK_STACKS]) +
+           stack % CHUNK_STACKS;
 }
 
 uint32_t stack_count(void) {
-    return atomic_load(&added) + 1;
+    return atomic_load(&depot_added) + 1;
 }
 
 struct stack_frame stack_top(uint32_t stack) {
@@ -62,10 +46,6 @@ struct stack_frame stack_top(uint32_t stack) {
 
 bool stack_is_cut(uint32_t stack) {
     return stack != STACK_EMPTY && node_of(stack)->top.caller & CUT_BIT;
-}
-
-bool stack_any_is_cut(void) {
-    return LOAD_RELAXED(has_cut);
 }
 
 uint64_t stack_hash(uint32_t stack) {
@@ -98,7 +78,7 @@ static struct search search_for(uint64_t hash) {
 ALWAYS_INLINE uint32_t follow(struct search *search) {
     uint32_t stack;
     while ((stack = atomic_load_explicit(search->link, memory_order_acquire)) != STACK_EMPTY) {
-        struct node *node = node_of(stack);
+        struct depot_node *node = node_of(stack);
         if (node->hash == search->hash) break;
         search->link = &node->links[search->unused_bits >> (64 - BRANCH_BITS)];
         search->unused_bits <<= BRANCH_BITS;
@@ -122,17 +102,18 @@ static uint32_t insert(uint32_t stack) {
     uint32_t found;
     while ((found = follow(&search)) == STACK_EMPTY)
         if (atomic_compare_exchange_strong(search.link, &found, stack)) return stack;
-    atomic_compare_exchange_strong(&added, &(uint32_t){stack}, stack - 1);
+    atomic_compare_exchange_strong(&depot_added, &(uint32_t){stack}, stack - 1);
     return found;
 }
 
 static uint32_t take_index(void) {
-    uint32_t last = atomic_load(&added);
+    uint32_t last = atomic_load(&depot_added);
     do {
-        if (last + 1 == MAX_STACKS || !os_map_private_once(&chunks[(last + 1) / CHUNK_STACKS],
-                                                           CHUNK_STACKS * sizeof(struct node)))
+        if (last + 1 == MAX_STACKS ||
+            !os_map_private_once(&depot_chunks[(last + 1) / CHUNK_STACKS],
+                                 CHUNK_STACKS * sizeof(struct depot_node)))
             return STACK_EMPTY;
-    } while (!atomic_compare_exchange_weak(&added, &last, last + 1));
+    } while (!atomic_compare_exchange_weak(&depot_added, &last, last + 1));
     return last + 1;
 }
 
@@ -158,7 +139,7 @@ static uint64_t hash_up_to(struct tail tail, size_t index) {
 static uint32_t add_frame(uint32_t caller, struct tail tail, size_t index) {
     uint32_t stack = take_index();
     if (stack == STACK_EMPTY) return STACK_EMPTY;
-    struct node *node = node_of(stack);
+    struct depot_node *node = node_of(stack);
     node->top = (struct stack_frame){.module = STACK_NO_MODULE,
                                      .caller = caller | (tail.first ? CUT_BIT : 0)};
     node->hash = hash_up_to(tail, index);
@@ -177,7 +158,7 @@ static uint32_t add_tail(struct tail tail) {
 }
 
 static void say_once_that_stacks_are_cut(void) {
-    if (LOAD_RELAXED(has_cut) || EXCHANGE_RELAXED(has_cut, true)) return;
+    if (LOAD_RELAXED(depot_has_cut) || EXCHANGE_RELAXED(depot_has_cut, true)) return;
     os_message("the call stacks have nearly filled depot_size, so new ones keep only their "
                "innermost frames. Raise it to keep them whole");
 }

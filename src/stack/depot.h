@@ -8,6 +8,26 @@
  * bits choose its slot, so between them about 50 are compared. */
 enum { DEPOT_INDEX_BITS = 26 };
 
+enum { MAX_STACKS = 1 << DEPOT_INDEX_BITS, CHUNK_STACKS = 1 << 15, BRANCH_BITS = 3 };
+
+/* In the `caller` of each node of a stack that was cut. */
+#define CUT_BIT ((uint32_t)1 << 31)
+
+/* It fills one cache line, so finding a stack also fetches the tracker's data about it. */
+struct depot_node {
+    _Alignas(CACHE_LINE) struct stack_frame top;
+    uint64_t hash;
+    struct stack_data data;
+    /* A link of the index changes once, from STACK_EMPTY. That releases the stack's node, and pairs
+     * with the acquire in follow. */
+    _Atomic uint32_t links[1 << BRANCH_BITS];
+};
+
+/* Whatever gave a thread a stack's index has also published its chunk. */
+extern HIDDEN void *_Atomic depot_chunks[MAX_STACKS / CHUNK_STACKS];
+extern HIDDEN _Atomic uint32_t depot_added; /* the highest stack; sequentially consistent */
+extern HIDDEN _Atomic bool depot_has_cut;   /* any stack; relaxed: it publishes nothing */
+
 bool depot_start(size_t budget);
 
 ALWAYS_INLINE uint64_t depot_entry(uint64_t hash, uint32_t stack) {

@@ -91,10 +91,8 @@ uint64_t stack_hash(uint32_t stack);
 /* STACK_EMPTY if there is none. */
 uint32_t stack_with_hash(uint64_t hash);
 
-/* Whether the stack's outer frames were left out for the sake of the budget, and whether
- * any stack's were. */
+/* Whether the stack's outer frames were left out for the sake of the budget. */
 bool stack_is_cut(uint32_t stack);
-bool stack_any_is_cut(void);
 
 /* The tracker's data about a stack, which starts as zero. */
 struct stack_data {

@@ -70,8 +70,8 @@ size_t track_block_size(const void *pointer);
  * destroyed. Not in a signal handler that interrupted Sumac. */
 void track_empty_heap(struct heap *heap, const void *caller);
 
-/* Lets blocks be registered before tracking has begun. False in a signal handler that interrupted
- * Sumac. */
+/* Lets blocks be registered, and the world be stopped, before tracking has begun. False in a signal
+ * handler that interrupted Sumac. */
 bool track_open_registry(void);
 bool track_registry_is_open(void);
 

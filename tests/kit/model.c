@@ -4,6 +4,7 @@
 #include "heap/fast.h"
 #include "heap/heaps.h"
 #include "heap/inspect.h"
+#include "os/private_map.h"
 #include "random.h"
 #include "require.h"
 
@@ -167,7 +168,7 @@ static void survey_span(const struct heap_span *span, void *context) {
     survey->pages += opens_page;
     survey->mapped += span->size;
     survey->live_bytes += span->live_bytes;
-    survey->in_spans[span->heap] += span->size;
+    survey->in_spans[span->first.heap] += span->size;
     survey->end = span->start + span->size;
 }
 
@@ -199,6 +200,26 @@ static void audit_totals(const struct model *model) {
         if (*heap) audit_heap(model, *heap, survey.in_spans[(*heap)->number]);
 }
 
+/* As a core file is read: blocks stay in the bins, the outboxes and the bitmaps of remote frees. */
+static struct census list_without_writing(void) {
+    static const struct heap_root root = HEAP_ROOT;
+    struct heap_reader reader = {&own_memory, &root, .cached = ARRAY_OF(uintptr_t)};
+    struct census found = {0};
+    thread_heaps_pause();
+    REQUIRE(heap_read_caches(&reader), "there is no memory for the list of cached blocks");
+    heap_walk(&reader, (struct heap_visitor){ALL_PARTITIONS, .run = count_run, .context = &found});
+    thread_heaps_resume();
+    REQUIRE(reader.lost_bytes == 0, "the walk takes a sound heap for a damaged one");
+    array_release(&reader.cached);
+    return found;
+}
+
+static void require_listed(struct census expected, struct census found) {
+    REQUIRE(found.count == expected.count && found.digest == expected.digest,
+            "%zu blocks (%zu bytes) are live, but the heap lists %zu (%zu bytes)", expected.count,
+            expected.bytes, found.count, found.bytes);
+}
+
 void model_audit(const struct model *model) {
     require_valid_heap();
     struct census expected = {0}, found = {0};
@@ -207,10 +228,9 @@ void model_audit(const struct model *model) {
         require_contents(at, SIZE_MAX);
         count_block(&expected, at->start, at->capacity);
     }
+    require_listed(expected, list_without_writing());
     heap_each_run(ALL_PARTITIONS, count_run, &found);
-    REQUIRE(found.count == expected.count && found.digest == expected.digest,
-            "%zu blocks (%zu bytes) are live, but the heap lists %zu (%zu bytes)", expected.count,
-            expected.bytes, found.count, found.bytes);
+    require_listed(expected, found);
     audit_totals(model);
     require_valid_heap();
 }

@@ -51,6 +51,9 @@ SECTIONS = {
     22: ("resident", "3Q2I", "bytes address size part name"),
     23: ("mappings", *BLOCK),
     24: ("heaps", "4QI4x", "in_use in_spans peak_in_spans limit name"),
+    25: ("nodes", "2Q3IH2B", "address size first_edge block first_word heap tag traits"),
+    26: ("regions", "QI4x3I4xQI4x", "offset module kind thread name thread_pointer first_edge"),
+    27: ("edges", "3I", "target offset within"),
 }
 
 
@@ -90,6 +93,12 @@ class Snapshot(SimpleNamespace):
 
     def text(self, offset):
         return self.strings[offset:self.strings.index(0, offset)].decode()
+
+    def edges_of(self, holder):
+        """`holder` counts the nodes, and then the regions."""
+        holders = [*self.nodes[holder:holder + 2],
+                   *self.regions[max(holder - len(self.nodes), 0):][:2]]
+        return self.edges[holders[0].first_edge:holders[1].first_edge if holders[1:] else None]
 
     def index_of(self, size):
         (index,) = [i for i, block in enumerate(self.blocks) if block.size == size]

@@ -108,7 +108,7 @@ def test_a_snapshot_at_exit_is_scanned(stage):
     game.do("holders")
     game.end()
     snapshot = Snapshot("end.sumac")
-    assert snapshot.process.traits == 1
+    assert snapshot.process.traits == 1 | 256
     assert snapshot.verdict(2001).reach == LOST and snapshot.chain(1002)[0] == [1001, 1002]
 
 

@@ -81,6 +81,7 @@ report_library = static_library('report',
   'graph/kinds.c', 'graph/owners.c', 'graph/retention.c', 'graph/roots.c',
   'report/owners/block.c', 'report/owners/classes.c', 'report/owners/data.c',
   'report/owners/rows.c', 'report/owners/text.c', 'report/owners/words.c', 'report/warning.c',
+  link_with: outside_library,
   include_directories: command_headers, dependencies: report_deps)
 report_dep = declare_dependency(link_with: report_library, dependencies: report_deps)
 

@@ -7,7 +7,12 @@
 
 static int save(const char *function, const char *path, struct save_request *request) {
     int error;
-    if (!api_has_tracked()) {
+    if (api_mode() == MODE_FORWARDING) {
+        os_message("%s: a sanitizer, Valgrind or another copy of Sumac has the heap, so nothing "
+                   "was written",
+                   function);
+        error = ENOTSUP;
+    } else if (!tracker_has_started() && request->flags & CONTROL_ONLY_UNFLAGGED) {
         os_message("%s: tracking is off, so nothing was written. Run with SUMAC_OPTIONS=track=1",
                    function);
         error = ENOTSUP;

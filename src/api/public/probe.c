@@ -3,7 +3,7 @@
 #include "api/mode.h"
 #include "track/blocks/registry.h"
 #include "track/core/site.h"
-#include "track/hooks/probes.h"
+#include "track/hooks/hooks.h"
 #include "track/profile/profile.h"
 
 #include <sumac/probe.h>
@@ -11,7 +11,7 @@
 static _Atomic bool game_marks_frames; /* relaxed: it publishes nothing */
 
 void sumac_announce_probe(sumac_probe probe) {
-    probes_announce(probe);
+    atomic_fetch_or_explicit(&probes_announced, probe, memory_order_relaxed);
     if (probe & SUMAC_PROBE_GPU) STORE_RELAXED(sites_know_drivers, true);
 }
 

@@ -25,6 +25,7 @@ struct span *span_describe(struct free_spans *free, struct page *page, struct re
     span->page = page;
     span->start = region.start;
     span->granules = region_size(region) / GRANULE;
+    span->first_block = NULL;
     STORE_RELAXED(span->partition, PARTITION_PLAIN);
     span_set_use(span, SPAN_LARGE);
     address_map_add(span);

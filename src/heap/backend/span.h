@@ -51,7 +51,9 @@ struct span {
     char *start;
     size_t granules;
     struct page *page;
-    char *first_block; /* of a slab, or the large block itself. It lies in the first granule */
+    /* Of a slab, or the large block itself. It lies in the first granule. It is NULL while a thread
+     * has just taken the span, and has yet to make it either. */
+    char *first_block;
 
     /* Relaxed: a span enters or leaves the free kinds only under its arena's lock, and only the
      * span's holder acts on the other values. */

@@ -1,235 +1,230 @@
-#include "heap/backend/page.h"
-#include "heap/backend/spans.h"
-#include "heap/inspect.h"
-#include "heap/local/bins.h"
-#include "heap/local/lodger.h"
-#include "heap/local/remote.h"
+#include "heap/inspect/walk.h"
+
+#include "base/sort.h"
 #include "heap/local/slab.h"
-#include "heap/local/supply/span_cache.h"
 
-/* Puts these partitions' free blocks back in their slabs' bitmaps. */
-static void flush(unsigned partitions) {
-    EACH_THREAD_HEAP (heap) {
-        if (partitions >> heap->partition & 1) bins_flush_all(heap);
-    }
-    /* Twice, for slabs that were sent to a former owner. */
-    for (int pass = 0; pass < 2; pass++)
-        EACH_THREAD_HEAP (heap) remote_collect(heap, SIZE_MAX);
+/* After a damaged span, each granule is tried for the start of the next. Past this many tries the
+ * rest of a page is given up at once, so that a page of a wild size cannot hold the walk up. */
+enum { MOST_TRIES = 1 << 22 };
+
+/* Caches never hold nearly so many blocks. It bounds the work on damaged ones. */
+enum { MOST_CACHED = 1 << 24 };
+
+static bool is_locked(const struct memory_reader *memory, uintptr_t lock) {
+    struct os_lock copy;
+    return MEMORY_GET(memory, lock, &copy) && LOAD_RELAXED(copy.state);
 }
 
-/* Visits each span, or each piece of a slab that has holes. */
-static void each_piece(unsigned partitions,
-                       void (*visit)(const struct span *span, struct region piece, void *context),
-                       void *context) {
-    thread_heaps_pause();
-    flush(partitions);
-    for (struct page *page = page_at_or_after(NULL); page; page = page_after(page)) {
-        for (struct region piece = {.end = page->start}; piece.end < page_end(page);) {
-            const struct span *span = address_map_span(piece.end);
-            piece = (struct region){piece.end, span_piece_end(span, piece.end)};
-            visit(span, piece, context);
+/* A bin's blocks lie between its stolen slots and `top`. One that a thief has marked is NULL there.
+ */
+static void read_bin(struct heap_reader *reader, uintptr_t heap, unsigned size_class) {
+    struct class_state state;
+    struct bin bin;
+    MEMORY_MEMBER(reader->memory, heap + size_class * sizeof state, struct thread_heap, classes,
+                  &state);
+    MEMORY_MEMBER(reader->memory, heap + size_class * sizeof bin, struct thread_heap, bins, &bin);
+    size_t height = ((uintptr_t)bin.top - (uintptr_t)state.slots) / sizeof(void *);
+    if (!state.slots) return;
+    if (height > state.slot_count) height = 0; /* a pop from an empty bin is under way */
+    for (size_t slot = state.stolen; slot < height; slot++) {
+        uintptr_t block =
+            memory_word(reader->memory, (uintptr_t)state.slots + slot * sizeof(void *));
+        if (!block && slot == state.mark) block = (uintptr_t)state.marked_block;
+        array_append(&reader->cached, &block, 1);
+    }
+}
+
+/* An outbox's blocks lie below `top`, down to the first NULL. */
+static void read_outbox(struct heap_reader *reader, uintptr_t heap, unsigned size_class) {
+    struct bin outbox;
+    MEMORY_MEMBER(reader->memory, heap + size_class * sizeof outbox, struct thread_heap, outboxes,
+                  &outbox);
+    uintptr_t slot = (uintptr_t)outbox.top, block;
+    for (size_t left = UINT16_MAX;
+         left && outbox.limit && (block = memory_word(reader->memory, slot -= sizeof block));
+         left--)
+        array_append(&reader->cached, &block, 1);
+}
+
+static uint64_t address_key(const void *address) {
+    return *(const uintptr_t *)address;
+}
+
+bool heap_read_caches(struct heap_reader *reader) {
+    const struct memory_reader *memory = reader->memory;
+    struct list_guard guard = {0};
+    uintptr_t record;
+    MEMORY_MEMBER(memory, reader->root->thread_heaps, struct thread_registry, newest, &record);
+    for (; list_goes_on(&guard, record) && reader->cached.count < MOST_CACHED;
+         MEMORY_MEMBER(memory, record, struct thread_record, next, &record)) {
+        uintptr_t heap = record - offsetof(struct thread_heap, record);
+        reader->is_locked |= is_locked(memory, heap + offsetof(struct thread_heap, lock));
+        for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
+            read_bin(reader, heap, size_class);
+            if (size_class < OUTBOX_CLASSES) read_outbox(reader, heap, size_class);
         }
     }
-    thread_heaps_resume();
+    for (size_t i = 0; i < ARENAS_MAX; i++)
+        reader->is_locked |=
+            is_locked(memory, (uintptr_t)reader->root->arenas + i * sizeof(struct arena) +
+                                  offsetof(struct arena, lock));
+    sort_by_key(reader->cached.items, reader->cached.count, sizeof(uintptr_t), address_key);
+    return !reader->cached.failed;
 }
 
-size_t heap_list_pages(struct range *pages, size_t capacity) {
-    size_t count = 0;
-    EACH_ARENA(arena) {
-        if (!arena_try_lock(arena, true)) return SIZE_MAX;
-        struct tree_node *node = tree_ceiling(&arena->pages, 0, 0);
-        for (; node; node = tree_next(node), count++) {
-            const struct page *page = CONTAINER_OF(node, struct page, node);
-            if (count < capacity)
-                pages[count] = (struct range){(uintptr_t)page->start, (uintptr_t)page_end(page)};
-        }
-        arena_unlock(arena);
-    }
-    return count;
-}
-
-struct run_visitor {
-    unsigned partitions;
-    void (*visit)(struct heap_block first, size_t count, void *context);
-    void *context;
+struct walk {
+    struct heap_reader *reader; /* NULL for one span */
+    struct heap_visitor visitor;
+    struct region page;
+    size_t next_cached, tries;
 };
 
-static void visit_runs(const struct span *span, struct region piece, void *context) {
-    struct run_visitor *visitor = context;
-    enum partition partition = span_partition(span);
-    if (!(visitor->partitions >> partition & 1)) return;
-    if (span_use(span) == SPAN_LARGE) visitor->visit(span_large_block(span), 1, visitor->context);
-    if (span_use(span) != SPAN_SLAB) return;
-    uint64_t unused[SLAB_WORDS];
-    slab_get_unused(span, unused);
-    struct range blocks = slab_blocks_in(span, piece);
-    size_t first, end = blocks.start, size = span->block_size;
-    while ((first = bitmap_find(unused, end, blocks.end, false)) < blocks.end) {
-        end = bitmap_find(unused, first, blocks.end, true);
-        visitor->visit(
-            (struct heap_block){span->first_block + first * size, size, partition, span_heap(span)},
-            end - first, visitor->context);
+/* Sets the bits of the blocks that are not live. Pieces come in address order, as `cached` does. */
+static void find_free(struct walk *walk, const struct span *slab, struct region piece,
+                      uint64_t bits[SLAB_WORDS]) {
+    slab_get_unused(slab, bits);
+    for (size_t i = 0; i < bitmap_words(slab->capacity); i++)
+        bits[i] |= LOAD_RELAXED(slab->remote_bits[i]);
+    for (; walk->reader && walk->next_cached < walk->reader->cached.count; walk->next_cached++) {
+        const char *block = *(char **)array_at(&walk->reader->cached, walk->next_cached);
+        if (block >= piece.end) return;
+        size_t index = slab_index(slab, block);
+        if (block >= slab->first_block && index < slab->capacity)
+            bitmap_set(bits, index, index + 1);
     }
 }
 
-void heap_each_run(unsigned partitions,
-                   void (*visit)(struct heap_block first, size_t count, void *context),
-                   void *context) {
-    each_piece(partitions, visit_runs, &(struct run_visitor){partitions, visit, context});
+static struct heap_block block_of(const struct span *slab, size_t index) {
+    return (struct heap_block){slab->first_block + index * slab->block_size, slab->block_size,
+                               span_partition(slab), span_heap(slab)};
 }
 
-void heap_flush_lodgers(struct heap *heap, unsigned partitions) {
-    ASSERT(os_holds_every_lock(), "the heap is paused");
-    EACH_LODGER (lodger, heap) {
-        if (partitions >> lodger->partition & 1) bins_flush_all(lodger);
-    }
-    EACH_LODGER (lodger, heap) {
-        if (partitions >> lodger->partition & 1) remote_collect(lodger, SIZE_MAX);
-    }
+/* Returns whether the span's runs are wanted too. */
+static bool announce(const struct walk *walk, const struct heap_span *view) {
+    const struct heap_visitor *visitor = &walk->visitor;
+    if (visitor->span) visitor->span(view, visitor->context);
+    return visitor->run && view->live_blocks && visitor->partitions >> view->first.partition & 1;
 }
 
-static void visit_ring(const struct ring *ring, struct run_visitor *visitor) {
-    const struct span *span = ring->front;
-    for (size_t left = ring->count; left--; span = span->links[RING_OPEN].next)
-        visit_runs(span, span_region(span), visitor);
-}
-
-void heap_each_run_in(struct heap *heap, unsigned partitions,
-                      void (*visit)(struct heap_block first, size_t count, void *context),
-                      void *context) {
-    struct run_visitor visitor = {partitions, visit, context};
-    thread_heaps_pause();
-    heap_flush_lodgers(heap, partitions);
-    EACH_LODGER (lodger, heap) {
-        if (!(partitions >> lodger->partition & 1)) continue;
-        visit_ring(&lodger->full, &visitor);
-        for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++)
-            visit_ring(&lodger->classes[size_class].open, &visitor);
-    }
-    thread_heaps_resume();
-}
-
-struct span_visitor {
-    void (*visit)(const struct heap_span *span, void *context);
-    void *context;
-};
-
-static size_t live_bytes_in(const struct span *slab, struct region piece) {
-    uint64_t unused[SLAB_WORDS];
-    slab_get_unused(slab, unused);
+static void visit_slab(struct walk *walk, const struct span *slab, struct heap_span *view) {
+    struct region piece = {view->start, view->start + view->size};
     struct range blocks = slab_blocks_in(slab, piece);
-    return (blocks.end - blocks.start - bitmap_count(unused, blocks.start, blocks.end)) *
-           slab->block_size;
+    uint64_t free[SLAB_WORDS];
+    find_free(walk, slab, piece, free);
+    view->kind = HEAP_SPAN_SLAB;
+    view->first = block_of(slab, blocks.start);
+    view->blocks = blocks.end - blocks.start;
+    view->live_blocks = view->blocks - bitmap_count(free, blocks.start, blocks.end);
+    view->live_bytes = view->live_blocks * slab->block_size;
+    if (!announce(walk, view)) return;
+    for (size_t first, end = blocks.start;
+         (first = bitmap_find(free, end, blocks.end, false)) < blocks.end;) {
+        end = bitmap_find(free, first, blocks.end, true);
+        walk->visitor.run(block_of(slab, first), end - first, walk->visitor.context);
+    }
 }
 
-static void visit_span(const struct span *span, struct region piece, void *context) {
-    struct heap_span view = {.page_start = span->page->start,
-                             .page_size = page_size(span->page),
-                             .start = piece.start,
-                             .size = region_size(piece),
-                             .kind = HEAP_SPAN_FREE};
-    switch (span_use(span)) {
-    case SPAN_CLEAN:
-        break;
-    case SPAN_PREFAULTED:
-    case SPAN_DIRTY:
-    case SPAN_BUSY:
-    case SPAN_CACHED:
-        view.resident_bytes = view.size;
-        break;
-    case SPAN_LARGE:
+static void visit_piece(struct walk *walk, const struct span *span, struct region piece) {
+    struct heap_span view = {walk->page.start, region_size(walk->page), piece.start,
+                             region_size(piece), .kind = HEAP_SPAN_FREE};
+    enum span_use use = span_use(span);
+    if (use == SPAN_SLAB) return visit_slab(walk, span, &view);
+    if (use == SPAN_LARGE && span->first_block) {
         view.kind = HEAP_SPAN_LARGE;
-        view.heap = span_heap(span);
-        view.live_bytes = span_large_block(span).size;
-        break;
-    case SPAN_SLAB:
-        view.kind = HEAP_SPAN_SLAB;
-        view.heap = span_heap(span);
-        view.block_size = span->block_size;
-        view.live_bytes = live_bytes_in(span, piece);
-        break;
+        view.first = span_large_block(span);
+        view.blocks = view.live_blocks = 1;
+        view.live_bytes = view.first.size;
+        view.asked = span->asked;
+        view.label = span->label;
+    } else {
+        view.is_cached = use == SPAN_CACHED;
+        view.resident_bytes = use == SPAN_CLEAN ? 0 : view.size;
     }
-    struct span_visitor *visitor = context;
-    visitor->visit(&view, visitor->context);
+    if (announce(walk, &view)) walk->visitor.run(view.first, 1, walk->visitor.context);
 }
 
-void heap_each_span(unsigned partitions, void (*visit)(const struct heap_span *span, void *context),
-                    void *context) {
-    each_piece(partitions, visit_span, &(struct span_visitor){visit, context});
+void heap_walk_span(const struct span *span, struct heap_visitor visitor) {
+    visit_piece(&(struct walk){.visitor = visitor}, span, span_region(span));
 }
 
-/* A bin or an outbox of a running thread is read as it is at this moment. */
-static size_t bytes_in_bins(const struct thread_heap *heap) {
-    size_t bytes = 0;
-    for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++) {
-        void **top = __atomic_load_n(&heap->bins[size_class].top, __ATOMIC_RELAXED);
-        size_t count = top > bin_bottom(heap, size_class) ? top - bin_bottom(heap, size_class) : 0;
-        if (size_class < OUTBOX_CLASSES)
-            count +=
-                outbox_count(__atomic_load_n(&heap->outboxes[size_class].top, __ATOMIC_ACQUIRE));
-        bytes += count * heap->sizes[size_class].size;
+static bool slab_is_sound(const struct span *slab, const char *at) {
+    return slab->granules <= SLAB_GRANULES_MAX && slab->capacity <= SLAB_BLOCKS_MAX &&
+           slab->block_size >= CLASS_STEP &&
+           slab->reciprocal == slab_reciprocal(slab->block_size) &&
+           (uint64_t)slab->capacity * slab->block_size <= span_size(slab) - span_colour(slab) &&
+           LOAD_RELAXED(slab->missing) >> 1 >> (slab->granules - 1) == 0 &&
+           slab_present(slab) >> (size_t)(at - slab->start) / GRANULE & 1;
+}
+
+/* Whether a piece of the span can start at `at`. A slab's holes may lie outside its page, which can
+ * have been unmapped in part since. */
+static bool span_is_sound(const struct span *span, const char *at) {
+    uintptr_t start = (uintptr_t)span->start, offset = (uintptr_t)at - start;
+    enum span_use use = span_use(span);
+    if (start % GRANULE || use > SPAN_SLAB || span->granules > (UINTPTR_MAX - start) / GRANULE ||
+        offset >= span_size(span) || (offset && use != SPAN_SLAB))
+        return false;
+    if (use != SPAN_SLAB && (use != SPAN_LARGE || !span->first_block)) return true;
+    return (uintptr_t)span->first_block - start < GRANULE &&
+           span_partition(span) < PARTITION_COUNT && span_heap(span) < HEAPS_MAX &&
+           (use == SPAN_LARGE || slab_is_sound(span, at));
+}
+
+static bool read_span(const struct heap_reader *reader, const char *at, struct span *span) {
+    uintptr_t index = (uintptr_t)at / LEAF_BYTES % ROOT_LEAVES;
+    uintptr_t leaf =
+        memory_word(reader->memory, (uintptr_t)reader->root->address_map + index * sizeof leaf);
+    uintptr_t entry =
+        leaf + offsetof(struct leaf, span) + offset_in_leaf(at) / GRANULE * sizeof leaf;
+    return leaf && MEMORY_GET(reader->memory, memory_word(reader->memory, entry), span) &&
+           span_is_sound(span, at);
+}
+
+static void walk_page(struct walk *walk) {
+    for (struct region piece = {.end = walk->page.start}; piece.end < walk->page.end;) {
+        struct span span;
+        char *at = piece.end;
+        bool is_sound = read_span(walk->reader, at, &span);
+        piece = (struct region){at, is_sound ? span_piece_end(&span, at) : NULL};
+        if (is_sound && piece.end <= walk->page.end) {
+            visit_piece(walk, &span, piece);
+            continue;
+        }
+        piece.end = ++walk->tries < MOST_TRIES ? at + GRANULE : walk->page.end;
+        walk->reader->lost_bytes += region_size(piece);
     }
-    return bytes;
 }
 
-/* Free neighbours of different kinds can serve one block together. */
-static size_t largest_free_in(const struct arena *arena) {
-    size_t largest = 0;
-    for (int kind = 0; kind < FREE_KINDS; kind++) {
-        const struct span *span = free_spans_longest(&arena->free, kind);
-        if (span) largest = max_size(largest, span->granules + free_granules_after(span, SIZE_MAX));
+/* The first page of any arena that starts at or above `from`; empty if there is none. */
+static struct region next_page(const struct heap_reader *reader, uintptr_t from) {
+    struct region best = {0};
+    for (size_t i = 0; i < ARENAS_MAX; i++) {
+        uintptr_t tree = (uintptr_t)reader->root->arenas + i * sizeof(struct arena) +
+                         offsetof(struct arena, pages);
+        uintptr_t node = tree_read_ceiling(reader->memory, tree, from);
+        struct page page;
+        if (!node || !MEMORY_GET(reader->memory, node - offsetof(struct page, node), &page))
+            continue;
+        uintptr_t start = (uintptr_t)page.start;
+        bool is_sound = start && start >= from && start % GRANULE == 0 && page.granules &&
+                        page.granules <= (UINTPTR_MAX - start) / GRANULE &&
+                        page_size(&page) <= PTRDIFF_MAX;
+        if (is_sound && (!best.start || page.start < best.start))
+            best = (struct region){page.start, page_end(&page)};
     }
-    return largest * GRANULE;
+    return best;
 }
 
-/* The plain counts are read even if a stopped thread holds the lock, and may then be out by the one
- * change that it was making. */
-static void add_arena(struct heap_stats *stats, struct arena *arena) {
-    bool is_locked = arena_try_lock(arena, true);
-    const size_t *granules = arena->free.granules;
-    stats->mapped += arena->mapped;
-    stats->free_resident += (granules[SPAN_DIRTY] + granules[SPAN_PREFAULTED]) * GRANULE;
-    stats->metadata += arena->metadata.mapped;
-    stats->pages += arena->page_count;
-    stats->free_spans += arena->free.count;
-    if (!is_locked) return;
-    stats->largest_free = max_size(stats->largest_free, largest_free_in(arena));
-    arena_unlock(arena);
-}
-
-/* Likewise. Returns the bytes in the heap's spans that are in no block. */
-static size_t add_thread_heap(struct heap_stats *stats, struct thread_heap *heap) {
-    bool is_locked = thread_heap_try_lock(heap, true);
-    if (is_locked) remote_collect(heap, SIZE_MAX);
-    size_t unused = heap->available_bytes + heap->slack_bytes + LOAD_RELAXED(heap->colour_bytes);
-    stats->cached += span_cache_bytes(heap) + (is_locked ? bytes_in_bins(heap) : 0);
-    stats->thread_heaps += LOAD_RELAXED(heap->record.owner) != OWNER_EVERYONE;
-    if (is_locked) os_unlock(&heap->lock);
-    return unused;
-}
-
-void heap_get_stats(struct heap_stats *stats) {
-    *stats = (struct heap_stats){0};
-    size_t unused = 0;
-    EACH_THREAD_HEAP (heap) unused += add_thread_heap(stats, heap);
-    size_t in_spans = spans_in_use();
-    EACH_ARENA(arena) add_arena(stats, arena);
-    /* Other threads go on meanwhile, so the counts are not of one instant. */
-    stats->in_spans = min_size(in_spans, stats->mapped);
-    stats->in_use = stats->in_spans - min_size(unused + stats->cached, stats->in_spans);
-    stats->peak_in_spans = max_size(spans_peak(), stats->in_spans);
-}
-
-void heap_get_usage(struct heap *heap, struct heap_usage *usage) {
-    struct heap_stats stats = {0};
-    size_t unused = LOAD_RELAXED(heap->held_back);
-    EACH_LODGER (lodger, heap) unused += add_thread_heap(&stats, lodger);
-    size_t in_spans = LOAD_RELAXED(heap->in_spans);
-    *usage = (struct heap_usage){
-        .in_use = in_spans - min_size(unused + stats.cached, in_spans),
-        .in_spans = in_spans,
-        .peak_in_spans = max_size(LOAD_RELAXED(heap->peak_in_spans), in_spans),
-        .limit = LOAD_RELAXED(heap->limit),
-    };
-    heap_copy_name(heap, usage->name);
+void heap_walk(struct heap_reader *reader, struct heap_visitor visitor) {
+    struct walk walk = {.reader = reader, .visitor = visitor};
+    size_t mapped, found = 0;
+    reader->lost_bytes = 0;
+    while ((walk.page = next_page(reader, (uintptr_t)walk.page.end)).start) {
+        if (!visitor.only_at ||
+            (uintptr_t)visitor.only_at - (uintptr_t)walk.page.start < region_size(walk.page))
+            walk_page(&walk);
+        found += region_size(walk.page);
+    }
+    MEMORY_MEMBER(reader->memory, reader->root->totals, struct arena_totals, mapped, &mapped);
+    reader->lost_bytes += mapped - min_size(found, mapped);
 }

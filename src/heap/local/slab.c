@@ -88,7 +88,7 @@ void slab_create(struct thread_heap *heap, struct span *span, unsigned size_clas
     STORE_RELAXED(span->missing, 0);
     span->links[RING_CHANGED].next = NULL;
     span->uncounted = 0;
-    span->reciprocal = ((1ULL << RECIPROCAL_BITS) + size - 1) / size;
+    span->reciprocal = slab_reciprocal(size);
     atomic_store_explicit(&span->remote_count, 0, memory_order_relaxed);
     size_t words = bitmap_words(span->capacity);
     for (size_t i = 0; i < words; i++) {
@@ -199,12 +199,6 @@ static uint64_t granules_of(const struct span *slab, size_t first, size_t end) {
                        granules_for(offset + end * slab->block_size));
 }
 
-struct range slab_blocks_in(const struct span *slab, struct region region) {
-    size_t first = region.start > slab->first_block ? slab_index(slab, region.start) : 0;
-    size_t end = min_size(slab_index(slab, region.end - 1) + 1, slab->capacity);
-    return (struct range){min_size(first, end), end};
-}
-
 static bool is_in_a_block(const struct span *slab, const void *address) {
     return (uintptr_t)address - (uintptr_t)slab->first_block <
            (size_t)slab->capacity * slab->block_size;
@@ -220,14 +214,6 @@ bool slab_has_block_at(const struct span *slab, const void *address) {
 void slab_refuse(const struct span *slab, const void *address) {
     if (is_in_a_block(slab, address)) misuse_double_free(address);
     misuse_not_a_block(address);
-}
-
-void slab_get_unused(const struct span *slab, uint64_t bits[SLAB_WORDS]) {
-    for (size_t i = 0; i < bitmap_words(slab->capacity); i++) bits[i] = slab->free_bits[i];
-    for (uint64_t rest = LOAD_RELAXED(slab->missing); rest;) {
-        struct range taken = slab_blocks_in(slab, slab_take_run(slab, &rest));
-        bitmap_set(bits, taken.start, taken.end);
-    }
 }
 
 /* The granules that no block meets which the game or a bin holds. */

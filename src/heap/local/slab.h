@@ -10,6 +10,10 @@
 
 enum { RECIPROCAL_BITS = 40 };
 
+static inline uint64_t slab_reciprocal(size_t block_size) {
+    return ((1ULL << RECIPROCAL_BITS) + block_size - 1) / block_size;
+}
+
 /* Makes a span a slab of the heap, with every block available. It has been charged for. */
 void slab_create(struct thread_heap *heap, struct span *span, unsigned size_class);
 
@@ -47,12 +51,6 @@ static inline void slabs_rotate_changed(struct thread_heap *heap) {
     heap->changed.front = heap->changed.front->links[RING_CHANGED].next;
 }
 
-/* The indices of the blocks that meet a run of the slab's granules. */
-struct range slab_blocks_in(const struct span *slab, struct region region);
-
-/* A bit for each block that is available or that a hole has taken. */
-void slab_get_unused(const struct span *slab, uint64_t bits[SLAB_WORDS]);
-
 /* The quick test: whether an address is in one of the blocks before the slab's first hole. */
 static inline bool slab_holds(const struct span *slab, const void *address) {
     return (uintptr_t)address - (uintptr_t)slab->first_block < LOAD_RELAXED(slab->extent);
@@ -68,6 +66,22 @@ static inline uint64_t slab_scaled_offset(const struct span *slab, const void *a
 
 static inline size_t slab_index(const struct span *slab, const void *address) {
     return slab_scaled_offset(slab, address) >> RECIPROCAL_BITS;
+}
+
+/* The indices of the blocks that meet a run of the slab's granules. */
+static inline struct range slab_blocks_in(const struct span *slab, struct region region) {
+    size_t first = region.start > slab->first_block ? slab_index(slab, region.start) : 0;
+    size_t end = min_size(slab_index(slab, region.end - 1) + 1, slab->capacity);
+    return (struct range){min_size(first, end), end};
+}
+
+/* A bit for each block that is available or that a hole has taken. */
+static inline void slab_get_unused(const struct span *slab, uint64_t bits[SLAB_WORDS]) {
+    for (size_t i = 0; i < bitmap_words(slab->capacity); i++) bits[i] = slab->free_bits[i];
+    for (uint64_t rest = LOAD_RELAXED(slab->missing); rest;) {
+        struct range taken = slab_blocks_in(slab, slab_take_run(slab, &rest));
+        bitmap_set(bits, taken.start, taken.end);
+    }
 }
 
 static inline bool slab_starts_block(const struct span *slab, const void *address) {

@@ -58,7 +58,8 @@ static void on_abandoned(struct thread_record *record) {
     STORE_RELAXED(thread_heap_of(record)->wants_visit, true);
 }
 
-static struct thread_registry registry = {create, is_left_alone, on_abandoned, .owners_checked = 4};
+struct thread_registry thread_heap_registry = {create, is_left_alone, on_abandoned,
+                                               .owners_checked = 4};
 
 /* Each is set once, the number of entries first. Sequentially consistent. */
 static _Atomic size_t table_entries;
@@ -105,7 +106,7 @@ static void await_pause_that_missed_a_heap(void) {
 static bool make_pool(enum partition partition) {
     struct thread_heap *pool = new_heap(partition, new_key());
     if (!pool) return false;
-    thread_registry_add(&registry, &pool->record, partition, OWNER_EVERYONE);
+    thread_registry_add(&thread_heap_registry, &pool->record, partition, OWNER_EVERYONE);
     await_pause_that_missed_a_heap();
     atomic_compare_exchange_strong(&abandoned_pools[partition], &(struct thread_heap *){0}, pool);
     return true;
@@ -139,7 +140,7 @@ static void copy_free_below(struct thread_heap *heap) {
 }
 
 struct thread_heap *thread_heap_first(void) {
-    return thread_heap_of(thread_registry_first(&registry));
+    return thread_heap_of(thread_registry_first(&thread_heap_registry));
 }
 
 bool cache_budget_take(size_t bytes) {
@@ -154,11 +155,12 @@ void cache_budget_give(size_t bytes) {
 }
 
 void thread_heap_check_owner(struct thread_heap *heap) {
-    if (!thread_heap_is_own(heap)) thread_registry_check_owner(&registry, &heap->record);
+    if (!thread_heap_is_own(heap))
+        thread_registry_check_owner(&thread_heap_registry, &heap->record);
 }
 
 static struct thread_heap *claim(enum partition partition, uint64_t owner) {
-    struct thread_record *record = thread_registry_attach(&registry, partition, owner);
+    struct thread_record *record = thread_registry_attach(&thread_heap_registry, partition, owner);
     await_pause_that_missed_a_heap();
     return thread_heap_of(record);
 }
@@ -180,7 +182,7 @@ struct thread_heap *thread_heap_new_lodger(struct thread_heap *host, struct heap
     lodger->heap = heap;
     lodger->host = host;
     lodger->arena = choose_home();
-    thread_registry_add(&registry, &lodger->record, partition, OWNER_EVERYONE);
+    thread_registry_add(&thread_heap_registry, &lodger->record, partition, OWNER_EVERYONE);
     await_pause_that_missed_a_heap();
     copy_free_below(lodger);
     lodger->next_lodger = heap->lodgers;
@@ -193,7 +195,7 @@ struct thread_heap *thread_heap_borrow(enum partition partition) {
 }
 
 void thread_heap_give_back(struct thread_heap *borrowed) {
-    thread_registry_abandon(&registry, &borrowed->record);
+    thread_registry_abandon(&thread_heap_registry, &borrowed->record);
 }
 
 static void detach(void *unused) {
@@ -203,7 +205,7 @@ static void detach(void *unused) {
     for (int partition = 0; partition < PARTITION_COUNT; partition++) {
         struct thread_heap *heap = heap_thread.own[partition];
         heap_thread.own[partition] = &no_heap;
-        if (heap != &no_heap) thread_registry_abandon(&registry, &heap->record);
+        if (heap != &no_heap) thread_registry_abandon(&thread_heap_registry, &heap->record);
     }
 }
 
@@ -244,5 +246,5 @@ void thread_heaps_after_fork(void) {
     struct thread_record *own[PARTITION_COUNT];
     for (int partition = 0; partition < PARTITION_COUNT; partition++)
         own[partition] = &heap_thread.own[partition]->record;
-    thread_registry_after_fork(&registry, own);
+    thread_registry_after_fork(&thread_heap_registry, own);
 }

@@ -192,6 +192,7 @@ static inline void thread_heap_set_countdown(struct thread_heap *heap, int frees
 }
 
 /* All thread heaps, newest first, the abandoned pools included. Listing them takes no lock. */
+extern HIDDEN struct thread_registry thread_heap_registry;
 struct thread_heap *thread_heap_first(void);
 
 static inline struct thread_heap *thread_heap_of(struct thread_record *record) {

@@ -95,7 +95,8 @@ static struct cursor take_padded(struct cursor *notes, uint64_t size, size_t ali
     return field;
 }
 
-static struct cursor build_id_among(struct cursor notes, size_t alignment) {
+struct cursor image_build_id_among(struct cursor notes, const ElfW(Phdr) * header) {
+    size_t alignment = header->p_align == 8 ? 8 : 4;
     while (cursor_left(&notes)) {
         uint64_t owner_size = cursor_unsigned(&notes, 4);
         uint64_t content_size = cursor_unsigned(&notes, 4);
@@ -112,8 +113,7 @@ struct cursor image_build_id(const struct image *image) {
     for (size_t i = 0; i < image->header_count; i++) {
         const ElfW(Phdr) *header = &image->headers[i];
         if (header->p_type != PT_NOTE) continue;
-        size_t alignment = header->p_align == 8 ? 8 : 4;
-        struct cursor id = build_id_among(image_bytes_of(image, header), alignment);
+        struct cursor id = image_build_id_among(image_bytes_of(image, header), header);
         if (cursor_left(&id)) return id;
     }
     return (struct cursor){0};

@@ -46,5 +46,8 @@ uintptr_t image_end(const struct image *image);
 /* Empty if there is none. */
 struct cursor image_build_id(const struct image *image);
 
+/* The same in the bytes of one PT_NOTE segment, or in a copy of them that is aligned to 8. */
+struct cursor image_build_id_among(struct cursor notes, const ElfW(Phdr) * header);
+
 /* Copies as much of it as fits, and returns the size. */
 size_t image_copy_build_id(const struct image *image, uint8_t *to, size_t capacity);

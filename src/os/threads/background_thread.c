@@ -18,15 +18,12 @@ static struct {
     bool joinable;
 } self;
 
-/* Relaxed: they publish nothing. */
-static struct {
-    _Atomic int id;
-    _Atomic uintptr_t pointer;
-} running;
+static _Atomic int running_id; /* relaxed: it publishes nothing */
+_Atomic uintptr_t background_thread_pointer;
 
 static void set_running(int id, uintptr_t pointer) {
-    STORE_RELAXED(running.id, id);
-    STORE_RELAXED(running.pointer, pointer);
+    STORE_RELAXED(running_id, id);
+    STORE_RELAXED(background_thread_pointer, pointer);
 }
 
 static bool change_state(uint32_t from, uint32_t to) {
@@ -79,11 +76,7 @@ void background_start(thread_creator *create, struct background_plan (*step)(voi
 }
 
 int background_thread_id(void) {
-    return LOAD_RELAXED(running.id);
-}
-
-uintptr_t background_thread_pointer(void) {
-    return LOAD_RELAXED(running.pointer);
+    return LOAD_RELAXED(running_id);
 }
 
 void background_dismiss(void) {

@@ -46,7 +46,7 @@ void background_stop(void);
 
 /* Its id and thread pointer while it runs, and otherwise 0. */
 int background_thread_id(void);
-uintptr_t background_thread_pointer(void);
+extern HIDDEN _Atomic uintptr_t background_thread_pointer; /* relaxed: it publishes nothing */
 
 /* For the child of a fork, which does not have the thread. */
 void background_forget(void);

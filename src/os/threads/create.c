@@ -33,7 +33,7 @@ int os_create_quiet_thread(thread_creator *create, pthread_t *thread, void *(*ru
                            size_t stack_size, sigset_t *caller_mask) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    if (stack_size) pthread_attr_setstacksize(&attributes, stack_size + os_tls_size());
+    if (stack_size) pthread_attr_setstacksize(&attributes, stack_size + os_tls_size);
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, caller_mask);

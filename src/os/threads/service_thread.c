@@ -22,13 +22,12 @@ enum state { ABSENT, STARTING, RUNNING, STOPPING };
 
 static struct {
     /* enum state. The thread's release on leaving STARTING pairs with the acquire in service_start,
-     * and publishes the thread's id and pointer, `failed_step` and `error`. */
+     * and publishes the thread's id, `failed_step` and `error`. */
     _Atomic uint32_t state;
     atomic_bool has_exit_thread; /* relaxed: it publishes nothing */
     const struct service *service;
     pthread_t thread;
     pid_t process, thread_id;
-    uintptr_t thread_pointer;
     const char *failed_step;
     int error;
     sigset_t game_mask;
@@ -38,7 +37,11 @@ static enum state current_state(void) {
     return atomic_load_explicit(&self.state, memory_order_acquire);
 }
 
+_Atomic uintptr_t service_thread_pointer;
+
+/* Only the thread itself sets RUNNING. */
 static void set_state(enum state state) {
+    STORE_RELAXED(service_thread_pointer, state == RUNNING ? os_thread_pointer() : 0);
     atomic_store_explicit(&self.state, state, memory_order_release);
     os_wake_all(&self.state);
 }
@@ -67,7 +70,6 @@ static void *run_service(void *unused) {
     self.service->set_internal(true);
     os_syscall(SYS_prctl, PR_SET_NAME, self.service->name);
     self.thread_id = os_this_thread().thread;
-    self.thread_pointer = os_thread_pointer();
     self.failed_step = "cannot keep descriptors apart";
     int error = helper_unshare_descriptors();
     self.error = error = error ? error : self.service->open(&self.failed_step);
@@ -166,8 +168,4 @@ bool service_should_stop(void) {
 
 size_t service_threads_other_than(pid_t thread) {
     return current_state() != RUNNING || thread == self.thread_id ? 0 : 1 + has_exit_thread();
-}
-
-uintptr_t service_thread_pointer(void) {
-    return current_state() == RUNNING ? self.thread_pointer : 0;
 }

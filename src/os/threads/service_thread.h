@@ -41,5 +41,5 @@ bool service_should_stop(void);
 /* How many of the process's threads are Sumac's own, or 0 if `thread` is the service thread. */
 size_t service_threads_other_than(pid_t thread);
 
-/* 0 unless the thread is running. */
-uintptr_t service_thread_pointer(void);
+/* 0 unless the thread is running. Relaxed: it publishes nothing. */
+extern HIDDEN _Atomic uintptr_t service_thread_pointer;

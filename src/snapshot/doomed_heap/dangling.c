@@ -1,7 +1,6 @@
 #include "snapshot/doomed_heap/dangling.h"
 
 #include "os/private_map.h"
-#include "os/residency.h"
 #include "snapshot/scan/roots.h"
 #include "stack/modules/module_file.h"
 #include "track/blocks/live.h"
@@ -13,7 +12,6 @@ enum { MOST_GROUPS = 1024 };
 struct search {
     unsigned heap;
     struct inspection inspection; /* of the heap's blocks alone */
-    struct array extents;         /* its snapshot_blocks */
     struct array targets;         /* the same blocks, as the tracker describes them */
     struct array *groups;
     size_t last_group;
@@ -28,12 +26,7 @@ static bool is_the_games(const struct block *block) {
 static void add_target(const struct block *block, void *context) {
     struct search *search = context;
     if (!is_the_games(block) || block->heap != search->heap) return;
-    struct snapshot_block extent = {.address = block->address,
-                                    .size = block->size,
-                                    .kind = block->kind == TRACK_NEW_ARRAY ? SNAPSHOT_NEW_ARRAY
-                                                                           : SNAPSHOT_MALLOC};
-    array_append(&search->extents, &extent, 1);
-    array_append(&search->inspection.starts, &(uintptr_t){block->address}, 1);
+    inspection_add(&search->inspection, block);
     array_append(&search->targets, block, 1);
 }
 
@@ -71,53 +64,46 @@ static struct range variable_at(const struct layout *layout, uintptr_t address) 
     return (struct range){range.start + image.bias, range.end + image.bias};
 }
 
-static void found_in_variable(struct snapshot_root root, uintptr_t address, uint32_t target,
-                              void *context) {
+static void found_in_variable(const struct root_area *area, struct pointer found, void *context) {
     struct search *search = context;
+    struct snapshot_root root = area->root;
+    uintptr_t address = found.address;
     struct dangling pointer = {
         .kind = HOLDER_THREAD_LOCAL, .address = address, .thread = root.thread};
-    if (root.kind == SNAPSHOT_ROOT_TLS) return count_pointer(search, pointer, root.thread, target);
+    if (root.kind == SNAPSHOT_ROOT_TLS)
+        return count_pointer(search, pointer, root.thread, found.target);
     if (search->groups->count == MOST_GROUPS) return;
     if (address < search->variable.start || address >= search->variable.end)
-        search->variable = variable_at(&search->inspection.layout, address);
+        search->variable = variable_at(&search->inspection.subject->layout, address);
     pointer.kind = HOLDER_GLOBAL;
-    count_pointer(search, pointer, search->variable.start, target);
+    count_pointer(search, pointer, search->variable.start, found.target);
 }
 
-static void found_in_block(uintptr_t address, uint32_t target, void *context) {
+static void found_in_block(struct pointer found, void *context) {
     struct search *search = context;
-    struct dangling pointer = {.kind = HOLDER_BLOCK, .address = address, .holder = *search->holder};
-    count_pointer(search, pointer, pointer.holder.site, target);
+    struct dangling pointer = {
+        .kind = HOLDER_BLOCK, .address = found.address, .holder = *search->holder};
+    count_pointer(search, pointer, pointer.holder.site, found.target);
 }
 
 static void search_block(const struct block *block, void *context) {
     struct search *search = context;
     if (!is_the_games(block) || block->heap == search->heap) return;
     search->holder = block;
-    pointers_each(&search->inspection, block->address, block->address + block->size, found_in_block,
-                  search);
+    pointers_each(&search->inspection, (struct range){block->address, block->address + block->size},
+                  found_in_block, search);
 }
 
-bool dangling_find(unsigned heap, const struct snapshot_job *job, const struct layout *layout,
+bool dangling_find(unsigned heap, const struct snapshot_job *job, struct subject *own,
                    struct array *groups) {
     struct tables tables;
-    tables_start(&tables);
-    struct search search = {.heap = heap,
-                            .inspection = {.job = job,
-                                           .tables = &tables,
-                                           .layout = *layout,
-                                           .starts = ARRAY_OF(uintptr_t),
-                                           .page_map = os_open_page_map()},
-                            .extents = ARRAY_OF(struct snapshot_block),
-                            .targets = ARRAY_OF(struct block),
-                            .groups = groups};
+    tables_start(&tables, own->tracker, own->root);
+    struct search search = {.heap = heap, .targets = ARRAY_OF(struct block), .groups = groups};
+    inspection_start(&search.inspection, own, job, &tables);
     blocks_each(true, add_target, &search);
-    if (search.extents.failed || search.inspection.starts.failed || search.targets.failed)
+    if (search.targets.failed || !inspection_prepare(&search.inspection) ||
+        !roots_each_variable(&search.inspection, found_in_variable, &search))
         return false;
-    search.inspection.blocks = search.extents.items;
-    search.inspection.count = search.extents.count;
-    struct root_visitor visitor = {.found = found_in_variable, .context = &search};
-    if (!roots_each_variable(&search.inspection, visitor)) return false;
     blocks_each(true, search_block, &search);
     return !groups->failed;
 }

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "snapshot/job.h"
-#include "snapshot/scan/layout.h"
-#include "track/core/block.h"
+#include "snapshot/subject.h"
 
 enum holder_kind { HOLDER_GLOBAL, HOLDER_THREAD_LOCAL, HOLDER_BLOCK };
 
@@ -20,6 +19,7 @@ struct dangling {
     struct block target;
 };
 
-/* Appends to `groups`, the globals first. `job` lists the threads. False if memory runs out. */
-bool dangling_find(unsigned heap, const struct snapshot_job *job, const struct layout *layout,
+/* Appends to `groups`, the globals first. `job` lists the threads. It reads the subject's layout.
+ * False if that is unknown, or memory runs out. */
+bool dangling_find(unsigned heap, const struct snapshot_job *job, struct subject *own,
                    struct array *groups);

@@ -9,6 +9,7 @@
 #include "os/process/helper.h"
 #include "os/threads/thread_list.h"
 #include "snapshot/doomed_heap/dangling.h"
+#include "snapshot/own.h"
 #include "snapshot/scan/withheld.h"
 #include "snapshot/symbolizer.h"
 #include "track/core/site.h"
@@ -27,7 +28,7 @@ enum {
      * game that destroys a heap in every frame stutters. */
     REST_PER_SCAN = 100,
     PACES = 1024,
-    REMEMBERED = 4096,
+    MOST_SHOWN = 4096,
     PROBES = 16,
     LINE_SIZE = 256,
     MOST_LINES = 3 + 4 * GROUPS_SHOWN,
@@ -61,7 +62,7 @@ struct message {
 /* The slot that has the key, or else a free one; NULL if there is neither. */
 static _Atomic uint64_t *slot_among_shown(uint64_t key) {
     for (size_t probe = 0; shown && probe < PROBES; probe++) {
-        _Atomic uint64_t *slot = &shown[(key + probe) % REMEMBERED];
+        _Atomic uint64_t *slot = &shown[(key + probe) % MOST_SHOWN];
         if (!*slot || *slot == key) return slot;
     }
     return NULL;
@@ -135,11 +136,12 @@ static void print_new_groups(const struct warning *warning, const struct layout 
 /* The copy ends next, so it releases nothing. */
 static int warn_in_copy(const struct warning *warning, struct withheld *withheld) {
     withheld_restore(withheld);
-    struct layout layout;
+    struct own_subject own;
     struct array groups = ARRAY_OF(struct dangling);
-    if (!layout_read(&layout)) return ENOENT;
-    if (!dangling_find(warning->heap->number, &warning->job, &layout, &groups)) return ENOMEM;
-    print_new_groups(warning, &layout, &groups);
+    own_subject_start(&own, &warning->job);
+    if (!dangling_find(warning->heap->number, &warning->job, &own.subject, &groups))
+        return own.subject.layout.areas.count ? ENOMEM : ENOENT;
+    print_new_groups(warning, &own.subject.layout, &groups);
     return 0;
 }
 
@@ -166,7 +168,7 @@ static int warn_in_helper(void *context) {
 }
 
 static void map_shown(void) {
-    const size_t size = align_up(REMEMBERED * sizeof *shown, os_page_size());
+    const size_t size = align_up(MOST_SHOWN * sizeof *shown, os_page_size());
     _Atomic uint64_t *mapped = os_map_shared(size), *none = NULL;
     if (mapped && !atomic_compare_exchange_strong(&shown, &none, mapped)) os_unmap(mapped, size);
 }

@@ -1,9 +1,7 @@
 #include "snapshot/scan/layout.h"
 
 #include "os/elf/image.h"
-#include "os/files/proc.h"
-
-#include <sys/auxv.h>
+#include "snapshot/subject.h"
 
 static void add_area(const struct mapping *mapping, void *context) {
     struct layout *layout = context;
@@ -16,6 +14,7 @@ static void add_area(const struct mapping *mapping, void *context) {
         .readable = mapping->readable,
         .writable = mapping->writable,
         .shared = mapping->shared,
+        .is_withheld = mapping->is_withheld,
     };
     array_append(&layout->areas, &area, 1);
 }
@@ -55,14 +54,22 @@ static bool may_start_module(const struct layout *layout, const struct area *are
 }
 
 /* The file may have been mapped as data, and then its notes need not be where its headers say. */
-static bool notes_are_readable(const struct layout *layout, const struct image *image) {
-    for (size_t i = 0; i < image->header_count; i++) {
-        if (image->headers[i].p_type != PT_NOTE) continue;
-        uintptr_t start = image->bias + image->headers[i].p_vaddr;
-        const struct area *area = layout_area_at(layout, start);
-        if (!area || !area->readable || image->headers[i].p_memsz > area->end - start) return false;
+static void read_build_id(const struct subject *subject, const struct image *image,
+                          struct stack_module *module) {
+    _Alignas(8) uint8_t notes[1024];
+    for (const ElfW(Phdr) *at = image->headers; at < image->headers + image->header_count; at++) {
+        uintptr_t start = image->bias + at->p_vaddr;
+        const struct area *area = layout_area_at(&subject->layout, start);
+        if (at->p_type != PT_NOTE || !area || !area->readable || at->p_memsz > area->end - start)
+            continue;
+        size_t size = min_size(at->p_memsz, sizeof notes);
+        memory_copy(subject_memory(subject), start, notes, size);
+        struct cursor id =
+            image_build_id_among((struct cursor){.at = notes, .end = notes + size}, at);
+        module->build_id_size = (uint8_t)min_size(cursor_left(&id), STACK_BUILD_ID_MAX);
+        if (module->build_id_size)
+            return (void)memcpy(module->build_id, id.at, module->build_id_size);
     }
-    return true;
 }
 
 static struct range data_of(const struct image *image) {
@@ -74,20 +81,22 @@ static struct range data_of(const struct image *image) {
     return data;
 }
 
-static void add_module(struct layout *layout, const struct area *area) {
+static void add_module(struct subject *subject, const struct area *area) {
+    struct layout *layout = &subject->layout;
+    _Alignas(MIN_OS_PAGE) char first_page[MIN_OS_PAGE];
     struct image image = {.name = layout_name(layout, area)};
     if (!may_start_module(layout, area) ||
-        !image_read_headers(&image, area->start, area->end - area->start))
+        !MEMORY_GET(subject_memory(subject), area->start, &first_page) ||
+        !image_read_headers(&image, (uintptr_t)first_page, sizeof first_page))
         return;
     const ElfW(Phdr) *first = image_header(&image, PT_LOAD);
     if (!first) return;
     image.bias = area->start - (first->p_vaddr - first->p_offset);
     struct stack_module module = {image.name, area->start, image_end(&image), .bias = image.bias};
-    module.is_program = getauxval(AT_ENTRY) - module.start < module.end - module.start;
+    module.is_program = subject->entry - module.start < module.end - module.start;
     /* A file that was mapped as data lies in one piece. */
     if (module.end <= area->end || !layout_area_at(layout, module.end - 1)) return;
-    if (notes_are_readable(layout, &image))
-        module.build_id_size = image_copy_build_id(&image, module.build_id, STACK_BUILD_ID_MAX);
+    read_build_id(subject, &image, &module);
     array_append(&layout->modules,
                  &(struct loaded_module){.module = module, .data = data_of(&image)}, 1);
 }
@@ -98,13 +107,16 @@ static bool is_loaded_code(const struct layout *layout, const struct area *area)
            !layout_module_at(layout, area->start);
 }
 
-bool layout_read(struct layout *layout) {
+bool layout_read(struct subject *subject) {
+    struct layout *layout = &subject->layout;
+    layout_release(layout);
     *layout =
         (struct layout){ARRAY_OF(struct area), ARRAY_OF(struct loaded_module), ARRAY_OF(char)};
-    if (!proc_each_mapping(add_area, layout) || layout->areas.failed || layout->names.failed)
+    if (!subject->each_mapping(subject, add_area, layout) || layout->areas.failed ||
+        layout->names.failed)
         return false;
     ARRAY_EACH (struct area, area, &layout->areas) {
-        if (is_loaded_code(layout, area)) add_module(layout, area);
+        if (is_loaded_code(layout, area)) add_module(subject, area);
     }
     return !layout->modules.failed;
 }

@@ -1,6 +1,6 @@
-/* The process's address space at one moment: its mappings, and every module that is loaded. It is
- * read from /proc and the modules' own headers, because the loader's lock may be held by a thread
- * that a copy does not have. */
+/* A subject's address space at one moment: its mappings, and every module that is loaded. The
+ * modules are found by their own headers, because the loader's lock may be held by a thread that a
+ * copy does not have. */
 #pragma once
 
 #include "snapshot/tables.h"
@@ -10,6 +10,7 @@ struct area {
     uint64_t offset, inode;
     uint32_t name; /* an offset into the layout's names */
     bool readable, writable, shared;
+    bool is_withheld; /* a core file has zeros for it, whatever it held */
 };
 
 struct loaded_module {
@@ -23,8 +24,9 @@ struct layout {
     struct array names;
 };
 
-/* False if /proc cannot be read or memory runs out. Release it either way. */
-bool layout_read(struct layout *layout);
+/* Replaces the subject's layout. False if its mappings are unknown or memory runs out. */
+struct subject;
+bool layout_read(struct subject *subject);
 void layout_release(struct layout *layout);
 
 const char *layout_name(const struct layout *layout, const struct area *area);

@@ -16,10 +16,8 @@ struct survey {
 
 /* With no allocation in between, only the count of flags says which side of the last it is on. */
 static uint64_t number_of(const struct game_mapping *mapping) {
-    const struct flag *flag = flag_count() ? flag_get(flag_count() - 1) : NULL;
-    bool is_flagged =
-        flag && mapping->flags_before < flag_total() && mapping->number > flag->number;
-    return is_flagged ? flag->number : mapping->number;
+    uint64_t flag = flag_last_number();
+    return mapping->flags_before < flag_total() && mapping->number > flag ? flag : mapping->number;
 }
 
 static void add_bytes(struct survey *survey, const struct game_mapping *mapping, uint64_t bytes) {

@@ -1,39 +1,72 @@
-/* Finding the words in a range of memory that point into blocks. */
+/* The blocks that a scan knows, which are its nodes, and finding the words that point into them. */
 #pragma once
 
+#include "format/graph.h"
 #include "snapshot/job.h"
-#include "snapshot/scan/layout.h"
+#include "snapshot/subject.h"
+
+/* What the tracker knows of a node. It is all zeros for an untracked one, and so takes no memory.
+ */
+struct node_facts {
+    uint64_t number;
+    uint32_t site; /* in the snapshot */
+    uint8_t state; /* enum snapshot_state */
+    bool is_tracked, is_new_array;
+};
 
 /* What every pass over the blocks works from. */
 struct inspection {
+    struct subject *subject;
     const struct snapshot_job *job;
     struct tables *tables;
-    struct layout layout;
-    struct snapshot_block *blocks; /* mapped from the file */
-    size_t count;
-    bool has_untracked;
-    /* The address of each block that is in the heap: those come first, in address order. */
-    struct array starts;
+
+    struct array nodes, facts;  /* in address order */
+    struct array marks;         /* the address of every few nodes, to shorten a search */
     struct array module_traits; /* an unsigned for each module of a site: its library_traits */
-    int page_map;               /* from os_open_page_map, or -1 */
+    bool follows_distances;     /* a library that links its blocks that way is in use */
+
+    /* Some memory that may hold pointers is missing from a core file, or was left out of it. */
+    bool lacks_memory, lacks_withheld;
 };
 
-/* The index of the block that the address is in, or SNAPSHOT_NONE. */
-uint32_t pointers_block_at(const struct inspection *inspection, uintptr_t address);
+void inspection_start(struct inspection *inspection, struct subject *subject,
+                      const struct snapshot_job *job, struct tables *tables);
 
-/* The library_traits of the module that called malloc for the block; 0 for an untracked one. */
-unsigned pointers_maker_traits(const struct inspection *inspection, uint32_t block);
+/* Adds a block of the heap, above all the earlier ones. */
+void inspection_add(struct inspection *inspection, const struct block *block);
 
-/* Visits the parts of a range that can hold anything but zeros. */
-void pointers_each_touched(const struct inspection *inspection, struct range range,
-                           void (*visit)(struct range part, void *context), void *context);
+/* Call it after the last block. It reads the subject's layout, and from then on no memory that is
+ * mapped has a block's address in it. False if the layout is unknown or memory has run out. */
+bool inspection_prepare(struct inspection *inspection);
 
-/* Calls `found` for each aligned word in the range that points into a block. */
-typedef void pointer_visitor(uintptr_t holder, uint32_t block, void *context);
-void pointers_each(const struct inspection *inspection, uintptr_t start, uintptr_t end,
-                   pointer_visitor *found, void *context);
+void inspection_release(struct inspection *inspection);
 
-/* Calls `found` for each word of a block that is the distance from its start to another's, if the
- * two may belong to a library that links its blocks that way. */
-void pointers_each_offset(const struct inspection *inspection, uint32_t holder,
-                          pointer_visitor *found, void *context);
+static inline struct snapshot_node *node_at(const struct inspection *inspection, uint32_t index) {
+    return (struct snapshot_node *)inspection->nodes.items + index;
+}
+
+static inline struct node_facts *facts_at(const struct inspection *inspection, uint32_t index) {
+    return (struct node_facts *)inspection->facts.items + index;
+}
+
+/* The library_traits of the module that called malloc for the node; 0 for an untracked one. */
+unsigned pointers_maker_traits(const struct inspection *inspection, uint32_t node);
+
+/* The node that the address is in, or SNAPSHOT_NONE. */
+uint32_t pointers_node_at(const struct inspection *inspection, uintptr_t address);
+
+struct pointer {
+    uintptr_t address; /* of the word itself */
+    uint32_t target;
+    uint32_t within; /* as in a snapshot_edge */
+};
+typedef void pointer_visitor(struct pointer pointer, void *context);
+
+/* Calls `found` for each aligned word that points into a node, in address order. The words are in a
+ * range of the subject, in one of its nodes, or in this process. */
+void pointers_each(struct inspection *inspection, struct range range, pointer_visitor *found,
+                   void *context);
+void pointers_each_in_node(struct inspection *inspection, uint32_t node, pointer_visitor *found,
+                           void *context);
+void pointers_each_here(struct inspection *inspection, const void *words, size_t size,
+                        pointer_visitor *found, void *context);

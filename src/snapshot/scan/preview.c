@@ -9,13 +9,43 @@ enum {
     SHORTEST_INSIDE = 7,
 };
 
-struct piece {
-    const unsigned char *start;
-    size_t length;
+/* A copy of the subject's memory at `address`. It goes on far enough to end the longest text. */
+struct excerpt {
+    uintptr_t address;
+    size_t size;
+    _Alignas(uintptr_t) unsigned char bytes[SEARCHED + LONGEST + 8];
 };
 
+struct piece {
+    uintptr_t address;
+    size_t length;
+    char text[LONGEST + 4];
+};
+
+static void read_excerpt(const struct inspection *inspection, uintptr_t start, uint64_t size,
+                         struct excerpt *excerpt) {
+    excerpt->address = start;
+    excerpt->size = size < sizeof excerpt->bytes ? (size_t)size : sizeof excerpt->bytes;
+    memory_copy(subject_memory(inspection->subject), start, excerpt->bytes, excerpt->size);
+}
+
+static bool is_word_at(const struct excerpt *excerpt, size_t at) {
+    return (excerpt->address + at) % sizeof(uintptr_t) == 0 &&
+           at + sizeof(uintptr_t) <= excerpt->size;
+}
+
+static uintptr_t word_at(const struct excerpt *excerpt, size_t at) {
+    return *(const any_word *)(excerpt->bytes + at);
+}
+
+static bool is_address_at(const struct inspection *inspection, const struct excerpt *excerpt,
+                          size_t at) {
+    return is_word_at(excerpt, at) &&
+           layout_area_at(&inspection->subject->layout, word_at(excerpt, at));
+}
+
 /* The size of the printable ASCII or UTF-8 character here, or 0. */
-READS_ANYTHING static size_t character_size(const unsigned char *at, size_t room) {
+static size_t character_size(const unsigned char *at, size_t room) {
     if (*at >= ' ' && *at < 0x7f) return 1;
     size_t size = *at < 0xc2 ? 0 : *at < 0xe0 ? 2 : *at < 0xf0 ? 3 : *at < 0xf5 ? 4 : 0;
     if (size > room) return 0;
@@ -26,9 +56,10 @@ READS_ANYTHING static size_t character_size(const unsigned char *at, size_t room
 
 /* A run of characters counts as text if it ends in a terminator, a line break, a tab or the end of
  * its memory, or is LONGEST bytes long. One byte repeated is a fill pattern, and does not count. */
-READS_ANYTHING static struct piece text_at(uintptr_t start, uintptr_t end, size_t shortest) {
-    const unsigned char *text = (const unsigned char *)start;
-    size_t room = end - start, length = 0, size;
+static bool text_at(const struct excerpt *excerpt, size_t at, size_t shortest,
+                    struct piece *piece) {
+    const unsigned char *text = excerpt->bytes + at;
+    size_t room = excerpt->size - at, length = 0, size;
     bool varies = false;
     while (length < min_size(room, LONGEST) &&
            (size = character_size(text + length, room - length))) {
@@ -37,74 +68,63 @@ READS_ANYTHING static struct piece text_at(uintptr_t start, uintptr_t end, size_
     }
     bool ends_well = length >= min_size(room, LONGEST) || !text[length] || text[length] == '\n' ||
                      text[length] == '\r' || text[length] == '\t';
-    return (struct piece){text, ends_well && varies && length >= shortest ? length : 0};
+    if (!ends_well || !varies || length < shortest) return false;
+    *piece = (struct piece){.address = excerpt->address + at, .length = length};
+    memcpy(piece->text, text, length);
+    return true;
 }
 
 /* A word that is an address is no text, whatever its bytes look like. */
-READS_ANYTHING static struct piece text_inside(const struct inspection *inspection, uintptr_t start,
-                                               uintptr_t end) {
-    for (uintptr_t at = start; at < min_size(end, start + SEARCHED); at++) {
-        if (at % sizeof at == 0 && end - at >= sizeof at && sizeof at == 8 &&
-            layout_area_at(&inspection->layout, *(const uintptr_t *)at)) {
-            at += sizeof at - 1;
-            continue;
-        }
-        struct piece piece = text_at(at, end, at == start ? SHORTEST_AT_START : SHORTEST_INSIDE);
-        if (piece.length) return piece;
+static bool text_inside(const struct inspection *inspection, const struct excerpt *block,
+                        struct piece *piece) {
+    for (size_t at = 0; at < min_size(block->size, SEARCHED); at++) {
+        if (sizeof(uintptr_t) == 8 && is_address_at(inspection, block, at))
+            at += sizeof(uintptr_t) - 1;
+        else if (text_at(block, at, at ? SHORTEST_INSIDE : SHORTEST_AT_START, piece))
+            return true;
     }
-    return (struct piece){0};
+    return false;
 }
 
-/* Text in any block, including this one as with a short std::string, or a literal in a module. */
-static struct piece text_pointed_to(const struct inspection *inspection, uintptr_t address) {
-    uint32_t index = pointers_block_at(inspection, address);
-    if (index != SNAPSHOT_NONE) {
-        const struct snapshot_block *block = &inspection->blocks[index];
-        return text_at(address, block->address + block->size, SHORTEST_AT_START);
+/* How far text may go on from an address: in any block, including this one as with a short
+ * std::string, or as a literal in a module. */
+static uint64_t room_at(const struct inspection *inspection, uintptr_t address) {
+    const struct layout *layout = &inspection->subject->layout;
+    uint32_t index = pointers_node_at(inspection, address);
+    if (index != SNAPSHOT_NONE)
+        return node_at(inspection, index)->address + node_at(inspection, index)->size - address;
+    const struct area *area =
+        layout_module_at(layout, address) ? layout_area_at(layout, address) : NULL;
+    return area && area->readable ? area->end - address : 0;
+}
+
+static bool text_through_pointers(const struct inspection *inspection, const struct excerpt *block,
+                                  struct piece *piece) {
+    for (size_t at = 0; at + sizeof(uintptr_t) <= SEARCHED; at++) {
+        uint64_t room = is_word_at(block, at) ? room_at(inspection, word_at(block, at)) : 0;
+        if (!room) continue;
+        struct excerpt target;
+        read_excerpt(inspection, word_at(block, at), room, &target);
+        if (text_at(&target, 0, SHORTEST_AT_START, piece) &&
+            !(piece->length < sizeof(uintptr_t) && is_address_at(inspection, &target, 0)))
+            return true;
     }
-    if (!layout_module_at(&inspection->layout, address)) return (struct piece){0};
-    const struct area *area = layout_area_at(&inspection->layout, address);
-    if (!area || !area->readable) return (struct piece){0};
-    return text_at(address, area->end, SHORTEST_AT_START);
-}
-
-READS_ANYTHING static bool looks_like_address(const struct inspection *inspection,
-                                              struct piece piece) {
-    uintptr_t at = (uintptr_t)piece.start;
-    return piece.length < sizeof at && at % sizeof at == 0 &&
-           layout_area_at(&inspection->layout, *(const uintptr_t *)at);
-}
-
-READS_ANYTHING static struct piece text_through_pointers(const struct inspection *inspection,
-                                                         uintptr_t start, uintptr_t end) {
-    end = min_size(end, start + SEARCHED);
-    for (uintptr_t at = align_up(start, sizeof at); at + sizeof at <= end; at += sizeof at) {
-        struct piece piece = text_pointed_to(inspection, *(const uintptr_t *)at);
-        if (piece.length && !looks_like_address(inspection, piece)) return piece;
-    }
-    return (struct piece){0};
-}
-
-READS_ANYTHING static uint32_t keep(struct tables *tables, struct piece piece) {
-    char text[LONGEST + 4];
-    for (size_t i = 0; i < piece.length; i++) text[i] = ((volatile const char *)piece.start)[i];
-    text[piece.length] = '\0';
-    return tables_text(tables, text);
+    return false;
 }
 
 void find_previews(const struct inspection *inspection, struct array *previews) {
-    for (size_t i = 0; i < inspection->starts.count; i++) {
-        const struct snapshot_block *block = &inspection->blocks[i];
-        if (block->state == SNAPSHOT_INTERNAL || block->state == SNAPSHOT_UNTRACKED) continue;
-        uintptr_t start = block->address, end = start + block->size;
-        struct piece piece = text_inside(inspection, start, end);
-        if (!piece.length) piece = text_through_pointers(inspection, start, end);
-        if (!piece.length) continue;
-        struct snapshot_preview preview = {
-            .block = i,
-            .text = keep(inspection->tables, piece),
-            .indirect = (uintptr_t)piece.start < start || (uintptr_t)piece.start >= end,
-        };
+    for (uint32_t i = 0; i < inspection->nodes.count; i++) {
+        const struct snapshot_node *node = node_at(inspection, i);
+        if (!facts_at(inspection, i)->is_tracked || node->traits & SNAPSHOT_NODE_INTERNAL) continue;
+        struct excerpt block;
+        struct piece piece;
+        read_excerpt(inspection, node->address, node->size, &block);
+        if (!text_inside(inspection, &block, &piece) &&
+            !text_through_pointers(inspection, &block, &piece))
+            continue;
+        struct snapshot_preview preview = {.block = node->block,
+                                           .text = tables_text(inspection->tables, piece.text),
+                                           .indirect = piece.address - node->address >= node->size};
         array_append(previews, &preview, 1);
     }
 }

@@ -3,5 +3,6 @@
 
 #include "snapshot/scan/pointers.h"
 
-/* Adds a snapshot_preview for each block that holds text or points to some. */
+/* Adds a snapshot_preview for each tracked node that holds text or points to some. The nodes must
+ * know their blocks. */
 void find_previews(const struct inspection *inspection, struct array *previews);

@@ -4,8 +4,7 @@
 #include "os/files/proc.h"
 #include "os/map.h"
 #include "os/residency.h"
-#include "os/thread.h"
-#include "snapshot/scan/layout.h"
+#include "snapshot/scan/thread_memory.h"
 #include "track/core/header.h"
 
 static const uint64_t largest_searched = (uint64_t)64 << 30;
@@ -49,7 +48,7 @@ void resident_release_files(struct resident_files *files) {
 
 struct census {
     struct tables *tables;
-    struct layout layout;
+    struct subject *own;
     struct array records;
     struct array pages, privates; /* of ranges */
     uint64_t parts[SNAPSHOT_PARTS];
@@ -111,7 +110,7 @@ static uint64_t resident_in_stacks(struct census *census, const struct mapping *
         uintptr_t past = end_of_range_at(&census->pages, at);
         if (past) next = past;
         struct range within = {at, next},
-                     stack = past ? (struct range){0} : os_find_thread_stack(&within);
+                     stack = past ? (struct range){0} : thread_stack_find(census->own, &within);
         uintptr_t end = min_size(align_up(stack.end, os_page_size()), mapping->end);
         bytes += resident_in(census, max_size(stack.start, mapping->start), end, end);
     }
@@ -134,7 +133,7 @@ static void add_record(struct census *census, const struct mapping *mapping, uin
 
 /* A module's zeroed globals are anonymous memory, but count with its file. */
 static void count_globals(struct census *census, const struct mapping *mapping, uint64_t *left) {
-    const struct loaded_module *loaded = layout_module_at(&census->layout, mapping->start);
+    const struct loaded_module *loaded = layout_module_at(&census->own->layout, mapping->start);
     if (!loaded) return;
     uintptr_t end = min_size(align_up(loaded->module.end, os_page_size()), mapping->end);
     add_record(census, mapping, take_from(left, resident_in(census, mapping->start, end, end)),
@@ -183,6 +182,15 @@ static void count_run(struct heap_block slot, size_t count, void *context) {
     for (; count--; slot.start += slot.size) count_block(census, slot, limit);
 }
 
+static bool count_blocks(struct census *census) {
+    struct heap_reader heap = {&own_memory, &census->own->root->tracker.heap,
+                               .cached = ARRAY_OF(uintptr_t)};
+    bool has_caches = heap_read_caches(&heap);
+    heap_walk(&heap, (struct heap_visitor){ALL_PARTITIONS, .run = count_run, .context = census});
+    array_release(&heap.cached);
+    return has_caches;
+}
+
 static void list_ranges(struct array *ranges, size_t (*list)(struct range *, size_t)) {
     const size_t spare = 4; /* the list may itself be a mapping */
     if (array_reserve(ranges, list(NULL, 0) + spare))
@@ -191,13 +199,13 @@ static void list_ranges(struct array *ranges, size_t (*list)(struct range *, siz
 
 static bool take_census(struct census *census) {
     struct heap_stats heap;
-    heap_get_stats(&heap); /* before a walk empties the caches */
+    heap_get_stats(&heap);
     list_ranges(&census->pages, heap_list_pages);
     list_ranges(&census->privates, os_list_private);
     if (census->pages.failed || census->privates.failed ||
         !proc_each_resident_mapping(count_anonymous, census))
         return false;
-    heap_each_run(ALL_PARTITIONS, count_run, census);
+    if (!count_blocks(census)) return false;
     move_from_free(census, SNAPSHOT_PART_CACHES, heap.cached);
     for (uint32_t part = 0; part < SNAPSHOT_PARTS; part++)
         if (census->parts[part])
@@ -207,13 +215,14 @@ static bool take_census(struct census *census) {
     return true;
 }
 
-void resident_write(const struct resident_files *files, uint64_t missing_bytes,
+void resident_write(struct subject *own, const struct resident_files *files, uint64_t missing_bytes,
                     struct writer *writer, struct tables *tables) {
     struct census census = {.tables = tables,
+                            .own = own,
                             .records = ARRAY_OF(struct snapshot_resident),
                             .pages = ARRAY_OF(struct range),
                             .privates = ARRAY_OF(struct range)};
-    if (files->is_known && layout_read(&census.layout) && take_census(&census)) {
+    if (files->is_known && layout_read(own) && take_census(&census)) {
         if (!proc_measures_another())
             add_record(&census, &(struct mapping){0}, missing_bytes, SNAPSHOT_PART_MAPPINGS,
                        "kept from forks");
@@ -224,7 +233,6 @@ void resident_write(const struct resident_files *files, uint64_t missing_bytes,
         }
         writer_add_section(writer, SNAPSHOT_RESIDENT, &census.records);
     }
-    layout_release(&census.layout);
     array_release(&census.records);
     array_release(&census.pages);
     array_release(&census.privates);

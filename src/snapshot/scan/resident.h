@@ -3,7 +3,7 @@
  * the game, just before. */
 #pragma once
 
-#include "snapshot/tables.h"
+#include "snapshot/subject.h"
 
 struct resident_files {
     struct array records; /* of snapshot_resident, whose names are offsets in `names` */
@@ -14,7 +14,7 @@ struct resident_files {
 void resident_measure_files(struct resident_files *files);
 void resident_release_files(struct resident_files *files);
 
-/* In the copy, before anything else walks the heap. It writes nothing if /proc cannot be read.
+/* In the copy. It writes nothing if /proc cannot be read.
  * `missing_bytes` are anonymous memory of the game's that the copy lacks. */
-void resident_write(const struct resident_files *files, uint64_t missing_bytes,
+void resident_write(struct subject *own, const struct resident_files *files, uint64_t missing_bytes,
                     struct writer *writer, struct tables *tables);

@@ -1,12 +1,9 @@
 #include "snapshot/scan/roots.h"
 
 #include "format/libraries.h"
-#include "heap/inspect.h"
 #include "os/files/proc.h"
 #include "os/map.h"
-#include "os/thread.h"
-#include "os/threads/background_thread.h"
-#include "os/threads/service_thread.h"
+#include "snapshot/scan/thread_memory.h"
 
 enum { RED_ZONE = 128 }; /* below the stack pointer, where x86-64 leaf functions keep values */
 
@@ -14,27 +11,41 @@ enum { RED_ZONE = 128 }; /* below the stack pointer, where x86-64 leaf functions
 #define LARGEST_SCANNED (sizeof(size_t) > 4 ? 65536 * MB : SIZE_MAX)
 
 struct finder {
-    const struct inspection *inspection;
-    struct root_visitor visitor;
-    struct array remaining;    /* memory that may hold roots, not yet searched or excluded */
-    struct snapshot_root root; /* what the memory being searched is */
+    struct inspection *inspection;
+    const struct subject *subject;
+    root_visitor *found;
+    void *context;
+    struct array remaining; /* memory that may hold roots, not yet searched or excluded */
+    struct root_area area;  /* what the memory being searched is */
+    uintptr_t last_page;    /* of the heap, that was excluded */
     bool skipped_reservation;
 };
 
-static void report(uintptr_t address, uint32_t block, void *context) {
+struct snapshot_root roots_place(const struct inspection *inspection, const struct root_area *area,
+                                 uintptr_t address) {
+    struct snapshot_root root = area->root;
+    root.place = root.kind == SNAPSHOT_ROOT_GLOBAL
+                     ? layout_place(&inspection->subject->layout, inspection->tables, address)
+                     : (struct snapshot_place){.offset = address, .module = SNAPSHOT_NONE};
+    return root;
+}
+
+static void report(struct pointer pointer, void *context) {
     struct finder *finder = context;
-    finder->visitor.found(finder->root, address, block, finder->visitor.context);
+    finder->found(&finder->area, pointer, finder->context);
 }
 
-static void end_kind(struct finder *finder) {
-    if (finder->visitor.end_of_kind) finder->visitor.end_of_kind(finder->visitor.context);
+static void set_root(struct finder *finder, struct snapshot_root root, uintptr_t thread_pointer) {
+    finder->area = (struct root_area){root, 0, thread_pointer, finder->area.serial + 1};
 }
 
-static void search(struct finder *finder, uintptr_t start, uintptr_t end) {
-    if (end - start > LARGEST_SCANNED)
+static void search(struct finder *finder, struct range range) {
+    finder->area.start = range.start;
+    finder->area.serial++;
+    if (range.end - range.start > LARGEST_SCANNED)
         finder->skipped_reservation = true;
     else
-        pointers_each(finder->inspection, start, end, report, finder);
+        pointers_each(finder->inspection, range, report, finder);
 }
 
 /* Takes a range out of the remaining memory. If it is a root, searches the part that remained. */
@@ -49,21 +60,8 @@ static void take_range(struct finder *finder, uintptr_t start, uintptr_t end, bo
             *range = above;
         else if (above.start < above.end)
             array_append(&finder->remaining, &above, 1);
-        if (is_root) search(finder, common.start, common.end);
+        if (is_root) search(finder, common);
     }
-}
-
-static void exclude_private(void *start, size_t size, void *finder) {
-    take_range(finder, (uintptr_t)start, (uintptr_t)start + size, false);
-}
-
-static void count_private(void *start, size_t size, void *count) {
-    (void)start, (void)size;
-    ++*(size_t *)count;
-}
-
-static void exclude_page(const struct heap_span *span, void *finder) {
-    if (span->start == span->page_start) exclude_private(span->page_start, span->page_size, finder);
 }
 
 /* The part of an area in which the game may have stored a pointer, though it be read-only now. */
@@ -81,82 +79,110 @@ static struct range written_part(const struct layout *layout, const struct area 
     return area->inode || is_the_kernels ? none : whole;
 }
 
-static void exclude(struct finder *finder, struct range range) {
+static void exclude(struct range range, void *finder) {
     take_range(finder, range.start, range.end, false);
 }
 
-/* make-archive gathers the library's variables into these sections. They are absent otherwise. */
-extern HIDDEN char __start_sumac_data[] __attribute__((weak)),
-    __stop_sumac_data[] __attribute__((weak));
-extern HIDDEN char __start_sumac_bss[] __attribute__((weak)),
-    __stop_sumac_bss[] __attribute__((weak));
+static void exclude_page(const struct heap_span *span, void *context) {
+    struct finder *finder = context;
+    uintptr_t start = (uintptr_t)span->page_start;
+    if (start != finder->last_page) exclude((struct range){start, start + span->page_size}, finder);
+    finder->last_page = start;
+}
+
+static void count_private(struct range mapping, void *count) {
+    (void)mapping;
+    ++*(size_t *)count;
+}
+
+/* Room is made first, since growing the array would change the list of private mappings in
+ * mid-walk.
+ */
+static void exclude_private_mappings(struct finder *finder) {
+    const struct memory_reader *memory = subject_memory(finder->subject);
+    const struct private_table *table = finder->subject->root->private_mappings;
+    size_t splits = 1;
+    os_read_private(memory, table, count_private, &splits);
+    if (array_reserve(&finder->remaining, finder->remaining.count + splits))
+        os_read_private(memory, table, exclude, finder);
+}
+
+static uintptr_t own_thread_pointer(const struct subject *subject, size_t index) {
+    return memory_word(subject_memory(subject), (uintptr_t)subject->root->thread_pointers[index]);
+}
+
+static bool is_own_thread(const struct subject *subject, const struct control_thread *thread) {
+    for (size_t i = 0; thread->thread_pointer && i < COUNT_OF(subject->root->thread_pointers); i++)
+        if (thread->thread_pointer == own_thread_pointer(subject, i)) return true;
+    return false;
+}
 
 /* Sumac's variables and its threads' stacks hold addresses of blocks, but none of them keeps one.
  */
 static void exclude_own_memory(struct finder *finder) {
-    const struct loaded_module *own =
-        layout_module_at(&finder->inspection->layout, (uintptr_t)exclude_own_memory);
+    const struct subject *subject = finder->subject;
+    const struct root *root = subject->root;
+    const struct loaded_module *own = layout_module_at(&subject->layout, (uintptr_t)root->self);
     if (own && library_traits(own->module.path) & LIBRARY_SUMAC)
-        exclude(finder, (struct range){own->data.start, align_up(own->data.end, os_page_size())});
-    exclude(finder, (struct range){(uintptr_t)__start_sumac_data, (uintptr_t)__stop_sumac_data});
-    exclude(finder, (struct range){(uintptr_t)__start_sumac_bss, (uintptr_t)__stop_sumac_bss});
-    if (service_thread_pointer()) exclude(finder, os_thread_stack(service_thread_pointer()));
-    if (background_thread_pointer()) exclude(finder, os_thread_stack(background_thread_pointer()));
+        exclude((struct range){own->data.start, align_up(own->data.end, os_page_size())}, finder);
+    for (size_t i = 0; i < COUNT_OF(root->variables); i++) exclude(root->variables[i], finder);
+    for (size_t i = 0; i < COUNT_OF(root->thread_pointers); i++)
+        if (own_thread_pointer(subject, i))
+            exclude(thread_stack_of(subject, own_thread_pointer(subject, i)), finder);
+    struct heap_reader heap = {.memory = subject_memory(subject), .root = &root->tracker.heap};
+    heap_walk(&heap, (struct heap_visitor){.span = exclude_page, .context = finder});
+    exclude_private_mappings(finder);
 }
 
-static void find_memory_to_search(struct finder *finder) {
-    const struct layout *layout = &finder->inspection->layout;
-    const struct area *snapshot = layout_area_at(layout, (uintptr_t)finder->inspection->blocks);
+static struct finder start_finder(struct inspection *inspection, root_visitor *found,
+                                  void *context) {
+    struct finder finder = {inspection, inspection->subject, found, context,
+                            .remaining = ARRAY_OF(struct range)};
+    const struct layout *layout = &finder.subject->layout;
     ARRAY_EACH (const struct area, area, &layout->areas) {
         struct range part = written_part(layout, area);
-        bool is_snapshot = area == snapshot && area->shared;
-        if (!is_snapshot && part.start < part.end) array_append(&finder->remaining, &part, 1);
+        if (part.start < part.end) array_append(&finder.remaining, &part, 1);
     }
-    exclude_own_memory(finder);
-    heap_each_span(ALL_PARTITIONS, exclude_page, finder);
-    /* Room is made first, since growing the array would change the list of private mappings in
-     * mid-walk. */
-    size_t splits = 1;
-    os_each_private(count_private, &splits);
-    if (!array_reserve(&finder->remaining, finder->remaining.count + splits)) return;
-    os_each_private(exclude_private, finder);
+    exclude_own_memory(&finder);
+    return finder;
 }
 
 static void search_globals(struct finder *finder) {
-    finder->root = (struct snapshot_root){.kind = SNAPSHOT_ROOT_GLOBAL};
+    set_root(finder, (struct snapshot_root){.kind = SNAPSHOT_ROOT_GLOBAL}, 0);
     /* The program comes first, since its author knows its globals best. */
     for (int is_program = 1; is_program >= 0; is_program--) {
-        ARRAY_EACH (const struct loaded_module, loaded, &finder->inspection->layout.modules) {
+        ARRAY_EACH (const struct loaded_module, loaded, &finder->subject->layout.modules) {
             if (loaded->module.is_program == is_program)
                 take_range(finder, loaded->module.start, loaded->module.end, true);
         }
     }
-    end_kind(finder);
 }
 
 static void search_kept_blocks(struct finder *finder) {
-    finder->root = (struct snapshot_root){.kind = SNAPSHOT_ROOT_KEPT};
-    for (size_t i = 0; i < finder->inspection->starts.count; i++) {
-        uint8_t state = finder->inspection->blocks[i].state;
-        if (state != SNAPSHOT_LIVE && state != SNAPSHOT_UNTRACKED) report(0, i, finder);
+    set_root(finder, (struct snapshot_root){.kind = SNAPSHOT_ROOT_KEPT}, 0);
+    for (uint32_t i = 0; i < finder->inspection->nodes.count; i++) {
+        const struct node_facts *facts = facts_at(finder->inspection, i);
+        if (facts->is_tracked && facts->state != SNAPSHOT_LIVE)
+            report((struct pointer){.target = i}, finder);
     }
-    end_kind(finder);
 }
 
 static void search_tls(struct finder *finder, const struct control_thread *thread) {
     if (!thread->thread_pointer) return;
-    struct range tls = os_tls_range(thread->thread_pointer);
+    struct range tls = thread_tls_of(finder->subject, thread->thread_pointer);
     take_range(finder, tls.start, tls.end, true);
 }
 
 /* A mapping says nothing of where a created thread's stack ends, since the stacks of several
  * threads may lie in one. Empty if the thread is running on other memory, such as a fiber's. */
-static struct range stack_in_use(const struct layout *layout, const struct control_thread *thread) {
+static struct range stack_in_use(const struct subject *subject,
+                                 const struct control_thread *thread) {
+    const struct layout *layout = &subject->layout;
     const struct area *area = layout_area_at(layout, thread->stack_pointer);
     if (area && !strcmp(layout_name(layout, area), "[stack]"))
         return (struct range){area->start, area->end};
     if (!area || !layout_area_at(layout, thread->thread_pointer)) return (struct range){0};
-    struct range stack = os_thread_stack(thread->thread_pointer);
+    struct range stack = thread_stack_of(subject, thread->thread_pointer);
     bool is_on_it = stack.start <= thread->stack_pointer && thread->stack_pointer < stack.end;
     return is_on_it ? stack : (struct range){0};
 }
@@ -167,31 +193,30 @@ static uintptr_t lowest_live(const struct control_thread *thread) {
 
 /* What lies below a stack pointer is dead. That goes first, since a stack may lie among globals. */
 static void exclude_dead_stack(struct finder *finder, const struct control_thread *thread) {
-    struct range stack = stack_in_use(&finder->inspection->layout, thread);
-    if (stack.end) exclude(finder, (struct range){stack.start, lowest_live(thread)});
+    struct range stack = stack_in_use(finder->subject, thread);
+    if (stack.end) exclude((struct range){stack.start, lowest_live(thread)}, finder);
 }
 
 static void search_stack(struct finder *finder, const struct control_thread *thread) {
-    struct range stack = stack_in_use(&finder->inspection->layout, thread);
+    struct range stack = stack_in_use(finder->subject, thread);
     take_range(finder, lowest_live(thread), stack.end, true);
-}
-
-static void search_registers(struct finder *finder, const struct control_thread *thread) {
-    uintptr_t start = (uintptr_t)thread->registers;
-    search(finder, start, start + thread->register_count * sizeof *thread->registers);
 }
 
 static void search_thread(struct finder *finder, uint32_t kind,
                           const struct control_thread *thread) {
-    const struct snapshot_job *job = finder->inspection->job;
+    if (is_own_thread(finder->subject, thread)) return;
     char name[32] = "";
-    if (job->game_in_proc == job->game)
-        proc_thread_name(job->game, (pid_t)thread->id, name, sizeof name);
-    finder->root = (struct snapshot_root){
-        .kind = kind, .thread = thread->id, .name = tables_text(finder->inspection->tables, name)};
+    finder->subject->name_thread(finder->subject, thread->id, name, sizeof name);
+    set_root(finder,
+             (struct snapshot_root){.kind = kind,
+                                    .thread = thread->id,
+                                    .name = tables_text(finder->inspection->tables, name)},
+             thread->thread_pointer);
     if (kind == SNAPSHOT_ROOT_TLS) search_tls(finder, thread);
     if (kind == SNAPSHOT_ROOT_STACK) search_stack(finder, thread);
-    if (kind == SNAPSHOT_ROOT_REGISTER) search_registers(finder, thread);
+    if (kind == SNAPSHOT_ROOT_REGISTER)
+        pointers_each_here(finder->inspection, thread->registers,
+                           thread->register_count * sizeof *thread->registers, report, finder);
 }
 
 static struct control_thread caller_of(const struct snapshot_job *job) {
@@ -215,11 +240,6 @@ static void search_threads(struct finder *finder, uint32_t kind) {
     ARRAY_EACH (const struct control_thread, thread, &job->threads) {
         search_thread(finder, kind, thread);
     }
-    end_kind(finder);
-}
-
-static void exclude_ended_in(struct range range, void *finder) {
-    for (struct range stack; (stack = os_find_thread_stack(&range)).end;) exclude(finder, stack);
 }
 
 /* libc keeps the stacks of ended threads for reuse. Those of the living have been taken by now, if
@@ -227,33 +247,36 @@ static void exclude_ended_in(struct range range, void *finder) {
 static void exclude_ended_threads(struct finder *finder) {
     if (finder->inspection->job->threads_unseen) return;
     for (size_t i = 0, count = finder->remaining.count; i < count; i++) {
-        struct range range = *(struct range *)array_at(&finder->remaining, i);
-        if (range.end - range.start <= LARGEST_SCANNED)
-            pointers_each_touched(finder->inspection, range, exclude_ended_in, finder);
+        struct range range = *(struct range *)array_at(&finder->remaining, i), stack;
+        if (range.end - range.start > LARGEST_SCANNED) continue;
+        while ((stack = thread_stack_find(finder->subject, &range)).end) exclude(stack, finder);
     }
 }
 
 static void search_the_rest(struct finder *finder) {
-    const struct layout *layout = &finder->inspection->layout;
+    const struct layout *layout = &finder->subject->layout;
     ARRAY_EACH (const struct range, range, &finder->remaining) {
         if (range->start == range->end) continue;
         const char *name = layout_name(layout, layout_area_at(layout, range->start));
-        if (!strcmp(name, "[stack]"))
-            finder->root = (struct snapshot_root){.kind = SNAPSHOT_ROOT_STACK,
-                                                  .thread = finder->inspection->job->game};
-        else
-            finder->root =
-                (struct snapshot_root){.kind = SNAPSHOT_ROOT_MAPPING,
-                                       .name = tables_text(finder->inspection->tables, name)};
-        search(finder, range->start, range->end);
+        struct snapshot_root root = {.kind = SNAPSHOT_ROOT_STACK,
+                                     .thread = finder->inspection->job->game};
+        if (strcmp(name, "[stack]") != 0)
+            root = (struct snapshot_root){.kind = SNAPSHOT_ROOT_MAPPING,
+                                          .name = tables_text(finder->inspection->tables, name)};
+        set_root(finder, root, 0);
+        search(finder, *range);
     }
-    end_kind(finder);
 }
 
-enum roots_outcome roots_each(const struct inspection *inspection, struct root_visitor visitor) {
-    struct finder finder = {
-        .inspection = inspection, .visitor = visitor, .remaining = ARRAY_OF(struct range)};
-    find_memory_to_search(&finder);
+/* False if memory ran out. */
+static bool end_finder(struct finder *finder) {
+    bool is_whole = !finder->remaining.failed;
+    array_release(&finder->remaining);
+    return is_whole;
+}
+
+enum roots_outcome roots_each(struct inspection *inspection, root_visitor *found, void *context) {
+    struct finder finder = start_finder(inspection, found, context);
     exclude_dead_stacks(&finder);
     search_globals(&finder);
     search_threads(&finder, SNAPSHOT_ROOT_TLS);
@@ -262,19 +285,13 @@ enum roots_outcome roots_each(const struct inspection *inspection, struct root_v
     search_threads(&finder, SNAPSHOT_ROOT_REGISTER);
     exclude_ended_threads(&finder);
     search_the_rest(&finder);
-    bool failed = finder.remaining.failed;
-    array_release(&finder.remaining);
-    if (failed) return ROOTS_NO_MEMORY;
+    if (!end_finder(&finder)) return ROOTS_NO_MEMORY;
     return finder.skipped_reservation ? ROOTS_SKIPPED_RESERVATION : ROOTS_COMPLETE;
 }
 
-bool roots_each_variable(const struct inspection *inspection, struct root_visitor visitor) {
-    struct finder finder = {
-        .inspection = inspection, .visitor = visitor, .remaining = ARRAY_OF(struct range)};
-    find_memory_to_search(&finder);
+bool roots_each_variable(struct inspection *inspection, root_visitor *found, void *context) {
+    struct finder finder = start_finder(inspection, found, context);
     search_globals(&finder);
     search_threads(&finder, SNAPSHOT_ROOT_TLS);
-    bool failed = finder.remaining.failed;
-    array_release(&finder.remaining);
-    return !failed;
+    return end_finder(&finder);
 }

@@ -1,7 +1,7 @@
 #include "snapshot/scan/runtime_blocks.h"
 
 #include "format/libraries.h"
-#include "os/thread.h"
+#include "snapshot/scan/thread_memory.h"
 
 #include <stdio.h>
 
@@ -9,7 +9,7 @@
 extern FILE *_IO_list_all;
 
 struct marking {
-    const struct inspection *inspection;
+    struct inspection *inspection;
     struct array made_by_runtime; /* a bool for each block, cleared once it is dealt with */
     struct array pending;
 };
@@ -17,7 +17,7 @@ struct marking {
 /* With -static-libstdc++, the game's own module allocates the pool for exceptions. It is recognised
  * by its size, which is one that libstdc++ has used, and by starting with a free-list entry of that
  * size. */
-READS_ANYTHING static bool is_exception_pool(const struct snapshot_block *block) {
+READS_ANYTHING static bool is_exception_pool(const struct snapshot_node *block) {
     static const size_t sizes[] = {72704, 73728, 18944, 12288};
     const size_t *words = (const size_t *)(uintptr_t)block->address;
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
@@ -26,22 +26,23 @@ READS_ANYTHING static bool is_exception_pool(const struct snapshot_block *block)
 }
 
 static void classify(struct marking *marking, uint32_t index) {
-    struct snapshot_block *block = &marking->inspection->blocks[index];
-    if (block->state != SNAPSHOT_LIVE) return;
+    struct node_facts *facts = facts_at(marking->inspection, index);
+    if (!facts->is_tracked || facts->state != SNAPSHOT_LIVE) return;
     unsigned traits = pointers_maker_traits(marking->inspection, index);
     *(bool *)array_at(&marking->made_by_runtime, index) = traits & LIBRARY_RUNTIME;
     /* The loader keeps its pointers where they are not searched: in its own mappings, and in the
      * stacks of ended threads. */
-    if (traits & LIBRARY_LOADER || is_exception_pool(block)) block->state = SNAPSHOT_RUNTIME;
+    if (traits & LIBRARY_LOADER || is_exception_pool(node_at(marking->inspection, index)))
+        facts->state = SNAPSHOT_RUNTIME;
 }
 
-static void mark_if_runtime(uintptr_t holder, uint32_t block, void *context) {
-    (void)holder;
+static void mark_if_runtime(struct pointer pointer, void *context) {
     struct marking *marking = context;
+    uint32_t block = pointer.target;
     bool *candidate = array_at(&marking->made_by_runtime, block);
     if (!*candidate) return;
     *candidate = false;
-    marking->inspection->blocks[block].state = SNAPSHOT_RUNTIME;
+    facts_at(marking->inspection, block)->state = SNAPSHOT_RUNTIME;
     array_append(&marking->pending, &block, 1);
 }
 
@@ -49,37 +50,41 @@ static void mark_if_runtime(uintptr_t holder, uint32_t block, void *context) {
 READS_ANYTHING static void rule_out_streams(struct marking *marking) {
     size_t most = marking->made_by_runtime.count + 3;
     for (FILE *stream = _IO_list_all; stream && most--; stream = stream->_chain) {
-        uint32_t block = pointers_block_at(marking->inspection, (uintptr_t)stream);
+        uint32_t block = pointers_node_at(marking->inspection, (uintptr_t)stream);
         if (block != SNAPSHOT_NONE) *(bool *)array_at(&marking->made_by_runtime, block) = false;
     }
 }
 
 static void search_roots(struct marking *marking) {
-    const struct inspection *inspection = marking->inspection;
-    struct range tls = os_tls_range(inspection->job->caller_thread_pointer);
-    ARRAY_EACH (const struct area, area, &inspection->layout.areas) {
+    struct inspection *inspection = marking->inspection;
+    struct range tls = thread_tls_of(inspection->subject, inspection->job->caller_thread_pointer);
+    ARRAY_EACH (const struct area, area, &inspection->subject->layout.areas) {
         if (!area->readable || !area->writable) continue;
-        const struct loaded_module *loaded = layout_module_at(&inspection->layout, area->start);
+        const struct loaded_module *loaded =
+            layout_module_at(&inspection->subject->layout, area->start);
         if (loaded && library_traits(loaded->module.path) & LIBRARY_RUNTIME)
-            pointers_each(inspection, area->start, min_size(area->end, loaded->module.end),
+            pointers_each(inspection,
+                          (struct range){area->start, min_size(area->end, loaded->module.end)},
                           mark_if_runtime, marking);
         if (area->start < tls.end && tls.start < area->end)
-            pointers_each(inspection, max_size(area->start, tls.start),
-                          min_size(area->end, tls.end), mark_if_runtime, marking);
+            pointers_each(
+                inspection,
+                (struct range){max_size(area->start, tls.start), min_size(area->end, tls.end)},
+                mark_if_runtime, marking);
     }
 }
 
-bool mark_runtime_blocks(const struct inspection *inspection) {
+bool mark_runtime_blocks(struct inspection *inspection) {
     struct marking marking = {inspection, ARRAY_OF(bool), ARRAY_OF(uint32_t)};
-    if (!array_extend(&marking.made_by_runtime, inspection->starts.count)) return false;
-    for (uint32_t i = 0; i < inspection->starts.count; i++) classify(&marking, i);
+    if (!array_extend(&marking.made_by_runtime, inspection->nodes.count)) return false;
+    for (uint32_t i = 0; i < inspection->nodes.count; i++) classify(&marking, i);
     rule_out_streams(&marking);
     search_roots(&marking);
     for (size_t i = 0; i < marking.pending.count; i++) {
-        const struct snapshot_block *block =
-            &inspection->blocks[*(uint32_t *)array_at(&marking.pending, i)];
-        pointers_each(inspection, block->address, block->address + block->size, mark_if_runtime,
-                      &marking);
+        const struct snapshot_node *node =
+            node_at(inspection, *(uint32_t *)array_at(&marking.pending, i));
+        pointers_each(inspection, (struct range){node->address, node->address + node->size},
+                      mark_if_runtime, &marking);
     }
     bool whole = !marking.pending.failed;
     array_release(&marking.made_by_runtime);

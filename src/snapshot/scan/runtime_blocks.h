@@ -5,5 +5,6 @@
 
 #include "snapshot/scan/pointers.h"
 
-/* Gives such blocks the state SNAPSHOT_RUNTIME. False if memory ran out. */
-bool mark_runtime_blocks(const struct inspection *inspection);
+/* Gives such blocks the state SNAPSHOT_RUNTIME. The subject is this process. False if memory ran
+ * out. */
+bool mark_runtime_blocks(struct inspection *inspection);

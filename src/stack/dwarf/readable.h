@@ -29,7 +29,6 @@ struct readable_range readable_around(uintptr_t sp);
 
 /* Reads a word that is known to be readable. */
 READS_ANYTHING static inline uintptr_t readable_load(uintptr_t address) {
-    typedef uintptr_t any_word __attribute__((aligned(1), may_alias));
     return *(const any_word *)address;
 }
 

@@ -13,7 +13,6 @@
 #include <string.h>
 
 enum {
-    MAX_MODULES = 16384,
     FUNCTION_TABLE_SAMPLE = 1024, /* bytes of that table that stand in for a missing build id */
 };
 
@@ -31,12 +30,11 @@ struct module {
 
 READ_MOSTLY _Atomic uint32_t modules_epoch;
 
-/* Each slot is set once, in order. Sequentially consistent. */
-static struct module *_Atomic modules[MAX_MODULES + 1];
+struct module *_Atomic module_table[MAX_MODULES + 1];
 
 #define EACH_MODULE(module, index)                                                                 \
     struct module *module;                                                                         \
-    for (uint32_t index = 0; ((module) = modules[index]); (index)++)
+    for (uint32_t index = 0; ((module) = module_table[index]); (index)++)
 
 /* Whether the loader's allocations are seen. Relaxed: a stale value for one capture does no harm.
  */
@@ -51,12 +49,12 @@ static bool is_loader_seen(void) {
 
 uint32_t stack_module_count(void) {
     uint32_t count = 0;
-    while (modules[count]) count++;
+    while (module_table[count]) count++;
     return count;
 }
 
 const struct stack_module *stack_module(uint32_t module) {
-    return &modules[module]->info;
+    return &module_table[module]->info;
 }
 
 static uintptr_t start_at(const struct module *module, uintptr_t place) {
@@ -139,9 +137,9 @@ static bool load_at(struct module *module, uintptr_t start) {
 static struct module *enter(const struct image *image, uint64_t hash, const char *path) {
     struct module *made = NULL;
     for (uint32_t index = 0; index < MAX_MODULES; index++) {
-        struct module *module = modules[index];
+        struct module *module = module_table[index];
         if (!module && !made && !(made = new_module(image, hash, path))) break;
-        if (!module && atomic_compare_exchange_strong(&modules[index], &module, made))
+        if (!module && atomic_compare_exchange_strong(&module_table[index], &module, made))
             module = made;
         if (module->hash == hash && strcmp(module->path, path) == 0 &&
             load_at(module, image_start(image)))

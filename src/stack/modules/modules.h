@@ -18,6 +18,11 @@
  * through new code once the loader's own synchronisation has told it of that code. */
 extern HIDDEN _Atomic uint32_t modules_epoch;
 
+/* Each slot is set once, in order. Sequentially consistent. A module starts with its stack_module.
+ */
+enum { MAX_MODULES = 16384 };
+extern HIDDEN struct module *_Atomic module_table[MAX_MODULES + 1];
+
 /* What is at a code address. */
 struct code {
     struct image image;

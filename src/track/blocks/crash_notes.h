@@ -1,22 +1,17 @@
-/* The story of a crash: the signal, the stack, and the blocks that the faulting address and the
- * registers point into. It says only what is so: a register may have nothing to do with the crash.
- * It is for a copy of the process that has taken over the world. */
+/* Finding the cause of a crash of this process, and telling its story. It is for a copy of the
+ * process that has taken over the world. */
 #pragma once
 
-#include "os/signals/marks.h"
-#include "track/blocks/print.h"
+#include "track/blocks/crash_story.h"
 
-enum { CRASH_BLOCKS = 5, CRASH_NOTES = 6 + 3 * CRASH_BLOCKS };
-
-/* The notes point into the rest. */
-struct crash_notes {
-    struct note notes[CRASH_NOTES];
-    struct note_class classes[CRASH_NOTES];
-    size_t count;
-    char headline[96], sequel[64];
-    struct explanation blocks[CRASH_BLOCKS];
-    size_t block_count;
+/* A crash as the game found it, which it keeps for its core file. By the time that one is written,
+ * a handler of the game's may have buried the fault under a signal of its own. */
+struct crash_record {
+    struct crash crash; /* its signal is 0 if there has been none */
+    size_t depth;
+    uintptr_t frames[128]; /* in the form of return addresses, innermost first */
 };
+extern HIDDEN struct crash_record last_crash;
 
 /* How the calling thread is about to end the process. */
 struct ending {
@@ -31,3 +26,5 @@ bool crash_notes_find_cause(const struct ending *ending, struct crash *cause);
 
 void crash_notes_write(const struct crash *crash, const struct ending *ending,
                        struct crash_notes *story);
+
+void crash_notes_record(const struct crash *crash, struct crash_record *record);

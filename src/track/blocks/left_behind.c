@@ -7,7 +7,7 @@
 #include "track/blocks/live.h"
 #include "track/core/level.h"
 
-static const struct left_behind *_Atomic first; /* sequentially consistent */
+const struct left_behind *_Atomic left_behind_first;
 static struct shared_pool pool = PRIVATE_POOL;
 
 bool left_behind_applies_to(const void *in_module) {
@@ -24,7 +24,7 @@ static void note_if_block(const void *pointer) {
         shared_pool_alloc(&pool, sizeof *entry, _Alignof(struct left_behind));
     if (!entry) return;
     *entry = (struct left_behind){NULL, (uintptr_t)block.address, block.number};
-    while (!atomic_compare_exchange_weak(&first, &entry->next, entry)) continue;
+    while (!atomic_compare_exchange_weak(&left_behind_first, &entry->next, entry)) continue;
 }
 
 /* What the loader made read-only has no pointer to the heap, and is most of a large library's data.
@@ -43,8 +43,4 @@ void left_behind_note(const void *in_module) {
     if (!loader_find((uintptr_t)in_module, &image)) return;
     for (const ElfW(Phdr) *at = image.headers; at < image.headers + image.header_count; at++)
         if (at->p_type == PT_LOAD && at->p_flags & PF_W) note_segment(&image, at);
-}
-
-const struct left_behind *left_behind_first(void) {
-    return first;
 }

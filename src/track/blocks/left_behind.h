@@ -16,4 +16,4 @@ struct left_behind {
     uint64_t number; /* the block may have been freed since, and its address used again */
 };
 
-const struct left_behind *left_behind_first(void);
+extern HIDDEN const struct left_behind *_Atomic left_behind_first; /* sequentially consistent */

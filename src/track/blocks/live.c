@@ -4,49 +4,24 @@
 #include "heap/inspect.h"
 #include "os/lock.h"
 #include "track/blocks/registry.h"
+#include "track/blocks/walk.h"
 #include "track/checks/quarantine.h"
 #include "track/core/flag.h"
 #include "track/core/header.h"
 #include "track/threads/counts.h"
 #include "track/threads/safepoint.h"
 
-struct walk {
-    bool with_untracked;
-    void (*visit)(const struct block *block, void *context);
-    void *context;
-};
-
-static bool describe_if_live(struct heap_block slot, struct block *block) {
-    struct tracked_block found;
-    if (partition_is_untracked(slot.partition)) {
-        *block = (struct block){(uintptr_t)slot.start, slot.size, .state = BLOCK_UNTRACKED};
-        return true;
-    }
-    /* A compact block that has lost its name passes for untracked, and may still hold others. */
-    bool is_known = LIKELY(header_read(slot, &found)) || header_recover(slot, &found.header) ||
-                    slot.partition == PARTITION_COMPACT;
-    if (!is_known || found.header.freed) return false;
-    *block = header_describe(&found.header, found.address);
-    return true;
-}
-
-static void walk_run(struct heap_block slot, size_t count, void *context) {
-    struct walk *walk = context;
-    for (; count--; slot.start += slot.size) {
-        struct block block;
-        __builtin_prefetch(slot.start + 8 * slot.size);
-        if (!describe_if_live(slot, &block)) continue;
-        block.heap = (uint16_t)slot.heap;
-        if (walk->with_untracked || block.state != BLOCK_UNTRACKED)
-            walk->visit(&block, walk->context);
-    }
-}
+static const struct tracker_root tracker_root = TRACKER_ROOT;
+const struct tracker_view own_tracker = {&own_memory, &tracker_root};
 
 void blocks_each(bool with_untracked, void (*visit)(const struct block *block, void *context),
                  void *context) {
-    heap_each_run(with_untracked ? ALL_PARTITIONS : TRACKED_PARTITIONS, walk_run,
-                  &(struct walk){with_untracked, visit, context});
-    registry_each(visit, context);
+    ASSERT(world_is_stopped(), "the blocks are walked while they cannot change");
+    struct heap_reader heap = {.memory = &own_memory, .root = &tracker_root.heap};
+    heap_pause_and_flush(with_untracked ? ALL_PARTITIONS : TRACKED_PARTITIONS);
+    blocks_walk(&own_tracker, &heap, with_untracked, visit, context);
+    heap_resume();
+    blocks_walk_registered(&own_tracker, visit, context);
 }
 
 struct tally {
@@ -67,15 +42,10 @@ size_t blocks_count_unflagged(void) {
     return tally.count;
 }
 
-static bool holds(const struct block *block, const void *address) {
-    uint64_t offset = (uintptr_t)address - block->address;
-    return offset < block->size || offset == 0;
-}
-
 /* Sets found->address if the block is in the heap, and not a registered one. */
 static bool find(const void *address, struct block *block, struct tracked_block *found) {
     found->address = NULL;
-    if (registry_find_before(NULL, (uintptr_t)address, block) && holds(block, address))
+    if (registry_find_before(NULL, (uintptr_t)address, block) && block_holds(block, address))
         return block->state != BLOCK_INTERNAL;
     struct heap_block slot;
     if (heap_locate(address, &slot) != HEAP_BLOCK || !header_read(slot, found) ||
@@ -83,7 +53,7 @@ static bool find(const void *address, struct block *block, struct tracked_block 
         return false;
     *block = header_describe(&found->header, found->address);
     block->heap = (uint16_t)slot.heap;
-    return holds(block, address) && block_state_is_numbered(block->state);
+    return block_holds(block, address) && block_state_is_numbered(block->state);
 }
 
 bool blocks_find(const void *address, struct block *block) {

@@ -1,6 +1,5 @@
 #include "track/blocks/registry.h"
 
-#include "base/tree.h"
 #include "os/output.h"
 #include "os/private_map.h"
 #include "track/core/intern.h"
@@ -11,49 +10,39 @@
 #include "track/profile/profile.h"
 #include "track/threads/counts.h"
 
-enum { LABEL_MAX = 64 };
-
-struct entry {
-    union {
-        struct tree_node node;      /* keyed by the interned family and the address */
-        struct entry *next_removed; /* once it is out of the tree */
-    };
-    struct block block;
-    char *label; /* LABEL_MAX bytes, or NULL */
-};
-
 static struct os_lock lock;
-static struct tree tree;
 static struct pool pool = PRIVATE_POOL;
 static struct free_list free_entries, free_labels;
 
-/* By is_gpu. Relaxed, and written under the lock. */
-static _Atomic uint64_t live_blocks[2], live_bytes[2];
+struct block_registry block_registry;
 
 /* NULL unless there is a node, and it is of this family. */
-static struct entry *entry_in(const char *family, struct tree_node *node) {
-    return node && node->major == (uintptr_t)family ? CONTAINER_OF(node, struct entry, node) : NULL;
+static struct registry_entry *entry_in(const char *family, struct tree_node *node) {
+    return node && node->major == (uintptr_t)family
+               ? CONTAINER_OF(node, struct registry_entry, node)
+               : NULL;
 }
 
-static struct entry *find_floor(const char *family, uint64_t address) {
-    return entry_in(family, tree_floor(&tree, (uintptr_t)family, address));
+static struct registry_entry *find_floor(const char *family, uint64_t address) {
+    return entry_in(family, tree_floor(&block_registry.tree, (uintptr_t)family, address));
 }
 
 static void count(const struct block *block, int sign) {
     if (!block_state_is_numbered(block->state)) return;
     struct registry_totals totals = registry_get_totals(block->is_gpu);
     ASSERT(os_is_locked(&lock) && (sign > 0 || totals.blocks), "the registry counts its blocks");
-    STORE_RELAXED(live_blocks[block->is_gpu], totals.blocks + sign);
-    STORE_RELAXED(live_bytes[block->is_gpu], totals.bytes + sign * block->size);
+    STORE_RELAXED(block_registry.live_blocks[block->is_gpu], totals.blocks + sign);
+    STORE_RELAXED(block_registry.live_bytes[block->is_gpu], totals.bytes + sign * block->size);
 }
 
 /* Takes a range out of the tree, and returns its entries as a list in order of address. */
-static struct entry *remove_range(const char *family, uint64_t first, uint64_t last) {
-    struct entry *list = NULL, **end = &list;
-    struct entry *entry = entry_in(family, tree_ceiling(&tree, (uintptr_t)family, first));
+static struct registry_entry *remove_range(const char *family, uint64_t first, uint64_t last) {
+    struct registry_entry *list = NULL, **end = &list;
+    struct registry_entry *entry =
+        entry_in(family, tree_ceiling(&block_registry.tree, (uintptr_t)family, first));
     while (entry && entry->block.address <= last) {
-        struct entry *next = entry_in(family, tree_next(&entry->node));
-        tree_remove(&tree, &entry->node);
+        struct registry_entry *next = entry_in(family, tree_next(&entry->node));
+        tree_remove(&block_registry.tree, &entry->node);
         count(&entry->block, -1);
         *end = entry;
         end = &entry->next_removed;
@@ -63,11 +52,11 @@ static struct entry *remove_range(const char *family, uint64_t first, uint64_t l
     return list;
 }
 
-static void insert(struct entry *entry, const struct block *block) {
+static void insert(struct registry_entry *entry, const struct block *block) {
     entry->node = (struct tree_node){.major = (uintptr_t)block->family, .minor = block->address};
     entry->block = *block;
     entry->label = NULL;
-    tree_insert(&tree, &entry->node);
+    tree_insert(&block_registry.tree, &entry->node);
     count(block, 1);
 }
 
@@ -91,14 +80,14 @@ static void account(const struct block *old, const struct block *made) {
 }
 
 /* Tells the tags and the hooks of removed entries, outside the critical section, and frees them. */
-static void release(struct entry *list, const void *caller) {
+static void release(struct registry_entry *list, const void *caller) {
     uint32_t site = hooks_want_frees() ? site_here(caller) : 0;
-    for (struct entry *entry = list; entry; entry = entry->next_removed) {
+    for (struct registry_entry *entry = list; entry; entry = entry->next_removed) {
         account(&entry->block, NULL);
         if (hooks_want_frees()) hooks_on_free(&entry->block, site);
     }
     enter();
-    for (struct entry *entry = list; entry; entry = list) {
+    for (struct registry_entry *entry = list; entry; entry = list) {
         list = entry->next_removed;
         if (entry->label) free_list_push(&free_labels, entry->label);
         free_list_push(&free_entries, entry);
@@ -126,9 +115,10 @@ static void add(struct block block, const void *caller) {
     block.tag = scopes_tag(scopes_state());
 
     enter();
-    struct entry *replaced = remove_range(interned, block.address, block.address);
+    struct registry_entry *replaced = remove_range(interned, block.address, block.address);
     block.resized = replaced && block.is_gpu;
-    struct entry *entry = pool_reuse(&pool, &free_entries, sizeof *entry, _Alignof(struct entry));
+    struct registry_entry *entry =
+        pool_reuse(&pool, &free_entries, sizeof *entry, _Alignof(struct registry_entry));
     if (entry && block_state_is_numbered(block.state)) {
         block.number = numbers_next(this_thread);
         block.ordinal = counts_next_ordinal(this_thread, site_get(block.site)->stack);
@@ -150,10 +140,11 @@ void registry_add_gpu(const char *kind, uint64_t handle, uint64_t size, const vo
     add((struct block){.address = handle, .size = size, .family = kind, .is_gpu = true}, caller);
 }
 
-static void set_label(struct entry *entry, const char *label) {
+static void set_label(struct registry_entry *entry, const char *label) {
     if (label && !entry->label)
-        entry->label = pool_reuse(&pool, &free_labels, LABEL_MAX, _Alignof(struct free_list));
-    if (entry->label) text_copy(entry->label, LABEL_MAX, label ?: "");
+        entry->label =
+            pool_reuse(&pool, &free_labels, REGISTRY_LABEL_MAX, _Alignof(struct free_list));
+    if (entry->label) text_copy(entry->label, REGISTRY_LABEL_MAX, label ?: "");
 }
 
 void registry_update_gpu(const char *kind, uint64_t handle, uint64_t size, const char *label) {
@@ -161,7 +152,7 @@ void registry_update_gpu(const char *kind, uint64_t handle, uint64_t size, const
     if (!interned) return;
     struct block old = {0}, changed;
     enter();
-    struct entry *entry = find_floor(interned, handle);
+    struct registry_entry *entry = find_floor(interned, handle);
     if (entry && entry->block.address == handle && entry->block.is_gpu) {
         old = entry->block;
         count(&old, -1);
@@ -179,7 +170,7 @@ void registry_remove(const char *family, uint64_t first, uint64_t last, const vo
     const char *interned = family ? intern_text(family) : NULL;
     if (family && !interned) return;
     enter();
-    struct entry *list = remove_range(interned, first, last);
+    struct registry_entry *list = remove_range(interned, first, last);
     leave();
     if (list) release(list, caller);
 }
@@ -187,7 +178,7 @@ void registry_remove(const char *family, uint64_t first, uint64_t last, const vo
 bool registry_find_before(const char *interned_family, uint64_t address, struct block *block) {
     if (os_in_locked_section()) return false;
     os_lock(&lock);
-    struct entry *entry = find_floor(interned_family, address);
+    struct registry_entry *entry = find_floor(interned_family, address);
     bool is_found = entry && entry->block.state != BLOCK_UNTRACKED;
     if (is_found) *block = entry->block;
     os_unlock(&lock);
@@ -196,24 +187,12 @@ bool registry_find_before(const char *interned_family, uint64_t address, struct 
 
 void registry_mark_forever(uint64_t address) {
     os_lock(&lock);
-    struct entry *entry = find_floor(NULL, address);
+    struct registry_entry *entry = find_floor(NULL, address);
     if (entry && entry->block.state == BLOCK_LIVE) entry->block.state = BLOCK_FOREVER;
     os_unlock(&lock);
 }
 
-void registry_each(void (*visit)(const struct block *block, void *context), void *context) {
-    ASSERT(world_is_stopped(), "the registry is walked while it cannot change");
-    for (struct tree_node *node = tree_ceiling(&tree, 0, 0); node; node = tree_next(node)) {
-        const struct block *block = &CONTAINER_OF(node, struct entry, node)->block;
-        if (block->state != BLOCK_UNTRACKED) visit(block, context);
-    }
-}
-
-const char *registry_label(const struct block *block) {
-    return CONTAINER_OF(block, struct entry, block)->label;
-}
-
 struct registry_totals registry_get_totals(bool of_gpu) {
-    return (struct registry_totals){LOAD_RELAXED(live_blocks[of_gpu]),
-                                    LOAD_RELAXED(live_bytes[of_gpu])};
+    return (struct registry_totals){LOAD_RELAXED(block_registry.live_blocks[of_gpu]),
+                                    LOAD_RELAXED(block_registry.live_bytes[of_gpu])};
 }

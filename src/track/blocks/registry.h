@@ -2,7 +2,25 @@
  * kept in order of family and address, under a lock that is taken in a critical section. */
 #pragma once
 
+#include "base/tree.h"
 #include "track/core/block.h"
+
+enum { REGISTRY_LABEL_MAX = 64 };
+
+struct registry_entry {
+    union {
+        struct tree_node node;               /* keyed by the interned family and the address */
+        struct registry_entry *next_removed; /* once it is out of the tree */
+    };
+    struct block block;
+    char *label; /* REGISTRY_LABEL_MAX bytes, or NULL */
+};
+
+extern HIDDEN struct block_registry {
+    struct tree tree;
+    /* By is_gpu. Relaxed, and written under the lock. */
+    _Atomic uint64_t live_blocks[2], live_bytes[2];
+} block_registry;
 
 /* The family of a resource, for which the game may have given no name. */
 static inline const char *registry_family(const char *name) {
@@ -25,12 +43,6 @@ void registry_remove(const char *family, uint64_t first, uint64_t last, const vo
  * section. */
 bool registry_find_before(const char *interned_family, uint64_t address, struct block *block);
 void registry_mark_forever(uint64_t address);
-
-/* The world must be stopped. */
-void registry_each(void (*visit)(const struct block *block, void *context), void *context);
-
-/* The label of a block that registry_each is visiting, or NULL. */
-const char *registry_label(const struct block *block);
 
 struct registry_totals {
     uint64_t blocks, bytes;

@@ -1,6 +1,7 @@
 #include "track/checks/damage.h"
 
 #include "track/checks/fill.h"
+#include "track/view.h"
 
 static bool check_live(const struct header *header, struct heap_error *error) {
     ptrdiff_t offset;
@@ -28,7 +29,7 @@ static bool find_overrun_before(struct heap_block block, struct heap_error *erro
 static bool explain_bad_header(struct heap_block block, struct heap_error *error) {
     const struct header *address = (const struct header *)block.start;
     if (address->guard == GUARD_WORD && find_overrun_before(block, error)) return true;
-    if (header_recover(block, &error->header)) {
+    if (tracker_recover_header(&own_tracker, block, &error->header)) {
         error->kind = ERROR_UNDERRUN;
         error->address = address;
     } else if (!find_overrun_before(block, error)) {

@@ -8,6 +8,7 @@
 #include "track/core/site.h"
 #include "track/core/tag.h"
 #include "track/errors/report.h"
+#include "track/view.h"
 
 #include <sumac/extend.h>
 
@@ -122,7 +123,7 @@ static void check_kind_and_size(const struct header *header, struct free_request
 static bool survives(const struct heap_error *error, struct heap_block slot,
                      struct tracked_block *block) {
     if (error->kind == ERROR_LOST_COMPACT_HEADER) {
-        header_recover(slot, &block->header);
+        tracker_recover_header(&own_tracker, slot, &block->header);
         return true;
     }
     bool own_guard = error->kind == ERROR_OVERRUN || error->kind == ERROR_UNDERRUN;

@@ -10,6 +10,7 @@
 #include "track/errors/report.h"
 #include "track/threads/numbers.h"
 #include "track/threads/safepoint.h"
+#include "track/view.h"
 
 enum {
     BATCH_BYTES_MAX = 64 * KB,
@@ -17,7 +18,6 @@ enum {
     OWN_SHARE = 8, /* a thread takes its own batch if that is in this oldest part of the queue */
     UNQUEUED_SHARE = 4, /* a thread keeps at most this part of the quarantine for itself */
     DRAIN_ATTEMPTS = 5, /* at stopping the world: about a tenth of a second in all */
-    REMEMBERED = 64,
     FETCH_AHEAD = 16,
     FETCHED_BYTES_MAX = 1024,
 };
@@ -30,11 +30,7 @@ static struct batch_queue queue, spares;
 static uint64_t bytes_ever_queued;
 static struct shared_pool pool = PRIVATE_POOL;
 
-static struct {
-    const struct header *address;
-    struct header copy;
-} remembered[REMEMBERED];
-static size_t remembered_count;
+struct remembered quarantine_remembered;
 
 static unsigned visits; /* changes only while the world is stopped */
 static _Thread_local unsigned own_visits;
@@ -272,22 +268,15 @@ size_t quarantine_bytes(void) {
 
 void quarantine_remember(const struct header *header) {
     if (!os_lock_briefly(&lock)) return;
-    size_t index = remembered_count++ % REMEMBERED;
-    remembered[index].address = header;
-    remembered[index].copy = *header;
+    size_t index = quarantine_remembered.count++ % REMEMBERED;
+    quarantine_remembered.ring[index].address = header;
+    quarantine_remembered.ring[index].copy = *header;
     os_unlock(&lock);
 }
 
 const struct header *quarantine_recall(const void *pointer, struct header *copy) {
     if (os_in_locked_section() || !os_lock_unless_stalled(&lock)) return NULL;
-    const struct header *address = NULL;
-    for (size_t age = 1; age <= min_size(remembered_count, REMEMBERED) && !address; age++) {
-        size_t index = (remembered_count - age) % REMEMBERED;
-        const char *start = (const char *)remembered[index].address;
-        if (start + header_offset(&remembered[index].copy) != pointer) continue;
-        address = remembered[index].address;
-        *copy = remembered[index].copy;
-    }
+    const struct header *address = tracker_recall(&own_tracker, (uintptr_t)pointer, copy);
     os_unlock(&lock);
     return address;
 }

@@ -64,6 +64,16 @@ void quarantine_report_damage(struct track_thread *thread, struct error_context 
 void quarantine_remember(const struct header *header);
 const struct header *quarantine_recall(const void *pointer, struct header *copy);
 
+/* The last of those copies, under the quarantine's lock. */
+enum { REMEMBERED = 64 };
+extern HIDDEN struct remembered {
+    struct remembered_block {
+        const struct header *address;
+        struct header copy;
+    } ring[REMEMBERED];
+    size_t count;
+} quarantine_remembered;
+
 /* While the game visits its blocks, nothing leaves the queue, and freed blocks numbered up to this
  * join it unfilled. It is 0 otherwise, and changes only while the world is stopped. */
 extern HIDDEN uint64_t quarantine_pinned_up_to;

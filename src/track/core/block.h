@@ -32,6 +32,7 @@ struct block {
     uint8_t tag;
     bool resized;
     bool sampled;
+    bool is_rounded; /* untracked, and its size is its capacity */
     bool registered; /* its memory is the game's, and may lie inside another block */
     bool is_gpu;     /* a resource that counts apart from RAM, and in no tag's total */
 };
@@ -39,6 +40,11 @@ struct block {
 /* Whether a block in this state has a number, and is counted among the live ones. */
 static inline bool block_state_is_numbered(unsigned state) {
     return state < BLOCK_INTERNAL;
+}
+
+static inline bool block_holds(const struct block *block, const void *address) {
+    uint64_t offset = (uintptr_t)address - block->address;
+    return offset < block->size || offset == 0;
 }
 
 /* What the block counts as in the profile: its size, or if it is a sample, all that it

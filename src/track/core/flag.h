@@ -12,6 +12,16 @@ struct flag {
     char label[FLAG_LABEL_MAX]; /* may be empty */
 };
 
+struct flag_counts {
+    _Atomic uint64_t made, last_number, allocations_before; /* relaxed: they publish nothing */
+};
+
+/* To read the ring, hold tables_lock or stop the world. */
+extern HIDDEN struct flag_table {
+    struct flag_counts counts;
+    struct flag ring[FLAGS_KEPT]; /* flag N, counted from 0, is at N % FLAGS_KEPT */
+} flag_table;
+
 /* `label` may be NULL. Returns the flag's number. */
 uint64_t flag_now(const char *label, uint64_t time_ns);
 
@@ -22,7 +32,3 @@ uint64_t flag_allocations_before(void);
 
 /* How many flags there have been, with those that are no longer kept. */
 uint64_t flag_total(void);
-
-/* The newest FLAGS_KEPT flags, oldest first. Hold tables_lock, or stop the world. */
-size_t flag_count(void);
-const struct flag *flag_get(size_t index);

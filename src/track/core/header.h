@@ -192,9 +192,10 @@ bool header_read(struct heap_block slot, struct tracked_block *block);
 /* The same for the block that the game knows by this pointer. */
 bool header_read_at(const void *pointer, struct tracked_block *block);
 
-/* Recovers what it can of a damaged header. False if too little is left. Fields that cannot be
- * right are set to 0. */
-bool header_recover(struct heap_block slot, struct header *recovered);
+/* header_read for a tracked block whose header is at `bytes`, given the number of sites. */
+bool header_decode(struct heap_block slot, const void *bytes, uint32_t sites,
+                   struct header *header);
+struct header header_expand(const struct compact_header *compact);
 
 struct block header_describe(const struct header *header, const void *address);
 

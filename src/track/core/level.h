@@ -11,6 +11,10 @@
 extern HIDDEN _Atomic int current_level;
 extern HIDDEN _Atomic unsigned levels_so_far;
 
+/* See level_history. Relaxed: they publish nothing. */
+extern HIDDEN _Atomic unsigned levels_since_flag;
+extern HIDDEN _Atomic bool level_started_late;
+
 ALWAYS_INLINE enum level level_now(void) {
     return (enum level)atomic_load_explicit(&current_level, memory_order_acquire);
 }

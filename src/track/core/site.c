@@ -4,24 +4,15 @@
 #include "os/private_map.h"
 #include "track/core/intern.h"
 
-enum { CHUNK_SITES = 1 << 14, CHUNKS = SITES_MAX / CHUNK_SITES };
-
-struct site_entry {
-    struct site site;
-    _Atomic uintptr_t break_state;
-};
-
-/* Sequentially consistent. A chunk is mapped before its first site is counted, and a site is
- * written after it is counted, but before anything refers to it. */
-static void *_Atomic chunks[CHUNKS];
-static _Atomic uint32_t count = 1;
+void *_Atomic site_chunks[SITES_MAX / CHUNK_SITES];
+_Atomic uint32_t sites_end = 1;
 
 uint32_t site_count(void) {
-    return count;
+    return sites_end;
 }
 
 static struct site_entry *entry_of(uint32_t site) {
-    return (struct site_entry *)chunks[site / CHUNK_SITES] + site % CHUNK_SITES;
+    return (struct site_entry *)site_chunks[site / CHUNK_SITES] + site % CHUNK_SITES;
 }
 
 const struct site *site_get(uint32_t site) {
@@ -44,12 +35,12 @@ _Atomic uintptr_t *site_break_state(uint32_t site) {
 }
 
 static uint32_t append(struct site site) {
-    uint32_t index = count;
+    uint32_t index = sites_end;
     do {
-        if (index == SITES_MAX || !os_map_private_once(&chunks[index / CHUNK_SITES],
+        if (index == SITES_MAX || !os_map_private_once(&site_chunks[index / CHUNK_SITES],
                                                        CHUNK_SITES * sizeof(struct site_entry)))
             return 0;
-    } while (!atomic_compare_exchange_weak(&count, &index, index + 1));
+    } while (!atomic_compare_exchange_weak(&sites_end, &index, index + 1));
     entry_of(index)->site = site;
     return index;
 }

@@ -24,6 +24,18 @@ struct site {
     uint32_t role : 2;
 };
 
+enum { CHUNK_SITES = 1 << 14 };
+
+struct site_entry {
+    struct site site;
+    _Atomic uintptr_t break_state;
+};
+
+/* Sequentially consistent. A chunk is mapped before its first site is counted, and a site is
+ * written after it is counted, but before anything refers to it. */
+extern HIDDEN void *_Atomic site_chunks[SITES_MAX / CHUNK_SITES];
+extern HIDDEN _Atomic uint32_t sites_end;
+
 static inline const char *site_file(const struct site *site) {
     return site->role == SITE_GPU ? NULL : site->text;
 }

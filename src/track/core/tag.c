@@ -1,6 +1,5 @@
 #include "track/core/tag.h"
 
-#include "base/callback.h"
 #include "os/elf/dynamic_loader.h"
 #include "os/output.h"
 #include "track/core/intern.h"
@@ -11,52 +10,38 @@
 
 struct tag_counts tag_counts[TAGS_MAX];
 
-/* The callback is set under tables_lock. */
-struct tag {
-    struct callback_cell callback;
-    _Atomic bool warned;
-    char name[TAG_NAME_MAX];
-};
-
-static struct tag tags[TAGS_MAX];
-
-/* Tags other than 0. Raised with release once the name is written; tag_count pairs with that. */
-static _Atomic uint32_t named;
+struct tag tag_table[TAGS_MAX];
+_Atomic uint32_t tags_named;
 
 uint32_t tag_count(void) {
-    return atomic_load_explicit(&named, memory_order_acquire) + 1;
+    return atomic_load_explicit(&tags_named, memory_order_acquire) + 1;
 }
 
 const char *tag_name(uint32_t tag) {
-    return tags[tag].name;
+    return tag_table[tag].name;
 }
 
-/* Another thread may have raised the count, and not yet the peak. */
 struct sumac_tag_stats tag_get_stats(uint32_t tag) {
-    if (!tag) return (struct sumac_tag_stats){0};
-    struct tag_counts *counts = &tag_counts[tag];
-    uint64_t live_bytes = LOAD_RELAXED(counts->live_bytes), peak = LOAD_RELAXED(counts->peak_bytes);
-    return (struct sumac_tag_stats){live_bytes, live_bytes > peak ? live_bytes : peak,
-                                    LOAD_RELAXED(counts->budget)};
+    return tag ? tag_stats_of(&tag_counts[tag]) : (struct sumac_tag_stats){0};
 }
 
 static uint32_t find(const char *name) {
     uint32_t tag = tag_count() - 1;
-    while (tag && strcmp(tags[tag].name, name) != 0) tag--;
+    while (tag && strcmp(tag_table[tag].name, name) != 0) tag--;
     return tag;
 }
 
 static uint32_t add(const char *name) {
     uint32_t tag = tag_count();
     if (tag < TAGS_MAX) {
-        memcpy(tags[tag].name, name, strlen(name) + 1);
-        atomic_store_explicit(&named, tag, memory_order_release);
+        memcpy(tag_table[tag].name, name, strlen(name) + 1);
+        atomic_store_explicit(&tags_named, tag, memory_order_release);
         return tag;
     }
-    if (!tags[0].warned)
+    if (!tag_table[0].warned)
         os_message("there are %d tags already, so '%s' and any later ones go untagged",
                    TAGS_MAX - 1, name);
-    tags[0].warned = true;
+    tag_table[0].warned = true;
     return 0;
 }
 
@@ -74,9 +59,9 @@ uint32_t tag_named(const char *name) {
 
 void tag_set_budget(uint32_t tag, uint64_t bytes, sumac_budget_fn *callback, void *context) {
     os_lock(&tables_lock);
-    callback_set(&tags[tag].callback, (struct callback){(void (*)(void))callback, context});
+    callback_set(&tag_table[tag].callback, (struct callback){(void (*)(void))callback, context});
     STORE_RELAXED(tag_counts[tag].budget, bytes);
-    tags[tag].warned = false;
+    tag_table[tag].warned = false;
     os_unlock(&tables_lock);
 }
 
@@ -95,7 +80,7 @@ static void tell_game(void *context) {
 static COLD void went_over_budget(uint32_t number, uint64_t live_bytes, uint64_t budget) {
     if (os_in_locked_section()) return;
     KEEP_VECTORS(); /* the loader may be the caller */
-    struct tag *tag = &tags[number];
+    struct tag *tag = &tag_table[number];
     struct callback told = callback_get(&tag->callback);
     struct excess excess = {(sumac_budget_fn *)told.function, told.context, number, live_bytes,
                             budget};

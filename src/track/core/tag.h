@@ -5,6 +5,7 @@
  * crossing of its budget exact. */
 #pragma once
 
+#include "base/callback.h"
 #include "track/core/block.h"
 #include "track/threads/thread.h"
 
@@ -17,6 +18,24 @@ struct tag_counts {
     _Atomic uint64_t budget;
 };
 extern HIDDEN struct tag_counts tag_counts[TAGS_MAX];
+
+/* Another thread may have raised the count, and not yet the peak. */
+static inline struct sumac_tag_stats tag_stats_of(struct tag_counts *counts) {
+    uint64_t live_bytes = LOAD_RELAXED(counts->live_bytes), peak = LOAD_RELAXED(counts->peak_bytes);
+    return (struct sumac_tag_stats){live_bytes, live_bytes > peak ? live_bytes : peak,
+                                    LOAD_RELAXED(counts->budget)};
+}
+
+/* The callback is set under tables_lock. */
+struct tag {
+    struct callback_cell callback;
+    _Atomic bool warned;
+    char name[TAG_NAME_MAX];
+};
+extern HIDDEN struct tag tag_table[TAGS_MAX];
+
+/* Tags other than 0. Raised with release once the name is written; tag_count pairs with that. */
+extern HIDDEN _Atomic uint32_t tags_named;
 
 /* One more than the highest tag. */
 uint32_t tag_count(void);

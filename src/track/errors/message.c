@@ -2,6 +2,7 @@
 
 #include "config/options.h"
 #include "track/errors/free_site.h"
+#include "track/view.h"
 
 #include <inttypes.h>
 
@@ -13,19 +14,7 @@ static const char *const allocators[] = {
     [TRACK_MALLOC] = "malloc", [TRACK_NEW] = "new", [TRACK_NEW_ARRAY] = "new[]"};
 
 void error_name_block(struct text *text, const struct block *block) {
-    if (block->number)
-        text_add(text, "block %" PRIu64, block->number);
-    else
-        text_add(text, block->state == BLOCK_INTERNAL ? "an internal block" : "a block");
-    text_add(text, " (%" PRIu64 " byte%s", block->size, block->size == 1 ? "" : "s");
-    if (block->family)
-        text_add(text, ", %s %" PRIu64, block->family, block->address);
-    else
-        text_add(text, " at 0x%" PRIx64, block->address);
-    bool has_id = block->site && site_get(block->site)->role != SITE_SCRIPT;
-    if (has_id) text_add(text, ", id %016" PRIx64, site_stack_id(block->site));
-    if (has_id && block->ordinal) text_add(text, "#%u", block->ordinal);
-    text_add(text, ")");
+    tracker_name_block(&own_tracker, text, block);
 }
 
 /* Adds `before`, the block's name and `after`. */

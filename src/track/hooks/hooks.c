@@ -6,6 +6,8 @@
 #include "track/threads/numbers.h"
 #include "track/threads/scope.h"
 
+_Atomic unsigned probes_announced;
+
 enum { HOOKS_MAX = 8 };
 
 READ_MOSTLY _Atomic uint32_t active_hooks;

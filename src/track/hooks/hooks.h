@@ -37,3 +37,6 @@ struct hooks {
 
 bool hooks_add(struct hooks hooks);
 void hooks_remove(struct hooks hooks);
+
+/* The set of enum sumac_probe that have announced themselves. Relaxed: it publishes nothing. */
+extern HIDDEN _Atomic unsigned probes_announced;

@@ -28,7 +28,7 @@ struct account {
 /* Where a log belongs in the history. */
 struct filing {
     struct stamp stamp;
-    struct place place;
+    struct stretch place;
 };
 
 /* `count` is how many the heap has had. A log may know of more than the ledger has seen. */

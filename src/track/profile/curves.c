@@ -62,7 +62,7 @@ static uint64_t error_if_put_off(const struct change *older, uint64_t error) {
     return error > error_of(older) ? error : error_of(older);
 }
 
-static void add_newest(struct change *curve, struct place place, int64_t bytes) {
+static void add_newest(struct change *curve, struct stretch place, int64_t bytes) {
     uint64_t error = error_if_put_off(curve, 0);
     if (error <= tolerance)
         *curve =
@@ -71,7 +71,7 @@ static void add_newest(struct change *curve, struct place place, int64_t bytes) 
         *curve = (struct change){place.time_ns, bytes, 0, store(*curve)};
 }
 
-void curve_add(struct change *curve, struct place place, int64_t bytes) {
+void curve_add(struct change *curve, struct stretch place, int64_t bytes) {
     if (curve->time_ns <= place.after_ns) return add_newest(curve, place, bytes);
     struct change *change = curve;
     while (change->time_ns > place.until_ns && change->older &&

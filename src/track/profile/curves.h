@@ -21,7 +21,7 @@ uint64_t curves_tolerance(void);
 uint32_t curves_room(void);
 
 /* There must be room. */
-void curve_add(struct change *curve, struct place place, int64_t bytes);
+void curve_add(struct change *curve, struct stretch place, int64_t bytes);
 
 /* Makes what room the tolerance allows. Returns how many changes it has looked at. */
 uint32_t curve_thin(struct change *curve);

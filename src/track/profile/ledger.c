@@ -143,7 +143,7 @@ static void add_timed(const void *item, size_t count, bool is_last) {
     const struct timed_event *event = item;
     if (event->kind == EVENT_POINT || event->kind == EVENT_FLAG)
         return timeline_cut(event->time_ns, event->kind == EVENT_FLAG);
-    struct place place =
+    struct stretch place =
         timeline_place(&(struct stamp){.first_ns = event->time_ns, .last_ns = event->time_ns});
     if (event->kind == EVENT_FRAME)
         timeline_add(place, (struct timeline_sums){.frames = 1});

@@ -18,7 +18,7 @@ static uint64_t tracked_before_ns, tracked_since_ns;
 static bool is_tracking;
 
 void moment_start(void) {
-    uint64_t age = os_wall_clock_ns() - process_started_ns();
+    uint64_t age = os_wall_clock_ns() - process_started_ns;
     game_started_ns = os_now_ns() - (age < INT64_MAX ? age : 0);
 }
 

@@ -137,7 +137,7 @@ void timeline_cut(uint64_t time_ns, bool is_flag) {
     if (point) point->is_flag |= is_flag;
 }
 
-struct place timeline_place(const struct stamp *stamp) {
+struct stretch timeline_place(const struct stamp *stamp) {
     uint64_t first = stamp->first_ns, last = stamp->last_ns;
     raise_to(&first, points[0].time_ns + 1);
     raise_to(&last, first);
@@ -150,19 +150,19 @@ struct place timeline_place(const struct stamp *stamp) {
         memmove(point, point + 1, (--count - at) * sizeof *point);
     }
     note_logs(&points[at], first, last);
-    return (struct place){at, points[at - 1].time_ns, points[at].time_ns, last};
+    return (struct stretch){at, points[at - 1].time_ns, points[at].time_ns, last};
 }
 
-void timeline_add(struct place place, struct timeline_sums sums) {
+void timeline_add(struct stretch place, struct timeline_sums sums) {
     add_sums(&points[place.point].sums, sums);
 }
 
-void timeline_raise(struct place place, uint64_t bytes, uint64_t gpu_bytes) {
+void timeline_raise(struct stretch place, uint64_t bytes, uint64_t gpu_bytes) {
     raise_to(&points[place.point].highest_bytes, bytes);
     raise_to(&points[place.point].highest_gpu_bytes, gpu_bytes);
 }
 
-void timeline_set_resident(struct place place, uint64_t resident_bytes, uint64_t outside_bytes) {
+void timeline_set_resident(struct stretch place, uint64_t resident_bytes, uint64_t outside_bytes) {
     points[place.point].resident_bytes = resident_bytes;
     points[place.point].outside_bytes = outside_bytes;
 }

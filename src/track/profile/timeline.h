@@ -13,7 +13,7 @@
 enum { TIMELINE_POINTS = 1024 };
 
 /* A log's stretch, which is good until the timeline is next asked for a place or cut. */
-struct place {
+struct stretch {
     uint32_t point;
     uint64_t after_ns, until_ns; /* the times of the point before, and of this one */
     uint64_t time_ns;            /* the log's own */
@@ -29,12 +29,12 @@ bool timeline_start(uint64_t time_ns);
 /* This one needs no lock. */
 uint64_t timeline_end_of_step(uint64_t time_ns);
 
-struct place timeline_place(const struct stamp *stamp);
-void timeline_add(struct place place, struct timeline_sums sums);
+struct stretch timeline_place(const struct stamp *stamp);
+void timeline_add(struct stretch place, struct timeline_sums sums);
 
 /* Notes that so many bytes were live at some moment of the stretch. */
-void timeline_raise(struct place place, uint64_t bytes, uint64_t gpu_bytes);
-void timeline_set_resident(struct place place, uint64_t resident_bytes, uint64_t outside_bytes);
+void timeline_raise(struct stretch place, uint64_t bytes, uint64_t gpu_bytes);
+void timeline_set_resident(struct stretch place, uint64_t resident_bytes, uint64_t outside_bytes);
 
 /* Adds a point, unless its stretch already has logs from both before and after it. */
 void timeline_cut(uint64_t time_ns, bool is_flag);

@@ -41,8 +41,3 @@ uint64_t numbers_given(void);
 
 /* Returns the highest number so far, and makes sure that every later block gets a higher one. */
 uint64_t numbers_cut(void);
-
-/* A quick test for a number that has been damaged. */
-static inline bool numbers_may_include(uint64_t number) {
-    return number <= LOAD_RELAXED(numbers.reserved);
-}

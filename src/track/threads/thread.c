@@ -16,14 +16,14 @@ static struct thread_record *create(unsigned kind) {
     return thread ? &thread->record : NULL;
 }
 
-static struct thread_registry registry = {.create = create, .owners_checked = 8};
+struct thread_registry track_thread_registry = {.create = create, .owners_checked = 8};
 
 void thread_start(void) {
-    thread_registry_add(&registry, &spare.record, 0, OWNER_EVERYONE);
+    thread_registry_add(&track_thread_registry, &spare.record, 0, OWNER_EVERYONE);
 }
 
 struct track_thread *thread_first(void) {
-    return thread_of(thread_registry_first(&registry));
+    return thread_of(thread_registry_first(&track_thread_registry));
 }
 
 size_t thread_record_count(void) {
@@ -37,7 +37,7 @@ struct track_thread *thread_spare(void) {
 struct track_thread *thread_attach(void) {
     if (os_in_locked_section()) return NULL;
     struct track_thread *thread =
-        thread_of(thread_registry_attach(&registry, 0, thread_registry_self()));
+        thread_of(thread_registry_attach(&track_thread_registry, 0, thread_registry_self()));
     /* Pairs with the release by which the last owner ended its last critical section. */
     if (thread) atomic_load_explicit(&thread->depth, memory_order_acquire);
     return this_thread = thread;
@@ -52,5 +52,6 @@ void thread_after_fork(void) {
         thread->damaged_count = 0;
     }
     thread_registry_after_fork(
-        &registry, &(struct thread_record *){this_thread ? &this_thread->record : NULL});
+        &track_thread_registry,
+        &(struct thread_record *){this_thread ? &this_thread->record : NULL});
 }

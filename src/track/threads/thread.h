@@ -86,6 +86,7 @@ ALWAYS_INLINE void thread_count(_Atomic size_t *count, size_t change) {
 }
 
 /* All records. Listing them takes no lock. */
+extern HIDDEN struct thread_registry track_thread_registry;
 struct track_thread *thread_first(void);
 
 static inline struct track_thread *thread_of(struct thread_record *record) {

@@ -1,0 +1,15 @@
+/* Where glibc keeps a thread's stack and its thread-local variables, given its thread pointer. */
+#pragma once
+
+#include "snapshot/subject.h"
+
+/* The memory in which a thread that libc created has its stack, with its TLS at the top. It is not
+ * for the first thread. It reads around the thread pointer, so the subject must be still. */
+struct range thread_stack_of(const struct subject *subject, uintptr_t thread_pointer);
+
+/* Looks for libc's record of a thread that it made a stack for, and moves the start of `within`
+ * past it. Returns that thread's stack and static TLS, or nothing. It finds none on AArch64. */
+struct range thread_stack_find(const struct subject *subject, struct range *within);
+
+/* Where a thread's static TLS and libc's own record of the thread lie. */
+struct range thread_tls_of(const struct subject *subject, uintptr_t thread_pointer);

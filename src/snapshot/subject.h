@@ -1,0 +1,24 @@
+/* The process that a snapshot is of: this one, a stopped one, or one in a core file. The walk and
+ * the scan know it only through this. */
+#pragma once
+
+#include "snapshot/root.h"
+#include "snapshot/scan/layout.h"
+
+typedef void mapping_visitor(const struct mapping *mapping, void *context);
+
+struct subject {
+    const struct root *root;
+    struct tracker_view tracker; /* has its memory */
+    uintptr_t entry;             /* an address in the program's module */
+
+    /* The first returns false if the mappings are unknown. The second may leave the name empty. */
+    bool (*each_mapping)(const struct subject *subject, mapping_visitor *visit, void *context);
+    void (*name_thread)(const struct subject *subject, uint32_t id, char *name, size_t size);
+
+    struct layout layout; /* empty until it is read */
+};
+
+static inline const struct memory_reader *subject_memory(const struct subject *subject) {
+    return subject->tracker.memory;
+}

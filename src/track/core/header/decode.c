@@ -1,0 +1,65 @@
+/* What a header means. This reads nothing of the tracker's own, so it serves a core file too. */
+#include "track/core/header.h"
+
+#include "heap/local/classes.h"
+#include "os/map.h"
+
+size_t header_guard_page_offset(const struct header *header) {
+    return os_page_size() + align_up(header->size, os_page_size());
+}
+
+size_t header_unusual_offset(const struct header *header) {
+    if (header_is_compact(header)) return COMPACT_PREFIX;
+    size_t alignment = (size_t)1 << header->alignment_log2;
+    if (header->guard_page)
+        return align_down(header_guard_page_offset(header) - header->size, alignment);
+    return max_size(alignment, HEADER_SIZE);
+}
+
+struct header header_expand(const struct compact_header *compact) {
+    return (struct header){.size = compact->size,
+                           .tag = compact->tag,
+                           .kind = compact->kind,
+                           .state = compact->state,
+                           .resized = compact->resized,
+                           .freed = compact->freed,
+                           .number = compact->number,
+                           .level = LEVEL_LEAKS,
+                           .alignment_log2 = COMPACT_ALIGNMENT_LOG2,
+                           .site = compact->site,
+                           .ordinal = compact->ordinal};
+}
+
+/* There is no room for a checksum, so the fields must vouch for each other. */
+static bool is_plausible(const struct compact_header *compact, size_t capacity, uint32_t sites) {
+    return compact->mark == COMPACT_MARK && compact->size <= SMALL_MAX &&
+           size_classes[PARTITION_COMPACT][class_of(compact->size)].size == capacity &&
+           compact->site < sites && !compact->number != block_state_is_numbered(compact->state);
+}
+
+bool header_decode(struct heap_block slot, const void *bytes, uint32_t sites,
+                   struct header *header) {
+    if (slot.partition == PARTITION_COMPACT) {
+        *header = header_expand(bytes);
+        return is_plausible(bytes, slot.size, sites);
+    }
+    *header = *(const struct header *)bytes;
+    uint32_t checksum = header_checksum(header, slot.start);
+    return header->freed ? header->freed_checksum == (checksum ^ header->free_site)
+                         : header->guard == GUARD_WORD && header->checksum == checksum;
+}
+
+struct block header_describe(const struct header *header, const void *address) {
+    return (struct block){
+        .address = (uintptr_t)address + header_offset(header),
+        .size = header->size,
+        .number = header->number,
+        .site = header->site,
+        .ordinal = header->ordinal,
+        .kind = header->kind,
+        .state = header->state,
+        .tag = header->tag,
+        .resized = header->resized,
+        .sampled = header->level == LEVEL_SAMPLE,
+    };
+}
