@@ -225,14 +225,6 @@ static void add_status(struct control_reply *reply) {
     reply->started_late = level_history().started_late;
 }
 
-int control_write_stats(int file) {
-    struct exchange exchange = {.reply = new_reply(CONTROL_DONE), .file = file};
-    int error = gather_stats(&exchange);
-    add_status(&exchange.reply);
-    if (!error && file_seek(file, 0, SEEK_END) < 0) error = errno;
-    return error ?: os_write_all(file, &exchange.reply, sizeof exchange.reply);
-}
-
 /* The client may have given up on a request that waited, such as while a debugger stopped the
  * game. */
 static bool has_hung_up(int client) {

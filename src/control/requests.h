@@ -7,6 +7,3 @@ void control_serve(int client);
 
 /* Tells a client why it will not be served. */
 void control_refuse(int client, const char *reason);
-
-/* Writes the answer to DEBUGGER_STATS into an empty file. Returns 0 or an errno value. */
-int control_write_stats(int file);

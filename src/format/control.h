@@ -102,17 +102,12 @@ struct control_reply {
     struct control_stats stats;
 };
 
-/* A stopped game cannot answer on its socket. So the gdb extension calls this function in it, with
- * CONTROL_VERSION, one of these requests and an argument. It returns the descriptor of a snapshot
- * in memory unless the request says otherwise, or an errno value negated. */
+/* The gdb extension only reads the game's memory, except to flag. For that it sends a stopped
+ * thread into int64_t DEBUGGER_FUNCTION(int version). That returns twice the flag's number, plus 1
+ * if it started the tracking, or else an errno value negated. On x86 it changes only general
+ * registers, so gdb need not write the others: gdb 13 damages them on some processors. */
 #define DEBUGGER_FUNCTION _sumac_serve_debugger
-enum debugger_request {
-    DEBUGGER_BLOCK = 1, /* notes on the address that is the argument */
-    DEBUGGER_DUMP,      /* the unflagged blocks */
-    DEBUGGER_STATS,     /* as for CONTROL_STATS, with the control_reply after the snapshot */
-    DEBUGGER_FLAG,      /* returns twice the flag's number, plus 1 if it started the tracking */
-    DEBUGGER_CLOSE,     /* closes the descriptor that is the argument, and returns 0 */
-};
+enum { DEBUGGER_VERSION = 3 };
 
 /* The si_errno of the SIGTRAP at a break, whose si_value is the block. */
 enum { DEBUGGER_BREAK_MARK = 0x5355 };

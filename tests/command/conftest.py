@@ -1,6 +1,7 @@
 import pytest
 from command.browsing import browser, page  # noqa: F401
 from command.reporting import BUILT, HOSTILE, play_cycles
+from command.serving import gdb  # noqa: F401
 from command.snapshot_builder import FLAGS, HELD, NONE, ROOTS, Builder
 from puppet.stage import stage  # noqa: F401
 

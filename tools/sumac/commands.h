@@ -19,5 +19,5 @@ int finish_dump_command(int argc, char **argv);
 int explain_command(int argc, char **argv);
 int find_line_command(int argc, char **argv);
 
-/* The gdb extension runs this, with the answer to DEBUGGER_STATS as its input. */
-int print_stats_command(int argc, char **argv);
+/* The gdb extension runs this, with an address and then a pid or a core file. */
+int explain_address_command(int argc, char **argv);

@@ -12,14 +12,14 @@
 static const struct subcommand {
     const char *name;
     int (*run)(int argc, char **argv);
-    const char *summary; /* NULL for those that only the library runs */
+    const char *summary; /* NULL for those that only the library or gdb runs */
 } subcommands[] = {
     {"run", run_command, "run a program on Sumac"},
     {"ps", ps_command, "list your games that run on Sumac"},
     {"flag", flag_command, "flag every block that exists now, and start tracking if it is off"},
     {"track", track_command, "change the level of tracking: off, sample, leaks or full"},
     {"dump", dump_command, "list the blocks made since the flag that are still alive"},
-    {"snapshot", snapshot_command, "save every live block, with its stack and what holds it"},
+    {"snapshot", snapshot_command, "save every live block, with what holds it and any stack"},
     {"report", report_command,
      "rank the leaks in snapshots, or show churn, the peak, the timeline or RSS"},
     {"compare", compare_command, "list what has grown between two runs, of any builds"},
@@ -31,7 +31,7 @@ static const struct subcommand {
     {SUBCOMMAND_COUNT_LEAKS, finish_dump_command, NULL},
     {SUBCOMMAND_EXPLAIN, explain_command, NULL},
     {SUBCOMMAND_FIND_LINE, find_line_command, NULL},
-    {"print-stats", print_stats_command, NULL},
+    {"explain-address", explain_address_command, NULL},
 };
 
 static void print_help(FILE *out) {

@@ -1,7 +1,6 @@
 """--break and --gdb, with a real gdb."""
 
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -10,12 +9,6 @@ from support import SOURCE, line_of, run
 
 LINE = line_of(TIDY_SOURCE, "leaks an array")
 PLACE = f"tidy_game.cpp:{LINE}"
-
-
-@pytest.fixture
-def gdb():
-    if not shutil.which("gdb") or run("gdb", "-batch", "-ex", "starti", "/bin/true").returncode:
-        pytest.skip("gdb is missing, or may not trace")
 
 
 @pytest.fixture
@@ -85,11 +78,13 @@ def test_the_extension_answers_in_gdb_at_a_break(stage, gdb, leak):
                          input="\n".join(commands) + "\n")
     block, dump, stats, frame, other, flag, empty, usage, *_ = result.stdout.split("(gdb) ")[1:]
     assert f"offset 5 of block {leak[3]} (256 bytes" in block and PLACE in block
-    assert dump == "wrote my leaks\n" and rows_of("my leaks")[-1][:4] == leak
+    assert re.fullmatch("wrote .* to my leaks.*\n", dump)
+    assert rows_of("my leaks")[-1][:4] == leak
     # Nothing that was asked has taken an allocation number, or left the game's frame.
     assert re.search(rf"(?m)^allocations +{leak[3]}$", stats) and PLACE in frame
     assert (flag, empty) == (f"flagged at allocation {leak[3]}\n", "") and "in no block" in other
-    assert all(f"sumac {name} --" in usage for name in ("block", "flag", "dump", "stats"))
+    assert all(f"sumac {name} --" in usage
+               for name in ("block", "owner", "flag", "dump", "snapshot", "stats"))
     assert "Usage: sumac block" in result.stderr and "/nowhere" in result.stderr
     assert "Traceback" not in result.stderr and "Python Exception" not in result.stderr
 

@@ -3,6 +3,7 @@
 #include "client/games.h"
 #include "client/request.h"
 #include "common/messages.h"
+#include "outside/core.h"
 
 #include <stdlib.h>
 
@@ -71,18 +72,31 @@ static pid_t only_game(void) {
     exit(EXIT_FAILURE);
 }
 
-pid_t game_from_operands(int argc, char **argv, const char **file) {
-    if (file) {
-        if (argc < 2) exit(usage_error("the name of the file to write is missing"));
-        *file = argv[--argc];
-        if (argc == 1 && read_pid(*file))
-            exit(usage_error("the name of the file to write is missing; for one called %s, "
-                             "write ./%s",
-                             *file, *file));
-    }
+pid_t game_from_operands(int argc, char **argv) {
     if (argc > 2) exit(usage_error("there is one argument too many: '%s'", argv[2]));
     if (argc < 2) return only_game();
     pid_t pid = read_pid(argv[1]);
     if (!pid) exit(usage_error("'%s' is not a pid. 'sumac ps' lists them.", argv[1]));
     return pid;
+}
+
+static const char *read_file_to_write(int argc, char **argv) {
+    if (argc < 2) exit(usage_error("the name of the file to write is missing"));
+    const char *file = argv[argc - 1];
+    if (argc == 2 && read_pid(file))
+        exit(usage_error("the name of the file to write is missing; for one called %s, write ./%s",
+                         file, file));
+    if (path_is_core(file))
+        exit(usage_error("%s is a core file, and is not replaced; name the file to write after it",
+                         file));
+    return file;
+}
+
+struct game game_or_core_from_operands(int argc, char **argv, const char **file) {
+    if (file) *file = read_file_to_write(argc--, argv);
+    if (argc == 2 && !read_pid(argv[1]) && g_file_test(argv[1], G_FILE_TEST_EXISTS))
+        return (struct game){.core = argv[1]};
+    if (argc == 2 && !read_pid(argv[1]))
+        exit(usage_error("'%s' is not a pid or a core file. 'sumac ps' lists the pids.", argv[1]));
+    return (struct game){.pid = game_from_operands(argc, argv)};
 }

@@ -2,6 +2,7 @@
 
 #include "client/namespaces.h"
 #include "common/messages.h"
+#include "common/proc.h"
 #include "common/text.h"
 #include "format/control.h"
 
@@ -33,52 +34,24 @@ bool make_private_directory(const char *path, GError **error) {
            fail_with(error, "%s is not a directory that only you can enter. Remove it.", path);
 }
 
-/* NULL if the process is gone. */
-static char *read_proc(pid_t pid, const char *name, gsize *length) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-    char *contents = NULL;
-    return g_file_get_contents(path, &contents, length, NULL) ? contents : NULL;
-}
-
-struct status {
-    char state; /* 0 if the process is gone */
-    pid_t parent;
-};
-
-static struct status status_of(pid_t pid) {
-    g_autofree char *line = read_proc(pid, "stat", NULL);
-    const char *after_name = line ? strrchr(line, ')') : NULL;
-    if (!after_name || strlen(after_name) < 5) return (struct status){0};
-    return (struct status){after_name[2], (pid_t)strtol(after_name + 4, NULL, 10)};
-}
-
 bool game_is_stopped(pid_t pid) {
-    return g_ascii_tolower(status_of(pid).state) == 't';
+    return g_ascii_tolower(proc_state(pid)) == 't';
 }
 
 char *game_command_line(pid_t pid) {
-    gsize length = 0;
-    g_autofree char *line = read_proc(pid, "cmdline", &length);
-    if (!line || !length) return g_strdup("?");
-    for (gsize i = 0; i + 1 < length; i++)
-        if (!line[i]) line[i] = ' ';
-    return safe_text(line);
+    g_autofree char *line = proc_command_line_of(pid);
+    return safe_text(*line ? line : "?");
 }
 
 static bool is_gone(pid_t pid) {
     return kill(pid, 0) != 0 && errno == ESRCH;
 }
 
-static bool has_one_thread(pid_t pid) {
-    g_autofree char *status = read_proc(pid, "status", NULL);
-    return status && strstr(status, "\nThreads:\t1\n");
-}
-
 static void explain_missing_socket(pid_t pid, const char *directory, GError **error) {
     g_autofree char *proc = g_strdup_printf("/proc/%d", pid);
-    g_autofree char *maps = read_proc(pid, "maps", NULL);
+    g_autofree char *maps = proc_read(pid, "maps");
     struct stat status;
-    if (is_gone(pid) || status_of(pid).state == 'Z')
+    if (is_gone(pid) || proc_state(pid) == 'Z')
         fail_with(error, "there is no process %d. 'sumac ps' lists the games.", pid);
     else if (stat(proc, &status) == 0 && status.st_uid != geteuid())
         fail_with(error, "process %d belongs to another user, and only that user can control it",
@@ -88,7 +61,7 @@ static void explain_missing_socket(pid_t pid, const char *directory, GError **er
             error,
             "process %d has no socket, and does not preload Sumac. Start it with 'sumac run'.",
             pid);
-    else if (has_one_thread(pid))
+    else if (proc_status_number(pid, "Threads") == 1)
         fail_with(error,
                   "process %d runs on Sumac, but has only one thread, so it has no socket.\n"
                   "Start it with 'sumac run --set control=on', or with --track.",
@@ -141,6 +114,19 @@ int game_connect(pid_t pid, GError **error) {
     return -1;
 }
 
+bool game_has_socket(pid_t pid) {
+    g_autofree char *directory = control_directory();
+    g_autofree char *name = socket_name_of(pid);
+    int game = is_private(directory) ? connect_in(directory, name) : (errno = ENOENT, -1);
+    return game >= 0 ? close(game) == 0 : errno != ENOENT && errno != ECONNREFUSED;
+}
+
+bool game_cannot_answer(pid_t pid) {
+    g_autoptr(GArray) threads = proc_threads_of(pid);
+    return threads->len &&
+           (proc_state(g_array_index(threads, pid_t, 0)) == 'T' || !game_has_socket(pid));
+}
+
 static int compare_pids(const void *a, const void *b) {
     return *(const pid_t *)a - *(const pid_t *)b;
 }
@@ -168,6 +154,6 @@ GArray *games_list(void) {
 }
 
 bool game_descends_from(pid_t pid, pid_t ancestor) {
-    while (pid > 1 && pid != ancestor) pid = status_of(pid).parent;
+    while (pid > 1 && pid != ancestor) pid = (pid_t)proc_status_number(pid, "PPid");
     return pid == ancestor;
 }

@@ -14,6 +14,11 @@ bool make_private_directory(const char *path, GError **error);
 /* Returns a connected, non-blocking socket, or -1 and an error that says why there is none. */
 int game_connect(pid_t pid, GError **error);
 
+bool game_has_socket(pid_t pid);
+
+/* Whether the process is alive, but has no socket or has been stopped by a signal. */
+bool game_cannot_answer(pid_t pid);
+
 /* Returns the pids in ascending order, and removes the sockets of games that have died. */
 GArray *games_list(void);
 

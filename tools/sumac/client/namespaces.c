@@ -1,5 +1,6 @@
 #include "client/namespaces.h"
 
+#include "common/proc.h"
 #include "format/control.h"
 
 #include <stdlib.h>
@@ -17,10 +18,8 @@ static ino_t namespace_of(pid_t pid, const char *kind) {
 
 /* The line has the id in each namespace, from this one inwards. */
 pid_t id_inside(pid_t id) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", id);
-    g_autofree char *status = NULL;
-    char *line =
-        g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, "\nNSpid:\t") : NULL;
+    g_autofree char *status = proc_read(id, "status");
+    char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
     if (!line) return id;
     *strchrnul(line + 1, '\n') = '\0';
     return (pid_t)strtol(strrchr(line, '\t'), NULL, 10);

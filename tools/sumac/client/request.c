@@ -3,7 +3,7 @@
 #include "binary/game_root.h"
 #include "client/games.h"
 #include "client/namespaces.h"
-#include "client/registers.h"
+#include "client/tracer.h"
 #include "common/messages.h"
 #include "common/progress.h"
 
@@ -13,7 +13,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { POLL_MS = 100, STOPPED_FOR_MS = 1500, STATUS_WITHIN_MS = 1000 };
+enum { POLL_MS = 100, STOPPED_FOR_MS = 1500, STATUS_WITHIN_MS = 1000, COPY_WITHIN_MS = 5000 };
 
 static bool await_packet(pid_t pid, int game, unsigned timeout_ms, GError **error) {
     struct pollfd socket = {.fd = game, .events = POLLIN};
@@ -21,8 +21,8 @@ static bool await_packet(pid_t pid, int game, unsigned timeout_ms, GError **erro
         stopped = game_is_stopped(pid) ? stopped + POLL_MS : 0;
         if (stopped >= STOPPED_FOR_MS)
             return fail_with(error,
-                             "process %d is stopped, so it cannot answer. Let it continue, or in "
-                             "gdb:\ncall (int) sumac_dump_unflagged_allocs(\"FILE\")",
+                             "process %d is stopped, so it cannot answer. Let it continue, or "
+                             "use Sumac's commands in gdb: see 'help sumac' there.",
                              pid);
         if (timeout_ms && waited >= timeout_ms)
             return fail_with(error, "process %d does not answer", pid);
@@ -62,6 +62,46 @@ static bool read_reply(pid_t pid, int game, struct control_reply *reply, int *fi
                          "of the same release as its library.",
                          pid);
     return true;
+}
+
+static bool send_thread(int game, const struct control_thread *thread) {
+    struct pollfd socket = {.fd = game, .events = POLLIN | POLLOUT};
+    /* A packet from the game means that it has stopped waiting. */
+    return poll(&socket, 1, CONTROL_REGISTERS_WITHIN_MS) > 0 && socket.revents == POLLOUT &&
+           send(game, thread, sizeof *thread, MSG_NOSIGNAL) > 0;
+}
+
+static void add_arguments(struct control_thread *last, const struct control_thread *waiter) {
+    for (size_t i = 0; i < waiter->register_count; i++)
+        if (waiter->registers[i] > UINT16_MAX && /* nothing is mapped below that */
+            last->register_count < CONTROL_MAX_REGISTERS)
+            last->registers[last->register_count++] = waiter->registers[i];
+}
+
+struct offer {
+    struct tracer *tracer;
+    int game;
+};
+
+/* Holds the threads until the next packet, by which the game has been copied. */
+static void stop_and_send(void *context) {
+    const struct offer *offer = context;
+    struct control_thread last = {0};
+    tracer_stop(offer->tracer);
+    for (guint i = 0; i < offer->tracer->tracees->len; i++) {
+        const struct tracee *tracee = tracee_at(offer->tracer, i);
+        if (tracee->state == TRACEE_LEFT) add_arguments(&last, &tracee->thread);
+        if (tracee->state == TRACEE_STOPPED && !send_thread(offer->game, &tracee->thread)) return;
+    }
+    if (send_thread(offer->game, &last))
+        poll(&(struct pollfd){.fd = offer->game, .events = POLLIN}, 1, COPY_WITHIN_MS);
+}
+
+/* The scan uses the threads' registers as roots. */
+static void send_registers(pid_t pid, pid_t control_thread, int game) {
+    g_autoptr(Tracer) tracer = tracer_new(pid, control_thread);
+    if (!tracer_run(tracer, stop_and_send, &(struct offer){tracer, game}))
+        send_thread(game, &(struct control_thread){0});
 }
 
 static bool exchange(pid_t pid, int game, struct request request, struct control_reply *reply,

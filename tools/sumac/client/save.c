@@ -1,6 +1,6 @@
 #include "client/save.h"
 
-#include "client/request.h"
+#include "common/messages.h"
 #include "common/output.h"
 #include "common/text.h"
 #include "reader/coverage.h"
@@ -13,15 +13,24 @@ static void add_gpu_total(GString *text, struct tally on_gpu) {
                                plural(on_gpu.blocks), size_text(on_gpu.bytes).text);
 }
 
-char *save_dump(pid_t pid, const struct dump_options *options, const char *path, GError **error) {
+static bool check_was_tracked(struct game game, const struct snapshot *snapshot, GError **error) {
+    if (snapshot_was_tracked(snapshot->process)) return true;
+    if (game.core)
+        return fail_with(error, "tracking was off, so no block has a site. 'sumac report --view "
+                                "owners' shows what holds the memory");
+    return fail_with(error, "tracking is off, so no block has a site. 'sumac flag' starts it");
+}
+
+char *save_dump(struct game game, const struct dump_options *options, const char *path,
+                GError **error) {
     g_autoptr(Output) output = output_open(path, error);
     g_auto(Response) response = {0};
     /* Only a whole snapshot has classes and labels, and enough blocks to tell a wrapper by. */
     bool needs_all = options->columns.functions || options->auto_skip;
-    struct request request = {.command = CONTROL_SNAPSHOT,
-                              .flags = needs_all ? 0 : CONTROL_ONLY_UNFLAGGED};
+    struct question question = {.flags = needs_all ? 0 : CONTROL_ONLY_UNFLAGGED};
     struct dump_totals totals;
-    if (!output || !request_send(pid, request, &response, error) ||
+    if (!output || !inspect(game, question, &response, error) ||
+        !check_was_tracked(game, response.snapshot, error) ||
         !dump_unflagged(response.snapshot, options, output_stream(output), &totals, error) ||
         !output_commit(output, error))
         return NULL;
@@ -34,8 +43,20 @@ char *save_dump(pid_t pid, const struct dump_options *options, const char *path,
     return g_string_free(text, false);
 }
 
+/* The nodes count every block of the heap, and the blocks only those that were tracked. */
+static struct tally tally_untracked(const struct snapshot *snapshot) {
+    struct tally untracked = {0};
+    EACH(node, snapshot->nodes) {
+        if (node->traits & SNAPSHOT_NODE_INTERNAL) continue;
+        if (node->block == SNAPSHOT_NONE ||
+            snapshot->blocks.at[node->block].state == SNAPSHOT_UNTRACKED)
+            tally_add(&untracked, (struct tally){.blocks = 1, .bytes = node->size});
+    }
+    return untracked;
+}
+
 static char *describe_snapshot(const struct snapshot *snapshot, const char *path) {
-    struct tally live = {0}, lost = {0}, on_gpu = {0};
+    struct tally untracked = tally_untracked(snapshot), live = untracked, lost = {0}, on_gpu = {0};
     for (size_t i = 0; i < snapshot->blocks.count; i++) {
         const struct snapshot_block *block = &snapshot->blocks.at[i];
         if (block->state == SNAPSHOT_INTERNAL || block->state == SNAPSHOT_UNTRACKED) continue;
@@ -44,33 +65,44 @@ static char *describe_snapshot(const struct snapshot *snapshot, const char *path
         if (snapshot->verdicts.count && snapshot->verdicts.at[i].reach == SNAPSHOT_LOST)
             tally_add(&lost, (struct tally){.blocks = 1, .bytes = block->size});
     }
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "wrote %" PRIu64 " live block%s (%s)", live.blocks, plural(live.blocks),
-                    size_text(live.bytes).text);
+    bool was_tracked = snapshot_was_tracked(snapshot->process);
+    bool has_graph = snapshot->process->traits & SNAPSHOT_HAS_GRAPH;
+    GString *text = g_string_new("wrote ");
+    if (was_tracked || has_graph)
+        g_string_append_printf(text, "%" PRIu64 " live block%s (%s)", live.blocks,
+                               plural(live.blocks), size_text(live.bytes).text);
+    else
+        g_string_append(text, "only totals, since nothing was tracked or scanned,");
     add_gpu_total(text, on_gpu);
     g_string_append_printf(text, " to %s", output_name(path));
     uint32_t scan = snapshot->process->scan;
     const char *note = snapshot_text(snapshot, snapshot->process->scan_note);
-    if (scan != SNAPSHOT_SCAN_NONE)
-        g_string_append_printf(text, "; %" PRIu64 " lost (%s)", lost.blocks,
-                               size_text(lost.bytes).text);
+    bool is_incomplete = snapshot->process->traits & SNAPSHOT_INCOMPLETE;
+    if (scan != SNAPSHOT_SCAN_NONE && was_tracked && !is_incomplete)
+        g_string_append_printf(text, "; %" PRIu64 " lost (%s)%s", lost.blocks,
+                               size_text(lost.bytes).text,
+                               untracked.blocks ? " of those that were tracked" : "");
     if (*note)
         g_string_append_printf(text, "\n%s: %s",
                                scan == SNAPSHOT_SCAN_NONE ? "there was no scan for lost blocks"
+                               : is_incomplete            ? "it is incomplete"
                                                           : "'lost' is approximate",
                                note);
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-    coverage_add_notes(notes, snapshot, 0, false);
+    if (was_tracked) coverage_add_notes(notes, snapshot, 0, false);
+    if (untracked.blocks)
+        g_ptr_array_add(notes,
+                        g_strdup("'sumac report --view owners' shows what holds every block, "
+                                 "tracked or not."));
     for (guint i = 0; i < notes->len; i++)
         g_string_append_printf(text, "\n%s", (char *)notes->pdata[i]);
     return g_string_free(text, false);
 }
 
-char *save_snapshot(pid_t pid, uint32_t flags, const char *path, GError **error) {
+char *save_snapshot(struct game game, uint32_t flags, const char *path, GError **error) {
     g_autoptr(Output) output = output_open(path, error);
     g_auto(Response) response = {0};
-    struct request request = {.command = CONTROL_SNAPSHOT, .flags = flags};
-    if (!output || !request_send(pid, request, &response, error)) return NULL;
+    if (!output || !inspect(game, (struct question){.flags = flags}, &response, error)) return NULL;
     gsize size;
     const void *data = g_bytes_get_data(response.snapshot->bytes, &size);
     fwrite(data, 1, size, output_stream(output));

@@ -1,8 +1,7 @@
 #include "client/waits.h"
 
-#include <elf.h>
-#include <fcntl.h>
-#include <glib.h>
+#include "common/proc.h"
+
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -59,12 +58,8 @@ static const struct call {
 
 /* Which numbers the thread's calls have, or NONE. */
 static int machine_of_thread(pid_t thread) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/exe", thread);
-    Elf32_Ehdr header = {0}; /* a 64-bit header has e_machine in the same place */
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) return NONE;
-    unsigned machine = read(file, &header, sizeof header) > 0 ? header.e_machine : EM_NONE;
-    close(file);
+    Elf32_Ehdr header;
+    unsigned machine = proc_program_header(thread, &header) ? header.e_machine : EM_NONE;
     if (machine == EM_X86_64) return X86_64;
     if (machine == EM_386) return I386;
     return machine == EM_AARCH64 ? AARCH64 : NONE;
@@ -96,26 +91,29 @@ static bool is_patient(pid_t process, pid_t thread, int descriptor) {
     return patient;
 }
 
-static bool resumes(const struct call *call, pid_t process, pid_t thread,
-                    const uint64_t *arguments) {
+static enum stop_effect effect_on(const struct call *call, int machine, pid_t process, pid_t thread,
+                                  const uint64_t *arguments) {
     uint64_t argument = arguments[call->argument];
-    if (call->condition == IF_NEGATIVE) return (int32_t)argument < 0;
-    if (call->condition == IF_NULL) return argument == 0;
-    if (call->condition == ALWAYS) return true;
-    return !(call->argument && argument & MSG_WAITALL) &&
-           is_patient(process, thread, (int)arguments[0]);
+    if (call->condition == ALWAYS) return STOP_IS_HARMLESS;
+    if (call->condition == IF_NEGATIVE)
+        return (int32_t)argument < 0 ? STOP_IS_HARMLESS : STOP_RENEWS_TIMEOUT;
+    if (call->condition == IF_NULL) return argument ? STOP_RENEWS_TIMEOUT : STOP_IS_HARMLESS;
+    if (call->argument && argument & MSG_WAITALL) return STOP_MAY_HARM;
+    if (is_patient(process, thread, (int)arguments[0])) return STOP_IS_HARMLESS;
+    return call->argument && machine != AARCH64 ? STOP_RENEWS_TIMEOUT : STOP_MAY_HARM;
 }
 
-bool stop_would_disturb(pid_t process, pid_t thread, uint64_t arguments[WAIT_ARGUMENTS]) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/syscall", thread), *line = NULL;
+enum stop_effect effect_of_stop(pid_t process, pid_t thread, struct wait *wait) {
+    g_autofree char *line = proc_read(thread, "syscall");
     /* A thread that is in no call has "running" or -1 there. */
-    if (!g_file_get_contents(path, &line, NULL, NULL) || !g_ascii_isdigit(*line)) return false;
+    if (!line || !g_ascii_isdigit(*line)) return STOP_IS_HARMLESS;
     char *rest;
     long number = strtol(line, &rest, 10);
-    for (size_t i = 0; i < WAIT_ARGUMENTS; i++) arguments[i] = strtoull(rest, &rest, 16);
+    for (size_t i = 0; i < WAIT_ARGUMENTS; i++) wait->arguments[i] = strtoull(rest, &rest, 16);
+    wait->stack_pointer = strtoull(rest, NULL, 16);
     int machine = machine_of_thread(thread);
     for (size_t i = 0; machine != NONE && i < G_N_ELEMENTS(resumable); i++)
         if (resumable[i].numbers[machine] == number)
-            return !resumes(&resumable[i], process, thread, arguments);
-    return true;
+            return effect_on(&resumable[i], machine, process, thread, wait->arguments);
+    return STOP_MAY_HARM;
 }

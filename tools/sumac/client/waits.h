@@ -4,12 +4,22 @@
  * fail, return a part of their work, or can only start again with their whole timeout. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 enum { WAIT_ARGUMENTS = 6 };
 
-/* True if the thread waits in a call that is not known to resume. `arguments` then has the call's
- * arguments, which are the only registers that Linux shows without a stop. */
-bool stop_would_disturb(pid_t process, pid_t thread, uint64_t arguments[WAIT_ARGUMENTS]);
+/* The only registers that Linux shows without a stop. */
+struct wait {
+    uint64_t arguments[WAIT_ARGUMENTS];
+    uint64_t stack_pointer;
+};
+
+enum stop_effect {
+    STOP_IS_HARMLESS,
+    STOP_RENEWS_TIMEOUT, /* the tracer can start the call again, with its whole timeout */
+    STOP_MAY_HARM,
+};
+
+/* Sets `wait` unless the stop is harmless. */
+enum stop_effect effect_of_stop(pid_t process, pid_t thread, struct wait *wait);

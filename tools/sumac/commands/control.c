@@ -40,7 +40,7 @@ int ps_command(int argc, char **argv) {
 /* Sends the request to the game that the operands name, and returns its pid. Exits on failure. */
 static pid_t request_or_exit(int argc, char **argv, struct request request,
                              struct response *response) {
-    pid_t pid = game_from_operands(argc, argv, NULL);
+    pid_t pid = game_from_operands(argc, argv);
     g_autoptr(GError) error = NULL;
     if (!request_send(pid, request, response, &error)) exit(print_error(error));
     return pid;

@@ -1,6 +1,8 @@
-/* The subcommands that the library runs to get files and lines. Standard input is a snapshot. */
+/* The subcommands that no user runs. The library runs most of them to get files and lines, with a
+ * snapshot as standard input. */
 #include "commands.h"
 
+#include "client/choice.h"
 #include "common/messages.h"
 #include "common/progress.h"
 #include "format/control.h"
@@ -52,6 +54,19 @@ int explain_command(int argc, char **argv) {
     if (!snapshot) return print_error(error);
     notes_print(snapshot, stdout);
     return send_result((struct subcommand_result){0});
+}
+
+int explain_address_command(int argc, char **argv) {
+    struct question question = {.kind = ASK_BLOCK};
+    if (argc != 3 ||
+        !g_ascii_string_to_unsigned(argv[1], 10, 0, UINTPTR_MAX, &question.address, NULL))
+        return usage_error("expected an address, and a pid or a core file");
+    g_autoptr(GError) error = NULL;
+    g_auto(Response) response = {0};
+    if (!inspect(game_or_core_from_operands(2, argv + 1, NULL), question, &response, &error))
+        return print_error(error);
+    notes_print(response.snapshot, stdout);
+    return EXIT_SUCCESS;
 }
 
 int find_line_command(int argc, char **argv) {

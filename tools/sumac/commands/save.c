@@ -34,14 +34,14 @@ int dump_command(int argc, char **argv) {
          "Also look here for debug files", "DIRECTORY"},
         {0},
     };
-    parse_arguments(&argc, &argv, "[PID] FILE",
+    parse_arguments(&argc, &argv, "[PID | CORE] FILE",
                     "Writes a row for each live block made since the last flag: file, line, bytes "
                     "and allocation\nnumber, separated by tabs. A FILE of - is standard output.",
                     entries);
     const char *path;
-    pid_t pid = game_from_operands(argc, argv, &path);
+    struct game game = game_or_core_from_operands(argc, argv, &path);
     g_autoptr(GError) error = NULL;
-    g_autofree char *summary = save_dump(pid, &options, path, &error);
+    g_autofree char *summary = save_dump(game, &options, path, &error);
     return summary && !strcmp(path, "-") ? EXIT_SUCCESS : print_outcome(summary, error);
 }
 
@@ -54,14 +54,15 @@ int snapshot_command(int argc, char **argv) {
          "Keep a preview of the text in blocks, which may be secret", NULL},
         {0},
     };
-    parse_arguments(&argc, &argv, "[PID] FILE",
-                    "Saves every live block, with its stack, for 'sumac report'.", entries);
+    parse_arguments(&argc, &argv, "[PID | CORE] FILE",
+                    "Saves every live block, with what holds it and any stack, for 'sumac report'.",
+                    entries);
     const char *path;
-    pid_t pid = game_from_operands(argc, argv, &path);
+    struct game game = game_or_core_from_operands(argc, argv, &path);
     if (!strcmp(path, "-") && isatty(STDOUT_FILENO))
         return usage_error("a snapshot is not text; name a file, or redirect the output");
     uint32_t flags = (scan ? CONTROL_SCAN : 0) | (contents ? CONTROL_CONTENTS : 0);
     g_autoptr(GError) error = NULL;
-    g_autofree char *summary = save_snapshot(pid, flags, path, &error);
+    g_autofree char *summary = save_snapshot(game, flags, path, &error);
     return print_outcome(summary, error);
 }

@@ -2,8 +2,6 @@
 #include "commands.h"
 
 #include "client/choice.h"
-#include "client/games.h"
-#include "client/request.h"
 #include "client/tables.h"
 #include "common/arguments.h"
 #include "common/messages.h"
@@ -13,8 +11,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 enum { FLAGS_SHOWN = 10, HEAPS_SHOWN = 20 };
 
@@ -40,7 +36,7 @@ static void print_totals(const struct control_reply *reply) {
         print_count("GPU objects", stats->gpu_objects);
         print_bytes("GPU bytes", stats->gpu_bytes);
     }
-    print_bytes("resident (process)", stats->resident_bytes);
+    if (stats->resident_bytes) print_bytes("resident (process)", stats->resident_bytes);
     print_count("heap pages", stats->pages);
     print_bytes("heap mapped", stats->mapped_bytes);
     print_bytes(reply->levels_so_far ? "  in use, with guards" : "  in use", stats->in_use_bytes);
@@ -115,36 +111,24 @@ int stats_command(int argc, char **argv) {
         {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format, "text or json", "FORMAT"},
         {0},
     };
-    parse_arguments(&argc, &argv, "[PID]", "Shows a game's totals, heaps, tags and flags.",
+    parse_arguments(&argc, &argv, "[PID | CORE]", "Shows a game's totals, heaps, tags and flags.",
                     entries);
     bool is_json = format && !g_ascii_strcasecmp(format, "json");
     if (format && !is_json && g_ascii_strcasecmp(format, "text") != 0)
         return usage_error("there is no format '%s'; use text or json", format);
-    pid_t pid = game_from_operands(argc, argv, NULL);
+    struct game game = game_or_core_from_operands(argc, argv, NULL);
     g_auto(Response) response = {0};
     g_autoptr(GError) error = NULL;
-    if (!request_send(pid, (struct request){.command = CONTROL_STATS}, &response, &error))
+    if (!inspect(game, (struct question){.kind = ASK_STATS}, &response, &error))
         return print_error(error);
+    const struct snapshot *summary = response.snapshot;
+    pid_t pid = game.pid ?: (pid_t)summary->process->pid;
     if (is_json) {
-        print_json(pid, &response.reply, response.snapshot);
+        print_json(pid, &response.reply, summary);
         return EXIT_SUCCESS;
     }
-    g_autofree char *command = game_command_line(pid);
+    g_autofree char *command = safe_text(snapshot_text(summary, summary->process->command_line));
     printf("process %d: %s\n\n", pid, command);
-    print_stats(&response.reply, response.snapshot);
-    return EXIT_SUCCESS;
-}
-
-int print_stats_command(int argc, char **argv) {
-    (void)argc, (void)argv;
-    struct control_reply reply;
-    off_t end = lseek(STDIN_FILENO, -(off_t)sizeof reply, SEEK_END);
-    if (end < 0 || read(STDIN_FILENO, &reply, sizeof reply) != sizeof reply ||
-        reply.magic != CONTROL_MAGIC || ftruncate(STDIN_FILENO, end) != 0)
-        return usage_error("expected a game's answer on standard input");
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Snapshot) summary = snapshot_open("/proc/self/fd/0", &error);
-    if (!summary) return print_error(error);
-    print_stats(&reply, summary);
+    print_stats(&response.reply, summary);
     return EXIT_SUCCESS;
 }

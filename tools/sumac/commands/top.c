@@ -103,8 +103,9 @@ static char *run_key_action(pid_t pid, int key, GError **error) {
     }
     g_autofree char *path =
         key == 'd' ? unused_name(pid, "leaks", "txt") : unused_name(pid, "snapshot", "sumac");
-    return key == 'd' ? save_dump(pid, &(struct dump_options){0}, path, error)
-                      : save_snapshot(pid, CONTROL_SCAN, path, error);
+    struct game game = {.pid = pid};
+    return key == 'd' ? save_dump(game, &(struct dump_options){0}, path, error)
+                      : save_snapshot(game, CONTROL_SCAN, path, error);
 }
 
 static void handle_key(struct top *top, int key) {
@@ -174,7 +175,7 @@ int top_command(int argc, char **argv) {
         "flag.\nKeys: f flags, d dumps and s saves a snapshot in this directory; o "
         "changes the order;\nthe arrows choose a site and Enter shows its stack; q quits.",
         NULL);
-    struct top top = {.pid = game_from_operands(argc, argv, NULL)};
+    struct top top = {.pid = game_from_operands(argc, argv)};
     g_autoptr(GError) error = NULL;
     progress_disable();
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))

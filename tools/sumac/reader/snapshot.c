@@ -1,6 +1,7 @@
 #include "reader/snapshot.h"
 
 #include "common/messages.h"
+#include "outside/core.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -60,18 +61,34 @@ static bool starts_with(const char *data, size_t size, const char *prefix) {
 }
 
 static const char *guess_other_kind(const char *data, size_t size) {
-    if (starts_with(data, size, "\x1f\x8b") || starts_with(data, size, "\x28\xb5\x2f\xfd"))
-        return " (it is compressed: unpack it first)";
-    if (starts_with(data, size, "\177ELF")) return " (it is a program or a core file)";
+    if (starts_with(data, size, "\177ELF")) return " (it is a program or a library)";
     if (starts_with(data, size, "\x89SUMAC")) return " (it was one, until it was copied as text)";
     size_t head = MIN(size, 1024);
     if (memchr(data, '\t', head) && !memchr(data, '\0', head)) return " (it looks like a dump)";
     return "";
 }
 
+/* The program that unpacks the file, or NULL if it is not compressed. */
+static const char *unpacker_of(const char *data, size_t size) {
+    if (starts_with(data, size, "\x1f\x8b")) return "gzip";
+    if (starts_with(data, size, "\x28\xb5\x2f\xfd")) return "zstd";
+    if (starts_with(data, size, "\x04\x22\x4d\x18")) return "lz4";
+    return starts_with(data, size, "\xfd\x37zXZ") ? "xz" : NULL;
+}
+
+static bool check_is_unpacked(const char *data, size_t size, const char *path, GError **error) {
+    const char *unpacker = unpacker_of(data, size);
+    return !unpacker ||
+           fail_with(error,
+                     "%s is compressed: unpack it first, with '%s -d'. For a core that "
+                     "systemd keeps, use 'coredumpctl dump -o FILE'.",
+                     path, unpacker);
+}
+
 static bool check_header(const char *data, size_t size, const char *path, GError **error) {
     struct snapshot_header header;
     if (!size) return fail_with(error, "%s is empty; 'sumac snapshot' writes a snapshot", path);
+    if (!check_is_unpacked(data, size, path, error)) return false;
     if (memcmp(data, SNAPSHOT_MAGIC, MIN(size, sizeof header.magic)) != 0)
         return fail_with(error, "%s is not a snapshot%s; 'sumac snapshot' writes one", path,
                          guess_other_kind(data, size));
@@ -349,6 +366,7 @@ struct snapshot *snapshot_parse(GBytes *bytes, const char *path, GError **error)
 
 /* Stops as soon as the magic number is wrong, because a stream such as /dev/zero never ends. */
 static GBytes *read_stream(int descriptor, const char *path, GError **error) {
+    enum { MAGIC_WITHIN = 64 };
     g_autoptr(GString) data = g_string_new(NULL);
     char piece[1 << 16];
     for (ssize_t count; (count = read(descriptor, piece, sizeof piece));) {
@@ -358,25 +376,69 @@ static GBytes *read_stream(int descriptor, const char *path, GError **error) {
             return NULL;
         }
         g_string_append_len(data, piece, count);
-        if (memcmp(data->str, SNAPSHOT_MAGIC, MIN(data->len, strlen(SNAPSHOT_MAGIC))) != 0) break;
+        if (data->len >= MAGIC_WITHIN && !starts_with(data->str, data->len, SNAPSHOT_MAGIC) &&
+            !is_core(data->str, data->len))
+            break;
     }
     return g_string_free_to_bytes(g_steal_pointer(&data));
 }
 
-struct snapshot *snapshot_open(const char *path, GError **error) {
-    int descriptor = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
-    if (descriptor < 0) {
+/* Sets `descriptor`, which the caller closes, if the bytes are a mapping of it. */
+static GBytes *read_file(const char *path, int *descriptor, GError **error) {
+    int file = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
+    *descriptor = -1;
+    if (file < 0) {
         fail_with(error, "cannot open %s: %s", path, g_strerror(errno));
         return NULL;
     }
-    g_autoptr(GMappedFile) mapping = g_mapped_file_new_from_fd(descriptor, false, NULL);
-    bool is_mapped = mapping && g_mapped_file_get_length(mapping);
-    g_autoptr(GBytes) bytes =
-        is_mapped ? g_mapped_file_get_bytes(mapping) : read_stream(descriptor, path, error);
-    close(descriptor);
-    struct snapshot *snapshot = bytes ? snapshot_parse(bytes, path, error) : NULL;
-    if (snapshot) snapshot->is_mapped = is_mapped;
+    g_autoptr(GMappedFile) mapping = g_mapped_file_new_from_fd(file, false, NULL);
+    if (mapping && g_mapped_file_get_length(mapping)) {
+        *descriptor = file;
+        return g_mapped_file_get_bytes(mapping);
+    }
+    GBytes *bytes = read_stream(file, path, error);
+    close(file);
+    return bytes;
+}
+
+struct snapshot *snapshot_of_answer(const struct game_answer *answer, const char *path,
+                                    GError **error) {
+    struct snapshot *snapshot = snapshot_parse(answer->snapshot, path, error);
+    if (snapshot) snapshot->is_mapped = true;
     return snapshot;
+}
+
+/* With a `reply`, only a core will do. */
+static struct snapshot *open_file(const char *path, struct question question,
+                                  struct control_reply *reply, GError **error) {
+    int descriptor;
+    g_autoptr(GBytes) bytes = read_file(path, &descriptor, error);
+    if (!bytes) return NULL;
+    size_t size;
+    const char *data = g_bytes_get_data(bytes, &size);
+    struct snapshot *snapshot = NULL;
+    g_auto(GameAnswer) answer = {0};
+    if (is_core(data, size)) {
+        if (core_ask(bytes, descriptor, path, question, &answer, error))
+            snapshot = snapshot_of_answer(&answer, path, error);
+        if (reply) *reply = answer.reply;
+    } else if (!reply) {
+        snapshot = snapshot_parse(bytes, path, error);
+        if (snapshot) snapshot->is_mapped = descriptor >= 0;
+    } else if (check_is_unpacked(data, size, path, error)) {
+        fail_with(error, "%s is not a core file; give a core file, or a game's pid", path);
+    }
+    if (descriptor >= 0) close(descriptor);
+    return snapshot;
+}
+
+struct snapshot *snapshot_open(const char *path, GError **error) {
+    return open_file(path, (struct question){.flags = CONTROL_SCAN}, NULL, error);
+}
+
+struct snapshot *snapshot_ask_core(const char *path, struct question question,
+                                   struct control_reply *reply, GError **error) {
+    return open_file(path, question, reply, error);
 }
 
 void snapshot_release_pages(const struct snapshot *snapshot) {

@@ -4,6 +4,7 @@
 
 #include "format/graph.h"
 #include "format/snapshot.h"
+#include "outside/question.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -56,8 +57,16 @@ typedef struct snapshot {
 void snapshot_free(struct snapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 
-/* The path may name a pipe, or be "-" for standard input. */
+/* The path may name a pipe, or be "-" for standard input. Of a core file, this takes a snapshot
+ * with a scan. */
 struct snapshot *snapshot_open(const char *path, GError **error);
+
+/* Refuses any file but a core, and asks that the question. `reply` is set for ASK_STATS. */
+struct snapshot *snapshot_ask_core(const char *path, struct question question,
+                                   struct control_reply *reply, GError **error);
+
+struct snapshot *snapshot_of_answer(const struct game_answer *answer, const char *path,
+                                    GError **error);
 
 /* Takes a reference to `bytes`, which must be aligned to 8. `path` is only for messages. */
 struct snapshot *snapshot_parse(GBytes *bytes, const char *path, GError **error);

@@ -1,0 +1,105 @@
+#include "outside/core/crash.h"
+
+#include "outside/machine.h"
+
+#include <elfutils/libdwfl.h>
+
+struct unwinding {
+    struct crash *crash;
+    struct contents *contents;
+    Dwfl *modules;
+};
+
+static int find_no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                              const char *path, const char *link, GElf_Word checksum,
+                              char **found) {
+    (void)module, (void)data, (void)name, (void)base, (void)path, (void)link, (void)checksum;
+    *found = NULL;
+    return -1;
+}
+
+static pid_t next_thread(Dwfl *modules, void *context, void **thread) {
+    (void)modules;
+    bool is_first = !*thread;
+    *thread = context;
+    return is_first;
+}
+
+static bool read_word(Dwfl *modules, Dwarf_Addr address, Dwarf_Word *word, void *context) {
+    (void)modules;
+    const struct unwinding *unwinding = context;
+    *word = 0;
+    struct memory_reader memory = contents_memory(unwinding->contents);
+    return memory_copy(&memory, address, word, sizeof(uintptr_t));
+}
+
+static bool set_registers(Dwfl_Thread *thread, void *context) {
+    const struct outside_signal *signal = &((struct unwinding *)context)->crash->signal;
+    Dwarf_Word words[OUTSIDE_MAX_REGISTERS];
+    for (size_t i = 0; i < OUTSIDE_MAX_REGISTERS; i++) words[i] = signal->registers[i];
+    dwfl_thread_state_register_pc(thread, signal->pc);
+    return dwfl_thread_state_registers(thread, 0, own_machine()->general_count, words);
+}
+
+/* Modules are reported as the stack reaches them, so only those few files are opened. */
+static void report_module_at(struct unwinding *unwinding, uintptr_t address) {
+    uintptr_t base;
+    const struct elf_file *file = contents_module_at(unwinding->contents, address, &base);
+    if (!file || dwfl_addrmodule(unwinding->modules, address)) return;
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file->descriptor);
+    dwfl_report_begin_add(unwinding->modules);
+    dwfl_report_elf(unwinding->modules, file->path, path, -1, base, false);
+    dwfl_report_end(unwinding->modules, NULL, NULL);
+}
+
+static int add_frame(Dwfl_Frame *frame, void *context) {
+    struct unwinding *unwinding = context;
+    struct outside_signal *signal = &unwinding->crash->signal;
+    Dwarf_Addr pc;
+    bool was_interrupted;
+    if (!dwfl_frame_pc(frame, &pc, NULL)) return DWARF_CB_ABORT;
+    report_module_at(unwinding, pc);
+    /* This unwinds the frame, so its module must be known by now. */
+    if (!dwfl_frame_pc(frame, &pc, &was_interrupted)) return DWARF_CB_ABORT;
+    /* Every frame but the first is looked up one byte back, as a return address. */
+    unwinding->crash->frames[signal->frame_count] = pc + (was_interrupted && signal->frame_count);
+    return ++signal->frame_count < CRASH_MAX_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+static void unwind(struct crash *crash, struct contents *contents, uintptr_t entry) {
+    static const Dwfl_Callbacks finding = {.find_debuginfo = find_no_debug_file};
+    static const Dwfl_Thread_Callbacks reading = {.next_thread = next_thread,
+                                                  .memory_read = read_word,
+                                                  .set_initial_registers = set_registers};
+    struct unwinding unwinding = {crash, contents, dwfl_begin(&finding)};
+    if (!unwinding.modules) return;
+    /* libdw takes the architecture from a module. */
+    report_module_at(&unwinding, crash->signal.pc);
+    report_module_at(&unwinding, entry);
+    if (dwfl_attach_state(unwinding.modules, NULL, 1, &reading, &unwinding))
+        dwfl_getthread_frames(unwinding.modules, 1, add_frame, &unwinding);
+    dwfl_end(unwinding.modules);
+}
+
+bool crash_read(struct crash *crash, const struct core_notes *notes, struct contents *contents,
+                bool is_by_debugger) {
+    int number = notes->signal.si_signo;
+    if (!number || number == SIGSTOP || (is_by_debugger && number == SIGTRAP)) return false;
+    const struct machine *machine = own_machine();
+    const struct control_thread *thread = &g_array_index(notes->threads, struct control_thread, 0);
+    struct outside_signal *signal = &crash->signal;
+    *signal = (struct outside_signal){
+        .number = number,
+        .code = notes->signal.si_code,
+        .address = (uintptr_t)notes->signal.si_addr,
+        .pc = machine_word(machine, thread->registers, machine->program_counter),
+        .sp = thread->stack_pointer,
+        .frames = crash->frames,
+    };
+    for (int i = 0; i < machine->general_count; i++)
+        signal->registers[i] =
+            machine_word(machine, thread->registers, machine->by_dwarf_number[i]);
+    unwind(crash, contents, notes->entry);
+    if (!signal->frame_count) crash->frames[signal->frame_count++] = signal->pc;
+    return true;
+}

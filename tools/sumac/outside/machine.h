@@ -1,0 +1,40 @@
+/* The registers of each architecture that Sumac runs on, as ptrace and core files lay them out. */
+#pragma once
+
+#include "format/control.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* The numbers are indexes of registers in NT_PRSTATUS. */
+struct machine {
+    const char *name;
+    unsigned number;        /* ELF's e_machine */
+    size_t size, word_size; /* of NT_PRSTATUS, whose size identifies the machine, and a register */
+    int stack_pointer, program_counter;
+    int call, result, close_call; /* system call number (-1: unknown), its result, close() */
+    int vector_set;
+    int general_count;
+    uint8_t by_dwarf_number[32];
+};
+
+/* A thread's register sets. `read` copies at most `size` bytes of one, such as NT_PRSTATUS, and
+ * returns how many it copied. */
+struct register_sets {
+    size_t (*read)(void *context, int set, void *into, size_t size);
+    void *context;
+};
+
+/* Fills in all of `thread` but its id. Its registers start with NT_PRSTATUS. Returns the thread's
+ * machine, or NULL if the general registers could not be read. */
+const struct machine *machine_read_thread(struct register_sets sets, struct control_thread *thread);
+
+/* A register of NT_PRSTATUS, extended by its sign. */
+int64_t machine_word(const struct machine *machine, const void *registers, int index);
+
+/* The machine that the command itself runs on. */
+const struct machine *own_machine(void);
+
+/* Checks that an ELF header, of a program or a core file, is of the command's machine. The error
+ * is a clause about the game. */
+bool machine_check_header(const void *header, size_t size, GError **error);

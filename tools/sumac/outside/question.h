@@ -1,0 +1,30 @@
+/* What the command can learn of a game from outside, by running the library's own code on the
+ * game's memory. src/snapshot/outside.h is that code. */
+#pragma once
+
+#include "format/control.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+struct question {
+    enum { ASK_SNAPSHOT, ASK_STATS, ASK_BLOCK } kind;
+    uint32_t flags;   /* of a snapshot: enum control_snapshot_flag, or-ed */
+    uint64_t address; /* in the block */
+};
+
+typedef struct game_answer {
+    GBytes *snapshot;           /* not validated yet */
+    struct control_reply reply; /* for ASK_STATS */
+    bool was_busy;              /* a thread was changing the heap; also set on failure */
+} GameAnswer;
+
+struct outside_game;
+
+/* Replaces what `answer` held. The error is a clause about the game, such as "it is not on Sumac".
+ */
+bool question_ask(const struct outside_game *game, struct question question,
+                  struct game_answer *answer, GError **error);
+
+void answer_clear(struct game_answer *answer);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GameAnswer, answer_clear)
