@@ -9,6 +9,9 @@ if command_found
   foreach name : ['snapshot', 'suppressions']
     fuzz_targets += {name: {'dependencies': report_dep, 'include_directories': command_headers}}
   endforeach
+  fuzz_reports = static_library('fuzz-reports', 'snapshot.c', kwargs: fuzz_targets['snapshot'],
+    c_args: '-DLLVMFuzzerTestOneInput=fuzz_snapshot', build_by_default: false)
+  fuzz_targets += {'core': fuzz_targets['snapshot'] + {'link_with': fuzz_reports}}
 endif
 
 # An ordinary build makes them only on request, to replay an input under a debugger.
