@@ -52,6 +52,7 @@ install_data('launch/sumac-gdb.py', install_dir: get_option('datadir') / 'sumac'
 # Everything that works on files alone. The fuzzers link it too.
 report_library = static_library('report',
   'common/arguments.c', 'common/messages.c', 'common/out_of_memory.c', 'common/output.c',
+  'common/proc.c',
   'common/progress.c', 'common/text.c',
   'binary/debug_info.c', 'binary/elf_file.c', 'binary/game_root.c', 'binary/names.c',
   'binary/line_table.c',
