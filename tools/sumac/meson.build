@@ -97,7 +97,8 @@ command_args = [
   '-DSUMAC_PROBES="@0@"'.format(probes_folder),
 ]
 sumac_main = executable('sumac-main', 'main.c', 'common/loader_variables.c',
-  'client/choice.c', 'client/games.c', 'client/namespaces.c', 'client/registers.c',
+  'client/choice.c', 'client/games.c',
+  'client/inspect.c', 'client/namespaces.c', 'client/registers.c',
   'client/request.c', 'client/save.c', 'client/tables.c', 'client/top_sites.c', 'client/waits.c',
   'launch/gdb.c', 'launch/library.c', 'launch/preload.c', 'launch/program.c',
   'launch/settings.c', 'launch/vulkan.c',
