@@ -98,7 +98,7 @@ command_args = [
 ]
 sumac_main = executable('sumac-main', 'main.c', 'common/loader_variables.c',
   'client/choice.c', 'client/games.c',
-  'client/inspect.c', 'client/namespaces.c', 'client/registers.c',
+  'client/inspect.c', 'client/namespaces.c',
   'client/request.c', 'client/save.c', 'client/tables.c', 'client/top_sites.c',
   'client/tracer.c', 'client/waits.c',
   'launch/gdb.c', 'launch/library.c', 'launch/preload.c', 'launch/program.c',
