@@ -97,6 +97,28 @@ struct elf_file *elf_file_open_embedded(const struct elf_file *outer) {
     return contents ? elf_file_in_memory(contents, size) : NULL;
 }
 
+bool elf_file_tls_segment(const struct elf_file *file, GElf_Phdr *segment) {
+    for (int i = 0; file && gelf_getphdr(file->elf, i, segment); i++)
+        if (segment->p_type == PT_TLS) return true;
+    return false;
+}
+
+/* On x86 the block ends at the thread pointer. On AArch64 it follows two words there. Either way it
+ * keeps the alignment of its segment. */
+bool elf_file_tls_offset(const struct elf_file *program, int64_t *offset) {
+    enum { AARCH64_HEADER = 16 };
+    GElf_Ehdr file;
+    GElf_Phdr segment;
+    if (!elf_file_tls_segment(program, &segment) || !gelf_getehdr(program->elf, &file))
+        return false;
+    uint64_t mask = MAX(segment.p_align, 1) - 1;
+    if (file.e_machine == EM_AARCH64)
+        *offset = (int64_t)(AARCH64_HEADER + ((segment.p_vaddr - AARCH64_HEADER) & mask));
+    else
+        *offset = (int64_t) - (segment.p_memsz + (-(segment.p_vaddr + segment.p_memsz) & mask));
+    return file.e_machine == EM_AARCH64 || file.e_machine == EM_X86_64 || file.e_machine == EM_386;
+}
+
 uint32_t elf_file_checksum(const struct elf_file *file) {
     size_t size = 0;
     const char *bytes = elf_rawfile(file->elf, &size);

@@ -38,6 +38,13 @@ const char *elf_file_bytes_at(const struct elf_file *file, uint64_t address, siz
  * from the index of the unwind tables, which stripping leaves. */
 uint64_t elf_file_function_size(const struct elf_file *file, uint64_t address);
 
+/* Finds the segment that has the first values of the thread-local variables. `file` may be NULL. */
+bool elf_file_tls_segment(const struct elf_file *file, GElf_Phdr *segment);
+
+/* Finds how far a program's block of thread-local variables is from each thread's pointer. False
+ * if it has none, or if the rule of its architecture is not known here. */
+bool elf_file_tls_offset(const struct elf_file *program, int64_t *offset);
+
 /* The checksum that a .gnu_debuglink section would give for this file. */
 uint32_t elf_file_checksum(const struct elf_file *file);
 

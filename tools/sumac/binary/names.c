@@ -72,13 +72,63 @@ char *name_shorten(const char *name) {
     return without_inner_namespaces(out);
 }
 
+/* The length of a template's argument, up to the comma or the bracket that ends it. */
+static size_t argument_length(const char *argument) {
+    size_t length = 0;
+    for (int depth = 0; argument[length] && (depth || !strchr(",>", argument[length])); length++)
+        depth +=
+            (strchr("<(", argument[length]) != NULL) - (strchr(">)", argument[length]) != NULL);
+    return length;
+}
+
+char *name_made_shared(const char *control_block) {
+    static const char prefix[] = "std::_Sp_counted_ptr_inplace<";
+    if (!g_str_has_prefix(control_block, prefix)) return NULL;
+    const char *object = control_block + strlen(prefix);
+    return g_strndup(object, argument_length(object));
+}
+
+char *name_of_type(const char *name) {
+    static const char *const defaults[] = {", std::allocator<",
+                                           ", std::char_traits<",
+                                           ", std::less<",
+                                           ", std::hash<",
+                                           ", std::equal_to<",
+                                           ", std::default_delete<",
+                                           ", (__gnu_cxx::_Lock_policy)",
+                                           ", __gnu_cxx::_S_",
+                                           NULL};
+    static const char *const spellings[][2] = {{"std::__cxx11::", "std::"},
+                                               {"std::__1::", "std::"},
+                                               {"(anonymous namespace)::", ""},
+                                               {"function()::", ""},
+                                               {" >", ">"},
+                                               {" *", "*"},
+                                               {"std::basic_string<char>", "std::string"},
+                                               {"std::basic_string<wchar_t>", "std::wstring"},
+                                               {"long long unsigned int", "unsigned long long"},
+                                               {"long unsigned int", "unsigned long"},
+                                               {"short unsigned int", "unsigned short"},
+                                               {"long int", "long"},
+                                               {"short int", "short"}};
+    GString *text = g_string_new(NULL);
+    while (*name) {
+        if (*name == ',' && starts_with_any(name, defaults))
+            name += 1 + argument_length(name + 1);
+        else
+            g_string_append_c(text, *name++);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++)
+        g_string_replace(text, spellings[i][0], spellings[i][1], 0);
+    if (text->len <= LONGEST_WHOLE_CLASS) return g_string_free(text, false);
+    g_autofree char *whole = g_string_free(text, false);
+    return name_shorten(whole);
+}
+
 char *name_shorten_class(const char *name) {
     /* A block from make_shared is named after the object in it, not after its control block. */
-    static const char shared[] = "std::_Sp_counted_ptr_inplace<";
-    const char *end = g_strrstr(name, ", std::allocator<");
-    if (g_str_has_prefix(name, shared) && end) {
-        g_autofree char *held =
-            g_strndup(name + strlen(shared), (size_t)(end - name) - strlen(shared));
+    g_autofree char *held = name_made_shared(name);
+    if (held) {
         g_autofree char *shortened = name_shorten_class(held);
         return g_strconcat("shared ", shortened, NULL);
     }

@@ -12,6 +12,13 @@ char *name_shorten(const char *name);
 /* Shortens a class name likewise, but keeps the template arguments if the name is short. */
 char *name_shorten_class(const char *name);
 
+/* A type's name as a programmer would write it, without the standard templates' default arguments.
+ * A name that is still long loses all its arguments. */
+char *name_of_type(const char *name);
+
+/* The class of the object in a control block that make_shared made; NULL for any other name. */
+char *name_made_shared(const char *control_block);
+
 /* Whether a demangled name is malloc, operator new or a well-known wrapper. It may be NULL. */
 bool name_is_allocator(const char *function);
 

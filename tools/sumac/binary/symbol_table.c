@@ -4,13 +4,14 @@
 
 struct symbol_table {
     GArray *symbols;       /* by address; the preferred name of an address comes last */
+    GArray *thread_locals; /* likewise, by their offset in the module's block of them */
     GHashTable *functions; /* by name; built on first use */
 };
 
-static void add_symbol(GArray *symbols, const Elf_Data *list, const GElf_Sym *entry,
+static void add_symbol(struct symbol_table *table, const Elf_Data *list, const GElf_Sym *entry,
                        const char *name) {
     int type = GELF_ST_TYPE(entry->st_info);
-    if (type != STT_FUNC && type != STT_OBJECT) return;
+    if (type != STT_FUNC && type != STT_OBJECT && type != STT_TLS) return;
     if (!name || !*name || entry->st_shndx == SHN_UNDEF || !entry->st_size) return;
     struct symbol symbol = {
         .range = {entry->st_value, entry->st_value + entry->st_size},
@@ -20,10 +21,10 @@ static void add_symbol(GArray *symbols, const Elf_Data *list, const GElf_Sym *en
         /* Prefer strdup to __strdup, and either of them to a local alias. */
         .preference = 2 * (GELF_ST_BIND(entry->st_info) != STB_LOCAL) + (*name != '_'),
     };
-    g_array_append_val(symbols, symbol);
+    g_array_append_val(type == STT_TLS ? table->thread_locals : table->symbols, symbol);
 }
 
-static void add_file(GArray *symbols, const struct elf_file *file) {
+static void add_file(struct symbol_table *table, const struct elf_file *file) {
     for (Elf_Scn *section = NULL; file && (section = elf_nextscn(file->elf, section));) {
         GElf_Shdr header;
         if (!gelf_getshdr(section, &header)) continue;
@@ -31,7 +32,7 @@ static void add_file(GArray *symbols, const struct elf_file *file) {
         Elf_Data *data = elf_getdata(section, NULL);
         GElf_Sym entry;
         for (int i = 0; data && gelf_getsym(data, i, &entry); i++)
-            add_symbol(symbols, data, &entry, elf_strptr(file->elf, header.sh_link, entry.st_name));
+            add_symbol(table, data, &entry, elf_strptr(file->elf, header.sh_link, entry.st_name));
     }
 }
 
@@ -45,20 +46,27 @@ struct symbol_table *symbol_table_new(const struct elf_file *binary,
                                       const struct elf_file *debug_file) {
     struct symbol_table *table = g_new0(struct symbol_table, 1);
     table->symbols = g_array_new(false, false, sizeof(struct symbol));
-    add_file(table->symbols, binary);
-    add_file(table->symbols, debug_file);
+    table->thread_locals = g_array_new(false, false, sizeof(struct symbol));
+    add_file(table, binary);
+    add_file(table, debug_file);
+    g_array_sort(table->thread_locals, by_start_and_preference);
     g_array_sort(table->symbols, by_start_and_preference);
     return table;
 }
 
 void symbol_table_free(struct symbol_table *table) {
     g_array_unref(table->symbols);
+    g_array_unref(table->thread_locals);
     if (table->functions) g_hash_table_unref(table->functions);
     g_free(table);
 }
 
 const struct symbol *symbol_at(struct symbol_table *table, uint64_t address) {
     return ranges_find(table->symbols, address);
+}
+
+const struct symbol *thread_local_at(struct symbol_table *table, uint64_t offset) {
+    return ranges_find(table->thread_locals, offset);
 }
 
 /* A constructor or destructor has several symbols, which differ in the digit after a C or a D. */

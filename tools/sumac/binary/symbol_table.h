@@ -19,6 +19,9 @@ void symbol_table_free(struct symbol_table *table);
 
 const struct symbol *symbol_at(struct symbol_table *table, uint64_t address);
 
+/* `offset` is in the module's block of thread-local variables. */
+const struct symbol *thread_local_at(struct symbol_table *table, uint64_t offset);
+
 /* If different functions of the source may share the code at an address, sets `first` to the first
  * of its symbols and returns their count. Otherwise returns 0. */
 guint functions_sharing(struct symbol_table *table, uint64_t address, const struct symbol **first);

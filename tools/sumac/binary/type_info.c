@@ -70,3 +70,26 @@ char *vtable_symbol_from_type_info(struct elf_file *binary, uint64_t address) {
     bool names_a_class = g_ascii_isdigit(*name) || (*name && strchr("NSZ", *name));
     return names_a_class ? g_strconcat("_ZTV", name, NULL) : NULL;
 }
+
+static int64_t signed_word_at(struct elf_file *binary, uint64_t address) {
+    uint64_t word = word_at(binary, address);
+    return word_size(binary->elf) == sizeof word ? (int64_t)word : (int32_t)word;
+}
+
+/* The bases' vtables follow the primary one. Each is preceded by the distance back to the start of
+ * the object, and by the same pointer to the type_info. */
+bool vtable_read_slot(struct elf_file *binary, uint64_t address, uint64_t end, uint64_t base_at,
+                      uint64_t slot, int64_t *value) {
+    if (!binary->relocations) binary->relocations = read_relocations(binary->elf);
+    size_t word = word_size(binary->elf), available;
+    if (!elf_file_bytes_at(binary, address - word, &available)) return false;
+    uint64_t type_info = word_at(binary, address - word);
+    for (uint64_t at = address; at <= end && at - address < available; at += word) {
+        if (signed_word_at(binary, at - 2 * word) != -(int64_t)base_at ||
+            word_at(binary, at - word) != type_info)
+            continue;
+        *value = signed_word_at(binary, at - slot);
+        return true;
+    }
+    return false;
+}

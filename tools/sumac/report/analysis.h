@@ -3,6 +3,7 @@
  * snapshots only supply their history. */
 #pragma once
 
+#include "graph/typing.h"
 #include "reader/selection.h"
 
 enum { GROUP_PREVIEWS = 3 };
@@ -45,6 +46,12 @@ struct heap_share {
     struct tally live;
 };
 
+/* A kind of holder of a row's blocks, and the first edge of that kind. */
+struct other_holder {
+    uint32_t holder, edge;
+    uint32_t pointers;
+};
+
 /* Indexes are into the last snapshot. */
 struct group {
     struct group_key key;
@@ -80,6 +87,8 @@ struct group {
     struct group *with_parts;  /* the sum of it and those, or NULL */
     GPtrArray
         *heaps; /* of a row: its heap_shares, largest first; NULL if it or the game has none */
+    GArray
+        *others; /* of a row: the other_holders that its chain does not show, most first; or NULL */
 
     struct tally history[]; /* one for each snapshot */
 };
@@ -94,7 +103,8 @@ struct analysis {
     const char *scope; /* which allocations the filter passes, in words */
     bool one_run;
     bool by_line, keeps_stacks, folds;
-    uint64_t baseline; /* blocks with a higher number are new */
+    bool lists_holders; /* the text shows each row's other holders, and not only their count */
+    uint64_t baseline;  /* blocks with a higher number are new */
 
     GPtrArray *by_stack; /* the groups that have blocks in the last snapshot, none merged */
     GPtrArray *emptied;  /* those that have blocks only in earlier snapshots */
@@ -105,6 +115,9 @@ struct analysis {
     struct origin *origins;             /* by site_slot; computed on first use */
     struct position *positions; /* each block's position in its chain; filled by holders.c */
     const char **root_names;    /* by root; interned; cached by holders.c */
+    struct typing *typing;      /* NULL without a graph, or if no row has a chain */
+    GHashTable *root_edges;     /* by block: a root's edge to it; filled by holders.c */
+    struct way *ways;           /* by node; filled by other_holders.c */
     GPtrArray *owned;           /* every group, to free */
 };
 
@@ -160,15 +173,17 @@ enum { CHAIN_LINKS = 16 };
 struct link {
     struct origin origin;
     const char *class_name; /* or NULL */
-    uint32_t offset;        /* of the pointer to the next link; SNAPSHOT_NONE if unknown */
+    const char *field; /* that has the pointer to the next link, such as "World.units"; or NULL */
+    uint32_t offset;   /* of the pointer to the next link; SNAPSHOT_NONE if unknown */
     uint32_t blocks;
     bool untracked;
 };
 
 struct chain {
-    const char *root;      /* such as "g_cache"; NULL if the chain starts at a lost block */
-    const char *root_kind; /* such as "global" */
-    uint64_t root_offset;  /* of the pointer in a named variable */
+    const char *root;       /* such as "g_cache"; NULL if the chain starts at a lost block */
+    const char *root_kind;  /* such as "global" */
+    const char *root_field; /* the member of that variable, or the thread-local; or NULL */
+    uint64_t root_offset;   /* of the pointer in a named variable */
     struct link links[CHAIN_LINKS]; /* from the root down, without the group's own block */
     size_t count;
     uint32_t left_out; /* blocks between the first link and the second */
@@ -177,11 +192,41 @@ struct chain {
 /* Finds the pointers from a root to one of the group's blocks. False if there was no scan. */
 bool group_chain(const struct analysis *analysis, const struct group *group, struct chain *chain);
 
+/* At most this many of a row's other holders are listed. */
+enum { OTHERS_LISTED = 8 };
+
+static inline guint group_other_count(const struct group *group) {
+    return group->others ? group->others->len : 0;
+}
+
+/* Finds the chain of one of those, and returns how many such pointers lead to the row's blocks. */
+uint32_t group_other_chain(const struct analysis *analysis, const struct group *group, guint number,
+                           struct chain *chain);
+
+/* A chain is built from the bottom up. `root` may be NULL. */
+void chain_start(const struct analysis *analysis, struct chain *chain,
+                 const struct snapshot_root *root, const char *field);
+bool chain_has_room(const struct chain *chain, int steps);
+void chain_add_link(struct chain *chain, struct link link);
+void chain_finish(struct chain *chain);
+
+/* The result is interned. */
+const char *describe_root(const struct sites *sites, const struct snapshot_root *root);
+
+/* Finds in the graph the pointer by which the scan reached a block. */
+bool edge_of_verdict(const struct analysis *analysis, uint32_t block, uint32_t *holder,
+                     uint32_t *edge);
+
+/* The field that an edge lies in, or else the thread-local variable; NULL if neither is known. */
+const char *field_of_edge(const struct analysis *analysis, uint32_t holder, uint32_t edge);
+
 /* The steps of analysis_run. `group_of` gives each block's group, or NULL. */
 struct group *group_new(struct analysis *analysis);
 void choose_chain_ends(struct analysis *analysis, struct group **group_of);
 void rank_groups(struct analysis *analysis, struct group **group_of);
 void share_rows_among_heaps(struct analysis *analysis, struct group **group_of);
+void name_fields(struct analysis *analysis);
+void find_other_holders(struct analysis *analysis, struct group **group_of);
 void find_trend(const struct analysis *analysis, struct group *group);
 
 /* Sets each stack's `callers_size` and `own_root`. */

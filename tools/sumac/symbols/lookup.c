@@ -189,14 +189,18 @@ static const struct symbol *data_at(struct address address) {
     return symbol && !symbol->is_function ? symbol : NULL;
 }
 
+const char *symbols_short_name(struct symbols *symbols, const struct symbol *symbol) {
+    return names_of(symbols, symbol->name)->shortened;
+}
+
 const char *symbols_variable(struct symbols *symbols, struct address address, uint64_t *within) {
     const struct symbol *symbol = data_at(address);
     if (!symbol) return NULL;
     *within = address.offset - symbol->range.start;
-    return names_of(symbols, symbol->name)->shortened;
+    return symbols_short_name(symbols, symbol);
 }
 
-const char *symbols_class(struct symbols *symbols, struct address vtable) {
+char *symbols_full_class(struct address vtable) {
     /* An object points past its vtable's header. For a class with no methods that is the end of the
      * symbol, so look one byte earlier. */
     struct address inside = {vtable.module, vtable.offset - 1, NO_TWINS};
@@ -209,6 +213,10 @@ const char *symbols_class(struct symbols *symbols, struct address vtable) {
 
     static const char prefix[] = "vtable for ";
     g_autofree char *name = name_demangle(mangled);
-    if (!g_str_has_prefix(name, prefix)) return NULL;
-    return symbols_intern(symbols, name_shorten_class(name + strlen(prefix)));
+    return g_str_has_prefix(name, prefix) ? g_strdup(name + strlen(prefix)) : NULL;
+}
+
+const char *symbols_class(struct symbols *symbols, struct address vtable) {
+    g_autofree char *name = symbols_full_class(vtable);
+    return name ? symbols_intern(symbols, name_shorten_class(name)) : NULL;
 }

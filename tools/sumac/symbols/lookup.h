@@ -25,8 +25,14 @@ struct address symbols_script_address(struct symbols *symbols, const char *file,
  * only the frame itself. */
 const void *frame_function(struct symbols *symbols, const struct frame *frame);
 
+/* Demangled, and without the arguments of templates. */
+const char *symbols_short_name(struct symbols *symbols, const struct symbol *symbol);
+
 /* The demangled name of the variable at an address, or NULL. Sets `within` to the offset in it. */
 const char *symbols_variable(struct symbols *symbols, struct address address, uint64_t *within);
 
 /* The C++ class of an object that starts with this pointer, or NULL if it points to no vtable. */
 const char *symbols_class(struct symbols *symbols, struct address vtable);
+
+/* That class's name as the demangler gives it. The caller frees it. */
+char *symbols_full_class(struct address vtable);

@@ -48,6 +48,7 @@ struct module {
     Dwarf *dwarf, *shared_dwarf;
     struct debug_info *debug; /* NULL without debug information */
     struct symbol_table *table;
+    struct type_index *types; /* cached by module_types */
 };
 
 /* Which of the functions that share the code at an address it is in. See symbols/twins.h. */
@@ -78,3 +79,6 @@ void module_free(void *pointer);
 
 /* Finds and opens the module's files. Later calls do nothing. */
 void module_open(struct module *module);
+
+/* Opens the module and indexes its types on first use. NULL without debug information. */
+struct type_index *module_types(struct module *module);

@@ -1,0 +1,198 @@
+/* A round spreads claims breadth first, and reads each node by the best layout that it has been
+ * offered by then. It then judges every node by all the claims on it. A node that was read wrongly
+ * has made false claims, so the next round starts afresh and reads a node only as it was judged. */
+#include "graph/typing/inference.h"
+
+/* Each round can undo the harm of one more wrong reading in a chain, and costs two passes over the
+ * edges. Whatever has not settled after this many is left unknown. */
+enum { MOST_ROUNDS = 5 };
+
+#define CONFLICT UINT32_MAX
+
+/* The arrays are by node, and all but the last two have the numbers of layouts. */
+struct round {
+    struct reading *reading;
+    uint32_t *allowed; /* the last round's verdict: a layout, CONFLICT, or 0 for any */
+    uint32_t *best;    /* of those proposed; then this round's verdict */
+    uint32_t *queue;
+    bool *is_queued;
+    uint32_t queued;
+};
+
+#define COMPARE(a, b)                                                                              \
+    if ((a) != (b)) return (a) > (b)
+
+/* A layout that can explain another comes after it in this order, which is a total one. */
+static bool is_better(const struct layout *a, const struct layout *b) {
+    COMPARE(a->witness, b->witness);
+    COMPARE(a->type->size, b->type->size);
+    COMPARE(a->type->depth, b->type->depth);
+    COMPARE(a->is_exact, b->is_exact);
+    COMPARE(b->role, a->role);
+    COMPARE(a->type->key, b->type->key);
+    COMPARE(a->start, b->start);
+    COMPARE(a->end, b->end);
+    COMPARE(a->head, b->head);
+    COMPARE(a->tail, b->tail);
+    return a->container && b->container &&
+           strcmp(a->container->block_name, b->container->block_name) > 0;
+}
+
+static void offer(struct round *round, uint32_t node, struct claim claim) {
+    const struct layouts *layouts = &round->reading->layouts;
+    uint32_t *best = &round->best[node];
+    if (!claim.layout) return;
+    if (!*best || (*best != claim.layout &&
+                   is_better(layout_at(layouts, claim.layout), layout_at(layouts, *best))))
+        *best = claim.layout;
+    if (round->is_queued[node] || (round->allowed[node] && round->allowed[node] != claim.layout))
+        return;
+    round->is_queued[node] = true;
+    round->queue[round->queued++] = node;
+}
+
+/* A plain pointer to a class may lead to a larger class that starts with it. */
+static bool may_be_extended(const struct layouts *layouts, const struct layout *layout,
+                            const struct snapshot_node *node) {
+    if (layout->type->kind != TYPE_RECORD || layout->start) return false;
+    const GArray *sizes = type_extensions(layouts->types, layout->type);
+    for (guint i = 0; i < sizes->len; i++)
+        if (node_fits(node, g_array_index(sizes, uint64_t, i))) return true;
+    return false;
+}
+
+/* Only its size says that a block is an array, so every pointer in it must be where the elements
+ * can have one. */
+static bool has_misplaced_pointer(const struct layouts *layouts, const struct layout *layout,
+                                  uint32_t node) {
+    const struct snapshot *snapshot = layouts->snapshot;
+    if (layout->type->kind != TYPE_RECORD || layout_objects(layout, &snapshot->nodes.at[node]) == 1)
+        return false;
+    for (uint32_t edge = snapshot_first_edge(snapshot, node);
+         edge < snapshot_first_edge(snapshot, node + 1); edge++) {
+        if (snapshot->edges.at[edge].within == SNAPSHOT_BY_DISTANCE) continue;
+        struct place place =
+            layout_place(layout, &snapshot->nodes.at[node], snapshot->edges.at[edge].offset);
+        if (place.zone != ZONE_OBJECT) continue;
+        struct word word = word_at_cursor(layouts, place.cursor);
+        if (word.kind == WORD_NARROW || word.kind == WORD_NO_POINTER) return true;
+    }
+    return false;
+}
+
+/* The checks that are too slow to make for every claim. */
+static bool is_plausible(const struct layouts *layouts, uint32_t number, uint32_t node) {
+    const struct layout *layout = layout_at(layouts, number);
+    if (layout->container || layout->is_exact) return true;
+    return !may_be_extended(layouts, layout, &layouts->snapshot->nodes.at[node]) &&
+           !has_misplaced_pointer(layouts, layout, node);
+}
+
+static bool has_room_for(const struct snapshot_node *node, struct claim claim) {
+    return claim.type && claim.within + claim.type->size <= node->size;
+}
+
+static bool layout_may_have(const struct layout *layout, const struct snapshot_node *node,
+                            struct claim claim) {
+    struct place place = layout_place(layout, node, claim.within);
+    if (!place.cursor.type) return place.zone != ZONE_UNUSED || layout->role == ROLE_STORAGE;
+    /* Objects may be placed anywhere in a buffer of bytes. At the start of a plain one, either
+     * pointer may be the one that dangles. */
+    bool is_buffer = place.cursor.is_element && layout->type->size == 1;
+    return (is_buffer && claim.within) || cursor_may_have(place.cursor, claim.type);
+}
+
+/* A claim that has no room in its target is wrong by itself, and says nothing against another. Nor
+ * does one that proposes nothing, against a vtable or an owner. */
+static bool contradicts(const struct layouts *layouts, uint32_t node, uint32_t best,
+                        struct claim claim) {
+    const struct layout *ours = layout_at(layouts, best),
+                        *theirs = layout_at(layouts, claim.layout);
+    const struct snapshot_node *record = &layouts->snapshot->nodes.at[node];
+    if (theirs && theirs->witness == BY_TAIL)
+        return ours->witness == BY_TAIL && ours->type != theirs->type;
+    if (theirs && theirs->container)
+        return theirs->role != ROLE_CONTROL || ours->role != ROLE_CONTROL;
+    if (!has_room_for(record, claim) || (!theirs && (ours->container || ours->is_exact)))
+        return false;
+    return !layout_may_have(ours, record, claim);
+}
+
+static void judge(struct round *round, uint32_t node, struct claim claim) {
+    uint32_t *best = &round->best[node];
+    if (*best && *best != CONFLICT && *best != claim.layout &&
+        contradicts(&round->reading->layouts, node, *best, claim))
+        *best = CONFLICT;
+}
+
+typedef void claim_visitor(struct round *round, uint32_t node, struct claim claim);
+
+static void visit_edges(struct round *round, uint32_t holder, claim_visitor *visit) {
+    const struct snapshot *snapshot = round->reading->sites->snapshot;
+    uint32_t end = snapshot_first_edge(snapshot, holder + 1);
+    for (uint32_t edge = snapshot_first_edge(snapshot, holder); edge < end; edge++)
+        visit(round, snapshot->edges.at[edge].target, claim_of_edge(round->reading, holder, edge));
+}
+
+static void visit_seeds(struct round *round, claim_visitor *visit) {
+    const struct snapshot *snapshot = round->reading->sites->snapshot;
+    for (uint32_t node = 0; node < snapshot->nodes.count; node++)
+        visit(round, node, claim_of_vtable(round->reading, node));
+    for (uint32_t holder = (uint32_t)snapshot->nodes.count;
+         holder < snapshot_holder_count(snapshot); holder++)
+        visit_edges(round, holder, visit);
+}
+
+/* All the nodes at one distance take their layouts before any of them makes a claim. */
+static void spread(struct round *round) {
+    struct reading *reading = round->reading;
+    size_t count = reading->sites->snapshot->nodes.count;
+    memset(reading->taken, 0, count * sizeof *reading->taken);
+    memset(round->best, 0, count * sizeof *round->best);
+    memset(round->is_queued, 0, count * sizeof *round->is_queued);
+    round->queued = 0;
+    visit_seeds(round, offer);
+    for (uint32_t start = 0, end; start < (end = round->queued); start = end) {
+        for (uint32_t i = start; i < end; i++) {
+            uint32_t node = round->queue[i], layout = round->allowed[node] ?: round->best[node];
+            if (is_plausible(&reading->layouts, layout, node)) reading->taken[node] = layout;
+        }
+        for (uint32_t i = start; i < end; i++)
+            if (reading->taken[round->queue[i]]) visit_edges(round, round->queue[i], offer);
+    }
+}
+
+/* Leaves the verdicts in `best`, and returns true if every node was read as it is judged. */
+static bool judge_all(struct round *round) {
+    struct reading *reading = round->reading;
+    size_t count = reading->sites->snapshot->nodes.count;
+    visit_seeds(round, judge);
+    for (uint32_t node = 0; node < count; node++)
+        if (reading->taken[node]) visit_edges(round, node, judge);
+    bool is_settled = true;
+    for (uint32_t node = 0; node < count; node++) {
+        uint32_t *verdict = &round->best[node];
+        if (*verdict == reading->taken[node]) continue;
+        if (*verdict && *verdict != CONFLICT && !is_plausible(&reading->layouts, *verdict, node))
+            *verdict = CONFLICT;
+        is_settled &= *verdict == CONFLICT && !reading->taken[node];
+    }
+    return is_settled;
+}
+
+void infer_layouts(struct reading *reading) {
+    size_t count = reading->sites->snapshot->nodes.count;
+    if (!count) return;
+    g_autofree uint32_t *allowed = g_new0(uint32_t, count), *best = g_new(uint32_t, count);
+    g_autofree uint32_t *queue = g_new(uint32_t, count);
+    g_autofree bool *is_queued = g_new(bool, count);
+    struct round round = {reading, allowed, best, queue, is_queued, 0};
+    for (int number = 0; number < MOST_ROUNDS; number++) {
+        spread(&round);
+        if (judge_all(&round)) return;
+        memcpy(allowed, best, count * sizeof *best);
+    }
+    for (size_t node = 0; node < count; node++)
+        if (!best[node] || best[node] != reading->taken[node]) allowed[node] = CONFLICT;
+    spread(&round);
+}
