@@ -1,48 +1,176 @@
 #include "graph/typing.h"
 
+#include "binary/names.h"
+#include "binary/type_index.h"
 #include "graph/typing/end_pointers.h"
+#include "graph/typing/inference.h"
 #include "symbols/lookup.h"
 
-struct typing {
-    const struct sites *sites;
-    bool *is_end; /* by edge */
+/* What has been added to a field's name so far. */
+struct step {
+    const char *before, *between, *after;
 };
 
+struct typing {
+    struct reading reading;
+    const char **names; /* by the number of a layout */
+    GHashTable *joined; /* by struct step: those texts together */
+};
+
+static guint hash_step(const void *pointer) {
+    const struct step *step = pointer;
+    return (guint)hash_together(hash_together(0, (uintptr_t)step->before), (uintptr_t)step->after);
+}
+
+static gboolean steps_are_equal(const void *a, const void *b) {
+    return !memcmp(a, b, sizeof(struct step));
+}
+
+/* The three texts must last. */
+static const char *join(const struct typing *typing, struct step step) {
+    const char *text = g_hash_table_lookup(typing->joined, &step);
+    if (text) return text;
+    g_autofree char *new = g_strconcat(step.before, step.between, step.after, NULL);
+    text = g_intern_string(new);
+    g_hash_table_insert(typing->joined, g_memdup2(&step, sizeof step), (void *)text);
+    return text;
+}
+
+static bool is_games_class(const struct type *type) {
+    return type && !type->is_standard && (type->kind == TYPE_RECORD || type->kind == TYPE_OPAQUE);
+}
+
+static const char *control_name(const struct layout *layout) {
+    if (layout->container->element) return layout->container->element->name;
+    g_autofree char *object = name_made_shared(layout->type->full_name);
+    g_autofree char *name = object ? name_of_type(object) : NULL;
+    return g_intern_string(name ?: "std::shared_ptr control block");
+}
+
+/* A container's block is named after the game's objects in it, if it has any. */
+static bool is_plumbing(const struct layout *layout) {
+    switch ((enum role)layout->role) {
+    case ROLE_OBJECT:
+    case ROLE_ARRAY:
+        return layout->type->kind == TYPE_POINTER;
+    case ROLE_STORAGE:
+        return !is_games_class(layout->type) || layout->start == layout->end;
+    case ROLE_NODE:
+        return !is_games_class(layout->container->value);
+    case ROLE_CONTROL:
+        return !g_str_has_prefix(layout->type->full_name, "std::_Sp_counted_ptr_inplace<");
+    default:
+        return true;
+    }
+}
+
+static const char *layout_name(const struct layout *layout) {
+    if (!layout->container) return layout->type->name;
+    if (layout->role == ROLE_CONTROL) return control_name(layout);
+    if (!is_plumbing(layout)) return layout->container->value->name;
+    if (layout->role == ROLE_STORAGE || layout->role == ROLE_NODE)
+        return layout->container->block_name;
+    return g_intern_string(layout->role == ROLE_BUCKETS ? "hash table buckets" : "std::deque map");
+}
+
+static void find_program(struct reading *reading) {
+    for (size_t i = 0; i < reading->sites->snapshot->modules.count; i++)
+        if (reading->sites->modules[i]->is_program) reading->program = reading->sites->modules[i];
+    if (!reading->program) return;
+    module_open(reading->program);
+    reading->has_tls = elf_file_tls_offset(reading->program->binary ?: reading->program->debug_file,
+                                           &reading->tls_offset);
+}
+
 struct typing *typing_new(const struct sites *sites) {
-    struct typing *typing = g_new(struct typing, 1);
-    *typing = (struct typing){sites, g_new0(bool, sites->snapshot->edges.count)};
-    mark_end_pointers(sites->snapshot, typing->is_end);
+    const struct snapshot *snapshot = sites->snapshot;
+    struct typing *typing = g_new0(struct typing, 1);
+    struct reading *reading = &typing->reading;
+    *reading = (struct reading){.sites = sites,
+                                .is_end = g_new0(bool, snapshot->edges.count),
+                                .taken = g_new0(uint32_t, snapshot->nodes.count)};
+    find_program(reading);
+    mark_end_pointers(snapshot, reading->is_end);
+    layouts_start(&reading->layouts, sites);
+    infer_layouts(reading);
+
+    typing->joined = g_hash_table_new_full(hash_step, steps_are_equal, g_free, NULL);
+    typing->names = g_new0(const char *, reading->layouts.all->len);
+    for (uint32_t i = 1; i < reading->layouts.all->len; i++)
+        typing->names[i] = layout_name(layout_at(&reading->layouts, i));
     return typing;
 }
 
 void typing_free(struct typing *typing) {
-    g_free(typing->is_end);
+    layouts_clear(&typing->reading.layouts);
+    g_free(typing->reading.is_end);
+    g_free(typing->reading.taken);
+    g_free((void *)typing->names);
+    g_hash_table_unref(typing->joined);
     g_free(typing);
 }
 
 struct node_type typing_node(const struct typing *typing, uint32_t node) {
-    uint32_t first_word = typing->sites->snapshot->nodes.at[node].first_word;
-    return (struct node_type){sites_class(typing->sites, first_word), 1, false};
+    const struct layouts *layouts = &typing->reading.layouts;
+    uint32_t number = typing->reading.taken[node];
+    if (!number) return (struct node_type){NULL, 1, false};
+    const struct layout *layout = layout_at(layouts, number);
+    bool plumbing = is_plumbing(layout);
+    uint64_t objects = plumbing ? 1 : layout_objects(layout, &layouts->snapshot->nodes.at[node]);
+    return (struct node_type){typing->names[number], objects, plumbing};
+}
+
+/* Names the members on the way down to a word. The path starts with the class that declares the
+ * first of the game's, or with `variable` if that class has no name. What the standard library
+ * keeps private, and an index, are written as "[]". */
+static const char *path_to(const struct typing *typing, struct cursor cursor,
+                           const char *variable) {
+    const char *path = NULL;
+    bool has_skipped = false;
+    while (!container_of(typing->reading.layouts.types, cursor.type) && cursor_enter(&cursor)) {
+        const struct field *field = cursor.field;
+        if (!cursor.is_element && !field->name) continue;
+        if (cursor.is_element || (field->owner->is_standard && (!path || *field->name == '_'))) {
+            has_skipped = path;
+            continue;
+        }
+        if (!path)
+            path = variable && g_str_has_prefix(field->owner->name, "unnamed ")
+                       ? variable
+                       : field->owner->name;
+        path = join(typing, (struct step){path, has_skipped ? "[]." : ".", field->name});
+        has_skipped = false;
+    }
+    return cursor.type ? path : NULL;
 }
 
 const char *typing_field(const struct typing *typing, uint32_t holder, uint32_t edge) {
-    (void)typing, (void)holder, (void)edge;
-    return NULL;
+    const struct reading *reading = &typing->reading;
+    const struct snapshot *snapshot = reading->sites->snapshot;
+    struct place place = edge_place(reading, holder, edge);
+    if (!place.cursor.type) return NULL;
+    /* What may be only rounding is taken for an object if it leads to a block of the right type. */
+    if (place.zone == ZONE_TAIL) {
+        struct word word = word_at_cursor(&reading->layouts, place.cursor);
+        const struct layout *target =
+            layout_at(&reading->layouts, reading->taken[snapshot->edges.at[edge].target]);
+        if (word.kind != WORD_POINTER || !target || target->type != word.cursor.type->element)
+            return NULL;
+    }
+    return path_to(typing, place.cursor,
+                   holder < snapshot->nodes.count ? NULL
+                                                  : typing_variable(typing, holder, edge).name);
 }
 
 bool typing_is_doubtful(const struct typing *typing, uint32_t holder, uint32_t edge) {
-    (void)holder;
-    return typing->is_end[edge] ||
-           typing->sites->snapshot->edges.at[edge].within == SNAPSHOT_BY_DISTANCE;
+    return edge_is_doubtful(&typing->reading, holder, edge);
 }
 
 struct variable typing_variable(const struct typing *typing, uint32_t holder, uint32_t edge) {
-    const struct snapshot *snapshot = typing->sites->snapshot;
-    const struct snapshot_root *root = &snapshot->regions.at[holder - snapshot->nodes.count].root;
-    if (root->kind != SNAPSHOT_ROOT_GLOBAL) return (struct variable){0};
-    struct address address = sites_address(typing->sites, root->place);
-    address.offset += snapshot->edges.at[edge].offset;
-    uint64_t within = 0;
-    const char *name = symbols_variable(typing->sites->symbols, address, &within);
-    return (struct variable){name, NULL, address.offset - within};
+    struct rooted rooted = edge_variable(&typing->reading, holder, edge);
+    if (!rooted.symbol) return (struct variable){0};
+    const struct type *type = rooted.cursor.type;
+    return (struct variable){symbols_short_name(typing->reading.sites->symbols, rooted.symbol),
+                             type && strcmp(type->name, "void") ? type->name : NULL,
+                             rooted.symbol->range.start};
 }

@@ -1,5 +1,6 @@
 #include "symbols/module.h"
 
+#include "binary/type_index.h"
 #include "binary/zstd_sections.h"
 #include "format/libraries.h"
 
@@ -40,6 +41,7 @@ void module_free(void *pointer) {
     g_hash_table_unref(module->frames);
     g_hash_table_unref(module->twins);
     debug_info_free(module->debug);
+    type_index_free(module->types);
     if (module->table) symbol_table_free(module->table);
     dwarf_end(module->dwarf);
     dwarf_end(module->shared_dwarf);
@@ -114,4 +116,11 @@ void module_open(struct module *module) {
         module->state = MODULE_NO_LINES;
     else
         module->state = changed ? MODULE_CHANGED : MODULE_MISSING;
+}
+
+struct type_index *module_types(struct module *module) {
+    module_open(module);
+    if (module->debug && !module->types)
+        module->types = type_index_new(module->dwarf, module->shared_dwarf);
+    return module->types;
 }
