@@ -127,11 +127,14 @@ void origin_add_brief(GString *text, struct origin origin) {
 
 static void add_link(GString *text, const struct link *link) {
     if (link->blocks > 1) g_string_append_printf(text, "%" PRIu32 " × ", link->blocks);
+    if (link->untracked) g_string_append(text, "untracked ");
+    g_string_append(text, link->field ?: link->class_name ?: "block");
+    if (link->field && link->class_name && !g_str_has_prefix(link->field, link->class_name))
+        g_string_append_printf(text, " in %s", link->class_name);
     if (link->untracked) {
-        g_string_append_printf(text, "untracked %s → ", link->class_name ?: "block");
+        g_string_append(text, " → ");
         return;
     }
-    g_string_append(text, link->class_name ? link->class_name : "block");
     g_string_append(text, " from ");
     const struct frame *frame = link->origin.frame;
     if (!link->origin.file && frame && frame->function)
@@ -143,6 +146,7 @@ static void add_link(GString *text, const struct link *link) {
 
 void chain_add_text(GString *text, const struct chain *chain, size_t max_links) {
     if (chain->root) g_string_append_printf(text, "%s → ", chain->root);
+    if (chain->root_field) g_string_append_printf(text, "%s → ", chain->root_field);
     if (chain->count) add_link(text, &chain->links[0]);
     uint32_t left_out = chain->left_out;
     size_t next = 1;

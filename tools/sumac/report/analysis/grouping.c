@@ -242,5 +242,7 @@ void analysis_run(struct analysis *analysis) {
     describe_groups(analysis, group_of);
     rank_groups(analysis, group_of);
     share_rows_among_heaps(analysis, group_of);
+    name_fields(analysis);
+    find_other_holders(analysis, group_of);
     progress_clear();
 }

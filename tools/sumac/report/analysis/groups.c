@@ -37,10 +37,14 @@ struct group *groups_sum(struct analysis *analysis, const GPtrArray *members) {
 void analysis_clear(struct analysis *analysis) {
     g_free(analysis->positions);
     g_free(analysis->root_names);
+    g_clear_pointer(&analysis->root_edges, g_hash_table_unref);
+    g_free(analysis->ways);
+    g_clear_pointer(&analysis->typing, typing_free);
     for (guint i = 0; i < analysis->ranked->len; i++) {
         struct group *row = analysis->ranked->pdata[i];
         g_clear_pointer(&row->parts, g_ptr_array_unref);
         g_clear_pointer(&row->heaps, g_ptr_array_unref);
+        g_clear_pointer(&row->others, g_array_unref);
     }
     g_ptr_array_unref(analysis->ranked);
     g_ptr_array_unref(analysis->by_stack);

@@ -57,7 +57,7 @@ static char *describe_global(const struct sites *sites, const struct snapshot_ro
     return g_strdup_printf("global %s+0x%" PRIx64, address.module->name, address.offset);
 }
 
-static char *describe_root(const struct sites *sites, const struct snapshot_root *root) {
+static char *root_text(const struct sites *sites, const struct snapshot_root *root) {
     const char *name = snapshot_text(sites->snapshot, root->name);
     switch (root->kind) {
     case SNAPSHOT_ROOT_GLOBAL:
@@ -75,6 +75,11 @@ static char *describe_root(const struct sites *sites, const struct snapshot_root
     }
 }
 
+const char *describe_root(const struct sites *sites, const struct snapshot_root *root) {
+    g_autofree char *text = root_text(sites, root);
+    return g_intern_string(text);
+}
+
 static const char *root_kind_name(uint32_t kind) {
     static const char *const names[] = {
         [SNAPSHOT_ROOT_GLOBAL] = "global",   [SNAPSHOT_ROOT_TLS] = "tls",
@@ -88,10 +93,8 @@ static const char *root_name_above(const struct analysis *analysis, struct posit
     const struct sites *sites = analysis->sites;
     uint32_t root = sites->snapshot->verdicts.at[position.top].root;
     if (root == SNAPSHOT_NONE) return NULL;
-    if (!analysis->root_names[root]) {
-        g_autofree char *name = describe_root(sites, &sites->snapshot->roots.at[root]);
-        analysis->root_names[root] = g_intern_string(name);
-    }
+    if (!analysis->root_names[root])
+        analysis->root_names[root] = describe_root(sites, &sites->snapshot->roots.at[root]);
     return analysis->root_names[root];
 }
 
@@ -129,53 +132,195 @@ void choose_chain_ends(struct analysis *analysis, struct group **group_of) {
             group_of[i]->chain_end = i;
 }
 
-static struct link link_for(const struct analysis *analysis, uint32_t holder, uint32_t offset) {
+struct root_edge {
+    uint32_t holder, edge;
+};
+
+/* Whether one of a region's edges is the pointer that a root stands for. */
+static bool is_at_root(const struct snapshot_root *root, const struct snapshot_root *region,
+                       uint32_t offset) {
+    bool has_place = root->kind != SNAPSHOT_ROOT_REGISTER && root->kind != SNAPSHOT_ROOT_KEPT;
+    return root->kind == region->kind && root->thread == region->thread &&
+           (!has_place || (root->place.module == region->place.module &&
+                           root->place.offset == region->place.offset + offset));
+}
+
+static bool has_chain(const struct analysis *analysis) {
+    const struct snapshot_verdict *verdicts = analysis->snapshot->verdicts.at;
+    for (guint i = 0; i < analysis->ranked->len; i++) {
+        uint32_t end = ((struct group *)analysis->ranked->pdata[i])->chain_end;
+        if (end != SNAPSHOT_NONE &&
+            (verdicts[end].holder != SNAPSHOT_NONE || verdicts[end].root != SNAPSHOT_NONE))
+            return true;
+    }
+    return false;
+}
+
+static void find_root_edges(struct analysis *analysis, uint32_t holder) {
+    const struct snapshot *snapshot = analysis->snapshot;
+    const struct snapshot_root *region = &snapshot->regions.at[holder - snapshot->nodes.count].root;
+    for (uint32_t at = snapshot_first_edge(snapshot, holder);
+         at < snapshot_first_edge(snapshot, holder + 1); at++) {
+        const struct snapshot_edge *edge = &snapshot->edges.at[at];
+        uint32_t block = snapshot->nodes.at[edge->target].block;
+        uint32_t root = block == SNAPSHOT_NONE ? block : snapshot->verdicts.at[block].root;
+        if (root == SNAPSHOT_NONE || !is_at_root(&snapshot->roots.at[root], region, edge->offset))
+            continue;
+        g_hash_table_insert(analysis->root_edges, GUINT_TO_POINTER(block),
+                            g_memdup2(&(struct root_edge){holder, at}, sizeof(struct root_edge)));
+    }
+}
+
+void name_fields(struct analysis *analysis) {
+    const struct snapshot *snapshot = analysis->snapshot;
+    if (!(snapshot->process->traits & SNAPSHOT_HAS_GRAPH) || !has_chain(analysis)) return;
+    analysis->typing = typing_new(analysis->sites);
+    analysis->root_edges = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (uint32_t holder = (uint32_t)snapshot->nodes.count;
+         holder < snapshot_holder_count(snapshot); holder++)
+        find_root_edges(analysis, holder);
+}
+
+/* The node that is a block, or SNAPSHOT_NONE. */
+static uint32_t node_of_block(const struct snapshot *snapshot, uint32_t block) {
+    size_t low = 0, high = snapshot->nodes.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (snapshot->nodes.at[middle].address < snapshot->blocks.at[block].address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < snapshot->nodes.count && snapshot->nodes.at[low].block == block ? (uint32_t)low
+                                                                                 : SNAPSHOT_NONE;
+}
+
+/* Finds a node's edge at an offset. */
+static bool find_edge(const struct snapshot *snapshot, uint32_t node, uint32_t offset,
+                      uint32_t *edge) {
+    uint32_t low = snapshot_first_edge(snapshot, node);
+    uint32_t end = snapshot_first_edge(snapshot, node + 1), high = end;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (snapshot->edges.at[middle].offset < offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    *edge = low;
+    return low < end && snapshot->edges.at[low].offset == offset;
+}
+
+bool edge_of_verdict(const struct analysis *analysis, uint32_t block, uint32_t *holder,
+                     uint32_t *edge) {
+    const struct snapshot *snapshot = analysis->snapshot;
+    const struct snapshot_verdict *verdict = &snapshot->verdicts.at[block];
+    if (!analysis->typing) return false;
+    if (verdict->holder != SNAPSHOT_NONE) {
+        *holder = node_of_block(snapshot, verdict->holder);
+        return *holder != SNAPSHOT_NONE && find_edge(snapshot, *holder, verdict->offset, edge);
+    }
+    const struct root_edge *found =
+        g_hash_table_lookup(analysis->root_edges, GUINT_TO_POINTER(block));
+    if (!found) return false;
+    *holder = found->holder;
+    *edge = found->edge;
+    return true;
+}
+
+const char *field_of_edge(const struct analysis *analysis, uint32_t holder, uint32_t edge) {
+    const struct snapshot *snapshot = analysis->snapshot;
+    const char *field = typing_field(analysis->typing, holder, edge);
+    bool is_tls =
+        holder >= snapshot->nodes.count &&
+        snapshot->regions.at[holder - snapshot->nodes.count].root.kind == SNAPSHOT_ROOT_TLS;
+    const char *variable = is_tls ? typing_variable(analysis->typing, holder, edge).name : NULL;
+    if (!variable || !field) return variable ?: field;
+    g_autofree char *both = g_strconcat(variable, " → ", field, NULL);
+    return g_intern_string(both);
+}
+
+/* The field of the pointer by which the scan reached a block, or NULL. */
+static const char *field_above(const struct analysis *analysis, uint32_t block) {
+    uint32_t holder, edge;
+    return edge_of_verdict(analysis, block, &holder, &edge) ? field_of_edge(analysis, holder, edge)
+                                                            : NULL;
+}
+
+static struct link link_for(const struct analysis *analysis, uint32_t holder, uint32_t offset,
+                            const char *field) {
     const struct snapshot_block *block = &analysis->snapshot->blocks.at[holder];
     return (struct link){analysis_origin(analysis, block->site),
-                         sites_class(analysis->sites, block->first_word), offset, 1,
+                         sites_class(analysis->sites, block->first_word),
+                         field,
+                         offset,
+                         1,
                          block->state == SNAPSHOT_UNTRACKED};
+}
+
+void chain_start(const struct analysis *analysis, struct chain *chain,
+                 const struct snapshot_root *root, const char *field) {
+    *chain = (struct chain){0};
+    if (!root) return;
+    chain->root = describe_root(analysis->sites, root);
+    chain->root_kind = root_kind_name(root->kind);
+    chain->root_field = field;
+    symbols_variable(analysis->symbols, sites_address(analysis->sites, root->place),
+                     &chain->root_offset);
+}
+
+/* The last place is kept for the top block. */
+bool chain_has_room(const struct chain *chain, int steps) {
+    return steps < MAX_STEPS && chain->count < CHAIN_LINKS - 1;
 }
 
 static bool is_same_line(struct origin a, struct origin b) {
     return a.file ? a.file == b.file && a.line == b.line : a.frame == b.frame;
 }
 
-/* Collects the links from the bottom up. */
-static void collect_links(const struct analysis *analysis, uint32_t block, struct chain *chain) {
-    const struct snapshot_verdict *verdicts = analysis->snapshot->verdicts.at;
-    struct position position = analysis->positions[block];
-    uint32_t above = position.depth - 1;
-    for (int steps = 0; above && steps < MAX_STEPS && chain->count < CHAIN_LINKS - 1; steps++) {
-        struct link link = link_for(analysis, verdicts[block].holder, verdicts[block].offset);
-        if (chain->count && is_same_line(chain->links[chain->count - 1].origin, link.origin))
-            chain->links[chain->count - 1].blocks++;
-        else
-            chain->links[chain->count++] = link;
-        block = verdicts[block].holder;
-        above--;
+/* Untracked blocks all have the same line, so only their fields can tell them apart. */
+void chain_add_link(struct chain *chain, struct link link) {
+    struct link *below = chain->count ? &chain->links[chain->count - 1] : NULL;
+    if (!below || !is_same_line(below->origin, link.origin) ||
+        (link.untracked && link.field != below->field)) {
+        chain->links[chain->count++] = link;
+        return;
     }
-    if (!above) return;
-    chain->links[chain->count++] = link_for(analysis, position.top, SNAPSHOT_NONE);
-    chain->left_out = above - 1;
+    below->blocks++;
+    below->field = below->field ?: link.field;
 }
 
-bool group_chain(const struct analysis *analysis, const struct group *group, struct chain *chain) {
-    if (group->chain_end == SNAPSHOT_NONE) return false;
-    struct position position = analysis->positions[group->chain_end];
-    *chain = (struct chain){.root = root_name_above(analysis, position)};
-    if (chain->root) {
-        const struct snapshot *snapshot = analysis->snapshot;
-        const struct snapshot_root *root =
-            &snapshot->roots.at[snapshot->verdicts.at[position.top].root];
-        chain->root_kind = root_kind_name(root->kind);
-        symbols_variable(analysis->symbols, sites_address(analysis->sites, root->place),
-                         &chain->root_offset);
-    }
-    collect_links(analysis, group->chain_end, chain);
+void chain_finish(struct chain *chain) {
     for (size_t i = 0; i < chain->count / 2; i++) {
         struct link lower = chain->links[i];
         chain->links[i] = chain->links[chain->count - 1 - i];
         chain->links[chain->count - 1 - i] = lower;
     }
+}
+
+static void collect_links(const struct analysis *analysis, uint32_t block, struct chain *chain) {
+    const struct snapshot_verdict *verdicts = analysis->snapshot->verdicts.at;
+    struct position position = analysis->positions[block];
+    uint32_t above = position.depth - 1;
+    for (int steps = 0; above && chain_has_room(chain, steps); steps++) {
+        chain_add_link(chain, link_for(analysis, verdicts[block].holder, verdicts[block].offset,
+                                       field_above(analysis, block)));
+        block = verdicts[block].holder;
+        above--;
+    }
+    if (!above) return;
+    chain->links[chain->count++] = link_for(analysis, position.top, SNAPSHOT_NONE, NULL);
+    chain->left_out = above - 1;
+}
+
+bool group_chain(const struct analysis *analysis, const struct group *group, struct chain *chain) {
+    if (group->chain_end == SNAPSHOT_NONE) return false;
+    const struct snapshot *snapshot = analysis->snapshot;
+    uint32_t top = analysis->positions[group->chain_end].top,
+             root = snapshot->verdicts.at[top].root;
+    chain_start(analysis, chain, root == SNAPSHOT_NONE ? NULL : &snapshot->roots.at[root],
+                field_above(analysis, top));
+    collect_links(analysis, group->chain_end, chain);
+    chain_finish(chain);
     return true;
 }

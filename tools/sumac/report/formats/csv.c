@@ -10,7 +10,7 @@
 
 #include <inttypes.h>
 
-static void add_text(GString *row, const char *text) {
+void csv_add_text(GString *row, const char *text) {
     g_string_append_c(row, ',');
     if (!text || !*text) return;
     g_autoptr(GString) cell = g_string_new(NULL);
@@ -21,14 +21,14 @@ static void add_text(GString *row, const char *text) {
     g_string_append_c(row, '"');
 }
 
-static void add_place(GString *row, struct origin origin) {
+void csv_add_place(GString *row, struct origin origin) {
     const struct frame *frame = origin.frame;
     g_autoptr(GString) file = g_string_new(NULL);
     origin_add_file(file, origin);
-    add_text(row, file->str);
+    csv_add_text(row, file->str);
     g_string_append_printf(row, ",%" PRIu32, origin.line);
-    add_text(row, frame ? frame->short_function : NULL);
-    add_text(row, frame ? frame->address.module->name : NULL);
+    csv_add_text(row, frame ? frame->short_function : NULL);
+    csv_add_text(row, frame ? frame->address.module->name : NULL);
 }
 
 static void add_holders(GString *row, const struct analysis *analysis, const struct group *group) {
@@ -36,7 +36,19 @@ static void add_holders(GString *row, const struct analysis *analysis, const str
     struct chain chain;
     if (group_chain(analysis, group, &chain) && (chain.root || chain.count))
         chain_add_text(text, &chain, CHAIN_LINKS);
-    add_text(row, text->str);
+    csv_add_text(row, text->str);
+}
+
+static void add_other_holders(GString *row, const struct analysis *analysis,
+                              const struct group *group) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < MIN(group_other_count(group), OTHERS_LISTED); i++) {
+        struct chain chain;
+        group_other_chain(analysis, group, i, &chain);
+        if (i) g_string_append(text, "; ");
+        chain_add_text(text, &chain, CHAIN_LINKS);
+    }
+    csv_add_text(row, text->str);
 }
 
 static bool has_cut_stacks(const struct analysis *analysis) {
@@ -44,38 +56,40 @@ static bool has_cut_stacks(const struct analysis *analysis) {
 }
 
 static void add_group(GString *row, const struct analysis *analysis, const struct group *group) {
-    add_text(row, trend_name(group));
-    add_text(row, verdict_name(group));
+    csv_add_text(row, trend_name(group));
+    csv_add_text(row, verdict_name(group));
     g_string_append_printf(row, ",%" PRIu64 ",%" PRIu64 ",%" PRId64 ",%" PRIu64 ",%" PRIu64,
                            group->live.bytes, group->live.blocks,
                            group_growth_per_cycle(analysis, group), group->lost.bytes,
                            group->lost.blocks);
-    add_place(row, group->origin);
-    add_text(row, group->class_name);
-    add_text(row, group->key.tag);
+    csv_add_place(row, group->origin);
+    csv_add_text(row, group->class_name);
+    csv_add_text(row, group->key.tag);
     g_string_append_printf(row, ",%d,%" PRIu32, group->key.resized, group->stacks);
     g_autofree char *id = group_id(group);
-    add_text(row, id);
+    csv_add_text(row, id);
     add_holders(row, analysis, group);
-    add_text(row, group->previews[0] ? snapshot_text(analysis->snapshot, group->previews[0]->text)
-                                     : NULL);
+    csv_add_text(row, group->previews[0]
+                          ? snapshot_text(analysis->snapshot, group->previews[0]->text)
+                          : NULL);
     for (guint i = 0; i < analysis->snapshots->len; i++)
         g_string_append_printf(row, ",%" PRIu64, group->history[i].bytes);
     if (analysis_is_estimated(analysis))
         g_string_append_printf(row, ",%" PRIu64, margin_of_error(group->live.variance));
     if (has_cut_stacks(analysis))
         g_string_append_printf(row, ",%d", group_stack_is_cut(analysis, group));
-    add_text(row, memory_name(group->key.memory));
-    add_text(row, group_kind(group));
+    csv_add_text(row, memory_name(group->key.memory));
+    csv_add_text(row, group_kind(group));
     g_string_append_printf(row, ",%" PRIu64 ",", group_whole(group)->live.bytes);
     if (group->folded_into) g_string_append_printf(row, "%u", group->folded_into->rank + 1);
     g_string_append_printf(row, ",%" PRId64 ",%" PRIu64,
                            group_growth_per_cycle(analysis, group_whole(group)),
                            group_whole(group)->lost.bytes);
-    add_text(row, group_maker(group));
+    csv_add_text(row, group_maker(group));
     g_string_append_printf(row, ",%d", group_is_apart(analysis, group));
     g_autofree char *heaps = group_heap_names(group);
-    if (analysis->snapshot->heaps.count) add_text(row, heaps);
+    if (analysis->snapshot->heaps.count) csv_add_text(row, heaps);
+    if (analysis->lists_holders) add_other_holders(row, analysis, group);
 }
 
 void write_csv(const struct analysis *analysis, const struct layout *layout, FILE *out) {
@@ -88,7 +102,8 @@ void write_csv(const struct analysis *analysis, const struct layout *layout, FIL
     fputs(",memory,kind,total_bytes,folded_into,total_bytes_per_cycle,total_lost_bytes,made_by,"
           "library_own",
           out);
-    fputs(analysis->snapshot->heaps.count ? ",heaps\r\n" : "\r\n", out);
+    if (analysis->snapshot->heaps.count) fputs(",heaps", out);
+    fputs(analysis->lists_holders ? ",other_holders\r\n" : "\r\n", out);
     analysis_print_warnings(analysis);
     wrappers_print_note(analysis->symbols);
     coverage_print(analysis->snapshot, analysis->filter.after, true);
@@ -107,6 +122,11 @@ static void print_sentences(const GPtrArray *sentences) {
     for (guint i = 0; i < sentences->len; i++) print_message("%s", (char *)sentences->pdata[i]);
 }
 
+void print_sentences_of(const struct view *view) {
+    print_sentences(view->warnings);
+    print_sentences(view->notes);
+}
+
 static bool have_same_columns(const struct table *a, const struct table *b) {
     bool same = !g_strcmp0(a->label_key, b->label_key);
     for (size_t i = 0; same && (a->columns[i].key || b->columns[i].key); i++)
@@ -122,9 +142,9 @@ static void write_rows(const struct table *table, guint count, FILE *out) {
         for (size_t column = 0; table->columns[column].key; column++)
             add_decimal(g_string_append_c(text, ','), row->values[column]);
         if (table->label_key)
-            add_text(text, row->label);
+            csv_add_text(text, row->label);
         else
-            add_place(text, row->source.origin);
+            csv_add_place(text, row->source.origin);
         fprintf(out, "%s\r\n", text->str);
     }
 }
@@ -132,8 +152,7 @@ static void write_rows(const struct table *table, guint count, FILE *out) {
 /* The first table, and any others that have its columns. */
 void write_view_csv(const struct view *view, const struct layout *layout, FILE *out) {
     const struct table *first = view->tables->pdata[0];
-    print_sentences(view->warnings);
-    print_sentences(view->notes);
+    print_sentences_of(view);
     fputs("table", out);
     for (const struct column *column = first->columns; column->key; column++)
         fprintf(out, ",%s", column->key);

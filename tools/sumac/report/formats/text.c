@@ -148,6 +148,25 @@ static void put_parts(struct screen *screen, const struct group *group) {
     end_line(screen);
 }
 
+static void put_other_holders(struct screen *screen, const struct analysis *analysis,
+                              const struct group *group) {
+    guint count = group_other_count(group);
+    for (guint i = 0; i < MIN(count, OTHERS_LISTED); i++) {
+        struct chain chain;
+        uint32_t pointers = group_other_chain(analysis, group, i, &chain);
+        g_autoptr(GString) text = g_string_new(NULL);
+        chain_add_text(text, &chain, LINKS_SHOWN);
+        screen->wraps = true;
+        put(screen, DIM, INDENT "also by ");
+        put(screen, PLAIN, "%s", text->str);
+        put(screen, DIM, " (%" PRIu32 " pointer%s)", pointers, pointers == 1 ? "" : "s");
+        end_line(screen);
+    }
+    if (count <= OTHERS_LISTED) return;
+    put(screen, DIM, INDENT "and by %u more", count - OTHERS_LISTED);
+    end_line(screen);
+}
+
 static void put_holders(struct screen *screen, const struct analysis *analysis,
                         const struct group *group) {
     struct chain chain;
@@ -157,7 +176,11 @@ static void put_holders(struct screen *screen, const struct analysis *analysis,
     screen->wraps = true;
     put(screen, DIM, INDENT "%s ", chain.root ? "held by" : "lost with");
     put(screen, PLAIN, "%s", text->str);
+    guint others = group_other_count(group);
+    if (others && !analysis->lists_holders)
+        put(screen, DIM, " (and %u other kind%s: --holders)", others, others == 1 ? "" : "s");
     end_line(screen);
+    if (analysis->lists_holders) put_other_holders(screen, analysis, group);
 }
 
 static void put_callers(struct screen *screen, const struct analysis *analysis,

@@ -2,17 +2,31 @@
 
 const PROBE_FLAGS = {gpu: ' --gpu', script: ' --lua'};
 
-function chainList({root, root_offset: offset, chain, left_out: leftOut}) {
+function linkName({field, class: name}) {
+  return field && name && !field.startsWith(name) ? `${field} in ${name}` : field ?? name ?? 'block';
+}
+
+function chainList({root, root_field: rootField, root_offset: offset, chain, left_out: leftOut}) {
   if (!root && !chain.length) return 'Nothing points to it.';
   const note = text => Boolean(text) && html('span', {class: 'quiet'}, ` ${text}`);
   const links = chain.map(link => html('li', {title: withLine(link.file, link.line)},
     link.blocks > 1 && `${number(link.blocks)} × `,
-    link.untracked ? `untracked ${link.class ?? 'block'}` : `${link.class ?? 'block'} from ${siteName(link)}`,
-    note(link.line ? link.function : link.function && place(link)), note(link.offset && `(pointer at +${link.offset})`)));
+    link.untracked ? `untracked ${linkName(link)}` : `${linkName(link)} from ${siteName(link)}`,
+    note(link.line ? link.function : link.function && place(link)), note(!link.field && link.offset && `(pointer at +${link.offset})`)));
   if (leftOut) links.splice(1, 0, html('li', {class: 'quiet'}, `${number(leftOut)} more`));
   return html('ol', {class: 'chain code'},
-    html('li', {}, html('strong', {}, root ?? 'nothing'), note(offset && `(pointer at +${offset})`)),
+    html('li', {}, html('strong', {}, root ?? 'nothing'), rootField ? ` → ${rootField}` : note(offset && `(pointer at +${offset})`)),
     links, html('li', {}, 'this'));
+}
+
+function othersList({others, other_kinds: kinds}) {
+  const item = other => html('details', {},
+    html('summary', {class: 'code'},
+      [other.root, other.chain.findLast(link => link.field)?.field ?? other.root_field].filter(Boolean).join(' → '),
+      html('span', {class: 'quiet'}, ` (${counted(other.pointers, 'pointer')})`)),
+    chainList(other));
+  return html('div', {}, others.map(item),
+    kinds > others.length && html('div', {class: 'quiet'}, `and ${number(kinds - others.length)} more`));
 }
 
 // Selecting the text first leaves it ready for Ctrl+C if the browser refuses.
@@ -51,6 +65,7 @@ function detailRow(group) {
     part(`${about(size(group.total_bytes), group.total_bytes_error)} in all`, group.parts.length && partsList(group)),
     part('Part of', group.folded_into && `Group ${group.folded_into}, which counts these bytes too`),
     part(group.holders?.root ? 'Held by' : 'Lost', group.holders && chainList(group.holders)),
+    part('Also held by', group.holders?.other_kinds && othersList(group.holders)),
     part('Lost part', group.verdict === 'partly lost' &&
       `${measured(size, group.total_lost_bytes, group.total_lost_bytes_error)} in ` +
       about(counted(group.total_lost_blocks, 'block'), group.total_lost_bytes_error)),

@@ -16,6 +16,7 @@ static void add_link(GString *out, const struct link *link) {
     json_token(out, NULL, "{");
     json_add_origin(out, link->origin);
     json_text(out, "class", link->class_name);
+    json_text(out, "field", link->field);
     json_unsigned(out, "blocks", link->blocks);
     json_bool(out, "untracked", link->untracked);
     if (link->offset == SNAPSHOT_NONE)
@@ -25,6 +26,17 @@ static void add_link(GString *out, const struct link *link) {
     g_string_append_c(out, '}');
 }
 
+static void add_chain(GString *out, const struct chain *chain) {
+    json_text(out, "root", chain->root);
+    json_text(out, "root_kind", chain->root_kind);
+    json_text(out, "root_field", chain->root_field);
+    json_unsigned(out, "root_offset", chain->root_offset);
+    json_unsigned(out, "left_out", chain->left_out);
+    json_token(out, "chain", "[");
+    for (size_t i = 0; i < chain->count; i++) add_link(out, &chain->links[i]);
+    g_string_append_c(out, ']');
+}
+
 static void add_holders(GString *out, const struct analysis *analysis, const struct group *group) {
     struct chain chain;
     if (!group_chain(analysis, group, &chain)) {
@@ -32,12 +44,15 @@ static void add_holders(GString *out, const struct analysis *analysis, const str
         return;
     }
     json_token(out, "holders", "{");
-    json_text(out, "root", chain.root);
-    json_text(out, "root_kind", chain.root_kind);
-    json_unsigned(out, "root_offset", chain.root_offset);
-    json_unsigned(out, "left_out", chain.left_out);
-    json_token(out, "chain", "[");
-    for (size_t i = 0; i < chain.count; i++) add_link(out, &chain.links[i]);
+    add_chain(out, &chain);
+    json_unsigned(out, "other_kinds", group_other_count(group));
+    json_token(out, "others", "[");
+    for (guint i = 0; i < MIN(group_other_count(group), OTHERS_LISTED); i++) {
+        json_token(out, NULL, "{");
+        json_unsigned(out, "pointers", group_other_chain(analysis, group, i, &chain));
+        add_chain(out, &chain);
+        g_string_append_c(out, '}');
+    }
     g_string_append(out, "]}");
 }
 
