@@ -22,6 +22,10 @@ if command_found
 endif
 alias_target('bench-programs', bench_programs, libsumac)
 
+# For bench/owners. Unlike the rest, it links Sumac.
+executable('shapes', 'programs/shapes.cpp', dependencies: sumac_dep, build_by_default: false,
+  override_options: ['optimization=1', 'debug=true'])
+
 if get_option('engine')
   subdir('engine')
 endif

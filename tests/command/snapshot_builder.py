@@ -8,14 +8,17 @@ from support import run
 NONE = 0xFFFFFFFF
 (END, STRINGS, PROCESS, MODULES, FRAMES, STACK_FRAMES, STACKS, SITES, BLOCKS, FLAGS, TAGS,
  FIRST_WORDS, VERDICTS, ROOTS, PREVIEWS, SPANS, NOTES, PROFILE, ACCOUNTS, POINTS, CHANGES,
- RESIDENT, MAPPINGS, HEAPS) = range(1, 25)
+ RESIDENT, MAPPINGS, HEAPS, NODES, REGIONS, EDGES) = range(1, 28)
 HELD, LOST = 1, 2
+GLOBAL, TLS, STACK, REGISTER, MAPPING, KEPT = range(6)
+HAS_GRAPH, FROM_OUTSIDE, INCOMPLETE = 256, 512, 1024
+BY_DISTANCE = NONE - 1
 LAYOUTS = {
-    PROCESS: "7Q12I", MODULES: "QII32sII", FRAMES: "QI4x", STACK_FRAMES: "I", STACKS: "QII",
+    PROCESS: "7Q14I", MODULES: "QII32sII", FRAMES: "QI4x", STACK_FRAMES: "I", STACKS: "QII",
     SITES: "III4x", BLOCKS: "4Q3I3BxI4x", FLAGS: "QI4x", TAGS: "3QI4x", FIRST_WORDS: "QI4x",
     VERDICTS: "4I", ROOTS: "QI4x3I4x", PREVIEWS: "3I", SPANS: "5QII", NOTES: "3I",
     PROFILE: "13QI4x", ACCOUNTS: "2I17Q", POINTS: "8Q", CHANGES: "q4I", RESIDENT: "3Q2I",
-    HEAPS: "4QI4x",
+    HEAPS: "4QI4x", NODES: "2Q3IH2B", REGIONS: "QI4x3I4xQI4x", EDGES: "3I",
 }
 
 
@@ -46,6 +49,8 @@ class Builder:
         self.strings = bytearray(1)
         self.frames = {}
         self.second, self.started, self.flag, self.allocations = second, started, flag, allocations
+        self.traits, self.was_tracked, self.is_approximate = 0, True, False
+        self.pointers = {}  # by the kind and index of a holder: (offset, target, within)
         self.texts = {"program": "/opt/game/game", **texts}
 
     def add(self, kind, *fields):
@@ -90,13 +95,44 @@ class Builder:
             self.add(PREVIEWS, index, self.text(preview), 0)
         return index
 
+    def node(self, size, *targets, block=NONE, heap=0, tag=0, traits=0):
+        """Nodes are 1 GB apart. The first words of this one point to `targets`."""
+        self.traits |= HAS_GRAPH
+        address = (len(self.records[NODES]) + 1) << 30
+        if block != NONE:
+            self.records[BLOCKS][block][0] = address
+        node = self.add(NODES, address, size, 0, block, NONE, heap, tag, traits)
+        for word, target in enumerate(targets):
+            self.point(node, target, 8 * word)
+        return node
+
+    def point(self, node, target, offset=0, within=0):
+        self.pointers.setdefault((NODES, node), []).append((offset, target, within))
+
+    def region(self, kind, targets, name="", thread=0, module=NONE, start=0, within=0):
+        """`targets` gives the node that the word at each offset points to."""
+        self.traits |= HAS_GRAPH
+        region = self.add(REGIONS, start, module, kind, thread, self.text(name), 0, 0)
+        self.pointers[REGIONS, region] = [(*item, within) for item in targets.items()]
+
+    def lay_out_edges(self):
+        edges = self.records[EDGES] = []
+        for kind, field in ((NODES, 2), (REGIONS, 6)):
+            for index, holder in enumerate(self.records[kind]):
+                holder[field] = len(edges)
+                edges += [(target, offset, within) for offset, target, within
+                          in sorted(self.pointers.get((kind, index), []))]
+
     def body(self, padding=0):
         """Everything but the end mark. Padding lengthens each record, as a later release may."""
-        scanned = any(verdict[0] for verdict in self.records[VERDICTS])
+        self.lay_out_edges()
+        scanned = self.traits & HAS_GRAPH or any(verdict[0] for verdict in self.records[VERDICTS])
+        scan = 1 + self.is_approximate if scanned else 0
         last = self.allocations or max((block[2] for block in self.records[BLOCKS]), default=0)
         names = ("scan_note", "program", "release", "skip", "suppressions", "command_line")
         process = [self.started, self.started + self.second * 10**9, 0, last, self.flag, 0, 0, 42,
-                   8, 62, 0, int(scanned), *(self.text(self.texts.get(n)) for n in names), 0]
+                   8, 62, self.traits, scan, *(self.text(self.texts.get(n)) for n in names), 0,
+                   *[int(not self.was_tracked)] * 2]
         records = {**self.records, PROCESS: [process]}
         if not scanned:
             del records[VERDICTS]

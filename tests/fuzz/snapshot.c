@@ -5,7 +5,7 @@
 #include "reader/flag_range.h"
 #include "reader/wrappers.h"
 #include "report/dump.h"
-#include "report/formats.h"
+#include "report/owners.h"
 
 /* Fixes the checksum, so that a mutated input reaches the checks after it. */
 static GBytes *with_checksum(const uint8_t *data, size_t size) {
@@ -15,6 +15,29 @@ static GBytes *with_checksum(const uint8_t *data, size_t size) {
         memcpy(copy + size - sizeof sum, &sum, sizeof sum);
     }
     return g_bytes_new_take(copy, size);
+}
+
+/* Every block of the game's must be in the tree once. */
+static void show_owners(const struct analysis *analysis, struct layout layout, FILE *out) {
+    g_autoptr(OwnersView) view = owners_view_new(analysis, &layout, NULL);
+    if (!view) return;
+    const struct snapshot *snapshot = analysis->snapshot;
+    uint64_t bytes = 0;
+    EACH(node, snapshot->nodes) bytes += node->traits & SNAPSHOT_NODE_INTERNAL ? 0 : node->size;
+    FUZZ_REQUIRE(analysis->filter.heaps ||
+                 bytes == owner_bytes(view->owners, view->owners->entries->pdata[0]));
+    write_owners_text(view, &layout, out);
+    write_owners_csv(view, &layout, out);
+    layout.focus = (char[]){"B"};
+    layout.depth = 2;
+    g_autoptr(OwnersView) focused = owners_view_new(analysis, &layout, NULL);
+    if (focused) write_owners_json(focused, &layout, out);
+}
+
+static uint64_t some_address(const struct snapshot *snapshot) {
+    return snapshot->nodes.count
+               ? snapshot->nodes.at[snapshot->process->pid % snapshot->nodes.count].address
+               : 0;
 }
 
 static void show(struct analysis *analysis, bool by_line) {
@@ -46,8 +69,13 @@ static void show(struct analysis *analysis, bool by_line) {
     write_pprof(analysis, &layout, null_stream);
     analysis_clear(analysis);
 
-    View *views[] = {view_churn(analysis, by_line, NULL), view_peak(analysis, by_line, NULL),
-                     view_timeline(analysis, by_line, NULL), view_resident(analysis, by_line, NULL),
+    show_owners(analysis, layout, null_stream);
+    View *views[] = {view_classes(analysis, by_line, NULL),
+                     view_owners_at(analysis, some_address(analysis->snapshot), NULL),
+                     view_churn(analysis, by_line, NULL),
+                     view_peak(analysis, by_line, NULL),
+                     view_timeline(analysis, by_line, NULL),
+                     view_resident(analysis, by_line, NULL),
                      view_comparison(analysis)};
     for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {
         if (!views[i]) continue;
@@ -57,13 +85,23 @@ static void show(struct analysis *analysis, bool by_line) {
     }
 }
 
-/* The earlier snapshots are the first parts of the same blocks, so that there is growth. */
+static struct snapshot_node *halve_sizes(const struct snapshot *snapshot) {
+    struct snapshot_node *nodes =
+        g_memdup2(snapshot->nodes.at, snapshot->nodes.count * sizeof *nodes);
+    for (size_t i = 0; i < snapshot->nodes.count; i++) nodes[i].size /= 2;
+    return nodes;
+}
+
+/* The earlier snapshots have the first parts of the same blocks, and the oldest has smaller nodes,
+ * so that there is growth. */
 static void report(const struct snapshot *snapshot) {
     g_autoptr(Symbols) symbols = symbols_new(NULL);
     g_autoptr(Suppressions) suppressions = suppressions_new();
     struct snapshot first = *snapshot, second = *snapshot;
     first.blocks.count /= 3;
     second.blocks.count /= 2;
+    g_autofree struct snapshot_node *resized = halve_sizes(snapshot);
+    first.nodes.at = resized;
     g_autoptr(Sites) oldest = sites_new(&first, symbols);
     g_autoptr(Sites) older = sites_new(&second, symbols);
     g_autoptr(Sites) sites = sites_new(snapshot, symbols);

@@ -35,11 +35,25 @@ static bool passes_gate(const struct view *view, double limit) {
     return !doubtful;
 }
 
+static bool were_tracked(const GPtrArray *snapshots, GError **error) {
+    for (guint i = 0; i < snapshots->len; i++) {
+        const struct snapshot *snapshot = snapshots->pdata[i];
+        if (!snapshot_was_tracked(snapshot->process))
+            return fail_with(error,
+                             "%s is of a game that was never tracked, so it has no sites to "
+                             "compare. 'sumac report --view owners OLD NEW' shows what grew",
+                             snapshot->path);
+    }
+    return true;
+}
+
 int compare_command(int argc, char **argv) {
     const struct report_options *options = compare_options_parse(argc, argv);
     g_autoptr(GError) error = NULL;
     g_auto(ReportInput) input = {0};
-    if (!report_input_open(&input, options, false, &error)) return print_error(error);
+    if (!report_input_open(&input, options, false, &error) ||
+        !were_tracked(input.snapshots, &error))
+        return print_error(error);
     g_autoptr(View) view = view_comparison(&input.analysis);
     g_autoptr(Output) output = output_open(options->output, &error);
     if (!output) return print_error(error);

@@ -64,18 +64,45 @@ static void write_report(const struct report_options *options, struct analysis *
     name_missing_dwo(analysis->sites);
 }
 
+static bool report_owners(const struct report_options *options, const struct analysis *analysis,
+                          GError **error) {
+    g_autoptr(OwnersView) view = owners_view_new(analysis, &options->layout, error);
+    g_autoptr(Output) output = view ? output_open(options->output, error) : NULL;
+    if (!output) return false;
+    options->format->write_owners(view, &options->layout, output_stream(output));
+    name_missing_dwo(analysis->sites);
+    return output_commit(output, error);
+}
+
+/* Fails if the snapshots lack the view. `view` stays NULL if the format needs none. */
+static bool make_view(const struct report_options *options, const struct analysis *analysis,
+                      struct view **view, GError **error) {
+    bool is_of_graph = options->shows_owners || options->make_view == view_classes;
+    if (is_of_graph && !options->format->write_view)
+        return analysis_has_graphs(analysis, options->layout.view, error);
+    if (options->has_address)
+        *view = view_owners_at(analysis, options->address, error);
+    else if (options->make_view)
+        *view = options->make_view(analysis, options->layout.whole_run, error);
+    return *view || !(options->has_address || options->make_view);
+}
+
 static bool report(const struct report_options *options, GError **error) {
     g_auto(ReportInput) input = {0};
     if (!report_input_open(&input, options, true, error) ||
         !apply_contents_options(options, input.snapshots->pdata[input.snapshots->len - 1], error))
         return false;
     struct analysis *analysis = &input.analysis;
+    if (!snapshot_was_tracked(analysis->snapshot->process) &&
+        !report_options_suit_untracked(analysis->snapshot->path, error))
+        return false;
     g_autofree char *scope = choose_scope(options, analysis, error);
     if (!(analysis->scope = scope)) return false;
-    g_autoptr(View) view =
-        options->make_view ? options->make_view(analysis, options->layout.whole_run, error) : NULL;
+    if (options->shows_owners && !options->has_address && options->format->write_owners)
+        return report_owners(options, analysis, error);
+    g_autoptr(View) view = NULL;
     g_autoptr(Output) output =
-        view || !options->make_view ? output_open(options->output, error) : NULL;
+        make_view(options, analysis, &view, error) ? output_open(options->output, error) : NULL;
     if (!output) return false;
     if (view && options->format->write_view) {
         options->format->write_view(view, &options->layout, output_stream(output));

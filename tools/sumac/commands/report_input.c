@@ -2,6 +2,7 @@
 
 #include "common/messages.h"
 #include "common/progress.h"
+#include "outside/core.h"
 #include "reader/snapshot/heaps.h"
 #include "reader/wrappers.h"
 
@@ -36,8 +37,16 @@ static bool check_is_new(const GPtrArray *earlier, const struct snapshot *snapsh
     return true;
 }
 
+/* A core has all the game's data, so it gives previews only if they are asked for. */
+static struct snapshot *open_snapshot(const char *path, bool needs_contents, GError **error) {
+    if (!needs_contents || !path_is_core(path)) return snapshot_open(path, error);
+    return snapshot_ask_core(path, (struct question){.flags = CONTROL_SCAN | CONTROL_CONTENTS},
+                             &(struct control_reply){0}, error);
+}
+
 /* Snapshots of one run are sorted by age, since a shell lists 10.snap before 2.snap. */
-static GPtrArray *open_snapshots(char **paths, bool sorts, GError **error) {
+static GPtrArray *open_snapshots(const struct report_options *options, bool sorts, GError **error) {
+    char **paths = options->snapshots;
     g_autoptr(GPtrArray) snapshots = g_ptr_array_new_with_free_func((GDestroyNotify)snapshot_free);
     guint count = g_strv_length(paths);
     if (count > MAX_SNAPSHOTS) {
@@ -46,7 +55,7 @@ static GPtrArray *open_snapshots(char **paths, bool sorts, GError **error) {
     }
     for (guint i = 0; i < count; i++) {
         progress_show("reading snapshots", i, count);
-        struct snapshot *snapshot = snapshot_open(paths[i], error);
+        struct snapshot *snapshot = open_snapshot(paths[i], options->needs_contents, error);
         if (!snapshot) return NULL;
         g_ptr_array_add(snapshots, snapshot);
         if (sorts && !check_is_new(snapshots, snapshot, error)) return NULL;
@@ -56,8 +65,11 @@ static GPtrArray *open_snapshots(char **paths, bool sorts, GError **error) {
     return g_steal_pointer(&snapshots);
 }
 
-/* Refuses to overwrite a snapshot, which `sumac report -o *.snap` would do by mistake. */
+/* Refuses to overwrite a snapshot or a core, which `sumac report -o *.snap` would do by mistake. */
 static bool check_output(const char *path, GError **error) {
+    if (path_is_core(path))
+        return fail_with(
+            error, "%s is a core file, and is not replaced; give --output another name", path);
     FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
     if (!file) return true;
     char magic[sizeof SNAPSHOT_MAGIC] = "";
@@ -109,7 +121,7 @@ static bool check_heaps(const GPtrArray *snapshots, char **names, GError **error
 
 bool report_input_open(struct report_input *input, const struct report_options *options, bool sorts,
                        GError **error) {
-    GPtrArray *snapshots = input->snapshots = open_snapshots(options->snapshots, sorts, error);
+    GPtrArray *snapshots = input->snapshots = open_snapshots(options, sorts, error);
     if (!snapshots) return false;
     struct analysis *analysis = &input->analysis;
     *analysis =

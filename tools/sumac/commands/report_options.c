@@ -8,19 +8,26 @@
 #include <unistd.h>
 
 static const struct format formats[] = {
-    {"text", "", write_text, write_view_text},     {"html", ".html .htm", write_html, NULL},
-    {"csv", ".csv", write_csv, write_view_csv},    {"json", ".json", write_json, write_view_json},
-    {"pprof", ".pprof .pb.gz", write_pprof, NULL}, {"dump", ".tsv", NULL, NULL},
+    {"text", "", write_text, write_view_text, write_owners_text},
+    {"html", ".html .htm", write_html, NULL, NULL},
+    {"csv", ".csv", write_csv, write_view_csv, NULL},
+    {"json", ".json", write_json, write_view_json, write_owners_json},
+    {"pprof", ".pprof .pb.gz", write_pprof, NULL, NULL},
+    {"dump", ".tsv", NULL, NULL, NULL},
 };
 
 static const struct {
     const char *name;
     view_maker *make;
 } views[] = {{"leaks", NULL},
+             {"owners", NULL},
+             {"classes", view_classes},
              {"churn", view_churn},
              {"peak", view_peak},
              {"timeline", view_timeline},
              {"resident", view_resident}};
+
+#define VIEW_NAMES "leaks, owners, classes, churn, peak, timeline or resident"
 
 static struct report_options options = {.output = "-",
                                         .fail_over = INFINITY,
@@ -29,7 +36,7 @@ static struct report_options options = {.output = "-",
 
 /* Arguments as the user typed them, before they are converted. */
 static struct {
-    char *format, *view, *fail_over, *top, *min_size, *max_size;
+    char *format, *view, *fail_over, *top, *min_size, *max_size, *depth, *at;
     char **modules, **files, **functions;
 } raw;
 
@@ -60,9 +67,12 @@ static struct {
         SWITCH("debuginfod", options.search.debuginfod, "Fetch debug files from DEBUGINFOD_URLS")
 
 static const GOptionEntry report_entries[] = {
-    TEXT("view", 0, raw.view, "VIEW", "leaks, churn, peak, timeline or resident"),
+    TEXT("view", 0, raw.view, "VIEW", VIEW_NAMES),
     TEXT("format", 'f', raw.format, "FORMAT", "text, html, csv, json, pprof or dump"),
     COMMON_ENTRIES,
+    TEXT("focus", 0, options.layout.focus, "NAME", "Only the owners with this in their names"),
+    TEXT("depth", 0, raw.depth, "N", "Show this many levels of the owners"),
+    TEXT("at", 0, raw.at, "ADDRESS", "Show the owners of the block at this address"),
     SWITCH("by-line", options.by_line, "Merge all the groups that come from one line"),
     SWITCH("by-stack", options.by_stack, "Keep a group for each call stack"),
     SWITCH("all", options.layout.whole_run, "Include flagged blocks, and churn before the flag"),
@@ -92,9 +102,10 @@ static void choose_view(const char *name) {
         if (g_ascii_strcasecmp(name, views[i].name) != 0) continue;
         options.layout.view = views[i].name;
         options.make_view = views[i].make;
+        options.shows_owners = !strcmp(views[i].name, "owners");
         return;
     }
-    exit(usage_error("there is no view '%s'; use leaks, churn, peak, timeline or resident", name));
+    exit(usage_error("there is no view '%s'; use " VIEW_NAMES, name));
 }
 
 static bool implies(const char *output, const struct format *format) {
@@ -120,6 +131,21 @@ static int read_top(const char *text) {
     exit(usage_error("--top takes a number from 1, or 'all', and not '%s'", text));
 }
 
+static int read_depth(const char *text) {
+    guint64 depth = 0;
+    if (g_ascii_string_to_unsigned(text, 10, 1, INT_MAX, &depth, NULL)) return (int)depth;
+    exit(usage_error("--depth takes a number from 1, and not '%s'", text));
+}
+
+static uint64_t read_address(const char *text) {
+    guint64 address = 0;
+    bool is_hex = !g_ascii_strncasecmp(text, "0x", 2);
+    if (g_ascii_string_to_unsigned(text + 2 * is_hex, is_hex ? 16 : 10, 0, G_MAXUINT64, &address,
+                                   NULL))
+        return address;
+    exit(usage_error("--at takes an address such as 0x7f3a40, and not '%s'", text));
+}
+
 static GPtrArray *read_patterns(enum pattern_kind kind, char **texts) {
     if (!texts) return NULL;
     GPtrArray *patterns = g_ptr_array_new();
@@ -138,6 +164,23 @@ static void read_filter(struct filter *filter) {
     filter->functions = read_patterns(PATTERN_FUNCTION, raw.functions);
 }
 
+static const char *find_conflict_of_graph(void) {
+    bool is_page = options.format->write == write_html;
+    if (!is_page && !options.format->write_view)
+        return "the views owners and classes are written as text, html, csv or json";
+    if (options.from || options.to || raw.modules || raw.files || raw.functions ||
+        options.suppressions)
+        return "the views owners and classes count untracked blocks too, which have no site or "
+               "age; of the filters they take --tag, --heap, --min-size and --max-size";
+    if (options.shows_owners && !options.has_address && options.format->write == write_csv)
+        return "the owners are not written as csv";
+    if (options.has_address && (is_page || options.snapshots[1]))
+        return "--at takes one snapshot, and is written as text, csv or json";
+    if (options.has_address && (raw.depth || options.layout.focus))
+        return "--at shows one chain, and takes no --depth or --focus";
+    return NULL;
+}
+
 /* Returns a message if the options contradict each other, or NULL. */
 static const char *find_conflict(void) {
     if (!options.snapshots[0]) return "name a snapshot; 'sumac snapshot FILE' takes one";
@@ -150,11 +193,14 @@ static const char *find_conflict(void) {
     if (options.by_line && options.by_stack) return "give --by-line or --by-stack, not both";
     if (options.auto_skip && options.no_auto_skip)
         return "give --auto-skip or --no-auto-skip, not both";
+    if (!options.shows_owners && (raw.at || raw.depth || options.layout.focus))
+        return "only the view owners takes --at, --depth and --focus";
+    if (options.shows_owners || options.make_view == view_classes) return find_conflict_of_graph();
     if (options.make_view && !options.format->write) return "a dump is of the view leaks";
     if (options.make_view && (raw.min_size || raw.max_size))
-        return "only the view leaks has the sizes of blocks";
+        return "only the views leaks, owners and classes have the sizes of blocks";
     if (options.make_view && options.filter.heaps)
-        return "only the view leaks knows the heaps of blocks";
+        return "only the views leaks, owners and classes know the heaps of blocks";
     if (options.make_view && options.make_view != view_timeline && (options.from || options.to))
         return "only the views leaks and timeline take --from and --to";
     if (options.make_view == view_resident &&
@@ -169,7 +215,10 @@ static const char *find_conflict(void) {
 static const struct report_options *convert(char **snapshots) {
     options.snapshots = snapshots;
     options.format = choose_format(raw.format, options.output);
-    choose_view(raw.view ? raw.view : views[0].name);
+    choose_view(raw.view ?: raw.at || raw.depth || options.layout.focus ? "owners" : "leaks");
+    if (raw.depth) options.layout.depth = read_depth(raw.depth);
+    options.has_address = raw.at != NULL;
+    if (raw.at) options.address = read_address(raw.at);
     if (raw.top) options.layout.top = read_top(raw.top);
     if (raw.fail_over) options.fail_over = (double)read_size("--fail-over", raw.fail_over);
     read_filter(&options.filter);
@@ -184,9 +233,24 @@ const struct report_options *report_options_parse(int argc, char **argv) {
                     "Give one snapshot for the blocks made since its flag, or one from after each "
                     "of several\nlevel cycles to see what grows every time. The other views show "
                     "what allocates in\neach frame, what made the peak, when memory jumped, and "
-                    "where RSS has gone.",
+                    "where RSS has gone.\nThe views owners and classes show what keeps memory "
+                    "alive, in any snapshot or core\nfile. They need no tracking.",
                     report_entries);
     return convert(argv + 1);
+}
+
+bool report_options_suit_untracked(const char *path, GError **error) {
+    if (options.make_view || options.shows_owners) return true;
+    if (!raw.view && options.format->write && options.format->write != write_pprof) {
+        choose_view("owners");
+        const char *conflict = find_conflict();
+        return !conflict ||
+               fail_with(error, "%s is of a game that was never tracked, and %s", path, conflict);
+    }
+    return fail_with(error,
+                     "%s is of a game that was never tracked, so it has no sites to list. Use "
+                     "--view owners, or start tracking with 'sumac flag' or 'sumac run --track'",
+                     path);
 }
 
 const struct report_options *compare_options_parse(int argc, char **argv) {

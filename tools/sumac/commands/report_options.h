@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/dump.h"
-#include "report/formats.h"
+#include "report/owners.h"
 
 struct format {
     const char *name;
@@ -11,13 +11,18 @@ struct format {
     void (*write)(const struct analysis *analysis, const struct layout *layout, FILE *out);
     /* For the views other than leaks; NULL if `write` serves them too. */
     void (*write_view)(const struct view *view, const struct layout *layout, FILE *out);
+    /* For the tree of owners; NULL where `write_view` is. */
+    void (*write_owners)(const struct owners_view *view, const struct layout *layout, FILE *out);
 };
 
 /* The options are static, and are never freed. */
 struct report_options {
     char **snapshots; /* NULL-terminated paths */
     const struct format *format;
-    view_maker *make_view; /* NULL for the leaks */
+    view_maker *make_view; /* NULL for the leaks and the owners */
+    bool shows_owners;
+    bool has_address; /* then the owners are those of the block at `address` */
+    uint64_t address;
     char *output;
     double fail_over; /* of a comparison; infinite if not given */
     struct layout layout;
@@ -33,3 +38,7 @@ struct report_options {
 /* These print a message and exit if the arguments are invalid. */
 const struct report_options *report_options_parse(int argc, char **argv);
 const struct report_options *compare_options_parse(int argc, char **argv);
+
+/* A game that was never tracked has no leaks to list. So if no view was named, this changes the
+ * view to the owners. Fails if the options need tracking. */
+bool report_options_suit_untracked(const char *path, GError **error);

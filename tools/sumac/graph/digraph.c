@@ -126,7 +126,7 @@ static void put_in_preorder(const struct search *search, const uint32_t *dominat
 struct dominators digraph_dominators(const struct digraph *graph, uint32_t top) {
     uint32_t count = graph->vertices;
     g_autofree uint32_t *vertex = g_new(uint32_t, count), *ancestor = g_new(uint32_t, count);
-    g_autofree uint32_t *semi = g_new(uint32_t, count), *best = g_new(uint32_t, count);
+    g_autofree uint32_t *semi = g_new0(uint32_t, count), *best = g_new0(uint32_t, count);
     struct search search = {0,    g_new(uint32_t, count), vertex, ancestor, semi,
                             best, g_new(uint32_t, count)};
     number_depth_first(&search, graph, top);
@@ -170,5 +170,37 @@ uint32_t *digraph_nearest_sources(const struct digraph *graph, uint32_t first_so
             if (add_source(&sources[(size_t)to * most], most, source)) queue[queued++] = to;
         }
     }
+    return sources;
+}
+
+/* Dijkstra's algorithm, with a ring of buckets as its queue: one for each cost that can be due. */
+uint32_t *digraph_cheapest_sources(const struct digraph *graph, uint32_t first_source,
+                                   uint32_t count, const uint8_t *costs) {
+    struct offer {
+        uint32_t vertex, source;
+    };
+    uint32_t *sources = g_new(uint32_t, graph->vertices);
+    memset(sources, 0xff, graph->vertices * sizeof *sources);
+    GArray *ring[MOST_COST + 1];
+    for (size_t i = 0; i <= MOST_COST; i++)
+        ring[i] = g_array_new(false, false, sizeof(struct offer));
+    for (uint32_t source = first_source; source < first_source + count; source++)
+        g_array_append_vals(ring[0], &(struct offer){source, source}, 1);
+    for (size_t cost = 0, waiting = count; waiting; cost++) {
+        GArray *due = ring[cost % G_N_ELEMENTS(ring)];
+        for (guint i = 0; i < due->len; i++, waiting--) {
+            struct offer offer = g_array_index(due, struct offer, i);
+            if (sources[offer.vertex] != NO_VERTEX) continue;
+            sources[offer.vertex] = offer.source;
+            EACH_ARC(arc, graph, offer.vertex) {
+                if (sources[graph->targets[arc]] != NO_VERTEX) continue;
+                g_array_append_vals(ring[(cost + costs[arc]) % G_N_ELEMENTS(ring)],
+                                    &(struct offer){graph->targets[arc], offer.source}, 1);
+                waiting++;
+            }
+        }
+        if (due->len) g_array_set_size(due, 0);
+    }
+    for (size_t i = 0; i <= MOST_COST; i++) g_array_unref(ring[i]);
     return sources;
 }

@@ -42,3 +42,9 @@ void dominators_clear(struct dominators *tree);
  * it, nearest first. Unused places hold NO_VERTEX. The caller frees the array. */
 uint32_t *digraph_nearest_sources(const struct digraph *graph, uint32_t first_source,
                                   uint32_t count, uint8_t most);
+
+/* For each vertex, the one of those sources from which the path to it costs least, or NO_VERTEX.
+ * `costs` is by arc, from 1 to MOST_COST. The caller frees the array. */
+enum { MOST_COST = 15 };
+uint32_t *digraph_cheapest_sources(const struct digraph *graph, uint32_t first_source,
+                                   uint32_t count, const uint8_t *costs);

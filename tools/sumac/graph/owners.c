@@ -135,13 +135,22 @@ static struct owner_entry *enter(struct merger *merger, struct owner_entry key, 
     return g_hash_table_lookup(merger->by_key, &key) ?: add_entry(merger, &key);
 }
 
+/* The other roots come and go with stale words. So with several snapshots, only the most direct
+ * root tells entries apart, and an entry names the others of its largest set. */
 static struct owner_entry *enter_sharers(struct merger *merger, uint32_t node,
                                          const struct sharers *sharers) {
     struct owner_entry *shared =
         enter(merger, key_of(entry_at(merger, 0), OWNER_SHARED, NULL), node);
-    struct owner_entry key = key_of(shared, OWNER_SHARERS, sharers->all);
+    struct owner_entry key = key_of(shared, OWNER_SHARERS, sharers->names[0]);
+    key.variant = merger->owners->snapshots > 1 ? 0 : sharers->index;
     key.sharers = *sharers;
-    return enter(merger, key, node);
+    struct owner_entry *entry = enter(merger, key, node);
+    if (merger->is_newest && entry->role == OWNER_SHARERS &&
+        entry->sharers.index != sharers->index) {
+        if (sharers->bytes > entry->sharers.bytes) entry->sharers = *sharers;
+        entry->sharers.has_more = true;
+    }
+    return entry;
 }
 
 static struct owner_entry *enter_node(struct merger *merger, uint32_t node) {

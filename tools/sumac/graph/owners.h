@@ -31,8 +31,9 @@ struct owner_entry {
     /* These tell an entry from the others. */
     struct owner_entry *parent;
     enum owner_role role;
-    const char *name; /* of a root, field or type, or all the sharers' names; or NULL */
-    uint64_t variant; /* a root's start, the size of untyped blocks, or a field's `has_others` */
+    const char *name; /* of a root, field or type, or the most direct of the sharers; or NULL */
+    uint64_t
+        variant; /* such as a root's start, the size of untyped blocks, or a field's `has_others` */
 
     uint32_t index, depth;
     uint32_t offset; /* of the pointer to its first block, or SNAPSHOT_NONE */

@@ -5,66 +5,6 @@
 
 #include <stdlib.h>
 
-static guint sharers_hash(const void *key) {
-    const struct sharers *sharers = key;
-    guint hash = sharers->has_more;
-    for (size_t i = 0; i < MOST_SHARERS; i++) hash = 31 * hash + g_direct_hash(sharers->names[i]);
-    return hash;
-}
-
-static gboolean sharers_equal(const void *left, const void *right) {
-    const struct sharers *a = left, *b = right;
-    return a->has_more == b->has_more && !memcmp(a->names, b->names, sizeof a->names);
-}
-
-static int alphabetically(const void *left, const void *right) {
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
-/* `sources` are the nearest MOST_SHARERS + 1. */
-static struct sharers name_sharers(const struct holding *holding, const uint32_t *sources) {
-    struct sharers sharers = {.has_more = sources[MOST_SHARERS] != NO_VERTEX};
-    size_t count = 0;
-    for (; count < MOST_SHARERS && sources[count] != NO_VERTEX; count++)
-        sharers.names[count] = holding_root(holding, sources[count])->name;
-    qsort(sharers.names, count, sizeof *sharers.names, alphabetically);
-    return sharers;
-}
-
-static char *list_sharers(const struct sharers *sharers) {
-    GString *names = g_string_new(NULL);
-    for (size_t i = 0; i < MOST_SHARERS && sharers->names[i]; i++) {
-        bool is_last = !sharers->has_more && (i + 1 == MOST_SHARERS || !sharers->names[i + 1]);
-        if (i) g_string_append(names, is_last ? " and " : ", ");
-        g_string_append(names, sharers->names[i]);
-    }
-    if (sharers->has_more) g_string_append(names, " and others");
-    return g_string_free(names, false);
-}
-
-static void find_sharers(struct retention *retention) {
-    const struct holding *holding = &retention->holding;
-    g_autoptr(GHashTable) known = g_hash_table_new(sharers_hash, sharers_equal);
-    g_autofree uint32_t *sources = NULL;
-    retention->sharing = g_new(uint32_t, holding->top);
-    retention->sharer_sets = g_ptr_array_new_with_free_func(g_free);
-    for (uint32_t node = 0; node < holding->top; node++) {
-        if (retention->tree.parent[node] != holding->top) continue;
-        if (!sources)
-            sources = digraph_nearest_sources(&holding->graph, holding->first_root,
-                                              holding->roots->len, MOST_SHARERS + 1);
-        struct sharers sharers = name_sharers(holding, sources + (size_t)node * (MOST_SHARERS + 1));
-        void *index;
-        if (!g_hash_table_lookup_extended(known, &sharers, NULL, &index)) {
-            sharers.all = symbols_intern(retention->sites->symbols, list_sharers(&sharers));
-            struct sharers *copy = g_memdup2(&sharers, sizeof sharers);
-            g_hash_table_insert(known, copy, index = GUINT_TO_POINTER(retention->sharer_sets->len));
-            g_ptr_array_add(retention->sharer_sets, copy);
-        }
-        retention->sharing[node] = GPOINTER_TO_UINT(index);
-    }
-}
-
 /* An arc to a vertex comes from its owner, from inside the vertex's own subtree, or from inside a
  * sibling's. In the last case the way to the sibling leads to the vertex too. Some way to each
  * vertex is met before the vertex itself, because siblings are in depth-first order. */
@@ -114,7 +54,7 @@ static bool is_listed(char **names, const char *name) {
 
 static void apply_filter(struct retention *retention, const struct filter *filter) {
     const struct snapshot *snapshot = retention->sites->snapshot;
-    retention->counts = g_new(bool, snapshot->nodes.count);
+    retention->counts = g_new0(bool, snapshot->nodes.count);
     EACH(node, snapshot->nodes) {
         const char *tag =
             node->tag ? snapshot_text(snapshot, snapshot->tags.at[node->tag - 1].name) : NULL;
@@ -151,13 +91,14 @@ struct retention *retention_new(const struct sites *sites, const struct filter *
     progress_show("finding owners", 1, 3);
     retention->tree = digraph_dominators(&retention->holding.graph, retention->holding.top);
     progress_show("finding owners", 2, 3);
-    find_sharers(retention);
     find_ways(retention);
-    digraph_clear(&retention->holding.graph);
-    g_clear_pointer(&retention->holding.edges, g_free);
     drop_fields(retention);
     apply_filter(retention, filter);
     add_up(retention);
+    retention->sharing =
+        sharing_find(sites->snapshot, &retention->holding, &retention->tree, retention->bytes);
+    digraph_clear(&retention->holding.graph);
+    g_clear_pointer(&retention->holding.edges, g_free);
     return retention;
 }
 
@@ -170,8 +111,7 @@ void retention_free(struct retention *retention) {
     g_free(retention->counts);
     g_free(retention->edges);
     g_free(retention->has_other_way);
-    g_free(retention->sharing);
-    g_ptr_array_unref(retention->sharer_sets);
+    sharing_clear(&retention->sharing);
     g_free(retention);
 }
 
@@ -197,7 +137,7 @@ struct way retention_way(const struct retention *retention, uint32_t node) {
 
 const struct sharers *retention_sharers(const struct retention *retention, uint32_t node) {
     return retention->tree.parent[node] == retention->holding.top
-               ? retention->sharer_sets->pdata[retention->sharing[node]]
+               ? retention->sharing.sets->pdata[retention->sharing.set_of[node]]
                : NULL;
 }
 

@@ -3,18 +3,8 @@
  * vertex retains is itself and all that it owns, which is what would be lost if it were gone. */
 #pragma once
 
-#include "graph/holding.h"
+#include "graph/sharing.h"
 #include "reader/selection.h"
-
-/* The most roots that are named for a shared block. Finding each takes a pass over the graph. */
-enum { MOST_SHARERS = 4 };
-
-/* The roots that lead to a block which none of them owns. */
-struct sharers {
-    const char *names[MOST_SHARERS]; /* in alphabetical order, and then NULL */
-    bool has_more;                   /* then these are the nearest */
-    const char *all;                 /* interned: "a, b and c" */
-};
 
 /* Vertices are those of graph/holding.h, without the fields. */
 typedef struct retention {
@@ -28,8 +18,7 @@ typedef struct retention {
 
     uint32_t *edges;     /* by vertex: an edge of its owner that leads to it, or SNAPSHOT_NONE */
     bool *has_other_way; /* by vertex: another field of its owner leads to it too */
-    uint32_t *sharing;   /* by node, if the top is its owner: an index into `sharer_sets` */
-    GPtrArray *sharer_sets;
+    struct sharing sharing;
 } Retention;
 
 /* The snapshot must have SNAPSHOT_HAS_GRAPH. Of the filter, only tags, heaps and sizes apply. */

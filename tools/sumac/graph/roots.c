@@ -49,9 +49,41 @@ static void join_sharers(struct finder *finder, const struct digraph *graph) {
         digraph_flood(graph, edge_of(finder, word)->target, word + 1, last, queue);
     for (uint32_t node = 0; node < finder->snapshot->nodes.count; node++)
         if (first[node] != last[node]) join_if_close(finder, first[node] - 1, last[node] - 1);
-    for (uint32_t word = 1; word < finder->count; word++)
-        if (edge_of(finder, word - 1)->target == edge_of(finder, word)->target)
+}
+
+/* Marks the nodes that can be reached from a word's target through nodes of that target's size. */
+static void mark_alike(const struct finder *finder, const struct digraph *graph, uint32_t word,
+                       uint32_t *marks, uint32_t *queue) {
+    const struct snapshot *snapshot = finder->snapshot;
+    uint32_t start = edge_of(finder, word)->target, count = 0;
+    if (!marks[start]) marks[queue[count++] = start] = word + 1;
+    for (uint32_t next = 0; next < count; next++) {
+        EACH_ARC(arc, graph, queue[next]) {
+            uint32_t to = graph->targets[arc];
+            if (!marks[to] && (to >= snapshot->nodes.count ||
+                               snapshot->nodes.at[to].size == snapshot->nodes.at[start].size))
+                marks[queue[count++] = to] = word + 1;
+        }
+    }
+}
+
+/* Joins neighbours that point into one list or tree, whoever else does. A hash table's first word
+ * points to the buckets, and those point into the list that its third word starts. */
+static void join_ends(struct finder *finder, const struct digraph *graph) {
+    g_autofree uint32_t *marks = g_new0(uint32_t, graph->vertices);
+    g_autofree uint32_t *queue = g_new(uint32_t, graph->vertices);
+    for (uint32_t word = 0; word < finder->count; word++)
+        if (finder->is_nameless[word]) mark_alike(finder, graph, word, marks, queue);
+    for (uint32_t word = 1; word < finder->count; word++) {
+        const struct snapshot_edge *before = edge_of(finder, word - 1),
+                                   *edge = edge_of(finder, word);
+        uint32_t arc = graph->first[before->target];
+        bool is_table =
+            edge->offset - before->offset == 2 * finder->snapshot->process->pointer_size &&
+            arc < graph->end[before->target] && marks[graph->targets[arc]] == marks[edge->target];
+        if (is_table || marks[before->target] == marks[edge->target])
             join_if_close(finder, word - 1, word);
+    }
 }
 
 static bool point_to_alike(const struct finder *finder, uint32_t word, uint32_t other) {
@@ -160,6 +192,7 @@ GArray *roots_find(const struct sites *sites, const struct typing *typing,
     }
     if (has_nameless) {
         join_sharers(&finder, graph);
+        join_ends(&finder, graph);
         join_tables(&finder);
     }
     return name_words(&finder);

@@ -14,12 +14,16 @@ bool coverage_has_level(const struct snapshot *snapshot, uint64_t after, enum le
 
 static char *describe_older(const struct snapshot_process *process) {
     bool are_all_older = !(process->levels_so_far & (1 << LEVEL_OFF | 1 << LEVEL_SAMPLE));
+    const char *advice =
+        process->traits & SNAPSHOT_HAS_GRAPH ? " 'sumac report --view owners' has them." : "";
     if (!are_all_older || !process->untracked_blocks)
-        return g_strdup("Blocks that are older than the tracking have no sites, and are left out.");
+        return g_strconcat(
+            "Blocks that are older than the tracking have no sites, and are left out.", advice,
+            NULL);
     return g_strdup_printf(
         "Blocks that are older than the tracking have no sites, and are left out: %s in %" PRIu64
-        ".",
-        size_text(process->untracked_bytes).text, process->untracked_blocks);
+        ".%s",
+        size_text(process->untracked_bytes).text, process->untracked_blocks, advice);
 }
 
 static char *describe_sampling(const struct snapshot_process *process, bool scales) {
@@ -42,6 +46,10 @@ void coverage_add_notes(GPtrArray *notes, const struct snapshot *snapshot, uint6
                 "Tracking was off for part of the time, and the blocks made then are missing."));
     if (coverage_has_level(snapshot, after, LEVEL_SAMPLE))
         g_ptr_array_add(notes, describe_sampling(process, scales));
+    if (process->traits & SNAPSHOT_INCOMPLETE)
+        g_ptr_array_add(
+            notes,
+            g_strdup("Some of the game's memory could not be read, so blocks may be missing."));
     if (process->traits & SNAPSHOT_HAS_CUT_STACKS)
         g_ptr_array_add(notes, g_strdup("The call stacks filled depot_size, so some have only "
                                         "their innermost frames. Raise it to keep them whole."));

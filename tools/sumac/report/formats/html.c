@@ -4,6 +4,7 @@
 
 #include "report/formats/json.h"
 #include "report/formats/json_writer.h"
+#include "report/owners.h"
 #include "report_page.h"
 
 enum { WORST_GROUPS = 2400, LARGEST_GROUPS = 300, CELLS_IN_A_PAGE = 128 };
@@ -55,10 +56,20 @@ static bool *choose_rows(const struct analysis *analysis, const struct layout *l
 }
 
 /* A view that the snapshot lacks is left out. */
-static void add_views(GString *out, const struct analysis *analysis, const struct layout *layout) {
+static void add_views(GString *out, const struct analysis *analysis, const struct layout *layout,
+                      const bool *in_file) {
     static view_maker *const makers[] = {view_timeline, view_peak, view_churn, view_resident};
     json_text(out, "first_view", layout->view);
+    json_bool(out, "tracked", snapshot_was_tracked(analysis->snapshot->process));
+    g_autoptr(GError) error = NULL;
+    g_autoptr(OwnersView) owners = owners_view_new(analysis, layout, &error);
+    if (owners)
+        json_add_owners(out, owners, layout, in_file);
+    else
+        json_text(out, "without_owners", error->message);
     json_token(out, "views", "[");
+    g_autoptr(View) classes = owners ? view_classes_of(analysis, owners->owners) : NULL;
+    if (classes) json_add_view(out, NULL, classes, layout, true);
     for (size_t i = 0; i < G_N_ELEMENTS(makers); i++) {
         g_autoptr(View) view = makers[i](analysis, layout->whole_run, NULL);
         if (view) json_add_view(out, NULL, view, layout, true);
@@ -77,7 +88,7 @@ void write_html(const struct analysis *analysis, const struct layout *layout, FI
     g_autoptr(Flame) flame = flame_new(analysis);
     g_autofree bool *in_file = choose_rows(analysis, layout, flame);
     json_add_flame(members, flame, in_file);
-    add_views(members, analysis, layout);
+    add_views(members, analysis, layout, in_file);
     g_autoptr(GArray) ranks = json_first_ranks(0);
     for (guint rank = 0; rank < analysis->ranked->len; rank++)
         if (in_file[rank]) g_array_append_val(ranks, rank);

@@ -76,7 +76,8 @@ static char *add_head(struct table *table, const struct retention *retention, ui
     const struct holding *holding = &retention->holding;
     const struct sharers *sharers = retention_sharers(retention, outermost);
     uint32_t head = retention->tree.parent[outermost];
-    if (sharers) return g_strconcat("shared by ", sharers->all, NULL);
+    g_autofree char *names = sharers ? sharers_text(sharers) : NULL;
+    if (names) return g_strconcat("shared by ", names, NULL);
     if (holding_role(holding, head) == VERTEX_ROOT) {
         add_link(table, retention, head, g_strdup(holding_root(holding, head)->name));
         return g_strconcat("owned by ", holding_root(holding, head)->name, NULL);

@@ -44,10 +44,7 @@ static void summarise(struct view *view, const struct owners *owners) {
     view_add_total(view, "bytes", (double)bytes);
     view_add_total(view, "blocks", (double)top->blocks);
     view_add_total(view, "typed_bytes", (double)typed);
-    if (owners->snapshots == 1) return;
-    add_sentence(view->summary, "That is %s since the first of %u snapshots.",
-                 change_text((double)owner_change(owners, top)).text, owners->snapshots);
-    view_add_total(view, "change_bytes", (double)owner_change(owners, top));
+    view_add_change(view, owners);
 }
 
 struct view *view_classes_of(const struct analysis *analysis, const struct owners *owners) {

@@ -8,6 +8,8 @@
 
 #include <math.h>
 
+enum { ROOTS_NAMED = 3, PARTS_THAT_MATTER = 10 };
+
 /* How much an entry deserves a row: by its change, and among equals by its bytes. */
 struct merit {
     double change, bytes;
@@ -73,6 +75,64 @@ static const struct owner_entry *first_child(const struct owner_entry *parent,
     return NULL;
 }
 
+/* What a root owns, and the shared memory that it leads to most directly. */
+struct credit {
+    const char *name;
+    double amount;
+};
+
+static void add_credits(GHashTable *credits, const struct owners *owners,
+                        const struct owner_entry *parent) {
+    for (guint i = 0; parent->children && i < parent->children->len; i++) {
+        const struct owner_entry *owner = parent->children->pdata[i];
+        if (!owner->name) continue;
+        struct credit *credit = g_hash_table_lookup(credits, owner->name);
+        if (!credit)
+            g_hash_table_insert(credits, (void *)owner->name, credit = g_new0(struct credit, 1));
+        credit->name = owner->name;
+        credit->amount += owners->snapshots > 1 ? (double)owner_change(owners, owner)
+                                                : (double)owner_bytes(owners, owner);
+    }
+}
+
+static int most_credit_first(const void *left, const void *right) {
+    const struct credit *a = left, *b = right;
+    return a->amount != b->amount ? (a->amount < b->amount) - (a->amount > b->amount)
+                                  : strcmp(a->name, b->name);
+}
+
+/* Where much is shared, no row of the tree answers who has the most. A stale word can also move a
+ * container from its owner to the shared memory, which this sum does not see as a change. */
+static void name_largest(const struct owners_view *view, const struct owner_entry *shared) {
+    const struct owners *owners = view->owners;
+    g_autoptr(GHashTable) credits = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    add_credits(credits, owners, shared->parent);
+    add_credits(credits, owners, shared);
+    g_autoptr(GList) ranked = g_list_sort(g_hash_table_get_values(credits), most_credit_first);
+    g_autoptr(GString) text = g_string_new(NULL);
+    const GList *at = ranked;
+    for (int i = 0; at && i < ROOTS_NAMED; at = at->next, i++) {
+        const struct credit *credit = at->data;
+        if (credit->amount <= 0) break;
+        g_string_append_printf(
+            text, "%s%s (%s)", i ? ", " : "", credit->name,
+            (owners->snapshots > 1 ? change_text : amount_text)(credit->amount).text);
+    }
+    if (text->len)
+        add_sentence(view->view->summary, "%s, with shared memory: %s.",
+                     owners->snapshots > 1 ? "Grew most" : "Largest", text->str);
+    add_sentence(view->view->notes,
+                 "Of the roots that share memory, the first leads to it most directly. %s",
+                 owners->has_rounded_sizes ? "The others may be stale words."
+                                           : "It is the likeliest owner.");
+}
+
+static bool matters(const struct owners *owners, const struct owner_entry *entry) {
+    for (guint i = 0; entry && i < owners->snapshots; i++)
+        if (entry->bytes[i] > entry->parent->bytes[i] / PARTS_THAT_MATTER) return true;
+    return false;
+}
+
 static void summarise(const struct owners_view *view) {
     const struct owners *owners = view->owners;
     const struct owner_entry *top = owners->entries->pdata[0];
@@ -90,10 +150,8 @@ static void summarise(const struct owners_view *view) {
     view_add_total(view->view, "blocks", (double)top->blocks);
     view_add_total(view->view, "shared_bytes", (double)shared_bytes);
     view_add_total(view->view, "lost_bytes", (double)lost_bytes);
-    if (owners->snapshots == 1) return;
-    add_sentence(view->view->summary, "That is %s since the first of %u snapshots.",
-                 change_text((double)owner_change(owners, top)).text, owners->snapshots);
-    view_add_total(view->view, "change_bytes", (double)owner_change(owners, top));
+    view_add_change(view->view, owners);
+    if (matters(owners, shared)) name_largest(view, shared);
 }
 
 struct owners_view *owners_view_new(const struct analysis *analysis, const struct layout *layout,

@@ -73,49 +73,82 @@ static bool is_implied(const struct owner_row *row) {
            g_str_has_prefix(heir->name, owner->name) && heir->name[strlen(owner->name)] == '.';
 }
 
-static char *safe_label(const struct printer *printer, guint index) {
-    g_autofree char *label = owner_row_label(printer->view, &printer->rows[index]);
-    return safe_text(label);
+static void continue_line(struct printer *printer, const char *indent) {
+    end_line(&printer->screen);
+    put(&printer->screen, DIM, "%*s%s", has_history(printer) ? 23 : 18, "", indent);
+}
+
+/* Leaves room for the mark of hidden children. */
+static bool fits(const struct printer *printer, const char *before, const char *text) {
+    g_autofree char *safe = safe_text(text);
+    return printer->screen.column + width_of(before) + width_of(safe) + width_of(" …") <
+           printer->width;
+}
+
+/* A list of roots that is incomplete anyway loses names until it fits. */
+static char *fitted_label(const struct printer *printer, const struct owner_row *row) {
+    char *label = owner_row_label(printer->view, row);
+    if (!row->owner || !row->owner->sharers.has_more) return label;
+    struct owner_entry shorter = *row->owner;
+    for (size_t i = MOST_SHARERS; --i && !fits(printer, "", label);) {
+        shorter.sharers.names[i] = NULL;
+        g_free(label);
+        label = owner_label(printer->view->analysis, &shorter);
+    }
+    return label;
+}
+
+static void put_wrapped(struct printer *printer, enum style style, const char *label,
+                        const char *indent) {
+    if (fits(printer, "", label)) {
+        put(&printer->screen, style, "%s", label);
+        return;
+    }
+    g_auto(GStrv) words = g_strsplit(label, " ", -1);
+    for (char **word = words; *word; word++) {
+        if (word > words && !fits(printer, " ", *word)) continue_line(printer, indent);
+        put(&printer->screen, style, "%s%s", word > words ? " " : "", *word);
+    }
 }
 
 /* Puts a row's label, and those of its heirs that fit. Returns the last row that it has put. */
-static guint put_labels(struct printer *printer, guint first) {
+static guint put_labels(struct printer *printer, guint first, const char *indent) {
     struct screen *screen = &printer->screen;
-    g_autofree char *label = owner_row_label(printer->view, &printer->rows[first]);
+    g_autofree char *label = fitted_label(printer, &printer->rows[first]);
     const struct owner_entry *owner = printer->rows[first].owner;
-    put(screen,
-        !owner                      ? DIM
-        : owner->role == OWNER_LOST ? RED
-        : owner->depth == 1         ? BOLD
-                                    : PLAIN,
-        "%s", label);
+    put_wrapped(printer,
+                !owner                      ? DIM
+                : owner->role == OWNER_LOST ? RED
+                : owner->depth == 1         ? BOLD
+                                            : PLAIN,
+                label, indent);
     guint last = first;
     while (has_heir(printer, first, last)) {
         guint next = last + 1;
         if (has_heir(printer, first, next) && is_implied(&printer->rows[next])) next++;
-        g_autofree char *safe = safe_label(printer, next);
-        if (screen->column + width_of(" → ") + width_of(safe) >= printer->width) break;
-        g_autofree char *heir = owner_row_label(printer->view, &printer->rows[last = next]);
+        g_autofree char *heir = owner_row_label(printer->view, &printer->rows[next]);
+        if (!fits(printer, " → ", heir)) break;
+        last = next;
         put(screen, PLAIN, " → %s", heir);
     }
     return last;
 }
 
+static void put_remark(struct printer *printer, const char *opening, const char *text,
+                       const char *indent) {
+    if (!fits(printer, opening, text)) continue_line(printer, indent);
+    put(&printer->screen, DIM, "%s%s", opening, text);
+}
+
 static void put_remarks(struct printer *printer, const struct owner_entry *owner,
                         const char *indent) {
-    struct screen *screen = &printer->screen;
     if (has_history(printer) && owner->oldest_count != owner->count)
-        put(screen, DIM, " (was %s)", count_text(owner->oldest_count).text);
+        put_remark(printer, "  was ", count_text(owner->oldest_count).text, indent);
     g_autofree char *site = site_label(printer->view->analysis, owner->site);
-    g_autofree char *safe = safe_text(site ?: "");
-    if (site && screen->column + width_of("  from ") + width_of(safe) >= printer->width) {
-        end_line(screen);
-        put(screen, DIM, "%*s%s", has_history(printer) ? 23 : 18, "", indent);
-    }
-    if (site) put(screen, DIM, "  from %s", site);
-    end_line(screen);
+    if (site) put_remark(printer, "  from ", site, indent);
+    end_line(&printer->screen);
     if (site && printer->layout->stacks)
-        site_add_stack(screen->text, printer->view->analysis->sites, owner->site, "      ");
+        site_add_stack(printer->screen.text, printer->view->analysis->sites, owner->site, "      ");
 }
 
 /* A sum of children says nothing if it is all that is shown of them. */
@@ -126,10 +159,10 @@ static void put_children(struct printer *printer, guint parent, const char *inde
     for (guint child = parent + 1; children--; child = end_of(printer, child)) {
         put_figures(printer, &printer->rows[child]);
         put(screen, DIM, "%s%s", indent, !parent ? "" : children ? "├ " : "└ ");
-        guint last = put_labels(printer, child);
+        g_autofree char *deeper = g_strconcat(indent, !parent ? "" : children ? "│ " : "  ", NULL);
+        guint last = put_labels(printer, child, deeper);
         const struct owner_row *row = &printer->rows[last];
         if (row->children == 1 && !row[1].owner) put(screen, DIM, " …");
-        g_autofree char *deeper = g_strconcat(indent, !parent ? "" : children ? "│ " : "  ", NULL);
         if (row->owner)
             put_remarks(printer, row->owner, deeper);
         else

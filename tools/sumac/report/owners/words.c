@@ -55,7 +55,8 @@ static bool add_range(GString *text, const struct owner_entry *owner) {
 
 static void add_members(GString *text, const struct owner_entry *owner) {
     guint count = owner->members->len;
-    if (count > MEMBERS_NAMED && add_range(text, owner)) return;
+    bool has_majority = g_array_index(owner->members, struct member, 0).objects > owner->count / 2;
+    if (count > MEMBERS_NAMED && !has_majority && add_range(text, owner)) return;
     uint64_t others = owner->count;
     for (guint i = 0; i < MIN(count, MEMBERS_NAMED); i++) {
         const struct member *member = &g_array_index(owner->members, struct member, i);
@@ -90,8 +91,10 @@ char *owner_label(const struct analysis *analysis, const struct owner_entry *own
         return g_strdup(owner->name);
     case OWNER_SHARED:
         return g_strdup("shared");
-    case OWNER_SHARERS:
-        return g_strconcat("by ", owner->name, NULL);
+    case OWNER_SHARERS: {
+        g_autofree char *names = sharers_text(&owner->sharers);
+        return g_strconcat("by ", names, NULL);
+    }
     case OWNER_LOST:
         return g_strdup(lost_word(analysis->snapshot));
     case OWNER_CYCLES:
@@ -165,4 +168,12 @@ struct view *view_of_graph(const char *name, const struct analysis *analysis, bo
         add_sentence(view->notes, "The snapshots come from different runs, and are compared in "
                                   "the order given.");
     return view;
+}
+
+void view_add_change(struct view *view, const struct owners *owners) {
+    if (owners->snapshots == 1) return;
+    double change = (double)owner_change(owners, owners->entries->pdata[0]);
+    add_sentence(view->summary, "That is %s since the first of %u snapshots.",
+                 change_text(change).text, owners->snapshots);
+    view_add_total(view, "change_bytes", change);
 }

@@ -24,3 +24,6 @@ char *site_label(const struct analysis *analysis, uint32_t site);
 
 /* A view with the warnings and notes that apply to every view of the graph. */
 struct view *view_of_graph(const char *name, const struct analysis *analysis, bool is_rounded);
+
+/* With several snapshots, adds the change in all bytes to the summary and the totals. */
+void view_add_change(struct view *view, const struct owners *owners);

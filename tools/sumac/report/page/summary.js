@@ -12,8 +12,21 @@ function growingOf(entries) {
     error: combinedError(growing, 'cycleError')};
 }
 
+// A game that was never tracked has no groups, and its totals are those of the owners.
+function drawOwnerTiles() {
+  const {totals} = report.owners, lost = owners[0].children.find(owner => ['lost', 'not reached'].includes(owner.role));
+  const last = report.snapshots.at(-1);
+  byId('tiles').replaceChildren(...[
+    tile('Live', size(totals.bytes), `in ${counted(totals.blocks, 'block')}`),
+    cycles && tile('Change', change(totals.change_bytes), 'since the first snapshot', owners[0].growing),
+    tile(lost?.role === 'not reached' ? 'Not reached' : 'Lost', size(totals.lost_bytes), `in ${counted(lost?.blocks ?? 0, 'block')}`, lost?.role === 'lost'),
+    last.resident_bytes && tile('Process resident', size(last.resident_bytes), `the heap has mapped ${size(last.mapped_bytes)}`),
+  ].filter(Boolean));
+}
+
 // All but the process's RSS follow the table's filter. `entries` are those that pass it.
 function drawTiles(entries) {
+  if (!report.tracked) return report.owners && drawOwnerTiles();
   const {totals, snapshots, scan} = report, filtered = isFiltered(), heap = chosenHeap(entries);
   const inHeap = entriesOf('heap', entries), last = snapshots.at(-1), live = viewNamed('resident')?.parts.slice(0, 2);
   const growing = filtered ? growingOf(inHeap)
@@ -57,11 +70,15 @@ function heapRows(heaps) {
 const programName = visible(baseName(report.program));
 document.title = `${programName}: Sumac report`;
 byId('program').textContent = programName;
-byId('about').textContent = visible(`Sumac report on ${counted(cycles + 1, 'snapshot')}: ` +
-  `${about(counted(report.totals.blocks, 'live block'), report.totals.bytes_error)} ${report.scope}`);
+byId('about').textContent = visible(`Sumac report on ${counted(cycles + 1, 'snapshot')}` + (report.tracked
+  ? `: ${about(counted(report.totals.blocks, 'live block'), report.totals.bytes_error)} ${report.scope}` : ' of a game that was not tracked'));
+for (const id of report.tracked ? [] : ['growth', 'notes', 'groups', 'flame'])
+  for (const element of document.querySelectorAll(`#${id}, nav [href="#${id}"]`)) element.hidden = true;
+if (report.without_owners) byId('details').append(html('p', {class: 'note'}, `${report.without_owners}.`));
 if (report.crash) byId('warnings').append(html('p', {class: 'code crash'}, report.crash.trimEnd().split('\n').map(line => html('span', {}, line))));
-byId('warnings').append(...report.warnings.map(warning => html('p', {}, warning)));
-if (report.first_view !== 'leaks') byId('warnings').after(byId(report.first_view));
+const warnings = [...new Set([...report.tracked ? report.warnings : [], ...report.owners?.warnings.filter(text => !report.tracked || !text.startsWith('RSS')) ?? []])];
+byId('warnings').append(...warnings.map(warning => html('p', {}, warning)));
+if (report.first_view !== 'leaks' && (report.tracked || report.first_view !== 'owners')) byId('warnings').after(byId(report.first_view));
 byId('notes').append(...report.notes.map(note => html('li', {}, note)));
 if (sum(report.suppressed, 'blocks'))
   byId('notes').append(html('li', {}, `Suppressions hid ${size(sum(report.suppressed, 'bytes'))} ` +
@@ -78,10 +95,11 @@ if (report.advice.length)
     html('a', {href: '#details'}, 'These debug files would help.')));
 
 addDetails('Debug files that would help', ['Module'], report.advice.map(advice => [advice]));
+const ifTracked = text => report.tracked ? text : 'not tracked';
 addDetails('Snapshots', ['', 'File', 'After', 'Bytes', 'Blocks', 'Resident', 'Allocations so far'],
   report.snapshots.map((snapshot, index) => [
-    index + 1, snapshot.path, `${(snapshot.uptime_ms / 1000).toFixed(1)} s`, about(size(snapshot.bytes), report.estimated),
-    about(number(snapshot.blocks), report.estimated), size(snapshot.resident_bytes), number(snapshot.allocations)]));
+    index + 1, snapshot.path, `${(snapshot.uptime_ms / 1000).toFixed(1)} s`, ifTracked(about(size(snapshot.bytes), report.estimated)),
+    ifTracked(about(number(snapshot.blocks), report.estimated)), size(snapshot.resident_bytes), ifTracked(number(snapshot.allocations))]));
 addDetails('Heaps', ['Name', 'Heaps', 'In use', 'In spans', 'Highest peak of one', 'Limit of each'], heapRows(report.heaps ?? []));
 addDetails('Tags', ['Tag', 'Live', 'Peak', 'Budget'], report.tags.map(tag =>
   [tag.name, size(tag.bytes), size(tag.peak_bytes), tag.budget && size(tag.budget)]));

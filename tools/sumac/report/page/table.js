@@ -81,12 +81,18 @@ const COLUMNS = [
 const table = {column: COLUMNS[0], reversed: false, limit: FIRST_ROWS, open: new Set()};
 const cellClass = column => [column.isNumber && 'number', column.isSpare && 'spare', column.role].filter(Boolean).join(' ');
 
+function openedRow(group) {
+  const row = detailRow(group);
+  row.querySelector('.panes > div').append(...ownerLink(group));
+  return row;
+}
+
 function groupRows(entry) {
   const {group} = entry;
   const toggle = () => {
     const closes = table.open.delete(group);
     if (closes) row.nextSibling.remove();
-    else row.after(detailRow(group));
+    else row.after(openedRow(group));
     if (!closes) table.open.add(group);
     row.setAttribute('aria-expanded', !closes);
   };
@@ -98,7 +104,7 @@ function groupRows(entry) {
       if (copies) copyId(group);
     },
   }, COLUMNS.map(column => html('td', {class: cellClass(column)}, column.cell(entry))));
-  return table.open.has(group) ? [row, detailRow(group)] : [row];
+  return table.open.has(group) ? [row, openedRow(group)] : [row];
 }
 
 function headerCell(column) {

@@ -1,7 +1,7 @@
 // The views other than leaks: their sentences, and their tables, which sort and open on a stack.
 
 const FIRST_VIEW_ROWS = 8;
-const VIEW_TITLES = {timeline: 'Timeline', peak: 'Peak', churn: 'Churn', resident: 'Resident memory'};
+const VIEW_TITLES = {classes: 'Classes', timeline: 'Timeline', peak: 'Peak', churn: 'Churn', resident: 'Resident memory'};
 const UNITS = {
   bytes: value => size(Math.round(value)), change: value => change(Math.round(value)), count: number,
   rate: value => value.toLocaleString('en-US', {maximumFractionDigits: value >= 100 ? 0 : value >= 1 ? 1 : 3}),
@@ -15,8 +15,19 @@ const VIEW_NOTES = {
 const viewNamed = name => report.views.find(view => view.view === name);
 const sentenceCase = heading => heading[0] + heading.slice(1).toLowerCase();
 
+function findInOwners(name) {
+  byId('owners-search').value = name;
+  searchOwners(FIRST_MATCHES);
+  byId('owners-search').focus();
+  byId('owner-rows').scrollIntoView({block: 'nearest'});
+}
+
+const classLink = name => html('button', {class: 'link code', title: 'Find its owners', click: () => findInOwners(name)}, name);
+
 function labelCell(design, row) {
-  if (design.label) return [html('span', {class: 'code'}, row[design.label]), row.remark && html('span', {class: 'quiet'}, ` ${row.remark}`)];
+  if (design.label)
+    return [design.label === 'class' && !row.class.startsWith('unknown, ') ? classLink(row.class) : html('span', {class: 'code'}, row[design.label]),
+      row.remark && html('span', {class: 'quiet'}, ` ${row.remark}`)];
   const callers = row.stack.slice(1, 4).map(frame => ` ← ${frame.replace(/ at \S+$/, '')}`).join('');
   return html('div', {class: 'cut code'}, row.colour && swatch(row.colour), html('strong', {}, siteName(row)),
     row.kind && ` ${row.kind}`, row.line > 0 && row.function && ` ${row.function}`, html('span', {class: 'quiet'}, callers));
@@ -80,12 +91,14 @@ function partsBar(parts) {
 
 // The page's own notes are not said again.
 for (const view of report.views) {
-  const notes = [VIEW_NOTES[view.view], ...view.notes].filter(note => note && !report.notes.includes(note) && !report.advice.includes(note));
-  byId('details').before(html('section', {id: view.view},
+  const notes = [VIEW_NOTES[view.view], ...view.notes].filter(note => note && !report.notes.includes(note) && !report.advice.includes(note) &&
+    !report.owners?.notes.includes(note));
+  const [next, nextLink] = view.view === 'classes' ? [byId('flame'), byId('owners-link').nextElementSibling] : [byId('details'), byId('details-link')];
+  next.before(html('section', {id: view.view},
     html('div', {class: 'bar'}, html('h2', {}, VIEW_TITLES[view.view]), html('span', {class: 'quiet'}, view.summary.join(' '))),
     view.parts && partsBar(view.parts),
     view.tables.filter(({key}) => view[key].length).map(design => viewTable(design, view[design.key])),
     notes.map(note => html('p', {class: 'note'}, note))));
-  byId('details-link').before(html('a', {href: `#${view.view}`}, VIEW_TITLES[view.view]), ' ');
+  nextLink.before(html('a', {href: `#${view.view}`}, VIEW_TITLES[view.view]), ' ');
 }
 

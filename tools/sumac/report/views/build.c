@@ -60,6 +60,15 @@ void profile_add_notes(GPtrArray *notes, const struct snapshot_profile *profile)
 struct view *view_of_profile(const char *name, const struct analysis *analysis, GError **error) {
     const struct snapshot *snapshot = analysis->snapshot;
     const struct snapshot_profile *profile = snapshot_profile(snapshot);
+    bool was_tracked = snapshot_was_tracked(snapshot->process);
+    if (!was_tracked || snapshot->process->traits & SNAPSHOT_FROM_OUTSIDE) {
+        fail_with(error, "%s has no profile, so there is no %s view. %s", snapshot->path, name,
+                  was_tracked ? "It was read from a core file or with ptrace, and only the game "
+                                "itself can give its profile"
+                              : "The game was never tracked; use --view owners, or 'sumac run "
+                                "--track'");
+        return NULL;
+    }
     if (!profile || !snapshot->points.count) {
         fail_with(error,
                   "%s has no profile, so there is no %s view. It is from an earlier release, or "

@@ -6,6 +6,8 @@
 #include "report/views/errors.h"
 #include "report/views/window.h"
 
+#include <math.h>
+
 struct function {
     struct source source; /* its heaviest site, of the new run if it is there */
     double weight;
@@ -184,6 +186,23 @@ static void warn_of_missing_builds(struct view *view, struct comparison *compari
                      : "so only the totals are right");
 }
 
+/* A gate must not pass on what one of the snapshots could not see. */
+static void doubt_outside_reading(struct view *view, const struct snapshot *snapshot,
+                                  bool by_heap) {
+    uint32_t traits = snapshot->process->traits;
+    if (traits & SNAPSHOT_INCOMPLETE)
+        g_array_append_vals(view->growths,
+                            &(struct growth){"live bytes", 0, -INFINITY, INFINITY,
+                                             "some of a game's memory could not be read"},
+                            1);
+    if (traits & SNAPSHOT_FROM_OUTSIDE && !by_heap)
+        g_array_append_vals(
+            view->growths,
+            &(struct growth){"the peak", 0, -INFINITY, INFINITY,
+                             "a core file, or a game that was read with ptrace, has no profile"},
+            1);
+}
+
 struct view *view_comparison(const struct analysis *analysis) {
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) functions = g_ptr_array_new_with_free_func(g_free);
@@ -210,6 +229,8 @@ struct view *view_comparison(const struct analysis *analysis) {
                                  "More live bytes", "live bytes"});
     if (has_profiles) add_profile(view, &comparison, by_frames);
     add_other_memory(view, &comparison, has_profiles);
+    for (enum side side = OLD; side < SIDES; side++)
+        doubt_outside_reading(view, comparison.sites[side]->snapshot, analysis->filter.heaps);
     add_notes(view, &comparison, analysis);
     view_hide_zero_errors(view);
     return view;

@@ -118,10 +118,12 @@ struct view *view_resident(const struct analysis *analysis, bool whole_run, GErr
     const struct snapshot *snapshot = analysis->snapshot;
     const struct snapshot *first = ((const struct sites *)analysis->snapshots->pdata[0])->snapshot;
     if (!snapshot->resident.count) {
-        fail_with(error,
-                  "%s does not say where its resident memory is. It is from an earlier release, or "
-                  "the game could not be copied or read /proc",
-                  snapshot->path);
+        fail_with(
+            error, "%s does not say where its resident memory is. %s", snapshot->path,
+            snapshot->process->traits & SNAPSHOT_FROM_OUTSIDE
+                ? "It was read from a core file or with ptrace, and only the game itself measures "
+                  "that"
+                : "It is from an earlier release, or the game could not be copied or read /proc");
         return NULL;
     }
     struct view *view = view_new("resident", analysis);
