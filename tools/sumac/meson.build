@@ -32,7 +32,7 @@ foreach header, literals : {
     'report/page/filter.js',
     'report/page/detail.js', 'report/page/table.js', 'report/page/growth.js',
       'report/page/flame.js', 'report/page/pages.js',
-      'report/page/owners.js', 'report/page/views.js',
+      'report/page/owners.js', 'report/page/treemap.js', 'report/page/views.js',
       'report/page/stretch.js',
       'report/page/timeline.js', 'report/page/summary.js'],
   },
