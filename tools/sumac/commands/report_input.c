@@ -133,6 +133,7 @@ bool report_input_open(struct report_input *input, const struct report_options *
                           .one_run = are_of_one_run(snapshots),
                           .by_line = options->by_line,
                           .keeps_stacks = options->by_stack,
+                          .lists_holders = options->lists_holders,
                           .folds = !options->no_fold};
     if (!analysis->symbols ||
         !suppressions_read_all(analysis->suppressions, options->suppressions, analysis->snapshot,

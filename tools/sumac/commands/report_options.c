@@ -10,7 +10,7 @@
 static const struct format formats[] = {
     {"text", "", write_text, write_view_text, write_owners_text},
     {"html", ".html .htm", write_html, NULL, NULL},
-    {"csv", ".csv", write_csv, write_view_csv, NULL},
+    {"csv", ".csv", write_csv, write_view_csv, write_owners_csv},
     {"json", ".json", write_json, write_view_json, write_owners_json},
     {"pprof", ".pprof .pb.gz", write_pprof, NULL, NULL},
     {"dump", ".tsv", NULL, NULL, NULL},
@@ -73,6 +73,7 @@ static const GOptionEntry report_entries[] = {
     TEXT("focus", 0, options.layout.focus, "NAME", "Only the owners with this in their names"),
     TEXT("depth", 0, raw.depth, "N", "Show this many levels of the owners"),
     TEXT("at", 0, raw.at, "ADDRESS", "Show the owners of the block at this address"),
+    SWITCH("holders", options.lists_holders, "List each leak's other holders"),
     SWITCH("by-line", options.by_line, "Merge all the groups that come from one line"),
     SWITCH("by-stack", options.by_stack, "Keep a group for each call stack"),
     SWITCH("all", options.layout.whole_run, "Include flagged blocks, and churn before the flag"),
@@ -172,8 +173,6 @@ static const char *find_conflict_of_graph(void) {
         options.suppressions)
         return "the views owners and classes count untracked blocks too, which have no site or "
                "age; of the filters they take --tag, --heap, --min-size and --max-size";
-    if (options.shows_owners && !options.has_address && options.format->write == write_csv)
-        return "the owners are not written as csv";
     if (options.has_address && (is_page || options.snapshots[1]))
         return "--at takes one snapshot, and is written as text, csv or json";
     if (options.has_address && (raw.depth || options.layout.focus))

@@ -26,7 +26,7 @@ struct report_options {
     char *output;
     double fail_over; /* of a comparison; infinite if not given */
     struct layout layout;
-    gboolean by_line, by_stack, no_fold, needs_contents, hides_contents;
+    gboolean by_line, by_stack, no_fold, lists_holders, needs_contents, hides_contents;
     gboolean auto_skip, no_auto_skip; /* with neither, only a dump keeps its sites */
     struct dump_columns columns;
     char *from, *to;

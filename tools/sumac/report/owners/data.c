@@ -116,6 +116,34 @@ void write_owners_json(const struct owners_view *view, const struct layout *layo
     fprintf(out, "%s}\n", text->str + 1);
 }
 
+void write_owners_csv(const struct owners_view *view, const struct layout *layout, FILE *out) {
+    g_autoptr(GArray) rows = rows_for_a_file(view, layout);
+    g_autoptr(GString) text = g_string_new(NULL);
+    print_sentences_of(view->view);
+    fputs("id,parent,depth,role,label,name,bytes,blocks,own_bytes,count,change_bytes,change_blocks,"
+          "file,line,function,module\r\n",
+          out);
+    for (guint i = 0; i < rows->len; i++) {
+        const struct owner_row *row = &g_array_index(rows, struct owner_row, i);
+        const struct owner_entry *owner = row->owner;
+        g_autofree char *label = owner_row_label(view, row);
+        g_string_printf(text, "%u,", i);
+        if (i) g_string_append_printf(text, "%u", row->parent);
+        g_string_append_printf(text, ",%u,%s", row->depth, role_key(view, owner));
+        csv_add_text(text, label);
+        csv_add_text(text, name_of(owner));
+        g_string_append_printf(
+            text, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRId64 ",%" PRId64,
+            row->bytes, row->blocks, owner ? owner->own_bytes : row->bytes,
+            owner ? owner->count : 0, row->change, row->blocks_change);
+        if (owner && owner->site != SNAPSHOT_NONE)
+            csv_add_place(text, site_origin(view->analysis->sites, owner->site));
+        else
+            g_string_append(text, ",,,,");
+        fprintf(out, "%s\r\n", text->str);
+    }
+}
+
 /* The entry of the block whose holders the group shows. NULL if that is not a block of the heap. */
 static const struct owner_entry *entry_of_group(const struct owners_view *view,
                                                 const struct group *group) {
