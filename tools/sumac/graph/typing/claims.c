@@ -36,8 +36,8 @@ struct place edge_place(const struct reading *reading, uint32_t holder, uint32_t
     }
     if (!reading->taken[holder] || record->offset == SNAPSHOT_NONE)
         return (struct place){.zone = ZONE_UNKNOWN};
-    return layout_place(layout_at(&reading->layouts, reading->taken[holder]),
-                        &snapshot->nodes.at[holder], record->offset);
+    return place_in_node(layout_at(&reading->layouts, reading->taken[holder]),
+                         &snapshot->nodes.at[holder], record->offset);
 }
 
 /* One edge, while its claim is worked out. */
@@ -196,7 +196,7 @@ static struct claim claim_node(struct pointer pointer, const struct container *c
 static bool leads_to_list(const struct reading *reading, struct pointer pointer) {
     uint32_t taken = reading->taken[pointer.edge->target];
     if (!taken) return false;
-    struct place place = layout_place(layout_at(pointer.layouts, taken), pointer.target, 0);
+    struct place place = place_in_node(layout_at(pointer.layouts, taken), pointer.target, 0);
     const struct container *there =
         place.cursor.type ? word_at_cursor(pointer.layouts, place.cursor).container : NULL;
     return there && there->kind == CONTAINER_LIST;

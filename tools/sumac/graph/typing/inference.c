@@ -72,7 +72,7 @@ static bool has_misplaced_pointer(const struct layouts *layouts, const struct la
          edge < snapshot_first_edge(snapshot, node + 1); edge++) {
         if (snapshot->edges.at[edge].within == SNAPSHOT_BY_DISTANCE) continue;
         struct place place =
-            layout_place(layout, &snapshot->nodes.at[node], snapshot->edges.at[edge].offset);
+            place_in_node(layout, &snapshot->nodes.at[node], snapshot->edges.at[edge].offset);
         if (place.zone != ZONE_OBJECT) continue;
         struct word word = word_at_cursor(layouts, place.cursor);
         if (word.kind == WORD_NARROW || word.kind == WORD_NO_POINTER) return true;
@@ -94,7 +94,7 @@ static bool has_room_for(const struct snapshot_node *node, struct claim claim) {
 
 static bool layout_may_have(const struct layout *layout, const struct snapshot_node *node,
                             struct claim claim) {
-    struct place place = layout_place(layout, node, claim.within);
+    struct place place = place_in_node(layout, node, claim.within);
     if (!place.cursor.type) return place.zone != ZONE_UNUSED || layout->role == ROLE_STORAGE;
     /* Objects may be placed anywhere in a buffer of bytes. At the start of a plain one, either
      * pointer may be the one that dangles. */

@@ -104,8 +104,8 @@ static struct place in_control(const struct layout *layout, uint64_t offset) {
     return in_object(layout->type, offset);
 }
 
-struct place layout_place(const struct layout *layout, const struct snapshot_node *node,
-                          uint64_t offset) {
+struct place place_in_node(const struct layout *layout, const struct snapshot_node *node,
+                           uint64_t offset) {
     bool is_in_use = offset >= layout->start && offset < layout->end;
     switch ((enum role)layout->role) {
     case ROLE_OBJECT:

@@ -72,8 +72,8 @@ struct place {
     } zone;
     struct cursor cursor;
 };
-struct place layout_place(const struct layout *layout, const struct snapshot_node *node,
-                          uint64_t offset);
+struct place place_in_node(const struct layout *layout, const struct snapshot_node *node,
+                           uint64_t offset);
 
 /* What a word of an object is. */
 struct word {
