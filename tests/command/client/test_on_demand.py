@@ -38,8 +38,8 @@ def test_a_plain_run_answers_and_is_not_tracked(stage):
     assert level_of(stage, game) == "off" and "live" not in shown
     assert "gave back" in stage.sumac("trim").stdout
     assert "goes unseen" in stage.sumac("check").stdout
-    for name in ("dump", "snapshot"):
-        assert "'sumac flag' starts it" in stage.sumac(name, "out", status=1).stderr
+    assert "'sumac flag' starts it" in stage.sumac("dump", "out", status=1).stderr
+    assert "--view owners" in stage.sumac("snapshot", "out").stderr
     game.do("flag")
     assert level_of(stage, game) == "off"
     assert game.end() == 0 and game.errors() == ""

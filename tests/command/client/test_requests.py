@@ -13,13 +13,15 @@ from puppet.stage import (LEAK_LINE, NOBODY, PATIENCE, PUPPET, eventually, needs
                           rows_of, sizes_in)
 from support import COMMAND, LIBRARY
 
-REQUESTS = [["flag"], ["stats"], ["check"], ["trim"], ["dump", "out"], ["snapshot", "out"]]
+NEED_A_SOCKET = [["flag"], ["check"], ["trim"]]
+ONLY_READ = [["stats"], ["dump", "out"], ["snapshot", "out"]]
+REQUESTS = NEED_A_SOCKET + ONLY_READ
 
 
-def refusals(stage, *pid):
+def refusals(stage, *pid, requests=REQUESTS):
     """What each subcommand says as it fails, having left an earlier file alone."""
     Path("out").write_text("earlier")
-    messages = {stage.sumac(name, *pid, *file, status=1).stderr for name, *file in REQUESTS}
+    messages = {stage.sumac(name, *pid, *file, status=1).stderr for name, *file in requests}
     assert os.listdir() == ["out"] and Path("out").read_text() == "earlier"
     (message,) = messages
     return message
@@ -101,7 +103,7 @@ def test_a_stale_socket_is_not_taken_for_a_new_process_with_its_pid(stage):
     stage.socket_of(killed.pid).rename(stage.socket_of(untracked.pid))
     (stage.control / "notes.txt").touch()
     assert stage.listed() == []
-    assert "has only one thread" in refusals(stage, untracked.pid)
+    assert "has only one thread" in refusals(stage, untracked.pid, requests=NEED_A_SOCKET)
 
 
 def test_without_a_pid_there_must_be_one_game(stage):
@@ -111,13 +113,14 @@ def test_without_a_pid_there_must_be_one_game(stage):
 
 
 def test_a_process_without_sumac_is_explained(stage):
-    assert "does not preload Sumac" in refusals(stage, os.getpid())
+    assert "does not preload Sumac" in refusals(stage, os.getpid(), requests=NEED_A_SOCKET)
+    assert "not on Sumac" in refusals(stage, os.getpid(), requests=ONLY_READ)
 
 
 @needs_root
 def test_another_users_process_is_explained(stage):
     with subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, user=NOBODY) as other:
-        assert "another user" in refusals(stage, other.pid)
+        assert "another user" in refusals(stage, other.pid, requests=NEED_A_SOCKET)
 
 
 def test_a_stopped_game_is_explained_and_not_flagged_later(stage):

@@ -118,5 +118,5 @@ def test_the_extension_names_heaps(stage, gdb):
                game.pid, *(word for command in commands for word in ("-ex", command)),
                env=stage.environment()).stdout
     assert "which is unflagged, in the heap 'cave'" in said, said
-    assert "an untracked block of the heap 'town'" in said, said
+    assert "which is untracked, in the heap 'town'" in said, said
     assert re.search(r"HEAP\n.*  (cave|town)\n.*  (cave|town)\n", said), said

@@ -61,8 +61,9 @@ def test_a_core_has_the_blocks_and_roots_of_the_live_game(stage, dump):
     assert place("makes the world") in stage.sumac("report", core).stdout
 
 
-def test_a_crash_is_explained_with_its_stack(stage):
-    said = stage.sumac("report", core_by_kernel(start_server(stage))).stdout
+@pytest.mark.parametrize("options", ["", "track=leaks"])
+def test_a_crash_is_explained_with_its_stack(stage, options):
+    said = stage.sumac("report", core_by_kernel(start_server(stage, options))).stdout
     assert "SIGSEGV" in said and place("the crash */") in said and place("crash's caller") in said
 
 
@@ -125,7 +126,7 @@ def test_a_core_may_come_through_a_pipe(stage):
 def test_a_file_is_used_only_if_it_is_the_same_build(stage, successor):
     """The unwind tables are only in the file, so they show whether it was read."""
     program = Path(shutil.copy(SERVER, "copy")).resolve()
-    core = core_by_kernel(start_server(stage, program=program))
+    core = core_by_kernel(start_server(stage, "", program=program))
 
     def depth():
         snapshot = take(stage, core)

@@ -63,9 +63,17 @@ def test_a_stopped_game_is_read_and_stays_stopped(stage):
     assert game.do("damage") == 0
 
 
+def test_a_game_whose_main_thread_has_ended_is_read(stage):
+    game = stage.leaky(TRACKED)
+    game.do("end_main_thread")
+    eventually(lambda: status_of(game.pid, "State") == "Z")
+    stage.sumac("dump", game.pid, "leaks.txt")
+    assert sizes_in("leaks.txt").count(100) == 3
+
+
 def test_untouched_memory_stays_untouched(stage):
     game = start_server(stage)
-    game.do("ballast", 0)
+    game.do("ticks")
     before = status_of(game.pid, "RssAnon"), status_of(game.pid, "VmPTE")
     take(stage, game.pid)
     assert (status_of(game.pid, "RssAnon"), status_of(game.pid, "VmPTE")) == before
