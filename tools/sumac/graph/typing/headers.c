@@ -1,0 +1,123 @@
+#include "graph/typing/headers.h"
+
+/* A pointer further into a block is more likely to lead to a member. */
+enum { LONGEST_HEADER = 32 };
+
+/* An intrusive list also has many pointers to one offset, but in blocks of only a few sizes. */
+enum { FEWEST_SIZES = 6 };
+
+static bool is_programs_data(const struct snapshot *snapshot, const struct snapshot_root *root) {
+    return root->kind == SNAPSHOT_ROOT_GLOBAL && root->place.module != SNAPSHOT_NONE &&
+           snapshot->modules.at[root->place.module].traits & SNAPSHOT_MODULE_PROGRAM;
+}
+
+/* The offset at which the program's globals point into blocks of the most different sizes. */
+static uint32_t find_header(const struct snapshot *snapshot) {
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    uint32_t sizes[LONGEST_HEADER + 1] = {0}, header = 0;
+    uint32_t holder = (uint32_t)snapshot->nodes.count;
+    EACH(region, snapshot->regions) {
+        uint32_t end = snapshot_first_edge(snapshot, ++holder);
+        if (!is_programs_data(snapshot, &region->root)) continue;
+        for (uint32_t at = region->first_edge; at < end; at++) {
+            const struct snapshot_edge *edge = &snapshot->edges.at[at];
+            if (edge->within > LONGEST_HEADER || edge->within % snapshot->process->pointer_size)
+                continue;
+            uint64_t key = snapshot->nodes.at[edge->target].size * (LONGEST_HEADER + 1) + edge->within;
+            sizes[edge->within] += g_hash_table_add(seen, GSIZE_TO_POINTER(key));
+        }
+    }
+    for (uint32_t offset = 1; offset <= LONGEST_HEADER; offset++)
+        if (sizes[offset] > sizes[header]) header = offset;
+    return sizes[header] >= FEWEST_SIZES ? header : 0;
+}
+
+/* Whether an edge to the start of a node closely follows one past the header of the node before. */
+static bool is_end_pointer(const struct snapshot *snapshot, uint32_t header, uint32_t first,
+                           uint32_t at) {
+    enum { NEAR = 2 };
+    const struct snapshot_edge *edges = snapshot->edges.at;
+    const struct snapshot_node *target = &snapshot->nodes.at[edges[at].target];
+    if (edges[at].within || !edges[at].target ||
+        target[-1].address + target[-1].size != target->address)
+        return false;
+    for (uint32_t back = 1; back <= MIN(NEAR, at - first); back++)
+        if (edges[at - back].target == edges[at].target - 1 && edges[at - back].within >= header)
+            return true;
+    return false;
+}
+
+enum { POINTED_PAST = 1, POINTED_INTO = 2 };
+
+/* A library's blocks have no header, and something points to their start. Headers may link to each
+ * other, and a stack has stale copies of what malloc returned, so those edges do not count. */
+static uint8_t *find_pointed(const struct snapshot *snapshot, uint32_t header, bool *is_end) {
+    uint8_t *pointed = g_new0(uint8_t, snapshot->nodes.count);
+    for (uint32_t holder = 0; holder < snapshot_holder_count(snapshot); holder++) {
+        uint32_t first = snapshot_first_edge(snapshot, holder);
+        bool is_node = holder < snapshot->nodes.count;
+        bool is_global = !is_node && snapshot->regions.at[holder - snapshot->nodes.count].root.kind ==
+                                         SNAPSHOT_ROOT_GLOBAL;
+        for (uint32_t at = first; at < snapshot_first_edge(snapshot, holder + 1); at++) {
+            const struct snapshot_edge *edge = &snapshot->edges.at[at];
+            if (edge->within == header)
+                pointed[edge->target] |= POINTED_PAST;
+            else if (is_end_pointer(snapshot, header, first, at))
+                is_end[at] = true;
+            else if (edge->within < header && (is_node ? edge->offset >= header : is_global))
+                pointed[edge->target] |= POINTED_INTO;
+        }
+    }
+    return pointed;
+}
+
+static uint32_t after_header(uint32_t offset, uint32_t header) {
+    if (offset >= SNAPSHOT_BY_DISTANCE) return offset;
+    return offset < header ? SNAPSHOT_NONE : offset - header;
+}
+
+/* The first words are listed twice, the second time for the nodes that have a header. */
+static void shift_first_words(struct snapshot *view, uint32_t header) {
+    size_t count = view->first_words.count;
+    struct snapshot_place *words = g_new(struct snapshot_place, 2 * count);
+    for (size_t i = 0; i < count; i++) {
+        words[i] = words[count + i] = view->first_words.at[i];
+        words[count + i].within = after_header(words[i].within, header);
+    }
+    view->first_words.at = words;
+    view->first_words.count = 2 * count;
+}
+
+struct snapshot *view_without_headers(const struct snapshot *snapshot, bool *is_end) {
+    uint32_t header = find_header(snapshot);
+    if (!header) return NULL;
+    g_autofree uint8_t *pointed = find_pointed(snapshot, header, is_end);
+    struct snapshot *view = g_memdup2(snapshot, sizeof *snapshot);
+    struct snapshot_node *nodes = g_memdup2(view->nodes.at, view->nodes.count * sizeof *nodes);
+    struct snapshot_edge *edges = g_memdup2(view->edges.at, view->edges.count * sizeof *edges);
+    for (uint32_t i = 0; i < view->nodes.count; i++) {
+        if (nodes[i].size <= header) pointed[i] = 0;
+        if (pointed[i] != POINTED_PAST) continue;
+        nodes[i].address += header;
+        nodes[i].size -= header;
+        if (nodes[i].first_word != SNAPSHOT_NONE)
+            nodes[i].first_word += (uint32_t)snapshot->first_words.count;
+        for (uint32_t at = nodes[i].first_edge; at < snapshot_first_edge(snapshot, i + 1); at++)
+            edges[at].offset = after_header(edges[at].offset, header);
+    }
+    for (size_t at = 0; at < view->edges.count; at++)
+        if (pointed[edges[at].target] == POINTED_PAST)
+            edges[at].within = after_header(edges[at].within, header);
+    view->nodes.at = nodes;
+    view->edges.at = edges;
+    shift_first_words(view, header);
+    return view;
+}
+
+void view_free(struct snapshot *view) {
+    if (!view) return;
+    g_free((void *)view->nodes.at);
+    g_free((void *)view->edges.at);
+    g_free((void *)view->first_words.at);
+    g_free(view);
+}
