@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sumac/track.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 enum { MOST_ORDERS = 4096, MOST_THREADS = 64, SLOTS = 64, STACK_SIZE = 256 << 10, PAGE = 64 << 10 };
@@ -96,6 +97,7 @@ int main(int count, char **arguments) {
     for (struct order *at = orders; at < orders + MOST_ORDERS; at++, order_count++)
         if (fread(at, sizeof *at, 1, stdin) != 1) break;
 
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     pthread_t thread;
     char *stack = map(STACK_SIZE);
     addresses = memfd_create("addresses", 0);

@@ -2,6 +2,7 @@ saboteur = shared_module('saboteur', 'saboteur.c', dependencies: [threads, libdl
 scan_programs = [
   shared_module('yama', 'yama.c', dependencies: libdl),
   executable('graph', 'graph.c', c_args: '-fno-builtin', dependencies: [sumac_dep, threads]),
+  executable('churner', 'churner.c', c_args: '-fno-builtin', dependencies: [sumac_dep, threads]),
   executable('recycler', 'recycler.c', c_args: '-fno-builtin', dependencies: [sumac_dep, threads]),
   executable('sparse', 'sparse.c', c_args: '-fno-builtin'),
   executable('withholder', 'withholder.c', c_args: '-fno-builtin', link_args: '-Wl,-z,now'),

@@ -46,6 +46,12 @@ def random_graph(dice, threads, levels):
     return orders, held
 
 
+def start_graph(stage, orders, threads, options="track=1"):
+    with open("orders", "wb") as out:
+        out.writelines(struct.pack("16s4N", name.encode(), *rest) for name, *rest in orders)
+    return stage.start(options, ["sh", "-c", f'exec "$0" {threads} <orders', PROGRAMS / "graph"])
+
+
 def exact_snapshot(stage, pid, **keywords):
     """A thread may be slow to stop on a busy machine, which only makes a scan approximate."""
     def take():
@@ -54,21 +60,13 @@ def exact_snapshot(stage, pid, **keywords):
     return eventually(take)
 
 
-@pytest.fixture
-def ptrace():
-    if run("strace", "-o", "/dev/null", "true").returncode != 0:
-        pytest.skip("ptrace is not allowed")
-
-
 @pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + 12))
 def test_every_block_of_a_random_graph_gets_the_models_verdict(stage, ptrace, seed):
     dice = random.Random(seed)
     threads = dice.choice([1, 4, 16, 48])
     levels = dice.choices([[FULL], [OFF, LEAKS], [OFF, LEAKS, FULL]][seed % 3], k=BLOCKS)
     orders, held = random_graph(dice, threads, levels)
-    with open("orders", "wb") as out:
-        out.writelines(struct.pack("16s4N", name.encode(), *rest) for name, *rest in orders)
-    game = stage.start(argv=["sh", "-c", f'exec "$0" {threads} <orders', PROGRAMS / "graph"])
+    game = start_graph(stage, orders, threads)
     snapshot = exact_snapshot(stage, game.process.pid)
     assert 30 < len(held) < BLOCKS - 30
     assert {block.size - LEAST_SIZE: verdict.reach
