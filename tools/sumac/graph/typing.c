@@ -3,6 +3,7 @@
 #include "binary/names.h"
 #include "binary/type_index.h"
 #include "graph/typing/end_pointers.h"
+#include "graph/typing/headers.h"
 #include "graph/typing/inference.h"
 #include "symbols/lookup.h"
 
@@ -13,8 +14,9 @@ struct step {
 
 struct typing {
     struct reading reading;
-    const char **names; /* by the number of a layout */
-    GHashTable *joined; /* by struct step: those texts together */
+    struct snapshot *view; /* see headers.h; NULL if blocks have no headers */
+    const char **names;    /* by the number of a layout */
+    GHashTable *joined;    /* by struct step: those texts together */
 };
 
 static guint hash_step(const void *pointer) {
@@ -91,7 +93,8 @@ struct typing *typing_new(const struct sites *sites) {
                                 .taken = g_new0(uint32_t, snapshot->nodes.count)};
     find_program(reading);
     mark_end_pointers(snapshot, reading->is_end);
-    layouts_start(&reading->layouts, sites);
+    typing->view = headers_view_past(snapshot, reading->is_end);
+    layouts_start(&reading->layouts, sites, typing->view ?: snapshot);
     infer_layouts(reading);
 
     typing->joined = g_hash_table_new_full(hash_step, steps_are_equal, g_free, NULL);
@@ -103,6 +106,7 @@ struct typing *typing_new(const struct sites *sites) {
 
 void typing_free(struct typing *typing) {
     layouts_clear(&typing->reading.layouts);
+    headers_free_view(typing->view);
     g_free(typing->reading.is_end);
     g_free(typing->reading.taken);
     g_free((void *)typing->names);

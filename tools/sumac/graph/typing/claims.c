@@ -3,7 +3,7 @@
 #include <string.h>
 
 struct rooted edge_variable(const struct reading *reading, uint32_t holder, uint32_t edge) {
-    const struct snapshot *snapshot = reading->sites->snapshot;
+    const struct snapshot *snapshot = reading->layouts.snapshot;
     const struct snapshot_region *region = &snapshot->regions.at[holder - snapshot->nodes.count];
     struct address address = sites_address(reading->sites, region->root.place);
     bool is_tls = region->root.kind == SNAPSHOT_ROOT_TLS;
@@ -28,7 +28,7 @@ struct rooted edge_variable(const struct reading *reading, uint32_t holder, uint
 }
 
 struct place edge_place(const struct reading *reading, uint32_t holder, uint32_t edge) {
-    const struct snapshot *snapshot = reading->sites->snapshot;
+    const struct snapshot *snapshot = reading->layouts.snapshot;
     const struct snapshot_edge *record = &snapshot->edges.at[edge];
     if (holder >= snapshot->nodes.count) {
         struct cursor cursor = edge_variable(reading, holder, edge).cursor;
@@ -85,10 +85,12 @@ static struct claim claim_objects(struct pointer pointer, struct layout layout) 
     if (layout.role == ROLE_ARRAY)
         fits = (!within || follows_count(pointer, type)) &&
                has_room_for_array(pointer.target, type, within);
-    else if (type->is_flexible && layout.witness != BY_TAIL)
+    else if (type->is_flexible)
         fits = !within && type->size <= pointer.target->size;
     else
         fits = !within && node_fits(pointer.target, type->size);
+    /* A stale word would pass for a pointer to an array, which fits almost any block. */
+    if (layout.witness == BY_TAIL) fits = fits && node_fits(pointer.target, within + type->size);
     layout.start = within;
     layout.is_exact |= type->has_vtable;
     if (fits) claim.layout = layout_number(pointer.layouts, &layout);
@@ -287,14 +289,13 @@ static struct claim claim_of_pointer(struct pointer pointer, struct cursor curso
         g_str_has_prefix(type->full_name, "std::_Sp") || may_be_end(pointer, cursor.field))
         return (struct claim){0};
     bool is_link = cursor.field && cursor.field->owner == type;
-    return claim_objects(pointer,
-                         (struct layout){type_load(pointer.layouts->types, type),
-                                         .role = is_tail || is_link ? ROLE_OBJECT : ROLE_ARRAY,
-                                         .witness = is_tail ? BY_TAIL : BY_POINTER});
+    return claim_objects(pointer, (struct layout){type_load(pointer.layouts->types, type),
+                                                  .role = is_link ? ROLE_OBJECT : ROLE_ARRAY,
+                                                  .witness = is_tail ? BY_TAIL : BY_POINTER});
 }
 
 struct claim claim_of_edge(struct reading *reading, uint32_t holder, uint32_t edge) {
-    const struct snapshot *snapshot = reading->sites->snapshot;
+    const struct snapshot *snapshot = reading->layouts.snapshot;
     const struct snapshot_edge *record = &snapshot->edges.at[edge];
     if (record->within >= SNAPSHOT_BY_DISTANCE) return (struct claim){0};
     struct pointer pointer = {&reading->layouts, record,
@@ -329,7 +330,7 @@ static bool container_owns_nothing(struct word word) {
 }
 
 bool edge_is_doubtful(const struct reading *reading, uint32_t holder, uint32_t edge) {
-    if (reading->sites->snapshot->edges.at[edge].within == SNAPSHOT_BY_DISTANCE) return true;
+    if (reading->layouts.snapshot->edges.at[edge].within == SNAPSHOT_BY_DISTANCE) return true;
     struct place place = edge_place(reading, holder, edge);
     if (place.zone == ZONE_UNKNOWN) return reading->is_end[edge];
     if (!place.cursor.type) return place.zone == ZONE_UNUSED;

@@ -23,7 +23,8 @@ static uint32_t find_header(const struct snapshot *snapshot) {
             const struct snapshot_edge *edge = &snapshot->edges.at[at];
             if (edge->within > LONGEST_HEADER || edge->within % snapshot->process->pointer_size)
                 continue;
-            uint64_t key = snapshot->nodes.at[edge->target].size * (LONGEST_HEADER + 1) + edge->within;
+            uint64_t key =
+                snapshot->nodes.at[edge->target].size * (LONGEST_HEADER + 1) + edge->within;
             sizes[edge->within] += g_hash_table_add(seen, GSIZE_TO_POINTER(key));
         }
     }
@@ -56,8 +57,9 @@ static uint8_t *find_pointed(const struct snapshot *snapshot, uint32_t header, b
     for (uint32_t holder = 0; holder < snapshot_holder_count(snapshot); holder++) {
         uint32_t first = snapshot_first_edge(snapshot, holder);
         bool is_node = holder < snapshot->nodes.count;
-        bool is_global = !is_node && snapshot->regions.at[holder - snapshot->nodes.count].root.kind ==
-                                         SNAPSHOT_ROOT_GLOBAL;
+        bool is_global =
+            !is_node &&
+            snapshot->regions.at[holder - snapshot->nodes.count].root.kind == SNAPSHOT_ROOT_GLOBAL;
         for (uint32_t at = first; at < snapshot_first_edge(snapshot, holder + 1); at++) {
             const struct snapshot_edge *edge = &snapshot->edges.at[at];
             if (edge->within == header)
@@ -88,7 +90,7 @@ static void shift_first_words(struct snapshot *view, uint32_t header) {
     view->first_words.count = 2 * count;
 }
 
-struct snapshot *view_without_headers(const struct snapshot *snapshot, bool *is_end) {
+struct snapshot *headers_view_past(const struct snapshot *snapshot, bool *is_end) {
     uint32_t header = find_header(snapshot);
     if (!header) return NULL;
     g_autofree uint8_t *pointed = find_pointed(snapshot, header, is_end);
@@ -114,7 +116,7 @@ struct snapshot *view_without_headers(const struct snapshot *snapshot, bool *is_
     return view;
 }
 
-void view_free(struct snapshot *view) {
+void headers_free_view(struct snapshot *view) {
     if (!view) return;
     g_free((void *)view->nodes.at);
     g_free((void *)view->edges.at);

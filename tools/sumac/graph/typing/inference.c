@@ -128,14 +128,14 @@ static void judge(struct round *round, uint32_t node, struct claim claim) {
 typedef void claim_visitor(struct round *round, uint32_t node, struct claim claim);
 
 static void visit_edges(struct round *round, uint32_t holder, claim_visitor *visit) {
-    const struct snapshot *snapshot = round->reading->sites->snapshot;
+    const struct snapshot *snapshot = round->reading->layouts.snapshot;
     uint32_t end = snapshot_first_edge(snapshot, holder + 1);
     for (uint32_t edge = snapshot_first_edge(snapshot, holder); edge < end; edge++)
         visit(round, snapshot->edges.at[edge].target, claim_of_edge(round->reading, holder, edge));
 }
 
 static void visit_seeds(struct round *round, claim_visitor *visit) {
-    const struct snapshot *snapshot = round->reading->sites->snapshot;
+    const struct snapshot *snapshot = round->reading->layouts.snapshot;
     for (uint32_t node = 0; node < snapshot->nodes.count; node++)
         visit(round, node, claim_of_vtable(round->reading, node));
     for (uint32_t holder = (uint32_t)snapshot->nodes.count;
@@ -146,7 +146,7 @@ static void visit_seeds(struct round *round, claim_visitor *visit) {
 /* All the nodes at one distance take their layouts before any of them makes a claim. */
 static void spread(struct round *round) {
     struct reading *reading = round->reading;
-    size_t count = reading->sites->snapshot->nodes.count;
+    size_t count = reading->layouts.snapshot->nodes.count;
     memset(reading->taken, 0, count * sizeof *reading->taken);
     memset(round->best, 0, count * sizeof *round->best);
     memset(round->is_queued, 0, count * sizeof *round->is_queued);
@@ -165,7 +165,7 @@ static void spread(struct round *round) {
 /* Leaves the verdicts in `best`, and returns true if every node was read as it is judged. */
 static bool judge_all(struct round *round) {
     struct reading *reading = round->reading;
-    size_t count = reading->sites->snapshot->nodes.count;
+    size_t count = reading->layouts.snapshot->nodes.count;
     visit_seeds(round, judge);
     for (uint32_t node = 0; node < count; node++)
         if (reading->taken[node]) visit_edges(round, node, judge);
@@ -181,7 +181,7 @@ static bool judge_all(struct round *round) {
 }
 
 void infer_layouts(struct reading *reading) {
-    size_t count = reading->sites->snapshot->nodes.count;
+    size_t count = reading->layouts.snapshot->nodes.count;
     if (!count) return;
     g_autofree uint32_t *allowed = g_new0(uint32_t, count), *best = g_new(uint32_t, count);
     g_autofree uint32_t *queue = g_new(uint32_t, count);

@@ -15,8 +15,8 @@ static gboolean layouts_are_equal(const void *a, const void *b) {
     return !memcmp(a, b, sizeof(struct layout));
 }
 
-void layouts_start(struct layouts *layouts, const struct sites *sites) {
-    const struct snapshot *snapshot = sites->snapshot;
+void layouts_start(struct layouts *layouts, const struct sites *sites,
+                   const struct snapshot *snapshot) {
     *layouts = (struct layouts){snapshot,
                                 types_new(sites),
                                 snapshot->process->pointer_size,
@@ -57,7 +57,7 @@ struct type *node_class(const struct layouts *layouts, uint32_t node, uint64_t o
 static uint64_t least_request(const struct snapshot_node *node) {
     enum { STEP = 16, LAST_STEP = 256, LARGEST_CLASS = 33 << 10, GRANULE = 16 << 10 };
     if (!(node->traits & SNAPSHOT_NODE_ROUNDED)) return node->size;
-    uint64_t slack = node->size <= LAST_STEP ? STEP : node->size / 5;
+    uint64_t slack = node->size <= LAST_STEP ? STEP : (node->size + STEP - 1) / STEP * STEP / 5;
     if (node->size > LARGEST_CLASS) slack = MAX(slack, GRANULE);
     return node->size - MIN(slack, node->size) + 1;
 }

@@ -43,7 +43,9 @@ struct layouts {
     struct type **classes; /* by first word: the class of that vtable, or NULL */
 };
 
-void layouts_start(struct layouts *layouts, const struct sites *sites);
+/* `snapshot` is that of `sites`, or a view of it. */
+void layouts_start(struct layouts *layouts, const struct sites *sites,
+                   const struct snapshot *snapshot);
 void layouts_clear(struct layouts *layouts);
 
 uint32_t layout_number(struct layouts *layouts, const struct layout *layout);
