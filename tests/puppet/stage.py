@@ -102,7 +102,8 @@ class Stage:
 @pytest.fixture
 def stage(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # some games abort on purpose
+    # Some games abort on purpose. A test that wants a core file raises the limit again.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     made = Stage()
     yield made
     made.clear()

@@ -129,6 +129,16 @@ def test_frames_that_have_returned_hold_nothing_in_an_untracked_game(stage, how)
     assert len(leaks) == 200 and not leaks & {edge.target for edge in snapshot.edges}
 
 
+@pytest.mark.parametrize("level", ["off", "sample", "leaks"])
+def test_the_blocks_of_sumacs_own_threads_are_not_the_games(stage, level):
+    game = stage.start(f"track={level},control=on")
+    game.do("relays", 1)
+    stage.sumac("snapshot", game.pid, "s.sumac")
+    snapshot = Snapshot("s.sumac")
+    assert {edge.target for edge in snapshot.edges} == set(range(len(snapshot.nodes)))
+    assert len([node for node in snapshot.nodes if node.traits & 2]) >= 2
+
+
 def test_a_snapshot_without_a_scan_has_no_graph(stage):
     game = stage.leaky()
     stage.sumac("snapshot", "--no-scan", game.pid, "s.sumac")

@@ -11,6 +11,10 @@ static void add_edge(struct pointer pointer, void *context) {
 
 void graph_begin_edges(struct graph *graph, struct inspection *inspection, struct writer *writer) {
     *graph = (struct graph){inspection, writer, .regions = ARRAY_OF(struct snapshot_region)};
+    /* Any module may have the only definition of a type. */
+    ARRAY_EACH (const struct loaded_module, loaded, &inspection->subject->layout.modules) {
+        layout_place(&inspection->subject->layout, inspection->tables, loaded->module.start);
+    }
     writer_begin_section(writer, SNAPSHOT_EDGES, sizeof(struct snapshot_edge));
     for (; graph->holder < inspection->nodes.count; graph->holder++) {
         struct snapshot_node *node = node_at(inspection, graph->holder);

@@ -158,6 +158,21 @@ static void search_globals(struct finder *finder) {
     }
 }
 
+/* libc allocates for each of Sumac's threads. With tracking off, nothing else says whose that is.
+ */
+static void keep_own_threads_blocks(struct finder *finder) {
+    const struct subject *subject = finder->subject;
+    for (size_t i = 0; i < COUNT_OF(subject->root->thread_pointers); i++) {
+        uintptr_t pointer = own_thread_pointer(subject, i);
+        uint32_t node =
+            pointer ? pointers_node_at(finder->inspection, thread_tls_table(subject, pointer))
+                    : SNAPSHOT_NONE;
+        if (node == SNAPSHOT_NONE || facts_at(finder->inspection, node)->is_tracked) continue;
+        node_at(finder->inspection, node)->traits |= SNAPSHOT_NODE_INTERNAL;
+        report((struct pointer){.target = node}, finder);
+    }
+}
+
 static void search_kept_blocks(struct finder *finder) {
     set_root(finder, (struct snapshot_root){.kind = SNAPSHOT_ROOT_KEPT}, 0);
     for (uint32_t i = 0; i < finder->inspection->nodes.count; i++) {
@@ -165,6 +180,7 @@ static void search_kept_blocks(struct finder *finder) {
         if (facts->is_tracked && facts->state != SNAPSHOT_LIVE)
             report((struct pointer){.target = i}, finder);
     }
+    keep_own_threads_blocks(finder);
 }
 
 static void search_tls(struct finder *finder, const struct control_thread *thread) {

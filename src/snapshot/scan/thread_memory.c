@@ -73,3 +73,8 @@ struct range thread_tls_of(const struct subject *subject, uintptr_t thread_point
         return (struct range){thread_pointer - PTHREAD_SIZE, thread_pointer + tls_size_of(subject)};
     return (struct range){thread_pointer - tls_size_of(subject), thread_pointer + PTHREAD_SIZE};
 }
+
+uintptr_t thread_tls_table(const struct subject *subject, uintptr_t thread_pointer) {
+    return memory_word(subject_memory(subject),
+                       thread_pointer + (PTHREAD_BELOW ? 0 : sizeof(void *)));
+}

@@ -13,3 +13,6 @@ struct range thread_stack_find(const struct subject *subject, struct range *with
 
 /* Where a thread's static TLS and libc's own record of the thread lie. */
 struct range thread_tls_of(const struct subject *subject, uintptr_t thread_pointer);
+
+/* The address of the block in which libc lists a thread's thread-locals. */
+uintptr_t thread_tls_table(const struct subject *subject, uintptr_t thread_pointer);
