@@ -92,7 +92,7 @@ static int write_rows(const struct view *view, size_t count, int output) {
 
 int plain_write_dump(int snapshot, int output, struct subcommand_result *totals) {
     size_t size = (size_t)file_seek(snapshot, 0, SEEK_END), count;
-    char *file = file_map(snapshot, size, false);
+    char *file = file_map(snapshot, size);
     if (!file) return errno;
     struct view view = {
         .process = find_section(file, SNAPSHOT_PROCESS, NULL),

@@ -39,14 +39,9 @@ off_t file_seek(int file, off_t offset, int whence) {
 #endif
 }
 
-int file_cut(int file, uint64_t size) {
-    return ftruncate(file, (off_t)size) == 0 && file_seek(file, (off_t)size, SEEK_SET) >= 0 ? 0
-                                                                                            : errno;
-}
-
-void *file_map(int file, size_t size, bool shared) {
-    void *start = (void *)os_syscall(CALL_MMAP, NULL, size, PROT_READ | PROT_WRITE,
-                                     shared ? MAP_SHARED : MAP_PRIVATE, file, 0);
+void *file_map(int file, size_t size) {
+    void *start =
+        (void *)os_syscall(CALL_MMAP, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, file, 0);
     return start == MAP_FAILED ? NULL : start;
 }
 

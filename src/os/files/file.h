@@ -27,11 +27,8 @@ ssize_t file_write_at(int file, const void *data, size_t size, uint64_t offset);
 /* Like lseek. */
 off_t file_seek(int file, off_t offset, int whence);
 
-/* Ends the file at this size, and goes on writing from there. Returns 0 or an errno value. */
-int file_cut(int file, uint64_t size);
-
-/* Maps the start of a file for reading and writing, or returns NULL. os_unmap releases it. */
-void *file_map(int file, size_t size, bool shared);
+/* Maps a private, writable copy of the start of a file, or returns NULL. os_unmap releases it. */
+void *file_map(int file, size_t size);
 
 /* The target of a link, and the start of a file, as strings; empty on failure. In the file, zero
  * bytes and line breaks become spaces. */

@@ -130,7 +130,7 @@ bool module_file_each_symbol(const char *path, const struct image *image, symbol
     KEEP_ERRNO();
     int file = file_open(path, O_RDONLY | O_NONBLOCK);
     off_t size = file < 0 ? 0 : file_seek(file, 0, SEEK_END);
-    uint8_t *bytes = size > 0 && size <= PTRDIFF_MAX ? file_map(file, (size_t)size, false) : NULL;
+    uint8_t *bytes = size > 0 && size <= PTRDIFF_MAX ? file_map(file, (size_t)size) : NULL;
     file_close(file);
     if (!bytes) return false;
     bool has_table =
