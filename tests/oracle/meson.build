@@ -3,3 +3,9 @@ oracle_game = executable('oracle-game', 'calls.c', 'game.c', 'history.c', 'jobs.
   override_options: ['optimization=1', 'debug=true', 'b_lto=false'])
 test('oracle', pytest, args: pytest_args + files('test_oracle.py'), env: test_env,
   depends: [oracle_game, sumac_command], suite: 'oracle', timeout: 300)
+
+# Without debug information, so that the only types are those of vtables.
+graph_game = executable('graph-game', 'graph_game.cpp', dependencies: [sumac_dep, threads],
+  cpp_args: '-fno-builtin', override_options: ['optimization=1', 'debug=false', 'b_lto=false'])
+test('owners', pytest, args: pytest_args + files('test_owners.py'), env: test_env,
+  depends: [graph_game, sumac_command], suite: 'oracle', timeout: 300)

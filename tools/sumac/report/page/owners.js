@@ -9,7 +9,6 @@ const OWNER_MEANINGS = {
   cycles: 'Blocks that point to each other, and that nothing else points to',
   more: 'Left out of this file; --top all keeps every one',
 };
-const ROOT_KINDS = {global: 'global', tls: 'thread-local'};
 
 const owners = report.owners?.owners ?? [];
 for (const owner of owners) {
@@ -30,26 +29,28 @@ const tree = {shown: new Map(), current: null, ways: null, matches: new Set(), m
 const pathTo = owner => owner ? [...pathTo(owner.above), owner] : [];
 const pathText = owner => pathTo(owner).slice(1).map(step => step.label).join(' → ');
 const ranksByChange = () => byId('owners-order').value === 'change';
-const weightOfOwner = owner => ranksByChange() ? owner.change_bytes : owner.bytes;
+// An owner that shrank as a whole ranks as high as what grew most inside it.
+const riseOf = owner => owner.rise ??= owner.children.reduce((most, child) => riseOf(child) > 0 ? Math.max(most, riseOf(child)) : most, owner.change_bytes);
+const weightOfOwner = owner => ranksByChange() ? riseOf(owner) : owner.bytes;
 const byWeight = (a, b) => (a.role === 'more') - (b.role === 'more') || weightOfOwner(b) - weightOfOwner(a) || b.bytes - a.bytes;
 
 function remarkOn(owner) {
   return [
-    owner.root_type ?? ROOT_KINDS[owner.root_kind], OWNER_MEANINGS[owner.role],
+    owner.root_type ?? (owner.root_kind === 'global' && 'a global'), OWNER_MEANINGS[owner.role],
     Boolean(owner.change_count) && `was ${number(owner.count - owner.change_count)}`,
     owner.site && `from ${siteName(owner.site)}`,
   ].filter(Boolean).join(', ');
 }
 
 function ownerHasWord(owner, word) {
-  owner.words ??= [owner.label, owner.root_type, owner.site && place(owner.site), owner.site?.function,
+  owner.words ??= [owner.label, owner.site && place(owner.site), owner.site?.function,
     ...(owner.members ?? []).map(member => member.class)].join('\n').toLowerCase();
   return owner.words.includes(word);
 }
 
 // Opens the heaviest entries, until the tree has about a screenful.
 function openHeaviest() {
-  const merit = owner => Math.abs(weightOfOwner(owner)) / (owner.depth + 2);
+  const merit = owner => Math.max(weightOfOwner(owner), 0) / (owner.depth + 2);
   const least = owners[0].children.reduce((most, child) => Math.max(most, merit(child)), 0) / 20;
   tree.shown.clear();
   for (let rows = 0, closed = [owners[0]]; closed.length && rows < FIRST_OPEN_ROWS;) {
@@ -68,7 +69,7 @@ function findOwners() {
   tree.ways = words.length ? new Set(outermost.slice(0, tree.mostMatches).flatMap(pathTo)) : null;
   byId('owners-more').hidden = outermost.length <= tree.mostMatches;
   byId('owners-status').textContent = visible(words.length
-    ? `${counted(outermost.length, 'owner')} found, with ${size(sum(outermost, 'bytes'))}` : report.owners.summary.join(' '));
+    ? `${counted(outermost.length, 'owner')} found, with ${size(sum(outermost, 'bytes'))}` : report.owners.summary[0]);
   if (!words.length) return openHeaviest();
   tree.shown = new Map([owners[0], ...tree.ways].filter(owner => !tree.matches.has(owner)).map(owner => [owner, Infinity]));
 }
@@ -91,6 +92,11 @@ function groupLinks({groups}) {
   return [groups.slice(0, 2).map(link), groups.length > 2 && html('span', {class: 'quiet'}, '…')];
 }
 
+// The root that leads to shared memory most directly stands out from the others.
+function labelOf({role, label, name}) {
+  return role !== 'sharers' ? label : ['by ', html('strong', {}, name), html('span', {class: 'others'}, label.slice(`by ${name}`.length))];
+}
+
 function ownerRow(owner) {
   const isOpen = tree.shown.has(owner), remark = remarkOn(owner), isBad = owner.role === 'lost' || owner.role === 'cycles';
   const row = html('tr', {
@@ -99,7 +105,7 @@ function ownerRow(owner) {
   },
   html('td', {class: 'label cut', style: `--depth:${owner.depth - 1}`, title: visible(`${pathText(owner)}\n${remark}`)},
     html('span', {class: 'twisty', 'aria-hidden': true}, owner.children.length > 0 && (isOpen ? '▾' : '▸')),
-    html(owner.depth === 1 ? 'strong' : 'span', {class: `code ${isBad ? 'bad' : ''}`}, owner.label),
+    html(owner.depth === 1 ? 'strong' : 'span', {class: `code ${isBad ? 'bad' : ''}`}, labelOf(owner)),
     remark && html('span', {class: 'quiet'}, ` ${remark}`)),
   cycles > 0 && html('td', {class: `number ${owner.growing ? 'bad' : ''}`, title: owner.history?.map(size).join(', ') ?? ''},
     Boolean(owner.change_bytes) && change(owner.change_bytes)),
@@ -188,6 +194,7 @@ function orderOwners() {
 
 byId('owners').hidden = byId('owners-link').hidden = !report.owners;
 if (report.owners) {
+  byId('owners-summary').textContent = visible(report.owners.summary.slice(1).join(' '));
   byId('owners-order').hidden = !cycles;
   byId('owners-order').value = cycles ? 'change' : 'bytes';
   byId('owner-columns').append(html('th', {class: 'label'}, 'Owner'), ...[

@@ -1,7 +1,8 @@
 
 // The owners as boxes within boxes, each with an area that is its share of the bytes or the growth.
 
-const MAP_HEADING = 18, MAP_PADDING = 3, MAP_LEVELS = 5, SMALLEST_AREA = 60;
+const MAP_HEADING = 18, MAP_PADDING = 3, MAP_LEVELS = 4, SMALLEST_AREA = 120;
+const NARROWEST_LABEL = 66, NARROWEST_FRAME = 110, AMOUNT_WIDTH = 70;
 const MAP_HUES = [212, 150, 40, 275, 185, 95, 320, 245];
 
 let mapTop = owners[0];
@@ -41,6 +42,12 @@ function hueOf(owner) {
 
 const amountOf = owner => ranksByChange() ? change(owner.change_bytes) : size(owner.bytes);
 
+// The program's name, and the other roots that share something, would fill a small box.
+function shortLabel({role, label, name}) {
+  const text = role === 'sharers' ? name : label, program = baseName(report.program);
+  return text.startsWith(`${program}+0x`) ? `global ${text.slice(program.length + 1)}` : text;
+}
+
 // A child that has nearly all of an owner shares its box, or the headings would fill the map.
 function heirsOf(owner) {
   const heirs = [owner], isHeir = child => child.role !== 'more' && areaOf(child) >= 0.98 * areaOf(owner);
@@ -53,15 +60,17 @@ function mapBoxes(parent, room, level) {
   const scale = room.width * room.height / areaOf(parent);
   const children = parent.children.filter(child => areaOf(child) * scale >= SMALLEST_AREA).sort((a, b) => areaOf(b) - areaOf(a));
   return squarify(children.map(child => areaOf(child) * scale), room).flatMap(({x, y, width, height}, index) => {
-    const owner = children[index], heirs = heirsOf(owner), label = heirs.map(heir => heir.label).join(' → ');
+    const owner = children[index], heirs = heirsOf(owner), label = heirs.map(shortLabel).join(' → ');
     const inside = {x: x + MAP_PADDING, y: y + MAP_HEADING, width: width - 2 * MAP_PADDING - 1, height: height - MAP_HEADING - MAP_PADDING - 1};
-    const nested = level < MAP_LEVELS && inside.width > 40 && inside.height > MAP_HEADING ? mapBoxes(heirs.at(-1), inside, level + 1) : [];
+    const nested = level < MAP_LEVELS && width > NARROWEST_FRAME && height > 3 * MAP_HEADING ? mapBoxes(heirs.at(-1), inside, level + 1) : [];
     const description = visible(`${pathText(heirs.at(-1))}: ${amountOf(owner)}`);
+    const hasTwoLines = !nested.length && height >= 2 * MAP_HEADING;
+    const hasAmount = hasTwoLines || width > AMOUNT_WIDTH + Math.min(label.length * LETTER_WIDTH, NARROWEST_FRAME);
     return [html('button', {
-      class: nested.length || height < 2 * MAP_HEADING ? '' : 'leaf', title: description, 'aria-label': description, tabindex: level > 1 || width < 40 ? -1 : 0,
+      class: hasTwoLines ? 'leaf' : '', title: description, 'aria-label': description, tabindex: level > 1 || width < NARROWEST_LABEL ? -1 : 0,
       style: `left:${x}px;top:${y}px;width:${width}px;height:${height}px;--hue:${hueOf(owner)};--level:${level}`,
       click: () => zoomMap(heirs.at(-1)),
-    }, width > 50 && height >= MAP_HEADING - 2 && [html('span', {class: 'cut'}, label), html('b', {}, amountOf(owner))]), ...nested];
+    }, width > NARROWEST_LABEL && height >= MAP_HEADING && [html('span', {class: 'cut'}, label), hasAmount && html('b', {}, amountOf(owner))]), ...nested];
   });
 }
 
