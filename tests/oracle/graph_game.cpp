@@ -1,4 +1,4 @@
-// Builds the graph of blocks that test_owners.py describes on standard input, answers with each
+// Builds the graph of blocks that test_retained.py describes on standard input, answers with each
 // block's address and size, and then waits. It leaves no stray copy of an address anywhere.
 //
 //   block CLASS SIZE HEAP TAG           CLASS is -1 for a block with no vtable

@@ -7,5 +7,5 @@ test('oracle', pytest, args: pytest_args + files('test_oracle.py'), env: test_en
 # Without debug information, so that the only types are those of vtables.
 graph_game = executable('graph-game', 'graph_game.cpp', dependencies: [sumac_dep, threads],
   cpp_args: '-fno-builtin', override_options: ['optimization=1', 'debug=false', 'b_lto=false'])
-test('owners', pytest, args: pytest_args + files('test_owners.py'), env: test_env,
+test('retained', pytest, args: pytest_args + files('test_retained.py'), env: test_env,
   depends: [graph_game, sumac_command], suite: 'oracle', timeout: 300)
