@@ -35,14 +35,29 @@ static bool fits(const struct header *header, struct heap_block slot) {
     return offset < slot.size && header->size <= slot.size - offset;
 }
 
+static size_t header_size_of(struct heap_block slot) {
+    return slot.partition == PARTITION_COMPACT ? COMPACT_PREFIX : HEADER_SIZE;
+}
+
+/* `at_hand` is where the header's bytes are, or NULL if they have yet to be found. */
+ALWAYS_INLINE bool copy_header(const struct walk *walk, struct heap_block slot, const char *at_hand,
+                               struct header *bytes) {
+    if (UNLIKELY(!at_hand))
+        return memory_copy(walk->view->memory, (uintptr_t)slot.start, bytes, header_size_of(slot));
+    if (slot.partition == PARTITION_COMPACT)
+        memcpy(bytes, at_hand, COMPACT_PREFIX);
+    else
+        memcpy(bytes, at_hand, HEADER_SIZE);
+    return true;
+}
+
 /* A compact block that has lost its name passes for untracked, and may still hold others. So does
  * any block whose header is not in a core file. */
-static enum slot_use read_slot(const struct walk *walk, struct heap_block slot, bool is_live,
-                               struct block *block, uint32_t *free_site) {
+ALWAYS_INLINE enum slot_use read_slot(const struct walk *walk, struct heap_block slot,
+                                      const char *at_hand, bool is_live, struct block *block,
+                                      uint32_t *free_site) {
     struct header bytes, header;
-    size_t size = slot.partition == PARTITION_COMPACT ? COMPACT_PREFIX : HEADER_SIZE;
-    if (partition_is_untracked(slot.partition) ||
-        !memory_copy(walk->view->memory, (uintptr_t)slot.start, &bytes, size)) {
+    if (partition_is_untracked(slot.partition) || !copy_header(walk, slot, at_hand, &bytes)) {
         *block = untracked_block(slot);
         if (slot.partition == PARTITION_TAGGED && is_live) read_label(walk, block);
         return is_live ? SLOT_LIVE : SLOT_FREED;
@@ -61,7 +76,7 @@ struct slot_contents blocks_read_slot(const struct tracker_view *view, const str
                                       struct heap_block slot, bool is_live) {
     struct walk walk = {view, tracker_site_count(view), .span = *span};
     struct slot_contents contents = {0};
-    contents.use = read_slot(&walk, slot, is_live, &contents.block, &contents.free_site);
+    contents.use = read_slot(&walk, slot, NULL, is_live, &contents.block, &contents.free_site);
     return contents;
 }
 
@@ -69,12 +84,21 @@ static void note_span(const struct heap_span *span, void *walk) {
     ((struct walk *)walk)->span = *span;
 }
 
+/* A dump may do this while the game is paused, so the run's memory is asked for only once. */
 static void walk_run(struct heap_block slot, size_t count, void *context) {
     struct walk *walk = context;
-    for (; count--; slot.start += slot.size) {
+    const struct memory_reader *memory = walk->view->memory;
+    const char *bytes = NULL;
+    if (!partition_is_untracked(slot.partition)) {
+        size_t size = (count - 1) * slot.size + header_size_of(slot);
+        struct extent extent = memory->read(memory->context, (uintptr_t)slot.start, size);
+        if (extent.size == size) bytes = extent.bytes;
+    }
+    for (size_t at = 0; count--; at += slot.size, slot.start += slot.size) {
         struct block block;
-        __builtin_prefetch((void *)((uintptr_t)slot.start + 8 * slot.size));
-        if (read_slot(walk, slot, true, &block, &(uint32_t){0}) == SLOT_LIVE &&
+        __builtin_prefetch((void *)((uintptr_t)bytes + at + 8 * slot.size));
+        if (read_slot(walk, slot, bytes ? bytes + at : NULL, true, &block, &(uint32_t){0}) ==
+                SLOT_LIVE &&
             (walk->with_untracked || block.state != BLOCK_UNTRACKED))
             walk->visit(&block, walk->context);
     }

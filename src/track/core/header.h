@@ -144,7 +144,8 @@ size_t header_unusual_offset(const struct header *header);
 size_t header_guard_page_offset(const struct header *header);
 
 ALWAYS_INLINE size_t header_offset(const struct header *header) {
-    return LIKELY(header_is_ordinary(header)) ? HEADER_SIZE : header_unusual_offset(header);
+    if (LIKELY(header_is_ordinary(header))) return HEADER_SIZE;
+    return header_is_compact(header) ? COMPACT_PREFIX : header_unusual_offset(header);
 }
 
 ALWAYS_INLINE char *header_bytes(const struct header *header) {
@@ -197,7 +198,20 @@ bool header_decode(struct heap_block slot, const void *bytes, uint32_t sites,
                    struct header *header);
 struct header header_expand(const struct compact_header *compact);
 
-struct block header_describe(const struct header *header, const void *address);
+static inline struct block header_describe(const struct header *header, const void *address) {
+    return (struct block){
+        .address = (uintptr_t)address + header_offset(header),
+        .size = header->size,
+        .number = header->number,
+        .site = header->site,
+        .ordinal = header->ordinal,
+        .kind = header->kind,
+        .state = header->state,
+        .tag = header->tag,
+        .resized = header->resized,
+        .sampled = header->level == LEVEL_SAMPLE,
+    };
+}
 
 /* Takes a block out of the totals. */
 void header_uncount(struct track_thread *thread, const struct tracked_block *block);

@@ -9,7 +9,6 @@ size_t header_guard_page_offset(const struct header *header) {
 }
 
 size_t header_unusual_offset(const struct header *header) {
-    if (header_is_compact(header)) return COMPACT_PREFIX;
     size_t alignment = (size_t)1 << header->alignment_log2;
     if (header->guard_page)
         return align_down(header_guard_page_offset(header) - header->size, alignment);
@@ -47,19 +46,4 @@ bool header_decode(struct heap_block slot, const void *bytes, uint32_t sites,
     uint32_t checksum = header_checksum(header, slot.start);
     return header->freed ? header->freed_checksum == (checksum ^ header->free_site)
                          : header->guard == GUARD_WORD && header->checksum == checksum;
-}
-
-struct block header_describe(const struct header *header, const void *address) {
-    return (struct block){
-        .address = (uintptr_t)address + header_offset(header),
-        .size = header->size,
-        .number = header->number,
-        .site = header->site,
-        .ordinal = header->ordinal,
-        .kind = header->kind,
-        .state = header->state,
-        .tag = header->tag,
-        .resized = header->resized,
-        .sampled = header->level == LEVEL_SAMPLE,
-    };
 }
