@@ -78,7 +78,9 @@ def test_an_untracked_core_has_a_graph_and_no_dump(stage, dump):
     game = start_server(stage, "")
     world = game.do("world")
     core = dump(game)
-    assert world in [node.address for node in take(stage, core).nodes]
+    snapshot = take(stage, core)
+    assert world in [node.address for node in snapshot.nodes]
+    assert snapshot.process.scan == file.EXACT  # although the end of its .bss is untouched
     assert "tracking was off" in stage.sumac("dump", core, "-", status=1).stderr
 
 

@@ -137,6 +137,16 @@ static void name_mapping(struct contents *contents, uintptr_t address, const cha
     if (mapping && !*mapping->name) mapping->name = name;
 }
 
+/* A module's variables are a writable mapping of its file, and perhaps an anonymous one after it.
+ */
+static bool has_variables(const struct contents *contents, size_t index) {
+    const struct mapping *mapping = mapping_of(contents, index);
+    if (!mapping->inode && index && mapping[-1].end == mapping->start && mapping[-1].writable)
+        index--;
+    size_t header = source_of(contents, index)->header;
+    return header != SIZE_MAX && header != index;
+}
+
 struct contents *contents_new(GBytes *bytes, int descriptor, const GArray *segments,
                               const struct core_notes *notes) {
     struct contents *contents = g_new(struct contents, 1);
@@ -151,7 +161,8 @@ struct contents *contents_new(GBytes *bytes, int descriptor, const GArray *segme
     name_mapping(contents, notes->vdso, "[vdso]");
     for (size_t i = 0; i < contents->mappings->len; i++) {
         struct mapping *mapping = mapping_of(contents, i);
-        mapping->is_withheld = mapping->writable && !source_of(contents, i)->written;
+        mapping->is_withheld =
+            mapping->writable && !source_of(contents, i)->written && !has_variables(contents, i);
     }
     return contents;
 }
