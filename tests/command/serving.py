@@ -2,12 +2,14 @@
 
 import resource
 import shutil
+import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from puppet import snapshot_file as file
 from puppet.snapshot_file import Snapshot
-from support import BUILD, LIBRARY, SOURCE, run
+from support import BUILD, LIBRARY, MAIN_COMMAND, SOURCE, run
 
 SERVER = BUILD / "tests/command/server"
 SERVER_SOURCE = SOURCE / "tests/command/programs/server.c"
@@ -32,11 +34,20 @@ def start_server(stage, options=TRACKED, *arguments, program=SERVER):
                        env={"LD_LIBRARY_PATH": str(LIBRARY.parent)})
 
 
-def in_gdb(stage, target, *commands):
+@contextmanager
+def command_for_anyone():
+    """A copy of the command that another user can run."""
+    with tempfile.TemporaryDirectory() as directory:
+        Path(directory).chmod(0o755)
+        yield shutil.copy(MAIN_COMMAND, directory)
+
+
+def in_gdb(stage, target, *commands, **variables):
     """Run gdb with the extension on a pid, or on a core of the server."""
     words = [word for command in commands for word in ("-ex", command)]
     where = ["-p", target] if isinstance(target, int) else [SERVER, target]
-    result = run("gdb", "-batch", "-nx", "-x", EXTENSION, *where, *words, env=stage.environment())
+    result = run("gdb", "-batch", "-nx", "-x", EXTENSION, *where, *words,
+                 env=stage.environment(**variables))
     assert "Traceback" not in result.stderr and "Python Exception" not in result.stderr, result
     return result
 

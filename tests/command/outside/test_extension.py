@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 from command.serving import (EXTENSION, IN_GLOBAL, SERVER, SERVER_SOURCE, check_holders,
-                             core_by_kernel, in_gdb, start_server)
+                             command_for_anyone, core_by_kernel, in_gdb, start_server)
 from puppet.snapshot_file import Snapshot
-from puppet.stage import eventually, sizes_in
+from puppet.stage import NOBODY, eventually, needs_root, sizes_in
 from support import line_of, run
 
 # What the extension uses of gdb's Python. Add a name only after trying it in gdb 11.
@@ -51,6 +51,17 @@ def test_every_question_is_answered_by_reading(stage, gdb, is_live):
     assert re.search(r"(?s)to s s.*world.*\n#1 ", said), result
     if is_live:
         assert game.do("damage") == 0
+
+
+@needs_root
+def test_the_command_needs_no_right_of_its_own_to_the_game(stage, gdb):
+    """Under Yama, only gdb has that."""
+    game = start_server(stage)
+    with command_for_anyone() as command:
+        Path("as-nobody").write_text(f'#!/bin/sh\nexec setpriv --reuid {NOBODY} {command} "$@"\n')
+        Path("as-nobody").chmod(0o755)
+        result = in_gdb(stage, game.pid, "sumac block world", SUMAC_COMMAND="./as-nobody")
+    assert f"block 1 ({IN_GLOBAL} bytes" in result.stdout, result
 
 
 @pytest.mark.parametrize("options", ["", "track=leaks"])

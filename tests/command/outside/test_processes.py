@@ -4,16 +4,14 @@ import json
 import os
 import random
 import re
-import shutil
 import signal
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 import pytest
-from command.serving import (EXTENSION, IN_GLOBAL, MOVED, TRACKED, check_holders, start_server,
-                             take)
+from command.serving import (EXTENSION, IN_GLOBAL, MOVED, TRACKED, check_holders,
+                             command_for_anyone, start_server, take)
 from puppet import snapshot_file as file
 from puppet.stage import NOBODY, eventually, needs_root, sizes_in
 from snapshot.test_waits import TIMED, ended
@@ -155,10 +153,7 @@ def test_a_game_that_is_traced_already_is_left_to_its_tracer(stage, gdb):
 @needs_root
 def test_a_refusal_says_what_to_do(stage):
     game = start_server(stage)
-    with tempfile.TemporaryDirectory() as directory:
-        os.chmod(directory, 0o755)
-        command = shutil.copy(MAIN_COMMAND, directory)
-
+    with command_for_anyone() as command:
         def as_nobody(status):
             return stage.sumac("stats", game.pid, command=command, user=NOBODY, cwd="/",
                                status=status).stderr
