@@ -2,7 +2,6 @@
 
 import json
 import os
-import random
 import re
 import signal
 import subprocess
@@ -113,22 +112,26 @@ def test_a_thread_that_is_always_allocating_gives_a_sound_snapshot(stage):
         assert lost == []
 
 
-def test_killing_the_command_leaves_the_game_running_with_all_its_signals(stage):
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_the_game_goes_on_with_all_its_signals(stage, is_killed):
+    """While the main thread is stopped, a signal wakes the one that was left in its long wait."""
     game = start_server(stage)
-    game.do("ballast", 64)
-    game.do("spin")
-    sent, generator = 0, random.Random(1)
-    for _ in range(4 * SEEDS):
-        command = subprocess.Popen([MAIN_COMMAND, "snapshot", str(game.pid), "/dev/null"],
+    game.do("ballast", 96)
+    game.do("move", 10**6)
+    sent = 0
+    for _ in range(3 * SEEDS):
+        command = subprocess.Popen([MAIN_COMMAND, "snapshot", str(game.pid), "s.sumac"],
                                    env=stage.environment(), stderr=subprocess.DEVNULL)
-        while command.poll() is None and status_of(game.pid, "TracerPid") == "0":
+        while command.poll() is None and status_of(game.pid, "State") != "t":
+            continue
+        for _ in range(12):
             os.kill(game.pid, signal.SIGRTMIN)
             sent += 1
-        time.sleep(generator.random() / 200)
-        command.kill()
+            time.sleep(0.001)
+        if is_killed:
+            command.kill()
         command.wait()
         eventually(lambda: game.do("signals") == sent)
-    assert game.do("damage") == 0
 
 
 def test_a_process_that_is_not_on_sumac_is_never_stopped(stage):

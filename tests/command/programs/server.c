@@ -110,17 +110,18 @@ static void *spin(void *unused) {
     uintptr_t block = disguised, red_zone;
     __asm__ volatile(
         "xrstor %[pattern]; xsave (%[before])\n"
-        "not %[block]; movq %[block], %%xmm7; xor %[block], %[block]\n"
-        "movq $77, -8(%%rsp); movq $77, -128(%%rsp)\n"
+        "not %[block]; movq %[block], %%xmm7\n"
+        "mov $-16, %[block]; 2: movq $77, (%%rsp,%[block],8); inc %[block]; jnz 2b\n"
         "movl $1, %[started]; 1: pause; cmpl $0, %[may_stop]; je 1b\n"
-        "xsave 4096(%[before]); mov -8(%%rsp), %[zone]; add -128(%%rsp), %[zone]"
+        "xsave 4096(%[before]); xor %[zone], %[zone]; mov $-16, %[block]\n"
+        "3: add (%%rsp,%[block],8), %[zone]; inc %[block]; jnz 3b"
         : [block] "+r"(block), [zone] "=&r"(red_zone), [started] "=m"(is_spinning)
         : [pattern] "m"(pattern), [before] "r"(before), [may_stop] "m"(may_stop_spinning),
           "a"(PARTS), "d"(0)
         : "memory", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9",
           "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");
     memcpy(before[1].bytes + XMM + 7 * 16, before->bytes + XMM + 7 * 16, 16);
-    bool is_intact = red_zone == 2 * 77 && !memcmp(before, before + 1, sizeof *before);
+    bool is_intact = red_zone == 16 * 77 && !memcmp(before, before + 1, sizeof *before);
     return is_intact ? unused : before;
 }
 #else
