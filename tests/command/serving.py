@@ -57,7 +57,7 @@ def core_by_gdb(stage, game, name="core.gdb"):
     return Path(name)
 
 
-def core_by_kernel(game, number=None):
+def core_by_kernel(game, number=None, order="crash"):
     """End the server by a signal, or else by its own crash."""
     pattern = Path("/proc/sys/kernel/core_pattern").read_text()
     if "/" in pattern or "|" in pattern or not resource.prlimit(game.pid, resource.RLIMIT_CORE)[0]:
@@ -66,7 +66,7 @@ def core_by_kernel(game, number=None):
     if number:
         game.process.send_signal(number)
     else:
-        game.send("crash")
+        game.send(order)
     assert game.process.wait() < 0
     (core,) = set(Path().iterdir()) - before
     return core.rename(f"core.of.{game.pid}")

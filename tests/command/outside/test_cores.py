@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from command.serving import (IN_BLOCK, IN_GLOBAL, IN_MAPPING, IN_TLS, LOST, ON_STACK, SERVER,
                              SERVER_SOURCE, check_holders, core_by_gdb, core_by_kernel,
-                             start_server, take)
+                             in_gdb, start_server, take)
 from puppet import snapshot_file as file
 from puppet.stage import rows_of
 from support import COMMAND, line_of, run
@@ -65,6 +65,18 @@ def test_a_core_has_the_blocks_and_roots_of_the_live_game(stage, dump):
 def test_a_crash_is_explained_with_its_stack(stage, options):
     said = stage.sumac("report", core_by_kernel(start_server(stage, options))).stdout
     assert "SIGSEGV" in said and place("the crash */") in said and place("crash's caller") in said
+
+
+def test_a_call_of_a_bad_pointer_has_its_callers(stage):
+    said = stage.sumac("report", core_by_kernel(start_server(stage, ""), order="call")).stdout
+    assert place("the bad call */") in said and place("bad call's caller") in said
+
+
+def test_a_core_that_gdb_writes_at_a_crash_explains_it(stage, gdb):
+    game = start_server(stage, "")
+    game.do("spin")
+    in_gdb(stage, game.pid, f"shell echo crash 0 >/proc/{game.pid}/fd/0", "continue", "gcore core")
+    assert place("crash's caller") in stage.sumac("report", "core").stdout
 
 
 def test_contents_are_kept_only_on_request(stage, dump):

@@ -165,6 +165,10 @@ __attribute__((noinline)) static long crash(void) {
     return follow(level) + 1; /* the crash's caller */
 }
 
+__attribute__((noinline)) static long call_at(long address) {
+    return ((long (*)(void))address)() + 1; /* the bad call */
+}
+
 static long obey(const char *name, long number) {
     if (!strcmp(name, "ballast")) return add_ballast(number);
     if (!strcmp(name, "move")) return start(move_blocks, number);
@@ -176,6 +180,7 @@ static long obey(const char *name, long number) {
     if (!strcmp(name, "signals")) return signals;
     if (!strcmp(name, "world")) return (long)world;
     if (!strcmp(name, "sleep")) return nanosleep(&(struct timespec){number, 0}, NULL) ? errno : 0;
+    if (!strcmp(name, "call")) return call_at(number) + 1; /* the bad call's caller */
     if (!strcmp(name, "user")) return setuid(number) ?: prctl(PR_SET_DUMPABLE, 1);
     if (!strcmp(name, "undumpable")) return prctl(PR_SET_DUMPABLE, 0);
     return strcmp(name, "crash") ? -1 : crash();

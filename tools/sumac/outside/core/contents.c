@@ -151,7 +151,7 @@ struct contents *contents_new(GBytes *bytes, int descriptor, const GArray *segme
                               const struct core_notes *notes) {
     struct contents *contents = g_new(struct contents, 1);
     contents->bytes = g_bytes_get_data(bytes, &contents->size);
-    contents->mappings = g_array_new(false, false, sizeof(struct mapping));
+    contents->mappings = g_array_sized_new(false, false, sizeof(struct mapping), 1); /* not NULL */
     contents->sources = g_array_new(false, false, sizeof(struct source));
     contents->holes = g_array_new(false, false, sizeof(struct hole));
     if (descriptor >= 0) find_holes(contents, descriptor);

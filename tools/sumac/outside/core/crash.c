@@ -8,6 +8,8 @@ struct unwinding {
     struct crash *crash;
     struct contents *contents;
     Dwfl *modules;
+    uintptr_t pc; /* where it starts */
+    Dwarf_Word registers[OUTSIDE_MAX_REGISTERS];
 };
 
 static int find_no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
@@ -34,11 +36,10 @@ static bool read_word(Dwfl *modules, Dwarf_Addr address, Dwarf_Word *word, void 
 }
 
 static bool set_registers(Dwfl_Thread *thread, void *context) {
-    const struct outside_signal *signal = &((struct unwinding *)context)->crash->signal;
-    Dwarf_Word words[OUTSIDE_MAX_REGISTERS];
-    for (size_t i = 0; i < OUTSIDE_MAX_REGISTERS; i++) words[i] = signal->registers[i];
-    dwfl_thread_state_register_pc(thread, signal->pc);
-    return dwfl_thread_state_registers(thread, 0, own_machine()->general_count, words);
+    const struct unwinding *unwinding = context;
+    dwfl_thread_state_register_pc(thread, unwinding->pc);
+    return dwfl_thread_state_registers(thread, 0, own_machine()->general_count,
+                                       unwinding->registers);
 }
 
 /* Modules are reported as the stack reaches them, so only those few files are opened. */
@@ -66,15 +67,38 @@ static int add_frame(Dwfl_Frame *frame, void *context) {
     return ++signal->frame_count < CRASH_MAX_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
+/* A call of a bad pointer faults where there are no unwind tables, and before it has made a frame.
+ */
+static void start_at_caller(struct unwinding *unwinding) {
+    enum { AARCH64_LINK = 30 };
+    const struct machine *machine = own_machine();
+    struct outside_signal *signal = &unwinding->crash->signal;
+    struct memory_reader memory = contents_memory(unwinding->contents);
+    unwinding->crash->frames[signal->frame_count++] = signal->pc;
+    if (machine->number == EM_AARCH64) {
+        unwinding->pc = signal->registers[AARCH64_LINK] - 1;
+        return;
+    }
+    unwinding->pc = memory_word(&memory, signal->sp) - 1;
+    for (int i = 0; i < machine->general_count; i++)
+        if (machine->by_dwarf_number[i] == machine->stack_pointer)
+            unwinding->registers[i] += machine->word_size;
+}
+
 static void unwind(struct crash *crash, struct contents *contents, uintptr_t entry) {
     static const Dwfl_Callbacks finding = {.find_debuginfo = find_no_debug_file};
     static const Dwfl_Thread_Callbacks reading = {.next_thread = next_thread,
                                                   .memory_read = read_word,
                                                   .set_initial_registers = set_registers};
-    struct unwinding unwinding = {crash, contents, dwfl_begin(&finding)};
+    const struct outside_signal *signal = &crash->signal;
+    struct unwinding unwinding = {crash, contents, dwfl_begin(&finding), .pc = signal->pc};
     if (!unwinding.modules) return;
+    for (size_t i = 0; i < OUTSIDE_MAX_REGISTERS; i++)
+        unwinding.registers[i] = signal->registers[i];
+    if (signal->number == SIGSEGV && signal->code > 0 && signal->address == signal->pc)
+        start_at_caller(&unwinding);
     /* libdw takes the architecture from a module. */
-    report_module_at(&unwinding, crash->signal.pc);
+    report_module_at(&unwinding, unwinding.pc);
     report_module_at(&unwinding, entry);
     if (dwfl_attach_state(unwinding.modules, NULL, 1, &reading, &unwinding))
         dwfl_getthread_frames(unwinding.modules, 1, add_frame, &unwinding);
