@@ -37,3 +37,8 @@ foreach folder : ['symbols', 'reader', 'report']
     depends: [sumac_command, libsumac_archive, puppet, report_programs],
     suite: 'command', timeout: 240, priority: folder == 'report' ? 2 : 0)
 endforeach
+
+print_types = executable('print_types', 'types/print_types.c', dependencies: report_dep,
+  include_directories: command_headers)
+test('types', pytest, args: pytest_args + [meson.current_source_dir() / 'types'], env: test_env,
+  depends: [sumac_command, print_types], suite: 'command', timeout: 240)

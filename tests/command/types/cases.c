@@ -56,7 +56,7 @@ struct {
     char *cursor, *buffer_end;
 } g_unnamed;
 Mesh **g_table, *g_as_mesh, *g_too_small, *g_shared_mesh, *g_truly_mesh;
-struct sound *g_as_sound, *g_misread;
+struct sound *g_as_sound, *g_misread, *g_with_bytes;
 struct header *g_header;
 struct inventory *g_inventory;
 struct private_state *g_private;
@@ -118,6 +118,7 @@ int main(void) {
     MAKE(g_unnamed.slots[2].mesh);
     LABEL("g_table", NEW(g_table, 128));
     for (int i = 0; i < 128; i++) MAKE(g_table[i]);
+    LABEL("g_with_bytes", g_with_bytes = calloc(1, 1001));
     LABEL("g_too_small", g_too_small = calloc(1, 16));
 
     struct monster *monster;

@@ -17,12 +17,10 @@ struct private_state {
 
 extern struct private_state *g_private;
 struct private_state *volatile g_inside; /* or clang would describe neither struct */
-void *g_anchor;
 
 void start_other(void) {
     LABEL("g_private", g_private = g_inside = calloc(1, sizeof *g_private));
     g_inside = NULL;
-    g_anchor = malloc(1);
     g_private->node = calloc(1, sizeof(struct node));
     LABEL("route", g_private->node->mesh = calloc(1, sizeof(struct route)));
 }

@@ -34,9 +34,9 @@ int main(int argc, char **argv) {
     g_autoptr(Typing) typing = typing_new(sites);
     for (uint32_t node = 0; node < snapshot->nodes.count; node++) {
         struct node_type type = typing_node(typing, node);
-        printf("node\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t%d\t%s\n",
+        printf("node\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t%d\t%s\t%s\n",
                snapshot->nodes.at[node].address, snapshot->nodes.at[node].size, type.objects,
-               type.is_plumbing, type.name ?: "");
+               type.is_plumbing, type.name ?: "", type.is_at_most ? "at most" : "");
     }
     for (uint32_t holder = 0; holder < snapshot_holder_count(snapshot); holder++)
         print_edges(snapshot, typing, holder);

@@ -4,17 +4,21 @@ SUMAC_SEEDS=FIRST-LAST generates other programs, and builds every program in eve
 """
 
 import bisect
+import copy
 import os
 import random
 import re
+import struct
 import subprocess
 from collections import defaultdict, namedtuple
 from pathlib import Path
 
 import pytest
 from command.reporting import BUILT
+from command.snapshot_builder import EDGES, NODES, REGIONS
 from command.symbols.test_symbols import must
 from command.types.generate import program
+from puppet.snapshot_file import checksum, sections_of
 from support import COMMAND, environment
 
 HERE = Path(__file__).parent
@@ -33,7 +37,8 @@ char *g_buffers[8];
 static void make_globals(void) { for (int i = 0; i < 8; i++) g_buffers[i] = calloc(i + 1, 32); }
 """
 
-Node = namedtuple("Node", "address size objects is_plumbing name")
+NODE, EDGE = "<2Q3IH2B", "<3I"
+Node = namedtuple("Node", "address size objects is_plumbing name bound")
 Edge = namedtuple("Edge", "holder target address is_doubtful field variable type")
 Fact = namedtuple("Fact", "address size kind name")
 
@@ -112,6 +117,17 @@ class Graph:
         return seen
 
 
+def save_sections(path, sections, model):
+    """Writes a copy of the snapshot `model` with these sections, whose sizes must be the same."""
+    data, at = bytearray(model.read_bytes()), 16
+    while at < len(data):
+        kind, size, count = struct.unpack_from("<IIQ", data, at)
+        if kind in (NODES, EDGES):
+            data[at + 16:at + 16 + size * count] = sections[kind]
+        at += 16 + (size * count + 7) // 8 * 8
+    path.write_bytes(data[:-8] + struct.pack("<Q", checksum(data[:-8])))
+
+
 def check_generated(graph, is_exact, has_plain_arrays=False):
     """Without exact sizes, the last fifth of a plain array may be only rounding, and so what it
     leads to need not be known."""
@@ -149,7 +165,7 @@ def check_generated(graph, is_exact, has_plain_arrays=False):
             assert (node.name, node.is_plumbing) == (objects[number][0].name, False)
             count = len(objects[number])
             assert node.objects == count or (
-                not is_exact and count < node.objects == node.size // objects[number][0].size)
+                node.bound and count < node.objects == node.size // objects[number][0].size)
 
     for edge in graph.edges:
         fact = field_at(edge.address)
@@ -205,7 +221,7 @@ def test_c_structs_lists_and_tables_are_named(c_cases):
         assert (c_cases.names(label), c_cases.fields(label)) == ({name}, fields), label
     assert c_cases.names("entity") == {"entity"}
     assert "entity.link.tqe_next" in c_cases.fields("entity")
-    assert c_cases.node("g_table").is_plumbing
+    assert c_cases.node("g_table")[2:5] == (1, True, "Mesh*[]")
     assert [(edge.variable, edge.type) for edge in c_cases.edges_of("t_mesh")] == [
         ("t_mesh", "Mesh*")]
     assert c_cases.names("t_mesh") == {"Mesh"}
@@ -215,6 +231,7 @@ def test_nothing_is_guessed_in_c(c_cases):
     for label in ["g_as_sound", "g_as_sound->samples", "g_too_small", "monster", "monster->cry",
                   "g_tagged", "where a mesh would be", "after the buffer", "in an integer"]:
         assert c_cases.names(label) == {""}, label
+    assert c_cases.node("g_with_bytes")[2:5] == (1, False, "sound")
     # The only pointer that contradicts it is in a block that is itself in conflict.
     assert c_cases.names("g_shared_mesh") == {"Mesh"}
 
@@ -240,7 +257,7 @@ def test_cxx_classes_and_their_bases_are_named(cxx_cases):
             ("world.counted[1].mesh", "game::Entity.mesh"), ("in the roster", "")]:
         assert (cxx_cases.names(label), cxx_cases.fields(label)) == ({"Mesh"}, {field}), label
     assert cxx_cases.names("pool->spare") == {"Mesh"}
-    assert {label: cxx_cases.node(label)[2:] for label in [
+    assert {label: cxx_cases.node(label)[2:5] for label in [
         "player", "g_turret", "entities", "shared", "counted", "World::queue", "waiting", "roster",
         "name"]} == {
             "player": (1, 0, "Player"), "g_turret": (1, 0, "Turret"),
@@ -259,6 +276,8 @@ def test_what_containers_have_let_go_is_not_named(cxx_cases):
         assert cxx_cases.names(label) == {""}, label
     assert cxx_cases.names("kept in a vector") == cxx_cases.names("kept in a deque") == {"Mesh"}
     assert [edge.is_doubtful for edge in cxx_cases.edges_of("popped from a vector")] == [1]
+    assert [edge.is_doubtful for edge in cxx_cases.edges_of("World::queue")
+            if not edge.variable] == [1, 1], "a list's node does not own the list"
     assert cxx_cases.fields("captured") == {"game::World.callback"}
 
 
@@ -285,3 +304,37 @@ def test_damaged_debug_information_is_survived(tmp_path):
         binary.write_bytes(data)
         graph.infer()
         assert graph.edges_of("t_mesh")[0].variable == "t_mesh"
+
+
+def test_a_hostile_graph_is_survived_and_no_name_depends_on_the_order_of_nodes(tmp_path, cxx_cases):
+    """Edges get random targets. Then the nodes are put in reverse order, apart from each other."""
+    sections = sections_of(cxx_cases.snapshot.read_bytes())
+    nodes, edges = (list(struct.iter_unpack(layout, sections[kind]))
+                    for kind, layout in ((NODES, NODE), (EDGES, EDGE)))
+    regions_start = struct.unpack_from("<I", sections[REGIONS], 40)[0]
+    ends = [node[2] for node in nodes[1:]] + [regions_start]
+    graph = copy.copy(cxx_cases)
+    graph.snapshot = tmp_path / "changed.snap"
+
+    def names(order, changed):
+        new_nodes, new_edges = [], []
+        for at, old in enumerate(order):
+            new_nodes.append(((at + 1) << 32, nodes[old][1], len(new_edges), *nodes[old][3:]))
+            new_edges += changed[nodes[old][2]:ends[old]]
+        new_edges = [(order[target], *rest) for target, *rest in new_edges + changed[regions_start:]]
+        save_sections(graph.snapshot, {
+            NODES: b"".join(struct.pack(NODE, *node) for node in new_nodes),
+            EDGES: b"".join(struct.pack(EDGE, *edge) for edge in new_edges)}, cxx_cases.snapshot)
+        graph.infer()
+        return [graph.nodes[at][2:] for at in order]
+
+    seen = set()
+    for seed in SEEDS or range(4):
+        rng = random.Random(seed)
+        changed = [edge if rng.random() > 0.2 else
+                   (rng.randrange(len(nodes)), edge[1], rng.choice([0, 0, 0, 8, 16, 2**32 - 1]))
+                   for edge in edges]
+        forwards = names(range(len(nodes)), changed)
+        assert names(range(len(nodes))[::-1], changed) == forwards
+        seen.add(tuple(forwards))
+    assert len(seen) > 1 or len(SEEDS or "") == 1

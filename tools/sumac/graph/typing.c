@@ -38,8 +38,12 @@ static const char *join(const struct typing *typing, struct step step) {
     return text;
 }
 
+static bool is_class(const struct type *type) {
+    return type->kind == TYPE_RECORD || type->kind == TYPE_OPAQUE;
+}
+
 static bool is_games_class(const struct type *type) {
-    return type && !type->is_standard && (type->kind == TYPE_RECORD || type->kind == TYPE_OPAQUE);
+    return type && !type->is_standard && is_class(type);
 }
 
 static const char *control_name(const struct layout *layout) {
@@ -114,14 +118,35 @@ void typing_free(struct typing *typing) {
     g_free(typing);
 }
 
+/* A struct with bytes after it looks like an array once its size is rounded up. Only pointers in
+ * the later elements tell the two apart. */
+static bool may_be_one(const struct layouts *layouts, const struct layout *layout, uint32_t node) {
+    const struct snapshot *snapshot = layouts->snapshot;
+    if (layout->role != ROLE_ARRAY || layout->is_exact || layout->start ||
+        !(snapshot->nodes.at[node].traits & SNAPSHOT_NODE_ROUNDED))
+        return false;
+    uint32_t end = snapshot_first_edge(snapshot, node + 1);
+    return end == snapshot_first_edge(snapshot, node) ||
+           snapshot->edges.at[end - 1].offset < layout->type->size;
+}
+
 struct node_type typing_node(const struct typing *typing, uint32_t node) {
     const struct layouts *layouts = &typing->reading.layouts;
     uint32_t number = typing->reading.taken[node];
-    if (!number) return (struct node_type){NULL, 1, false};
+    if (!number) return (struct node_type){.objects = 1};
     const struct layout *layout = layout_at(layouts, number);
-    bool plumbing = is_plumbing(layout);
-    uint64_t objects = plumbing ? 1 : layout_objects(layout, &layouts->snapshot->nodes.at[node]);
-    return (struct node_type){typing->names[number], objects, plumbing};
+    const struct snapshot_node *record = &layouts->snapshot->nodes.at[node];
+    struct node_type type = {typing->names[number], 1, is_plumbing(layout), false};
+    if (layout->role == ROLE_ARRAY && !is_class(layout->type) && layout->type->kind != TYPE_ARRAY) {
+        if (record->size >= 2 * layout->type->size)
+            type.name = join(typing, (struct step){type.name, "", "[]"});
+    } else if (!type.is_plumbing && !may_be_one(layouts, layout, node)) {
+        type.objects = layout_objects(layout, record);
+        type.is_at_most =
+            layout->role == ROLE_ARRAY && type.objects > 1 &&
+            node_fits(record, layout->start + (type.objects - 1) * layout->type->size);
+    }
+    return type;
 }
 
 /* Names the members on the way down to a word. The path starts with the class that declares the

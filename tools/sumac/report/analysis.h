@@ -46,7 +46,7 @@ struct heap_share {
     struct tally live;
 };
 
-/* A kind of holder of a row's blocks, and the first edge of that kind. */
+/* A kind of holder of a row's blocks, and the edge of that kind that is nearest to a root. */
 struct other_holder {
     uint32_t holder, edge;
     uint32_t pointers;

@@ -195,26 +195,32 @@ static struct claim claim_node(struct pointer pointer, const struct container *c
 }
 
 /* A list's last node leads back to the list itself, which may be the start of a block. */
-static bool leads_to_list(const struct reading *reading, struct pointer pointer) {
-    uint32_t taken = reading->taken[pointer.edge->target];
-    if (!taken) return false;
-    struct place place = place_in_node(layout_at(pointer.layouts, taken), pointer.target, 0);
+static bool starts_with_list(const struct reading *reading, uint32_t node) {
+    const struct layouts *layouts = &reading->layouts;
+    if (!reading->taken[node]) return false;
+    struct place place = place_in_node(layout_at(layouts, reading->taken[node]),
+                                       &layouts->snapshot->nodes.at[node], 0);
     const struct container *there =
-        place.cursor.type ? word_at_cursor(pointer.layouts, place.cursor).container : NULL;
+        place.cursor.type ? word_at_cursor(layouts, place.cursor).container : NULL;
     return there && there->kind == CONTAINER_LIST;
 }
 
-/* Only the links that lead away from the container are followed. */
+/* Whether an edge in ZONE_LINKS leads away from its container. Only those links own anything. */
+static bool leads_onward(const struct reading *reading, const struct layout *layout,
+                         const struct snapshot_edge *edge) {
+    const struct container *container = layout->container;
+    if (layout->role != ROLE_NODE) return layout->role == ROLE_DEQUE_MAP;
+    if (edge->offset != container->at[PART_NEXT] && edge->offset != container->at[PART_OTHER_NEXT])
+        return false;
+    return container->kind != CONTAINER_LIST ||
+           (!edge->within && !starts_with_list(reading, edge->target));
+}
+
 static struct claim claim_of_link(const struct reading *reading, struct pointer pointer,
                                   const struct layout *layout) {
-    const struct container *container = layout->container;
-    if (layout->role == ROLE_DEQUE_MAP) return claim_chunk(pointer, layout);
-    bool is_next = pointer.edge->offset == container->at[PART_NEXT] ||
-                   pointer.edge->offset == container->at[PART_OTHER_NEXT];
-    if (layout->role != ROLE_NODE || !is_next ||
-        (container->kind == CONTAINER_LIST && leads_to_list(reading, pointer)))
-        return (struct claim){0};
-    return claim_node(pointer, container);
+    if (!leads_onward(reading, layout, pointer.edge)) return (struct claim){0};
+    return layout->role == ROLE_NODE ? claim_node(pointer, layout->container)
+                                     : claim_chunk(pointer, layout);
 }
 
 static struct claim claim_of_container(struct pointer pointer, const struct container *container,
@@ -266,14 +272,13 @@ static bool is_named_like_end(const char *name) {
 static bool may_be_end(struct pointer pointer, const struct field *field) {
 
     if (!field || !field->name || pointer.edge->within || !pointer.edge->target ||
-        pointer.target[-1].address + pointer.target[-1].size != pointer.target->address ||
-        !is_named_like_end(field->name))
+        pointer.target[-1].address + pointer.target[-1].size != pointer.target->address)
         return false;
     enum { NEAR = 4 };
     const struct snapshot_edge *edges = pointer.layouts->snapshot->edges.at;
     for (const struct snapshot_edge *edge = pointer.edge - MIN(NEAR, pointer.edge - edges);
          edge < pointer.holders_end && edge <= pointer.edge + NEAR; edge++)
-        if (edge->target == pointer.edge->target - 1) return true;
+        if (edge->target == pointer.edge->target - 1) return is_named_like_end(field->name);
     return false;
 }
 
@@ -319,6 +324,8 @@ static bool container_owns_nothing(struct word word) {
     switch (container->kind) {
     case CONTAINER_VECTOR:
     case CONTAINER_STRING:
+    case CONTAINER_LIST:
+    case CONTAINER_TREE:
         return offset != container->at[PART_FIRST];
     case CONTAINER_DEQUE:
         return offset == container->at[PART_LIMIT] || offset == container->at[PART_END_LIMIT];
@@ -333,7 +340,10 @@ bool edge_is_doubtful(const struct reading *reading, uint32_t holder, uint32_t e
     if (reading->layouts.snapshot->edges.at[edge].within == SNAPSHOT_BY_DISTANCE) return true;
     struct place place = edge_place(reading, holder, edge);
     if (place.zone == ZONE_UNKNOWN) return reading->is_end[edge];
-    if (!place.cursor.type) return place.zone == ZONE_UNUSED;
+    if (place.zone == ZONE_LINKS)
+        return !leads_onward(reading, layout_at(&reading->layouts, reading->taken[holder]),
+                             &reading->layouts.snapshot->edges.at[edge]);
+    if (!place.cursor.type) return true;
     struct word word = word_at_cursor(&reading->layouts, place.cursor);
     if (word.container) return container_owns_nothing(word);
     return word.kind == WORD_NO_POINTER || looks_like_end(reading, edge, word);

@@ -3,19 +3,21 @@
  * has made false claims, so the next round starts afresh and reads a node only as it was judged. */
 #include "graph/typing/inference.h"
 
-/* Each round can undo the harm of one more wrong reading in a chain, and costs two passes over the
+/* Each round can undo the harm of one more wrong reading in a chain, and costs a pass over the
  * edges. Whatever has not settled after this many is left unknown. */
 enum { MOST_ROUNDS = 5 };
 
 #define CONFLICT UINT32_MAX
 
-/* The arrays are by node, and all but the last two have the numbers of layouts. */
+enum { QUEUED = 1, DISPUTED = 2 };
+
+/* `allowed` and `best` have the number of a layout for each node, and `marks` has those bits. */
 struct round {
     struct reading *reading;
     uint32_t *allowed; /* the last round's verdict: a layout, CONFLICT, or 0 for any */
     uint32_t *best;    /* of those proposed; then this round's verdict */
     uint32_t *queue;
-    bool *is_queued;
+    uint8_t *marks;
     uint32_t queued;
 };
 
@@ -36,19 +38,6 @@ static bool is_better(const struct layout *a, const struct layout *b) {
     COMPARE(a->tail, b->tail);
     return a->container && b->container &&
            strcmp(a->container->block_name, b->container->block_name) > 0;
-}
-
-static void offer(struct round *round, uint32_t node, struct claim claim) {
-    const struct layouts *layouts = &round->reading->layouts;
-    uint32_t *best = &round->best[node];
-    if (!claim.layout) return;
-    if (!*best || (*best != claim.layout &&
-                   is_better(layout_at(layouts, claim.layout), layout_at(layouts, *best))))
-        *best = claim.layout;
-    if (round->is_queued[node] || (round->allowed[node] && round->allowed[node] != claim.layout))
-        return;
-    round->is_queued[node] = true;
-    round->queue[round->queued++] = node;
 }
 
 /* A plain pointer to a class may lead to a larger class that starts with it. */
@@ -118,6 +107,39 @@ static bool contradicts(const struct layouts *layouts, uint32_t node, uint32_t b
     return !layout_may_have(ours, record, claim);
 }
 
+/* Whether two layouts give every word of a node the same meaning. */
+static bool read_alike(const struct layouts *layouts, uint32_t node, uint32_t one, uint32_t other) {
+    const struct layout *a = layout_at(layouts, one), *b = layout_at(layouts, other);
+    if (a->type != b->type || a->container != b->container || a->start != b->start) return false;
+    if (a->role == ROLE_CONTROL)
+        return (a->witness == BY_WEAK_POINTER) == (b->witness == BY_WEAK_POINTER);
+    return !a->container &&
+           (a->role == b->role || layouts->snapshot->nodes.at[node].size < 2 * a->type->size);
+}
+
+/* Most nodes get only claims that agree with the first, and need not be judged. */
+static void offer(struct round *round, uint32_t node, struct claim claim) {
+    const struct layouts *layouts = &round->reading->layouts;
+    if (!claim.layout && !claim.type) return;
+    uint32_t *best = &round->best[node];
+    if (!*best) {
+        *best = claim.layout;
+        if (!claim.layout) round->marks[node] |= DISPUTED;
+    } else if (*best != claim.layout) {
+        bool wins =
+            claim.layout && is_better(layout_at(layouts, claim.layout), layout_at(layouts, *best));
+        if (wins ? !read_alike(layouts, node, *best, claim.layout)
+                 : contradicts(layouts, node, *best, claim))
+            round->marks[node] |= DISPUTED;
+        if (wins) *best = claim.layout;
+    }
+    if (!claim.layout || round->marks[node] & QUEUED ||
+        (round->allowed[node] && round->allowed[node] != claim.layout))
+        return;
+    round->marks[node] |= QUEUED;
+    round->queue[round->queued++] = node;
+}
+
 static void judge(struct round *round, uint32_t node, struct claim claim) {
     uint32_t *best = &round->best[node];
     if (*best && *best != CONFLICT && *best != claim.layout &&
@@ -125,22 +147,41 @@ static void judge(struct round *round, uint32_t node, struct claim claim) {
         *best = CONFLICT;
 }
 
-typedef void claim_visitor(struct round *round, uint32_t node, struct claim claim);
-
-static void visit_edges(struct round *round, uint32_t holder, claim_visitor *visit) {
+static void offer_edges(struct round *round, uint32_t holder) {
+    /* The targets are scattered, and waiting for each would take most of the time. */
+    enum { AHEAD = 8 };
     const struct snapshot *snapshot = round->reading->layouts.snapshot;
     uint32_t end = snapshot_first_edge(snapshot, holder + 1);
-    for (uint32_t edge = snapshot_first_edge(snapshot, holder); edge < end; edge++)
-        visit(round, snapshot->edges.at[edge].target, claim_of_edge(round->reading, holder, edge));
+    for (uint32_t edge = snapshot_first_edge(snapshot, holder); edge < end; edge++) {
+        uint32_t later = snapshot->edges.at[MIN(edge + AHEAD, snapshot->edges.count - 1)].target;
+        __builtin_prefetch(&snapshot->nodes.at[later]);
+        __builtin_prefetch(&round->best[later]);
+        offer(round, snapshot->edges.at[edge].target, claim_of_edge(round->reading, holder, edge));
+    }
 }
 
-static void visit_seeds(struct round *round, claim_visitor *visit) {
+static void offer_seeds(struct round *round) {
     const struct snapshot *snapshot = round->reading->layouts.snapshot;
     for (uint32_t node = 0; node < snapshot->nodes.count; node++)
-        visit(round, node, claim_of_vtable(round->reading, node));
+        offer(round, node, claim_of_vtable(round->reading, node));
     for (uint32_t holder = (uint32_t)snapshot->nodes.count;
          holder < snapshot_holder_count(snapshot); holder++)
-        visit_edges(round, holder, visit);
+        offer_edges(round, holder);
+}
+
+static void judge_disputed(struct round *round) {
+    struct reading *reading = round->reading;
+    const struct snapshot *snapshot = reading->layouts.snapshot;
+    for (uint32_t holder = 0; holder < snapshot_holder_count(snapshot); holder++) {
+        if (holder < snapshot->nodes.count && round->marks[holder] & DISPUTED)
+            judge(round, holder, claim_of_vtable(reading, holder));
+        uint32_t end = snapshot_first_edge(snapshot, holder + 1);
+        for (uint32_t edge = snapshot_first_edge(snapshot, holder); edge < end; edge++) {
+            uint32_t target = snapshot->edges.at[edge].target;
+            if (round->marks[target] & DISPUTED)
+                judge(round, target, claim_of_edge(reading, holder, edge));
+        }
+    }
 }
 
 /* All the nodes at one distance take their layouts before any of them makes a claim. */
@@ -149,16 +190,16 @@ static void spread(struct round *round) {
     size_t count = reading->layouts.snapshot->nodes.count;
     memset(reading->taken, 0, count * sizeof *reading->taken);
     memset(round->best, 0, count * sizeof *round->best);
-    memset(round->is_queued, 0, count * sizeof *round->is_queued);
+    memset(round->marks, 0, count);
     round->queued = 0;
-    visit_seeds(round, offer);
+    offer_seeds(round);
     for (uint32_t start = 0, end; start < (end = round->queued); start = end) {
         for (uint32_t i = start; i < end; i++) {
             uint32_t node = round->queue[i], layout = round->allowed[node] ?: round->best[node];
             if (is_plausible(&reading->layouts, layout, node)) reading->taken[node] = layout;
         }
         for (uint32_t i = start; i < end; i++)
-            if (reading->taken[round->queue[i]]) visit_edges(round, round->queue[i], offer);
+            if (reading->taken[round->queue[i]]) offer_edges(round, round->queue[i]);
     }
 }
 
@@ -166,16 +207,18 @@ static void spread(struct round *round) {
 static bool judge_all(struct round *round) {
     struct reading *reading = round->reading;
     size_t count = reading->layouts.snapshot->nodes.count;
-    visit_seeds(round, judge);
-    for (uint32_t node = 0; node < count; node++)
-        if (reading->taken[node]) visit_edges(round, node, judge);
+    judge_disputed(round);
     bool is_settled = true;
     for (uint32_t node = 0; node < count; node++) {
         uint32_t *verdict = &round->best[node];
         if (*verdict == reading->taken[node]) continue;
         if (*verdict && *verdict != CONFLICT && !is_plausible(&reading->layouts, *verdict, node))
             *verdict = CONFLICT;
-        is_settled &= *verdict == CONFLICT && !reading->taken[node];
+        if (*verdict && *verdict != CONFLICT && reading->taken[node] &&
+            read_alike(&reading->layouts, node, *verdict, reading->taken[node]))
+            reading->taken[node] = *verdict;
+        else
+            is_settled &= *verdict == CONFLICT && !reading->taken[node];
     }
     return is_settled;
 }
@@ -185,8 +228,8 @@ void infer_layouts(struct reading *reading) {
     if (!count) return;
     g_autofree uint32_t *allowed = g_new0(uint32_t, count), *best = g_new(uint32_t, count);
     g_autofree uint32_t *queue = g_new(uint32_t, count);
-    g_autofree bool *is_queued = g_new(bool, count);
-    struct round round = {reading, allowed, best, queue, is_queued, 0};
+    g_autofree uint8_t *marks = g_new(uint8_t, count);
+    struct round round = {reading, allowed, best, queue, marks, 0};
     for (int number = 0; number < MOST_ROUNDS; number++) {
         spread(&round);
         if (judge_all(&round)) return;

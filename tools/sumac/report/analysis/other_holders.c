@@ -17,7 +17,7 @@ struct way {
 
 struct search {
     struct analysis *analysis;
-    struct group **group_of;
+    struct group **rows;     /* by node; see held_row */
     const char **root_names; /* by a region's edge, counted from the first; on first use */
     GHashTable *kinds;       /* struct kind */
 };
@@ -25,6 +25,7 @@ struct search {
 struct kind {
     uint64_t key;
     struct group *row;
+    uint32_t depth; /* of `other` */
     struct other_holder other;
 };
 
@@ -102,11 +103,10 @@ static uint64_t kind_key(const struct search *search, const struct group *row, s
 }
 
 /* NULL unless the node is counted in a row whose chain starts at a root. */
-static struct group *held_row(const struct search *search, uint32_t node) {
-    const struct snapshot *snapshot = search->analysis->snapshot;
+static struct group *held_row(const struct snapshot *snapshot, struct group **group_of,
+                              uint32_t node) {
     uint32_t block = snapshot->nodes.at[node].block;
-    struct group *row =
-        block == SNAPSHOT_NONE || !search->group_of[block] ? NULL : search->group_of[block]->row;
+    struct group *row = block == SNAPSHOT_NONE || !group_of[block] ? NULL : group_of[block]->row;
     return row && row->chain_end != SNAPSHOT_NONE &&
                    snapshot->verdicts.at[row->chain_end].reach == SNAPSHOT_HELD
                ? row
@@ -116,7 +116,7 @@ static struct group *held_row(const struct search *search, uint32_t node) {
 /* A pointer from one of the row's blocks, or back from what they hold, keeps nothing alive. */
 static bool comes_from_row(const struct search *search, const struct group *row, struct way way) {
     for (int step = 0; way.depth > 1 && step < MOST_STEPS; step++) {
-        if (held_row(search, way.holder) == row) return true;
+        if (search->rows[way.holder] == row) return true;
         way = search->analysis->ways[way.holder];
     }
     return false;
@@ -124,14 +124,18 @@ static bool comes_from_row(const struct search *search, const struct group *row,
 
 static void count_edge(struct search *search, uint32_t holder, uint32_t edge) {
     const struct analysis *analysis = search->analysis;
-    struct group *row = held_row(search, analysis->snapshot->edges.at[edge].target);
+    struct group *row = search->rows[analysis->snapshot->edges.at[edge].target];
     if (!row) return;
     struct way way = way_through(analysis, holder, edge);
     if (comes_from_row(search, row, way) || typing_is_doubtful(analysis->typing, holder, edge))
         return;
-    struct kind new = {kind_key(search, row, way), row, {holder, edge, 0}};
+    struct kind new = {kind_key(search, row, way), row, way.depth, {holder, edge, 0}};
     struct kind *kind = g_hash_table_lookup(search->kinds, &new);
     if (!kind) g_hash_table_add(search->kinds, kind = g_memdup2(&new, sizeof new));
+    if (way.depth < kind->depth) {
+        kind->depth = way.depth;
+        kind->other = (struct other_holder){holder, edge, kind->other.pointers};
+    }
     kind->other.pointers++;
 }
 
@@ -167,7 +171,9 @@ void find_other_holders(struct analysis *analysis, struct group **group_of) {
     g_autofree const char **root_names =
         g_new0(const char *, snapshot->edges.count - snapshot_first_edge(snapshot, nodes) + 1);
     g_autoptr(GHashTable) kinds = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    struct search search = {analysis, group_of, root_names, kinds};
+    g_autofree struct group **rows = g_new(struct group *, nodes);
+    for (uint32_t node = 0; node < nodes; node++) rows[node] = held_row(snapshot, group_of, node);
+    struct search search = {analysis, rows, root_names, kinds};
     for (uint32_t holder = 0; holder < snapshot_holder_count(snapshot); holder++) {
         if (holder < nodes && !analysis->ways[holder].depth) continue;
         for (uint32_t edge = snapshot_first_edge(snapshot, holder);
