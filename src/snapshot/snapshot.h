@@ -22,6 +22,5 @@ struct notes_snapshot {
     struct builder builder;
 };
 void notes_snapshot_start(struct notes_snapshot *notes, int file);
-void notes_snapshot_add(const struct note *lines, size_t count,
-                        void *context); /* a notes_snapshot */
+void notes_snapshot_add(const struct note *lines, size_t count, void *notes);
 int notes_snapshot_finish(struct notes_snapshot *notes);

@@ -1,5 +1,6 @@
 /* Threads replace the blocks of one table for ever, so that a snapshot meets them anywhere in the
- * heap's code. Every slot has a live block at every moment, and each thread has at most one more. */
+ * heap's code. Every slot has a live block at every moment, and each thread has at most one more.
+ */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>

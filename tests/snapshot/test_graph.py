@@ -30,7 +30,8 @@ def take(stage, way, pid):
     source = pid
     if way == "core":
         source = "core"
-        run("gdb", "-batch", "-nx", "-iex", "set auto-solib-add off", "-p", pid, "-ex", "gcore core")
+        run("gdb", "-batch", "-nx", "-iex", "set auto-solib-add off", "-p", pid,
+            "-ex", "gcore core")
     stage.sumac("snapshot", source, "s.sumac")
     Path("core").unlink(missing_ok=True)
     return Snapshot("s.sumac")
