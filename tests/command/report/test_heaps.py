@@ -49,7 +49,7 @@ def test_the_filter_takes_the_blocks_of_the_named_heaps(levels):
     assert shares(groups("--heap", "town", "--heap", "default", levels)) == {
         1: [("town", 40, 1), ("default", 7, 1)]}
     assert 'no heap "cove"; it has default, cave, town' in refusal("--heap", "cove", levels)
-    assert "only the view leaks" in refusal("--heap", "cave", "--view", "peak", levels, status=2)
+    assert "only the views leaks" in refusal("--heap", "cave", "--view", "peak", levels, status=2)
 
 
 def test_heaps_that_are_never_destroyed_grow_whatever_their_names(tmp_path):

@@ -103,16 +103,17 @@ def test_neighbouring_words_are_one_variable_only_if_they_alone_share_memory(sav
     builder.point(right, top)
     hold(builder, {0x100: top, 0x108: left, 0x110: right, 0x118: builder.node(100, common),
                    0x120: builder.node(90, common), 0x900: common,
-                   **{0x1000 + 64 * slot: builder.node(1) for slot in range(20)}})
+                   **{0x1000 + 64 * slot: builder.node(1) for slot in range(20)},
+                   **{0x2008 + 8 * slot: builder.node(slot) for slot in range(70)}})
     assert [row for row in outline(save(builder)) if row[0][0] != " "] == [
-        ("game+0x100", 144), ("game+0x118", 100), ("game+0x120", 90), ("game+0x1000", 20),
-        ("shared", 9)]
+        ("game+0x2008", 2415), ("game+0x100", 144), ("game+0x118", 100), ("game+0x120", 90),
+        ("game+0x1000", 20), ("shared", 9)]
 
 
 def test_shared_memory_names_the_nearest_of_many_roots(save):
     builder = untracked()
     font = builder.node(50_000)
-    far = {0x1000 + 0x100 * root: builder.node(8 + root % 2, font) for root in range(2000)}
+    far = {0x100 * root + 8 * (root % 2): builder.node(8 + root % 2, font) for root in range(2000)}
     hold(builder, far)
     for name in "abcd":
         builder.region(sb.MAPPING, {0: font}, name)
@@ -180,7 +181,7 @@ def test_nothing_is_called_lost_if_memory_was_missing_and_a_doubt_is_told(save):
     builder.traits |= sb.INCOMPLETE
     path = save(builder)
     assert outline(path)[0] == ("not reached", 1788)
-    assert "1.7 KB is not reached" in report(path)
+    assert "1.7 KB is not reached" in report(path) and "lost_bytes" not in document(path)["totals"]
     assert "It is not reached, with a cycle" in report("--at", 1 << 30, path)
 
 
@@ -283,6 +284,19 @@ def test_what_needs_tracking_gives_no_all_clear_without_it(save, words):
     assert "never tracked" in refusal(*words, save(cache(1, 1)))
 
 
+def test_the_leaks_of_a_late_flag_point_to_the_owners_for_the_rest(save):
+    builder = cache(1, 1)
+    builder.was_tracked, builder.traits = True, builder.traits | sb.STARTED_LATE
+    assert "left out. 'sumac report --view owners' has them." in report(save(builder))
+
+
+def test_a_crash_is_explained_above_the_owners(save):
+    builder = cache(1, 1)
+    builder.add(sb.NOTES, builder.text("a read of address 0"), sb.NONE, 1)
+    assert report(save(builder)).startswith("a read of address 0\n")
+    assert document(save(builder))["crash"] == "a read of address 0\n"
+
+
 def test_a_gate_does_not_pass_on_what_it_cannot_see(save):
     old, new = cache(1, 1), cache(2, 100)
     result = run(COMMAND, "compare", "--fail-over", "1G", save(old), save(new))
@@ -308,7 +322,7 @@ def test_a_snapshot_with_no_graph_says_what_to_do(save, view):
 @pytest.mark.parametrize("words", [
     ["--view", "owners", "--function", "f"], ["--view", "classes", "--from", "1"],
     ["--view", "owners", "-f", "pprof"], ["--view", "peak", "--depth", "2"], ["--at", "0xZ"],
-    ["--at", "1", "-f", "html"], ["--depth", "0"]])
+    ["--at", "1", "-f", "html"], ["--depth", "0"], ["--focus", "B", "-f", "html"]])
 def test_options_that_do_not_apply_are_refused(save, words):
     refusal(*words, save(cache(1, 1)), status=2)
 

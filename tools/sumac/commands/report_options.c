@@ -173,6 +173,7 @@ static const char *find_conflict_of_graph(void) {
         options.suppressions)
         return "the views owners and classes count untracked blocks too, which have no site or "
                "age; of the filters they take --tag, --heap, --min-size and --max-size";
+    if (is_page && options.layout.focus) return "the page has a search, and takes no --focus";
     if (options.has_address && (is_page || options.snapshots[1]))
         return "--at takes one snapshot, and is written as text, csv or json";
     if (options.has_address && (raw.depth || options.layout.focus))

@@ -9,6 +9,8 @@ enum {
     /* So many words in a row that point to blocks of one size and class are an array. Fewer may be
      * separate variables. */
     TABLE_WORDS = 16,
+    /* So are this many at even steps, whatever they point to. */
+    EVEN_WORDS = 64,
 };
 
 struct finder {
@@ -98,6 +100,21 @@ static void join_tables(struct finder *finder) {
             !point_to_alike(finder, first, word))
             first = word;
         else if (word - first + 1 >= TABLE_WORDS)
+            finder->joined[first] = MAX(finder->joined[first], word);
+    }
+}
+
+static uint32_t step_before(const struct finder *finder, uint32_t word) {
+    return edge_of(finder, word)->offset - edge_of(finder, word - 1)->offset;
+}
+
+static void join_even_runs(struct finder *finder) {
+    for (uint32_t first = 0, word = 1; word < finder->count; word++) {
+        if (!are_nameless_in_one_region(finder, word - 1, word))
+            first = word;
+        else if (step_before(finder, word) != step_before(finder, first + 1))
+            first = word - 1;
+        else if (word - first + 1 >= EVEN_WORDS)
             finder->joined[first] = MAX(finder->joined[first], word);
     }
 }
@@ -194,6 +211,7 @@ GArray *roots_find(const struct sites *sites, const struct typing *typing,
         join_sharers(&finder, graph);
         join_ends(&finder, graph);
         join_tables(&finder);
+        join_even_runs(&finder);
     }
     return name_words(&finder);
 }

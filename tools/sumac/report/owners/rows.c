@@ -149,7 +149,8 @@ static void summarise(const struct owners_view *view) {
     view_add_total(view->view, "bytes", (double)bytes);
     view_add_total(view->view, "blocks", (double)top->blocks);
     view_add_total(view->view, "shared_bytes", (double)shared_bytes);
-    view_add_total(view->view, "lost_bytes", (double)lost_bytes);
+    bool is_whole = !(view->analysis->snapshot->process->traits & SNAPSHOT_INCOMPLETE);
+    view_add_total(view->view, is_whole ? "lost_bytes" : "unreached_bytes", (double)lost_bytes);
     view_add_change(view->view, owners);
     if (matters(owners, shared)) name_largest(view, shared);
 }

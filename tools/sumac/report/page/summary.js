@@ -19,7 +19,7 @@ function drawOwnerTiles() {
   byId('tiles').replaceChildren(...[
     tile('Live', size(totals.bytes), `in ${counted(totals.blocks, 'block')}`),
     cycles && tile('Change', change(totals.change_bytes), 'since the first snapshot', owners[0].growing),
-    tile(lost?.role === 'not reached' ? 'Not reached' : 'Lost', size(totals.lost_bytes), `in ${counted(lost?.blocks ?? 0, 'block')}`, lost?.role === 'lost'),
+    tile('lost_bytes' in totals ? 'Lost' : 'Not reached', size(lost?.bytes ?? 0), `in ${counted(lost?.blocks ?? 0, 'block')}`, lost?.role === 'lost'),
     last.resident_bytes && tile('Process resident', size(last.resident_bytes), `the heap has mapped ${size(last.mapped_bytes)}`),
   ].filter(Boolean));
 }
