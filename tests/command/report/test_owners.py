@@ -342,6 +342,7 @@ def test_fields_are_named_through_the_standard_containers(tmp_path):
         #include <map>
         #include <memory>
         #include <unordered_map>
+        #include <unistd.h>
         #include <vector>
         struct Mesh { char bytes[1000]; };
         struct Entity { std::unique_ptr<Mesh> mesh{new Mesh()}; long id = 0; };
@@ -355,6 +356,7 @@ def test_fields_are_named_through_the_standard_containers(tmp_path):
             std::vector<Quest *> quests;
             Quest *current = nullptr;
         } *g_world;
+        std::map<int, Sound *> g_music;
         void wipe() { volatile char below[65536] = {}; }
         void load() {
             g_world = new World;
@@ -364,9 +366,10 @@ def test_fields_are_named_through_the_standard_containers(tmp_path):
                 g_world->fonts[i].reset(new Font());
                 g_world->quests.push_back(new Quest());
             }
+            g_music[1] = new Sound();
             g_world->current = g_world->quests[50];
         }
-        int main() { load(); wipe(); }
+        int main() { load(); wipe(); _exit(0); }
         """)
     run("g++", "-g", "-o", tmp_path / "game", source, check=True)
     run(tmp_path / "game", env=environment(f"track=full,snapshot_at_exit={tmp_path}/s"), check=True)
@@ -374,6 +377,7 @@ def test_fields_are_named_through_the_standard_containers(tmp_path):
     labels = [label for label, _ in rows]
     assert labels[:6] == ["g_world", " World", "  World.entities", "   100 × Entity",
                           "    Entity.mesh", "     100 × Mesh"]
+    assert labels[labels.index("g_music") + 1] == " Sound"
     for field, owned in [("sounds", ("100 × Sound", 30_000)), ("fonts", ("100 × Font", 20_000)),
                          ("quests", ("99 × Quest", 9_900)),
                          ("current and other pointers", ("Quest", 100))]:

@@ -59,12 +59,13 @@ uint32_t *kinds_sort_nodes(struct kinds *kinds, const struct retention *retentio
         struct kind key = {type.name, type.name ? 0 : snapshot->nodes.at[node].size,
                            type.is_plumbing ||
                                snapshot->nodes.at[node].traits & SNAPSHOT_NODE_INTERNAL,
-                           kinds->all->len, .site = SNAPSHOT_NONE};
+                           .index = kinds->all->len, .site = SNAPSHOT_NONE};
         struct kind *kind = g_hash_table_lookup(kinds->by_type, &key);
         if (!kind) {
             g_ptr_array_add(kinds->all, kind = g_memdup2(&key, sizeof key));
             g_hash_table_add(kinds->by_type, kind);
         }
+        kind->is_at_most |= type.is_at_most;
         kind_of[node] = kind->index;
     }
     return kind_of;

@@ -13,6 +13,7 @@ struct kind {
     const char *name; /* NULL if the type is unknown */
     uint64_t size;    /* of each block if the type is unknown; otherwise 0 */
     bool is_plumbing; /* as in graph/typing.h; so are a tool's blocks */
+    bool is_at_most;  /* some array's count is only what its block has room for */
     uint32_t index;
     struct census oldest, newest; /* in those snapshots */
     uint32_t site;                /* the heaviest in the newest snapshot, or SNAPSHOT_NONE */

@@ -87,6 +87,10 @@ static struct owner_entry *entry_at(const struct merger *merger, uint32_t index)
     return merger->owners->entries->pdata[index];
 }
 
+static struct kind *kind_of_node(const struct merger *merger, uint32_t node) {
+    return merger->owners->kinds.all->pdata[merger->kind_of[node]];
+}
+
 static struct owner_entry key_of(struct owner_entry *parent, enum owner_role role,
                                  const char *name) {
     return (struct owner_entry){parent, role, name, .offset = SNAPSHOT_NONE, .site = SNAPSHOT_NONE};
@@ -153,9 +157,15 @@ static struct owner_entry *enter_sharers(struct merger *merger, uint32_t node,
     return entry;
 }
 
+/* Plumbing has no entry, so an offset in it would seem to be in the container's owner. */
+static bool is_owned_by_plumbing(const struct merger *merger, uint32_t node) {
+    uint32_t owner = merger->retention->tree.parent[node];
+    return owner < merger->retention->holding.top && kind_of_node(merger, owner)->is_plumbing;
+}
+
 static struct owner_entry *enter_node(struct merger *merger, uint32_t node) {
     const struct retention *retention = merger->retention;
-    const struct kind *kind = merger->owners->kinds.all->pdata[merger->kind_of[node]];
+    const struct kind *kind = kind_of_node(merger, node);
     const struct sharers *sharers = retention_sharers(retention, node);
     struct owner_entry *parent =
         sharers ? enter_sharers(merger, node, sharers)
@@ -177,7 +187,7 @@ static struct owner_entry *enter_node(struct merger *merger, uint32_t node) {
     struct owner_entry key = key_of(parent, OWNER_BLOCKS, kind->name);
     if (parent->role != OWNER_FIELD) {
         key.variant = kind->size;
-        key.offset = way.offset;
+        key.offset = is_owned_by_plumbing(merger, node) ? SNAPSHOT_NONE : way.offset;
     }
     struct owner_entry *entry = enter(merger, key, node);
     if (merger->is_newest && entry->offset != key.offset) entry->has_several_offsets = true;
@@ -193,8 +203,7 @@ static struct owner_entry *enter_cycle(struct merger *merger, uint32_t place,
     key.variant = UINT64_MAX;
     for (uint32_t at = place + 1; at < place + retention->extent[cycle];
          at += retention->extent[retention->tree.order[at]]) {
-        const struct kind *kind =
-            merger->owners->kinds.all->pdata[merger->kind_of[retention->tree.order[at]]];
+        const struct kind *kind = kind_of_node(merger, retention->tree.order[at]);
         if (kind->name && !kind->is_plumbing && (!key.name || strcmp(kind->name, key.name) < 0))
             key.name = kind->name;
         key.variant = MIN(key.variant, kind->size);
@@ -242,10 +251,12 @@ static void count_site(const struct merger *merger, struct owner_entry *entry, s
 static void count_node(const struct merger *merger, struct owner_entry *entry, uint32_t node) {
     const struct retention *retention = merger->retention;
     const struct snapshot *snapshot = retention->sites->snapshot;
-    struct kind *kind = merger->owners->kinds.all->pdata[merger->kind_of[node]];
+    struct kind *kind = kind_of_node(merger, node);
     uint64_t size = snapshot->nodes.at[node].size;
     if (!kind->is_plumbing) {
-        uint64_t objects = typing_node(retention->typing, node).objects;
+        struct node_type type = typing_node(retention->typing, node);
+        uint64_t objects = type.objects;
+        entry->is_at_most |= merger->is_newest && type.is_at_most;
         count_objects(merger, entry, objects);
         if (merger->is_newest)
             add_share(merger->entry_kinds,

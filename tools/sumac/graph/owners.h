@@ -42,6 +42,7 @@ struct owner_entry {
     struct sharers sharers; /* of OWNER_SHARERS */
     GPtrArray *children;    /* in order of rank; NULL if it has none */
     GArray *members;        /* largest first, without plumbing; NULL if it has none */
+    bool is_at_most;        /* an array's count is only what its block has room for */
     bool is_linked;         /* some of its blocks own each other */
     uint32_t site;          /* the heaviest of its own blocks', or SNAPSHOT_NONE */
     uint64_t site_bytes, own_bytes;

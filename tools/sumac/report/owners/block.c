@@ -22,8 +22,8 @@ static char *name_node(const struct retention *retention, uint32_t node, uint32_
     if (count > 1)
         return g_strdup_printf("%s × %s, linked", count_text(count).text, type.name ?: size);
     if (type.objects > 1)
-        return g_strdup_printf("%s × %s at 0x%" PRIx64, count_text(type.objects).text, type.name,
-                               record->address);
+        return g_strdup_printf("%s%s × %s at 0x%" PRIx64, type.is_at_most ? "up to " : "",
+                               count_text(type.objects).text, type.name, record->address);
     return g_strdup_printf("%s%s at 0x%" PRIx64, type.name ? "" : "block of ", type.name ?: size,
                            record->address);
 }

@@ -32,12 +32,17 @@ static void add_kind(struct table *table, const struct kind *kind) {
 static void summarise(struct view *view, const struct owners *owners) {
     const struct owner_entry *top = owners->entries->pdata[0];
     uint64_t bytes = owner_bytes(owners, top), typed = 0, classes = 0;
+    bool is_at_most = false;
     for (guint i = 0; i < owners->kinds.all->len; i++) {
         const struct kind *kind = owners->kinds.all->pdata[i];
         if (!kind->name || !kind->newest.blocks) continue;
         typed += kind->newest.bytes;
         classes++;
+        is_at_most |= kind->is_at_most;
     }
+    if (is_at_most)
+        add_sentence(view->notes, "An untracked array counts as many objects as its block has room "
+                                  "for, which may be more than it has.");
     add_sentence(view->summary, "%s in %s block%s, of which %s is in %s known class%s.",
                  size_text(bytes).text, count_text(top->blocks).text, plural(top->blocks),
                  size_text(typed).text, count_text(classes).text, classes == 1 ? "" : "es");

@@ -56,6 +56,7 @@ static void add_owner(GString *out, const struct owners_view *view,
     json_count(out, "count", owner->count);
     add_roots(out, owner);
     if (owner->members) add_members(out, owner->members);
+    if (owner->is_at_most) json_bool(out, "count_is_at_most", true);
     if (owner->is_linked) json_bool(out, "linked", true);
     if (owner->offset != SNAPSHOT_NONE && !owner->has_several_offsets)
         json_unsigned(out, "offset", owner->offset);

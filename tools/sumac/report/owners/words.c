@@ -73,6 +73,7 @@ static char *label_blocks(const struct owner_entry *owner) {
     if (owner->offset != SNAPSHOT_NONE && !owner->has_several_offsets &&
         (owner->offset || owner->parent->role != OWNER_ROOT))
         g_string_append_printf(text, "+%" PRIu32 ": ", owner->offset);
+    if (owner->is_at_most) g_string_append(text, "up to ");
     if (owner->members)
         add_members(text, owner);
     else if (owner->name || owner->variant)

@@ -40,6 +40,6 @@ byId('growth-legend').append(...curves.map(({group, cycleError = wholeHeap.cycle
     html('span', {class: 'quiet'}, measured(change, gains[cycles], cycles * cycleError))))));
 if (cycles) {
   drawGrowth();
-  window.addEventListener('resize', drawGrowth);
+  new ResizeObserver(drawGrowth).observe(byId('growth-chart'));
 }
 

@@ -68,7 +68,7 @@ function mapBoxes(parent, room, level) {
     const hasAmount = hasTwoLines || width > AMOUNT_WIDTH + Math.min(label.length * LETTER_WIDTH, NARROWEST_FRAME);
     return [html('button', {
       class: hasTwoLines ? 'leaf' : '', title: description, 'aria-label': description, tabindex: level > 1 || width < NARROWEST_LABEL ? -1 : 0,
-      style: `left:${x}px;top:${y}px;width:${width}px;height:${height}px;--hue:${hueOf(owner)};--level:${level}`,
+      style: `left:${x}px;top:${y}px;width:${width}px;height:${height}px;--hue:${hueOf(heirs.at(-1))};--level:${level}`,
       click: () => zoomMap(heirs.at(-1)),
     }, width > NARROWEST_LABEL && height >= MAP_HEADING && [html('span', {class: 'cut'}, label), hasAmount && html('b', {}, amountOf(owner))]), ...nested];
   });
