@@ -139,6 +139,13 @@ def test_a_stale_word_does_not_hide_the_root_of_a_container(save):
         "Grew most, with shared memory: the mapping of other (+100 B), game+0x100 (+32 B).")
 
 
+def test_stale_words_in_a_large_buffer_do_not_make_it_the_most_direct_root(save):
+    builder = untracked()
+    head = chain(builder, [32] * 10)
+    hold(builder, {0x100: builder.node(100_000, *range(10)), 0x200: head})
+    assert (" by game+0x200 and game+0x100", 320) in outline(save(builder))
+
+
 def test_a_threads_registers_and_stack_are_one_root(save):
     builder = untracked()
     block = builder.node(100)

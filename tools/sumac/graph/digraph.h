@@ -45,6 +45,6 @@ uint32_t *digraph_nearest_sources(const struct digraph *graph, uint32_t first_so
 
 /* For each vertex, the one of those sources from which the path to it costs least, or NO_VERTEX.
  * `costs` is by arc, from 1 to MOST_COST. The caller frees the array. */
-enum { MOST_COST = 15 };
+enum { MOST_COST = 31 };
 uint32_t *digraph_cheapest_sources(const struct digraph *graph, uint32_t first_source,
                                    uint32_t count, const uint8_t *costs);

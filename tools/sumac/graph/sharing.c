@@ -9,7 +9,11 @@ enum {
      * more, one stale word would beat a true pointer to a base class. */
     INTERIOR_COST = 12,
     /* A stack has stale words too, and locals that only borrow. */
-    STACK_COST = 3,
+    STACK_COST = 4,
+    /* A large block that the game has not filled keeps the words of the many small ones before it.
+     * A step out of one must cost more than the way down a balanced tree. */
+    BUFFER_BYTES = 4096,
+    BUFFER_COST = 16,
 };
 
 struct tally_of_set {
@@ -41,21 +45,30 @@ static int alphabetically(const void *left, const void *right) {
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
+_Static_assert(INTERIOR_COST + BUFFER_COST <= MOST_COST, "the search has a bucket for each cost");
+
+static uint8_t cost_of_leaving(const struct snapshot *snapshot, const struct holding *holding,
+                               uint32_t vertex) {
+    enum vertex_role role = holding_role(holding, vertex);
+    if (role == VERTEX_NODE)
+        return snapshot->nodes.at[vertex].size >= BUFFER_BYTES ? BUFFER_COST : 1;
+    return role == VERTEX_ROOT && holding_root(holding, vertex)->kind == SNAPSHOT_ROOT_STACK
+               ? STACK_COST
+               : 1;
+}
+
 static uint32_t *find_most_direct(const struct snapshot *snapshot, const struct holding *holding) {
     const struct digraph *graph = &holding->graph;
     g_autofree uint8_t *costs = g_new0(uint8_t, graph->arcs);
-    for (uint32_t arc = 0; arc < graph->arcs; arc++) {
-        uint32_t edge = holding->edges[arc];
-        bool is_interior = edge != SNAPSHOT_NONE && graph->targets[arc] < holding->top &&
-                           snapshot->edges.at[edge].within;
-        costs[arc] = is_interior ? INTERIOR_COST : 1;
+    for (uint32_t from = 0; from < graph->vertices; from++) {
+        uint8_t cost = cost_of_leaving(snapshot, holding, from);
+        EACH_ARC(arc, graph, from) {
+            uint32_t edge = holding->edges[arc];
+            bool is_interior = edge != SNAPSHOT_NONE && graph->targets[arc] < holding->top &&
+                               snapshot->edges.at[edge].within;
+            costs[arc] = cost + (is_interior ? INTERIOR_COST : 0);
+        }
     }
-    for (uint32_t root = holding->first_root; root < holding->first_root + holding->roots->len;
-         root++)
-        if (holding_root(holding, root)->kind == SNAPSHOT_ROOT_STACK)
-            EACH_ARC(arc, graph, root) costs[arc] += STACK_COST;
-    _Static_assert(INTERIOR_COST + STACK_COST <= MOST_COST,
-                   "the search has a bucket for each cost");
     return digraph_cheapest_sources(graph, holding->first_root, holding->roots->len, costs);
 }
 
