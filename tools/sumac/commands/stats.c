@@ -123,6 +123,8 @@ int stats_command(int argc, char **argv) {
         return print_error(error);
     const struct snapshot *summary = response.snapshot;
     pid_t pid = game.pid ?: (pid_t)summary->process->pid;
+    if (summary->process->traits & SNAPSHOT_INCOMPLETE)
+        print_message("a part of the heap is missing or damaged, and the totals leave it out");
     if (is_json) {
         print_json(pid, &response.reply, summary);
         return EXIT_SUCCESS;
