@@ -77,7 +77,7 @@ def test_the_scan_goes_through_older_blocks_and_keeps_only_those_that_hold_one(s
     assert snapshot.verdict(777).reach == file.HELD and snapshot.process.untracked_blocks >= 5002
     assert (snapshot.previews[-1].block, snapshot.text(snapshot.previews[-1].text)) == (
         3, "texture 9")
-    assert "held by kept → 2 × untracked block → this" in report("s.sumac")
+    assert "held by kept → untracked link.next → untracked block → this" in report("s.sumac")
     assert document("s.sumac")["totals"]["blocks"] == 2
 
 

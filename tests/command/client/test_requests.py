@@ -5,6 +5,7 @@ import re
 import resource
 import shutil
 import signal
+import socket
 import subprocess
 from pathlib import Path
 
@@ -161,13 +162,15 @@ def test_a_reader_that_stalls_does_not_hold_the_game(stage):
 
 
 def test_an_interrupted_dump_leaves_no_temporary_file(stage):
-    game = stage.start()
-    game.process.send_signal(signal.SIGSTOP)
-    os.waitpid(game.pid, os.WUNTRACED)
-    with subprocess.Popen([COMMAND, "dump", "out"], env=stage.environment()) as dump:
-        eventually(lambda: os.listdir() or dump.poll() is not None)
-        dump.terminate()
-        dump.wait(PATIENCE)
+    game = stage.start("")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as silent:
+        silent.bind(str(stage.socket_of(game.pid)))
+        silent.listen()
+        with subprocess.Popen([COMMAND, "dump", str(game.pid), "out"],
+                              env=stage.environment()) as dump:
+            eventually(os.listdir)
+            dump.terminate()
+            dump.wait(PATIENCE)
     assert os.listdir() == []
 
 
