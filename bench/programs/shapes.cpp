@@ -32,7 +32,7 @@ struct World {
 
 World *g_world;
 Node *g_head, *g_tail;
-Knot *g_knots[2];
+Knot *g_knot, *g_other_knot;
 
 namespace {
 
@@ -50,14 +50,16 @@ void make_ladder(size_t blocks) {
     for (size_t i = 0; i < blocks; i++) g_head = new Node{g_head, g_head ? g_head->next : nullptr};
 }
 
-// No pointer leads to a neighbour in memory, so every step misses the cache.
+// No pointer leads to a neighbour in memory, so every step misses the cache. Two globals share it
+// all.
 void make_tangle(size_t blocks) {
     std::vector<Knot *> knots(blocks);
     std::mt19937_64 chance(1); // NOLINT(cert-msc51-cpp): every run has the same graph
     for (Knot *&knot : knots) knot = new Knot;
     for (Knot *knot : knots)
         for (Knot *&link : knot->links) link = knots[chance() % blocks];
-    for (Knot *&root : g_knots) root = knots[chance() % blocks];
+    g_knot = knots.front();
+    g_other_knot = knots.back();
 }
 
 void make_world(size_t blocks) {

@@ -21,12 +21,30 @@ struct digraph digraph_reversed(const struct digraph *graph) {
     return reversed;
 }
 
+/* For a loop that is at `place` of the `count` in `vertices`, and moves by `step`. It asks memory
+ * for what the loop will soon need: a vertex's range of arcs, then the arcs, then each target's
+ * record. Always inlined, because gcc drops a call that only prefetches. */
+static inline __attribute__((always_inline)) void
+prefetch_arcs(const struct digraph *graph, const uint32_t *vertices, size_t place, ptrdiff_t step,
+              size_t count, const void *records, size_t record_size) {
+    size_t far = place + 12 * step, middle = place + 8 * step, near = place + 4 * step;
+    if (far >= count) return;
+    __builtin_prefetch(&graph->first[vertices[far]]);
+    __builtin_prefetch(&graph->end[vertices[far]]);
+    __builtin_prefetch(&graph->targets[graph->first[vertices[middle]]]);
+    EACH_ARC(arc, graph, vertices[near]) {
+        if (graph->targets[arc] != NO_VERTEX)
+            __builtin_prefetch((const char *)records + graph->targets[arc] * record_size);
+    }
+}
+
 uint32_t digraph_flood(const struct digraph *graph, uint32_t start, uint32_t mark, uint32_t *marks,
                        uint32_t *queue) {
     if (marks[start]) return 0;
     uint32_t count = 0;
     marks[queue[count++] = start] = mark;
     for (uint32_t next = 0; next < count; next++) {
+        prefetch_arcs(graph, queue, next, 1, count, marks, sizeof *marks);
         EACH_ARC(arc, graph, queue[next]) {
             if (!marks[graph->targets[arc]]) marks[queue[count++] = graph->targets[arc]] = mark;
         }
@@ -42,79 +60,102 @@ uint32_t digraph_flood(const struct digraph *graph, uint32_t start, uint32_t mar
 struct search {
     uint32_t count;
     uint32_t *number, *vertex;
-    uint32_t *ancestor; /* at first the parent in the search; compression moves it up */
-    uint32_t *semi;     /* the semidominator */
-    uint32_t *best;     /* of the path up to `ancestor`, the one with the lowest `semi` */
+    struct path *paths;
     uint32_t *scratch;
+};
+
+/* From a vertex up the search's tree. One record is one cache miss, and those take the time. */
+struct path {
+    uint32_t ancestor;        /* where it ends: at first the parent, and compression moves it up */
+    uint32_t best, best_semi; /* the vertex on it with the lowest semidominator, and that */
+    uint32_t semi;            /* the semidominator of its first vertex */
 };
 
 static void number_depth_first(struct search *search, const struct digraph *graph, uint32_t top) {
     uint32_t *next_arc = search->scratch;
+    g_autofree uint32_t *end_arc = g_new(uint32_t, graph->vertices);
     memset(search->number, 0xff, graph->vertices * sizeof *search->number);
     for (uint32_t at = NO_VERTEX, found = top;;) {
         if (search->number[found] == NO_VERTEX) {
             uint32_t new = search->number[found] = search->count++;
             search->vertex[new] = found;
-            search->ancestor[new] = at;
-            search->semi[new] = search->best[new] = new;
+            search->paths[new] = (struct path){at, new, new, new};
             next_arc[at = new] = graph->first[found];
+            end_arc[at] = graph->end[found];
+            EACH_ARC(arc, graph, found) {
+                __builtin_prefetch(&search->number[graph->targets[arc]]);
+                __builtin_prefetch(&graph->first[graph->targets[arc]]);
+                __builtin_prefetch(&graph->end[graph->targets[arc]]);
+            }
         }
-        while (at != NO_VERTEX && next_arc[at] == graph->end[search->vertex[at]])
-            at = search->ancestor[at];
+        while (at != NO_VERTEX && next_arc[at] == end_arc[at]) at = search->paths[at].ancestor;
         if (at == NO_VERTEX) return;
         found = graph->targets[next_arc[at]++];
     }
 }
 
-/* Of `start` and its ancestors numbered above `limit`, the one with the lowest semidominator. */
-static uint32_t lowest_above(struct search *search, uint32_t start, uint32_t limit) {
-    if (start <= limit) return start;
-    uint32_t length = 0, *path = search->scratch;
-    for (uint32_t at = start; search->ancestor[at] > limit; at = search->ancestor[at])
-        path[length++] = at;
+/* The path from `start`, which is numbered above `limit`, through all its ancestors that are. */
+static const struct path *compress(struct search *search, uint32_t start, uint32_t limit) {
+    struct path *paths = search->paths;
+    uint32_t length = 0, *below = search->scratch;
+    for (uint32_t at = start; paths[at].ancestor > limit; at = paths[at].ancestor)
+        below[length++] = at;
     while (length) {
-        uint32_t at = path[--length], above = search->ancestor[at];
-        if (search->semi[search->best[above]] < search->semi[search->best[at]])
-            search->best[at] = search->best[above];
-        search->ancestor[at] = search->ancestor[above];
+        struct path *path = &paths[below[--length]], *above = &paths[path->ancestor];
+        if (above->best_semi < path->best_semi) {
+            path->best = above->best;
+            path->best_semi = above->best_semi;
+        }
+        path->ancestor = above->ancestor;
     }
-    return search->best[start];
+    return &paths[start];
+}
+
+/* For each vertex, the numbers of those that point to it; NO_VERTEX for an unreached one. */
+static struct digraph holders_by_number(const struct search *search, const struct digraph *graph) {
+    struct digraph holders = digraph_reversed(graph);
+    for (uint32_t arc = 0; arc < holders.arcs; arc++)
+        holders.targets[arc] = search->number[holders.targets[arc]];
+    return holders;
 }
 
 /* Returns the number of each number's nearest dominator. */
 static uint32_t *find_dominators(struct search *search, const struct digraph *graph) {
-    g_auto(Digraph) holders = digraph_reversed(graph);
+    g_auto(Digraph) holders = holders_by_number(search, graph);
     /* Each vertex waits in a list at its semidominator. `dominator` links it until its turn. */
     g_autofree uint32_t *waiting = g_new0(uint32_t, search->count);
-    uint32_t *dominator = g_new0(uint32_t, search->count), *semi = search->semi;
+    uint32_t *dominator = g_new0(uint32_t, search->count);
     for (uint32_t at = search->count; at--;) {
+        prefetch_arcs(&holders, search->vertex, at, -1, search->count, search->paths,
+                      sizeof(struct path));
         for (uint32_t waiter = waiting[at], next; waiter; waiter = next) {
             next = dominator[waiter];
-            uint32_t lowest = lowest_above(search, waiter, at);
-            dominator[waiter] = semi[lowest] < at ? lowest : at;
+            const struct path *path = compress(search, waiter, at);
+            dominator[waiter] = path->best_semi < at ? path->best : at;
         }
         if (!at) break;
+        uint32_t semi = at;
         EACH_ARC(arc, &holders, search->vertex[at]) {
-            uint32_t holder = search->number[holders.targets[arc]];
+            uint32_t holder = holders.targets[arc];
             if (holder == NO_VERTEX) continue;
-            uint32_t lowest = lowest_above(search, holder, at);
-            semi[at] = MIN(semi[at], semi[lowest]);
+            uint32_t offered = holder <= at ? holder : compress(search, holder, at)->best_semi;
+            semi = MIN(semi, offered);
         }
-        dominator[at] = waiting[semi[at]];
-        waiting[semi[at]] = at;
+        search->paths[at].semi = search->paths[at].best_semi = semi;
+        dominator[at] = waiting[semi];
+        waiting[semi] = at;
     }
     for (uint32_t at = 1; at < search->count; at++)
-        if (dominator[at] != semi[at]) dominator[at] = dominator[dominator[at]];
+        if (dominator[at] != search->paths[at].semi) dominator[at] = dominator[dominator[at]];
     return dominator;
 }
 
 /* A dominator has a lower number than what it dominates, so two passes place every subtree. */
 static void put_in_preorder(const struct search *search, const uint32_t *dominator,
                             uint32_t *order) {
-    uint32_t *size = search->semi, *next_place = search->best;
-    for (uint32_t at = 0; at < search->count; at++) size[at] = 1;
-    for (uint32_t at = search->count; --at;) size[dominator[at]] += size[at];
-    next_place[0] = 0;
+    g_autofree uint32_t *size = g_new0(uint32_t, search->count);
+    g_autofree uint32_t *next_place = g_new0(uint32_t, search->count);
+    for (uint32_t at = search->count; --at;) size[dominator[at]] += ++size[at];
     for (uint32_t at = 0; at < search->count; at++) {
         uint32_t place = next_place[dominator[at]];
         next_place[dominator[at]] += size[at];
@@ -125,12 +166,12 @@ static void put_in_preorder(const struct search *search, const uint32_t *dominat
 
 struct dominators digraph_dominators(const struct digraph *graph, uint32_t top) {
     uint32_t count = graph->vertices;
-    g_autofree uint32_t *vertex = g_new(uint32_t, count), *ancestor = g_new(uint32_t, count);
-    g_autofree uint32_t *semi = g_new0(uint32_t, count), *best = g_new0(uint32_t, count);
-    struct search search = {0,    g_new(uint32_t, count), vertex, ancestor, semi,
-                            best, g_new(uint32_t, count)};
+    g_autofree uint32_t *vertex = g_new(uint32_t, count);
+    struct search search = {0, g_new(uint32_t, count), vertex, g_new(struct path, count),
+                            g_new(uint32_t, count)};
     number_depth_first(&search, graph, top);
     g_autofree uint32_t *dominator = find_dominators(&search, graph);
+    g_free(search.paths);
 
     struct dominators tree = {search.count, .order = search.scratch, .parent = search.number};
     put_in_preorder(&search, dominator, tree.order);
@@ -164,6 +205,7 @@ uint32_t *digraph_nearest_sources(const struct digraph *graph, uint32_t first_so
     for (uint32_t source = first_source; source < first_source + count; source++)
         queue[queued++] = sources[(size_t)source * most] = source;
     for (size_t next = 0; next < queued; next++) {
+        prefetch_arcs(graph, queue, next, 1, queued, sources, most * sizeof *sources);
         uint32_t from = queue[next], source = sources[(size_t)from * most + passed_on[from]++];
         EACH_ARC(arc, graph, from) {
             uint32_t to = graph->targets[arc];
