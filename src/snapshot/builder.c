@@ -242,11 +242,12 @@ void builder_write_heap(struct builder *builder, const char *why_not_still) {
         builder->process.scan_note = tables_text(&builder->tables, why_not_still);
 
     writer_begin_section(writer, SNAPSHOT_BLOCKS, sizeof(struct snapshot_block));
-    blocks_walk(tracker, &builder->heap, writing.scan.lists_untracked, write_block, &writing);
-    bool has_registered = blocks_walk_registered(tracker, write_block, &writing);
+    bool is_whole =
+        blocks_walk(tracker, &builder->heap, writing.scan.lists_untracked, write_block, &writing);
+    is_whole &= blocks_walk_registered(tracker, write_block, &writing);
     writer_end_section(writer);
     scan_finish(&writing.scan, writer->section.count, &builder->process, writer);
-    if (builder->heap.lost_bytes || !has_registered) builder->process.traits |= SNAPSHOT_INCOMPLETE;
+    if (builder->heap.lost_bytes || !is_whole) builder->process.traits |= SNAPSHOT_INCOMPLETE;
 }
 
 void builder_write_list(struct builder *builder, const struct array *blocks) {

@@ -6,6 +6,7 @@ struct walk {
     const struct tracker_view *view;
     uint32_t sites;
     struct heap_span span; /* the one whose runs are being visited */
+    bool lacks_headers;
     bool with_untracked;
     block_visitor *visit;
     void *context;
@@ -53,11 +54,12 @@ ALWAYS_INLINE bool copy_header(const struct walk *walk, struct heap_block slot, 
 
 /* A compact block that has lost its name passes for untracked, and may still hold others. So does
  * any block whose header is not in a core file. */
-ALWAYS_INLINE enum slot_use read_slot(const struct walk *walk, struct heap_block slot,
+ALWAYS_INLINE enum slot_use read_slot(struct walk *walk, struct heap_block slot,
                                       const char *at_hand, bool is_live, struct block *block,
                                       uint32_t *free_site) {
     struct header bytes, header;
     if (partition_is_untracked(slot.partition) || !copy_header(walk, slot, at_hand, &bytes)) {
+        walk->lacks_headers |= !partition_is_untracked(slot.partition);
         *block = untracked_block(slot);
         if (slot.partition == PARTITION_TAGGED && is_live) read_label(walk, block);
         return is_live ? SLOT_LIVE : SLOT_FREED;
@@ -104,12 +106,13 @@ static void walk_run(struct heap_block slot, size_t count, void *context) {
     }
 }
 
-void blocks_walk(const struct tracker_view *view, struct heap_reader *heap, bool with_untracked,
+bool blocks_walk(const struct tracker_view *view, struct heap_reader *heap, bool with_untracked,
                  block_visitor *visit, void *context) {
     struct walk walk = {view, tracker_site_count(view), .with_untracked = with_untracked, visit,
                         context};
     heap_walk(heap, (struct heap_visitor){with_untracked ? ALL_PARTITIONS : TRACKED_PARTITIONS,
                                           note_span, walk_run, .context = &walk});
+    return !walk.lacks_headers;
 }
 
 /* A byte that is neither 0 nor 1 must not be read as a bool. */

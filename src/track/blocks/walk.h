@@ -7,8 +7,8 @@
 typedef void block_visitor(const struct block *block, void *context);
 
 /* Visits the heap's live blocks in address order, internal ones too. They do not overlap. A block
- * whose header cannot be recovered is left out. */
-void blocks_walk(const struct tracker_view *view, struct heap_reader *heap, bool with_untracked,
+ * whose header cannot be recovered is left out. Returns false if some headers are missing. */
+bool blocks_walk(const struct tracker_view *view, struct heap_reader *heap, bool with_untracked,
                  block_visitor *visit, void *context);
 
 /* Visits the blocks that the game has registered. False if their tree is damaged. */
