@@ -8,7 +8,12 @@
 #include <string>
 #include <vector>
 
-#define MAKE(pointer) LABEL(#pointer, pointer = new std::remove_reference_t<decltype(*pointer)>())
+#define MAKE(pointer) LABEL(#pointer, make(pointer))
+
+template <class T>
+static T *make(T *&pointer) {
+    return pointer = new T();
+}
 
 struct Mesh {
     long vertices[6];

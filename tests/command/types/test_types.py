@@ -321,7 +321,8 @@ def test_a_hostile_graph_is_survived_and_no_name_depends_on_the_order_of_nodes(t
         for at, old in enumerate(order):
             new_nodes.append(((at + 1) << 32, nodes[old][1], len(new_edges), *nodes[old][3:]))
             new_edges += changed[nodes[old][2]:ends[old]]
-        new_edges = [(order[target], *rest) for target, *rest in new_edges + changed[regions_start:]]
+        new_edges += changed[regions_start:]
+        new_edges = [(order[target], *rest) for target, *rest in new_edges]
         save_sections(graph.snapshot, {
             NODES: b"".join(struct.pack(NODE, *node) for node in new_nodes),
             EDGES: b"".join(struct.pack(EDGE, *edge) for edge in new_edges)}, cxx_cases.snapshot)

@@ -28,6 +28,7 @@ struct type_index {
     GHashTable *ambiguous;   /* bare names */
     GHashTable *extensions;  /* by bare name: an array of struct extension */
     GHashTable *name_hashes; /* by the address of a name, which the linker has merged */
+    const char *visited;     /* the address of the last DIE of this unit that was indexed */
     GHashTable *children;    /* by the address of a DIE: an array of its children; on first use */
 };
 
@@ -329,6 +330,9 @@ static void add_children(struct type_index *index, Dwarf_Die *parent, struct sco
     if (++scope.depth > DEEPEST) return;
     Dwarf_Die die;
     FOR_EACH_CHILD(&die, parent) {
+        /* A damaged link to a sibling could have a subtree visited twice at each level. */
+        if ((const char *)die.addr <= index->visited) continue;
+        index->visited = die.addr;
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_variable) {
             add_variable(index, &die);
@@ -378,6 +382,7 @@ static void add_units(struct type_index *index, Dwarf *dwarf, bool follows_skele
             if (follows_skeletons && split.addr)
                 add_units(index, dwarf_cu_getdwarf(split.cu), false);
         } else if (die.addr && is_c_family(&die)) {
+            index->visited = die.addr;
             add_children(index, &die, (struct scope){GLOBAL_SCOPE, 0, false});
         }
     }

@@ -200,6 +200,6 @@ struct variable typing_variable(const struct typing *typing, uint32_t holder, ui
     if (!rooted.symbol) return (struct variable){0};
     const struct type *type = rooted.cursor.type;
     return (struct variable){symbols_short_name(typing->reading.sites->symbols, rooted.symbol),
-                             type && strcmp(type->name, "void") ? type->name : NULL,
+                             type && strcmp(type->name, "void") != 0 ? type->name : NULL,
                              rooted.symbol->range.start};
 }

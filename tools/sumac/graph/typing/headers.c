@@ -21,8 +21,7 @@ static uint32_t find_header(const struct snapshot *snapshot) {
         if (!is_programs_data(snapshot, &region->root)) continue;
         for (uint32_t at = region->first_edge; at < end; at++) {
             const struct snapshot_edge *edge = &snapshot->edges.at[at];
-            if (edge->within > LONGEST_HEADER || edge->within % snapshot->process->pointer_size)
-                continue;
+            if (edge->within > LONGEST_HEADER || edge->within % sizeof(uint32_t)) continue;
             uint64_t key =
                 snapshot->nodes.at[edge->target].size * (LONGEST_HEADER + 1) + edge->within;
             sizes[edge->within] += g_hash_table_add(seen, GSIZE_TO_POINTER(key));

@@ -1,6 +1,7 @@
 /* Finds what keeps a group alive: the chain of pointers from a root to one of its blocks. */
 #include "report/analysis.h"
 
+#include "graph/roots.h"
 #include "symbols/lookup.h"
 
 #include <inttypes.h>
@@ -80,14 +81,6 @@ const char *describe_root(const struct sites *sites, const struct snapshot_root 
     return g_intern_string(text);
 }
 
-static const char *root_kind_name(uint32_t kind) {
-    static const char *const names[] = {
-        [SNAPSHOT_ROOT_GLOBAL] = "global",   [SNAPSHOT_ROOT_TLS] = "tls",
-        [SNAPSHOT_ROOT_STACK] = "stack",     [SNAPSHOT_ROOT_REGISTER] = "register",
-        [SNAPSHOT_ROOT_MAPPING] = "mapping", [SNAPSHOT_ROOT_KEPT] = "forever"};
-    return kind < G_N_ELEMENTS(names) ? names[kind] : "other";
-}
-
 /* The name of the root that holds the top block, or NULL if that block is lost. */
 static const char *root_name_above(const struct analysis *analysis, struct position position) {
     const struct sites *sites = analysis->sites;
@@ -158,7 +151,7 @@ static bool has_chain(const struct analysis *analysis) {
 
 static void find_root_edges(struct analysis *analysis, uint32_t holder) {
     const struct snapshot *snapshot = analysis->snapshot;
-    const struct snapshot_root *region = &snapshot->regions.at[holder - snapshot->nodes.count].root;
+    const struct snapshot_root *region = &holder_region(snapshot, holder)->root;
     for (uint32_t at = snapshot_first_edge(snapshot, holder);
          at < snapshot_first_edge(snapshot, holder + 1); at++) {
         const struct snapshot_edge *edge = &snapshot->edges.at[at];
@@ -231,9 +224,8 @@ bool edge_of_verdict(const struct analysis *analysis, uint32_t block, uint32_t *
 const char *field_of_edge(const struct analysis *analysis, uint32_t holder, uint32_t edge) {
     const struct snapshot *snapshot = analysis->snapshot;
     const char *field = typing_field(analysis->typing, holder, edge);
-    bool is_tls =
-        holder >= snapshot->nodes.count &&
-        snapshot->regions.at[holder - snapshot->nodes.count].root.kind == SNAPSHOT_ROOT_TLS;
+    bool is_tls = holder >= snapshot->nodes.count &&
+                  holder_region(snapshot, holder)->root.kind == SNAPSHOT_ROOT_TLS;
     const char *variable = is_tls ? typing_variable(analysis->typing, holder, edge).name : NULL;
     if (!variable || !field) return variable ?: field;
     g_autofree char *both = g_strconcat(variable, " → ", field, NULL);
@@ -263,7 +255,7 @@ void chain_start(const struct analysis *analysis, struct chain *chain,
     *chain = (struct chain){0};
     if (!root) return;
     chain->root = describe_root(analysis->sites, root);
-    chain->root_kind = root_kind_name(root->kind);
+    chain->root_kind = root_kind_key(root->kind);
     chain->root_field = field;
     symbols_variable(analysis->symbols, sites_address(analysis->sites, root->place),
                      &chain->root_offset);

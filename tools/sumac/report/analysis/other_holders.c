@@ -3,6 +3,7 @@
 #include "report/analysis.h"
 
 #include "binary/type_index.h"
+#include "graph/roots.h"
 
 /* A holder that is further than this below a block is not checked for being that block's own. */
 enum { MOST_STEPS = 64 };
@@ -65,7 +66,7 @@ static void find_ways(struct analysis *analysis) {
 
 /* The root of one of a region's edges. */
 static struct snapshot_root root_of(const struct snapshot *snapshot, struct way way) {
-    struct snapshot_root root = snapshot->regions.at[way.holder - snapshot->nodes.count].root;
+    struct snapshot_root root = holder_region(snapshot, way.holder)->root;
     root.place.offset += snapshot->edges.at[way.edge].offset;
     return root;
 }
