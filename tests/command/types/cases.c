@@ -55,7 +55,7 @@ struct {
     } slots[3];
     char *cursor, *buffer_end;
 } g_unnamed;
-Mesh **g_table, *g_as_mesh, *g_too_small, *g_shared_mesh, *g_truly_mesh;
+Mesh **g_table, *g_as_mesh, *g_too_small, *g_shared_mesh, **g_truly_mesh;
 struct sound *g_as_sound, *g_misread, *g_with_bytes;
 struct header *g_header;
 struct inventory *g_inventory;
@@ -88,7 +88,8 @@ static void make_entities(void) {
     entity->handle = (uintptr_t)bait("in an integer");
 }
 
-/* Two blocks are each reached as two types. What the second points to is also a global's. */
+/* Two blocks are each reached as two types. The second is reached by the wrong type first, and
+ * read so, it contradicts a global. */
 static void make_conflict(void) {
     MAKE(g_as_sound);
     g_as_mesh = (Mesh *)g_as_sound;
@@ -96,7 +97,7 @@ static void make_conflict(void) {
 
     MAKE(g_shared_mesh);
     NEW(g_misread, 1)->samples = (float *)g_shared_mesh;
-    g_truly_mesh = (Mesh *)g_misread;
+    *NEW(g_truly_mesh, 1) = (Mesh *)g_misread;
 }
 
 /* Blocks of one size touch, unless they are tracked. */
