@@ -17,7 +17,7 @@ MULTI = ("for (int i# = count(); i#--;) { auto &e# = V.emplace(std::piecewise_co
          "std::tuple<int>(i# / 2), std::tuple<>())->second; FILL(e#) }")
 CXX_NESTS = [
     ("std::vector<T>", "V = decltype(value(V))(count()); " + EACH),
-    ("std::vector<T>", "V.reserve(7); V.resize(count()); " + EACH),
+    ("std::vector<T>", "V = decltype(value(V))(count() + 1); V.pop_back(); " + EACH),
     ("std::deque<T>", "for (int i# = count(); i#--;) i# % 2 ? V.emplace_back() : "
      "V.emplace_front(); " + EACH),
     ("std::list<T>", "V.resize(count()); " + EACH),
