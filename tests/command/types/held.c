@@ -46,14 +46,8 @@ static void load(void) {
     }
 }
 
-/* A stale copy of a pointer would be one more holder. */
-static void wipe_stack(void) {
-    char below[1 << 16];
-    explicit_bzero(below, sizeof below);
-}
-
 int main(void) {
     load();
-    wipe_stack();
-    return wait_for_snapshot();
+    struct texture *volatile in_use = g_game.scene->textures[2];
+    return wait_for_snapshot() + (int)in_use->id;
 }

@@ -21,8 +21,7 @@ struct node_type {
      * a string's characters. Its name says which. A view counts it with the container's field, and
      * looks through it. */
     bool is_plumbing;
-    bool is_at_most; /* `objects` is what a plain array has room for, after its size was rounded up
-                      */
+    bool is_at_most; /* `objects` is what a plain array of a rounded size has room for */
 };
 struct node_type typing_node(const struct typing *typing, uint32_t node);
 

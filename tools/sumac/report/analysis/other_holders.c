@@ -123,10 +123,17 @@ static bool comes_from_row(const struct search *search, const struct group *row,
     return false;
 }
 
+/* Most of a thread's own pointers to a leak's blocks are stale, and the rest are short-lived. */
+static bool is_threads_word(const struct snapshot *snapshot, uint32_t holder) {
+    if (!is_region(snapshot, holder)) return false;
+    uint32_t kind = holder_region(snapshot, holder)->root.kind;
+    return kind == SNAPSHOT_ROOT_STACK || kind == SNAPSHOT_ROOT_REGISTER;
+}
+
 static void count_edge(struct search *search, uint32_t holder, uint32_t edge) {
     const struct analysis *analysis = search->analysis;
     struct group *row = search->rows[analysis->snapshot->edges.at[edge].target];
-    if (!row) return;
+    if (!row || is_threads_word(analysis->snapshot, holder)) return;
     struct way way = way_through(analysis, holder, edge);
     if (comes_from_row(search, row, way) || typing_is_doubtful(analysis->typing, holder, edge))
         return;
