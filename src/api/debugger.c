@@ -19,6 +19,9 @@ EXPORT int64_t DEBUGGER_FUNCTION(int version);
 
 int64_t DEBUGGER_FUNCTION(int version) {
     if (version != DEBUGGER_VERSION) return -EPROTO;
+#if defined(__x86_64__) || defined(__i386__)
+    __asm__ volatile("cld"); /* gdb 13 leaves the direction flag as the game had it */
+#endif
     KEEP_VECTORS();
 #if defined(__x86_64__) || defined(__i386__)
     __asm__ volatile("emms"); /* the game may have filled the x87 stack */

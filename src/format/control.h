@@ -105,7 +105,7 @@ struct control_reply {
 /* The gdb extension only reads the game's memory, except to flag. For that it sends a stopped
  * thread into int64_t DEBUGGER_FUNCTION(int version). That returns twice the flag's number, plus 1
  * if it started the tracking, or else an errno value negated. On x86 it changes only general
- * registers, so gdb need not write the others: gdb 13 damages them on some processors. */
+ * registers, so gdb need not write the others: gdb 13 cannot on some processors. */
 #define DEBUGGER_FUNCTION _sumac_serve_debugger
 enum { DEBUGGER_VERSION = 3 };
 

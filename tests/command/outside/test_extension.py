@@ -12,17 +12,21 @@ from puppet.snapshot_file import Snapshot
 from puppet.stage import NOBODY, eventually, needs_root, sizes_in
 from support import line_of, run
 
+NO_XSTATE = str(SERVER.with_name("no_xstate.so"))
+SPINNER = "python [t.switch() for t in gdb.inferiors()[0].threads() if t.name == 'spinner']"
+
 # What the extension uses of gdb's Python. Add a name only after trying it in gdb 11.
 IN_GDB_11 = set("""
-    Breakpoint COMMAND_DATA COMPLETE_COMMAND COMPLETE_EXPRESSION COMPLETE_FILENAME COMPLETE_NONE
+    COMMAND_DATA COMPLETE_COMMAND COMPLETE_EXPRESSION COMPLETE_FILENAME COMPLETE_NONE
     Command GdbError TYPE_CODE_ARRAY TYPE_CODE_INT TYPE_CODE_PTR TYPE_CODE_REF TYPE_CODE_RVALUE_REF
-    TYPE_CODE_UNION address architecture breakpoints code condition connect delete disconnect
-    dont_repeat enabled error events execute fetch_lazy fields global_num is_optimized_out
+    TYPE_CODE_UNION address architecture breakpoints code connect disconnect
+    dont_repeat enabled error events execute fetch_lazy fields inferior_call is_optimized_out
     is_running is_valid lookup_type name newest_frame older parameter parse_and_eval pc pid pointer
     ptid range read_register referenced_value registers select selected_frame selected_inferior
-    selected_thread set_convenience_variable silent sizeof solib_name stop string_to_argv
-    strip_typedefs switch thread threads type write write_memory""".split())
+    selected_thread set_convenience_variable sizeof solib_name stop string_to_argv
+    strip_typedefs switch threads type write""".split())
 IN_PYTHON_3_7 = set("""
+    CDLL Signals addressof c_size_t create_string_buffer ptrace raw splitlines
     DEVNULL EAGAIN EDEADLK EPROTO TemporaryDirectory TemporaryFile __init__ abspath basename dirname
     enter_context environ expanduser fileno findall fullmatch get items join pack path realpath
     returncode run search seek startswith stderr stdout strerror strip sub which""".split())
@@ -68,8 +72,7 @@ def test_the_command_needs_no_right_of_its_own_to_the_game(stage, gdb):
 def test_a_flag_keeps_the_vector_registers_and_the_red_zone(stage, gdb, options):
     game = start_server(stage, options)
     game.do("spin")
-    spinner = "python [t.switch() for t in gdb.inferiors()[0].threads() if t.name == 'spinner']"
-    result = in_gdb(stage, game.pid, spinner, "sumac flag", "thread 1", "sumac flag")
+    result = in_gdb(stage, game.pid, SPINNER, "sumac flag", "thread 1", "sumac flag")
     assert result.stdout.count("flagged at allocation") == 2, result
     assert game.do("damage") == 0
     game.do("ballast", 1)
@@ -99,7 +102,39 @@ def test_a_flag_at_a_breakpoint_hits_none_and_leaves_them_all(stage, gdb):
     assert sizes_in("leaks") == [1 << 20] and "exited normally" in result.stdout, result
 
 
-def test_a_flag_does_not_deliver_a_crash(stage, gdb):
-    result = debug(stage, "crash 0\n", "run", "sumac flag", "frame", "continue")
-    assert "about to get SIGSEGV" in result.stderr, result
-    assert re.search(r"(?s)#0 .*follow.*terminated with signal SIGSEGV", result.stdout)
+def test_a_flag_lets_a_list_of_commands_go_on(stage, gdb):
+    Path("script").write_text("break add_ballast\ncommands\nsumac flag\ncontinue\nend\n")
+    result = debug(stage, "ballast 1\nballast 2\ncrash 0\n", "source script", "run",
+                   "sumac dump leaks")
+    assert result.stdout.count("flagged at allocation") == 2, result
+    assert sizes_in("leaks") == [2 << 20]
+
+
+def test_a_flag_works_in_a_gdb_that_cannot_write_vector_registers(stage, gdb):
+    """Before gdb 14, that is so on a processor with AMX."""
+    game = start_server(stage, "")
+    game.do("spin")
+    result = in_gdb(stage, game.pid, SPINNER, "sumac flag", "set var $mxcsr = 0x1fbf",
+                    LD_PRELOAD=NO_XSTATE)
+    assert "flagged at" in result.stdout and result.stderr.count("Bad address") == 1, result
+    assert game.do("damage") == 0
+
+
+@pytest.mark.parametrize("preload", ["", NO_XSTATE])
+def test_a_flag_that_a_signal_interrupts_keeps_the_registers(stage, gdb, preload):
+    game = start_server(stage, "")
+    game.do("spin")
+    result = in_gdb(stage, game.pid, SPINNER, "handle SIG34 stop nopass",
+                    f"python import ctypes; ctypes.CDLL(None).tgkill({game.pid}, "
+                    "gdb.selected_thread().ptid[1], 34)", "sumac flag", "sumac stats",
+                    LD_PRELOAD=preload)
+    assert "interrupted" in result.stderr and re.search(r"tracking +leaks", result.stdout), result
+    assert game.do("damage") == 0
+
+
+@pytest.mark.parametrize("thread", [1, 2])
+def test_a_flag_does_not_deliver_a_crash(stage, gdb, thread):
+    result = debug(stage, "spin 0\ncrash 0\n", "run", f"thread {thread}", "sumac flag", "thread 1",
+                   "continue")
+    assert re.search(r"(?s)flagged at.*#0 .*follow", result.stdout), result
+    assert result.stderr.count("crash: SIGSEGV") == 1 and "interrupted" not in result.stderr

@@ -5,10 +5,12 @@ This must work in gdb 11, with Python 3.7.
 
 from __future__ import annotations
 
+import ctypes
 import errno
 import os
 import re
 import shutil
+import signal
 import struct
 import subprocess
 import tempfile
@@ -29,13 +31,7 @@ REASONS = {
     errno.EPROTO: "the game has another release of Sumac; load the extension of that one",
 }
 
-# The registers that a call may change, for each x86. The last is the system call to restart.
-CHANGED_REGISTERS = {
-    8: ("rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "eflags", "rsp", "rip",
-        "orig_rax"),
-    4: ("eax", "ecx", "edx", "eflags", "esp", "eip", "orig_eax"),
-}
-RED_ZONE, DIRECTION_FLAG = 128, 0x400
+PTRACE_GETREGSET, PTRACE_SETREGSET, NT_PRSTATUS, NT_X86_XSTATE = 0x4204, 0x4205, 1, 0x202
 # How often something else may stop the game during a flag, such as Ctrl-C if the flag hangs.
 MOST_STOPS = 10
 # gdb defines __file__ only while the script is being loaded.
@@ -159,88 +155,104 @@ def save(name: str, text: str, scans: bool) -> None:
     ask([name, *options], [os.path.expanduser(path)], scans)
 
 
-def check_has_no_signal() -> None:
-    """Running a thread would deliver the signal that it has stopped for."""
-    for name in re.findall(r"stopped (?:at|with) signal (\w+)", said_by("info program")):
-        if re.search(rf"(?m)^{name}\s+\w+\s+\w+\s+Yes", said_by(f"info signals {name}")):
-            raise gdb.GdbError(f"sumac: the game is about to get {name}. Let it, with 'stepi', or "
-                               "discard it with 'queue-signal 0'")
+def has_signal(thread: Any) -> bool:
+    """Whether it has stopped for a signal that it gets if it runs. This avoids 'info program',
+    which can crash gdb 13 after a call."""
+    thread.switch()
+    with suppress(gdb.error, ValueError):
+        name = signal.Signals(int(gdb.parse_and_eval("$_siginfo.si_signo"))).name
+        return name != "SIGSTOP" and bool(re.search(rf"(?m)^{name}\s+Yes\s+\w+\s+Yes",
+                                                    said_by(f"info signals {name}")))
+    return False
 
 
-def set_registers(values: dict[str, int]) -> None:
-    gdb.newest_frame().select()
-    for name, value in values.items():
-        gdb.execute(f"set var ${name} = {value}")
+def may_others_run() -> bool:
+    """gdb's call holds back only the selected thread's signal."""
+    selected = gdb.selected_thread()
+    with selection_kept():
+        return not any(has_signal(thread) for thread in gdb.selected_inferior().threads()
+                       if thread.ptid != selected.ptid)
+
+
+def transfer_registers(request: int, thread: Any, kind: int, data: bytes) -> bytes:
+    """Returns nothing if the machine has no such set. gdb's Python runs in the tracing thread."""
+    buffer = ctypes.create_string_buffer(data, len(data))
+    vector = (ctypes.c_size_t * 2)(ctypes.addressof(buffer), len(data))
+    failed = ctypes.CDLL("libc.so.6").ptrace(request, thread.ptid[1], ctypes.c_size_t(kind), vector)
+    return b"" if failed else buffer.raw[:vector[1]]
+
+
+def read_vectors(event: Any) -> None:
+    """After a call, gdb writes back each register unless it has seen that it is unchanged. Before
+    gdb 14, that write fails on a processor with AMX."""
+    with suppress(gdb.error, ValueError):
+        gdb.newest_frame().read_register("mxcsr").fetch_lazy()
 
 
 @contextmanager
-def only_breakpoint(pc: int, sp: int) -> Iterator[None]:
-    """Stop the selected thread where it has these registers, and nowhere else."""
-    others = [other for other in gdb.breakpoints() if other.enabled]
-    ours = gdb.Breakpoint(f"*{pc}", internal=True)
-    ours.thread, ours.silent = gdb.selected_thread().global_num, True
-    ours.condition = f"$sp == {sp}"
-    for other in others:
-        other.enabled = False
+def undisturbed() -> Iterator[None]:
+    enabled = [point for point in gdb.breakpoints() if point.is_valid() and point.enabled]
+    for point in enabled:
+        point.enabled = False
+    gdb.events.inferior_call.connect(read_vectors)
     try:
         yield
     finally:
-        ours.delete()
-        for other in others:
-            if other.is_valid():
-                other.enabled = True
+        gdb.events.inferior_call.disconnect(read_vectors)
+        for point in enabled:
+            if point.is_valid():
+                point.enabled = True
 
 
-def run_until(pc: int, sp: int) -> None:
-    """Other threads run too, since they may hold what the flag needs. If one of them stops, this
-    thread tries to finish alone."""
-    thread = gdb.selected_thread()
-    with only_breakpoint(pc, sp):
-        for stops in range(MOST_STOPS):
-            with setting("scheduler-locking", "on" if stops % 2 else "off"):
-                said = said_by("continue")
-            if not thread.is_valid():
-                raise gdb.GdbError("sumac: the game has ended")
-            thread.switch()
-            frame = gdb.newest_frame()
-            if (frame.pc(), int(frame.read_register("sp"))) == (pc, sp):
-                return
-            gdb.write(said)
+def place_of(thread: Any) -> tuple[int, int]:
+    thread.switch()
+    said_by("maintenance flush register-cache")
+    return gdb.newest_frame().pc(), int(gdb.newest_frame().read_register("sp"))
+
+
+def finish_call(thread: Any, start: tuple[int, int]) -> None:
+    """Something has stopped the game during the call. The thread tries to finish alone, and then
+    with the others, since they may hold what it needs."""
+    for stops in range(MOST_STOPS):
+        if not thread.is_valid():
+            raise gdb.GdbError("sumac: the game has ended")
+        if place_of(thread) == start:
+            return
+        with setting("scheduler-locking", "off" if stops % 2 else "on"), suppress(gdb.error):
+            gdb.write(said_by("continue"))
     raise gdb.GdbError("sumac: the flag does not finish, so this thread cannot return to the game")
 
 
-def call_on_x86(function: int) -> int:
-    """As gdb's own call, but gdb writes only general registers. The function returns to where the
-    thread was, so gdb will step over a breakpoint that is there."""
-    frame, size = gdb.newest_frame(), word_size()
-    saved = {name: int(frame.read_register(name)) for name in CHANGED_REGISTERS[size]}
-    *_, sp_name, pc_name, call_name = saved
-    pc, sp = frame.pc(), (saved[sp_name] - RED_ZONE - 16) & -16
-    gdb.selected_inferior().write_memory(
-        sp - size, struct.pack("=Q", pc) if size == 8 else struct.pack("=II", pc, VERSION))
-    set_registers({**({"rdi": VERSION} if size == 8 else {}), call_name: -1,
-                   "eflags": saved["eflags"] & ~DIRECTION_FLAG, sp_name: sp - size,
-                   pc_name: function})
+@contextmanager
+def registers_kept() -> Iterator[None]:
+    """For a call. gdb 13 damages the AVX-512 registers of some processors when it restores them."""
+    thread = gdb.selected_thread()
+    start = place_of(thread)
+    saved = {kind: transfer_registers(PTRACE_GETREGSET, thread, kind, bytes(1 << 16))
+             for kind in (NT_PRSTATUS, NT_X86_XSTATE)}
     try:
-        run_until(pc, sp)
-    except gdb.error:  # the breakpoint could not be set, so nothing has run
-        set_registers(saved)
-        raise
-    result = int(gdb.parse_and_eval(
-        "$rax" if size == 8 else "(long long) $edx << 32 | (unsigned) $eax"))
-    set_registers(saved)
-    return result
+        yield
+    except gdb.error as error:
+        if thread.is_valid() and place_of(thread) == start:
+            raise
+        finish_call(thread, start)
+        raise gdb.GdbError(f"sumac: the flag was interrupted; 'sumac stats' shows if it was made. "
+                           f"{str(error).splitlines()[0]}")
+    finally:
+        if thread.is_valid() and place_of(thread) == start:
+            for kind, data in saved.items():
+                if data and not transfer_registers(PTRACE_SETREGSET, thread, kind, data):
+                    raise gdb.GdbError("sumac: cannot restore this thread's registers")
+            said_by("maintenance flush register-cache")
 
 
 def flag() -> int:
+    """Unlike 'continue', a call lets a breakpoint's list of commands go on."""
     check_is_stopped_here("a game that is running")
-    check_has_no_signal()
-    with setting("language", "c"), selection_kept():
-        if gdb.newest_frame().architecture().name().startswith("i386"):
-            result = call_on_x86(int(gdb.parse_and_eval(f"&{FUNCTION}")))
-        else:
-            with setting("scheduler-locking", "off"):
-                result = int(gdb.parse_and_eval(f"((long long (*)(int)) {FUNCTION})({VERSION})"))
+    with setting("language", "c"), selection_kept(), undisturbed(), registers_kept():
+        gdb.newest_frame().select()
+        with setting("scheduler-locking", "off" if may_others_run() else "on"):
+            result = int(gdb.parse_and_eval(f"((long long (*)(int)) {FUNCTION})({VERSION})"))
     if result < 0:
         raise gdb.GdbError(f"sumac: {REASONS.get(-result, os.strerror(-result))}")
     return result
@@ -320,7 +332,7 @@ class Flag(gdb.Command):  # type: ignore[misc]
     """Flag every block that exists now, so that a dump lists only later ones.
 Usage: sumac flag
 If tracking is off, this starts it at the level 'leaks'. Other threads run for a moment, past
-any breakpoint. Like 'next', this ends a breakpoint's list of commands."""
+any breakpoint."""
 
     def __init__(self) -> None:
         super().__init__("sumac flag", gdb.COMMAND_DATA, gdb.COMPLETE_NONE)
@@ -392,15 +404,15 @@ def select_games_frame() -> None:
 def on_stop(event: Any) -> None:
     """gdb's events do not tell SIGTRAP from a step, so this asks who sent the signal."""
     try:
-        signal = gdb.parse_and_eval("$_siginfo")
-        code, mark = int(signal["si_code"]), int(signal["si_errno"])
+        info = gdb.parse_and_eval("$_siginfo")
+        code, mark = int(info["si_code"]), int(info["si_errno"])
     except gdb.error:
         return
     is_break = code == SI_QUEUE and mark == BREAK_MARK
     if is_break or code == SI_TKILL:
         select_games_frame()
     if is_break:
-        block = signal["_sifields"]["_rt"]["si_sigval"]["sival_ptr"]
+        block = info["_sifields"]["_rt"]["si_sigval"]["sival_ptr"]
         block.fetch_lazy()
         gdb.set_convenience_variable("sumac_block", block)
         gdb.write(f"The new block is $sumac_block, {int(block):#x}.\n")
