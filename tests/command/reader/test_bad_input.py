@@ -40,7 +40,7 @@ def test_damage_to_any_word_is_refused(tmp_path):
 
 @pytest.mark.parametrize("data, reason", [
     (b"", "is empty"), (b"game.c\t3\t10\t1\n", "looks like a dump"),
-    (gzip.compress(GOOD), "unpack it first"), (b"\x7fELF" + bytes(60), "a program or a core"),
+    (gzip.compress(GOOD), "unpack it first"), (b"\x7fELF" + bytes(60), "a program or a library"),
     (GOOD.replace(b"\r\n", b"\n"), "copied as text"), (b"<html>", "is not a snapshot"),
     (GOOD[:8] + b"\3" + GOOD[9:], "use a newer sumac"), (GOOD + GOOD, "does not stop"),
     (GOOD[:16] + struct.pack("<IIQ", sb.BLOCKS, 48, 2**60), "the limit is 1073741824"),

@@ -34,13 +34,16 @@ char *save_dump(struct game game, const struct dump_options *options, const char
         !dump_unflagged(response.snapshot, options, output_stream(output), &totals, error) ||
         !output_commit(output, error))
         return NULL;
-    GString *text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "wrote %" PRIu64 " unflagged block%s (%s)", totals.in_ram.blocks,
                     plural(totals.in_ram.blocks), size_text(totals.in_ram.bytes).text);
     add_gpu_total(text, totals.on_gpu);
     g_string_append_printf(text, " to %s%s", output_name(path),
                            response.snapshot->flags.count ? "" : "; nothing has been flagged yet");
-    return g_string_free(text, false);
+    if (!(response.snapshot->process->traits & SNAPSHOT_INCOMPLETE)) return g_strdup(text->str);
+    fail_with(error, "the dump is incomplete, and only lists the blocks that could be read: %s",
+              text->str);
+    return NULL;
 }
 
 /* The nodes count every block of the heap, and the blocks only those that were tracked. */
