@@ -25,6 +25,7 @@ major_version = meson.project_version().split('.')[0]
 probes_folder = 'sumac' + major_version # in libdir
 
 subdir('src')
+subdir('tools/proxy')
 subdir('tools/sumac')
 subdir('packaging')
 if get_option('examples').disable_auto_if(meson.is_subproject()).allowed()

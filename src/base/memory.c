@@ -7,7 +7,7 @@ static struct extent read_own(void *unused, uintptr_t address, size_t size) {
     return (struct extent){(const void *)address, size, false};
 }
 
-const struct memory_reader own_memory = {read_own, NULL};
+const struct memory_reader own_memory = {.read = read_own};
 
 /* Sanitizers would check a call of memcpy, and `volatile` keeps the compiler from making one. */
 READS_ANYTHING static void copy_bytes(char *to, const char *from, size_t size) {

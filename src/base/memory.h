@@ -4,11 +4,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* The first part of a range, all of which is of one kind: present, zero or missing. */
 struct extent {
-    /* NULL unless it is present. The bytes stay where they are for as long as the memory does.
-     * They need not be aligned. */
+    /* NULL unless it is present. The bytes need not be aligned. They stay where they are for as
+     * long as the memory does, unless the reader `is_fleeting`. */
     const void *bytes;
     size_t size; /* at least 1, and at most what was asked for */
     bool is_missing;
@@ -19,6 +20,9 @@ struct memory_reader {
      * as zero rather than as present, so that a large reservation is skipped quickly. */
     struct extent (*read)(void *context, uintptr_t address, size_t size);
     void *context;
+    /* An extent's bytes last only until the next read, even one by memory_copy. That is so where
+     * there is no room for all the memory: in a 32-bit program that reads a 32-bit game. */
+    bool is_fleeting;
 };
 
 /* This process's own memory, all of which is taken to be present. */
@@ -59,3 +63,10 @@ struct mapping {
     uint64_t resident_bytes, swapped_bytes;
     bool is_withheld; /* a fork lacks it or has zeros there: MADV_DONTFORK or MADV_WIPEONFORK */
 };
+
+/* Reading a device's memory is slow at best. */
+static inline bool mapping_name_is_of_device(const char *name) {
+    return (strstr(name, "/dev/") == name && strstr(name, "/dev/zero") != name &&
+            strstr(name, "/dev/shm/") != name) ||
+           strstr(name, "anon_inode:") || strstr(name, "/dmabuf") == name;
+}

@@ -1,10 +1,10 @@
 #include "snapshot/outside.h"
 
 #include "format/libraries.h"
-#include "os/files/proc.h"
 #include "os/map.h"
 #include "os/output.h"
 #include "os/signals/actions.h"
+#include "os/signals/marks.h"
 #include "snapshot/builder.h"
 
 _Static_assert((int)GENERAL_REGISTERS <= OUTSIDE_MAX_REGISTERS, "a signal has every register");
@@ -72,7 +72,7 @@ static bool find_root(const struct outside_game *game, struct root *root,
     enum found best = FOUND_NONE;
     *outcome = (struct outside_outcome){0};
     for (const struct mapping *at = game->mappings; at < game->mappings + game->mapping_count; at++)
-        if (at->inode && at->writable && !at->shared && !proc_names_device(at->name))
+        if (at->inode && at->writable && !at->shared && !mapping_name_is_of_device(at->name))
             search_mapping(&game->memory, at, &best, root);
     if (best == FOUND_ROOT)
         return root->os_page_size == os_page_size() ||
@@ -298,10 +298,37 @@ static struct crash_record record_of(const struct outside_signal *signal) {
     return record;
 }
 
+/* gdb stops a handler's abort before Sumac has seen it. The crash is then only in its signal's
+ * frame, which signals_mark_frame marked, and whose place is among the callers. */
+static struct crash_record crash_being_handled(const struct memory_reader *memory,
+                                               const struct crash_record *last) {
+    enum { HANDLERS_STACK = 1 * MB };
+    struct crash_record first = *last;
+    uintptr_t sp = align_down(last->crash.registers.sp, sizeof sp);
+    for (uintptr_t at = sp; last->depth > 1 && at - sp < HANDLERS_STACK; at += sizeof at) {
+        ucontext_t context = {0};
+        siginfo_t info;
+        if (!MEMORY_MEMBER(memory, at, ucontext_t, uc_link, &context.uc_link)) break;
+        if (!signals_share_frame(context.uc_link, (const void *)at) ||
+            !MEMORY_GET(memory, context.uc_link, &info) || !signals_is_crash(info.si_signo) ||
+            !MEMORY_MEMBER(memory, at, ucontext_t, uc_mcontext, &context.uc_mcontext))
+            continue;
+        struct crash crash = signals_crash_of(&info, &context);
+        for (size_t i = 1; i < last->depth; i++) {
+            if (last->frames[i] != crash.registers.pc + 1) continue;
+            first.crash = crash;
+            first.depth = last->depth - i;
+            memcpy(first.frames, last->frames + i, first.depth * sizeof *first.frames);
+        }
+    }
+    return first;
+}
+
 static void explain_crash(struct reading *reading) {
     struct crash_record last = record_of(reading->game->signal), first;
     MEMORY_GET(subject_memory(&reading->subject), reading->root.crash, &first);
-    if (!signals_is_crash(first.crash.signal)) first = last;
+    if (!signals_is_crash(first.crash.signal))
+        first = crash_being_handled(subject_memory(&reading->subject), &last);
     if (!first.crash.signal || !layout_read(&reading->subject)) return;
     struct scene scene = {{&reading->subject.tracker, &first.crash, site_of(reading, &first),
                            .explain = explain, is_readable},

@@ -3,7 +3,7 @@
  *
  * The game's memory is untrusted. Every pointer and count in it is checked, nothing in it is
  * written or run, and each call ends in a time that is in proportion to the memory that is present.
- * The game must have the command's architecture. */
+ * The game must have the caller's architecture; format/proxy.h is for one that does not. */
 #pragma once
 
 #include "base/memory.h"

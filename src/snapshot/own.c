@@ -53,7 +53,7 @@ void own_subject_start(struct own_subject *own, const struct snapshot_job *job) 
                     getauxval(AT_ENTRY),
                     each_mapping,
                     name_thread},
-        .memory = {read_memory, own},
+        .memory = {read_memory, .context = own},
         .job = job,
         .page_map = -1,
     };

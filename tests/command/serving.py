@@ -1,5 +1,6 @@
 """Driving programs/server.c, and getting its core from the kernel or from gdb."""
 
+import re
 import resource
 import shutil
 import tempfile
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 from puppet import snapshot_file as file
 from puppet.snapshot_file import Snapshot
-from support import BUILD, LIBRARY, MAIN_COMMAND, SOURCE, run
+from support import BUILD, LIBRARY, MAIN_COMMAND, SOURCE, line_of, run
 
 SERVER = BUILD / "tests/command/server"
 SERVER_SOURCE = SOURCE / "tests/command/programs/server.c"
@@ -57,11 +58,15 @@ def core_by_gdb(stage, game, name="core.gdb"):
     return Path(name)
 
 
+def skip_without_cores(limit):
+    pattern = Path("/proc/sys/kernel/core_pattern").read_text()
+    if "/" in pattern or "|" in pattern or not limit:
+        pytest.skip("the kernel writes no core in the working directory")
+
+
 def core_by_kernel(game, number=None, order="crash"):
     """End the server by a signal, or else by its own crash."""
-    pattern = Path("/proc/sys/kernel/core_pattern").read_text()
-    if "/" in pattern or "|" in pattern or not resource.prlimit(game.pid, resource.RLIMIT_CORE)[0]:
-        pytest.skip("the kernel writes no core in the working directory")
+    skip_without_cores(resource.prlimit(game.pid, resource.RLIMIT_CORE)[0])
     before = set(Path().iterdir())
     if number:
         game.process.send_signal(number)
@@ -70,6 +75,29 @@ def core_by_kernel(game, number=None, order="crash"):
     assert game.process.wait() < 0
     (core,) = set(Path().iterdir()) - before
     return core.rename(f"core.of.{game.pid}")
+
+
+def core_of_crash(writer, wrapper, program, *handler, way="freed", env=None):
+    """Run api/crashes.c. gdb writes the core at the signal that would end it."""
+    if writer == "kernel":
+        skip_without_cores(resource.getrlimit(resource.RLIMIT_CORE)[1])
+        before = set(Path().iterdir())
+        run(*wrapper, program, way, *handler, env=env, preexec_fn=allow_cores)
+        (core,) = set(Path().iterdir()) - before
+        return core
+    commands = [f"set exec-wrapper {' '.join(wrapper)}", "run", *["continue"] * len(handler),
+                "gcore core.gdb"]
+    run("gdb", "-batch", "-nx", *[word for command in commands for word in ("-ex", command)],
+        "--args", program, way, *handler, env=env)
+    return Path("core.gdb")
+
+
+def check_use_after_free(report):
+    follows, made, freed = (f"crashes.c:{line_of(SOURCE / 'tests/api/crashes.c', f'/* {word} */')}"
+                            for word in ("FOLLOWS", "MADE", "FREED"))
+    assert "crash: SIGSEGV" in report, report
+    assert re.search(rf"from freed memory.*\n  crashed at\n.*{follows}\n +main", report), report
+    assert ", which is freed" in report and made in report and freed in report, report
 
 
 def take(stage, source, *options):

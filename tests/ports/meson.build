@@ -21,5 +21,5 @@ if 'gl' in probe_sources
     dependencies: libdl, override_options: ['debug=true'], build_by_default: false)
 endif
 alias_target('port-programs',
-  [leaky, port_crashes, port_handlers, port_levels, textures, libsumac, probes]
+  [leaky, port_crashes, port_handlers, port_levels, textures, libsumac, probes, proxy]
   + (get_option('engine') ? [libsumac_engine] : []))

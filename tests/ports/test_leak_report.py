@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from api.handler_plays import check, plays
+from command.serving import EXTENSION, check_use_after_free, core_of_crash
 from port import COMMAND, EMULATOR, NAME, on_sumac
 from support import BUILD, SOURCE, line_of, run
 
@@ -122,6 +123,42 @@ def test_a_crash_on_freed_memory_names_its_line_and_block(tmp_path, way, marker)
     line = line_of(SOURCE / "tests/api/crashes.c", f"/* {marker} */")
     assert re.search(rf"from freed memory.*\n  crashed at\n.*crashes.c:{line}\n +main", story)
     assert ", which is freed" in story
+
+
+# An emulator's own memory is what ptrace and the kernel's core would show.
+if not EMULATOR:
+    def test_a_game_is_read_by_ptrace_and_in_gdb(tmp_path):
+        snapshot, core = tmp_path / "snapshot", tmp_path / "core"
+        with running(*on_sumac("track=1,control=off")) as game:
+            def in_gdb(*commands):
+                result = run("gdb", "-batch", "-nx", "-x", EXTENSION, "-p", game.pid,
+                             *[word for command in commands for word in ("-ex", command)])
+                assert "sumac: " not in result.stderr, result
+                return result.stdout
+            play_level(game)
+            in_gdb("sumac flag")
+            play_level(game)
+            said = in_gdb("sumac dump -", "sumac stats", "sumac block kept", "sumac owner kept",
+                          f"gcore {core}")
+            assert leaks_in(said) == leaks_in(sumac("dump", game.pid, "-")) == LEAKS
+            assert re.search(r"(?s)tracking +full.*\(300 bytes.*owned by kept", said)
+            sumac("snapshot", game.pid, snapshot)
+        assert leaks_in(sumac("dump", core, "-")) == LEAKS
+        for source in (snapshot, core):
+            assert re.search(rf"lost .* leaky.c:{line_of(SOURCE_FILE, 'SMALL')} ",
+                             sumac("report", source))
+
+    @pytest.mark.parametrize("writer", ["kernel", "gdb"])
+    def test_a_core_explains_its_crash(monkeypatch, tmp_path, writer):
+        monkeypatch.chdir(tmp_path)
+        crashes = PROGRAM.with_name("crashes")
+        check_use_after_free(sumac("report", core_of_crash(writer, on_sumac("track=full"), crashes,
+                                                           "raises")))
+        for way, stack in [("null", "follow_null"), ("abort", "(?s:.*)abort")]:
+            (tmp_path / way).mkdir()
+            monkeypatch.chdir(tmp_path / way)
+            story = sumac("report", core_of_crash(writer, on_sumac(""), crashes, way=way))
+            assert re.search(rf"crashed at\n +{stack}.*\n +main", story), story
 
 
 def test_signal_handlers_run_as_on_glibc(monkeypatch, tmp_path):

@@ -3,6 +3,8 @@
 #include "common/messages.h"
 #include "common/out_of_memory.h"
 #include "format/control.h"
+#include "launch/library.h"
+#include "outside/proxy.h"
 
 #include <locale.h>
 #include <stdio.h>
@@ -78,6 +80,7 @@ static int dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    proxy_find = library_find_proxy;
     /* Take only the character set from the locale, so that numbers in files do not depend on it. */
     setlocale(LC_CTYPE, "");
     exit_when_out_of_memory();

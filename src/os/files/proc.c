@@ -142,12 +142,6 @@ static struct mapping parse_mapping(const char *line) {
     };
 }
 
-bool proc_names_device(const char *name) {
-    return (text_starts_with(name, "/dev/") && !text_starts_with(name, "/dev/zero") &&
-            !text_starts_with(name, "/dev/shm/")) ||
-           strstr(name, "anon_inode:") || text_starts_with(name, "/dmabuf");
-}
-
 static bool each_line(const char *path, void (*visit)(const char *line, void *context),
                       void *context) {
     int file = file_open(path, O_RDONLY);

@@ -47,9 +47,6 @@ size_t proc_descriptor_table_size(void);
 /* Makes this process the OOM killer's first choice. */
 void proc_prefer_for_oom_kill(void);
 
-/* Reading a device's memory is slow at best. */
-bool proc_names_device(const char *mapping_name);
-
 /* In address order. A name is valid during its visit. False if /proc cannot be read. */
 bool proc_each_mapping(void (*visit)(const struct mapping *mapping, void *context), void *context);
 

@@ -162,6 +162,16 @@ READS_ANYTHING static void search_bytes(const struct search *search, uintptr_t a
     }
 }
 
+/* Following a pointer reads more memory, so fleeting bytes are searched in a copy. Returns how many
+ * of them it has searched. */
+static NOINLINE size_t search_fleeting(const struct search *search, uintptr_t address,
+                                       struct extent extent) {
+    char copy[4096];
+    size_t size = min_size(extent.size, sizeof copy - address % sizeof copy);
+    search_bytes(search, address, memcpy(copy, extent.bytes, size), size);
+    return size;
+}
+
 /* A core file leaves out the files that a game has mapped, and few of those have pointers. */
 static void note_gap(struct inspection *inspection, uintptr_t address, bool is_missing) {
     const struct layout *layout = &inspection->subject->layout;
@@ -175,7 +185,9 @@ static void search_range(const struct search *search, struct range range) {
     const struct memory_reader *memory = subject_memory(search->inspection->subject);
     while (range.start < range.end) {
         struct extent extent = memory->read(memory->context, range.start, range.end - range.start);
-        if (extent.bytes)
+        if (extent.bytes && memory->is_fleeting)
+            extent.size = search_fleeting(search, range.start, extent);
+        else if (extent.bytes)
             search_bytes(search, range.start, extent.bytes, extent.size);
         else
             note_gap(search->inspection, range.start, extent.is_missing);

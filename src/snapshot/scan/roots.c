@@ -68,7 +68,7 @@ static void take_range(struct finder *finder, uintptr_t start, uintptr_t end, bo
 static struct range written_part(const struct layout *layout, const struct area *area) {
     const char *name = layout_name(layout, area);
     struct range whole = {area->start, area->end}, none = {0};
-    if (!area->readable || proc_names_device(name)) return none;
+    if (!area->readable || mapping_name_is_of_device(name)) return none;
     if (area->writable) return whole;
     const struct loaded_module *loaded = layout_module_at(layout, area->start);
     if (loaded)

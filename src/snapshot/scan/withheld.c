@@ -42,7 +42,8 @@ static bool is_anonymous(const struct mapping *area) {
 }
 
 static bool may_hold_pointers(const struct mapping *area) {
-    return area->readable && (area->writable || !area->inode) && !proc_names_device(area->name);
+    return area->readable && (area->writable || !area->inode) &&
+           !mapping_name_is_of_device(area->name);
 }
 
 struct question {

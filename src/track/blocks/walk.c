@@ -94,7 +94,7 @@ static void walk_run(struct heap_block slot, size_t count, void *context) {
     if (!partition_is_untracked(slot.partition)) {
         size_t size = (count - 1) * slot.size + header_size_of(slot);
         struct extent extent = memory->read(memory->context, (uintptr_t)slot.start, size);
-        if (extent.size == size) bytes = extent.bytes;
+        if (extent.size == size && !memory->is_fleeting) bytes = extent.bytes;
     }
     for (size_t at = 0; count--; at += slot.size, slot.start += slot.size) {
         struct block block;

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import pytest
 from command.serving import (IN_BLOCK, IN_GLOBAL, IN_MAPPING, IN_TLS, LOST, ON_STACK, SERVER,
-                             SERVER_SOURCE, check_holders, core_by_gdb, core_by_kernel,
-                             in_gdb, start_server, take)
+                             SERVER_SOURCE, check_holders, check_use_after_free, command_for_anyone,
+                             core_by_gdb, core_by_kernel, core_of_crash, in_gdb, start_server, take)
 from puppet import snapshot_file as file
 from puppet.stage import rows_of
-from support import COMMAND, line_of, run
+from support import BUILD, COMMAND, LIBRARY, line_of, run
 
 SEGMENT = struct.Struct("<IIQQQQQQ")  # type, flags, offset, address, -, file size, size, alignment
 PT_LOAD, PT_NOTE, INCOMPLETE = 1, 4, 1024
@@ -77,6 +77,39 @@ def test_a_core_that_gdb_writes_at_a_crash_explains_it(stage, gdb):
     game.do("spin")
     in_gdb(stage, game.pid, f"shell echo crash 0 >/proc/{game.pid}/fd/0", "continue", "gcore core")
     assert place("crash's caller") in stage.sumac("report", "core").stdout
+
+
+@pytest.mark.parametrize("writer", ["kernel", "gdb"])
+@pytest.mark.parametrize("handler", [[], ["raises"], ["aborts"]])
+def test_a_use_after_free_is_explained_whatever_a_handler_does(stage, gdb, writer, handler):
+    program = BUILD / "tests/api/crashes"
+    check_use_after_free(stage.sumac("report", core_of_crash(
+        writer, ["env", f"LD_PRELOAD={LIBRARY}", "SUMAC_OPTIONS=track=full"], program, *handler,
+        env=stage.environment(SUMAC_COMMAND="/nonexistent"))).stdout)
+
+
+def test_a_dump_that_lacks_blocks_says_so_and_fails(stage):
+    game = start_server(stage)
+    world = game.do("world")
+    core = core_by_kernel(game)
+    stage.sumac("dump", core, "whole.txt")
+    data = bytearray(core.read_bytes())
+    for index, segment in enumerate(segments_of(data)):
+        if segment[0] == PT_LOAD and 0 <= world - segment[3] < segment[6]:
+            SEGMENT.pack_into(data, 64 + index * SEGMENT.size, *segment[:2], len(data),
+                              *segment[3:])
+    core.write_bytes(data)
+    for path in ("-", "part.txt"):
+        said = stage.sumac("dump", core, path, status=1).stderr
+        assert "blocks may be missing" in said and "the dump is incomplete" in said
+    assert len(rows_of("part.txt")) < len(rows_of("whole.txt"))
+
+
+def test_a_32_bit_core_without_that_library_says_what_to_install(stage):
+    header = b"\x7fELF\1\1\1" + struct.pack("<9xHH22xH20x", 4, 3, 32)
+    Path("core").write_bytes(header)
+    with command_for_anyone() as command:
+        assert "lib32sumac0" in stage.sumac("stats", "core", command=command, status=1).stderr
 
 
 def test_contents_are_kept_only_on_request(stage, dump):
@@ -160,7 +193,7 @@ def test_a_foreign_core_is_refused_with_the_reason(stage):
     release = run(COMMAND, "--version").stdout.split()[1].encode()
     other = b"9" + release[1:]
     for name, contents, reason in [
-        ("x86", data[:4] + b"\1" + data[5:18] + b"\3\0" + data[20:], "it is for 32-bit x86"),
+        ("arm", data[:18] + b"\xb7\0" + data[20:], "it is for AArch64"),
         ("mips", data[:18] + b"\x08\0" + data[20:], "architecture that Sumac does not run on"),
         ("old", data.replace(release + b"\0", other + b"\0"), other.decode()),
         ("core.gz", gzip.compress(data[:9999]), "'gzip -d'"),

@@ -1,8 +1,10 @@
 #include "launch/library.h"
 
 #include "common/messages.h"
+#include "format/proxy.h"
 
 #include <dlfcn.h>
+#include <elf.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -95,11 +97,17 @@ char *library_describe_options(GError **error) {
 }
 
 char *library_find_probe(const char *library, const char *file_name) {
-    static const char *const folders[] = {SUMAC_PROBES, "probes" /* in a build tree */};
+    static const char *const folders[] = {SUMAC_PROBES, "probes",
+                                          "../tools/proxy" /* in a build tree */};
     g_autofree char *directory = g_path_get_dirname(library);
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
         g_autofree char *path = g_build_filename(directory, folders[i], file_name, NULL);
         if (g_file_test(path, G_FILE_TEST_IS_REGULAR)) return g_steal_pointer(&path);
     }
     return NULL;
+}
+
+char *library_find_proxy(void) {
+    g_autofree char *library = library_find(EM_386);
+    return library ? library_find_probe(library, PROXY_NAME) : NULL;
 }

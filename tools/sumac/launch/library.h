@@ -17,3 +17,6 @@ char *library_own(GError **error);
 
 /* The path of a probe that goes with this library, or NULL. */
 char *library_find_probe(const char *library, const char *file_name);
+
+/* The path of the program that reads 32-bit games, or NULL. */
+char *library_find_proxy(void);

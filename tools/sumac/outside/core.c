@@ -14,6 +14,7 @@
 struct core {
     GBytes *bytes;
     int descriptor;
+    const struct machine *machine;
     ElfW(Ehdr) header;
     GArray *segments;    /* of ElfW(Phdr) */
     uint64_t whole_size; /* what the file's size should be */
@@ -44,28 +45,41 @@ static bool copy_at(const struct core *core, uint64_t position, void *into, size
     return true;
 }
 
+static bool read_segment(const struct core *core, uint64_t index, ElfW(Phdr) * segment) {
+    char bytes[sizeof *segment];
+    size_t size = elf_segment_size(core->machine);
+    if (!copy_at(core, core->header.e_phoff + index * size, bytes, size)) return false;
+    *segment = elf_segment_from(core->machine, bytes);
+    return true;
+}
+
 /* With 65,535 segments or more, the first section header has their count. That header is at the end
  * of the file. Without it, the table is taken to end where the first segment's bytes start. */
 static uint64_t count_segments(const struct core *core) {
     const ElfW(Ehdr) *header = &core->header;
-    ElfW(Shdr) section;
+    size_t within = core->machine->word_size == 8 ? offsetof(Elf64_Shdr, sh_info)
+                                                  : offsetof(Elf32_Shdr, sh_info);
+    uint32_t count;
     ElfW(Phdr) first;
     if (header->e_phnum != PN_XNUM) return header->e_phnum;
-    if (header->e_shoff && copy_at(core, header->e_shoff, &section, sizeof section))
-        return section.sh_info;
-    if (!copy_at(core, header->e_phoff, &first, sizeof first)) return 0;
-    return (first.p_offset - header->e_phoff) / sizeof first;
+    if (header->e_shoff && copy_at(core, header->e_shoff + within, &count, sizeof count))
+        return count;
+    if (!read_segment(core, 0, &first)) return 0;
+    return (first.p_offset - header->e_phoff) / elf_segment_size(core->machine);
 }
 
 static bool read_headers(struct core *core, GError **error) {
-    ElfW(Ehdr) *header = &core->header;
-    if (!copy_at(core, 0, header, sizeof *header))
+    char start[sizeof core->header];
+    if (!copy_at(core, 0, start, sizeof start))
         return fail_with(error, "it is cut short within its header");
-    if (!machine_check_header(header, sizeof *header, error)) return false;
-    ElfW(Phdr) segment;
-    if (header->e_phentsize != sizeof segment) return fail_with(error, "its header is damaged");
+    core->machine = machine_of_header(start, sizeof start, error);
+    if (!core->machine) return false;
+    core->header = elf_header_from(core->machine, start);
+    if (core->header.e_phentsize != elf_segment_size(core->machine))
+        return fail_with(error, "its header is damaged");
     for (uint64_t i = 0, count = count_segments(core); i < count; i++) {
-        if (!copy_at(core, header->e_phoff + i * sizeof segment, &segment, sizeof segment))
+        ElfW(Phdr) segment;
+        if (!read_segment(core, i, &segment))
             return fail_with(error, "it is cut short within its list of segments");
         g_array_append_val(core->segments, segment);
         if (segment.p_filesz)
@@ -107,7 +121,7 @@ static uint64_t date_ns(int descriptor) {
 static bool ask(const struct core *core, struct question question, struct game_answer *answer,
                 GError **error) {
     struct core_notes notes;
-    core_notes_init(&notes);
+    core_notes_init(&notes, core->machine);
     read_notes(core, &notes);
     if (!notes.files->len) infer_modules(core, &notes);
     g_autoptr(Contents) contents =
@@ -129,7 +143,7 @@ static bool ask(const struct core *core, struct question question, struct game_a
         .threads_unseen = notes.is_incomplete || !notes.threads->len,
         .signal = crash_read(&crash, &notes, contents, is_by_debugger) ? &crash.signal : NULL,
     };
-    bool answered = question_ask(&game, question, answer, error);
+    bool answered = question_ask(&game, core->machine, question, answer, error);
     core_notes_clear(&notes);
     return answered;
 }

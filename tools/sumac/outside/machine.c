@@ -29,18 +29,51 @@ const struct machine *own_machine(void) {
 #endif
 }
 
-bool machine_check_header(const void *header, size_t size, GError **error) {
+const struct machine *machine_of_header(const void *header, size_t size, GError **error) {
     Elf32_Ehdr start = {0}; /* a 64-bit header has e_machine in the same place */
     memcpy(&start, header, MIN(size, sizeof start));
     const struct machine *own = own_machine();
-    if (start.e_machine == own->number && start.e_ident[EI_DATA] == ELFDATA2LSB &&
-        start.e_ident[EI_CLASS] == (own->word_size == 8 ? ELFCLASS64 : ELFCLASS32))
-        return true;
-    for (const struct machine *other = machines; other < machines + G_N_ELEMENTS(machines); other++)
-        if (other != own && other->number == start.e_machine)
-            return fail_with(error, "it is for %s, and this sumac is for %s; use one built for %s",
-                             other->name, own->name, other->name);
-    return fail_with(error, "it is for an architecture that Sumac does not run on");
+    for (const struct machine *its = machines; its < machines + G_N_ELEMENTS(machines); its++) {
+        if (start.e_machine != its->number || start.e_ident[EI_DATA] != ELFDATA2LSB ||
+            start.e_ident[EI_CLASS] != (its->word_size == 8 ? ELFCLASS64 : ELFCLASS32))
+            continue;
+        if (its == own || (its == &machines[I386] && own == &machines[X86_64])) return its;
+        fail_with(error, "it is for %s, and this sumac is for %s; use one built for %s", its->name,
+                  own->name, its->name);
+        return NULL;
+    }
+    fail_with(error, "it is for an architecture that Sumac does not run on");
+    return NULL;
+}
+
+ElfW(Ehdr) elf_header_from(const struct machine *machine, const void *bytes) {
+    ElfW(Ehdr) own;
+    Elf32_Ehdr narrow;
+    if (machine == own_machine()) return *(ElfW(Ehdr) *)memcpy(&own, bytes, sizeof own);
+    memcpy(&narrow, bytes, sizeof narrow);
+    return (ElfW(Ehdr)){.e_entry = narrow.e_entry,
+                        .e_phoff = narrow.e_phoff,
+                        .e_shoff = narrow.e_shoff,
+                        .e_phentsize = narrow.e_phentsize,
+                        .e_phnum = narrow.e_phnum,
+                        .e_shnum = narrow.e_shnum};
+}
+
+ElfW(Phdr) elf_segment_from(const struct machine *machine, const void *bytes) {
+    ElfW(Phdr) own;
+    Elf32_Phdr narrow;
+    if (machine == own_machine()) return *(ElfW(Phdr) *)memcpy(&own, bytes, sizeof own);
+    memcpy(&narrow, bytes, sizeof narrow);
+    return (ElfW(Phdr)){.p_type = narrow.p_type,
+                        .p_flags = narrow.p_flags,
+                        .p_offset = narrow.p_offset,
+                        .p_vaddr = narrow.p_vaddr,
+                        .p_filesz = narrow.p_filesz,
+                        .p_memsz = narrow.p_memsz};
+}
+
+size_t elf_segment_size(const struct machine *machine) {
+    return machine->word_size == 8 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
 }
 
 int64_t machine_word(const struct machine *machine, const void *registers, int index) {
@@ -51,14 +84,14 @@ int64_t machine_word(const struct machine *machine, const void *registers, int i
     return machine->word_size == 8 ? wide : narrow;
 }
 
-static uint64_t address_at(const struct machine *machine, const void *registers, int index) {
-    int64_t word = machine_word(machine, registers, index);
+uint64_t machine_address(const struct machine *machine, const void *words, int index) {
+    int64_t word = machine_word(machine, words, index);
     return machine->word_size == 8 ? (uint64_t)word : (uint32_t)word;
 }
 
 static uint64_t thread_pointer_of(struct register_sets sets, const struct machine *machine,
                                   const void *registers) {
-    if (machine == &machines[X86_64]) return address_at(machine, registers, X86_64_FS_BASE);
+    if (machine == &machines[X86_64]) return machine_address(machine, registers, X86_64_FS_BASE);
     if (machine == &machines[AARCH64]) {
         uint64_t pointer = 0;
         sets.read(sets.context, NT_ARM_TLS, &pointer, sizeof pointer);
@@ -69,7 +102,7 @@ static uint64_t thread_pointer_of(struct register_sets sets, const struct machin
     } segments[3] = {0};
     sets.read(sets.context, NT_386_TLS, segments, sizeof segments);
     for (size_t i = 0; i < G_N_ELEMENTS(segments); i++)
-        if (segments[i].entry == address_at(machine, registers, I386_GS) >> 3)
+        if (segments[i].entry == machine_address(machine, registers, I386_GS) >> 3)
             return segments[i].base;
     return 0;
 }
@@ -80,7 +113,7 @@ const struct machine *machine_read_thread(struct register_sets sets,
     const struct machine *machine = machines;
     while (machine < machines + G_N_ELEMENTS(machines) && machine->size != size) machine++;
     if (machine == machines + G_N_ELEMENTS(machines)) return NULL;
-    thread->stack_pointer = address_at(machine, thread->registers, machine->stack_pointer);
+    thread->stack_pointer = machine_address(machine, thread->registers, machine->stack_pointer);
     thread->thread_pointer = thread_pointer_of(sets, machine, thread->registers);
 
     size_t general = (size + 7) / 8, room = sizeof thread->registers - 8 * general;

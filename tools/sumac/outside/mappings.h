@@ -4,7 +4,6 @@
 #include "base/memory.h"
 
 #include <glib.h>
-#include <string.h>
 
 /* The index of the first mapping that ends above the address, or the array's length. */
 static inline size_t mappings_search(const GArray *mappings, uintptr_t address) {
@@ -30,12 +29,6 @@ static inline struct mapping *mapping_at(const GArray *mappings, uintptr_t addre
 static inline const char *mapping_name_at(const GArray *mappings, uintptr_t address) {
     const struct mapping *mapping = mapping_at(mappings, address);
     return mapping ? mapping->name : "";
-}
-
-static inline bool mapping_name_is_of_device(const char *name) {
-    return (g_str_has_prefix(name, "/dev/") && !g_str_has_prefix(name, "/dev/zero") &&
-            !g_str_has_prefix(name, "/dev/shm/")) ||
-           strstr(name, "anon_inode:") || g_str_has_prefix(name, "/dmabuf");
 }
 
 /* What a read gives at an address where nothing is mapped. */

@@ -184,7 +184,7 @@ static struct extent read_memory(void *context, uintptr_t address, size_t size) 
 }
 
 struct memory_reader mirror_reader(struct mirror *mirror) {
-    return (struct memory_reader){read_memory, mirror};
+    return (struct memory_reader){read_memory, .context = mirror};
 }
 
 /* What the game cannot read, it is not changing either. Such a reservation can be terabytes. */

@@ -8,8 +8,8 @@
 #include "outside/mirror.h"
 #include "snapshot/outside.h"
 
+#include <elf.h>
 #include <fcntl.h>
-#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +19,7 @@ const char *const process_file_names[PROCESS_FILES] = {"mem", "pagemap", "maps",
 
 struct process {
     pid_t thread;
+    const struct machine *machine; /* process_recognise sets this, and `entry` */
     int files[PROCESS_FILES];
     struct mirror *mirror;
     GString *maps; /* has the mappings' names */
@@ -38,8 +39,6 @@ struct process *process_new(pid_t thread, const int files[PROCESS_FILES], bool m
         .command_line = proc_command_line_of(thread),
     };
     memcpy(process->files, files, sizeof process->files);
-    for (ElfW(auxv_t) item; read(files[PROCESS_AUXV], &item, sizeof item) == sizeof item;)
-        if (item.a_type == AT_ENTRY) process->entry = item.a_un.a_val;
     return process;
 }
 
@@ -98,17 +97,29 @@ static struct outside_game game_of(struct process *process) {
 }
 
 /* A program that may be run but not read is given the benefit of the doubt. */
-static bool check_machine(pid_t thread, GError **error) {
+static const struct machine *machine_of_thread(pid_t thread, GError **error) {
     Elf32_Ehdr header;
-    return !proc_program_header(thread, &header) ||
-           machine_check_header(&header, sizeof header, error);
+    return proc_program_header(thread, &header) ? machine_of_header(&header, sizeof header, error)
+                                                : own_machine();
+}
+
+static void read_entry(struct process *process) {
+    const struct machine *machine = process->machine;
+    size_t size = 2 * machine->word_size;
+    for (uint64_t item[2]; read(process->files[PROCESS_AUXV], item, size) == (ssize_t)size;)
+        if (machine_address(machine, item, 0) == AT_ENTRY)
+            process->entry = machine_address(machine, item, 1);
 }
 
 bool process_recognise(struct process *process, GError **error) {
-    if (!process_refresh(process, error) || !check_machine(process->thread, error)) return false;
+    if (!process_refresh(process, error)) return false;
+    process->machine = machine_of_thread(process->thread, error);
+    if (!process->machine) return false;
+    read_entry(process);
     struct outside_game game = game_of(process);
-    struct outside_outcome outcome = {0};
-    return outside_recognise(&game, &outcome) || fail_with(error, "%s", outcome.reason);
+    g_auto(GameAnswer) answer = {0};
+    return question_ask(&game, process->machine, (struct question){.kind = ASK_RELEASE}, &answer,
+                        error);
 }
 
 /* If memory runs out all the same, as under a cgroup's limit, the command is to die, not the game.
@@ -150,5 +161,5 @@ bool process_ask(struct process *process, const struct moment *moment, struct qu
     game.thread_names = (const char *const *)moment->names->pdata;
     game.thread_count = moment->threads->len;
     game.threads_unseen = moment->threads_unseen;
-    return question_ask(&game, question, answer, error);
+    return question_ask(&game, process->machine, question, answer, error);
 }

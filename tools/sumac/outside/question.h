@@ -8,7 +8,9 @@
 #include <stdbool.h>
 
 struct question {
-    enum { ASK_SNAPSHOT, ASK_STATS, ASK_BLOCK } kind;
+    /* ASK_RELEASE only checks that the game is on this release of Sumac. The game may be running.
+     */
+    enum { ASK_SNAPSHOT, ASK_STATS, ASK_BLOCK, ASK_RELEASE } kind;
     uint32_t flags;   /* of a snapshot: enum control_snapshot_flag, or-ed */
     uint64_t address; /* in the block */
 };
@@ -19,12 +21,13 @@ typedef struct game_answer {
     bool was_busy;              /* a thread was changing the heap; also set on failure */
 } GameAnswer;
 
+struct machine;
 struct outside_game;
 
 /* Replaces what `answer` held. The error is a clause about the game, such as "it is not on Sumac".
  */
-bool question_ask(const struct outside_game *game, struct question question,
-                  struct game_answer *answer, GError **error);
+bool question_ask(const struct outside_game *game, const struct machine *machine,
+                  struct question question, struct game_answer *answer, GError **error);
 
 void answer_clear(struct game_answer *answer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GameAnswer, answer_clear)

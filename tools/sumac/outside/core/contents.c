@@ -184,7 +184,11 @@ const GArray *contents_mappings(const struct contents *contents) {
 static struct elf_file *open_same_build(const char *path, const char *start, size_t size) {
     if (size < sizeof(ElfW(Ehdr)) || memcmp(start, ELFMAG, SELFMAG) != 0) return NULL;
     g_autofree ElfW(Ehdr) *header = g_memdup2(start, size);
-    header->e_shoff = header->e_shnum = header->e_shstrndx = 0; /* sections are not loaded */
+    Elf32_Ehdr *narrow = (Elf32_Ehdr *)header;
+    if (header->e_ident[EI_CLASS] == ELFCLASS32) /* sections are not loaded */
+        narrow->e_shoff = narrow->e_shnum = narrow->e_shstrndx = 0;
+    else
+        header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
     elf_version(EV_CURRENT);
     Elf *loaded = elf_memory((char *)header, size);
     const void *id = NULL;
@@ -262,5 +266,5 @@ static struct extent read_memory(void *context, uintptr_t address, size_t size) 
 }
 
 struct memory_reader contents_memory(struct contents *contents) {
-    return (struct memory_reader){read_memory, contents};
+    return (struct memory_reader){read_memory, .context = contents};
 }

@@ -1,11 +1,15 @@
 #include "outside/core/crash.h"
 
 #include "outside/machine.h"
+#include "outside/mappings.h"
 
 #include <elfutils/libdwfl.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 struct unwinding {
     struct crash *crash;
+    const struct machine *machine;
     struct contents *contents;
     Dwfl *modules;
     uintptr_t pc; /* where it starts */
@@ -32,13 +36,13 @@ static bool read_word(Dwfl *modules, Dwarf_Addr address, Dwarf_Word *word, void 
     const struct unwinding *unwinding = context;
     *word = 0;
     struct memory_reader memory = contents_memory(unwinding->contents);
-    return memory_copy(&memory, address, word, sizeof(uintptr_t));
+    return memory_copy(&memory, address, word, unwinding->machine->word_size);
 }
 
 static bool set_registers(Dwfl_Thread *thread, void *context) {
     const struct unwinding *unwinding = context;
     dwfl_thread_state_register_pc(thread, unwinding->pc);
-    return dwfl_thread_state_registers(thread, 0, own_machine()->general_count,
+    return dwfl_thread_state_registers(thread, 0, unwinding->machine->general_count,
                                        unwinding->registers);
 }
 
@@ -50,6 +54,21 @@ static void report_module_at(struct unwinding *unwinding, uintptr_t address) {
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file->descriptor);
     dwfl_report_begin_add(unwinding->modules);
     dwfl_report_elf(unwinding->modules, file->path, path, -1, base, false);
+    dwfl_report_end(unwinding->modules, NULL, NULL);
+}
+
+/* On 32-bit x86, system calls and signals' frames are in the vDSO, which has no file. */
+static void report_vdso(struct unwinding *unwinding, uintptr_t address) {
+    const struct mapping *vdso = mapping_at(contents_mappings(unwinding->contents), address);
+    if (!vdso) return;
+    struct memory_reader memory = contents_memory(unwinding->contents);
+    struct extent extent = memory.read(memory.context, address, vdso->end - address);
+    int file = extent.bytes ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+    if (file < 0) return;
+    dwfl_report_begin_add(unwinding->modules);
+    if (write(file, extent.bytes, extent.size) < 0 ||
+        !dwfl_report_elf(unwinding->modules, vdso->name, vdso->name, file, address, false))
+        close(file);
     dwfl_report_end(unwinding->modules, NULL, NULL);
 }
 
@@ -71,27 +90,29 @@ static int add_frame(Dwfl_Frame *frame, void *context) {
  */
 static void start_at_caller(struct unwinding *unwinding) {
     enum { AARCH64_LINK = 30 };
-    const struct machine *machine = own_machine();
+    const struct machine *machine = unwinding->machine;
     struct outside_signal *signal = &unwinding->crash->signal;
-    struct memory_reader memory = contents_memory(unwinding->contents);
     unwinding->crash->frames[signal->frame_count++] = signal->pc;
     if (machine->number == EM_AARCH64) {
         unwinding->pc = signal->registers[AARCH64_LINK] - 1;
         return;
     }
-    unwinding->pc = memory_word(&memory, signal->sp) - 1;
+    Dwarf_Word caller;
+    read_word(NULL, signal->sp, &caller, unwinding);
+    unwinding->pc = caller - 1;
     for (int i = 0; i < machine->general_count; i++)
         if (machine->by_dwarf_number[i] == machine->stack_pointer)
             unwinding->registers[i] += machine->word_size;
 }
 
-static void unwind(struct crash *crash, struct contents *contents, uintptr_t entry) {
+static void unwind(struct crash *crash, struct contents *contents, const struct core_notes *notes) {
     static const Dwfl_Callbacks finding = {.find_debuginfo = find_no_debug_file};
     static const Dwfl_Thread_Callbacks reading = {.next_thread = next_thread,
                                                   .memory_read = read_word,
                                                   .set_initial_registers = set_registers};
     const struct outside_signal *signal = &crash->signal;
-    struct unwinding unwinding = {crash, contents, dwfl_begin(&finding), .pc = signal->pc};
+    struct unwinding unwinding = {crash, notes->machine, contents, dwfl_begin(&finding),
+                                  .pc = signal->pc};
     if (!unwinding.modules) return;
     for (size_t i = 0; i < OUTSIDE_MAX_REGISTERS; i++)
         unwinding.registers[i] = signal->registers[i];
@@ -99,7 +120,8 @@ static void unwind(struct crash *crash, struct contents *contents, uintptr_t ent
         start_at_caller(&unwinding);
     /* libdw takes the architecture from a module. */
     report_module_at(&unwinding, unwinding.pc);
-    report_module_at(&unwinding, entry);
+    report_module_at(&unwinding, notes->entry);
+    report_vdso(&unwinding, notes->vdso);
     if (dwfl_attach_state(unwinding.modules, NULL, 1, &reading, &unwinding))
         dwfl_getthread_frames(unwinding.modules, 1, add_frame, &unwinding);
     dwfl_end(unwinding.modules);
@@ -109,21 +131,21 @@ bool crash_read(struct crash *crash, const struct core_notes *notes, struct cont
                 bool is_by_debugger) {
     int number = notes->signal.si_signo;
     if (!number || number == SIGSTOP || (is_by_debugger && number == SIGTRAP)) return false;
-    const struct machine *machine = own_machine();
+    const struct machine *machine = notes->machine;
     const struct control_thread *thread = &g_array_index(notes->threads, struct control_thread, 0);
     struct outside_signal *signal = &crash->signal;
     *signal = (struct outside_signal){
         .number = number,
         .code = notes->signal.si_code,
         .address = (uintptr_t)notes->signal.si_addr,
-        .pc = machine_word(machine, thread->registers, machine->program_counter),
+        .pc = machine_address(machine, thread->registers, machine->program_counter),
         .sp = thread->stack_pointer,
         .frames = crash->frames,
     };
     for (int i = 0; i < machine->general_count; i++)
         signal->registers[i] =
-            machine_word(machine, thread->registers, machine->by_dwarf_number[i]);
-    unwind(crash, contents, notes->entry);
+            machine_address(machine, thread->registers, machine->by_dwarf_number[i]);
+    unwind(crash, contents, notes);
     if (!signal->frame_count) crash->frames[signal->frame_count++] = signal->pc;
     return true;
 }

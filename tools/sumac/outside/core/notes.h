@@ -2,7 +2,7 @@
  * Whatever is damaged or missing is left zero. */
 #pragma once
 
-#include "format/control.h"
+#include "outside/machine.h"
 
 #include <glib.h>
 #include <signal.h>
@@ -15,6 +15,7 @@ struct noted_file {
 };
 
 struct core_notes {
+    const struct machine *machine;
     uint32_t pid;
     char command_line[81];
     uintptr_t entry, in_stack, vdso; /* addresses from the auxiliary vector */
@@ -25,7 +26,7 @@ struct core_notes {
     GStringChunk *names;
 };
 
-void core_notes_init(struct core_notes *notes);
+void core_notes_init(struct core_notes *notes, const struct machine *machine);
 void core_notes_clear(struct core_notes *notes);
 
 /* Adds what one PT_NOTE segment says. */
