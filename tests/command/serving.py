@@ -3,6 +3,7 @@
 import re
 import resource
 import shutil
+import signal
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,6 +28,7 @@ def gdb():
 
 
 def allow_cores():
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)  # a shell's background job ignores it
     resource.setrlimit(resource.RLIMIT_CORE, (resource.getrlimit(resource.RLIMIT_CORE)[1],) * 2)
 
 
@@ -72,7 +74,7 @@ def core_by_kernel(game, number=None, order="crash"):
         game.process.send_signal(number)
     else:
         game.send(order)
-    assert game.process.wait() < 0
+    assert game.process.wait(60) < 0
     (core,) = set(Path().iterdir()) - before
     return core.rename(f"core.of.{game.pid}")
 

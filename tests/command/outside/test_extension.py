@@ -12,6 +12,7 @@ from puppet.snapshot_file import Snapshot
 from puppet.stage import NOBODY, eventually, needs_root, sizes_in
 from support import line_of, run
 
+UPPER_ZMM = 0x40  # if this part is unused, gdb 13 clears the wrong bytes on AMD's processors
 NO_XSTATE = str(SERVER.with_name("no_xstate.so"))
 SPINNER = "python [t.switch() for t in gdb.inferiors()[0].threads() if t.name == 'spinner']"
 
@@ -69,9 +70,10 @@ def test_the_command_needs_no_right_of_its_own_to_the_game(stage, gdb):
 
 
 @pytest.mark.parametrize("options", ["", "track=leaks"])
-def test_a_flag_keeps_the_vector_registers_and_the_red_zone(stage, gdb, options):
+@pytest.mark.parametrize("unused_parts", [0, UPPER_ZMM])
+def test_a_flag_keeps_the_vector_registers_and_the_red_zone(stage, gdb, options, unused_parts):
     game = start_server(stage, options)
-    game.do("spin")
+    game.do("spin", unused_parts)
     result = in_gdb(stage, game.pid, SPINNER, "sumac flag", "thread 1", "sumac flag")
     assert result.stdout.count("flagged at allocation") == 2, result
     assert game.do("damage") == 0
@@ -123,7 +125,7 @@ def test_a_flag_works_in_a_gdb_that_cannot_write_vector_registers(stage, gdb):
 @pytest.mark.parametrize("preload", ["", NO_XSTATE])
 def test_a_flag_that_a_signal_interrupts_keeps_the_registers(stage, gdb, preload):
     game = start_server(stage, "")
-    game.do("spin")
+    game.do("spin", UPPER_ZMM)
     result = in_gdb(stage, game.pid, SPINNER, "handle SIG34 stop nopass",
                     f"python import ctypes; ctypes.CDLL(None).tgkill({game.pid}, "
                     "gdb.selected_thread().ptid[1], 34)", "sumac flag", "sumac stats",

@@ -93,8 +93,9 @@ struct vectors {
 };
 
 /* Spins with every vector register and the red zone in use, and says whether any has changed. Only
- * xmm7 holds the block meanwhile. */
-static void *spin(void *unused) {
+ * xmm7 holds the block meanwhile. The parts in the mask `unused_parts` stay in their first state.
+ */
+static void *spin(void *unused_parts) {
     enum { PARTS = 0xe6, XMM = 160, XMM_END = 416, HEADER = 512, HEADER_END = 576 };
     static struct vectors pattern;
     struct vectors *before =
@@ -106,7 +107,7 @@ static void *spin(void *unused) {
     __asm__ volatile("xsave %0" : "+m"(pattern) : "a"(PARTS), "d"(0));
     for (size_t i = XMM; i < sizeof pattern; i++)
         if (i < XMM_END || i >= HEADER_END) pattern.bytes[i] = (unsigned char)(i * 7 + i / 256 + 1);
-    pattern.bytes[HEADER] = enabled & PARTS;
+    pattern.bytes[HEADER] = enabled & PARTS & ~(uintptr_t)unused_parts;
     uintptr_t block = disguised, red_zone;
     __asm__ volatile(
         "xrstor %[pattern]; xsave (%[before])\n"
@@ -122,18 +123,18 @@ static void *spin(void *unused) {
           "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");
     memcpy(before[1].bytes + XMM + 7 * 16, before->bytes + XMM + 7 * 16, 16);
     bool is_intact = red_zone == 16 * 77 && !memcmp(before, before + 1, sizeof *before);
-    return is_intact ? unused : before;
+    return is_intact ? NULL : before;
 }
 #else
 static void *spin(void *unused) {
     void *volatile block = calloc(1, IN_VECTOR);
     for (is_spinning = true; !may_stop_spinning;) continue;
-    return block ? unused : &spinner;
+    return block ? NULL : unused;
 }
 #endif
 
-static long start_spinning(void) {
-    pthread_create(&spinner, NULL, spin, NULL);
+static long start_spinning(long unused_parts) {
+    pthread_create(&spinner, NULL, spin, (void *)unused_parts);
     pthread_setname_np(spinner, "spinner");
     while (!is_spinning) usleep(100);
     return 0;
@@ -173,7 +174,7 @@ static long obey(const char *name, long number) {
     if (!strcmp(name, "ballast")) return add_ballast(number);
     if (!strcmp(name, "move")) return start(move_blocks, number);
     if (!strcmp(name, "churn")) return start(churn, 0);
-    if (!strcmp(name, "spin")) return start_spinning();
+    if (!strcmp(name, "spin")) return start_spinning(number);
     if (!strcmp(name, "damage")) return stop_spinning();
     if (!strcmp(name, "ticks")) return ticks;
     if (!strcmp(name, "interruptions")) return interruptions;
