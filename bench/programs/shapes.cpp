@@ -85,5 +85,5 @@ int main(int argc, char **argv) {
         make_world(blocks);
     else
         return 2;
-    return sumac_write_snapshot(argv[3], 0) != 0;
+    return sumac_write_snapshot(argv[3], SUMAC_SNAPSHOT_UNTRACKED) != 0;
 }

@@ -39,8 +39,9 @@ enum {
 
 /* Flags of sumac_write_snapshot. */
 enum {
-    SUMAC_SNAPSHOT_NO_SCAN = 1, /* do not work out which blocks are lost and which held */
-    SUMAC_SNAPSHOT_CONTENTS = 2 /* keep a preview of text in blocks, which may be secret */
+    SUMAC_SNAPSHOT_NO_SCAN = 1,  /* do not work out which blocks are lost and which held */
+    SUMAC_SNAPSHOT_CONTENTS = 2, /* keep a preview of text in blocks, which may be secret */
+    SUMAC_SNAPSHOT_UNTRACKED = 4 /* write it even if tracking has never been on */
 };
 
 /* Its size is fixed: later releases add fields in place of `reserved`. */

@@ -189,7 +189,7 @@ def test_a_cores_retained_sizes_are_the_models(seed, directory):  # noqa: F811
     with built(seed, directory) as (game, model, names):
         if is_kernels:
             resource.prlimit(game.pid, resource.RLIMIT_CORE, (most, most))
-            game.send_signal(signal.SIGQUIT)
+            game.send_signal(signal.SIGXCPU)  # a background job ignores SIGQUIT
             game.wait()
         else:
             run("gcore", "-o", directory / "core", game.pid, check=True)

@@ -126,8 +126,9 @@ def test_a_file_name_cannot_break_a_row_or_be_a_formula(stage, env):
 def test_with_tracking_off_it_says_so(stage):
     game = stage.start("")
     Path("leaks.txt").write_text("earlier")
-    assert game.do("dump", text="leaks.txt") == errno.ENOTSUP
-    assert "tracking is off" in game.errors()
+    for order in ("dump", "snapshot"):
+        assert game.do(order, text="leaks.txt") == errno.ENOTSUP
+        assert "tracking is off" in game.errors()
     assert Path("leaks.txt").read_text() == "earlier"
 
 

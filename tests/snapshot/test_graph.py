@@ -18,6 +18,7 @@ KINDS = {"global": file.GLOBAL, "sealed-global": file.GLOBAL, "sealed-table": fi
 CHURNED_SLOTS, CHURNING_THREADS = 3000, 4
 ROUNDS = int(os.environ.get("SUMAC_ROUNDS", 2))
 HAS_GRAPH, INCOMPLETE = 256, 1024
+EVEN_UNTRACKED = 4
 
 every_way = pytest.mark.parametrize("way", ["socket", "ptrace", "core"])
 
@@ -109,7 +110,7 @@ def test_a_game_that_never_tracked_saves_its_own_graph(stage, when):
     game.do("tag", text="level")
     game.do("leak", 7, 12345)
     if when == "call":
-        assert game.do("snapshot", text="s.sumac") == 0
+        assert game.do("snapshot", EVEN_UNTRACKED, "s.sumac") == 0
     else:
         game.send(when)
         game.end()
