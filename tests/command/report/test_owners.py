@@ -342,7 +342,8 @@ def test_a_core_file_is_not_replaced_by_a_report(save, tmp_path):
 
 
 def test_fields_are_named_through_the_standard_containers(tmp_path):
-    """A map, a list and a hash table each point to several nodes, and own them all."""
+    """A map, a list and a hash table each point to several nodes, and own them all. The stack's
+    pointers into them take nothing away."""
     source = tmp_path / "game.cpp"
     source.write_text("""
         #include <list>
@@ -376,7 +377,12 @@ def test_fields_are_named_through_the_standard_containers(tmp_path):
             g_music[1] = new Sound();
             g_world->current = g_world->quests[50];
         }
-        int main() { load(); wipe(); _exit(0); }
+        int main() {
+            load();
+            wipe();
+            void *volatile used[] = {g_world, g_world->entities[7].get(), &g_world->sounds.back()};
+            _exit(0);
+        }
         """)
     run("g++", "-g", "-o", tmp_path / "game", source, check=True)
     run(tmp_path / "game", env=environment(f"track=full,snapshot_at_exit={tmp_path}/s"), check=True)

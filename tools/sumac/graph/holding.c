@@ -39,6 +39,45 @@ static void find_doubtful_edges(struct builder *builder) {
     }
 }
 
+static bool is_stack_or_registers(const struct snapshot *snapshot, uint32_t region) {
+    uint32_t kind = holder_region(snapshot, region)->root.kind;
+    return kind == SNAPSHOT_ROOT_STACK || kind == SNAPSHOT_ROOT_REGISTER;
+}
+
+/* Whether debug information declares both the pointer and what it points to. */
+static bool is_declared(const struct builder *builder, uint32_t holder, uint32_t edge) {
+    const struct typing *typing = builder->typing;
+    if (builder->is_doubtful[edge] ||
+        !typing_node(typing, builder->snapshot->edges.at[edge].target).name)
+        return false;
+    if (holder >= builder->snapshot->nodes.count) return typing_variable(typing, holder, edge).type;
+    return typing_node(typing, holder).is_plumbing || typing_field(typing, holder, edge);
+}
+
+/* A stack points to whatever its thread is working on, and keeps stale words of all that it has
+ * worked on. So it only borrows a block that declared pointers lead to from a variable. */
+static void find_borrowing_edges(struct builder *builder) {
+    const struct snapshot *snapshot = builder->snapshot;
+    uint32_t holders = snapshot_holder_count(snapshot), count = 0;
+    g_autofree uint32_t *queue = g_new(uint32_t, holders);
+    g_autofree bool *is_owned = g_new0(bool, holders);
+    for (uint32_t region = snapshot->nodes.count; region < holders; region++)
+        queue[count++] = region;
+    for (uint32_t next = 0; next < count; next++) {
+        EACH_EDGE(edge, snapshot, queue[next]) {
+            uint32_t target = snapshot->edges.at[edge].target;
+            if (!is_owned[target] && is_declared(builder, queue[next], edge))
+                is_owned[queue[count++] = target] = true;
+        }
+    }
+    for (uint32_t region = snapshot->nodes.count; region < holders; region++) {
+        if (!is_stack_or_registers(snapshot, region)) continue;
+        EACH_EDGE(edge, snapshot, region) {
+            builder->is_doubtful[edge] |= is_owned[snapshot->edges.at[edge].target];
+        }
+    }
+}
+
 /* Extends `queue` with the nodes that its holders lead to, and returns its new length. */
 static uint32_t spread(struct builder *builder, enum strength strength, uint32_t *queue,
                        uint32_t count) {
@@ -224,6 +263,7 @@ struct holding holding_build(const struct sites *sites, const struct typing *typ
         strength,
         pointers};
     find_doubtful_edges(&builder);
+    find_borrowing_edges(&builder);
     find_strengths(&builder);
     add_nodes(&builder);
     add_roots(&builder, sites);
