@@ -75,6 +75,7 @@ Test(map, only_an_os_page_that_was_written_counts_as_written) {
     start[0] = 7;
     cr_assert_eq(*(volatile char *)(start + unit), 0);
     cr_assert(os_protect(start + 3 * unit, unit, false));
+    os_was_written(start); /* the first call may fault on its own code or stack */
     cr_assert(os_was_written(start) && start[0] == 7);
     cr_assert_not(os_was_written(start + unit), "it was only read");
     cr_assert_not(os_was_written(start + 2 * unit), "it was never touched");

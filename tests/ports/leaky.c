@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static void *volatile kept;
+void *volatile kept; /* not static: with link-time optimisation, gdb would not find it */
 
 static void on_signal(int signal) {
     kept = malloc(300 + signal - SIGUSR1); /* IN HANDLER */
