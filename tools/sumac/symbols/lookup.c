@@ -30,6 +30,7 @@ static struct cached_frame *frame_new(struct symbols *symbols, struct address ad
     cached->frame.inlined_in = inlined_in ? &inlined_in->frame : NULL;
     if (symbol) {
         const struct names *names = names_of(symbols, symbol);
+        cached->frame.symbol = symbol;
         cached->frame.function = names->whole;
         cached->frame.short_function = names->shortened;
         cached->frame.is_rusts_own = names->is_rusts_own;

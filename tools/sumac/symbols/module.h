@@ -65,6 +65,7 @@ struct address {
  * files, so they must be escaped before they are shown. */
 struct frame {
     struct address address;
+    const char *symbol;         /* as in the file, so mangled; NULL if unknown */
     const char *function;       /* demangled, without parameters; NULL if unknown */
     const char *short_function; /* the same without template arguments */
     const char *file;           /* NULL if unknown */
