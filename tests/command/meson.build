@@ -24,15 +24,16 @@ report_programs = [
 ]
 server = executable('server', 'programs/server.c', c_args: '-fno-builtin', link_args: '-Wl,-z,now',
   dependencies: [sumac_dep, threads], kwargs: as_shipped)
+rounds = executable('rounds', 'programs/rounds.c', kwargs: as_shipped)
 no_xstate = shared_module('no_xstate', 'programs/no_xstate.c', name_prefix: '', dependencies: libdl,
   override_options: 'b_sanitize=none')
 # For report/scale.py.
 executable('many_stacks', 'programs/many_stacks.c', dependencies: sumac_dep,
   build_by_default: false, override_options: ['optimization=1', 'debug=true'])
 
-foreach folder : ['launch', 'client', 'outside']
+foreach folder : ['launch', 'client', 'hunt', 'outside']
   test(folder, pytest, args: pytest_args + [meson.current_source_dir() / folder], env: test_env,
-    depends: [puppet, tidy_game, server, no_xstate, crashes, scan_programs, sumac_command],
+    depends: [puppet, tidy_game, server, rounds, no_xstate, crashes, scan_programs, sumac_command],
     suite: 'command', timeout: 300)
 endforeach
 foreach folder : ['symbols', 'reader', 'report']

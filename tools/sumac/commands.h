@@ -1,6 +1,7 @@
 /* The subcommands. Each takes its own name as argv[0] and returns the exit status. */
 #pragma once
 
+int hunt_command(int argc, char **argv);
 int run_command(int argc, char **argv);
 int ps_command(int argc, char **argv);
 int flag_command(int argc, char **argv);

@@ -16,6 +16,7 @@ static const struct subcommand {
     int (*run)(int argc, char **argv);
     const char *summary; /* NULL for those that only the library or gdb runs */
 } subcommands[] = {
+    {"hunt", hunt_command, "find a leak: press Enter each time the game is back at the same place"},
     {"run", run_command, "run a program on Sumac"},
     {"ps", ps_command, "list your games that run on Sumac"},
     {"flag", flag_command, "flag every block that exists now, and start tracking if it is off"},
@@ -44,9 +45,7 @@ static void print_help(FILE *out) {
         if (subcommands[i].summary)
             fprintf(out, "  %-9s %s\n", subcommands[i].name, subcommands[i].summary);
     fputs("\nTo find a leak:\n"
-          "  sumac run -- ./game\n"
-          "  sumac flag               in another terminal; then play a level and leave it\n"
-          "  sumac dump leaks.txt\n\n"
+          "  sumac hunt -- ./game\n\n"
           "'sumac COMMAND --help' says more, and 'sumac run --help' lists the library's options.\n"
           "'sumac --version' shows the version.\n",
           out);

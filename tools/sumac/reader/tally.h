@@ -16,6 +16,11 @@ static inline void tally_add(struct tally *tally, struct tally more) {
     tally->blocks_variance += more.blocks_variance;
 }
 
+/* Blocks of zero bytes still use memory, so for them the count is compared. */
+static inline bool tally_grew(struct tally before, struct tally after) {
+    return after.bytes > before.bytes || (!after.bytes && after.blocks > before.blocks);
+}
+
 struct tally tally_of_sample(const struct snapshot_process *process,
                              const struct snapshot_block *block);
 

@@ -97,18 +97,13 @@ struct tally analysis_lost(const struct analysis *analysis) {
                           MAX(all.blocks_variance - apart.blocks_variance, 0)};
 }
 
-/* Blocks of zero bytes still use memory, so for them the count is compared. */
-static bool grew(struct tally before, struct tally after) {
-    return after.bytes > before.bytes || (!after.bytes && after.blocks > before.blocks);
-}
-
 static enum trend trend_of_growth(const struct analysis *analysis, struct group *group) {
     guint cycles = analysis_cycles(analysis), falls = 0;
     struct tally high = group->history[0];
     group->rises = 0;
     for (guint i = 1; i <= cycles; i++) {
-        falls += grew(group->history[i], group->history[i - 1]);
-        if (!grew(high, group->history[i])) continue;
+        falls += tally_grew(group->history[i], group->history[i - 1]);
+        if (!tally_grew(high, group->history[i])) continue;
         high = group->history[i];
         group->rises++;
     }
@@ -123,7 +118,7 @@ void find_trend(const struct analysis *analysis, struct group *group) {
     guint cycles = analysis_cycles(analysis);
     if (!cycles)
         group->trend = TREND_UNKNOWN;
-    else if (grew(group->history[0], group->history[cycles]))
+    else if (tally_grew(group->history[0], group->history[cycles]))
         group->trend = trend_of_growth(analysis, group);
     else if (analysis->one_run && group->newest > analysis->baseline)
         group->trend = TREND_REPLACED;
