@@ -1,7 +1,7 @@
 #include "api/crash.h"
 
 #include "api/background.h"
-#include "config/options.h"
+#include "config/change.h"
 #include "config/process_tree.h"
 #include "heap/heap.h"
 #include "os/clock.h"
@@ -43,7 +43,7 @@ static _Atomic int turn;
 static _Atomic uint64_t crashed_at_ms;
 
 static char path[PATH_MAX + 1]; /* of the snapshot, for the thread whose turn it is */
-static void *spare;
+static void *_Atomic spare;     /* it publishes nothing */
 
 struct incident {
     const char *pattern; /* of the snapshot's path, which may be empty */
@@ -53,16 +53,6 @@ struct incident {
     struct crash_record *record; /* shared with the copy, which fills it in; may be NULL */
     struct snapshot_job job;
 };
-
-/* The other threads were not stopped, and vector registers are not read. */
-static void add_crashed_thread(struct snapshot_job *job, const struct saved_registers *registers) {
-    struct control_thread thread = {
-        job->caller, GENERAL_REGISTERS, registers->sp, os_thread_pointer(), {0}};
-    for (size_t i = 0; i < GENERAL_REGISTERS; i++) thread.registers[i] = registers->value[i];
-    job->threads = ARRAY_OF(struct control_thread);
-    array_append(&job->threads, &thread, 1);
-    job->threads_unseen = true;
-}
 
 static void write_exhaustion(const struct incident *incident, struct crash_notes *story) {
     struct text headline = text_in(story->headline, sizeof story->headline);
@@ -105,7 +95,7 @@ static int investigate(void *context) {
     if (incident->record) crash_notes_record(&crash, incident->record);
     bool is_news = !signals_was_explained(&crash);
     crash_notes_write(&crash, &incident->ending, &story);
-    add_crashed_thread(&incident->job, &crash.registers);
+    save_add_interrupted(&incident->job, &crash.registers);
     if (*incident->pattern)
         print_and_save(incident, &story);
     else if (is_news)
@@ -135,6 +125,7 @@ static bool take_turn(void) {
 
 /* Returns 0, NOTHING_TO_REPORT or an errno value. */
 static int ask_copy(struct incident *incident) {
+    options_hold();
     struct text name = text_in(path, sizeof path);
     if (*incident->pattern) process_add_output_path(&name, incident->pattern);
     incident->job.game = os_process_id();
@@ -145,6 +136,7 @@ static int ask_copy(struct incident *incident) {
     pid_t copy = helper_start_copy(investigate, incident, -1);
     int error = errno;
     if (is_stopped) resume_the_world();
+    options_release();
     return copy > 0 ? helper_wait_at_most(copy, options.crash_timeout) : error;
 }
 
@@ -229,16 +221,19 @@ static void provide_signal_stack(void) {
     signal_stack_provide();
 }
 
-void crash_start(void) {
-    signals_set_listener(on_crash);
-    if (!process_tree_may_track()) return;
-    if (*options.snapshot_at_crash || *options.snapshot_at_oom) {
+void crash_follow_options(void) {
+    if (!spare && (*options.snapshot_at_crash || *options.snapshot_at_oom)) {
         os_measure_tls();
         spare = os_map(SPARE_SIZE);
     }
-    if (!*options.snapshot_at_crash && !tracker_has_started()) return;
-    signals_watch();
-    provide_signal_stack();
+    if (*options.snapshot_at_crash || tracker_has_started()) signals_watch();
+}
+
+void crash_start(void) {
+    signals_set_listener(on_crash);
+    if (!process_tree_may_track()) return;
+    crash_follow_options();
+    if (*options.snapshot_at_crash || tracker_has_started()) provide_signal_stack();
 }
 
 /* It ends in a tail call, and so is in none of the game's stacks. */

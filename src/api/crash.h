@@ -10,6 +10,9 @@
 /* Call once, after start-up and outside malloc. */
 void crash_start(void);
 
+/* Call it when the options have changed. */
+void crash_follow_options(void);
+
 /* Like api_create_thread, and gives the thread a signal stack if crashes are being watched. */
 int crash_create_thread(thread_creator *create, pthread_t *thread, const pthread_attr_t *attributes,
                         void *(*run)(void *), void *argument);

@@ -1,17 +1,16 @@
 #include "api/exit.h"
 
 #include "api/crash.h"
-#include "api/exit/utilities.h"
-#include "config/options.h"
+#include "config/change.h"
 #include "config/process_tree.h"
 #include "control/control.h"
 #include "format/control.h"
 #include "format/libraries.h"
 #include "os/clock.h"
-#include "os/files/proc.h"
 #include "os/process/environment.h"
 #include "os/process/exit.h"
 #include "os/signals/actions.h"
+#include "os/signals/delivery.h"
 #include "snapshot/save.h"
 #include "stack/modules/loader.h"
 #include "stack/stack.h"
@@ -28,6 +27,7 @@ enum {
     /* More than the frames between a call to exit and the scan's first root. */
     ERASED_STACK = 1 * KB,
     JUDGE_POLL_NS = 5000000,
+    MOST_DELAYS = 1000, /* of an ending signal, by a millisecond each */
 };
 
 static uintptr_t main_stack_end; /* set before main, if Sumac has shims */
@@ -41,10 +41,7 @@ static _Atomic bool has_judge, is_judged, has_failed;
 /* Whether this process may be the game: a launcher script relies on the statuses of the tools that
  * it runs, and passes on the game's. `may_be_tool` lets a system tool be the game. */
 static bool may_be_the_game(bool may_be_tool) {
-    if (process_is_fork()) return false;
-    char program[NAME_MAX + sizeof "/usr/sbin/"];
-    proc_program_path(program, sizeof program);
-    return !program_is_shell(program) && (may_be_tool || !program_is_utility(program));
+    return !process_is_fork() && !process_is_launcher(may_be_tool);
 }
 
 static const char *path_for(const char *pattern, char buffer[static PATH_MAX + 1]) {
@@ -83,8 +80,12 @@ static bool scans_at_exit(void) {
     return *options.snapshot_at_exit || options.leak_check == LEAK_CHECK_LOST;
 }
 
+static bool has_files_to_write(void) {
+    return *options.dump_at_exit || *options.snapshot_at_exit;
+}
+
 static bool has_work_at_exit(void) {
-    return *options.dump_at_exit || *options.snapshot_at_exit || options.leak_exit_code;
+    return has_files_to_write() || options.leak_exit_code;
 }
 
 /* A snapshot is the one thing that needs no tracking. */
@@ -102,19 +103,28 @@ static bool can_stop_the_world(void) {
     return false;
 }
 
-/* Whether the run is to fail. */
-static bool save_at_exit(bool can_stop, uintptr_t dead_below) {
+/* For the judge. */
+static struct save_request request_files(void) {
     static char dump_path[PATH_MAX + 1], snapshot_path[PATH_MAX + 1];
-    if (!options.track_children && !process_is_first()) return false;
-    struct save_request request = {
+    return (struct save_request){
         .dump_path = tracker_has_started() ? path_for(options.dump_at_exit, dump_path) : NULL,
         .snapshot_path = path_for(options.snapshot_at_exit, snapshot_path),
         .flags = scans_at_exit() ? CONTROL_SCAN : 0,
         .at_exit = true,
-        .count =
-            tracker_has_started() && options.leak_exit_code && may_be_the_game(process_is_first()),
-        .dead_below = dead_below,
     };
+}
+
+static bool is_left_out(void) {
+    return !options.track_children && !process_is_first();
+}
+
+/* Whether the run is to fail. */
+static bool save_at_exit(bool can_stop, uintptr_t dead_below) {
+    if (is_left_out()) return false;
+    struct save_request request = request_files();
+    request.count =
+        tracker_has_started() && options.leak_exit_code && may_be_the_game(process_is_first());
+    request.dead_below = dead_below;
     if (can_stop && (request.dump_path || request.snapshot_path || request.count))
         save_files(&request);
     return request.count && judge_leaks(&request);
@@ -131,10 +141,15 @@ static bool script_hides_the_game(void) {
     return true;
 }
 
-/* Whether the run is to fail. The judge may be waiting for a thread that a signal interrupted, so
- * such a thread cannot wait for the judge. */
-static bool await_verdict(void) {
+/* The judge may be waiting for a thread that a signal interrupted, so such a thread cannot wait for
+ * the judge. */
+static void await_judge(void) {
     while (!is_judged && !thread_is_interrupted()) os_sleep_ns(JUDGE_POLL_NS);
+}
+
+/* Whether the run is to fail. */
+static bool await_verdict(void) {
+    await_judge();
     if (is_judged) return has_failed;
     return options.leak_exit_code && may_be_the_game(process_is_first()) &&
            judge_leaks(&(struct save_request){0});
@@ -204,6 +219,7 @@ static void at_exit(int status, void *unused) {
     (void)unused;
     note_status(status);
     control_withdraw();
+    options_hold();
     if (!takes_part_in_exit()) return;
     bool can_stop = can_stop_the_world();
     int settled = status;
@@ -222,13 +238,42 @@ static void at_exit(int status, void *unused) {
 /* The heap is not checked, since a game that ends like this may know that it is damaged. A fork, a
  * shell or a tool that ends like this writes no files. */
 static int settle_without_handlers(int status) {
-    if (process_is_fork() || !takes_part_in_exit()) return status;
+    if (process_is_fork()) return status;
+    options_hold();
+    if (!takes_part_in_exit()) return status;
     if (has_work_at_exit() && may_be_the_game(process_is_first()))
         status = settle(status, is_judged || can_stop_the_world(), 0);
     else if (!is_judged && !(status & 0xff) && script_hides_the_game())
         status = options.leak_exit_code;
     if (tracker_has_started() && !thread_is_interrupted()) track_at_exit(false);
     return status;
+}
+
+static bool saves_before_ending(void) {
+    return has_files_to_write() && !is_left_out() && may_be_the_game(process_is_first());
+}
+
+/* The heap may be half changed where the signal has interrupted Sumac, so the signal is put off for
+ * a moment. To the game, that is as if it had been sent later. */
+static bool put_off(int signal) {
+    static _Atomic unsigned times; /* relaxed: it publishes nothing */
+    return thread_is_interrupted() && ADD_RELAXED(times, 1) < MOST_DELAYS &&
+           signals_send_later(signal, 1);
+}
+
+/* The judge gives no verdict here. So any other thread that would end the process waits until the
+ * signal has done so, and so does one that gets a second signal. */
+static bool on_ending(int signal, const struct saved_registers *registers) {
+    if (!saves_before_ending()) return true;
+    if (put_off(signal)) return false;
+    options_hold();
+    if (options.crash_timeout != OPTION_NEVER) signals_send_later(SIGKILL, options.crash_timeout);
+    if (atomic_exchange(&has_judge, true)) return await_judge(), true;
+    control_withdraw();
+    struct save_request request = request_files();
+    if (takes_part_in_exit() && can_stop_the_world()) save_files_from(&request, registers);
+    if (tracker_has_started() && !thread_is_interrupted()) track_at_exit(false);
+    return true;
 }
 
 static void at_quick_exit_of_game(void) {
@@ -261,7 +306,13 @@ void exit_note_stack_end(void *stack_end) {
 }
 
 void exit_start(void) {
-    if (has_work_at_exit()) sees_quick_exit = os_at_quick_exit(at_quick_exit_of_game);
+    if (has_work_at_exit() || control_may_listen())
+        sees_quick_exit = os_at_quick_exit(at_quick_exit_of_game);
+    exit_follow_options();
+}
+
+void exit_follow_options(void) {
+    if (saves_before_ending()) signals_watch_endings(on_ending);
 }
 
 void exit_after_fork(void) {

@@ -1,11 +1,15 @@
 /* What a process does as it ends: closing its socket and, if it was tracked, the files that the
- * options ask for, the last checks and the exit status. */
+ * options ask for, the last checks and the exit status. The files are also written before SIGTERM,
+ * SIGINT or SIGHUP ends it. */
 #pragma once
 
 /* Called from the library's constructor, and from its destructor. The work is done after every
  * other destructor, or after every other handler of quick_exit. */
 void exit_start(void);
 void exit_schedule_report(void);
+
+/* Call it when the options have changed. */
+void exit_follow_options(void);
 
 void exit_after_fork(void);
 

@@ -3,6 +3,7 @@
 #include "api/background.h"
 #include "api/crash.h"
 #include "api/exit.h"
+#include "config/change.h"
 #include "config/process_tree.h"
 #include "control/control.h"
 #include "heap/heap.h"
@@ -44,6 +45,7 @@ void fork_resume(bool in_child) {
     api_background_after_fork();
     crash_after_fork();
     exit_after_fork();
+    options_after_fork();
     process_tree_after_fork();
     control_after_fork();
 }

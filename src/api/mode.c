@@ -7,6 +7,7 @@
 #include "config/options.h"
 #include "config/process_tree.h"
 #include "control/control.h"
+#include "control/settings.h"
 #include "heap/heap.h"
 #include "os/elf/dynamic_loader.h"
 #include "os/elf/symbols.h"
@@ -115,6 +116,11 @@ void api_register_fork_handlers(void) {
     __register_atfork(before_fork, after_fork_in_parent, after_fork_in_child, NULL);
 }
 
+static void follow_options(void) {
+    crash_follow_options();
+    exit_follow_options();
+}
+
 /* In a program that links the archive, this priority runs before the program's own constructors,
  * and after its destructors. */
 __attribute__((constructor(101))) static void construct(void) {
@@ -126,8 +132,9 @@ __attribute__((constructor(101))) static void construct(void) {
     os_note_priority();
     os_measure_tls();
     process_tree_tell_children();
-    control_start_with_program();
+    settings_set_listener(follow_options);
     crash_start();
+    control_start_with_program();
     exit_start();
 }
 

@@ -1,3 +1,4 @@
 config_sources = files(
-  'options.c', 'parser.c', 'process_tree.c', 'selector.c', 'table.c', 'values.c',
+  'change.c', 'options.c', 'parser.c', 'process_tree.c', 'selector.c', 'table.c', 'utilities.c',
+  'values.c',
 )

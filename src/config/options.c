@@ -26,14 +26,9 @@ static void apply_environment(void) {
 /* Otherwise a test run that sets leak_exit_code but not track would pass without checking
  * anything. */
 static void warn_if_tracking_is_needed(void) {
-    const char *unused = options.leak_exit_code  ? "leak_exit_code"
-                         : *options.dump_at_exit ? "dump_at_exit"
-                         : *options.break_at     ? "break"
-                         : *options.guard_pages  ? "guard_pages"
-                         : *options.event_log    ? "event_log"
-                                                 : NULL;
-    if (unused && !options.track)
-        os_message("%s does nothing with tracking off; add track=1", unused);
+    for (const struct option *option = option_table; option < option_table + option_count; option++)
+        if (!options.track && option_level_needed(&options, option))
+            return os_message("%s does nothing with tracking off; add track=1", option->name);
 }
 
 void options_load(const char *program_defaults) {

@@ -1,5 +1,5 @@
-/* The options. They are read once, before the first allocation, and never change, so no lock guards
- * them. The table in table.c drives parsing, validation and help. */
+/* The options. They are read before the first allocation, and no lock guards them. The table in
+ * table.c drives parsing, validation and help, and says which may change later: see change.h. */
 #pragma once
 
 #include "base/base.h"
@@ -29,18 +29,20 @@ struct options {
     bool track_children;
     int control; /* enum control */
     bool control_forks;
-    int leak_exit_code; /* 0: leave the exit status alone */
-    int leak_check;     /* enum leak_check */
-    int on_error;       /* enum on_error */
-    int free_stacks;    /* enum free_stacks */
+    _Atomic int leak_exit_code; /* 0: leave the exit status alone */
+    _Atomic int leak_check;     /* enum leak_check */
+    _Atomic int on_error;       /* enum on_error */
+    _Atomic int free_stacks;    /* enum free_stacks */
     bool fill;
     size_t fill_limit;
-    int guard_align; /* the alignment's base-2 logarithm */
+    _Atomic int guard_align; /* the alignment's base-2 logarithm */
     int first_pid;
-    size_t quarantine;
-    size_t break_size; /* 0: any */
-    bool break_wait;
-    uint64_t crash_timeout; /* milliseconds, or OPTION_NEVER */
+    _Atomic size_t quarantine;
+    _Atomic size_t break_size; /* 0: any */
+    _Atomic bool break_wait;
+    _Atomic uint64_t crash_timeout;  /* milliseconds, or OPTION_NEVER */
+    _Atomic uint64_t snapshot_every; /* likewise */
+    _Atomic size_t snapshot_at_rss;  /* 0: never */
 
     /* Empty when not set. */
     char break_at[OPTION_TEXT_MAX];
@@ -49,12 +51,17 @@ struct options {
     char snapshot_at_exit[OPTION_TEXT_MAX];
     char snapshot_at_crash[OPTION_TEXT_MAX];
     char snapshot_at_oom[OPTION_TEXT_MAX];
+    char snapshot_dir[OPTION_TEXT_MAX];
     char suppressions[OPTION_TEXT_MAX];
     char skip[OPTION_TEXT_MAX];
     char event_log[OPTION_TEXT_MAX];
 };
 
 extern HIDDEN struct options options;
+
+static inline bool options_ask_for_series(void) {
+    return options.snapshot_every != OPTION_NEVER || options.snapshot_at_rss;
+}
 
 /* Applies the program's own defaults (may be NULL), then SUMAC_OPTIONS. Warns of each bad one. */
 void options_load(const char *program_defaults);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define SPACES " \t\r"
+#define SEPARATORS ",\n" SPACES
 enum { SHOWN_MAX = 60 }; /* of the user's text in a complaint */
 
 struct setting {
@@ -94,16 +95,27 @@ static void explain_bad(struct text *message, const struct option *option,
     text_add(message, ")");
 }
 
+uint64_t options_named_in(const char *settings) {
+    uint64_t named = 0;
+    while (*(settings += strspn(settings, SEPARATORS))) {
+        struct setting setting;
+        settings = read_setting(settings, &setting);
+        const struct option *option = find_option(&setting);
+        if (option) named |= UINT64_C(1) << (option - option_table);
+    }
+    return named;
+}
+
 int options_parse(struct options *into, const char *settings,
                   void (*complain)(const char *message, void *context), void *context) {
     int wrong = 0;
-    while (*(settings += strspn(settings, ",\n" SPACES))) {
+    while (*(settings += strspn(settings, SEPARATORS))) {
         struct setting setting;
         settings = read_setting(settings, &setting);
         const struct option *option = find_option(&setting);
         if (option && apply(into, option, &setting)) continue;
 
-        char buffer[600];
+        char buffer[700];
         struct text message = text_in(buffer, sizeof buffer);
         if (option)
             explain_bad(&message, option, &setting);

@@ -8,3 +8,6 @@
  * were wrong. */
 int options_parse(struct options *into, const char *settings,
                   void (*complain)(const char *message, void *context), void *context);
+
+/* The options that the settings name, with a bit for each row of option_table. */
+uint64_t options_named_in(const char *settings);

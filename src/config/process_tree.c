@@ -1,8 +1,10 @@
 #include "config/process_tree.h"
 
 #include "config/options.h"
+#include "config/utilities.h"
 #include "os/clock.h"
 #include "os/files/file.h"
+#include "os/files/proc.h"
 #include "os/process/environment.h"
 #include "os/thread.h"
 
@@ -32,13 +34,19 @@ bool process_is_fork(void) {
     return os_process_id() != program_pid;
 }
 
+bool process_is_launcher(bool may_be_tool) {
+    char program[NAME_MAX + sizeof "/usr/sbin/"];
+    proc_program_path(program, sizeof program);
+    return program_is_shell(program) || (!may_be_tool && program_is_utility(program));
+}
+
 bool process_tree_may_track(void) {
     return options.track_children || !options.first_pid || options.first_pid == os_process_id();
 }
 
 static bool children_need_to_know(void) {
     return !options.track_children || *options.dump_at_exit || *options.snapshot_at_exit ||
-           *options.event_log || options.leak_exit_code;
+           *options.event_log || options.leak_exit_code || options_ask_for_series();
 }
 
 void process_tree_tell_children(void) {

@@ -19,6 +19,10 @@ bool process_is_first(void);
 /* Whether this is a fork that has not run a new program. */
 bool process_is_fork(void);
 
+/* Whether this is a shell, or one of the tools that scripts run. `may_be_tool` lets a tool be the
+ * game. */
+bool process_is_launcher(bool may_be_tool);
+
 /* When this process started, in nanoseconds since 1970. */
 extern HIDDEN uint64_t process_started_ns;
 

@@ -17,9 +17,9 @@ struct break_selector {
 };
 bool break_selector_parse(const char *text, struct break_selector *selector);
 
-/* One stack, or a range of sizes. */
+/* One stack, or a range of sizes. It has no padding either. */
 struct guard_selector {
-    bool by_stack;
+    uint64_t by_stack; /* 0 or 1 */
     uint64_t stack_id;
     size_t least, most;
 };

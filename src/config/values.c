@@ -12,7 +12,12 @@ static const struct unit size_units[] = {
     {"g|gb|gib", 1ULL << 30}, {"t|tb|tib", 1ULL << 40}, {NULL, 0},
 };
 static const struct unit time_units[] = {
-    {"|ms|msec", 1}, {"s|sec|second|seconds", 1000}, {"min|minute|minutes", 60000}, {NULL, 0}};
+    {"|ms|msec", 1},
+    {"s|sec|second|seconds", 1000},
+    {"min|minute|minutes", 60000},
+    {"h|hour|hours", 3600000},
+    {NULL, 0},
+};
 static const struct unit no_units[] = {{"", 1}, {NULL, 0}};
 
 static char fold(char character) {
@@ -103,6 +108,7 @@ static bool read_choice(const struct option *option, const char *text, size_t le
 
 static bool read_text(const struct option *option, const char *text, size_t length, char *field) {
     if (length >= OPTION_TEXT_MAX) return false;
+    if (option->accepts && find_word(text, length, "off") >= 0) length = 0;
     char copy[OPTION_TEXT_MAX];
     memcpy(copy, text, length);
     copy[length] = '\0';
@@ -124,7 +130,9 @@ bool option_set(struct options *into, const struct option *option, const char *v
     case OPTION_SWITCH:
         return read_switch(value, length, field);
     case OPTION_DURATION:
-        return read_duration(value, length, field);
+        if (!read_duration(value, length, &number) || !in_range(option, number)) return false;
+        *(uint64_t *)field = number;
+        return true;
     case OPTION_CHOICE:
         return read_choice(option, value, length, field);
     case OPTION_TEXT:
@@ -142,6 +150,14 @@ bool option_set(struct options *into, const struct option *option, const char *v
     return false;
 }
 
+/* Only texts and numbers need a level. A break at 0 is no break. */
+int option_level_needed(const struct options *in, const struct option *option) {
+    const char *field = (const char *)in + option->offset;
+    if (!option->needs) return 0;
+    if (field == in->break_at) field += strspn(field, "0");
+    return (option->type == OPTION_TEXT ? *field : *(const int *)field) ? option->needs : 0;
+}
+
 void option_add_form(struct text *text, const struct option *option) {
     switch (option->type) {
     case OPTION_SWITCH:
@@ -156,7 +172,11 @@ void option_add_form(struct text *text, const struct option *option) {
             text_add(text, "a size such as 64K, 8M or 1G");
         break;
     case OPTION_DURATION:
-        text_add(text, "a time such as 500ms or 2s, or never");
+        if (option->least)
+            text_add(text, "a time of %zus or more, such as 30s or 5min, or never",
+                     option->least / 1000);
+        else
+            text_add(text, "a time such as 500ms or 2s, or never");
         break;
     case OPTION_NUMBER:
         text_add(text, "a number from %zu to %zu", option->least, option->most);

@@ -13,22 +13,35 @@ enum option_type {
     OPTION_TEXT,     /* char[OPTION_TEXT_MAX] */
 };
 
+/* Until when an option can be changed in a running game. */
+enum option_life {
+    OPTION_LIVE,
+    OPTION_UNTIL_TRACKING, /* until tracking first starts */
+    OPTION_OF_HEAP,        /* never */
+    OPTION_OF_PROCESS,     /* never */
+};
+
 struct option {
     const char *name;
     enum option_type type;
     size_t offset;       /* in struct options */
     const char *initial; /* the default, as a user would type it */
     const char *help;
-    size_t least, most; /* of a size or a number; most is 0 for no bound */
+    size_t least, most; /* of a size, a time or a number; most is 0 for no bound */
     /* For a choice, its words in the order of its enum, separated by '|'. For a text, a description
      * of what it takes. */
     const char *form;
-    bool (*accepts)(const char *text); /* of a text; NULL accepts any */
+    bool (*accepts)(const char *text); /* of a text, which "off" then clears; NULL accepts any */
+    enum option_life life;
+    int needs; /* enum level: the lowest at which the option, once set, does anything */
 };
 
 /* Stores the value, or returns false and leaves the option as it was. */
 bool option_set(struct options *into, const struct option *option, const char *value,
                 size_t length);
+
+/* The option's `needs` if it is set there, and otherwise 0. */
+int option_level_needed(const struct options *in, const struct option *option);
 
 /* Says what values the option takes, such as "a size from 8M". */
 void option_add_form(struct text *text, const struct option *option);

@@ -3,6 +3,7 @@
 #include "config/options.h"
 #include "config/process_tree.h"
 #include "control/requests.h"
+#include "control/series.h"
 #include "format/control.h"
 #include "heap/heap.h"
 #include "os/clock.h"
@@ -25,6 +26,7 @@ enum {
 };
 
 static char directory[SOCKET_PATH_MAX], socket_path[SOCKET_PATH_MAX];
+static bool listens;          /* false if the thread runs only to take snapshots */
 static atomic_bool withdrawn; /* relaxed: it publishes nothing */
 
 /* The first is the listener, and the rest are clients, oldest first. */
@@ -46,16 +48,19 @@ static void choose_path(void) {
 }
 
 static int open_listener(const char **failed_step) {
+    sockets[0] = (struct pollfd){-1, POLLIN, 0};
+    socket_count = 1;
+    if (!listens) return 0;
     *failed_step = "cannot use the directory";
     if (!*socket_path) return ENAMETOOLONG;
-    sockets[0] = (struct pollfd){socket_listen(directory, socket_path, failed_step), POLLIN, 0};
-    socket_count = 1;
+    sockets[0].fd = socket_listen(directory, socket_path, failed_step);
     return sockets[0].fd < 0 ? errno : 0;
 }
 
 /* Cleaners of /tmp remove old sockets, and games run for days. */
 static void listen_again_if_unlinked(void) {
-    if (!socket_is_unlinked(socket_path) || atomic_load_explicit(&withdrawn, memory_order_relaxed))
+    if (!listens || !socket_is_unlinked(socket_path) ||
+        atomic_load_explicit(&withdrawn, memory_order_relaxed))
         return;
     int listener = socket_listen(directory, socket_path, &(const char *){NULL});
     if (listener < 0) return;
@@ -105,7 +110,8 @@ static int do_housekeeping(int most_ms) {
 
 static void serve(void) {
     for (uint64_t next_check = os_coarse_now_ms() + service_interval_ms();;) {
-        int interval = service_interval_ms(), wait_ms = do_housekeeping(interval);
+        int interval = service_interval_ms();
+        int wait_ms = do_housekeeping(LOAD_RELAXED(withdrawn) ? interval : series_step(interval));
         int ready = socket_poll(sockets, socket_count, wait_ms);
         if (service_is_stopping()) break;
         if (ready > 0) serve_ready();
@@ -133,17 +139,23 @@ static int start_serving(const char **failed_step) {
     return service_start(&service, failed_step);
 }
 
-static void start(void) {
+static void start(bool with_socket, bool takes_snapshots) {
+    if (!with_socket && !takes_snapshots) return;
     KEEP_ERRNO();
     HOLD_OFF_CANCELLATION();
     os_measure_tls();
     choose_path();
     const char *failed_step;
+    listens = with_socket;
     int error = start_serving(&failed_step);
     if (!error) return;
+    if (!with_socket)
+        return os_message("no snapshots will be saved in snapshot_dir: %s (%s)", failed_step,
+                          os_error_text(error));
     os_message("the sumac command cannot reach this process through %s: %s (%s). The game goes on; "
                "set " CONTROL_DIRECTORY_VARIABLE " or control=0",
                directory, failed_step, os_error_text(error));
+    start(false, takes_snapshots);
 }
 
 /* Set at start-up. */
@@ -157,20 +169,27 @@ static bool is_under_sumac_run(void) {
 }
 
 void control_start_with_program(void) {
-    if (options.control == CONTROL_OFF || !process_tree_may_track()) return;
-    if (options.control == CONTROL_ON || options.track != LEVEL_OFF)
+    if (!process_tree_may_track()) return;
+    bool takes_snapshots = series_start();
+    if (options.control == CONTROL_OFF)
+        when = NEVER;
+    else if (options.control == CONTROL_ON || options.track != LEVEL_OFF || takes_snapshots)
         when = WITH_PROGRAM;
     else if (is_under_sumac_run())
         when = WITH_THREADS;
     /* A library's constructor may have made threads already. */
     bool starts = when == WITH_PROGRAM || (when == WITH_THREADS && LOAD_RELAXED(has_threads));
     STORE_RELAXED(awaits_threads, when == WITH_THREADS && !starts);
-    if (starts) start();
+    start(starts, takes_snapshots);
+}
+
+bool control_may_listen(void) {
+    return when != NEVER;
 }
 
 void control_start_with_threads(void) {
     STORE_RELAXED(has_threads, true);
-    if (LOAD_RELAXED(awaits_threads) && EXCHANGE_RELAXED(awaits_threads, false)) start();
+    if (LOAD_RELAXED(awaits_threads) && EXCHANGE_RELAXED(awaits_threads, false)) start(true, false);
 }
 
 /* A fork that goes on to make threads is most likely a server that has detached itself. */
@@ -180,7 +199,10 @@ void control_after_fork(void) {
     bool starts = was_wanted && options.control_forks;
     service_forget();
     STORE_RELAXED(awaits_threads, when == WITH_THREADS && !starts);
-    if (starts) start();
+    if (options.control_forks && process_tree_may_track())
+        start(starts, series_start());
+    else
+        series_stop();
 }
 
 bool control_is_running(void) {
@@ -190,7 +212,7 @@ bool control_is_running(void) {
 void control_withdraw(void) {
     if (!service_is_started()) return;
     atomic_store_explicit(&withdrawn, true, memory_order_relaxed);
-    socket_unlink(socket_path);
+    if (listens) socket_unlink(socket_path);
 }
 
 static void wake(void) {

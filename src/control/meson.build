@@ -1,1 +1,1 @@
-control_sources = files('control.c', 'requests.c')
+control_sources = files('control.c', 'requests.c', 'series.c', 'settings.c')

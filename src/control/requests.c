@@ -1,5 +1,6 @@
 #include "control/requests.h"
 
+#include "control/settings.h"
 #include "heap/heap.h"
 #include "heap/inspect.h"
 #include "os/clock.h"
@@ -41,11 +42,9 @@ static struct text fail(struct control_reply *reply) {
     return text_in(reply->message, sizeof reply->message);
 }
 
-/* Returns false. */
-static bool refuse(struct control_reply *reply, const char *reason) {
+static void refuse(struct control_reply *reply, const char *reason) {
     struct text message = fail(reply);
     text_add(&message, "%s", reason);
-    return false;
 }
 
 void control_refuse(int client, const char *reason) {
@@ -54,13 +53,12 @@ void control_refuse(int client, const char *reason) {
     send_reply(client, &reply, -1);
 }
 
-static bool receive_thread(int client, struct control_thread *thread, uint64_t deadline_ns) {
+static bool receive_by(uint64_t deadline_ns, int client, void *packet, size_t size) {
     uint64_t now = os_now_ns();
     struct pollfd socket = {.fd = client, .events = POLLIN};
     return now < deadline_ns &&
            socket_poll(&socket, 1, (int)((deadline_ns - now) / 1000000) + 1) > 0 &&
-           socket_receive(client, thread, sizeof *thread) &&
-           thread->register_count <= CONTROL_MAX_REGISTERS;
+           socket_receive(client, packet, size);
 }
 
 static void receive_registers(struct snapshot_job *job) {
@@ -69,7 +67,8 @@ static void receive_registers(struct snapshot_job *job) {
     uint64_t deadline = os_now_ns() + CONTROL_REGISTERS_WITHIN_MS * (uint64_t)1000000;
     struct control_thread thread;
     while (job->threads.count < CONTROL_MAX_THREADS &&
-           receive_thread(job->client, &thread, deadline)) {
+           receive_by(deadline, job->client, &thread, sizeof thread) &&
+           thread.register_count <= CONTROL_MAX_REGISTERS) {
         if (thread.id ? thread.id != (uint32_t)background_thread_id() : thread.register_count)
             array_append(&job->threads, &thread, 1);
         if (thread.id) continue;
@@ -140,19 +139,9 @@ static int check(struct exchange *exchange) {
     return notes_snapshot_finish(&notes);
 }
 
-static void ignore_error(const struct note *notes, size_t count, void *context) {
-    (void)notes, (void)count, (void)context;
-}
-
-/* Draining the quarantine would abort on a damaged block, and this thread has no standard error to
- * say why. */
-static bool may_drain_quarantine(struct control_reply *reply) {
-    return !(level_history().so_far & 1 << LEVEL_FULL) || !check_everything(ignore_error, NULL) ||
-           refuse(reply, "the heap is damaged, so it was left alone; 'sumac check' shows where");
-}
-
 static void trim(struct control_reply *reply) {
-    if (!may_drain_quarantine(reply)) return;
+    struct text why = text_in(reply->message, sizeof reply->message);
+    if (!settings_may_drain_quarantine(&why)) return (void)(reply->outcome = CONTROL_FAILED);
     uint64_t before = proc_resident_bytes();
     quarantine_drain();
     heap_trim();
@@ -161,9 +150,21 @@ static void trim(struct control_reply *reply) {
 }
 
 static bool set_level(struct control_reply *reply, enum level level) {
-    if (level_now() == LEVEL_FULL && level != LEVEL_FULL && !may_drain_quarantine(reply))
+    struct text why = text_in(reply->message, sizeof reply->message);
+    if (!settings_set_level(level, &why)) reply->outcome = CONTROL_FAILED;
+    return reply->outcome != CONTROL_FAILED;
+}
+
+/* False if the settings do not come. */
+static bool set_options(struct exchange *exchange) {
+    enum { WITHIN_NS = 2000000000 };
+    struct control_settings settings;
+    struct text why = text_in(exchange->reply.message, sizeof exchange->reply.message);
+    if (!receive_by(os_now_ns() + WITHIN_NS, exchange->client, &settings, sizeof settings))
         return false;
-    return track_set_level(level) == 0 || refuse(reply, "the game has no memory left for tracking");
+    settings.text[sizeof settings.text - 1] = '\0';
+    if (!settings_change(settings.text, &why)) exchange->reply.outcome = CONTROL_FAILED;
+    return true;
 }
 
 static void flag(struct exchange *exchange) {
@@ -196,6 +197,8 @@ static bool dispatch(struct exchange *exchange) {
         if (exchange->request.flags >= LEVEL_COUNT) return false;
         set_level(&exchange->reply, exchange->request.flags);
         return true;
+    case CONTROL_SET:
+        return set_options(exchange);
     case CONTROL_TRIM:
         trim(&exchange->reply);
         return true;

@@ -38,6 +38,7 @@ enum control_command {
     CONTROL_CHECK, /* `result` counts the errors, and a snapshot has notes on them */
     CONTROL_TRIM,  /* `result` is by how many bytes the resident size fell */
     CONTROL_TRACK, /* `flags` is the new level */
+    CONTROL_SET,   /* a control_settings follows, in a packet of its own */
 };
 
 /* What CONTROL_SNAPSHOT is to include. */
@@ -60,6 +61,10 @@ struct control_request {
     uint32_t command; /* enum control_command */
     uint32_t flags;   /* enum control_snapshot_flag, or-ed */
     char label[CONTROL_MAX_LABEL];
+};
+
+struct control_settings {
+    char text[8192]; /* as in SUMAC_OPTIONS */
 };
 
 struct control_thread {

@@ -96,26 +96,52 @@ int save_for_job(struct save_request *request, const struct snapshot_job *job) {
     return save_in_helper(&(struct saving){.request = request, .job = *job});
 }
 
-int save_files(struct save_request *request) {
-    /* Puts the game's registers on the stack, above `saving`, where the scan will find them. */
-    __builtin_unwind_init();
-    struct saving saving = {
+/* Vector registers are not read, and nor are the other threads'. */
+void save_add_interrupted(struct snapshot_job *job, const struct saved_registers *registers) {
+    struct control_thread thread = {
+        job->caller, GENERAL_REGISTERS, registers->sp, os_thread_pointer(), {0}};
+    for (size_t i = 0; i < GENERAL_REGISTERS; i++) thread.registers[i] = registers->value[i];
+    job->threads = ARRAY_OF(struct control_thread);
+    array_append(&job->threads, &thread, 1);
+    job->threads_unseen = true;
+}
+
+static struct saving start_saving(struct save_request *request) {
+    return (struct saving){
         .request = request,
         .job = {.game = os_process_id(),
                 .game_in_proc = proc_process_id(),
                 .flags = request->flags,
                 .at_exit = request->at_exit,
                 .needs_no_graph = !request->snapshot_path,
-                .caller = os_this_thread().thread,
-                .caller_thread_pointer = os_thread_pointer()},
+                .caller = os_this_thread().thread},
     };
-    saving.job.caller_stack_pointer = request->dead_below ?: (uintptr_t)&saving;
-    int keep = destination_descriptor(request->dump_path);
-    if (keep < 0 || keep == STDERR_FILENO) keep = destination_descriptor(request->snapshot_path);
+}
+
+static int run_saving(struct saving *saving, const struct saved_registers *registers) {
+    int keep = destination_descriptor(saving->request->dump_path);
+    if (keep < 0 || keep == STDERR_FILENO)
+        keep = destination_descriptor(saving->request->snapshot_path);
     /* Starting a helper takes a lock, which the code that a signal handler interrupted may hold. */
-    int error = thread_is_interrupted() || !track_open_registry()
-                    ? EDEADLK
-                    : helper_run(save_in_helper, &saving, keep);
-    if (error && !saving.started) complain_of_snapshot(error);
+    if (thread_is_interrupted() || !track_open_registry())
+        return complain_of_snapshot(EDEADLK), EDEADLK;
+    if (registers) save_add_interrupted(&saving->job, registers);
+    int error = helper_run(save_in_helper, saving, keep);
+    if (error && !saving->started) complain_of_snapshot(error);
+    array_release(&saving->job.threads);
     return error;
+}
+
+int save_files(struct save_request *request) {
+    /* Puts the game's registers on the stack, above `saving`, where the scan will find them. */
+    __builtin_unwind_init();
+    struct saving saving = start_saving(request);
+    saving.job.caller_thread_pointer = os_thread_pointer();
+    saving.job.caller_stack_pointer = request->dead_below ?: (uintptr_t)&saving;
+    return run_saving(&saving, NULL);
+}
+
+int save_files_from(struct save_request *request, const struct saved_registers *registers) {
+    struct saving saving = start_saving(request);
+    return run_saving(&saving, registers);
 }

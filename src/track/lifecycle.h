@@ -12,7 +12,8 @@
 
 /* Whether the fast paths may run: there are no guard pages, and no signal has interrupted Sumac. */
 ALWAYS_INLINE bool fast_path_is_open(const struct track_thread *thread) {
-    return !guard_pages_in_use && !in_critical_section(thread) && !os_thread_locks.count;
+    return !LOAD_RELAXED(guard_pages_selector) && !in_critical_section(thread) &&
+           !os_thread_locks.count;
 }
 
 /* Zeroes a new compact block, whose `bits` are still as its last user left them. Write its `name`

@@ -1,5 +1,5 @@
 /* The tracker's part in start-up, fork and exit, in flags and in changes of level. */
-#include "config/options.h"
+#include "config/change.h"
 #include "os/output.h"
 #include "os/signals/delivery.h"
 #include "os/threads/mutex.h"
@@ -116,6 +116,21 @@ int track_set_level(enum level level) {
     int error = change_level(level);
     os_mutex_unlock(&level_mutex);
     return error;
+}
+
+bool track_change_options(const struct options_change *change, struct text *why) {
+    if (!os_mutex_lock(&level_mutex)) return text_add(why, "%s", os_error_text(EDEADLK)), false;
+    start_safepoints();
+    bool is_done = options_change_is_allowed(change, tracker_has_started(), why);
+    if (is_done) {
+        stop_the_world();
+        is_done = options_change_apply(change);
+        if (tracker_has_started()) quarantine_enable(level_now() == LEVEL_FULL);
+        resume_the_world();
+        if (!is_done) text_add(why, "the game is ending, or reporting a failed allocation");
+    }
+    os_mutex_unlock(&level_mutex);
+    return is_done;
 }
 
 uint64_t track_flag(const char *label) {

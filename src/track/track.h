@@ -19,6 +19,11 @@ void track_note_process_malloc(void);
  * EDEADLK in a signal handler that interrupted Sumac. Never call it from inside malloc. */
 int track_set_level(enum level level);
 
+/* Stores the options, while neither a tracked call nor a change of level is under way. If it
+ * cannot, it changes nothing and adds the reason to `why`. Only for the control thread. */
+struct options_change;
+bool track_change_options(const struct options_change *change, struct text *why);
+
 /* Flags every block that exists now, and returns the flag's number. `label` may be NULL. */
 uint64_t track_flag(const char *label);
 

@@ -8,6 +8,7 @@ scan_programs = [
   executable('withholder', 'withholder.c', c_args: '-fno-builtin', link_args: '-Wl,-z,now'),
   executable('quitter', 'quitter.c', c_args: ['-fno-builtin', '-U_FORTIFY_SOURCE'],
     override_options: ['optimization=0'], dependencies: threads),
+  executable('victim', 'victim.c', c_args: '-fno-builtin', dependencies: threads),
   executable('borrower', 'borrower.c', dependencies: libdl),
   executable('waiters', 'waiters.c', c_args: ['-fno-builtin', '-U_FORTIFY_SOURCE'],
     override_options: ['optimization=2'], link_args: '-Wl,-z,now', # binding spills registers

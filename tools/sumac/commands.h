@@ -6,6 +6,8 @@ int run_command(int argc, char **argv);
 int ps_command(int argc, char **argv);
 int flag_command(int argc, char **argv);
 int track_command(int argc, char **argv);
+int break_command(int argc, char **argv);
+int set_command(int argc, char **argv);
 int dump_command(int argc, char **argv);
 int snapshot_command(int argc, char **argv);
 int stats_command(int argc, char **argv);

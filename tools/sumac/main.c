@@ -21,6 +21,8 @@ static const struct subcommand {
     {"ps", ps_command, "list your games that run on Sumac"},
     {"flag", flag_command, "flag every block that exists now, and start tracking if it is off"},
     {"track", track_command, "change the level of tracking: off, sample, leaks or full"},
+    {"break", break_command, "set or clear the allocation that a running game stops at"},
+    {"set", set_command, "change options in a running game"},
     {"dump", dump_command, "list the blocks made since the flag that are still alive"},
     {"snapshot", snapshot_command, "save every live block, with what holds it and any stack"},
     {"report", report_command,

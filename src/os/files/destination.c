@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_LINKS = 40 };
+enum { MAX_LINKS = 40, LINK_MAX_LENGTH = sizeof "/proc/thread-self/fd/2147483647" };
 
 int destination_descriptor(const char *path) {
     static const char *const prefixes[] = {"/dev/fd/", "/proc/self/fd/"};
@@ -43,16 +43,48 @@ static void follow_links(char *target) {
     }
 }
 
-static int open_temporary(struct destination *to, const char *path, const struct stat *earlier) {
-    if (earlier && access(path, W_OK) != 0) return -1;
-    strcpy(to->target, path);
-    follow_links(to->target);
+static const char *link_to(int file, char buffer[static LINK_MAX_LENGTH]) {
+    struct text name = text_in(buffer, LINK_MAX_LENGTH);
+    text_add(&name, "/proc/thread-self/fd/%d", file);
+    return buffer;
+}
+
+/* Returns -1 if the file system has no such files, or there is no /proc by which to name one. */
+static int open_nameless(struct destination *to) {
+    char link[LINK_MAX_LENGTH];
+    struct text name = beside(to->target, to->temporary);
+    text_add(&name, ".");
+    int file = file_open(to->temporary, O_WRONLY | O_TMPFILE);
+    if (file < 0 || access(link_to(file, link), F_OK) == 0) return file;
+    file_close(file);
+    return -1;
+}
+
+/* Gives a temporary name to the nameless file, or to a new one if that is -1. Returns the file, or
+ * -1. */
+static int name_temporary(struct destination *to, int nameless) {
+    char link[LINK_MAX_LENGTH];
     int file = -1;
     for (unsigned attempt = 0; file < 0 && (attempt == 0 || errno == EEXIST); attempt++) {
         struct text name = beside(to->target, to->temporary);
         text_add(&name, ".sumac-%d-%u", os_this_thread().thread, attempt);
-        file = file_open(to->temporary, O_WRONLY | O_CREAT | O_EXCL);
+        if (nameless < 0)
+            file = file_open(to->temporary, O_WRONLY | O_CREAT | O_EXCL);
+        else if (linkat(AT_FDCWD, link_to(nameless, link), AT_FDCWD, to->temporary,
+                        AT_SYMLINK_FOLLOW) == 0)
+            file = nameless;
     }
+    if (file < 0) to->temporary[0] = '\0';
+    return file;
+}
+
+static int open_temporary(struct destination *to, const char *path, const struct stat *earlier) {
+    if (earlier && access(path, W_OK) != 0) return -1;
+    strcpy(to->target, path);
+    follow_links(to->target);
+    int file = open_nameless(to);
+    to->is_nameless = file >= 0;
+    if (file < 0) file = name_temporary(to, -1);
     if (file >= 0 && earlier) fchmod(file, earlier->st_mode & 0777);
     return file;
 }
@@ -66,6 +98,7 @@ static int open_directly(const char *path) {
 
 int destination_open(struct destination *to, const char *path) {
     to->temporary[0] = '\0';
+    to->is_nameless = false;
     to->file = destination_descriptor(path);
     to->borrowed = to->file >= 0;
     if (to->borrowed) return fcntl(to->file, F_GETFD) < 0 ? errno : 0;
@@ -79,6 +112,8 @@ int destination_open(struct destination *to, const char *path) {
 }
 
 int destination_close(struct destination *to, int error) {
+    if (error && to->is_nameless) to->temporary[0] = '\0';
+    if (!error && to->is_nameless && name_temporary(to, to->file) < 0) error = errno;
     int close_error = to->borrowed ? 0 : file_close(to->file);
     if (!error) error = close_error;
     if (!to->temporary[0]) return error;

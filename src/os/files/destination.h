@@ -1,5 +1,6 @@
 /* Writing to a path that the user gave. A regular file is replaced atomically, through a temporary
- * file beside it. A device, a pipe or one of the game's descriptors is written directly. Nothing
+ * file beside it. Where it can, that has no name until it is whole, so a killed game leaves no part
+ * of one. A device, a pipe or one of the game's descriptors is written directly. Nothing
  * here allocates or takes a lock. */
 #pragma once
 
@@ -8,8 +9,9 @@
 struct destination {
     int file;
     bool borrowed; /* `file` is the game's own descriptor */
+    bool is_nameless;
     char target[PATH_MAX];
-    char temporary[PATH_MAX]; /* empty when writing directly */
+    char temporary[PATH_MAX]; /* or its directory, if it is nameless; empty when writing directly */
 };
 
 /* The game's descriptor that a path such as "-" or /dev/fd/3 names, or -1. The path may be NULL. */

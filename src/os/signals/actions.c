@@ -42,10 +42,14 @@ static signal_handler *_Atomic our_handler;
 
 /* These are relaxed: they publish nothing. */
 static _Atomic int process; /* a child of vfork shares this memory, and is not the process */
-static _Atomic bool game_has_stacks;
+static _Atomic bool game_has_stacks, takes_endings;
 
 bool signals_is_crash(int number) {
     return (size_t)number < COUNT_OF(names) && *names[number];
+}
+
+bool signals_is_ending(int number) {
+    return number == SIGTERM || number == SIGINT || number == SIGHUP;
 }
 
 const char *signals_name(int number) {
@@ -109,13 +113,20 @@ static bool needs_signal_stack(int number, const struct kernel_action *action) {
 }
 
 /* Besides the crash signals, Sumac takes those whose handlers ask for a signal stack, in order to
- * keep them off its own. An ignored signal stays ignored, since other programs inherit that. */
+ * keep them off its own. The kernel spares the first process of a namespace the default action of
+ * an ending signal. */
+static bool is_wanted(int number, const struct kernel_action *action) {
+    if (signals_is_crash(number) || (action->handler && action->flags & SA_ONSTACK)) return true;
+    return signals_is_ending(number) && LOAD_RELAXED(takes_endings) &&
+           (!action->handler || action->flags & SA_RESETHAND) && os_process_id() != 1;
+}
+
+/* An ignored signal stays ignored, since other programs inherit that. */
 static void stand_in(int number) {
     struct kernel_action games = {0};
     if (games_actions[number].is_replaced || !exchange_action(number, NULL, &games) ||
-        games.handler == our_handler || is_ignored(&games))
+        games.handler == our_handler || is_ignored(&games) || !is_wanted(number, &games))
         return;
-    if (!signals_is_crash(number) && !(games.handler && games.flags & SA_ONSTACK)) return;
     keep_games_action(number, &games);
     struct sigaction ours = {.sa_sigaction = our_handler};
     ours.sa_flags = (int)(games.flags & (SA_RESTART | SA_ONSTACK | SA_NOCLDSTOP | SA_NOCLDWAIT)) |
@@ -183,6 +194,12 @@ static void renew(int number) {
 
 void signals_note_games_stack(void) {
     if (!EXCHANGE_RELAXED(game_has_stacks, true)) renew(SIGSEGV);
+}
+
+void signals_take_endings(void) {
+    if (EXCHANGE_RELAXED(takes_endings, true)) return;
+    for (int number = 1; number < _NSIG; number++)
+        if (signals_is_ending(number)) renew(number);
 }
 
 void signals_replace_actions(signal_handler *handler) {

@@ -24,6 +24,10 @@ struct kernel_action {
 /* Whether this is one of the signals that report a crash, such as SIGSEGV. */
 bool signals_is_crash(int number);
 
+/* Whether this is one of the signals by which a user or the system ends a process, and which can be
+ * caught: SIGTERM, SIGINT or SIGHUP. */
+bool signals_is_ending(int number);
+
 /* Of a crash signal, such as "SIGSEGV". */
 const char *signals_name(int number);
 
@@ -41,6 +45,9 @@ void signals_note_process(void);
 /* Puts `handler` in place of the game's actions from now on. Every call must pass the same handler.
  * It does nothing in a copy of the process. */
 void signals_replace_actions(signal_handler *handler);
+
+/* From now on, that handler also stands in for the default action of the ending signals. */
+void signals_take_endings(void);
 
 bool signals_are_watched(void);
 

@@ -10,9 +10,11 @@
 
 #include <stdatomic.h>
 #include <string.h>
+#include <time.h>
 
 /* These are relaxed: they publish nothing. */
 static crash_listener *_Atomic on_crash;
+static ending_listener *_Atomic on_ending;
 static bool (*_Atomic on_protection_fault)(void *address, const char *instruction);
 
 HIDDEN signal_handler signals_entry;
@@ -40,6 +42,13 @@ static NOINLINE void tell_listener(const siginfo_t *info, const ucontext_t *cont
     LOAD_RELAXED(on_crash)(&crash, is_certain);
 }
 
+static NOINLINE bool may_end_now(int number, const ucontext_t *context) {
+    if (!LOAD_RELAXED(on_ending) || !signals_is_ending(number) || !signals_are_watched_here())
+        return true;
+    struct saved_registers registers = registers_of(context);
+    return LOAD_RELAXED(on_ending)(number, &registers);
+}
+
 /* Whether returning to the instruction brings the fault back. Another thread may have mapped the
  * address during the report. */
 static bool will_recur(const siginfo_t *info) {
@@ -54,6 +63,7 @@ static bool will_recur(const siginfo_t *info) {
  * preferred to a queued one, which an emulator takes for a fault in itself. */
 static void take_default_action(const siginfo_t *info, ucontext_t *context) {
     int number = info->si_signo;
+    if (!may_end_now(number, context)) return;
     tell_listener(info, context, true);
     signals_set_default(number);
     if (will_recur(info)) return;
@@ -148,6 +158,21 @@ void signals_watch(void) {
 void signals_watch_protection(bool (*handler)(void *address, const char *instruction)) {
     STORE_RELAXED(on_protection_fault, handler);
     signals_watch();
+}
+
+void signals_watch_endings(ending_listener *listener) {
+    STORE_RELAXED(on_ending, listener);
+    signals_watch();
+    signals_take_endings();
+}
+
+bool signals_send_later(int number, uint64_t milliseconds) {
+    KEEP_ERRNO();
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = number};
+    long times[4] = {0, 0, (long)(milliseconds / 1000), (long)(milliseconds % 1000) * 1000000 + 1};
+    int timer;
+    return os_syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) == 0 &&
+           os_syscall(SYS_timer_settime, timer, 0, times, NULL) == 0;
 }
 
 void signals_set_listener(crash_listener *listener) {

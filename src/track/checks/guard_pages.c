@@ -8,6 +8,7 @@
 #include "os/private_map.h"
 #include "os/signals/delivery.h"
 #include "os/signals/marks.h"
+#include "track/core/intern.h"
 #include "track/core/sample.h"
 #include "track/core/site.h"
 #include "track/errors/report.h"
@@ -15,10 +16,9 @@
 /* One sample in so many may get a guard page, if it is no larger than this. */
 enum { GUARDED_SHARE = 8, LARGEST_GUARDED_SAMPLE = 32 * KB };
 
-READ_MOSTLY bool guard_pages_in_use;
+READ_MOSTLY const struct guard_selector *_Atomic guard_pages_selector;
 
-static struct guard_selector selector;
-static size_t most_guard_pages;
+static size_t most_guard_pages;         /* set before any block can want one */
 static _Atomic size_t guard_page_count; /* relaxed: it publishes nothing */
 
 /* The sampled blocks with guard pages that were freed last: a ring of sample_guards slots. Each
@@ -54,15 +54,28 @@ static bool on_protection_fault(void *address, const char *instruction) {
     return options.on_error == ON_ERROR_LOG && os_protect(page, os_page_size(), true);
 }
 
+static void use(const struct guard_selector *selector) {
+    if ((selector || retired) && !most_guard_pages) {
+        /* A guard page splits a mapping, which adds two. Half of the limit is left to the game. */
+        most_guard_pages = proc_max_mappings() / 4;
+        signals_watch_protection(on_protection_fault);
+    }
+    atomic_store_explicit(&guard_pages_selector, selector, memory_order_release);
+}
+
 void guard_pages_start(void) {
-    guard_pages_in_use = guard_selector_parse(options.guard_pages, &selector);
+    static struct guard_selector first; /* nothing can be interned during start-up */
     if (options.sample_guards)
         retired = os_map_private((size_t)options.sample_guards * sizeof *retired);
-    if (!guard_pages_in_use && !retired) return;
+    use(guard_selector_parse(options.guard_pages, &first) ? &first : NULL);
+}
 
-    /* A guard page splits a mapping, which adds two. Half of the limit is left to the game. */
-    most_guard_pages = proc_max_mappings() / 4;
-    signals_watch_protection(on_protection_fault);
+bool guard_pages_select_again(void) {
+    struct guard_selector wanted;
+    if (!guard_selector_parse(options.guard_pages, &wanted)) return use(NULL), true;
+    const struct guard_selector *kept = intern(&wanted, sizeof wanted);
+    if (kept) use(kept);
+    return kept;
 }
 
 bool guard_page_is_wanted(const struct header *header) {
@@ -71,9 +84,12 @@ bool guard_page_is_wanted(const struct header *header) {
         return retired && header->size <= LARGEST_GUARDED_SAMPLE &&
                LOAD_RELAXED(live_samples) < (size_t)options.sample_guards &&
                sample_random() % GUARDED_SHARE == 0;
-    if (!guard_pages_in_use || header->level != LEVEL_FULL) return false;
-    if (selector.by_stack) return header->site && site_stack_id(header->site) == selector.stack_id;
-    return header->size >= selector.least && header->size <= selector.most;
+    const struct guard_selector *selector =
+        atomic_load_explicit(&guard_pages_selector, memory_order_acquire);
+    if (!selector || header->level != LEVEL_FULL) return false;
+    if (selector->by_stack)
+        return header->site && site_stack_id(header->site) == selector->stack_id;
+    return header->size >= selector->least && header->size <= selector->most;
 }
 
 static void warn_of_limit(void) {

@@ -6,10 +6,14 @@
 
 #include "track/core/header.h"
 
-/* Whether the option guard_pages is set. */
-extern HIDDEN bool guard_pages_in_use;
+/* What the option guard_pages selects, or NULL. What it points to never changes. Stored with
+ * release, and read with acquire to follow it. */
+extern HIDDEN const struct guard_selector *_Atomic guard_pages_selector;
 
 void guard_pages_start(void);
+
+/* Follows a change of that option. False if memory is exhausted. */
+bool guard_pages_select_again(void);
 
 /* For a header that has its size, state, level and site. A sample is chosen at random, so ask once.
  */

@@ -17,6 +17,7 @@
 struct target {
     struct break_selector selector;
     uint64_t expected_size;
+    uint64_t round; /* see break_start_afresh */
     union {
         const char *text;
         uint64_t text_padded;
@@ -33,7 +34,7 @@ static const struct target *_Atomic current;
 
 /* Relaxed: they publish nothing. */
 static _Atomic bool reached;
-static _Atomic size_t shown, folded;
+static _Atomic size_t shown, folded, rounds;
 
 static const struct target *current_target(void) {
     return atomic_load_explicit(&current, memory_order_acquire);
@@ -51,7 +52,8 @@ bool break_is_set(void) {
 }
 
 bool break_set(const char *where, size_t expected_size) {
-    struct target wanted = {.expected_size = expected_size, .text_padded = 0};
+    struct target wanted = {
+        .expected_size = expected_size, .round = LOAD_RELAXED(rounds), .text_padded = 0};
     if (where && *where && !break_selector_parse(where, &wanted.selector)) {
         os_message("cannot break at '%s': give " BREAK_SELECTOR_FORM, where);
         return false;
@@ -73,9 +75,16 @@ bool break_set(const char *where, size_t expected_size) {
     return true;
 }
 
+void break_start_afresh(void) {
+    ADD_RELAXED(rounds, 1);
+}
+
 void break_start(void) {
     static struct target first; /* nothing can be interned during start-up */
-    first = (struct target){.expected_size = options.break_size, .text = options.break_at};
+    static char text[sizeof options.break_at];
+    if (!*options.break_at) return;
+    text_copy(text, sizeof text, options.break_at);
+    first = (struct target){.expected_size = options.break_size, .text = text};
     if (break_selector_parse(first.text, &first.selector) && first.selector.form != BREAK_NOWHERE)
         install(&first);
 }
@@ -135,7 +144,8 @@ static void fold(const struct target *target) {
 static COLD void stop(const struct block *block, const struct target *target) {
     atomic_store_explicit(&reached, true, memory_order_relaxed);
     bool attached = proc_is_traced(), is_first = !attached && needs_showing(block->site, target);
-    if (!attached && !is_first && !options.break_wait) return fold(target);
+    bool waits = !attached && options.break_wait;
+    if (!attached && !is_first && !waits) return fold(target);
     char words[160];
     struct text message = text_in(words, sizeof words);
     text_add(&message, "break at ");
@@ -151,9 +161,8 @@ static COLD void stop(const struct block *block, const struct target *target) {
                    target->selector.form == BREAK_NUMBER ? "; try the id from sumac dump --ids"
                                                          : "");
 
-    if (!attached && options.break_wait) debugger_await();
-    if (attached || options.break_wait)
-        debugger_break(DEBUGGER_BREAK_MARK, (void *)(uintptr_t)block->address);
+    if (waits) debugger_await();
+    if (attached || waits) debugger_break(DEBUGGER_BREAK_MARK, (void *)(uintptr_t)block->address);
 }
 
 void break_consider(const struct block *block) {
@@ -172,6 +181,13 @@ static uint32_t allocations_from(uint64_t stack_id) {
     uint32_t last = counts_last_ordinal(stack);
     resume_the_world();
     return last;
+}
+
+bool break_is_past(const char *where) {
+    struct break_selector selector = {0};
+    break_selector_parse(where, &selector);
+    if (selector.form == BREAK_NUMBER) return selector.number <= numbers_last();
+    return selector.ordinal && selector.ordinal <= allocations_from(selector.stack_id);
 }
 
 static void add_reason(struct text *text, const struct break_selector *selector) {

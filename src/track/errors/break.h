@@ -11,6 +11,12 @@ void break_start(void);
 bool break_set(const char *where, size_t expected_size);
 bool break_is_set(void);
 
+/* The next break that is set shows its stacks again, even if it is the same as an earlier one. */
+void break_start_afresh(void);
+
+/* Whether `where` names one allocation, which has been made already. */
+bool break_is_past(const char *where);
+
 /* Stops if this new block is the one. */
 void break_consider(const struct block *block);
 

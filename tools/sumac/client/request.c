@@ -104,6 +104,12 @@ static void send_registers(pid_t pid, pid_t control_thread, int game) {
         send_thread(game, &(struct control_thread){0});
 }
 
+static void send_settings(int game, const char *text) {
+    struct control_settings settings = {0};
+    g_strlcpy(settings.text, text, sizeof settings.text);
+    send(game, &settings, sizeof settings, MSG_NOSIGNAL);
+}
+
 static bool exchange(pid_t pid, int game, struct request request, struct control_reply *reply,
                      int *file, GError **error) {
     struct control_request packet = {CONTROL_MAGIC, CONTROL_VERSION, request.command, request.flags,
@@ -115,6 +121,7 @@ static bool exchange(pid_t pid, int game, struct request request, struct control
             CONTROL_OFFER_REGISTERS | (tracing_is_refused(pid) ? CONTROL_ALLOW_TRACING : 0);
     /* If this fails, the game has already sent an error or hung up. The read below tells which. */
     send(game, &packet, sizeof packet, MSG_NOSIGNAL);
+    if (request.settings) send_settings(game, request.settings);
     do {
         if (!await_packet(pid, game, request.timeout_ms, error) ||
             !read_reply(pid, game, reply, file, error))

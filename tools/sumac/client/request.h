@@ -9,8 +9,9 @@
 struct request {
     enum control_command command;
     uint32_t flags;
-    const char *label;   /* may be NULL */
-    unsigned timeout_ms; /* 0: wait for as long as the game is running */
+    const char *label;    /* may be NULL */
+    const char *settings; /* for CONTROL_SET; shorter than a control_settings */
+    unsigned timeout_ms;  /* 0: wait for as long as the game is running */
 };
 
 typedef struct response {

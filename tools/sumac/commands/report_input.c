@@ -3,6 +3,7 @@
 #include "common/messages.h"
 #include "common/progress.h"
 #include "outside/core.h"
+#include "reader/directory.h"
 #include "reader/snapshot/heaps.h"
 #include "reader/wrappers.h"
 
@@ -10,19 +11,15 @@ enum { MAX_SNAPSHOTS = 1000, HEAPS_NAMED = 10 };
 
 static bool are_of_one_run(const GPtrArray *snapshots) {
     const struct snapshot_process *first = ((struct snapshot *)snapshots->pdata[0])->process;
-    for (guint i = 1; i < snapshots->len; i++) {
-        const struct snapshot_process *other = ((struct snapshot *)snapshots->pdata[i])->process;
-        if (other->pid != first->pid || other->started_ns != first->started_ns) return false;
-    }
+    for (guint i = 1; i < snapshots->len; i++)
+        if (!snapshot_is_of_run(((struct snapshot *)snapshots->pdata[i])->process, first))
+            return false;
     return true;
 }
 
-/* Orders by allocation count first, because the wall clock can be set back. */
 static int oldest_first(const void *left, const void *right) {
-    const struct snapshot_process *a = (*(struct snapshot *const *)left)->process;
-    const struct snapshot_process *b = (*(struct snapshot *const *)right)->process;
-    if (a->allocations != b->allocations) return a->allocations < b->allocations ? -1 : 1;
-    return (a->taken_ns > b->taken_ns) - (a->taken_ns < b->taken_ns);
+    return snapshot_compare_ages((*(struct snapshot *const *)left)->process,
+                                 (*(struct snapshot *const *)right)->process);
 }
 
 /* A snapshot given twice would be a cycle in which nothing grew, and so would hide every leak. */
@@ -44,18 +41,34 @@ static struct snapshot *open_snapshot(const char *path, bool needs_contents, GEr
                              &(struct control_reply){0}, error);
 }
 
+/* Puts the snapshots that each directory stands for in its place. */
+static GPtrArray *list_files(char **operands, GError **error) {
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    for (; *operands; operands++) {
+        if (!g_file_test(*operands, G_FILE_TEST_IS_DIR)) {
+            g_ptr_array_add(paths, g_strdup(*operands));
+            continue;
+        }
+        GPtrArray *inside = directory_snapshots(*operands, error);
+        if (!inside) return NULL;
+        g_ptr_array_extend_and_steal(paths, inside);
+    }
+    return g_steal_pointer(&paths);
+}
+
 /* Snapshots of one run are sorted by age, since a shell lists 10.snap before 2.snap. */
 static GPtrArray *open_snapshots(const struct report_options *options, bool sorts, GError **error) {
-    char **paths = options->snapshots;
+    g_autoptr(GPtrArray) paths = list_files(options->snapshots, error);
+    if (!paths) return NULL;
     g_autoptr(GPtrArray) snapshots = g_ptr_array_new_with_free_func((GDestroyNotify)snapshot_free);
-    guint count = g_strv_length(paths);
+    guint count = paths->len;
     if (count > MAX_SNAPSHOTS) {
         fail_with(error, "a report compares at most %d snapshots; give fewer", MAX_SNAPSHOTS);
         return NULL;
     }
     for (guint i = 0; i < count; i++) {
         progress_show("reading snapshots", i, count);
-        struct snapshot *snapshot = open_snapshot(paths[i], options->needs_contents, error);
+        struct snapshot *snapshot = open_snapshot(paths->pdata[i], options->needs_contents, error);
         if (!snapshot) return NULL;
         g_ptr_array_add(snapshots, snapshot);
         if (sorts && !check_is_new(snapshots, snapshot, error)) return NULL;
@@ -70,12 +83,7 @@ static bool check_output(const char *path, GError **error) {
     if (path_is_core(path))
         return fail_with(
             error, "%s is a core file, and is not replaced; give --output another name", path);
-    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
-    if (!file) return true;
-    char magic[sizeof SNAPSHOT_MAGIC] = "";
-    bool is_snapshot = fread(magic, sizeof magic - 1, 1, file) && !strcmp(magic, SNAPSHOT_MAGIC);
-    fclose(file);
-    return !is_snapshot ||
+    return !path_is_snapshot(path) ||
            fail_with(error, "%s is a snapshot, and is not replaced; give --output another name",
                      path);
 }

@@ -113,15 +113,6 @@ static bool export_settings(const struct launch *launch, GError **error) {
     return true;
 }
 
-/* This is only a warning, because the line may be in a library, or be an allocation macro in a
- * stripped build. */
-static void warn_if_line_is_missing(const char *program, const char *where) {
-    if (!strchr(where, ':')) return;
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GArray) ranges = find_line(program, where, &error);
-    if (!ranges) print_message("%s\nIts libraries will be searched as it runs.", error->message);
-}
-
 static int exec_program(const struct launch *launch, const struct program *program,
                         const char *preload) {
     g_autofree char *self = own_path();

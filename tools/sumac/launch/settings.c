@@ -45,6 +45,13 @@ static bool append_output(GString *settings, const char *key, const char *path, 
     return append_quoted(settings, key, absolute->str, error);
 }
 
+static bool append_directory(GString *settings, const char *key, const char *path, GError **error) {
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    if (g_mkdir_with_parents(absolute, 0777) != 0 || access(absolute, W_OK | X_OK) != 0)
+        return fail_with(error, "%s: cannot write in %s: %s", key, path, g_strerror(errno));
+    return append_quoted(settings, key, absolute, error);
+}
+
 static bool add_one(GString *settings, const char *argument, GError **error) {
     static const char *const outputs[] = {"dump_at_exit",      "snapshot_at_exit",
                                           "snapshot_at_crash", "snapshot_at_oom",
@@ -52,8 +59,11 @@ static bool add_one(GString *settings, const char *argument, GError **error) {
     g_auto(GStrv) halves = g_strsplit(argument, "=", 2);
     if (g_strv_length(halves) < 2 || strchr(halves[0], ','))
         return append_checked(settings, argument, error);
-    const char *key = g_strstrip(halves[0]), *value = g_strstrip(halves[1]);
+    g_autofree char *key = g_ascii_strdown(g_strdelimit(g_strstrip(halves[0]), "-", '_'), -1);
+    const char *value = g_strstrip(halves[1]);
     if (*value && g_strv_contains(outputs, key)) return append_output(settings, key, value, error);
+    if (*value && !strcmp(key, "snapshot_dir"))
+        return append_directory(settings, key, value, error);
     if (!*value || strcmp(key, "suppressions") != 0)
         return append_checked(settings, argument, NULL) ||
                append_quoted(settings, key, value, error);

@@ -1,4 +1,5 @@
-/* Builds SUMAC_OPTIONS for a game that is about to start. Later settings override earlier ones. */
+/* Builds the settings for a game, as SUMAC_OPTIONS has them. Later settings override earlier ones.
+ */
 #pragma once
 
 #include <glib.h>

@@ -146,3 +146,10 @@ GArray *find_line(const char *binary, const char *file_and_line, GError **error)
     merge_neighbours(ranges);
     return g_steal_pointer(&ranges);
 }
+
+void warn_if_line_is_missing(const char *program, const char *where) {
+    if (!strchr(where, ':')) return;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GArray) ranges = find_line(program, where, &error);
+    if (!ranges) print_message("%s\nIts libraries will be searched as it runs.", error->message);
+}

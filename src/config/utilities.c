@@ -1,4 +1,4 @@
-#include "api/exit/utilities.h"
+#include "config/utilities.h"
 
 #include "base/text.h"
 

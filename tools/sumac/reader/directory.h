@@ -1,0 +1,18 @@
+/* Which snapshots belong to one run, in which order, and which of them a directory stands for. */
+#pragma once
+
+#include "format/snapshot.h"
+
+#include <glib.h>
+
+/* Whether it is a regular file that starts as a snapshot does. */
+bool path_is_snapshot(const char *path);
+
+bool snapshot_is_of_run(const struct snapshot_process *one, const struct snapshot_process *other);
+
+/* For sorting the snapshots of one run, oldest first. */
+int snapshot_compare_ages(const struct snapshot_process *a, const struct snapshot_process *b);
+
+/* Returns their paths, oldest first, or NULL and an error if there are none. It names on standard
+ * error the snapshots that it leaves out. */
+GPtrArray *directory_snapshots(const char *directory, GError **error);
