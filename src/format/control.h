@@ -121,12 +121,14 @@ enum { DEBUGGER_BREAK_MARK = 0x5355 };
  *   finish-dump                   turns the snapshot on its input into a dump
  *   count-leaks                   the same, for the totals alone
  *   explain                       prints the notes of the snapshot on its input
+ *   name-snapshot                 writes the names, to go in place of the snapshot's end
  *   find-line BINARY FILE:LINE    writes a subcommand_range for each piece of code from that line
  * Unless it fails, the command ends by writing a subcommand_result to
  * SUBCOMMAND_RESULT_DESCRIPTOR. */
 #define SUBCOMMAND_FINISH_DUMP "finish-dump"
 #define SUBCOMMAND_COUNT_LEAKS "count-leaks"
 #define SUBCOMMAND_EXPLAIN "explain"
+#define SUBCOMMAND_NAME_SNAPSHOT "name-snapshot"
 #define SUBCOMMAND_FIND_LINE "find-line"
 enum { SUBCOMMAND_RESULT_DESCRIPTOR = 3 };
 

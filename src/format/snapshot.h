@@ -72,6 +72,10 @@ enum snapshot_section_type {
     SNAPSHOT_NODES = 25,       /* snapshot_node, in address order; format/graph.h has these */
     SNAPSHOT_REGIONS = 26,     /* snapshot_region */
     SNAPSHOT_EDGES = 27,       /* snapshot_edge */
+
+    SNAPSHOT_NAME_TEXTS = 28,    /* char: terminated strings; format/names.h has these */
+    SNAPSHOT_NAMED_MODULES = 29, /* snapshot_named_module */
+    SNAPSHOT_NAMES = 30,         /* snapshot_name */
 };
 
 struct snapshot_section {
@@ -79,6 +83,8 @@ struct snapshot_section {
     uint32_t record_size;
     uint64_t count;
 };
+
+enum { SNAPSHOT_END_SIZE = sizeof(struct snapshot_section) + sizeof(uint64_t) };
 
 enum snapshot_scan {
     SNAPSHOT_SCAN_NONE,        /* not asked for, or it could not run */

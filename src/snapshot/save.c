@@ -1,5 +1,6 @@
 #include "snapshot/save.h"
 
+#include "format/snapshot.h"
 #include "os/files/destination.h"
 #include "os/files/proc.h"
 #include "os/process/helper.h"
@@ -19,17 +20,63 @@ struct saving {
     struct save_request *request;
     struct snapshot_job job;
     bool started;
+    bool can_be_replaced; /* the snapshot has gone to a regular file */
 };
 
-static int copy_snapshot(struct save_request *request, int snapshot, int output) {
-    (void)request;
+/* Copies all of a file but its last `left_out` bytes. */
+static int copy_file(int file, off_t left_out, int output) {
     char buffer[32 * KB];
-    for (off_t at = 0;; at += (off_t)sizeof buffer) {
-        ssize_t length = file_read_at(snapshot, buffer, sizeof buffer, at);
-        if (length <= 0) return length ? errno : 0;
+    off_t end = file_seek(file, 0, SEEK_END);
+    if (end < 0) return errno;
+    for (off_t at = 0; at < end - left_out;) {
+        off_t rest = end - left_out - at;
+        ssize_t length = file_read_at(
+            file, buffer, rest < (off_t)sizeof buffer ? (size_t)rest : sizeof buffer, at);
+        if (length <= 0) return length ? errno : EIO;
         int error = os_write_all(output, buffer, (size_t)length);
         if (error) return error;
+        at += length;
     }
+    return 0;
+}
+
+/* A file with what the command would put in place of the snapshot's end, or -1. */
+static int ask_for_names(int snapshot) {
+    int names = file_in_memory();
+    struct subcommand_result result;
+    if (names >= 0 &&
+        command_run((const char *[]){SUBCOMMAND_NAME_SNAPSHOT, NULL}, snapshot, names, &result) ==
+            COMMAND_DONE &&
+        !result.write_error)
+        return names;
+    file_close(names);
+    return -1;
+}
+
+/* `names` may be -1. */
+static int copy_snapshot(int snapshot, int names, int output) {
+    if (names < 0) return copy_file(snapshot, 0, output);
+    return copy_file(snapshot, SNAPSHOT_END_SIZE, output) ?: copy_file(names, 0, output);
+}
+
+/* The command may take long, and the process may be killed meanwhile. So a file is saved without
+ * names, and add_names replaces it. A pipe can be written only once, and so waits for the names
+ * unless the game has crashed. */
+static int write_snapshot(struct saving *saving, int snapshot, const struct destination *to) {
+    saving->can_be_replaced = to->temporary[0];
+    int names = saving->can_be_replaced || saving->job.note_count ? -1 : ask_for_names(snapshot);
+    int error = copy_snapshot(snapshot, names, to->file);
+    file_close(names);
+    return error;
+}
+
+/* Failure leaves the plain snapshot, whose reports find the names in the game's files. */
+static void add_names(const char *path, int snapshot) {
+    int names = ask_for_names(snapshot);
+    struct destination to;
+    if (names >= 0 && destination_open(&to, path) == 0)
+        destination_close(&to, copy_snapshot(snapshot, names, to.file));
+    file_close(names);
 }
 
 /* `output` is -1 to count only. */
@@ -51,12 +98,16 @@ static int finish_dump(struct save_request *request, int snapshot, int output) {
     return error;
 }
 
+static int write_dump(struct saving *saving, int snapshot, const struct destination *to) {
+    return finish_dump(saving->request, snapshot, to->file);
+}
+
 static int save_to(const char *path, const char *what,
-                   int (*write)(struct save_request *request, int snapshot, int output),
-                   struct save_request *request, int snapshot) {
+                   int (*write)(struct saving *saving, int snapshot, const struct destination *to),
+                   struct saving *saving, int snapshot) {
     struct destination destination;
     int error = destination_open(&destination, path);
-    if (!error) error = destination_close(&destination, write(request, snapshot, destination.file));
+    if (!error) error = destination_close(&destination, write(saving, snapshot, &destination));
     if (error)
         os_message(
             "cannot write the %s to %.*s: %s. Any earlier file is intact; choose another path",
@@ -68,14 +119,16 @@ static void complain_of_snapshot(int error) {
     os_message("cannot take a snapshot, so nothing was written: %s", os_error_text(error));
 }
 
-static int write_files(struct save_request *request, int snapshot) {
+static int write_files(struct saving *saving, int snapshot) {
+    struct save_request *request = saving->request;
     int error = 0, dump_error = 0;
     if (request->snapshot_path)
-        error = save_to(request->snapshot_path, "snapshot", copy_snapshot, request, snapshot);
+        error = save_to(request->snapshot_path, "snapshot", write_snapshot, saving, snapshot);
     if (request->dump_path)
-        dump_error = save_to(request->dump_path, "dump", finish_dump, request, snapshot);
+        dump_error = save_to(request->dump_path, "dump", write_dump, saving, snapshot);
     request->dumped = request->dump_path && !dump_error;
     if (request->count && !request->counted) finish_dump(request, snapshot, -1);
+    if (!error && saving->can_be_replaced) add_names(request->snapshot_path, snapshot);
     return error ? error : dump_error;
 }
 
@@ -87,7 +140,7 @@ static int save_in_helper(void *context) {
     if (error)
         complain_of_snapshot(error);
     else
-        error = write_files(saving->request, snapshot);
+        error = write_files(saving, snapshot);
     file_close(snapshot);
     return error;
 }

@@ -13,6 +13,7 @@ from support import BUILD, COMMAND, environment, run
 
 PROGRAMS = Path(__file__).parent / "programs"
 BUILT = BUILD / "tests" / "command"
+NO_COMMAND = {"SUMAC_COMMAND": "/nonexistent"}  # so a game's snapshots keep no names
 
 # Text that would inject markup, a formula or control codes if a format failed to escape it.
 HOSTILE = "=cmd|'</script><img src=x onerror=\"document.title='owned'\">\t\n\x1b[2J\u202e,\"%s"

@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     FUZZ_REQUIRE(good == !error && suppressions->hidden->len == suppressions->patterns->len);
 
     g_autoptr(Symbols) symbols = symbols_new(NULL);
-    struct frame frame = {.address = {symbols_module(symbols, "/lib/libGL.so.1", "", false)},
+    struct frame frame = {.address = {symbols_module(symbols, "/lib/libGL.so.1", "", 0, false)},
                           .function = "art::Cache<int>::load::{lambda()#1}::operator()",
                           .file = "/src/caf\xe9/\u00e9t\u00e9.cpp"};
     for (guint i = 0; i < suppressions->patterns->len; i++) {

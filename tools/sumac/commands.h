@@ -20,6 +20,7 @@ int top_command(int argc, char **argv);
 /* Only the library runs these. format/control.h describes them. */
 int finish_dump_command(int argc, char **argv);
 int explain_command(int argc, char **argv);
+int name_snapshot_command(int argc, char **argv);
 int find_line_command(int argc, char **argv);
 
 /* The gdb extension runs this, with an address and then a pid or a core file. */

@@ -35,6 +35,7 @@ static const struct subcommand {
     {SUBCOMMAND_FINISH_DUMP, finish_dump_command, NULL},
     {SUBCOMMAND_COUNT_LEAKS, finish_dump_command, NULL},
     {SUBCOMMAND_EXPLAIN, explain_command, NULL},
+    {SUBCOMMAND_NAME_SNAPSHOT, name_snapshot_command, NULL},
     {SUBCOMMAND_FIND_LINE, find_line_command, NULL},
     {"explain-address", explain_address_command, NULL},
 };

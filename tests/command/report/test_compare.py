@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from command.reporting import BUILT, play_session, report
+from command.reporting import BUILT, NO_COMMAND, play_session, report
 from support import COMMAND, SOURCE, environment, run
 
 MB = 1 << 20
@@ -96,7 +96,7 @@ def test_a_run_that_was_not_tracked_throughout_cannot_pass(stage):
 
 def test_without_the_old_build_no_site_is_blamed_until_it_is_found(runs, tmp_path):
     program = shutil.copy(BUILT / "session", tmp_path / "game")
-    (old,) = play_session(tmp_path, "track=leaks", program=program)
+    (old,) = play_session(tmp_path, "track=leaks", program=program, **NO_COMMAND)
     (tmp_path / "builds").mkdir()
     shutil.move(program, tmp_path / "builds")
     whole, rows = grown(old, runs[1])
@@ -109,7 +109,7 @@ def test_without_the_old_build_no_site_is_blamed_until_it_is_found(runs, tmp_pat
 @pytest.mark.parametrize("fate", [["rm"], ["strip"], ["strip", "--strip-debug"]])
 def test_rules_that_can_match_only_the_new_build_cannot_pass_the_gate(runs, tmp_path, fate):
     program = shutil.copy(BUILT / "session", tmp_path / "game")
-    (old,) = play_session(tmp_path, "track=leaks", program=program)
+    (old,) = play_session(tmp_path, "track=leaks", program=program, **NO_COMMAND)
     (tmp_path / "rules").write_text("file: session.c\n")
     gate = "--fail-over", "1M", "--suppressions", tmp_path / "rules", old, runs[1]
     assert compare(*gate).returncode == 0

@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from command.reporting import attempt, document, report
+from command.reporting import NO_COMMAND, attempt, document, report
 from command.snapshot_builder import Builder, build_id
 from command.symbols.test_symbols import by_size, must
 from support import COMMAND, environment, line_of, run
@@ -48,7 +48,8 @@ int main(void) {
 
 def play(directory, command, *sources):
     must(*command.split(), "-g", *sources, "-o", directory / "game")
-    must(directory / "game", env=environment(f"track=1,snapshot_at_exit={directory}/snap"))
+    must(directory / "game",
+         env=environment(f"track=1,snapshot_at_exit={directory}/snap", **NO_COMMAND))
     return directory / "snap"
 
 

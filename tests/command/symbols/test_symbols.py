@@ -5,7 +5,7 @@ import shutil
 from ctypes.util import find_library
 
 import pytest
-from command.reporting import BUILT, PROGRAMS, attempt, document, groups, report
+from command.reporting import BUILT, NO_COMMAND, PROGRAMS, attempt, document, groups, report
 from command.snapshot_builder import Builder, build_id
 from support import COMMAND, LIBRARY, SOURCE, environment, line_of, run
 
@@ -32,7 +32,9 @@ def marked(marker):
 
 
 def snapshot_of(binary, directory, *arguments, options="", preload=True):
-    must(binary, *arguments, directory / "snap", env=environment(f"track=1,{options}", preload))
+    """With no names of its own, so that reports must find the game's files."""
+    must(binary, *arguments, directory / "snap",
+         env=environment(f"track=1,{options}", preload, **NO_COMMAND))
     return directory / "snap"
 
 

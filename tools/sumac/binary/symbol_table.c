@@ -61,6 +61,10 @@ void symbol_table_free(struct symbol_table *table) {
     g_free(table);
 }
 
+guint symbol_table_count(const struct symbol_table *table) {
+    return table->symbols->len;
+}
+
 const struct symbol *symbol_at(struct symbol_table *table, uint64_t address) {
     return ranges_find(table->symbols, address);
 }

@@ -17,6 +17,8 @@ struct symbol_table *symbol_table_new(const struct elf_file *binary,
                                       const struct elf_file *debug_file);
 void symbol_table_free(struct symbol_table *table);
 
+guint symbol_table_count(const struct symbol_table *table);
+
 const struct symbol *symbol_at(struct symbol_table *table, uint64_t address);
 
 /* `offset` is in the module's block of thread-local variables. */

@@ -4,6 +4,7 @@
 #include "common/output.h"
 #include "common/text.h"
 #include "reader/coverage.h"
+#include "reader/naming.h"
 
 #include <inttypes.h>
 
@@ -108,6 +109,7 @@ char *save_snapshot(struct game game, uint32_t flags, const char *path, GError *
     if (!output || !inspect(game, (struct question){.flags = flags}, &response, error)) return NULL;
     gsize size;
     const void *data = g_bytes_get_data(response.snapshot->bytes, &size);
-    fwrite(data, 1, size, output_stream(output));
+    fwrite(data, 1, size - SNAPSHOT_END_SIZE, output_stream(output));
+    naming_write(response.snapshot, output_stream(output));
     return output_commit(output, error) ? describe_snapshot(response.snapshot, path) : NULL;
 }

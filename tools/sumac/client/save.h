@@ -9,5 +9,5 @@
 char *save_dump(struct game game, const struct dump_options *options, const char *path,
                 GError **error);
 
-/* `flags` is a set of enum control_snapshot_flag. */
+/* `flags` is a set of enum control_snapshot_flag. The file keeps the names of its addresses. */
 char *save_snapshot(struct game game, uint32_t flags, const char *path, GError **error);

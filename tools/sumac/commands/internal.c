@@ -6,6 +6,7 @@
 #include "common/messages.h"
 #include "common/progress.h"
 #include "format/control.h"
+#include "reader/naming.h"
 #include "report/dump.h"
 #include "report/notes.h"
 #include "symbols/find_line.h"
@@ -53,6 +54,16 @@ int explain_command(int argc, char **argv) {
     g_autoptr(Snapshot) snapshot = snapshot_open(INPUT, &error);
     if (!snapshot) return print_error(error);
     notes_print(snapshot, stdout);
+    return send_result((struct subcommand_result){0});
+}
+
+int name_snapshot_command(int argc, char **argv) {
+    (void)argc, (void)argv;
+    prepare();
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Snapshot) snapshot = snapshot_open(INPUT, &error);
+    if (!snapshot) return print_error(error);
+    naming_write(snapshot, stdout);
     return send_result((struct subcommand_result){0});
 }
 

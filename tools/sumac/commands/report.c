@@ -36,11 +36,12 @@ static char *choose_scope(const struct report_options *options, struct analysis 
     return g_strdup("allocated since the flag");
 }
 
-/* This makes lines wrong, and not every format has a place for advice. */
-static void name_missing_dwo(const struct sites *sites) {
+/* These make lines wrong or types unknown, and not every format has a place for advice. */
+static void name_missing_files(const struct sites *sites) {
     for (size_t i = 0; i < sites->snapshot->modules.count; i++) {
         g_autoptr(GString) advice = g_string_new(NULL);
-        if (sites->modules[i]->missing_dwo && module_add_advice(advice, sites->modules[i]))
+        const struct module *module = sites->modules[i];
+        if ((module->missing_dwo || module->lacks_types) && module_add_advice(advice, module))
             print_message("%s", advice->str);
     }
 }
@@ -61,7 +62,7 @@ static void write_report(const struct report_options *options, struct analysis *
     if (to_terminal) progress_disable();
     options->format->write(analysis, &options->layout, out);
     analysis_clear(analysis);
-    name_missing_dwo(analysis->sites);
+    name_missing_files(analysis->sites);
 }
 
 static bool report_owners(const struct report_options *options, const struct analysis *analysis,
@@ -70,7 +71,7 @@ static bool report_owners(const struct report_options *options, const struct ana
     g_autoptr(Output) output = view ? output_open(options->output, error) : NULL;
     if (!output) return false;
     options->format->write_owners(view, &options->layout, output_stream(output));
-    name_missing_dwo(analysis->sites);
+    name_missing_files(analysis->sites);
     return output_commit(output, error);
 }
 
@@ -106,7 +107,7 @@ static bool report(const struct report_options *options, GError **error) {
     if (!output) return false;
     if (view && options->format->write_view) {
         options->format->write_view(view, &options->layout, output_stream(output));
-        name_missing_dwo(analysis->sites);
+        name_missing_files(analysis->sites);
     } else {
         write_report(options, analysis, output_stream(output));
         name_unused_patterns(analysis->symbols, analysis->suppressions);

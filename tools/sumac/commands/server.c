@@ -52,6 +52,7 @@ static int serve_client(int client) {
         words[count++] = at;
     if (!count || send(client, "", 1, MSG_NOSIGNAL) != 1) return EXIT_FAILURE;
     if (!strcmp(words[0], SUBCOMMAND_EXPLAIN)) return explain_command(count, words);
+    if (!strcmp(words[0], SUBCOMMAND_NAME_SNAPSHOT)) return name_snapshot_command(count, words);
     if (!strcmp(words[0], SUBCOMMAND_FIND_LINE)) return find_line_command(count, words);
     return finish_dump_command(count, words);
 }

@@ -83,9 +83,7 @@ static void find_program(struct reading *reading) {
     for (size_t i = 0; i < reading->sites->snapshot->modules.count; i++)
         if (reading->sites->modules[i]->is_program) reading->program = reading->sites->modules[i];
     if (!reading->program) return;
-    module_open(reading->program);
-    reading->has_tls = elf_file_tls_offset(reading->program->binary ?: reading->program->debug_file,
-                                           &reading->tls_offset);
+    reading->has_tls = module_tls_offset(reading->program, &reading->tls_offset);
 }
 
 struct typing *typing_new(const struct sites *sites) {

@@ -3,6 +3,7 @@
 #include "common/messages.h"
 #include "common/text.h"
 #include "format/libraries.h"
+#include "reader/names.h"
 #include "symbols/lookup.h"
 #include "symbols/own_frame.h"
 #include "symbols/tail_calls.h"
@@ -27,10 +28,12 @@ struct sites *sites_new(const struct snapshot *snapshot, struct symbols *symbols
         const struct snapshot_module *module = &snapshot->modules.at[i];
         g_autofree char *build_id = build_id_in_hex(module->build_id, module->build_id_size);
         sites->modules[i] = symbols_module(symbols, snapshot_text(snapshot, module->path), build_id,
+                                           names_module_time(snapshot, i),
                                            module->traits & SNAPSHOT_MODULE_PROGRAM);
         uint64_t *seen_ns = &sites->modules[i]->seen_ns;
         *seen_ns = MIN(*seen_ns ?: UINT64_MAX, snapshot->process->taken_ns);
     }
+    names_read(snapshot, symbols, sites->modules);
     return sites;
 }
 
@@ -185,14 +188,17 @@ bool module_add_advice(GString *text, const struct module *module) {
                                module->path, module->unsure_site);
         return true;
     }
-    if (module->state == MODULE_UNOPENED || module->state == MODULE_HAS_LINES) return false;
+    enum module_state state = module->lacks_types ? module->state_of_files : module->state;
+    if (state == MODULE_UNOPENED || state == MODULE_HAS_LINES) return false;
     g_string_append(text, module->path);
-    if (module->state == MODULE_CHANGED)
+    if (state == MODULE_CHANGED)
         g_string_append(text, " has been rebuilt since the snapshot and was not used");
-    else if (module->state == MODULE_MISSING)
+    else if (state == MODULE_MISSING)
         g_string_append(text, " was not found");
     else
         g_string_append(text, " has no debug information");
+    if (module->lacks_types && module->state == MODULE_HAS_LINES)
+        g_string_append(text, ", so its types are unknown, though the snapshot kept its names");
     if (*module->build_id)
         g_string_append_printf(text, "; give --debug-dir a directory that has build id %s",
                                module->build_id);

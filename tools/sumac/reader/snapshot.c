@@ -45,6 +45,9 @@ static const struct known_section {
     [SNAPSHOT_NODES] = SECTION(nodes, 32),
     [SNAPSHOT_REGIONS] = SECTION(regions, 48),
     [SNAPSHOT_EDGES] = SECTION(edges, 12),
+    [SNAPSHOT_NAME_TEXTS] = SECTION(name_texts, 1),
+    [SNAPSHOT_NAMED_MODULES] = SECTION(named_modules, 40),
+    [SNAPSHOT_NAMES] = SECTION(names, 48),
 };
 
 static bool fail_as_truncated(const char *path, GError **error) {
@@ -335,12 +338,30 @@ static const char *check_profile(const struct snapshot *snapshot) {
     return NULL;
 }
 
+static const char *check_names(const struct snapshot *snapshot) {
+    size_t modules = snapshot->modules.count, texts = MAX(snapshot->name_texts.count, 1);
+    if (snapshot->name_texts.count && snapshot->name_texts.at[texts - 1])
+        return "its last name does not end";
+    EACH(named, snapshot->named_modules) {
+        if (named->module >= modules || named->missing_dwo >= texts)
+            return "its names are of a bad module";
+    }
+    EACH(name, snapshot->names) {
+        if (name->module >= modules || name->symbol >= texts ||
+            (name->kind == SNAPSHOT_NAME_FRAME && name->frame.file >= texts) ||
+            (name->kind == SNAPSHOT_NAME_TAIL_CALL &&
+             !is_index(name->tail_call.callee_module, modules)))
+            return "a name has a bad module or text";
+    }
+    return NULL;
+}
+
 /* Returns the first problem found, or NULL. A valid checksum does not make these checks needless,
  * since anyone can compute one. */
 static const char *check_references(const struct snapshot *snapshot) {
     static const char *(*const checks[])(const struct snapshot *) = {
-        check_strings, check_process, check_places, check_sites,
-        check_blocks,  check_graph,   check_profile};
+        check_strings, check_process, check_places,  check_sites,
+        check_blocks,  check_graph,   check_profile, check_names};
     const char *problem = NULL;
     for (size_t i = 0; !problem && i < G_N_ELEMENTS(checks); i++) problem = checks[i](snapshot);
     return problem;

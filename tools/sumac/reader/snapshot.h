@@ -3,6 +3,7 @@
 #pragma once
 
 #include "format/graph.h"
+#include "format/names.h"
 #include "format/snapshot.h"
 #include "outside/question.h"
 
@@ -48,6 +49,9 @@ typedef struct snapshot {
     RECORDS(struct snapshot_node) nodes;
     RECORDS(struct snapshot_region) regions;
     RECORDS(struct snapshot_edge) edges;
+    RECORDS(char) name_texts;
+    RECORDS(struct snapshot_named_module) named_modules;
+    RECORDS(struct snapshot_name) names;
 
     GBytes *bytes;
     bool is_mapped;

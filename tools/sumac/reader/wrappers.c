@@ -58,8 +58,7 @@ static void *least_size(const GPtrArray *requests) {
 }
 
 bool frame_is_small(const struct frame *frame) {
-    const struct elf_file *binary = frame->address.module->binary;
-    uint64_t size = binary ? elf_file_function_size(binary, frame->address.offset - 1) : 0;
+    uint64_t size = function_size_at(frame->address);
     return frame->inlined_in || (size && size <= SMALL_FUNCTION);
 }
 

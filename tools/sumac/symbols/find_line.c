@@ -100,7 +100,7 @@ static struct module *open_binary(struct symbols *symbols, const char *path, GEr
         fail_with(error, "%s cannot be read as a program or a library", path);
         return NULL;
     }
-    struct module *module = symbols_module(symbols, path, file->build_id, false);
+    struct module *module = symbols_module(symbols, path, file->build_id, 0, false);
     elf_file_close(file);
     module_open(module);
     if (module->debug) return module;

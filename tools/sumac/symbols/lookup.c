@@ -2,6 +2,7 @@
 
 #include "binary/names.h"
 #include "binary/type_info.h"
+#include "symbols/kept.h"
 #include "symbols/twins.h"
 
 #include <string.h>
@@ -71,6 +72,24 @@ static struct cached_frame *add_lines(struct symbols *symbols, struct cached_fra
     return cached;
 }
 
+/* NULL if the module's files are to be asked. If those are the poorer, and yet no snapshot has kept
+ * the address, then the module's state becomes theirs, so that the user hears of them. */
+static struct cached_frame *resolve_kept(struct symbols *symbols, struct address address) {
+    const struct kept *kept = module_kept_for(address);
+    if (!kept) return NULL;
+    const struct kept_call *call = kept_call_at(kept, address);
+    struct cached_frame *cached = NULL;
+    for (guint i = 0; call && i < call->frames->len; i++) {
+        const struct kept_frame *frame = &g_array_index(call->frames, struct kept_frame, i);
+        cached = frame_new(symbols, address, frame->symbol, cached);
+        cached->frame.file = frame->file;
+        cached->frame.line = frame->line;
+    }
+    if (!cached) address.module->state = address.module->state_of_files;
+    if (kept->missing_dwo) address.module->missing_dwo = kept->missing_dwo;
+    return cached;
+}
+
 /* `name` may be NULL, for the one that the debug information gives. */
 static struct cached_frame *resolve_plain(struct symbols *symbols, struct address address,
                                           const char *name) {
@@ -133,7 +152,8 @@ static struct cached_frame *resolve_any_twin(struct symbols *symbols, struct add
     g_string_append(name, " (identical code)");
 
     struct cached_frame *innermost =
-        resolve_twin(symbols, address, &g_array_index(twins, struct twin, shown));
+        resolve_kept(symbols, address)
+            ?: resolve_twin(symbols, address, &g_array_index(twins, struct twin, shown));
     struct frame *outermost = &innermost->frame;
     while (outermost->inlined_in) outermost = (struct frame *)outermost->inlined_in;
     outermost->function = outermost->short_function =
@@ -144,9 +164,11 @@ static struct cached_frame *resolve_any_twin(struct symbols *symbols, struct add
 static struct cached_frame *resolve(struct symbols *symbols, struct address address) {
     if (!address.module) return frame_new(symbols, address, NULL, NULL);
     module_open(address.module);
-    if (address.twin == NO_TWINS) return resolve_plain(symbols, address, NULL);
-    return address.twin == ANY_TWIN ? resolve_any_twin(symbols, address)
-                                    : resolve_twin(symbols, address, twin_of(address));
+    if (address.twin == ANY_TWIN && twins_at(address)) return resolve_any_twin(symbols, address);
+    struct cached_frame *kept = resolve_kept(symbols, address);
+    if (kept) return kept;
+    const struct twin *twin = twin_of(address);
+    return twin ? resolve_twin(symbols, address, twin) : resolve_plain(symbols, address, NULL);
 }
 
 const struct frame *symbols_frame(struct symbols *symbols, struct address return_address) {
@@ -183,35 +205,32 @@ const void *frame_function(struct symbols *symbols, const struct frame *frame) {
     return cached->function;
 }
 
-static const struct symbol *data_at(struct address address) {
-    if (!address.module) return NULL;
-    module_open(address.module);
-    const struct symbol *symbol = symbol_at(address.module->table, address.offset);
-    return symbol && !symbol->is_function ? symbol : NULL;
-}
-
 const char *symbols_short_name(struct symbols *symbols, const struct symbol *symbol) {
     return names_of(symbols, symbol->name)->shortened;
 }
 
 const char *symbols_variable(struct symbols *symbols, struct address address, uint64_t *within) {
-    const struct symbol *symbol = data_at(address);
+    const struct symbol *symbol = module_variable_at(address.module, address.offset, false);
     if (!symbol) return NULL;
     *within = address.offset - symbol->range.start;
     return symbols_short_name(symbols, symbol);
 }
 
-char *symbols_full_class(struct address vtable) {
+char *vtable_symbol_at(struct address vtable) {
+    struct module *module = vtable.module;
+    if (!module) return NULL;
+    const struct kept *kept = module_kept(module);
+    const struct symbol *symbol = kept ? ranges_find(kept->vtables, vtable.offset) : NULL;
     /* An object points past its vtable's header. For a class with no methods that is the end of the
      * symbol, so look one byte earlier. */
-    struct address inside = {vtable.module, vtable.offset - 1, NO_TWINS};
-    const struct symbol *symbol = data_at(inside);
-    g_autofree char *from_type_info = NULL;
-    if (!symbol && vtable.module && vtable.module->binary)
-        from_type_info = vtable_symbol_from_type_info(vtable.module->binary, vtable.offset);
-    const char *mangled = symbol ? symbol->name : from_type_info;
-    if (!mangled || !g_str_has_prefix(mangled, "_ZTV")) return NULL;
+    if (!symbol) symbol = module_variable_at(module, vtable.offset - 1, false);
+    if (symbol) return g_str_has_prefix(symbol->name, "_ZTV") ? g_strdup(symbol->name) : NULL;
+    return module->binary ? vtable_symbol_from_type_info(module->binary, vtable.offset) : NULL;
+}
 
+char *symbols_full_class(struct address vtable) {
+    g_autofree char *mangled = vtable_symbol_at(vtable);
+    if (!mangled) return NULL;
     static const char prefix[] = "vtable for ";
     g_autofree char *name = name_demangle(mangled);
     return g_str_has_prefix(name, prefix) ? g_strdup(name + strlen(prefix)) : NULL;

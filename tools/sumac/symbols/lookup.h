@@ -36,3 +36,6 @@ const char *symbols_class(struct symbols *symbols, struct address vtable);
 
 /* That class's name as the demangler gives it. The caller frees it. */
 char *symbols_full_class(struct address vtable);
+
+/* The mangled name of that class's vtable, or NULL. The caller frees it. */
+char *vtable_symbol_at(struct address vtable);

@@ -3,6 +3,7 @@
 #include "binary/type_index.h"
 #include "binary/zstd_sections.h"
 #include "format/libraries.h"
+#include "symbols/kept.h"
 
 #include <elfutils/libdwelf.h>
 #include <sys/stat.h>
@@ -14,12 +15,12 @@ static void free_frames(void *innermost) {
     }
 }
 
-static guint hash_address(const void *pointer) {
+guint address_hash(const void *pointer) {
     const struct address *address = pointer;
     return (guint)address->offset + address->twin;
 }
 
-static gboolean addresses_are_equal(const void *left, const void *right) {
+gboolean address_equal(const void *left, const void *right) {
     const struct address *a = left, *b = right;
     return a->offset == b->offset && a->twin == b->twin;
 }
@@ -30,7 +31,7 @@ struct module *module_new(struct search *search, const char *path, const char *b
     module->name = g_path_get_basename(path);
     module->traits = library_traits(path);
     module->build_id = g_strdup(build_id);
-    module->frames = g_hash_table_new_full(hash_address, addresses_are_equal, NULL, free_frames);
+    module->frames = g_hash_table_new_full(address_hash, address_equal, NULL, free_frames);
     module->twins = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     module->search = search;
     return module;
@@ -40,6 +41,7 @@ void module_free(void *pointer) {
     struct module *module = pointer;
     g_hash_table_unref(module->frames);
     g_hash_table_unref(module->twins);
+    g_clear_pointer(&module->kept, kept_free);
     debug_info_free(module->debug);
     type_index_free(module->types);
     if (module->table) symbol_table_free(module->table);
@@ -87,40 +89,114 @@ static void open_dwarf(struct module *module) {
         module->debug = debug_info_new(module->dwarf);
 }
 
-/* With no build id, only a file's time can tell that it is another build. */
-static bool is_newer_than_snapshot(const struct module *module) {
+static uint64_t time_of(const struct elf_file *file) {
     struct stat status;
-    return !*module->build_id && module->seen_ns && module->binary &&
-           fstat(module->binary->descriptor, &status) == 0 &&
-           (double)status.st_mtim.tv_sec * 1e9 + (double)status.st_mtim.tv_nsec >
-               (double)module->seen_ns;
+    if (!file || fstat(file->descriptor, &status) != 0) return 0;
+    return (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+}
+
+/* With no build id, only a file's time can tell that it is another build. */
+static bool has_other_time(const struct module *module) {
+    if (*module->build_id || !module->binary) return false;
+    if (module->modified_ns) return time_of(module->binary) != module->modified_ns;
+    return module->seen_ns && time_of(module->binary) > module->seen_ns;
+}
+
+static enum module_state open_files(struct module *module) {
+    bool changed = false;
+    module->binary = search_binary(module->search, module->path, module->build_id, &changed);
+    if (has_other_time(module)) {
+        g_clear_pointer(&module->binary, elf_file_close);
+        return MODULE_CHANGED;
+    }
+    open_dwarf(module);
+    if (!module->debug_file) module->embedded_symbols = elf_file_open_embedded(module->binary);
+    if (module->debug) return MODULE_HAS_LINES;
+    if (module->binary) return MODULE_NO_LINES;
+    return changed ? MODULE_CHANGED : MODULE_MISSING;
+}
+
+static bool prefers_kept(const struct module *module) {
+    return module->kept && (is_richer(module->kept->richness, module->richness) ||
+                            (!module->binary && !module->debug));
+}
+
+static void settle_state(struct module *module) {
+    module->state = !prefers_kept(module)              ? module->state_of_files
+                    : module->kept->richness.has_lines ? MODULE_HAS_LINES
+                                                       : MODULE_NO_LINES;
 }
 
 void module_open(struct module *module) {
     if (module->state != MODULE_UNOPENED) return;
-    bool changed = false;
-    module->binary = search_binary(module->search, module->path, module->build_id, &changed);
-    if (is_newer_than_snapshot(module)) {
-        g_clear_pointer(&module->binary, elf_file_close);
-        module->state = MODULE_CHANGED;
-        module->table = symbol_table_new(NULL, NULL);
-        return;
-    }
-    open_dwarf(module);
-    if (!module->debug_file) module->embedded_symbols = elf_file_open_embedded(module->binary);
+    module->state_of_files = open_files(module);
     module->table =
         symbol_table_new(module->binary, module->debug_file ?: module->embedded_symbols);
-    if (module->debug)
-        module->state = MODULE_HAS_LINES;
-    else if (module->binary)
-        module->state = MODULE_NO_LINES;
-    else
-        module->state = changed ? MODULE_CHANGED : MODULE_MISSING;
+    module->richness = (struct richness){module->debug, symbol_table_count(module->table)};
+    settle_state(module);
 }
 
 struct type_index *module_types(struct module *module) {
     module_open(module);
+    module->lacks_types = !module->debug && module->kept && module->kept->richness.has_lines;
     if (module->debug && !module->types)
         module->types = type_index_new(module->dwarf, module->shared_dwarf);
     return module->types;
+}
+
+void module_take_kept(struct module *module, struct kept *kept) {
+    g_clear_pointer(&module->kept, kept_free);
+    module->kept = kept;
+    if (module->state != MODULE_UNOPENED) settle_state(module);
+}
+
+const struct kept *module_kept(struct module *module) {
+    module_open(module);
+    return prefers_kept(module) ? module->kept : NULL;
+}
+
+const struct kept *module_kept_for(struct address return_address) {
+    struct module *module = return_address.module;
+    const struct kept *kept = module->kept;
+    if (!kept || module_kept(module)) return kept;
+    if (!module->debug || !kept->richness.has_lines || kept->missing_dwo) return NULL;
+    const struct unit *unit = unit_at(module->debug, return_address.offset - 1);
+    return unit && unit->missing_dwo ? kept : NULL;
+}
+
+const struct symbol *module_variable_at(struct module *module, uint64_t offset, bool is_tls) {
+    if (!module) return NULL;
+    const struct kept *kept = module_kept(module);
+    const struct symbol *symbol =
+        kept ? ranges_find(is_tls ? kept->thread_locals : kept->variables, offset) : NULL;
+    if (!symbol)
+        symbol = is_tls ? thread_local_at(module->table, offset) : symbol_at(module->table, offset);
+    return symbol && !symbol->is_function ? symbol : NULL;
+}
+
+bool module_tls_offset(struct module *module, int64_t *offset) {
+    const struct kept *kept = module_kept(module);
+    if (!kept) return elf_file_tls_offset(module->binary ?: module->debug_file, offset);
+    *offset = kept->tls_offset;
+    return kept->has_tls;
+}
+
+uint64_t module_entry(struct module *module) {
+    GElf_Ehdr header;
+    module_open(module);
+    if (module->binary && gelf_getehdr(module->binary->elf, &header)) return header.e_entry;
+    return module->kept ? module->kept->entry : 0;
+}
+
+uint64_t module_modified_ns(struct module *module) {
+    module_open(module);
+    return time_of(module->binary);
+}
+
+uint64_t function_size_at(struct address return_address) {
+    struct module *module = return_address.module;
+    module_open(module);
+    if (module->binary) return elf_file_function_size(module->binary, return_address.offset - 1);
+    const struct kept_call *call = kept_call_at(module->kept, return_address);
+    return call ? call->function_size : 0;
 }

@@ -83,10 +83,8 @@ bool module_is_the_games(const struct symbols *symbols, struct module *module) {
 }
 
 static bool is_entry_code(struct address address) {
-    GElf_Ehdr header;
-    return address.module->is_program && address.module->binary &&
-           gelf_getehdr(address.module->binary->elf, &header) &&
-           address.offset - header.e_entry < ENTRY_CODE_SIZE;
+    uint64_t entry = address.module->is_program ? module_entry(address.module) : 0;
+    return entry && address.offset - entry < ENTRY_CODE_SIZE;
 }
 
 static enum owner find_frame_owner(const struct symbols *symbols, const struct frame *frame) {

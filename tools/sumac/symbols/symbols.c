@@ -56,11 +56,13 @@ bool symbols_skip(struct symbols *symbols, const char *patterns, GError **error)
 }
 
 struct module *symbols_module(struct symbols *symbols, const char *path, const char *build_id,
-                              bool is_program) {
-    g_autofree char *key = g_strconcat(build_id, " ", path, NULL);
+                              uint64_t modified_ns, bool is_program) {
+    g_autofree char *key =
+        g_strdup_printf("%s %" G_GUINT64_FORMAT " %s", build_id, modified_ns, path);
     struct module *module = g_hash_table_lookup(symbols->modules, key);
     if (!module) {
         module = module_new(symbols->search, path, build_id);
+        module->modified_ns = modified_ns;
         g_hash_table_insert(symbols->modules, g_steal_pointer(&key), module);
     }
     if (is_program) {

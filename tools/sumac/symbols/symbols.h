@@ -39,9 +39,10 @@ bool symbols_skip(struct symbols *symbols, const char *patterns, GError **error)
 struct symbols *symbols_from_arguments(const struct search_options *options, char **skip,
                                        GError **error);
 
-/* The same path and build id, in hex, always give the same module. */
+/* The same path and build id, in hex, always give the same module. Builds that have no id are told
+ * apart by `modified_ns`, the time of the file; it is 0 if that is unknown. */
 struct module *symbols_module(struct symbols *symbols, const char *path, const char *build_id,
-                              bool is_program);
+                              uint64_t modified_ns, bool is_program);
 
 /* Frees `text` and returns a lasting copy. Equal strings give the same pointer. */
 const char *symbols_intern(struct symbols *symbols, char *text);

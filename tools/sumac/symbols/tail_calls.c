@@ -1,6 +1,7 @@
 #include "symbols/tail_calls.h"
 
 #include "binary/names.h"
+#include "symbols/kept.h"
 #include "symbols/lookup.h"
 #include "symbols/twins.h"
 
@@ -65,7 +66,10 @@ static const struct call *call_returning_to(const GArray *calls, uint64_t return
 
 /* Twins may name different callees, which are twins in turn. So only a twin's own record counts. */
 const char *callee_of(struct address caller) {
-    if (!caller.module || !caller.module->debug || caller.twin == ANY_TWIN) return NULL;
+    if (!caller.module || caller.module->state == MODULE_UNOPENED) return NULL;
+    const struct kept_call *kept = kept_call_at(module_kept_for(caller), caller);
+    if (kept) return kept->callee;
+    if (!caller.module->debug || caller.twin == ANY_TWIN) return NULL;
     const struct twin *twin = twin_of(caller);
     if (twin && !twin->unit) return NULL;
     const struct call *call = call_returning_to(twin ? calls_in(caller.module, twin->function)
@@ -110,15 +114,32 @@ static void follow_tail_calls(struct tail_search *search, const char *function, 
     }
 }
 
+static const struct frame *kept_tail_caller(struct symbols *symbols, const struct kept_call *caller,
+                                            const struct address *callee) {
+    struct address wanted = callee ? *callee : (struct address){0};
+    for (guint i = 0; caller->tail_calls && i < caller->tail_calls->len; i++) {
+        const struct kept_tail_call *tail =
+            &g_array_index(caller->tail_calls, struct kept_tail_call, i);
+        if (tail->callee.module == wanted.module && tail->callee.offset == wanted.offset)
+            return symbols_frame(symbols, tail->jump);
+    }
+    return NULL;
+}
+
+/* The search needs the files of both modules, so the kept answer is taken if either lacks them. */
 static const struct frame *find_tail_caller(struct symbols *symbols, struct address caller,
                                             const struct address *callee) {
-    if (!caller.module || !caller.module->debug || (callee && !callee->module)) return NULL;
+    if (!caller.module || (callee && !callee->module)) return NULL;
+    const struct kept_call *kept = kept_call_at(caller.module->kept, caller);
+    if (kept && module_kept_for(caller)) return kept_tail_caller(symbols, kept, callee);
+    if (!caller.module->debug) return NULL;
     const struct call *call =
         call_returning_to(calls_of(caller.module, caller.offset - 1), caller.offset);
     if (!call || !call->callee) return NULL;
     /* A direct call to another module hides no frame in this one, so that module stays unopened. */
     if (!function_named(caller.module->table, call->callee)) return NULL;
-    if (callee) module_open(callee->module);
+    if (callee && module_kept(callee->module) && kept && caller.module->kept->richness.has_lines)
+        return kept_tail_caller(symbols, kept, callee);
     if (is_callee(call->callee, callee)) return NULL;
 
     struct tail_search search = {.module = caller.module, .callee = callee};

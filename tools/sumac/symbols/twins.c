@@ -1,6 +1,7 @@
 #include "symbols/twins.h"
 
 #include "binary/names.h"
+#include "symbols/kept.h"
 
 #include <string.h>
 
@@ -71,6 +72,9 @@ const GArray *twins_at(struct address return_address) {
     struct module *module = return_address.module;
     if (!module) return NULL;
     module_open(module);
+    struct address plain = {module, return_address.offset, NO_TWINS};
+    const struct kept_call *kept = kept_call_at(module_kept_for(plain), plain);
+    if (kept) return kept->twins && kept->twins->len > 1 ? kept->twins : NULL;
     const struct symbol *symbols;
     guint count = functions_sharing(module->table, return_address.offset - 1, &symbols);
     if (!count) return NULL;
@@ -83,8 +87,9 @@ const GArray *twins_at(struct address return_address) {
 }
 
 const struct twin *twin_of(struct address address) {
-    return address.twin >= FIRST_TWIN
-               ? &g_array_index(twins_at(address), struct twin, address.twin - FIRST_TWIN)
+    const GArray *twins = address.twin >= FIRST_TWIN ? twins_at(address) : NULL;
+    return twins && address.twin - FIRST_TWIN < twins->len
+               ? &g_array_index(twins, struct twin, address.twin - FIRST_TWIN)
                : NULL;
 }
 

@@ -16,11 +16,9 @@ struct rooted edge_variable(const struct reading *reading, uint32_t holder, uint
         (!is_tls && region->root.kind != SNAPSHOT_ROOT_GLOBAL))
         return (struct rooted){0};
 
-    module_open(address.module);
     address.offset += offset;
-    const struct symbol *symbol = is_tls ? thread_local_at(address.module->table, address.offset)
-                                         : symbol_at(address.module->table, address.offset);
-    if (!symbol || symbol->is_function) return (struct rooted){0};
+    const struct symbol *symbol = module_variable_at(address.module, address.offset, is_tls);
+    if (!symbol) return (struct rooted){0};
     return (struct rooted){
         symbol,
         {.type = types_of_variable(reading->layouts.types, address.module, symbol, is_tls),

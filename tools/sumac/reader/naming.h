@@ -1,0 +1,11 @@
+/* Looks up everything that a report can ask about a snapshot's addresses, and writes the answers as
+ * sections of that snapshot (format/names.h). */
+#pragma once
+
+#include "reader/snapshot.h"
+
+#include <stdio.h>
+
+/* Writes what replaces the last SNAPSHOT_END_SIZE bytes of a snapshot that has no names yet: the
+ * new sections, and an end with the checksum of the whole. */
+void naming_write(const struct snapshot *snapshot, FILE *out);
