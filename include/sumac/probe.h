@@ -10,6 +10,14 @@ SUMAC_BEGIN_C
 
 typedef enum sumac_probe { SUMAC_PROBE_GPU = 1, SUMAC_PROBE_SCRIPT = 2 } sumac_probe;
 
+/* What `sumac report --view gpu` shows of an image. */
+typedef struct sumac_gpu_shape {
+    uint32_t width, height; /* of its largest level */
+    uint32_t depth;         /* or the number of its layers, where a cube has 6 */
+    uint32_t levels, samples;
+    char format[44]; /* such as "RGBA8" */
+} sumac_gpu_shape;
+
 #ifndef SUMAC_DISABLE
 
 /* Says that this kind of memory is being reported, whether or not tracking is on. A report then
@@ -24,6 +32,11 @@ SUMAC_API void sumac_register_gpu_object(const char *kind, uint64_t handle, uint
  * NULL, and 63 bytes of it are kept. It does nothing for an object that is not registered. */
 SUMAC_API void sumac_update_gpu_object(const char *kind, uint64_t handle, uint64_t size,
                                        const char *label);
+
+/* Gives such an object a copy of the shape, until it is registered again. NULL removes the shape.
+ * It does nothing for an object that is not registered. */
+SUMAC_API void sumac_describe_gpu_object(const char *kind, uint64_t handle,
+                                         const sumac_gpu_shape *shape);
 
 /* Like sumac_mark_frame, unless the program has ever called that itself. */
 SUMAC_API void sumac_mark_present(void);
@@ -42,6 +55,10 @@ static inline void sumac_register_gpu_object(const char *kind, uint64_t handle, 
 static inline void sumac_update_gpu_object(const char *kind, uint64_t handle, uint64_t size,
                                            const char *label) {
     (void)kind, (void)handle, (void)size, (void)label;
+}
+static inline void sumac_describe_gpu_object(const char *kind, uint64_t handle,
+                                             const sumac_gpu_shape *shape) {
+    (void)kind, (void)handle, (void)shape;
 }
 static inline void sumac_mark_present(void) {}
 static inline sumac_site sumac_script_site(const char *file, uint32_t line) {

@@ -76,6 +76,8 @@ enum snapshot_section_type {
     SNAPSHOT_NAME_TEXTS = 28,    /* char: terminated strings; format/names.h has these */
     SNAPSHOT_NAMED_MODULES = 29, /* snapshot_named_module */
     SNAPSHOT_NAMES = 30,         /* snapshot_name */
+
+    SNAPSHOT_GPU_SHAPES = 36, /* snapshot_gpu_shape, at most one for each block */
 };
 
 struct snapshot_section {
@@ -281,6 +283,13 @@ struct snapshot_preview {
     uint32_t block;    /* index */
     uint32_t text;     /* text */
     uint32_t indirect; /* 1 if the block points to the text, 0 if it contains it */
+};
+
+/* Of a GPU object that is an image. The numbers are as in sumac_gpu_shape. */
+struct snapshot_gpu_shape {
+    uint32_t block;  /* index */
+    uint32_t format; /* text */
+    uint32_t width, height, depth, levels, samples;
 };
 
 enum snapshot_span_kind { SNAPSHOT_SPAN_FREE, SNAPSHOT_SPAN_SLAB, SNAPSHOT_SPAN_LARGE };

@@ -12,7 +12,8 @@ if probes_wanted.allowed()
       'gl/notes/labels.c', 'gl/notes/sparse.c', 'gl/notes/storage.c', 'gl/notes/subject.c')}
   endif
   if cc.has_header('vulkan/vk_layer.h', required: probes_wanted)
-    probe_sources += {'vulkan': files('vulkan/layer.c', 'vulkan/memory.c', 'vulkan/ranges.c')}
+    probe_sources += {'vulkan': files('vulkan/formats.c', 'vulkan/layer.c', 'vulkan/memory.c',
+      'vulkan/ranges.c')}
   endif
 endif
 

@@ -19,6 +19,7 @@ void builder_start(struct builder *builder, struct subject *subject, const struc
     builder->heap = (struct heap_reader){subject_memory(subject), &subject->root->tracker.heap,
                                          .cached = ARRAY_OF(uintptr_t)};
     builder->previews = ARRAY_OF(struct snapshot_preview);
+    builder->gpu_shapes = ARRAY_OF(struct snapshot_gpu_shape);
     builder->notes = ARRAY_OF(struct snapshot_note);
     writer_start(&builder->writer, file);
     tables_start(&builder->tables, subject->tracker, subject->root);
@@ -27,12 +28,15 @@ void builder_start(struct builder *builder, struct subject *subject, const struc
 int builder_finish(struct builder *builder) {
     struct writer *writer = &builder->writer;
     writer_add_section(writer, SNAPSHOT_PREVIEWS, &builder->previews);
+    if (builder->gpu_shapes.count || builder->gpu_shapes.failed)
+        writer_add_section(writer, SNAPSHOT_GPU_SHAPES, &builder->gpu_shapes);
     writer_add_section(writer, SNAPSHOT_NOTES, &builder->notes);
     writer_begin_section(writer, SNAPSHOT_PROCESS, sizeof builder->process);
     writer_add(writer, &builder->process, 1);
     writer_end_section(writer);
     tables_write(&builder->tables, writer);
     array_release(&builder->previews);
+    array_release(&builder->gpu_shapes);
     array_release(&builder->notes);
     array_release(&builder->heap.cached);
     return writer_finish(writer);
@@ -170,20 +174,40 @@ static void write_span(const struct heap_span *span, void *context) {
     writer_add(&writing->builder->writer, &record, 1);
 }
 
-/* A resource has no contents, so its preview says what it is. A GPU object's site says that, and
- * its preview is its label, which a list of blocks does not have. */
+/* These three are of the block that is about to be written. */
+static void add_preview(struct builder *builder, const char *text) {
+    struct snapshot_preview preview = {.block = builder->writer.section.count,
+                                       .text = tables_text(&builder->tables, text)};
+    if (*text) array_append(&builder->previews, &preview, 1);
+}
+
+/* A resource has no contents, so its preview says what it is. */
 static void note_family(struct builder *builder, const struct block *block) {
     const struct memory_reader *memory = subject_memory(builder->subject);
     char buffer[128], family[sizeof buffer];
     struct text name = text_in(buffer, sizeof buffer);
-    if (!block->is_gpu)
-        text_add(&name, "%s %llu", memory_text(memory, block->family, family, sizeof family),
-                 (unsigned long long)block->address);
-    else if (!(builder->job->flags & CONTROL_ONLY_UNFLAGGED))
-        memory_text(memory, blocks_label(block), buffer, REGISTRY_LABEL_MAX);
-    struct snapshot_preview preview = {.block = builder->writer.section.count,
-                                       .text = tables_text(&builder->tables, buffer)};
-    if (*buffer) array_append(&builder->previews, &preview, 1);
+    text_add(&name, "%s %llu", memory_text(memory, block->family, family, sizeof family),
+             (unsigned long long)block->address);
+    add_preview(builder, buffer);
+}
+
+/* A GPU object's preview is its label. A list of blocks has no details. */
+static void note_gpu_details(struct builder *builder, const struct block *block) {
+    struct registry_details details;
+    if (builder->job->flags & CONTROL_ONLY_UNFLAGGED || !blocks_details(block) ||
+        !MEMORY_GET(subject_memory(builder->subject), blocks_details(block), &details))
+        return;
+    sumac_gpu_shape *shape = &details.shape;
+    details.label[sizeof details.label - 1] = shape->format[sizeof shape->format - 1] = '\0';
+    add_preview(builder, details.label);
+    struct snapshot_gpu_shape record = {builder->writer.section.count,
+                                        tables_text(&builder->tables, shape->format),
+                                        shape->width,
+                                        shape->height,
+                                        shape->depth,
+                                        shape->levels,
+                                        shape->samples};
+    if (shape->width) array_append(&builder->gpu_shapes, &record, 1);
 }
 
 static void write_block(const struct block *block, void *context) {
@@ -210,7 +234,7 @@ static void write_block(const struct block *block, void *context) {
         .heap = tables_heap(&builder->tables, block->heap),
     };
     if (!block->registered && !scan_complete_block(&writing->scan, &record)) return;
-    if (block->family) note_family(builder, block);
+    if (block->family) (block->is_gpu ? note_gpu_details : note_family)(builder, block);
     writer_add(&builder->writer, &record, 1);
 }
 

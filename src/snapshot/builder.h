@@ -12,7 +12,7 @@ struct builder {
     struct tables tables;
     struct snapshot_process process;
     struct heap_reader heap;
-    struct array previews, notes;
+    struct array previews, gpu_shapes, notes;
 };
 
 void builder_start(struct builder *builder, struct subject *subject, const struct snapshot_job *job,

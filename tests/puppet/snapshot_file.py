@@ -36,6 +36,7 @@ SECTIONS = {
     13: ("verdicts", "5I", "reach holder root offset traits"),
     14: ("roots", "QI4x3I4x", "offset module kind thread name"),
     15: ("previews", "3I", "block text indirect"),
+    36: ("gpu_shapes", "7I", "block format width height depth levels samples"),
     16: ("spans", "5Q2I", "page address size live_bytes resident_bytes kind block_size"),
     17: ("notes", "6I", "text site opens class_words first_word is_global"),
     18: ("profiles", "13QI4x22Q", "began_ns recent_ns now_ns frames recent_frames periods "

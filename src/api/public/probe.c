@@ -23,6 +23,11 @@ void sumac_update_gpu_object(const char *kind, uint64_t handle, uint64_t size, c
     if (api_has_tracked()) registry_update_gpu(registry_family(kind), handle, size, label);
 }
 
+void sumac_describe_gpu_object(const char *kind, uint64_t handle, const sumac_gpu_shape *shape) {
+    if (api_has_tracked())
+        registry_describe_gpu(registry_family(kind), handle, shape ?: &(sumac_gpu_shape){0});
+}
+
 void sumac_mark_frame(void) {
     if (!LOAD_RELAXED(game_marks_frames)) STORE_RELAXED(game_marks_frames, true);
     profile_end_frame();

@@ -3,6 +3,7 @@
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { DEFAULT_MAX_LEVEL = 1000 };
 
@@ -49,6 +50,11 @@ static void publish(const struct object *object, const struct allocation *alloca
                             is_kept ? text : object->label);
 }
 
+static void describe(const struct object *object, const struct allocation *allocation) {
+    if (allocation->handle)
+        sumac_describe_gpu_object(family_of(object), allocation->handle, &object->shape);
+}
+
 /* A name can be used again while its first object lasts, so it is not enough for a handle. */
 static void register_anew(const struct object *object, struct allocation *allocation) {
     if (!allocation->handle) {
@@ -59,6 +65,7 @@ static void register_anew(const struct object *object, struct allocation *alloca
     sumac_register_gpu_object(family_of(object), allocation->handle,
                               allocation->size - allocation->uncounted);
     if (*object->label || object->is_deleted) publish(object, allocation);
+    if (object->shape.width) describe(object, allocation);
 }
 
 static void unregister(const struct object *object, struct allocation *allocation) {
@@ -87,6 +94,7 @@ void objects_deallocate(struct object *object) {
     tdestroy(object->parts, free);
     free(object->sparse);
     object->storage = (struct allocation){0};
+    object->shape = (sumac_gpu_shape){0};
     object->parts = object->sparse = NULL;
 }
 
@@ -98,6 +106,12 @@ void objects_resize(struct object *object, struct allocation *allocation, uint64
         publish(object, allocation);
     else if (size > allocation->uncounted)
         register_anew(object, allocation);
+}
+
+void objects_reshape(struct object *object, sumac_gpu_shape shape) {
+    if (!memcmp(&object->shape, &shape, sizeof shape)) return;
+    object->shape = shape;
+    describe(object, &object->storage);
 }
 
 void objects_end_commitment(struct object *object, struct allocation *commitment) {

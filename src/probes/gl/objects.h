@@ -26,6 +26,7 @@ struct object {
     char label[LABEL_SIZE];
 
     struct allocation storage;
+    sumac_gpu_shape shape; /* its width is 0 unless the storage is an image */
     bool is_immutable;
     void *parts; /* a tree of a mutable texture's images, or of a sparse object's committed pages */
     struct sparse_layout *sparse;        /* NULL unless its storage is sparse */
@@ -71,6 +72,9 @@ void objects_deallocate(struct object *object);
 /* Changes the size of an object's storage or commitment, which stays the same block. If it is not
  * registered, what it gains while tracking is on becomes a new block. */
 void objects_resize(struct object *object, struct allocation *allocation, uint64_t size);
+
+/* Call it after the change in the storage that gave the object this shape. */
+void objects_reshape(struct object *object, sumac_gpu_shape shape);
 
 /* Frees one of the object's commitments. */
 void objects_end_commitment(struct object *object, struct allocation *commitment);

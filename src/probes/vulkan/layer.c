@@ -1,5 +1,6 @@
 /* A Vulkan layer, which passes every call on unchanged. The loader finds it by the manifest that
  * `sumac run --gpu` writes, which names its one export. */
+#include "vulkan/formats.h"
 #include "vulkan/memory.h"
 
 #include <pthread.h>
@@ -179,7 +180,8 @@ static VkResult CreateBuffer(VkDevice handle, const VkBufferCreateInfo *info,
     if (result != VK_SUCCESS || !is_tracking()) return result;
     VkMemoryRequirements needs;
     device->GetBufferMemoryRequirements(handle, *buffer, &needs);
-    memory_note_created(&device->objects, VK_OBJECT_TYPE_BUFFER, (uint64_t)*buffer, needs.size);
+    memory_note_created(&device->objects, VK_OBJECT_TYPE_BUFFER, (uint64_t)*buffer, needs.size,
+                        NULL);
     return result;
 }
 
@@ -195,7 +197,14 @@ static VkResult CreateImage(VkDevice handle, const VkImageCreateInfo *info,
     if (result != VK_SUCCESS || !is_tracking()) return result;
     VkMemoryRequirements needs = {0};
     if (has_own_size(info)) device->GetImageMemoryRequirements(handle, *image, &needs);
-    memory_note_created(&device->objects, VK_OBJECT_TYPE_IMAGE, (uint64_t)*image, needs.size);
+    sumac_gpu_shape shape = {.width = info->extent.width,
+                             .height = info->extent.height,
+                             .depth = info->extent.depth * info->arrayLayers,
+                             .levels = info->mipLevels,
+                             .samples = info->samples};
+    formats_name(info->format, shape.format, sizeof shape.format);
+    memory_note_created(&device->objects, VK_OBJECT_TYPE_IMAGE, (uint64_t)*image, needs.size,
+                        &shape);
     return result;
 }
 

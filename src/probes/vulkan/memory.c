@@ -32,6 +32,7 @@ struct object {
     /* Of a buffer or image. */
     struct object *memory; /* or NULL */
     uint64_t offset;
+    sumac_gpu_shape shape; /* zeros for a buffer */
     bool fills_memory, is_alias;
     LIST_ENTRY(object) link;
     TAILQ_ENTRY(object) alias_link;
@@ -60,6 +61,11 @@ static void publish(const struct object *object) {
     if (object->is_registered)
         sumac_update_gpu_object(kind_of(object), object->key.handle, object->counted,
                                 object->label);
+}
+
+static void describe(const struct object *object, const sumac_gpu_shape *shape) {
+    if (object->is_registered)
+        sumac_describe_gpu_object(kind_of(object), object->key.handle, shape);
 }
 
 static void lend_label(const struct object *object) {
@@ -93,6 +99,7 @@ static void bind(struct object *object, struct object *memory, uint64_t offset) 
     object->fills_memory = memory->is_registered && !offset && object->size > memory->size / 2;
     LIST_INSERT_HEAD(&memory->bound, object, link);
     lend_label(object);
+    if (object->fills_memory) describe(memory, &object->shape);
     object->is_alias = !object->fills_memory && !memory->is_imported && !claim(object);
     if (object->is_alias) TAILQ_INSERT_TAIL(&memory->aliases, object, alias_link);
 }
@@ -217,9 +224,13 @@ void memory_note_imported(struct device_objects *objects, uint64_t handle, uint6
 }
 
 void memory_note_created(struct device_objects *objects, VkObjectType type, uint64_t handle,
-                         uint64_t size) {
+                         uint64_t size, const sumac_gpu_shape *shape) {
     pthread_mutex_lock(&lock);
-    add(objects, type, handle, size, 0);
+    struct object *object = add(objects, type, handle, size, 0);
+    if (object && shape) {
+        object->shape = *shape;
+        describe(object, shape);
+    }
     pthread_mutex_unlock(&lock);
 }
 

@@ -3,8 +3,9 @@
  *
  * Every byte counts once. A buffer or image that is bound to a part of some memory takes its bytes
  * from that memory, which keeps the rest. One that has the memory to itself counts as nothing, and
- * lends the memory its label. A byte that several resources alias belongs to the one that was bound
- * first. Imported memory was allocated elsewhere, so it counts as nothing, with all that is in it.
+ * lends the memory its label and shape. A byte that several resources alias belongs to the one that
+ * was bound first. Imported memory was allocated elsewhere, so it counts as nothing, with all that
+ * is in it.
  */
 #pragma once
 
@@ -27,9 +28,9 @@ void memory_note_imported(struct device_objects *objects, uint64_t handle, uint6
                           const struct key *file);
 void memory_note_exported(struct device_objects *objects, uint64_t handle, struct key file);
 
-/* `type` is that of a buffer or an image. */
+/* `type` is that of a buffer, whose `shape` is NULL, or of an image. */
 void memory_note_created(struct device_objects *objects, VkObjectType type, uint64_t handle,
-                         uint64_t size);
+                         uint64_t size, const sumac_gpu_shape *shape);
 void memory_note_bound(struct device_objects *objects, VkObjectType type, uint64_t handle,
                        uint64_t memory, uint64_t offset);
 

@@ -12,7 +12,7 @@
 
 static struct os_lock lock;
 static struct pool pool = PRIVATE_POOL;
-static struct free_list free_entries, free_labels;
+static struct free_list free_entries, free_details;
 
 struct block_registry block_registry;
 
@@ -55,7 +55,7 @@ static struct registry_entry *remove_range(const char *family, uint64_t first, u
 static void insert(struct registry_entry *entry, const struct block *block) {
     entry->node = (struct tree_node){.major = (uintptr_t)block->family, .minor = block->address};
     entry->block = *block;
-    entry->label = NULL;
+    entry->details = NULL;
     tree_insert(&block_registry.tree, &entry->node);
     count(block, 1);
 }
@@ -89,7 +89,7 @@ static void release(struct registry_entry *list, const void *caller) {
     enter();
     for (struct registry_entry *entry = list; entry; entry = list) {
         list = entry->next_removed;
-        if (entry->label) free_list_push(&free_labels, entry->label);
+        if (entry->details) free_list_push(&free_details, entry->details);
         free_list_push(&free_entries, entry);
     }
     leave();
@@ -140,11 +140,23 @@ void registry_add_gpu(const char *kind, uint64_t handle, uint64_t size, const vo
     add((struct block){.address = handle, .size = size, .family = kind, .is_gpu = true}, caller);
 }
 
+/* False without memory. */
+static bool obtain_details(struct registry_entry *entry) {
+    if (entry->details) return true;
+    entry->details =
+        pool_reuse(&pool, &free_details, sizeof *entry->details, _Alignof(struct free_list));
+    if (entry->details) *entry->details = (struct registry_details){0};
+    return entry->details;
+}
+
 static void set_label(struct registry_entry *entry, const char *label) {
-    if (label && !entry->label)
-        entry->label =
-            pool_reuse(&pool, &free_labels, REGISTRY_LABEL_MAX, _Alignof(struct free_list));
-    if (entry->label) text_copy(entry->label, REGISTRY_LABEL_MAX, label ?: "");
+    if (label ? obtain_details(entry) : entry->details != NULL)
+        text_copy(entry->details->label, REGISTRY_LABEL_MAX, label ?: "");
+}
+
+static struct registry_entry *find_gpu_object(const char *interned, uint64_t handle) {
+    struct registry_entry *entry = find_floor(interned, handle);
+    return entry && entry->block.address == handle && entry->block.is_gpu ? entry : NULL;
 }
 
 void registry_update_gpu(const char *kind, uint64_t handle, uint64_t size, const char *label) {
@@ -152,8 +164,8 @@ void registry_update_gpu(const char *kind, uint64_t handle, uint64_t size, const
     if (!interned) return;
     struct block old = {0}, changed;
     enter();
-    struct registry_entry *entry = find_floor(interned, handle);
-    if (entry && entry->block.address == handle && entry->block.is_gpu) {
+    struct registry_entry *entry = find_gpu_object(interned, handle);
+    if (entry) {
         old = entry->block;
         count(&old, -1);
         entry->block.size = size;
@@ -163,6 +175,15 @@ void registry_update_gpu(const char *kind, uint64_t handle, uint64_t size, const
     }
     leave();
     if (old.is_gpu && old.size != size) profile_count_gpu(&old, &changed);
+}
+
+void registry_describe_gpu(const char *kind, uint64_t handle, const sumac_gpu_shape *shape) {
+    const char *interned = os_in_locked_section() ? NULL : intern_text(kind);
+    if (!interned) return;
+    enter();
+    struct registry_entry *entry = find_gpu_object(interned, handle);
+    if (entry && obtain_details(entry)) entry->details->shape = *shape;
+    leave();
 }
 
 void registry_remove(const char *family, uint64_t first, uint64_t last, const void *caller) {

@@ -5,7 +5,15 @@
 #include "base/tree.h"
 #include "track/core/block.h"
 
+#include <sumac/probe.h>
+
 enum { REGISTRY_LABEL_MAX = 64 };
+
+/* Of a GPU object. */
+struct registry_details {
+    char label[REGISTRY_LABEL_MAX];
+    sumac_gpu_shape shape; /* its width is 0 if it has none */
+};
 
 struct registry_entry {
     union {
@@ -13,7 +21,7 @@ struct registry_entry {
         struct registry_entry *next_removed; /* once it is out of the tree */
     };
     struct block block;
-    char *label; /* REGISTRY_LABEL_MAX bytes, or NULL */
+    struct registry_details *details; /* or NULL */
 };
 
 extern HIDDEN struct block_registry {
@@ -35,6 +43,7 @@ void registry_add_gpu(const char *kind, uint64_t handle, uint64_t size, const vo
 
 /* `label` may be NULL. */
 void registry_update_gpu(const char *kind, uint64_t handle, uint64_t size, const char *label);
+void registry_describe_gpu(const char *kind, uint64_t handle, const sumac_gpu_shape *shape);
 
 /* Forgets the blocks that start from `first` to `last`, both included. */
 void registry_remove(const char *family, uint64_t first, uint64_t last, const void *caller);

@@ -14,9 +14,9 @@ bool blocks_walk(const struct tracker_view *view, struct heap_reader *heap, bool
 /* Visits the blocks that the game has registered. False if their tree is damaged. */
 bool blocks_walk_registered(const struct tracker_view *view, block_visitor *visit, void *context);
 
-/* The label of a registered block that is being visited, or NULL. */
-static inline const char *blocks_label(const struct block *block) {
-    return CONTAINER_OF(block, struct registry_entry, block)->label;
+/* The address in the subject of the details of a registered block that is being visited, or 0. */
+static inline uintptr_t blocks_details(const struct block *block) {
+    return (uintptr_t)CONTAINER_OF(block, struct registry_entry, block)->details;
 }
 
 /* Describes one slot of a span, given whether the heap has it as live. */

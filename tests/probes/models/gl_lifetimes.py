@@ -31,6 +31,7 @@ class Object:
         self.parameters = {"BASE_LEVEL": 0, "MAX_LEVEL": 1000, "GENERATE_MIPMAP": 0}
         self.first_level = 0  # of a view, in the texture that it shows
         self.levels = self.handle = self.layout = None
+        self.shape = None  # the width, height, depth, levels and samples, unless `images` has them
         self.pages = {}  # the block and the size of each that is committed
 
     def derive_mipmaps(self, face):
@@ -42,6 +43,13 @@ class Object:
 
     def bytes_of_images(self):
         return sum(4 * width * height * depth for width, height, depth in self.images.values())
+
+    def dimensions(self):
+        if self.shape or not self.images:
+            return self.shape or (0,) * 5
+        levels = {level for level, _ in self.images}
+        faces = [size for (level, _), size in sorted(self.images.items()) if level == min(levels)]
+        return *faces[0][:2], faces[0][2] * len(faces), len(levels), 1
 
     def commit(self, pages, size, is_committed, is_tracking):
         block = Block()
@@ -105,8 +113,8 @@ def existing(contexts):
 
 
 def counted_blocks(contexts):
-    """The kind and size of each block that Sumac should list."""
-    return sorted((f"GL {each.kind.lower()}", block.size - block.older)
+    """The kind, size and dimensions of each block that Sumac should list."""
+    return sorted((f"GL {each.kind.lower()}", block.size - block.older, *each.dimensions())
                   for each in existing(contexts)
                   for block in {each.block, *(owner for owner, _ in each.pages.values())}
                   if block.is_counted)

@@ -4,7 +4,10 @@ just what the model has. It prints a digest of all that the driver told it."""
 import argparse
 import ctypes
 import hashlib
+import json
+import os
 import random
+import subprocess
 from collections import Counter
 from itertools import product
 
@@ -288,6 +291,7 @@ class Play:
         else:
             self.gl.RenderbufferStorage("RENDERBUFFER", "RGBA8", width, height)
         renderbuffer.block.replace(4 * width * height * samples, self.is_tracking)
+        renderbuffer.shape = width, height, 1, 1, samples
 
     def texture_call(self, targets, forms=("bound", "multi", "extension", "direct")):
         """Chooses a texture that has no handle and a way to reach it, and returns a function that
@@ -372,6 +376,7 @@ class Play:
         call(f"#Storage{len(lengths)}D", levels, "RGBA8", *lengths)
         if texture.is_immutable:
             return True
+        texture.shape = *size[:2], 6 if texture.target == "CUBE_MAP" else size[2], levels, 1
         total = 0
         for _ in range(levels):
             total += 4 * size[0] * size[1] * size[2] * (6 if texture.target == "CUBE_MAP" else 1)
@@ -422,6 +427,7 @@ class Play:
             made.levels = 10 if made.target == "2D" else 2
             gl.TextureParameteri(made.name, "TEXTURE_SPARSE_ARB", 1)
             gl.call(f"glTextureStorage{len(lengths)}D", made.name, made.levels, "RGBA8", *lengths)
+            made.shape = 512, 512, 1 if made.target == "2D" else 3, made.levels, 1
             made.layout = page, gl.result_of("GetTextureParameteriv", made.name,
                                              "NUM_SPARSE_LEVELS_ARB")
         made.block.replace(0, self.is_tracking)
@@ -491,8 +497,21 @@ class Play:
     def check(self):
         listed = self.witness.list_gpu_objects().decode().splitlines()
         counted = Counter((kind, int(size)) for kind, size in (row.split("\t") for row in listed))
-        wanted = Counter(counted_blocks(self.contexts))
+        wanted = Counter(block[:2] for block in counted_blocks(self.contexts))
         assert counted == wanted, f"Sumac has {counted - wanted}, and lacks {wanted - counted}"
+
+    def check_view(self):
+        """Only a snapshot has the dimensions. It is slow, so it is taken once for each seed."""
+        assert self.witness.sumac_write_snapshot(b"play.snap", 0) == 0
+        view = subprocess.check_output(
+            [os.environ["SUMAC_COMMAND"], "report", "--view=gpu", "--format=json", "play.snap"],
+            env={})
+        found = json.loads(view)["objects"]
+        assert all(each["format"] == ("RGBA8" if each["width"] else None) for each in found)
+        keys = "type", "bytes", "width", "height", "depth", "levels", "samples"
+        listed = Counter(tuple(each[key] for key in keys) for each in found)
+        wanted = Counter(counted_blocks(self.contexts))
+        assert listed == wanted, f"the view has {listed - wanted}, and lacks {wanted - listed}"
 
     def run(self, digest, seen):
         steps = [name for name in dir(Play) if name.startswith("step_")]
@@ -518,11 +537,13 @@ class Play:
             ) and each.name != 0
 
     def end(self):
+        if self.witness:
+            self.witness.sumac_set_tracking(2)
+            self.check_view()
         self.gl.call("eglReleaseThread")
         for context in list(self.contexts):
             self.destroy_context(context)
         if self.witness:
-            self.witness.sumac_set_tracking(2)
             self.check()
             self.witness.sumac_set_tracking(0)
 

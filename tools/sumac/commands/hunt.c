@@ -166,6 +166,17 @@ static void print_verdict(const struct hunt *hunt) {
     puts(verdict);
 }
 
+/* After the first, rows that have neither grown nor lost a block would only distract. */
+static int rows_to_show(const struct analysis *analysis) {
+    guint count = 1;
+    for (; count < MIN(analysis->ranked->len, ROWS_SHOWN); count++) {
+        const struct group *row = analysis->ranked->pdata[count], *whole = group_whole(row);
+        if (group_is_apart(analysis, row) || !(whole->lost.blocks || whole->trend <= TREND_VARYING))
+            break;
+    }
+    return (int)count;
+}
+
 static void show_mark(const struct hunt *hunt) {
     const struct analysis *analysis = &hunt->ranking->analysis;
     if (!analysis_cycles(analysis)) {
@@ -174,7 +185,7 @@ static void show_mark(const struct hunt *hunt) {
         return;
     }
     printf("After cycle %u:\n", analysis_cycles(analysis));
-    write_text(analysis, &(struct layout){.top = ROWS_SHOWN}, stdout);
+    write_text(analysis, &(struct layout){.top = rows_to_show(analysis)}, stdout);
     putchar('\n');
     print_verdict(hunt);
 }

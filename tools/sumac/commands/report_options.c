@@ -25,9 +25,10 @@ static const struct {
              {"churn", view_churn},
              {"peak", view_peak},
              {"timeline", view_timeline},
-             {"resident", view_resident}};
+             {"resident", view_resident},
+             {"gpu", view_gpu}};
 
-#define VIEW_NAMES "leaks, owners, classes, churn, peak, timeline or resident"
+#define VIEW_NAMES "leaks, owners, classes, churn, peak, timeline, resident or gpu"
 
 static struct report_options options = {.output = "-",
                                         .fail_over = INFINITY,
@@ -196,9 +197,13 @@ static const char *find_conflict(void) {
     if (!options.shows_owners && (raw.at || raw.depth || options.layout.focus))
         return "only the view owners takes --at, --depth and --focus";
     if (options.shows_owners || options.make_view == view_classes) return find_conflict_of_graph();
+    if (options.make_view == view_gpu)
+        return !options.format->write_view ? "the view gpu is written as text, csv or json"
+               : options.filter.heaps      ? "GPU objects are in no heap, so --heap does not apply"
+                                           : NULL;
     if (options.make_view && !options.format->write) return "a dump is of the view leaks";
     if (options.make_view && (raw.min_size || raw.max_size))
-        return "only the views leaks, owners and classes have the sizes of blocks";
+        return "only the views leaks, gpu, owners and classes have the sizes of blocks";
     if (options.make_view && options.filter.heaps)
         return "only the views leaks, owners and classes know the heaps of blocks";
     if (options.make_view && options.make_view != view_timeline && (options.from || options.to))

@@ -33,6 +33,7 @@ static const struct known_section {
     [SNAPSHOT_VERDICTS] = SECTION(verdicts, 16),
     [SNAPSHOT_ROOTS] = SECTION(roots, 32),
     [SNAPSHOT_PREVIEWS] = SECTION(previews, 12),
+    [SNAPSHOT_GPU_SHAPES] = SECTION(gpu_shapes, 28),
     [SNAPSHOT_SPANS] = SECTION(spans, 48),
     [SNAPSHOT_NOTES] = SECTION(notes, 12),
     [SNAPSHOT_PROFILE] = SECTION(profiles, 112),
@@ -292,6 +293,10 @@ static const char *check_blocks(const struct snapshot *snapshot) {
     EACH(preview, snapshot->previews) {
         if (preview->block >= blocks || !is_text(snapshot, preview->text))
             return "a preview has a bad block or text";
+    }
+    EACH(shape, snapshot->gpu_shapes) {
+        if (shape->block >= blocks || !is_text(snapshot, shape->format))
+            return "a GPU object's shape has a bad block or format";
     }
     return NULL;
 }

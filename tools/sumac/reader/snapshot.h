@@ -37,6 +37,7 @@ typedef struct snapshot {
     RECORDS(struct snapshot_verdict) verdicts;
     RECORDS(struct snapshot_root) roots;
     RECORDS(struct snapshot_preview) previews;
+    RECORDS(struct snapshot_gpu_shape) gpu_shapes;
     RECORDS(struct snapshot_span) spans;
     RECORDS(struct snapshot_note) notes;
     RECORDS(struct snapshot_profile) profiles; /* at most one */

@@ -4,7 +4,15 @@
 
 #include "report/describe.h"
 
-enum value_unit { UNIT_BYTES, UNIT_CHANGE, UNIT_COUNT, UNIT_RATE, UNIT_SHARE, UNIT_SECONDS };
+enum value_unit {
+    UNIT_BYTES,
+    UNIT_CHANGE,
+    UNIT_COUNT,
+    UNIT_RATE,
+    UNIT_SHARE,
+    UNIT_SECONDS,
+    UNIT_TEXT
+};
 enum { MOST_COLUMNS = 12 };
 
 /* A column with the heading "±" has the error of the one before it. */
@@ -32,6 +40,7 @@ struct row {
     char *chart;          /* a sparkline for text, or NULL */
     GArray *steps;        /* how its live bytes changed along the timeline, or NULL */
     double values[MOST_COLUMNS];
+    const char *texts[MOST_COLUMNS]; /* in the columns of UNIT_TEXT; not owned, and may be NULL */
 };
 
 struct table {
@@ -71,7 +80,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
 /* These need no analysis_run. They fail if the snapshot lacks what they show. `whole_run` is --all.
  */
 typedef struct view *view_maker(const struct analysis *analysis, bool whole_run, GError **error);
-view_maker view_churn, view_peak, view_timeline, view_resident;
+view_maker view_churn, view_peak, view_timeline, view_resident, view_gpu;
 
 /* Of two snapshots. */
 struct view *view_comparison(const struct analysis *analysis);

@@ -1,5 +1,7 @@
 #include "gl/notes/formats.h"
 
+#include <stdio.h>
+
 /* OpenGL ES has these, and the desktop's headers do not. */
 enum {
     GL_ETC1_RGB8 = 0x8d64,
@@ -14,66 +16,74 @@ struct block {
     unsigned bits, width, height;
 };
 
-#define FOUR_KINDS(name) GL_##name, GL_##name##_SNORM, GL_##name##I, GL_##name##UI
-#define THREE_KINDS(name) GL_##name##F, GL_##name##I, GL_##name##UI
+struct format {
+    GLenum value;
+    const char *name;
+};
+
+#define ONE(name)                                                                                  \
+    { GL_##name, #name }
+#define FOUR_KINDS(name) ONE(name), ONE(name##_SNORM), ONE(name##I), ONE(name##UI)
+#define THREE_KINDS(name) ONE(name##F), ONE(name##I), ONE(name##UI)
 
 static const struct {
     struct block block;
-    uint16_t formats[28];
+    struct format formats[28];
 } sized[] = {
     {{8, 1, 1},
-     {FOUR_KINDS(R8), GL_ALPHA8, GL_LUMINANCE8, GL_INTENSITY8, GL_SLUMINANCE8, GL_SR8, GL_R3_G3_B2,
-      GL_RGBA2, GL_ALPHA4, GL_LUMINANCE4, GL_INTENSITY4, GL_LUMINANCE4_ALPHA4, GL_STENCIL_INDEX1,
-      GL_STENCIL_INDEX4, GL_STENCIL_INDEX8}},
+     {FOUR_KINDS(R8), ONE(ALPHA8), ONE(LUMINANCE8), ONE(INTENSITY8), ONE(SLUMINANCE8), ONE(SR8),
+      ONE(R3_G3_B2), ONE(RGBA2), ONE(ALPHA4), ONE(LUMINANCE4), ONE(INTENSITY4),
+      ONE(LUMINANCE4_ALPHA4), ONE(STENCIL_INDEX1), ONE(STENCIL_INDEX4), ONE(STENCIL_INDEX8)}},
     {{16, 1, 1},
-     {FOUR_KINDS(RG8), FOUR_KINDS(R16), GL_R16F, GL_RGB565, GL_RGB4, GL_RGB5, GL_RGBA4, GL_RGB5_A1,
-      GL_ALPHA16, GL_LUMINANCE16, GL_INTENSITY16, GL_LUMINANCE8_ALPHA8, GL_SLUMINANCE8_ALPHA8,
-      GL_SRG8, GL_ALPHA16F_ARB, GL_LUMINANCE16F_ARB, GL_INTENSITY16F_ARB, GL_DEPTH_COMPONENT16,
-      GL_STENCIL_INDEX16}},
-    {{24, 1, 1}, {FOUR_KINDS(RGB8), GL_SRGB8, GL_DEPTH_COMPONENT24}},
+     {FOUR_KINDS(RG8), FOUR_KINDS(R16), ONE(R16F), ONE(RGB565), ONE(RGB4), ONE(RGB5), ONE(RGBA4),
+      ONE(RGB5_A1), ONE(ALPHA16), ONE(LUMINANCE16), ONE(INTENSITY16), ONE(LUMINANCE8_ALPHA8),
+      ONE(SLUMINANCE8_ALPHA8), ONE(SRG8), ONE(ALPHA16F_ARB), ONE(LUMINANCE16F_ARB),
+      ONE(INTENSITY16F_ARB), ONE(DEPTH_COMPONENT16), ONE(STENCIL_INDEX16)}},
+    {{24, 1, 1}, {FOUR_KINDS(RGB8), ONE(SRGB8), ONE(DEPTH_COMPONENT24)}},
     {{32, 1, 1},
      {FOUR_KINDS(RGBA8),
       FOUR_KINDS(RG16),
-      GL_RG16F,
+      ONE(RG16F),
       THREE_KINDS(R32),
-      GL_SRGB8_ALPHA8,
-      GL_BGRA8,
-      GL_RGB10,
-      GL_RGB10_A2,
-      GL_RGB10_A2UI,
-      GL_R11F_G11F_B10F,
-      GL_RGB9_E5,
-      GL_LUMINANCE16_ALPHA16,
-      GL_LUMINANCE_ALPHA16F_ARB,
-      GL_ALPHA32F_ARB,
-      GL_LUMINANCE32F_ARB,
-      GL_INTENSITY32F_ARB,
-      GL_DEPTH_COMPONENT32,
-      GL_DEPTH_COMPONENT32F,
-      GL_DEPTH24_STENCIL8,
-      GL_DEPTH_STENCIL}},
-    {{48, 1, 1}, {FOUR_KINDS(RGB16), GL_RGB16F, GL_RGB12, GL_RGBA12}},
+      ONE(SRGB8_ALPHA8),
+      ONE(BGRA8),
+      ONE(RGB10),
+      ONE(RGB10_A2),
+      ONE(RGB10_A2UI),
+      ONE(R11F_G11F_B10F),
+      ONE(RGB9_E5),
+      ONE(LUMINANCE16_ALPHA16),
+      ONE(LUMINANCE_ALPHA16F_ARB),
+      ONE(ALPHA32F_ARB),
+      ONE(LUMINANCE32F_ARB),
+      ONE(INTENSITY32F_ARB),
+      ONE(DEPTH_COMPONENT32),
+      ONE(DEPTH_COMPONENT32F),
+      ONE(DEPTH24_STENCIL8),
+      ONE(DEPTH_STENCIL)}},
+    {{48, 1, 1}, {FOUR_KINDS(RGB16), ONE(RGB16F), ONE(RGB12), ONE(RGBA12)}},
     {{64, 1, 1},
-     {FOUR_KINDS(RGBA16), GL_RGBA16F, THREE_KINDS(RG32), GL_LUMINANCE_ALPHA32F_ARB,
-      GL_DEPTH32F_STENCIL8}},
+     {FOUR_KINDS(RGBA16), ONE(RGBA16F), THREE_KINDS(RG32), ONE(LUMINANCE_ALPHA32F_ARB),
+      ONE(DEPTH32F_STENCIL8)}},
     {{96, 1, 1}, {THREE_KINDS(RGB32)}},
     {{128, 1, 1}, {THREE_KINDS(RGBA32)}},
     {{64, 4, 4},
-     {GL_COMPRESSED_RGB_S3TC_DXT1_EXT, GL_COMPRESSED_RGBA_S3TC_DXT1_EXT,
-      GL_COMPRESSED_SRGB_S3TC_DXT1_EXT, GL_COMPRESSED_SRGB_ALPHA_S3TC_DXT1_EXT,
-      GL_COMPRESSED_RED_RGTC1, GL_COMPRESSED_SIGNED_RED_RGTC1, GL_ETC1_RGB8,
-      GL_COMPRESSED_RGB8_ETC2, GL_COMPRESSED_SRGB8_ETC2,
-      GL_COMPRESSED_RGB8_PUNCHTHROUGH_ALPHA1_ETC2, GL_COMPRESSED_SRGB8_PUNCHTHROUGH_ALPHA1_ETC2,
-      GL_COMPRESSED_R11_EAC, GL_COMPRESSED_SIGNED_R11_EAC, GL_COMPRESSED_RED, GL_COMPRESSED_RGB,
-      GL_COMPRESSED_SRGB}},
+     {ONE(COMPRESSED_RGB_S3TC_DXT1_EXT), ONE(COMPRESSED_RGBA_S3TC_DXT1_EXT),
+      ONE(COMPRESSED_SRGB_S3TC_DXT1_EXT), ONE(COMPRESSED_SRGB_ALPHA_S3TC_DXT1_EXT),
+      ONE(COMPRESSED_RED_RGTC1), ONE(COMPRESSED_SIGNED_RED_RGTC1), ONE(ETC1_RGB8),
+      ONE(COMPRESSED_RGB8_ETC2), ONE(COMPRESSED_SRGB8_ETC2),
+      ONE(COMPRESSED_RGB8_PUNCHTHROUGH_ALPHA1_ETC2), ONE(COMPRESSED_SRGB8_PUNCHTHROUGH_ALPHA1_ETC2),
+      ONE(COMPRESSED_R11_EAC), ONE(COMPRESSED_SIGNED_R11_EAC), ONE(COMPRESSED_RED),
+      ONE(COMPRESSED_RGB), ONE(COMPRESSED_SRGB)}},
     {{128, 4, 4},
-     {GL_COMPRESSED_RGBA_S3TC_DXT3_EXT, GL_COMPRESSED_RGBA_S3TC_DXT5_EXT,
-      GL_COMPRESSED_SRGB_ALPHA_S3TC_DXT3_EXT, GL_COMPRESSED_SRGB_ALPHA_S3TC_DXT5_EXT,
-      GL_COMPRESSED_RG_RGTC2, GL_COMPRESSED_SIGNED_RG_RGTC2, GL_COMPRESSED_RGBA_BPTC_UNORM,
-      GL_COMPRESSED_SRGB_ALPHA_BPTC_UNORM, GL_COMPRESSED_RGB_BPTC_SIGNED_FLOAT,
-      GL_COMPRESSED_RGB_BPTC_UNSIGNED_FLOAT, GL_COMPRESSED_RGBA8_ETC2_EAC,
-      GL_COMPRESSED_SRGB8_ALPHA8_ETC2_EAC, GL_COMPRESSED_RG11_EAC, GL_COMPRESSED_SIGNED_RG11_EAC,
-      GL_COMPRESSED_RG, GL_COMPRESSED_RGBA, GL_COMPRESSED_SRGB_ALPHA}},
+     {ONE(COMPRESSED_RGBA_S3TC_DXT3_EXT), ONE(COMPRESSED_RGBA_S3TC_DXT5_EXT),
+      ONE(COMPRESSED_SRGB_ALPHA_S3TC_DXT3_EXT), ONE(COMPRESSED_SRGB_ALPHA_S3TC_DXT5_EXT),
+      ONE(COMPRESSED_RG_RGTC2), ONE(COMPRESSED_SIGNED_RG_RGTC2), ONE(COMPRESSED_RGBA_BPTC_UNORM),
+      ONE(COMPRESSED_SRGB_ALPHA_BPTC_UNORM), ONE(COMPRESSED_RGB_BPTC_SIGNED_FLOAT),
+      ONE(COMPRESSED_RGB_BPTC_UNSIGNED_FLOAT), ONE(COMPRESSED_RGBA8_ETC2_EAC),
+      ONE(COMPRESSED_SRGB8_ALPHA8_ETC2_EAC), ONE(COMPRESSED_RG11_EAC),
+      ONE(COMPRESSED_SIGNED_RG11_EAC), ONE(COMPRESSED_RG), ONE(COMPRESSED_RGBA),
+      ONE(COMPRESSED_SRGB_ALPHA)}},
 };
 
 /* ASTC's formats are numbered in this order, once for linear colour and once for sRGB. */
@@ -83,18 +93,25 @@ static const struct block astc[] = {{128, 4, 4},   {128, 5, 4},  {128, 5, 5},  {
                                     {128, 12, 10}, {128, 12, 12}};
 
 /* By the number of components, from 1. OpenGL 1.0 gave just that number. */
-static const uint16_t unsized[][8] = {
-    {1, GL_RED, GL_ALPHA, GL_LUMINANCE, GL_INTENSITY, GL_SLUMINANCE, GL_STENCIL_INDEX,
-     GL_DEPTH_COMPONENT},
-    {2, GL_RG, GL_LUMINANCE_ALPHA, GL_SLUMINANCE_ALPHA},
-    {3, GL_RGB, GL_SRGB},
-    {4, GL_RGBA, GL_BGRA, GL_SRGB_ALPHA},
+static const struct format unsized[][8] = {
+    {{1, "LUMINANCE"},
+     ONE(RED),
+     ONE(ALPHA),
+     ONE(LUMINANCE),
+     ONE(INTENSITY),
+     ONE(SLUMINANCE),
+     ONE(STENCIL_INDEX),
+     ONE(DEPTH_COMPONENT)},
+    {{2, "LUMINANCE_ALPHA"}, ONE(RG), ONE(LUMINANCE_ALPHA), ONE(SLUMINANCE_ALPHA)},
+    {{3, "RGB"}, ONE(RGB), ONE(SRGB)},
+    {{4, "RGBA"}, ONE(RGBA), ONE(BGRA), ONE(SRGB_ALPHA)},
 };
 
-static bool is_among(GLenum format, const uint16_t *formats, size_t count) {
-    for (size_t i = 0; i < count && formats[i]; i++)
-        if (formats[i] == format) return true;
-    return false;
+/* NULL if it is not among them. */
+static const char *name_among(GLenum format, const struct format *formats, size_t count) {
+    for (size_t i = 0; i < count && formats[i].value; i++)
+        if (formats[i].value == format) return formats[i].name;
+    return NULL;
 }
 
 static unsigned unsized_bits(const struct image *image, unsigned components) {
@@ -116,9 +133,9 @@ static unsigned unsized_bits(const struct image *image, unsigned components) {
 static struct block block_of(const struct image *image) {
     GLenum format = image->format;
     for (size_t i = 0; i < COUNT_OF(sized); i++)
-        if (is_among(format, sized[i].formats, COUNT_OF(sized[i].formats))) return sized[i].block;
+        if (name_among(format, sized[i].formats, COUNT_OF(sized[i].formats))) return sized[i].block;
     for (unsigned i = 0; i < COUNT_OF(unsized); i++)
-        if (is_among(format, unsized[i], COUNT_OF(unsized[i])))
+        if (name_among(format, unsized[i], COUNT_OF(unsized[i])))
             return (struct block){unsized_bits(image, i + 1), 1, 1};
     for (size_t i = 0; i < COUNT_OF(astc); i++)
         if (format == GL_COMPRESSED_RGBA_ASTC_4x4_KHR + i ||
@@ -126,6 +143,30 @@ static struct block block_of(const struct image *image) {
             return astc[i];
     WARN_ONCE("the OpenGL format 0x%x is unknown, so such texels count as 4 bytes", format);
     return (struct block){32, 1, 1};
+}
+
+static void write_name(GLenum format, char *text, size_t size) {
+    const char *name = NULL;
+    for (size_t i = 0; !name && i < COUNT_OF(sized); i++)
+        name = name_among(format, sized[i].formats, COUNT_OF(sized[i].formats));
+    for (size_t i = 0; !name && i < COUNT_OF(unsized); i++)
+        name = name_among(format, unsized[i], COUNT_OF(unsized[i]));
+    bool is_srgb = format >= GL_COMPRESSED_SRGB8_ALPHA8_ASTC_4x4_KHR;
+    GLenum index = format - (is_srgb ? GL_COMPRESSED_SRGB8_ALPHA8_ASTC_4x4_KHR
+                                     : GL_COMPRESSED_RGBA_ASTC_4x4_KHR);
+    if (name)
+        snprintf(text, size, "%s", name);
+    else if (index < COUNT_OF(astc))
+        snprintf(text, size, "COMPRESSED_%s_ASTC_%ux%u", is_srgb ? "SRGB8_ALPHA8" : "RGBA",
+                 astc[index].width, astc[index].height);
+    else
+        snprintf(text, size, "0x%04X", format);
+}
+
+sumac_gpu_shape formats_shape(const struct image *image, unsigned levels) {
+    sumac_gpu_shape shape = {image->width, image->height, image->depth, levels, image->samples, ""};
+    write_name(image->format, shape.format, sizeof shape.format);
+    return shape;
 }
 
 static uint32_t halved(uint32_t length, unsigned times) {

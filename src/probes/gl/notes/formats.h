@@ -1,4 +1,4 @@
-/* The sizes of images, as their formats define them. A driver may pad them. */
+/* The sizes and shapes of images, as their formats define them. A driver may pad them. */
 #pragma once
 
 #include "gl/call.h"
@@ -12,6 +12,9 @@ struct image {
 
 /* The bytes of an image, with all its layers. */
 uint64_t formats_size(const struct image *image);
+
+/* With the name of its format, less the GL_. */
+sumac_gpu_shape formats_shape(const struct image *image, unsigned levels);
 
 /* The mipmap that is this many levels above an image. */
 struct image formats_level(const struct image *image, unsigned level);

@@ -88,8 +88,25 @@ static uint64_t derive_own_mipmaps(const struct call *call, struct object *textu
                : 0;
 }
 
+/* A mutable texture has the shape of its lowest level, where each face is a layer. */
+static void reshape(struct object *texture) {
+    unsigned faces = texture->target == GL_TEXTURE_CUBE_MAP ? FACES : 1, levels = 0;
+    struct image lowest = {0};
+    for (unsigned level = 0; level < MOST_LEVELS; level++) {
+        unsigned found = 0;
+        for (unsigned number = 0; number < faces; number++) {
+            const struct face *face = find_face(texture, level, number);
+            if (face && face->size && !found++ && !levels) lowest = face->image;
+        }
+        if (found && !levels++) lowest.depth *= found;
+    }
+    objects_reshape(texture, formats_shape(&lowest, levels));
+}
+
 static void grow(struct object *texture, uint64_t change) {
-    if (change) objects_resize(texture, &texture->storage, texture->storage.size + change);
+    if (!change) return;
+    objects_resize(texture, &texture->storage, texture->storage.size + change);
+    reshape(texture);
 }
 
 /* A texture is one allocation, however many calls give it levels and faces. It is a new one when
@@ -108,8 +125,9 @@ void storage_note_image(const struct call *call) {
     change += derive_own_mipmaps(call, texture);
     if (replaces_first)
         objects_allocate(texture, texture->storage.size + change);
-    else
-        grow(texture, change);
+    else if (change)
+        objects_resize(texture, &texture->storage, texture->storage.size + change);
+    reshape(texture);
 }
 
 void storage_note_texture(const struct call *call) {
@@ -126,6 +144,7 @@ void storage_note_texture(const struct call *call) {
     objects_remove_slot(texture, SOURCE_SLOT);
     objects_deallocate(texture);
     objects_allocate(texture, is_sparse ? 0 : formats_chain_size(&image, 0, levels));
+    objects_reshape(texture, formats_shape(&image, levels));
     if (is_sparse) sparse_lay_out_texture(call, texture, &image, levels);
     texture->is_immutable = true;
 }
@@ -211,6 +230,7 @@ void storage_note_renderbuffer(const struct call *call) {
     if (!is_confirmed(renderbuffer, image.width, (uint32_t)found)) return;
     objects_remove_slot(renderbuffer, SOURCE_SLOT);
     objects_allocate(renderbuffer, formats_size(&image));
+    objects_reshape(renderbuffer, formats_shape(&image, 1));
 }
 
 /* The object that really has the storage. Holding only that one can make no cycle. */

@@ -140,7 +140,10 @@ static void write_rows(const struct table *table, guint count, FILE *out) {
         const struct row *row = table->rows->pdata[i];
         g_string_assign(text, table->key);
         for (size_t column = 0; table->columns[column].key; column++)
-            add_decimal(g_string_append_c(text, ','), row->values[column]);
+            if (table->columns[column].unit == UNIT_TEXT)
+                csv_add_text(text, row->texts[column]);
+            else
+                add_decimal(g_string_append_c(text, ','), row->values[column]);
         if (table->label_key)
             csv_add_text(text, row->label);
         else

@@ -24,7 +24,20 @@ static struct size_text cell_text(enum value_unit unit, double value) {
     return cell;
 }
 
-static int width_of(const struct column *column) {
+static int text_width(const char *text) {
+    g_autofree char *safe = safe_text(text ?: "");
+    return (int)g_utf8_strlen(safe, -1);
+}
+
+/* A column of text is as wide as the longest in the rows that are shown. */
+static int width_of(const struct table *table, guint index, guint shown) {
+    const struct column *column = &table->columns[index];
+    if (column->unit == UNIT_TEXT) {
+        int width = text_width(column->heading);
+        for (guint i = 0; i < shown; i++)
+            width = MAX(width, text_width(((struct row *)table->rows->pdata[i])->texts[index]));
+        return width;
+    }
     return MAX(column->unit == UNIT_SHARE ? 0 : CELL_WIDTH,
                (int)g_utf8_strlen(column->heading, -1));
 }
@@ -42,13 +55,17 @@ static void put_source(struct screen *screen, struct source source, bool whole_s
     if (whole_stack) site_add_stack(screen->text, source.sites, source.site, "      ");
 }
 
-static void put_row(struct screen *screen, const struct table *table, guint index, bool stacks) {
+static void put_row(struct screen *screen, const struct table *table, const int *widths,
+                    guint index, bool stacks) {
     const struct row *row = table->rows->pdata[index];
     bool repeats =
         index && ((struct row *)table->rows->pdata[index - 1])->values[0] == row->values[0];
     for (guint i = 0; table->columns[i].key; i++)
-        if (table->columns[i].heading)
-            put(screen, PLAIN, "%*s  ", width_of(&table->columns[i]),
+        if (table->columns[i].heading && table->columns[i].unit == UNIT_TEXT)
+            put(screen, PLAIN, "%s%*s  ", row->texts[i] ?: "",
+                widths[i] - text_width(row->texts[i]), "");
+        else if (table->columns[i].heading)
+            put(screen, PLAIN, "%*s  ", widths[i],
                 repeats && i < table->repeated
                     ? ""
                     : cell_text(table->columns[i].unit, row->values[i]).text);
@@ -69,14 +86,19 @@ static void put_table(struct screen *screen, const struct table *table, guint sh
         put(screen, DIM, " (%u of %u; --top N shows more)", shown, table->rows->len);
     end_line(screen);
     const char *gap = "";
-    for (const struct column *column = table->columns; column->key; column++) {
+    int widths[MOST_COLUMNS] = {0}, after = 0;
+    for (guint i = 0; table->columns[i].key; i++) {
+        const struct column *column = &table->columns[i];
         if (!column->heading) continue;
-        put(screen, DIM, "%s%*s%s", gap, width_of(column) - (int)g_utf8_strlen(column->heading, -1),
-            "", column->heading);
+        widths[i] = width_of(table, i, shown);
+        int spare = widths[i] - text_width(column->heading);
+        int before = column->unit == UNIT_TEXT ? 0 : spare;
+        put(screen, DIM, "%s%*s%s", gap, after + before, "", column->heading);
+        after = spare - before;
         gap = "  ";
     }
     end_line(screen);
-    for (guint i = 0; i < shown; i++) put_row(screen, table, i, stacks);
+    for (guint i = 0; i < shown; i++) put_row(screen, table, widths, i, stacks);
 }
 
 static void put_view(struct screen *screen, const struct view *view, const struct layout *layout,

@@ -75,7 +75,10 @@ static void add_rows(GString *out, const struct table *table, guint count, bool 
         const struct row *row = table->rows->pdata[i];
         json_token(out, NULL, "\n{");
         for (size_t column = 0; table->columns[column].key; column++)
-            json_decimal(out, table->columns[column].key, row->values[column]);
+            if (table->columns[column].unit == UNIT_TEXT)
+                json_text(out, table->columns[column].key, row->texts[column]);
+            else
+                json_decimal(out, table->columns[column].key, row->values[column]);
         if (table->label_key)
             json_text(out, table->label_key, row->label);
         else
@@ -90,7 +93,8 @@ static void add_rows(GString *out, const struct table *table, guint count, bool 
 static void add_design(GString *out, const struct table *table, guint most_rows) {
     static const char *const units[] = {
         [UNIT_BYTES] = "bytes", [UNIT_CHANGE] = "change", [UNIT_COUNT] = "count",
-        [UNIT_RATE] = "rate",   [UNIT_SHARE] = "share",   [UNIT_SECONDS] = "seconds"};
+        [UNIT_RATE] = "rate",   [UNIT_SHARE] = "share",   [UNIT_SECONDS] = "seconds",
+        [UNIT_TEXT] = "text"};
     json_token(out, NULL, "{");
     json_text(out, "key", table->key);
     json_text(out, "title", table->title);
