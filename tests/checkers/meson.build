@@ -12,6 +12,14 @@ checked_by = {
     executable('game-archive', game_as_cxx, cpp_args: as_written, dependencies: sumac_archive_dep),
   ],
 }
+if command_found
+  checked_by += {'suppressions': [
+    libsumac, sumac_command,
+    executable('leaker', 'leaker.cpp', cpp_args: as_written, dependencies: threads),
+    executable('leaker-sanitized', 'leaker.cpp', cpp_args: as_written + '-fsanitize=address',
+      link_args: '-fsanitize=address', override_options: 'b_lundef=false', dependencies: threads),
+  ]}
+endif
 if get_option('engine')
   checked_by += {'engine': libsumac_engine}
 endif

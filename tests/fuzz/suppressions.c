@@ -17,6 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                           .file = "/src/caf\xe9/\u00e9t\u00e9.cpp"};
     for (guint i = 0; i < suppressions->patterns->len; i++) {
         const struct pattern *rule = suppressions->patterns->pdata[i];
+        if (pattern_kind(rule) == PATTERN_TITLE) continue;
         struct pattern *again = pattern_parse(pattern_text(rule), true, NULL);
         FUZZ_REQUIRE(again && pattern_matches(again, &frame) == pattern_matches(rule, &frame));
         pattern_free(again);

@@ -29,14 +29,22 @@ static size_t length_without_suffix(const char *symbol) {
     return (size_t)(last_part - symbol) + strcspn(last_part, ".@");
 }
 
-char *name_demangle(const char *symbol) {
+static char *demangle(const char *symbol, int options) {
     g_autofree char *bare = g_strndup(symbol, length_without_suffix(symbol));
     if (!*bare) return g_strdup(symbol);
-    char *demangled = cplus_demangle(bare, DMGL_AUTO | DMGL_ANSI);
+    char *demangled = cplus_demangle(bare, DMGL_AUTO | DMGL_ANSI | options);
     GString *name = g_string_new(demangled ? demangled : bare);
     free(demangled);
-    g_string_replace(name, "[abi:cxx11]", "", 0);
+    if (!options) g_string_replace(name, "[abi:cxx11]", "", 0);
     return g_string_free(name, false);
+}
+
+char *name_demangle(const char *symbol) {
+    return demangle(symbol, 0);
+}
+
+char *name_with_parameters(const char *symbol) {
+    return demangle(symbol, DMGL_PARAMS);
 }
 
 /* The length of an operator name such as "operator<<" at `text`, or 0. Its angle brackets must not

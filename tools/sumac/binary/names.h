@@ -6,6 +6,9 @@
 /* Demangles, without parameters or the suffix of a compiler's clone. */
 char *name_demangle(const char *symbol);
 
+/* The whole signature, as the sanitizers show it. */
+char *name_with_parameters(const char *symbol);
+
 /* Empties the template arguments, and drops the standard library's inner namespaces. */
 char *name_shorten(const char *name);
 

@@ -2,6 +2,7 @@
 
 #include "reader/selection/matcher.h"
 #include "reader/snapshot/heaps.h"
+#include "reader/suppressions/valgrind.h"
 #include "symbols/lookup.h"
 #include "symbols/own_frame.h"
 
@@ -14,9 +15,11 @@ struct selection {
     struct suppressions *suppressions;
     bool counts_hidden;
     struct matcher *rules, *functions;
-    int *decisions;    /* by site_slot */
-    bool *tags_taken;  /* by tag; NULL without that filter */
-    bool *heaps_taken; /* by heap; likewise */
+    int *decisions;                      /* by site_slot */
+    int *by_entry[FAMILIES][LEAK_KINDS]; /* likewise, by Valgrind's entries; made on first use */
+    int *inherited;                      /* by block, for lost ones; made on first use */
+    bool *tags_taken;                    /* by tag; NULL without that filter */
+    bool *heaps_taken;                   /* by heap; likewise */
 };
 
 struct selection *selection_new(const struct sites *sites, const struct filter *filter,
@@ -47,6 +50,9 @@ void selection_free(struct selection *selection) {
     matcher_free(selection->rules);
     matcher_free(selection->functions);
     g_free(selection->decisions);
+    for (int family = 0; family < FAMILIES; family++)
+        for (int kind = 0; kind < LEAK_KINDS; kind++) g_free(selection->by_entry[family][kind]);
+    g_free(selection->inherited);
     g_free(selection->tags_taken);
     g_free(selection->heaps_taken);
     g_free(selection);
@@ -77,27 +83,107 @@ static bool is_made_in(const struct sites *sites, uint32_t site, const GPtrArray
     return false;
 }
 
+static int decision_for(int rule) {
+    return rule < 0 ? TAKEN : FIRST_RULE + rule;
+}
+
 static int decide(struct selection *selection, uint32_t site) {
     const struct sites *sites = selection->sites;
     if (!is_made_in(sites, site, selection->filter->modules) ||
         !is_made_in(sites, site, selection->filter->files) ||
         (selection->functions && matcher_find(selection->functions, site) < 0))
         return LEFT_OUT;
-    int rule = matcher_find(selection->rules, site);
-    return rule < 0 ? TAKEN : FIRST_RULE + rule;
+    return decision_for(matcher_find(selection->rules, site));
+}
+
+static int decide_by_entries(struct selection *selection, uint32_t site,
+                             enum allocator_family family, enum leak_kind kind) {
+    if (!selection->suppressions->has_entries) return TAKEN;
+    const struct snapshot *snapshot = selection->sites->snapshot;
+    int **known = &selection->by_entry[family][kind];
+    if (!*known) *known = g_new0(int, snapshot->sites.count + 1);
+    int *decision = *known + site_slot(snapshot, site);
+    if (*decision != UNDECIDED) return *decision;
+    return *decision = decision_for(valgrind_entries_find(selection->suppressions->entries,
+                                                          selection->sites, site, family, kind));
+}
+
+/* NULL without a scan, and for a mapping. */
+static const struct snapshot_verdict *verdict_on(const struct snapshot *snapshot,
+                                                 const struct snapshot_block *block) {
+    return snapshot->verdicts.count && (uintptr_t)block - (uintptr_t)snapshot->blocks.at <
+                                           snapshot->blocks.count * sizeof *block
+               ? &snapshot->verdicts.at[block - snapshot->blocks.at]
+               : NULL;
+}
+
+static int decide_block_by_entries(struct selection *selection,
+                                   const struct snapshot_block *block) {
+    const struct snapshot_verdict *verdict = verdict_on(selection->sites->snapshot, block);
+    enum leak_kind kind = LEAK_UNSCANNED;
+    if (verdict && verdict->reach == SNAPSHOT_HELD) kind = LEAK_HELD;
+    if (verdict && verdict->reach == SNAPSHOT_LOST)
+        kind = verdict->holder == SNAPSHOT_NONE ? LEAK_DEFINITE : LEAK_INDIRECT;
+    enum allocator_family family = block->kind == SNAPSHOT_NEW         ? FAMILY_NEW
+                                   : block->kind == SNAPSHOT_NEW_ARRAY ? FAMILY_NEW_ARRAY
+                                                                       : FAMILY_MALLOC;
+    return decide_by_entries(selection, block->site, family, kind);
+}
+
+/* By LeakSanitizer's rules and Valgrind's alone, whatever the filters say. */
+static int decide_holder(struct selection *selection, const struct snapshot_block *holder) {
+    int rule = matcher_find(selection->rules, holder->site);
+    if (rule >= 0 && pattern_kind(selection->suppressions->patterns->pdata[rule]) == PATTERN_LEAK)
+        return FIRST_RULE + rule;
+    return decide_block_by_entries(selection, holder);
+}
+
+/* In both of those tools, a rule that hides a lost block also hides what was lost with it. A block
+ * is marked on the way up, so a cycle in a damaged file ends. */
+static int decide_by_holders(struct selection *selection, const struct snapshot_block *block) {
+    const struct snapshot *snapshot = selection->sites->snapshot;
+    const struct snapshot_verdict *verdict = verdict_on(snapshot, block);
+    if (!verdict || verdict->reach != SNAPSHOT_LOST) return TAKEN;
+    if (!selection->inherited) selection->inherited = g_new0(int, snapshot->blocks.count);
+    int *known = selection->inherited, decision = TAKEN;
+    size_t steps = 0;
+    for (uint32_t at = verdict->holder; at != SNAPSHOT_NONE && decision == TAKEN;
+         at = snapshot->verdicts.at[at].holder, steps++) {
+        if (known[at] != UNDECIDED) {
+            decision = known[at];
+            break;
+        }
+        known[at] = TAKEN;
+        decision = decide_holder(selection, &snapshot->blocks.at[at]);
+    }
+    for (uint32_t at = verdict->holder; steps--; at = snapshot->verdicts.at[at].holder)
+        known[at] = decision;
+    return decision;
+}
+
+/* `block` is NULL for a record of the profile. */
+static bool takes(struct selection *selection, uint32_t site, uint32_t tag,
+                  const struct snapshot_block *block, struct tally held) {
+    if (selection->filter->tags && (tag == SNAPSHOT_NONE || !selection->tags_taken[tag]))
+        return false;
+    int *known = &selection->decisions[site_slot(selection->sites->snapshot, site)];
+    if (*known == UNDECIDED) *known = decide(selection, site);
+    int decision = *known;
+    if (decision == TAKEN && selection->suppressions->has_foreign) {
+        decision = block ? decide_block_by_entries(selection, block)
+                         : decide_by_entries(selection, site, FAMILY_ANY, LEAK_UNSCANNED);
+        if (decision == TAKEN && block) decision = decide_by_holders(selection, block);
+    }
+    if (decision >= FIRST_RULE && selection->counts_hidden)
+        tally_add(
+            &g_array_index(selection->suppressions->hidden, struct tally, decision - FIRST_RULE),
+            held);
+    return decision == TAKEN;
 }
 
 bool selection_takes_site(struct selection *selection, uint32_t site, uint32_t tag,
                           struct tally held) {
-    if (selection->filter->tags && (tag == SNAPSHOT_NONE || !selection->tags_taken[tag]))
-        return false;
-    int *decision = &selection->decisions[site_slot(selection->sites->snapshot, site)];
-    if (*decision == UNDECIDED) *decision = decide(selection, site);
-    if (*decision >= FIRST_RULE && selection->counts_hidden)
-        tally_add(
-            &g_array_index(selection->suppressions->hidden, struct tally, *decision - FIRST_RULE),
-            held);
-    return *decision == TAKEN;
+    return takes(selection, site, tag, NULL, held);
 }
 
 /* Flags with no allocation between them have one number, so that cannot place a mapping. */
@@ -115,6 +201,6 @@ bool selection_takes(struct selection *selection, const struct snapshot_block *b
            block->size >= filter->min_size && block->size <= filter->max_size &&
            (!filter->heaps ||
             (snapshot_block_has_heap(block) && selection->heaps_taken[block->heap])) &&
-           selection_takes_site(selection, block->site, block->tag,
-                                tally_of(selection->sites->snapshot, block));
+           takes(selection, block->site, block->tag, block,
+                 tally_of(selection->sites->snapshot, block));
 }

@@ -2,6 +2,7 @@
 
 #include "binary/game_root.h"
 #include "common/messages.h"
+#include "reader/suppressions/valgrind.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -9,7 +10,8 @@
 enum { LARGEST_FILE = 1 << 20, LONGEST_QUOTE = 80 };
 
 struct suppressions *suppressions_new(void) {
-    struct suppressions *suppressions = g_new(struct suppressions, 1);
+    struct suppressions *suppressions = g_new0(struct suppressions, 1);
+    suppressions->entries = g_ptr_array_new_with_free_func(valgrind_entry_free);
     suppressions->patterns = g_ptr_array_new_with_free_func(pattern_free);
     suppressions->hidden = g_array_new(false, true, sizeof(struct tally));
     return suppressions;
@@ -17,6 +19,7 @@ struct suppressions *suppressions_new(void) {
 
 void suppressions_free(struct suppressions *suppressions) {
     g_ptr_array_unref(suppressions->patterns);
+    g_ptr_array_unref(suppressions->entries);
     g_array_unref(suppressions->hidden);
     g_free(suppressions);
 }
@@ -45,16 +48,59 @@ static void cut_comment(char *line) {
     }
 }
 
-static bool add_rule(struct suppressions *suppressions, char *line, GError **error) {
-    cut_comment(line);
-    if (!*g_strstrip(line)) return true;
-    struct pattern *pattern = pattern_parse(line, true, error);
-    if (!pattern) {
-        g_prefix_error(error, "\"%.*s\" ", LONGEST_QUOTE, line);
+static void add_rule(struct suppressions *suppressions, struct pattern *pattern,
+                     struct valgrind_entry *entry) {
+    g_ptr_array_add(suppressions->patterns, pattern);
+    g_ptr_array_add(suppressions->entries, entry);
+    g_array_set_size(suppressions->hidden, suppressions->patterns->len);
+    suppressions->has_entries |= entry != NULL;
+    suppressions->has_foreign |= pattern_kind(pattern) >= PATTERN_LEAK;
+}
+
+struct reader {
+    char *rest;
+    unsigned number; /* of the line that was read last, or that is at fault */
+    const char *line;
+};
+
+/* The next line that is neither blank nor a comment, stripped; or NULL. */
+static char *next_line(struct reader *reader) {
+    while (reader->rest) {
+        char *line = g_strstrip(strsep(&reader->rest, "\n"));
+        reader->number++;
+        if (*line && *line != '#') return (char *)(reader->line = line);
+    }
+    return NULL;
+}
+
+/* In LeakSanitizer's rules, a # is part of the pattern. */
+static bool read_pattern(struct suppressions *suppressions, char *line, GError **error) {
+    if (!g_str_has_prefix(line, "leak:")) cut_comment(line);
+    struct pattern *pattern = pattern_parse(g_strchomp(line), true, error);
+    if (pattern) add_rule(suppressions, pattern, NULL);
+    return pattern;
+}
+
+/* Reads up to the closing brace. `fault` starts at the opening one. */
+static bool read_entry(struct suppressions *suppressions, struct reader *reader,
+                       struct reader *fault, GError **error) {
+    g_autoptr(GPtrArray) lines = g_ptr_array_new();
+    g_autoptr(GArray) places = g_array_new(false, false, sizeof *reader);
+    char *line;
+    while ((line = next_line(reader)) && strcmp(line, "}") != 0 && strcmp(line, "{") != 0) {
+        g_ptr_array_add(lines, line);
+        g_array_append_val(places, *reader);
+    }
+    if (!line || *line != '}')
+        return fail_with(error, "starts an entry for Valgrind that has no }");
+    struct valgrind_entry *entry;
+    guint bad_line;
+    if (!valgrind_entry_parse(lines, &entry, &bad_line, error)) {
+        if (bad_line < places->len) *fault = g_array_index(places, struct reader, bad_line);
         return false;
     }
-    g_ptr_array_add(suppressions->patterns, pattern);
-    g_array_set_size(suppressions->hidden, suppressions->patterns->len);
+    g_autofree char *name = g_utf8_make_valid(lines->pdata[0], -1);
+    if (entry) add_rule(suppressions, pattern_new(PATTERN_TITLE, name), entry);
     return true;
 }
 
@@ -63,11 +109,17 @@ bool suppressions_parse(struct suppressions *suppressions, const char *data, siz
     g_autoptr(GString) text = decode(data, size);
     if (!text) return fail_with(error, "%s is not a text file of suppressions", path);
     bool good = true;
-    char *rest = text->str;
-    for (unsigned number = 1; rest; number++) {
-        if (add_rule(suppressions, strsep(&rest, "\n"), good ? error : NULL) || !good) continue;
-        g_prefix_error(error, "%s, line %u: ", path, number);
-        good = false;
+    struct reader reader = {.rest = text->str};
+    for (char *line; (line = next_line(&reader));) {
+        struct reader fault = reader;
+        GError **first_error = good ? error : NULL;
+        bool is_read = strcmp(line, "{") != 0
+                           ? read_pattern(suppressions, line, first_error)
+                           : read_entry(suppressions, &reader, &fault, first_error);
+        if (!is_read)
+            g_prefix_error(first_error, "%s, line %u: \"%.*s\" ", path, fault.number, LONGEST_QUOTE,
+                           fault.line);
+        good &= is_read;
     }
     return good;
 }

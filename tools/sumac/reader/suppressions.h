@@ -5,8 +5,10 @@
 #include "symbols/pattern.h"
 
 typedef struct suppressions {
-    GPtrArray *patterns; /* one for each rule, to give to a matcher */
-    GArray *hidden;      /* a tally for each rule */
+    GPtrArray *patterns;           /* one for each rule, to give to a matcher */
+    GPtrArray *entries;            /* for each rule, Valgrind's entry or NULL */
+    bool has_entries, has_foreign; /* the second counts LeakSanitizer's rules too */
+    GArray *hidden;                /* a tally for each rule */
 } Suppressions;
 
 struct suppressions *suppressions_new(void);

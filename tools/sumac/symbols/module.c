@@ -54,6 +54,7 @@ void module_free(void *pointer) {
     elf_file_close(module->expanded);
     elf_file_close(module->shared_expanded);
     g_free(module->path);
+    free(module->real_path);
     g_free(module->name);
     g_free(module->build_id);
     g_free(module);

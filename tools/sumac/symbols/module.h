@@ -54,6 +54,7 @@ struct module {
     const char
         *unsure_site; /* the name of a site that may be in any of some twins; set by sites.c */
     const char *missing_dwo; /* one that a frame needed; set by lookup.c */
+    char *real_path;         /* with links followed; cached by valgrind.c, from malloc */
     struct search *search;
 
     /* Filled by module_open. */

@@ -1,5 +1,6 @@
 #include "symbols/pattern.h"
 
+#include "binary/names.h"
 #include "common/messages.h"
 
 #include <string.h>
@@ -11,10 +12,9 @@ struct pattern {
     uint64_t offset; /* of the one return address in a module that it matches, or 0 */
 };
 
-static const char *const kind_names[] = {[PATTERN_ANY] = "any",
-                                         [PATTERN_FUNCTION] = "function",
-                                         [PATTERN_FILE] = "file",
-                                         [PATTERN_MODULE] = "module"};
+static const char *const kind_names[] = {
+    [PATTERN_ANY] = "any",       [PATTERN_FUNCTION] = "function", [PATTERN_FILE] = "file",
+    [PATTERN_MODULE] = "module", [PATTERN_LEAK] = "leak",         [PATTERN_TITLE] = "Memcheck"};
 
 /* Cuts the offset from MODULE+0xOFFSET, which is how a site with no line is shown. */
 static uint64_t take_offset(GString *text) {
@@ -26,15 +26,28 @@ static uint64_t take_offset(GString *text) {
     return offset;
 }
 
-struct pattern *pattern_new(enum pattern_kind kind, const char *text) {
+/* LeakSanitizer ignores whatever follows a $. */
+static GString *glob_for_part(const char *text) {
+    GString *glob = g_string_new(*text == '^' ? "" : "*");
+    text += *text == '^';
+    g_string_append_len(glob, text, (gssize)strcspn(text, "$"));
+    return g_string_append(glob, strchr(text, '$') ? "" : "*");
+}
+
+static GString *glob_for_end(enum pattern_kind kind, const char *text, uint64_t *offset) {
     GString *glob = g_string_new(text);
-    uint64_t offset = kind == PATTERN_FUNCTION || kind == PATTERN_FILE ? 0 : take_offset(glob);
+    *offset = kind == PATTERN_FUNCTION || kind == PATTERN_FILE ? 0 : take_offset(glob);
     if (g_str_has_prefix(text, "./") || g_str_has_prefix(text, "::")) g_string_erase(glob, 0, 2);
     if (g_str_has_suffix(text, "/")) g_string_append_c(glob, '*');
     /* Function names are matched without their parameters. */
     if (g_str_has_suffix(text, "()") && !g_str_has_suffix(text, "operator()"))
         g_string_truncate(glob, glob->len - 2);
+    return glob;
+}
 
+struct pattern *pattern_new(enum pattern_kind kind, const char *text) {
+    uint64_t offset = 0;
+    GString *glob = kind >= PATTERN_LEAK ? glob_for_part(text) : glob_for_end(kind, text, &offset);
     struct pattern *pattern = g_new(struct pattern, 1);
     pattern->kind = offset ? PATTERN_MODULE : kind;
     pattern->offset = offset;
@@ -58,7 +71,8 @@ struct pattern *pattern_parse(const char *text, bool needs_kind, GError **error)
         fail_with(error, "is not UTF-8 text");
         return NULL;
     }
-    for (enum pattern_kind kind = PATTERN_ANY; kind <= PATTERN_MODULE; kind++) {
+    for (enum pattern_kind kind = PATTERN_ANY; kind <= (needs_kind ? PATTERN_LEAK : PATTERN_MODULE);
+         kind++) {
         const char *rest = after_kind(text, kind);
         if (!rest) continue;
         if (*rest) return pattern_new(kind, rest);
@@ -66,7 +80,9 @@ struct pattern *pattern_parse(const char *text, bool needs_kind, GError **error)
         return NULL;
     }
     if (!needs_kind) return pattern_new(PATTERN_ANY, text);
-    fail_with(error, "must start with function:, file:, module: or any:");
+    fail_with(
+        error,
+        "must start with function:, file:, module: or any:, or be LeakSanitizer's or Valgrind's");
     return NULL;
 }
 
@@ -79,6 +95,27 @@ void pattern_free(void *pattern) {
 
 const char *pattern_text(const struct pattern *pattern) {
     return pattern->text;
+}
+
+enum pattern_kind pattern_kind(const struct pattern *pattern) {
+    return pattern->kind;
+}
+
+static bool matches_whole(const struct pattern *pattern, const char *name) {
+    return name && *name && g_utf8_validate(name, -1, NULL) &&
+           g_pattern_spec_match_string(pattern->glob, name);
+}
+
+/* Every rule asks for it, so it is kept. */
+static const char *signature_of(const struct frame *frame) {
+    static GHashTable *known;
+    if (!frame->symbol) return frame->function;
+    if (!known) known = g_hash_table_new(g_str_hash, g_str_equal);
+    char *signature = g_hash_table_lookup(known, frame->symbol);
+    if (!signature)
+        g_hash_table_insert(known, g_strdup(frame->symbol),
+                            signature = name_with_parameters(frame->symbol));
+    return signature;
 }
 
 static bool matches_end(const struct pattern *pattern, const char *name, const char *separator) {
@@ -120,6 +157,9 @@ bool patterns_need_symbols(const GPtrArray *patterns) {
 }
 
 bool pattern_matches(const struct pattern *pattern, const struct frame *frame) {
+    if (pattern->kind == PATTERN_LEAK)
+        return (frame->address.module && matches_whole(pattern, frame->address.module->path)) ||
+               matches_whole(pattern, frame->file) || matches_whole(pattern, signature_of(frame));
     if ((!pattern->offset || pattern->offset == frame->address.offset) &&
         names_module(pattern, frame->address.module))
         return true;

@@ -5,18 +5,27 @@
 
 #include "symbols/module.h"
 
-enum pattern_kind { PATTERN_ANY, PATTERN_FUNCTION, PATTERN_FILE, PATTERN_MODULE };
+enum pattern_kind {
+    PATTERN_ANY,
+    PATTERN_FUNCTION,
+    PATTERN_FILE,
+    PATTERN_MODULE,
+    PATTERN_LEAK,  /* LeakSanitizer's: a part of any name, with *, ^ and $ */
+    PATTERN_TITLE, /* matches nothing: it stands for a rule of another kind */
+};
 
 struct pattern *pattern_new(enum pattern_kind kind, const char *text);
 
-/* Reads "function:NAME", "file:PATH", "module:NAME" or, unless `needs_kind`, a bare pattern that
- * may match any of them. */
+/* Reads "function:NAME", "file:PATH", "module:NAME" or "any:NAME". With `needs_kind` it also reads
+ * "leak:TEXT", and without it a bare pattern that may match any of them. */
 struct pattern *pattern_parse(const char *text, bool needs_kind, GError **error);
 
 void pattern_free(void *pattern);
 
 /* The pattern as a user would write it, with its kind. */
 const char *pattern_text(const struct pattern *pattern);
+
+enum pattern_kind pattern_kind(const struct pattern *pattern);
 
 /* Whether the pattern matches the module itself, and so every frame in it. */
 bool pattern_matches_module(const struct pattern *pattern, const struct module *module);
