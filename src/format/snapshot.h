@@ -171,6 +171,7 @@ struct snapshot_stack {
 enum snapshot_site_trait {
     SNAPSHOT_SITE_CUT = 1,    /* the depot had no room for its outer frames */
     SNAPSHOT_SITE_SCRIPT = 2, /* its file and line are a script's */
+    SNAPSHOT_SITE_CALLOC = 4, /* it asked for zeroed blocks; never set in an older file */
 };
 
 /* Several sites may share a stack. */

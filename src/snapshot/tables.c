@@ -152,6 +152,7 @@ static uint32_t add_site(struct tables *tables, uint32_t index) {
                   (site.role == SITE_SCRIPT ? SNAPSHOT_SITE_SCRIPT : 0),
         .gpu_kind = site.role == SITE_GPU ? tables_text_there(tables, site.text) : 0,
     };
+    if (tracker_site_calls_calloc(&tables->tracker, index)) record.traits |= SNAPSHOT_SITE_CALLOC;
     return array_append(&tables->sites, &record, 1);
 }
 

@@ -31,6 +31,7 @@ void *track_alloc(struct heap *heap, size_t size, size_t alignment, bool zeroed,
     request.header.number_word =
         NUMBER_WORD(.level = level, .alignment_log2 = __builtin_ctzll(alignment));
     request.header.site = site_capture(thread, caller);
+    if (zeroed) site_note_calloc(request.header.site);
     request.wants_guard_page = guard_page_is_wanted(&request.header);
 
     struct tracked_block block;

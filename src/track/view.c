@@ -103,6 +103,13 @@ struct site tracker_read_site(const struct tracker_view *view, uint32_t site) {
     return found;
 }
 
+bool tracker_site_calls_calloc(const struct tracker_view *view, uint32_t site) {
+    if (!site || site >= tracker_site_count(view)) return false;
+    uintptr_t entry =
+        in_chunks(view, view->root->site_chunks, CHUNK_SITES, site, sizeof(struct site_entry));
+    return read_bool(view, (void *)(entry + offsetof(struct site_entry, calls_calloc)));
+}
+
 bool tracker_read_stack(const struct tracker_view *view, uint32_t stack, struct depot_node *node) {
     return stack != STACK_EMPTY && stack < MAX_STACKS &&
            stack <= read_32(view, view->root->highest_stack) &&

@@ -72,6 +72,7 @@ uint32_t tracker_tag_count(const struct tracker_view *view);
 
 /* A number that is not a site's gives site 0, and one that is not a stack's gives false. */
 struct site tracker_read_site(const struct tracker_view *view, uint32_t site);
+bool tracker_site_calls_calloc(const struct tracker_view *view, uint32_t site);
 bool tracker_read_stack(const struct tracker_view *view, uint32_t stack, struct depot_node *node);
 bool tracker_read_module(const struct tracker_view *view, uint32_t index,
                          struct stack_module *module);

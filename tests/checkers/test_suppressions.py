@@ -78,12 +78,18 @@ def test_valgrinds_entries(snapshot, tmp_path):
     for seed in range(int(os.environ.get("SUMAC_SEEDS", 3))):
         chance = random.Random(seed)
         rules.write_text("".join(vary(entry, chance) for entry in chance.sample(list(entries.values()), 5)))
-        alike = tmp_path / "alike.supp"  # a snapshot does not tell malloc from calloc
-        alike.write_text(re.sub("fun:[mc]alloc", "fun:?alloc", rules.read_text()))
-        left = set(memcheck(f"--suppressions={alike}"))
+        left = set(memcheck(f"--suppressions={rules}"))
         if SOUND not in left:  # Valgrind counts these with their holder, and lists them on request
             left.discard(SAMPLES)
         assert left_by_sumac(snapshot, rules) == left, rules.read_text()
+
+
+@pytest.mark.parametrize("allocator, hidden", [
+    ("calloc", {1005}), ("malloc", {1001, 4001}), ("_Znam", {2001}), ("_Znwm", set())])
+def test_an_entry_is_for_one_allocator(snapshot, tmp_path, allocator, hidden):
+    rules = tmp_path / "rules"
+    rules.write_text(f"{{\nmenu\nMemcheck:Leak\nfun:{allocator}\n...\nfun:_Z9open_menuv\n}}")
+    assert left_by_sumac(snapshot, rules) == (LOST | HELD) - hidden
 
 
 def test_valgrinds_own_file_is_read_and_hides_none_of_these(snapshot):

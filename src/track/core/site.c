@@ -34,6 +34,11 @@ _Atomic uintptr_t *site_break_state(uint32_t site) {
     return &entry_of(site)->break_state;
 }
 
+void site_note_calloc(uint32_t site) {
+    if (site && !LOAD_RELAXED(entry_of(site)->calls_calloc))
+        STORE_RELAXED(entry_of(site)->calls_calloc, true);
+}
+
 static uint32_t append(struct site site) {
     uint32_t index = sites_end;
     do {

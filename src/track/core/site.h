@@ -29,6 +29,7 @@ enum { CHUNK_SITES = 1 << 14 };
 struct site_entry {
     struct site site;
     _Atomic uintptr_t break_state;
+    _Atomic bool calls_calloc; /* relaxed: it publishes nothing */
 };
 
 /* Sequentially consistent. A chunk is mapped before its first site is counted, and a site is
@@ -51,6 +52,9 @@ uint64_t site_stack_id(uint32_t site);
 
 /* The module of the site's innermost frame, or NULL. */
 const struct stack_module *site_module(uint32_t site);
+
+/* Records that the site asks for zeroed blocks, which Valgrind's suppressions tell apart. */
+void site_note_calloc(uint32_t site);
 
 /* A word in which the break caches whether a site, other than 0, matches it. Relaxed. */
 _Atomic uintptr_t *site_break_state(uint32_t site);

@@ -117,6 +117,15 @@ static const struct snapshot_verdict *verdict_on(const struct snapshot *snapshot
                : NULL;
 }
 
+static enum allocator_family family_of(const struct sites *sites,
+                                       const struct snapshot_block *block) {
+    if (block->kind == SNAPSHOT_NEW) return FAMILY_NEW;
+    if (block->kind == SNAPSHOT_NEW_ARRAY) return FAMILY_NEW_ARRAY;
+    if (block->resized) return FAMILY_REALLOC;
+    return site_record(sites, block->site)->traits & SNAPSHOT_SITE_CALLOC ? FAMILY_CALLOC
+                                                                          : FAMILY_MALLOC;
+}
+
 static int decide_block_by_entries(struct selection *selection,
                                    const struct snapshot_block *block) {
     const struct snapshot_verdict *verdict = verdict_on(selection->sites->snapshot, block);
@@ -124,10 +133,7 @@ static int decide_block_by_entries(struct selection *selection,
     if (verdict && verdict->reach == SNAPSHOT_HELD) kind = LEAK_HELD;
     if (verdict && verdict->reach == SNAPSHOT_LOST)
         kind = verdict->holder == SNAPSHOT_NONE ? LEAK_DEFINITE : LEAK_INDIRECT;
-    enum allocator_family family = block->kind == SNAPSHOT_NEW         ? FAMILY_NEW
-                                   : block->kind == SNAPSHOT_NEW_ARRAY ? FAMILY_NEW_ARRAY
-                                                                       : FAMILY_MALLOC;
-    return decide_by_entries(selection, block->site, family, kind);
+    return decide_by_entries(selection, block->site, family_of(selection->sites, block), kind);
 }
 
 /* By LeakSanitizer's rules and Valgrind's alone, whatever the filters say. */
