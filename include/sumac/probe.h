@@ -18,6 +18,22 @@ typedef struct sumac_gpu_shape {
     char format[44]; /* such as "RGBA8" */
 } sumac_gpu_shape;
 
+/* Returns the site of the running script's line, or SUMAC_NO_SITE, and sets `interpreter` to any
+ * address in the interpreter's code. It is called inside malloc, so it must not allocate. */
+typedef sumac_site sumac_script_locator_fn(const void **interpreter);
+
+/* Reports an object by any address in its block, and returns a number for it. `holder` is the
+ * number of what holds it, or 0 for a root. The object's name is its holder's name followed by
+ * `step`, such as ".units" or "[12]", of which 115 bytes are kept. A block that is a part of its
+ * holder has "". */
+typedef uint32_t sumac_script_report_fn(const void *address, uint32_t holder, const char *step,
+                                        void *context);
+
+/* Reports each object that scripts can reach, once. Steps should hold no data of the game's but
+ * names, unless `with_contents`. */
+typedef void sumac_script_walker_fn(sumac_script_report_fn *report, bool with_contents,
+                                    void *context);
+
 #ifndef SUMAC_DISABLE
 
 /* Says that this kind of memory is being reported, whether or not tracking is on. A report then
@@ -45,6 +61,18 @@ SUMAC_API void sumac_mark_present(void);
  * `file` is copied. SUMAC_NO_SITE while tracking is off. */
 SUMAC_API sumac_site sumac_script_site(const char *file, uint32_t line);
 
+/* The same for a line that was called from `caller`, which is a script's site or SUMAC_NO_SITE. */
+SUMAC_API sumac_site sumac_script_call(sumac_site caller, const char *file, uint32_t line);
+
+/* Until it is called with NULL, this thread's native stacks get the frames of the script that
+ * `locator` gives, before their innermost frame in the interpreter's program or library. */
+SUMAC_API void sumac_follow_script(sumac_script_locator_fn *locator);
+
+/* Makes snapshots say what holds a script's objects. `walker` runs in a copy of the process, whose
+ * other threads stopped wherever they were, and it must not call malloc. If it crashes or hangs,
+ * the game and what it has reported are unharmed. False if there are four walkers already. */
+SUMAC_API bool sumac_add_script_walker(sumac_script_walker_fn *walker);
+
 #else
 
 /* clang-format off */
@@ -64,6 +92,15 @@ static inline void sumac_mark_present(void) {}
 static inline sumac_site sumac_script_site(const char *file, uint32_t line) {
     (void)file, (void)line;
     return SUMAC_NO_SITE;
+}
+static inline sumac_site sumac_script_call(sumac_site caller, const char *file, uint32_t line) {
+    (void)caller, (void)file, (void)line;
+    return SUMAC_NO_SITE;
+}
+static inline void sumac_follow_script(sumac_script_locator_fn *locator) { (void)locator; }
+static inline bool sumac_add_script_walker(sumac_script_walker_fn *walker) {
+    (void)walker;
+    return true;
 }
 /* clang-format on */
 

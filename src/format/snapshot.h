@@ -15,6 +15,7 @@
 
 #include "format/level.h"
 #include "format/profile.h"
+#include "format/script.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -76,6 +77,9 @@ enum snapshot_section_type {
     SNAPSHOT_NAME_TEXTS = 28,    /* char: terminated strings; format/names.h has these */
     SNAPSHOT_NAMED_MODULES = 29, /* snapshot_named_module */
     SNAPSHOT_NAMES = 30,         /* snapshot_name */
+
+    SNAPSHOT_LABELS = 32,  /* snapshot_label; format/script.h has these */
+    SNAPSHOT_OBJECTS = 33, /* snapshot_object */
 
     SNAPSHOT_GPU_SHAPES = 36, /* snapshot_gpu_shape, at most one for each block */
 };
@@ -159,7 +163,8 @@ struct snapshot_module {
 struct snapshot_place {
     uint64_t offset;
     uint32_t module; /* index */
-    uint32_t within; /* in FIRST_WORDS, the offset of the word in its block; otherwise 0 */
+    uint32_t
+        within; /* in FIRST_WORDS, the offset of the word in its block; see SNAPSHOT_IN_SCRIPT */
 };
 
 struct snapshot_stack {

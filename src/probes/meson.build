@@ -4,8 +4,8 @@ probes_wanted = get_option('probes').require(get_option('shims') and old_glibc_a
   error_message: 'the probes need the shims, and no sanitizer')
 probe_sources = {}
 if probes_wanted.allowed()
-  probe_sources += {'lua': files('lua/allocator.c', 'lua/exports.c', 'lua/heap.c',
-    'lua/library.c', 'lua/luajit.c', 'lua/position.c')}
+  probe_sources += {'lua': files('lua/allocator.c', 'lua/calls.c', 'lua/exports.c', 'lua/heap.c',
+    'lua/library.c', 'lua/luajit.c', 'lua/objects.c', 'lua/position.c')}
   if cc.has_header('GL/gl.h', required: probes_wanted)
     probe_sources += {'gl': files('gl/calls.c', 'gl/contexts.c', 'gl/dlsym.c', 'gl/driver.c',
       'gl/hooks.c', 'gl/imports.c', 'gl/objects.c', 'gl/notes/bindings.c', 'gl/notes/formats.c',

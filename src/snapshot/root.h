@@ -11,7 +11,7 @@
 #define ROOT_MAGIC "\x89Sumac's root\r\n"
 
 /* Raise it with any change to how the heap or the tracker lay out what the root leads to. */
-enum { ROOT_VERSION = 1 };
+enum { ROOT_VERSION = 2 };
 
 /* Catches most such changes between two builds that have one release and one version. */
 #define ROOT_LAYOUT                                                                                \

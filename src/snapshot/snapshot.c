@@ -9,10 +9,12 @@
 #include "os/thread.h"
 #include "os/threads/background_thread.h"
 #include "os/threads/service_thread.h"
+#include "snapshot/perf_map.h"
 #include "snapshot/profile.h"
 #include "snapshot/scan/mapped.h"
 #include "snapshot/scan/resident.h"
 #include "snapshot/scan/withheld.h"
+#include "snapshot/script_objects.h"
 #include "track/blocks/live.h"
 #include "track/core/intern.h"
 #include "track/threads/numbers.h"
@@ -72,6 +74,7 @@ static void write_heap(struct builder *builder, int copy_error) {
 }
 
 static int finish(struct builder *builder, struct own_subject *own) {
+    perf_map_label_frames(&builder->tables, builder->job->game, builder->process.started_ns);
     own_subject_end(own);
     return builder_finish(builder);
 }
@@ -93,6 +96,8 @@ static int write_snapshot(const struct snapshot_job *job, int file, const struct
     if (is_whole || job->flags & CONTROL_RECENT_ACCOUNTS)
         profile_write(timing->residence, !is_whole, writer, &builder.tables);
     write_heap(&builder, timing->copy_error);
+    if (builder.process.traits & SNAPSHOT_HAS_GRAPH && snapshot_was_tracked(&builder.process))
+        script_objects_write(&builder);
     builder.process.pause_ns =
         (timing->copy_error ? os_now_ns() : copied_at_ns) - timing->stopped_at_ns;
     return finish(&builder, &own);

@@ -11,6 +11,7 @@ struct diagnostic {
     const struct note *notes;
     const struct note_class *classes; /* may be NULL */
     size_t count;
+    pid_t game; /* the helper has a pid of its own */
 };
 
 static int print_in_helper(void *context) {
@@ -20,6 +21,7 @@ static int print_in_helper(void *context) {
     enum command_outcome outcome = COMMAND_FAILED;
     int file = file_in_memory();
     notes_snapshot_start(&notes, file);
+    notes.job.game = diagnostic->game;
     builder_add_notes(&notes.builder, diagnostic->notes, diagnostic->classes, diagnostic->count);
     int output = os_open_stderr();
     if (notes_snapshot_finish(&notes) == 0 && output >= 0)
@@ -33,12 +35,14 @@ static int print_in_helper(void *context) {
 }
 
 static bool print(const struct note *notes, size_t count) {
-    return helper_run(print_in_helper, &(struct diagnostic){notes, NULL, count}, -1) == 0;
+    return helper_run(print_in_helper, &(struct diagnostic){notes, NULL, count, os_process_id()},
+                      -1) == 0;
 }
 
 void symbolizer_print_classes(const struct note *notes, const struct note_class *classes,
                               size_t count) {
-    if (helper_run(print_in_helper, &(struct diagnostic){notes, classes, count}, -1) != 0)
+    if (helper_run(print_in_helper, &(struct diagnostic){notes, classes, count, os_process_id()},
+                   -1) != 0)
         notes_print_plain(notes, count);
 }
 

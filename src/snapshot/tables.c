@@ -1,5 +1,7 @@
 #include "snapshot/tables.h"
 
+#include "stack/detail.h"
+
 _Static_assert((int)STACK_MAX_FRAMES <= SNAPSHOT_MAX_DEPTH, "every stack fits");
 _Static_assert((int)STACK_BUILD_ID_MAX == SNAPSHOT_MAX_BUILD_ID, "every build id fits");
 
@@ -17,6 +19,7 @@ void tables_start(struct tables *tables, struct tracker_view tracker, const stru
         .stacks = ARRAY_OF(struct snapshot_stack),
         .sites = ARRAY_OF(struct snapshot_site),
         .heaps = ARRAY_OF(struct snapshot_heap),
+        .labels = ARRAY_OF(struct snapshot_label),
         .frames = empty_place_set(),
         .first_words = empty_place_set(),
         .known_modules = ARRAY_OF(uint32_t),
@@ -122,6 +125,16 @@ static void add_frame(struct tables *tables, struct snapshot_stack *stack,
     stack->depth++;
 }
 
+static void add_script_frame(struct tables *tables, struct snapshot_stack *stack, uint32_t number) {
+    uint32_t next = tables->frames.places.count;
+    add_frame(tables, stack, (struct snapshot_place){number, SNAPSHOT_NONE, SNAPSHOT_IN_SCRIPT});
+    if (tables->frames.places.count == next) return;
+    struct site line = tracker_read_site(&tables->tracker, number);
+    struct snapshot_label label = {next, .file = tables_text_there(tables, site_file(&line)),
+                                   line.line};
+    array_append(&tables->labels, &label, 1);
+}
+
 /* A stack is numbered after its caller's, so a damaged depot cannot lead in a circle. */
 static uint32_t add_stack(struct tables *tables, uint32_t stack) {
     struct snapshot_stack record = {.first = tables->stack_frames.count};
@@ -132,7 +145,10 @@ static uint32_t add_stack(struct tables *tables, uint32_t stack) {
         if (node.top.module < MAX_MODULES)
             place.module = look_up(tables, &tables->known_modules, node.top.module, add_module);
         if (!record.depth) record.id = node.hash;
-        add_frame(tables, &record, place);
+        if (node.top.module == STACK_SCRIPT)
+            add_script_frame(tables, &record, (uint32_t)node.top.offset);
+        else
+            add_frame(tables, &record, place);
         uint32_t caller = node.top.caller & ~CUT_BIT;
         stack = caller < stack ? caller : STACK_EMPTY;
     }
@@ -142,10 +158,16 @@ static uint32_t add_stack(struct tables *tables, uint32_t stack) {
 static uint32_t add_site(struct tables *tables, uint32_t index) {
     struct site site = tracker_read_site(&tables->tracker, index);
     struct depot_node node;
+    uint32_t shown = (uint32_t)site.shown;
+    bool has_detail = tracker_read_stack(&tables->tracker, shown, &node);
     bool has_stack = tracker_read_stack(&tables->tracker, site.stack, &node);
+    if (!has_detail) shown = has_stack ? site.stack : STACK_EMPTY;
+    uint32_t stack = look_up(tables, &tables->known_stacks, shown, add_stack);
+    /* A detailed stack has the id of the captured one. */
+    if (has_detail && stack < tables->stacks.count)
+        ((struct snapshot_stack *)array_at(&tables->stacks, stack))->id = has_stack ? node.hash : 0;
     struct snapshot_site record = {
-        .stack =
-            look_up(tables, &tables->known_stacks, has_stack ? site.stack : STACK_EMPTY, add_stack),
+        .stack = stack,
         .file = tables_text_there(tables, site_file(&site)),
         .line = site.line,
         .traits = (has_stack && node.top.caller & CUT_BIT ? SNAPSHOT_SITE_CUT : 0) |
@@ -216,6 +238,7 @@ void tables_write(struct tables *tables, struct writer *writer) {
         {SNAPSHOT_SITES, &tables->sites},
         {SNAPSHOT_FIRST_WORDS, &tables->first_words.places},
         {SNAPSHOT_HEAPS, &tables->heaps},
+        {SNAPSHOT_LABELS, &tables->labels},
         {0, &tables->frames.slots},
         {0, &tables->first_words.slots},
         {0, &tables->known_modules},

@@ -18,7 +18,7 @@ struct tables {
     struct tracker_view tracker; /* of the subject */
     uintptr_t in_sumac;          /* an address in its module of Sumac */
     uint32_t tag_count;          /* one more than the tags that the snapshot lists */
-    struct array strings, modules, stack_frames, stacks, sites, heaps;
+    struct array strings, modules, stack_frames, stacks, sites, heaps, labels;
     struct place_set frames, first_words;
     /* By the process's own numbering: the index in the file plus one, or 0. */
     struct array known_modules, known_stacks, known_sites, known_heaps;

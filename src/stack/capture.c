@@ -92,9 +92,14 @@ static COLD uint32_t intern_found(struct frame *found, size_t count) {
     return intern(found, &found[count - 1]);
 }
 
+static COLD uint32_t intern_unkept(struct previous_stack *previous, size_t count) {
+    previous->unkept = count > STACK_MAX_FRAMES ? STACK_CUT_FRAMES : count;
+    return intern_found(previous->found, count);
+}
+
 static COLD uint32_t capture_by_unwinding(struct previous_stack *previous, uintptr_t caller,
                                           size_t capacity) {
-    return intern_found(previous->found, unwind_stack(caller, previous->found, capacity));
+    return intern_unkept(previous, unwind_stack(caller, previous->found, capacity));
 }
 
 /* Follows a plain rule whose frame is known to be readable. Otherwise returns false, having done
@@ -153,7 +158,7 @@ static uint32_t capture_any_frames(struct previous_stack *previous, uintptr_t ca
     while (!previous_meets(previous, &old, &walk.at)) {
         struct return_site site = rules_find(walk.at.pc);
         if (site.rule.kind != RULE_NOT_CODE) note_found(found++, walk.at, site);
-        if (found == previous->found + capacity) return intern_found(previous->found, capacity);
+        if (found == previous->found + capacity) return intern_unkept(previous, capacity);
         enum progress progress = step(&walk, site.rule);
         if (progress == WALK_NEEDS_GENERAL) return capture_by_unwinding(previous, caller, capacity);
         if (progress == WALK_ON) continue;

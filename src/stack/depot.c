@@ -10,7 +10,7 @@ enum {
      * larger one costs a small game more memory. */
     ROOT_BITS = 18,
     /* What the budget allows for a stack: its node, and the tracker's site. */
-    STACK_BYTES = 88,
+    STACK_BYTES = 96,
 };
 
 /* A new stack keeps so many frames until the depot is so full. Stacks of one frame are not refused,
@@ -123,16 +123,12 @@ struct tail {
     size_t first, count;
 };
 
-static uint64_t hash_of_frame(const struct frame *frames, size_t index) {
-    return frames[index].hash - hash_push(index ? frames[index - 1].hash : 0, 0);
-}
-
 /* Of the stack from this frame outwards to the first. */
 static uint64_t hash_up_to(struct tail tail, size_t index) {
     if (!tail.first) return tail.frames[index].hash;
     uint64_t hash = HASH_OF_CUT_FRAMES;
     for (size_t i = tail.first; i <= index; i++)
-        hash = hash_push(hash, hash_of_frame(tail.frames, i));
+        hash = hash_push(hash, frame_own_hash(tail.frames, i));
     return hash;
 }
 
@@ -143,7 +139,7 @@ static uint32_t add_frame(uint32_t caller, struct tail tail, size_t index) {
     node->top = (struct stack_frame){.module = STACK_NO_MODULE,
                                      .caller = caller | (tail.first ? CUT_BIT : 0)};
     node->hash = hash_up_to(tail, index);
-    if (hash_of_frame(tail.frames, index) != HASH_OF_GENERATED_CODE)
+    if (frame_own_hash(tail.frames, index) != HASH_OF_GENERATED_CODE)
         node->top.module = modules_locate(tail.frames[index].at.pc, &node->top.offset);
     return insert(stack);
 }
@@ -173,4 +169,16 @@ uint32_t depot_add(const struct frame *frames, size_t count) {
             stack_count() + count - tail.first <= (uint64_t)budget_stacks * tier->percent / 100)
             return add_tail(tail);
     }
+}
+
+uint32_t depot_push(struct stack_frame top, uint64_t frame_hash) {
+    uint64_t hash = hash_push(stack_hash(top.caller), frame_hash);
+    uint32_t stack = depot_find(hash);
+    if (stack != STACK_EMPTY) return stack;
+    if (stack_count() >= (uint64_t)budget_stacks * tiers[0].percent / 100)
+        return say_once_that_stacks_are_cut(), STACK_EMPTY;
+    if ((stack = take_index()) == STACK_EMPTY) return STACK_EMPTY;
+    node_of(stack)->top = top;
+    node_of(stack)->hash = hash;
+    return insert(stack);
 }

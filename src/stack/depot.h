@@ -46,3 +46,6 @@ uint32_t depot_find(uint64_t hash);
 /* Adds a stack, given outermost first, or near the budget its innermost frames. STACK_EMPTY if
  * memory is exhausted. */
 uint32_t depot_add(const struct frame *frames, size_t count);
+
+/* Finds or adds the stack of `top` and its caller. STACK_EMPTY if the depot is near its budget. */
+uint32_t depot_push(struct stack_frame top, uint64_t frame_hash);

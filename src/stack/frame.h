@@ -2,6 +2,7 @@
 #pragma once
 
 #include "stack/dwarf/rule.h"
+#include "stack/hash.h"
 #include "stack/position.h"
 
 /* Sumac's own frames between a capture and the game are never more than this. */
@@ -20,3 +21,8 @@ struct frame {
         };
     };
 };
+
+/* The hash of one frame alone, among frames that have been put in order. */
+static inline uint64_t frame_own_hash(const struct frame *frames, size_t index) {
+    return frames[index].hash - hash_push(index ? frames[index - 1].hash : 0, 0);
+}

@@ -6,6 +6,9 @@
 /* Every frame of generated code counts as the same, since its address means nothing later. */
 #define HASH_OF_GENERATED_CODE GOLDEN_RATIO_64
 
+/* Sets the frames of scripts apart. No stable id has one. */
+#define HASH_OF_SCRIPT (GOLDEN_RATIO_64 >> 1)
+
 /* Stands for the callers that the depot had no room for. */
 #define HASH_OF_CUT_FRAMES (~GOLDEN_RATIO_64)
 

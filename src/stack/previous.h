@@ -35,6 +35,7 @@ struct previous_stack {
     struct check checks[1 + STACK_MAX_FRAMES * CHECKS_PER_FRAME];
     /* What the present walk has found, innermost first. One more than fits shows a deep stack. */
     struct frame found[STACK_MAX_FRAMES + 1];
+    size_t unkept; /* how many of those were interned without becoming the previous stack */
 };
 
 /* For zeroed memory. */

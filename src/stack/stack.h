@@ -78,7 +78,7 @@ uint32_t stack_count(void);
 struct stack_frame {
     /* The return address as the module's ELF file numbers it; the call is at offset - 1. */
     uintptr_t offset;
-    uint32_t module; /* STACK_NO_MODULE, with offset 0, for generated code */
+    uint32_t module; /* STACK_NO_MODULE, with offset 0, for generated code; see detail.h */
     uint32_t caller; /* the rest of the stack; STACK_EMPTY after the outermost frame */
 };
 

@@ -111,7 +111,7 @@ void *track_alloc_fast(size_t size, struct track_form form, const void *caller, 
                        uintptr_t sp, uintptr_t fp) {
     struct track_thread *thread = this_thread;
     if (UNLIKELY(size > SMALL_MAX || (scopes.site | scopes.forever | scopes.internal) ||
-                 !fast_path_is_open(thread)))
+                 scopes.locate_script || !fast_path_is_open(thread)))
         return NULL;
     uint32_t stack = stack_capture_from(&thread->stack, caller, pc, sp, fp);
     const struct stack_counter *counter = counts_counter_for(thread, stack);

@@ -18,6 +18,18 @@ def test_a_table_that_grows_in_love_is_first(stage, display):
     assert document("--view", "churn", "2.snap")["totals"]["frames"] == 179  # after the first
 
 
+def test_a_listener_that_love_keeps_has_its_line_and_its_table(stage, display):
+    script = PROGRAMS / "love_listeners" / "main.lua"
+    game = start(stage, "--gpu --lua", needed("/usr/bin/love-11.4"), script.parent, **display)
+    paths = play_levels(stage, game)
+    rows = [row for row in groups("-n", 60, *paths) if row["trend"] == "growing"]
+    held = {(*place_of(row), row["holders"]["root"]) for row in rows if row["holders"]}
+    assert held >= {("main.lua", line_of(script, "-- the listener"), "_G.listeners[3]"),
+                    ("main.lua", line_of(script, "-- the hud"), "_G.listeners[3] → upvalue hud")}
+    texture, = (row for row in rows if row["kind"] == "GL texture")
+    assert place_of(texture["script_caller"]) == ("main.lua", line_of(script, "-- the image"))
+
+
 def test_a_canvas_that_love_keeps_is_first(stage, display):
     game = start(stage, "--gpu", needed("/usr/bin/love-11.4"), LOVE_GAME, **display,
                  LEAK_CANVASES="1")

@@ -212,13 +212,16 @@ pid_t helper_start_copy(int (*work)(void *context), void *context, int keep) {
                                        : copy;
 }
 
+bool helper_has_ended(pid_t process) {
+    siginfo_t ended = {0};
+    return os_syscall(SYS_waitid, P_PID, process, &ended, WEXITED | WNOHANG | WNOWAIT | __WALL,
+                      NULL) != 0 ||
+           ended.si_pid;
+}
+
 int helper_wait_at_most(pid_t process, uint64_t milliseconds) {
     for (uint64_t start = os_coarse_now_ms(); os_coarse_now_ms() - start < milliseconds;) {
-        siginfo_t ended = {0};
-        if (os_syscall(SYS_waitid, P_PID, process, &ended, WEXITED | WNOHANG | WNOWAIT | __WALL,
-                       NULL) != 0 ||
-            ended.si_pid)
-            return helper_wait(process);
+        if (helper_has_ended(process)) return helper_wait(process);
         os_sleep_ns(POLL_NS);
     }
     os_syscall(SYS_kill, process, SIGKILL);

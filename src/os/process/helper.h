@@ -31,6 +31,9 @@ pid_t helper_start_copy(int (*work)(void *context), void *context, int keep);
 int helper_wait(pid_t process);
 int helper_wait_at_most(pid_t process, uint64_t milliseconds);
 
+/* Whether helper_wait would return at once. */
+bool helper_has_ended(pid_t process);
+
 /* Runs a program to its end. Its first four descriptors are these, where -1 is /dev/null. Call it
  * only from work that helper_run runs. */
 void helper_execute(char *const *arguments, char *const *environment, const int descriptors[4]);

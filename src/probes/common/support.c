@@ -18,7 +18,7 @@ void probe_warn(const char *format, ...) {
     sumac_end_internal();
 }
 
-static void *allocate(size_t size) {
+void *probe_allocate(size_t size) {
     sumac_begin_internal();
     void *memory = calloc(1, size);
     sumac_end_internal();
@@ -27,7 +27,7 @@ static void *allocate(size_t size) {
 }
 
 void *probe_copy(const void *data, size_t size) {
-    void *copy = allocate(size);
+    void *copy = probe_allocate(size);
     return copy ? memcpy(copy, data, size) : NULL;
 }
 
@@ -44,7 +44,7 @@ void *tree_find(void *const *tree, struct key key) {
 
 void *tree_obtain(void **tree, struct key key, size_t size) {
     struct key *record = tree_find(tree, key);
-    if (record || !(record = allocate(size))) return record;
+    if (record || !(record = probe_allocate(size))) return record;
     *record = key;
     sumac_begin_internal();
     bool is_added = tsearch(record, tree, compare_keys);

@@ -20,8 +20,9 @@ static inline bool is_tracking(void) {
     } while (0)
 __attribute__((format(printf, 1, 2))) void probe_warn(const char *format, ...);
 
-/* A copy in memory that no dump shows, to be released by free. NULL, with a warning, if memory is
- * exhausted. */
+/* Zeros, or a copy, in memory that no dump shows, to be released by free. NULL, with a warning, if
+ * memory is exhausted. */
+void *probe_allocate(size_t size);
 void *probe_copy(const void *data, size_t size);
 
 /* Records are kept in libc's trees. Each starts with its key. */

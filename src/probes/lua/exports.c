@@ -4,6 +4,7 @@
 #include "common/modules.h"
 #include "lua/allocator.h"
 #include "lua/luajit.h"
+#include "lua/objects.h"
 #include "lua/position.h"
 
 #define CALLER __builtin_return_address(0)
@@ -173,4 +174,5 @@ SUMAC_API void luaL_openselectedlibs(lua_State *state, int load, int preload) {
 
 __attribute__((constructor)) static void start(void) {
     sumac_announce_probe(SUMAC_PROBE_SCRIPT);
+    sumac_add_script_walker(objects_walk);
 }

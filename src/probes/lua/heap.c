@@ -45,3 +45,7 @@ const struct lua_library *heap_find_library(const lua_State *state) {
     }
     return NULL;
 }
+
+const struct script_heap *heap_newest(void) {
+    return newest;
+}

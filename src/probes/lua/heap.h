@@ -53,3 +53,6 @@ struct script_heap *heap_of(const struct lua_library *library, lua_State *state)
 
 /* The library of a main coroutine that is followed, or NULL. */
 const struct lua_library *heap_find_library(const lua_State *state);
+
+/* The head of the list of records, free ones included. */
+const struct script_heap *heap_newest(void);

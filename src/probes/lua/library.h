@@ -33,7 +33,8 @@ struct lua_activation {
 
 typedef void lua_hook(lua_State *state, struct lua_activation *activation);
 
-/* A Lua that lacks one of these is left alone. Only 5.5 reads the seed. */
+/* A Lua that lacks one of these is left alone. Only 5.5 reads the seed. An older Lua reads only
+ * the low half of a key, and lua_pcall reads only the first four arguments. */
 #define NEEDED_FUNCTIONS(X)                                                                        \
     X(lua_State *, lua_newstate, (lua_allocator *, void *context, unsigned seed))                  \
     X(void, lua_close, (lua_State *))                                                              \
@@ -58,7 +59,25 @@ typedef void lua_hook(lua_State *state, struct lua_activation *activation);
     X(void, lua_pushcclosure, (lua_State *, lua_function *, int upvalues))                         \
     X(const char *, lua_tolstring, (lua_State *, int index, size_t *length))                       \
     X(lua_function *, lua_tocfunction, (lua_State *, int index))                                   \
-    X(lua_State *, lua_tothread, (lua_State *, int index))
+    X(lua_State *, lua_tothread, (lua_State *, int index))                                         \
+    X(lua_State *, lua_newthread, (lua_State *))                                                   \
+    X(int, lua_pushthread, (lua_State *))                                                          \
+    X(int, lua_gettop, (lua_State *))                                                              \
+    X(void, lua_pushvalue, (lua_State *, int index))                                               \
+    X(void, lua_pushlightuserdata, (lua_State *, void *pointer))                                   \
+    X(void, lua_xmove, (lua_State * from, lua_State * to, int count))                              \
+    X(void, lua_createtable, (lua_State *, int in_array, int in_hash))                             \
+    X(void, lua_rawget, (lua_State *, int index))                                                  \
+    X(void, lua_rawset, (lua_State *, int index))                                                  \
+    X(void, lua_rawgeti, (lua_State *, int index, long long key))                                  \
+    X(void, lua_rawseti, (lua_State *, int index, long long key))                                  \
+    X(int, lua_toboolean, (lua_State *, int index))                                                \
+    X(void *, lua_touserdata, (lua_State *, int index))                                            \
+    X(const void *, lua_topointer, (lua_State *, int index))                                       \
+    X(const char *, lua_typename, (lua_State *, int type))                                         \
+    X(int, lua_getmetatable, (lua_State *, int index))                                             \
+    X(const char *, lua_getupvalue, (lua_State *, int index, int number))                          \
+    X(const char *, lua_getlocal, (lua_State *, const struct lua_activation *, int number))
 
 /* These are NULL in a Lua that has no such function. */
 #define OTHER_FUNCTIONS(X)                                                                         \
@@ -66,6 +85,11 @@ typedef void lua_hook(lua_State *state, struct lua_activation *activation);
     X(void, luaL_openlibs, (lua_State *))                                                          \
     X(void, lua_getglobal, (lua_State *, const char *name))                                        \
     X(void, lua_call, (lua_State *, int arguments, int results))                                   \
+    X(int, lua_pcall, (lua_State *, int arguments, int results, int handler, intptr_t, void *))    \
+    X(int, lua_pcallk, (lua_State *, int arguments, int results, int handler, intptr_t, void *))   \
+    X(void, lua_getfenv, (lua_State *, int index))                                                 \
+    X(void, lua_getuservalue, (lua_State *, int index))                                            \
+    X(int, lua_getiuservalue, (lua_State *, int index, int number))                                \
     X(int, luaJIT_setmode, (lua_State *, int index, int mode))
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a declaration */
@@ -75,6 +99,7 @@ struct lua_library {
     struct lua_library *next;
     _Atomic bool is_retired;
     lua_function *_Atomic debug_gethook, *_Atomic debug_sethook; /* once they have been replaced */
+    _Atomic size_t frame_member; /* the offset of lua_Debug's private member, once it is known */
 
     /* The rest never changes. */
     const void *anchor;   /* a function of its core */

@@ -27,7 +27,7 @@ static void *allocate_from_libc(void *context, void *old, size_t old_size, size_
 
 /* Without GC64, a 64-bit LuaJIT needs all its blocks in the lowest 2 GB, and lua_newstate prints a
  * complaint. Its state has a 32-bit pointer in the third word, to the data just after the state. */
-static bool needs_low_addresses(const lua_State *state) {
+bool luajit_needs_low_addresses(const lua_State *state) {
     enum { LARGEST_STATE = 256 };
     return sizeof(void *) > 4 && ((const uint32_t *)state)[2] - (uintptr_t)state < LARGEST_STATE;
 }
@@ -49,8 +49,9 @@ static void copy_finalizer_handler(const struct lua_library *library, lua_State 
 }
 
 lua_State *luajit_copy_onto_malloc(const struct lua_library *library, lua_State *model) {
-    lua_State *state =
-        needs_low_addresses(model) ? NULL : library->lua_newstate(allocate_from_libc, NULL, 0);
+    lua_State *state = luajit_needs_low_addresses(model)
+                           ? NULL
+                           : library->lua_newstate(allocate_from_libc, NULL, 0);
     if (!state) return NULL;
     library->lua_atpanic(state, library->lua_atpanic(model, NULL));
     copy_finalizer_handler(library, model, state);

@@ -3,6 +3,9 @@
 
 #include "lua/heap.h"
 
+/* Whether this is a 64-bit LuaJIT without GC64, whose pointers have 32 bits. */
+bool luajit_needs_low_addresses(const lua_State *state);
+
 /* A state like `model`, which is new from luaL_newstate, that takes its blocks from malloc. NULL if
  * this LuaJIT cannot have one. */
 lua_State *luajit_copy_onto_malloc(const struct lua_library *library, lua_State *model);

@@ -1,51 +1,68 @@
 #include "lua/position.h"
 
+#include "lua/calls.h"
 #include "lua/luajit.h"
 
-#include <string.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
 
-enum { FILE_SIZE = 256, MOST_LEVELS = 8 };
-
-/* The name is copied, since its chunk may be collected before the next allocation. */
 static _Thread_local struct {
     lua_State *state; /* the coroutine, or NULL if no script is running */
-    bool is_jit;
-    char file[FILE_SIZE];
-    int line;
-    sumac_site site; /* SUMAC_NO_SITE until it is needed */
+    const struct lua_library *library;
+    struct calls *calls; /* NULL until the thread has run a line while tracking */
+    bool is_changing;    /* a signal handler must not read `calls` now */
 } position;
 
-static int line_of(const struct lua_library *library, const struct lua_activation *activation) {
-    return library->is_since_5_4 ? activation->since_5_4.line : activation->line;
+static sumac_site locate(const void **interpreter) {
+    if (!position.state || position.is_changing) return SUMAC_NO_SITE;
+    *interpreter = position.library->anchor;
+    return calls_site(position.calls);
 }
 
-/* A chunk is named "@FILE" or "=NAME", and otherwise by its code, of which the first line serves.
- */
-static void move_to(const struct lua_library *library, lua_State *state,
-                    const struct lua_activation *activation) {
-    const char *name =
-        activation->source + (*activation->source && strchr("@=", *activation->source));
-    size_t length = strnlen(name, FILE_SIZE - 1);
-    const char *end_of_line = memchr(name, '\n', length);
-    if (end_of_line) length = (size_t)(end_of_line - name);
-    int line = line_of(library, activation);
-    position.state = state;
-    position.is_jit = library->is_jit;
-    if (position.line == line && !position.file[length] && !memcmp(position.file, name, length))
-        return;
-    *(char *)mempcpy(position.file, name, length) = '\0';
-    position.line = line;
-    position.site = SUMAC_NO_SITE;
-}
-
-/* The rest of the caller's line runs with no event of its own. */
-static void return_to_caller(const struct lua_library *library, lua_State *state) {
-    struct lua_activation caller;
+static void leave_script(void) {
+    if (position.state) sumac_follow_script(NULL);
     position.state = NULL;
-    for (int level = 1; level <= MOST_LEVELS && library->lua_getstack(state, level, &caller);
-         level++)
-        if (library->lua_getinfo(state, "Sl", &caller) && line_of(library, &caller) > 0)
-            return move_to(library, state, &caller);
+}
+
+static pthread_key_t calls_key;
+static bool has_key;
+
+static void end_thread(void *calls) {
+    leave_script();
+    position.calls = NULL;
+    free(calls);
+}
+
+static void make_key(void) {
+    has_key = pthread_key_create(&calls_key, end_thread) == 0;
+}
+
+static bool start_thread(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_key);
+    position.calls = calls_new();
+    sumac_begin_internal();
+    if (position.calls && has_key) pthread_setspecific(calls_key, position.calls);
+    sumac_end_internal();
+    return position.calls;
+}
+
+/* `running` is NULL for a return. The rest of the caller's line then runs with no event of its own.
+ */
+static void move_to(struct lua_library *library, lua_State *state, struct lua_activation *running) {
+    if (!position.calls && !start_thread()) return;
+    position.is_changing = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (position.state != state) {
+        calls_forget(position.calls);
+        sumac_follow_script(locate);
+    }
+    position.state = state;
+    position.library = library;
+    if (!calls_update(position.calls, library, state, running)) leave_script();
+    atomic_signal_fence(memory_order_seq_cst);
+    position.is_changing = false;
 }
 
 /* Lines are dear, so while tracking is off only returns are followed. Every coroutine has one when
@@ -80,19 +97,19 @@ static void update_events(const struct lua_library *library, const struct script
 }
 
 static void on_event(lua_State *state, struct lua_activation *activation) {
-    if (activation->event == EVENT_COUNT && position.state == state && position.is_jit) return;
-    const struct lua_library *library = library_with_code_at(__builtin_return_address(0));
+    if (activation->event == EVENT_COUNT && position.state == state && position.library->is_jit)
+        return;
+    struct lua_library *library = library_with_code_at(__builtin_return_address(0));
     if (!library) return;
     struct script_heap *heap = library->is_jit ? heap_of(library, state) : NULL;
     if (heap) luajit_keep_interpreting(heap, state);
     if (library->lua_gethookmask(state) != wanted_events(library))
         update_events(library, heap_of(library, state), state);
-    if (!is_tracking())
-        position.state = NULL;
-    else if (activation->event != EVENT_LINE && activation->event != EVENT_COUNT)
-        return_to_caller(library, state);
-    else if (library->lua_getinfo(state, activation->event == EVENT_LINE ? "S" : "Sl", activation))
-        move_to(library, state, activation);
+    bool is_return = activation->event != EVENT_LINE && activation->event != EVENT_COUNT;
+    if (is_tracking())
+        move_to(library, state, is_return ? NULL : activation);
+    else
+        leave_script();
 }
 
 static void set_hook(struct script_heap *heap, lua_State *state) {
@@ -103,6 +120,7 @@ static void set_hook(struct script_heap *heap, lua_State *state) {
 void position_follow(struct script_heap *heap, lua_State *state) {
     luajit_end_interruption(heap, state); /* the hook that would end it may be gone */
     set_hook(heap, state);
+    if (position.state == state && !position_is_following(heap->library, state)) leave_script();
 }
 
 bool position_is_following(const struct lua_library *library, lua_State *state) {
@@ -111,7 +129,7 @@ bool position_is_following(const struct lua_library *library, lua_State *state) 
 
 sumac_site position_site(struct script_heap *heap) {
     lua_hook *hook = heap->library->lua_gethook(heap_state(heap));
-    if (hook != on_event) position.state = NULL;
+    if (hook != on_event) leave_script();
     if (hook && hook != on_event)
         WARN_ONCE("the game has set a Lua hook of its own. While it is there, Lua's blocks "
                   "have native stacks, and not scripts' lines");
@@ -121,8 +139,5 @@ sumac_site position_site(struct script_heap *heap) {
         luajit_wait(heap);
         return SUMAC_NO_SITE;
     }
-    if (!position.site)
-        position.site =
-            sumac_script_site(position.file, position.line > 0 ? (uint32_t)position.line : 0);
-    return position.site;
+    return calls_site(position.calls);
 }

@@ -1,5 +1,6 @@
 /* The line of script that each thread is running. A state cannot be asked from inside its
- * allocator, where its stack may be moving, so a hook notes each line as it begins. */
+ * allocator, where its stack may be moving, so a hook notes each line as it begins. Sumac asks for
+ * that line too, when native code allocates for the script. */
 #pragma once
 
 #include "lua/heap.h"

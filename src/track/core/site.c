@@ -2,6 +2,7 @@
 
 #include "format/libraries.h"
 #include "os/private_map.h"
+#include "stack/detail.h"
 #include "track/core/intern.h"
 
 void *_Atomic site_chunks[SITES_MAX / CHUNK_SITES];
@@ -83,33 +84,74 @@ static bool is_in_driver(uint32_t stack) {
     return side == SIDE_DRIVER;
 }
 
-uint32_t site_add_for_stack(uint32_t stack) {
-    if (stack == STACK_EMPTY) return 0;
-    bool is_drivers = LOAD_RELAXED(sites_know_drivers) && is_in_driver(stack);
-    return add_site(&stack_data(stack)->site,
-                    (struct site){.stack = stack, .role = is_drivers ? SITE_DRIVER : SITE_NATIVE});
-}
-
-static uint32_t site_with_text(struct site wanted) {
-    _Static_assert(sizeof wanted == sizeof(char *) + 8, "interning compares any padding too");
-    wanted.text = intern_text(wanted.text);
-    const struct site *interned = wanted.text ? intern(&wanted, sizeof wanted) : NULL;
+static uint32_t intern_site(struct site wanted) {
+    _Static_assert(sizeof wanted == 2 * sizeof(char *) + 8, "interning compares any padding too");
+    const struct site *interned = intern(&wanted, sizeof wanted);
     if (!interned) return 0;
     /* Pairs with the release in add_site. */
     uint32_t number = atomic_load_explicit(intern_word(interned), memory_order_acquire);
     return number ?: add_site(intern_word(interned), wanted);
 }
 
-uint32_t site_with_source(uint32_t site, const char *file, uint32_t line) {
-    return site_with_text((struct site){file, line, site_get(site)->stack, SITE_NATIVE}) ?: site;
+/* A stack with generated code has a site for each set of addresses, so the depot is told of none,
+ * and every capture of that stack comes here. */
+uint32_t site_add_for_stack(uint32_t stack) {
+    if (stack == STACK_EMPTY) return 0;
+    bool is_drivers = LOAD_RELAXED(sites_know_drivers) && is_in_driver(stack);
+    struct site site = {.stack = stack, .role = is_drivers ? SITE_DRIVER : SITE_NATIVE};
+    if (!stack_has_generated_code(stack)) return add_site(&stack_data(stack)->site, site);
+    if (this_thread) site.shown = stack_with_addresses(&this_thread->stack, stack);
+    return intern_site(site);
 }
 
-uint32_t site_in_script(const char *file, uint32_t line) {
-    return site_with_text((struct site){file, line, STACK_EMPTY, SITE_SCRIPT});
+static uint32_t site_with_text(uint32_t site, enum site_role role, const char *text,
+                               uint32_t line) {
+    const struct site *base = site_get(site);
+    text = intern_text(text);
+    return text ? intern_site((struct site){text, line, base->stack, role, base->shown}) : 0;
+}
+
+uint32_t site_with_source(uint32_t site, const char *file, uint32_t line) {
+    return site_with_text(site, SITE_NATIVE, file, line) ?: site;
 }
 
 uint32_t site_for_gpu(uint32_t site, const char *kind) {
-    return site_with_text((struct site){kind, 0, site_get(site)->stack, SITE_GPU});
+    return site_with_text(site, SITE_GPU, kind, 0);
+}
+
+uint32_t site_in_script(const char *file, uint32_t line) {
+    return site_with_text(0, SITE_SCRIPT, file, line);
+}
+
+/* The number that stands for a line in a script's frame is that of the line's own site. */
+uint32_t site_in_script_call(uint32_t caller, const char *file, uint32_t line) {
+    uint32_t alone = site_in_script(file, line), callers = STACK_EMPTY;
+    if (!alone) return 0;
+    if (site_get(caller)->role == SITE_SCRIPT)
+        callers = (uint32_t)site_get(caller)->shown ?: stack_of_script(STACK_EMPTY, caller);
+    struct site site = *site_get(alone);
+    site.shown = stack_of_script(callers, alone);
+    return intern_site(site) ?: alone;
+}
+
+uint32_t site_add_script(uint32_t native) {
+    const void *interpreter = NULL;
+    uint32_t script = native && !scopes.internal ? scopes.locate_script(&interpreter) : 0;
+    if (site_get(script)->role != SITE_SCRIPT) return native;
+    uint32_t frames = (uint32_t)site_get(script)->shown ?: stack_of_script(STACK_EMPTY, script);
+    struct site site = *site_get(native);
+    site.shown = stack_with_script((uint32_t)site.shown ?: site.stack, frames, interpreter);
+    return site.shown ? intern_site(site) ?: native : native;
+}
+
+bool site_has_script_line(uint32_t site, bool (*matches)(const struct site *line, const char *text),
+                          const char *text) {
+    for (uint32_t at = (uint32_t)site_get(site)->shown; at != STACK_EMPTY;
+         at = stack_top(at).caller)
+        if (stack_top(at).module == STACK_SCRIPT &&
+            matches(site_get((uint32_t)stack_top(at).offset), text))
+            return true;
+    return false;
 }
 
 uint32_t site_here(const void *caller) {

@@ -9,7 +9,7 @@ enum { SITES_MAX = 1 << 26 };
 
 enum site_role {
     SITE_NATIVE,
-    SITE_SCRIPT, /* a script's file and line, with no stack */
+    SITE_SCRIPT, /* a script's file and line; only its `shown` stack has frames */
     SITE_GPU,    /* makes one kind of GPU object, and nothing else */
     SITE_DRIVER, /* is inside a graphics driver; only once sites_know_drivers is set */
 };
@@ -22,6 +22,7 @@ struct site {
     uint32_t line;
     uint32_t stack : 30; /* in the depot; several sites may share one */
     uint32_t role : 2;
+    uintptr_t shown; /* the stack's detailed form (stack/detail.h), or STACK_EMPTY */
 };
 
 enum { CHUNK_SITES = 1 << 14 };
@@ -63,11 +64,19 @@ _Atomic uintptr_t *site_break_state(uint32_t site);
 uint32_t site_add_for_stack(uint32_t stack);
 uint32_t site_with_source(uint32_t site, const char *file, uint32_t line);
 uint32_t site_in_script(const char *file, uint32_t line);
+uint32_t site_in_script_call(uint32_t caller, const char *file, uint32_t line);
+
+/* `site`, with the frames of the script that this thread is running. */
+uint32_t site_add_script(uint32_t site);
+
+/* Whether any of the site's script frames matches. Each is given as a site with a file and line. */
+bool site_has_script_line(uint32_t site, bool (*matches)(const struct site *line, const char *text),
+                          const char *text);
 
 /* 0 if memory is exhausted. */
 uint32_t site_for_gpu(uint32_t site, const char *kind);
 
-/* The site that is this stack alone, with no file and line. */
+/* The site of the stack that this thread has just captured, with no file and line. */
 ALWAYS_INLINE uint32_t site_of_stack(uint32_t stack) {
     /* Pairs with the release in add_site. */
     uint32_t site = atomic_load_explicit(&stack_data(stack)->site, memory_order_acquire);
@@ -80,7 +89,8 @@ ALWAYS_INLINE uint32_t site_capture(struct track_thread *thread, const void *cal
         if (!in_critical_section(thread)) stack_skip(caller);
         return scopes.site;
     }
-    return site_of_stack(stack_capture(&thread->stack, caller));
+    uint32_t site = site_of_stack(stack_capture(&thread->stack, caller));
+    return UNLIKELY(scopes.locate_script) ? site_add_script(site) : site;
 }
 
 /* The same, away from the fast paths. */

@@ -104,6 +104,7 @@ static bool site_is_target(uint32_t site, const struct target *target) {
     if (target->selector.form != BREAK_LINE)
         return site_stack_id(site) == target->selector.stack_id;
     return macro_is_on_line(site_get(site), target->text) ||
+           site_has_script_line(site, macro_is_on_line, target->text) ||
            symbolizer->stack_is_on_line(site_get(site)->stack, target->text);
 }
 

@@ -10,6 +10,7 @@ struct scopes {
     uint32_t forever;  /* how many such scopes are open */
     uint32_t internal; /* likewise */
     uintptr_t heap;    /* the handle of the one that is set */
+    uint32_t (*locate_script)(const void **interpreter); /* see sumac_follow_script; or NULL */
 };
 
 extern HIDDEN _Thread_local struct scopes scopes;

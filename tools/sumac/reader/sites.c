@@ -11,6 +11,17 @@
 
 #include <inttypes.h>
 
+static struct address *label_frames(const struct snapshot *snapshot, struct symbols *symbols) {
+    struct address *labelled = g_new0(struct address, snapshot->frames.count + 1);
+    EACH(label, snapshot->labels) {
+        const char *file = snapshot_text(snapshot, label->file);
+        labelled[label->frame] =
+            *file ? symbols_script_address(symbols, file, label->line)
+                  : symbols_generated_address(symbols, snapshot_text(snapshot, label->function));
+    }
+    return labelled;
+}
+
 struct sites *sites_new(const struct snapshot *snapshot, struct symbols *symbols) {
     g_autoptr(GError) error = NULL;
     if (!symbols_skip(symbols, snapshot_text(snapshot, snapshot->process->skip), &error))
@@ -23,7 +34,8 @@ struct sites *sites_new(const struct snapshot *snapshot, struct symbols *symbols
                             g_new(struct module *, snapshot->modules.count),
                             g_new0(const char *, snapshot->first_words.count),
                             g_new0(uint8_t, snapshot->frames.count),
-                            g_new0(struct ownership_cache, 1)};
+                            g_new0(struct ownership_cache, 1),
+                            label_frames(snapshot, symbols)};
     for (size_t i = 0; i < snapshot->modules.count; i++) {
         const struct snapshot_module *module = &snapshot->modules.at[i];
         g_autofree char *build_id = build_id_in_hex(module->build_id, module->build_id_size);
@@ -41,6 +53,7 @@ void sites_free(struct sites *sites) {
     g_free(sites->modules);
     g_free(sites->classes);
     g_free(sites->folding);
+    g_free(sites->labelled);
     g_free(sites->ownership->blocks);
     g_free(sites->ownership->sites);
     g_free(sites->ownership);
@@ -50,6 +63,11 @@ void sites_free(struct sites *sites) {
 struct address sites_address(const struct sites *sites, struct snapshot_place place) {
     return (struct address){place.module == SNAPSHOT_NONE ? NULL : sites->modules[place.module],
                             place.offset, NO_TWINS};
+}
+
+struct address sites_frame_address(const struct sites *sites, uint32_t frame) {
+    return sites->labelled[frame].module ? sites->labelled[frame]
+                                         : sites_address(sites, sites->snapshot->frames.at[frame]);
 }
 
 const struct snapshot_site *site_record(const struct sites *sites, uint32_t site) {
@@ -84,17 +102,17 @@ static void tell_twins_apart(struct address *stack, size_t depth) {
 size_t site_stack(const struct sites *sites, uint32_t site,
                   struct address stack[SNAPSHOT_MAX_DEPTH]) {
     const struct snapshot *snapshot = sites->snapshot;
-    if (site_is_script(sites, site)) {
+    const struct snapshot_stack *record = site_stack_record(sites, site);
+    if (site_is_script(sites, site) && !record->depth) {
         const struct snapshot_site *script = site_record(sites, site);
         stack[0] = symbols_script_address(sites->symbols, snapshot_text(snapshot, script->file),
                                           script->line);
         return 1;
     }
-    const struct snapshot_stack *record = site_stack_record(sites, site);
     size_t depth = 0;
     for (uint32_t i = 0; i < record->depth; i++) {
         uint32_t frame = snapshot->stack_frames.at[record->first + i];
-        stack[depth] = sites_address(sites, snapshot->frames.at[frame]);
+        stack[depth] = sites_frame_address(sites, frame);
         if (sites_frame_has_twins(sites, frame)) stack[depth].twin = ANY_TWIN;
         depth += !stack[depth].module || !(stack[depth].module->traits & LIBRARY_PROBE);
     }
@@ -121,7 +139,7 @@ struct origin site_origin(const struct sites *sites, uint32_t site) {
     else if (snapshot->process->traits & SNAPSHOT_SEES_GPU)
         origin.is_driver = (origin.frame = symbols_driver_frame(sites->symbols, stack, depth));
     if (!origin.frame) origin.frame = symbols_own_frame(sites->symbols, stack, depth);
-    if (*snapshot_text(snapshot, record->file)) {
+    if (*snapshot_text(snapshot, record->file) && !site_is_script(sites, site)) {
         origin.file = snapshot_text(snapshot, record->file);
         origin.line = record->line;
     } else if (origin.frame && origin.frame->file) {
@@ -166,6 +184,8 @@ void origin_add_file(GString *text, struct origin origin) {
     if (origin.is_driver) g_string_append(text, "driver:");
     if (origin.file)
         g_string_append(text, origin.file);
+    else if (origin.frame && origin.frame->address.module->is_generated)
+        g_string_append(text, origin.frame->address.module->name);
     else if (origin.frame)
         g_string_append_printf(text, "%s+0x%" PRIx64, origin.frame->address.module->name,
                                origin.frame->address.offset);

@@ -16,6 +16,7 @@ typedef struct sites {
     const char **classes;    /* by first word; found on first use; "" for no class */
     uint8_t *folding; /* by frame: whether it is in one of several twins; found on first use */
     struct ownership_cache *ownership;
+    struct address *labelled; /* by frame; one with no label has no module here */
 } Sites;
 
 /* Adds the snapshot's modules and the game's `skip` option to `symbols`. Both arguments must
@@ -26,6 +27,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sites, sites_free)
 
 struct address sites_address(const struct sites *sites, struct snapshot_place place);
 
+/* Of one of the snapshot's frames. A script's line, and named generated code, have modules here. */
+struct address sites_frame_address(const struct sites *sites, uint32_t frame);
+
 /* The records of a site and of its stack. They are empty, never NULL, if there is none. */
 const struct snapshot_site *site_record(const struct sites *sites, uint32_t site);
 const struct snapshot_stack *site_stack_record(const struct sites *sites, uint32_t site);
@@ -34,8 +38,8 @@ static inline bool site_is_script(const struct sites *sites, uint32_t site) {
     return site_record(sites, site)->traits & SNAPSHOT_SITE_SCRIPT;
 }
 
-/* Fills in the return addresses, innermost first, and returns their count. A script's site has one,
- * which stands for its line. */
+/* Fills in the return addresses, innermost first, and returns their count. Some may stand for the
+ * lines of a script. */
 size_t site_stack(const struct sites *sites, uint32_t site,
                   struct address stack[SNAPSHOT_MAX_DEPTH]);
 

@@ -49,6 +49,8 @@ static const struct known_section {
     [SNAPSHOT_NAME_TEXTS] = SECTION(name_texts, 1),
     [SNAPSHOT_NAMED_MODULES] = SECTION(named_modules, 40),
     [SNAPSHOT_NAMES] = SECTION(names, 48),
+    [SNAPSHOT_LABELS] = SECTION(labels, 16),
+    [SNAPSHOT_OBJECTS] = SECTION(objects, 16),
 };
 
 static bool fail_as_truncated(const char *path, GError **error) {
@@ -320,6 +322,20 @@ static const char *check_graph(const struct snapshot *snapshot) {
     return NULL;
 }
 
+static const char *check_scripts(const struct snapshot *snapshot) {
+    EACH(label, snapshot->labels) {
+        if (label->frame >= snapshot->frames.count || !is_text(snapshot, label->function) ||
+            !is_text(snapshot, label->file))
+            return "a label has a bad frame or text";
+    }
+    EACH(object, snapshot->objects) {
+        if (!is_index(object->holder, (size_t)(object - snapshot->objects.at)) ||
+            !is_text(snapshot, object->step))
+            return "a script's object has a bad holder or step";
+    }
+    return NULL;
+}
+
 static const char *check_profile(const struct snapshot *snapshot) {
     size_t sites = snapshot->sites.count, tags = snapshot->tags.count;
     if (snapshot->profiles.count > 1) return "it has more than one profile";
@@ -365,8 +381,8 @@ static const char *check_names(const struct snapshot *snapshot) {
  * since anyone can compute one. */
 static const char *check_references(const struct snapshot *snapshot) {
     static const char *(*const checks[])(const struct snapshot *) = {
-        check_strings, check_process, check_places,  check_sites,
-        check_blocks,  check_graph,   check_profile, check_names};
+        check_strings, check_process, check_places, check_sites,  check_blocks,
+        check_graph,   check_profile, check_names,  check_scripts};
     const char *problem = NULL;
     for (size_t i = 0; !problem && i < G_N_ELEMENTS(checks); i++) problem = checks[i](snapshot);
     return problem;

@@ -53,6 +53,8 @@ typedef struct snapshot {
     RECORDS(char) name_texts;
     RECORDS(struct snapshot_named_module) named_modules;
     RECORDS(struct snapshot_name) names;
+    RECORDS(struct snapshot_label) labels;
+    RECORDS(struct snapshot_object) objects;
 
     GBytes *bytes;
     bool is_mapped;

@@ -33,6 +33,7 @@ static inline void vote_for(struct vote *vote, uintptr_t value) {
 /* Blocks with equal keys form one group, across snapshots. The strings are interned. */
 struct group_key {
     uint64_t stack;
+    uint64_t detail; /* a hash of what the id leaves out: scripts' lines and generated code */
     const char *macro_file, *tag, *gpu_kind; /* NULL if none */
     uint32_t macro_line;
     enum memory memory;
@@ -60,6 +61,9 @@ struct group {
     uint32_t stacks; /* more than 1 if it was merged from the groups of one line */
     guint index;     /* in `owned` */
     struct origin origin;
+    /* The innermost line of script or named function of generated code, if it called the native
+     * code at `origin`; or NULL. */
+    const struct frame *script_caller;
 
     const char *class_name;         /* interned; NULL if none */
     const struct module *library;   /* that made the blocks, unless the site is in it; or NULL */
@@ -78,7 +82,8 @@ struct group {
     const struct snapshot_block *example; /* the block that the report suggests for --break */
     struct vote first_word, root;
     const struct snapshot_preview *previews[GROUP_PREVIEWS]; /* distinct; the newest first */
-    uint32_t chain_end; /* the block whose holders are shown, or SNAPSHOT_NONE */
+    uint32_t chain_end;   /* the block whose holders are shown, or SNAPSHOT_NONE */
+    uint32_t named_block; /* likewise for a script's blocks, which have names and not chains */
 
     struct group *row; /* of a stack: the row that counts it, maybe itself; NULL if none is left */
     guint rank;        /* of a row: its index in `ranked` */
@@ -118,7 +123,8 @@ struct analysis {
     struct typing *typing;      /* NULL without a graph, or if no row has a chain */
     GHashTable *root_edges;     /* by block: a root's edge to it; filled by holders.c */
     struct way *ways;           /* by node; filled by other_holders.c */
-    GPtrArray *owned;           /* every group, to free */
+    uint32_t *objects; /* by block: its script object, or SNAPSHOT_NONE; NULL if there are none */
+    GPtrArray *owned;  /* every group, to free */
 };
 
 /* The caller sets the fields before `baseline`, and this fills in the rest. */
@@ -210,6 +216,12 @@ bool chain_has_room(const struct chain *chain, int steps);
 void chain_add_link(struct chain *chain, struct link link);
 void chain_finish(struct chain *chain);
 
+/* Makes the name of a block in `objects` the chain's root. */
+void chain_start_at_object(const struct analysis *analysis, struct chain *chain, uint32_t block);
+
+/* Whether the offset is in native data that a script object with a name has, as a userdata does. */
+bool is_in_script_data(const struct analysis *analysis, uint32_t block, uint32_t offset);
+
 /* The result is interned. */
 const char *describe_root(const struct sites *sites, const struct snapshot_root *root);
 
@@ -223,6 +235,7 @@ const char *field_of_edge(const struct analysis *analysis, uint32_t holder, uint
 /* The steps of analysis_run. `group_of` gives each block's group, or NULL. */
 struct group *group_new(struct analysis *analysis);
 void choose_chain_ends(struct analysis *analysis, struct group **group_of);
+void choose_script_holders(struct analysis *analysis, struct group **group_of);
 void rank_groups(struct analysis *analysis, struct group **group_of);
 void share_rows_among_heaps(struct analysis *analysis, struct group **group_of);
 void name_fields(struct analysis *analysis);

@@ -195,6 +195,19 @@ struct address symbols_script_address(struct symbols *symbols, const char *file,
     return address;
 }
 
+struct address symbols_generated_address(struct symbols *symbols, const char *name) {
+    name = symbols_intern(symbols, g_strdup(name));
+    void *offset = g_hash_table_lookup(symbols->generated_names, name)
+                       ?: GUINT_TO_POINTER(g_hash_table_size(symbols->generated_names) + 1);
+    struct address address = {symbols->generated, GPOINTER_TO_UINT(offset), NO_TWINS};
+    if (g_hash_table_insert(symbols->generated_names, (void *)name, offset)) {
+        struct cached_frame *cached = frame_new(symbols, address, NULL, NULL);
+        cached->frame.function = cached->frame.short_function = name;
+        g_hash_table_insert(symbols->generated->frames, &cached->frame.address, cached);
+    }
+    return address;
+}
+
 const void *frame_function(struct symbols *symbols, const struct frame *frame) {
     struct cached_frame *cached = (struct cached_frame *)frame;
     if (!frame->function) return frame;

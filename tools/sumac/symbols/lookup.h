@@ -21,6 +21,9 @@ const struct frame *symbols_frame(struct symbols *symbols, struct address return
 /* An address whose only frame is this line of a script. */
 struct address symbols_script_address(struct symbols *symbols, const char *file, uint32_t line);
 
+/* An address whose only frame is the function of this name in generated code. */
+struct address symbols_generated_address(struct symbols *symbols, const char *name);
+
 /* What tells the frame's function from others, in any build: its name and file. Without a name,
  * only the frame itself. */
 const void *frame_function(struct symbols *symbols, const struct frame *frame);

@@ -41,9 +41,10 @@ struct module {
     char *name;     /* the last part of the path */
     char *build_id; /* in hex; empty if it has none */
     bool is_program;
-    uint64_t seen_ns;     /* when the earliest snapshot that has it was taken, since 1970; or 0 */
-    unsigned traits;      /* enum library_trait, or-ed */
-    uint64_t modified_ns; /* of the file that a snapshot was named from, if it has no id; or 0 */
+    bool is_generated; /* it stands for generated code, and its offsets only number the functions */
+    uint64_t seen_ns;  /* when the earliest snapshot that has it was taken, since 1970; or 0 */
+    unsigned traits;   /* enum library_trait, or-ed */
+    uint64_t modified_ns;    /* of the file that a snapshot was named from, if it has no id; or 0 */
     enum module_state state; /* of its files, or of the kept names while those have sufficed */
     struct kept *kept;       /* NULL if no snapshot has its names */
     bool lacks_types;        /* they were asked for, and only kept names have its lines */

@@ -12,6 +12,10 @@ struct symbols *symbols_new(const struct search_options *options) {
     symbols->no_module = module_new(symbols->search, "", "");
     symbols->scripts = module_new(symbols->search, "script", "");
     symbols->scripts->state = MODULE_HAS_LINES;
+    symbols->generated = module_new(symbols->search, "generated code", "");
+    symbols->generated->state = MODULE_HAS_LINES;
+    symbols->generated->is_generated = true;
+    symbols->generated_names = g_hash_table_new(g_str_hash, g_str_equal);
     symbols->script_lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     symbols->wrappers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     symbols->skip = g_ptr_array_new_with_free_func(pattern_free);
@@ -28,6 +32,8 @@ void symbols_free(struct symbols *symbols) {
     g_ptr_array_unref(symbols->skip);
     g_hash_table_unref(symbols->wrappers);
     g_hash_table_unref(symbols->script_lines);
+    g_hash_table_unref(symbols->generated_names);
+    module_free(symbols->generated);
     module_free(symbols->scripts);
     module_free(symbols->no_module);
     g_hash_table_unref(symbols->modules);

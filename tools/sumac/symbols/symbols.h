@@ -15,12 +15,14 @@ typedef struct symbols {
     struct search *search;
     GHashTable *modules; /* by build id and path */
     struct module *program;
-    struct module *no_module; /* owns the frames that are outside every module */
-    struct module *scripts;   /* owns those that stand for scripts' lines */
-    GHashTable *script_lines; /* by "FILE:LINE": the offset in `scripts` */
-    GHashTable *wrappers;     /* by frame_function: a struct wrapper. Skipped as well */
-    GPtrArray *skip;          /* of patterns */
-    GHashTable *skip_used;    /* those of them that a frame has been skipped for */
+    struct module *no_module;    /* owns the frames that are outside every module */
+    struct module *scripts;      /* owns those that stand for scripts' lines */
+    struct module *generated;    /* owns those that stand for named functions in generated code */
+    GHashTable *generated_names; /* by name: the offset in `generated` */
+    GHashTable *script_lines;    /* by "FILE:LINE": the offset in `scripts` */
+    GHashTable *wrappers;        /* by frame_function: a struct wrapper. Skipped as well */
+    GPtrArray *skip;             /* of patterns */
+    GHashTable *skip_used;       /* those of them that a frame has been skipped for */
     GStringChunk *strings;
     GHashTable *names; /* the demangled and short forms of each mangled name */
 } Symbols;

@@ -33,7 +33,7 @@ static guint first_for_frames(const struct matcher *matcher, const struct frame 
 static guint first_for_address(struct matcher *matcher, uint32_t index) {
     const struct sites *sites = matcher->sites;
     if (!matcher->results[index]) {
-        struct frame bare = {.address = sites_address(sites, sites->snapshot->frames.at[index])};
+        struct frame bare = {.address = sites_frame_address(sites, index)};
         matcher->results[index] =
             1 + first_for_frames(matcher, matcher->needs_symbols
                                               ? symbols_frame(sites->symbols, bare.address)

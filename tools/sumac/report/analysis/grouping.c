@@ -3,22 +3,42 @@
 
 #include "common/progress.h"
 #include "reader/ownership.h"
+#include "symbols/lookup.h"
+#include "symbols/own_frame.h"
 
 static guint key_hash(const void *pointer) {
     const struct group_key *key = pointer;
-    return (guint)(key->stack ^ key->stack >> 32) + key->macro_line * 31 +
-           g_direct_hash(key->macro_file) + g_direct_hash(key->tag);
+    return (guint)(key->stack ^ key->stack >> 32) + (guint)(key->detail >> 32) +
+           key->macro_line * 31 + g_direct_hash(key->macro_file) + g_direct_hash(key->tag);
 }
 
 static gboolean key_equal(const void *left, const void *right) {
     const struct group_key *a = left, *b = right;
-    return a->stack == b->stack && a->macro_file == b->macro_file &&
+    return a->stack == b->stack && a->detail == b->detail && a->macro_file == b->macro_file &&
            a->macro_line == b->macro_line && a->tag == b->tag && a->resized == b->resized &&
            a->gpu_kind == b->gpu_kind && a->memory == b->memory;
 }
 
 static const char *interned(const struct snapshot *snapshot, uint32_t text) {
     return *snapshot_text(snapshot, text) ? g_intern_string(snapshot_text(snapshot, text)) : NULL;
+}
+
+/* Generated code is known by its address within a run, since the runtime may write its names only
+ * after the first snapshots. Between runs, only names mean anything. */
+static uint64_t detail_of(const struct analysis *analysis, const struct sites *sites,
+                          uint32_t site) {
+    const struct snapshot *snapshot = sites->snapshot;
+    const struct snapshot_stack *stack = site_stack_record(sites, site);
+    uint64_t hash = 0;
+    for (uint32_t i = 0; i < stack->depth; i++) {
+        uint32_t frame = snapshot->stack_frames.at[stack->first + i];
+        struct snapshot_place place = snapshot->frames.at[frame];
+        if (place.module != SNAPSHOT_NONE) continue;
+        bool by_address = analysis->one_run && place.within != SNAPSHOT_IN_SCRIPT;
+        uint64_t known_by = by_address ? place.offset : sites->labelled[frame].offset;
+        if (known_by) hash = snapshot_checksum(hash, &known_by, sizeof known_by);
+    }
+    return hash;
 }
 
 static struct group *find_group(struct analysis *analysis, GHashTable *groups,
@@ -28,6 +48,7 @@ static struct group *find_group(struct analysis *analysis, GHashTable *groups,
     const struct snapshot_site *site = site_record(sites, block->site);
     struct group_key key = {
         .stack = site_stack_record(sites, block->site)->id,
+        .detail = detail_of(analysis, sites, block->site),
         .macro_file = interned(snapshot, site->file),
         .macro_line = site->line,
         .tag = block->tag == SNAPSHOT_NONE ? NULL
@@ -171,12 +192,28 @@ static const struct module *library_of(const struct group *group) {
     return own && library != own->address.module ? library : NULL;
 }
 
+static const struct frame *script_caller_of(const struct group *group) {
+    const struct sites *sites = group->last_seen_in;
+    if (!sites->snapshot->labels.count || group->origin.is_driver) return NULL;
+    struct address stack[SNAPSHOT_MAX_DEPTH];
+    for (size_t i = 0, depth = site_stack(sites, group->site, stack); i < depth; i++) {
+        if (stack[i].module != sites->symbols->scripts &&
+            stack[i].module != sites->symbols->generated)
+            continue;
+        const struct frame *frame = symbols_frame(sites->symbols, stack[i]);
+        if (frame == group->origin.frame) break;
+        if (frame_is_game_code(sites->symbols, frame)) return frame;
+    }
+    return NULL;
+}
+
 static void identify(const struct analysis *analysis, struct group *group) {
     const struct sites *sites = group->last_seen_in;
     group->origin = sites == analysis->sites ? analysis_origin(analysis, group->site)
                                              : site_origin(sites, group->site);
     group->class_name = sites_class(sites, (uint32_t)group->first_word.candidate);
     group->library = library_of(group);
+    group->script_caller = script_caller_of(group);
     group->is_librarys_own = group->key.memory == MEMORY_HEAP && group->origin.library &&
                              site_is_librarys_own(sites, group->site);
 }
@@ -205,6 +242,7 @@ static void describe_groups(struct analysis *analysis, struct group **group_of) 
         if (group_of[preview->block]) offer_preview(snapshot, group_of[preview->block], preview);
     }
     choose_chain_ends(analysis, group_of);
+    choose_script_holders(analysis, group_of);
     for (guint i = 0; i < analysis->owned->len; i++) {
         progress_show("reading debug information", i, analysis->owned->len);
         struct group *group = analysis->owned->pdata[i];

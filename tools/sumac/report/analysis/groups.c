@@ -7,7 +7,7 @@ struct group *group_new(struct analysis *analysis) {
     group->stacks = 1;
     group->index = analysis->owned->len;
     group->least_size = UINT64_MAX;
-    group->chain_end = SNAPSHOT_NONE;
+    group->chain_end = group->named_block = SNAPSHOT_NONE;
     g_ptr_array_add(analysis->owned, group);
     return group;
 }
@@ -39,6 +39,7 @@ void analysis_clear(struct analysis *analysis) {
     g_free(analysis->root_names);
     g_clear_pointer(&analysis->root_edges, g_hash_table_unref);
     g_free(analysis->ways);
+    g_free(analysis->objects);
     g_clear_pointer(&analysis->typing, typing_free);
     for (guint i = 0; i < analysis->ranked->len; i++) {
         struct group *row = analysis->ranked->pdata[i];

@@ -295,6 +295,8 @@ static void collect_links(const struct analysis *analysis, uint32_t block, struc
     struct position position = analysis->positions[block];
     uint32_t above = position.depth - 1;
     for (int steps = 0; above && chain_has_room(chain, steps); steps++) {
+        if (is_in_script_data(analysis, verdicts[block].holder, verdicts[block].offset))
+            return chain_start_at_object(analysis, chain, verdicts[block].holder);
         chain_add_link(chain, link_for(analysis, verdicts[block].holder, verdicts[block].offset,
                                        field_above(analysis, block)));
         block = verdicts[block].holder;
@@ -306,6 +308,11 @@ static void collect_links(const struct analysis *analysis, uint32_t block, struc
 }
 
 bool group_chain(const struct analysis *analysis, const struct group *group, struct chain *chain) {
+    if (group->named_block != SNAPSHOT_NONE) {
+        *chain = (struct chain){0};
+        chain_start_at_object(analysis, chain, group->named_block);
+        return true;
+    }
     if (group->chain_end == SNAPSHOT_NONE) return false;
     const struct snapshot *snapshot = analysis->snapshot;
     uint32_t top = analysis->positions[group->chain_end].top,

@@ -9,7 +9,8 @@
  * lines are nothing to the game, so each of its modules counts as one. */
 static const void *place_of(const struct group *group) {
     if (group->origin.is_driver) return group->origin.frame->address.module;
-    if (group->key.macro_file) return group->key.macro_file;
+    if (group->key.macro_file && !site_is_script(group->last_seen_in, group->site))
+        return group->key.macro_file;
     return group->origin.file ? (const void *)group->origin.file : group->origin.frame;
 }
 
@@ -40,7 +41,8 @@ static gboolean share_class(const void *left, const void *right) {
 
 static guint kind_hash(const void *pointer) {
     const struct group *group = pointer;
-    return class_hash(group) + (group->origin.is_driver ? 0 : (guint)group->callers_size);
+    return class_hash(group) + g_direct_hash(group->folded_into ? NULL : group->script_caller) +
+           (group->origin.is_driver ? 0 : (guint)group->callers_size);
 }
 
 /* Parts are told apart by their owners, so their own verdicts and roots do not matter. */
@@ -49,7 +51,8 @@ static gboolean share_kind(const void *left, const void *right) {
     if (!share_class(a, b)) return false;
     if (a->origin.is_driver) return true;
     return a->callers_size == b->callers_size && a->library == b->library &&
-           (a->folded_into || (!a->lost.blocks == !b->lost.blocks && a->own_root == b->own_root));
+           (a->folded_into || (!a->lost.blocks == !b->lost.blocks && a->own_root == b->own_root &&
+                               a->script_caller == b->script_caller));
 }
 
 /* Returns an array of groups for each set of equal ones. Both levels keep the order of `groups`. */

@@ -193,6 +193,16 @@ static void put_callers(struct screen *screen, const struct analysis *analysis,
     end_line(screen);
 }
 
+static void put_script_caller(struct screen *screen, const struct group *group) {
+    const struct frame *frame = group->script_caller;
+    if (!frame) return;
+    g_autoptr(GString) text = g_string_new(NULL);
+    frame_add_name(text, frame);
+    put(screen, DIM, INDENT "for %s ", frame->file ? "the script at" : "generated code in");
+    put(screen, BOLD, "%s", text->str);
+    end_line(screen);
+}
+
 static void put_whole_stack(struct screen *screen, const struct analysis *analysis,
                             const struct group *group) {
     size_t start = screen->text->len;
@@ -207,6 +217,7 @@ static void put_group(struct screen *screen, const struct analysis *analysis,
     put_amounts(screen, analysis, group);
     put_contents(screen, analysis, group);
     put_maker(screen, group);
+    put_script_caller(screen, group);
     put_parts(screen, group);
     put_holders(screen, analysis, group);
     if (whole_stack)

@@ -37,7 +37,7 @@ function copyId(group) {
 }
 
 function frameItem(frame, isOwn) {
-  const address = addressOf(frame);
+  const address = frame.module === 'generated code' ? frame.module : addressOf(frame);
   const title = `${frame.function ?? ''}\n${frame.file ? withLine(frame.file, frame.line) : address}`;
   return html('li', {class: isOwn ? 'own' : frame.game ? '' : 'quiet', title},
     frame.short_function && `${frame.short_function} `,
@@ -71,6 +71,7 @@ function detailRow(group) {
       about(counted(group.total_lost_blocks, 'block'), group.total_lost_bytes_error)),
     part("The library's own", group.library_own && 'A system library made these blocks for itself, so they do not count as lost.'),
     part('What it is', code(whatItIs(group))),
+    part('Made for', group.script_caller && code(siteName(group.script_caller))),
     part('By heap', group.heaps?.length > 1 && heapsList(group)),
     part('To stop on one of these blocks', group.id && group.stack.length &&
       [html('code', {class: 'command'}, `sumac run --gdb${PROBE_FLAGS[group.memory] ?? PROBE_FLAGS[group.kind] ?? ''} --break '${group.id.replaceAll("'", "'\\''")}' -- GAME`),

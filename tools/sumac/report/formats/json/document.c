@@ -102,6 +102,13 @@ static void add_description(GString *out, const struct analysis *analysis,
     json_text(out, "kind", group_kind(group));
     json_text(out, "made_by", group_maker(group));
     json_text(out, "mapped_by", group->key.memory == MEMORY_MAPPED ? group_maker(group) : NULL);
+    if (group->script_caller) {
+        json_token(out, "script_caller", "{");
+        json_add_origin(out, origin_at(group->script_caller));
+        g_string_append_c(out, '}');
+    } else {
+        json_token(out, "script_caller", "null");
+    }
     json_bool(out, "library_own", group_is_apart(analysis, group));
     json_token(out, "previews", "[");
     for (size_t i = 0; i < GROUP_PREVIEWS && group->previews[i]; i++)

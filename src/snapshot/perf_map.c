@@ -1,0 +1,127 @@
+#include "snapshot/perf_map.h"
+
+#include "base/sort.h"
+#include "os/files/file.h"
+#include "os/process/environment.h"
+
+#include <sys/stat.h>
+
+enum {
+    /* A line that does not fit is taken to end there. */
+    BUFFER_SIZE = 64 * KB,
+    /* Files are stamped by a coarse clock, which is behind by up to one tick of the kernel's. */
+    CLOCK_TICK_NS = 10000000,
+};
+
+struct call {
+    uint64_t address; /* of the last byte of the call instruction */
+    uint64_t name_at; /* where the name is in the map */
+    uint32_t name_size;
+    uint32_t frame;
+};
+
+static uint64_t address_of(const void *call) {
+    return ((const struct call *)call)->address;
+}
+
+static void list_calls(const struct tables *tables, struct array *calls) {
+    const struct snapshot_place *frames = tables->frames.places.items;
+    for (uint32_t i = 0; i < tables->frames.places.count; i++)
+        if (frames[i].module == SNAPSHOT_NONE && !frames[i].within && frames[i].offset)
+            array_append(calls, &(struct call){.address = frames[i].offset - 1, .frame = i}, 1);
+    sort_by_key(calls->items, calls->count, sizeof(struct call), address_of);
+}
+
+static size_t first_call_from(const struct array *calls, uint64_t address) {
+    size_t low = 0, high = calls->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (address_of(array_at(calls, middle)) < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Reads a number and the spaces after it. The JVM writes "0x" before its numbers. */
+static bool read_number(const char **at, uint64_t *number) {
+    const char *start = *at + (strncmp(*at, "0x", 2) ? 0 : 2);
+    *number = text_number(start, 16, at);
+    if (*at == start || **at != ' ') return false;
+    *at += strspn(*at, " ");
+    return true;
+}
+
+/* A runtime reuses its memory for other code, so a later line replaces an earlier one. */
+static void read_line(const struct array *calls, const char *line, uint64_t line_at) {
+    const char *name = line;
+    uint64_t start, size;
+    if (!read_number(&name, &start) || !read_number(&name, &size)) return;
+    for (size_t i = first_call_from(calls, start); i < calls->count; i++) {
+        struct call *call = array_at(calls, i);
+        if (call->address - start >= size) break;
+        call->name_at = line_at + (size_t)(name - line);
+        call->name_size = (uint32_t)min_size(strlen(name), SNAPSHOT_MAX_TEXT - 1);
+    }
+}
+
+/* The runtime may be in the middle of the last line, so one with no line feed is left out. */
+static void read_lines(int file, uint64_t size, const struct array *calls, char *buffer) {
+    bool is_in_long_line = false;
+    for (uint64_t at = 0; at < size;) {
+        ssize_t count = file_read_at(file, buffer, BUFFER_SIZE, at);
+        if (count <= 0) return;
+        char *line = buffer;
+        for (char *end; (end = memchr(line, '\n', (size_t)(buffer + count - line)));
+             line = end + 1) {
+            *end = '\0';
+            if (!is_in_long_line) read_line(calls, line, at + (size_t)(line - buffer));
+            is_in_long_line = false;
+        }
+        if (line == buffer) {
+            if (count < BUFFER_SIZE) return;
+            line += BUFFER_SIZE - 1;
+            *line = '\0';
+            if (!is_in_long_line) read_line(calls, buffer, at);
+            is_in_long_line = true;
+        }
+        at += (size_t)(line - buffer);
+    }
+}
+
+static bool is_the_games(const struct stat *status, uint64_t started_ns) {
+    uint64_t written_ns =
+        (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
+    return S_ISREG(status->st_mode) && status->st_uid == os_user_id() &&
+           written_ns + CLOCK_TICK_NS >= started_ns;
+}
+
+static void add_labels(struct tables *tables, int file, const struct array *calls, char *buffer) {
+    ARRAY_EACH (const struct call, call, calls) {
+        if (!call->name_size ||
+            file_read_at(file, buffer, call->name_size, call->name_at) != (ssize_t)call->name_size)
+            continue;
+        buffer[call->name_size] = '\0';
+        struct snapshot_label label = {call->frame, .function = tables_text(tables, buffer)};
+        array_append(&tables->labels, &label, 1);
+    }
+}
+
+void perf_map_label_frames(struct tables *tables, pid_t game, uint64_t started_ns) {
+    struct array calls = ARRAY_OF(struct call), buffer = ARRAY_OF(char);
+    list_calls(tables, &calls);
+    char path[32];
+    struct text text = text_in(path, sizeof path);
+    text_add(&text, "/tmp/perf-%d.map", (int)game);
+    int file = calls.count ? file_open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK) : -1;
+    struct stat status;
+    if (file >= 0 && fstat(file, &status) == 0 && is_the_games(&status, started_ns) &&
+        array_extend(&buffer, BUFFER_SIZE)) {
+        read_lines(file, (uint64_t)status.st_size, &calls, buffer.items);
+        add_labels(tables, file, &calls, buffer.items);
+    }
+    file_close(file);
+    array_release(&calls);
+    array_release(&buffer);
+}
