@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 static struct stat first_stderr;
-static char first_stderr_path[256]; /* empty unless it is a terminal or a plain file */
+static char first_stderr_path[256]; /* empty unless it is a terminal, a plain file or a pipe */
 
 static int write_fully(int descriptor, const char *data, size_t size) {
     while (size) {
@@ -55,10 +55,14 @@ static bool stat_stderr(struct stat *status) {
     return fstat(STDERR_FILENO, status) == 0;
 }
 
+/* A pipe can be opened again only through the game's own descriptor. That serves the control
+ * thread, which has a table of its own. */
 void os_remember_stderr(void) {
     KEEP_ERRNO();
-    if (stat_stderr(&first_stderr) &&
-        (S_ISREG(first_stderr.st_mode) || S_ISCHR(first_stderr.st_mode)))
+    if (!stat_stderr(&first_stderr)) return;
+    struct text path = text_in(first_stderr_path, sizeof first_stderr_path);
+    if (S_ISFIFO(first_stderr.st_mode)) text_add(&path, "/proc/%d/fd/2", getpid());
+    if (S_ISREG(first_stderr.st_mode) || S_ISCHR(first_stderr.st_mode))
         file_read_link("/proc/self/fd/2", first_stderr_path, sizeof first_stderr_path);
 }
 
@@ -86,7 +90,8 @@ int os_open_stderr(void) {
     struct stat status;
     if (stat(first_stderr_path, &status) != 0 || !is_first_stderr(&status)) return -1;
     int opened = (int)os_syscall(SYS_openat, AT_FDCWD, first_stderr_path,
-                                 O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC | O_LARGEFILE);
+                                 O_WRONLY | (S_ISFIFO(status.st_mode) ? O_NONBLOCK : O_APPEND) |
+                                     O_NOCTTY | O_CLOEXEC | O_LARGEFILE);
     if (opened < 0 || opened > STDERR_FILENO) return opened;
     /* A low number would be mistaken for one of the game's streams. */
     int raised = fcntl(opened, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);

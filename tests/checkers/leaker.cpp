@@ -22,9 +22,13 @@ struct Cache {
 } // namespace art
 
 struct Sound {
-    char *samples = new char[3001];
-    char padding[3002 - 2 - sizeof(char *)];
+    char *samples;
+    char padding[3000 - sizeof(char *)];
 };
+
+static Sound *make_sound() {
+    return new Sound;
+}
 
 extern "C" void *copy_name(size_t length) {
     char name[5000] = {};
@@ -44,7 +48,7 @@ void open_menu() {
 
 void open_level(float) {
     art::Cache<char>::load(1002);
-    new Sound;
+    make_sound()->samples = new char[3001];
     descend(3, 1003);
     kept[1] = art::Cache<char>::load("ab");
 }

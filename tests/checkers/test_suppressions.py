@@ -35,7 +35,7 @@ def left_by_sumac(snapshot, rules):
 
 @pytest.mark.parametrize("rule", [
     "nothing", "open_", "^open_menu()$", "^open_menu$", "^copy_name$", "load(int)", "^Cache",
-    "Cache<*>::load(char const*)", "art*reserve", "Sound::Sound", "aker.cp", "level(float)$",
+    "Cache<*>::load(char const*)", "art*reserve", "make_sound", "aker.cp", "level(float)$",
     "descend # and a comment", "strdup", "checkers/leaker"])
 def test_leak_sanitizers_rules(snapshot, tmp_path, rule):
     rules = tmp_path / "lsan.supp"

@@ -81,6 +81,15 @@ def test_a_directory_that_cannot_be_made_is_explained_at_once(stage):
     assert game.end() == 0
 
 
+def test_a_later_failure_is_explained_even_through_a_pipe(stage):
+    game = stage.start("track=leaks", argv=["bash", "-c", f"exec {PUPPET} 2> >(cat >&2)"])
+    stage.sumac("set", "snapshot_dir=gone", "snapshot_at_rss=30M", game.pid)
+    os.rmdir("gone")
+    game.do("map", 40)
+    eventually(lambda: "cannot write the snapshot" in game.errors())
+    assert game.end() == 0
+
+
 def test_a_bare_number_is_not_taken_for_milliseconds(stage):
     assert "30s" in stage.sumac("run", "--set", "snapshot_every=60", "true", status=2).stderr
 
