@@ -107,7 +107,7 @@ def untracked(stage):
     """A running game, and a function that gives it orders."""
     with subprocess.Popen([COMMAND, "run", "--set", "control=on", "--", ROUNDS, "a b"], cwd="/",
                           env=stage.environment(), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                          text=True) as game:
+                          stderr=open("errors", "w"), text=True) as game:
         def play(*orders):
             for order in orders:
                 print(order, file=game.stdin, flush=True)
@@ -134,11 +134,11 @@ def test_it_is_sure_after_three_cycles_and_its_command_stops_on_the_leak(stage, 
     assert "Too early" in session.mark("keep 5000", "lose 100")
     second = session.mark("lose 100")
     assert "Too early" in second and re.search(rf" 1\. lost 200 B, growing.*{LOSES}", second)
-    assert f"Found a leak: row 1 ({LOSES}) grew" in session.mark("lose 100")
+    assert f"Found a leak: row 1 ({LOSES}, +300 B) grew" in session.mark("lose 100")
     last = session.end()
     assert files_in() == [f"mark-{n}.snap" for n in (1, 2, 3, 4)] + ["report.html"]
     assert "rounds.c" in (DIRECTORY / "report.html").read_text()
-    assert groups(*DIRECTORY.glob("*.snap"))[0]["history"] == [0, 100, 200, 300]
+    assert groups(DIRECTORY)[0]["history"] == [0, 100, 200, 300]
     replay = paste(stage, last, "sumac run", input="wait\nkeep 5000\n" + "lose 100\n" * 3)
     assert LOSES in replay.stderr and "never" not in replay.stderr
 
@@ -149,7 +149,7 @@ def test_it_is_sure_after_three_cycles_and_its_command_stops_on_the_leak(stage, 
     (["keep 9", "keep 9", "wait"], "Not sure: row 1"),
     (["wait", "wait", "keep 9"], "Not sure: row 1"),
     (["keep 9", "wait", "wait", "wait"], "Nothing grows"),
-    (["wait", "keep 9", "keep 9", "keep 9"], rf"Found a leak: row 1 \({KEEPS}\)"),
+    (["wait", "keep 9", "keep 9", "keep 9"], rf"Found a leak: row 1 \({KEEPS}, \+27 B\)"),
     (["lose 0"] * 3, "Found a leak"),
     (["map 4000000"] * 3, "Found a leak"),
     (["lose 70", "wait", "wait", "wait"], "Nothing grows.* But 70 B was lost"),
@@ -194,7 +194,9 @@ def test_it_starts_tracking_in_a_running_game_and_leaves_it_running(stage, hunt,
     stack = re.search(rf"\n  sumac break ([0-9a-f]{{16}}) {pid}\n", last)[1]
     assert f"cd / && sumac run --track=leaks --break {stack} -- {ROUNDS} 'a b'\n" in last
     assert LOSES in paste(stage, last, "cd /", input="lose 100\n").stderr
-    play("wait")
+    assert paste(stage, last, "sumac break").returncode == 0
+    play("lose 100")
+    assert LOSES in Path("errors").read_text()
 
 
 def test_a_cache_that_was_full_before_the_tracking_is_not_called_a_leak(hunt, untracked):
@@ -250,7 +252,7 @@ def test_a_signal_marks_when_there_is_no_input_and_the_game_outlives_its_launche
             session.expect("done\n")
             session.process.send_signal(signal.SIGUSR1)
             shown = session.expect(PROMPT)
-    assert f"Found a leak: row 1 ({KEEPS})" in shown
+    assert f"Found a leak: row 1 ({KEEPS}, +300 B)" in shown
     assert "exited with status 0" in session.rest()
 
 

@@ -70,6 +70,7 @@ void replay_print_breaks(const struct replay *replay, const struct analysis *ana
            row->rank + 1);
     print_run(replay, traits, traits & SNAPSHOT_STARTED_LATE ? stack : id);
     if (!running) return;
-    print_word("or, while it is still running:\n  sumac break", stack);
+    print_word("or, while it is still running (add --wait to attach a debugger):\n  sumac break",
+               stack);
     printf(" %d\n", running);
 }

@@ -14,9 +14,13 @@ static const struct snapshot *snapshot_at(const struct analysis *analysis, guint
     return ((const struct sites *)analysis->snapshots->pdata[index])->snapshot;
 }
 
+/* From the start of those cycles to the row's highest point in them. */
 static uint64_t recent_growth(const struct analysis *analysis, const struct group *row) {
     const struct tally *history = group_whole(row)->history;
-    return history[analysis_cycles(analysis)].bytes - history[window_start(analysis)].bytes;
+    uint64_t most = 0;
+    for (guint i = window_start(analysis); i <= analysis_cycles(analysis); i++)
+        most = MAX(most, history[i].bytes);
+    return most - history[window_start(analysis)].bytes;
 }
 
 static bool grew_each_time(const struct analysis *analysis, const struct group *row) {
@@ -87,10 +91,13 @@ static bool missed_blocks(const struct analysis *analysis) {
     return false;
 }
 
-/* Appends "row 2 (map.c:40) and 5 more". */
-static void add_rows(GString *text, struct matches matches) {
+/* Appends "row 2 (map.c:40, +3.0 KB) and 5 more". */
+static void add_rows(GString *text, const struct analysis *analysis, struct matches matches) {
     g_string_append_printf(text, "row %u (", matches.first->rank + 1);
     origin_add_brief(text, matches.first->origin);
+    g_string_append_printf(text, ", +%s", size_text(recent_growth(analysis, matches.first)).text);
+    if (group_maker(matches.first))
+        g_string_append_printf(text, ", made by %s", group_maker(matches.first));
     g_string_append_c(text, ')');
     if (matches.count > 1) g_string_append_printf(text, " and %u more", matches.count - 1);
 }
@@ -119,10 +126,10 @@ char *verdict_text(const struct analysis *analysis) {
         g_string_printf(text, "Not sure: some blocks of the last %d cycles were not tracked.",
                         SURE_CYCLES);
     } else if (leaks.count) {
-        add_rows(g_string_append(text, "Found a leak: "), leaks);
+        add_rows(g_string_append(text, "Found a leak: "), analysis, leaks);
         g_string_append_printf(text, " grew in each of the last %d cycles.", SURE_CYCLES);
     } else if (unsettled.count) {
-        add_rows(g_string_append(text, "Not sure: "), unsettled);
+        add_rows(g_string_append(text, "Not sure: "), analysis, unsettled);
         if (grew_each_time(analysis, unsettled.first))
             g_string_append(text, " grew, but may only be replacing blocks that are older than "
                                   "the tracking.");
