@@ -10,13 +10,20 @@
 static _Atomic unsigned holds;
 static _Atomic bool is_changing;
 
-#define EACH_NAMED(option, change)                                                                 \
-    for (const struct option *option = option_table; option < option_table + option_count;         \
-         option++)                                                                                 \
-        if ((change)->named >> (option - option_table) & 1)
+/* The first named option from this one on, or NULL. */
+static const struct option *next_named(const struct options_change *change,
+                                       const struct option *at) {
+    for (; at < option_table + option_count; at++)
+        if (change->named >> (at - option_table) & 1) return at;
+    return NULL;
+}
+
+#define EACH_NAMED(change)                                                                         \
+    for (const struct option *option = option_table; (option = next_named(change, option));        \
+         option++)
 
 bool options_change_names(const struct options_change *change, size_t offset) {
-    EACH_NAMED(option, change) {
+    EACH_NAMED (change) {
         if (option->offset == offset) return true;
     }
     return false;
@@ -39,7 +46,7 @@ bool options_change_is_allowed(const struct options_change *change, bool has_tra
         [OPTION_OF_HEAP] = "the heap's pages and its threads were set up for it",
         [OPTION_OF_PROCESS] = "it decides how a process starts",
     };
-    EACH_NAMED(option, change) {
+    EACH_NAMED (change) {
         if (option->life == OPTION_LIVE || (option->life == OPTION_UNTIL_TRACKING && !has_tracked))
             continue;
         text_add(why, "%s cannot change %s, because %s. Give it to 'sumac run --set'", option->name,
@@ -53,7 +60,7 @@ bool options_change_is_allowed(const struct options_change *change, bool has_tra
 
 enum level options_change_level(const struct options_change *change, enum level now) {
     int level = OPTIONS_CHANGE_NAMES(change, track) ? change->wanted.track : (int)now;
-    EACH_NAMED(option, change) {
+    EACH_NAMED (change) {
         int needed = option_level_needed(&change->wanted, option);
         if (needed > level) level = needed > LEVEL_LEAKS ? needed : LEVEL_LEAKS;
     }
@@ -86,7 +93,7 @@ static void store(const struct option *option, const struct options *from) {
 bool options_change_apply(const struct options_change *change) {
     is_changing = true;
     bool is_free = !holds;
-    EACH_NAMED(option, change) {
+    EACH_NAMED (change) {
         if (is_free && option->offset != offsetof(struct options, track))
             store(option, &change->wanted);
     }

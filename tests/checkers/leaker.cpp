@@ -4,6 +4,7 @@
 #include <cstring>
 #include <thread>
 
+/* NOLINTBEGIN(clang-analyzer-*): the leaks are meant */
 static void *volatile kept[2];
 
 namespace art {
@@ -60,3 +61,4 @@ int main() {
         open_level(1);
     }).join();
 }
+/* NOLINTEND(clang-analyzer-*) */

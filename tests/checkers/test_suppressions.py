@@ -51,7 +51,8 @@ def memcheck(*options):
     """The entry that Valgrind proposes for each block that it lists, by the block's size."""
     said = run("valgrind", "-q", "--leak-check=full", "--show-leak-kinds=all", "--num-callers=8",
                "--gen-suppressions=all", *options, PLAIN).stderr
-    found = re.findall(r"(?s)== (?:[\d,]+ \()?([\d,]+) (?:direct, .*?\) )?bytes in.*?\{\n(.*?)\}", said)
+    found = re.findall(r"(?s)== (?:[\d,]+ \()?([\d,]+) (?:direct, .*?\) )?bytes in.*?\{\n(.*?)\}",
+                       said)
     return {int(size.replace(",", "")): [line.strip() for line in entry.splitlines()]
             for size, entry in found}
 
@@ -77,7 +78,8 @@ def test_valgrinds_entries(snapshot, tmp_path):
     assert left_by_sumac(snapshot, rules) == set()
     for seed in range(int(os.environ.get("SUMAC_SEEDS", 3))):
         chance = random.Random(seed)
-        rules.write_text("".join(vary(entry, chance) for entry in chance.sample(list(entries.values()), 5)))
+        chosen = chance.sample(list(entries.values()), 5)
+        rules.write_text("".join(vary(entry, chance) for entry in chosen))
         left = set(memcheck(f"--suppressions={rules}"))
         if SOUND not in left:  # Valgrind counts these with their holder, and lists them on request
             left.discard(SAMPLES)
