@@ -160,17 +160,19 @@ def check_comparison(old, new, judge, paths, random):
         (judge.exact if error is None else judge.amount)(
             f"the {key} change", view["totals"].get(f"{key}_change", 0), truth, error or 0)
     for key, memory in (("live", HEAP), ("gpu", GPU), ("mapped", MAPPED)):
-        rows = rows_by(view.get(key, []))
+        rows = rows_by(view.get(key, []) + view.get(f"{key}_less", []))
         before, after = (grouped(game.live(memory), "function") for game in (old, new))
         for name in {*before, *after}:
-            truth = max(new.bytes_in(after[name]) - old.bytes_in(before[name]), 0)
+            truth = new.bytes_in(after[name]) - old.bytes_in(before[name])
+            if new.has_gaps and not old.has_gaps:
+                truth = max(truth, 0)
             if name in rows:
                 judge.amount(f"{name}'s {key}", rows[name]["change"], exactly(truth),
                              rows[name]["change_error"])
             elif memory != HEAP or not judge.is_sampled:
                 judge.exact(f"{name}'s {key}", 0, exactly(truth))
     for key, measure in (("allocated", Window.bytes), ("calls", Window.calls)):
-        for name, row in rows_by(view[key]).items():
+        for name, row in rows_by(view[key] + view[f"{key}_less"]).items():
             judge.amount(f"{name}'s {key}", row["change"], churn_growth(measure, name),
                          row["change_error"], unseen=UNSEEN / 8)
     growths.pop("allocated", None)

@@ -34,6 +34,71 @@ def test_a_rebuilt_game_with_moved_lines_shows_only_its_real_change(runs):
     assert whole["live"][0]["line"] > 500 and whole["totals"]["live_change"] == 3 * MB
 
 
+def test_what_shrank_is_listed_too(runs):
+    whole, rows = grown(*runs[::-1])
+    assert [(row["function"], row["change"]) for row in whole["live_less"]] == [
+        ("load_music", -3 * MB)]
+    assert rows["live"] == [] and whole["peak_less"][0]["function"] == "load_music"
+    assert "Fewer live bytes" in compare(*runs[::-1]).stdout
+    assert f"live_less,{-3 * MB}," in compare("-f", "csv", *runs[::-1]).stdout
+
+
+def play_fixes(directory, which, options="track=leaks"):
+    directory.mkdir()
+    run(BUILT / "fixes", which, directory, env=environment(options, **NO_COMMAND), check=True)
+    return directory
+
+
+@pytest.fixture(scope="module")
+def hunts(tmp_path_factory):
+    return [play_fixes(tmp_path_factory.mktemp("hunts") / which, which) for which in ("old", "new")]
+
+
+def functions(whole, table):
+    return {row["function"]: row for row in whole[table]}
+
+
+def test_a_leak_has_gone_only_if_the_new_run_shows_it(hunts):
+    last = [directory / "3.sumac" for directory in hunts]
+    whole = grown(*last)[0]
+    assert [(row["function"], row["old"], row["new"]) for row in whole["gone"]] == [
+        ("fixed", 3000, 0)]
+    assert [(row["function"], row["new"]) for row in whole["lost"]] == [("unfixed", 8000)]
+    reasons = {"only_kept_now": "holds more", "never_reached_now": "never reached",
+               "called_once_now": "freed none", "seldom_called_now": "too seldom"}
+    assert {name: reasons[name] in row["remark"]
+            for name, row in functions(whole, "unproven").items()} == dict.fromkeys(reasons, True)
+    assert whole["totals"]["lost_change"] == -(3000 + 12000 + 16000 + 15000 + 24000)
+    assert "Leaks that have gone" in compare(*last).stdout and "too seldom" in compare(*last).stdout
+    assert "gone,-3000," in compare("-f", "csv", *last).stdout
+    assert grown(last[0], last[0])[0]["gone"] == []
+
+
+def test_two_directories_show_which_growth_has_stopped(hunts):
+    whole = grown(*hunts)[0]
+    assert {name: row["old"] for name, row in functions(whole, "stopped").items()} == {
+        "fixed": 1000, "stopped_growing": 7000}
+    assert {name for name, row in functions(whole, "growing").items() if "remark" not in row} == {
+        "unfixed", "only_kept_now", "grows_only_now"}
+    assert list(functions(whole, "gone")) == ["fixed"]
+    assert "stopped" not in grown(hunts[0], hunts[1] / "3.sumac")[0]
+
+
+def test_no_leak_has_gone_from_a_sampled_run(hunts, tmp_path):
+    whole = grown(hunts[0], play_fixes(tmp_path / "new", "new", "track=sample"))[0]
+    assert whole["gone"] == [] and "stopped" not in whole
+    assert "sampled" in functions(whole, "unproven")["fixed"]["remark"]
+
+
+def test_without_a_scan_nothing_is_said_of_lost_bytes(hunts, stage):
+    game = stage.start("track=leaks")
+    game.do("leak", 1, 100)
+    stage.sumac("snapshot", "--no-scan", "s.sumac")
+    whole = grown(hunts[0] / "3.sumac", "s.sumac")[0]
+    assert "gone" not in whole and "lost_change" not in whole["totals"]
+    assert "Lost: cannot tell" in whole["summary"][0]
+
+
 @pytest.mark.parametrize("order, words, status", [
     (1, [], 0), (1, ["--fail-over", "2.9M"], 1), (1, ["--fail-over", "4 MB"], 0),
     (-1, ["--fail-over", "1M"], 0), (1, ["--fail-over", "lots"], 2), (1, ["-f", "html"], 2)])

@@ -1,10 +1,12 @@
-/* sumac compare: what has grown from one run to another, and a gate on that. */
+/* sumac compare: what has grown or shrunk from one run to another, and a gate on that. */
 #include "commands.h"
 
 #include "commands/report_input.h"
 #include "common/messages.h"
 #include "common/output.h"
 #include "common/text.h"
+#include "reader/directory.h"
+#include "reader/wrappers.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -47,14 +49,34 @@ static bool were_tracked(const GPtrArray *snapshots, GError **error) {
     return true;
 }
 
+/* Appends a snapshot, or those of a directory. */
+static bool add_run(GPtrArray *paths, const char *operand, GError **error) {
+    if (!g_file_test(operand, G_FILE_TEST_IS_DIR)) {
+        g_ptr_array_add(paths, g_strdup(operand));
+        return true;
+    }
+    GPtrArray *inside = directory_snapshots(operand, error);
+    if (inside) g_ptr_array_extend_and_steal(paths, inside);
+    return inside;
+}
+
 int compare_command(int argc, char **argv) {
     const struct report_options *options = compare_options_parse(argc, argv);
     g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    if (!add_run(paths, options->snapshots[0], &error)) return print_error(error);
+    guint old_count = paths->len;
+    if (!add_run(paths, options->snapshots[1], &error)) return print_error(error);
+    g_ptr_array_add(paths, NULL);
+    struct report_options of_files = *options;
+    of_files.snapshots = (char **)paths->pdata;
     g_auto(ReportInput) input = {0};
-    if (!report_input_open(&input, options, false, &error) ||
+    if (!report_input_open(&input, &of_files, false, &error) ||
         !were_tracked(input.snapshots, &error))
         return print_error(error);
-    g_autoptr(View) view = view_comparison(&input.analysis);
+    if (old_count > 1 && !options->no_auto_skip) /* the input has those of the first and last */
+        wrappers_find(input.analysis.snapshots->pdata[old_count - 1]);
+    g_autoptr(View) view = view_comparison(&input.analysis, old_count);
     g_autoptr(Output) output = output_open(options->output, &error);
     if (!output) return print_error(error);
     options->format->write_view(view, &options->layout, output_stream(output));

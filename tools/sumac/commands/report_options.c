@@ -233,7 +233,7 @@ static const struct report_options *convert(char **snapshots) {
 }
 
 const struct report_options *report_options_parse(int argc, char **argv) {
-    parse_arguments(&argc, &argv, "SNAPSHOT...",
+    parse_arguments(&argc, &argv, "SNAPSHOT... | DIRECTORY",
                     "Groups live blocks by source line, and lists the likeliest leaks first.\n"
                     "Give one snapshot for the blocks made since its flag, or one from after each "
                     "of several\nlevel cycles to see what grows every time. The other views show "
@@ -259,11 +259,14 @@ bool report_options_suit_untracked(const char *path, GError **error) {
 }
 
 const struct report_options *compare_options_parse(int argc, char **argv) {
-    parse_arguments(&argc, &argv, "OLD-SNAPSHOT NEW-SNAPSHOT",
-                    "Lists the functions whose live bytes, peak and churn have grown from one run "
-                    "to another.\nThe runs may be of different builds.",
-                    compare_entries);
-    if (argc != 3) exit(usage_error("name two snapshots: the old one, and then the new"));
+    parse_arguments(
+        &argc, &argv, "OLD NEW",
+        "Shows which leaks have gone from one run to another, and the functions whose live "
+        "bytes,\npeak and churn have grown or shrunk. The runs may be of different builds. Each is "
+        "a\nsnapshot, or a directory of them, as 'sumac hunt' leaves.",
+        compare_entries);
+    if (argc != 3)
+        exit(usage_error("name two snapshots or directories: the old one, and then the new"));
     if (!choose_format(raw.format, options.output)->write_view)
         exit(usage_error("a comparison is written as text, csv or json"));
     return convert(argv + 1);

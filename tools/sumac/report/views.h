@@ -36,7 +36,8 @@ struct step {
 
 struct row {
     struct source source; /* in a table of sites */
-    char *label, *remark; /* in any other; the remark may be NULL */
+    char *label;          /* in any other */
+    char *remark;         /* may be NULL */
     char *chart;          /* a sparkline for text, or NULL */
     GArray *steps;        /* how its live bytes changed along the timeline, or NULL */
     double values[MOST_COLUMNS];
@@ -82,5 +83,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
 typedef struct view *view_maker(const struct analysis *analysis, bool whole_run, GError **error);
 view_maker view_churn, view_peak, view_timeline, view_resident, view_gpu;
 
-/* Of two snapshots. */
-struct view *view_comparison(const struct analysis *analysis);
+/* Of two runs. The first `old_count` of the analysis's snapshots are the old run's. */
+struct view *view_comparison(const struct analysis *analysis, guint old_count);

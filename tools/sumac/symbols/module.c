@@ -15,16 +15,6 @@ static void free_frames(void *innermost) {
     }
 }
 
-guint address_hash(const void *pointer) {
-    const struct address *address = pointer;
-    return (guint)address->offset + address->twin;
-}
-
-gboolean address_equal(const void *left, const void *right) {
-    const struct address *a = left, *b = right;
-    return a->offset == b->offset && a->twin == b->twin;
-}
-
 struct module *module_new(struct search *search, const char *path, const char *build_id) {
     struct module *module = g_new0(struct module, 1);
     module->path = g_strdup(path);

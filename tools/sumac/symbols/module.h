@@ -80,8 +80,15 @@ struct address {
 };
 
 /* For a table of one module's addresses. */
-guint address_hash(const void *address);
-gboolean address_equal(const void *left, const void *right);
+static inline guint address_hash(const void *pointer) {
+    const struct address *address = pointer;
+    return (guint)address->offset + address->twin;
+}
+
+static inline gboolean address_equal(const void *left, const void *right) {
+    const struct address *a = left, *b = right;
+    return a->offset == b->offset && a->twin == b->twin;
+}
 
 /* One call in the source. An address has several when code was inlined there. The strings come from
  * files, so they must be escaped before they are shown. */

@@ -17,9 +17,9 @@ static struct size_text cell_text(enum value_unit unit, double value) {
         g_snprintf(cell.text, sizeof cell.text, "%.0f%%", 100 * value);
     else
         g_snprintf(cell.text, sizeof cell.text, "%.*f",
-                   unit != UNIT_RATE || value >= 100 || value == round(value) ? 0
-                   : value >= 1                                               ? 1
-                                                                              : 3,
+                   unit != UNIT_RATE || fabs(value) >= 100 || value == round(value) ? 0
+                   : fabs(value) >= 1                                               ? 1
+                                                                                    : 3,
                    value);
     return cell;
 }
@@ -72,6 +72,9 @@ static void put_row(struct screen *screen, const struct table *table, const int 
     if (row->chart) put(screen, PLAIN, "%s  ", row->chart);
     if (!table->label_key) {
         put_source(screen, row->source, stacks);
+        if (!row->remark) return;
+        put(screen, DIM, "%*s%s", CELL_WIDTH + 2, "", row->remark);
+        end_line(screen);
         return;
     }
     put(screen, BOLD, "%s", row->label);

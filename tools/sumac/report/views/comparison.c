@@ -1,66 +1,31 @@
-/* What has grown from one run to another: in all, and in each function. */
+/* What has grown or shrunk from one run to another: in all, and in each function. */
 #include "reader/coverage.h"
 #include "reader/wrappers.h"
 #include "report/views/build.h"
-#include "report/views/comparison/growth.h"
+#include "report/views/comparison/leaks.h"
 #include "report/views/errors.h"
 #include "report/views/window.h"
 
 #include <math.h>
 
-struct function {
-    struct source source; /* its heaviest site, of the new run if it is there */
-    double weight;
-    struct amounts amounts[SIDES];
+/* The keys and titles of a measure's two tables. */
+struct tables {
+    const char *more_key, *less_key, *more_title, *less_title;
 };
+#define TABLES(key, more, less, what)                                                              \
+    ((struct tables){key, key "_less", more " " what, less " " what})
 
-struct comparison {
-    const struct sites *sites[SIDES];
-    struct measures runs[SIDES];
-    GPtrArray *functions;
-    bool has_unnamed;
-    const char *doubt; /* why no total can be trusted, or NULL */
-};
-
-static double weight_of(const struct amounts *amounts) {
-    double weight = 0;
-    for (enum measure measure = 0; measure < MEASURES; measure++) weight += amounts->of[measure];
-    return weight;
-}
-
-static void match_sites(struct comparison *comparison, enum side side, GHashTable *by_key) {
-    const struct sites *sites = comparison->sites[side];
-    for (size_t slot = 0, count = sites->snapshot->sites.count; slot <= count; slot++) {
-        const struct amounts *amounts = &comparison->runs[side].sites[slot];
-        double weight = weight_of(amounts);
-        if (weight <= 0) continue;
-        uint32_t site = slot < count ? (uint32_t)slot : SNAPSHOT_NONE;
-        struct source source = {sites, site, 1, site_origin(sites, site)};
-        bool is_unnamed;
-        char *key = matching_key(comparison->sites, source.origin, &is_unnamed);
-        struct function *function = g_hash_table_lookup(by_key, key);
-        if (!function)
-            g_ptr_array_add(comparison->functions, function = g_new0(struct function, 1));
-        g_hash_table_insert(by_key, key, function);
-        if (function->source.sites != sites || weight > function->weight) {
-            function->source = source;
-            function->weight = weight;
-        }
-        amounts_add(&function->amounts[side], amounts);
-        comparison->has_unnamed |= is_unnamed && side == NEW;
-    }
-}
-
-static void add_table(struct view *view, const struct comparison *comparison, enum measure measure,
-                      const char *key, const char *title) {
+/* A row of what shrank shows the old run's site. What the new run did not track would seem to have
+ * shrunk, so then nothing is listed. */
+static void add_tables(struct view *view, const struct comparison *comparison, enum measure measure,
+                       struct tables words) {
     enum value_unit unit = measure == CALLS ? UNIT_RATE : UNIT_BYTES;
-    struct table *table = view_add_table(
-        view,
-        &(struct table){key, title,
-                        .columns = {{"change", "MORE", measure == CALLS ? UNIT_RATE : UNIT_CHANGE},
-                                    {"change_error", "±", unit},
-                                    {"old", "OLD", unit},
-                                    {"new", "NEW", unit}}});
+    struct table *more = comparison_add_table(view, words.more_key, words.more_title, "MORE", unit);
+    struct table *less = comparison_add_table(view, words.less_key, words.less_title, "LESS", unit);
+    bool sees_less = was_tracked_in_part(comparison->sites[OLD]->snapshot) ||
+                     !was_tracked_in_part(comparison->sites[NEW]->snapshot);
+    if (measure == GPU || measure == GPU_PEAK)
+        sees_less &= (comparison->sites[NEW]->snapshot->process->traits & SNAPSHOT_SEES_GPU) != 0;
     for (guint i = 0; i < comparison->functions->len; i++) {
         const struct function *function = comparison->functions->pdata[i];
         double old = function->amounts[OLD].of[measure], new = function->amounts[NEW].of[measure];
@@ -69,28 +34,23 @@ static void add_table(struct view *view, const struct comparison *comparison, en
             error += comparison->runs[side].unplaced.of[measure] +
                      measures_error(&comparison->runs[side], &function->amounts[side], measure,
                                     SURE_OF_ONE);
-        if (new > old)
-            table_add_row(table, NULL, VALUES(new - old, error, old, new))->source =
-                function->source;
+        if (new > old || (new < old &&sees_less))
+            table_add_row(new > old ? more : less, NULL, VALUES(fabs(new - old), error, old, new))
+                ->source = heaviest_source(function->in_all, new > old ? NEW : OLD);
     }
-    table_sort(table, 0);
+    table_sort(more, 0);
+    table_sort(less, 0);
+    for (guint i = 0; i < less->rows->len; i++)
+        ((struct row *)less->rows->pdata[i])->values[0] *= -1;
 }
 
 /* The words for one measure. */
 struct wording {
     enum measure measure;
     const char *name, *total_key, *error_key;
-    const char *table_key, *title;
+    struct tables tables;
     const char *judged_as; /* NULL if a gate does not judge it */
 };
-
-static void summarise(struct view *view, const char *name, const char *key, struct change change) {
-    double old = change.amounts[OLD], new = change.amounts[NEW];
-    add_sentence(view->summary, "%s: %s, from %s to %s.", name,
-                 measured_text(change_text(new - old), change.error).text, amount_text(old).text,
-                 amount_text(new).text);
-    view_add_total(view, key, new - old);
-}
 
 static void add_measure(struct view *view, const struct comparison *comparison,
                         struct wording wording) {
@@ -101,39 +61,45 @@ static void add_measure(struct view *view, const struct comparison *comparison,
         g_array_append_val(view->growths, growth);
     }
     if (!wording.error_key && change.amounts[OLD] + change.amounts[NEW] <= 0) return;
-    summarise(view, wording.name, wording.total_key, change);
+    comparison_summarise(view, wording.name, wording.total_key, change);
     if (wording.error_key) view_add_total(view, wording.error_key, change.error);
-    add_table(view, comparison, wording.measure, wording.table_key, wording.title);
+    add_tables(view, comparison, wording.measure, wording.tables);
 }
 
 static void add_profile(struct view *view, const struct comparison *comparison, bool by_frames) {
     add_measure(view, comparison,
-                (struct wording){PEAK, "Peak", "peak_change", "peak_error", "peak",
-                                 "More at the peak", "the peak"});
+                (struct wording){PEAK, "Peak", "peak_change", "peak_error",
+                                 TABLES("peak", "More", "Less", "at the peak"), "the peak"});
     add_measure(
         view, comparison,
         by_frames
             ? (struct wording){ALLOCATED, "Allocated in a frame", "frame_bytes_change",
-                               "frame_bytes_error", "allocated", "More bytes allocated in a frame",
+                               "frame_bytes_error",
+                               TABLES("allocated", "More", "Fewer", "bytes allocated in a frame"),
                                "the bytes allocated in a frame"}
             : (struct wording){ALLOCATED, "Allocated in all", "allocated_change", "allocated_error",
-                               "allocated", "More bytes allocated in all", NULL});
-    add_table(view, comparison, CALLS, "calls",
-              by_frames ? "More calls in a frame" : "More calls in all");
+                               TABLES("allocated", "More", "Fewer", "bytes allocated in all"),
+                               NULL});
+    add_tables(view, comparison, CALLS,
+               by_frames ? TABLES("calls", "More", "Fewer", "calls in a frame")
+                         : TABLES("calls", "More", "Fewer", "calls in all"));
 }
 
 static void add_other_memory(struct view *view, const struct comparison *comparison,
                              bool has_profiles) {
     add_measure(view, comparison,
-                (struct wording){GPU, "GPU objects", "gpu_change", NULL, "gpu",
-                                 "More bytes on the GPU", "the bytes on the GPU"});
+                (struct wording){GPU, "GPU objects", "gpu_change", NULL,
+                                 TABLES("gpu", "More", "Fewer", "bytes on the GPU"),
+                                 "the bytes on the GPU"});
     if (has_profiles)
         add_measure(view, comparison,
-                    (struct wording){GPU_PEAK, "GPU peak", "gpu_peak_change", NULL, "gpu_peak",
-                                     "More at the GPU's peak", "the GPU's peak"});
+                    (struct wording){GPU_PEAK, "GPU peak", "gpu_peak_change", NULL,
+                                     TABLES("gpu_peak", "More", "Less", "at the GPU's peak"),
+                                     "the GPU's peak"});
     add_measure(view, comparison,
-                (struct wording){MAPPED, "Resident in mappings", "mapped_change", NULL, "mapped",
-                                 "More resident in mappings", "the resident bytes of mappings"});
+                (struct wording){MAPPED, "Resident in mappings", "mapped_change", NULL,
+                                 TABLES("mapped", "More", "Less", "resident in mappings"),
+                                 "the resident bytes of mappings"});
     struct change theirs = {0}, resident = {0};
     for (enum side side = OLD; side < SIDES; side++) {
         const struct amounts *totals = comparison->runs[side].totals;
@@ -142,9 +108,9 @@ static void add_other_memory(struct view *view, const struct comparison *compari
         resident.amounts[side] = (double)comparison->sites[side]->snapshot->process->resident_bytes;
     }
     if (theirs.amounts[OLD] + theirs.amounts[NEW] > 0)
-        summarise(view, "Left out, as drivers' and system libraries' own", "libraries_change",
-                  theirs);
-    summarise(view, "RSS", "resident_change", resident);
+        comparison_summarise(view, "Left out, as drivers' and system libraries' own",
+                             "libraries_change", theirs);
+    comparison_summarise(view, "RSS", "resident_change", resident);
 }
 
 static void add_notes(struct view *view, const struct comparison *comparison,
@@ -203,10 +169,10 @@ static void doubt_outside_reading(struct view *view, const struct snapshot *snap
             1);
 }
 
-struct view *view_comparison(const struct analysis *analysis) {
-    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+struct view *view_comparison(const struct analysis *analysis, guint old_count) {
     g_autoptr(GPtrArray) functions = g_ptr_array_new_with_free_func(g_free);
-    struct comparison comparison = {{analysis->snapshots->pdata[0], analysis->sites},
+    struct comparison comparison = {{analysis->snapshots->pdata[old_count - 1], analysis->sites},
+                                    {old_count, analysis->snapshots->len - old_count},
                                     .functions = functions};
     struct view *view = view_new("comparison", analysis);
     g_ptr_array_set_size(view->warnings, 0); /* those are for the snapshots of one run */
@@ -217,16 +183,13 @@ struct view *view_comparison(const struct analysis *analysis) {
         by_frames &= snapshot_profile(snapshot) && window_choose(snapshot, false).frames > 0;
         view->is_estimated |= coverage_has_level(snapshot, 0, LEVEL_SAMPLE);
     }
-    for (enum side side = OLD; side < SIDES; side++) {
-        comparison.runs[side] =
-            measures_take(analysis, comparison.sites[side], has_profiles, by_frames);
-        match_sites(&comparison, side, by_key);
-        g_clear_pointer(&comparison.runs[side].sites, g_free);
-    }
+    comparison.has_profiles = has_profiles;
+    functions_measure(&comparison, analysis, by_frames);
     warn_of_missing_builds(view, &comparison, analysis);
+    leaks_compare(view, &comparison);
     add_measure(view, &comparison,
-                (struct wording){LIVE, "Live", "live_change", "live_error", "live",
-                                 "More live bytes", "live bytes"});
+                (struct wording){LIVE, "Live", "live_change", "live_error",
+                                 TABLES("live", "More", "Fewer", "live bytes"), "live bytes"});
     if (has_profiles) add_profile(view, &comparison, by_frames);
     add_other_memory(view, &comparison, has_profiles);
     for (enum side side = OLD; side < SIDES; side++)

@@ -59,11 +59,15 @@ static double change_for(const struct measures runs[SIDES], enum party party,
     return runs[NEW].totals[party].of[measure] - runs[OLD].totals[party].of[measure];
 }
 
+bool was_tracked_in_part(const struct snapshot *snapshot) {
+    return snapshot->process->traits & SNAPSHOT_STARTED_LATE ||
+           coverage_has_level(snapshot, 0, LEVEL_OFF);
+}
+
 static bool has_gaps(const struct measures *run, enum measure measure) {
     const struct snapshot *snapshot = run->snapshot;
     bool is_of_profile = measure == PEAK || measure == GPU_PEAK || measure == ALLOCATED;
-    return snapshot->process->traits & SNAPSHOT_STARTED_LATE ||
-           coverage_has_level(snapshot, 0, LEVEL_OFF) ||
+    return was_tracked_in_part(snapshot) ||
            (is_of_profile && snapshot_profile(snapshot)->traits & SNAPSHOT_COUNTS_DROPPED);
 }
 

@@ -11,6 +11,9 @@ struct change {
 
 struct change change_of_total(const struct measures runs[SIDES], enum measure measure);
 
+/* Whether tracking began late, or was off for a while. */
+bool was_tracked_in_part(const struct snapshot *snapshot);
+
 /* What a gate may conclude. `doubt`, unless it is NULL, says why nothing can be. */
 struct growth growth_of(const struct measures runs[SIDES], enum measure measure, const char *name,
                         const char *doubt);

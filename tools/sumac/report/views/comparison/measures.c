@@ -32,8 +32,15 @@ static void count_live(struct measures *measures, const struct sites *sites,
     EACH(block, snapshot->blocks) {
         if (!selection_takes(selection, block)) continue;
         struct amounts amounts = {0};
-        amounts.of[site_memory(snapshot, block->site) == MEMORY_GPU ? GPU : LIVE] =
-            (double)tally_of(snapshot, block).bytes;
+        struct tally tally = tally_of(snapshot, block);
+        bool is_gpu = site_memory(snapshot, block->site) == MEMORY_GPU;
+        amounts.of[is_gpu ? GPU : LIVE] = (double)tally.bytes;
+        amounts.of[LIVE_BLOCKS] = (double)tally.blocks;
+        if (!is_gpu && snapshot->verdicts.count &&
+            snapshot->verdicts.at[block - snapshot->blocks.at].reach == SNAPSHOT_LOST) {
+            amounts.of[LOST] = (double)tally.bytes;
+            amounts.of[LOST_BLOCKS] = (double)tally.blocks;
+        }
         count(measures, party_of(sites, block->site, block_is_librarys_own(sites, block)),
               block->site, &amounts);
     }
@@ -54,7 +61,8 @@ static void count_accounts(struct measures *measures, const struct sites *sites,
         if (site_memory(sites->snapshot, account->site) == MEMORY_HEAP)
             amounts = (struct amounts){{[PEAK] = (double)account->peak_bytes,
                                         [CALLS] = (double)churn->calls / measures->frames,
-                                        [ALLOCATED] = (double)churn->bytes / measures->frames},
+                                        [ALLOCATED] = (double)churn->bytes / measures->frames,
+                                        [MADE] = (double)account->total.calls},
                                        account->heaviest_sample};
         /* The game's own peak leaves out all of a driver's sites, so the parts of it do too. */
         enum party party =
@@ -89,7 +97,9 @@ struct measures measures_take(const struct analysis *analysis, const struct site
 
 double measures_error(const struct measures *measures, const struct amounts *amounts,
                       enum measure measure, double sureness) {
-    if (measure != LIVE && measure != PEAK && measure != CALLS && measure != ALLOCATED) return 0;
+    if (measure != LIVE && measure != LOST && measure != PEAK && measure != CALLS &&
+        measure != ALLOCATED)
+        return 0;
     double frames = measure == CALLS || measure == ALLOCATED ? measures->frames : 1;
     double whole = amounts->of[measure] * frames;
     if (measure == PEAK) sureness += SURE_OF_HIGHEST - SURE_OF_ONE;

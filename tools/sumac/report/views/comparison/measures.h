@@ -3,7 +3,21 @@
 
 #include "report/views.h"
 
-enum measure { LIVE, PEAK, CALLS, ALLOCATED, GPU, GPU_PEAK, MAPPED, MEASURES };
+enum measure {
+    LIVE,
+    PEAK,
+    CALLS,
+    ALLOCATED,
+    GPU,
+    GPU_PEAK,
+    MAPPED,
+    /* The rest only tell whether a leak in the heap has gone. */
+    LOST, /* bytes */
+    LOST_BLOCKS,
+    LIVE_BLOCKS,
+    MADE, /* blocks, in the whole run */
+    MEASURES
+};
 
 /* Whose memory it is. A driver's and a system library's is what they keep for themselves. */
 enum party { PARTY_GAME, PARTY_DRIVER, PARTY_LIBRARY, PARTY_FILTERED_OUT, PARTIES };
@@ -21,7 +35,7 @@ struct measures {
     struct amounts *sites;   /* the game's, by site_slot; for g_free */
 };
 
-/* Only LIVE, GPU and MAPPED are measured without `with_profile`. */
+/* Only the blocks and mappings that are live are measured without `with_profile`. */
 struct measures measures_take(const struct analysis *analysis, const struct sites *sites,
                               bool with_profile, bool by_frames);
 

@@ -1,0 +1,17 @@
+/* Which leaks of the old run have gone from the new one, and which remain. A leak is said to have
+ * gone only if the new run has used the same function enough to show it. */
+#pragma once
+
+#include "report/views/comparison/functions.h"
+#include "report/views/comparison/growth.h"
+
+/* Adds the change in lost bytes, and the tables of leaks. */
+void leaks_compare(struct view *view, const struct comparison *comparison);
+
+/* Every table of a comparison has the same columns: a change, its error, and both amounts. */
+struct table *comparison_add_table(struct view *view, const char *key, const char *title,
+                                   const char *heading, enum value_unit unit);
+
+/* Adds a total's change to the summary and the totals. */
+void comparison_summarise(struct view *view, const char *name, const char *key,
+                          struct change change);
