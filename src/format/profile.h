@@ -3,6 +3,7 @@
  * from sampled blocks are scaled already. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum snapshot_profile_trait {
@@ -64,6 +65,36 @@ static inline void snapshot_churn_add(struct snapshot_churn *sum,
     sum->periods += more->periods;
 }
 
+/* Each field is 0 where `part` has more. */
+static inline struct snapshot_churn snapshot_churn_less(const struct snapshot_churn *whole,
+                                                        const struct snapshot_churn *part) {
+#define LESS(field) (whole->field > part->field ? whole->field - part->field : 0)
+    return (struct snapshot_churn){LESS(calls),   LESS(bytes),        LESS(short_lived),
+                                   LESS(growths), LESS(copied_bytes), LESS(periods)};
+#undef LESS
+}
+
+static inline bool snapshot_churn_is_empty(const struct snapshot_churn *churn) {
+    return !(churn->calls | churn->bytes | churn->short_lived | churn->growths);
+}
+
+/* Where a window began. `so_far` has its time and its flag, and the tracked time, frames and
+ * periods from the start of tracking until then. */
+struct snapshot_mark {
+    struct snapshot_window so_far;
+    uint64_t window; /* how many had begun before it */
+};
+
+/* An account's churn between two times, and in a run of windows. An account's spells add up to its
+ * total, but for the periods. One whose first_ns is 0 has what the game has forgotten the time of,
+ * and no periods. If its last window is UINT32_MAX, it is of accounts that were merged. */
+struct snapshot_spell {
+    uint32_t site, tag; /* indexes */
+    uint64_t first_ns, last_ns;
+    uint32_t first_window, last_window;
+    struct snapshot_churn churn;
+};
+
 /* What a site has done under one tag. */
 struct snapshot_account {
     uint32_t site, tag; /* indexes */
@@ -114,5 +145,6 @@ struct snapshot_resident {
 };
 
 _Static_assert(sizeof(struct snapshot_profile) == 288 && sizeof(struct snapshot_account) == 208 &&
+                   sizeof(struct snapshot_mark) == 48 && sizeof(struct snapshot_spell) == 80 &&
                    sizeof(struct snapshot_change) == 24 && sizeof(struct snapshot_resident) == 32,
                "no record has padding that depends on the machine");

@@ -78,6 +78,9 @@ enum snapshot_section_type {
     SNAPSHOT_NAMED_MODULES = 29, /* snapshot_named_module */
     SNAPSHOT_NAMES = 30,         /* snapshot_name */
 
+    SNAPSHOT_SPELLS = 31, /* snapshot_spell; format/profile.h has these */
+    SNAPSHOT_MARKS = 38,  /* snapshot_mark, oldest first */
+
     SNAPSHOT_LABELS = 32,  /* snapshot_label; format/script.h has these */
     SNAPSHOT_OBJECTS = 33, /* snapshot_object */
 

@@ -21,6 +21,16 @@ static void write_account(struct snapshot_account *account, void *context) {
     writer_add(output->writer, account, 1);
 }
 
+static void write_spell(struct snapshot_spell *spell, void *context) {
+    const struct output *output = context;
+    renumber(output->tables, &spell->site, &spell->tag);
+    writer_add(output->writer, spell, 1);
+}
+
+static void write_mark(const struct snapshot_mark *mark, void *writer) {
+    writer_add(writer, mark, 1);
+}
+
 static void write_point(const struct snapshot_point *point, void *writer) {
     writer_add(writer, point, 1);
 }
@@ -69,4 +79,10 @@ void profile_write(struct residence residence, bool only_recent, struct writer *
     timeline_each_point(profile.now_ns, write_point, writer);
     writer_end_section(writer);
     write_changes(writer, tables);
+    writer_begin_section(writer, SNAPSHOT_SPELLS, sizeof(struct snapshot_spell));
+    accounts_each_spell(write_spell, &output);
+    writer_end_section(writer);
+    writer_begin_section(writer, SNAPSHOT_MARKS, sizeof(struct snapshot_mark));
+    ledger_each_mark(write_mark, writer);
+    writer_end_section(writer);
 }

@@ -12,6 +12,7 @@ track_sources = files(
   'hooks/event_log.c', 'hooks/hooks.c',
   'profile/account.c', 'profile/accounts.c', 'profile/curves.c', 'profile/gauge.c',
   'profile/ledger.c', 'profile/log.c', 'profile/moment.c', 'profile/profile.c',
+  'profile/spells.c',
   'profile/timeline.c',
   'threads/backlog.c', 'threads/counts.c', 'threads/fast_heaps.c', 'threads/numbers.c',
   'threads/safepoint.c', 'threads/scope.c', 'threads/thread.c',

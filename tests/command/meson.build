@@ -7,6 +7,7 @@ growth = {'link_with': mock_driver, 'dependencies': [sumac_dep, threads],
 report_programs = [
   executable('growth', 'programs/growth.cpp', kwargs: growth),
   executable('growth-changed', 'programs/growth.cpp', cpp_args: '-DCHANGED', kwargs: growth),
+  executable('crowd', 'programs/crowd.c', kwargs: growth),
   executable('fixes', 'programs/fixes.c', c_args: '-fno-builtin', kwargs: growth),
   executable('cycles', 'programs/cycles.cpp', dependencies: sumac_dep, kwargs: as_shipped),
   executable('session', 'programs/session.c', dependencies: [sumac_dep, threads],

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from oracle import reports, views
 from oracle.judge import SAMPLE_INTERVAL, Judge
-from oracle.model import Game, read_history
+from oracle.model import START, Game, Window, read_history
 from support import BUILD, environment
 
 GAME = BUILD / "tests/oracle/oracle-game"
@@ -22,6 +22,7 @@ FIRST, _, LAST = os.environ.get("SUMAC_SEEDS", "").partition("-")
 # game.c says what a seed chooses. These have every set of levels, and all but 5 and 10 have heaps.
 # 1 has thousands of flags.
 SEEDS = range(int(FIRST), int(LAST or FIRST) + 1) if FIRST else [1, 4, 5, 6, 7, 8, 10, 11]
+EXCESSES = 1, 2, 3  # of seeds modulo 100: many flags, many stacks, a long session
 
 
 @pytest.fixture
@@ -65,6 +66,14 @@ def check_game(seed, starts_tracked, judge, look_at_live_game):
     views.check_mappings(game, judge, path)
     if between_flags := reports.check_flags(game, judge, path, chance):
         views.check_timeline(game, judge, path, *between_flags, clock=clock)
+        first, last = (game.flags[number - 1] for number in between_flags[1::2])
+        for words, start, end in ((between_flags, first, last), (between_flags[2:], START, last),
+                                  (between_flags[:2], first, game.end)):
+            is_forgotten = seed % 100 in EXCESSES and "too many stacks or flags" in judge.command(
+                "report", "--view", "churn", *words, path).stderr
+            if not is_forgotten:
+                views.check_churn(game, judge, path, *words, window=Window(game, start, end))
+    views.check_churn(game, judge, path, paths[0], window=Window(game, games[0].end, game.end))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -77,9 +77,10 @@ def check_chains(judge, window, view, units, has_merged):
                    f"{name} does not grow to {row['largest_bytes']}")
 
 
-def check_churn(game, judge, path, *words):
+def check_churn(game, judge, path, *words, window=None):
+    """`window` is the one that the words choose, if the view cannot name it by flags."""
     view = judge.document("report", "--view", "churn", *words, path)
-    window, totals = named_window(game, view["summary"][0]), view["totals"]
+    window, totals = window or named_window(game, view["summary"][0]), view["totals"]
     if not words:
         check_window(game, judge, window)
     judge.exact("frames", totals["frames"], exactly(window.frames))

@@ -71,30 +71,32 @@ static bool is_new_period(struct account *account, uint64_t period) {
     return is_new;
 }
 
-static void count_period(struct account *account, uint64_t period) {
-    if (!is_counted(period) || !is_new_period(account, period)) return;
+static bool count_period(struct account *account, uint64_t period) {
+    if (!is_counted(period) || !is_new_period(account, period)) return false;
     account->total.periods++;
     if (period >= recent_period)
         account->recent.periods++;
     else if (period >= earlier_period)
         account->earlier.periods++;
+    return true;
 }
 
-static void add_churn(struct account *account, const struct stamp *stamp,
+static bool add_churn(struct account *account, const struct stamp *stamp,
                       const struct ledger_entry *entry) {
     struct snapshot_churn churn = {entry->calls,   entry->bytes,        entry->short_lived,
                                    entry->growths, entry->copied_bytes, 0};
     snapshot_churn_add(&account->total, &churn);
     int32_t age = (int32_t)(windows - stamp->windows);
     if (age <= 1) snapshot_churn_add(age <= 0 ? &account->recent : &account->earlier, &churn);
-    if (entry->calls) count_period(account, stamp->period);
+    churn.periods = entry->calls && count_period(account, stamp->period);
     if (entry->heaviest_sample > account->heaviest_sample)
         account->heaviest_sample = entry->heaviest_sample;
     if (entry->growths && entry->largest_growth > account->largest_growth)
         account->largest_growth = entry->largest_growth;
+    return !snapshot_churn_is_empty(&churn) && spells_add(&account->spells, stamp, &churn);
 }
 
-void account_add(struct account *account, const struct filing *filing,
+bool account_add(struct account *account, const struct filing *filing,
                  const struct ledger_entry *entry) {
     int64_t bytes = ledger_change(entry), blocks = (int64_t)entry->calls - entry->frees;
     account_catch_up(account);
@@ -105,7 +107,7 @@ void account_add(struct account *account, const struct filing *filing,
         account->peak_blocks += blocks;
     }
     if (bytes) curve_add(&account->curve, filing->place, bytes);
-    add_churn(account, &filing->stamp, entry);
+    return add_churn(account, &filing->stamp, entry);
 }
 
 void account_merge(struct account *account, struct account *other) {

@@ -5,6 +5,7 @@
 
 #include "track/profile/curves.h"
 #include "track/profile/ledger.h"
+#include "track/profile/spells.h"
 
 struct account {
     _Alignas(CACHE_LINE) uint64_t key; /* the site above the tag */
@@ -16,6 +17,7 @@ struct account {
     struct snapshot_churn total, recent;
     struct change curve;
     bool is_gpu;
+    spell_list spells;
     uint32_t heaviest_sample;
 
     /* These are seldom used. */
@@ -38,8 +40,9 @@ void accounts_begin_window(uint64_t period);
 
 void account_catch_up(struct account *account);
 
-/* There must be room for a change of its curve. */
-void account_add(struct account *account, const struct filing *filing,
+/* There must be room for a change of its curve, and for a spell. Returns whether it took a spell.
+ */
+bool account_add(struct account *account, const struct filing *filing,
                  const struct ledger_entry *entry);
 
 /* Adds the churn of an account that holds nothing to another's. */

@@ -18,22 +18,24 @@ enum {
      */
     LITTLE_ROOM = 16 * 1024,
     THINNING_PACE = 64,
+    /* The same for spells, which may need a dozen rounds to find a slice that is long enough. */
+    SPELL_THINNING_PACE = 256,
 };
 
 static struct table {
     uint32_t slots[1 << SLOT_BITS]; /* open addressing; an account, or 0 */
     struct account accounts[CAPACITY];
 } * table;
-_Static_assert(sizeof *table <= 29 * MB, "with the curves, a profile stays under 32 MB");
+_Static_assert(sizeof *table <= 29 * MB, "with curves and spells, a profile stays under 37 MB");
 
 static uint32_t used = FIRST_ORDINARY,
                 first_unused; /* unused ones have the key 0, and are listed */
-static uint32_t misses_to_merge, next_to_thin;
+static uint32_t misses_to_merge, next_to_thin, next_spells_to_thin;
 static bool were_merged;
 static uint64_t unplaced_bytes, merged_curve_bytes; /* see snapshot_profile */
 
 bool accounts_start(void) {
-    return curves_start() && (table = os_map_private(sizeof *table));
+    return curves_start() && spells_start() && (table = os_map_private(sizeof *table));
 }
 
 /* Sites that were made together are often used together, so they stay neighbours. */
@@ -81,6 +83,7 @@ static void merge(uint32_t index) {
     struct account *account = &table->accounts[index];
     account_merge(&table->accounts[FIRST_SITELESS + ledger_tag(account->key)], account);
     merged_curve_bytes += curve_release(&account->curve);
+    spells_release(&account->spells);
     *account = (struct account){.next_unused = first_unused};
     first_unused = index;
 }
@@ -133,6 +136,16 @@ static void make_room_for_changes(void) {
     }
 }
 
+/* Call it after each new spell. It leaves room for the next. */
+static void make_room_for_spells(void) {
+    for (uint32_t work = 0; spells_room() < (work < SPELL_THINNING_PACE ? LITTLE_ROOM : 1);) {
+        work += spells_thin(&table->accounts[next_spells_to_thin].spells);
+        if (++next_spells_to_thin < used) continue;
+        next_spells_to_thin = 0;
+        spells_end_round();
+    }
+}
+
 void accounts_add(const struct filing *filing, const struct ledger_entry *entry) {
     uint32_t tag = ledger_tag(entry->key);
     int64_t change = ledger_change(entry);
@@ -140,7 +153,8 @@ void accounts_add(const struct filing *filing, const struct ledger_entry *entry)
     if (change && tag) curve_add(&table->accounts[tag].curve, filing->place, change);
     uint32_t index = index_for(ledger_account_of(entry->key), entry->calls);
     if (UNLIKELY(!index)) unplaced_bytes += (uint64_t)(change < 0 ? -change : change);
-    account_add(&table->accounts[index ?: FIRST_SITELESS + tag], filing, entry);
+    if (account_add(&table->accounts[index ?: FIRST_SITELESS + tag], filing, entry))
+        make_room_for_spells();
 }
 
 bool accounts_add_gpu(const struct filing *filing, const struct ledger_entry *entry) {
@@ -148,7 +162,7 @@ bool accounts_add_gpu(const struct filing *filing, const struct ledger_entry *en
     if (!index) return false;
     table->accounts[index].is_gpu = true;
     make_room_for_changes();
-    account_add(&table->accounts[index], filing, entry);
+    if (account_add(&table->accounts[index], filing, entry)) make_room_for_spells();
     return true;
 }
 
@@ -190,4 +204,26 @@ void accounts_each_change(void (*visit)(struct snapshot_change *change, void *co
                                                 ledger_site(account->key), tag_of(i), is_tag},
                       context);
     }
+}
+
+struct spell_visit {
+    uint32_t index;
+    void (*visit)(struct snapshot_spell *spell, void *context);
+    void *context;
+};
+
+static void visit_spell(struct snapshot_spell *spell, void *context) {
+    const struct spell_visit *to = context;
+    spell->site = ledger_site(table->accounts[to->index].key);
+    spell->tag = tag_of(to->index);
+    to->visit(spell, to->context);
+}
+
+void accounts_each_spell(void (*visit)(struct snapshot_spell *spell, void *context),
+                         void *context) {
+    for (uint32_t i = FIRST_SITELESS; i < used; i++)
+        if (table->accounts[i].total.calls)
+            spells_describe(table->accounts[i].spells, &table->accounts[i].total,
+                            were_merged && i < FIRST_ORDINARY, visit_spell,
+                            &(struct spell_visit){i, visit, context});
 }

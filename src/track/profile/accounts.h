@@ -26,3 +26,4 @@ void accounts_describe(void (*visit)(struct snapshot_account *account, void *con
                        void *context);
 void accounts_each_change(void (*visit)(struct snapshot_change *change, void *context),
                           void *context);
+void accounts_each_spell(void (*visit)(struct snapshot_spell *spell, void *context), void *context);

@@ -1,14 +1,21 @@
 #include "track/profile/ledger.h"
 
+#include "os/private_map.h"
 #include "track/profile/accounts.h"
 #include "track/profile/timeline.h"
 #include "track/threads/backlog.h"
+
+enum {
+    WINDOWS_KEPT = 4096 + 2
+}; /* of every flag that a game keeps, the first frame and the start */
 
 static struct backlog backlog;
 static _Atomic bool has_dropped; /* relaxed: it publishes nothing */
 static bool exists;
 
 static struct window whole, earlier, recent;
+static struct window *ring; /* of the latest windows, by their number */
+static uint64_t recent_number;
 static struct stamp peak; /* of the log that ends at the peak */
 static struct gauge_reading highest;
 static struct {
@@ -18,7 +25,9 @@ static struct {
 
 void ledger_start(void) {
     whole = earlier = recent = moment_window();
-    exists = accounts_start() && timeline_start(whole.began_ns);
+    ring = os_map_private(WINDOWS_KEPT * sizeof *ring);
+    exists = ring && accounts_start() && timeline_start(whole.began_ns);
+    if (exists) ring[0] = whole;
 }
 
 bool ledger_exists(void) {
@@ -126,6 +135,7 @@ static void begin_window(const void *item, size_t count, bool is_last) {
                              later_of(window->tracked_ns, earlier.tracked_ns),
                              later_of(window->frames, earlier.frames),
                              later_of(window->period, earlier.period), window->flag};
+    ring[++recent_number % WINDOWS_KEPT] = recent;
     accounts_begin_window(recent.period);
 }
 
@@ -173,6 +183,18 @@ static struct snapshot_window window_between(struct window start, struct window 
     return (struct snapshot_window){start.began_ns, end.tracked_ns - start.tracked_ns,
                                     end.frames - start.frames,
                                     end.period - first + (is_open && !end.frames), start.flag};
+}
+
+void ledger_each_mark(void (*visit)(const struct snapshot_mark *mark, void *context),
+                      void *context) {
+    uint64_t number = recent_number < WINDOWS_KEPT ? 0 : recent_number - WINDOWS_KEPT + 1;
+    for (; number <= recent_number; number++) {
+        struct window window = ring[number % WINDOWS_KEPT];
+        struct snapshot_mark mark = {window_between(whole, window, false), number};
+        mark.so_far.began_ns = window.began_ns;
+        mark.so_far.flag = window.flag;
+        visit(&mark, context);
+    }
 }
 
 /* The present moment is the peak if the gauge has passed over the last small rise. */

@@ -78,6 +78,10 @@ void ledger_unlock(void);
 /* These need the lock. */
 void ledger_add(const union ledger_item *items, size_t count);
 
+/* Visits the starts of the latest windows, oldest first. */
+void ledger_each_mark(void (*visit)(const struct snapshot_mark *mark, void *context),
+                      void *context);
+
 /* Ends the timeline at this moment, and returns the totals. Every log must be in. `resident_bytes`
  * is 0 if it is not known. */
 struct snapshot_profile ledger_summarise(uint64_t resident_bytes, uint64_t outside_bytes);

@@ -264,10 +264,24 @@ def test_dragging_over_the_timeline_lists_the_sites_that_changed(page, tmp_path)
     drag = page.pointer()
     drag.move_to_element_with_offset(chart, 30 - width // 2, 0).click_and_hold()
     drag.move_by_offset(34 + int((width - 74) * share / 2), 0).release().perform()
-    (row,) = page.each("#timeline .chosen .site")
+    (row,) = page.each("#timeline .sites.chosen .site")
     assert row.startswith("+2.0 MB") and "load_music" in row
     page.click("Whole session")
     assert page.find("#timeline .sites .site").is_displayed() and page.each(".chosen") == []
+
+
+def test_the_churn_of_a_chosen_stretch_leaves_the_loading_out(page, tmp_path):
+    (path,) = play_session(tmp_path, "track=leaks")
+    page.open("--view", "timeline", path)
+    points = document("--view", "timeline", path)["points"]
+    playing = [index for index, point in enumerate(points) if "playing" in point["flags"]][0]
+    page.find("#timeline-chart").send_keys(END, SHIFT + LEFT * (len(points) - 1 - playing))
+    assert "for each of 200 frames" in page.find(".churn.chosen h3").text
+    rows = page.each(".churn.chosen .site")
+    assert re.match(r"502\.0 KB.*format_labels", rows[0]) and "decode_mesh" not in str(rows)
+    page.press(ESCAPE)
+    page.find("#timeline-chart").send_keys(HOME, SHIFT + END)
+    assert re.match(r"597116\.6 KB.*decode_mesh", page.each(".churn.chosen .site")[0])
 
 
 def test_choosing_a_whole_spike_names_its_site(page, tmp_path):

@@ -51,6 +51,30 @@ def test_all_takes_in_the_churn_before_the_flag(snapshot):
     assert by_function(view("churn", "--all", snapshot)["sites"])["decode_mesh"]["calls"] == 120000
 
 
+def test_churn_is_chosen_afterwards_by_flags_or_snapshots(tmp_path):
+    paths = play_session(tmp_path, "track=leaks", levels=3)
+
+    def chosen(*words):
+        churn = view("churn", *words)
+        return churn["totals"]["frames"], {row["function"]: row["calls"] for row in churn["sites"]}
+    frames, calls = chosen("--from", "loading", "--to", "2", paths[2])
+    assert (frames, calls["decode_mesh"], "format_labels" in calls) == (1, 120000, False)
+    for words, levels in ((["--from", "2", "--to", "3", paths[2]], 1), (paths, 2), (paths[1:], 1)):
+        frames, calls = chosen(*words)
+        assert (frames, calls["format_labels"]) == (201 * levels, 10000 * levels)
+        assert "decode_mesh" not in calls
+    assert "decode_mesh" in chosen("--all", *paths)[1]
+
+
+def test_a_full_profile_forgets_the_churn_of_old_flags_and_says_so(tmp_path):
+    (path,) = play_session(tmp_path, "track=leaks", program=BUILT / "crowd")
+    for words, flags in ((["--from", "52", "--to", "57"], range(52, 57)),
+                         (["--to", "57"], range(57)), (["--from", "55"], range(55, 61))):
+        assert by_function(view("churn", *words, path)["sites"])["branch"]["calls"] == (
+            2 * 2048 * sum(flags))
+    assert "too many stacks or flags" in refusal("--view", "churn", "--from", "2", path)
+
+
 def test_without_frames_churn_is_by_the_second(stage):
     stage.leaky("track=leaks").do("snapshot", 0, "s.sumac")
     churn = view("churn", "s.sumac")

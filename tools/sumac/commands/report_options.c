@@ -78,8 +78,8 @@ static const GOptionEntry report_entries[] = {
     SWITCH("by-line", options.by_line, "Merge all the groups that come from one line"),
     SWITCH("by-stack", options.by_stack, "Keep a group for each call stack"),
     SWITCH("all", options.layout.whole_run, "Include flagged blocks, and churn before the flag"),
-    TEXT("from", 0, options.from, "FLAG", "Only blocks made after this flag (label or number)"),
-    TEXT("to", 0, options.to, "FLAG", "Only blocks made before this flag"),
+    TEXT("from", 0, options.from, "FLAG", "Only what was made after this flag (label or number)"),
+    TEXT("to", 0, options.to, "FLAG", "Only what was made before this flag"),
     TEXT("min-size", 0, raw.min_size, "SIZE", "Only blocks of at least this size, such as 4K"),
     TEXT("max-size", 0, raw.max_size, "SIZE", "Only blocks of at most this size"),
     SWITCH("contents", options.needs_contents, "Fail unless the snapshot has previews"),
@@ -206,8 +206,9 @@ static const char *find_conflict(void) {
         return "only the views leaks, gpu, owners and classes have the sizes of blocks";
     if (options.make_view && options.filter.heaps)
         return "only the views leaks, owners and classes know the heaps of blocks";
-    if (options.make_view && options.make_view != view_timeline && (options.from || options.to))
-        return "only the views leaks and timeline take --from and --to";
+    if (options.make_view && options.make_view != view_timeline &&
+        options.make_view != view_churn && (options.from || options.to))
+        return "only the views leaks, churn and timeline take --from and --to";
     if (options.make_view == view_resident &&
         (raw.modules || raw.files || raw.functions || options.filter.tags))
         return "the view resident is of the whole process, and takes no filter";

@@ -49,6 +49,8 @@ static const struct known_section {
     [SNAPSHOT_NAME_TEXTS] = SECTION(name_texts, 1),
     [SNAPSHOT_NAMED_MODULES] = SECTION(named_modules, 40),
     [SNAPSHOT_NAMES] = SECTION(names, 48),
+    [SNAPSHOT_SPELLS] = SECTION(spells, 80),
+    [SNAPSHOT_MARKS] = SECTION(marks, 48),
     [SNAPSHOT_LABELS] = SECTION(labels, 16),
     [SNAPSHOT_OBJECTS] = SECTION(objects, 16),
 };
@@ -352,6 +354,11 @@ static const char *check_profile(const struct snapshot *snapshot) {
             change->point >= snapshot->points.count ||
             (change > snapshot->changes.at && change->point < change[-1].point))
             return "a change has a bad site, tag or point";
+    }
+    EACH(spell, snapshot->spells) {
+        if (!is_index(spell->site, sites) || !is_index(spell->tag, tags) ||
+            spell->last_ns < spell->first_ns)
+            return "a spell of churn has a bad site, tag or time";
     }
     EACH(record, snapshot->resident) {
         if (!is_text(snapshot, record->name)) return "a mapping has a bad name";

@@ -44,6 +44,8 @@ typedef struct snapshot {
     RECORDS(struct snapshot_account) accounts;
     RECORDS(struct snapshot_point) points;
     RECORDS(struct snapshot_change) changes;
+    RECORDS(struct snapshot_spell) spells;
+    RECORDS(struct snapshot_mark) marks;
     RECORDS(struct snapshot_resident) resident;
     RECORDS(struct snapshot_block) mappings;
     RECORDS(struct snapshot_heap) heaps;

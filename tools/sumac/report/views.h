@@ -34,12 +34,18 @@ struct step {
     double bytes;
 };
 
+/* What a line allocated between two points of the timeline, which are given by their seconds. */
+struct line_spell {
+    double start, end, calls, bytes;
+};
+
 struct row {
     struct source source; /* in a table of sites */
     char *label;          /* in any other */
     char *remark;         /* may be NULL */
     char *chart;          /* a sparkline for text, or NULL */
     GArray *steps;        /* how its live bytes changed along the timeline, or NULL */
+    GArray *spells;       /* of line_spell, in order and with no overlap; or NULL */
     double values[MOST_COLUMNS];
     const char *texts[MOST_COLUMNS]; /* in the columns of UNIT_TEXT; not owned, and may be NULL */
 };
@@ -82,6 +88,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
  */
 typedef struct view *view_maker(const struct analysis *analysis, bool whole_run, GError **error);
 view_maker view_churn, view_peak, view_timeline, view_resident, view_gpu;
+
+/* Only for the page's timeline. NULL if the snapshot has no spells. */
+struct view *view_spells(const struct analysis *analysis);
 
 /* Of two runs. The first `old_count` of the analysis's snapshots are the old run's. */
 struct view *view_comparison(const struct analysis *analysis, guint old_count);

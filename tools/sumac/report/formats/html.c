@@ -75,6 +75,8 @@ static void add_views(GString *out, const struct analysis *analysis, const struc
         if (view) json_add_view(out, NULL, view, layout, true);
     }
     g_string_append_c(out, ']');
+    g_autoptr(View) spells = view_spells(analysis);
+    if (spells) json_add_view(out, "spells", spells, layout, false);
 }
 
 void write_html(const struct analysis *analysis, const struct layout *layout, FILE *out) {

@@ -1,5 +1,5 @@
 // What happened between two points of the timeline. A spike that came and went has no net change,
-// so the highest point and the sites that rose to it are given too.
+// so the highest point and the sites that rose to it are given too, and the churn.
 
 const SLIGHT_SHARE = 0.05; // of a rise; a smaller bump at its top is not worth words or a column
 
@@ -38,11 +38,49 @@ function stretchTable(view, design, key, title, [first, last]) {
   return rows.length ? [viewTable({...design, key: `${design.key} chosen`, title, count: rows.length, most_rows: rows.length, columns}, rows)] : [];
 }
 
+// The game keeps churn by slices of time, so each end of the range moves to the nearest point that no
+// spell crosses. If both would meet there, the range widens instead.
+function rangeOfChurn(points, sites, [first, last]) {
+  const indexOf = new Map(points.map((point, index) => [point.seconds, index])), isCrossed = [];
+  const [start, end] = [points[0].seconds, points.at(-1).seconds];
+  for (const [from, to] of sites.flatMap(site => site.spells).filter(([from, to]) => to > start && from < end))
+    for (let index = from < start ? 0 : indexOf.get(from) + 1; index < (to > end ? points.length : indexOf.get(to)); index++) isCrossed[index] = true;
+  const usable = points.filter((point, index) => !isCrossed[index]);
+  const distance = (point, index) => Math.abs(point.seconds - points[index].seconds);
+  const nearest = index => usable.reduce((best, point) => distance(point, index) < distance(best, index) ? point : best, usable[0]);
+  if (nearest(first) !== nearest(last)) return [nearest(first), nearest(last)];
+  return [usable.filter(point => point.seconds <= points[first].seconds).at(-1), usable.find(point => point.seconds >= points[last].seconds)];
+}
+
+function churnTable({points}, range) {
+  if (!report.spells) return [];
+  const {sites, totals, estimated} = report.spells, [from, to] = rangeOfChurn(points, sites, range);
+  if (!from || !to) return [html('p', {class: 'note'}, 'The game has not kept the churn of that time apart.')];
+  const frames = to.frames - from.frames, units = frames || to.seconds - from.seconds;
+  const sampled = (estimate, heaviest) => estimated ? 1.96 * Math.sqrt(estimate * heaviest) + 1.96 ** 2 * heaviest : 0;
+  const rows = sites.map(site => {
+    const inside = site.spells.filter(([start, end]) => from.seconds <= start && end <= to.seconds);
+    const [calls, bytes] = [2, 3].map(at => inside.reduce((sum, spell) => sum + spell[at], 0));
+    const heaviest = Math.max(site.heaviest_sample, 1 + totals.sample_interval * calls / Math.max(bytes, 1));
+    return {
+      ...site, calls, calls_per_unit: calls / units, calls_error: (sampled(calls, heaviest) + totals.merged_calls) / units,
+      bytes_per_unit: bytes / units, bytes_error: (sampled(bytes, totals.sample_interval) + totals.merged_bytes) / units,
+    };
+  }).filter(row => row.calls).sort((a, b) => b.calls - a.calls);
+  const columns = [{key: 'calls_per_unit', heading: 'CALLS', unit: 'rate', error: 'calls_error'},
+    {key: 'bytes_per_unit', heading: 'BYTES', unit: 'bytes', error: 'bytes_error'}];
+  const title = `Churn from ${duration(from.seconds)} to ${duration(to.seconds)}, for each ${frames ? `of ${number(frames)} frames` : 'second'}`;
+  const note = `At either end, ${frames ? 'a part of one frame' : '8 KB of each thread\'s calls'} may count on the wrong side.` +
+    (totals.calls_of_others ? ` Sites that made no more than ${number(totals.calls_of_others)} calls in the whole session may be missing.` : '');
+  return rows.length ? [viewTable({key: 'churn chosen', title, count: rows.length, most_rows: rows.length, columns}, rows), html('p', {class: 'note'}, note)] : [];
+}
+
 function stretchTables(view, range) {
   const designOf = name => view.tables.find(({key}) => key === name);
   return [
     ...stretchTable(view, designOf('sites'), 'live_bytes', 'The sites that changed most in that time', range),
     ...stretchTable(view, designOf('gpu_sites'), 'gpu_bytes', 'The sites of GPU objects that changed most in that time', range),
+    ...churnTable(view, range),
   ];
 }
 

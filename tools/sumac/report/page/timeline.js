@@ -79,7 +79,7 @@ function setUpTimeline(view) {
     drawBand();
     clear.hidden = !range;
     status.textContent = range ? describeStretch(view, range)
-      : 'Drag over the chart to see which sites changed in that time, or use the arrows with Shift.';
+      : 'Drag over the chart to see which sites changed and allocated in that time, or use the arrows with Shift.';
     wholeSession.hidden = Boolean(range);
     chosenTables.replaceChildren(...range ? stretchTables(view, range) : []);
   }

@@ -13,6 +13,7 @@ static void row_free(void *pointer) {
     g_free(row->remark);
     g_free(row->chart);
     if (row->steps) g_array_unref(row->steps);
+    if (row->spells) g_array_unref(row->spells);
     g_free(row);
 }
 

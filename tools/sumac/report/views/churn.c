@@ -2,13 +2,14 @@
 #include "report/views/build.h"
 #include "report/views/errors.h"
 #include "report/views/lines.h"
-#include "report/views/window.h"
+#include "report/views/stretch.h"
 
 #include <math.h>
 
-/* One kind of memory, over one window. */
+/* One kind of memory, over one stretch. */
 struct count {
     const struct snapshot *snapshot;
+    const struct stretch *stretch;
     struct window window;
     bool is_sampled;
     struct snapshot_churn merged; /* of accounts that had no room: any line may lack this much */
@@ -86,11 +87,13 @@ static struct share share_between(double value, double least, double most) {
 }
 
 /* A line's stacks may allocate in the same periods or in different ones. And a period with no
- * sample may still have had calls. */
+ * sample may still have had calls. The first period of a chosen stretch may have been counted
+ * before it. */
 static struct share active_share(const struct count *count, const struct line *line) {
     enum snapshot_window_kind kind = count->window.kind;
     double periods = count->window.periods;
     double most = (double)churn_in(&line->sum, kind)->periods + (double)count->merged.calls;
+    if (count->stretch->accounts) most++;
     return share_between(share_of((double)line->most_periods[kind], periods),
                          share_of((double)line->sure_periods[kind], periods),
                          count->is_sampled || periods <= 0 ? 1 : most / periods);
@@ -101,14 +104,16 @@ static void add_row(const struct count *count, const struct line *line, struct t
     double units = count->window.units, calls = (double)churn->calls;
     double error = calls_error(count, churn->calls, churn->bytes, line->sum.heaviest_sample) +
                    (double)count->merged.calls;
+    double older =
+        count->stretch->accounts ? (double)MIN(line->sum.live_blocks, churn->short_lived) : 0;
     struct share active = active_share(count, line);
     table_add_row(
         sites, NULL,
         VALUES(share_of(calls, units), share_of(error, units),
                share_of((double)churn->bytes, units),
                share_of(bytes_error(count, churn->bytes) + (double)count->merged.bytes, units),
-               fmin((double)churn->short_lived / calls, 1), fmin(error / calls, 1), active.value,
-               active.error, calls, (double)churn->bytes, (double)churn->growths,
+               fmin((double)churn->short_lived / calls, 1), fmin((error + older) / calls, 1),
+               active.value, active.error, calls, (double)churn->bytes, (double)churn->growths,
                (double)churn->copied_bytes))
         ->source = line->source;
 }
@@ -135,8 +140,11 @@ static void add_rows(const struct analysis *analysis, struct count *count, struc
     static weigher *const weighers[SNAPSHOT_WINDOWS] = {[SNAPSHOT_WHOLE] = weigh_whole,
                                                         [SNAPSHOT_RECENT] = weigh_recent,
                                                         [SNAPSHOT_EARLIER] = weigh_earlier};
-    g_autoptr(Lines) lines = lines_new(analysis, analysis->sites, chains ? MEMORY_HEAP : MEMORY_GPU,
-                                       weighers[count->window.kind]);
+    enum memory memory = chains ? MEMORY_HEAP : MEMORY_GPU;
+    weigher *weigh = weighers[count->window.kind];
+    const GArray *chosen = count->stretch->accounts;
+    g_autoptr(Lines) lines = chosen ? lines_of_accounts(analysis, chosen, memory, weigh)
+                                    : lines_new(analysis, analysis->sites, memory, weigh);
     for (guint i = 0; i < lines->list->len; i++) {
         const struct line *line = lines->list->pdata[i];
         const struct snapshot_churn *churn = churn_in(&line->sum, count->window.kind);
@@ -155,10 +163,14 @@ static void summarise(struct view *view, const struct count *count) {
     double calls = share_of((double)all->calls, window.units);
     double calls_off = calls_error(count, all->calls, all->bytes, count->heaviest_sample);
     double bytes_off = bytes_error(count, all->bytes);
+    if (count->stretch->lacks_merged) {
+        calls_off += (double)count->merged.calls;
+        bytes_off += (double)count->merged.bytes;
+    }
     const char *unit = window.frames > 0 ? "frame" : "second", *mark = view_mark(view);
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%s%.*f", mark, calls < 100, calls);
-    if (count->is_sampled)
+    if (calls_off > 0)
         g_string_append_printf(text, " ±%.*f", calls < 100, share_of(calls_off, window.units));
     g_string_append_printf(text, " calls and %s%s a %s, over ", mark,
                            measured_text(amount_text(share_of((double)all->bytes, window.units)),
@@ -166,8 +178,7 @@ static void summarise(struct view *view, const struct count *count) {
                                .text,
                            unit);
     if (window.frames > 0) g_string_append_printf(text, "%.0f frames in ", window.frames);
-    g_string_append_printf(text, "%s ", time_text(window.seconds).text);
-    window_add_name(text, view->snapshot, window);
+    g_string_append_printf(text, "%s %s", time_text(window.seconds).text, count->stretch->name);
     g_string_append_printf(text, ". %s%.0f%% of the blocks die within their %s.", mark,
                            100 * fmin(share_of((double)all->short_lived, (double)all->calls), 1),
                            window.periods > 0 ? unit : "frame");
@@ -185,9 +196,11 @@ static void summarise(struct view *view, const struct count *count) {
     view_add_total(view, "short_lived", (double)all->short_lived);
 }
 
-static void add_gpu(struct view *view, const struct analysis *analysis, struct window window) {
+static void add_gpu(struct view *view, const struct analysis *analysis,
+                    const struct stretch *stretch) {
+    struct window window = stretch->window;
     bool frames = window.frames > 0;
-    struct count count = {.snapshot = view->snapshot, .window = window};
+    struct count count = {view->snapshot, stretch, .window = window};
     add_rows(analysis, &count,
              add_sites(view, "gpu_sites",
                        frames ? "GPU objects, for each frame" : "GPU objects, for each second",
@@ -203,22 +216,18 @@ static void add_gpu(struct view *view, const struct analysis *analysis, struct w
 }
 
 struct view *view_churn(const struct analysis *analysis, bool whole_run, GError **error) {
-    struct view *view = view_of_profile("churn", analysis, error);
-    if (!view) return NULL;
-    struct count count = {view->snapshot, window_choose(view->snapshot, whole_run),
-                          .is_sampled = view->is_estimated};
-    if (snapshot_profile(view->snapshot)->traits & SNAPSHOT_ACCOUNTS_MERGED)
-        EACH(account, view->snapshot->accounts) {
-            if (account->site == SNAPSHOT_NONE)
-                snapshot_churn_add(&count.merged, churn_in(account, count.window.kind));
-        }
+    g_autoptr(View) view = view_of_profile("churn", analysis, error);
+    g_auto(Stretch) stretch = {0};
+    if (!view || !stretch_choose(&stretch, analysis, whole_run, error)) return NULL;
+    struct count count = {view->snapshot, &stretch, stretch.window, view->is_estimated,
+                          .merged = stretch.merged};
     bool frames = count.window.frames > 0;
     struct table *sites = add_sites(
         view, "sites", frames ? "Sites, for each frame" : "Sites, for each second", count.window);
     add_rows(analysis, &count, sites, add_chains(view, frames));
     summarise(view, &count);
-    add_gpu(view, analysis, count.window);
+    add_gpu(view, analysis, &stretch);
     view_advise(view, sites);
     view_hide_zero_errors(view);
-    return view;
+    return g_steal_pointer(&view);
 }

@@ -71,21 +71,21 @@ static void add_to_line(struct lines *lines, GHashTable *known, const struct sit
     line->source.site = account->site;
 }
 
-static void add_accounts(struct lines *lines, GHashTable *known, const struct sites *sites,
-                         enum memory memory, weigher *weigh) {
-    const struct snapshot *snapshot = sites->snapshot;
-    EACH(account, snapshot->accounts) {
-        progress_show("reading debug information", (size_t)(account - snapshot->accounts.at),
-                      snapshot->accounts.count);
-        if (site_memory(snapshot, account->site) == memory)
-            add_to_line(lines, known, sites, account, weigh);
+static void add_accounts(struct lines *lines, const struct sites *sites,
+                         const struct snapshot_account *accounts, size_t count, enum memory memory,
+                         weigher *weigh) {
+    g_autoptr(GHashTable) known = g_hash_table_new(line_hash, line_equal);
+    for (size_t i = 0; i < count; i++) {
+        progress_show("reading debug information", i, count);
+        if (site_memory(sites->snapshot, accounts[i].site) == memory)
+            add_to_line(lines, known, sites, &accounts[i], weigh);
     }
     progress_clear();
 }
 
 /* Mappings have no history, and so only what is live. */
-static void add_mappings(struct lines *lines, GHashTable *known, const struct sites *sites,
-                         weigher *weigh) {
+static void add_mappings(struct lines *lines, const struct sites *sites, weigher *weigh) {
+    g_autoptr(GHashTable) known = g_hash_table_new(line_hash, line_equal);
     EACH(mapping, sites->snapshot->mappings) {
         add_to_line(lines, known, sites,
                     &(struct snapshot_account){mapping->site, mapping->tag,
@@ -94,18 +94,30 @@ static void add_mappings(struct lines *lines, GHashTable *known, const struct si
     }
 }
 
-struct lines *lines_new(const struct analysis *analysis, const struct sites *sites,
-                        enum memory memory, weigher *weigh) {
-    const struct snapshot *snapshot = sites->snapshot;
+static struct lines *no_lines(const struct analysis *analysis, const struct sites *sites) {
     struct lines *lines = g_new(struct lines, 1);
     *lines = (struct lines){g_ptr_array_new_with_free_func(g_free),
                             selection_new(sites, &analysis->filter, analysis->suppressions, false),
-                            g_new0(struct line *, snapshot->sites.count + 1)};
-    g_autoptr(GHashTable) known = g_hash_table_new(line_hash, line_equal);
+                            g_new0(struct line *, sites->snapshot->sites.count + 1)};
+    return lines;
+}
+
+struct lines *lines_new(const struct analysis *analysis, const struct sites *sites,
+                        enum memory memory, weigher *weigh) {
+    const struct snapshot *snapshot = sites->snapshot;
+    struct lines *lines = no_lines(analysis, sites);
     if (memory == MEMORY_MAPPED)
-        add_mappings(lines, known, sites, weigh);
+        add_mappings(lines, sites, weigh);
     else
-        add_accounts(lines, known, sites, memory, weigh);
+        add_accounts(lines, sites, snapshot->accounts.at, snapshot->accounts.count, memory, weigh);
+    return lines;
+}
+
+struct lines *lines_of_accounts(const struct analysis *analysis, const GArray *accounts,
+                                enum memory memory, weigher *weigh) {
+    struct lines *lines = no_lines(analysis, analysis->sites);
+    add_accounts(lines, analysis->sites, (const void *)accounts->data, accounts->len, memory,
+                 weigh);
     return lines;
 }
 

@@ -24,6 +24,10 @@ typedef uint64_t weigher(const struct snapshot_account *account);
 /* Of one kind of memory. `weigh` chooses the stack that stands for a line. */
 struct lines *lines_new(const struct analysis *analysis, const struct sites *sites,
                         enum memory memory, weigher *weigh);
+
+/* The same of other accounts than the snapshot's own. */
+struct lines *lines_of_accounts(const struct analysis *analysis, const GArray *accounts,
+                                enum memory memory, weigher *weigh);
 void lines_free(struct lines *lines);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lines, lines_free)
 

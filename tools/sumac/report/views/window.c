@@ -43,13 +43,16 @@ static enum snapshot_window_kind choose_kind(const struct snapshot *snapshot) {
     return SNAPSHOT_WHOLE;
 }
 
-struct window window_choose(const struct snapshot *snapshot, bool whole_run) {
-    enum snapshot_window_kind kind = whole_run ? SNAPSHOT_WHOLE : choose_kind(snapshot);
+struct window window_of(const struct snapshot *snapshot, enum snapshot_window_kind kind) {
     struct snapshot_window window = saved_window(snapshot, kind);
     double seconds = seconds_of(window.tracked_ns), frames = (double)window.frames;
     bool counts_other_periods = !window.frames && snapshot_profile(snapshot)->frames;
     return (struct window){kind, seconds, frames, window.frames ? frames : seconds,
                            counts_other_periods ? 0 : (double)window.periods};
+}
+
+struct window window_choose(const struct snapshot *snapshot, bool whole_run) {
+    return window_of(snapshot, whole_run ? SNAPSHOT_WHOLE : choose_kind(snapshot));
 }
 
 static void add_start(GString *text, const struct snapshot *snapshot,

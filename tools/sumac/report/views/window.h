@@ -10,6 +10,9 @@ struct window {
     double periods;         /* 0 if accounts' periods say nothing of this window */
 };
 
+/* The snapshot must have a profile. */
+struct window window_of(const struct snapshot *snapshot, enum snapshot_window_kind kind);
+
 /* The time since the last flag or the first frame. But a flag that the snapshot follows at once
  * ends the time of interest, so the window before it is chosen. The snapshot must have a profile.
  */

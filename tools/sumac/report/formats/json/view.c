@@ -36,6 +36,18 @@ static void add_steps(GString *out, const GArray *steps) {
     g_string_append_c(out, ']');
 }
 
+static void add_spells(GString *out, const GArray *spells) {
+    json_token(out, "spells", "[");
+    for (guint i = 0; i < spells->len; i++) {
+        const struct line_spell *spell = &g_array_index(spells, struct line_spell, i);
+        const double values[] = {spell->start, spell->end, spell->calls, spell->bytes};
+        json_token(out, NULL, "[");
+        for (size_t at = 0; at < G_N_ELEMENTS(values); at++) json_decimal(out, NULL, values[at]);
+        g_string_append_c(out, ']');
+    }
+    g_string_append_c(out, ']');
+}
+
 static bool is_error(const struct column *column) {
     return column->key && !g_strcmp0(column->heading, "±");
 }
@@ -85,6 +97,7 @@ static void add_rows(GString *out, const struct table *table, guint count, bool 
             add_source(out, row->source);
         if (row->remark) json_text(out, "remark", row->remark);
         if (row->steps) add_steps(out, row->steps);
+        if (row->spells) add_spells(out, row->spells);
         g_string_append_c(out, '}');
     }
     g_string_append_c(out, ']');
