@@ -67,7 +67,7 @@ _sumac_program() {
 _sumac_operand() {
     local usage pid_position=0
     usage=$(sed -n 2p <<<"$help")
-    [[ $usage != *LEVEL* ]] || pid_position=1
+    [[ $usage != *LEVEL* && $usage != *WHERE* && $usage != *KEY* ]] || pid_position=1
     if (($1 < pid_position)); then
         _sumac_offer "$cur" < <(sed -n 's/^  \([a-z]\+\)  .*/\1/p' <<<"$help")
     elif [[ $usage == *PID* ]] && (($1 == pid_position)); then
@@ -92,7 +92,7 @@ _sumac() {
             ((i < cword)) || break
             [[ ${words[i]} != -- ]] || flags=false
             [[ -z $(_sumac_value_name "${words[i]}") ]] || ((++i < cword)) || split=true
-        elif [[ ${words[1]} == run ]]; then
+        elif [[ ${words[1]} == run ]] || { [[ ${words[1]} == hunt ]] && ! $flags; }; then
             _sumac_program "$i"
             return
         elif ((i < cword)); then

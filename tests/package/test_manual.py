@@ -126,6 +126,7 @@ def test_completion_knows_what_each_place_takes(install, tmp_path):
         "sumac run --track sumac": {"sumac", "sumac-main"},
         "sumac run --set track=1 -- sumac sn": {"snapshot"},
         "sumac run --break l": set(),
+        "sumac hunt --gpu -- sumac sn": {"snapshot"},
         "sumac report --format p": {"pprof"},
         "sumac report --view p": {"peak"},
         "sumac report -o l": files,
