@@ -172,7 +172,7 @@ static bool sum_spells(struct stretch *stretch, const struct snapshot *snapshot,
 /* Either flag may be 0, for the start of tracking or for the snapshot. */
 static bool take_flags(struct stretch *stretch, const struct snapshot *snapshot, uint64_t from,
                        uint64_t to, GError **error) {
-    const struct snapshot_window *windows = snapshot_profile(snapshot)->windows;
+    const struct snapshot_window *windows = snapshot->profiles.at->windows;
     if (from && from == windows[SNAPSHOT_RECENT].flag && !to)
         return take_window(stretch, snapshot, window_of(snapshot, SNAPSHOT_RECENT)), true;
     if (from && from == windows[SNAPSHOT_EARLIER].flag && to && to == windows[SNAPSHOT_RECENT].flag)
