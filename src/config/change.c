@@ -58,13 +58,13 @@ bool options_change_is_allowed(const struct options_change *change, bool has_tra
     return true;
 }
 
-enum level options_change_level(const struct options_change *change, enum level now) {
-    int level = OPTIONS_CHANGE_NAMES(change, track) ? change->wanted.track : (int)now;
+int options_change_level(const struct options_change *change, int now) {
+    int level = OPTIONS_CHANGE_NAMES(change, track) ? change->wanted.track : now;
     EACH_NAMED (change) {
         int needed = option_level_needed(&change->wanted, option);
-        if (needed > level) level = needed > LEVEL_LEAKS ? needed : LEVEL_LEAKS;
+        if (needed > level) level = needed > OPTION_TRACK_LEAKS ? needed : OPTION_TRACK_LEAKS;
     }
-    return (enum level)level;
+    return level;
 }
 
 static void store(const struct option *option, const struct options *from) {

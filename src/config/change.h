@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "config/options.h"
-#include "format/level.h"
 
 struct options_change {
     struct options wanted;
@@ -22,7 +21,7 @@ bool options_change_is_allowed(const struct options_change *change, bool has_tra
 
 /* The level that the game is to be at: the one asked for or `now`, or higher if a setting needs it.
  */
-enum level options_change_level(const struct options_change *change, enum level now);
+int options_change_level(const struct options_change *change, int now);
 
 /* False, having changed nothing, if the options are being held. No fork may happen meanwhile. */
 bool options_change_apply(const struct options_change *change);

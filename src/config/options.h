@@ -8,6 +8,7 @@
 enum { OPTION_TEXT_MAX = 1024 };
 
 enum huge_pages { HUGE_PAGES_AUTO, HUGE_PAGES_OFF, HUGE_PAGES_ON };
+enum { OPTION_TRACK_SAMPLE = 1, OPTION_TRACK_LEAKS, OPTION_TRACK_FULL }; /* as in enum level */
 enum control { CONTROL_AUTO, CONTROL_OFF, CONTROL_ON };
 enum free_stacks { FREE_STACKS_AUTO, FREE_STACKS_ALL };
 enum leak_check { LEAK_CHECK_UNFLAGGED, LEAK_CHECK_LOST };

@@ -1,7 +1,6 @@
 #include "config/table.h"
 
 #include "config/selector.h"
-#include "format/level.h"
 
 #include <limits.h>
 
@@ -55,7 +54,7 @@ const struct option option_table[] = {
      .help = "forked children answer the sumac command too", .life = OPTION_OF_PROCESS},
     {"dump_at_exit", OPTION_TEXT, FIELD(dump_at_exit), "",
      .help = "dump the unflagged blocks here at exit; %p is the pid", .form = "a file name",
-     .needs = LEVEL_SAMPLE},
+     .needs = OPTION_TRACK_SAMPLE},
     {"snapshot_at_exit", OPTION_TEXT, FIELD(snapshot_at_exit), "",
      .help = "save a snapshot here at exit; %p is the pid", .form = "a file name"},
     {"snapshot_at_crash", OPTION_TEXT, FIELD(snapshot_at_crash), "",
@@ -74,7 +73,7 @@ const struct option option_table[] = {
      .help = "the longest that a crash, a failed allocation or SIGTERM may hold the game up"},
     {"leak_exit_code", OPTION_NUMBER, FIELD(leak_exit_code), "0",
      .help = "the exit status if unflagged blocks remain; 0 leaves it alone", .most = 255,
-     .needs = LEVEL_SAMPLE},
+     .needs = OPTION_TRACK_SAMPLE},
     {"leak_check", OPTION_CHOICE, FIELD(leak_check), "unflagged",
      .help = "which blocks leak_exit_code and dump_at_exit take for leaks",
      .form = "unflagged|lost"},
@@ -84,7 +83,7 @@ const struct option option_table[] = {
      .help = "the game's own allocation wrappers, which are never a block's site",
      .form = "functions, files or modules, separated by ';'"},
     {"break", OPTION_TEXT, FIELD(break_at), "", .help = "the allocation to stop at",
-     .form = BREAK_SELECTOR_FORM, .accepts = is_break_selector, .needs = LEVEL_LEAKS},
+     .form = BREAK_SELECTOR_FORM, .accepts = is_break_selector, .needs = OPTION_TRACK_LEAKS},
     {"break_size", OPTION_SIZE, FIELD(break_size), "0",
      .help = "warn if the allocation stopped at is not of this size"},
     {"break_wait", OPTION_SWITCH, FIELD(break_wait), "off",
@@ -103,13 +102,13 @@ const struct option option_table[] = {
     {"guard_pages", OPTION_TEXT, FIELD(guard_pages), "",
      .help = "blocks to follow with an inaccessible guard page",
      .form = "all, a size, sizes such as 16-4K or 1M-, or a STACK", .accepts = is_guard_selector,
-     .needs = LEVEL_FULL},
+     .needs = OPTION_TRACK_FULL},
     {"guard_align", OPTION_CHOICE, FIELD(guard_align), "16",
      .help = "the alignment of those blocks; at 1 the first byte past the end faults",
      .form = "1|2|4|8|16"},
     {"event_log", OPTION_TEXT, FIELD(event_log), "",
      .help = "log every allocation and free here; %p is the pid", .form = "a file name",
-     .life = OPTION_UNTIL_TRACKING, .needs = LEVEL_SAMPLE},
+     .life = OPTION_UNTIL_TRACKING, .needs = OPTION_TRACK_SAMPLE},
     {"first_pid", OPTION_NUMBER, FIELD(first_pid), "0",
      .help = "set by Sumac for the programs that a tracked one starts: the pid of the first",
      .most = INT_MAX, .life = OPTION_OF_PROCESS},

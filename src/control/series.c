@@ -2,6 +2,7 @@
 
 #include "config/process_tree.h"
 #include "os/clock.h"
+#include "os/files/file.h"
 #include "os/files/proc.h"
 #include "os/output.h"
 #include "os/thread.h"
@@ -9,8 +10,6 @@
 
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     MOST_KEPT = 16, /* of each series */
@@ -38,12 +37,7 @@ bool series_prepare_directory(const char *directory, struct text *why) {
     char buffer[PATH_MAX];
     struct text path = text_in(buffer, sizeof buffer);
     process_add_absolute_path(&path, directory);
-    text_add(&path, "/");
-    for (char *slash = buffer; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        if (mkdir(buffer, 0777) != 0 && errno != EEXIST && access(buffer, F_OK) != 0) break;
-    }
-    if (buffer[strlen(buffer) - 1] == '/' && access(buffer, W_OK | X_OK) == 0) return true;
+    if (file_make_directory(buffer)) return true;
     text_add(why, "cannot save snapshots in %s: %s", directory, os_error_text(errno));
     return false;
 }
@@ -93,7 +87,7 @@ static void thin(struct series *series) {
     struct kept *kept = series->kept, *end = kept + series->count, *chosen = kept + 1;
     for (struct kept *at = chosen; at + 1 < end; at++)
         if (at[1].ordinal - at[-1].ordinal < chosen[1].ordinal - chosen[-1].ordinal) chosen = at;
-    unlink(path_of(chosen->number, path));
+    file_delete(path_of(chosen->number, path));
     memmove(chosen, chosen + 1, (size_t)(end - chosen - 1) * sizeof *chosen);
     series->count--;
 }
@@ -101,7 +95,7 @@ static void thin(struct series *series) {
 /* In a container, an earlier run may have had the same pid. Its files are left alone. */
 static void take(struct series *series) {
     char path[PATH_MAX];
-    while (access(path_of(++self.last_number, path), F_OK) == 0) continue;
+    while (file_exists(path_of(++self.last_number, path))) continue;
     if (save_files_from(&(struct save_request){.snapshot_path = path, .flags = CONTROL_SCAN},
                         NULL) != 0)
         return;

@@ -8,6 +8,10 @@
 #include "track/hooks/hooks.h"
 #include "track/track.h"
 
+_Static_assert((int)OPTION_TRACK_SAMPLE == LEVEL_SAMPLE && (int)OPTION_TRACK_LEAKS == LEVEL_LEAKS &&
+                   (int)OPTION_TRACK_FULL == LEVEL_FULL,
+               "the option track gives a level");
+
 static void (*listener)(void);
 
 void settings_set_listener(void (*on_change)(void)) {
@@ -70,7 +74,7 @@ static bool check_directory(const struct options_change *change, struct text *wh
 bool settings_change(const char *settings, struct text *why) {
     struct options_change change;
     if (!options_change_parse(&change, settings, why)) return false;
-    enum level now = level_now(), level = options_change_level(&change, now);
+    enum level now = level_now(), level = (enum level)options_change_level(&change, (int)now);
     if (!check_break(&change, why) || !may_go_to(level, why) || !check_directory(&change, why) ||
         !track_change_options(&change, why))
         return false;

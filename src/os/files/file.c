@@ -2,7 +2,9 @@
 
 #include "os/syscall.h"
 
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 int file_open(const char *path, int flags) {
@@ -62,4 +64,23 @@ void file_read_text(const char *path, char *buffer, size_t size) {
 
 bool file_current_directory(char *buffer, size_t size) {
     return os_syscall(SYS_getcwd, buffer, size) > 0;
+}
+
+bool file_exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
+void file_delete(const char *path) {
+    unlink(path);
+}
+
+bool file_make_directory(const char *path) {
+    char buffer[PATH_MAX];
+    struct text with_slash = text_in(buffer, sizeof buffer);
+    text_add(&with_slash, "%s/", path);
+    for (char *slash = buffer; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        if (!file_exists(buffer) && mkdir(buffer, 0777) != 0 && errno != EEXIST) return false;
+    }
+    return access(buffer, W_OK | X_OK) == 0;
 }

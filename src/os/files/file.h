@@ -36,3 +36,10 @@ void file_read_link(const char *path, char *buffer, size_t size);
 void file_read_text(const char *path, char *buffer, size_t size);
 
 bool file_current_directory(char *buffer, size_t size);
+
+bool file_exists(const char *path);
+void file_delete(const char *path);
+
+/* Makes the directory and any that are missing above it. Returns whether files can be made there.
+ */
+bool file_make_directory(const char *path);
