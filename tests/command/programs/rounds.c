@@ -30,8 +30,8 @@ STEP static void replace_oldest(size_t size) {
 }
 
 STEP static void map(size_t size) {
-    sink = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1,
-                0);
+    sink =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 }
 
 /* Stale stack frames may still hold a lost block's address, which would make it look held. */
