@@ -2,10 +2,9 @@
  * file is "START SIZE NAME", with the numbers in hexadecimal. */
 #pragma once
 
-#include "snapshot/tables.h"
+#include "snapshot/builder.h"
 
-#include <sys/types.h>
-
-/* Adds a label for each frame of generated code in `tables` that the game's map has. It ignores a
- * map that another user owns, or that was last written before `started_ns`. */
-void perf_map_label_frames(struct tables *tables, pid_t game, uint64_t started_ns);
+/* Adds a label for each of the snapshot's frames of generated code that the game's map has. It
+ * ignores a map that another user owns, or that was last written before the game started. Only a
+ * copy of the process can safely read the lines that stdio has not written yet. */
+void perf_map_label_frames(struct builder *builder, bool is_in_copy);

@@ -73,8 +73,8 @@ static void write_heap(struct builder *builder, int copy_error) {
     heap_resume();
 }
 
-static int finish(struct builder *builder, struct own_subject *own) {
-    perf_map_label_frames(&builder->tables, builder->job->game, builder->process.started_ns);
+static int finish(struct builder *builder, struct own_subject *own, bool is_in_copy) {
+    perf_map_label_frames(builder, is_in_copy);
     own_subject_end(own);
     return builder_finish(builder);
 }
@@ -100,7 +100,7 @@ static int write_snapshot(const struct snapshot_job *job, int file, const struct
         script_objects_write(&builder);
     builder.process.pause_ns =
         (timing->copy_error ? os_now_ns() : copied_at_ns) - timing->stopped_at_ns;
-    return finish(&builder, &own);
+    return finish(&builder, &own, !timing->copy_error);
 }
 
 struct listing {
@@ -149,7 +149,7 @@ static int write_from_list(const struct snapshot_job *job, int file, struct timi
 
     builder_write_list(&builder, &listing.blocks);
     array_release(&listing.blocks);
-    return finish(&builder, &own);
+    return finish(&builder, &own, false);
 }
 
 /* Listing a block costs about as much as copying one page-table entry. And after a copy, the game
@@ -228,5 +228,5 @@ void notes_snapshot_add(const struct note *lines, size_t count, void *notes) {
 
 int notes_snapshot_finish(struct notes_snapshot *notes) {
     describe_process(&notes->builder);
-    return finish(&notes->builder, &notes->own);
+    return finish(&notes->builder, &notes->own, false);
 }

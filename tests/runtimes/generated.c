@@ -1,6 +1,6 @@
 /* Calls malloc from two functions of generated code, through a native one, and writes its perf map
  * from the first argument. In that, %1$lx and %2$lx are the functions' addresses. It prints the
- * map's path. A second argument makes the map seem to be from an earlier process. */
+ * map's path. A second argument leaves the map "unflushed", or makes it seem "stale". */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,8 +24,9 @@ int main(int argc, char **argv) {
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
     FILE *map = fopen(path, "w");
     fprintf(map, argv[1], (long)code, (long)code + 64);
-    fclose(map);
-    if (argc > 2) utimes(path, (struct timeval[2]){{.tv_sec = 1}, {.tv_sec = 1}});
+    const char *mode = argc > 2 ? argv[2] : "";
+    if (strcmp(mode, "unflushed") != 0) fclose(map);
+    if (!strcmp(mode, "stale")) utimes(path, (struct timeval[2]){{.tv_sec = 1}, {.tv_sec = 1}});
     puts(path);
     for (size_t i = 0; i < 4; i++) {
         void *function = memcpy(code + 64 * (i % 2), call, sizeof call);

@@ -48,7 +48,9 @@ def callers(*arguments):
     (["%1$lx 8 A\n1 1 " + "x" * 65531 + "%1$lx 8 Tail\n%2$lx 8 B\n"], ["A", "B"]),
     (["1 1 other\n" * 9000 + BOTH], ["Game:Load", "Game:Spawn (int)"]),
     ([BOTH, "stale"], [""]),
-], ids=["plain", "0x", "replaced", "bounds", "cut", "junk", "long line", "long file", "stale"])
+    ([BOTH, "unflushed"], ["Game:Load", "Game:Spawn (int)"]),
+], ids=["plain", "0x", "replaced", "bounds", "cut", "junk", "long line", "long file", "stale",
+        "unflushed"])
 def test_each_caller_that_the_map_names_has_a_row(stage, game, arguments, names):  # noqa: F811
     play(stage, game, *arguments)
     assert callers("s.snap") == names
@@ -69,3 +71,19 @@ def test_rows_and_ids_match_between_runs(stage, game):  # noqa: F811
     for row in rows("s.snap"):
         said = play(stage, game, BOTH, flags=("--break", row["id"]), to="again.snap").stderr
         assert f"{row['script_caller']['function']} at generated code\n" in said
+
+
+def test_monos_methods_are_named(stage):  # noqa: F811
+    """One line of its map may be half in the file and half in stdio's buffer."""
+    Path("Game.cs").write_text("""class Game {
+        static void Spawn() { System.Runtime.InteropServices.Marshal.AllocHGlobal(700001); }
+        static void Load() { System.Runtime.InteropServices.Marshal.AllocHGlobal(700001); }
+        static void Main() { Spawn(); Load(); } }""")
+    assert run("mcs", "Game.cs").returncode == 0, "install mono-mcs"
+    result = stage.sumac("run", "--track=leaks", "--set", "snapshot_at_exit=s.snap", "--", "sh",
+                         "-c", "echo $$; exec mono -O=-inline,-aot --jitmap Game.exe",
+                         env={"MONO_DEBUG": "disable_omit_fp"})
+    os.remove(f"/tmp/perf-{int(result.stdout)}.map")
+    found = groups("--skip", "(wrapper *;System.*", "-n", 2, "s.snap")
+    assert [row["bytes"] for row in found] == [700001] * 2
+    assert {row["script_caller"]["function"] for row in found} & {"Game:Load ()", "Game:Spawn ()"}
