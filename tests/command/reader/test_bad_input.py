@@ -65,6 +65,15 @@ def test_an_index_out_of_range_is_refused_despite_a_right_checksum(tmp_path, kin
     assert "is damaged" in refusal(builder.save(tmp_path / "snap"))
 
 
+@pytest.mark.parametrize("kind, record, reason", [
+    (32, (1, 0, 0, 0), "a label"), (32, (0, 100000, 0, 0), "a label"),
+    (32, (0, 0, 100000, 0), "a label"), (33, (0, 0, 0, 0), "a script's object"),
+    (33, (0, 0, sb.NONE, 100000), "a script's object")])
+def test_a_bad_label_or_an_object_that_holds_itself_is_refused(tmp_path, kind, record, reason):
+    data = sb.with_checksum(small().body() + sb.section(kind, 16, 1, struct.pack("<4I", *record)))
+    assert reason in refusal(saved(tmp_path, data))
+
+
 def test_a_block_in_the_heap_after_the_last_is_refused(tmp_path):
     builder = small()
     builder.records[sb.BLOCKS][0][10] += 1
