@@ -63,6 +63,8 @@ def check_game(seed, starts_tracked, judge, look_at_live_game):
     views.check_churn(game, judge, path, "--all")
     clock = views.check_timeline(game, judge, path)
     views.check_peak(game, judge, path, clock)
+    if not game.is_sampled:
+        views.check_spells(game, judge, path, clock)
     views.check_mappings(game, judge, path)
     if between_flags := reports.check_flags(game, judge, path, chance):
         views.check_timeline(game, judge, path, *between_flags, clock=clock)

@@ -1,5 +1,6 @@
 """Checks the churn, the peak, the timeline and the mappings of one snapshot."""
 
+import json
 import re
 
 from oracle.judge import ROUNDING, UNSEEN, difference, divided
@@ -257,6 +258,24 @@ def check_timeline(game, judge, path, *words, clock=None):
                 judge.amount(f"the {key} from {row['start_seconds']} s", row[key],
                              difference(curve.at(end), curve.at(start)), off)
     return clock
+
+
+def check_spells(game, judge, path, clock):
+    """What the page sums when a stretch of its timeline is chosen."""
+    page = judge.command("report", "--format", "html", "--no-auto-skip", path).stdout
+    data = json.loads(re.search(r'id="data">(.*?)</script>', page, re.S)[1])
+    (timeline,) = (view for view in data["views"] if view["view"] == "timeline")
+    rows, totals = rows_by(data["spells"]["sites"]), data["spells"]["totals"]
+    error = timeline["totals"]["bytes_error"] + totals["merged_bytes"]
+    for name, blocks in grouped(game.of(HEAP), "function").items():
+        spells = rows.get(name, {}).get("spells", [])
+        judge.exact(f"{name}'s calls", sum(spell[2] for spell in spells),
+                    Window(game, START, game.end).calls(blocks), totals["merged_calls"])
+        allocated, so_far = Curve((block.made, block.made.size) for block in blocks), 0
+        for start, end, _, size in spells:
+            judge.exact(f"{name} by {start} s", so_far, allocated.at(clock(start)), error)
+            so_far += size
+            judge.exact(f"{name} by {end} s", so_far, allocated.at(clock(end)), error)
 
 
 def check_mappings(game, judge, path):

@@ -100,7 +100,7 @@ void names_read(const struct snapshot *snapshot, struct symbols *symbols,
                 struct module *const *modules) {
     const struct reading reading = {snapshot, symbols, modules,
                                     g_string_chunk_insert(symbols->strings, "")};
-    g_autofree bool *is_read = g_new0(bool, snapshot->modules.count + 1);
+    bool *is_read = g_new0(bool, snapshot->modules.count + 1);
     EACH(named, snapshot->named_modules) is_read[named->module] = read_module(&reading, named);
     EACH(name, snapshot->names) {
         if (is_read[name->module]) read_name(&reading, name);
@@ -111,4 +111,5 @@ void names_read(const struct snapshot *snapshot, struct symbols *symbols,
         ranges_sort(modules[i]->kept->thread_locals);
         ranges_sort(modules[i]->kept->vtables);
     }
+    g_free(is_read);
 }
