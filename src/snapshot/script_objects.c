@@ -38,9 +38,8 @@ struct report {
  * the walker has reported survives its crash. Each side advances one counter, with release, which
  * pairs with the other side's acquire. */
 struct report_ring {
-    _Atomic uint32_t reported;
-    _Alignas(CACHE_LINE) _Atomic uint32_t taken;
-    _Alignas(CACHE_LINE) struct report reports[1 << 13];
+    _Atomic uint32_t reported, taken;
+    struct report reports[1 << 13];
 };
 
 static uint32_t report(const void *address, uint32_t holder, const char *step, void *context) {

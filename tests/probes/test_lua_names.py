@@ -189,7 +189,8 @@ def test_a_script_that_is_running_is_named_rightly_and_not_disturbed(stage, vers
                   if group["file"] == "thing" and group["kind"] == "script"}
     Path("stop").touch()
     assert (game.end(), game.errors()) == (0, "")
-    assert names - {None} and all(re.fullmatch(r"_G.things\[\d+\]", name) for name in names - {None})
+    names.discard(None)
+    assert names and all(re.fullmatch(r"_G.things\[\d+\]", name) for name in names)
 
 
 WALKER = """#include <sumac/probe.h>

@@ -66,8 +66,8 @@ uint32_t site_with_source(uint32_t site, const char *file, uint32_t line);
 uint32_t site_in_script(const char *file, uint32_t line);
 uint32_t site_in_script_call(uint32_t caller, const char *file, uint32_t line);
 
-/* `site`, with the frames of the script that this thread is running. */
-uint32_t site_add_script(uint32_t site);
+/* The site `native`, with the frames of the script that this thread is running. */
+uint32_t site_add_script(uint32_t native);
 
 /* Whether any of the site's script frames matches. Each is given as a site with a file and line. */
 bool site_has_script_line(uint32_t site, bool (*matches)(const struct site *line, const char *text),
