@@ -8,7 +8,8 @@
 enum { CYCLES = 4, RARELY = 50 };
 
 static int is_new;
-static void *volatile kept[3][CYCLES], *volatile table, *volatile idle_table, *volatile sink;
+static void *volatile kept[3][CYCLES], *volatile table, *volatile idle_table, *volatile large_table,
+                                                                                  *volatile sink;
 
 static void fixed(void) {
     if (is_new) free(table);
@@ -40,8 +41,9 @@ static void seldom_called_now(void) {
 }
 
 static void stopped_growing(int cycle) {
+    if (!cycle) large_table = malloc(100000);
     if (is_new) free(kept[1][0]);
-    kept[1][is_new ? 0 : cycle] = malloc(7000);
+    kept[1][is_new ? 0 : cycle] = malloc(7000); /* GREW */
 }
 
 static void grows_only_now(int cycle) {

@@ -4,8 +4,8 @@ import json
 import shutil
 
 import pytest
-from command.reporting import BUILT, NO_COMMAND, play_session, report
-from support import COMMAND, SOURCE, environment, run
+from command.reporting import BUILT, NO_COMMAND, PROGRAMS, play_session, report
+from support import COMMAND, SOURCE, environment, line_of, run
 
 MB = 1 << 20
 
@@ -80,6 +80,9 @@ def test_two_directories_show_which_growth_has_stopped(hunts):
         "fixed": 1000, "stopped_growing": 7000}
     assert {name for name, row in functions(whole, "growing").items() if "remark" not in row} == {
         "unfixed", "only_kept_now", "grows_only_now"}
+    for table in "stopped", "live_less":  # and not the function's heavier line
+        assert functions(whole, table)["stopped_growing"]["line"] == line_of(
+            PROGRAMS / "fixes.c", "GREW")
     assert list(functions(whole, "gone")) == ["fixed"]
     assert "stopped" not in grown(hunts[0], hunts[1] / "3.sumac")[0]
 

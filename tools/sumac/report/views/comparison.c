@@ -36,7 +36,7 @@ static void add_tables(struct view *view, const struct comparison *comparison, e
                                     SURE_OF_ONE);
         if (new > old || (new < old &&sees_less))
             table_add_row(new > old ? more : less, NULL, VALUES(fabs(new - old), error, old, new))
-                ->source = heaviest_source(function->in_all, new > old ? NEW : OLD);
+                ->source = function_changed_line(function, new > old ? NEW : OLD, measure);
     }
     table_sort(more, 0);
     table_sort(less, 0);
@@ -170,7 +170,7 @@ static void doubt_outside_reading(struct view *view, const struct snapshot *snap
 }
 
 struct view *view_comparison(const struct analysis *analysis, guint old_count) {
-    g_autoptr(GPtrArray) functions = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) functions = g_ptr_array_new_with_free_func(function_free);
     struct comparison comparison = {{analysis->snapshots->pdata[old_count - 1], analysis->sites},
                                     {old_count, analysis->snapshots->len - old_count},
                                     .functions = functions};

@@ -1,5 +1,54 @@
 #include "report/views/comparison/functions.h"
 
+#include <math.h>
+
+/* The heaviest of a line's stacks, by some measure. */
+struct heaviest {
+    struct source source;
+    double weight;
+};
+
+struct line_of_run {
+    uint64_t place;    /* its number, or else its offset */
+    double first_live; /* bytes, in the run's first snapshot */
+    /* These are of the last snapshot. */
+    struct amounts amounts;
+    struct heaviest in_all, in_lost;
+};
+
+#define EACH_LINE(line, function, side)                                                            \
+    for (struct line_of_run *line = (void *)(function)->lines[side]->data,                         \
+                            *line##_end = (line) ? (line) + (function)->lines[side]->len : NULL;   \
+         (line) != line##_end; (line)++)
+
+void function_free(void *function) {
+    for (enum side side = OLD; side < SIDES; side++)
+        g_array_unref(((struct function *)function)->lines[side]);
+    g_free(function);
+}
+
+static struct function *function_new(bool is_unnamed) {
+    struct function *function = g_new0(struct function, 1);
+    function->is_unnamed = is_unnamed;
+    for (enum side side = OLD; side < SIDES; side++)
+        function->lines[side] = g_array_new(false, false, sizeof(struct line_of_run));
+    return function;
+}
+
+/* A module with no names has thousands of places, and counts as one line. */
+static struct line_of_run *line_for(struct function *function, enum side side,
+                                    struct origin origin) {
+    uint64_t place = origin.file                             ? origin.line
+                     : origin.frame && !function->is_unnamed ? origin.frame->address.offset
+                                                             : 0;
+    EACH_LINE(line, function, side) {
+        if (line->place == place) return line;
+    }
+    GArray *lines =
+        g_array_append_vals(function->lines[side], &(struct line_of_run){.place = place}, 1);
+    return &g_array_index(lines, struct line_of_run, lines->len - 1);
+}
+
 static double weight_of(const struct amounts *amounts) {
     double weight = 0;
     for (enum measure measure = 0; measure < LOST; measure++) weight += amounts->of[measure];
@@ -21,12 +70,12 @@ static void match_sites(struct comparison *comparison, enum side side, const str
         bool is_unnamed;
         char *key = matching_key(comparison->sites, source.origin, &is_unnamed);
         struct function *function = g_hash_table_lookup(by_key, key);
-        if (!function)
-            g_ptr_array_add(comparison->functions, function = g_new0(struct function, 1));
+        if (!function) g_ptr_array_add(comparison->functions, function = function_new(is_unnamed));
         g_hash_table_insert(by_key, key, function);
-        function->is_unnamed = is_unnamed;
-        offer(&function->in_all[side], source, weight);
-        offer(&function->in_lost[side], source, amounts->of[LOST]);
+        struct line_of_run *line = line_for(function, side, source.origin);
+        offer(&line->in_all, source, weight);
+        offer(&line->in_lost, source, amounts->of[LOST]);
+        amounts_add(&line->amounts, amounts);
         amounts_add(&function->amounts[side], amounts);
         comparison->has_unnamed |= is_unnamed && side == NEW && weight > 0;
     }
@@ -42,7 +91,9 @@ static void follow_course(struct function *function, enum side side, guint index
     course->last = live;
     if (is_last) return;
     function->amounts[side] = (struct amounts){0};
-    function->in_all[side] = function->in_lost[side] = (struct heaviest){0};
+    EACH_LINE(line, function, side)
+    *line = (struct line_of_run){line->place,
+                                 .first_live = index ? line->first_live : line->amounts.of[LIVE]};
 }
 
 void functions_measure(struct comparison *comparison, const struct analysis *analysis,
@@ -61,4 +112,31 @@ void functions_measure(struct comparison *comparison, const struct analysis *ana
         for (guint i = 0; i < comparison->functions->len; i++)
             follow_course(comparison->functions->pdata[i], side, index, is_last);
     }
+}
+
+struct source function_changed_line(const struct function *function, enum side side,
+                                    enum measure measure) {
+    struct heaviest best = {.weight = -1};
+    EACH_LINE(line, function, side) {
+        double amount = line->amounts.of[measure], distance = amount;
+        EACH_LINE(other, function, !side)
+        distance = fmin(distance, fabs(amount - other->amounts.of[measure]));
+        if (amount > 0) offer(&best, line->in_all.source, distance);
+    }
+    return best.source;
+}
+
+struct source function_grown_line(const struct function *function, enum side side) {
+    struct heaviest best = {.weight = -INFINITY};
+    EACH_LINE(line, function, side) {
+        double live = line->amounts.of[LIVE];
+        if (live > 0) offer(&best, line->in_all.source, live - line->first_live);
+    }
+    return best.source;
+}
+
+struct source function_losing_line(const struct function *function, enum side side) {
+    struct heaviest best = {0};
+    EACH_LINE(line, function, side) offer(&best, line->in_lost.source, line->amounts.of[LOST]);
+    return best.source;
 }

@@ -4,12 +4,6 @@
 #include "report/views/comparison/matching.h"
 #include "report/views/comparison/measures.h"
 
-/* The heaviest of a function's sites, by some measure. `source.sites` is NULL if it has none. */
-struct heaviest {
-    struct source source;
-    double weight;
-};
-
 /* How a function's live bytes went through all the snapshots of one run. */
 struct course {
     double first, second, last; /* bytes, in those snapshots */
@@ -18,10 +12,9 @@ struct course {
 };
 
 struct function {
-    bool is_unnamed; /* it stands for a whole module */
-    /* These are of each run's last snapshot. */
-    struct amounts amounts[SIDES];
-    struct heaviest in_all[SIDES], in_lost[SIDES];
+    bool is_unnamed;               /* it stands for a whole module */
+    struct amounts amounts[SIDES]; /* in each run's last snapshot */
+    GArray *lines[SIDES];          /* functions.c has their type */
     struct course courses[SIDES];
 };
 
@@ -39,7 +32,14 @@ struct comparison {
 void functions_measure(struct comparison *comparison, const struct analysis *analysis,
                        bool by_frames);
 
-/* The site of that side, or else of the other. */
-static inline struct source heaviest_source(const struct heaviest both[SIDES], enum side side) {
-    return both[both[side].source.sites ? side : !side].source;
-}
+void function_free(void *function);
+
+/* Which of a function's lines a row shows. Lines move between builds, so the first takes the line
+ * of that side whose amount is least like any of the other side's. The second takes the one whose
+ * live bytes grew most in that run. The function must have some of the measure on that side. */
+struct source function_changed_line(const struct function *function, enum side side,
+                                    enum measure measure);
+struct source function_grown_line(const struct function *function, enum side side);
+
+/* The line of that side that has lost most. */
+struct source function_losing_line(const struct function *function, enum side side);

@@ -97,7 +97,8 @@ static void compare_lost(struct view *view, const struct comparison *comparison,
         add_row(amounts[NEW] > 0 ? lost
                 : remark         ? unproven
                                  : gone,
-                heaviest_source(function->in_lost, NEW), amounts, error, remark);
+                function_losing_line(function, amounts[NEW] > 0 ? NEW : OLD), amounts, error,
+                remark);
     }
     table_sort(gone, OLD_COLUMN);
     table_sort(lost, NEW_COLUMN);
@@ -142,8 +143,10 @@ static void compare_trends(struct view *view, const struct comparison *compariso
         }
         if (!is_steady[OLD] && !is_steady[NEW]) continue;
         const char *remark = is_steady[NEW] ? NULL : doubt ?: doubt_growth(function, comparison->counts[OLD] - 1);
-        add_row(is_steady[NEW] || remark ? growing : stopped,
-                heaviest_source(function->in_all, is_steady[NEW] ? NEW : OLD), steps, 0, remark);
+        add_row(
+            is_steady[NEW] || remark ? growing : stopped,
+            function_grown_line(function, steps[NEW] > 0 && (is_steady[NEW] || remark) ? NEW : OLD),
+            steps, 0, remark);
     }
     table_sort(stopped, OLD_COLUMN);
     table_sort(growing, NEW_COLUMN);
