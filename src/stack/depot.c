@@ -10,7 +10,7 @@ enum {
      * larger one costs a small game more memory. */
     ROOT_BITS = 18,
     /* What the budget allows for a stack: its node, and the tracker's site. */
-    STACK_BYTES = 96,
+    STACK_BYTES = 104,
 };
 
 /* A new stack keeps so many frames until the depot is so full. Stacks of one frame are not refused,

@@ -93,7 +93,7 @@ def test_a_snapshot_can_come_through_a_pipe():
 
 def test_a_path_that_is_not_a_file_is_explained(tmp_path):
     assert "No such file" in refusal(tmp_path / "none")
-    assert "Is a directory" in refusal(tmp_path)
+    assert "no snapshots in" in refusal(tmp_path)
     assert "not a snapshot" in refusal("/dev/zero")
     assert "--debug-dir" in refusal("--debug-dir", tmp_path / "none", saved(tmp_path, GOOD))
 
