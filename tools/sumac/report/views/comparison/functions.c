@@ -17,8 +17,8 @@ struct line_of_run {
 };
 
 #define EACH_LINE(line, function, side)                                                            \
-    for (struct line_of_run *line = (void *)(function)->lines[side]->data,                         \
-                            *line##_end = (line) ? (line) + (function)->lines[side]->len : NULL;   \
+    for (struct line_of_run * (line) = (void *)(function)->lines[side]->data,                      \
+                              *line##_end = (line) ? (line) + (function)->lines[side]->len : NULL; \
          (line) != line##_end; (line)++)
 
 void function_free(void *function) {
