@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from puppet import snapshot_file as file
 from puppet.snapshot_file import Snapshot
+from puppet.stage import eventually
 from support import run
 from test_scan import (BLOCKS, FIRST_SEED, FULL, LEAKS, LEAST_SIZE, OFF, PROGRAMS,
                        exact_snapshot, random_graph, start_graph)
@@ -135,6 +136,8 @@ def test_frames_that_have_returned_hold_nothing_in_an_untracked_game(stage, how)
 def test_the_blocks_of_sumacs_own_threads_are_not_the_games(stage, level):
     game = stage.start(f"track={level},control=on")
     game.do("relays", 1)
+    threads = Path(f"/proc/{game.pid}/task")
+    eventually(lambda: "sumac-heap\n" in [name.read_text() for name in threads.glob("*/comm")])
     stage.sumac("snapshot", game.pid, "s.sumac")
     snapshot = Snapshot("s.sumac")
     assert {edge.target for edge in snapshot.edges} == set(range(len(snapshot.nodes)))

@@ -197,7 +197,7 @@ def test_a_switch_may_be_given_yes_and_an_operand_may_look_like_one(stage):
 
 def test_every_subcommand_has_help(stage):
     names = re.findall(r"^  (\w+)  +\w", stage.sumac("--help").stdout, re.MULTILINE)
-    assert len(names) == 12
+    assert len(names) == 15
     for name in names:
         assert f"sumac {name}" in stage.sumac("help", name).stdout
     assert re.fullmatch(r"sumac \d+\.\d+\.\d+\n", stage.sumac("--version").stdout)
