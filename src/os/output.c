@@ -2,6 +2,7 @@
 
 #include "os/files/file.h"
 #include "os/syscall.h"
+#include "os/thread.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -61,7 +62,7 @@ void os_remember_stderr(void) {
     KEEP_ERRNO();
     if (!stat_stderr(&first_stderr)) return;
     struct text path = text_in(first_stderr_path, sizeof first_stderr_path);
-    if (S_ISFIFO(first_stderr.st_mode)) text_add(&path, "/proc/%d/fd/2", getpid());
+    if (S_ISFIFO(first_stderr.st_mode)) text_add(&path, "/proc/%d/fd/2", os_process_id());
     if (S_ISREG(first_stderr.st_mode) || S_ISCHR(first_stderr.st_mode))
         file_read_link("/proc/self/fd/2", first_stderr_path, sizeof first_stderr_path);
 }

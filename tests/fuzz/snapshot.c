@@ -76,7 +76,8 @@ static void show(struct analysis *analysis, bool by_line) {
                      view_peak(analysis, by_line, NULL),
                      view_timeline(analysis, by_line, NULL),
                      view_resident(analysis, by_line, NULL),
-                     view_comparison(analysis, 1)};
+                     view_gpu(analysis, by_line, NULL),
+                     analysis_cycles(analysis) ? view_comparison(analysis, 1) : NULL};
     for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {
         if (!views[i]) continue;
         write_view_text(views[i], &layout, null_stream);
