@@ -47,24 +47,23 @@ int finish_dump_command(int argc, char **argv) {
                                    .bytes = totals.in_ram.bytes + totals.on_gpu.bytes});
 }
 
-int explain_command(int argc, char **argv) {
-    (void)argc, (void)argv;
+static int write_from_input(void (*write)(const struct snapshot *snapshot, FILE *out)) {
     prepare();
     g_autoptr(GError) error = NULL;
     g_autoptr(Snapshot) snapshot = snapshot_open(INPUT, &error);
     if (!snapshot) return print_error(error);
-    notes_print(snapshot, stdout);
+    write(snapshot, stdout);
     return send_result((struct subcommand_result){0});
+}
+
+int explain_command(int argc, char **argv) {
+    (void)argc, (void)argv;
+    return write_from_input(notes_print);
 }
 
 int name_snapshot_command(int argc, char **argv) {
     (void)argc, (void)argv;
-    prepare();
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Snapshot) snapshot = snapshot_open(INPUT, &error);
-    if (!snapshot) return print_error(error);
-    naming_write(snapshot, stdout);
-    return send_result((struct subcommand_result){0});
+    return write_from_input(naming_write);
 }
 
 int explain_address_command(int argc, char **argv) {

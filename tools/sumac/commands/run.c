@@ -92,20 +92,13 @@ static struct launch parse_launch(int argc, char **argv) {
     return launch;
 }
 
-static bool add_if_given(GString *settings, const char *key, const char *value, GError **error) {
-    if (!value) return true;
-    if (!*value) return fail_with(error, "%s: the value is missing", key);
-    g_autofree char *setting = g_strconcat(key, "=", value, NULL);
-    return settings_add(settings, setting, error);
-}
-
 static bool export_settings(const struct launch *launch, GError **error) {
     g_autoptr(GString) settings = settings_inherit(error);
     if (!settings) return false;
     const char *level = launch->level ?: launch->track || launch->break_at ? "1" : NULL;
-    if (!add_if_given(settings, "track", level, error) ||
-        !add_if_given(settings, "break", launch->break_at, error) ||
-        !add_if_given(settings, "break_size", launch->break_size, error))
+    if (!settings_add_if_given(settings, "track", level, error) ||
+        !settings_add_if_given(settings, "break", launch->break_at, error) ||
+        !settings_add_if_given(settings, "break_size", launch->break_size, error))
         return false;
     for (char **setting = launch->settings; setting && *setting; setting++)
         if (!settings_add(settings, *setting, error)) return false;

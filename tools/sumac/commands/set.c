@@ -34,11 +34,6 @@ static void mention_level(const struct control_reply *reply) {
                : "");
 }
 
-static void add_or_exit(GString *settings, const char *argument) {
-    g_autoptr(GError) error = NULL;
-    if (!settings_add(settings, argument, &error)) exit(usage_error("%s", error->message));
-}
-
 int set_command(int argc, char **argv) {
     parse_arguments(&argc, &argv, "KEY=VALUE... [PID]",
                     "Changes options in a running game: all of them or, if one is refused, "
@@ -47,7 +42,10 @@ int set_command(int argc, char **argv) {
                     NULL);
     g_autoptr(GString) settings = g_string_new(NULL);
     int count = 0;
-    while (count + 1 < argc && strchr(argv[count + 1], '=')) add_or_exit(settings, argv[++count]);
+    g_autoptr(GError) error = NULL;
+    while (count + 1 < argc && strchr(argv[count + 1], '='))
+        if (!settings_add(settings, argv[++count], &error))
+            return usage_error("%s", error->message);
     if (!count) return usage_error("the setting is missing: give KEY=VALUE, such as on_error=log");
     pid_t pid = game_from_operands(argc - count, argv + count);
     struct control_reply reply = send_settings(pid, settings);
@@ -55,12 +53,6 @@ int set_command(int argc, char **argv) {
     printf("process %d now has %s\n", pid, shown);
     mention_level(&reply);
     return EXIT_SUCCESS;
-}
-
-static void add_pair(GString *settings, const char *key, const char *value) {
-    if (!*value) exit(usage_error("%s: the value is missing", key));
-    g_autofree char *setting = g_strconcat(key, "=", value, NULL);
-    add_or_exit(settings, setting);
 }
 
 /* Sixteen digits are a stack. */
@@ -97,9 +89,11 @@ int break_command(int argc, char **argv) {
     const char *where = argv[1];
     bool clears = !g_ascii_strcasecmp(where, "off") || !strcmp(where, "0");
     g_autoptr(GString) settings = g_string_new(NULL);
-    add_pair(settings, "break", where);
-    if (size) add_pair(settings, "break_size", size);
-    if (waits) add_pair(settings, "break_wait", "on");
+    g_autoptr(GError) error = NULL;
+    if (!settings_add_if_given(settings, "break", where, &error) ||
+        !settings_add_if_given(settings, "break_size", size, &error) ||
+        !settings_add_if_given(settings, "break_wait", waits ? "on" : NULL, &error))
+        return usage_error("%s", error->message);
     pid_t pid = game_from_operands(argc - 1, argv + 1);
     struct control_reply reply = send_settings(pid, settings);
     if (clears) return printf("process %d has no break now\n", pid), EXIT_SUCCESS;

@@ -84,3 +84,10 @@ bool settings_add(GString *settings, const char *argument, GError **error) {
         if (!add_one(settings, *part, error)) return false;
     return true;
 }
+
+bool settings_add_if_given(GString *settings, const char *key, const char *value, GError **error) {
+    if (!value) return true;
+    if (!*value) return fail_with(error, "%s: the value is missing", key);
+    g_autofree char *setting = g_strconcat(key, "=", value, NULL);
+    return settings_add(settings, setting, error);
+}

@@ -12,3 +12,6 @@ GString *settings_inherit(GError **error);
  * change directory. Files are checked now, so that a mistake does not show only when the game
  * exits. */
 bool settings_add(GString *settings, const char *argument, GError **error);
+
+/* The same for the value of a command's own option, which is NULL if that was not given. */
+bool settings_add_if_given(GString *settings, const char *key, const char *value, GError **error);
