@@ -3,7 +3,7 @@
  * once, at its end. */
 #pragma once
 
-#include "base/mapper.h"
+#include "base/base.h"
 
 enum { ARRAY_MAX_ITEMS = 1 << 30 };
 

@@ -82,6 +82,12 @@ struct range {
     uintptr_t start, end;
 };
 
+/* Where an array or a pool gets its memory. */
+struct mapper {
+    void *(*map)(size_t size); /* zeroed and aligned to an OS page, or NULL */
+    void (*unmap)(void *start, size_t size);
+};
+
 static inline void restore_errno(const int *saved) {
     errno = *saved;
 }

@@ -24,11 +24,3 @@ size_t bitmap_find(const uint64_t *words, size_t from, size_t to, bool value) {
     }
     return to;
 }
-
-size_t bitmap_end_of_set(const uint64_t *words, size_t from, size_t to) {
-    for (size_t i = bitmap_words(to); i-- > from / WORD_BITS;) {
-        uint64_t matches = words[i] & bitmap_mask(i, from, to);
-        if (matches) return (i + 1) * WORD_BITS - __builtin_clzll(matches);
-    }
-    return from;
-}

@@ -34,6 +34,3 @@ size_t bitmap_count(const uint64_t *words, size_t from, size_t to);
 
 /* The first bit in the range that has this value, or `to`. */
 size_t bitmap_find(const uint64_t *words, size_t from, size_t to, bool value);
-
-/* Just past the last set bit in the range, or `from`. */
-size_t bitmap_end_of_set(const uint64_t *words, size_t from, size_t to);

@@ -2,7 +2,7 @@
  * never unmapped, so a stale pointer to a piece can still be read. The pool's owner guards it. */
 #pragma once
 
-#include "base/mapper.h"
+#include "base/base.h"
 
 #include <stdatomic.h>
 

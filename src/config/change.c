@@ -1,6 +1,5 @@
 #include "config/change.h"
 
-#include "config/parser.h"
 #include "config/table.h"
 #include "os/clock.h"
 

@@ -1,4 +1,3 @@
 config_sources = files(
-  'change.c', 'options.c', 'parser.c', 'process_tree.c', 'selector.c', 'table.c', 'utilities.c',
-  'values.c',
+  'change.c', 'options.c', 'process_tree.c', 'selector.c', 'table.c', 'values.c',
 )

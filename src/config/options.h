@@ -66,3 +66,14 @@ static inline bool options_ask_for_series(void) {
 
 /* Applies the program's own defaults (may be NULL), then SUMAC_OPTIONS. Warns of each bad one. */
 void options_load(const char *program_defaults);
+
+/* Settings are separated by commas, by new lines, or by spaces before a KEY=. A value in quotes is
+ * taken as it is, except that a doubled quote stands for one quote. */
+
+/* Applies the settings to `into`, and calls `complain` for each that is wrong. Returns how many
+ * were wrong. */
+int options_parse(struct options *into, const char *settings,
+                  void (*complain)(const char *message, void *context), void *context);
+
+/* The options that the settings name, with a bit for each row of option_table. */
+uint64_t options_named_in(const char *settings);

@@ -7,7 +7,7 @@
 #include "os/files/file.h"
 #include "os/files/proc.h"
 #include "os/files/socket.h"
-#include "os/process/ptracer.h"
+#include "os/process/debugger.h"
 #include "snapshot/snapshot.h"
 #include "track/blocks/live.h"
 #include "track/checks/check.h"

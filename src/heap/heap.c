@@ -5,12 +5,12 @@
 #include "heap/backend/page.h"
 #include "heap/backend/spans.h"
 #include "heap/fast.h"
+#include "heap/local/clear.h"
 #include "heap/local/lodger.h"
 #include "heap/local/remote.h"
 #include "heap/local/slab.h"
-#include "heap/local/supply/clear.h"
-#include "heap/local/supply/span_cache.h"
-#include "heap/local/supply/supply.h"
+#include "heap/local/span_cache.h"
+#include "heap/local/supply.h"
 #include "os/map.h"
 
 #include <string.h>

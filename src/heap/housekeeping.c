@@ -79,9 +79,9 @@ static void work_a_slice(uint64_t now_ms) {
     hand_over(&timed);
 }
 
-static void empty_own_caches(struct thread_heap *heap) {
+static void flush_own_caches(struct thread_heap *heap) {
     if (!os_try_lock(&heap->lock)) return;
-    pass_empty_caches(heap);
+    pass_flush_caches(heap);
     os_unlock(&heap->lock);
 }
 
@@ -93,7 +93,7 @@ void housekeeping_note_growth(struct thread_heap *heap) {
         base == UNDER_WAY || footprint >= base + spans_tolerance(base) / PASSES_PER_TOLERANCE;
     if ((!is_due && footprint >= base) || os_in_locked_section() || !take_over(&growth)) return;
     if (is_due && !is_under_way(&growth)) {
-        empty_own_caches(heap);
+        flush_own_caches(heap);
         pass_start(&growth.pass, PASS_GROWTH);
     }
     if (is_due) work(&growth, SHORTEST_SLICE_NS);
@@ -106,7 +106,7 @@ static void flush_if_due(struct thread_heap *heap, uint64_t now_ms) {
     if (!heap->flushed_ms) heap->flushed_ms = now_ms;
     if (now_ms - heap->flushed_ms < TICKS_PER_DELAY * pass_period_ms()) return;
     heap->flushed_ms = now_ms;
-    empty_own_caches(heap);
+    flush_own_caches(heap);
 }
 
 /* With a backlog and no background thread, the game's threads look at the clock often. */
@@ -182,7 +182,7 @@ struct background_plan heap_background_step(void) {
 
 static void collect(struct thread_heap *heap) {
     if (heap == &no_heap || !thread_heap_try_lock(heap, true)) return;
-    pass_empty_caches(heap);
+    pass_flush_caches(heap);
     remote_collect(heap, SIZE_MAX);
     os_unlock(&heap->lock);
 }

@@ -4,8 +4,7 @@ heap_sources = files(
   'backend/huge_pages.c', 'backend/page.c', 'backend/prefault.c', 'backend/purge.c',
   'backend/spans.c',
   'inspect/totals.c', 'inspect/validate.c', 'inspect/visit.c', 'inspect/walk.c',
-  'local/bins.c', 'local/classes.c', 'local/heap_table.c', 'local/lodger.c', 'local/misuse.c',
-  'local/remote.c', 'local/slab.c', 'local/steal.c', 'local/thread_heap.c',
-  'local/supply/clear.c', 'local/supply/forecast.c', 'local/supply/span_cache.c',
-  'local/supply/supply.c',
+  'local/bins.c', 'local/classes.c', 'local/clear.c', 'local/forecast.c', 'local/heap_table.c',
+  'local/lodger.c', 'local/remote.c', 'local/slab.c', 'local/span_cache.c', 'local/steal.c',
+  'local/supply.c', 'local/thread_heap.c',
 )

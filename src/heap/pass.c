@@ -6,7 +6,7 @@
 #include "heap/local/bins.h"
 #include "heap/local/remote.h"
 #include "heap/local/slab.h"
-#include "heap/local/supply/span_cache.h"
+#include "heap/local/span_cache.h"
 #include "os/clock.h"
 
 /* A thread or a slab is idle once it has been quiet for this many periods. With fewer, a pass would
@@ -20,7 +20,7 @@ uint64_t pass_period_ms(void) {
                                          : tick_ms;
 }
 
-void pass_empty_caches(struct thread_heap *heap) {
+void pass_flush_caches(struct thread_heap *heap) {
     bins_flush_all(heap);
     span_cache_flush(heap);
 }
@@ -54,7 +54,7 @@ static void take_caches(struct pass *pass, struct thread_heap *heap) {
     if (pass->cause == PASS_TRIM) remote_collect(heap, SIZE_MAX);
     bool is_full = false;
     if (thread_heap_is_abandoned(heap) || thread_heap_is_own(heap)) {
-        pass_empty_caches(heap);
+        pass_flush_caches(heap);
     } else {
         span_cache_flush(heap);
         is_full = steal_begin(&pass->steal, heap);
@@ -104,7 +104,7 @@ static bool restock(struct pass *pass, struct arena *arena) {
  * pass here for ever. */
 static bool collect_some_slabs(struct pass *pass, struct thread_heap *heap) {
     if (!pass->has_inbox && !heap->pending) {
-        if (thread_heap_is_abandoned(heap)) pass_empty_caches(heap);
+        if (thread_heap_is_abandoned(heap)) pass_flush_caches(heap);
         remote_take_inbox(heap);
         pass->has_inbox = true;
     }

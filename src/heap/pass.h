@@ -47,4 +47,4 @@ uint64_t pass_period_ms(void);
 
 /* Gives back a locked heap's bins, outboxes and span cache. Its owner must be the caller, or gone.
  */
-void pass_empty_caches(struct thread_heap *heap);
+void pass_flush_caches(struct thread_heap *heap);

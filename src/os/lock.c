@@ -9,7 +9,7 @@
 
 /* Locks are held for well under a microsecond, so a short spin usually saves a sleep. */
 enum { SPINS = 100 };
-enum { PATIENCE_NS = 100000000, DRAIN_NS = 20000000, NS_PER_MS = 1000000 };
+enum { PATIENCE_NS = 100000000, STORE_BUFFER_NS = 20000000, NS_PER_MS = 1000000 };
 
 _Thread_local struct os_thread_locks os_thread_locks;
 
@@ -99,5 +99,5 @@ bool os_process_barrier(void) {
 }
 
 void os_wait_for_stores(void) {
-    os_sleep_ns(DRAIN_NS);
+    os_sleep_ns(STORE_BUFFER_NS);
 }

@@ -78,12 +78,17 @@ void *os_map_private_once(void *_Atomic *place, size_t size) {
     return present;
 }
 
-void os_each_private(void (*visit)(void *start, size_t size, void *context), void *context) {
+size_t os_list_private(struct range *ranges, size_t capacity) {
+    size_t count = 0;
     EACH_SLOT(slot) {
         char *start = atomic_load(&slot->start);
         size_t size = atomic_load(&slot->size);
-        if (start && start == atomic_load(&slot->start)) visit(start, size, context);
+        if (!start || start != atomic_load(&slot->start)) continue;
+        if (count < capacity)
+            ranges[count] = (struct range){(uintptr_t)start, (uintptr_t)start + size};
+        count++;
     }
+    return count;
 }
 
 void os_read_private(const struct memory_reader *memory, const struct private_table *first,
@@ -97,22 +102,4 @@ void os_read_private(const struct memory_reader *memory, const struct private_ta
             if (start) visit((struct range){start, start + slot->size}, context);
         }
     }
-}
-
-struct listing {
-    struct range *ranges;
-    size_t capacity, count;
-};
-
-static void add_range(void *start, size_t size, void *context) {
-    struct listing *listing = context;
-    if (listing->count < listing->capacity)
-        listing->ranges[listing->count] = (struct range){(uintptr_t)start, (uintptr_t)start + size};
-    listing->count++;
-}
-
-size_t os_list_private(struct range *ranges, size_t capacity) {
-    struct listing listing = {ranges, capacity, 0};
-    os_each_private(add_range, &listing);
-    return listing.count;
 }

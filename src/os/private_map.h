@@ -20,13 +20,12 @@ extern HIDDEN const struct mapper os_private_mapper;
 #define PRIVATE_POOL                                                                               \
     { .mapper = &os_private_mapper }
 
-/* While other threads run, a mapping may be gone by the time that it is visited. */
-void os_each_private(void (*visit)(void *start, size_t size, void *context), void *context);
+/* Stores as many of the private mappings as fit in `ranges`, and returns how many there are. While
+ * other threads run, a listed mapping may be gone by the time that the caller looks at it. */
+size_t os_list_private(struct range *ranges, size_t capacity);
 
-/* The same for a process that is not running, given its os_private_table. */
+/* Visits the private mappings of a process that is not running. `first` is the address of that
+ * process's os_private_table. */
 extern HIDDEN struct private_table os_private_table;
 void os_read_private(const struct memory_reader *memory, const struct private_table *first,
                      void (*visit)(struct range mapping, void *context), void *context);
-
-/* Lists as many of them as fit, at any moment, and returns how many there are. */
-size_t os_list_private(struct range *ranges, size_t capacity);

@@ -3,7 +3,7 @@
 #include "os/files/file.h"
 #include "os/map.h"
 #include "os/syscall.h"
-#include "os/threads/usage.h"
+#include "os/thread.h"
 
 #include <linux/futex.h>
 #include <stdatomic.h>

@@ -2,8 +2,10 @@
 
 #include "os/clock.h"
 #include "os/elf/image.h"
+#include "os/files/file.h"
 #include "os/syscall.h"
 
+#include <dirent.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -180,4 +182,50 @@ void os_measure_tls(void) {
     if (os_tls_size) return;
     image_each(&(struct image){0}, add_tls, &size);
     os_tls_size = size;
+}
+
+/* The kernel's own layout, which does not depend on the size of libc's time_t. */
+struct kernel_usage {
+    long times[4], sizes[4];
+    long minor_faults, major_faults;
+    long others[6];
+    long voluntary_switches, involuntary_switches;
+};
+
+struct os_usage os_thread_usage(void) {
+    KEEP_ERRNO();
+    struct kernel_usage usage = {0};
+    os_syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
+    return (struct os_usage){usage.minor_faults + usage.major_faults, usage.voluntary_switches,
+                             usage.involuntary_switches};
+}
+
+/* libc gives the kernel each thread's list of robust mutexes, which is at the same distance from
+ * every thread pointer. Returns 0 if the thread has none. */
+static uintptr_t robust_list_of(int thread) {
+    uintptr_t list;
+    size_t size;
+    return os_syscall(SYS_get_robust_list, thread, &list, &size) == 0 ? list : 0;
+}
+
+void os_each_other_thread(int process, int self,
+                          void (*visit)(int id, uintptr_t thread_pointer, void *context),
+                          void *context) {
+    KEEP_ERRNO();
+    uintptr_t own_list = robust_list_of(self);
+    if (!own_list) return;
+    _Alignas(struct dirent64) char buffer[4 * KB];
+    struct text path = text_in(buffer, sizeof buffer);
+    text_add(&path, "/proc/%d/task", process);
+    int directory = file_open(buffer, O_RDONLY | O_DIRECTORY);
+    for (long size; (size = os_syscall(SYS_getdents64, directory, buffer, sizeof buffer)) > 0;) {
+        for (const char *at = buffer; at < buffer + size;) {
+            const struct dirent64 *entry = (const struct dirent64 *)at;
+            int id = (int)text_number(entry->d_name, 10, NULL);
+            uintptr_t list = id && id != self ? robust_list_of(id) : 0;
+            if (list) visit(id, list - own_list + os_thread_pointer(), context);
+            at += entry->d_reclen;
+        }
+    }
+    file_close(directory);
 }

@@ -81,3 +81,18 @@ bool os_is_on_stack(const void *address);
 /* The size of each thread's static TLS; it publishes nothing. Measuring takes the loader's lock. */
 extern HIDDEN _Atomic size_t os_tls_size;
 void os_measure_tls(void);
+
+/* All are 0 if the kernel does not count them. */
+struct os_usage {
+    long page_faults;
+    long sleeps;      /* times that it gave up its processor in order to wait */
+    long preemptions; /* times that the processor was taken from it */
+};
+
+struct os_usage os_thread_usage(void);
+
+/* Visits the threads that libc made, other than `self`, which is the thread whose TLS the caller
+ * has. It opens a descriptor, so call it in a helper. */
+void os_each_other_thread(int process, int self,
+                          void (*visit)(int id, uintptr_t thread_pointer, void *context),
+                          void *context);

@@ -4,7 +4,7 @@
 #include "api/mode.h"
 #include "api/runtime_callers.h"
 #include "os/elf/symbols.h"
-#include "os/process/ptracer.h"
+#include "os/process/debugger.h"
 #include "shim/next.h"
 #include "track/blocks/left_behind.h"
 

@@ -11,17 +11,15 @@ static uint64_t words[BITS / WORD_BITS];
 static bool flags[BITS];
 
 static void check_range(size_t from, size_t to) {
-    size_t count = 0, first[2] = {to, to}, end_of_set = from;
+    size_t count = 0, first[2] = {to, to};
     for (size_t bit = from; bit < to; bit++) {
         REQUIRE(bitmap_get(words, bit) == flags[bit], "bit %zu is wrong", bit);
         count += flags[bit];
         first[flags[bit]] = min_size(first[flags[bit]], bit);
-        if (flags[bit]) end_of_set = bit + 1;
     }
     REQUIRE(bitmap_count(words, from, to) == count &&
                 bitmap_find(words, from, to, false) == first[0] &&
-                bitmap_find(words, from, to, true) == first[1] &&
-                bitmap_end_of_set(words, from, to) == end_of_set,
+                bitmap_find(words, from, to, true) == first[1],
             "wrong answer for bits %zu to %zu", from, to);
 }
 

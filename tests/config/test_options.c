@@ -1,5 +1,5 @@
 /* Options as people type them. */
-#include "config/parser.h"
+#include "config/options.h"
 #include "config/table.h"
 #include "format/level.h"
 #include "kit/death.h"

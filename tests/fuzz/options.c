@@ -1,5 +1,5 @@
 /* Any text as SUMAC_OPTIONS: each bad setting is explained, and no option ends out of range. */
-#include "config/parser.h"
+#include "config/options.h"
 #include "config/table.h"
 #include "fuzz.h"
 

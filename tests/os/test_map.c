@@ -129,17 +129,16 @@ Test(map, an_address_limit_is_noticed) {
 struct piece {
     char *start;
     size_t size;
-    bool listed;
 };
 
-static void mark_listed(void *start, size_t size, void *context) {
-    struct piece *piece = context;
-    piece->listed |= start == piece->start && size >= piece->size;
-}
-
 static bool is_listed(struct piece piece) {
-    os_each_private(mark_listed, &piece);
-    return piece.listed;
+    static struct range ranges[4096];
+    size_t count = os_list_private(ranges, COUNT_OF(ranges));
+    cr_assert_leq(count, COUNT_OF(ranges));
+    for (size_t i = 0; i < count; i++)
+        if (ranges[i].start == (uintptr_t)piece.start)
+            return ranges[i].end - ranges[i].start >= piece.size;
+    return false;
 }
 
 Test(map, private_mappings_are_listed_until_they_are_unmapped) {

@@ -1,7 +1,6 @@
 #include "fixture.h"
 
 #include "config/options.h"
-#include "config/parser.h"
 #include "track/checks/fill.h"
 #include "track/checks/guard_pages.h"
 #include "track/checks/quarantine.h"

@@ -108,14 +108,13 @@ Test(quarantine, it_is_drained_before_an_allocation_fails) {
     cr_assert_null(sumac_malloc(14 * MB));
 }
 
-static void add_size(void *start, size_t size, void *total) {
-    (void)start;
-    *(size_t *)total += size;
+static void add_size(struct range mapping, void *total) {
+    *(size_t *)total += mapping.end - mapping.start;
 }
 
 static size_t bytes_in_tables(void) {
     size_t total = 0;
-    os_each_private(add_size, &total);
+    os_read_private(&own_memory, &os_private_table, add_size, &total);
     return total;
 }
 

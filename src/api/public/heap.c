@@ -1,7 +1,7 @@
 /* The functions of <sumac/heap.h>. */
 #include "api/calls.h"
 #include "api/mode.h"
-#include "config/parser.h"
+#include "config/options.h"
 #include "config/table.h"
 #include "heap/heaps.h"
 #include "heap/inspect.h"

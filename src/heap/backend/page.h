@@ -24,7 +24,3 @@ struct page *page_containing(const struct arena *arena, const void *address);
 
 /* Among the pages of all arenas, which are all locked. */
 struct page *page_at_or_after(const void *address);
-
-static inline struct page *page_after(const struct page *page) {
-    return page_at_or_after(page_end(page));
-}

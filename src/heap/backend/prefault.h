@@ -1,6 +1,6 @@
 /* Faulting in new memory before the game touches it. This is only for dense blocks. Only two kinds
  * of thread take huge faults: one that is loading in bulk, and the background thread. See
- * local/supply/forecast.h. */
+ * local/forecast.h. */
 #pragma once
 
 #include "heap/backend/arena.h"

@@ -195,6 +195,34 @@ static inline char *span_piece_end(const struct span *span, const char *at) {
     return slab_take_run(span, &rest).end;
 }
 
+/* Its spans are linked by one kind of enum slab_ring. */
+struct ring {
+    struct span *front;
+    size_t count;
+};
+
+/* A slab joins at the back, so that more of its blocks are free by the time that it is used. */
+ALWAYS_INLINE void ring_join(struct ring *ring, enum slab_ring kind, struct span *slab) {
+    struct span_links *links = &slab->links[kind];
+    if (!ring->count++) {
+        ring->front = links->next = links->previous = slab;
+        return;
+    }
+    *links = (struct span_links){ring->front, ring->front->links[kind].previous};
+    links->previous->links[kind].next = links->next->links[kind].previous = slab;
+}
+
+/* Does nothing if the slab is not in a ring of this kind. */
+ALWAYS_INLINE void ring_leave(struct ring *ring, enum slab_ring kind, struct span *slab) {
+    struct span_links *links = &slab->links[kind];
+    if (!links->next) return;
+    if (ring->front == slab) ring->front = links->next == slab ? NULL : links->next;
+    links->previous->links[kind].next = links->next;
+    links->next->links[kind].previous = links->previous;
+    links->next = NULL;
+    ring->count--;
+}
+
 /* Pages start and end on multiples of this, which is also the longest OS page. */
 #define PAGE_UNIT (64 * KB)
 

@@ -4,7 +4,7 @@
 #include "heap/local/bins.h"
 #include "heap/local/lodger.h"
 #include "heap/local/remote.h"
-#include "heap/local/supply/span_cache.h"
+#include "heap/local/span_cache.h"
 
 size_t heap_list_pages(struct range *pages, size_t capacity) {
     size_t count = 0;

@@ -58,7 +58,7 @@ void remote_flush_outbox(struct thread_heap *heap, unsigned size_class) {
     struct bin *outbox = &heap->outboxes[size_class];
     if (!outbox->limit) return;
     void **top = outbox->top, **bottom = outbox->limit - heap->sizes[size_class].outbox;
-    /* remote_take_outboxes clears from the bottom slot up to where `top` was. */
+    /* remote_steal_outboxes clears from the bottom slot up to where `top` was. */
     size_t count = *bottom ? (size_t)(top - bottom) : outbox_count(top);
     outbox->top = bottom;
     remote_send(top - count, count);
@@ -66,7 +66,7 @@ void remote_flush_outbox(struct thread_heap *heap, unsigned size_class) {
 
 /* The owner only pushes, and its release of `top` pairs with the acquire here. It compares a block
  * with the top one, so a slot is cleared before its block can be handed out again. */
-void remote_take_outboxes(struct thread_heap *heap) {
+void remote_steal_outboxes(struct thread_heap *heap) {
     for (unsigned size_class = 0; size_class < OUTBOX_CLASSES; size_class++) {
         void **slot = __atomic_load_n(&heap->outboxes[size_class].top, __ATOMIC_ACQUIRE);
         for (void *block; (block = *--slot);) {

@@ -27,7 +27,7 @@ static inline size_t outbox_count(void *const *top) {
 void remote_flush_outbox(struct thread_heap *heap, unsigned size_class);
 
 /* Sends what every outbox holds, while the owner may be pushing more. */
-void remote_take_outboxes(struct thread_heap *heap);
+void remote_steal_outboxes(struct thread_heap *heap);
 
 /* Slabs move from the inbox to `pending`, once that is empty, and their remote frees are collected
  * from there. */

@@ -2,6 +2,7 @@
 
 #include "heap/backend/spans.h"
 #include "heap/local/slab_table.h"
+#include "os/output.h"
 
 /* Whether an abandoned pool may have a slab of each class. Relaxed: it is only a hint, and
  * is set and cleared under the pool's lock. */
@@ -208,6 +209,21 @@ bool slab_has_block_at(const struct span *slab, const void *address) {
     if (!is_in_a_block(slab, address)) return false;
     size_t index = slab_index(slab, address);
     return !(granules_of(slab, index, index + 1) & LOAD_RELAXED(slab->missing));
+}
+
+#define ADVICE "Run with SUMAC_OPTIONS=track=1 to see where."
+
+void misuse_double_free(const void *block) {
+    os_fatal("double free: %p was freed or resized while it was already free. " ADVICE, block);
+}
+
+void misuse_double_free_in(const void *slab_start, size_t block_size) {
+    os_fatal("double free: one of the %zu-byte blocks from %p on was freed twice. " ADVICE,
+             block_size, slab_start);
+}
+
+void misuse_not_a_block(const void *pointer) {
+    os_fatal("invalid free: %p is in the heap, but is not the start of a block. " ADVICE, pointer);
 }
 
 /* A hole takes only blocks that are free. */

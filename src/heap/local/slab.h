@@ -5,7 +5,6 @@
 #pragma once
 
 #include "heap/backend/address_map.h"
-#include "heap/local/misuse.h"
 #include "heap/local/thread_heap.h"
 
 enum { RECIPROCAL_BITS = 40 };
@@ -88,6 +87,11 @@ static inline bool slab_starts_block(const struct span *slab, const void *addres
     return slab_has_block_at(slab, address) &&
            slab_scaled_offset(slab, address) % (1ULL << RECIPROCAL_BITS) < slab->reciprocal;
 }
+
+/* The bad frees that the heap detects without tracking. Each ends the program, as glibc would. */
+COLD _Noreturn void misuse_double_free(const void *block);
+COLD _Noreturn void misuse_double_free_in(const void *slab_start, size_t block_size);
+COLD _Noreturn void misuse_not_a_block(const void *pointer);
 
 /* Ends the program, for a free of an address that is in none of its blocks. */
 COLD _Noreturn void slab_refuse(const struct span *slab, const void *address);

@@ -54,7 +54,7 @@ static bool mark(struct thread_heap *heap, unsigned size_class) {
 
 bool steal_begin(struct steal *steal, struct thread_heap *heap) {
     ASSERT(os_is_locked(&heap->lock), "a heap is locked while its bins are marked");
-    remote_take_outboxes(heap);
+    remote_steal_outboxes(heap);
     bins_give_back_budget(heap);
     bool any = false;
     for (unsigned size_class = 0; size_class < CLASS_COUNT; size_class++)

@@ -13,7 +13,6 @@
 #include "heap/backend/arena.h"
 #include "heap/local/classes.h"
 #include "heap/local/heap_table.h"
-#include "heap/local/ring.h"
 #include "os/threads/thread_registry.h"
 
 /* A bounded stack of free blocks of one class. BIN_FLOOR NULLs lie below its lowest block. A pop

@@ -7,7 +7,7 @@
 #include "os/output.h"
 #include "os/private_map.h"
 #include "os/process/helper.h"
-#include "os/threads/thread_list.h"
+#include "os/thread.h"
 #include "snapshot/doomed_heap/dangling.h"
 #include "snapshot/own.h"
 #include "snapshot/scan/withheld.h"

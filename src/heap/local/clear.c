@@ -1,4 +1,4 @@
-#include "heap/local/supply/clear.h"
+#include "heap/local/clear.h"
 
 #include "config/options.h"
 #include "heap/backend/address_map.h"

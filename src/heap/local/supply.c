@@ -1,13 +1,13 @@
-#include "heap/local/supply/supply.h"
+#include "heap/local/supply.h"
 
 #include "heap/backend/spans.h"
 #include "heap/local/bins.h"
+#include "heap/local/clear.h"
+#include "heap/local/forecast.h"
 #include "heap/local/lodger.h"
 #include "heap/local/remote.h"
 #include "heap/local/slab.h"
-#include "heap/local/supply/clear.h"
-#include "heap/local/supply/forecast.h"
-#include "heap/local/supply/span_cache.h"
+#include "heap/local/span_cache.h"
 
 #include <string.h>
 

@@ -1,11 +1,11 @@
-#include "heap/local/supply/forecast.h"
+#include "heap/local/forecast.h"
 
 #include "config/options.h"
 #include "heap/backend/address_map.h"
 #include "os/clock.h"
 #include "os/map.h"
 #include "os/residency.h"
-#include "os/threads/usage.h"
+#include "os/thread.h"
 
 /* The kernel is asked about a thread or a kind at most once in this much new memory. Asking takes a
  * few microseconds, and a sample splits the mapping of a huge OS page. */

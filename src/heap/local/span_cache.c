@@ -1,4 +1,4 @@
-#include "heap/local/supply/span_cache.h"
+#include "heap/local/span_cache.h"
 
 #include "heap/backend/spans.h"
 
