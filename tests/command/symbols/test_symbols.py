@@ -260,3 +260,31 @@ def test_rusts_standard_library_is_known_without_debug_information(tmp_path, man
     must(tmp_path / "game", env=environment(f"track=1,snapshot_at_exit={tmp_path}/snap"))
     assert {group["function"] for group in groups(tmp_path / "snap") if group["lost_blocks"]} == {
         "leaks::main", "leaks::others", "<leaks::Level as core::ops::drop::Drop>::drop"}
+
+
+def rust_game_on_sumac(directory, *flags):
+    """The groups of a game whose #[global_allocator] calls Sumac, by the size of their block."""
+    must("rustc", *flags, PROGRAMS / "global_allocator.rs", "-L", LIBRARY.parent, "-Adead_code",
+         "-o", directory / "game")
+    must(directory / "game", env=environment(f"track=full,snapshot_at_exit={directory}/snap",
+                                             preload=False, LD_LIBRARY_PATH=str(LIBRARY.parent)))
+    return {group["bytes"]: group for group in groups(directory / "snap") if group["bytes"] > 7000}
+
+
+RUST_LEAKS = ["boxed", "zeroed", "grown", "string", "aligned_grown", "aligned_zeroed", "map"]
+
+
+@pytest.mark.parametrize("flags", ["-g", "-g -O -Csymbol-mangling-version=v0"])
+def test_a_rust_games_global_allocator_is_not_its_site(tmp_path, flags):
+    found = rust_game_on_sumac(tmp_path, *flags.split())
+    source = PROGRAMS / "global_allocator.rs"
+    marked = {name: line_of(source, f"// {name.upper()}") for name in RUST_LEAKS}
+    assert [(found[size]["file"], found[size]["line"]) for size in sorted(found)] == [
+        (str(source), marked[name]) for name in RUST_LEAKS]
+
+
+@pytest.mark.parametrize("flags", ["-Csymbol-mangling-version=v0", "-O"])
+def test_a_rust_games_global_allocator_is_known_by_its_symbols(tmp_path, flags):
+    found = rust_game_on_sumac(tmp_path, "-Cstrip=debuginfo", *flags.split())
+    assert [found[size]["function"] for size in sorted(found)] == [
+        f"global_allocator::{name}" for name in RUST_LEAKS]

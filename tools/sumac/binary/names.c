@@ -144,6 +144,19 @@ char *name_shorten_class(const char *name) {
     return without_inner_namespaces(g_string_new(name));
 }
 
+/* A method of a GlobalAlloc, or an entry point that rustc generates for #[global_allocator]. Debug
+ * information may give an inlined method only its bare name, but it is then inside an entry point.
+ * Newer compilers put the entry points in the namespace __rustc. */
+static bool is_rust_allocator(const char *function) {
+    static const char *const entry_points[] = {
+        "__rust_alloc",   "__rust_alloc_zeroed", "__rust_realloc",
+        "__rust_dealloc", "__rg_alloc",          "__rg_alloc_zeroed",
+        "__rg_realloc",   "__rg_dealloc",        NULL};
+    const char *colon = strrchr(function, ':');
+    return strstr(function, "core::alloc::global::GlobalAlloc") ||
+           g_strv_contains(entry_points, colon ? colon + 1 : function);
+}
+
 bool name_is_allocator(const char *function) {
     static const char *const names[] = {
         "malloc",   "calloc", "realloc", "reallocarray", "posix_memalign", "aligned_alloc",
@@ -154,7 +167,7 @@ bool name_is_allocator(const char *function) {
     if (!function) return false;
     return g_strv_contains(names, function) || starts_with_any(function, prefixes) ||
            g_str_has_suffix(function, "operator new") ||
-           g_str_has_suffix(function, "operator new[]");
+           g_str_has_suffix(function, "operator new[]") || is_rust_allocator(function);
 }
 
 /* A method of a trait names two paths, and is the game's if either starts with another crate. */

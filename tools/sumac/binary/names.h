@@ -22,7 +22,8 @@ char *name_of_type(const char *name);
 /* The class of the object in a control block that make_shared made; NULL for any other name. */
 char *name_made_shared(const char *control_block);
 
-/* Whether a demangled name is malloc, operator new or a well-known wrapper. It may be NULL. */
+/* Whether a demangled name is malloc, operator new, a well-known wrapper or a Rust game's global
+ * allocator. `function` may be NULL. */
 bool name_is_allocator(const char *function);
 
 /* Whether a function is of Rust's standard library, by its mangled and its shortened name. */
