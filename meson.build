@@ -16,6 +16,16 @@ if cc.get_id() == 'gcc' and cc.version().version_compare('<11')
   # It gives this warning for a designated initialiser that ends in a compound literal.
   add_project_arguments('-Wno-missing-field-initializers', language: 'c')
 endif
+if meson.is_subproject() and get_option('optimization') in ['plain', '0', 'g']
+  # A debug build of the game should not get a slow malloc.
+  add_project_arguments('-O2', language: ['c', 'cpp'])
+endif
+
+# default_library decides what dependency('sumac') gives a game that has Sumac as a subproject.
+# If that is the archive, the shared libraries are left out, and so are the command and the probes,
+# which preload them. Enabling the command or the probes brings the shared libraries back.
+prefers_static = meson.is_subproject() and get_option('default_library') == 'static'
+only_static = prefers_static and not (get_option('command').enabled() or get_option('probes').enabled())
 
 public_headers = include_directories('include')
 private_headers = include_directories('include', 'src')
@@ -44,4 +54,12 @@ elif get_option('port_tests')
   subdir('tests/stack')
   subdir('tests/shim')
   subdir('tests/ports')
+endif
+
+# For games that name a variable, as in fallback: ['sumac', 'sumac_dep'].
+if prefers_static
+  sumac_dep = sumac_archive_dep
+  if get_option('engine')
+    engine_dep = engine_archive_dep
+  endif
 endif

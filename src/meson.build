@@ -1,4 +1,5 @@
-# The layers, lowest first. Each sets LAYER_sources.
+# The layers, lowest first. Each sets LAYER_sources. packaging/cmake reads this list and those too,
+# so keep each in the form `NAME = files('a.c', ...)`, and give CMake any flag that is added here.
 core_sources = []
 foreach layer : ['base', 'os', 'config', 'heap', 'stack', 'track', 'snapshot', 'control', 'api']
   subdir(layer)
@@ -86,9 +87,9 @@ libsumac = shared_library('sumac',
   link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'] + old_glibc_link_args,
   dependencies: [threads, libdl],
   version: meson.project_version(),
-  install: true)
+  build_by_default: not only_static,
+  install: not only_static)
 sumac_dep = declare_dependency(link_with: libsumac, include_directories: public_headers)
-meson.override_dependency('sumac', sumac_dep)
 
 binutils = []
 foreach tool : ['ar', 'objcopy', 'readelf']
@@ -107,10 +108,18 @@ archive_link_args = ['-Wl,--export-dynamic-symbol=sumac_*']
 sumac_archive_dep = declare_dependency(link_with: libsumac_archive, link_args: archive_link_args,
   include_directories: public_headers, dependencies: [threads, libdl])
 
-pkgconfig.generate(libsumac,
-  name: 'sumac',
-  description: 'A malloc for games that can tell you what leaked',
-  libraries_private: archive_link_args)
+# The first override also answers a dependency() that does not say whether it wants `static`.
+static_choices = only_static ? [true] : [prefers_static, not prefers_static]
+foreach static : static_choices
+  meson.override_dependency('sumac', static ? sumac_archive_dep : sumac_dep, static: static)
+endforeach
+
+if not only_static
+  pkgconfig.generate(libsumac,
+    name: 'sumac',
+    description: 'A malloc for games that can tell you what leaked',
+    libraries_private: archive_link_args)
+endif
 
 if get_option('engine')
   subdir('engine')

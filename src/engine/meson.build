@@ -25,7 +25,8 @@ libsumac_engine = shared_library('sumac-engine',
   dependencies: [sumac_dep, threads],
   version: meson.project_version(),
   install_rpath: '$ORIGIN',
-  install: true)
+  build_by_default: not only_static,
+  install: not only_static)
 libsumac_engine_archive = custom_target('libsumac-engine.a',
   input: engine,
   output: 'libsumac-engine.a',
@@ -35,10 +36,16 @@ libsumac_engine_archive = custom_target('libsumac-engine.a',
   install_dir: get_option('libdir'))
 engine_dep = declare_dependency(link_with: libsumac_engine, dependencies: [sumac_dep, threads],
   compile_args: '-DSUMAC_WITH_ENGINE')
-meson.override_dependency('sumac-engine', engine_dep)
+engine_archive_dep = declare_dependency(link_with: libsumac_engine_archive,
+  dependencies: sumac_archive_dep, compile_args: '-DSUMAC_WITH_ENGINE')
+foreach static : static_choices
+  meson.override_dependency('sumac-engine', static ? engine_archive_dep : engine_dep, static: static)
+endforeach
 
-pkgconfig.generate(libsumac_engine,
-  name: 'sumac-engine',
-  description: 'Scratch memory, references, assets and a collector for games that use Sumac',
-  extra_cflags: '-DSUMAC_WITH_ENGINE',
-  requires: 'sumac')
+if not only_static
+  pkgconfig.generate(libsumac_engine,
+    name: 'sumac-engine',
+    description: 'Scratch memory, references, assets and a collector for games that use Sumac',
+    extra_cflags: '-DSUMAC_WITH_ENGINE',
+    requires: 'sumac')
+endif

@@ -1,7 +1,7 @@
 # The libraries that `sumac run --gpu` and `--lua` preload after libsumac. They need the headers of
 # OpenGL and Vulkan, and link to neither.
 probes_wanted = get_option('probes').require(get_option('shims') and old_glibc_args.length() > 0,
-  error_message: 'the probes need the shims, and no sanitizer')
+  error_message: 'the probes need the shims, and no sanitizer').disable_auto_if(only_static)
 probe_sources = {}
 if probes_wanted.allowed()
   probe_sources += {'lua': files('lua/allocator.c', 'lua/calls.c', 'lua/exports.c', 'lua/heap.c',

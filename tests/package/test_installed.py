@@ -98,18 +98,6 @@ def test_the_engine_can_be_loaded_by_its_path_alone(install):
     assert "not found" not in install.run("ldd", install.libdir / "libsumac-engine.so")
 
 
-@pytest.mark.skipif("SUMAC_TEST_SUBPROJECT" not in os.environ,
-                    reason="it compiles Sumac again, so tests/package/full runs it")
-def test_a_game_builds_sumac_as_a_meson_subproject(install, tmp_path):
-    game = shutil.copytree(CONSUMER, tmp_path / "my game")
-    (game / "subprojects").mkdir()
-    (game / "subprojects" / "sumac").symlink_to(os.environ["SUMAC_TEST_SUBPROJECT"])
-    install.run("meson", "setup", game / "build", game, "--force-fallback-for=sumac")
-    install.run("ninja", "-C", game / "build")
-    assert "subprojects" in install.run("ldd", game / "build" / "linked")
-    assert_games_work(install, game / "build", "linked", "engine")
-
-
 def test_gdb_takes_the_installed_extension(install):
     (extension,) = install.prefix.glob("share/sumac/*.py")
     assert "sumac block --" in install.run("gdb", "-nx", "-batch", "-x", extension, "-ex",

@@ -154,13 +154,13 @@ def test_a_step_that_left_no_reports_fails(project):
 
 
 @pytest.mark.parametrize("skips, status, last_line", [
-    (entry(SIZE_SKIP), 0, "14 passed, 0 failed, 1 skipped"),
-    ("", 1, "14 passed, 1 failed, 0 skipped"),
-    ("not a list", 1, "12 passed, 1 failed, 0 skipped"),
+    (entry(SIZE_SKIP), 0, "15 passed, 0 failed, 1 skipped"),
+    ("", 1, "15 passed, 1 failed, 0 skipped"),
+    ("not a list", 1, "13 passed, 1 failed, 0 skipped"),
 ], ids=["listed", "unlisted", "the counter fails"])
-def test_ci_adds_the_tests_to_its_twelve_steps(project, skips, status, last_line):
+def test_ci_adds_the_tests_to_its_thirteen_steps(project, skips, status, last_line):
     others = ("install-packages", "lint", "check-layout", "sanitize", "fuzz", "test-ports",
-              "test-newest")
+              "test-newest", "test-from-source")
     project.write({
         **{f"tools/{name}": "#!/bin/sh\n" for name in others},
         "tools/demo": "#!/bin/sh\necho '256 bytes   banner = new char[256];'",

@@ -1,6 +1,6 @@
 # docs/command.md says what each folder does, and which others it may include.
 command_headers = include_directories('.', '../../src')
-wanted = get_option('command')
+wanted = get_option('command').disable_auto_if(only_static)
 # Debian has it in a folder, and Fedora does not.
 demangle_header = cc.has_header('libiberty/demangle.h') ? 'libiberty/demangle.h' : 'demangle.h'
 report_deps = [
