@@ -1,22 +1,24 @@
-/* What the command and a game say to each other. docs/formats.md explains it.
+/* What the command and a running game say to each other. The protocol is private and may change
+ * between releases: a game refuses a version that it does not know.
  *
- * The socket is a SOCK_SEQPACKET one, named by the game's pid, in a directory that only the user
- * can enter. A connection carries one request and its reply. Whatever is too big for a packet
- * comes back as the descriptor of a snapshot in memory, so the game never waits for a reader.
- * Packets have the same layout in 32-bit and 64-bit programs. */
+ * The socket is of type SOCK_SEQPACKET. It is named by the game's pid, in a directory that only the
+ * user can enter. A connection carries one request and its reply. An answer that is too big for a
+ * packet comes back as the descriptor of a snapshot in memory, so the game never waits for a
+ * reader. Packets have the same layout in 32-bit and 64-bit programs. */
 #pragma once
 
 #include "format/level.h"
 
-/* The directory is this prefix and the uid, unless the variable names another. */
+/* The directory is this prefix followed by the uid, unless the environment variable names
+ * another. */
 #define CONTROL_DIRECTORY_PREFIX "/tmp/sumac-"
 #define CONTROL_DIRECTORY_VARIABLE "SUMAC_CONTROL_DIR"
 
 /* `sumac run` sets this to the game's pid. A game then opens its socket once it has threads. */
 #define CONTROL_RUN_VARIABLE "SUMAC_RUN"
 
-/* Outside the first pid namespace, a socket's name goes on with a dash and the namespace's inode.
- */
+/* The inode of the kernel's first pid namespace. In any other namespace, a socket is named
+ * PID-INODE. */
 #define CONTROL_FIRST_PID_NAMESPACE 0xeffffffcu
 
 #define CONTROL_MAGIC 0x434d5553u /* "SUMC" */
@@ -27,13 +29,13 @@ enum {
     CONTROL_MAX_MESSAGE = 512,
     CONTROL_MAX_REGISTERS = 384, /* words: the general registers, then the vector ones */
     CONTROL_MAX_THREADS = 4096,
-    CONTROL_REGISTERS_WITHIN_MS = 250, /* after which the game goes on without them */
+    CONTROL_REGISTERS_WITHIN_MS = 250, /* then the game goes on without the registers */
 };
 
 enum control_command {
-    CONTROL_STATUS = 1, /* only the reply's status */
-    CONTROL_STATS, /* also its statistics, and a snapshot that has only flags, tags and heaps */
-    CONTROL_FLAG,  /* starts tracking at LEVEL_LEAKS if it is off; `result` is the flag's number */
+    CONTROL_STATUS = 1, /* asks only for the status fields that every reply has */
+    CONTROL_STATS,      /* fills in `stats`; the snapshot has only flags, tags and heaps */
+    CONTROL_FLAG, /* starts tracking at LEVEL_LEAKS if it is off; `result` is the flag's number */
     CONTROL_SNAPSHOT,
     CONTROL_CHECK, /* `result` counts the errors, and a snapshot has notes on them */
     CONTROL_TRIM,  /* `result` is by how many bytes the resident size fell */
@@ -46,13 +48,17 @@ enum control_snapshot_flag {
     CONTROL_ONLY_UNFLAGGED = 1,
     CONTROL_SCAN = 2,
     CONTROL_CONTENTS = 4,
-    /* The game holds still and sends CONTROL_PAUSED. The command stops the game's threads and sends
-     * a control_thread for each, then one whose id is 0. That one has the few registers that are
-     * known of threads which it left waiting. It lets the others go on CONTROL_COPIED. */
+    /* Adds an exchange, so that the scan can see other threads' registers:
+     * 1. The game stops the world and sends CONTROL_PAUSED.
+     * 2. The command stops the game's threads with ptrace, and sends a control_thread for each.
+     * 3. The command sends a last control_thread whose id is 0. It has the arguments of the system
+     *    calls in which the command left threads waiting.
+     * 4. The game copies itself and sends CONTROL_COPIED. The command then lets the threads go. */
     CONTROL_OFFER_REGISTERS = 8,
-    /* The command may not trace the game, which is to allow that until it has the registers. */
+    /* The command has no right to trace the game. The game grants that right until it has the
+     * registers. */
     CONTROL_ALLOW_TRACING = 16,
-    CONTROL_RECENT_ACCOUNTS = 32, /* with CONTROL_ONLY_UNFLAGGED, which otherwise has no profile */
+    CONTROL_RECENT_ACCOUNTS = 32, /* adds recent accounts to CONTROL_ONLY_UNFLAGGED */
 };
 
 struct control_request {
@@ -99,7 +105,7 @@ struct control_reply {
     uint32_t outcome;                  /* enum control_outcome */
     uint32_t control_thread;           /* the one thread that the command must not stop */
     char message[CONTROL_MAX_MESSAGE]; /* why it failed */
-    uint64_t allocations, flag;        /* how many there have been, and how many before the flag */
+    uint64_t allocations, flag;        /* allocations so far, and before the last flag */
     uint64_t result;
     uint32_t level_before, level; /* enum level, before and after the request */
     uint32_t levels_so_far;       /* as in a snapshot; 0 if tracking has never been on */
@@ -107,10 +113,13 @@ struct control_reply {
     struct control_stats stats;
 };
 
-/* The gdb extension only reads the game's memory, except to flag. For that it sends a stopped
- * thread into int64_t DEBUGGER_FUNCTION(int version). That returns twice the flag's number, plus 1
- * if it started the tracking, or else an errno value negated. On x86 it changes only general
- * registers, so gdb need not write the others: gdb 13 cannot on some processors. */
+/* A stopped game cannot answer the socket, so the gdb extension reads the game's memory. Only
+ * flagging runs code in the game. For that, the extension sends a stopped thread into
+ *      int64_t DEBUGGER_FUNCTION(int version)
+ *
+ * The function returns 2 * the flag's number, plus 1 if it started tracking, or else a negated
+ * errno value. On x86 it changes only general registers, so gdb need not write the other registers
+ * back, which gdb 13 cannot do on some processors. */
 #define DEBUGGER_FUNCTION _sumac_serve_debugger
 enum { DEBUGGER_VERSION = 3 };
 
@@ -133,9 +142,9 @@ enum { DEBUGGER_BREAK_MARK = 0x5355 };
 enum { SUBCOMMAND_RESULT_DESCRIPTOR = 3 };
 
 /* The command cannot run in a container that lacks its libraries. So `sumac run` leaves a server
- * outside, on the abstract socket that this variable names. The library sends it the arguments,
- * each with its terminator, and the subcommand's four descriptors. If it takes the work it answers
- * with a byte, and hangs up once that is done. */
+ * outside the container, on the abstract socket that this variable names. The library sends the
+ * server the arguments, each with its terminator, and the subcommand's four descriptors. If the
+ * server takes the work, it answers with one byte, and hangs up once the work is done. */
 #define SUBCOMMAND_SERVER_VARIABLE "SUMAC_SERVER"
 enum { SUBCOMMAND_MAX_ARGUMENTS = 3, SUBCOMMAND_MAX_PACKET = 8192, SUBCOMMAND_DESCRIPTORS = 4 };
 

@@ -11,12 +11,11 @@ static inline const char *level_name(uint32_t level) {
 }
 
 /* How many blocks of its size a sampled block stands for: 1 / (1 - e^(-size / interval)). libsumac
- * has no libm, so the exponent is halved until a short series serves, and the result squared back.
- */
+ * has no libm. So the exponent is halved until a short series is accurate, and the result is
+ * squared back as many times. */
 static inline double sample_weight(uint64_t size, uint64_t interval) {
-    enum {
-        SURE_FROM = 40
-    }; /* intervals; the chance of a miss is then below a double's precision */
+    /* From this many intervals on, the chance of a miss is below a double's precision. */
+    enum { SURE_FROM = 40 };
     if (!size || size / SURE_FROM >= interval) return 1;
     double x = (double)size / (double)interval;
     int halvings = 0;
@@ -31,8 +30,8 @@ static inline uint64_t sample_bytes(uint64_t size, uint64_t interval) {
     return weight > 1 ? (uint64_t)((double)size * weight + 0.5) : size;
 }
 
-/* The weight is rounded up or down by a fraction that the block's number gives, so that it is right
- * on average, and is the same each time. */
+/* sample_weight as a whole number. A fraction derived from the block's `number` decides whether to
+ * round up or down. So the result is right on average, and is always the same for one block. */
 static inline uint64_t sample_blocks(uint64_t size, uint64_t interval, uint64_t number) {
     double fraction = (double)(int64_t)(number * UINT64_C(0x9e3779b97f4a7c15) >> 11) / 0x1p53;
     return (uint64_t)(sample_weight(size, interval) + fraction);

@@ -1,5 +1,5 @@
 /* The libraries that belong to the system's runtime rather than to a game, known by file name.
- * The library and the command judge blocks and frames by this one list, so their verdicts agree. */
+ * libsumac and the command judge blocks and frames by this one list, so their verdicts agree. */
 #pragma once
 
 #include <string.h>
@@ -15,7 +15,7 @@ enum library_trait {
     LIBRARY_PROBE = 128,       /* its frames say nothing of the game */
     /* Known to hide its pointers, or to leave blocks behind when it starts or is unloaded. */
     LIBRARY_KNOWN = 256,
-    LIBRARY_GIVES_NO_BLOCKS = 512, /* a game knows its objects only by number, so cannot lose one */
+    LIBRARY_GIVES_NO_BLOCKS = 512,  /* it hands out only numbers, so a game cannot lose a block */
     LIBRARY_LINKS_BY_OFFSET = 1024, /* its blocks hold the distances to others */
 };
 

@@ -1,11 +1,11 @@
-/* The 64-bit command cannot link the walk for a 32-bit game. So that library comes with a program,
- * the proxy, which runs snapshot/outside.h for the command. Its standard input is a stream socket,
- * and its standard output is the empty file for the snapshot.
+/* The 64-bit command cannot link the heap's walk for a 32-bit game. So the 32-bit library comes
+ * with a program, the proxy, which runs snapshot/outside.h for the command. The proxy's standard
+ * input is a stream socket, and its standard output is an empty file for the snapshot.
  *
  * The command sends a proxy_question, the mappings, the threads as control_thread, the signal's
- * frames as uint64_t, and the texts. Then the proxy sends a proxy_range whenever it needs memory,
- * and gets a proxy_extent, with the bytes if they are present. It ends with an empty range and a
- * proxy_answer. Each struct has the same layout on both machines. */
+ * frames as uint64_t, and the texts. Whenever the proxy then needs the game's memory, it sends a
+ * proxy_range. It gets back a proxy_extent, followed by the bytes if they are present. The proxy
+ * ends with an empty range and a proxy_answer. Each struct has the same layout in both programs. */
 #pragma once
 
 #include "format/control.h"
@@ -15,8 +15,9 @@
 enum { PROXY_VERSION = 1, PROXY_REGISTERS = 32 };
 enum proxy_kind { PROXY_SNAPSHOT, PROXY_STATS, PROXY_EXPLAIN, PROXY_RECOGNISE };
 
-/* The members are those of outside_game and outside_signal. The texts each end with a zero: the
- * program, the command line, each mapping's name, and each thread's if `has_thread_names`. */
+/* The members are those of outside_game and outside_signal. Each text ends with a 0 byte. The texts
+ * are the program, the command line, each mapping's name, and each thread's name if
+ * `has_thread_names` is set. */
 struct proxy_question {
     uint32_t version, kind;
     uint32_t flags, pid;

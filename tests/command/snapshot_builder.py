@@ -1,4 +1,4 @@
-"""Builds snapshots that no running program would produce, following only docs/formats.md."""
+"""Builds snapshots that no running program would produce, following the headers in src/format."""
 
 import re
 import struct

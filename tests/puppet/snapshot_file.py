@@ -1,4 +1,4 @@
-"""A reader of snapshots that follows docs/formats.md and shares nothing with the command's."""
+"""A reader of snapshots that follows the headers in src/format, and shares no code with Sumac."""
 
 import struct
 from pathlib import Path
