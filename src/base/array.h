@@ -1,6 +1,6 @@
-/* Growable arrays, which take their memory from a mapper and so leave the heap alone. The array's
- * owner guards it. Running out of memory sets `failed` for good, so a long job need only check
- * once, at its end. */
+/* Growable arrays, which take their memory from a mapper and so leave the heap alone. There is no
+ * lock: the array's owner guards it. Running out of memory sets `failed` until the array is
+ * released, so a long job need check only once, at its end. */
 #pragma once
 
 #include "base/base.h"
@@ -37,5 +37,5 @@ bool array_extend(struct array *array, size_t count);
 /* Appends copies and returns the index of the first, or UINT32_MAX. */
 uint32_t array_append(struct array *array, const void *items, size_t count);
 
-/* Leaves it empty and ready for use. */
+/* Frees the items, and leaves the array empty and ready for use. */
 void array_release(struct array *array);

@@ -12,13 +12,14 @@
 #define NOINLINE __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
 #define EXPORT __attribute__((visibility("default")))
-/* On the declaration of a shared variable, so that it is reached without the GOT. */
+/* Put this on the declaration of a shared variable, so that code reaches it without the GOT. */
 #define HIDDEN __attribute__((visibility("hidden")))
-/* On the definition of a variable that every call reads and few write. These then share a cache
- * line and an OS page with each other, and with nothing that is often written. A section whose name
- * began with .data would be mixed with the other variables. */
+/* Put this on the definition of a variable that every call reads and few calls write. Such
+ * variables then share a cache line and an OS page with each other, and with nothing that is often
+ * written. The section's name must not begin with .data, or the linker would mix it with the other
+ * variables. */
 #define READ_MOSTLY __attribute__((section("sumac_read_mostly")))
-/* On a function that reads memory of unknown origin, which sanitizers would report. */
+/* Put this on a function that reads memory of unknown origin, which sanitizers would report. */
 #define READS_ANYTHING __attribute__((no_sanitize("address", "thread")))
 /* A word at any address, and of any declared type. */
 typedef uintptr_t __attribute__((aligned(1), may_alias)) any_word;
@@ -35,7 +36,7 @@ typedef uintptr_t __attribute__((aligned(1), may_alias)) any_word;
 #define EXCHANGE_RELAXED(variable, value)                                                          \
     atomic_exchange_explicit(&(variable), value, memory_order_relaxed)
 
-/* Makes an atomic variable at least this large. A write is sequentially consistent. */
+/* Raises an atomic variable to `value` if it is lower. The write is sequentially consistent. */
 #define RAISE_TO(variable, value)                                                                  \
     do {                                                                                           \
         __typeof__((variable) + 0) raised_ = (value), seen_ = LOAD_RELAXED(variable);              \
@@ -104,5 +105,6 @@ static inline void restore_errno(const int *saved) {
 #endif
 
 /* A relaxed load of a word whose value is used only once. GCC never folds an atomic load into the
- * instruction that uses it, which would cost `free` three more. */
+ * instruction that uses it, which would cost `free` 3 more instructions. So this is a plain load,
+ * except under ThreadSanitizer. */
 #define LOAD_FOLDED(word) (UNDER_TSAN ? __atomic_load_n(&(word), __ATOMIC_RELAXED) : (word))

@@ -1,4 +1,5 @@
-/* Ranges of bits, [from, to), in an array of words. The array's owner guards it. */
+/* Ranges of bits, [from, to), in an array of words. There is no lock: the array's owner guards
+ * it. */
 #pragma once
 
 #include "base/base.h"

@@ -1,6 +1,7 @@
-/* A function of the game's and its context, which change together. Reading them never waits, even
- * for a writer that has been stopped half way: the writer fills the slot that is not in use. All
- * accesses are sequentially consistent. */
+/* A function of the game's and its context, which must change together. A reader never waits, even
+ * for a writer that has been stopped half way. The writer fills the slot that is not in use and
+ * then raises `version`, and a reader tries again if `version` has changed. All accesses are
+ * sequentially consistent. */
 #pragma once
 
 #include <stdatomic.h>

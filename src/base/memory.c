@@ -9,7 +9,8 @@ static struct extent read_own(void *unused, uintptr_t address, size_t size) {
 
 const struct memory_reader own_memory = {.read = read_own};
 
-/* Sanitizers would check a call of memcpy, and `volatile` keeps the compiler from making one. */
+/* Sanitizers would check a call of memcpy. `volatile` keeps the compiler from turning these loops
+ * into such a call. */
 READS_ANYTHING static void copy_bytes(char *to, const char *from, size_t size) {
     size_t at = 0;
     for (; size - at >= sizeof(any_word); at += sizeof(any_word))
@@ -37,7 +38,7 @@ uintptr_t memory_word(const struct memory_reader *memory, uintptr_t address) {
     return MEMORY_GET(memory, address, &word) ? word : 0;
 }
 
-/* A byte at a time, since this process's own memory may end right after the string. */
+/* Reads a byte at a time, since this process's own memory may end right after the string. */
 char *memory_text(const struct memory_reader *memory, const char *text, char *into, size_t size) {
     size_t length = 0;
     while (length + 1 < size && MEMORY_GET(memory, (uintptr_t)text + length, &into[length]) &&
@@ -47,7 +48,8 @@ char *memory_text(const struct memory_reader *memory, const char *text, char *in
     return into;
 }
 
-/* Brent's method: the mark moves at each power of two. */
+/* Brent's method: `marked` moves to the current node whenever `steps` is a power of two. Meeting
+ * `marked` again proves a circle. */
 bool list_goes_on(struct list_guard *guard, uintptr_t node) {
     if (!node || node == guard->marked) return false;
     if (is_power_of_two(++guard->steps)) guard->marked = node;

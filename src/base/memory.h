@@ -1,4 +1,6 @@
-/* Reading a process's memory, which may be this process's, another's or a core file's. */
+/* Reading the memory of a process: this process, another one, or a core file. The heap's walk and
+ * the scan read only through a memory_reader, so the same code serves all three. No state and no
+ * lock. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,30 +10,33 @@
 
 /* The first part of a range, all of which is of one kind: present, zero or missing. */
 struct extent {
-    /* NULL unless it is present. The bytes need not be aligned. They stay where they are for as
-     * long as the memory does, unless the reader `is_fleeting`. */
+    /* NULL unless the extent is present. The bytes need not be aligned. They stay valid for as long
+     * as the memory does, unless the reader `is_fleeting`. */
     const void *bytes;
     size_t size; /* at least 1, and at most what was asked for */
     bool is_missing;
 };
 
 struct memory_reader {
-    /* `size` is not 0, and the range does not wrap. Memory that was never touched should be given
-     * as zero rather than as present, so that a large reservation is skipped quickly. */
+    /* Returns the first extent of a range. `size` is not 0, and the range does not wrap. Memory
+     * that was never touched should be given as zero rather than as present, so that a large
+     * reservation is skipped quickly. */
     struct extent (*read)(void *context, uintptr_t address, size_t size);
     void *context;
-    /* An extent's bytes last only until the next read, even one by memory_copy. That is so where
-     * there is no room for all the memory: in a 32-bit program that reads a 32-bit game. */
+    /* If set, an extent's bytes last only until the next read, even a read by memory_copy. A 32-bit
+     * program that reads a 32-bit game needs this, since it has no room for all of the game's
+     * memory. */
     bool is_fleeting;
 };
 
 /* This process's own memory, all of which is taken to be present. */
 extern const struct memory_reader own_memory;
 
-/* False, with zeros in their place, if any of the bytes are missing. */
+/* Copies `size` bytes. If any are missing, it stores zeros in their place and returns false. */
 bool memory_copy(const struct memory_reader *memory, uintptr_t address, void *into, size_t size);
 
-/* The same for the object that a pointer of that process points to, and for a member of one. */
+/* memory_copy for the object that a pointer of the other process points to, and for one member of
+ * such an object. */
 #define MEMORY_GET(memory, pointer, into)                                                          \
     memory_copy(memory, (uintptr_t)(pointer), into, sizeof *(into))
 #define MEMORY_MEMBER(memory, pointer, type, member, into)                                         \
@@ -43,19 +48,21 @@ uintptr_t memory_word(const struct memory_reader *memory, uintptr_t address);
 /* Copies as much of a string as is there and fits, and returns `into`. NULL gives "". */
 char *memory_text(const struct memory_reader *memory, const char *text, char *into, size_t size);
 
-/* A damaged list may run in a circle. Start with zero, and pass each node's address: this returns
- * false at NULL, and before the third round of a circle is over. */
+/* Guards a walk along a list that damage may have turned into a circle. Start with a zeroed guard,
+ * and pass each node's address to list_goes_on. It returns false at NULL, and before the third
+ * round of a circle is over. */
 struct list_guard {
     uintptr_t marked;
     size_t steps;
 };
 bool list_goes_on(struct list_guard *guard, uintptr_t node);
 
+/* One line of /proc/PID/maps, or what a core file says in its place. `inode` is 0 for anonymous
+ * memory. In a core file, `inode` is any number that no other file has. */
 struct mapping {
     uintptr_t start, end;
     uint64_t offset;
-    uint64_t
-        inode; /* 0 for anonymous memory. In a core file, any number that is the file's alone */
+    uint64_t inode;
     bool readable, writable, shared;
     const char *name; /* as in /proc/PID/maps, such as "[stack]"; never NULL */
 

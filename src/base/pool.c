@@ -23,7 +23,7 @@ void *pool_alloc(struct pool *pool, size_t size, size_t alignment) {
     return (void *)piece;
 }
 
-/* It lies at the start of its own memory. */
+/* The header at the start of each chunk of a shared_pool. */
 struct shared_chunk {
     _Atomic uintptr_t unused; /* relaxed: the memory is zero, and has had no other user */
     uintptr_t end;

@@ -33,7 +33,8 @@ static inline void free_list_push(struct free_list *list, void *piece) {
     list->next = piece;
 }
 
-/* The piece that was freed last, changed only in its first word. Failing that, a new one. */
+/* Returns the piece that was freed last, of which only the first word has changed. If the list is
+ * empty, returns a new piece from the pool. */
 static inline void *pool_reuse(struct pool *pool, struct free_list *list, size_t size,
                                size_t alignment) {
     struct free_list *piece = list->next;
@@ -49,13 +50,13 @@ struct recycler {
     struct recycled *_Atomic returned; /* pushes release; the owner takes all with acquire */
 };
 
-/* The first member of such a piece. */
+/* The first member of each piece of a recycler. */
 struct recycled {
     struct recycled *next;
     struct recycler *home;
 };
 
-/* A piece as it was given back, or NULL. */
+/* For the owner: a piece that was given back, with its old contents; or NULL. */
 void *recycler_reuse(struct recycler *recycler);
 
 /* A new piece, zeroed after its first member, or NULL. */

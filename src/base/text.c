@@ -15,7 +15,7 @@ static void add_bytes(struct text *text, const char *bytes, size_t length) {
     text->data[text->length] = '\0';
 }
 
-/* What stands between a % and its letter. */
+/* The flags, width and size that stand between a % and its letter. */
 struct field {
     char padding;
     bool left;

@@ -1,5 +1,6 @@
-/* Building strings without allocating. It takes no lock, needs little stack and leaves errno alone.
- * Formats know %s %.*s %c %d %u %x %p and %%, the sizes l, ll and z, and widths as in %016llx. */
+/* Building strings without allocating. No call takes a lock, needs much stack or changes errno.
+ * Formats may use %s %.*s %c %d %u %x %p and %%, the sizes l, ll and z, and widths as in
+ * %016llx. */
 #pragma once
 
 #include "base/base.h"
@@ -23,8 +24,9 @@ void text_copy(char *to, size_t capacity, const char *from);
 /* Replaces each control character by '?', so that the text cannot act on a terminal. */
 void text_hide_controls(char *bytes, size_t length);
 
-/* The number, in base 10 or 16, at the start of the text, after any blanks; 0 if there is none, and
- * UINT64_MAX if it is larger. `end` may be NULL. From glibc 2.38, strtoul needs a new symbol. */
+/* Parses a number in base 10 or 16 at the start of the text, after any blanks. Returns 0 if there
+ * is none, and UINT64_MAX on overflow. `end` may be NULL. This replaces strtoul, which from glibc
+ * 2.38 compiles to a symbol that older systems lack. */
 uint64_t text_number(const char *text, unsigned base, const char **end);
 
 bool text_starts_with(const char *text, const char *prefix);

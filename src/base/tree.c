@@ -170,7 +170,7 @@ struct tree_node *tree_next(const struct tree_node *node) {
     return neighbour(node, RIGHT);
 }
 
-/* The number of black nodes on every path down from here. */
+/* Returns the number of black nodes on every path down from `node`. */
 static int check_subtree(const struct tree_node *node, const struct tree_node *parent,
                          const char **error) {
     if (!node || *error) return 0;
@@ -208,7 +208,7 @@ uintptr_t tree_read_ceiling(const struct memory_reader *memory, uintptr_t tree, 
     return found;
 }
 
-/* The keys must rise, so no node is visited twice. */
+/* The walk stops unless the keys rise, so it visits no node twice even in a damaged tree. */
 bool tree_read_each(const struct memory_reader *memory, uintptr_t tree,
                     void (*visit)(uintptr_t node, void *context), void *context) {
     uintptr_t path[DEEPEST], at = memory_word(memory, tree + offsetof(struct tree, root));

@@ -1,5 +1,5 @@
-/* An intrusive red-black tree, ordered by a major key and then a minor one. It owns no memory, has
- * no lock and, but for the validator, does not recurse. */
+/* An intrusive red-black tree, ordered by a major key and then a minor key. It owns no memory and
+ * has no lock. Only tree_validate recurses. */
 #pragma once
 
 #include "base/base.h"
@@ -22,7 +22,7 @@ struct tree {
 void tree_insert(struct tree *tree, struct tree_node *node);
 void tree_remove(struct tree *tree, struct tree_node *node);
 
-/* Changes a node's keys. That is cheap if it keeps its place in the order. */
+/* Changes a node's keys. This is cheap if the node keeps its place in the order. */
 void tree_rekey(struct tree *tree, struct tree_node *node, uintptr_t major, uint64_t minor);
 
 /* The first node at or after the key, and the last at or before it; NULL if there is none. */
@@ -31,9 +31,9 @@ struct tree_node *tree_floor(const struct tree *tree, uintptr_t major, uint64_t 
 
 struct tree_node *tree_next(const struct tree_node *node);
 
-/* For a tree that is read through `memory`, and may be damaged. Both take and give addresses there.
- * The first is tree_ceiling for keys whose major part is 0. The second visits the nodes in order,
- * and returns false if it has to stop early. */
+/* These two read a tree through `memory`, and tolerate damage. They take and return addresses in
+ * that memory. tree_read_ceiling is tree_ceiling for a tree whose major keys are all 0.
+ * tree_read_each visits the nodes in order, and returns false if damage stops it early. */
 uintptr_t tree_read_ceiling(const struct memory_reader *memory, uintptr_t tree, uint64_t minor);
 bool tree_read_each(const struct memory_reader *memory, uintptr_t tree,
                     void (*visit)(uintptr_t node, void *context), void *context);

@@ -5,11 +5,13 @@
 
 #include <stdatomic.h>
 
-/* Each side sets its own and then reads the other. Both are sequentially consistent. */
+/* options_hold raises `holds` and then reads `is_changing`. options_change_apply sets `is_changing`
+ * and then reads `holds`. All of that is sequentially consistent, so at least one side sees the
+ * other. */
 static _Atomic unsigned holds;
 static _Atomic bool is_changing;
 
-/* The first named option from this one on, or NULL. */
+/* The first option at or after `at` that the change names, or NULL. */
 static const struct option *next_named(const struct options_change *change,
                                        const struct option *at) {
     for (; at < option_table + option_count; at++)

@@ -1,5 +1,6 @@
-/* Changing options in a running game, which only the control thread does. A number that may change
- * is atomic. A text is not, so the game's threads read one only while they hold the options. */
+/* Changing options in a running game, which only the control thread does. A numeric option that may
+ * change is atomic. A text option is not, so the game's threads read one only between options_hold
+ * and options_release. */
 #pragma once
 
 #include "base/text.h"
@@ -19,14 +20,16 @@ bool options_change_parse(struct options_change *change, const char *settings, s
 bool options_change_is_allowed(const struct options_change *change, bool has_tracked,
                                struct text *why);
 
-/* The level that the game is to be at: the one asked for or `now`, or higher if a setting needs it.
- */
+/* The level that the game should be at after the change. It is the level that the change asks for,
+ * or else `now`, raised if one of the settings needs a higher level. */
 int options_change_level(const struct options_change *change, int now);
 
-/* False, having changed nothing, if the options are being held. No fork may happen meanwhile. */
+/* Stores the new values, except for `track`. Returns false, having changed nothing, if a thread
+ * holds the options. The process must not fork during the call. */
 bool options_change_apply(const struct options_change *change);
 
-/* These may be called in any state. A hold waits only for a few texts to be copied. */
+/* A hold keeps the options from changing. These calls are safe in any state, and options_hold waits
+ * only for a few texts to be copied. */
 void options_hold(void);
 void options_release(void);
 void options_after_fork(void);

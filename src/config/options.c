@@ -1,3 +1,4 @@
+/* Parses lists of settings, and loads the options at start-up. */
 #include "config/options.h"
 
 #include "config/table.h"
@@ -10,19 +11,20 @@ struct options options;
 
 #define SPACES " \t\r"
 #define SEPARATORS ",\n" SPACES
-enum { SHOWN_MAX = 60 }; /* of the user's text in a complaint */
+enum { SHOWN_MAX = 60 }; /* bytes of the user's text that a complaint quotes */
 
 struct setting {
     const char *name;
     size_t name_length;
     bool has_value;
     bool well_formed;
-    char value[OPTION_TEXT_MAX + 1]; /* one more than fits, so that too long is noticed */
+    char value[OPTION_TEXT_MAX + 1]; /* a byte extra, to notice a value that is too long */
     size_t value_length;
 };
 
 static bool ends_setting(const char *at) {
-    /* No name starts with a digit, and limit=1,5G must not be read as a limit of one byte. */
+    /* A comma before a digit does not end a setting. No name starts with a digit, and limit=1,5G
+     * must not be read as a limit of 1 byte. */
     if (*at == ',') return at[1] < '0' || at[1] > '9';
     if (!*at || *at == '\n') return true;
     if (!strchr(SPACES, *at)) return false;
@@ -145,8 +147,8 @@ static void apply_environment(void) {
         options_parse(&options, buffer, warn, "SUMAC_OPTIONS");
 }
 
-/* Otherwise a test run that sets leak_exit_code but not track would pass without checking
- * anything. */
+/* Without this warning, a test run that sets leak_exit_code but not track would pass without
+ * checking anything. */
 static void warn_if_tracking_is_needed(void) {
     for (const struct option *option = option_table; option < option_table + option_count; option++)
         if (!options.track && option_level_needed(&options, option))

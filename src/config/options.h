@@ -1,5 +1,6 @@
-/* The options. They are read before the first allocation, and no lock guards them. The table in
- * table.c drives parsing, validation and help, and says which may change later: see change.h. */
+/* The options. They are loaded before the first allocation, and no lock guards them. The table in
+ * table.c drives parsing, validation and help, and says which options may change later (see
+ * change.h). The atomic fields are among those, and each is independent of the others. */
 #pragma once
 
 #include "base/base.h"
@@ -42,7 +43,7 @@ struct options {
     _Atomic size_t break_size; /* 0: any */
     _Atomic bool break_wait;
     _Atomic uint64_t crash_timeout;  /* milliseconds, or OPTION_NEVER */
-    _Atomic uint64_t snapshot_every; /* likewise */
+    _Atomic uint64_t snapshot_every; /* milliseconds, or OPTION_NEVER */
     _Atomic size_t snapshot_at_rss;  /* 0: never */
 
     /* Empty when not set. */
@@ -64,7 +65,8 @@ static inline bool options_ask_for_series(void) {
     return options.snapshot_every != OPTION_NEVER || options.snapshot_at_rss;
 }
 
-/* Applies the program's own defaults (may be NULL), then SUMAC_OPTIONS. Warns of each bad one. */
+/* Sets the defaults, then applies `program_defaults` (which may be NULL), then SUMAC_OPTIONS.
+ * Prints a warning for each bad setting. */
 void options_load(const char *program_defaults);
 
 /* Settings are separated by commas, by new lines, or by spaces before a KEY=. A value in quotes is

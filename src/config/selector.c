@@ -21,7 +21,7 @@ static struct slice trimmed(const char *start, const char *end) {
     return (struct slice){start, end};
 }
 
-/* Splits at `separator`, which is NULL if there is none. */
+/* The part of `slice` before `separator`, or all of it if `separator` is NULL. */
 static struct slice before(struct slice slice, const char *separator) {
     return trimmed(slice.start, separator ? separator : slice.end);
 }
@@ -49,7 +49,8 @@ static bool read_count(struct slice slice, uint32_t *count) {
     return true;
 }
 
-/* STACK or STACK#K. Sixteen digits are always a stack: no run makes that many allocations. */
+/* Reads STACK or STACK#K. A string of 16 digits is always a stack, since no run makes that many
+ * allocations. */
 static bool read_id(struct slice slice, uint64_t *stack_id, uint32_t *ordinal) {
     const char *mark = memchr(slice.start, '#', length_of(slice));
     struct slice stack = before(slice, mark);

@@ -8,7 +8,7 @@
 
 enum break_form { BREAK_NOWHERE, BREAK_NUMBER, BREAK_STACK, BREAK_LINE };
 
-/* It has no padding, so that it can be compared as bytes. */
+/* The struct has no padding, so that two selectors can be compared as bytes. */
 struct break_selector {
     uint64_t number;
     uint64_t stack_id;
@@ -17,7 +17,7 @@ struct break_selector {
 };
 bool break_selector_parse(const char *text, struct break_selector *selector);
 
-/* One stack, or a range of sizes. It has no padding either. */
+/* Selects one stack, or a range of sizes. Like break_selector, it has no padding. */
 struct guard_selector {
     uint64_t by_stack; /* 0 or 1 */
     uint64_t stack_id;

@@ -93,7 +93,8 @@ static bool read_duration(const char *text, size_t length, uint64_t *millisecond
     return true;
 }
 
-/* A choice that can be off takes a switch's words too. If it has no "on", that means its last. */
+/* A choice that has the word "off" also takes a switch's words, such as 1 and no. If the choice has
+ * no word "on", then on selects its last word. */
 static bool read_choice(const struct option *option, const char *text, size_t length, int *choice) {
     int index = find_word(text, length, option->form), off = find_word("off", 3, option->form);
     bool on;
@@ -150,7 +151,8 @@ bool option_set(struct options *into, const struct option *option, const char *v
     return false;
 }
 
-/* Only texts and numbers need a level. A break at 0 is no break. */
+/* Only options of the types OPTION_TEXT and OPTION_NUMBER have `needs`. break=0 counts as not
+ * set. */
 int option_level_needed(const struct options *in, const struct option *option) {
     const char *field = (const char *)in + option->offset;
     if (!option->needs) return 0;

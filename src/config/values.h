@@ -17,8 +17,8 @@ enum option_type {
 enum option_life {
     OPTION_LIVE,
     OPTION_UNTIL_TRACKING, /* until tracking first starts */
-    OPTION_OF_HEAP,        /* never */
-    OPTION_OF_PROCESS,     /* never */
+    OPTION_OF_HEAP,        /* never, since the heap was set up for it */
+    OPTION_OF_PROCESS,     /* never, since it decides how a process starts */
 };
 
 struct option {
@@ -31,7 +31,8 @@ struct option {
     /* For a choice, its words in the order of its enum, separated by '|'. For a text, a description
      * of what it takes. */
     const char *form;
-    bool (*accepts)(const char *text); /* of a text, which "off" then clears; NULL accepts any */
+    /* Validates a text, and lets "off" clear it; NULL accepts any text. */
+    bool (*accepts)(const char *text);
     enum option_life life;
     int needs; /* enum level: the lowest at which the option, once set, does anything */
 };
@@ -40,7 +41,7 @@ struct option {
 bool option_set(struct options *into, const struct option *option, const char *value,
                 size_t length);
 
-/* The option's `needs` if it is set there, and otherwise 0. */
+/* Returns option->needs if the option is set in `in`, and otherwise 0. */
 int option_level_needed(const struct options *in, const struct option *option);
 
 /* Says what values the option takes, such as "a size from 8M". */

@@ -20,7 +20,7 @@
 #include <stdatomic.h>
 
 enum {
-    MAX_CLIENTS = 16, /* that have yet to send anything; the oldest is dropped for a new one */
+    MAX_CLIENTS = 16, /* clients that have sent nothing yet; a new one displaces the oldest */
     ACCEPT_RETRY_MS = 50,
     NS_PER_MS = 1000000,
 };
@@ -29,7 +29,7 @@ static char directory[SOCKET_PATH_MAX], socket_path[SOCKET_PATH_MAX];
 static bool listens;          /* false if the thread runs only to take snapshots */
 static atomic_bool withdrawn; /* relaxed: it publishes nothing */
 
-/* The first is the listener, and the rest are clients, oldest first. */
+/* sockets[0] is the listener. The rest are clients, oldest first. */
 static struct pollfd sockets[1 + MAX_CLIENTS];
 static size_t socket_count;
 
@@ -158,9 +158,10 @@ static void start(bool with_socket, bool takes_snapshots) {
     start(false, takes_snapshots);
 }
 
-/* Set at start-up. */
+/* When the socket opens. It is chosen at start-up. WITH_THREADS is for a plain `sumac run`, under
+ * which a program that has one thread must stay that way. */
 static enum { NEVER, WITH_PROGRAM, WITH_THREADS } when;
-static _Atomic bool has_threads, awaits_threads; /* they publish nothing */
+static _Atomic bool has_threads, awaits_threads; /* relaxed: they publish nothing */
 
 static bool is_under_sumac_run(void) {
     char value[2];
@@ -199,6 +200,7 @@ void control_after_fork(void) {
     bool starts = was_wanted && options.control_forks;
     service_forget();
     STORE_RELAXED(awaits_threads, when == WITH_THREADS && !starts);
+    /* A fork serves at once only with control_forks. */
     if (options.control_forks && process_tree_may_track())
         start(starts, series_start());
     else
@@ -219,7 +221,8 @@ static void wake(void) {
     file_close(socket_connect(socket_path));
 }
 
-/* The process that has paused, or 0. Only its one thread changes this. */
+/* The pid of the process in which control_pause has stopped the thread, or 0. That process then has
+ * one thread, and only that thread changes this variable. */
 static _Atomic int paused_in;
 
 void control_pause(void) {
@@ -228,7 +231,8 @@ void control_pause(void) {
         STORE_RELAXED(paused_in, os_process_id());
 }
 
-/* A launcher may now be unable to have threads, and is about to run the game. So this is silent. */
+/* A failure prints nothing. The caller is usually a launcher that can no longer have threads, and
+ * that is about to run the game. */
 void control_resume(void) {
     KEEP_ERRNO();
     HOLD_OFF_CANCELLATION();

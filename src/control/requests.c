@@ -23,7 +23,7 @@ struct exchange {
     int client;
     struct control_request request;
     struct control_reply reply;
-    int file; /* goes with the reply, unless it is -1 */
+    int file; /* a descriptor to send with the reply, or -1 */
 };
 
 static struct control_reply new_reply(enum control_outcome outcome) {
@@ -228,8 +228,8 @@ static void add_status(struct control_reply *reply) {
     reply->started_late = level_history().started_late;
 }
 
-/* The client may have given up on a request that waited, such as while a debugger stopped the
- * game. */
+/* The client may have given up on a request that had to wait, for instance while a debugger had
+ * stopped the game. */
 static bool has_hung_up(int client) {
     struct pollfd socket = {.fd = client};
     return socket_poll(&socket, 1, 0) > 0;

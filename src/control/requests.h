@@ -2,7 +2,7 @@
 #pragma once
 
 /* Reads one request from a client that has sent something, and answers it. It waits for the client
- * only when that offers registers, and then briefly. */
+ * only when registers or settings are to follow, and then with a time limit. */
 void control_serve(int client);
 
 /* Tells a client why it will not be served. */

@@ -12,7 +12,7 @@
 #include <string.h>
 
 enum {
-    MOST_KEPT = 16, /* of each series */
+    MOST_KEPT = 16, /* snapshots of each series */
     RSS_POLL_MS = 100,
     NAME_SHOWN = 100, /* bytes of the program's name */
 };
@@ -29,7 +29,7 @@ static struct {
     bool is_on;
     struct series by_time, by_size;
     uint32_t last_number;
-    uint64_t last_ms;    /* when the wait for the next one by time began */
+    uint64_t last_ms;    /* when the wait for the next timed snapshot began */
     uint64_t due_at_rss; /* 0: never */
 } self;
 
@@ -70,7 +70,7 @@ void series_follow(const struct options_change *change) {
                   OPTIONS_CHANGE_NAMES(change, snapshot_at_rss);
 }
 
-/* The name comes from the file, since the game may change the one that libc keeps. */
+/* The program's name is taken from its file, since the game may change the name that libc keeps. */
 static const char *path_of(uint32_t number, char buffer[static PATH_MAX]) {
     static char name[NAME_SHOWN];
     if (!*name) proc_program_path(buffer, PATH_MAX);
@@ -103,7 +103,8 @@ static void take(struct series *series) {
     if (series->count > MOST_KEPT) thin(series);
 }
 
-/* The wait begins after a snapshot, so that slow ones never follow each other without a break. */
+/* The wait for the next timed snapshot begins when the last one is finished, so that slow snapshots
+ * never follow each other without a break. */
 int series_step(int most_ms) {
     if (!self.is_on) return most_ms;
     uint64_t resident = self.due_at_rss ? proc_resident_bytes() : 0, every = options.snapshot_every;

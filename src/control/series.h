@@ -4,17 +4,18 @@
 
 #include "config/change.h"
 
-/* Call it in each new process, before the thread starts. Returns whether this process is to take
- * snapshots. If it cannot, it says why. */
+/* Call this in each new process, before the control thread starts. Returns whether this process is
+ * to take snapshots. If they were asked for and it cannot take them, it prints the reason. */
 bool series_start(void);
 
-/* For a fork that is to take none. */
+/* For a forked child that is to take no snapshots. */
 void series_stop(void);
 
-/* Makes the directory if it is missing. False, with the reason in `why`, if it is of no use. */
+/* Makes the directory if it is missing. Returns false, with the reason in `why`, if files cannot be
+ * made there. */
 bool series_prepare_directory(const char *directory, struct text *why);
 
-/* Call it once the options have changed. */
+/* Call this after `change` has been applied to the options. */
 void series_follow(const struct options_change *change);
 
 /* Takes a snapshot if one is due. Returns how long the next call can wait, up to `most_ms`. */

@@ -1,5 +1,6 @@
-/* The fast paths: a pop from, or a push to, one of the thread's bins. No lock, no atomic
- * read-modify-write, and no access to the block itself. `heap` may be no_heap; then they fail. */
+/* The fast paths: a pop from, or a push to, one of the thread's bins. They take no lock, do no
+ * atomic read-modify-write, and never touch the block itself. Until a thread has a heap, `heap` is
+ * no_heap and they fail, so they need not ask whether Sumac has started. */
 #pragma once
 
 #include "heap/backend/address_map.h"
@@ -17,16 +18,17 @@ ALWAYS_INLINE void *heap_try_alloc(struct thread_heap *heap, size_t size) {
     return LIKELY(size < heap->small_below) ? pop_for_size(heap, size) : NULL;
 }
 
-/* `size` is below the countdown. */
+/* Pops a block and counts it towards the next sample. `size` must be below sample_countdown. */
 ALWAYS_INLINE void *pop_counted(struct thread_heap *heap, size_t rounded, size_t size) {
     void *block = bin_pop(bin_at(heap->empty_and_bins, counted_bin_of(rounded)));
     if (LIKELY(block)) heap->sample_countdown -= size;
     return block;
 }
 
-/* heap_try_alloc by the shortcut, for a block of `size` bytes that needs `rounded`. `free_below` is
- * 0 unless the shortcut is free, so one comparison checks both the size and the level. When the
- * shortcut is counted, the countdown bounds the size, and a table of its own gives the bin. */
+/* The shortcut (see heap_set_shortcut), for a block of `size` bytes that needs `rounded`.
+ * `free_below` is 0 unless the shortcut is free, so one comparison checks both the size and the
+ * level. When the shortcut is counted, sample_countdown bounds the size, and counted_bin_of gives
+ * the bin. */
 ALWAYS_INLINE void *take_shortcut(struct thread_heap *heap, size_t rounded, size_t size) {
     if (LIKELY(rounded < LOAD_FOLDED(heap->free_below))) return pop_for_size(heap, rounded);
     return LIKELY(size < heap->sample_countdown) ? pop_counted(heap, rounded, size) : NULL;
@@ -58,15 +60,15 @@ ALWAYS_INLINE bool heap_push(struct thread_heap *heap, struct bin *bin, void *bl
     return true;
 }
 
-/* The same away from free's own frame. It fails rather than do any housekeeping. */
+/* heap_push for callers other than free's own frame. It fails rather than do any housekeeping. */
 ALWAYS_INLINE bool heap_push_quietly(struct thread_heap *heap, struct bin *bin, void *block) {
     if (UNLIKELY(heap->countdown <= 0 || !bin_push(bin, block))) return false;
     heap->countdown--;
     return true;
 }
 
-/* The bin or outbox that a freed block goes to; NULL unless the slab table has it in the same
- * partition of the same heap. */
+/* The bin or outbox that a freed block goes to. Returns NULL unless the slab table shows the block
+ * in the same partition of the same heap as `heap`. */
 ALWAYS_INLINE struct bin *heap_bin_for(struct thread_heap *heap, const void *block,
                                        uintptr_t *doubled_class) {
     uintptr_t found = *doubled_class = slab_table_own(heap, block);
@@ -96,8 +98,8 @@ ALWAYS_INLINE size_t heap_small_size(enum partition partition, const void *block
     return slab && !span_heap(slab) ? slab->block_size : 0;
 }
 
-/* The partition of any address in a slab, or in the first granule of a large block. It is
- * PARTITION_COUNT for a foreign address or a free span; heap_locate knows about the rest. */
+/* The partition of any address in a slab, or in the first granule of a large block. Returns
+ * PARTITION_COUNT for any other address; heap_locate can say more about those. */
 ALWAYS_INLINE enum partition heap_partition_at(const void *address) {
     const struct span *span = (uint64_t)(uintptr_t)address >> 48 ? NULL : address_map_span(address);
     if (!span) return PARTITION_COUNT;
@@ -112,8 +114,8 @@ ALWAYS_INLINE bool heap_small_block_fits(size_t capacity, size_t size) {
     return size <= capacity && size + CLASS_STEP > capacity / 2;
 }
 
-/* heap_alloc_from and heap_free, with their fast paths inline. The first takes a heap's number, and
- * the second is for the default heap. */
+/* heap_alloc_from and heap_free, with their fast paths inline. heap_alloc_fast_from takes a heap's
+ * number, and heap_free_fast is fast only for the default heap. */
 ALWAYS_INLINE void *heap_alloc_fast_from(unsigned heap, enum partition partition, size_t size) {
     void *block = heap_try_alloc(thread_heap_at_hand(heap, partition), size);
     return LIKELY(block) ? block

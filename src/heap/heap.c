@@ -1,4 +1,5 @@
-/* The heap's entry points. They choose between slabs and large spans, and retry after a trim. */
+/* The heap's entry points. They choose between slabs and large spans. If an allocation fails, they
+ * trim the heap and try again. */
 #include "heap/heap.h"
 
 #include "config/options.h"
@@ -15,10 +16,12 @@
 
 #include <string.h>
 
-/* No mapping can be larger, and sums of two such sizes still fit a size_t with room to round. */
+/* No mapping can be larger than this. The sum of two such sizes still fits a size_t, with room to
+ * round up. */
 #define REQUEST_MAX (sizeof(void *) > 4 ? SIZE_MAX >> 16 : (size_t)PTRDIFF_MAX - 4 * MB)
 
-/* Towards housekeeping, a refill or a call for a large block counts as this many frees. */
+/* In the countdown to housekeeping, a refill or a call for a large block counts as this many
+ * frees. */
 enum { SLOW_PATH_FREES = 16 };
 
 void heap_start(void (*on_detach)(void)) {
@@ -170,7 +173,8 @@ ALWAYS_INLINE struct thread_heap *heap_for_free(struct heap *heap, enum partitio
                : thread_heap_in(heap, partition);
 }
 
-/* False if the lodger is busy, and has been left to free the block. */
+/* Takes a large block out of its created heap. If the lodger is locked, this leaves the block in
+ * the lodger's inbox to be freed later, and returns false. */
 static NOINLINE bool take_from_lodger(struct span *span) {
     struct thread_heap *lodger = atomic_load_explicit(&span->owner, memory_order_acquire);
     if (!thread_heap_try_lock(lodger, false)) {
@@ -225,8 +229,9 @@ void heap_free_without_attaching(void *block) {
     remote_send(&block, 1);
 }
 
-/* Growth is charged for first, so that the limit holds. A heap that has one moves a block rather
- * than let it take headroom that was not charged for. */
+/* Resizes a large block of a created heap. Growth is charged to the heap first, so that the heap's
+ * limit holds. If the heap has a limit, the block may not move its page, since it would then get
+ * headroom that was not charged for. */
 static NOINLINE bool resize_in_created(struct thread_heap *own, struct span *span, size_t size,
                                        bool may_move) {
     struct heap *heap = heap_table_get(span_heap(span));
@@ -282,8 +287,9 @@ static enum heap_place locate_in(const struct span *span, const void *address,
     return HEAP_BLOCK;
 }
 
-/* Finds the large block that an address is inside, with no lock. The answer is right if the block
- * stays live meanwhile, since only its first and last granules have entries. */
+/* Finds the large block that an address is inside, with no lock, by searching down for an entry in
+ * the address map. The answer is right if the block stays live meanwhile, since only its first and
+ * last granules have entries. */
 static COLD enum heap_place locate_unlocked(const void *address, struct heap_block *block) {
     const char *at = address;
     while (leaf_of(at) && !address_map_span(at)) at -= GRANULE;

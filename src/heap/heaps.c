@@ -6,7 +6,8 @@
 #include "heap/local/lodger.h"
 #include "heap/local/slab.h"
 
-/* The lodger is how the thread that destroys the heap finds the host. */
+/* This makes sure that the thread has a lodger in the heap. heap_is_set finds the host through that
+ * lodger. */
 void heap_note_set(struct heap *heap) {
     if (heap != &default_heap) thread_heap_in(heap, PARTITION_PLAIN);
     struct thread_heap *host = heap_thread.own[PARTITION_PLAIN];
@@ -68,8 +69,9 @@ static bool with_each_lodger(struct heap *heap, void (*work)(struct thread_heap 
 /* Destroyed heaps that still have spans. Sequentially consistent. */
 static struct heap *_Atomic unfinished;
 
-/* A pass may send the blocks in one lodger's bins to another's slabs. So no slab goes until every
- * bin is empty. */
+/* Frees the heap's spans and its number, or else adds it to `unfinished`. A pass may send the
+ * blocks in one lodger's bins to another lodger's slabs, so no slab is freed until every bin is
+ * empty. */
 static void finish(struct heap *heap) {
     if (with_each_lodger(heap, bins_forget_all) && with_each_lodger(heap, free_spans)) {
         ASSERT(!LOAD_RELAXED(heap->in_spans), "a heap counts its spans");

@@ -10,32 +10,35 @@
 #include "os/clock.h"
 #include "os/elf/dynamic_loader.h"
 
-/* Growth starts this many passes while the footprint rises by the heap's tolerance for free memory.
- * With fewer, it grows further while memory lies unused in slabs and inboxes. */
+/* Growth starts this many passes while the footprint rises by spans_tolerance. With fewer, the
+ * footprint would grow further while memory lies unused in slabs and inboxes. With more, a thread
+ * that is loading would spend longer in passes. */
 enum { PASSES_PER_TOLERANCE = 16 };
 
 enum {
     USUAL_INTERVAL = 512,  /* frees between looks at the clock */
-    BACKLOG_INTERVAL = 16, /* at most; it starts from 1 whenever the clock has moved */
+    BACKLOG_INTERVAL = 16, /* with a backlog, the interval doubles from 1 up to this in each tick */
     SHORTEST_SLICE_NS = 50000,
-    /* A slice takes one part in this many of the time that it has been due. With a smaller part, a
-     * freed level takes seconds to go back. A larger one shows in the frames. */
+    /* A slice lasts SHORTEST_SLICE_NS, plus 1 / TIME_SHARE (about 6%) of the time for which it has
+     * been due. With a smaller share, a freed level would take seconds to go back. A larger share
+     * would show in the frames. */
     TIME_SHARE = 16,
     NS_PER_MS = 1000000,
 };
 
-/* A pass that any thread may carry on. Whoever sets `taken` has it, and nobody ever waits for it.
- * Its acquire and release hand over the rest. */
+/* A pass that any thread may carry on. The thread that sets `taken` has the pass, and no thread
+ * ever waits for it. The acquire in take_over pairs with the release in hand_over, and so passes
+ * `pass` on. */
 struct shared_pass {
     atomic_flag taken;
     struct pass pass;
 };
 
 static struct shared_pass timed = {.taken = ATOMIC_FLAG_INIT}, growth = {.taken = ATOMIC_FLAG_INIT};
-static uint64_t timed_due_ms; /* goes with `timed`; 0 before the first */
+static uint64_t timed_due_ms; /* guarded by timed.taken; 0 before the first timed pass */
 
-/* Written by whoever has that pass. Relaxed: others read them as hints, before they try to take it.
- */
+/* Whoever has `timed` writes next_slice_ms, and whoever has `growth` writes growth_base. Relaxed:
+ * other threads read them as hints, before they try to take the pass. */
 static _Atomic uint64_t next_slice_ms;
 static _Atomic size_t growth_base; /* the footprint that growth is measured from, or UNDER_WAY */
 #define UNDER_WAY SIZE_MAX
@@ -67,7 +70,8 @@ static void work_if_due(uint64_t now_ms, uint64_t budget_ns) {
     work(&timed, budget_ns);
 }
 
-/* A game that seldom calls the heap gets longer slices, so that age still decides. */
+/* A game that seldom calls the heap gets longer slices, so that its memory still goes back on
+ * time. */
 static void work_a_slice(uint64_t now_ms) {
     if (now_ms < LOAD_RELAXED(next_slice_ms) || !take_over(&timed)) return;
     uint64_t due_ms = LOAD_RELAXED(next_slice_ms) ?: now_ms;
@@ -101,7 +105,8 @@ void housekeeping_note_growth(struct thread_heap *heap) {
     hand_over(&growth);
 }
 
-/* Blocks that stay at the bottom of a busy thread's bin would keep their slabs for ever. */
+/* A busy thread flushes its own caches once in every TICKS_PER_DELAY periods. Otherwise blocks that
+ * stay at the bottom of a bin would keep their slabs for ever. */
 static void flush_if_due(struct thread_heap *heap, uint64_t now_ms) {
     if (!heap->flushed_ms) heap->flushed_ms = now_ms;
     if (now_ms - heap->flushed_ms < TICKS_PER_DELAY * pass_period_ms()) return;
@@ -109,7 +114,8 @@ static void flush_if_due(struct thread_heap *heap, uint64_t now_ms) {
     flush_own_caches(heap);
 }
 
-/* With a backlog and no background thread, the game's threads look at the clock often. */
+/* Whether much free memory is waiting to be purged. If so, and there is no background thread, the
+ * game's threads look at the clock often. */
 static bool has_backlog(void) {
     return options.purge_delay != OPTION_NEVER &&
            spans_free_resident() >= spans_tolerance(0) + options.reserve;
@@ -140,7 +146,8 @@ void housekeeping_tick_for(const void *caller, struct thread_heap *heap) {
     if (!os_must_keep_vectors(caller)) housekeeping_tick(heap);
 }
 
-/* This may be the last of a level, and the game's next calls may be far apart. */
+/* This free may be the last of a level, and the game's next calls may be far apart. So with a
+ * backlog, the thread looks at the clock on its very next free. */
 void housekeeping_note_release(struct thread_heap *heap, int frees) {
     if (!heap) {
         background_unpark();

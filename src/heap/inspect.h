@@ -4,31 +4,32 @@
 
 #include "heap/inspect/walk.h"
 
-/* heap_walk in this process. The caller keeps every other thread out of the partitions meanwhile,
- * and the visitor does not call the heap. In the other partitions, free blocks that threads have
- * cached count as live. */
+/* These run heap_walk in this process. The caller keeps every other thread out of `partitions`
+ * meanwhile, and the visitor must not call the heap. In the other partitions, free blocks that
+ * threads have cached count as live. */
 void heap_each_run(unsigned partitions, heap_run_visitor *visit, void *context);
 void heap_each_span(unsigned partitions, heap_span_visitor *visit, void *context);
 
-/* The first for one created heap, in no order, and in time that does not depend on the others. */
+/* heap_each_run for one created heap. The runs come in no order, and the time taken does not depend
+ * on the other heaps. */
 void heap_each_run_in(struct heap *heap, unsigned partitions, heap_run_visitor *visit,
                       void *context);
 
-/* For a caller that walks under those rules by itself. */
+/* For a caller that runs heap_walk by itself, under the rules of heap_each_run. */
 void heap_pause_and_flush(unsigned partitions);
 void heap_resume(void);
 
 /* Puts a created heap's free blocks in these partitions back in their slabs. The heap is paused. */
 void heap_flush_lodgers(struct heap *heap, unsigned partitions);
 
-/* Lists as many of the pages as fit, in no order, and returns how many there are. That is SIZE_MAX
- * if a thread has been stopped inside an arena. */
+/* Stores as many of the heap's pages as fit, in no order, and returns how many there are. Returns
+ * SIZE_MAX if a stopped thread holds an arena's lock. */
 size_t heap_list_pages(struct range *pages, size_t capacity);
 
 /* Checks every invariant. Returns NULL, or what is broken. Other threads may keep running. */
 const char *heap_validate(void);
 
-/* Of all heaps together. */
+/* The totals of all heaps together. */
 struct heap_stats {
     size_t mapped;        /* in pages */
     size_t in_use;        /* in live blocks */
@@ -44,7 +45,8 @@ struct heap_stats {
 };
 void heap_get_stats(struct heap_stats *stats);
 
-/* Of one created heap, which may be destroyed meanwhile. They mean what they do above. */
+/* The totals of one created heap, which may be destroyed during the call. The fields mean the same
+ * as in heap_stats. */
 struct heap_usage {
     size_t in_use, in_spans, peak_in_spans;
     size_t limit; /* 0 for none */

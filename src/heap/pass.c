@@ -65,8 +65,9 @@ static void take_caches(struct pass *pass, struct thread_heap *heap) {
     if (is_full) steal_finish(&pass->steal, pass->cause == PASS_TRIM);
 }
 
-/* A heap that is being loaded would otherwise have each new slab cut short, and need three times
- * the descriptors, which outlast it. */
+/* Growth spares the slab that a lodger is filling. Otherwise each new slab of a heap that is being
+ * loaded would be cut short. The heap would then need several times as many descriptors, which are
+ * never unmapped. */
 static bool is_being_filled(const struct thread_heap *heap, const struct span *slab) {
     return heap->host && heap->classes[slab->size_class].open.front == slab;
 }
@@ -79,7 +80,7 @@ static bool slab_is_due(const struct pass *pass, const struct thread_heap *heap,
     return slab->age == IDLE_PERIODS || ++slab->age == IDLE_PERIODS;
 }
 
-/* Returns the arena that could not take a hole, if there was one. */
+/* Returns the arena that could not take a hole, or NULL. */
 static struct arena *cut_some_slabs(struct pass *pass, struct thread_heap *heap) {
     for (int i = 0; i < SPANS_PER_STEP && pass->slabs_left && heap->changed.front; i++) {
         struct span *slab = heap->changed.front;
@@ -100,8 +101,8 @@ static bool restock(struct pass *pass, struct arena *arena) {
     return is_stocked;
 }
 
-/* Returns whether it has finished. The inbox is taken only once, or busy senders could keep the
- * pass here for ever. */
+/* Returns whether it has finished with this thread heap. It takes the inbox only once, or busy
+ * senders could keep the pass here for ever. */
 static bool collect_some_slabs(struct pass *pass, struct thread_heap *heap) {
     if (!pass->has_inbox && !heap->pending) {
         if (thread_heap_is_abandoned(heap)) pass_flush_caches(heap);

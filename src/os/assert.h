@@ -18,5 +18,5 @@
 /* For a condition that takes a few instructions. */
 #define ASSERT(condition, reason) ASSERT_AT_TIER(1, condition, reason)
 
-/* For one that searches a bitmap, a tree or a list. */
+/* For a condition that searches a bitmap, a tree or a list. */
 #define ASSERT_COSTLY(condition, reason) ASSERT_AT_TIER(2, condition, reason)

@@ -7,8 +7,11 @@
 #include <linux/futex.h>
 #include <linux/membarrier.h>
 
-/* Locks are held for well under a microsecond, so a short spin usually saves a sleep. */
+/* Locks are held for well under a microsecond, so a short spin usually saves a sleep. A longer spin
+ * would waste more time on a holder that is not running. */
 enum { SPINS = 100 };
+/* PATIENCE_NS is how long os_lock_unless_stalled waits. With much less, a trim would give up on a
+ * holder that has merely been preempted. With more, a stopped holder would delay it for longer. */
 enum { PATIENCE_NS = 100000000, STORE_BUFFER_NS = 20000000, NS_PER_MS = 1000000 };
 
 _Thread_local struct os_thread_locks os_thread_locks;

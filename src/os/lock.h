@@ -1,9 +1,9 @@
 /* A futex lock that needs no set-up (zero is unlocked), never allocates and leaves errno alone.
  *
- * A lock's holder may be stopped at any instruction, as by a garbage collector's signal, or may
- * have a lower priority than the thread that wants the lock. So a call to the heap never uses
- * os_lock. It tries the lock, and has a way to do without. Only a pause (os/threads/pause.h) holds
- * many locks at once. */
+ * A lock's holder may be stopped at any instruction, as by a garbage collector's signal. It may
+ * also have a lower priority than the thread that wants the lock. So a call to the heap never uses
+ * os_lock: it tries the lock, and has a way to go on without it. Only a pause (os/threads/pause.h)
+ * holds many locks at once. */
 #pragma once
 
 #include "base/base.h"
@@ -16,7 +16,7 @@ enum {
     LOCK_HELD,
     LOCK_OUTSPUN, /* a thread has spun for it in vain, so others do not spin */
     LOCK_AWAITED, /* a thread may be asleep for it */
-    LOCK_STALLED, /* likewise, and os_lock_unless_stalled has given up on this holder */
+    LOCK_STALLED, /* as LOCK_AWAITED, and os_lock_unless_stalled has given up on it */
 };
 
 struct os_lock {
@@ -63,11 +63,11 @@ static inline bool os_lock_briefly(struct os_lock *lock) {
     return false;
 }
 
-/* Sleeps until this time of os_now_ns at the latest. */
+/* Waits for the lock, but fails once os_now_ns reaches `deadline_ns`. */
 bool os_lock_by(struct os_lock *lock, uint64_t deadline_ns);
 
-/* For a call that is slow anyway, such as a trim. It fails once it has waited far longer than a
- * time slice, and from then on without waiting, until the lock is released. */
+/* For a call that is slow anyway, such as a trim. It waits for up to 100 ms, far longer than a time
+ * slice, and then fails. Later calls fail at once, until that holder releases the lock. */
 bool os_lock_unless_stalled(struct os_lock *lock);
 
 /* os_lock_unless_stalled if the caller is `patient`, and otherwise os_lock_briefly. */
@@ -88,7 +88,7 @@ static inline bool os_is_locked(struct os_lock *lock) {
     return os_thread_locks.count && atomic_load_explicit(&lock->state, memory_order_relaxed);
 }
 
-/* Whether this thread holds or awaits a lock. If that is so on entry to Sumac, a signal handler has
+/* Whether this thread holds or awaits a lock. If it does on entry to Sumac, a signal handler has
  * interrupted Sumac, and the handler must not wait for a lock. */
 static inline bool os_in_locked_section(void) {
     return os_thread_locks.count && !os_thread_locks.all;
@@ -103,8 +103,8 @@ static inline void os_end_locked_section(void) {
     os_thread_locks.count--;
 }
 
-/* Set during a pause, in which the pausing thread may still use the heap. Its os_lock and os_unlock
- * then do nothing, and its os_try_lock fails. */
+/* This is set during a pause, in which the pausing thread may still use the heap. That thread's
+ * os_lock and os_unlock then do nothing, and its os_try_lock fails. */
 static inline void os_set_holds_every_lock(bool holds) {
     os_thread_locks.all = holds;
 }
@@ -123,5 +123,6 @@ void os_wake_all(_Atomic uint32_t *word);
 bool os_register_process_barrier(void);
 bool os_process_barrier(void);
 
-/* In place of a refused barrier: sleeps far longer than any store stays in a store buffer. */
+/* A substitute for a barrier that the kernel has refused. It sleeps far longer than any store stays
+ * in a processor's store buffer. */
 void os_wait_for_stores(void);

@@ -19,7 +19,8 @@ size_t os_page_size(void) {
     return getauxval(AT_PAGESZ);
 }
 
-/* ThreadSanitizer must see that addresses are reused, so it gets this call and the next by name. */
+/* ThreadSanitizer must see that addresses are reused. So under it, map_near and os_unmap call libc,
+ * where it intercepts them. */
 static void *map_near(void *hint, size_t size) {
     KEEP_ERRNO();
     int access = PROT_READ | PROT_WRITE, flags = MAP_PRIVATE | MAP_ANONYMOUS;
@@ -128,7 +129,8 @@ void os_populate(void *start, size_t size) {
     advise(first, (char *)start + size - first, MADV_POPULATE_WRITE);
 }
 
-/* Touching locks only this mapping in the kernel, where MADV_POPULATE_WRITE locks them all. */
+/* Touching each OS page locks only this mapping in the kernel, whereas MADV_POPULATE_WRITE locks
+ * every mapping. */
 void os_prefault(void *start, size_t size) {
     for (size_t at = 0, unit = os_page_size(); at < size; at += unit)
         ((volatile char *)start)[at] = 0;
@@ -154,8 +156,9 @@ bool os_address_space_is_scarce(void) {
     return sizeof(void *) < 8 || is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA);
 }
 
-/* Asks the kernel to compare a word, and then to wake and to move no waiters. That changes nothing,
- * needs no descriptor, and is allowed by every sandbox and emulator that allows threads. */
+/* Asks the kernel to compare a word in the OS page, and then to wake 0 waiters and move 0. That
+ * call changes nothing, needs no descriptor, and is allowed by every sandbox and emulator that
+ * allows threads. */
 bool os_is_readable(uintptr_t os_page) {
     KEEP_ERRNO();
     return os_syscall(SYS_futex, os_page, FUTEX_CMP_REQUEUE_PRIVATE, 0L, 0L, os_page, 0L) >= 0 ||

@@ -10,7 +10,7 @@ size_t os_page_size(void);
 void *os_map(size_t size);
 void *os_map_aligned(size_t size, size_t alignment);
 
-/* The same, and shared with any copy of the process. */
+/* Like os_map, but the memory is shared with any later copy of the process. */
 void *os_map_shared(size_t size);
 
 /* Private memory at this very address. False if something is there already. */
@@ -26,20 +26,21 @@ bool os_could_map(size_t size);
  * if it cannot grow at all, as when the game has changed the protection of a part. */
 int os_extend(void *start, size_t size, size_t new_size);
 
-/* Moves a mapping, contents and all, over the larger one at `target`. False leaves the first as
- * it was; the kernel does not say whether the target is then still mapped. */
+/* Moves a mapping, with its contents, over the larger mapping at `target`. On failure the source is
+ * unchanged, but the kernel does not say whether the target is still mapped. */
 bool os_move(void *start, size_t size, void *target, size_t target_size);
 
-/* Grows a mapping wherever the kernel likes. Unlike os_move it needs only the added address
- * space, but may have to slide the contents to align them. NULL leaves it as it was. */
+/* Grows a mapping, and lets the kernel move it anywhere. Unlike os_move this needs only the added
+ * address space, but it may have to slide the contents to align them. Returns the new start, or
+ * NULL with the mapping unchanged. */
 void *os_remap(void *start, size_t size, size_t new_size, size_t alignment);
 
 /* Gives the memory back and keeps the addresses, which then read as zero. False if the contents
  * stay, as they do in locked memory and under an emulator that ignores the request. */
 bool os_purge(void *start, size_t size);
 
-/* Older versions of qemu-user say that a purge has succeeded, and do nothing. Call this once at
- * start-up, to find that out. */
+/* Older versions of qemu-user report that a purge has succeeded, but do nothing. Call this once at
+ * start-up, so that os_purge knows. */
 void os_check_purging(void);
 
 /* Makes the range inaccessible, or accessible again. */
@@ -57,7 +58,8 @@ void os_use_huge_pages(void *start, size_t size, bool use);
 /* Has the kernel split the huge OS page that the range covers a part of. */
 void os_split_huge_page(void *start, size_t size);
 
-/* Whether the process has a limit on its address space that the heap could run into. */
+/* Whether the heap could run out of addresses: the process is a 32-bit one, or has a limit on
+ * RLIMIT_AS or RLIMIT_DATA. */
 bool os_address_space_is_scarce(void);
 
 /* Whether the OS page at this address can be read now. It never faults. */

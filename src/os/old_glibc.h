@@ -1,8 +1,9 @@
 /* Lets a library that is built against a new glibc load on 2.31, which Steam's runtime has.
  *
- * The compiler includes this ahead of every file of the libraries. When glibc moved these functions
- * into libc it gave each a new version, and kept the old one for the same code. A test fails if a
- * library needs anything newer than 2.31; the function then belongs here, or in old_glibc.c. */
+ * The compiler includes this header ahead of every file of the libraries. When glibc moved these
+ * functions into libc, it gave each a new symbol version, and kept the old version for the same
+ * code. A test fails if a library needs anything newer than 2.31. The function that it names then
+ * belongs here, or in old_glibc.c. */
 #pragma once
 
 #include <features.h>
@@ -47,8 +48,8 @@ USE_OLD(pthread_sigmask, "2.0");
 __asm__(".symver pthread_setaffinity_np, pthread_setaffinity_np@" VERSION_2_3_4);
 __asm__(".symver pthread_setname_np, pthread_setname_np@" VERSION_2_12);
 
-/* The shim defines this name, so calls to libc's go by another. Against an older glibc there is
- * only the old version, and the linker would confuse it with the shim's. */
+/* The shim defines pthread_create, so calls to libc's go by another name. An older glibc has only
+ * the old version, and there the linker would confuse that name with the shim's. */
 #if __GLIBC_PREREQ(2, 34)
 #define pthread_create old_pthread_create
 __asm__(".symver old_pthread_create, pthread_create@" OLD_VERSION("2.1"));

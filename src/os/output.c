@@ -56,8 +56,8 @@ static bool stat_stderr(struct stat *status) {
     return fstat(STDERR_FILENO, status) == 0;
 }
 
-/* A pipe can be opened again only through the game's own descriptor. That serves the control
- * thread, which has a table of its own. */
+/* A pipe has no path, and can be opened again only through the game's own descriptor 2 in /proc.
+ * The control thread needs that, since it has a descriptor table of its own. */
 void os_remember_stderr(void) {
     KEEP_ERRNO();
     if (!stat_stderr(&first_stderr)) return;
@@ -132,7 +132,7 @@ void os_fatal(const char *format, ...) {
     abort();
 }
 
-/* Older headers lack it. See old_glibc.c. */
+/* Older headers lack this declaration. See old_glibc.c. */
 #if !__GLIBC_PREREQ(2, 32)
 const char *strerrordesc_np(int error);
 #endif

@@ -21,8 +21,9 @@ void os_remember_stderr(void);
 /* Whether output may go to descriptor 2: it is the file noted at start-up, or a terminal. */
 bool os_stderr_is_usable(void);
 
-/* Descriptor 2 if it is usable. Once the game has put a file of its own there, this opens the
- * terminal or file noted at start-up again, and returns -1 if that was a pipe or has gone. */
+/* Returns descriptor 2 if it is usable. Otherwise this opens the terminal, file or pipe that was
+ * noted at start-up again, and returns -1 if that has gone. A pipe has gone once the game has
+ * replaced its own descriptor 2. */
 int os_open_stderr(void);
 void os_close_stderr(int descriptor);
 

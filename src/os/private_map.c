@@ -2,8 +2,9 @@
 
 #include "os/map.h"
 
-/* Whoever changes `size` from 0 has the slot, and then sets `start`. Clearing goes the other way.
- * All accesses are sequentially consistent, so a slot with a start has its size. */
+/* The thread that changes `size` from 0 has the slot, and then sets `start`. Clearing a slot goes
+ * in the opposite order. Those accesses are sequentially consistent, so a slot that has a start
+ * also has its size. */
 struct slot {
     char *_Atomic start;
     _Atomic size_t size;

@@ -10,8 +10,9 @@
 void *os_map_private(size_t size);
 void os_unmap_private(void *start, size_t size);
 
-/* Returns *place, and first maps it if it is NULL. Threads that race all get the same mapping. Read
- * *place with acquire, unless something else has published it. */
+/* Returns *place, after mapping `size` bytes for it if it is NULL. Threads that race all get the
+ * same mapping. Other readers must load *place with acquire, unless something else has published it
+ * to them. */
 void *os_map_private_once(void *_Atomic *place, size_t size);
 
 /* An empty array, and the initialiser of a pool, that use such memory. */

@@ -10,7 +10,8 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-/* A filter is never removed, but one may be added at any time. */
+/* Whether the process has a seccomp filter. A filter is never removed, but one may be added at any
+ * time. */
 static bool is_filtered(void) {
     static _Atomic bool filtered; /* relaxed: it guards no data */
     if (!LOAD_RELAXED(filtered) && os_syscall(SYS_prctl, PR_GET_SECCOMP) > 0)
@@ -27,8 +28,8 @@ int os_open_page_map(void) {
     return file_open("/proc/thread-self/pagemap", O_RDONLY);
 }
 
-/* Finds the OS pages that have any of these bits. It reads a few entries at a time, since this may
- * be a fiber's stack. */
+/* Sets found[i] for each OS page whose entry has any of `bits`. It reads a few entries at a time,
+ * since it may be running on a fiber's small stack. */
 static bool read_page_map(int file, uintptr_t start, size_t pages, uint64_t bits,
                           unsigned char *found) {
     uint64_t entries[64];
@@ -78,8 +79,9 @@ size_t os_resident_bytes(void *start, size_t size) {
 }
 
 /* The kernel is asked to OR a word with 0, atomically. That causes a page fault unless the OS page
- * is resident and the process's own, which the kernel's shared page of zeros is not. The comparison
- * is false for every word but one, so it wakes nobody. */
+ * is resident and the process's own. An OS page that was only read is the kernel's shared page of
+ * zeros, and so faults. The call's comparison is false for every value of the word but one, so it
+ * wakes nobody. */
 bool os_was_written(void *os_page) {
     KEEP_ERRNO();
     uint32_t nobody = 0;

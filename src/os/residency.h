@@ -12,11 +12,13 @@ enum { OS_PAGES_AT_A_TIME = 512 };
  * unknown, as it is under a filter. It opens no file, so malloc can call it. */
 bool os_ask_resident(uintptr_t start, size_t pages, unsigned char *present);
 
-/* The same, and under a filter it reads /proc. That says nothing of shared memory. */
+/* Like os_ask_resident, but under a filter it reads /proc instead. /proc cannot answer for `shared`
+ * memory. */
 bool os_find_resident(uintptr_t start, size_t pages, bool shared, unsigned char *present);
 
-/* The same for those that have been touched, and may be in swap; or for all if that is unknown. */
 int os_open_page_map(void);
+/* Sets the low bit of a byte for each OS page that has been touched, and so is in memory or in
+ * swap. If that is unknown, it sets them all. `page_map` is a descriptor from os_open_page_map. */
 void os_find_touched(int page_map, uintptr_t start, size_t pages, bool shared,
                      unsigned char *touched);
 

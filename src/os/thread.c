@@ -28,10 +28,12 @@ struct os_thread_id os_this_thread(void) {
     return (struct os_thread_id){.process = os_process_id(), .thread = (int)os_syscall(SYS_gettid)};
 }
 
-/* Empty if they are unknown, as on a machine with more than CPU_SETSIZE. */
+/* The processors that the process started with. The set is empty if they are unknown, as on a
+ * machine with more than CPU_SETSIZE. */
 static cpu_set_t usual_processors;
 
-/* Relaxed: each stands alone. They are -1 while unknown. */
+/* The policy and priority that the process started with, or -1 while unknown. Relaxed: neither
+ * publishes anything. */
 static _Atomic int usual_policy = -1, usual_priority = -1;
 
 static cpu_set_t own_processors(void) {
@@ -108,8 +110,9 @@ bool os_thread_is_gone(struct os_thread_id id) {
     return os_syscall(SYS_tgkill, id.process, id.thread, 0) != 0 && errno == ESRCH;
 }
 
-/* The thread may be waiting for another processor, which yielding this one does not give it. The
- * wait has a limit because a debugger can keep an ended thread for as long as it likes. */
+/* This yields at first and then sleeps, because the ending thread may be waiting for another
+ * processor, which a yield does not give it. The wait has a limit because a debugger can keep an
+ * ended thread for as long as it likes. */
 void os_await_gone(struct os_thread_id id) {
     enum { YIELDS = 100, SLEEP_NS = 200000, TIMEOUT_MS = 2000 };
     KEEP_ERRNO();
@@ -152,8 +155,8 @@ bool os_notify_at_thread_exit(struct os_exit_notice *notice, void *value) {
     return notice->has_key && pthread_setspecific(notice->key, value) == 0;
 }
 
-/* The kernel puts its random bytes above the first thread's stack, and glibc puts its descriptor
- * above each of the others. */
+/* The kernel puts its random bytes (AT_RANDOM) above the first thread's stack. glibc puts each
+ * other thread's descriptor above that thread's stack. */
 uintptr_t os_stack_top(void) {
     KEEP_ERRNO();
     struct os_thread_id id = os_this_thread();
@@ -200,8 +203,8 @@ struct os_usage os_thread_usage(void) {
                              usage.involuntary_switches};
 }
 
-/* libc gives the kernel each thread's list of robust mutexes, which is at the same distance from
- * every thread pointer. Returns 0 if the thread has none. */
+/* The address of a thread's list of robust mutexes, or 0 if it has none. libc registers that list
+ * with the kernel, and it lies at the same distance from every thread's thread pointer. */
 static uintptr_t robust_list_of(int thread) {
     uintptr_t list;
     size_t size;

@@ -1,4 +1,6 @@
-/* libc's names for allocating and freeing. */
+/* libc's names for allocating and freeing. They behave as glibc's do: blocks are aligned to 16
+ * bytes, malloc(0) gives a block, realloc(p, 0) frees p, a failure sets ENOMEM, and free leaves
+ * errno alone. */
 #include "shim/allocation.h"
 
 #include "api/calls.h"
@@ -9,9 +11,9 @@
 #include "os/elf/symbols.h"
 #include "os/map.h"
 
-/* Not <malloc.h> or <stdlib.h>: their attributes and parameter names are glibc's. Each function is
- * static and its public names are aliases, so that its own address is known even when a name is
- * bound elsewhere. */
+/* This file does not include <malloc.h> or <stdlib.h>, whose attributes and parameter names are
+ * glibc's. Each function is static and its public names are aliases, so that its own address is
+ * known even when a public name is bound to another library. */
 #define NAME(name, function)                                                                       \
     EXPORT extern __typeof__(function)(name) __attribute__((alias(#function)))
 
@@ -34,8 +36,8 @@ static FAST_PATH void *our_realloc(void *block, size_t size) {
     return api_realloc(block, size);
 }
 
-/* A sanitizer has a report for each way to get the next three wrong, so it must be given their
- * arguments as they are. None asks about it on its fast path. */
+/* A sanitizer has a report for each bad argument to the next three functions, so it must be given
+ * their arguments unchanged. None of the three checks for a sanitizer on its fast path. */
 
 static void *our_memalign(size_t alignment, size_t size) {
     if (UNLIKELY(!is_power_of_two(alignment))) LEAVE_TO_SANITIZER(memalign, alignment, size);
@@ -99,8 +101,8 @@ NAME(__libc_memalign, our_memalign);
 NAME(__libc_valloc, our_valloc);
 NAME(__libc_pvalloc, our_pvalloc);
 
-/* A game that has its own malloc, free and realloc expects the next three to use them. They are
- * weak because games that predate them bring their own. */
+/* A game that has its own malloc, free and realloc expects the next three functions to use them.
+ * The three are weak because games that predate them bring their own definitions. */
 
 EXPORT __attribute__((weak)) void *reallocarray(void *block, size_t count, size_t size) {
     size_t total;
@@ -139,7 +141,8 @@ bool shim_owns_malloc(void) {
 }
 
 /* A plugin loaded with RTLD_DEEPBIND looks in libc before it looks in the program, and would pass
- * our blocks to glibc's free. So libc's symbols for these names are changed to point here. */
+ * Sumac's blocks to glibc's free. So this points libc's dynamic symbols for these names at Sumac.
+ * Nothing about dlopen is changed. */
 __attribute__((constructor(101))) static void redirect_libc(void) {
     const struct os_redirection names[] = {
         {"malloc", our_malloc},
@@ -154,8 +157,8 @@ __attribute__((constructor(101))) static void redirect_libc(void) {
         {"pvalloc", our_pvalloc},
         {"malloc_usable_size", our_usable_size},
     };
-    /* If Sumac was itself loaded that way, its malloc is bound to itself but is not the program's.
-     */
+    /* If Sumac was itself loaded with RTLD_DEEPBIND, its own references to malloc are bound to
+     * itself, but it is not the program's malloc. It must then change nothing. */
     if (api_has_stepped_aside() || os_first_definition("malloc") != our_malloc) return;
     track_note_process_malloc();
     foreign_find_glibc();

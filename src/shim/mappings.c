@@ -42,7 +42,7 @@ EXPORT WEAK int munmap(void *addr, size_t len) {
     return result;
 }
 
-/* It may be a file's, which a snapshot finds out. */
+/* The mapping may be a file's. It is recorded anyway, and a snapshot finds that out. */
 EXPORT WEAK void *mremap(void *addr, size_t old_len, size_t new_len, int flags, ...) {
     va_list arguments;
     va_start(arguments, flags);

@@ -1,5 +1,5 @@
-/* For a name that Sumac passes through: its next definition, which is libc's or another preload's.
- */
+/* Finds the next definition of a name that Sumac passes through. That definition is libc's or
+ * another preload's. */
 #pragma once
 
 #include "os/elf/symbols.h"
@@ -24,5 +24,5 @@ static inline void *next_definition(const char *name, void *_Atomic *known) {
 
 #define NEXT(name) ((__typeof__(name) *)next_definition(#name, &next_##name))
 
-/* On a name that a game which links the archive may define for itself. */
+/* Put this on a name that a game which links the archive may define for itself. */
 #define WEAK __attribute__((weak))

@@ -68,17 +68,18 @@ static bool must_forward(void) {
     return answer == 2;
 }
 
-/* How a form differs from plain new or delete. A separate `alignment` is 0 for the forms without
- * one. */
+/* Bits that say how a form differs from plain new or delete. The alignment is passed separately,
+ * and is 0 for the forms that take none. */
 enum { ARRAY = 1, DERIVED = 2 /* sized or nothrow */ };
 
 static enum track_kind kind_of(unsigned form) {
     return form & ARRAY ? TRACK_NEW_ARRAY : TRACK_NEW;
 }
 
-/* A sanitizer checks that new and delete match, so it is given each call in the form that was used.
- * Its operators are the next ones, unless they come first and these are never called. A nothrow
- * delete has no check of its own. NULL if nothing follows, as with a static C++ runtime. */
+/* The sanitizer's operator for a form, or NULL if no definition follows Sumac's, as with a static
+ * C++ runtime. A sanitizer checks that new and delete match, so it must get each call in the form
+ * that the game used. Only a nothrow delete has no check of its own. If the sanitizer's operators
+ * come before Sumac's, this is never called. */
 static void *sanitizers_form(bool is_delete, size_t alignment, unsigned form) {
 #define BY_FORM(single, array, derived, aligned, aligned_derived)                                  \
     {                                                                                              \
@@ -96,7 +97,8 @@ static void *sanitizers_form(bool is_delete, size_t alignment, unsigned form) {
 }
 
 static void *forward_new(size_t size, size_t alignment, unsigned form, const void *caller) {
-    /* Each form ignores the arguments that it lacks, and what std::nothrow is. */
+    /* One signature serves every form. Each ignores the arguments that it lacks, and never reads
+     * its std::nothrow argument. */
     void *(*theirs)(size_t, size_t, size_t) =
         sanitizer_has_heap() ? sanitizers_form(false, alignment, form) : NULL;
     if (theirs) return theirs(size, alignment, 0);

@@ -20,23 +20,26 @@ FIND_NEXT(__register_atfork)
 FIND_NEXT(popen)
 FIND_NEXT(prctl)
 
-/* Every program refers to this, so -lsumac is kept by --as-needed, and taken from the archive, even
- * by one that allocates only through its libraries. */
+/* Every program refers to this function. So --as-needed keeps -lsumac, and the linker takes Sumac
+ * from the archive, even for a program that allocates only through its libraries. */
 EXPORT int __libc_start_main(void *program, int count, char **arguments, void *init, void *fini,
                              void *loader_fini, void *stack_end) {
     exit_note_stack_end(stack_end);
     return NEXT(__libc_start_main)(program, count, arguments, init, fini, loader_fini, stack_end);
 }
 
-/* pthread_atfork calls this. A library's constructor may do so before ours has run. */
+/* pthread_atfork calls this, and a library's constructor may do so before Sumac's has run. Sumac's
+ * handlers must be registered first, so that a fork pauses the other threads only after the game's
+ * own handlers have run. */
 EXPORT int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
                              void *module) {
     api_register_fork_handlers();
     return NEXT(__register_atfork)(prepare, parent, child, module);
 }
 
-/* Each library calls this as it is unloaded, to run its destructors. Until a heap has been set, for
- * all but a few it ends in a tail call, and so is in none of the game's stacks. */
+/* Each library calls this as it is unloaded, to run its destructors. Sumac then forgets which
+ * callers of malloc are the game's, and notes what a known system library's globals still point to.
+ * When neither is needed this ends in a tail call, and so appears in none of the game's stacks. */
 EXPORT WEAK void __cxa_finalize(void *module) {
     bool leaves_blocks = left_behind_applies_to(module);
     if (!leaves_blocks && !runtime_callers_are_prepared()) return NEXT(__cxa_finalize)(module);
@@ -45,7 +48,8 @@ EXPORT WEAK void __cxa_finalize(void *module) {
     if (leaves_blocks) left_behind_note(module);
 }
 
-/* From glibc 2.41, fork takes the lock on the list of these streams. */
+/* From glibc 2.41, popen allocates under a lock that fork takes after Sumac's locks. So forks are
+ * held off meanwhile, or the two could deadlock. */
 EXPORT WEAK FILE *popen(const char *command, const char *modes) {
     bool held = api_mode() != MODE_FORWARDING && fork_hold_off();
     FILE *stream = NEXT(popen)(command, modes);
@@ -53,7 +57,8 @@ EXPORT WEAK FILE *popen(const char *command, const char *modes) {
     return stream;
 }
 
-/* Like libc's, it reads four more arguments however many there are. */
+/* Like libc's prctl, this reads 4 more arguments however many were passed. It remembers
+ * PR_SET_PTRACER, for ptracer_restore. */
 EXPORT WEAK int prctl(int option, ...) {
     unsigned long more[4];
     va_list arguments;
@@ -66,7 +71,8 @@ EXPORT WEAK int prctl(int option, ...) {
     return result;
 }
 
-/* A wrapper in another preload passes the calls on, but libc does not. */
+/* Sumac sees the game's calls unless libc's prctl comes first in load order. A wrapper in another
+ * preload passes them on. */
 __attribute__((constructor(101))) static void watch_ptracer(void) {
     if (os_first_definition("prctl") != os_libc_definition("prctl")) ptracer_start_watching();
 }

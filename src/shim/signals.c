@@ -48,9 +48,10 @@ EXPORT WEAK int kill(pid_t pid, int sig) {
     return NEXT(kill)(pid, sig);
 }
 
-/* Each has another name in C, which is not declared noreturn. So it ends in a tail call, and is in
- * no stack of the game's exit handlers. It keeps nothing in its frame, where an unused word would
- * still have one of the game's old pointers when the stack is scanned. */
+/* Each of these functions has another name in C, which is not declared noreturn. So it ends in a
+ * tail call, and appears in no stack of the game's exit handlers. It keeps nothing in its frame,
+ * where an unused word might still hold one of the game's old pointers when the stack is
+ * scanned. */
 #define ENDS_PROCESS(name, prepare)                                                                \
     FIND_NEXT(name)                                                                                \
     static NOINLINE void call_next_##name(int status) {                                            \

@@ -21,7 +21,8 @@ static struct sumac_heap_stats current_stats(void) {
     return stats;
 }
 
-/* glibc's parameters tune things that this heap does not have. It too accepts any. */
+/* glibc's parameters tune things that this heap does not have. Like glibc, this accepts any
+ * parameter. Two copies of Sumac in one process find each other through MALLOPT_IDENTIFY. */
 EXPORT int mallopt(int parameter, int value) {
     (void)value;
     return parameter == MALLOPT_IDENTIFY ? api_identity() : 1;
@@ -51,7 +52,7 @@ EXPORT struct mallinfo mallinfo(void) {
                              .keepcost = (int)info.keepcost};
 }
 
-/* With glibc's labels, which scripts look for. */
+/* This uses glibc's labels, which scripts look for. */
 EXPORT void malloc_stats(void) {
     HOLD_OFF_CANCELLATION();
     struct sumac_heap_stats stats = current_stats();

@@ -22,8 +22,10 @@ EXPORT WEAK int pthread_create(pthread_t *thread, const pthread_attr_t *attr,
 
 FIND_NEXT(thrd_create)
 
-/* A library that builds thrd_create on pthread_create reaches the function above by itself, and may
- * have result codes of its own, as TinyCThread does. glibc defines both names in one module. */
+/* Whether the next thrd_create makes its thread without calling the shim's pthread_create. glibc's
+ * does, and is recognised by defining both names in one module. A library such as TinyCThread
+ * builds thrd_create on pthread_create, and may have result codes of its own, so its calls are just
+ * passed on. */
 static bool next_bypasses_pthread_create(void) {
     enum { UNKNOWN, NO, YES };
     static _Atomic int answer; /* relaxed: every thread would find the same */
@@ -56,8 +58,9 @@ EXPORT WEAK int thrd_create(thrd_t *thr, thrd_start_t func, void *arg) {
     return error == EAGAIN ? thrd_error : -error;
 }
 
-/* The kernel refuses some namespaces to a process with two threads. And glibc aborts if a change of
- * user fails on one thread only, as it does when the caller has kept its capabilities. */
+/* These calls end Sumac's threads first. The kernel refuses some namespaces to a process with two
+ * threads. And glibc aborts if a change of user fails on one thread only, as it does when the
+ * caller has kept its capabilities. A raw system call bypasses this. */
 #define SINGLE_THREADED(name, parameters, ...)                                                     \
     FIND_NEXT(name)                                                                                \
     EXPORT WEAK int name parameters {                                                              \

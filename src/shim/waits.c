@@ -1,7 +1,7 @@
-/* The waits that a snapshot may not stop, because Linux cannot resume one that has a timeout. All
- * are passed through. The scan cannot read such a thread's registers, so each function first saves
- * on the stack those that its caller expects to be preserved. The caller has no use for the rest.
- */
+/* The waits that a snapshot must not interrupt, because Linux cannot resume them if they have a
+ * timeout. All are passed through. The scan cannot read the registers of a thread in such a wait.
+ * So each function first saves the callee-saved registers on the stack, where the scan finds them.
+ * The caller keeps nothing in the other registers. */
 #include "shim/next.h"
 
 /* Every argument and result fits in a word. Arguments that a call lacks are passed on unused. */

@@ -12,7 +12,7 @@ static struct leaf *new_leaf(struct spare_leaves *spares) {
         if (spare) return spare;
     }
     struct leaf *leaf = os_map_private(sizeof *leaf);
-    /* At most 2 KB of it are touched for each MB of heap. */
+    /* At most 2 KB of a leaf are touched for each MB of heap, so a huge OS page would be wasted. */
     if (leaf) os_use_huge_pages(leaf, sizeof *leaf, false);
     return leaf;
 }

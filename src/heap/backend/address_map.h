@@ -1,9 +1,11 @@
-/* Maps any address to its span and to what is known of its memory, without reading that memory.
+/* The address map: a two-level table from any address to its span, and to what is known about its
+ * memory. A look-up never reads the memory at the address, so a pointer that is not Sumac's is
+ * recognised safely.
  *
- * A slab has span entries for all of its granules, except in its holes. Any other span has one for
- * its first and last only. Every other entry is NULL. Whoever holds a span writes its entries;
- * anyone may read them. They are relaxed: whatever handed a block to a thread also published the
- * block's entries. */
+ * A slab has a span entry for each of its granules, except in its holes. Any other span has entries
+ * only for its first and last granules. Every other entry is NULL. There is no lock: whoever holds
+ * a span writes its entries, and any thread may read them. The entries are relaxed, because
+ * whatever handed a block to a thread also published the block's entries. */
 #pragma once
 
 #include "heap/backend/span.h"
@@ -18,7 +20,7 @@ struct leaf {
     struct span *_Atomic span[LEAF_BYTES / GRANULE];
 };
 
-/* Never cleared. Relaxed, like the entries: a new leaf is all zeros. */
+/* A leaf is never removed. These pointers are relaxed too, since a new leaf is all zeros. */
 extern HIDDEN struct leaf *_Atomic address_map_root[ROOT_LEAVES];
 
 static inline struct leaf *leaf_of(const void *address) {
@@ -53,7 +55,7 @@ static inline void address_map_remove(const struct span *span) {
     address_map_set_span(span_end(span) - GRANULE, NULL);
 }
 
-/* Leaves that are mapped ahead, for a range whose address is not known yet. */
+/* Leaves that are mapped in advance, for a range whose address is not known yet. */
 struct spare_leaves {
     struct leaf *leaves[8];
 };
@@ -61,6 +63,7 @@ struct spare_leaves {
 /* Makes the leaves for a new range; false if there is no memory. `spares` may be NULL. */
 bool address_map_cover(const char *start, size_t size, struct spare_leaves *spares);
 
-/* Maps enough that covering `size` bytes, wherever they are, cannot fail. Release them after. */
+/* Maps enough spare leaves that address_map_cover cannot fail for `size` bytes at any address. Call
+ * spare_leaves_release afterwards. */
 bool spare_leaves_map(struct spare_leaves *spares, size_t size);
 void spare_leaves_release(struct spare_leaves *spares);

@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-/* Stamps wrap round. At worst, that makes old memory wait once more. */
+/* Stamps wrap round after this many ticks. At worst, old memory then looks young and waits for
+ * another purge_delay. */
 enum { STAMPS = 128 };
 
 uint64_t age_tick_ms(void) {

@@ -15,7 +15,7 @@ uint64_t age_tick_ms(void);
 uint8_t age_stamp_now(void);
 void age_set(struct region region, uint8_t stamp);
 
-/* The last run in a region that may be purged: up to `longest` bytes, and not across a multiple of
- * `longest`. If `by_age`, the run has been free for purge_delay, and *saw_young is set if the
- * search passed over memory that has not. */
+/* Finds the last run in `region` that may be purged. The run is at most `longest` bytes, and does
+ * not cross a multiple of `longest`. With `by_age`, the run must have been free for purge_delay,
+ * and *saw_young is set if the search met younger memory. */
 struct region age_find_old(struct region region, bool by_age, size_t longest, bool *saw_young);

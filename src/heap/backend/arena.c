@@ -6,19 +6,24 @@
 #include "os/private_map.h"
 #include "os/thread.h"
 
-/* A page, the span that is cut from it, and a busy span beside that, with their remainders. */
+/* The most descriptors that one change can need: for a page, the span that is cut from it, a busy
+ * span beside that span, and the free remainders. */
 enum { DESCRIPTORS_PER_CHANGE = 8 };
 
-/* Each home has a page and keeps its own free memory, so more of them cost memory, and fewer make
- * threads share locks. The rest of the arenas are for when a home is locked. */
+/* Each home arena has a page and keeps its own free memory. So more homes cost memory, and fewer
+ * make threads share locks. The other arenas serve threads that find their home locked. */
 enum { HOMES_PER_PROCESSOR = 2 };
 
-/* Arenas are not retired if that would leave fewer than this for all the threads to share. */
+/* arenas_retire does nothing if it would leave fewer arenas than this for all threads to share. */
 enum { FEWEST_HOMES = 8 };
 
-/* An arena is a donor if its dirty memory is over half of what it has in use, or more than this. A
- * steady churn keeps less, and needs it. A thread that took some would share the arena's lock from
- * then on. With a higher bound, more memory lies idle while other arenas grow. */
+/* A donor is an arena that lends dirty memory to threads of other arenas, which saves page faults
+ * when work moves between threads. An arena is a donor if its dirty memory is over half of what it
+ * has in use, or over ALWAYS_SPARE.
+ *
+ * With a lower bound, other threads would take memory that a steady churn needs, and would share
+ * the arena's lock from then on. With a higher bound, more memory lies idle while other arenas
+ * grow. */
 #define ALWAYS_SPARE (16 * MB)
 
 struct arena_totals arena_totals;
@@ -28,7 +33,8 @@ struct arena arenas[ARENAS_MAX];
 READ_MOSTLY _Atomic unsigned arenas_retired;
 READ_MOSTLY struct os_gate heap_gate;
 
-/* Raised before an arena is first locked, so whoever takes its lock next sees that. */
+/* The highest index of an arena in use. It is raised before that arena is first locked, so whoever
+ * takes the arena's lock next sees the new value. */
 static _Atomic unsigned highest_used;
 
 struct arena *arenas_end(void) {
@@ -112,10 +118,10 @@ void arena_unlock(struct arena *arena) {
     os_unlock(&arena->lock);
 }
 
-/* Without a pause, all are locked only if ARENAS_MAX threads are each inside another. */
+/* Outside a pause, the loop finds every arena locked only if ARENAS_MAX threads each hold one. */
 struct arena *arena_lock_any(struct arena *home) {
     while (UNLIKELY(!arena_lock_briefly(home))) {
-        /* A pause is waiting for any lock that this thread holds. */
+        /* A thread that holds a lock must not wait at the gate: the pause needs that lock. */
         if (!os_in_locked_section() && os_wait_at_gate(&heap_gate)) continue;
         unsigned first = arena_is_retired(home) ? 0 : LOAD_RELAXED(arenas_retired);
         for (unsigned step = 0; step < ARENAS_MAX; step++) {
@@ -161,7 +167,7 @@ static void push_returned(struct arena *arena, struct span *span) {
     do span->next_returned = first;
     while (!atomic_compare_exchange_weak_explicit(&arena->returned, &first, span,
                                                   memory_order_release, memory_order_relaxed));
-    STORE_RELAXED(arena->purge_due, true); /* so that a pass locks it, if nobody else does */
+    STORE_RELAXED(arena->purge_due, true); /* so a pass will lock the arena if no thread does */
 }
 
 bool arena_return(struct span *span, enum span_use kind, bool is_kept) {
@@ -218,6 +224,6 @@ void arenas_after_fork(void) {
         for (; node; node = tree_next(node))
             recover_busy_spans(arena, CONTAINER_OF(node, struct page, node));
         arena->busy_spans = 0;
-        STORE_RELAXED(arena->purge_due, true); /* a pass may have been half way through it */
+        STORE_RELAXED(arena->purge_due, true); /* the fork may have interrupted a pass */
     }
 }

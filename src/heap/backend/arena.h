@@ -1,9 +1,9 @@
-/* Arenas: each has its own pages, trees, metadata and lock. Memory is purged and faulted in with
- * that lock released.
+/* Arenas. Each has its own pages, trees of free spans and metadata, and a lock that guards them.
+ * Memory is purged and faulted in with that lock released.
  *
  * No call to the heap waits for the lock. A thread that finds its home arena locked takes memory
- * from another, and a span that is freed to a locked arena waits on a list for the lock's next
- * holder. */
+ * from another arena. A span that is freed to a locked arena waits on the list `returned`, for the
+ * lock's next holder. */
 #pragma once
 
 #include "heap/backend/free_spans.h"
@@ -31,8 +31,8 @@ struct arena {
     size_t mapped;    /* bytes in its pages */
     size_t footprint; /* what it has added to arena_totals.footprint */
 
-    /* Hints, for reading without the lock. They are relaxed, and have a cache line that is seldom
-     * written. */
+    /* Hints that are read without the lock. They are relaxed, and have a cache line of their own
+     * that is seldom written. */
     _Alignas(CACHE_LINE) char *_Atomic frontier; /* where it maps next; see page.c */
     _Atomic bool purge_due;      /* it may have resident free memory that is yet to be purged */
     _Atomic bool wants_prefault; /* the background thread should call prefault_ahead */
@@ -40,14 +40,14 @@ struct arena {
 
 extern HIDDEN struct arena arenas[ARENAS_MAX];
 
-/* It is closed while a pause takes or holds the heap's locks. */
+/* The gate is closed while a pause is taking or holding the heap's locks. */
 extern HIDDEN struct os_gate heap_gate;
 
-/* Those that may have been used. */
+/* Just past the last arena that may have been used. */
 struct arena *arenas_end(void);
 #define EACH_ARENA(arena) for (struct arena * (arena) = arenas; (arena) < arenas_end(); (arena)++)
 
-/* The next one, in a circle. */
+/* The next arena in use, wrapping round to the first. */
 static inline struct arena *arena_after(struct arena *arena) {
     return arena + 1 < arenas_end() ? arena + 1 : arenas;
 }
@@ -58,7 +58,7 @@ struct arena_totals {
     _Alignas(CACHE_LINE) _Atomic size_t mapped;
     _Atomic size_t footprint; /* mapped and not clean, which is the most that can be resident */
     _Atomic size_t in_use;    /* in slabs, large blocks and span caches; kept by spans.c */
-    _Atomic size_t peak;      /* the most that in_use has been; likewise */
+    _Atomic size_t peak;      /* the most that in_use has been; kept by spans.c */
 };
 extern HIDDEN struct arena_totals arena_totals;
 
@@ -86,8 +86,9 @@ void arena_count_mapped(struct arena *arena, ptrdiff_t bytes);
 /* A home for a new thread heap. */
 struct arena *arena_next_home(void);
 
-/* Retires the arenas that have been used. They keep their thread heaps, but are no home for a new
- * one, and lend it nothing unless memory is short. `arenas_retired` counts them. Relaxed: it is a
+/* Retires the arenas that have been used so far. A retired arena keeps its thread heaps. But it is
+ * never the home of a new thread heap, and lends new ones nothing unless memory is short.
+ * `arenas_retired` counts the retired arenas, which are the first in the array. It is a relaxed
  * hint. */
 void arenas_retire(void);
 extern HIDDEN _Atomic unsigned arenas_retired;
@@ -96,7 +97,8 @@ static inline bool arena_is_retired(const struct arena *arena) {
     return arena < arenas + LOAD_RELAXED(arenas_retired);
 }
 
-/* Unless it is `patient`, this only spins for a moment. Otherwise see os_lock_unless_stalled. */
+/* Without `patient`, this spins for a moment and then fails. With it, this waits as
+ * os_lock_unless_stalled does. */
 bool arena_try_lock(struct arena *arena, bool patient);
 void arena_unlock(struct arena *arena);
 
@@ -114,15 +116,17 @@ bool arena_stock(struct arena *arena);
 /* Zeroed memory that is never freed, or NULL. Call it with no arena locked. */
 void *arena_metadata(struct arena *home, size_t size);
 
-/* Takes free memory out of a locked arena, for the kernel to work on once it is unlocked. */
+/* Takes free memory out of a locked arena as a busy span. The caller can then unlock the arena
+ * while the kernel purges or faults in that memory. */
 struct span *arena_take_busy(struct arena *arena, struct place place, size_t granules);
 
-/* Gives a span that was in use, or busy, back to its arena as a free span. It makes no system call,
- * so a thread heap may be locked. Returns whether that emptied a page in a scarce address space.
- * A span that `is_kept` is not purged again until a trim. */
+/* Gives a span that was in use, or busy, back to its arena as a free span of this `kind`. It makes
+ * no system call, so the caller may hold a thread heap's lock. With `is_kept`, the span is not
+ * purged again until a trim. Returns true if the span's page is now wholly free, and was mapped
+ * while address space was scarce. */
 bool arena_return(struct span *span, enum span_use kind, bool is_kept);
 
-/* Starts the wait before some free memory of a locked arena is purged. */
+/* Stamps a region of a locked arena as freed now, which starts its wait to be purged. */
 void arena_note_freed(struct arena *arena, struct region region);
 
 /* For a pause. On failure no arena is left locked. */

@@ -2,7 +2,8 @@
 
 #include "heap/backend/address_map.h"
 
-/* How many spans a search tries to place a block in or around, whatever the number of spans. */
+/* How many spans a search tries to place a block in or around. This bounds the time under the
+ * arena's lock. With fewer tries, a search would more often miss memory that fits. */
 enum { SPANS_TRIED = 8 };
 
 _Static_assert(sizeof(struct page) <= sizeof(struct span), "they share the spare descriptors");
@@ -59,7 +60,7 @@ static void discard(struct free_spans *free, struct span *span) {
     descriptor_discard(free, span);
 }
 
-/* Lengthens or shortens a free span. Most such changes leave its tree as it is. */
+/* Lengthens or shortens a free span. Most such changes keep the span's place in its tree. */
 static void move_ends(struct free_spans *free, struct span *span, struct region region) {
     enum span_use kind = span_use(span);
     size_t granules = region_size(region) / GRANULE;
@@ -121,7 +122,8 @@ struct place free_spans_best_fit(const struct free_spans *free, enum span_use ki
     return place_in(span_of(node), granules, alignment);
 }
 
-/* The place starts where the span does if there is room after it, and otherwise earlier. */
+/* Finds a place that joins `span` with its free neighbours. The place starts where `span` does if
+ * there is room after it, and otherwise earlier. */
 static struct place place_around(struct span *span, size_t granules, size_t alignment) {
     size_t size = granules * GRANULE;
     uintptr_t end = (uintptr_t)span_end(span) +

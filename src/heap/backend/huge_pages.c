@@ -6,15 +6,18 @@
 #include "os/lock.h"
 #include "os/map.h"
 
-enum { STALL_NS = 1000000 }; /* about what the small faults take that a huge one saves */
+/* A huge fault that takes longer than this was slower than the small faults that it replaces. */
+enum { STALL_NS = 1000000 };
 
 /* The kernel keeps all of a huge OS page allocated while any part of it is mapped, although RSS
- * counts only that part. So it is split once this much of it has been purged. Splitting stops every
- * thread that touches it meanwhile, which a small hole is not worth. */
+ * counts only that part. So a huge OS page is split once this much of it has been purged, and what
+ * leaves RSS is then really free. A smaller hole is not worth a split, which stops every thread
+ * that touches the huge OS page meanwhile. */
 #define WORTH_SPLITTING (HUGE_OS_PAGE / 4)
 
-/* The granules that can be purged from a huge OS page before it is split, or 0 if it is not huge.
- * Relaxed: a count that is out of date costs only a system call or some memory. */
+/* How many more granules can be purged from the huge OS page at `address` before it is split, or 0
+ * if the memory there is not huge. Relaxed: a stale count costs only a system call or some
+ * memory. */
 static _Atomic uint16_t *count_of(const char *address) {
     return &leaf_of(address)->huge[offset_in_leaf(address) / HUGE_OS_PAGE];
 }

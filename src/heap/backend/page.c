@@ -7,11 +7,12 @@
 #include "os/thread.h"
 
 /* An arena extends one page for as long as it can, by mapping at the page's end, which is the
- * arena's frontier. So its free spans can always merge, and little is mapped ahead of need.
+ * arena's frontier. So its free spans can always merge, and little is mapped ahead of need. Where
+ * address space is scarce, each mapping is a page by itself instead, so that freeing can unmap it.
  *
- * To leave room for that, each new frontier lies this far below the last. Nothing is reserved: the
- * kernel fills a gap from its top, so other mappings seldom reach the frontier. The odd part is the
- * golden section of 4 GB, which keeps the arenas apart in the slab table. */
+ * To leave room for extending, each new frontier lies FRONTIER_GAP below the last. Nothing is
+ * reserved: the kernel fills a gap from its top, so other mappings seldom reach the frontier. The
+ * 1564 MB are the golden section of 4 GB, which keeps the arenas apart in the slab table. */
 #define FRONTIER_GAP ((16 * 1024ULL + 1564) * MB)
 
 static struct region page_region(const struct page *page) {
@@ -44,7 +45,8 @@ static char *map_anywhere(size_t size, size_t alignment) {
     return cover(start ?: os_map_aligned(size, max_size(alignment, PAGE_UNIT)), size);
 }
 
-/* NULL once half of the addresses below the first thread's are used up. */
+/* Frontiers go down from the thread pointer of the first caller. Returns NULL once they have used
+ * half of the addresses below it. */
 static char *new_frontier(void) {
     static _Atomic uintptr_t top, count; /* they order nothing */
     atomic_compare_exchange_strong(&top, &(uintptr_t){0}, os_thread_pointer());
@@ -57,7 +59,8 @@ static char *map_at(char *start, size_t size) {
     return start && os_map_at(start, size) ? cover(start, size) : NULL;
 }
 
-/* Moving the frontier first lets two threads extend one page at once. */
+/* The frontier moves before the memory is mapped, so that two threads can extend one page at
+ * once. */
 static char *map_at_frontier(struct arena *arena, size_t size) {
     char *start = LOAD_RELAXED(arena->frontier);
     while (start && !atomic_compare_exchange_weak(&arena->frontier, &start, start + size)) continue;
@@ -129,7 +132,8 @@ static struct page *page_of_node(struct tree_node *node) {
     return node ? CONTAINER_OF(node, struct page, node) : NULL;
 }
 
-/* Takes a page's free spans from `start` on out of the trees and the address map, as one span. */
+/* Takes the free spans from `start` to the end of the page out of the trees and the address map, as
+ * one span. *kind is what restore_tail should put that span back as. */
 static struct span *take_tail(struct page *page, char *start, enum span_use *kind) {
     struct contents contents = {0};
     struct span *tail =
@@ -148,7 +152,8 @@ static void restore_tail(struct span *tail, enum span_use kind) {
     free_spans_add(&arena->free, tail, kind);
 }
 
-/* The kernel refuses if that would split one mapping too many. */
+/* Returns false if the kernel refuses, as it does when splitting a mapping would pass its limit on
+ * mappings. */
 static bool unmap(struct page *page) {
     struct arena *arena = page->arena;
     enum span_use kind;
@@ -172,7 +177,8 @@ static bool is_unused(const struct page *page, bool only_clean) {
     return !only_clean || (span_use(first) == SPAN_CLEAN && first->granules == page->granules);
 }
 
-/* Makes the clean end of a page a page of its own, if both are then long enough. */
+/* Makes the clean end of a page into a page of its own, so that it can be unmapped. Both parts must
+ * be at least min_page_size long. */
 static void split_off_clean_end(struct page *page) {
     struct free_spans *free = &page->arena->free;
     struct span *last = address_map_span(page_end(page) - GRANULE);
@@ -201,9 +207,10 @@ bool pages_unmap_free(struct arena *arena, bool only_clean, bool patient) {
     return any;
 }
 
-/* Where the grown page is, or NULL. */
+/* Returns the start of the grown mapping, or NULL. */
 static char *remap(char *start, size_t size, size_t new_size) {
-    /* Checked first, since the address map never frees the leaves that an impossible size makes. */
+    /* Check the size first, since an impossible one would make leaves that the address map never
+     * frees. */
     if (new_size - size > LEAF_BYTES && !os_could_map(new_size - size)) return NULL;
     if (!address_map_cover(start, new_size, NULL)) return NULL;
     int error = os_extend(start, size, new_size);

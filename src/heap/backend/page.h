@@ -1,26 +1,30 @@
-/* Mapping, growing and unmapping pages. */
+/* Mapping, growing and unmapping an arena's pages. The arena's lock guards its pages, and each
+ * function says whether the caller holds that lock. */
 #pragma once
 
 #include "heap/backend/arena.h"
 
-/* Maps at least `size` more bytes, at the end of the arena's open page unless they are to be
- * `apart`. Returns the clean span that holds them, with the span's arena locked and stocked; or
- * NULL. Call it with no lock held. */
+/* Maps at least `size` more bytes, and at least min_page_size. They extend the page at the arena's
+ * frontier, unless `apart` asks for a page of their own. Returns the clean span that holds them,
+ * with the span's arena locked and stocked; or NULL. Call it with no lock held. */
 struct span *page_map(struct arena *home, size_t size, size_t alignment, bool apart);
 
-/* The same at the end of the open page of an arena that is locked and stocked already. */
+/* Maps at least `size` more bytes at the frontier of an arena that is already locked and
+ * stocked. */
 bool page_extend(struct arena *arena, size_t size);
 
-/* Unmaps an arena's wholly free pages, or only those that are also wholly purged, and the purged
- * ends of the others. Returns whether there were any. Call it with no lock held. */
+/* Unmaps an arena's wholly free pages, and the clean ends of its other pages. With `only_clean`, a
+ * free page must also be wholly purged. Returns whether it unmapped anything. Call it with no lock
+ * held. */
 bool pages_unmap_free(struct arena *arena, bool only_clean, bool patient);
 
-/* Grows the page that starts with a span and is otherwise free, which may move both. The arena is
- * locked and stocked. False leaves the span as it was. */
+/* Grows a page that starts with `span` and is otherwise free. The page and the span may move. The
+ * arena must be locked and stocked. On failure the span is unchanged. */
 bool page_grow(struct span *span, size_t size);
 
-/* Under the arena's lock. */
+/* The arena's page that contains an address, or NULL. The arena must be locked. */
 struct page *page_containing(const struct arena *arena, const void *address);
 
-/* Among the pages of all arenas, which are all locked. */
+/* The first page of any arena that starts at or after an address, or NULL. Every arena must be
+ * locked. */
 struct page *page_at_or_after(const void *address);

@@ -6,8 +6,8 @@
 #include "base/base.h"
 
 enum partition {
-    PARTITION_PLAIN,  /* untracked blocks: the only ones that malloc's and free's fast paths take */
-    PARTITION_TAGGED, /* untracked blocks that have a tag */
+    PARTITION_PLAIN,   /* untracked blocks; malloc's and free's fast paths take only these */
+    PARTITION_TAGGED,  /* untracked blocks that have a tag */
     PARTITION_COMPACT, /* small blocks only, each COMPACT_PREFIX bytes longer than its class */
     PARTITION_FULL,    /* tracked blocks of any size */
     PARTITION_COUNT,
@@ -32,13 +32,13 @@ struct heap_block {
     unsigned heap; /* its number; the default heap's is 0 */
 };
 
-/* How a block is wanted, as bits. */
+/* What a request asks for besides a size, as bits. */
 enum block_form {
     BLOCK_PLAIN = 0,
     BLOCK_ZEROED = 1,
-    /* It replaces a smaller one. A large one gets headroom, so that one which keeps growing is
-     * copied only a few times. */
+    /* The block replaces a smaller one. If it is large it gets headroom, so that a block which
+     * keeps growing is copied only a few times. */
     BLOCK_GROWING = 2,
     BLOCK_TIGHT = 4,   /* memory is short, so it gets no headroom, rounding or room for a colour */
-    BLOCK_CLEARED = 8, /* zeroed too, but the game does not know that, and uses it like malloc's */
+    BLOCK_CLEARED = 8, /* zeroed without the game's knowing, so it is used like malloc's */
 };

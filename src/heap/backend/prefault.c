@@ -6,9 +6,9 @@
 #include "os/map.h"
 #include "os/threads/background_thread.h"
 
-/* The background thread keeps one part in AHEAD_SHARE of a growing arena ready, up to MOST_AHEAD.
- * That much is wasted for a purge_delay when growth stops. With much less, a frame that streams in
- * a few textures runs out. */
+/* The background thread keeps 1 / AHEAD_SHARE of a growing arena's size prefaulted, up to
+ * MOST_AHEAD. When growth stops, that memory is wasted for a purge_delay. With much less, a frame
+ * that streams in a few textures would run out. */
 enum { AHEAD_SHARE = 8 };
 #define MOST_AHEAD (8 * MB)
 
@@ -57,7 +57,8 @@ void prefault_small(struct region clean) {
         os_populate(clean.start, min_size(region_size(clean), HUGE_OS_PAGE));
 }
 
-/* Where the prefaulted memory goes on: after its longest span, so that long blocks fit in it. */
+/* Where to prefault next: right after the longest prefaulted span if possible, so that long blocks
+ * fit in that span. */
 static struct place find_place_ahead(const struct arena *arena) {
     struct span *longest = free_spans_longest(&arena->free, SPAN_PREFAULTED);
     struct span *next = longest ? free_span_after(longest) : NULL;

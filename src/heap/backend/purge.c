@@ -18,11 +18,11 @@ struct purge_pass purge_pass_start(struct arena *arena, bool by_age) {
     return pass;
 }
 
-/* While the kernel purges, other threads cannot map or change a mapping. A piece is at most a huge
- * OS page, which takes it 0.2 ms.
+/* Returns the next piece of `span` that is due to be purged, as a busy span, or NULL. What remains
+ * of the span is then shorter, and so is still ahead in the pass.
  *
- * Returns the next piece of a span that is due, as a busy span, or NULL. What remains of the span
- * is then shorter, and so is still ahead in the pass. */
+ * A piece is at most a huge OS page, because no other thread can map or change a mapping while the
+ * kernel purges. */
 static struct span *take_piece(struct purge_pass *pass, struct span *span) {
     bool saw_young = false;
     struct region pages = region_inner(span_region(span), os_page_size()), old = {0};
@@ -35,8 +35,8 @@ static struct span *take_piece(struct purge_pass *pass, struct span *span) {
     return NULL;
 }
 
-/* Only age purges prefaulted memory that is a small part of its arena. A frame may be drawing on
- * it, and would wait while a trim split its huge OS page. */
+/* If prefaulted memory is a small part of its arena, only a timed pass purges it, and a trim leaves
+ * it. A frame may be using that memory, and would wait while a trim split its huge OS page. */
 static bool spares_prefaulted(const struct purge_pass *pass) {
     return !pass->by_age && prefault_is_small_part(pass->arena);
 }
@@ -53,7 +53,8 @@ static struct span *next_span(struct purge_pass *pass) {
     return span;
 }
 
-/* A refusal is not tried again until the memory has been used, or the game asks for a trim. */
+/* The kernel may refuse, as under mlock. The piece is then not tried again until it has been
+ * reused, or the game asks for a trim. */
 static void purge_piece(struct purge_pass *pass, struct span *piece) {
     bool purged = huge_pages_purge(span_region(piece));
     if (purged) pass->purged += span_size(piece);

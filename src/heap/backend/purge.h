@@ -7,12 +7,12 @@
 /* A walk through an arena's dirty and then its prefaulted spans, from the longest down. */
 struct purge_pass {
     struct arena *arena;
-    bool by_age;   /* or else all memory, however young */
-    bool waits;    /* for the arena if it is locked; or else the pass ends there */
+    bool by_age;   /* purge only memory that has been free for purge_delay */
+    bool waits;    /* wait for a locked arena; otherwise the pass ends there */
     size_t purged; /* bytes so far */
 
     enum span_use kind;
-    size_t granules; /* the next span is the last at or before this length and address */
+    size_t granules; /* with `address`, the key at or below which the next span lies */
     uintptr_t address;
 };
 
@@ -25,5 +25,6 @@ bool purge_step(struct purge_pass *pass);
  */
 bool purge_everything(struct arena *arena);
 
-/* Purges at least this many bytes, or all that there are, from one arena and then the others. */
+/* Purges at least `bytes`, or all that there is, from the arena `first` and then from the
+ * others. */
 void purge_at_least(struct arena *first, size_t bytes);

@@ -1,6 +1,6 @@
-/* The descriptor of a span: a run of granules in one page. Its arena's lock guards every span's
- * start and length, and all of a free span. The owner's lock guards the rest of a slab, except for
- * the fields that remote frees use. */
+/* The descriptors of spans and pages. A span is a run of granules in one page. The arena's lock
+ * guards every span's start and length, and all of a free span. The lock of a slab's owner guards
+ * the rest of the slab, except for the fields that remote frees use. */
 #pragma once
 
 #include "base/bitmap.h"
@@ -17,8 +17,8 @@
 /* A block from this size on is worth system calls to avoid copying it. */
 #define HUGE_BLOCK (8 * MB)
 
-/* How many spans a loop looks at before it stops or lets go of its lock. That takes microseconds.
- */
+/* How many spans a loop looks at before it stops or lets go of its lock. So many take microseconds.
+ * With far more, other threads would find the lock held, and slices would overrun. */
 enum { SPANS_PER_STEP = 32 };
 
 /* A slab has a bit for each of its blocks, and one for each of its granules. */
@@ -40,8 +40,8 @@ enum { FREE_KINDS = SPAN_BUSY };
 
 /* A thread heap keeps its slabs in rings, and a slab can be in one of each kind. */
 enum slab_ring {
-    /* Of one class: the slabs that have available blocks. A lodger's `full` ring uses these links.
-     */
+    /* The open slabs of one class, which are those with available blocks. A lodger's `full` ring
+     * uses the same links. */
     RING_OPEN,
     RING_CHANGED, /* the slabs that may have whole free granules, for a pass to look at */
     SLAB_RINGS,
@@ -51,15 +51,15 @@ struct span {
     char *start;
     size_t granules;
     struct page *page;
-    /* Of a slab, or the large block itself. It lies in the first granule. It is NULL while a thread
-     * has just taken the span, and has yet to make it either. */
+    /* The first block of a slab, or the large block itself. It lies in the first granule. It is
+     * NULL while a thread has just taken the span, and has not yet made it a slab or a block. */
     char *first_block;
 
-    /* Relaxed: a span enters or leaves the free kinds only under its arena's lock, and only the
-     * span's holder acts on the other values. */
+    /* An enum span_use. Relaxed: a span enters or leaves the free kinds only under its arena's
+     * lock, and only the span's holder acts on the other values. */
     _Atomic uint8_t use;
     _Atomic uint8_t partition; /* of a slab or a large block; relaxed, and set by its holder */
-    _Atomic uint16_t heap;     /* the number of its heap, likewise */
+    _Atomic uint16_t heap;     /* the number of its heap; relaxed, and set by its holder */
 
     /* From here on, a slab's fields. This first cache line has those that seldom change, because
      * every thread that frees a block reads them. */
@@ -67,17 +67,17 @@ struct span {
     uint16_t capacity; /* blocks, counting those that holes have taken */
     union {
         uint64_t reciprocal; /* divides an offset by block_size; see slab_index */
-        size_t asked;        /* of a large block instead: its size, without any headroom */
+        size_t asked;        /* for a large block: its size, without any headroom */
     };
     union {
         uint32_t block_size;
-        uint32_t label; /* of a large block instead; for the layers above */
+        uint32_t label; /* for a large block: the layers above use it */
     };
 
     /* A hole is a run of granules that the slab has given back to its arena. Other spans may lie
-     * there. `missing` has a bit for each such granule, and `extent` is the bytes of blocks before
-     * the first hole. Both are relaxed: they change before a hole is reused, so whatever hands a
-     * thread a pointer into the hole also publishes them. */
+     * there. `missing` has a bit for each granule in a hole, and `extent` is the bytes of blocks
+     * before the first hole. Both are relaxed. They change before a hole is reused, so whatever
+     * hands a thread a pointer into the hole also publishes them. */
     _Atomic uint32_t extent;
     _Atomic uint64_t missing;
 
@@ -117,7 +117,7 @@ static inline size_t region_size(struct region region) {
     return region.start < region.end ? (size_t)(region.end - region.start) : 0;
 }
 
-/* The whole units of this size that lie in a region. */
+/* The part of a region that consists of whole, aligned units. */
 static inline struct region region_inner(struct region region, size_t unit) {
     return (struct region){(char *)align_up((uintptr_t)region.start, unit),
                            (char *)align_down((uintptr_t)region.end, unit)};
@@ -195,7 +195,8 @@ static inline char *span_piece_end(const struct span *span, const char *at) {
     return slab_take_run(span, &rest).end;
 }
 
-/* Its spans are linked by one kind of enum slab_ring. */
+/* A circular list of spans, linked through the `links` of one enum slab_ring. The lock of the
+ * thread heap that has the ring guards it. */
 struct ring {
     struct span *front;
     size_t count;
@@ -223,11 +224,10 @@ ALWAYS_INLINE void ring_leave(struct ring *ring, enum slab_ring kind, struct spa
     ring->count--;
 }
 
-/* Pages start and end on multiples of this, which is also the longest OS page. */
+/* Pages start and end on multiples of this, which is also the largest OS page. */
 #define PAGE_UNIT (64 * KB)
 
-/* Mapped memory of at least min_page_size, from which spans are cut. Its arena's lock
- * guards it. */
+/* Mapped memory of at least min_page_size, from which spans are cut. Its arena's lock guards it. */
 struct page {
     struct tree_node node; /* among its arena's pages, by address */
     struct arena *arena;

@@ -8,7 +8,8 @@
 #include "heap/backend/purge.h"
 #include "os/map.h"
 
-/* A dirty span is worth extending with new memory if it supplies one part in this many. */
+/* A dirty span is joined with new memory if it supplies at least 1 / DIRTY_SHARE of a request. That
+ * saves page faults when block sizes rise. */
 enum { DIRTY_SHARE = 8 };
 
 size_t spans_in_use(void) {
@@ -24,7 +25,7 @@ size_t spans_free_resident(void) {
     return footprint - min_size(footprint, spans_in_use());
 }
 
-/* A span is counted before it is taken, so that the limit holds. */
+/* A span is counted before it is taken, so that the option `limit` holds. */
 static bool count_in(size_t granules) {
     size_t size = granules * GRANULE;
     if (LIKELY(!options.limit)) {
@@ -86,8 +87,8 @@ struct span *span_take_prefaulted(struct arena *home, const struct span_request 
     return span;
 }
 
-/* Prefaulted memory is kept for dense blocks. If others could use it up, each dense one would have
- * more faulted in for them. */
+/* Only a dense request may join prefaulted memory. If sparse blocks could use that memory up, each
+ * dense block would cause more to be faulted in on their behalf. */
 static struct place find_partly_resident(const struct free_spans *free,
                                          const struct span_request *request) {
     size_t granules = request->granules, alignment = request->alignment;
@@ -97,7 +98,8 @@ static struct place find_partly_resident(const struct free_spans *free,
     return free_spans_combine(free, SPAN_PREFAULTED, 1, granules, alignment);
 }
 
-/* A block that is to get huge OS pages starts one if it can, and leaves the gaps to others. */
+/* A block that is to get huge OS pages starts on a huge OS page's boundary if it can, and leaves
+ * the gap before it to other blocks. */
 static struct place find_clean(const struct free_spans *free, const struct span_request *request) {
     struct place place = {0};
     if (request->huge)
@@ -126,8 +128,8 @@ static struct place borrow(const struct span_request *request, bool clean) {
     return place;
 }
 
-/* If it finds a place, its arena is left locked. A huge block that is growing and needs new memory
- * gets a page to itself, and then grows by mremap. */
+/* If this finds a place, it leaves the place's arena locked. A growing block of at least HUGE_BLOCK
+ * that needs new memory gets a page to itself, so that it can later grow by mremap. */
 static struct place find_anywhere(struct arena *home, const struct span_request *request) {
     bool own_page = request->growing && request->size >= HUGE_BLOCK;
     struct place place = find_in(arena_lock_any(home), request, !own_page);
@@ -141,9 +143,10 @@ static struct place find_anywhere(struct arena *home, const struct span_request 
     return place.first ? place : place_in(span, request->granules, request->alignment);
 }
 
-/* Called after the heap has taken `taken` bytes of clean memory. A thread purges no more than it
- * took, which costs it a fraction of the page faults that follow. The option `limit` is stricter.
- */
+/* Enforces the limit on free resident memory, after the heap has taken `taken` bytes of clean
+ * memory. The footprint may pass the peak in use by spans_tolerance. Beyond that, the thread purges
+ * at most as much as it took, which costs it a fraction of the page faults that follow. The option
+ * `limit` is stricter: all of the excess over it is purged. */
 static void purge_excess(struct arena *arena, size_t taken) {
     size_t footprint = arenas_footprint(), peak = spans_peak();
     size_t most = peak + spans_tolerance(peak) + options.reserve;

@@ -45,8 +45,8 @@ static size_t largest_free_in(const struct arena *arena) {
     return largest * GRANULE;
 }
 
-/* The plain counts are read even if a stopped thread holds the lock, and may then be out by the one
- * change that it was making. */
+/* If a stopped thread holds the arena's lock, the counts are read anyway. They may then be off by
+ * the one change that the thread was making. */
 static void add_arena(struct heap_stats *stats, struct arena *arena) {
     bool is_locked = arena_try_lock(arena, true);
     const size_t *granules = arena->free.granules;
@@ -60,7 +60,8 @@ static void add_arena(struct heap_stats *stats, struct arena *arena) {
     arena_unlock(arena);
 }
 
-/* Likewise. Returns the bytes in the heap's spans that are in no block. */
+/* Like add_arena, this reads the counts even without the lock. Returns the bytes in the thread
+ * heap's spans that are in no block. */
 static size_t add_thread_heap(struct heap_stats *stats, struct thread_heap *heap) {
     bool is_locked = thread_heap_try_lock(heap, true);
     if (is_locked) remote_collect(heap, SIZE_MAX);

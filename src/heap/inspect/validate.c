@@ -1,5 +1,5 @@
-/* The validator. It holds the locks, but other threads may be on their fast paths or in remote
- * frees. */
+/* The validator. It holds all of the heap's locks, but other threads may be on their fast paths or
+ * in remote frees. */
 #include "config/options.h"
 #include "heap/backend/page.h"
 #include "heap/backend/spans.h"
@@ -22,12 +22,12 @@
 /* What a walk over the pages found, to compare with the counters and the lists. */
 struct totals {
     size_t mapped, free_spans[FREE_KINDS], free_granules[FREE_KINDS]; /* of one arena */
-    size_t promised;                                                  /* likewise */
+    size_t promised;                                                  /* of one arena */
     size_t slabs, open_slabs, changed_slabs, slack_bytes;
     size_t full_spans; /* that belong in a lodger's `full` ring */
 };
 
-/* The slab table is a cache, so it may lack a slab. What it says must be true. */
+/* The slab table is a cache, so it may lack a slab. But any entry that it has must be right. */
 static const char *check_entries(const struct span *span, struct region piece) {
     bool is_slab = span_use(span) == SPAN_SLAB;
     const struct thread_heap *heap = is_slab ? atomic_load(&span->owner) : thread_heap_first();
@@ -182,7 +182,7 @@ static const char *check_cached_block(const struct thread_heap *heap, unsigned s
     return NULL;
 }
 
-/* A slot of a bin is empty while another thread has marked it. */
+/* A slot of a bin is NULL while a thief has marked it. */
 static const char *check_bin(const struct thread_heap *heap, unsigned size_class, void **bottom,
                              void **top) {
     /* A fork may have caught a pop that fails. */
@@ -206,7 +206,7 @@ static const char *check_bins(const struct thread_heap *heap, unsigned size_clas
     return check_bin(heap, size_class, sent - outbox_count(sent), sent);
 }
 
-/* Takes the ring's slabs from *total. */
+/* Subtracts the ring's slabs from *total. */
 static const char *check_ring(const struct thread_heap *heap, const struct ring *ring,
                               enum slab_ring kind, size_t *total) {
     const struct span *slab = ring->front;
@@ -223,7 +223,8 @@ static const char *check_ring(const struct thread_heap *heap, const struct ring 
     return NULL;
 }
 
-/* Large blocks are not in the totals, since one is on its way in or out without the lock. */
+/* Large blocks are not counted in the totals, since one may be on its way in or out without the
+ * lock. */
 static const char *check_full_ring(const struct thread_heap *heap, struct totals *totals) {
     const struct span *span = heap->full.front;
     for (size_t i = 0; i < heap->full.count; i++, span = span->links[RING_OPEN].next) {

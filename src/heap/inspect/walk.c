@@ -3,11 +3,12 @@
 #include "base/sort.h"
 #include "heap/local/slab.h"
 
-/* After a damaged span, each granule is tried for the start of the next. Past this many tries the
- * rest of a page is given up at once, so that a page of a wild size cannot hold the walk up. */
+/* After a damaged span, the walk tries each granule as the start of the next span. Once it has made
+ * this many tries, it gives up the rest of a damaged page at once, so that a page with a wild size
+ * cannot hold it up. */
 enum { MOST_TRIES = 1 << 22 };
 
-/* Caches never hold nearly so many blocks. It bounds the work on damaged ones. */
+/* Real caches never hold nearly this many blocks. The limit bounds the work on damaged caches. */
 enum { MOST_CACHED = 1 << 24 };
 
 static bool is_locked(const struct memory_reader *memory, uintptr_t lock) {
@@ -15,8 +16,8 @@ static bool is_locked(const struct memory_reader *memory, uintptr_t lock) {
     return MEMORY_GET(memory, lock, &copy) && LOAD_RELAXED(copy.state);
 }
 
-/* A bin's blocks lie between its stolen slots and `top`. One that a thief has marked is NULL there.
- */
+/* A bin's blocks lie between its stolen slots and `top`. A slot that a thief has marked holds NULL,
+ * and its block is in `marked_block`. */
 static void read_bin(struct heap_reader *reader, uintptr_t heap, unsigned size_class) {
     struct class_state state;
     struct bin bin;
@@ -73,7 +74,7 @@ bool heap_read_caches(struct heap_reader *reader) {
 }
 
 struct walk {
-    struct heap_reader *reader; /* NULL for one span */
+    struct heap_reader *reader; /* NULL in heap_walk_span */
     struct heap_visitor visitor;
     struct region page;
     size_t next_cached, tries;
@@ -156,8 +157,8 @@ static bool slab_is_sound(const struct span *slab, const char *at) {
            slab_present(slab) >> (size_t)(at - slab->start) / GRANULE & 1;
 }
 
-/* Whether a piece of the span can start at `at`. A slab's holes may lie outside its page, which can
- * have been unmapped in part since. */
+/* Whether a piece of the span can start at `at`. A slab's holes may lie outside its page, since
+ * part of the page may have been unmapped after they were cut. */
 static bool span_is_sound(const struct span *span, const char *at) {
     uintptr_t start = (uintptr_t)span->start, offset = (uintptr_t)at - start;
     enum span_use use = span_use(span);

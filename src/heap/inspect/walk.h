@@ -1,6 +1,9 @@
-/* The walk over a heap's spans and live blocks. It only reads, and only through a memory_reader, so
- * the heap may be this process's or a core file's. It trusts nothing that it reads. The heap must
- * not change meanwhile. */
+/* The walk over a heap's spans and live blocks. It goes from the arenas' pages, through the address
+ * map, to each span. A block is live unless a slab's bitmaps, a bin or an outbox has it.
+ *
+ * The walk only reads, and only through a memory_reader, so the heap may be this process's or a
+ * core file's. It trusts nothing that it reads, and skips what is unsound. It takes no lock, so the
+ * heap must not change meanwhile. */
 #pragma once
 
 #include "base/array.h"
@@ -23,12 +26,12 @@ struct heap_reader {
     const struct heap_root *root;
     struct array cached; /* the addresses of the free blocks in bins and outboxes, in order */
 
-    bool is_locked;      /* heap_read_caches found a thread inside the heap */
-    uint64_t lost_bytes; /* of the heap's pages, that the last walk could not make sense of */
+    bool is_locked;      /* heap_read_caches found one of the heap's locks held */
+    uint64_t lost_bytes; /* bytes of pages that the last walk could not make sense of */
 };
 
-/* Fills `cached`, which must be an empty array of uintptr_t. Without this, those blocks count as
- * live. False if memory runs out. */
+/* Fills `cached`, which must be an empty array of uintptr_t. Without this call, blocks in bins and
+ * outboxes count as live. Returns false if memory runs out. */
 bool heap_read_caches(struct heap_reader *reader);
 
 /* A span, or one piece of a slab that has holes. */
@@ -39,15 +42,15 @@ struct heap_span {
     char *start;
     size_t size;
     enum heap_span_kind kind;
-    bool is_cached;        /* of a free span: a thread keeps it for a large block */
-    size_t resident_bytes; /* of a free span: the part not purged yet */
+    bool is_cached;        /* for a free span: it is in a thread's span cache */
+    size_t resident_bytes; /* for a free span: the part not purged yet */
 
-    /* Of a slab or a large block. */
+    /* The rest is for a slab or a large block. */
     struct heap_block first; /* the first block here, live or free */
     size_t blocks, live_blocks;
     size_t live_bytes;
     size_t asked;   /* as in a large block's descriptor */
-    uint32_t label; /* likewise */
+    uint32_t label; /* as in a large block's descriptor */
 };
 
 /* A run is `count` neighbouring live blocks. */

@@ -1,7 +1,8 @@
-/* A bin starts with room for a few blocks, since most threads use few of a class. It doubles at
- * each batch until it has its usual capacity. It grows beyond that only if it often has to fetch
- * back blocks that it has just flushed, and only within the budget for caches. It returns to the
- * usual capacity once in each purge_delay. */
+/* A bin starts with room for a few blocks, since most threads use few blocks of a class. Its
+ * capacity doubles at each batch until it reaches the class's usual_bin. It grows beyond that only
+ * if it often has to fetch back blocks that it has just flushed, and only within the budget for
+ * caches. That keeps bursts on the fast path. Once in each purge_delay, the bin returns to its
+ * usual capacity. */
 #include "heap/local/bins.h"
 
 #include "heap/local/remote.h"
@@ -13,12 +14,13 @@
 /* The most blocks in a bin. A longer burst would not stay in the processor's cache anyway. */
 enum { LARGEST_BIN = 4096 };
 
-/* A batch comes often if, since the last, the thread has freed no more than the bin's capacity and
- * this many blocks. Rarer ones take little of its time, and a larger bin would only hold more
+/* Batches come "often" if the thread has freed at most capacity + OFTEN_FREES blocks since the last
+ * batch. Rarer batches take little of the thread's time, and a larger bin would only hold more
  * memory. */
 enum { OFTEN_FREES = 512 };
 
-/* See shares_its_blocks. LONGEST_LEAD is how many frees it takes to change that verdict. */
+/* See shares_its_blocks. LONGEST_LEAD caps `sharing_lead`, and so sets how many frees it takes to
+ * change the verdict. */
 enum { SHARED_SHARE = 4, LONGEST_LEAD = 4096 };
 
 static void **new_slots(struct thread_heap *heap, size_t count) {
@@ -60,7 +62,8 @@ static size_t wanted_capacity(const struct class_state *state, const struct size
     return min_size(max_size(2 * capacity, burst), LARGEST_BIN);
 }
 
-/* The old slots are left, and are at most as many as the new ones. */
+/* Metadata is never freed, so the old slots are abandoned. Since the slots at least double each
+ * time, the abandoned ones are about as many as the new ones at most. */
 static NOINLINE void grow(struct thread_heap *heap, unsigned size_class, size_t capacity) {
     struct class_state *state = &heap->classes[size_class];
     const struct size_class *sizes = &heap->sizes[size_class];
@@ -154,9 +157,10 @@ static void make_room_in_bin(struct thread_heap *heap, unsigned size_class) {
     if (count) flush(heap, size_class, count + (bin->top - bin->limit));
 }
 
-/* Whether one in SHARED_SHARE of the thread's recent frees was of another thread's block. Its
- * blocks are then shared anyway, so it may as well reuse those that it frees. For other threads
- * that would bring false sharing. `sent` blocks have just filled an outbox. */
+/* Whether at least 1 in SHARED_SHARE of the thread's recent frees was of another thread's block.
+ * Such a thread shares its blocks anyway, so it reuses the blocks that it frees, which saves atomic
+ * operations and memory. For any other thread, reusing them would bring false sharing. `sent`
+ * blocks have just filled an outbox. */
 static bool shares_its_blocks(struct thread_heap *heap, size_t sent) {
     uint32_t frees = thread_heap_frees(heap);
     size_t lead = heap->sharing_lead + sent * SHARED_SHARE;

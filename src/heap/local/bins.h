@@ -7,7 +7,7 @@
 
 #include "heap/local/thread_heap.h"
 
-/* It lowers `top` before it reads the slot, which is what lets a thief take even the top block. */
+/* Lowering `top` before reading the slot is what lets a thief take even the top block. */
 ALWAYS_INLINE void *bin_pop(struct bin *bin) {
     void **slot = bin->top - 1;
     __atomic_store_n(&bin->top, slot, __ATOMIC_RELEASE);
@@ -32,17 +32,18 @@ ALWAYS_INLINE struct bin *bin_at(struct bin *bins, size_t doubled_class) {
     return (struct bin *)((void **)bins + doubled_class);
 }
 
-/* The slot of the lowest block. For a bin, the heap's lock must be held. */
+/* The slot of a bin's lowest block. The thread heap's lock must be held. */
 static inline void **bin_bottom(const struct thread_heap *heap, unsigned size_class) {
     const struct class_state *state = &heap->classes[size_class];
     return state->slots ? state->slots + state->stolen
                         : __atomic_load_n(&heap->bins[size_class].top, __ATOMIC_RELAXED);
 }
 
-/* The rest is for the owner, or for a thread that holds the lock while the owner cannot run. */
+/* The remaining functions are for the owner, or for a thread that holds the lock while the owner
+ * cannot run. */
 
-/* Under the lock: how many blocks to move into a bin now. That is 0 if the bin turns out not to be
- * empty, or has no slots for lack of memory. It may enlarge the bin. */
+/* Returns how many blocks to move into a bin now, and may enlarge the bin. Returns 0 if the bin
+ * turns out not to be empty, or has no slots for lack of memory. Call it under the lock. */
 size_t bin_plan_fill(struct thread_heap *heap, unsigned size_class);
 
 /* Puts a bin back in order after another thread has marked it or stolen from it. Under the lock. */
@@ -54,5 +55,6 @@ void bins_free(struct thread_heap *heap, const struct span *slab, void *block);
 /* Empties every bin and outbox, and shrinks the bins that grew. Under the heap's lock. */
 void bins_flush_all(struct thread_heap *heap);
 
-/* The same, but the blocks do not go back to their slabs, which are about to be freed. */
+/* Like bins_flush_all, but the blocks do not go back to their slabs, which are about to be
+ * freed. */
 void bins_forget_all(struct thread_heap *heap);

@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+/* Up to this size there is a class for every CLASS_STEP bytes. */
 enum { FINE_MAX = 256 };
 
-/* The shortest slab wastes at most one part in this many. */
+/* A class's shortest slab wastes at most 1 / WASTE_SHARE of its bytes. A stricter bound would make
+ * first slabs longer, and each thread would hold more memory. */
 enum { WASTE_SHARE = 4 };
 
 /* What a bin holds without drawing on the budget for caches. Each thread may keep this much for
@@ -62,7 +64,7 @@ void classes_start(void) {
 }
 
 void classes_open_counted(bool open) {
-    if (open == (counted_bin_of(0) != 0)) return; /* so a game that is never sampled writes none */
+    if (open == (counted_bin_of(0) != 0)) return; /* a game never sampled writes no entry */
     for (size_t steps = 0; steps < COUNT_OF(doubled_class_by_steps); steps++)
         __atomic_store_n(&counted_bin_by_steps[steps], open ? doubled_class_by_steps[steps] + 2 : 0,
                          __ATOMIC_RELAXED);

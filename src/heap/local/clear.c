@@ -8,16 +8,17 @@
 
 #include <string.h>
 
-/* A page fault takes as long as zeroing about this many OS pages. So memory of which less than one
- * part in this many is resident is purged, and then never fills up as its users touch new places.
- */
+/* A page fault takes as long as zeroing about this many OS pages. So memory is purged instead of
+ * zeroed if less than 1 / WRITES_PER_FAULT of it is resident. It then never fills up as successive
+ * users touch new places. */
 enum { WRITES_PER_FAULT = 64 };
 
-/* In a shorter run, a single fault would cost more than writing it all. */
+/* The kernel is not asked about a shorter run, in which a single fault would cost more than writing
+ * all of it. */
 #define WORTH_ASKING (WRITES_PER_FAULT * GRANULE)
 
-/* A run of OS pages that are alike is taken to go on for this many times its length. A larger
- * factor needs fewer looks, and writes or purges more than it need. */
+/* A run of OS pages that are alike is assumed to go on for RUN_FACTOR times its length so far. A
+ * larger factor needs fewer looks, but writes or purges more than is needed. */
 enum { RUN_FACTOR = 3 };
 
 static bool granule_is_zero(const char *start) {
@@ -25,9 +26,10 @@ static bool granule_is_zero(const char *start) {
     return memcmp(start, zeros, GRANULE) == 0;
 }
 
-/* OS pages that are zero are left alone, because those that were only read take no memory. A run
- * that is not zero is taken to go on, as far as `limit`. Returns the last run, if that was zero,
- * and otherwise the empty region where it ended. */
+/* Zeroes the granules that are not zero yet. The rest are left alone, because an OS page that was
+ * only read takes no memory. A run that is not zero is assumed to go on, possibly past `pages` as
+ * far as `limit`. Returns the final run of zeros, which is an empty region at the end of the work
+ * if there was none. */
 static struct region zero_written(struct region pages, const char *limit) {
     struct region zeros = {pages.start, pages.start};
     for (size_t run = 0, size; zeros.end < (run ? limit : pages.end);) {
@@ -46,9 +48,9 @@ static void zero_absent(struct region pages) {
     if (!huge_pages_purge(pages)) zero_written(pages, pages.end);
 }
 
-/* A large table of which a game now uses only the start would be read through at each reuse. So
- * once reading such zeros has cost the thread as much as faulting them in again would, they are
- * purged. Returns where it ended. */
+/* Zeroes resident memory, and returns where it stopped. If a game now uses only the start of a
+ * large table, the zeros after that would be read through at each reuse. So they are purged once
+ * reading such zeros has cost the thread as much as faulting them in again would. */
 static char *zero_resident(struct region pages, const char *limit) {
     static _Thread_local uint64_t zeros_read;
     struct region zeros = zero_written(pages, limit), whole = region_inner(zeros, os_page_size());
@@ -73,8 +75,9 @@ static void zero_by_residency(struct region pages, const unsigned char *present,
     }
 }
 
-/* A sparse run too is taken to go on, so a huge block needs few system calls.
- * Returns what is left if the kernel does not say what is resident. */
+/* Zeroes memory according to which of its OS pages are resident. A sparse run is assumed to go on,
+ * so a huge block needs few system calls. Returns the part that is left if the kernel will not say
+ * what is resident. */
 static struct region zero_by_asking(struct region pages, size_t unit) {
     unsigned char present[OS_PAGES_AT_A_TIME];
     for (size_t sparse_run = 0; pages.start < pages.end;) {

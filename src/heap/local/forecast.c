@@ -7,22 +7,27 @@
 #include "os/residency.h"
 #include "os/thread.h"
 
-/* The kernel is asked about a thread or a kind at most once in this much new memory. Asking takes a
- * few microseconds, and a sample splits the mapping of a huge OS page. */
+/* The kernel is asked about a thread or a kind at most once for each WINDOW of new memory. A
+ * smaller window would cost more: asking takes microseconds, and a sample splits the mapping of a
+ * huge OS page. */
 #define WINDOW (512 * KB)
 
 /* A kind is sampled once in each period of new memory, and judged when the period ends. The period
- * is half of what the kind has proved dense, up to this. A kind that turns sparse wastes two
- * periods. */
+ * is proven / 2, but at least WINDOW and at most LONGEST_PERIOD. A kind that turns sparse wastes up
+ * to 2 periods of prefaulted memory. */
 #define LONGEST_PERIOD (16 * MB)
 
-/* The kinds go up by a factor of four, from blocks of up to 16 KB. */
+/* The first kind has blocks of up to 16 KB, and each later kind has blocks up to 4 times as
+ * large. */
 enum { SIZES = 10 };
 
-/* A thread is loading in bulk once it has taken BULK of new memory without a pause. Each WINDOW of
- * that must have come with no sleep, and must outweigh its time and its frees at these rates. At
- * BYTES_PER_US, small faults alone would take over a quarter of the thread's time. The frees tell a
- * frame from a loader when the game does not sleep between frames. */
+/* A thread is loading in bulk once it has taken BULK bytes of new memory without a pause. A window
+ * counts as a pause if the thread slept in it, or if
+ *      microseconds * BYTES_PER_US + frees * BYTES_PER_FREE > bytes taken
+ *
+ * At BYTES_PER_US (about 500 MB a second), small faults alone would take over a quarter of the
+ * thread's time. The frees tell a frame from a loader in a game that does not sleep between
+ * frames. */
 #define BULK (4 * MB)
 enum { BYTES_PER_US = 512, BYTES_PER_FREE = 256 };
 
@@ -36,7 +41,7 @@ struct block_kind {
     const char *span_start; /* of the sample */
     size_t taken;           /* bytes of new memory in this period */
     size_t proven;          /* bytes since the kind was last found sparse */
-    bool is_sparse;         /* by its last verdict. A new kind is neither this nor proven */
+    bool is_sparse;         /* the last verdict; a new kind is neither sparse nor proven */
 };
 
 struct forecaster {
@@ -58,8 +63,8 @@ static size_t size_index(size_t block_size) {
     return index;
 }
 
-/* A sample that has been freed and merged leaves the verdict as it was. Its page may be unmapped.
- */
+/* Judges a kind by whether the game wrote to its sample's probe. If the sample's span has been
+ * freed and merged, its page may be unmapped, and the verdict stays as it was. */
 static void judge(struct block_kind *kind) {
     bool is_dense = kind->proven > 0;
     if (address_map_span(kind->span_start)) {
@@ -148,7 +153,7 @@ void forecast_note(struct thread_heap *heap, struct forecast forecast, const str
     forecaster->backoff = contents->huge_faults == HUGE_FAULTS_SLOW
                               ? AFTER_A_STALL
                               : forecaster->backoff - min_size(forecaster->backoff, bytes);
-    /* The huge faults' own time is no pause. */
+    /* Time spent in huge faults must not count as a pause, so they open a new window. */
     if (!forecaster->window.opened_ns || contents->huge_faults != HUGE_FAULTS_NONE)
         forecaster->window = open_window(heap);
     else if (forecaster->window.bytes >= WINDOW)

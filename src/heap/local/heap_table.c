@@ -7,7 +7,8 @@
 struct heap default_heap = {.name = "default"};
 struct heap *_Atomic heap_table[HEAPS_MAX];
 
-/* A bit for each number that is taken. Sequentially consistent, so a bit hands over its struct. */
+/* A bit for each heap number that is taken. Accesses are sequentially consistent, so the thread
+ * that sets a bit sees the last owner's writes to that number's struct. */
 static _Atomic uint64_t taken[HEAPS_MAX / WORD_BITS] = {1};
 static _Atomic unsigned highest; /* orders nothing */
 static struct shared_pool pool = PRIVATE_POOL;

@@ -1,8 +1,9 @@
-/* The heaps: the default one, and those that the game creates. None of this takes a lock.
+/* The table of heaps: the default one, and those that the game creates. Nothing here takes a lock.
  *
- * A span names its heap by number. The game knows a heap by its handle, which is that number and a
- * count of the heaps that have had it, so a handle of a destroyed heap is recognised. The struct
- * is never freed: the next heap with the number has it. */
+ * A span names its heap by number, and the default heap's number is 0. The game knows a heap by its
+ * handle, which combines the number with a count of the heaps that have had that number. So the
+ * handle of a destroyed heap is recognised. A struct heap is never freed: the next heap with the
+ * same number reuses it. */
 #pragma once
 
 #include "base/base.h"
@@ -11,7 +12,7 @@
 
 enum { HEAPS_MAX = 1 << 14, HEAP_NAME_MAX = 64, HEAP_LABELS = 256 };
 
-/* Stands in a struct that no heap has. The default heap's handle is 0. */
+/* The handle in a struct that no live heap is using. The default heap's handle is 0. */
 #define NO_HANDLE ((uintptr_t)HEAPS_MAX)
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps cache lines apart */
@@ -21,7 +22,7 @@ struct heap {
     uintptr_t last_handle;
     struct heap *next_unfinished; /* see heaps.c */
     uint16_t number;
-    _Atomic bool is_ending;              /* orders nothing */
+    _Atomic bool is_ending;              /* a thread has begun to destroy it; orders nothing */
     _Atomic size_t limit;                /* on in_spans, or 0; relaxed */
     struct thread_heap *_Atomic lodgers; /* only ever added to; sequentially consistent */
     char name[HEAP_NAME_MAX];            /* relaxed, for heap_copy_name */
@@ -30,7 +31,8 @@ struct heap {
     _Alignas(CACHE_LINE) _Atomic size_t in_spans;
     _Atomic size_t peak_in_spans;
     _Atomic size_t held_back; /* in blocks that the game has freed, and the tracker has not yet */
-    _Atomic size_t labelled[HEAP_LABELS]; /* for the layers above */
+    /* Bytes of untracked blocks, by tag; see track/tagged.h. */
+    _Atomic size_t labelled[HEAP_LABELS];
 };
 
 extern HIDDEN struct heap default_heap;
@@ -64,10 +66,10 @@ unsigned heap_numbers_used(void);
 /* A new heap, with the lowest free number; NULL if there is none, or no memory. */
 struct heap *heap_create(const char *name);
 
-/* For a heap that has neither a handle nor spans any more. */
+/* Frees the number of a heap that no longer has a handle or any spans. */
 void heap_free_number(unsigned number);
 
-/* For a thread that does not know that the heap stays alive meanwhile. */
+/* Copies the name. This is safe even if the heap is destroyed meanwhile. */
 void heap_copy_name(const struct heap *heap, char name[HEAP_NAME_MAX]);
 
 /* How many more bytes of spans the heap's limit allows. */
@@ -76,10 +78,11 @@ static inline size_t heap_room(const struct heap *heap) {
     return limit ? limit - min_size(limit, LOAD_RELAXED(heap->in_spans)) : SIZE_MAX;
 }
 
-/* Counts spans into a created heap, unless that would take it past `most`. */
+/* Adds `bytes` to a created heap's in_spans, unless that would take it past `most`. */
 bool heap_count_spans(struct heap *heap, size_t bytes, size_t most);
 
-/* Counts spans into any heap, unless its limit forbids that, and out of it. */
+/* heap_charge counts spans into a heap, and fails if the heap's limit forbids that. heap_refund
+ * counts them out again. Neither counts anything for the default heap. */
 static inline bool heap_charge(struct heap *heap, size_t bytes) {
     return !heap->number || heap_count_spans(heap, bytes, LOAD_RELAXED(heap->limit) ?: SIZE_MAX);
 }

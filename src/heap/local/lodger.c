@@ -31,7 +31,8 @@ struct thread_heap *lodger_of(struct thread_heap *host, struct heap *heap,
     return lodger;
 }
 
-/* A borrowed host is kept while the next is borrowed, or the same one would come again. */
+/* If the lodger is locked, this uses a borrowed host's lodger. It keeps each borrowed host while it
+ * borrows the next, or it would get the same host again. */
 bool lodger_add_large(struct thread_heap *host, struct heap *heap, struct span *span) {
     struct thread_heap *lodger = lodger_of(host, heap, span_partition(span));
     if (!lodger) return false;

@@ -1,11 +1,11 @@
 /* A sender sets its blocks' bits in the slab's remote_bits, and then adds their number to
- * remote_count. The sender that raises the count from zero also pushes the slab on its owner's
- * inbox. The owner takes the count, and then the bits.
+ * remote_count. The sender that raises the count from 0 also pushes the slab on its owner's inbox.
+ * The owner takes the count first, and then the bits.
  *
- * So the owner may take bits whose sender has yet to add them to the count. It keeps the difference
- * in `uncounted`, and frees a slab only when that is zero, so no sender ever touches a slab that is
- * gone. A slab is in at most one inbox, because its count stays above zero until the owner has
- * taken it out. */
+ * So the owner may take bits that their sender has yet to add to the count. The owner keeps the
+ * difference in `uncounted`, and frees a slab only when `uncounted` is 0. Thus no sender ever
+ * touches a slab that is gone. A slab is in at most one inbox, because its count stays above 0
+ * until the owner has taken it out. */
 #include "heap/local/remote.h"
 
 #include "heap/local/lodger.h"
@@ -19,14 +19,14 @@ void remote_push_to_inbox(struct span *slab) {
                                                   memory_order_relaxed));
 }
 
-/* Release pairs with the owner's acquire of the word. It orders this thread's last use of a block
- * before the next use. */
+/* The release pairs with the acquire in collect_slab. It orders this thread's last use of a block
+ * before the block's next use. */
 static void set_bits(struct span *slab, struct freed_bits freed) {
     atomic_fetch_or_explicit(&slab->remote_bits[freed.word], freed.bits, memory_order_release);
 }
 
-/* Release puts the bits before the count. Acquire pairs with the owner's exchange of the count,
- * after which it no longer reads next_in_inbox. */
+/* The release puts the bits before the count. The acquire pairs with the owner's exchange of the
+ * count, after which the owner no longer reads next_in_inbox. */
 static void add_count(struct span *slab, size_t count) {
     if (!atomic_fetch_add_explicit(&slab->remote_count, count, memory_order_acq_rel))
         remote_push_to_inbox(slab);
@@ -58,14 +58,16 @@ void remote_flush_outbox(struct thread_heap *heap, unsigned size_class) {
     struct bin *outbox = &heap->outboxes[size_class];
     if (!outbox->limit) return;
     void **top = outbox->top, **bottom = outbox->limit - heap->sizes[size_class].outbox;
-    /* remote_steal_outboxes clears from the bottom slot up to where `top` was. */
+    /* A thief clears the slots that it takes, so a bottom slot that is not NULL means that nothing
+     * was stolen. */
     size_t count = *bottom ? (size_t)(top - bottom) : outbox_count(top);
     outbox->top = bottom;
     remote_send(top - count, count);
 }
 
-/* The owner only pushes, and its release of `top` pairs with the acquire here. It compares a block
- * with the top one, so a slot is cleared before its block can be handed out again. */
+/* The owner only pushes, and its release of `top` pairs with the acquire here. The owner looks for
+ * a double free by comparing a block with the top slot, so each slot is cleared before its block
+ * can be handed out again. */
 void remote_steal_outboxes(struct thread_heap *heap) {
     for (unsigned size_class = 0; size_class < OUTBOX_CLASSES; size_class++) {
         void **slot = __atomic_load_n(&heap->outboxes[size_class].top, __ATOMIC_ACQUIRE);

@@ -1,4 +1,5 @@
-/* Freeing blocks of a slab that another thread owns, without a lock. */
+/* Remote frees: freeing blocks of a slab that another thread owns. Sending takes no lock and never
+ * waits for the owner. The owner, or a pass, later collects the blocks under the owner's lock. */
 #pragma once
 
 #include "heap/local/thread_heap.h"
@@ -6,13 +7,14 @@
 /* Sends blocks to the owners of their slabs. Any thread may call this, with or without a heap. */
 void remote_send(void *const *blocks, size_t count);
 
-/* Takes blocks from a bin of a locked heap back to their slabs, whoever owns those. */
+/* Returns blocks from a bin of a locked heap to their slabs. Blocks of the heap's own slabs go back
+ * at once, and the others are sent to their owners. */
 void remote_send_or_release(struct thread_heap *heap, void *const *blocks, size_t count);
 
 /* Leaves a span for its owner: a slab with remote frees, or a lodger's large block that is free. */
 void remote_push_to_inbox(struct span *slab);
 
-/* The rest is under the heap's lock. */
+/* Call the remaining functions under the thread heap's lock. */
 
 /* The blocks in an outbox lie below `top`, down to the first NULL. */
 static inline size_t outbox_count(void *const *top) {
@@ -21,21 +23,20 @@ static inline size_t outbox_count(void *const *top) {
     return top - bottom;
 }
 
-/* Sends what an outbox holds, and makes all of its room free. The owner must be the caller, or
- * gone.
- */
+/* Sends the blocks in an outbox, and leaves it empty. The caller must be the owner, or the owner
+ * must be gone. */
 void remote_flush_outbox(struct thread_heap *heap, unsigned size_class);
 
-/* Sends what every outbox holds, while the owner may be pushing more. */
+/* Sends the blocks in every outbox of another thread, which may be pushing more meanwhile. */
 void remote_steal_outboxes(struct thread_heap *heap);
 
-/* Slabs move from the inbox to `pending`, once that is empty, and their remote frees are collected
- * from there. */
+/* remote_take_inbox moves the inbox's slabs to `pending`, if `pending` is empty.
+ * remote_collect_pending collects the remote frees of up to `most_slabs` of them. */
 void remote_take_inbox(struct thread_heap *heap);
 void remote_collect_pending(struct thread_heap *heap, size_t most_slabs);
 
-/* Collects what is pending, and then the inbox, up to this many slabs of each. True if more wait.
- */
+/* Collects up to `most_slabs` pending slabs, and then as many from the inbox. Returns true if more
+ * are pending. */
 bool remote_collect(struct thread_heap *heap, size_t most_slabs);
 
 static inline bool remote_frees_pending(struct thread_heap *heap) {

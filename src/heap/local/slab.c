@@ -146,7 +146,8 @@ size_t slab_take(struct thread_heap *heap, struct span *slab, void **end, size_t
     for (uint64_t *word = slab->free_bits; end > last; word++, base += WORD_BITS * size) {
         uint64_t bits = *word;
         if (bits == UINT64_MAX && end - last >= WORD_BITS) {
-            /* A whole free word is usual in a new slab, and this takes a third of the work. */
+            /* A wholly free word is usual in a new slab, and this loop is much quicker than the
+             * next. */
             end -= WORD_BITS;
 #pragma GCC unroll 16
             for (size_t i = 0; i < WORD_BITS; i++) end[WORD_BITS - 1 - i] = base + i * size;
@@ -226,13 +227,14 @@ void misuse_not_a_block(const void *pointer) {
     os_fatal("invalid free: %p is in the heap, but is not the start of a block. " ADVICE, pointer);
 }
 
-/* A hole takes only blocks that are free. */
+/* An address that gets here and is in a block must be in a hole. A hole takes only free blocks, so
+ * that is a double free. */
 void slab_refuse(const struct span *slab, const void *address) {
     if (is_in_a_block(slab, address)) misuse_double_free(address);
     misuse_not_a_block(address);
 }
 
-/* The granules that no block meets which the game or a bin holds. */
+/* The slab's granules, as bits, that overlap no block held by the game or by a bin. */
 static uint64_t find_unused_granules(const struct span *slab) {
     uint64_t unused[SLAB_WORDS], granules = slab_present(slab);
     slab_get_unused(slab, unused);
@@ -245,7 +247,7 @@ static uint64_t find_unused_granules(const struct span *slab) {
 }
 
 /* The hole is hidden from `free` before another thread can be given its memory. If the arena then
- * does not take it, the blocks in it are only slower to free. */
+ * refuses the hole, `extent` stays short, which only makes some blocks slower to free. */
 static bool cut_hole(struct thread_heap *heap, struct span *slab, struct region hole) {
     struct range taken = slab_blocks_in(slab, hole);
     size_t slack = slack_bytes(slab);
@@ -269,7 +271,8 @@ static bool cut_hole(struct thread_heap *heap, struct span *slab, struct region 
 
 bool slab_cut_holes(struct thread_heap *heap, struct span *slab) {
     ASSERT(is_locked_owner(heap, slab), "holes are cut under the owner's lock");
-    /* A slab with no block in use is only waiting for a sender to finish, and then goes whole. */
+    /* A slab with no block in use is only waiting for a sender to finish, and is then freed
+     * whole. */
     bool may_have_holes = slab->available && slab->available < slab->usable;
     for (uint64_t rest = may_have_holes ? find_unused_granules(slab) : 0; rest;)
         if (!cut_hole(heap, slab, slab_take_run(slab, &rest))) return false;

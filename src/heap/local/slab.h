@@ -1,7 +1,10 @@
-/* Slabs: spans of equal small blocks, each owned by one thread heap, under whose lock all of this
- * is called. A bitmap says which blocks are free. Nothing is kept in the blocks themselves, so
- * freeing touches no cold memory, a free granule can go back to the arena, and blocks are handed
- * out in address order however they came back. */
+/* Slabs: spans of equal small blocks. One thread heap owns each slab, and its lock guards every
+ * function here that changes the slab.
+ *
+ * A bitmap in the descriptor says which blocks are free, and nothing is kept in the blocks
+ * themselves. So freeing touches no cold memory, a stray write cannot damage a free list, and a
+ * free granule can go back to the arena. Blocks are handed out in address order, however they came
+ * back. */
 #pragma once
 
 #include "heap/backend/address_map.h"
@@ -13,7 +16,8 @@ static inline uint64_t slab_reciprocal(size_t block_size) {
     return ((1ULL << RECIPROCAL_BITS) + block_size - 1) / block_size;
 }
 
-/* Makes a span a slab of the heap, with every block available. It has been charged for. */
+/* Makes a span a slab of the thread heap, with every block available. The caller has called
+ * heap_charge for it. */
 void slab_create(struct thread_heap *heap, struct span *span, unsigned size_class);
 
 /* Takes up to `wanted` blocks and stores them downwards from `end`, lowest address first.
@@ -30,7 +34,7 @@ void slab_add_available(struct thread_heap *heap, struct span *slab, size_t coun
 /* Gives a slab back to its arena, whatever is in it. */
 void slab_free(struct thread_heap *heap, struct span *slab);
 
-/* Moves a slab to one of the default heap's thread heaps. Both are locked. */
+/* Moves a slab to a thread heap of the default heap. Both thread heaps must be locked. */
 void slab_transfer(struct thread_heap *from, struct thread_heap *to, struct span *slab);
 
 /* Gives the slabs of an abandoned heap that have available blocks to the abandoned pool. False if
@@ -40,9 +44,9 @@ bool slabs_abandon(struct thread_heap *heap);
 /* Moves a slab from the abandoned pool to the heap, if there is one. */
 bool slab_adopt(struct thread_heap *heap, unsigned size_class);
 
-/* Gives the granules in which every block is available back to the arena, where blocks of any size
- * can use them and they age like any free memory. The slab then leaves the ring of changed slabs.
- * False if the arena could not take them all just now. */
+/* Gives the granules in which every block is available back to the arena. There, blocks of any size
+ * can use them with no system call, and they age like any free memory. The slab then leaves the
+ * ring of changed slabs. Returns false if the arena could not take them all just now. */
 bool slab_cut_holes(struct thread_heap *heap, struct span *slab);
 
 /* Sends the slab at the front of the ring of changed slabs to the back. */
@@ -55,7 +59,7 @@ static inline bool slab_holds(const struct span *slab, const void *address) {
     return (uintptr_t)address - (uintptr_t)slab->first_block < LOAD_RELAXED(slab->extent);
 }
 
-/* The whole test: whether it is in any block that the slab still has. */
+/* The whole test: whether an address is in any block that the slab still has. */
 bool slab_has_block_at(const struct span *slab, const void *address);
 
 /* An address's offset in blocks, in fixed point with RECIPROCAL_BITS of fraction. */
@@ -93,7 +97,7 @@ COLD _Noreturn void misuse_double_free(const void *block);
 COLD _Noreturn void misuse_double_free_in(const void *slab_start, size_t block_size);
 COLD _Noreturn void misuse_not_a_block(const void *pointer);
 
-/* Ends the program, for a free of an address that is in none of its blocks. */
+/* Ends the program, for a free of an address that is in none of the slab's usable blocks. */
 COLD _Noreturn void slab_refuse(const struct span *slab, const void *address);
 
 /* The slab of a block that is being freed. After a double free, the slab may be gone. */
@@ -120,9 +124,9 @@ ALWAYS_INLINE size_t run_length(void *const *list, size_t most, ptrdiff_t step) 
     return length;
 }
 
-/* Takes a run of neighbours from the front of a list, and returns their bits in the word of the
- * first, which has this index. Games often free blocks in the order of allocation, or its reverse.
- */
+/* Takes a run of neighbouring blocks from the front of a list. `index` is the first block's index
+ * in the slab, and the result is the run's bits in that block's word of the bitmap. This is
+ * worthwhile because games often free blocks in the order of allocation, or in its reverse. */
 ALWAYS_INLINE uint64_t slab_gather_run(const struct span *slab, void *const **list,
                                        void *const *end, size_t index) {
     size_t bit = index % WORD_BITS, length;
@@ -139,9 +143,9 @@ ALWAYS_INLINE uint64_t slab_gather_run(const struct span *slab, void *const **li
     return UINT64_MAX >> (WORD_BITS - length) << bit;
 }
 
-/* Takes blocks from the front of a list and returns their bits, for as long as they lie in one word
- * of the slab's bitmap. The first must be in the slab. A pointer that is not a block's start ends
- * the program. */
+/* Takes blocks from the front of a list, for as long as they lie in one word of the slab's bitmap,
+ * and returns their bits. The first block must be in the slab. A pointer that is not the start of a
+ * block ends the program. */
 ALWAYS_INLINE struct freed_bits slab_gather_freed(const struct span *slab, void *const **list,
                                                   void *const *end) {
     void *const *next = *list;
@@ -165,7 +169,7 @@ ALWAYS_INLINE struct freed_bits slab_gather_freed(const struct span *slab, void 
     return (struct freed_bits){word, bits};
 }
 
-/* Sets bits of one word of free_bits. Ends the program if one is set already. */
+/* Sets bits in one word of free_bits. Ends the program if any of them is set already. */
 static inline void slab_mark_free(struct span *slab, size_t word, uint64_t bits) {
     uint64_t twice = bits & slab->free_bits[word];
     if (UNLIKELY(twice))

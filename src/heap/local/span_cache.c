@@ -5,16 +5,19 @@
 /* A cache takes from the budget for caches in steps, so that it seldom touches the shared count. */
 #define BUDGET_STEP (SPAN_CACHE_LONGEST * GRANULE)
 
-/* DEPTH spans of one length are kept at most. More would keep neighbours from merging. */
+/* The cache keeps at most DEPTH spans of each length. More would keep free neighbours from
+ * merging. */
 enum { LENGTHS = 6 * SPAN_CACHE_STEPS + 1, DEPTH = 16 };
 
 struct span_cache {
-    /* Whoever exchanges a span for NULL has it. That acquires, and pairs with the store that put it
-     * there. So a slot below the owner's count may be empty. */
+    /* The thread that exchanges a slot's span for NULL has that span. The exchange acquires, and
+     * pairs with the release in span_cache_put. Another thread may flush the cache, so a slot below
+     * the owner's count may be empty. */
     struct span *_Atomic slots[LENGTHS][DEPTH];
-    _Atomic size_t budget; /* what it has taken; orders nothing */
+    _Atomic size_t budget; /* taken from the budget for caches; orders nothing */
 
-    /* The owner's. They count what others have taken, until the owner finds out. */
+    /* Only the owner uses these. They still count spans that other threads have taken, until the
+     * owner finds out. */
     uint8_t counts[LENGTHS];
     size_t bytes;
 };

@@ -1,6 +1,6 @@
-/* The large blocks of up to 512 KB that a thread has just freed. Reusing one takes no lock, and its
- * memory is likely to be in the processor's cache. Such blocks are rounded up to one of four
- * lengths in each doubling, and each length has a short stack. */
+/* A thread's cache of the large blocks, of up to 512 KB, that it has just freed. Reusing one takes
+ * no lock, and its memory is likely to be in the processor's cache. Such blocks are rounded up to
+ * one of 4 lengths in each doubling, and each length has a short stack. */
 #pragma once
 
 #include "heap/local/thread_heap.h"
@@ -20,7 +20,7 @@ static inline size_t span_cache_round(size_t granules) {
     return align_up(granules - 1, (size_t)1 << span_cache_shift(granules)) + 1;
 }
 
-/* These two are for the owner, with no lock held. Taking needs a rounded length. */
+/* These two are for the owner, with no lock held. `granules` must come from span_cache_round. */
 struct span *span_cache_take(struct thread_heap *heap, size_t granules, size_t alignment);
 bool span_cache_put(struct thread_heap *heap, struct span *span);
 

@@ -1,10 +1,11 @@
-/* The thief marks a bin by replacing its top block with NULL, which the owner takes for the bottom.
- * It then runs a barrier on every thread. A pop lowers `top` before it reads the slot. So after the
- * barrier, either the thief sees that `top` has fallen to the mark, or the pop will see the mark.
- * An owner that had already popped the marked block can come back up only by overwriting the mark.
+/* The thief marks a bin by replacing its top block with NULL, which the owner takes for the bin's
+ * bottom. The thief then runs a memory barrier on every thread. A pop lowers `top` before it reads
+ * the slot. So after the barrier, either the thief sees that `top` has fallen to the mark, or the
+ * pop will see the mark. An owner that had already popped the marked block can raise `top` again
+ * only by overwriting the mark.
  *
- * So if `top` is still above the mark, and the mark is still there, the marked block and all below
- * it are the thief's. An owner that meets the mark takes the lock and cancels it. */
+ * So if `top` is still above the mark, and the mark is still there, the marked block and all blocks
+ * below it are the thief's. An owner that meets the mark takes the lock and cancels the mark. */
 #include "heap/local/steal.h"
 
 #include "heap/local/remote.h"

@@ -11,14 +11,14 @@
 
 #include <string.h>
 
-/* A large block has this much to spare for its colour, and so starts in one of 33 cache sets. More
- * would lengthen more blocks by a granule. Any further room is not used, so that a span's colour
- * does not change when a block of another size reuses it, and the same cache lines are touched
- * again. */
+/* A large block gets this much spare room for its colour, and so starts in one of 33 cache sets.
+ * More room would lengthen more blocks by a granule. Any further room in a span is not used for the
+ * colour. So a span keeps its colour when a block of another size reuses it, and the same cache
+ * lines are touched again. */
 #define COLOUR_ROOM (GRANULE / 2)
 
-/* A block that shrinks is moved if it keeps at most one part in MOVED_SHARE, and LONGEST_MOVED. A
- * longer copy would cost more than cutting the block in place. */
+/* A block that shrinks is moved if its new size is at most 1 / MOVED_SHARE of the old, and at most
+ * LONGEST_MOVED. A longer copy would cost more than cutting the block in place. */
 enum { MOVED_SHARE = 4 };
 #define LONGEST_MOVED (2 * MB)
 
@@ -33,7 +33,8 @@ static struct span *take_new_memory(struct thread_heap *heap, struct span_reques
     return span_alloc(heap->arena, request, contents);
 }
 
-/* A thread's slabs of a class get longer as it has more of them. */
+/* A thread's slabs of a class start short, and get longer as it has more of them. So a thread that
+ * uses few blocks holds little memory. */
 static struct span *new_slab_span(struct thread_heap *heap, const struct size_class *sizes,
                                   size_t slab_count) {
     size_t longest = min_size(sizes->least_granules * (slab_count + 1), sizes->most_granules);
@@ -46,7 +47,7 @@ static struct span *new_slab_span(struct thread_heap *heap, const struct size_cl
     struct span *span = span_reuse(heap->arena, &request);
     if (span && starts_zero) clear_region(span->page, span_region(span));
     if (span) return span;
-    /* A thread's first slab of a class may never fill. */
+    /* A thread's first slab of a class may never fill, so it is not prefaulted. */
     struct forecast forecast =
         slab_count ? forecast_density(heap, sizes->size, false) : (struct forecast){0};
     struct contents contents = {0};
@@ -86,7 +87,7 @@ static bool find_slab(struct thread_heap *heap, unsigned size_class) {
 static void fill_bin(struct thread_heap *heap, unsigned size_class, size_t wanted) {
     struct bin *bin = &heap->bins[size_class];
     const struct ring *open = &heap->classes[size_class].open;
-    if (bin->top[-1]) return; /* a signal handler has used it while it was unlocked */
+    if (bin->top[-1]) return; /* a signal handler filled the bin while the heap was unlocked */
     void **bottom = bin->top;
     size_t missing = wanted;
     while (missing && open->front)
@@ -106,7 +107,8 @@ static bool refill(struct thread_heap *heap, unsigned size_class, void **block) 
     return true;
 }
 
-/* A borrowed heap is kept while the next is borrowed, or the same one could come again. */
+/* Allocates from a borrowed thread heap, for a thread whose own is locked. It keeps each borrowed
+ * heap while it borrows the next, or it could get the same one again. */
 static COLD void *take_from_another_heap(const struct thread_heap *own, unsigned size_class) {
     struct thread_heap *borrowed = thread_heap_borrow(own->host ? PARTITION_PLAIN : own->partition);
     if (!borrowed) return NULL;
@@ -191,8 +193,9 @@ static bool grow(struct thread_heap *heap, struct span *span, size_t granules, s
     return true;
 }
 
-/* A block keeps its headroom until it is made smaller than it was. If one that shrinks a lot moves,
- * its span stays whole, and is reused while it is still in the processor's cache. */
+/* A block keeps its headroom until it is made smaller than it was. A block that shrinks a lot is
+ * made to move, so that its old span stays whole, and is reused while it is still in the
+ * processor's cache. */
 bool supply_resize(struct thread_heap *heap, struct span *span, size_t size, bool may_move) {
     size_t needed = granules_for(span_colour(span) + size);
     size_t granules = span_cache_round(needed);

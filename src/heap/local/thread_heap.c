@@ -8,13 +8,15 @@
 
 #include <string.h>
 
-/* The budget for caches is this much for each processor, and at least the second. That much free
- * memory can sit with threads that have just gone to sleep. */
+/* The budget for caches is BUDGET_PER_PROCESSOR for each processor, and at least LEAST_BUDGET. That
+ * much free memory can sit with threads that have just gone to sleep. With a smaller budget, more
+ * bursts would take the slow path. */
 #define BUDGET_PER_PROCESSOR (4 * MB)
 #define LEAST_BUDGET (16 * MB)
 
-/* The slab table has an entry for each granule of this many addresses. The second is for when
- * addresses are scarce. */
+/* The slab table has an entry for each granule in TABLE_REACH bytes of addresses, or in
+ * SHORT_TABLE_REACH if address space is scarce. A shorter reach makes more slabs share entries, and
+ * their frees miss. */
 #define TABLE_REACH (4096ULL * MB)
 #define SHORT_TABLE_REACH (1024ULL * MB)
 
@@ -61,7 +63,7 @@ static void on_abandoned(struct thread_record *record) {
 struct thread_registry thread_heap_registry = {create, is_left_alone, on_abandoned,
                                                .owners_checked = 4};
 
-/* Each is set once, the number of entries first. Sequentially consistent. */
+/* Each is set once, table_entries before `table`. Accesses are sequentially consistent. */
 static _Atomic size_t table_entries;
 static void *_Atomic table;
 
@@ -112,7 +114,7 @@ static bool make_pool(enum partition partition) {
     return true;
 }
 
-/* A thread's heaps share one. */
+/* All of a thread's heaps share one home arena. */
 static struct arena *choose_home(void) {
     for (int partition = 0; partition < PARTITION_COUNT; partition++) {
         struct arena *arena = heap_thread.own[partition]->arena;
@@ -133,7 +135,8 @@ void thread_heaps_set_free_below(size_t size) {
     EACH_THREAD_HEAP (heap) __atomic_store_n(&heap->free_below, size, __ATOMIC_SEQ_CST);
 }
 
-/* The level may change meanwhile, and this store must not be left in place of the newer one. */
+/* The level may change meanwhile. The loop makes sure that a stale value is not left in place of
+ * the newer one. */
 static void copy_free_below(struct thread_heap *heap) {
     for (size_t size = SIZE_MAX; size != free_below;)
         __atomic_store_n(&heap->free_below, size = free_below, __ATOMIC_SEQ_CST);

@@ -1,13 +1,14 @@
-/* A thread's own part of one partition of one heap.
+/* A thread heap: one thread's own part of one partition of one heap.
  *
- * The owner pushes and pops its bins, outboxes and span cache without a lock. The heap's lock
- * guards the rest, and the owner takes it once for each batch of blocks. So a pass can take memory
- * from a thread that is asleep or gone. The owner never waits for a pass: while its heap is locked,
- * it frees blocks as another thread would, and borrows an abandoned heap to allocate.
+ * The owner pushes and pops its bins, outboxes and span cache without a lock. The thread heap's
+ * lock guards the rest, and the owner takes it once for each batch of blocks. So a pass can take
+ * memory from a thread that is asleep or gone. The owner never waits for a pass. While its thread
+ * heap is locked, it frees blocks as another thread would, and borrows an abandoned thread heap to
+ * allocate.
  *
- * A thread heap is never destroyed. When its owner ends it is abandoned until a new thread attaches
- * to it, and meanwhile its lock guards the bins and outboxes too. Those of the heaps that a
- * game creates are lodgers: see lodger.h. */
+ * A thread heap is never destroyed. When its owner ends, it is abandoned until a new thread
+ * attaches to it, and meanwhile its lock guards the bins and outboxes too. The thread heaps of a
+ * heap that the game creates are called lodgers: see lodger.h. */
 #pragma once
 
 #include "heap/backend/arena.h"
@@ -16,7 +17,8 @@
 #include "os/threads/thread_registry.h"
 
 /* A bounded stack of free blocks of one class. BIN_FLOOR NULLs lie below its lowest block. A pop
- * that fails lowers `top` for a moment, and the second is for a signal handler that pops then. */
+ * from an empty bin reads the first NULL, and lowers `top` for a moment. The second NULL is for a
+ * signal handler that pops during that moment. */
 enum { BIN_FLOOR = 2 };
 struct bin {
     void **top;
@@ -32,11 +34,11 @@ struct class_state {
     uint16_t slot_count, capacity;
     void **slots;
     uint32_t batch_at; /* the thread's count of frees at the last batch */
-    uint16_t flushed;  /* blocks, since it was last filled */
+    uint16_t flushed;  /* blocks flushed since the bin was last filled */
 
     /* What another thread is taking from the bin. See steal.c. */
     uint16_t stolen; /* slots at the bottom that are no longer in use */
-    uint16_t mark;   /* the slot that held marked_block, unless that is NULL */
+    uint16_t mark;   /* the slot that held marked_block, if marked_block is not NULL */
     void *marked_block;
 };
 
@@ -49,12 +51,13 @@ extern HIDDEN const struct lodger_cache no_lodgers;
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps cache lines apart */
 struct thread_heap {
-    /* For the fast paths. The first three are constant: see slab_table.h. */
+    /* For the fast paths. `table`, `table_mask` and `key` are constant: see slab_table.h. */
     uintptr_t *table;
     uintptr_t table_mask, key;
     int countdown;      /* frees until the thread next looks at the clock */
     size_t small_below; /* SMALL_MAX + 1. It is 0 in no_heap, whose bins must not be written */
-    /* See heap_set_shortcut. The first is relaxed. */
+    /* For the shortcut: see heap_set_shortcut. Other threads write free_below, and the owner's
+     * loads of it are relaxed. */
     size_t free_below;
     size_t sample_countdown; /* at most COUNTDOWN_MAX */
     union {
@@ -73,22 +76,23 @@ struct thread_heap {
     struct thread_heap *host;        /* NULL unless this is a lodger */
     struct thread_heap *next_lodger; /* of the same heap */
 
-    /* The owner's. */
+    /* Only the owner uses these. */
     const struct lodger_cache *lodgers;
     struct arena *arena; /* its home */
     struct forecaster *forecaster;
     int64_t sample_beyond; /* bytes to the next sample after the countdown; negative if not drawn */
     bool has_grown;        /* it has taken new memory, and housekeeping has yet to hear of it */
     int interval;          /* what the countdown last started from */
-    uint32_t frees_at_zero;                 /* what its count of frees will be when that runs out */
+    uint32_t frees_at_zero;                 /* its count of frees when the countdown reaches 0 */
     uint32_t sharing_lead, frees_at_outbox; /* see shares_its_blocks in bins.c */
-    uint64_t ticked_ms, flushed_ms; /* when it last ran out, and when the bins were last emptied */
+    uint64_t ticked_ms, flushed_ms;         /* the times of its last tick and of its last flush */
 
-    /* Written by the owner, for others to read. The cache is stored with release. */
+    /* The owner writes these, and other threads read them. span_cache is stored with release, which
+     * pairs with the acquire in cache_of. */
     struct span_cache *_Atomic span_cache;
-    /* The colours of the large blocks that it has made, less those of the ones that it has freed.
-     * Only the sum over a heap means anything. A lodger's is written under its lock. Relaxed: it is
-     * a statistic. */
+    /* The colours of the large blocks that this thread heap has made, minus those of the large
+     * blocks that it has freed. Only the sum over a whole heap means anything. A lodger's is
+     * written under its lock. Relaxed: it is a statistic. */
     _Atomic size_t colour_bytes;
     _Atomic unsigned activity;     /* counts slow paths; relaxed, as a hint */
     struct heap *_Atomic set_heap; /* of a host: where its owner's malloc goes, or NULL; relaxed */
@@ -116,8 +120,9 @@ struct thread_heap {
     _Atomic bool wants_visit;
 };
 
-/* A busy thread keeps its slabs whole while they have less than this free. A visit takes its lock
- * and its slabs' descriptors out of its processor's cache. */
+/* A pass leaves a busy thread's slabs whole while they have less than this free. A visit is not
+ * free: it takes the thread's lock, and pulls the slabs' descriptors out of the thread's
+ * processor's cache. */
 #define WORTH_A_VISIT (512 * KB)
 
 struct heap_thread {
@@ -130,8 +135,9 @@ extern HIDDEN _Thread_local struct heap_thread heap_thread;
  * path fails. */
 extern HIDDEN struct thread_heap no_heap;
 
-/* Each holds the partly used slabs of ended threads, for any thread to adopt. It never has an
- * owner, and is made with its partition's first thread heap. Sequentially consistent. */
+/* Each partition's pool holds the partly used slabs of ended threads, for any thread to adopt. A
+ * pool never has an owner, and is made with its partition's first thread heap. Accesses are
+ * sequentially consistent. */
 extern HIDDEN struct thread_heap *_Atomic abandoned_pools[PARTITION_COUNT];
 
 void thread_heaps_start(void (*on_detach)(void));
@@ -154,19 +160,22 @@ static inline bool thread_heap_is_abandoned(const struct thread_heap *heap) {
     return thread_record_is_abandoned(&heap->record);
 }
 
-/* Unless it is `patient`, this only spins for a moment. Otherwise see os_lock_unless_stalled. */
+/* Without `patient`, this spins for a moment and then fails. With it, this waits as
+ * os_lock_unless_stalled does. */
 static inline bool thread_heap_try_lock(struct thread_heap *heap, bool patient) {
     return os_lock_with_patience(&heap->lock, patient);
 }
 
-/* For the owner, with no lock held. It waits only for a pause. */
+/* For the owner, with no lock held. It waits only for a pause, and fails if any other thread keeps
+ * the lock. */
 static inline bool thread_heap_lock_own(struct thread_heap *heap) {
     while (UNLIKELY(!os_lock_briefly(&heap->lock)))
         if (!os_wait_at_gate(&heap_gate)) return false;
     return true;
 }
 
-/* Makes the calling thread the owner of a second heap for a moment; NULL if there is no memory. */
+/* Makes the calling thread the owner of a second thread heap, until thread_heap_give_back. Returns
+ * NULL if there is no memory. */
 struct thread_heap *thread_heap_borrow(enum partition partition);
 void thread_heap_give_back(struct thread_heap *borrowed);
 
@@ -212,7 +221,8 @@ void cache_budget_give(size_t bytes);
 /* Abandons the heap if its owner ended unnoticed. Call with no lock held. */
 void thread_heap_check_owner(struct thread_heap *heap);
 
-/* A pause's two functions for the heap. They lock and unlock every thread heap and every arena. */
+/* The two functions that os_begin_pause and os_end_pause need. They lock and unlock every thread
+ * heap and every arena. */
 bool thread_heaps_lock_all(uint64_t limit_ns);
 void thread_heaps_unlock_all(void);
 

@@ -1,8 +1,8 @@
-/* What glibc's dynamic loader needs of a malloc.
+/* What glibc's dynamic loader needs of a malloc. There is no lock.
  *
- * A thread's first touch of a TLS descriptor may call the heap, and the code around it counts on
- * every register to survive. Before 2.40, the loader on x86 saves none of the vector registers. So
- * the heap's slow paths save them when the loader is the caller. */
+ * A thread's first use of a TLS descriptor may call the heap, and the code around that use counts
+ * on every register to survive. Before glibc 2.40, the loader on x86 saves none of the vector
+ * registers. So the heap's slow paths save them when the loader is the caller. */
 #pragma once
 
 #include "base/base.h"
@@ -10,7 +10,8 @@
 /* Whether the running glibc is at least 2.minor. */
 bool os_glibc_is_at_least(unsigned minor);
 
-/* The loader's addresses if it has that fault, and otherwise empty. Constant after start-up. */
+/* The loader's addresses if it fails to save the vector registers, and otherwise empty.
+ * os_examine_loader sets this at start-up, and it is constant afterwards. */
 extern HIDDEN struct range os_careless_loader;
 void os_examine_loader(void);
 

@@ -13,15 +13,15 @@ struct image {
     const ElfW(Phdr) * headers;
     size_t header_count;
     uintptr_t bias;   /* what loading added to the file's addresses */
-    const char *name; /* the loader's; empty for the program */
+    const char *name; /* as the loader has it; empty for the program */
 };
 
 /* Fills in the headers from the ELF header at `address`, where `size` bytes can be read. */
 bool image_read_headers(struct image *image, uintptr_t address, size_t size);
 
-/* Puts each loaded file in `image`, in load order, until `matches` returns true for one. Call these
- * two with none of Sumac's locks held, since the loader's lock may be held by a thread in malloc.
- */
+/* Puts each loaded file in `image`, in load order, until `matches` returns true for one. Call this
+ * and image_at with none of Sumac's locks held, since a thread that is in malloc may hold the
+ * loader's lock. */
 bool image_each(struct image *image, bool (*matches)(const struct image *image, void *context),
                 void *context);
 
@@ -43,11 +43,12 @@ struct cursor image_bytes_of(const struct image *image, const ElfW(Phdr) * heade
 uintptr_t image_start(const struct image *image);
 uintptr_t image_end(const struct image *image);
 
-/* Empty if there is none. */
+/* The file's build id; empty if it has none. */
 struct cursor image_build_id(const struct image *image);
 
-/* The same in the bytes of one PT_NOTE segment, or in a copy of them that is aligned to 8. */
+/* The build id among the bytes of one PT_NOTE segment, or in a copy of them that is aligned to
+ * 8. */
 struct cursor image_build_id_among(struct cursor notes, const ElfW(Phdr) * header);
 
-/* Copies as much of it as fits, and returns the size. */
+/* Copies as much of the build id as fits, and returns the number of bytes copied. */
 size_t image_copy_build_id(const struct image *image, uint8_t *to, size_t capacity);

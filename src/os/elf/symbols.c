@@ -21,13 +21,15 @@ struct symbol_table {
     size_t relocations_size, relocation_size;
 };
 
+/* This is libsumac's only reader of dynamic sections. probes/common/modules.c has another, because
+ * the probes are separate libraries that may use only the public headers. */
 static struct symbol_table table_of(const struct image *image) {
     struct symbol_table table = {0};
     const elf_segment *dynamic = image_header(image, PT_DYNAMIC);
     if (!dynamic) return table;
     for (const ElfW(Dyn) *entry = (void *)(image->bias + dynamic->p_vaddr); entry->d_tag != DT_NULL;
          entry++) {
-        /* The loader has relocated these, unless the section is read-only. */
+        /* The loader has already relocated these addresses, unless the section is read-only. */
         uintptr_t value = entry->d_un.d_ptr;
         void *address = (void *)(value < image->bias ? image->bias + value : value);
         if (entry->d_tag == DT_SYMTAB) table.symbols = address;
@@ -111,7 +113,7 @@ void *const *os_import_in(const struct image *image, const char *name) {
     if (!table.symbols || !table.strings || !table.relocations || !table.relocation_size)
         return NULL;
     for (size_t at = 0; at < table.relocations_size; at += table.relocation_size) {
-        /* One that has an addend starts in the same way. */
+        /* A relocation with an addend starts with the same fields. */
         const ElfW(Rel) *relocation = (const void *)(table.relocations + at);
         size_t index = relocation->r_info >> (sizeof(void *) == 8 ? 32 : 8);
         if (index && strcmp(table.strings + table.symbols[index].st_name, name) == 0)

@@ -1,7 +1,7 @@
-/* Looks names up in the dynamic symbol tables of the loaded modules. Unlike dlsym it never
- * allocates, is not wrapped by overlays, leaves dlerror alone, does not wait for a dlopen's
- * constructors, and sees modules loaded with RTLD_LOCAL. It takes the loader's lock: call it with
- * none of Sumac's held. */
+/* Looks names up in the dynamic symbol tables of the loaded modules. Unlike dlsym, these functions
+ * never allocate, are not wrapped by overlays, and leave dlerror alone. They also do not wait for a
+ * dlopen's constructors, and they see modules loaded with RTLD_LOCAL. Most of them take the
+ * loader's lock, so call them with none of Sumac's locks held. */
 #pragma once
 
 #include "os/elf/image.h"

@@ -1,4 +1,6 @@
-/* The kernel's clocks, read through its vDSO and not through libc: see os/syscall.h. */
+/* Reads the kernel's clocks through its vDSO, and not through libc, which a preload may wrap (see
+ * os/syscall.h). This is a file of its own so that tests can replace the clock with the linker's
+ * --wrap. */
 #pragma once
 
 #include "base/base.h"

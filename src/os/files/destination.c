@@ -49,7 +49,8 @@ static const char *link_to(int file, char buffer[static LINK_MAX_LENGTH]) {
     return buffer;
 }
 
-/* Returns -1 if the file system has no such files, or there is no /proc by which to name one. */
+/* Opens a file that has no name yet, in the target's directory. Returns -1 if the file system has
+ * no such files, or if there is no /proc through which to name the file later. */
 static int open_nameless(struct destination *to) {
     char link[LINK_MAX_LENGTH];
     struct text name = beside(to->target, to->temporary);
@@ -60,8 +61,8 @@ static int open_nameless(struct destination *to) {
     return -1;
 }
 
-/* Gives a temporary name to the nameless file, or to a new one if that is -1. Returns the file, or
- * -1. */
+/* Gives a temporary name to the file `nameless`, or creates a file under such a name if `nameless`
+ * is -1. Returns the file, or -1. */
 static int name_temporary(struct destination *to, int nameless) {
     char link[LINK_MAX_LENGTH];
     int file = -1;

@@ -1,7 +1,7 @@
 /* Writing to a path that the user gave. A regular file is replaced atomically, through a temporary
- * file beside it. Where it can, that has no name until it is whole, so a killed game leaves no part
- * of one. A device, a pipe or one of the game's descriptors is written directly. Nothing
- * here allocates or takes a lock. */
+ * file beside it. Where the file system allows, the temporary file has no name until it is whole,
+ * so a killed game leaves no partial file. A device, a pipe or one of the game's descriptors is
+ * written directly. Nothing here allocates or takes a lock. */
 #pragma once
 
 #include "os/files/file.h"
@@ -11,7 +11,7 @@ struct destination {
     bool borrowed; /* `file` is the game's own descriptor */
     bool is_nameless;
     char target[PATH_MAX];
-    char temporary[PATH_MAX]; /* or its directory, if it is nameless; empty when writing directly */
+    char temporary[PATH_MAX]; /* its directory while it is nameless; empty if not used */
 };
 
 /* The game's descriptor that a path such as "-" or /dev/fd/3 names, or -1. The path may be NULL. */

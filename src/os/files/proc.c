@@ -187,7 +187,8 @@ static uint64_t bytes_in_detail(const char *line) {
     return text_number(skip_fields(line, 1), 10, NULL) * KB;
 }
 
-/* A detail's name starts with a capital, and an address never does. VmFlags is the last. */
+/* In smaps, a detail's line starts with a capital letter, and a mapping's heading never does.
+ * VmFlags is each mapping's last detail. */
 static void visit_detail(const char *line, void *context) {
     struct mapping_visitor *visitor = context;
     if (*line < 'A' || *line > 'Z') text_copy(visitor->heading, PATH_MAX, line);

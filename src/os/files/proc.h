@@ -1,6 +1,6 @@
 /* What /proc says about this process. Nothing here allocates or takes a lock. Most calls open a
- * descriptor, which another of the game's threads could close, so prefer to make them in a helper
- * process, in a copy of the process or on the control thread. */
+ * descriptor, which another of the game's threads could close. So prefer to make them in a helper
+ * process, in a copy of the process, or on the control thread. */
 #pragma once
 
 #include "base/memory.h"
@@ -25,20 +25,21 @@ bool proc_is_traced(void);
 
 uint64_t proc_resident_bytes(void);
 
-/* A copy of a process has none of its files resident. After this call, resident bytes are those of
- * the process that /proc lists under this pid. */
+/* In a copy of a process, none of the mapped files is resident, so the copy must measure the
+ * original. After this call, resident bytes are those of the process that /proc lists under this
+ * pid. */
 void proc_measure_instead(pid_t process);
 bool proc_measures_another(void);
 
-/* Opens a file of that process, or else of this one, to read: "mem" or "pagemap". */
+/* Opens "mem" or "pagemap" of the measured process, for reading. */
 int proc_open_measured(const char *name);
 
 /* The pid under which /proc lists this process, or 0. It is not getpid's if /proc was mounted in an
  * outer pid namespace. */
 pid_t proc_process_id(void);
 
-/* Of the process that /proc lists under this pid, not counting a main thread that has ended. 0 if
- * unknown. */
+/* The number of threads in the process that /proc lists under this pid, not counting a main thread
+ * that has ended. Returns 0 if that is unknown. */
 size_t proc_live_threads(pid_t process);
 
 /* One more than the highest descriptor that can be open. */
@@ -47,11 +48,13 @@ size_t proc_descriptor_table_size(void);
 /* Makes this process the OOM killer's first choice. */
 void proc_prefer_for_oom_kill(void);
 
-/* In address order. A name is valid during its visit. False if /proc cannot be read. */
+/* Visits this process's mappings in address order. A mapping's name is valid only during its visit.
+ * Returns false if /proc cannot be read. */
 bool proc_each_mapping(void (*visit)(const struct mapping *mapping, void *context), void *context);
 
-/* The same with every field, which takes time in proportion to the resident bytes. The second
- * visits only the mappings that have some. */
+/* Like proc_each_mapping, but for the measured process, and with every field set. That takes time
+ * in proportion to the resident bytes. proc_each_resident_mapping skips the mappings that have no
+ * resident bytes. */
 bool proc_each_detailed_mapping(void (*visit)(const struct mapping *mapping, void *context),
                                 void *context);
 bool proc_each_resident_mapping(void (*visit)(const struct mapping *mapping, void *context),

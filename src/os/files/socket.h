@@ -12,7 +12,7 @@ enum { SOCKET_PATH_MAX = 108 }; /* with its terminator */
  * failure, returns -1 and sets errno and *failed_step. */
 int socket_listen(const char *directory, const char *path, const char **failed_step);
 
-/* Whether the socket's name has been removed, and removing it. */
+/* Whether the socket's name has been removed from its directory. */
 bool socket_is_unlinked(const char *path);
 void socket_unlink(const char *path);
 
@@ -23,14 +23,14 @@ int socket_connect(const char *path);
 int socket_accept(int listener);
 bool socket_peer_is_this_user(int client);
 
-/* 0 if it is outside this pid namespace. */
+/* The client's pid, or 0 if the client is outside this pid namespace. */
 int socket_peer_process(int client);
 
 /* Sends one packet, with these descriptors. */
 enum { SOCKET_FILES_MAX = 4 };
 bool socket_send(int client, const void *packet, size_t size, const int *files, size_t file_count);
 
-/* Whether a packet of exactly this size was waiting. */
+/* Receives one packet without waiting. Returns false unless there was one of exactly this size. */
 bool socket_receive(int client, void *packet, size_t size);
 
 /* Like poll. */

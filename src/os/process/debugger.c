@@ -13,6 +13,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+/* The game's own choice of tracer. Accesses are sequentially consistent. */
 static _Atomic bool is_watching;
 static _Atomic unsigned long chosen;
 static _Atomic int chosen_in; /* a forked child does not inherit the choice */
@@ -41,7 +42,8 @@ bool ptracer_lend(pid_t tracer) {
     return is_watching && tracer > 0 && name_tracer(tracer);
 }
 
-/* The game may choose again meanwhile, and the one that it chose may have ended. */
+/* The loop is needed because the game may choose again meanwhile. If the tracer that the game chose
+ * has ended, no tracer is named. */
 void ptracer_restore(void) {
     unsigned long tracer;
     do {

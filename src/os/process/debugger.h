@@ -1,4 +1,5 @@
-/* Stopping for a debugger. Nothing here allocates, takes a lock or changes errno. */
+/* Stopping for a debugger, and letting one attach. Nothing here allocates, takes a lock or changes
+ * errno. */
 #pragma once
 
 #include "base/base.h"
@@ -11,8 +12,8 @@ void debugger_await(void);
 /* Raises SIGTRAP on this thread, which without a debugger ends the program. */
 void debugger_trap(void);
 
-/* The same, but harmless if the tracer is no debugger and passes the signal on, as strace does. A
- * debugger finds the arguments in the signal's si_errno and si_value. */
+/* Like debugger_trap, but harmless if the tracer is no debugger and passes the signal on, as strace
+ * does. A debugger finds `mark` in the signal's si_errno, and `value` in its si_value. */
 void debugger_break(int mark, void *value);
 
 /* Where Yama lets only an ancestor trace a process, the process may name one other tracer. A crash
@@ -22,7 +23,8 @@ void debugger_break(int mark, void *value);
 /* Until this is called the game's calls may go unseen, and ptracer_lend does nothing. */
 void ptracer_start_watching(void);
 
-/* Before the game's own PR_SET_PTRACER. Returns the earlier choice, to note again if that fails. */
+/* Call this before the game's own PR_SET_PTRACER. It returns the earlier choice, which the caller
+ * should note again if the game's call fails. */
 unsigned long ptracer_note(unsigned long tracer);
 
 /* Names another tracer, until ptracer_restore. Returns whether it did. */

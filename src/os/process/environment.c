@@ -39,8 +39,8 @@ static bool read_from_kernel(const char *name, struct text *value) {
     return search.found;
 }
 
-/* The variable's entry, or the NULL that ends them. Shells define their own getenv and setenv,
- * which do not work this early. */
+/* Returns the variable's entry in environ, or the NULL that ends the array. getenv and setenv will
+ * not do: shells define their own, which do not work this early. */
 static char **find_entry(const char *name) {
     char **entry = environ;
     while (*entry && !(text_starts_with(*entry, name) && (*entry)[strlen(name)] == '=')) entry++;

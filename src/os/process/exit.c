@@ -20,7 +20,8 @@ void os_exit_now(int status) {
 }
 
 void os_change_exit_status(int status) {
-    /* glibc allows this inside a handler. The plain name would lead back into the shim. */
+    /* glibc allows a call to exit inside an exit handler. Calling it by name would lead back into
+     * the shim. */
     ((void (*)(int))os_libc_definition("exit"))(status);
     __builtin_unreachable();
 }

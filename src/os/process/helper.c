@@ -41,9 +41,9 @@ struct helper {
     ucontext_t caller_context, work_context;
 };
 
-/* Set while work runs in the game's own process, where a child would send the game SIGCHLD. It
- * stays clear under an emulator, which can never make a helper: a SIGCHLD is better than no symbols
- * at all. */
+/* Set while work runs in the game's own process, where starting a child would send the game
+ * SIGCHLD. It stays clear under an emulator, which can never make a helper: there, a SIGCHLD is
+ * better than never having symbols. */
 static _Thread_local bool cannot_hide_children;
 
 static void close_between(int first, int last) {
@@ -52,7 +52,7 @@ static void close_between(int first, int last) {
     for (int descriptor = first; descriptor < end; descriptor++) os_syscall(SYS_close, descriptor);
 }
 
-/* Either may be -1. */
+/* Closes every descriptor except these two, either of which may be -1. */
 static void close_all_but(int one, int other) {
     int low = one < other ? one : other, high = one < other ? other : one;
     close_between(0, low - 1);
@@ -160,7 +160,8 @@ static void survive_faults(void) {
 /* ThreadSanitizer does not know that a copy has only one thread. */
 static void forget_other_threads(void) {
 #if UNDER_TSAN
-    /* It covers writes too. It is weak for the tests that stand in for the sanitizer's runtime. */
+    /* This annotation covers writes too. It is weak for the tests that stand in for the sanitizer's
+     * runtime. */
     __attribute__((weak)) void AnnotateIgnoreReadsBegin(const char *file, int line);
     if (AnnotateIgnoreReadsBegin) AnnotateIgnoreReadsBegin(__FILE__, __LINE__);
 #endif
@@ -247,8 +248,8 @@ static bool arrange_descriptors(const int wanted[4]) {
     return true;
 }
 
-/* This runs in the game's memory, where a wrapper of libc's would record changes that apply only to
- * this process. So it makes raw system calls. */
+/* This runs in the game's memory, but its changes apply only to this child. A preload that wraps
+ * libc's functions would record them as the game's, so it makes raw system calls. */
 static int execute(void *argument) {
     const struct execution *execution = argument;
     static const uint64_t zeros[8]; /* the default action, and the empty mask */

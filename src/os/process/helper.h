@@ -8,11 +8,10 @@
 #include <sys/types.h>
 
 /* Runs `work` in a helper while the calling thread waits, and returns its result: 0 or an errno
- * value. The helper shares the game's memory and this thread's TLS. It has a large stack, blocks
- * every signal, and has a descriptor table of its own with only standard error and `keep` (or -1)
- * in it, so other threads may close and reuse descriptors meanwhile. If the kernel refuses to make
- * the process, the work runs on the calling thread, with the game's descriptors. It takes the lock
- * of the private mappings. */
+ * value. The helper shares the game's memory and this thread's TLS. It has a large stack, and
+ * blocks every signal. It has a descriptor table of its own, with only standard error and `keep`
+ * (or -1) in it, so other threads may close and reuse descriptors meanwhile. If the kernel refuses
+ * to make the process, the work runs on the calling thread, with the game's descriptors. */
 int helper_run(int (*work)(void *context), void *context, int keep);
 
 /* Copies the process, like fork, for a caller that blocks every signal. The copy keeps only the
@@ -21,13 +20,14 @@ int helper_run(int (*work)(void *context), void *context, int keep);
 pid_t helper_fork(int keep);
 _Noreturn void helper_exit(int error);
 
-/* Runs `work` in such a copy, which also keeps standard error, and has a large stack and all the
- * address space that it is allowed. It takes no lock and little stack, so it can be called in any
- * state, though by one thread at a time. Returns the copy's pid, or -1 with errno. */
+/* Runs `work` in a copy like helper_fork's. This copy also keeps standard error, has a large stack,
+ * and raises its limit on address space as far as it may. The call takes no lock and little stack,
+ * so it is safe in any state, but only one thread at a time may make it. Returns the copy's pid, or
+ * -1 with errno set. */
 pid_t helper_start_copy(int (*work)(void *context), void *context, int keep);
 
-/* Wait for a copy, and return its error, or ECANCELED if it was killed. The second kills it, and
- * returns ETIMEDOUT, if it takes too long. */
+/* These wait for a copy, and return its error, or ECANCELED if it was killed. If the copy takes too
+ * long, helper_wait_at_most kills it and returns ETIMEDOUT. */
 int helper_wait(pid_t process);
 int helper_wait_at_most(pid_t process, uint64_t milliseconds);
 

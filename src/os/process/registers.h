@@ -22,8 +22,8 @@ struct saved_registers registers_of(const ucontext_t *context);
 uintptr_t registers_pc(const ucontext_t *context);
 uintptr_t registers_sp(const ucontext_t *context);
 
-/* Calls `work` with the registers of a frame that lasts for the call, from which the stack can be
- * unwound. It takes little stack, and is for one thread at a time. */
+/* Calls `work` with the registers of a frame that lasts for the call, so that `work` can unwind the
+ * stack from them. It takes little stack. Only one thread at a time may call it. */
 void registers_call_with(void (*work)(const struct saved_registers *here));
 
 /* Adds a name such as "rdi". */

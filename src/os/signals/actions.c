@@ -8,8 +8,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
-/* How long the watch waits for calls of sigaction that began before it. A handler may have jumped
- * out of one, which then never ends. */
+/* How long the start of the watch waits for calls of sigaction that began before it. The wait needs
+ * a limit because a handler may have jumped out of such a call, which then never ends. */
 enum { CHANGE_PATIENCE_MS = 200 };
 
 static const char names[][8] = {
@@ -32,8 +32,9 @@ static struct games_action {
 static struct os_lock lock;
 static _Thread_local bool holds_lock;
 
-/* A change of action raises `unwatched_changes` and then reads `is_watching`. The watch begins in
- * the opposite order. Both are sequentially consistent, so one side sees the other. */
+/* signals_begin_change raises `unwatched_changes` and then reads `is_watching`.
+ * signals_replace_actions sets `is_watching` and then reads `unwatched_changes`. Accesses are
+ * sequentially consistent, so at least one side sees the other. */
 static _Atomic bool is_watching;
 static _Atomic unsigned unwatched_changes;
 
@@ -41,7 +42,7 @@ static _Atomic unsigned unwatched_changes;
 static signal_handler *_Atomic our_handler;
 
 /* These are relaxed: they publish nothing. */
-static _Atomic int process; /* a child of vfork shares this memory, and is not the process */
+static _Atomic int process; /* the game's pid, to recognise a child of vfork */
 static _Atomic bool game_has_stacks, takes_endings;
 
 bool signals_is_crash(int number) {
@@ -106,15 +107,17 @@ static void keep_games_action(int number, const struct kernel_action *action) {
     kept->is_replaced = true;
 }
 
-/* A stack overflow can be seen only from a signal stack. But a signal stack of the game's is left
- * alone unless the game asked for it, or the process is ending. */
+/* Whether Sumac's handler should ask for a signal stack although the game's action does not. A
+ * stack overflow can be seen only from a signal stack. But Sumac stays off the game's own signal
+ * stacks, unless the action is the default and so ends the process. */
 static bool needs_signal_stack(int number, const struct kernel_action *action) {
     return !action->handler || (number == SIGSEGV && !LOAD_RELAXED(game_has_stacks));
 }
 
-/* Besides the crash signals, Sumac takes those whose handlers ask for a signal stack, in order to
- * keep them off its own. The kernel spares the first process of a namespace the default action of
- * an ending signal. */
+/* Whether Sumac should stand in for this action. Besides the crash signals, it takes every signal
+ * whose handler asks for a signal stack, in order to keep that handler off Sumac's hidden stack. It
+ * takes no ending signal in a namespace's first process, to which the kernel does not apply the
+ * default action. */
 static bool is_wanted(int number, const struct kernel_action *action) {
     if (signals_is_crash(number) || (action->handler && action->flags & SA_ONSTACK)) return true;
     return signals_is_ending(number) && LOAD_RELAXED(takes_endings) &&
@@ -135,8 +138,9 @@ static void stand_in(int number) {
     __sigaction(number, &ours, NULL);
 }
 
-/* If a handler was set without the shim, it may pass signals on to Sumac's, which must then still
- * stand for the same action. So is_replaced stays set for as long as there is such a handler. */
+/* Puts the game's own action back in the kernel. A handler that was set without the shim may pass
+ * signals on to Sumac's handler, which must then still stand for the same action. So is_replaced
+ * stays set for as long as there is such a handler. */
 static void step_aside(int number) {
     struct kernel_action now = {0};
     if (!games_actions[number].is_replaced || !exchange_action(number, NULL, &now)) return;

@@ -28,7 +28,7 @@ bool signals_is_crash(int number);
  * caught: SIGTERM, SIGINT or SIGHUP. */
 bool signals_is_ending(int number);
 
-/* Of a crash signal, such as "SIGSEGV". */
+/* The name of a crash signal, such as "SIGSEGV". */
 const char *signals_name(int number);
 
 /* The signal's bit in a mask. */
@@ -46,7 +46,7 @@ void signals_note_process(void);
  * It does nothing in a copy of the process. */
 void signals_replace_actions(signal_handler *handler);
 
-/* From now on, that handler also stands in for the default action of the ending signals. */
+/* From now on, Sumac's handler also stands in for the default action of the ending signals. */
 void signals_take_endings(void);
 
 bool signals_are_watched(void);
@@ -57,13 +57,15 @@ bool signals_are_watched_here(void);
 /* The action that Sumac's handler stands in for. */
 struct kernel_action signals_games_action(int number);
 
-/* For SA_RESETHAND. If two threads get the signal at once, only one of them gets the handler. */
+/* For SA_RESETHAND: returns the game's handler, and resets the game's action to the default. If two
+ * threads get the signal at once, only one of them gets the handler. */
 signal_handler *signals_take_handler(int number);
 
 /* Whether the signal's action is to end the process. */
 bool signals_would_kill(int number);
 
-/* Go around a call of libc's that reads or changes an action, and put the game's own in place. */
+/* Call these around a libc function that reads or changes an action. Between them the kernel has
+ * the game's own action, so the game reads back what it set. */
 struct action_change {
     int number;
     bool is_counted, is_locked;

@@ -28,8 +28,9 @@ static uint64_t mask_in(const void *set) {
     return mask;
 }
 
-/* A handler may send its signal again and return. That signal arrives where the first one did, and
- * the first has the story. */
+/* A game's handler may send its signal again and return. The second signal then arrives at the same
+ * pc and sp as the first. The listener is told about the first, which has the fault's code and
+ * address. */
 static NOINLINE void tell_listener(const siginfo_t *info, const ucontext_t *context,
                                    bool is_certain) {
     if (!LOAD_RELAXED(on_crash) || !signals_is_crash(info->si_signo) || !signals_are_watched_here())
@@ -58,9 +59,10 @@ static bool will_recur(const siginfo_t *info) {
     return (number == SIGSEGV && code == SEGV_ACCERR) || (number == SIGBUS && code == BUS_ADRALN);
 }
 
-/* The same signal arrives again once the caller has returned, before any instruction of the game's.
- * So the core dump has the registers and the siginfo that it would have had. A real fault is
- * preferred to a queued one, which an emulator takes for a fault in itself. */
+/* Makes the same signal arrive again, with its default action, once Sumac's handler has returned
+ * and before any instruction of the game's runs. So the core dump has the registers and the siginfo
+ * that it would have had without Sumac. Repeating a real fault is preferred to queueing the signal,
+ * which an emulator would take for a fault in itself. */
 static void take_default_action(const siginfo_t *info, ucontext_t *context) {
     int number = info->si_signo;
     if (!may_end_now(number, context)) return;
@@ -87,8 +89,10 @@ static NOINLINE void end_for_caller(const struct arrival *arrival) {
     signals_set_mask(mask & ~signals_bit(number));
 }
 
-/* The kernel answers a frame that does not fit with a SIGSEGV, whose own frame does not fit either.
- * uc_link tells signals_choose_handler so. */
+/* Moves the frame to the stack on which the game's handler should run, and returns the distance. If
+ * the frame does not fit there, the kernel would have raised a SIGSEGV, whose own frame would not
+ * fit either. So the signal becomes a SIGSEGV, and uc_link is pointed at its own context to tell
+ * prepare_handler to end the process. */
 __attribute__((used)) ptrdiff_t signals_choose_stack(struct arrival *arrival) {
     if (!signal_frame_is_from_kernel(arrival) || !signal_frame_changed_stack(arrival)) return 0;
     struct kernel_action action = signals_games_action((int)arrival->number);
@@ -112,8 +116,9 @@ static NOINLINE bool is_excused(const siginfo_t *info, const ucontext_t *context
            LOAD_RELAXED(on_protection_fault)(info->si_addr, (char *)registers_pc(context));
 }
 
-/* Once this handler has returned, abort restores the default action without the shim. So this is
- * the last chance to tell of it. */
+/* Once the game's SIGABRT handler has returned, abort restores the default action without going
+ * through the shim. So this function calls the handler instead of jumping to it, and then takes the
+ * last chance to tell the listener. */
 static NOINLINE void run_abort_handler(signal_handler *handler, const struct arrival *arrival) {
     uintptr_t pc = registers_pc(arrival->context);
     handler(SIGABRT, arrival->info, arrival->context);

@@ -1,6 +1,15 @@
-/* Sumac's signal handler, which learns of crashes and changes nothing else. The game's handlers run
- * on the stack and with the mask that the kernel would have given them, and a default action ends
- * the process as it would have without Sumac.
+/* Sumac's signal handler, which learns of crashes and otherwise stays out of the way. The game's
+ * handlers run first, on the stack and with the mask that the kernel would have given them. A fault
+ * that such a handler recovers from, as Mono's or a JVM's does, prints nothing. A default action
+ * ends the process as it would have without Sumac.
+ *
+ * A game can still notice these differences:
+ * - A fatal signal needs room on the stack for one more signal frame.
+ * - A handler's ucontext_t has Sumac's mark in uc_link, and the hidden stack in uc_stack.
+ * - A SIGABRT handler has Sumac's frames in its backtrace.
+ * - If a watched signal interrupts sigsuspend or ppoll, the handler's mask starts from the thread's
+ *   usual mask, and not from that call's.
+ * - On i386, a handler gets no struct sigcontext as an undeclared second argument.
  *
  * This module owns the three callbacks below, and has no lock. */
 #pragma once
@@ -8,8 +17,8 @@
 #include "os/signals/marks.h"
 
 /* Called with every signal blocked, for a crash signal whose default action is about to end the
- * process. If not `is_certain`, a handler has just returned from SIGABRT, which ends the process
- * only if abort raised the signal. */
+ * process. `is_certain` is false when a handler has just returned from SIGABRT, which ends the
+ * process only if abort raised the signal. */
 typedef void crash_listener(const struct crash *crash, bool is_certain);
 
 /* Call it at start-up. It installs no handler. */

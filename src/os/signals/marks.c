@@ -1,5 +1,5 @@
-/* The kernel clears uc_link in every frame that it makes, and never reads it. The mark is a pointer
- * there to the frame's own siginfo. */
+/* The kernel clears uc_link in every signal frame that it makes, and never reads it. To mark a
+ * frame, Sumac points its uc_link at the frame's own siginfo. */
 #include "os/signals/marks.h"
 
 #include "os/signals/actions.h"
@@ -13,7 +13,7 @@ enum { ABORT_SIZE = 512 }; /* bytes of code; glibc's abort raises within about 2
 /* The code that handlers return to. It is relaxed: it publishes nothing. */
 static _Atomic uintptr_t restorer;
 
-/* Of the crash signals that this thread has passed to the game's handlers. */
+/* What this thread remembers of the crash signals that it has passed to the game's handlers. */
 static _Thread_local struct {
     uintptr_t highest_frame;
     struct crash last;

@@ -1,6 +1,13 @@
 /* What each thread remembers of its crash signals. A crash signal that goes to a handler of the
- * game's is only marked, in its own frame. It is a crash if the process later ends from under that
- * frame. There is no lock: the marks and the records belong to one thread. */
+ * game's is only marked, in its own signal frame. When the process ends, Sumac unwinds the stack,
+ * and takes it for a crash if it finds a marked frame. So a handler that has returned, jumped out
+ * or thrown is not blamed for a later exit.
+ *
+ * A crash goes unexplained if the handler has no unwind information, ends the process by a raw
+ * system call, or has another thread end it. The same goes for a signal that is blocked or ignored,
+ * and for a handler that was set without the shim and so replaced Sumac's.
+ *
+ * There is no lock: the marks and the records belong to one thread. */
 #pragma once
 
 #include "os/process/registers.h"
@@ -10,7 +17,7 @@
 struct crash {
     int signal;
     int code;          /* si_code, which is positive for a fault */
-    uintptr_t address; /* that a fault was at */
+    uintptr_t address; /* the address that a fault accessed; otherwise 0 */
     struct saved_registers registers;
 };
 

@@ -36,7 +36,8 @@ bool signal_frame_changed_stack(const struct arrival *arrival) {
     return is_on(stack, (uintptr_t)arrival) && !is_on(stack, registers_sp(arrival->context));
 }
 
-/* The kernel writes a word to each OS page, and so extends a stack that can grow. */
+/* Whether the range can be written. The system call has the kernel write a word to each OS page,
+ * which also extends a stack that can grow. */
 static bool can_write(uintptr_t start, size_t size) {
     KEEP_ERRNO();
     for (uintptr_t at = start; at - start < size; at = align_up(at + 1, os_page_size()))
@@ -50,7 +51,7 @@ static bool can_write(uintptr_t start, size_t size) {
 
 #if defined(__aarch64__)
 
-/* Registers that do not fit in the context, as long SVE vectors do not, follow it. One of the
+/* Registers that do not fit in the context, such as long SVE vectors, come after it. One of the
  * context's records points to them. */
 READS_ANYTHING static void shift_machine_pointers(struct arrival *arrival, ptrdiff_t distance) {
     enum { EXTRA_REGISTERS = 0x45585401 };

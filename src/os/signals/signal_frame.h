@@ -73,7 +73,8 @@ struct arrival {
 #endif
 /* clang-format on */
 
-/* The context in the frame whose handler has just returned, leaving this stack pointer. */
+/* The context in a signal frame, given the stack pointer with which that frame's handler
+ * returns. */
 ucontext_t *signal_frame_context(uintptr_t sp);
 
 /* False if another handler has called the entry as a function. */
@@ -82,6 +83,6 @@ bool signal_frame_is_from_kernel(const struct arrival *arrival);
 /* Whether the kernel left the interrupted stack for the thread's signal stack. */
 bool signal_frame_changed_stack(const struct arrival *arrival);
 
-/* Copies such a frame to the interrupted stack, and returns the distance in bytes. Returns 0 if
- * that stack has no room. Every signal must be blocked. */
+/* Copies a frame from the signal stack to the interrupted stack, and returns the distance in bytes.
+ * Returns 0 if the interrupted stack has no room. Every signal must be blocked. */
 ptrdiff_t signal_frame_move_back(const struct arrival *arrival);

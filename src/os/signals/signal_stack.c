@@ -7,8 +7,8 @@
 
 #include <pthread.h>
 
-/* Sumac needs about 16 KB. The rest is address space for a handler that was set without the shim,
- * and asked for a signal stack although the game has none. */
+/* Sumac's handler needs about 16 KB. The rest costs only address space. It is for a handler that
+ * was set without the shim, and asks for a signal stack although the game has none. */
 enum { STACK_SIZE = 256 * KB };
 
 static _Thread_local void *provided;

@@ -1,13 +1,15 @@
-/* Stacks for Sumac's signal handler, which could not otherwise run once a thread's own stack has
- * overflowed. The game does not see them, and a stack of its own takes their place. There is no
- * lock: each belongs to one thread. */
+/* Hidden stacks for Sumac's signal handler, which could not otherwise run once a thread's own stack
+ * has overflowed. The game does not see them, and a signal stack of the game's takes their place. A
+ * thread that was created before the watch began has none, so its overflow goes unexplained. There
+ * is no lock: each stack belongs to one thread. */
 #pragma once
 
 #include "base/base.h"
 
 #include <signal.h>
 
-/* Gives the calling thread one until it ends, unless it has one of the game's. It may allocate. */
+/* Gives the calling thread a hidden stack until it ends, unless it already has a signal stack. It
+ * may allocate. */
 void signal_stack_provide(void);
 
 /* Whether this is the stack that the calling thread was given. */

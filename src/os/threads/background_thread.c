@@ -37,9 +37,10 @@ void background_wake(void) {
         os_wake_one(&background_state);
 }
 
-/* Parking takes two steps, or work that came just before it would be missed. First the thread says
- * that it is parked, but sets a timer. If the next step is idle too, and nobody has woken it, it
- * sleeps without one. After being woken it naps first, so a busy game does not keep waking it. */
+/* Parking takes two steps, or work that arrived just before it would be missed. First the thread
+ * says that it is parked, but sleeps with a timer. If the next step is idle too, and nobody has
+ * woken the thread, it sleeps without a timer. After being woken it naps before it parks again, so
+ * that a busy game does not keep waking it. */
 static void rest(struct background_plan plan, uint32_t state) {
     if (plan.idle && state == BACKGROUND_PARKED) {
         os_wait(&background_state, state);
@@ -54,7 +55,7 @@ static void *run(void *unused) {
     self.id = os_this_thread();
     set_running(self.id.thread, os_thread_pointer());
     os_syscall(SYS_prctl, PR_SET_NAME, "sumac-heap");
-    /* When it wakes, it does not take a processor from a thread of the game's. */
+    /* Under SCHED_BATCH, this thread does not preempt a thread of the game's when it wakes. */
     sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     while (background_is_running()) {
         struct background_plan plan = self.step();

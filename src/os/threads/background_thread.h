@@ -1,6 +1,7 @@
-/* The thread that does the heap's work for the game's threads. It blocks every signal, never
- * allocates, and sleeps without waking when there is nothing to do. Any thread may wake it at any
- * time. Starting and stopping it need a lock, which is the caller's. */
+/* The background thread, "sumac-heap", which takes the timed passes and prefaults memory for the
+ * game's threads. Everything is correct without it. It blocks every signal, never allocates, and
+ * does not wake while there is nothing to do. Any thread may wake it at any time. The caller must
+ * hold a lock of its own to start or stop it. */
 #pragma once
 
 #include "os/threads/create.h"
@@ -17,7 +18,7 @@ enum background_state {
     BACKGROUND_ABSENT,
     BACKGROUND_AWAKE,
     BACKGROUND_NAPPING, /* it will wake by itself */
-    BACKGROUND_PARKED,  /* it may not */
+    BACKGROUND_PARKED,  /* it may sleep until it is woken */
 };
 
 /* Relaxed: the work that a waker announces is published by the heap's own locks. */
@@ -27,10 +28,10 @@ static inline bool background_is_running(void) {
     return LOAD_RELAXED(background_state) != BACKGROUND_ABSENT;
 }
 
-/* For work that should be done at once. */
+/* Wakes the thread, for work that should be done at once. */
 void background_wake(void);
 
-/* For work that can wait for the end of a nap. */
+/* Wakes the thread only if it is parked, for work that can wait for the end of a nap. */
 static inline void background_unpark(void) {
     if (UNLIKELY(LOAD_RELAXED(background_state) == BACKGROUND_PARKED)) background_wake();
 }
@@ -44,7 +45,7 @@ void background_dismiss(void);
 /* Ends the thread, and returns once the kernel no longer counts it. */
 void background_stop(void);
 
-/* Its id and thread pointer while it runs, and otherwise 0. */
+/* The thread's id and thread pointer while it runs, and otherwise 0. */
 int background_thread_id(void);
 extern HIDDEN _Atomic uintptr_t background_thread_pointer; /* relaxed: it publishes nothing */
 

@@ -3,7 +3,7 @@
 #include "os/lock.h"
 #include "os/thread.h"
 
-/* On the stack of the creator, which waits for `is_done`. */
+/* This lies on the creator's stack, so the creator waits for `is_done`. */
 struct rescheduling {
     void *(*run)(void *);
     _Atomic uint32_t is_done; /* the new thread's release pairs with the creator's acquire */
@@ -18,8 +18,9 @@ static void *reschedule_and_run(void *argument) {
     return run(NULL);
 }
 
-/* The creator waits because the new thread starts on the creator's processors. Behind a pinned
- * real-time thread that went on running, it would never get the time to move itself. */
+/* The creator waits because the new thread starts on the creator's processors. If the creator were
+ * a pinned real-time thread and went on running, the new thread would never get the time to move
+ * itself. */
 static int create_rescheduled(thread_creator *create, pthread_t *thread,
                               const pthread_attr_t *attributes, void *(*run)(void *)) {
     struct rescheduling rescheduling = {.run = run};

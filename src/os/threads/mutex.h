@@ -1,6 +1,6 @@
-/* A libc mutex, for sections in which libc allocates, or joins a thread. An os_lock would not do,
- * since the heap takes a caller that holds one for a signal handler. The holder cannot be
- * cancelled. */
+/* A libc mutex, for sections in which libc allocates or joins a thread. An os_lock would not do:
+ * the heap assumes that a caller which holds an os_lock is a signal handler that has interrupted
+ * Sumac. The holder cannot be cancelled. */
 #pragma once
 
 #include "base/base.h"
@@ -9,7 +9,7 @@
 
 struct os_mutex {
     pthread_mutex_t mutex;
-    int cancel_state; /* the holder's, from before */
+    int cancel_state; /* the holder's, from before it took the mutex */
 };
 
 #define OS_MUTEX_FREE                                                                              \

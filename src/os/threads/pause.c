@@ -6,19 +6,21 @@
 
 #include <signal.h>
 
-/* The first limit is about what a game may lose to a pause that fails. The longest leaves time for
- * every holder of a lock to be scheduled on a busy machine. */
+/* The time limit doubles at each attempt to pause. FIRST_LIMIT_NS is about what a game can afford
+ * to lose to an attempt that fails. LONGEST_LIMIT_NS leaves time for every holder of a lock to be
+ * scheduled on a busy machine. */
 #define FIRST_LIMIT_NS UINT64_C(2000000)
 #define LONGEST_LIMIT_NS UINT64_C(128000000)
 
 enum {
     REST_PER_LIMIT = 2, /* the game runs for this many times the limit between attempts */
-    YIELDS = 200,       /* the most that threads at a gate are given before it closes again */
+    YIELDS = 200,       /* how often os_close_gate yields to threads still at the gate */
 };
 
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
-/* A fault that is blocked ends the process. The last two signals are glibc's own. */
+/* A pause blocks every signal but these. A fault that is blocked would end the process, and glibc
+ * uses signals 32 and 33 itself. */
 static const uint64_t blocked_signals =
     ~(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGILL) |
       SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(32) | SIGNAL_BIT(33));

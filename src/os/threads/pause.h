@@ -12,9 +12,10 @@
 
 enum { PAUSE_UNTIL_DONE = INT32_MAX };
 
-/* Tries at most `attempts` times. `take_all` gets a longer time limit at each attempt, and must
- * hold either everything or nothing when it returns. If this returns true, the calling thread holds
- * every lock in the sense of os_set_holds_every_lock. A pause inside another takes nothing. */
+/* Tries to pause, at most `attempts` times. `take_all` gets a longer time limit at each attempt,
+ * and must hold either everything or nothing when it returns. If this returns true, the calling
+ * thread holds every lock in the sense of os_set_holds_every_lock. A pause inside another pause
+ * takes nothing, and always succeeds. */
 bool os_begin_pause(bool (*take_all)(uint64_t limit_ns), int attempts);
 void os_end_pause(void (*release_all)(void));
 
@@ -26,9 +27,11 @@ struct os_gate {
     _Atomic uint32_t waiting; /* relaxed: it is only a hint */
 };
 
-/* Waits first if another thread has closed it. Call both from a pause's own functions. */
+/* os_close_gate first waits if another thread has closed the gate. Call these two only from a
+ * pause's `take_all` and `release_all`. */
 void os_close_gate(struct os_gate *gate);
 void os_open_gate(struct os_gate *gate);
 
-/* Waits until the gate is open. Returns whether it was closed, and not by the calling thread. */
+/* Waits until the gate is open, and returns whether it had to wait. The pausing thread itself never
+ * waits. */
 bool os_wait_at_gate(struct os_gate *gate);

@@ -1,7 +1,7 @@
 /* When a game's main thread calls pthread_exit, glibc has the last thread to end call exit. That
- * would be the service thread, which lacks the game's descriptors and so cannot flush its files. So
- * the thread that started the service starts an exit thread as it ends. The exit thread shares the
- * game's descriptors, waits for the service thread, and is then the last. */
+ * would be the service thread, which lacks the game's descriptors and so cannot flush the game's
+ * files. So the thread that started the service starts an exit thread as it ends. The exit thread
+ * shares the game's descriptors and waits for the service thread, so it is the last to end. */
 #include "os/threads/service_thread.h"
 
 #include "os/files/proc.h"
@@ -159,7 +159,8 @@ int service_interval_ms(void) {
     return has_exit_thread() ? INTERVAL_NEAR_EXIT_MS : INTERVAL_MS;
 }
 
-/* Without /proc the threads cannot be counted, so it stops as soon as there is an exit thread. */
+/* Without /proc the threads cannot be counted, so the service stops as soon as there is an exit
+ * thread. */
 bool service_should_stop(void) {
     if (current_state() != RUNNING) return true;
     size_t live = proc_live_threads(proc_process_id());

@@ -52,12 +52,13 @@ static bool claim(struct thread_registry *registry, struct thread_record *record
     return true;
 }
 
-/* The record after this one, in a circle. NULL gives the first. */
+/* The record after this one, wrapping round to the first. NULL gives the first. */
 static struct thread_record *after(struct thread_registry *registry, struct thread_record *record) {
     return record && record->next ? record->next : thread_registry_first(registry);
 }
 
-/* The search goes on from the last one, so that starting many threads takes linear time. */
+/* The search goes on from the record that was taken last, so that starting many threads takes
+ * linear time. */
 static struct thread_record *take_abandoned(struct thread_registry *registry, unsigned kind,
                                             uint64_t owner) {
     struct thread_record *latest = LOAD_HINT(registry->abandoned[kind].latest);

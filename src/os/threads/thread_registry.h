@@ -25,16 +25,17 @@ struct thread_registry {
     /* Returns a zeroed record, or NULL. */
     struct thread_record *(*create)(unsigned kind);
 
-    /* Both may be NULL. The first may refuse a record that the calling thread has just claimed. */
+    /* Both may be NULL. `accepts` may refuse a record that the calling thread has just claimed. */
     bool (*accepts)(struct thread_record *record);
     void (*on_abandoned)(struct thread_record *record);
 
-    /* A thread's end may go unnoticed, and asking about an owner is a system call. So a new thread
-     * asks about this many, and the list stops growing once about one in so many is unused. */
+    /* A thread's end may go unnoticed, and asking whether an owner is gone takes a system call. So
+     * a new thread asks about only this many owners. The list stops growing once about 1 in
+     * `owners_checked` of its records is unused. */
     size_t owners_checked;
 
-    /* Sequentially consistent. It publishes a new record, and a thread that stops the world either
-     * finds the record or has set its flag before the record's owner reads that. */
+    /* Sequentially consistent, and publishes each new record. So a thread that stops the world
+     * either finds a new record, or has set its flag before the record's owner reads that flag. */
     struct thread_record *_Atomic newest;
 
     /* Hints that shorten the search. Each pointer is stored with release and read with acquire. */
@@ -64,7 +65,8 @@ void thread_registry_add(struct thread_registry *registry, struct thread_record 
 struct thread_record *thread_registry_attach(struct thread_registry *registry, unsigned kind,
                                              uint64_t owner);
 
-/* Call the first as the owner ends. The second abandons the record only if its owner is gone. */
+/* Call thread_registry_abandon as the owner ends. thread_registry_check_owner abandons the record
+ * only if its owner is gone. */
 void thread_registry_abandon(struct thread_registry *registry, struct thread_record *record);
 void thread_registry_check_owner(struct thread_registry *registry, struct thread_record *record);
 

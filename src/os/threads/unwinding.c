@@ -1,6 +1,6 @@
-/* An unwinder calls each frame's personality routine as it passes. The routine of the one frame
- * here does the clean-up itself, while the stack is still whole, and so never calls the unwinder
- * back. */
+/* An unwinder calls each frame's personality routine as it passes that frame. os_call_and_clean_up
+ * has a routine of its own, which does the clean-up directly while the stack is still whole. So
+ * Sumac never has to call the unwinder back. */
 #include "os/threads/unwinding.h"
 
 #include <unwind.h>

@@ -1,5 +1,6 @@
 /* Cleaning up when a callback of the game's throws, or its thread is cancelled. The compiler's own
- * clean-ups would make libsumac depend on an unwinder, and a game may have any, or none. */
+ * clean-ups would make libsumac depend on an unwinder, and a game may have any unwinder, or
+ * none. */
 #pragma once
 
 #include "base/base.h"

@@ -10,11 +10,13 @@
 
 typedef void new_handler(void);
 
-/* The reference makes a program with a static runtime export its own. */
+/* This weak reference makes a program that has a static C++ runtime export that runtime's
+ * get_new_handler. */
 EXPORT new_handler *linked_get_new_handler(void) __asm__(GET_NEW_HANDLER) __attribute__((weak));
 
-/* A runtime is any module that has get_new_handler. In a C program it comes with a plugin, and
- * several plugins may each have their own. A static one may lack the part that is wanted. */
+/* Finds a function in a C++ runtime, which is any module that defines get_new_handler. In a C
+ * program the runtime comes with a plugin, and several plugins may each have their own, so the
+ * caller's is preferred. A static runtime may lack the function that is wanted. */
 static void *from_runtime(const char *name, const void *caller) {
     bool own = !linked_get_new_handler && os_definition_near(caller, GET_NEW_HANDLER);
     void *function = own ? os_definition_near(caller, name) : NULL;
@@ -44,7 +46,8 @@ void cxx_handle_failure(const void *caller) {
         throw_bad_alloc(caller);
 }
 
-/* The runtime's own nothrow forms are just that call inside a try block. By [aligned][array]. */
+/* The runtime's own nothrow forms just call the throwing form inside a try block, which is what
+ * cxx_new_or_null needs. The indexes are [aligned][array]. */
 static const char *const nothrow_forms[2][2] = {
     {"_Znw" SIZE_T "RKSt9nothrow_t", "_Zna" SIZE_T "RKSt9nothrow_t"},
     {"_Znw" SIZE_T "St11align_val_tRKSt9nothrow_t", "_Zna" SIZE_T "St11align_val_tRKSt9nothrow_t"}};
