@@ -1,14 +1,15 @@
-engine_sources = files('assets/bundle.c', 'assets/cache.c', 'assets/graph.c', 'assets/index.c',
-  'assets/load.c', 'assets/query.c', 'assets/readers.c', 'assets/request.c', 'assets/take.c',
-  'assets/unused.c', 'assets/update.c', 'common/frame_stages.c', 'common/mode.c', 'common/report.c',
-  'common/worker.c', 'gc/background_free.c', 'gc/chain.c', 'gc/collector.c', 'gc/core/access.c',
-  'gc/core/class.c', 'gc/core/roots.c', 'gc/core/table.c', 'gc/mark.c', 'gc/mark_workers.c',
-  'gc/marker.c', 'gc/object.c', 'gc/sweep.c', 'memory/allocator.c', 'memory/backend/bump_arena.c',
-  'memory/backend/checks.c', 'memory/backend/chunk.c', 'memory/backend/frame_pool.c',
-  'memory/backend/frame_quarantine.c',
-  'memory/backend/heap.c', 'memory/backend/stack_log.c', 'memory/frame.c', 'memory/solver.c',
-  'memory/stack.c', 'memory/system.c', 'memory/temp.c', 'memory/thread.c', 'ref/history.c',
-  'ref/pool.c', 'ref/ref.c')
+engine_sources = files(
+  'assets/cache.c', 'assets/graph.c', 'assets/index.c', 'assets/load.c', 'assets/query.c',
+  'assets/readers.c', 'assets/request.c', 'assets/take.c', 'assets/unused.c', 'assets/update.c',
+  'common/frame_stages.c', 'common/misuse.c', 'common/worker.c',
+  'gc/access.c', 'gc/chain.c', 'gc/class.c', 'gc/collector.c', 'gc/mark.c', 'gc/marker.c',
+  'gc/object.c', 'gc/sweep.c', 'gc/table.c',
+  'memory/allocator.c', 'memory/bump_arena.c', 'memory/checks.c', 'memory/chunk.c',
+  'memory/frame.c', 'memory/frame_pool.c', 'memory/frame_quarantine.c', 'memory/heap.c',
+  'memory/solver.c', 'memory/stack.c', 'memory/stack_log.c', 'memory/system.c', 'memory/temp.c',
+  'memory/thread.c',
+  'ref/history.c', 'ref/pool.c', 'ref/ref.c',
+)
 
 # src/ is not on the include path: the engine knows libsumac only by its public headers.
 # -fexceptions: the game's callbacks may throw, or be cancelled, through these frames.

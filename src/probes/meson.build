@@ -7,13 +7,12 @@ if probes_wanted.allowed()
   probe_sources += {'lua': files('lua/allocator.c', 'lua/calls.c', 'lua/exports.c', 'lua/heap.c',
     'lua/library.c', 'lua/luajit.c', 'lua/objects.c', 'lua/position.c')}
   if cc.has_header('GL/gl.h', required: probes_wanted)
-    probe_sources += {'gl': files('gl/calls.c', 'gl/contexts.c', 'gl/dlsym.c', 'gl/driver.c',
-      'gl/hooks.c', 'gl/imports.c', 'gl/objects.c', 'gl/notes/bindings.c', 'gl/notes/formats.c',
-      'gl/notes/labels.c', 'gl/notes/sparse.c', 'gl/notes/storage.c', 'gl/notes/subject.c')}
+    probe_sources += {'gl': files('gl/bindings.c', 'gl/calls.c', 'gl/contexts.c', 'gl/dlsym.c',
+      'gl/driver.c', 'gl/formats.c', 'gl/hooks.c', 'gl/imports.c', 'gl/objects.c', 'gl/sparse.c',
+      'gl/storage.c', 'gl/subject.c')}
   endif
   if cc.has_header('vulkan/vk_layer.h', required: probes_wanted)
-    probe_sources += {'vulkan': files('vulkan/formats.c', 'vulkan/layer.c', 'vulkan/memory.c',
-      'vulkan/ranges.c')}
+    probe_sources += {'vulkan': files('vulkan/formats.c', 'vulkan/layer.c', 'vulkan/memory.c')}
   endif
 endif
 

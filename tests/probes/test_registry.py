@@ -51,7 +51,7 @@ def commands():
 
 @pytest.fixture(scope="module")
 def followed(commands):
-    text = (SOURCE / "src/probes/gl/call.h").read_text()
+    text = (SOURCE / "src/probes/gl/calls.h").read_text()
     meanings = re.findall(r"(?m)^    (\w+)", re.search(r"(?s)enum argument {(.*?)}", text)[1])
     lines = run(needed("followed"), input="\n".join(commands)).stdout.splitlines()
     return {name: [meanings[int(number)] for number in numbers]

@@ -75,3 +75,16 @@ void cache_leave(sumac_assets *cache);
 void cache_unload(sumac_assets *cache);
 
 const struct loader *cache_loader_for(const sumac_assets *cache, const char *key);
+
+struct bundle {
+    struct link link;   /* in the cache */
+    struct link assets; /* of asset.in_bundle */
+    char *location;     /* NULL once it is removed; it then lasts as long as its assets */
+    char name[];
+};
+
+struct bundle *bundle_find(const sumac_assets *cache, const char *name);
+
+/* Finds the bundle, or creates it as a removed one. Returns NULL if memory is exhausted. */
+struct bundle *bundle_get(sumac_assets *cache, const char *name);
+void bundle_free_if_unused(struct bundle *bundle);

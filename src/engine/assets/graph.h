@@ -2,7 +2,7 @@
  * being freed. The caller has entered the cache, and none of these functions calls a loader. */
 #pragma once
 
-#include "bundle.h"
+#include "cache.h"
 #include "index.h"
 
 bool edge_add(sumac_assets *cache, struct asset *holder, struct asset *dependency, bool required);

@@ -1,6 +1,6 @@
 #include "index.h"
 
-#include "bundle.h"
+#include "cache.h"
 
 enum { FIRST_SLOTS = 64, MOST_SLOTS = 1 << 30, ENTRIES_PER_SLOT = 2 };
 

@@ -2,9 +2,9 @@
  * outlive it, on a reader thread or while it waits to be unloaded. One thread uses it at a time. */
 #pragma once
 
-#include "../common/bookkeeping.h"
+#include "../common/base.h"
 #include "../common/list.h"
-#include "../common/report.h"
+#include "../common/misuse.h"
 
 #include <stdarg.h>
 #include <sumac/assets.h>

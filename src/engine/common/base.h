@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <string.h>
 #include <sumac/extend.h>
 #include <sumac/heap.h>
 #include <sumac/heaps.h>
@@ -53,4 +54,48 @@ static inline uint64_t monotonic_ns(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
+}
+
+/* The memory is zeroed. */
+static inline void *bookkeeping_alloc(size_t count, size_t size) {
+    sumac_begin_internal();
+    void *block = sumac_calloc(count, size);
+    sumac_end_internal();
+    return block;
+}
+
+static inline void *bookkeeping_resize(void *block, size_t count, size_t size) {
+    if (count > SIZE_MAX / size) return NULL;
+    sumac_begin_internal();
+    block = sumac_realloc(block, count * size);
+    sumac_end_internal();
+    return block;
+}
+
+static inline char *bookkeeping_strdup(const char *text) {
+    char *copy = bookkeeping_alloc(1, strlen(text) + 1);
+    return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
+}
+
+/* Zeroed memory for something that the game asked for and can leak, so that dumps do show it. The
+ * engine keeps pointers to it, so it must not go with a heap that the thread has set. */
+static inline void *lasting_alloc(size_t size) {
+    /* The plain call is the quicker. */
+    return sumac_current_heap() ? sumac_heap_calloc(NULL, 1, size) : sumac_calloc(1, size);
+}
+
+/* Fields that `from` lacks are zeroed, and so are all fields if it is NULL. */
+static inline void versioned_write(void *into, size_t into_size, const void *from,
+                                   size_t from_size) {
+    memset(into, 0, into_size);
+    if (from) memcpy(into, from, smaller(into_size, from_size));
+}
+
+/* Also returns false if the game, built with a later header, set a field that is unknown here. */
+static inline bool versioned_read(void *into, size_t into_size, const void *from,
+                                  size_t from_size) {
+    versioned_write(into, into_size, from, from_size);
+    for (size_t i = into_size; from && i < from_size; i++)
+        if (((const char *)from)[i]) return false;
+    return true;
 }

@@ -1,9 +1,9 @@
 /* Finds what keeps an object alive, by a breadth-first search from the roots that changes
  * nothing. */
+#include "access.h"
 #include "collector.h"
-#include "core/access.h"
-#include "core/roots.h"
-#include "core/scan.h"
+#include "scan.h"
+#include "table.h"
 
 /* How an object, or a holder, was first reached. */
 struct step {

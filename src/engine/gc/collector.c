@@ -1,14 +1,12 @@
 #include "collector.h"
 
+#include "../common/base.h"
 #include "../common/frame_stages.h"
-#include "../common/versioned.h"
 #include "../common/worker.h"
-#include "background_free.h"
-#include "core/access.h"
-#include "core/roots.h"
+#include "access.h"
 #include "mark.h"
-#include "mark_workers.h"
 #include "sweep.h"
+#include "table.h"
 
 enum { MOST_DEFAULT_MARKERS = 8, MOST_FRAMES_DELAYED = 10 };
 

@@ -6,8 +6,8 @@
  * which the dead are found. Threads that shared one bitmap would contend for its cache lines. */
 #pragma once
 
-#include "core/scan.h"
-#include "core/table.h"
+#include "scan.h"
+#include "table.h"
 
 enum { MARKER_INLINE_STACK = 1024 };
 

@@ -1,8 +1,8 @@
 /* The public calls on single objects. */
-#include "../common/bookkeeping.h"
+#include "../common/base.h"
+#include "access.h"
 #include "collector.h"
-#include "core/access.h"
-#include "core/roots.h"
+#include "table.h"
 
 void *sumac_gc_new(const sumac_gc_class *type) {
     if (!type) MISUSE("sumac_gc_new: the class is NULL; check what sumac_gc_define_class returned");
@@ -87,4 +87,21 @@ void sumac_gc_set_flags(void *object, uint16_t flags) {
 uint16_t sumac_gc_flags(const void *object) {
     const struct header *header = checked_header(object, __func__);
     return header ? __atomic_load_n(&header->flags, __ATOMIC_RELAXED) : 0;
+}
+
+sumac_gc_holder *sumac_gc_add_holder(void *address, const sumac_gc_class *layout) {
+    if (!address || !layout) MISUSE("sumac_gc_add_holder: it needs an address and a class");
+    if (!address || !layout || !access_check(ACCESS_OWNER, __func__)) return NULL;
+    sumac_gc_holder *holder = lasting_alloc(sizeof *holder);
+    if (!holder) return NULL;
+    *holder = (sumac_gc_holder){.address = address, .layout = layout};
+    link_init(&holder->link);
+    list_append(&holders, &holder->link);
+    return holder;
+}
+
+void sumac_gc_remove_holder(sumac_gc_holder *holder) {
+    if (!holder || !access_check(ACCESS_OWNER, __func__)) return;
+    link_remove(&holder->link);
+    sumac_free(holder);
 }

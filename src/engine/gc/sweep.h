@@ -5,7 +5,7 @@
  * is freed until every object that might read it has finished. */
 #pragma once
 
-#include "core/table.h"
+#include "table.h"
 
 /* Queues for destruction the live objects that are not in SET_MARKED, empties that set, and returns
  * how many there were. The caller has stopped the world. */
@@ -15,3 +15,9 @@ size_t sweep_queue_unmarked(void);
 bool sweep_run(uint64_t budget_ns, bool free_in_background);
 
 bool sweep_is_done(void);
+
+/* Returns how many objects the background thread has yet to free. Any thread may ask. */
+size_t background_free_backlog(void);
+
+/* Waits until the backlog is empty, and ends the thread. */
+void background_free_stop(void);

@@ -1,5 +1,5 @@
 /* The public calls for frame memory, which sumac_frame_alloc reaches when its TLAB is used up. */
-#include "backend/cursor.h"
+#include "chunk.h"
 #include "thread.h"
 
 struct frame_allocator {

@@ -1,6 +1,6 @@
 #include "solver.h"
 
-#include "backend/chunk.h"
+#include "chunk.h"
 
 #include <pthread.h>
 

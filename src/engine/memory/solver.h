@@ -2,7 +2,7 @@
  * lock guards them, and no other is taken under it. */
 #pragma once
 
-#include "backend/checks.h"
+#include "checks.h"
 
 extern INTERNAL sumac_allocator solver_allocator;
 

@@ -1,7 +1,7 @@
 /* The router, and the calls that concern the whole memory system. */
+#include "../common/base.h"
 #include "../common/frame_stages.h"
-#include "../common/versioned.h"
-#include "backend/heap.h"
+#include "heap.h"
 #include "solver.h"
 #include "stack.h"
 #include "temp.h"

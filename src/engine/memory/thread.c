@@ -1,7 +1,7 @@
 #include "thread.h"
 
-#include "backend/cursor.h"
-#include "backend/heap.h"
+#include "chunk.h"
+#include "heap.h"
 
 #include <inttypes.h>
 #include <pthread.h>

@@ -3,8 +3,8 @@
  * itself touches it, except for the TLABs, which the frame pool's lock guards. */
 #pragma once
 
-#include "backend/frame_pool.h"
-#include "backend/stack_log.h"
+#include "frame_pool.h"
+#include "stack_log.h"
 
 #include <sumac/router.h>
 

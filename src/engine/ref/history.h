@@ -4,8 +4,8 @@
  * never called. */
 #pragma once
 
-#include "../common/bookkeeping.h"
-#include "../common/report.h"
+#include "../common/base.h"
+#include "../common/misuse.h"
 
 #include <pthread.h>
 #include <sumac/ref.h>

@@ -3,7 +3,7 @@
  * In a live object, sumac_link is its sumac_weak, if it has one. In a dead one, it is the next
  * object in the thread's list of postponed destructors. Relaxed accesses pair with nothing: the
  * caller already owns a count. */
-#include "../common/bookkeeping.h"
+#include "../common/base.h"
 #include "history.h"
 
 /* Shared by all weak references to one object. */

@@ -1,10 +1,9 @@
 #include "gl/calls.h"
 
+#include "gl/bindings.h"
 #include "gl/contexts.h"
-#include "gl/notes/bindings.h"
-#include "gl/notes/labels.h"
-#include "gl/notes/sparse.h"
-#include "gl/notes/storage.h"
+#include "gl/sparse.h"
+#include "gl/storage.h"
 
 #include <string.h>
 
@@ -252,8 +251,8 @@ static const struct followed_call calls[] = {
     CALL("glDeleteVertexArrays", bindings_note_deleted, VERTEX_ARRAY, COUNT, NAMES),
     CALL("glDeleteTransformFeedbacks", bindings_note_deleted, TRANSFORM_FEEDBACK, COUNT, NAMES),
 
-    CALL("glObjectLabel", labels_note, BINDINGS, TARGET, NAME, COUNT, LABEL),
-    CALL("glLabelObjectEXT", labels_note_of_extension, BINDINGS, TARGET, NAME, COUNT, LABEL),
+    CALL("glObjectLabel", bindings_note_label, BINDINGS, TARGET, NAME, COUNT, LABEL),
+    CALL("glLabelObjectEXT", bindings_note_extension_label, BINDINGS, TARGET, NAME, COUNT, LABEL),
 };
 
 static bool is_suffix(const char *text) {

@@ -2,7 +2,7 @@
  * would see. Only the thread on which the context is current uses its record. */
 #pragma once
 
-#include "gl/call.h"
+#include "gl/calls.h"
 
 struct driver {
     bool is_embedded;     /* it is OpenGL ES */

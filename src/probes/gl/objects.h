@@ -6,7 +6,7 @@
  * while tracking is off too, since an object that is attached then may get new storage later. */
 #pragma once
 
-#include "gl/call.h"
+#include "gl/calls.h"
 
 #include <sys/queue.h>
 

@@ -1,7 +1,5 @@
 #include "vulkan/memory.h"
 
-#include "vulkan/ranges.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -13,6 +11,50 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+struct range {
+    uint64_t start, end;
+    struct range *next;
+};
+
+/* Ranges that overlap are equal. */
+static int compare_ranges(const void *left, const void *right) {
+    const struct range *a = left, *b = right;
+    return (a->start >= b->end) - (a->end <= b->start);
+}
+
+static uint64_t add_range(void **tree, struct range wanted, struct range **owned) {
+    struct range *range = probe_copy(&wanted, sizeof wanted);
+    sumac_begin_internal();
+    bool is_added = range && tsearch(range, tree, compare_ranges);
+    sumac_end_internal();
+    if (!is_added) return free(range), 0;
+    range->next = *owned;
+    *owned = range;
+    return wanted.end - wanted.start;
+}
+
+/* Each turn narrows the rest of the range to its first gap, which may be empty. */
+static uint64_t ranges_claim(void **tree, uint64_t start, uint64_t end, struct range **owned) {
+    uint64_t added = 0;
+    while (start < end) {
+        struct range gap = {start, end, NULL}, *const * found;
+        start = end;
+        while (gap.start < gap.end && (found = tfind(&gap, tree, compare_ranges))) {
+            gap.end = (*found)->start;
+            start = (*found)->end;
+        }
+        if (gap.start < gap.end) added += add_range(tree, gap, owned);
+    }
+    return added;
+}
+
+static void ranges_release(void **tree, struct range **owned) {
+    for (struct range *range; (range = *owned); free(range)) {
+        *owned = range->next;
+        tdelete(range, tree, compare_ranges);
+    }
+}
 
 struct object {
     struct key key;

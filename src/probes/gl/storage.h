@@ -5,7 +5,7 @@
  * reads no pointer of such a call, and so neither may the probe. */
 #pragma once
 
-#include "gl/call.h"
+#include "gl/calls.h"
 
 /* One level of one face, and all the levels of an immutable texture. */
 void storage_note_image(const struct call *call);

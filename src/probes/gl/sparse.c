@@ -1,6 +1,6 @@
-#include "gl/notes/sparse.h"
+#include "gl/sparse.h"
 
-#include "gl/notes/subject.h"
+#include "gl/subject.h"
 
 enum { AXES = 3, MOST_PAGE_SIZES = 16 };
 

@@ -3,6 +3,8 @@
 /* The lock's initialiser is all zeros too, so the array of chunks takes no room in the file. */
 struct table table = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+struct link holders = {&holders, &holders};
+
 bool set_find(enum set set, size_t *index) {
     uint64_t mask = ~(bit_of(*index) - 1);
     for (size_t word = *index / 64, words = table_words(); word < words; word++, mask = ~0ull) {

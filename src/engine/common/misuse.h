@@ -1,9 +1,8 @@
-/* Whether the engine checks for misuse. It does if Sumac is at the level `full` or the program runs
- * under AddressSanitizer. The mode is worked out at first use and never changes, so there is no
- * lock. */
+/* The engine's messages. Any thread may call these, with no lock held. */
 #pragma once
 
 #include "base.h"
+#include <stdio.h>
 
 /* Weak, so that an engine built without AddressSanitizer serves a game built with it. */
 void __asan_poison_memory_region(const volatile void *start, size_t size) __attribute__((weak));
@@ -38,3 +37,13 @@ static inline bool mode_keeps_blocks_apart(void) {
     return __builtin_expect(__asan_poison_memory_region != NULL, 0);
 #endif
 }
+
+/* While tracking, reports the message as the option on_error says, with up to three sites and the
+ * stack from `caller` (NULL means from this call). Otherwise it prints the first few messages, and
+ * the program goes on. */
+void misuse_report(const void *caller, const struct sumac_labelled_site *sites, size_t count,
+                   const char *format, ...) __attribute__((cold, format(printf, 4, 5)));
+#define MISUSE(...) misuse_report(NULL, NULL, 0, __VA_ARGS__)
+
+/* Prints a name from the game's data with its control characters escaped. */
+void print_escaped(const char *text, FILE *stream);

@@ -1,7 +1,7 @@
 /* What the calls that bind, attach and delete objects do to the current context's. */
 #pragma once
 
-#include "gl/call.h"
+#include "gl/calls.h"
 
 void bindings_note_created_textures(const struct call *call);
 void bindings_note_deleted(const struct call *call);
@@ -27,3 +27,7 @@ void bindings_note_not_resident(const struct call *call);
 void bindings_note_attachment(const struct call *call);
 void bindings_note_array(const struct call *call);
 void bindings_note_interleaved(const struct call *call);
+
+/* glObjectLabel and glLabelObjectEXT, whose lengths have different meanings. */
+void bindings_note_label(const struct call *call);
+void bindings_note_extension_label(const struct call *call);

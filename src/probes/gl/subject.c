@@ -1,4 +1,4 @@
-#include "gl/notes/subject.h"
+#include "gl/subject.h"
 
 /* OpenGL ES has these, and the desktop's headers do not. */
 enum { GL_TEXTURE_EXTERNAL = 0x8d65, GL_TEXTURE_BINDING_EXTERNAL = 0x8d67 };

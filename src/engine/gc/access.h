@@ -5,7 +5,7 @@
  * table's. */
 #pragma once
 
-#include "../../common/report.h"
+#include "../common/misuse.h"
 
 enum access { ACCESS_GUARDED, ACCESS_OWNER };
 

@@ -1,6 +1,6 @@
 #include "frame_pool.h"
 
-#include "cursor.h"
+#include "chunk.h"
 
 #include <pthread.h>
 

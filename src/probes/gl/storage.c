@@ -1,8 +1,8 @@
-#include "gl/notes/storage.h"
+#include "gl/storage.h"
 
-#include "gl/notes/formats.h"
-#include "gl/notes/sparse.h"
-#include "gl/notes/subject.h"
+#include "gl/formats.h"
+#include "gl/sparse.h"
+#include "gl/subject.h"
 
 #include <string.h>
 

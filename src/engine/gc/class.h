@@ -6,8 +6,8 @@
  * reference is always one word. */
 #pragma once
 
-#include "../../common/bookkeeping.h"
-#include "../../common/report.h"
+#include "../common/base.h"
+#include "../common/misuse.h"
 
 #include <string.h>
 #include <sumac/gc.h>

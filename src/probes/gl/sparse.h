@@ -2,7 +2,7 @@
  * pages that one call commits are one block, which shrinks as they are given up. */
 #pragma once
 
-#include "gl/notes/formats.h"
+#include "gl/formats.h"
 #include "gl/objects.h"
 
 /* Call these for new storage that is sparse. A cube map's image has a layer for each face. */

@@ -1,6 +1,6 @@
 #include "frame_quarantine.h"
 
-#include "../../common/bookkeeping.h"
+#include "../common/base.h"
 
 enum { FRAMES_HELD = 3 };
 

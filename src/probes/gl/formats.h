@@ -1,7 +1,7 @@
 /* The sizes and shapes of images, as their formats define them. A driver may pad them. */
 #pragma once
 
-#include "gl/call.h"
+#include "gl/calls.h"
 
 struct image {
     GLenum target, format;

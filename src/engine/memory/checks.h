@@ -6,7 +6,7 @@
  * SUMAC_CALLER of the function that the game called. */
 #pragma once
 
-#include "../../common/report.h"
+#include "../common/misuse.h"
 
 #include <sumac/scratch.h>
 

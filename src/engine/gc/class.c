@@ -1,7 +1,7 @@
 /* Compiles a class's fields to tokens. It runs twice: to check and count, and then to write. */
 #include "class.h"
 
-#include "../../common/versioned.h"
+#include "../common/base.h"
 
 enum { DEEPEST_STRUCT = 64, LONGEST_UNROLLED = 8 };
 #define OUTSIDE_STRUCT "lies outside its struct; check the size and the type"

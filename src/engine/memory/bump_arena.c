@@ -1,7 +1,7 @@
 /* Each public function reads the cursor, works on the chunks, and writes the cursor back. */
 #include "bump_arena.h"
 
-#include "cursor.h"
+#include "chunk.h"
 
 /* Inlined code moves the cursor by sumac_cursor_step. That is the same, unless the mode is checking
  * and the inlined code is not used. */

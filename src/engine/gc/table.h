@@ -8,6 +8,7 @@
 
 #include "class.h"
 
+#include "../common/list.h"
 #include <pthread.h>
 
 enum { CHUNK_OBJECTS = 1 << 14, CHUNK_WORDS = CHUNK_OBJECTS / 64, MOST_CHUNKS = 1 << 14 };
@@ -117,3 +118,17 @@ struct header *table_weak_get(sumac_gc_weak weak);
 
 /* Frees the chunks of an empty table. Old weak handles still read as NULL. */
 void table_clear(void);
+
+struct sumac_gc_holder {
+    struct link link;
+    void *address;
+    const sumac_gc_class *layout;
+};
+
+extern INTERNAL struct link holders;
+
+#define HOLDER_OF(at) ITEM_OF(at, sumac_gc_holder, link)
+
+static inline bool is_root(const struct header *header, uint16_t keep_flags) {
+    return !is_pending_kill(header) && (header->state & STATE_ROOT || header->flags & keep_flags);
+}

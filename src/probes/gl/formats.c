@@ -1,4 +1,4 @@
-#include "gl/notes/formats.h"
+#include "gl/formats.h"
 
 #include <stdio.h>
 
