@@ -1,8 +1,16 @@
-/* The allocator interface: what the router's slots hold, and what a game can implement too.
+/* The engine's allocator interface. The router's slots hold these allocators, and a game can write
+ * its own. Get one from sumac_router_get or sumac_frame_allocator. It needs libsumac-engine.
  *
- * Blocks have no header, so the caller remembers each one's size. Every block is aligned to
- * SUMAC_BLOCK_ALIGNMENT. A size of 0 counts as 1, so NULL always means that memory ran out.
- * Freeing NULL does nothing. Each family of calls frees only what it allocated. */
+ * Four families of calls work over any allocator:
+ *
+ *     sumac_block_alloc           the caller remembers the size, so the block has no header
+ *     sumac_block_alloc_aligned   likewise, with a larger alignment
+ *     sumac_buffer_alloc          reports its real capacity, and grows in place when it can
+ *     sumac_allocator_malloc      remembers its size, for hooks that look like malloc
+ *
+ * Free a block with the family and the allocator that made it. Every block is aligned to
+ * SUMAC_BLOCK_ALIGNMENT. A size of 0 counts as 1, so NULL means that memory ran out. Freeing NULL
+ * does nothing. A call is as thread-safe as its allocator: see enum sumac_slot. */
 #ifndef SUMAC_ALLOCATOR_H
 #define SUMAC_ALLOCATOR_H
 
@@ -10,84 +18,107 @@
 
 SUMAC_BEGIN_C
 
+/* Every allocator aligns its blocks to this many bytes, and so must one that a game writes. */
 #define SUMAC_BLOCK_ALIGNMENT 16
 
 /* The value of a statistic that an allocator does not keep. */
 #define SUMAC_NOT_APPLICABLE SIZE_MAX
 
-/* In bytes. Later releases add fields only at the end. */
+/* An allocator's statistics, in bytes. Later releases add fields only at the end. */
 struct sumac_allocator_stats {
     size_t reserved;     /* held by the allocator, in use or not */
     size_t in_use;       /* in live blocks */
     size_t peak;         /* the most that has been in use */
-    size_t largest_free; /* the largest block that needs no more to be reserved */
+    size_t largest_free; /* the largest block that fits in what is already reserved */
 };
 
-/* To write an allocator, make this the first member of your own struct. */
+/* To write an allocator, make this the first member of your own struct, and point `ops` at your
+ * operations. sumac_router_set puts it in one thread's slot, and sumac_memory_init makes it every
+ * thread's default. */
 typedef struct sumac_allocator {
     const struct sumac_allocator_ops *ops;
 } sumac_allocator;
 
-/* No operation is given a size of 0, a size over PTRDIFF_MAX or a NULL block. Only the first two
- * are required. Later releases add operations only at the end. */
+/* Only struct_size, alloc and free are required, and all four families of calls then work. No
+ * operation is given a size of 0, a size over PTRDIFF_MAX or a NULL block. Later releases add
+ * operations only at the end. */
 struct sumac_allocator_ops {
     size_t struct_size; /* sizeof(struct sumac_allocator_ops) */
+
+    /* `alloc` returns NULL if memory ran out. `free` is given the block's size. */
     void *(*alloc)(sumac_allocator *self, size_t size);
     void (*free)(sumac_allocator *self, void *block, size_t size);
 
-    /* How much a block that was given `size` bytes really holds. It is then freed or resized with
-     * that as its size. */
+    /* Returns how many bytes a block really holds, given the `size` that it was allocated with. The
+     * block is then freed or resized with that capacity as its size. */
     size_t (*capacity)(sumac_allocator *self, void *block, size_t size);
 
     /* Changes a block's size without moving it, or returns false and changes nothing. */
     bool (*resize)(sumac_allocator *self, void *block, size_t size, size_t new_size);
 
-    /* What realloc does, for when `resize` cannot. Without it a block is allocated, copied and
-     * freed. NULL leaves the block as it was. */
+    /* Moves a block as realloc does, when `resize` has failed or is missing. On failure it returns
+     * NULL and leaves the block as it was. Without this operation, the engine allocates, copies and
+     * frees. */
     void *(*move)(sumac_allocator *self, void *block, size_t size, size_t new_size);
 
-    /* Sets the fields that apply; all start as SUMAC_NOT_APPLICABLE. */
+    /* Sets the statistics that this allocator keeps. All start as SUMAC_NOT_APPLICABLE. */
     void (*get_stats)(sumac_allocator *self, struct sumac_allocator_stats *stats);
 };
 
-/* Blocks: freed with the size that they were allocated with. */
+/* These allocate and free a block with no header. Free it with the size that it was allocated
+ * with. */
 SUMAC_API void *sumac_block_alloc(sumac_allocator *allocator, size_t size)
     __attribute__((malloc, alloc_size(2)));
 SUMAC_API void sumac_block_free(sumac_allocator *allocator, void *block, size_t size);
 
-/* Blocks with a larger alignment. NULL if it is not a power of two. */
+/* These allocate and free a block with a larger alignment, which costs `alignment` more bytes. Free
+ * it with the same size and alignment. The result is NULL if `alignment` is not a power of two. */
 SUMAC_API void *sumac_block_alloc_aligned(sumac_allocator *allocator, size_t size,
                                           size_t alignment);
 SUMAC_API void sumac_block_free_aligned(sumac_allocator *allocator, void *block, size_t size,
                                         size_t alignment);
 
-/* Buffers: blocks that change size, all of whose capacity may be used. {NULL, 0} is empty. */
+/* A block that can change size. All of its `capacity` may be used. {NULL, 0} is an empty buffer. */
 typedef struct sumac_buffer {
     void *data;
     size_t capacity;
 } sumac_buffer;
 
-/* An empty buffer if memory ran out. */
+/* Returns a buffer of at least `size` bytes, or an empty buffer if memory ran out. */
 SUMAC_API sumac_buffer sumac_buffer_alloc(sumac_allocator *allocator, size_t size);
 
-/* Keeps the contents, in place if it can. The buffer may be empty. False leaves it as it was. */
+/* Makes the buffer hold at least `size` bytes, and keeps its contents. It stays in place if it can,
+ * and may be empty to start with. If memory ran out, this returns false and changes nothing. */
 SUMAC_API bool sumac_buffer_resize(sumac_allocator *allocator, sumac_buffer *buffer, size_t size);
 
-/* Leaves the buffer empty. */
+/* Frees the buffer's memory, and leaves the buffer empty. */
 SUMAC_API void sumac_buffer_free(sumac_allocator *allocator, sumac_buffer *buffer);
 
-/* Blocks that remember their size, in 16 more bytes, for libraries whose hooks look like malloc.
- * Resizing NULL allocates, and a resize that fails leaves the block as it was. */
+/* These work like malloc, realloc and free, for libraries whose hooks pass no size. Each block
+ * keeps its size in 16 more bytes. Resizing NULL allocates, resizing to 0 does not free, and a
+ * resize that fails leaves the block as it was. */
 SUMAC_API void *sumac_allocator_malloc(sumac_allocator *allocator, size_t size);
 SUMAC_API void *sumac_allocator_realloc(sumac_allocator *allocator, void *block, size_t size);
 SUMAC_API void sumac_allocator_free(sumac_allocator *allocator, void *block);
+
+/* The size that was asked for a block of sumac_allocator_malloc, or 0 for NULL. */
 SUMAC_API size_t sumac_allocator_size_of(const void *block);
 
-/* Pass sizeof *stats. */
+/* Fills in the allocator's statistics. Pass sizeof *stats. For Sumac's own allocators they cover:
+ *
+ * - stack and temp: the calling thread, with sizes rounded up to 16 bytes.
+ * - frame: all threads and all counts of frames, with sizes rounded up to 16 bytes.
+ * - solver: all threads, with sizes rounded up to 256 bytes.
+ * - heap: all of malloc, less scratch and debug memory. `peak` counts whole slabs, and any
+ *   quarantine.
+ * - an allocator over one heap: that heap. `reserved` and `peak` count whole slabs, and there is no
+ *   `largest_free`.
+ * - debug: all threads. It keeps only `in_use` and `peak`. */
 SUMAC_API void sumac_get_allocator_stats(sumac_allocator *allocator,
                                          struct sumac_allocator_stats *stats, size_t size);
 
-/* The two hottest calls are inlined where the compiler optimises, and exported for the rest. */
+/* The rest is not for direct use. The two most frequent calls are inlined in an optimised build,
+ * and the library exports them for other builds. */
 #ifndef SUMAC_DETAIL_INLINE
 #define SUMAC_DETAIL_INLINE extern __inline__ __attribute__((gnu_inline))
 #endif

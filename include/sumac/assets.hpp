@@ -1,6 +1,14 @@
-/* The asset cache in C++17: typed loaders and handles. <sumac/assets.h> has the rules on threads
- * and on what frees an asset. No handle may outlive its cache. When memory runs out, making a cache
- * or a loader throws std::bad_alloc, or aborts if exceptions are off; a load fails. */
+/* The asset cache in C++17, with typed loaders and handles. <sumac/assets.h> has the rules on
+ * threads and on what frees an asset. No handle may outlive its cache.
+ *
+ *     sumac::AssetCache cache(2);
+ *     cache.add_loader<Texture>(".png", [](sumac::AssetLoad &load) {
+ *         return std::make_unique<Texture>(load.key());
+ *     });
+ *     sumac::Asset<Texture> bark = cache.load<Texture>("bark.png");
+ *
+ * When memory runs out, a load fails. The other calls throw std::bad_alloc, or abort if exceptions
+ * are off. */
 #ifndef SUMAC_ASSETS_HPP
 #define SUMAC_ASSETS_HPP
 
@@ -19,8 +27,9 @@ namespace sumac {
 
 namespace detail {
 
-/* What a cache keeps must not go with a heap that the thread has set. The game's functions are
- * copied inside this scope, and not moved, since what they have captured may be in that heap. */
+/* What a cache keeps must not be destroyed with a heap that the thread has set. The game's
+ * functions are copied inside this scope, and not moved, because their captures may be in that
+ * heap. */
 struct DefaultHeapScope {
 #ifndef SUMAC_DISABLE
     HeapScope scope{nullptr};
@@ -31,14 +40,15 @@ struct DefaultHeapScope {
 
 class AssetCache;
 
-/* A handle that does not keep its asset, such as one to a dependency. */
+/* A handle that has not taken its asset, such as a handle to a dependency. It converts to true
+ * while the asset is ready. If the asset's loader makes another type than T, it reads as failed. */
 template <class T>
 class AssetView {
 public:
     AssetView() noexcept = default;
     AssetView(AssetCache &cache, sumac_asset asset) noexcept;
 
-    /* Null unless the asset is ready, and its loader makes a T. */
+    /* The data. It is null unless the asset is ready and its loader makes a T. */
     T *get() const noexcept {
         return is_other_type_ ? nullptr : static_cast<T *>(sumac_asset_data(cache_, asset_));
     }
@@ -55,7 +65,7 @@ public:
     sumac_asset_status status() const noexcept {
         return is_other_type_ ? SUMAC_ASSET_FAILED : sumac_asset_status_of(cache_, asset_);
     }
-    /* Why there is no data; null if the asset is ready or loading. */
+    /* Says why there is no data. It is null if the asset is ready or loading. */
     const char *error() const noexcept {
         return is_other_type_ ? "its loader makes another type" : sumac_asset_error(cache_, asset_);
     }
@@ -75,8 +85,8 @@ protected:
     bool is_other_type_ = false;
 };
 
-/* A handle that has taken its asset. Any thread may move or destroy one; only the cache's may copy
- * it. */
+/* A handle that has taken its asset, and releases it when it is destroyed or reset. Any thread may
+ * move or destroy the handle, but only the cache's thread may copy it. */
 template <class T>
 class Asset : public AssetView<T> {
 public:
@@ -94,7 +104,7 @@ public:
         return *this;
     }
 
-    /* For an asset that has been taken already. */
+    /* Takes over a use count that the caller already has. */
     static Asset adopt(const AssetView<T> &taken) noexcept {
         Asset asset;
         asset.view() = taken;
@@ -110,7 +120,8 @@ private:
     }
 };
 
-/* One run of a loader: see the sumac_load_ functions. */
+/* One run of a loader, valid during the step that it is passed to. Each method is the sumac_load_
+ * function of the same name. */
 class AssetLoad {
 public:
     AssetLoad(AssetCache &cache, sumac_load *load) noexcept : cache_(cache), load_(load) {}
@@ -137,6 +148,8 @@ private:
     sumac_load *load_;
 };
 
+/* Owns a cache: see sumac_assets_create. Its methods are the C functions of similar names, and a
+ * null bundle means the bundle named "". */
 class AssetCache {
 public:
     explicit AssetCache(unsigned reader_threads = 0) : cache_(sumac_assets_create(reader_threads)) {
@@ -153,8 +166,9 @@ public:
         return cache_;
     }
 
-    /* The steps are those of sumac_loader, and unloading deletes the T. The load fails if one
-     * throws, or `read` gives null. False if the suffix is taken. */
+    /* Adds a loader that makes a T. `read` and `finish` are the steps of sumac_loader, and
+     * unloading deletes the T. The load fails if a step throws, or if `read` returns null. Returns
+     * false if the suffix already has a loader. */
     template <class T>
     bool add_loader(const std::string &suffix,
                     const std::function<std::unique_ptr<T>(AssetLoad &)> &read,
@@ -249,7 +263,7 @@ private:
 #endif
     }
 
-    /* The types of loaders that were added in C are not known. */
+    /* Whether the asset's loader makes another type. Loaders that were added in C are not known. */
     bool makes_other_than(sumac_asset asset, std::string_view type) const noexcept {
         const char *found = sumac_asset_key(cache_, asset);
         std::string_view key = found ? found : "";

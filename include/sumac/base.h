@@ -1,4 +1,5 @@
-/* What Sumac's public headers share. Include <sumac/sumac.h> instead. */
+/* The standard includes and the macros that Sumac's public headers share. They are not for direct
+ * use: include <sumac/sumac.h> instead. */
 #ifndef SUMAC_BASE_H
 #define SUMAC_BASE_H
 

@@ -1,11 +1,13 @@
-/* Macros that record file and line, for builds that ship without debug information. They do so when
- * SUMAC_DEBUG_GUARD is defined, and are otherwise the plain calls.
+/* Allocation macros that record their file and line as well as the stack. They are for builds
+ * without debug information, whose dumps otherwise show only module+0xOFFSET.
  *
  *     char *name = SUMAC_STRDUP(path);             SUMAC_FREE(name);
  *     Mesh *mesh = SUMAC_NEW Mesh(vertices);       delete mesh;
  *     char *text = SUMAC_NEW char[256];            delete[] text;
- *     Actor *actor = SUMAC_AT(new Actor);          for a class with an operator new of its own
- */
+ *     Actor *actor = SUMAC_AT(new Actor);          delete actor;
+ *
+ * The macros record only if SUMAC_DEBUG_GUARD is defined, and are otherwise the plain calls. Their
+ * blocks are ordinary ones, and `new` itself is never redefined. */
 #ifndef SUMAC_DEBUG_H
 #define SUMAC_DEBUG_H
 
@@ -14,7 +16,9 @@
 
 #ifndef SUMAC_DISABLE
 SUMAC_BEGIN_C
-/* What the macros call. `file` may be NULL, and is copied. */
+/* These are the calls of <sumac/heap.h>, and strdup, with a file and line to record. The macros
+ * below call them, and so may a game's own macros. `file` is copied, and may be NULL. It is
+ * recorded only at the levels `leaks` and `full`. */
 SUMAC_API void *sumac_malloc_at(size_t size, const char *file, uint32_t line)
     __attribute__((malloc, alloc_size(1)));
 SUMAC_API void *sumac_calloc_at(size_t count, size_t size, const char *file, uint32_t line)
@@ -31,6 +35,7 @@ SUMAC_END_C
 
 #if defined(SUMAC_DEBUG_GUARD) && !defined(SUMAC_DISABLE)
 
+/* These take the arguments of malloc, calloc, realloc, memalign, strdup and free. */
 #define SUMAC_MALLOC(size) sumac_malloc_at(size, __FILE__, __LINE__)
 #define SUMAC_CALLOC(count, size) sumac_calloc_at(count, size, __FILE__, __LINE__)
 #define SUMAC_REALLOC(block, size) sumac_realloc_at(block, size, __FILE__, __LINE__)
@@ -38,7 +43,12 @@ SUMAC_END_C
     sumac_aligned_alloc_at(alignment, size, __FILE__, __LINE__)
 #define SUMAC_STRDUP(text) sumac_strdup_at(text, __FILE__, __LINE__)
 #define SUMAC_FREE(block) sumac_free_at(block, __FILE__, __LINE__)
+
+/* Write this in place of `new`. A plain delete frees the object. */
 #define SUMAC_NEW new (::sumac::Source{__FILE__, __LINE__})
+
+/* Gives this line to everything that the expression allocates, including a constructor's blocks.
+ * Use it for a class that has an operator new of its own, which hides the one behind SUMAC_NEW. */
 #define SUMAC_AT(...) (::sumac::SourceScope(::sumac::Source{__FILE__, __LINE__}), __VA_ARGS__)
 
 #else
@@ -66,12 +76,13 @@ SUMAC_END_C
 
 namespace sumac {
 
+/* A place in the source code. */
 struct Source {
     const char *file;
     uint32_t line;
 };
 
-/* Records what this thread allocates while the object lives as made at one file and line. */
+/* Until the scope ends, everything that this thread allocates is recorded as made at `source`. */
 class SourceScope {
 public:
     SUMAC_INLINED explicit SourceScope(Source source)
@@ -88,8 +99,8 @@ private:
 
 } // namespace sumac
 
-/* These forward to the ordinary operators, which may be the game's own. Each delete is called only
- * when a constructor throws. */
+/* These are behind SUMAC_NEW. They forward to the ordinary operators, which may be the game's own.
+ * Each delete is called only when a constructor throws. */
 SUMAC_INLINED void *operator new(size_t size, sumac::Source source) {
     sumac::SourceScope scope(source);
     return ::operator new(size);

@@ -1,4 +1,4 @@
-/* What the C++ headers share. It is not for direct use, and needs no library. */
+/* The helpers that Sumac's C++ headers share. They are not for direct use, and need no library. */
 #ifndef SUMAC_ENGINE_BASE_HPP
 #define SUMAC_ENGINE_BASE_HPP
 
@@ -27,7 +27,7 @@ inline void *or_throw(void *block) {
     return block;
 }
 
-/* It needs no RTTI, and is the same in every library of a program. */
+/* The name of the type T. It needs no RTTI, and is the same in every library of a program. */
 template <class T>
 constexpr auto type_name() noexcept {
     std::string_view whole = __PRETTY_FUNCTION__; /* which ends in "T = NAME]" */

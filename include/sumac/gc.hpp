@@ -1,6 +1,14 @@
-/* The collector in C++17: typed objects, roots and weak handles. <sumac/gc.h> has the rules on
- * threads and on when a collection happens. When memory runs out these throw std::bad_alloc, or
- * abort if exceptions are off. */
+/* The collector in C++17, with typed objects, roots and weak handles. <sumac/gc.h> has the rules on
+ * threads and on when a collection happens, and says what "Guarded" means. When memory runs out
+ * these throw std::bad_alloc, or abort if exceptions are off.
+ *
+ *     struct Unit : sumac::GcObject {
+ *         void trace(sumac::Tracer &trace) noexcept override { trace(target, followers); }
+ *         Unit *target = nullptr;
+ *         std::vector<Unit *> followers;
+ *     };
+ *     sumac::GcRoot<Unit> hero = sumac::gc_new<Unit>();
+ */
 #ifndef SUMAC_GC_HPP
 #define SUMAC_GC_HPP
 
@@ -18,9 +26,12 @@ namespace sumac {
 
 class Tracer;
 
-/* The first base class of a collected object, which gc_new makes and nothing may delete. The
- * destructor runs on the collector's thread. By then other objects that died with this one may have
- * been destroyed, so whatever needs them belongs in begin_destroy. */
+/* Every collected class has this as its first base class. Create objects with gc_new, and never
+ * delete them.
+ *
+ * The destructor is the step finish_destroy, and runs on the collector's thread. It must not use
+ * other objects, because those that died with this one may have been destroyed already. Work that
+ * needs them belongs in begin_destroy. */
 class GcObject {
 public:
     GcObject(const GcObject &) noexcept {}
@@ -32,11 +43,11 @@ protected:
     GcObject() noexcept = default;
     virtual ~GcObject() = default;
 
-    /* Gives the tracer every member that refers to an object, and calls the base class's. It runs
-     * on any marking thread, and must do nothing else. */
+    /* Override this to give the tracer every member that refers to an object, and call the base
+     * class's trace too. It runs on any marking thread, and must do nothing else. */
     virtual void trace(Tracer &) noexcept {}
 
-    /* As in sumac_gc_class_info. */
+    /* These can be overridden too. They are the steps of the same names in sumac_gc_class_info. */
     virtual void begin_destroy() noexcept {}
     virtual bool is_ready() noexcept {
         return true;
@@ -47,9 +58,10 @@ private:
     size_t roots_ = 0; /* the GcRoots that hold it */
 };
 
-/* Takes pointers to objects, structs that have a trace(Tracer &), and standard containers, pairs,
- * optionals and unique_ptrs of those. A pointer to an object that is pending kill becomes null, and
- * an entry that has one as its key is erased. */
+/* The argument of GcObject::trace. Call it with any number of members. It takes pointers to
+ * objects, structs that have a trace(Tracer &), and standard containers, pairs, optionals and
+ * unique_ptrs of those. A pointer to an object that is pending kill becomes null, and an entry that
+ * has such a pointer as its key is erased. */
 class Tracer {
 public:
     explicit Tracer(sumac_gc_tracer *tracer) noexcept : tracer_(tracer) {}
@@ -88,7 +100,7 @@ private:
     template <class T>
     struct IsKeyed<T, std::void_t<typename T::key_type>> : std::true_type {};
 
-    /* Whether a T can hold a reference. The other half of a pair need not. */
+    /* Whether a T can hold a reference. For a pair, one half is enough. */
     template <class Qualified, class T = std::remove_cv_t<std::remove_reference_t<Qualified>>>
     static constexpr bool refers() {
         if constexpr (std::is_pointer_v<T>)
@@ -103,13 +115,15 @@ private:
             return kind_of<T> == STRUCT;
     }
 
-    /* A class that is only declared does not compile here, so it cannot be passed over. */
+    /* This does not compile for a class that is only declared, so a pointer to such a class is
+     * never silently skipped. */
     template <class T>
     static constexpr bool is_object() {
         return std::is_base_of_v<GcObject, T>;
     }
 
-    /* Returns false if it is a key, and so cannot be cleared, and its object is pending kill. */
+    /* Returns false if `member` refers to an object that is pending kill but cannot be cleared,
+     * because it is a key. The caller then erases the entry. */
     template <class T>
     bool visit(T &member) noexcept {
         if constexpr (!refers<T>()) {
@@ -177,7 +191,7 @@ struct GcAccess {
     }
 
     struct Construction {
-        void *memory; /* until it has succeeded */
+        void *memory; /* null once the constructor has succeeded */
         ~Construction() {
             if (!memory) return;
             std::memset(memory, 0, sizeof(GcObject));
@@ -195,7 +209,8 @@ struct GcAccess {
     }
 };
 
-/* Guarded. The object lives until a collection finds that no root leads to it. */
+/* Guarded. Creates a T, which lives until a collection finds that no root leads to it. T may need
+ * an alignment of at most 16. If its constructor throws, the collector frees the memory. */
 template <class T, class... Arguments>
 T *gc_new(Arguments &&...arguments) {
     static_assert(std::is_base_of_v<GcObject, T>, "a collected class derives from sumac::GcObject");
@@ -219,7 +234,8 @@ inline bool gc_is_valid(const GcObject *object) noexcept {
     return sumac_gc_is_valid(object);
 }
 
-/* Guarded. It reads as null once its object is not valid. */
+/* Guarded. A handle that does not keep its object alive. It reads as null once the object is not
+ * valid. */
 template <class T>
 class GcWeak {
 public:
@@ -244,9 +260,9 @@ private:
     sumac_gc_weak weak_ = {};
 };
 
-/* Guarded. A weak handle that also keeps its object, for as long as any such handle does.
- * gc_destroy still kills the object. Inside an object, use a traced pointer: a root there is never
- * garbage. */
+/* Guarded. A handle that keeps its object alive for as long as any GcRoot holds it. gc_destroy
+ * still kills the object, and the handle then reads as null. Inside an object, use a traced pointer
+ * instead, because a cycle through a GcRoot is never collected. */
 template <class T>
 class GcRoot : private GcWeak<T> {
 public:
@@ -278,7 +294,7 @@ private:
     }
 };
 
-/* sumac_gc_enter, until the scope ends. */
+/* Calls sumac_gc_enter, and sumac_gc_leave when the scope ends. */
 class GcGuard {
 public:
     GcGuard() noexcept {

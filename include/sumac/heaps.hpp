@@ -1,6 +1,13 @@
 /* The heaps of <sumac/heaps.h> in C++17: an owner, a scope guard and a std::pmr resource. They need
  * only libsumac. When memory runs out, or a heap is at its limit, they throw std::bad_alloc, or
- * abort if exceptions are off. None of this exists with SUMAC_DISABLE. */
+ * abort if exceptions are off. None of this exists with SUMAC_DISABLE.
+ *
+ *     sumac::Heap level("cave");
+ *     {
+ *         sumac::HeapScope scope(level);
+ *         load_level();
+ *     }
+ */
 #ifndef SUMAC_HEAPS_HPP
 #define SUMAC_HEAPS_HPP
 
@@ -18,7 +25,9 @@
 
 namespace sumac {
 
-/* Owns a heap, and destroys it with every block in it. No destructor of an object there is run. */
+/* Owns a heap, and destroys it with every block in it. The destructors of the objects in the heap
+ * are not run. A Heap can be moved but not copied. Declare it before any container that uses it, so
+ * that it is destroyed last. */
 class Heap {
 public:
     explicit Heap(const char *name) : heap_(sumac_heap_create(name)) {
@@ -35,7 +44,8 @@ public:
     Heap(const Heap &) = delete;
     Heap &operator=(const Heap &) = delete;
 
-    /* For the C functions. NULL, which they take for the default heap, once it is moved from. */
+    /* The handle for the C functions. After a move it is NULL, which they take for the default
+     * heap. */
     sumac_heap *get() const noexcept {
         return heap_;
     }
@@ -44,12 +54,13 @@ private:
     sumac_heap *heap_;
 };
 
-/* Sends this thread's malloc and new to a heap while the object lives. nullptr is the default. */
+/* Calls sumac_set_heap, and restores the previous heap when the scope ends. HeapScope(nullptr) sets
+ * the default heap, for something that must outlive the level. */
 class HeapScope {
 public:
     explicit HeapScope(sumac_heap *heap) noexcept : outer_(sumac_set_heap(heap)) {}
     explicit HeapScope(const Heap &heap) noexcept : HeapScope(heap.get()) {}
-    explicit HeapScope(const Heap &&) = delete; /* it would be destroyed while it is set */
+    explicit HeapScope(const Heap &&) = delete; /* a temporary would be destroyed while still set */
     ~HeapScope() {
         sumac_set_heap(outer_);
     }
@@ -62,7 +73,8 @@ private:
 
 #if __has_include(<memory_resource>)
 
-/* A std::pmr resource over a heap, which it does not own. It is equal only to itself. */
+/* A std::pmr resource that allocates from a heap. The heap must outlive it. Two resources never
+ * compare equal, even over the same heap. */
 class HeapResource final : public std::pmr::memory_resource {
 public:
     explicit HeapResource(sumac_heap *heap) noexcept : heap_(heap) {}

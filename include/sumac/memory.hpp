@@ -1,6 +1,7 @@
-/* The engine's allocators in C++17: class-level new and delete, scope guards, an STL allocator and
- * std::pmr resources. When memory runs out they throw std::bad_alloc, or abort if exceptions are
- * off. sumac::TagScope is in <sumac/track.h>, and heaps are in <sumac/heaps.hpp>. */
+/* The engine's allocators in C++17: scope guards, an STL allocator, std::pmr resources, and macros
+ * that give a class its own new and delete. <sumac/router.h> has the rules for each kind of memory.
+ * When memory runs out these throw std::bad_alloc, or abort if exceptions are off. sumac::TagScope
+ * is in <sumac/track.h>, and heaps are in <sumac/heaps.hpp>. */
 #ifndef SUMAC_MEMORY_HPP
 #define SUMAC_MEMORY_HPP
 
@@ -22,7 +23,7 @@
 namespace sumac {
 namespace detail {
 
-/* SIZE_MAX, which no allocator can give, on overflow. */
+/* The bytes in `count` objects. On overflow it is SIZE_MAX, which no allocator can give. */
 template <class T>
 size_t array_size(size_t count) noexcept {
     return count > SIZE_MAX / sizeof(T) ? SIZE_MAX : count * sizeof(T);
@@ -42,8 +43,9 @@ inline void deallocate(sumac_allocator *allocator, void *block, size_t size,
         sumac_block_free_aligned(allocator, block, size, alignment);
 }
 
-/* When the constructor of an over-aligned class throws, compilers call only a delete that has no
- * size. So those objects remember theirs, and the start of their block. */
+/* When the constructor of an over-aligned class throws, compilers call only an operator delete that
+ * is given no size. So such an object's block remembers its size, and the word before the object
+ * points to the start of the block. */
 inline void *allocate_over_aligned(sumac_allocator *allocator, size_t size, size_t alignment) {
     if (size > SIZE_MAX - alignment) out_of_memory();
     char *start =
@@ -59,7 +61,8 @@ inline void deallocate_over_aligned(sumac_allocator *allocator, void *object) no
 
 } // namespace detail
 
-/* Releases what the thread puts on its stack while the object lives. */
+/* Takes a stack mark, and releases it when the scope ends. That frees everything which the thread
+ * put on its stack in the scope, without running destructors. */
 class StackScope {
 public:
     StackScope() noexcept : mark_(sumac_stack_mark()) {}
@@ -73,7 +76,8 @@ private:
     sumac_mark mark_;
 };
 
-/* Replaces one of the thread's allocators while the object lives. False if the router refused. */
+/* Replaces one of the thread's allocators until the scope ends. The object converts to false if
+ * sumac_router_set refused the replacement. */
 class RouterScope {
 public:
     RouterScope(sumac_slot slot, sumac_allocator *allocator) noexcept
@@ -94,7 +98,11 @@ private:
     bool done_;
 };
 
-/* A standard allocator over a Sumac one. A slot is looked up once, when this is constructed. */
+/* An allocator for the standard containers, over a slot or any sumac_allocator. The default is the
+ * heap slot. A slot is looked up once, on the thread that constructs this object.
+ *
+ *     std::vector<Node, sumac::Allocator<Node>> open(SUMAC_SLOT_TEMP);
+ */
 template <class T>
 class Allocator {
 public:
@@ -134,7 +142,8 @@ bool operator!=(const Allocator<T> &a, const Allocator<U> &b) noexcept {
 
 #if __has_include(<memory_resource>)
 
-/* A std::pmr resource over a Sumac allocator. It is equal only to itself. */
+/* A std::pmr resource over a slot or any sumac_allocator. A slot is looked up once, on the thread
+ * that constructs the resource. Two resources never compare equal. */
 class Resource final : public std::pmr::memory_resource {
 public:
     explicit Resource(sumac_slot slot) noexcept : allocator_(sumac_router_get(slot)) {}
@@ -188,13 +197,14 @@ inline std::pmr::memory_resource *frames_resource(unsigned frames) noexcept {
 
 } // namespace detail
 
-/* Frame memory, for all threads. It is never destroyed. */
+/* The std::pmr resource for sumac_frame_alloc. All threads may use it, and it is never destroyed. A
+ * container must not be used after its memory's frame has ended. */
 inline std::pmr::memory_resource *frame_resource() noexcept {
     return detail::frames_resource(1);
 }
 
-/* The same for memory that lasts some frames, as with sumac_frame_alloc_for. A bad count throws
- * std::invalid_argument, or aborts if exceptions are off. */
+/* The std::pmr resource for sumac_frame_alloc_for. If `frames` is not from 1 to SUMAC_MOST_FRAMES,
+ * this throws std::invalid_argument, or aborts if exceptions are off. */
 inline std::pmr::memory_resource *frame_resource_for(unsigned frames) {
     if (sumac_frame_allocator_for(frames)) return detail::frames_resource(frames);
 #ifdef __cpp_exceptions
@@ -208,21 +218,23 @@ inline std::pmr::memory_resource *frame_resource_for(unsigned frames) {
 
 } // namespace sumac
 
-/* Each of the next three goes in the public part of a class, and is followed by a semicolon.
+/* Each of the next three macros goes in the public part of a class, and is followed by a semicolon.
+ * Using the wrong one of the first two does not compile.
  *
- * New and delete from a slot, with no header unless the class is over-aligned. The object must be
- * deleted as its own type, through the same allocator. */
+ * This one makes the class's new and delete use a slot. The object has no header unless the class
+ * is over-aligned. It must be deleted as its own type, while the slot has the same allocator. */
 #define SUMAC_CLASS_ALLOCATOR(Class, slot)                                                         \
     SUMAC_DETAIL_CLASS(slot, !std::is_polymorphic_v<Class>,                                        \
                        "a class with virtual functions needs SUMAC_VIRTUAL_CLASS_ALLOCATOR")
 
-/* The same for a base class: derived classes inherit it, and may be deleted through the base. */
+/* SUMAC_CLASS_ALLOCATOR for a base class that has a virtual destructor. Derived classes inherit the
+ * operators, and may be deleted through the base. */
 #define SUMAC_VIRTUAL_CLASS_ALLOCATOR(Class, slot)                                                 \
     SUMAC_DETAIL_CLASS(slot, std::has_virtual_destructor_v<Class>,                                 \
                        "SUMAC_VIRTUAL_CLASS_ALLOCATOR needs a virtual destructor")
 
-/* For a class that lives only in memory that something else owns. Plain new does not compile.
- * Delete must compile, because a virtual destructor needs it, but it aborts. */
+/* For a class that lives only in memory that something else owns. Only placement new compiles.
+ * Delete has to compile, because a virtual destructor needs it, but calling it aborts. */
 #define SUMAC_PLACEMENT_ONLY(Class)                                                                \
     SUMAC_DETAIL_PLACEMENT_ONLY(Class, new, delete)                                                \
     SUMAC_DETAIL_PLACEMENT_ONLY(Class, new[], delete[])                                            \

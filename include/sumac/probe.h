@@ -1,6 +1,13 @@
-/* For code that shows Sumac memory which it cannot see for itself: a GPU's objects, and a script's
- * lines. `sumac run --gpu` and `--lua` load libraries that are built on these calls. Every call is
- * thread-safe. */
+/* For a renderer or a script engine that tells Sumac about memory which it cannot see for itself: a
+ * GPU's objects, and the lines of script behind allocations. `sumac run --gpu` and `--lua` load
+ * libraries that use only these calls, and a game can use them too. Every call is thread-safe.
+ *
+ * A script engine gives its position like this:
+ *
+ *     sumac_site outer = sumac_use_site(sumac_script_site(script->file, script->line));
+ *     void *object = malloc(size);
+ *     sumac_use_site(outer);
+ */
 #ifndef SUMAC_PROBE_H
 #define SUMAC_PROBE_H
 
@@ -8,6 +15,7 @@
 
 SUMAC_BEGIN_C
 
+/* The kinds of memory for sumac_announce_probe. */
 typedef enum sumac_probe { SUMAC_PROBE_GPU = 1, SUMAC_PROBE_SCRIPT = 2 } sumac_probe;
 
 /* What `sumac report --view gpu` shows of an image. */
@@ -18,59 +26,71 @@ typedef struct sumac_gpu_shape {
     char format[44]; /* such as "RGBA8" */
 } sumac_gpu_shape;
 
-/* Returns the site of the running script's line, or SUMAC_NO_SITE, and sets `interpreter` to any
- * address in the interpreter's code. It is called inside malloc, so it must not allocate. */
+/* A callback for sumac_follow_script. It returns the site of the running script's line, or
+ * SUMAC_NO_SITE. It also sets `*interpreter` to any address in the interpreter's code. It is called
+ * inside malloc, so it must not allocate. */
 typedef sumac_site sumac_script_locator_fn(const void **interpreter);
 
-/* Reports an object by any address in its block, and returns a number for it. `holder` is the
- * number of what holds it, or 0 for a root. The object's name is its holder's name followed by
- * `step`, such as ".units" or "[12]", of which 115 bytes are kept. A block that is a part of its
- * holder has "". */
+/* A walker calls this to report one object, by any address in the object's block. The result is the
+ * object's number. `holder` is the number of the object that holds this one, or 0 for a root.
+ *
+ * The object's name is its holder's name followed by `step`, such as ".units" or "[12]". The first
+ * 115 bytes of `step` are kept. Pass "" for a block that is a part of its holder. */
 typedef uint32_t sumac_script_report_fn(const void *address, uint32_t holder, const char *step,
                                         void *context);
 
-/* Reports each object that scripts can reach, once. Steps should hold no data of the game's but
- * names, unless `with_contents`. */
+/* A callback for sumac_add_script_walker. It calls `report`, with `context`, once for each object
+ * that scripts can reach. Snapshots get shared, so unless `with_contents` is true, the steps should
+ * hold only names and none of the game's data. */
 typedef void sumac_script_walker_fn(sumac_script_report_fn *report, bool with_contents,
                                     void *context);
 
 #ifndef SUMAC_DISABLE
 
-/* Says that this kind of memory is being reported, whether or not tracking is on. A report then
- * says if it saw none, and with SUMAC_PROBE_GPU it sets the graphics driver's own blocks apart. */
+/* Declares that this kind of memory is being reported. It can be called while tracking is off. A
+ * report then says so if it saw no such memory. With SUMAC_PROBE_GPU, the report also sets the
+ * graphics driver's own blocks apart from the game's. */
 SUMAC_API void sumac_announce_probe(sumac_probe probe);
 
-/* Like sumac_register_resource, for memory that is totalled apart from RAM. `kind` is its family,
- * such as "GL texture". sumac_unregister_resource forgets it. */
+/* Registers a resource whose bytes are totalled apart from RAM, and count for no tag. `kind` is its
+ * family, such as "GL texture". Call sumac_unregister_resource(kind, handle) when the object is
+ * freed. With tracking off this does nothing. */
 SUMAC_API void sumac_register_gpu_object(const char *kind, uint64_t handle, uint64_t size);
 
-/* Changes the size and label of such an object, which keeps its site and number. `label` may be
- * NULL, and 63 bytes of it are kept. It does nothing for an object that is not registered. */
+/* Changes the size and label of a registered GPU object, which keeps its site and number. `label`
+ * may be NULL, and its first 63 bytes are kept. An object that is not registered is ignored. */
 SUMAC_API void sumac_update_gpu_object(const char *kind, uint64_t handle, uint64_t size,
                                        const char *label);
 
-/* Gives such an object a copy of the shape, until it is registered again. NULL removes the shape.
- * It does nothing for an object that is not registered. */
+/* Gives a registered GPU object a copy of `shape`, which it keeps until it is registered again.
+ * NULL removes the shape. An object that is not registered is ignored. */
 SUMAC_API void sumac_describe_gpu_object(const char *kind, uint64_t handle,
                                          const sumac_gpu_shape *shape);
 
-/* Like sumac_mark_frame, unless the program has ever called that itself. */
+/* Ends a frame, for code that sees the game swap or present. It does nothing once the program has
+ * called sumac_mark_frame, so that no frame is counted twice. */
 SUMAC_API void sumac_mark_present(void);
 
-/* The site for a line of a script, to give to sumac_use_site around the script heap's allocations.
- * `file` is copied. SUMAC_NO_SITE while tracking is off. */
+/* Returns the site for a line of a script. Give it to sumac_use_site around the script heap's
+ * allocations. `file` is copied. The result is SUMAC_NO_SITE while tracking is off, or if `file` is
+ * NULL or empty. */
 SUMAC_API sumac_site sumac_script_site(const char *file, uint32_t line);
 
-/* The same for a line that was called from `caller`, which is a script's site or SUMAC_NO_SITE. */
+/* Like sumac_script_site, for a line that was called from the script's site `caller`. Start from
+ * SUMAC_NO_SITE at the outermost call, to build the script's whole stack. */
 SUMAC_API sumac_site sumac_script_call(sumac_site caller, const char *file, uint32_t line);
 
-/* Until it is called with NULL, this thread's native stacks get the frames of the script that
- * `locator` gives, before their innermost frame in the interpreter's program or library. */
+/* Adds the running script's frames to this thread's native stacks, so that a native block shows
+ * which line of script asked for it. `locator` gives the frames. They are inserted before the
+ * innermost native frame that is in the interpreter's program or library. Pass NULL to stop. */
 SUMAC_API void sumac_follow_script(sumac_script_locator_fn *locator);
 
-/* Makes snapshots say what holds a script's objects. `walker` runs in a copy of the process, whose
- * other threads stopped wherever they were, and it must not call malloc. If it crashes or hangs,
- * the game and what it has reported are unharmed. False if there are four walkers already. */
+/* Adds a walker, so that snapshots can say what holds each of a script's objects. Returns false if
+ * there are 4 walkers already.
+ *
+ * `walker` runs in a copy of the process, in which the other threads stopped wherever they were. It
+ * must not call malloc. It is ended if it reports nothing for 3 seconds. If it crashes or hangs,
+ * the game is unharmed and the objects that it has reported keep their names. */
 SUMAC_API bool sumac_add_script_walker(sumac_script_walker_fn *walker);
 
 #else

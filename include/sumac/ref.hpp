@@ -1,5 +1,11 @@
-/* Counted references in C++17. As with std::shared_ptr, threads may share an object, but not one
- * Ref or WeakRef that any of them changes. */
+/* Counted references in C++17. <sumac/ref.h> has the rules, and the mistakes that are caught. As
+ * with std::shared_ptr, threads may share an object, but must not share a Ref or WeakRef that any
+ * of them changes. When memory runs out these throw std::bad_alloc, or abort if exceptions are off.
+ *
+ *     struct Sound : sumac::RefCounted { ... };
+ *     sumac::Ref<Sound> music = sumac::make_ref<Sound>("music");
+ *     sumac::WeakRef<Sound> last_played = music;
+ */
 #ifndef SUMAC_REF_HPP
 #define SUMAC_REF_HPP
 
@@ -14,7 +20,9 @@
 
 namespace sumac {
 
-/* A base class that starts with a count of 1 and deletes itself at 0. A copy has its own count. */
+/* A base class whose objects start with a count of 1, and delete themselves when it reaches 0. A
+ * copy has its own count. The methods are sumac_retain, sumac_release, sumac_autorelease and
+ * sumac_ref_count. */
 class RefCounted : public sumac_ref {
 public:
     void retain() const noexcept {
@@ -41,7 +49,7 @@ protected:
     RefCounted &operator=(const RefCounted &) noexcept {
         return *this;
     }
-    /* There is still a count if a constructor threw, or the object was never on the heap. */
+    /* The count is still above 0 if a constructor threw, or if the object was never on the heap. */
     virtual ~RefCounted() {
         if (__atomic_load_n(&sumac_count, __ATOMIC_RELAXED) > 0) sumac_ref_discard(this);
     }
@@ -54,8 +62,8 @@ private:
         delete static_cast<RefCounted *>(ref);
     }
 
-    /* sumac_release, with the usual death inlined. A sole owner needs no atomic operation, since
-     * without a weak reference no other thread can reach the object. */
+    /* This is sumac_release, with the common case of destruction inlined. A sole owner needs no
+     * atomic decrement, since without a weak reference no other thread can reach the object. */
     [[gnu::always_inline]] static void sumac_drop(const RefCounted *object) noexcept {
         auto *self = const_cast<RefCounted *>(object);
 #ifdef __clang_analyzer__ /* It cannot follow a count, and would take any release for the last. */
@@ -89,13 +97,14 @@ using IfConvertible = std::enable_if_t<std::is_convertible_v<From *, To *>>;
 
 } // namespace detail
 
-/* Owns one count of a T, which derives from RefCounted or from sumac_ref. */
+/* A smart pointer that owns one count of a T, or is null. T derives from RefCounted or
+ * sumac_ref. */
 template <class T>
 class Ref {
 public:
     Ref() noexcept = default;
     Ref(std::nullptr_t) noexcept {}
-    /* Retains. For a new object, whose first count needs an owner, use adopt or make_ref. */
+    /* Retains `object`. A new object already has a count, so use adopt or make_ref for that. */
     explicit Ref(T *object) noexcept : object_(object) {
         sumac_retain(detail::ref_of(object));
     }
@@ -115,12 +124,14 @@ public:
         return *this;
     }
 
-    /* These two pass a count in and out without changing it. */
+    /* Takes over one of the caller's counts, without retaining. */
     static Ref adopt(T *object) noexcept {
         Ref ref;
         ref.object_ = object;
         return ref;
     }
+
+    /* Hands this Ref's count to the caller, and leaves the Ref null. */
     [[nodiscard]] T *detach() noexcept {
         return std::exchange(object_, nullptr);
     }
@@ -162,12 +173,14 @@ private:
     T *object_ = nullptr;
 };
 
+/* Creates a T with `new`, and returns its only owner. The object is in the heap that the thread has
+ * set. Before destroying that heap, release the object and let the pools drain. */
 template <class T, class... Arguments>
 [[gnu::always_inline]] inline Ref<T> make_ref(Arguments &&...arguments) {
     return Ref<T>::adopt(new T(std::forward<Arguments>(arguments)...));
 }
 
-/* A new object that lives until its pool is drained, unless it is retained. */
+/* Creates a T that lives until the thread's innermost pool is drained, unless it is retained. */
 template <class T, class... Arguments>
 T *make_autoreleased(Arguments &&...arguments) {
     Ref<T> object = make_ref<T>(std::forward<Arguments>(arguments)...);
@@ -175,6 +188,7 @@ T *make_autoreleased(Arguments &&...arguments) {
     return object.detach();
 }
 
+/* A reference that does not keep its object alive. */
 template <class T>
 class WeakRef {
 public:
@@ -194,7 +208,7 @@ public:
         return *this;
     }
 
-    /* Null once the object has died. */
+    /* Returns an owner of the object, or null once the object has died. */
     Ref<T> lock() const noexcept {
         return Ref<T>::adopt(static_cast<T *>(sumac_weak_lock(weak_)));
     }
@@ -203,7 +217,7 @@ private:
     sumac_weak *weak_ = nullptr;
 };
 
-/* An autorelease pool that is drained when the scope ends. */
+/* Opens an autorelease pool, and drains it when the scope ends. */
 class PoolScope {
 public:
     PoolScope() noexcept : pool_(sumac_pool_push()) {}

@@ -1,5 +1,19 @@
-/* Hunting leaks and heap errors. Every call is thread-safe and can be made from gdb. Blocks are
- * tracked only while tracking is on; these calls find no others. */
+/* Hunting leaks and heap errors from inside the game, and counting memory by tag.
+ *
+ * A hunt has three steps: flag the blocks that exist, play until the game is back where it began,
+ * and dump the unflagged blocks that are still alive. docs/leak-hunting.md is the guide.
+ *
+ * - Every call is thread-safe, and can be made from gdb.
+ * - Only blocks that were allocated while tracking was on are tracked. Apart from tags, these calls
+ *   see no other block. With tracking off they cost next to nothing, so they can stay in a shipped
+ *   game.
+ * - Each tracked allocation takes a number. A realloc counts as a new allocation, even if the block
+ *   stays where it is.
+ * - A crash handler that does not return may allocate, free and fork even if it interrupted Sumac.
+ *   Its blocks may then have no stack or be untracked, and counts, visits and dumps find nothing.
+ *   An allocation or a diagnostic needs under 4 KB of stack.
+ * - Tags and scopes belong to the thread. A fiber scheduler should swap the tag with sumac_set_tag,
+ *   and keep other scopes from spanning a switch. */
 #ifndef SUMAC_TRACK_H
 #define SUMAC_TRACK_H
 
@@ -10,30 +24,34 @@ SUMAC_BEGIN_C
 /* The levels of tracking, as the option `track` names them. */
 typedef enum sumac_tracking {
     SUMAC_TRACK_OFF,
-    SUMAC_TRACK_SAMPLE, /* a random sample of the blocks */
-    SUMAC_TRACK_LEAKS,  /* every block, with its stack and id */
-    SUMAC_TRACK_FULL    /* that, and every check */
+    SUMAC_TRACK_SAMPLE, /* a random sample of the blocks is tracked */
+    SUMAC_TRACK_LEAKS,  /* every block is tracked, with its stack and id */
+    SUMAC_TRACK_FULL    /* as for leaks, with every check for corruption too */
 } sumac_tracking;
 
-/* Where something happened: a call stack and, if a macro recorded them, a file and line. Valid
- * until the process ends. */
+/* A place where something happened: a call stack, and a file and line if a macro recorded them. A
+ * site is valid until the process ends. */
 typedef uint32_t sumac_site;
 #define SUMAC_NO_SITE ((sumac_site)0)
 
-/* A category of memory, such as "audio". There can be 255. */
+/* A category of memory, such as "audio". See sumac_tag_named. */
 typedef uint32_t sumac_tag;
 #define SUMAC_NO_TAG ((sumac_tag)0)
 
 /* Bits of sumac_block.flags. */
 enum {
-    SUMAC_BLOCK_LIVE = 1, /* clear when no block was found */
+    SUMAC_BLOCK_LIVE = 1, /* not set when no block was found */
+
+    /* It was made since the last flag. */
     SUMAC_BLOCK_UNFLAGGED = 2,
     SUMAC_BLOCK_RESIZED = 4,     /* made by realloc */
     SUMAC_BLOCK_FOREVER = 8,     /* marked as meant to live forever */
-    SUMAC_BLOCK_REGISTERED = 16, /* from one of the game's pools, or a resource */
+    SUMAC_BLOCK_REGISTERED = 16, /* a block from one of the game's pools, or a resource */
+
+    /* It was made by operator new, or by operator new[]. */
     SUMAC_BLOCK_NEW = 32,
     SUMAC_BLOCK_NEW_ARRAY = 64,
-    SUMAC_BLOCK_SAMPLED = 128, /* it stands for others, which were not tracked */
+    SUMAC_BLOCK_SAMPLED = 128, /* a sample, which stands for other, untracked blocks */
     SUMAC_BLOCK_GPU = 256      /* a resource that is not in RAM; see <sumac/probe.h> */
 };
 
@@ -44,130 +62,180 @@ enum {
     SUMAC_SNAPSHOT_UNTRACKED = 4 /* write it even if tracking has never been on */
 };
 
-/* Its size is fixed: later releases add fields in place of `reserved`. */
+/* A description of one tracked block. The struct's size is fixed: later releases add fields in
+ * place of `reserved`. */
 struct sumac_block {
+    /* Its allocation number, as in dumps and sumac_set_break_alloc. */
     uint64_t number;
-    uint64_t size;      /* as requested */
-    uint64_t stack_id;  /* STACK of the stable id STACK#K, which is written as 16 hex digits */
-    uint64_t ordinal;   /* K */
-    uint64_t handle;    /* of a resource */
+    uint64_t size; /* the bytes that were asked for */
+    /* The block's stable id is STACK#K, which means the Kth allocation from that call stack. This
+     * is STACK, which is written as 16 hex digits. */
+    uint64_t stack_id;
+    uint64_t ordinal;   /* K of the stable id */
+    uint64_t handle;    /* the handle of a resource */
     void *address;      /* NULL for a resource */
-    const char *family; /* of a resource, otherwise NULL */
-    const char *file;   /* NULL unless a macro recorded it */
+    const char *family; /* the family of a resource, otherwise NULL */
+    const char *file;   /* with `line`; NULL unless a macro recorded them */
     uint32_t line;
+
+    /* Where it was allocated, its tag, and its SUMAC_BLOCK_ bits. */
     sumac_site site;
     sumac_tag tag;
     uint32_t flags;
     uint64_t reserved[4];
 };
 
-/* Return false to stop the visit. */
+/* Called for each block of a visit. Return true to go on, or false to stop the visit. */
 typedef bool sumac_visitor_fn(const struct sumac_block *block, void *context);
 
-/* Later releases add fields only at the end. */
+/* A tag's bytes, counted as they were requested. Later releases add fields only at the end. */
 struct sumac_tag_stats {
     uint64_t live_bytes;
     uint64_t peak_bytes;
-    uint64_t budget; /* 0: none */
+    uint64_t budget; /* 0 if there is no budget */
 };
 
-/* Called by the thread whose allocation took the tag over its budget, after that allocation has
- * succeeded. It may allocate and free. */
+/* Called on the thread whose allocation took the tag over its budget, after that allocation has
+ * succeeded. It may allocate, free, throw or end its thread. It runs inside malloc, so it must not
+ * wait for a lock that malloc's caller may hold. */
 typedef void sumac_budget_fn(sumac_tag tag, uint64_t live_bytes, uint64_t budget, void *context);
 
 #ifndef SUMAC_DISABLE
 
-/* Changes the level for every allocation that begins after it returns, on any thread. Blocks keep
- * what they have, and can be freed or resized at any level. On failure it says why on standard
- * error, and returns false with errno set. */
+/* Changes the level for every allocation that begins after the call returns, on any thread.
+ * Existing blocks stay tracked or untracked, and can be freed or resized at any level.
+ *
+ * On failure it says why on standard error, and returns false with errno set: EINVAL for a bad
+ * level, ENOMEM, EDEADLK if the thread has interrupted Sumac, or ENOTSUP if a sanitizer, Valgrind
+ * or another copy of Sumac has the heap. */
 SUMAC_API bool sumac_set_tracking(sumac_tracking level);
 
-/* The level now. The sumac command may change it at any moment. */
+/* The current level. The sumac command may change it at any moment. */
 SUMAC_API sumac_tracking sumac_get_tracking(void);
 
-/* Whether the level is above SUMAC_TRACK_OFF now. An allocator that chooses its layout by the
- * answer must keep the answer itself. */
+/* Whether the current level is above SUMAC_TRACK_OFF. The answer can change, so an allocator that
+ * chooses its layout by the answer must remember what it was told. */
 SUMAC_API bool sumac_is_tracking(void);
 
-/* Flags every block that exists now, in constant time. A report can select by the label, of which
- * 63 bytes are kept. With tracking off they do nothing. */
+/* These flag every block that exists now, in constant time. Blocks that are made later are
+ * unflagged. A report can select a flag by its label, of which 63 bytes are kept. Unlike `sumac
+ * flag`, these calls do not start tracking: with tracking off they do nothing. */
 SUMAC_API void sumac_flag_current_allocs(void);
 SUMAC_API void sumac_flag_with_label(const char *label);
 
-/* Ends a frame, so that the profile counts by frames and not by seconds. sumac_end_frame calls it.
- * Until tracking has begun it does nothing. */
+/* Marks the end of a frame, so that the profile counts churn by frames and not by seconds.
+ * sumac_end_frame calls this itself. Until tracking has begun it does nothing. */
 SUMAC_API void sumac_mark_frame(void);
 
 /* How many live blocks were made since the last flag, leaving out those marked forever. */
 SUMAC_API size_t sumac_count_unflagged_allocs(void);
 
-/* These write a row for each of those blocks, and a snapshot of every live block. They return 0,
- * or say why not on standard error and return -1 with errno set. */
+/* Writes a dump: one row for each block that sumac_count_unflagged_allocs counts, in the format of
+ * docs/formats.md. Returns 0, or says why it failed on standard error and returns -1 with errno
+ * set. The error is ENOTSUP if tracking has never been on. */
 SUMAC_API int sumac_dump_unflagged_allocs(const char *path);
+
+/* Writes a snapshot of every live block, for `sumac report`. `flags` is 0 or SUMAC_SNAPSHOT_ bits.
+ * The result is as for sumac_dump_unflagged_allocs. If tracking has never been on, nothing is
+ * written unless `flags` has SUMAC_SNAPSHOT_UNTRACKED, so the call can stay in a shipped game. */
 SUMAC_API int sumac_write_snapshot(const char *path, unsigned flags);
 
-/* Stops at the allocation with this number; 0 removes the break. */
+/* Makes the game stop at the allocation with this number, as the option `break` does. 0 removes the
+ * break. Tracking must have been on. */
 SUMAC_API void sumac_set_break_alloc(uint64_t number);
 
-/* Stops at `where`, which is written as for the option `break`; NULL removes the break. Unless
- * `expected_size` is 0, another size warns that the replay has diverged. False if `where` is bad.
- */
+/* Makes the game stop at `where`, which is written as for the option `break`. NULL removes the
+ * break. If `expected_size` is not 0 and the allocation has another size, Sumac warns that the
+ * replay has diverged. Returns false if `where` is bad, or if tracking has never been on. */
 SUMAC_API bool sumac_set_break(const char *where, size_t expected_size);
 
-/* Verifies every guard, the quarantine and the heap's own structure. Reports each error, acts as
- * the option on_error says, and returns how many there were. */
+/* Verifies every block's guards, the quarantine of freed blocks and the heap's own structure. It
+ * reports each error, acts as the option on_error says, and returns how many errors there were. It
+ * returns 0 if tracking has never been on. */
 SUMAC_API size_t sumac_check_heap(void);
 
-/* The live block that `pointer` points into. */
+/* Describes the live block that `pointer` points into. The result's `flags` is 0 if there is no
+ * such block, or if the block is not tracked. */
 SUMAC_API struct sumac_block sumac_block_info(const void *pointer);
 
-/* Says on standard error what `pointer` points into, freed blocks too, with files and lines. */
+/* Prints on standard error which block `pointer` points into, live or freed, with files and
+ * lines. */
 SUMAC_API void sumac_print_block(const void *pointer);
 
-/* Copies up to `capacity` return addresses, innermost first, and returns how many it copied. */
+/* Copies up to `capacity` of the site's return addresses to `frames`, innermost first. Returns how
+ * many it copied. */
 SUMAC_API size_t sumac_site_stack(sumac_site site, void **frames, size_t capacity);
 
-/* Visit blocks in order of allocation. The visitor may allocate, free and print, and other threads
- * keep running: a block freed before its turn is skipped, and one freed later stays readable until
- * the visit ends. False, with nothing visited, if tracking is off or memory is exhausted. */
+/* These call `visitor` for each live block, or for each unflagged one, in order of allocation.
+ * examples/leaks/textures.c shows a use.
+ *
+ * The visitor may allocate, free, print, throw or end its thread. Other threads keep running. A
+ * block that is freed before its turn is skipped, and a block that is freed later stays readable
+ * until the visit ends. Returns false, with nothing visited, if tracking has never been on or
+ * memory is exhausted. */
 SUMAC_API bool sumac_visit_live_allocs(sumac_visitor_fn *visitor, void *context);
 SUMAC_API bool sumac_visit_unflagged_allocs(sumac_visitor_fn *visitor, void *context);
 
-/* A block that is meant to live forever is in no count or dump, even after a realloc. Mark the
- * block that `pointer` points into (false if there is none), or all that this thread allocates
- * between two calls, which nest. */
+/* Marks the tracked block that `pointer` points into as meant to live forever. Such a block is in
+ * no count or dump, even after a realloc. Returns false if there is no such block. */
 SUMAC_API bool sumac_mark_forever(const void *pointer);
+
+/* Everything that this thread allocates between these two calls is marked as meant to live forever.
+ * Pairs of calls may nest. */
 SUMAC_API void sumac_begin_forever(void);
 SUMAC_API void sumac_end_forever(void);
 
-/* Makes a block from one of the game's own pools show in counts, dumps and visits. Unregistering a
- * range forgets every block that starts in it, as when a pool is reset. */
+/* Tells Sumac of a block that the game has cut from a pool of its own. A registered block is
+ * numbered, flagged, dumped, tagged and stopped on like any other, but gets no guards. Registering
+ * an address again replaces the earlier block. */
 SUMAC_API void sumac_register_block(const void *address, size_t size);
+
+/* These forget the block that was registered at `address`, or every registered block that starts in
+ * a range, as when a pool is reset. */
 SUMAC_API void sumac_unregister_block(const void *address);
 SUMAC_API void sumac_unregister_range(const void *start, size_t size);
 
-/* The same for something that has no address. `family`, such as "GL texture", tells equal handles
- * apart. */
+/* These register and forget a resource, which is like a registered block but has a handle in place
+ * of an address. `family`, such as "sound", tells equal handles apart. Registering a handle again
+ * replaces the earlier resource. <sumac/probe.h> can total GPU objects apart from RAM. */
 SUMAC_API void sumac_register_resource(const char *family, uint64_t handle, uint64_t size);
 SUMAC_API void sumac_unregister_resource(const char *family, uint64_t handle);
 
-/* The tag of this name, of which 63 bytes are kept; the first call makes it. Tags count exactly at
- * every level of tracking, off included. */
+/* Returns the tag with this name, and creates it on first use. The first 63 bytes of the name are
+ * kept. There can be 255 tags. The result is SUMAC_NO_TAG if the name is NULL or empty, or if no
+ * more tags can be made. Tags are shown by `sumac stats`, `top` and `report`.
+ *
+ * A tag's bytes, peak and budget are exact at every level of tracking, `off` included, and across
+ * changes of level:
+ *
+ * - Bytes are counted as requested, in whichever heap they are, and any thread may free them.
+ * - A resized block keeps its tag, unless the resizing thread has a tag set.
+ * - Registered blocks and resources count too. GPU objects, the engine's scratch memory and the
+ *   blocks that the Lua probe registers do not.
+ *
+ * An untracked block with a tag takes 4 more bytes before it is rounded up, and its calls are
+ * slower. All threads share one counter for each tag, so give a thread that allocates all the time
+ * a tag of its own. A game that sets no tag pays nothing. */
 SUMAC_API sumac_tag sumac_tag_named(const char *name);
 
-/* "" for SUMAC_NO_TAG, and NULL past the last tag. Tags count up from 1. */
+/* The tag's name: "" for SUMAC_NO_TAG, and NULL past the last tag. Tags count up from 1, so a loop
+ * can list them all. */
 SUMAC_API const char *sumac_tag_name(sumac_tag tag);
 
-/* Tags all that this thread allocates from now on, and returns the tag to restore afterwards. */
+/* Gives `tag` to everything that this thread allocates from now on, including plain malloc and
+ * other libraries' blocks. Returns the previous tag, which the caller should restore afterwards. */
 SUMAC_API sumac_tag sumac_set_tag(sumac_tag tag);
+
+/* The tag that this thread has set, or SUMAC_NO_TAG. */
 SUMAC_API sumac_tag sumac_current_tag(void);
 
-/* The callback runs each time the tag goes from within its budget to over it; without one, Sumac
- * warns once. A budget of 0 is none. */
+/* Sets the tag's budget, or removes it if `bytes` is 0. A budget never makes an allocation fail.
+ * `callback` runs each time the tag goes from within its budget to over it. If `callback` is NULL,
+ * Sumac warns once instead. */
 SUMAC_API void sumac_set_tag_budget(sumac_tag tag, uint64_t bytes, sumac_budget_fn *callback,
                                     void *context);
 
-/* Pass sizeof *stats. */
+/* Fills in the tag's statistics, or zeros if there is no such tag. Pass sizeof *stats. */
 SUMAC_API void sumac_get_tag_stats(sumac_tag tag, struct sumac_tag_stats *stats, size_t size);
 
 #else
@@ -247,7 +315,7 @@ SUMAC_END_C
 #ifdef __cplusplus
 namespace sumac {
 
-/* Tags what this thread allocates while the object lives. */
+/* Calls sumac_set_tag, and restores the previous tag when the scope ends. */
 class TagScope {
 public:
     explicit TagScope(sumac_tag tag) : outer_(sumac_set_tag(tag)) {}
@@ -262,7 +330,7 @@ private:
     sumac_tag outer_;
 };
 
-/* Marks as forever what this thread allocates while the object lives. */
+/* Marks everything that this thread allocates until the scope ends as meant to live forever. */
 class ForeverScope {
 public:
     ForeverScope() {
