@@ -165,6 +165,7 @@ private:
 
 namespace detail {
 
+/* The resource behind frame_resource and frame_resource_for. */
 class FramesResource final : public std::pmr::memory_resource {
 public:
     unsigned frames = 1;

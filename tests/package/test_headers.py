@@ -44,4 +44,4 @@ def test_every_exported_function_is_checked_or_is_marked_as_not_for_direct_use()
     private = "".join(header.read_text().removeprefix(public_part(header)) for header in HEADERS)
     exported = {name for library in LIBRARIES for name in pinned(library)}
     assert {name for name in exported - checked if name.startswith("sumac_")
-            and not re.search(rf"\b{name}\b", private)} == {"sumac_default_options"}
+            and not re.search(rf"\b{name}\b", private)} == set()
