@@ -49,7 +49,7 @@ outside_sources = files(
   'heap/inspect/walk.c', 'heap/local/classes.c',
   'track/blocks/crash_story.c', 'track/blocks/explanation.c', 'track/blocks/walk.c',
   'track/core/header/decode.c', 'track/view.c',
-  'snapshot/builder.c', 'snapshot/scan.c', 'snapshot/scan/graph.c', 'snapshot/scan/layout.c',
+  'snapshot/builder.c', 'snapshot/scan.c', 'snapshot/scan/layout.c',
   'snapshot/scan/pointers.c', 'snapshot/scan/preview.c', 'snapshot/scan/reachability.c',
   'snapshot/scan/roots.c', 'snapshot/scan/runtime_blocks.c', 'snapshot/scan/thread_memory.c',
   'snapshot/outside.c', 'snapshot/tables.c', 'snapshot/writer.c',

@@ -5,7 +5,6 @@
 
 #include "api/runtime_callers.h"
 #include "track/tagged.h"
-#include "track/threads/fast_heaps.h"
 #include "track/threads/scope.h"
 #include "track/track.h"
 

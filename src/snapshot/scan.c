@@ -1,8 +1,69 @@
 #include "snapshot/scan.h"
 
-#include "snapshot/scan/graph.h"
+#include "snapshot/scan/roots.h"
 #include "snapshot/scan/runtime_blocks.h"
 #include "track/blocks/walk.h"
+
+/* Writing the graph of the blocks. The edges go straight into the file, so they take no memory. */
+
+struct graph {
+    struct inspection *inspection;
+    struct writer *writer;
+    struct array regions;
+    uint32_t serial;        /* of the root area that the last region is in */
+    uintptr_t holder_start; /* of the node or region whose edges are being written */
+    uint32_t holder;        /* that node, or SNAPSHOT_NONE */
+};
+
+static void add_edge(struct pointer pointer, void *context) {
+    struct graph *graph = context;
+    if (pointer.target == graph->holder) return;
+    uint64_t offset = pointer.address - graph->holder_start;
+    struct snapshot_edge edge = {
+        pointer.target, offset < SNAPSHOT_NONE ? (uint32_t)offset : SNAPSHOT_NONE, pointer.within};
+    writer_add(graph->writer, &edge, 1);
+}
+
+/* Writes the nodes' edges. Then call graph_add_root for every pointer from a root, and write no
+ * other section before graph_end_edges. */
+static void graph_begin_edges(struct graph *graph, struct inspection *inspection,
+                              struct writer *writer) {
+    *graph = (struct graph){inspection, writer, .regions = ARRAY_OF(struct snapshot_region)};
+    /* Any module may have the only definition of a type. */
+    ARRAY_EACH (const struct loaded_module, loaded, &inspection->subject->layout.modules) {
+        layout_place(&inspection->subject->layout, inspection->tables, loaded->module.start);
+    }
+    writer_begin_section(writer, SNAPSHOT_EDGES, sizeof(struct snapshot_edge));
+    for (; graph->holder < inspection->nodes.count; graph->holder++) {
+        struct snapshot_node *node = node_at(inspection, graph->holder);
+        node->first_edge = (uint32_t)writer->section.count;
+        graph->holder_start = node->address;
+        pointers_each_in_node(inspection, graph->holder, add_edge, graph);
+    }
+    graph->holder = SNAPSHOT_NONE;
+}
+
+/* A long area becomes several regions, so that every offset fits. */
+static void graph_add_root(struct graph *graph, const struct root_area *area,
+                           struct pointer pointer) {
+    bool is_new = area->serial != graph->serial;
+    if (is_new || pointer.address - graph->holder_start > INT32_MAX) {
+        bool fits = is_new && pointer.address - area->start <= INT32_MAX;
+        graph->serial = area->serial;
+        graph->holder_start = fits ? area->start : pointer.address;
+        struct snapshot_region region = {roots_place(graph->inspection, area, graph->holder_start),
+                                         area->thread_pointer,
+                                         .first_edge = (uint32_t)graph->writer->section.count};
+        array_append(&graph->regions, &region, 1);
+    }
+    add_edge(pointer, graph);
+}
+
+static void graph_end_edges(struct graph *graph) {
+    writer_end_section(graph->writer);
+    writer_add_section(graph->writer, SNAPSHOT_REGIONS, &graph->regions);
+    array_release(&graph->regions);
+}
 
 /* An allocator's wrapper may put a header of up to this size before the object. */
 enum { LONGEST_HEADER = 32 };

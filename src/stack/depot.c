@@ -44,10 +44,6 @@ struct stack_frame stack_top(uint32_t stack) {
     return top;
 }
 
-bool stack_is_cut(uint32_t stack) {
-    return stack != STACK_EMPTY && node_of(stack)->top.caller & CUT_BIT;
-}
-
 uint64_t stack_hash(uint32_t stack) {
     return stack == STACK_EMPTY ? 0 : node_of(stack)->hash;
 }

@@ -3,7 +3,7 @@
 
 #include "stack/dwarf/rule.h"
 #include "stack/hash.h"
-#include "stack/position.h"
+#include "stack/stack.h"
 
 /* Sumac's own frames between a capture and the game are never more than this. */
 enum { MOST_OWN_FRAMES = 32 };

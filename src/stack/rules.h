@@ -3,7 +3,7 @@
 
 #include "stack/dwarf/cfi.h"
 #include "stack/dwarf/rule_cache.h"
-#include "stack/position.h"
+#include "stack/stack.h"
 
 /* From the cache if possible. May ask the loader, so call it with no lock held. */
 struct return_site rules_find(uintptr_t pc);

@@ -6,9 +6,43 @@
  * handler, or in a copy made by a raw clone. No call uses malloc or changes errno. */
 #pragma once
 
-#include "stack/position.h"
-
+#include "base/base.h"
 #include <stdatomic.h>
+
+/* Where a walk of the stack starts. Part of stack.h; each architecture has its own way. */
+
+/* A frame, as far as ordinary unwind rules need to know it. */
+struct stack_position {
+    uintptr_t pc; /* an address just past an instruction, such as a return address */
+    uintptr_t sp;
+    uintptr_t fp;
+};
+
+#if defined(__x86_64__) || defined(__i386__)
+
+/* The frame that called the function into which this is inlined, which saves a step. */
+ALWAYS_INLINE struct stack_position stack_position_nearby(void) {
+    return (struct stack_position){.pc = (uintptr_t)__builtin_return_address(0),
+                                   .sp = (uintptr_t)__builtin_dwarf_cfa(),
+                                   .fp = *(uintptr_t *)__builtin_frame_address(0)};
+}
+
+#elif defined(__aarch64__)
+
+/* The frame of the function into which this is inlined. Claiming x30 makes the function save its
+ * return address first. */
+ALWAYS_INLINE struct stack_position stack_position_nearby(void) {
+    struct stack_position here;
+    __asm__ volatile("mov %2, x29\n mov %1, sp\n adr %0, ."
+                     : "=r"(here.pc), "=r"(here.sp), "=r"(here.fp)
+                     :
+                     : "x30");
+    return here;
+}
+
+#else
+#error "Sumac's unwinder knows x86-64, 32-bit x86 and AArch64"
+#endif
 
 enum {
     STACK_EMPTY = 0,        /* the stack of no frames, at the root of the tree */
@@ -91,9 +125,6 @@ uint64_t stack_hash(uint32_t stack);
 /* STACK_EMPTY if there is none. */
 uint32_t stack_with_hash(uint64_t hash);
 
-/* Whether the stack's outer frames were left out for the sake of the budget. */
-bool stack_is_cut(uint32_t stack);
-
 /* The tracker's data about a stack, which starts as zero. */
 struct stack_data {
     _Atomic uint32_t count; /* of ordinals given out; relaxed */
@@ -111,8 +142,7 @@ struct stack_module {
     bool is_program;
 };
 
-/* Modules are numbered from 0. Read the count after the stacks, and it covers all their frames. */
-uint32_t stack_module_count(void);
+/* `module` is the number in a stack_frame. Modules are numbered from 0. */
 const struct stack_module *stack_module(uint32_t module);
 
 /* Call it in the child of a fork. A raw clone that only reads need not. */

@@ -4,7 +4,7 @@
 #include "track/core/tag.h"
 #include "track/hooks/hooks.h"
 #include "track/lifecycle.h"
-#include "track/threads/counts.h"
+#include "track/threads/numbers.h"
 #include "track/track.h"
 
 /* Tells the hooks and the tag of a new block. Call it outside the critical section. */

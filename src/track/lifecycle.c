@@ -2,7 +2,7 @@
 
 #include "heap/heaps.h"
 #include "track/checks/quarantine.h"
-#include "track/threads/counts.h"
+#include "track/threads/numbers.h"
 
 /* From this size on, a block that skips the quarantine is remembered, to name in a double free. */
 enum { REMEMBERED_SIZE = 64 * KB };

@@ -10,7 +10,7 @@
 #include "track/core/flag.h"
 #include "track/core/intern.h"
 #include "track/errors/break.h"
-#include "track/errors/report.h"
+#include "track/errors/error.h"
 #include "track/hooks/event_log.h"
 #include "track/hooks/hooks.h"
 #include "track/profile/profile.h"

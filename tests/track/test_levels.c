@@ -2,7 +2,7 @@
 #include "fixture.h"
 #include "os/residency.h"
 #include "track/core/site.h"
-#include "track/threads/counts.h"
+#include "track/threads/numbers.h"
 
 #include <pthread.h>
 #include <semaphore.h>

@@ -5,7 +5,7 @@
 #include "os/threads/unwinding.h"
 #include "track/checks/fill.h"
 #include "track/core/site.h"
-#include "track/errors/report.h"
+#include "track/errors/error.h"
 #include "track/hooks/hooks.h"
 
 #include <sumac/debug.h>

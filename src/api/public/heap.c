@@ -7,7 +7,7 @@
 #include "heap/inspect.h"
 #include "track/blocks/live.h"
 #include "track/checks/quarantine.h"
-#include "track/threads/counts.h"
+#include "track/threads/numbers.h"
 
 #include <malloc.h>
 #include <sumac/heap.h>

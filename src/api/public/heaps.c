@@ -6,7 +6,7 @@
 #include "config/options.h"
 #include "heap/inspect.h"
 #include "os/output.h"
-#include "snapshot/doomed_heap/warning.h"
+#include "snapshot/doomed_heap.h"
 
 #include <sumac/heap.h>
 #include <sumac/heaps.h>

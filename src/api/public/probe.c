@@ -6,6 +6,7 @@
 #include "track/hooks/hooks.h"
 #include "track/profile/profile.h"
 
+#include "snapshot/script_objects.h"
 #include <sumac/probe.h>
 
 static _Atomic bool game_marks_frames; /* relaxed: it publishes nothing */
@@ -39,4 +40,17 @@ void sumac_mark_present(void) {
 
 sumac_site sumac_script_site(const char *file, uint32_t line) {
     return file && *file && api_tracking() ? site_in_script(file, line) : SUMAC_NO_SITE;
+}
+
+sumac_site sumac_script_call(sumac_site caller, const char *file, uint32_t line) {
+    return file && *file && api_tracking() ? site_in_script_call(caller, file, line)
+                                           : SUMAC_NO_SITE;
+}
+
+void sumac_follow_script(sumac_script_locator_fn *locator) {
+    scopes.locate_script = locator;
+}
+
+bool sumac_add_script_walker(sumac_script_walker_fn *walker) {
+    return walker && script_objects_add_walker(walker);
 }

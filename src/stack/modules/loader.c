@@ -176,7 +176,3 @@ bool loader_is_permanent(const struct image *image) {
 void loader_after_fork(void) {
     lock_may_be_stuck = true;
 }
-
-void loader_use_old_interface(void) {
-    find_object = NULL;
-}

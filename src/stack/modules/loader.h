@@ -21,6 +21,3 @@ bool loader_is_permanent(const struct image *image);
 
 /* Call in the child of a fork. */
 void loader_after_fork(void);
-
-/* For tests: ask as on glibc 2.31 from now on. */
-void loader_use_old_interface(void);

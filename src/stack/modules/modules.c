@@ -47,12 +47,6 @@ static bool is_loader_seen(void) {
     return LOAD_RELAXED(loader_state) == LOADER_SEEN;
 }
 
-uint32_t stack_module_count(void) {
-    uint32_t count = 0;
-    while (module_table[count]) count++;
-    return count;
-}
-
 const struct stack_module *stack_module(uint32_t module) {
     return &module_table[module]->info;
 }

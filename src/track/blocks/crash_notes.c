@@ -3,7 +3,7 @@
 #include "os/map.h"
 #include "os/signals/actions.h"
 #include "stack/unwind.h"
-#include "track/blocks/print.h"
+#include "track/blocks/live.h"
 
 enum {
     ABORT_FRAMES = 5,        /* from the system call that raises a signal, to abort */

@@ -2,6 +2,7 @@
  * game. It has no state of its own. */
 #pragma once
 
+#include "track/blocks/explanation.h"
 #include "track/core/block.h"
 
 /* Visits the heap's live blocks in address order, internal ones too, and then the registered ones.
@@ -32,3 +33,11 @@ void blocks_get_totals(struct block_totals *totals);
 
 /* The heap's bytes in use that are not the game's: those of quarantined and internal blocks. */
 size_t blocks_own_bytes(void);
+
+/* Telling a programmer, who is usually in a debugger, what a pointer points into. */
+
+/* For this process, which may be running. */
+void blocks_explain(const void *pointer, const char *subject, struct explanation *explanation);
+
+/* Prints that on standard error. */
+void blocks_print(const void *pointer);

@@ -8,7 +8,7 @@
 #include "track/core/tag.h"
 #include "track/hooks/hooks.h"
 #include "track/profile/profile.h"
-#include "track/threads/counts.h"
+#include "track/threads/numbers.h"
 
 static struct os_lock lock;
 static struct pool pool = PRIVATE_POOL;

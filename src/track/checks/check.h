@@ -1,7 +1,15 @@
 /* Checking the whole heap on request: guards, the quarantine and the heap's own structure. */
 #pragma once
 
+#include "heap/heap.h"
+#include "track/errors/error.h"
 #include "track/errors/notes.h"
+
+/* Finding out how a block is damaged. It only reads, and has no state. */
+
+/* For a tracked block that the heap has given out: a live one, or one in the quarantine. If it is
+ * damaged, returns true and fills in all of the error but its context. */
+bool damage_find(struct heap_block block, struct heap_error *error);
 
 enum { CHECK_ERRORS_SHOWN = 32 };
 

@@ -3,11 +3,11 @@
 #include "format/libraries.h"
 #include "os/elf/image.h"
 #include "os/thread.h"
-#include "track/checks/damage.h"
+#include "track/checks/check.h"
 #include "track/checks/quarantine.h"
 #include "track/core/site.h"
 #include "track/core/tag.h"
-#include "track/errors/report.h"
+#include "track/errors/error.h"
 #include "track/view.h"
 
 #include <sumac/extend.h>

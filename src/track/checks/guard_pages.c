@@ -11,7 +11,7 @@
 #include "track/core/intern.h"
 #include "track/core/sample.h"
 #include "track/core/site.h"
-#include "track/errors/report.h"
+#include "track/errors/error.h"
 
 /* One sample in so many may get a guard page, if it is no larger than this. */
 enum { GUARDED_SHARE = 8, LARGEST_GUARDED_SAMPLE = 32 * KB };

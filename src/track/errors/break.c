@@ -7,8 +7,8 @@
 #include "os/process/debugger.h"
 #include "track/core/intern.h"
 #include "track/core/site.h"
-#include "track/errors/message.h"
-#include "track/threads/counts.h"
+#include "track/errors/error.h"
+#include "track/threads/numbers.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,9 @@
 /* The description of a heap error. */
 #pragma once
 
+#include "base/text.h"
 #include "track/core/header.h"
+#include "track/errors/notes.h"
 
 enum error_kind {
     ERROR_OVERRUN,
@@ -54,3 +56,35 @@ static inline bool error_set(struct heap_error *error, enum error_kind kind,
 static inline bool error_is_warning(const struct heap_error *error) {
     return error->kind >= ERROR_MISMATCH;
 }
+
+/* The text of each heap error: what happened to which block, where, and what to do next. */
+
+/* The notes point into the buffers. */
+struct error_message {
+    char summary[288];
+    char advice[192];
+    char noticed[32];
+    struct note notes[7];
+    size_t count;
+};
+
+void error_format(const struct heap_error *error, struct error_message *message);
+
+/* Adds words such as "block 12 (24 bytes at 0x7f00, id 00c0ffee00c0ffee#3)". */
+void error_name_block(struct text *text, const struct block *block);
+
+/* Reporting heap errors, each once, and acting as the option on_error says. There is no lock, and
+ * nothing here is called with one held. */
+
+/* Prints the error and, unless it is only a warning, acts on it. */
+void error_report(const struct heap_error *error);
+
+/* The same for an error that is already in words. `what` tells errors at the same sites apart. */
+void error_report_notes(const struct note *notes, size_t count, uint64_t what);
+
+/* The two halves of a report. The first returns false for a repeat, which it does not print. */
+bool error_print(const struct heap_error *error);
+void error_act(void);
+
+/* Says how many repeats were not printed. */
+void errors_at_exit(void);

@@ -2,6 +2,7 @@
 #include "stack/depot.h"
 #include "scene.h"
 #include "stack/hash.h"
+#include "stack/modules/modules.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -36,7 +37,7 @@ static void *visit_every_leaf(void *found) {
         leaves[path] = leaf;
         stack_data(leaf)->count++;
         REQUIRE(stack_top(leaf).caller < leaf && leaf < stack_count());
-        REQUIRE(stack_top(leaf).module < stack_module_count());
+        REQUIRE(stack_top(leaf).module < MAX_MODULES && module_table[stack_top(leaf).module]);
     }
     return NULL;
 }

@@ -1,6 +1,6 @@
 # These need nothing but a compiler, so tools/test-ports builds them too.
-scene_sources = files('agree.c', 'assembly.c', 'depot.c', 'fibers.c', 'generated.c', 'plugins.c',
-  'scene.c', 'shapes.c', 'signals.c')
+scene_sources = files('agree.c', 'assembly.c', 'depot.c', 'fibers.c', 'generated.c',
+  'old_loader.c', 'plugins.c', 'scene.c', 'shapes.c', 'signals.c')
 scene_styles = {
   'optimised': ['-O2', '-fomit-frame-pointer'],
   'plain': ['-O0', '-U_FORTIFY_SOURCE', '-fno-omit-frame-pointer'],

@@ -1,6 +1,7 @@
 /* Captures through modules that come and go. */
+#include "old_loader.h"
 #include "scene.h"
-#include "stack/modules/loader.h"
+#include "stack/modules/modules.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -27,7 +28,7 @@ static bool ends_with(const char *text, const char *end) {
 
 static const struct stack_module *module_of_callers_frame(uint32_t stack) {
     uint32_t module = stack_top(stack_top(stack).caller).module;
-    REQUIRE(module < stack_module_count());
+    REQUIRE(module < MAX_MODULES && module_table[module]);
     return stack_module(module);
 }
 
@@ -53,7 +54,8 @@ static void *swap_plugins(void *unused) {
         if (round < 2) first[round] = last;
         REQUIRE(last == first[round % 2]);
     }
-    REQUIRE(stack_hash(first[0]) != stack_hash(first[1]) && stack_module_count() < 10);
+    REQUIRE(stack_hash(first[0]) != stack_hash(first[1]));
+    REQUIRE(!module_table[9]); /* a plugin that is loaded again keeps its entry */
     return unused;
 }
 

@@ -1,8 +1,8 @@
 /* Captures in signal handlers. */
 #include "scene.h"
 
+#include "old_loader.h"
 #include "os/map.h"
-#include "stack/modules/loader.h"
 
 #include <setjmp.h>
 #include <signal.h>
