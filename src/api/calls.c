@@ -94,12 +94,24 @@ static NOINLINE struct heap *heap_for(const void *caller) {
     return api_heap(scopes.heap, "malloc");
 }
 
-static NOINLINE void *alloc(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
-                            const void *caller) {
-    void *block = zeroed || alignment > HEAP_ALIGNMENT ? NULL : api_try_tracked(size, kind, caller);
-    if (block) return block;
+static NOINLINE void *alloc_slowly(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
+                                   const void *caller) {
     struct heap *heap = UNLIKELY(scopes.heap) ? heap_for(caller) : &default_heap;
     return alloc_requested((struct request){heap, size, alignment, zeroed, kind, caller});
+}
+
+/* Nearly every allocation at `leaks` and `full` ends here. The rest is a function of its own, so
+ * that this one has few registers to save. */
+static NOINLINE void *alloc_tracked(size_t size, enum track_kind kind, const void *caller) {
+    return api_try_tracked(size, kind, caller)
+               ?: alloc_slowly(size, HEAP_ALIGNMENT, false, kind, caller);
+}
+
+ALWAYS_INLINE void *alloc(size_t size, size_t alignment, bool zeroed, enum track_kind kind,
+                          const void *caller) {
+    if (level_now() >= LEVEL_LEAKS && !zeroed && alignment <= HEAP_ALIGNMENT)
+        return alloc_tracked(size, kind, caller);
+    return alloc_slowly(size, alignment, zeroed, kind, caller);
 }
 
 void *api_alloc_from(struct heap *heap, size_t size, size_t alignment, bool zeroed,

@@ -54,56 +54,26 @@ static NOINLINE void *notify_of(void *bytes) {
     return bytes;
 }
 
-ALWAYS_INLINE uint32_t count_block(struct track_thread *thread, size_t size, uint32_t stack) {
-    thread_count(&thread->live_blocks, 1);
-    thread_count(&thread->live_bytes, size);
-    return counts_next_ordinal(thread, stack);
-}
-
-ALWAYS_INLINE void *begin_full(struct track_thread *thread, size_t size, struct track_form form,
-                               uint32_t stack, uint32_t site) {
+ALWAYS_INLINE void *begin_full(struct track_thread *thread, uint16_t heap, struct new_block block) {
     struct header *header =
-        heap_alloc_fast_from(form.heap, PARTITION_FULL, HEADER_SIZE + size + TAIL_SIZE);
+        heap_alloc_fast_from(heap, PARTITION_FULL, HEADER_SIZE + block.size + TAIL_SIZE);
     if (UNLIKELY(!header)) return NULL;
-    uint64_t bits = size + form.kind * BITS(.kind = 1) + scopes.tag * BITS(.tag = 1);
-    uint64_t number_word =
-        numbers_next(thread) +
-        NUMBER_WORD(.level = LEVEL_FULL, .alignment_log2 = HEADER_ALIGNMENT_LOG2);
-    uint64_t site_word = (uint64_t)count_block(thread, size, stack) << 32 | site;
-    header->bits = bits;
-    header->number_word = number_word;
-    header->site_word = site_word;
-    header->checksum = checksum_of(bits, number_word, site_word, header);
-    header->guard = GUARD_WORD;
-    ASSERT_COSTLY(header_is_live(header), "the fast path writes a whole header");
-    if (UNLIKELY(size > fill_limit)) heap_clear(header, HEADER_SIZE, HEADER_SIZE + size);
-    fill_units(header + 1, size, SUMAC_FILL_NEW);
-    tail_write((char *)(header + 1) + size, site);
+    if (UNLIKELY(block.size > fill_limit))
+        heap_clear(header, HEADER_SIZE, HEADER_SIZE + block.size);
+    block.level = LEVEL_FULL;
+    block.alignment_log2 = HEADER_ALIGNMENT_LOG2;
+    lifecycle_make(thread, header, block, 0);
     return header + 1;
 }
 
-/* Relaxed: until a thread sees it, it wastes a number and finds out for itself. */
-READ_MOSTLY static _Atomic uint32_t compact_sites =
-    1 << COMPACT_SITE_BITS; /* 0 once numbers do not fit */
-
-static COLD void *run_out_of_compact_numbers(void *header) {
-    STORE_RELAXED(compact_sites, 0);
-    heap_free(header);
-    return NULL;
-}
-
-ALWAYS_INLINE void *begin_compact(struct track_thread *thread, size_t size, struct track_form form,
-                                  uint32_t stack, uint32_t site) {
-    if (UNLIKELY(site >= LOAD_RELAXED(compact_sites))) return NULL;
-    struct compact_header *header = heap_alloc_fast_from(form.heap, PARTITION_COMPACT, size);
+ALWAYS_INLINE void *begin_compact(struct track_thread *thread, uint16_t heap,
+                                  struct new_block block) {
+    if (UNLIKELY(!lifecycle_fits_compact(block.site))) return NULL;
+    struct compact_header *header = lifecycle_alloc_compact(heap, block.size);
     if (UNLIKELY(!header)) return NULL;
-    uint64_t number = numbers_next(thread);
-    if (UNLIKELY(number >> COMPACT_NUMBER_BITS)) return run_out_of_compact_numbers(header);
-    header->name = (uint64_t)site << COMPACT_NUMBER_BITS | number;
-    lifecycle_clear_compact(header, size);
-    header->bits = size + form.kind * COMPACT_BITS(.kind = 1) +
-                   scopes.tag * COMPACT_BITS(.tag = 1) + COMPACT_BITS(.mark = COMPACT_MARK) +
-                   count_block(thread, size, stack) * COMPACT_BITS(.ordinal = 1);
+    block.level = LEVEL_LEAKS;
+    block.alignment_log2 = COMPACT_ALIGNMENT_LOG2;
+    lifecycle_make(thread, header, block, 0);
     return header + 1;
 }
 
@@ -118,8 +88,9 @@ void *track_alloc_fast(size_t size, struct track_form form, const void *caller, 
     uint32_t site =
         LIKELY(counter->stack == stack && counter->site) ? counter->site : site_of_stack(stack);
     critical_begin(thread);
-    void *bytes = level_now() == LEVEL_FULL ? begin_full(thread, size, form, stack, site)
-                                            : begin_compact(thread, size, form, stack, site);
+    struct new_block block = {size, site, stack, scopes.tag, form.kind, .state = BLOCK_LIVE};
+    void *bytes = level_now() == LEVEL_FULL ? begin_full(thread, form.heap, block)
+                                            : begin_compact(thread, form.heap, block);
     if (LIKELY(bytes)) log_alloc(&thread->log, site, scopes.tag, size);
     critical_end(thread);
     if (LIKELY(!(hooks_active() | scopes.tag)) || !bytes) return bytes;

@@ -10,50 +10,29 @@ enum { REMEMBERED_SIZE = 64 * KB };
 bool lifecycle_is_compact(const struct alloc_request *request) {
     const struct header *header = &request->header;
     return header->level == LEVEL_LEAKS && header->size <= SMALL_MAX &&
-           header_is_ordinary(header) && !(header->site >> COMPACT_SITE_BITS) &&
-           !LOAD_RELAXED(numbers.are_long);
-}
-
-static void number_and_count(struct track_thread *thread, struct tracked_block *block) {
-    struct header *header = &block->header;
-    if (header->state == BLOCK_INTERNAL)
-        thread_count(&thread->internal_bytes, block->capacity = heap_block_size(block->address));
-    if (!block_state_is_numbered(header->state)) return;
-    header->number = numbers_next(thread);
-    header->ordinal = counts_next_ordinal(thread, site_get(header->site)->stack);
-    thread_count(&thread->live_blocks, 1);
-    thread_count(&thread->live_bytes, header->size);
-}
-
-static void write_compact(const struct header *header, void *address) {
-    *(struct compact_header *)address = (struct compact_header){.size = header->size,
-                                                                .tag = header->tag,
-                                                                .kind = header->kind,
-                                                                .state = header->state,
-                                                                .resized = header->resized,
-                                                                .mark = COMPACT_MARK,
-                                                                .ordinal = header->ordinal,
-                                                                .number = header->number,
-                                                                .site = header->site};
+           header_is_ordinary(header) && lifecycle_fits_compact(header->site);
 }
 
 static void begin_at(struct track_thread *thread, struct tracked_block *block, size_t unfilled) {
-    struct header *header = &block->header, *address = block->address;
+    struct header *header = &block->header;
     ASSERT(in_critical_section(thread), "a header is written in a critical section");
-    ASSERT_COSTLY(header_offset(header) + header->size <= heap_block_size(address),
+    ASSERT_COSTLY(header_offset(header) + header->size <= heap_block_size(block->address),
                   "a block has room for its header and its bytes");
-    number_and_count(thread, block);
-    if (header_is_compact(header)) return write_compact(header, address);
-    header_write_checksum(header, address);
-    *address = *header;
-
-    char *bytes = header_bytes(address);
-    if (unfilled < header->size && header->level == LEVEL_FULL)
-        fill_range(bytes + unfilled, header->size - unfilled, SUMAC_FILL_NEW);
-    if (header_is_ordinary(header))
-        tail_write(bytes + header->size, header->site);
-    else
-        header_write_guards(address);
+    if (header->state == BLOCK_INTERNAL)
+        thread_count(&thread->internal_bytes, block->capacity = heap_block_size(block->address));
+    struct new_block made = {.size = header->size,
+                             .site = header->site,
+                             .stack = site_get(header->site)->stack,
+                             .tag = header->tag,
+                             .kind = header->kind,
+                             .state = header->state,
+                             .level = header->level,
+                             .alignment_log2 = header->alignment_log2,
+                             .resized = header->resized,
+                             .guard_page = header->guard_page};
+    struct block_serial serial = lifecycle_make(thread, block->address, made, unfilled);
+    header->number = serial.number;
+    header->ordinal = serial.ordinal;
 }
 
 /* Whether a block has bytes from the offset `unfilled` on that must be zeroed, since no fill will
@@ -77,12 +56,7 @@ void lifecycle_begin_at(struct track_thread *thread, struct tracked_block *block
 
 static void *allocate_compact(struct heap *heap, struct header *header) {
     header->alignment_log2 = COMPACT_ALIGNMENT_LOG2;
-    struct compact_header *address =
-        heap_alloc_fast_from(heap->number, PARTITION_COMPACT, header->size);
-    if (!address) return NULL;
-    address->name = 0;
-    lifecycle_clear_compact(address, header->size);
-    return address;
+    return lifecycle_alloc_compact(heap->number, header->size);
 }
 
 /* Sets *is_zero if the block is known to be. */

@@ -246,6 +246,9 @@ Test(levels, a_block_whose_number_does_not_fit_a_compact_header_gets_a_full_one)
     uint64_t first = (UINT64_C(1) << 42) - 3;
     sumac_set_tracking(SUMAC_TRACK_LEAKS);
     sumac_free(sumac_malloc(8));
+    /* A real game passes through the last short numbers on its way, and the tracker notices. */
+    numbers.reserved = first - 1000;
+    sumac_free(sumac_malloc(8));
     numbers.reserved = first;
     for (uint64_t i = 0, last = first; i < 6; i++) {
         uint64_t number = sumac_block_info(sumac_malloc(8)).number;

@@ -15,7 +15,7 @@ enum {
 };
 
 /* A thread that has just found numbers to be short may be given one this much higher. */
-#define LAST_SHORT_NUMBER ((UINT64_C(1) << SHORT_NUMBER_BITS) - (1 << 24))
+#define LAST_SHORT_NUMBER ((UINT64_C(1) << SHORT_NUMBER_BITS) - UINT32_MAX)
 
 struct numbers numbers;
 
