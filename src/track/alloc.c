@@ -37,7 +37,9 @@ void *track_alloc(struct heap *heap, size_t size, size_t alignment, bool zeroed,
     struct tracked_block block;
     critical_begin(thread);
     bool made = lifecycle_begin(thread, request, 0, &block);
-    if (made) {
+    if (made && level != LEVEL_SAMPLE && block_state_is_numbered(state)) {
+        log_alloc(&thread->log, block.header.site, block.header.tag, size);
+    } else if (made) {
         struct block described = header_describe(&block.header, block.address);
         log_replace(&thread->log, NULL, &described);
     }

@@ -7,12 +7,6 @@
 /* From this size on, a block that skips the quarantine is remembered, to name in a double free. */
 enum { REMEMBERED_SIZE = 64 * KB };
 
-bool lifecycle_is_compact(const struct alloc_request *request) {
-    const struct header *header = &request->header;
-    return header->level == LEVEL_LEAKS && header->size <= SMALL_MAX &&
-           header_is_ordinary(header) && lifecycle_fits_compact(header->site);
-}
-
 static void begin_at(struct track_thread *thread, struct tracked_block *block, size_t unfilled) {
     struct header *header = &block->header;
     ASSERT(in_critical_section(thread), "a header is written in a critical section");

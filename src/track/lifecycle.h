@@ -120,7 +120,11 @@ struct alloc_request {
 };
 
 /* Whether such a block gets a compact header. */
-bool lifecycle_is_compact(const struct alloc_request *request);
+ALWAYS_INLINE bool lifecycle_is_compact(const struct alloc_request *request) {
+    const struct header *header = &request->header;
+    return header->level == LEVEL_LEAKS && header->size <= SMALL_MAX &&
+           header_is_ordinary(header) && lifecycle_fits_compact(header->site);
+}
 
 /* Allocates, numbers and guards a block, and fills it from the offset `unfilled` on. False if
  * memory is exhausted. */

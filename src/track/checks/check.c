@@ -76,8 +76,7 @@ static bool is_intact(struct heap_block block) {
     if (block.partition == PARTITION_COMPACT) return !damage_find(block, &unused);
     bool live = header_is_live(header);
     if (live && header_is_ordinary(header))
-        return !header_is_checked(header) ||
-               tail_read(header_bytes(header) + header->size) == tail_for(header->site);
+        return !header_is_checked(header) || header_has_ordinary_intact_tail(header);
     return (live || header_is_freed(header)) && !damage_find(block, &unused);
 }
 

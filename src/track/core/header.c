@@ -24,6 +24,7 @@ void header_write_guards(const struct header *header) {
 }
 
 bool header_find_broken_guard(const struct header *header, ptrdiff_t *offset) {
+    if (header_has_ordinary_intact_tail(header)) return false;
     const unsigned char *bytes = (unsigned char *)header_bytes(header);
     ptrdiff_t end = header->size, tail_end = end + tail_size(header), front = front_size(header);
     for (*offset = end; *offset < tail_end; ++*offset)

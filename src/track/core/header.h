@@ -208,6 +208,12 @@ ALWAYS_INLINE void tail_write(char *end, uint32_t site) {
     memcpy(end, &tail, sizeof tail);
 }
 
+/* If this is true, header_find_broken_guard would find nothing. */
+ALWAYS_INLINE bool header_has_ordinary_intact_tail(const struct header *header) {
+    return header_is_ordinary(header) &&
+           tail_read((const char *)(header + 1) + header->size) == tail_for(header->site);
+}
+
 /* Writes the front and the tail of a block that is not ordinary. */
 void header_write_guards(const struct header *header);
 
