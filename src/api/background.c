@@ -10,21 +10,23 @@
 #include "os/threads/service_thread.h"
 #include "track/threads/scope.h"
 
-/* If it is wanted again this soon after it was stopped, it stays this long the next time. */
+/* If the game creates a thread within this time of its last one ending, the background thread next
+ * stays for this long. Otherwise a game with short-lived threads would start and stop it each
+ * time. */
 enum { LINGER_MS = 1000 };
 
 static struct os_mutex lock = OS_MUTEX_FREE;
 
 static struct {
-    size_t count;      /* those that the game created, and that have not ended */
-    uint64_t ended_ms; /* when that last fell to zero */
+    size_t count;      /* threads that the game created, and that have not ended */
+    uint64_t ended_ms; /* when `count` last fell to 0 */
     bool come_and_go;
-    bool first_is_watched; /* and has not ended */
+    bool first_is_watched; /* the main thread's end will be noticed, and has not come yet */
 } threads;
 
 /* Relaxed: these are written under the lock, and looked at again there. */
-static _Atomic int process;            /* to which all of this belongs */
-static _Atomic uint64_t lingers_until; /* 0 unless it has outlived the game's threads */
+static _Atomic int process;            /* the pid to which this state belongs */
+static _Atomic uint64_t lingers_until; /* 0 unless the background thread is lingering */
 
 /* The values that on_thread_end is given. */
 static char first_thread, created_thread;
@@ -50,7 +52,8 @@ static void uncount_thread(void) {
     background_unpark();
 }
 
-/* Once the first thread has ended, the last one to end calls exit. That must be the game's. */
+/* Once the main thread has ended, libc calls exit from whichever thread ends last. That must be one
+ * of the game's threads, so the background thread stops when the main thread does. */
 static void on_thread_end(void *kind) {
     if (LOAD_RELAXED(process) != os_process_id() || !os_mutex_lock(&lock)) return;
     if (kind == &first_thread) {
@@ -81,7 +84,8 @@ static void watch_first_thread(void) {
 /* False if there is to be no background thread. */
 static bool count_thread(void) {
     int owner = LOAD_RELAXED(process);
-    if (owner && owner != os_process_id()) api_background_after_fork(); /* one with no handlers */
+    /* A fork that ran no handlers. */
+    if (owner && owner != os_process_id()) api_background_after_fork();
     if (!os_mutex_lock(&lock)) return false;
     if (!LOAD_RELAXED(process)) watch_first_thread();
     bool counted = threads.first_is_watched;
@@ -98,7 +102,7 @@ static NOINLINE void watch_created_thread(void) {
     os_notify_at_thread_exit(&exit_notice, &created_thread);
 }
 
-/* It ends in a tail call, and so is in none of the game's stacks. */
+/* This function ends in a tail call, so it appears in none of the game's stacks. */
 static void *run_counted(void *block) {
     struct thread_start start = *(struct thread_start *)block;
     heap_free_without_attaching(block);
@@ -106,7 +110,8 @@ static void *run_counted(void *block) {
     return start.run(start.argument);
 }
 
-/* The background thread may have taken the last one that the process is allowed. */
+/* If a limit on threads refuses the game's thread, the background thread gives up its place, and
+ * the call is tried again. */
 static int create_counted(thread_creator *create, pthread_t *thread,
                           const pthread_attr_t *attributes, struct thread_start *start) {
     int error = create(thread, attributes, run_counted, start);
@@ -149,7 +154,7 @@ int api_create_thread(thread_creator *create, pthread_t *thread, const pthread_a
 
 void api_make_single_threaded(void) {
     KEEP_ERRNO();
-    /* The child of a vfork shares all this with its parent. */
+    /* The pid is checked because the child of a vfork shares this state with its parent. */
     if (LOAD_RELAXED(process) == os_process_id() && os_mutex_lock(&lock)) {
         if (!threads.count) background_stop();
         os_mutex_unlock(&lock);

@@ -36,7 +36,8 @@ static uint32_t tag_now(void) {
     return scopes_tag(scopes_state());
 }
 
-/* The level at which a new block is tracked. Ask once for each, since sampling counts it. */
+/* The level at which a new block is tracked. Ask once for each block, since the call counts towards
+ * the next sample. */
 static inline enum level level_for(struct heap *heap, size_t size) {
     if (UNLIKELY(os_in_locked_section())) return LEVEL_OFF;
     enum level level = api_level();
@@ -297,7 +298,7 @@ static COLD void *resize_for_loader(void *block, size_t size, const void *caller
     return resize_slowly(block, size, caller);
 }
 
-/* `own` is the thread's plain part of a small block's heap. */
+/* `own` is the calling thread's plain thread heap in the heap that the small block belongs to. */
 ALWAYS_INLINE void *resize_small(struct thread_heap *own, void *block, size_t capacity, size_t size,
                                  const void *caller) {
     return heap_small_block_fits(capacity, size)

@@ -1,6 +1,6 @@
 /* malloc, free and the related calls, with glibc's rules for errno and odd sizes. Every public name
- * inlines one of these. The slow paths in calls.c go by the level and the block, and deal with
- * failure. */
+ * inlines one of the fast paths here. The slow paths in calls.c choose between the heap, tags and
+ * the tracker, and deal with failure. */
 #pragma once
 
 #include "api/runtime_callers.h"
@@ -23,7 +23,8 @@ void *api_resize(void *block, size_t size, const void *caller);
 size_t api_usable_size(const void *block);
 bool api_resize_in_place(void *block, size_t size);
 
-/* The live heap with this handle. Any other handle ends the program, in the name of `function`. */
+/* The live heap with this handle. Any other handle ends the program, with a message that names
+ * `function`. */
 struct heap *api_heap(uintptr_t handle, const char *function);
 
 /* Set once the game has set a tag or created a heap. Relaxed: whatever hands such a block to a
@@ -34,9 +35,9 @@ static inline void api_expect_other_blocks(void) {
     if (!LOAD_RELAXED(api_has_other_blocks)) STORE_RELAXED(api_has_other_blocks, true);
 }
 
-/* The second tries, for blocks that have a tag or are in a created heap. They too only pop or push
- * a bin, and fail having done nothing. The first is for a thread with no tag, and the second for
- * one with a tag, which then calls tagged_begin. */
+/* The second tries, for blocks that have a tag or are in a created heap. Like the fast paths, they
+ * only pop or push a bin, and do nothing if they fail. api_try_set_heap is for a thread with no
+ * tag. api_try_tagged is for a thread with a tag, which must then call tagged_begin. */
 ALWAYS_INLINE void *api_try_set_heap(size_t size, const void *caller) {
     bool is_open = scopes.heap && runtime_is_known_game_caller(caller);
     return is_open ? heap_try_shortcut(fast_heaps.set, size) : NULL;
@@ -47,7 +48,7 @@ ALWAYS_INLINE void *api_try_tagged(size_t size, const void *caller) {
     return tagged_try_take(fast_heaps.tagged, size);
 }
 
-/* It also points free's fast paths at the block's heap. */
+/* The second try of free. It also points free's fast paths at the block's heap. */
 ALWAYS_INLINE bool api_try_free_again(void *block) {
     if (fast_heaps.free_tagged != &no_heap && tagged_try_free(fast_heaps.free_tagged, block))
         return true;
@@ -72,8 +73,8 @@ ALWAYS_INLINE void *api_try_tracked(size_t size, enum track_kind kind, const voi
 void *api_malloc_again(size_t size, const void *caller);
 void api_free_again(void *block, size_t size, const void *caller);
 
-/* The fast path of malloc or new, and then the same in the heap that is set, if nothing is sampled.
- */
+/* The fast path of malloc or new. It tries the thread heap `usual` at the level `off`, then at
+ * `sample`. Last it tries *set, the heap that the thread has set, but only at `off`. */
 ALWAYS_INLINE void *api_try_alloc(struct thread_heap *usual, struct thread_heap *const *set,
                                   size_t size) {
     if (LIKELY(size < LOAD_FOLDED(usual->free_below))) return pop_for_size(usual, size);
@@ -110,8 +111,8 @@ ALWAYS_INLINE void *api_realloc(void *block, size_t size) {
     return block ? api_resize(block, size, CALLER) : api_malloc(size);
 }
 
-/* Like glibc, rounds an alignment up to a power of two. Gives 0, and sets errno, if there is none.
- */
+/* Like glibc, rounds an alignment up to a power of 2. Returns 0, and sets errno, if the result
+ * would overflow. */
 ALWAYS_INLINE size_t api_alignment(size_t alignment) {
     if (LIKELY(is_power_of_two(alignment))) return alignment;
     if (alignment > PTRDIFF_MAX) return errno = EINVAL, 0;

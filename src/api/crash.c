@@ -24,11 +24,12 @@
 #include <unistd.h>
 
 enum {
-    SPARE_SIZE = 32 * MB,      /* of address space, which the copy gives up for its own use */
-    EXHAUSTION_GAP_MS = 60000, /* a game may fail again and again, or only probe for memory */
+    SPARE_SIZE = 32 * MB,      /* address space held back, for the copy to unmap and use */
+    EXHAUSTION_GAP_MS = 60000, /* between reports, since a game may fail again and again */
     TURN_POLL_NS = 5000000,
-    /* How long the thread that crashed has to end the process, before other threads may. If that
-     * is much shorter, they change the exit status. If longer, an exit handler waits for them. */
+    /* How long the thread that crashed has to end the process, before other threads may. If this
+     * were much shorter, another thread could change the exit status. If it were much longer, an
+     * exit handler that joins the other threads would wait for as long. */
     HEAD_START_MS = 1000,
     NOTHING_TO_REPORT = ESRCH, /* as the copy's result */
 };
@@ -42,11 +43,11 @@ static _Atomic uint64_t next_exhaustion_ms;
 static _Atomic int turn;
 static _Atomic uint64_t crashed_at_ms;
 
-static char path[PATH_MAX + 1]; /* of the snapshot, for the thread whose turn it is */
+static char path[PATH_MAX + 1]; /* the snapshot's path; `turn` guards it */
 static void *_Atomic spare;     /* it publishes nothing */
 
 struct incident {
-    const char *pattern; /* of the snapshot's path, which may be empty */
+    const char *pattern; /* for the snapshot's path; empty for no snapshot */
     struct ending ending;
     size_t failed_size; /* 0 unless an allocation is failing */
     uint32_t failed_site;
@@ -62,8 +63,8 @@ static void write_exhaustion(const struct incident *incident, struct crash_notes
     story->count = incident->failed_site ? 2 : 1;
 }
 
-/* The story is printed by a process of its own, so that neither it nor the snapshot can hold up the
- * other. */
+/* The story is printed by a process of its own, so that printing and saving cannot hold each other
+ * up. */
 static void print_and_save(struct incident *incident, const struct crash_notes *story) {
     pid_t printer = helper_fork(STDERR_FILENO);
     if (printer <= 0) symbolizer_print_classes(story->notes, story->classes, story->count);
@@ -104,8 +105,9 @@ static int investigate(void *context) {
     return 0;
 }
 
-/* Waits for another thread's report, which has a time limit too, and after a crash for that thread
- * to end the process. Returns whether the turn is free. */
+/* Waits until another thread has finished its report, which takes at most crash_timeout. After a
+ * crash, it also gives that thread HEAD_START_MS to end the process. Returns whether the turn is
+ * free. */
 static bool await_turn(void) {
     for (uint64_t start = os_coarse_now_ms(); turn; os_sleep_ns(TURN_POLL_NS)) {
         uint64_t crashed_at = crashed_at_ms, now = os_coarse_now_ms();
@@ -145,8 +147,8 @@ static void complain(const char *subject, int error) {
         os_message("%s could not be fully reported: %s", subject, os_error_text(error));
 }
 
-/* Call it on the calling thread's turn, with every signal blocked. A copy that has run out of time
- * had found a crash, since finding none is quick. */
+/* The calling thread must have the turn, and every signal blocked. A copy that runs out of time is
+ * taken to have found a crash, since finding that there is none is quick. */
 static void report_crash(struct ending ending) {
     size_t size = align_up(sizeof last_crash, os_page_size());
     struct crash_record *record = os_map_shared(size);
@@ -236,7 +238,7 @@ void crash_start(void) {
     if (*options.snapshot_at_crash || tracker_has_started()) provide_signal_stack();
 }
 
-/* It ends in a tail call, and so is in none of the game's stacks. */
+/* This function ends in a tail call, so it appears in none of the game's stacks. */
 static void *run_with_signal_stack(void *block) {
     struct thread_start start = *(struct thread_start *)block;
     heap_free_without_attaching(block);

@@ -27,19 +27,20 @@ enum {
     /* More than the frames between a call to exit and the scan's first root. */
     ERASED_STACK = 1 * KB,
     JUDGE_POLL_NS = 5000000,
-    MOST_DELAYS = 1000, /* of an ending signal, by a millisecond each */
+    MOST_DELAYS = 1000, /* how often an ending signal may be put off, by 1 ms each time */
 };
 
 static uintptr_t main_stack_end; /* set before main, if Sumac has shims */
 static bool sees_quick_exit;     /* set at start-up */
 static _Thread_local int quick_status;
 
-/* The heap is saved once, by the first thread to end the process: the judge. All three are
- * sequentially consistent. */
+/* The heap is saved once, by the first thread to end the process, which is called the judge. All 3
+ * variables are sequentially consistent. */
 static _Atomic bool has_judge, is_judged, has_failed;
 
-/* Whether this process may be the game: a launcher script relies on the statuses of the tools that
- * it runs, and passes on the game's. `may_be_tool` lets a system tool be the game. */
+/* Whether this process may be the game, and so may have its status replaced. A fork, a shell or a
+ * common system tool keeps its status, because a launcher script relies on those. Any other program
+ * that a script starts may be the game. `may_be_tool` lets a system tool count as the game. */
 static bool may_be_the_game(bool may_be_tool) {
     return !process_is_fork() && !process_is_launcher(may_be_tool);
 }
@@ -51,7 +52,7 @@ static const char *path_for(const char *pattern, char buffer[static PATH_MAX + 1
     return buffer;
 }
 
-/* A run that cannot be shown to be clean fails too. */
+/* Returns whether the run is to fail. A run that cannot be shown to be clean fails too. */
 static bool judge_leaks(const struct save_request *request) {
     if (!request->counted) {
         os_message("the leaks could not be counted, so the exit status is %d",
@@ -103,7 +104,7 @@ static bool can_stop_the_world(void) {
     return false;
 }
 
-/* For the judge. */
+/* Only the judge may call this, since the buffers are static. */
 static struct save_request request_files(void) {
     static char dump_path[PATH_MAX + 1], snapshot_path[PATH_MAX + 1];
     return (struct save_request){
@@ -130,7 +131,8 @@ static bool save_at_exit(bool can_stop, uintptr_t dead_below) {
     return request.count && judge_leaks(&request);
 }
 
-/* A shell is never judged, so with its children untracked nothing is. */
+/* A shell is never judged. So if the first process is a script and track_children=0, nothing is
+ * judged, and the run must fail. */
 static bool script_hides_the_game(void) {
     if (!options.leak_exit_code || options.track_children || !process_is_first() ||
         may_be_the_game(true))
@@ -141,8 +143,8 @@ static bool script_hides_the_game(void) {
     return true;
 }
 
-/* The judge may be waiting for a thread that a signal interrupted, so such a thread cannot wait for
- * the judge. */
+/* If a signal has interrupted Sumac on this thread, the judge may be waiting for this thread. So
+ * the thread must not wait for the judge. */
 static void await_judge(void) {
     while (!is_judged && !thread_is_interrupted()) os_sleep_ns(JUDGE_POLL_NS);
 }
@@ -201,15 +203,16 @@ static NOINLINE void fill_frame_with_zeros(void) {
     (void)words[0];
 }
 
-/* That leaves the padding at the top of its frame. Saved registers go there, and they are roots
- * anyway. */
+/* fill_frame_with_zeros cannot reach the padding at the top of its own frame. This function
+ * overwrites that padding with saved registers, which are roots anyway. */
 static NOINLINE void fill_frame_with_registers(void) {
     __builtin_unwind_init();
     __asm__ volatile("" ::: "memory");
 }
 
-/* The frames of exit lie where the game's were, and their unused words still have its pointers. So
- * the stack is left out if main has returned, and is otherwise erased before exit uses it. */
+/* exit's frames lie where the game's frames were, and their unused words still hold the game's
+ * pointers, which would hide leaks. So if main has returned, the scan leaves the stack out.
+ * Otherwise this erases the dead stack before exit uses it. */
 ALWAYS_INLINE void erase_dead_stack(void) {
     fill_frame_with_zeros();
     fill_frame_with_registers();
@@ -261,8 +264,8 @@ static bool put_off(int signal) {
            signals_send_later(signal, 1);
 }
 
-/* The judge gives no verdict here. So any other thread that would end the process waits until the
- * signal has done so, and so does one that gets a second signal. */
+/* On a signal, the judge never sets is_judged. So any other thread that would end the process, or
+ * that gets a second signal, waits until this signal has ended it. */
 static bool on_ending(int signal, const struct saved_registers *registers) {
     if (!saves_before_ending()) return true;
     if (put_off(signal)) return false;

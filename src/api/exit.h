@@ -1,10 +1,13 @@
-/* What a process does as it ends: closing its socket and, if it was tracked, the files that the
- * options ask for, the last checks and the exit status. The files are also written before SIGTERM,
- * SIGINT or SIGHUP ends it. */
+/* What a process does as it ends. It closes its socket and, if it was tracked, writes the files
+ * that the options ask for, makes the last checks and chooses the exit status.
+ *
+ * The work is done after the destructors for exit, after the handlers for quick_exit, and at the
+ * call for _exit and _Exit. Before SIGTERM, SIGINT or SIGHUP ends the process, only the files are
+ * written. A raw exit_group system call is not seen. */
 #pragma once
 
-/* Called from the library's constructor, and from its destructor. The work is done after every
- * other destructor, or after every other handler of quick_exit. */
+/* The library's constructor calls exit_start, and its destructor calls exit_schedule_report. So the
+ * work runs after every other handler of quick_exit, or after every other destructor. */
 void exit_start(void);
 void exit_schedule_report(void);
 
@@ -13,7 +16,8 @@ void exit_follow_options(void);
 
 void exit_after_fork(void);
 
-/* Gives the address above which the main thread's stack has only arguments and the environment. */
+/* `stack_end` is the address above which the main thread's stack has only the arguments and the
+ * environment. */
 void exit_note_stack_end(void *stack_end);
 
 /* For the shims of exit, quick_exit and _exit. Each returns the status to pass on, and may be

@@ -3,8 +3,9 @@
 
 #include "base/base.h"
 
-/* Memory for a signal handler that interrupted Sumac while it held a lock, such as a crash
- * handler. It is zeroed, takes no lock and is never reused. NULL once it has run out. */
+/* Memory for a signal handler, such as a crash handler, that interrupted Sumac while Sumac held a
+ * lock. The memory is zeroed and never reused, and the call takes no lock. NULL once the memory has
+ * run out. */
 void *emergency_alloc(size_t size, size_t alignment);
 
 /* Whether a pointer outside the heap's pages can be a block at all. */

@@ -28,7 +28,8 @@ void fork_allow(void) {
 
 void fork_prepare(void) {
     locked_for_fork = fork_hold_off();
-    /* fork takes this lock after us, and its holder may be waiting for a thread in malloc. */
+    /* fork would take this lock after the heap's locks, and its holder may be waiting for a thread
+     * in malloc. So it is taken first. */
     _IO_list_lock();
     track_before_fork();
     heap_before_fork();
@@ -41,7 +42,7 @@ void fork_resume(bool in_child) {
     (in_child ? _IO_list_resetlock : _IO_list_unlock)();
     if (locked_for_fork) fork_allow();
     if (!in_child) return;
-    fork_mutex = (struct os_mutex)OS_MUTEX_FREE; /* its owner has a new id */
+    fork_mutex = (struct os_mutex)OS_MUTEX_FREE; /* the owning thread has a new id here */
     api_background_after_fork();
     crash_after_fork();
     exit_after_fork();

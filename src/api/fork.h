@@ -6,7 +6,7 @@
 void fork_prepare(void);
 void fork_resume(bool in_child);
 
-/* Around a call of libc's that allocates under a lock which fork takes after the heap's. The first
- * returns whether the second is needed. */
+/* Put these around a call of libc's, such as popen, that allocates under a lock which fork takes
+ * after the heap's locks. Call fork_allow only if fork_hold_off returned true. */
 bool fork_hold_off(void);
 void fork_allow(void);

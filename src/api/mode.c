@@ -40,9 +40,9 @@ enum heap_owner { OWNER_THIS_COPY, OWNER_OTHER_COPY, OWNER_SANITIZER, OWNER_VALG
 /* Written once, before api_chosen_mode. */
 static enum heap_owner heap_owner;
 
-/* Valgrind preloads a library of its own under every tool. Those tools that check the heap also
- * take the place of libc's names at their addresses, in every module. So Sumac's own mallopt does
- * not answer, though it is called directly. */
+/* Valgrind preloads a library of its own under every tool. Only the tools that check the heap also
+ * redirect the malloc family, by address, in every module. Under those tools, even a direct call to
+ * Sumac's own mallopt does not return api_identity(). */
 static bool valgrind_has_heap(void) {
     if (!os_first_definition("_vgnU_freeres")) return false;
     int (*own)(int, int) = os_definition_near(valgrind_has_heap, "mallopt");
@@ -87,7 +87,7 @@ bool api_has_stepped_aside(void) {
     return api_mode() == MODE_FORWARDING && heap_owner != OWNER_OTHER_COPY;
 }
 
-/* Otherwise a run that reports nothing would seem to have found nothing. */
+/* Without this warning, a run that could report nothing would seem to have found nothing. */
 static void warn_if_tracking_was_wanted(void) {
     options_load(sumac_default_options);
     if (options.track != LEVEL_OFF)
@@ -112,7 +112,8 @@ static void after_fork_in_child(void) {
 void api_register_fork_handlers(void) {
     static atomic_flag registered = ATOMIC_FLAG_INIT; /* relaxed: it guards no data */
     if (atomic_flag_test_and_set_explicit(&registered, memory_order_relaxed)) return;
-    /* They belong to no module, so that they stay registered after our destructors have run. */
+    /* The handlers belong to no module, so that they stay registered after Sumac's destructors have
+     * run. */
     __register_atfork(before_fork, after_fork_in_parent, after_fork_in_child, NULL);
 }
 

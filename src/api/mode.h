@@ -11,7 +11,7 @@ enum api_mode {
     MODE_FORWARDING, /* another copy of Sumac, a sanitizer or Valgrind gets every call */
 };
 
-/* Stored with release once all has started; pairs with the acquire in api_mode. */
+/* Stored with release once start-up has finished, which pairs with the acquire in api_mode. */
 extern HIDDEN _Atomic int api_chosen_mode;
 
 enum api_mode api_start(void);
@@ -46,7 +46,7 @@ static inline bool api_has_tracked(void) {
 enum { MALLOPT_IDENTIFY = 0x53756d61 };
 int api_identity(void);
 
-/* Does nothing the second time. Call it as early as possible: the first handlers to be registered
- * are the last to run before a fork, so the heap is locked after the game has taken its own locks.
- */
+/* Registers Sumac's fork handlers, once. Call it as early as possible. The first handlers to be
+ * registered are the last to run before a fork, so the heap is then locked after the game has taken
+ * its own locks. */
 void api_register_fork_handlers(void);

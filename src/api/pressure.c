@@ -11,7 +11,7 @@ enum { RECLAIMERS_MAX = 8 + 1 }; /* libsumac-engine takes one as it is loaded */
 
 static struct callback_cell low_memory; /* set under tables_lock */
 
-/* Filled in order. Storing one pairs with the load that calls it. */
+/* The slots are filled in order. The store of a function pairs with the load in collect. */
 static void (*_Atomic reclaimers[RECLAIMERS_MAX])(void);
 
 static _Thread_local bool relieving;

@@ -3,6 +3,7 @@
 
 #include "base/base.h"
 
-/* After an allocation of `size` failed: collects, then asks the game's low-memory callback.
- * `attempts` starts at 0. Returns whether to try again. */
+/* Call it after an allocation of `size` bytes has failed. The first call runs the reclaimers and
+ * drains the quarantine. Later calls ask the game's low-memory callback. *attempts must start at 0.
+ * Returns whether to try the allocation again. */
 bool api_relieve_pressure(size_t size, unsigned *attempts);

@@ -11,7 +11,7 @@ enum {
 
 uintptr_t known_game_callers[KNOWN_GAME_CALLERS];
 
-/* Each is a return address, shifted above its role. Relaxed, as known_game_callers is. */
+/* Each entry is address << ROLE_BITS | role. Relaxed, as known_game_callers is. */
 static _Atomic uint64_t known_roles[1 << KNOWN_ROLE_BITS];
 
 /* Stored with release once the unwinder has started, and read with acquire. */
@@ -43,7 +43,7 @@ static enum role role_of(uintptr_t address, bool *may_keep) {
 }
 
 /* The walk goes outwards from the allocation. The block is the game's if the walk reaches the
- * game's code, and the function that the game called there hands its block over. */
+ * game's code, and the function that the game called hands its block over, as strdup does. */
 struct verdict {
     bool is_handed_over; /* by the outermost function so far */
     bool is_the_games;

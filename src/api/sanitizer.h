@@ -1,9 +1,11 @@
-/* Stepping aside for a sanitizer that has a malloc of its own, as ASan, LSan, TSan and MSan do. The
+/* Steps aside for a sanitizer that has a malloc of its own, as ASan, LSan, TSan and MSan do. The
  * fast paths are then never opened, and each slow path hands its call to the sanitizer.
  *
- * It is handed over by a tail call, with nothing else done first. A sanitizer allocates before its
- * own wrappers of libc can be used, and it walks the stack by frame pointers, which Sumac's frames
- * lack. It also judges a block by its caller: the loader's blocks are not leaks. */
+ * The call is handed over by a tail call, with nothing else done first, for 3 reasons:
+ *
+ * - A sanitizer allocates before its own wrappers of libc can be used.
+ * - It walks the stack by frame pointers, which Sumac's frames lack.
+ * - It judges a block by its caller. For example, the loader's blocks are not leaks. */
 #pragma once
 
 #include "heap/heap.h"
@@ -30,7 +32,8 @@ ALWAYS_INLINE bool sanitizer_has_heap(void) {
 #endif
 }
 
-/* Returns from the enclosing function with the result of the sanitizer's, if there is one. */
+/* If a sanitizer has the heap, calls its function `name`, and returns the result from the enclosing
+ * function. */
 #define LEAVE_TO_SANITIZER(name, ...)                                                              \
     do {                                                                                           \
         if (sanitizer_has_heap() && __interceptor_##name)                                          \

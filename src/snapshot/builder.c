@@ -152,7 +152,7 @@ void builder_add_notes(struct builder *builder, const struct note *lines,
 struct heap_writing {
     struct builder *builder;
     struct scan scan;
-    size_t blocks[PARTITION_COUNT]; /* that the heap has as live */
+    size_t blocks[PARTITION_COUNT]; /* how many live blocks each partition has */
 };
 
 static void write_span(const struct heap_span *span, void *context) {
@@ -174,7 +174,7 @@ static void write_span(const struct heap_span *span, void *context) {
     writer_add(&writing->builder->writer, &record, 1);
 }
 
-/* These three are of the block that is about to be written. */
+/* The next 3 functions describe the block that is about to be written. */
 static void add_preview(struct builder *builder, const char *text) {
     struct snapshot_preview preview = {.block = builder->writer.section.count,
                                        .text = tables_text(&builder->tables, text)};

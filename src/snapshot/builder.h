@@ -1,5 +1,6 @@
-/* Writing the sections that a snapshot of any subject has. The subject must not change meanwhile,
- * unless a function says otherwise. Errors stick, and builder_finish returns the first. */
+/* Writes the sections that every snapshot has, whatever its subject. The subject must not change
+ * meanwhile, unless a function says otherwise. After an error, later calls are harmless, and
+ * builder_finish returns the first error. */
 #pragma once
 
 #include "snapshot/job.h"
@@ -21,7 +22,7 @@ void builder_start(struct builder *builder, struct subject *subject, const struc
 /* Fills in what the subject's memory says of the process. The subject may be running. */
 void builder_describe(struct builder *builder);
 
-/* In this process it needs only tables_lock. */
+/* If the subject is this process, it may be running, provided that the caller holds tables_lock. */
 void builder_write_flags_and_tags(struct builder *builder);
 
 /* Adds the lines of one diagnostic. `classes` may be NULL, and then the subject may be running. */
@@ -29,9 +30,11 @@ void builder_add_notes(struct builder *builder, const struct note *lines,
                        const struct note_class *classes, size_t count);
 
 /* Writes the spans, the blocks, and what a scan finds. The heaps must have been added to the
- * tables. `heap` must have read the caches of a subject that is still. Of any other, only its
- * tracked blocks must not change, and their caches must have been flushed. `why_not_still` then
- * says why there is no scan, and is otherwise NULL. */
+ * tables.
+ *
+ * If the subject is still, `why_not_still` is NULL, and heap_read_caches must have been called on
+ * builder->heap. Otherwise `why_not_still` says why there is no scan. The subject's tracked blocks
+ * must then not change, and their caches must have been flushed. */
 void builder_write_heap(struct builder *builder, const char *why_not_still);
 
 /* Writes the section of blocks from a list of struct block instead. */

@@ -6,9 +6,9 @@
 
 enum command_outcome { COMMAND_DONE, COMMAND_NOT_FOUND, COMMAND_FAILED };
 
-/* Runs the command with up to three arguments, followed by NULL. `input` and `output` are
- * descriptors or -1; its errors go to the game's standard error. Call it only in a helper
- * process. */
+/* Runs the command with up to 3 arguments, followed by NULL. `input` and `output` are descriptors
+ * or -1. The command's errors go to the game's standard error. Call this only in a helper process,
+ * so that the game gets no SIGCHLD, runs no fork handler and passes on no descriptor. */
 enum command_outcome command_run(const char *const *arguments, int input, int output,
                                  struct subcommand_result *result);
 

@@ -25,8 +25,9 @@
 
 enum holder_kind { HOLDER_GLOBAL, HOLDER_THREAD_LOCAL, HOLDER_BLOCK };
 
-/* The pointers from one variable, one thread's variables or the blocks of one site, to the blocks
- * of one site. All but the count describe the first of them. */
+/* A group of pointers that will dangle. They all lead to the blocks of one site, and all come from
+ * one global, one thread's thread-locals or the blocks of one site. The members after `count`
+ * describe the group's first pointer. */
 struct dangling {
     uint64_t key; /* the same whenever this holder and this site are found again */
     uint64_t count;
@@ -37,8 +38,8 @@ struct dangling {
     struct block target;
 };
 
-/* Each pointer is compared with every group, so many more would make a scan slow. The rest are
- * found by a later scan at best. */
+/* Each pointer is compared with every group, so many more groups would make a scan slow. Groups
+ * beyond this many are left out of the scan. */
 enum { MOST_GROUPS = 1024 };
 
 struct search {
@@ -126,8 +127,9 @@ static void search_block(const struct block *block, void *context) {
                   found_in_block, search);
 }
 
-/* Appends to `groups`, the globals first. `job` lists the threads. It reads the subject's layout.
- * False if that is unknown, or memory runs out. */
+/* Appends each group of pointers into the heap to `groups`, those from globals first. `job` lists
+ * the threads. Call it in a copy of the process that was made while the world was stopped. False if
+ * the subject's layout cannot be read, or memory runs out. */
 static bool dangling_find(unsigned heap, const struct snapshot_job *job, struct subject *own,
                           struct array *groups) {
     struct tables tables;
@@ -144,11 +146,12 @@ static bool dangling_find(unsigned heap, const struct snapshot_job *job, struct 
 
 enum {
     GROUPS_SHOWN = 10,
-    /* A site's first destroys are all scanned. With fewer, a test that loads its levels one after
-     * another would have some unchecked. */
+    /* The first FREE_SCANS destroys from a site are all scanned. With fewer, a test that loads its
+     * levels one after another would have some unchecked. */
     FREE_SCANS = 16,
-    /* After those, the site rests for this many times as long as its last scan took. With less, a
-     * game that destroys a heap in every frame stutters. */
+    /* After those scans, the site rests for this many times as long as its last scan took, so scans
+     * take about 1% of the time. With much less, a game that destroys a heap in every frame would
+     * stutter. */
     REST_PER_SCAN = 100,
     PACES = 1024,
     MOST_SHOWN = 4096,
@@ -182,7 +185,7 @@ struct message {
     size_t count;
 };
 
-/* The slot that has the key, or else a free one; NULL if there is neither. */
+/* The slot that has the key, or else a free slot. NULL if there is neither. */
 static _Atomic uint64_t *slot_among_shown(uint64_t key) {
     for (size_t probe = 0; shown && probe < PROBES; probe++) {
         _Atomic uint64_t *slot = &shown[(key + probe) % MOST_SHOWN];

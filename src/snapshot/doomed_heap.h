@@ -1,4 +1,9 @@
-/* The warning about pointers into a heap that is about to be destroyed. There is no lock. */
+/* Warns of pointers into a heap that is about to be destroyed. There is no lock.
+ *
+ * A stale pointer that is never followed does no harm, so this is only a warning, whatever on_error
+ * says. Globals, thread-locals and the live blocks of other heaps are searched. Stacks, registers
+ * and the game's own mappings are not. Any aligned word that holds an address in one of the heap's
+ * blocks counts. */
 #pragma once
 
 #include "heap/heaps.h"

@@ -18,17 +18,18 @@ struct snapshot_job {
     pid_t caller;
     uintptr_t caller_stack_pointer, caller_thread_pointer;
 
-    /* Both may be NULL. The first runs while the world is stopped, and may add a control_thread to
-     * `threads` for each other thread. The second runs as soon as the process has been copied. */
+    /* Both callbacks may be NULL. on_stopped runs while the world is stopped, and may add a
+     * control_thread to `threads` for each other thread. on_copied runs as soon as the process has
+     * been copied. */
     void (*on_stopped)(struct snapshot_job *job);
     void (*on_copied)(struct snapshot_job *job);
     int client;
     struct array threads;
 
-    const struct note *notes;              /* on why it was taken */
+    const struct note *notes;              /* why the snapshot was taken */
     const struct note_class *note_classes; /* one for each note, or NULL */
     size_t note_count;
 
     bool threads_unseen; /* set by snapshot_take if some thread's registers are unknown */
-    bool memory_unseen;  /* likewise, if the copy lacks memory that may hold pointers */
+    bool memory_unseen;  /* set if the copy lacks memory that may hold pointers */
 };

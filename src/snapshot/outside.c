@@ -9,7 +9,7 @@
 
 _Static_assert((int)GENERAL_REGISTERS <= OUTSIDE_MAX_REGISTERS, "a signal has every register");
 
-/* It points into itself, so it must not move. */
+/* This struct points into itself, so it must not move. */
 struct reading {
     struct subject subject;
     const struct outside_game *game;
@@ -30,7 +30,7 @@ PRINTF_LIKE(2, 3) static bool refuse(struct outside_outcome *outcome, const char
     return false;
 }
 
-/* How near a search for the root has come, worst first. */
+/* The best that a search for the root has found so far, worst first. */
 enum found { FOUND_NONE, FOUND_GAP, FOUND_IDLE, FOUND_OTHER_VERSION, FOUND_ROOT };
 
 static enum found judge_root(struct root *root) {
@@ -162,7 +162,7 @@ static bool finish_reading(struct reading *reading) {
 struct census {
     struct control_stats stats;
     uintptr_t page;      /* of the last span */
-    size_t free_run;     /* the bytes of free spans that end with it */
+    size_t free_run;     /* bytes in the run of free spans that ends with the last span */
     struct array in_use; /* a size_t for each number of a heap */
 };
 
@@ -286,7 +286,7 @@ static uint32_t site_of(struct reading *reading, const struct crash_record *reco
     return depth ? tables_new_site(&reading->builder.tables, frames, depth) : 0;
 }
 
-/* Its signal is 0 unless that is one of a crash. */
+/* The result's crash.signal is 0 unless `signal` is a crash signal. */
 static struct crash_record record_of(const struct outside_signal *signal) {
     struct crash_record record = {0};
     if (!signal || !signals_is_crash(signal->number)) return record;
@@ -298,8 +298,9 @@ static struct crash_record record_of(const struct outside_signal *signal) {
     return record;
 }
 
-/* gdb stops a handler's abort before Sumac has seen it. The crash is then only in its signal's
- * frame, which signals_mark_frame marked, and whose place is among the callers. */
+/* If a crash handler calls abort, gdb stops the game before Sumac has seen the abort, so last_crash
+ * is empty. The first crash is then recorded only in its signal frame. This searches the stack for
+ * a frame that signals_mark_frame marked, and whose pc is among the callers in `last`. */
 static struct crash_record crash_being_handled(const struct memory_reader *memory,
                                                const struct crash_record *last) {
     enum { HANDLERS_STACK = 1 * MB };

@@ -30,7 +30,8 @@ struct outside_game {
     const char *program, *command_line;
     uint64_t taken_ns, pause_ns, resident_bytes; /* each is 0 if unknown */
 
-    /* All of them: Sumac's own are recognised. Only a snapshot with a scan needs them. */
+    /* All the threads, including Sumac's own, which are recognised. Only a snapshot with a scan
+     * needs them. */
     const struct control_thread *threads;
     const char *const *thread_names; /* NULL, or one for each thread */
     size_t thread_count;
@@ -42,11 +43,13 @@ struct outside_game {
 struct outside_outcome {
     /* Why a call failed, as a clause about the game, such as "it is not on Sumac". */
     char reason[CONTROL_MAX_MESSAGE];
-    /* A thread was changing the heap, so a few blocks may be wrong. Of a live game, try again. */
+    /* A thread was changing the heap, so a few blocks may be wrong. If the game is running, try
+     * again. */
     bool was_busy;
 };
 
-/* Each of these writes a snapshot into an empty file in memory, and returns whether it could. */
+/* The next 3 functions each write a snapshot into an empty file in memory, and return whether they
+ * could. */
 
 /* `flags` are CONTROL_SCAN, CONTROL_CONTENTS and CONTROL_ONLY_UNFLAGGED. If the game crashed, the
  * notes explain that. */

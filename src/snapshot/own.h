@@ -5,7 +5,7 @@
 #include "snapshot/job.h"
 #include "snapshot/subject.h"
 
-/* It points into itself, so it must not move. */
+/* This struct points into itself, so it must not move. */
 struct own_subject {
     struct subject subject;
     struct memory_reader memory;
@@ -14,8 +14,7 @@ struct own_subject {
 
     /* Which OS pages have been touched, around the address that was last asked about. */
     struct range window;
-    uintptr_t
-        next; /* where the last read of a long range stopped; its end is read in the same way */
+    uintptr_t next; /* where the last read of a long range stopped, or 0 */
     unsigned char touched[OS_PAGES_AT_A_TIME];
 };
 

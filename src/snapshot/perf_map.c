@@ -10,7 +10,7 @@
 extern FILE *_IO_list_all;
 
 enum {
-    /* A line that does not fit is taken to end there. */
+    /* A longer line is cut to this size. */
     BUFFER_SIZE = 64 * KB,
     /* Files are stamped by a coarse clock, which is behind by up to one tick of the kernel's. */
     CLOCK_TICK_NS = 10000000,
@@ -21,7 +21,7 @@ enum {
 struct call {
     uint64_t address; /* of the last byte of the call instruction */
     uint64_t name_at; /* where the name is in the map */
-    const char *name; /* or in memory, if the map does not have it yet */
+    const char *name; /* the name itself, if it is not in the file yet; otherwise NULL */
     uint32_t name_size;
     uint32_t frame;
 };
@@ -59,7 +59,8 @@ static bool read_number(const char **at, uint64_t *number) {
     return true;
 }
 
-/* A runtime reuses its memory for other code, so a later line replaces an earlier one. */
+/* A runtime reuses its memory for other code, so a later line replaces an earlier one, even for a
+ * block that the earlier code made. */
 static void read_line(const struct array *calls, const char *line, uint64_t line_at) {
     const char *name = line;
     uint64_t start, size;
@@ -97,8 +98,8 @@ static void read_lines(int file, uint64_t size, const struct array *calls, char 
     }
 }
 
-/* The stream through which the game writes the map, or NULL. A copy has no descriptors of its own.
- */
+/* The stream through which the game writes the map, or NULL. A copy of the process lacks the game's
+ * descriptors, so they are looked up in the game's /proc. */
 static const FILE *find_stream(pid_t game_in_proc, const struct stat *map) {
     struct list_guard guard = {0};
     for (const FILE *stream = _IO_list_all; list_goes_on(&guard, (uintptr_t)stream);

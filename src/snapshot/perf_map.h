@@ -4,7 +4,11 @@
 
 #include "snapshot/builder.h"
 
-/* Adds a label for each of the snapshot's frames of generated code that the game's map has. It
- * ignores a map that another user owns, or that was last written before the game started. Only a
- * copy of the process can safely read the lines that stdio has not written yet. */
+/* Adds a label for each of the snapshot's frames of generated code that the game's map has. The
+ * game reads the map as it writes the snapshot, so that works in a container and the names stay in
+ * the snapshot.
+ *
+ * A map is ignored if it is a link, belongs to another user, or was last written before the game
+ * started. With `is_in_copy`, the lines that stdio has not written yet are read too, which is safe
+ * only in a copy of the process. */
 void perf_map_label_frames(struct builder *builder, bool is_in_copy);

@@ -10,10 +10,10 @@
 
 #define ROOT_MAGIC "\x89Sumac's root\r\n"
 
-/* Raise it with any change to how the heap or the tracker lay out what the root leads to. */
+/* Raise it with any change to the layout of a structure that the root leads to. */
 enum { ROOT_VERSION = 2 };
 
-/* Catches most such changes between two builds that have one release and one version. */
+/* Catches most changes of layout between two builds that have the same release and ROOT_VERSION. */
 #define ROOT_LAYOUT                                                                                \
     ((uint32_t)(sizeof(struct root) + 3 * sizeof(struct span) + 7 * sizeof(struct thread_heap) +   \
                 13 * sizeof(struct arena) + 29 * sizeof(struct heap) +                             \
@@ -21,7 +21,7 @@ enum { ROOT_VERSION = 2 };
                 251 * sizeof(struct registry_entry) + 509 * sizeof(struct page)))
 
 struct root {
-    /* These stay where they are in every version. */
+    /* These 5 members keep their offsets in every version. */
     _Alignas(16) char magic[16];
     const struct root *self; /* tells the root from a copy of it */
     uint32_t version, layout;
@@ -34,8 +34,8 @@ struct root {
     const char *starting_directory;
     const _Atomic size_t *tls_size;
 
-    /* Sumac's own memory, in which no pointer keeps a block. `variables` are for a program that has
-     * the library inside it. */
+    /* Sumac's own memory, which the scan must not use as roots. `variables` are Sumac's globals in
+     * a program that links the archive. */
     const struct private_table *private_mappings;
     const _Atomic uintptr_t *thread_pointers[2];
     struct range variables[2];

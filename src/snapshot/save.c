@@ -40,7 +40,8 @@ static int copy_file(int file, off_t left_out, int output) {
     return 0;
 }
 
-/* A file with what the command would put in place of the snapshot's end, or -1. */
+/* Asks the command for the snapshot's names. Returns a file whose contents replace the snapshot's
+ * end marker, or -1. */
 static int ask_for_names(int snapshot) {
     int names = file_in_memory();
     struct subcommand_result result;
@@ -59,9 +60,9 @@ static int copy_snapshot(int snapshot, int names, int output) {
     return copy_file(snapshot, SNAPSHOT_END_SIZE, output) ?: copy_file(names, 0, output);
 }
 
-/* The command may take long, and the process may be killed meanwhile. So a file is saved without
- * names, and add_names replaces it. A pipe can be written only once, and so waits for the names
- * unless the game has crashed. */
+/* Finding names may take long, and the process may be killed meanwhile. So a regular file is first
+ * saved without names, and add_names then replaces it. A pipe can be written only once, so it waits
+ * for the names, unless the game has crashed. */
 static int write_snapshot(struct saving *saving, int snapshot, const struct destination *to) {
     saving->can_be_replaced = to->temporary[0];
     int names = saving->can_be_replaced || saving->job.note_count ? -1 : ask_for_names(snapshot);
@@ -149,7 +150,7 @@ int save_for_job(struct save_request *request, const struct snapshot_job *job) {
     return save_in_helper(&(struct saving){.request = request, .job = *job});
 }
 
-/* Vector registers are not read, and nor are the other threads'. */
+/* Vector registers are not recorded, and neither are other threads' registers. */
 void save_add_interrupted(struct snapshot_job *job, const struct saved_registers *registers) {
     struct control_thread thread = {
         job->caller, GENERAL_REGISTERS, registers->sp, os_thread_pointer(), {0}};

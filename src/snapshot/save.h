@@ -19,15 +19,17 @@ struct save_request {
     struct subcommand_result leaks;
 };
 
-/* For one of the game's threads. Returns 0 or an errno value. */
+/* Call it on one of the game's threads, which waits while the others keep running. Returns 0 or an
+ * errno value. */
 int save_files(struct save_request *request);
 
-/* The same in a signal handler, given the registers that it interrupted, or on the control thread,
- * given NULL. */
+/* Like save_files. In a signal handler, pass the registers that the signal interrupted. On the
+ * control thread, pass NULL. */
 int save_files_from(struct save_request *request, const struct saved_registers *registers);
 
-/* The same in a copy of the process, which is told by the job what the game was doing. */
+/* Like save_files, in a copy of the process. `job` says what the game's threads were doing. */
 int save_for_job(struct save_request *request, const struct snapshot_job *job);
 
-/* Tells a job with no threads yet where a signal interrupted the calling one. */
+/* Records in `job`, which must have no threads yet, where a signal interrupted the calling
+ * thread. */
 void save_add_interrupted(struct snapshot_job *job, const struct saved_registers *registers);

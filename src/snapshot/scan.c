@@ -4,7 +4,7 @@
 #include "snapshot/scan/runtime_blocks.h"
 #include "track/blocks/walk.h"
 
-/* Writing the graph of the blocks. The edges go straight into the file, so they take no memory. */
+/* Writes the graph of the blocks. The edges go straight into the file, so they take no memory. */
 
 struct graph {
     struct inspection *inspection;
@@ -12,7 +12,7 @@ struct graph {
     struct array regions;
     uint32_t serial;        /* of the root area that the last region is in */
     uintptr_t holder_start; /* of the node or region whose edges are being written */
-    uint32_t holder;        /* that node, or SNAPSHOT_NONE */
+    uint32_t holder;        /* the node whose edges are being written, or SNAPSHOT_NONE */
 };
 
 static void add_edge(struct pointer pointer, void *context) {
@@ -29,7 +29,8 @@ static void add_edge(struct pointer pointer, void *context) {
 static void graph_begin_edges(struct graph *graph, struct inspection *inspection,
                               struct writer *writer) {
     *graph = (struct graph){inspection, writer, .regions = ARRAY_OF(struct snapshot_region)};
-    /* Any module may have the only definition of a type. */
+    /* Every loaded module goes in the snapshot, since any of them may have the only debug
+     * information for a type. */
     ARRAY_EACH (const struct loaded_module, loaded, &inspection->subject->layout.modules) {
         layout_place(&inspection->subject->layout, inspection->tables, loaded->module.start);
     }
@@ -68,7 +69,8 @@ static void graph_end_edges(struct graph *graph) {
 /* An allocator's wrapper may put a header of up to this size before the object. */
 enum { LONGEST_HEADER = 32 };
 
-/* A primary vtable has a zero and its type_info, or another zero, before its first function. */
+/* In a primary vtable, the first function is preceded by a 0 and then a pointer to the type_info.
+ * Without RTTI that pointer is 0 too. */
 static bool looks_like_vtable(const struct subject *subject, uintptr_t address) {
     const struct layout *layout = &subject->layout;
     if (address % sizeof address || !layout_module_at(layout, address)) return false;
@@ -79,8 +81,8 @@ static bool looks_like_vtable(const struct subject *subject, uintptr_t address) 
            (!words[1] || layout_module_at(layout, words[1])) && layout_module_at(layout, words[2]);
 }
 
-/* Returns the word's index, or 0. A header's padding may have a stale vtable in it, so the offsets
- * that keep malloc's alignment are tried first. */
+/* Returns the index of the word that is a vtable pointer, or 0 if none is. A header's padding may
+ * hold a stale vtable pointer, so the offsets that keep malloc's alignment are tried first. */
 static size_t find_vtable(const struct subject *subject, const uintptr_t *words, size_t count) {
     for (size_t step = _Alignof(max_align_t) / sizeof *words; step; step /= 2)
         for (size_t at = 0; at < count; at += step)

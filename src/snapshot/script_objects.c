@@ -9,8 +9,9 @@
 enum {
     MOST_WALKERS = 4,
     STEP_SIZE = 116,
-    /* A walker that reports nothing for this long is taken to hang. It may have that long to read
-     * past a table of numbers, or of objects that it has reported already. */
+    /* A walker that reports nothing for this long is taken to hang. With much less, a walker would
+     * be killed while it read past a large table of numbers, or of objects that it had reported
+     * already. */
     PATIENCE_MS = 3000,
     POLL_NS = 1000000,
     KNOWN_STEPS = 1 << 12,
@@ -57,7 +58,8 @@ static uint32_t report(const void *address, uint32_t holder, const char *step, v
     return count + 1;
 }
 
-/* A write to shared memory would reach the game, so a walker's first such write ends it. */
+/* Runs the walker in the further copy. A write to shared memory would reach the game, so shared
+ * memory is made read-only first, and such a write ends the walker. */
 static _Noreturn void walk(const struct builder *builder, sumac_script_walker_fn *walker,
                            struct report_ring *ring) {
     ARRAY_EACH (const struct area, area, &builder->subject->layout.areas) {

@@ -123,7 +123,8 @@ static void prepare_list(struct array *blocks) {
         os_prefault(blocks->items, align_down(most * blocks->item_size, os_page_size()));
 }
 
-/* A later snapshot tells the blocks that are newer than this one by their numbers. */
+/* Also cuts the allocation numbers, so that a later snapshot can tell by a block's number whether
+ * it is newer than this snapshot. */
 static bool stop_game(void) {
     if (!stop_the_world()) return false;
     numbers_cut();

@@ -9,10 +9,11 @@ typedef void mapping_visitor(const struct mapping *mapping, void *context);
 
 struct subject {
     const struct root *root;
-    struct tracker_view tracker; /* has its memory */
+    struct tracker_view tracker; /* also has the reader of the subject's memory */
     uintptr_t entry;             /* an address in the program's module */
 
-    /* The first returns false if the mappings are unknown. The second may leave the name empty. */
+    /* each_mapping returns false if the mappings are unknown. name_thread may leave the name
+     * empty. */
     bool (*each_mapping)(const struct subject *subject, mapping_visitor *visit, void *context);
     void (*name_thread)(const struct subject *subject, uint32_t id, char *name, size_t size);
 

@@ -54,7 +54,8 @@ struct line_code {
     struct array ranges;
 };
 
-/* Only ever added to, with no lock. Threads that race may both ask. Sequentially consistent. */
+/* A list that is only ever added to, with no lock. Threads that race may both ask the command.
+ * Sequentially consistent. */
 static const struct line_code *_Atomic known_code;
 static struct shared_pool pool = PRIVATE_POOL;
 

@@ -59,7 +59,8 @@ void writer_add_section(struct writer *writer, uint32_t type, const struct array
     writer_end_section(writer);
 }
 
-/* Read back, because counts are completed in the file after they are written. */
+/* The file is read back for this, because each section's count is patched after the section has
+ * been written. */
 static uint64_t checksum_of_file(struct writer *writer) {
     uint64_t sum = 0;
     for (uint64_t at = 0; at < writer->size && !writer->error; at += sizeof writer->buffer) {

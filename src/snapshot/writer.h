@@ -17,7 +17,8 @@ struct writer {
 
 void writer_start(struct writer *writer, int file);
 
-/* Records are added between these two. Once a section has ended, it is all in the file. */
+/* Add records with writer_add, between writer_begin_section and writer_end_section. Once a section
+ * has ended, all of it is in the file. */
 void writer_begin_section(struct writer *writer, uint32_t type, size_t record_size);
 void writer_add(struct writer *writer, const void *records, size_t count);
 void writer_end_section(struct writer *writer);

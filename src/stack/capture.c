@@ -1,9 +1,15 @@
-/* The usual way to capture a stack. Each thread keeps its previous stack. A capture unwinds until
- * it meets a frame of that stack, checks that the words from which the frame's callers were found
- * are unchanged, and then hashes only the few frames that are new.
+/* The usual way to capture a stack:
  *
- * capture_quickly does that without making a call, and leaves anything unusual to
- * capture_any_frames. Stacks that cannot be kept as a previous stack go to unwind.c. */
+ * - The first time that a return address is seen, its row of .eh_frame is reduced to a one-word
+ *   rule, which all threads share (rules.h).
+ * - Each thread keeps its previous stack (previous.h). A capture unwinds only until it meets a
+ *   frame of that stack. It then checks that the words from which that frame's callers were found
+ *   are unchanged.
+ * - Only the few new frames are hashed, and the hash finds the stack in the depot.
+ *
+ * capture_quickly does all that without making a call, and leaves anything unusual to
+ * capture_any_frames. A stack that cannot be kept as a previous stack, such as one with a signal
+ * frame, goes to unwind.c. */
 #include "os/private_map.h"
 #include "stack/depot.h"
 #include "stack/modules/loader.h"
@@ -118,9 +124,12 @@ ALWAYS_INLINE bool step_quickly(struct walk *walk, struct rule rule) {
     return true;
 }
 
-/* The previous stack's words are later read without asking whether they are still mapped, and a
- * fiber's stack can be freed. So a frame there is not kept if it was found by a guess, or if its
- * return address is at the very start of an OS page: nothing need be mapped above a fiber's first
+/* Takes one step by any rule.
+ *
+ * Later captures read the previous stack's words without asking whether they are still mapped, and
+ * a fiber's stack can be freed. So two kinds of frame on a fiber's stack are left to the general
+ * walk, and are not kept. One is a frame that was found by a guess. The other has its return
+ * address at the very start of an OS page, since nothing need be mapped above a fiber's first
  * frame. */
 static enum progress step(struct walk *walk, struct rule rule) {
     if (rule_is_plain(rule) && step_quickly(walk, rule)) return WALK_ON;
@@ -206,7 +215,8 @@ ALWAYS_INLINE bool look_up_quickly(struct previous_stack *previous, uintptr_t pc
     return true;
 }
 
-/* NULL, with the previous stack unchanged, unless plain steps lead to one of its frames. */
+/* Returns the innermost frame of the updated previous stack. Returns NULL, having changed no frame,
+ * unless plain rules lead to a frame of the previous stack. */
 ALWAYS_INLINE struct frame *capture_quickly(struct previous_stack *previous, uintptr_t caller,
                                             struct walk walk) {
     struct return_site site;

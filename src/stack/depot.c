@@ -13,8 +13,10 @@ enum {
     STACK_BYTES = 104,
 };
 
-/* A new stack keeps so many frames until the depot is so full. Stacks of one frame are not refused,
- * since there are no more of those than there are calls in the game's code. */
+/* A recursive interpreter can have a new stack at every allocation, so the depot has a budget. A
+ * new stack keeps `frames` innermost frames while the depot is under `percent` full. Stacks that
+ * are already there stay whole. Stacks of 1 frame are never refused, since there are no more of
+ * them than calls in the game's code. */
 static const struct tier {
     uint32_t frames, percent;
 } tiers[] = {{STACK_MAX_FRAMES, 80}, {16, 92}, {4, 100}, {1, 0}};
@@ -91,8 +93,9 @@ uint32_t stack_with_hash(uint64_t hash) {
     return root ? depot_find(hash) : STACK_EMPTY;
 }
 
-/* If another thread has just added the same stack, this returns that one, and gives `stack` back
- * unless a later index has been taken. */
+/* Links `stack` into the index, and returns it. If another thread has just added an equal stack,
+ * this returns that thread's stack instead. The index `stack` is then given back, unless a later
+ * index has been taken. */
 static uint32_t insert(uint32_t stack) {
     struct search search = search_for(stack_hash(stack));
     uint32_t found;
@@ -115,11 +118,11 @@ static uint32_t take_index(void) {
 
 /* The innermost frames of a stack that is being added, from `first` on. */
 struct tail {
-    const struct frame *frames; /* of the whole stack */
+    const struct frame *frames; /* the whole stack, outermost first */
     size_t first, count;
 };
 
-/* Of the stack from this frame outwards to the first. */
+/* The hash of the stack that runs from frames[index] outwards to frames[tail.first]. */
 static uint64_t hash_up_to(struct tail tail, size_t index) {
     if (!tail.first) return tail.frames[index].hash;
     uint64_t hash = HASH_OF_CUT_FRAMES;

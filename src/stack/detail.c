@@ -61,7 +61,8 @@ uint32_t stack_of_script(uint32_t caller, uint32_t line_number) {
                       hash_add(HASH_OF_SCRIPT, line_number));
 }
 
-/* Puts the innermost frame of each stack in `moved` above `base`, the last one first. */
+/* Pushes onto `base` the innermost frame of each stack in `moved`, from moved[count - 1] down to
+ * moved[0]. */
 static uint32_t push_all(uint32_t base, const uint32_t *moved, size_t count) {
     while (count-- && base != STACK_EMPTY) {
         struct stack_frame top = stack_top(moved[count]);

@@ -10,13 +10,13 @@ enum { MOST_OWN_FRAMES = 32 };
 
 struct frame {
     struct stack_position at;
-    /* Of this frame alone, while a walk is finding frames. Once they are put in order, outermost
-     * first, of the stack from this frame outwards. */
+    /* While a walk is finding frames, this is the hash of this frame alone. Once the frames are put
+     * in order, outermost first, it is the hash of the stack from this frame outwards. */
     uint64_t hash;
     union {
         struct rule rule;         /* in a frame just found */
         struct {                  /* in a frame of the previous stack */
-            struct check *checks; /* the innermost of those that confirm all its callers */
+            struct check *checks; /* the innermost check that confirms its callers */
             bool needs_fp;        /* whether finding its callers depends on at.fp */
         };
     };

@@ -6,14 +6,14 @@
 /* Every frame of generated code counts as the same, since its address means nothing later. */
 #define HASH_OF_GENERATED_CODE GOLDEN_RATIO_64
 
-/* Sets the frames of scripts apart. No stable id has one. */
+/* Mixed into the hash of a script's frame, to set it apart. No stable id includes such a frame. */
 #define HASH_OF_SCRIPT (GOLDEN_RATIO_64 >> 1)
 
 /* Stands for the callers that the depot had no room for. */
 #define HASH_OF_CUT_FRAMES (~GOLDEN_RATIO_64)
 
-/* The hash of a stack, from that of the caller's stack and that of the innermost frame. The empty
- * stack's is 0. */
+/* The hash of a stack, given the hash of the caller's stack and the hash of the innermost frame.
+ * The empty stack's hash is 0. */
 ALWAYS_INLINE uint64_t hash_push(uint64_t caller, uint64_t frame) {
     uint64_t product = caller * GOLDEN_RATIO_64;
     return (product << 31 | product >> 33) + frame;

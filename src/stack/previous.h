@@ -24,21 +24,22 @@ enum {
 };
 
 struct previous_stack {
-    uint32_t epoch; /* of the modules that all this refers to */
+    uint32_t epoch; /* the modules_epoch for which all of this is valid */
     struct frame *innermost;
     /* The shared tables are sparse, and a look-up there often misses the processor's caches. */
     struct recent_site recent_sites[RECENT_SITES];
     uint64_t recent_stacks[1 << RECENT_STACK_BITS]; /* see depot_entry */
     /* Outermost first, after a root whose sp is above any frame's. */
     struct frame frames[1 + STACK_MAX_FRAMES];
-    /* Outermost first, after one that always fails. */
+    /* Outermost first. checks[0] always fails, which ends check_first_failure's loop. */
     struct check checks[1 + STACK_MAX_FRAMES * CHECKS_PER_FRAME];
-    /* What the present walk has found, innermost first. One more than fits shows a deep stack. */
+    /* The frames that the present walk has found, innermost first. If the extra one is used, the
+     * stack is too deep to keep whole. */
     struct frame found[STACK_MAX_FRAMES + 1];
-    size_t unkept; /* how many of those were interned without becoming the previous stack */
+    size_t unkept; /* how many of `found` were interned without becoming the previous stack */
 };
 
-/* For zeroed memory. */
+/* `previous` must be all zeros. */
 static inline void previous_init(struct previous_stack *previous) {
     previous->checks[0] =
         (struct check){.address = (uintptr_t)&previous->checks[0].address, .value = 0};
@@ -54,15 +55,17 @@ ALWAYS_INLINE bool check_holds(const struct check *check) {
     return readable_load(check->address) == check->value;
 }
 
-/* Goes outwards and stops at the first change, so it reads only what unwinding would read. */
+/* Goes outwards, and stops at the first word that has changed. So it reads only words that
+ * unwinding would read too. */
 ALWAYS_INLINE const struct check *check_first_failure(const struct check *check) {
 #pragma GCC unroll 8
     while (check_holds(check)) check--;
     return check;
 }
 
-/* Moves *old outwards past the frames that the walk has passed, or that turn out to have other
- * callers now. Returns whether the walk is at *old, with all of its callers confirmed. */
+/* Returns whether the walk, which is at `at`, has met the previous stack: *old is the same frame,
+ * and all of its callers are unchanged. Meanwhile *old is moved outwards, past the frames that the
+ * walk has passed and the frames whose callers have changed. */
 ALWAYS_INLINE bool previous_meets(const struct previous_stack *previous, struct frame **old,
                                   const struct stack_position *at) {
     while ((*old)->at.sp < at->sp) --*old;

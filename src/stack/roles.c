@@ -78,9 +78,10 @@ static enum role role_of_name(const char *symbol, unsigned traits) {
     return keeps || traits & LIBRARY_CXX ? ROLE_RUNTIME : ROLE_GAME;
 }
 
-/* The code that allocates exceptions lies up to 3 KB before the personality routine. With less,
- * exceptions would die with a heap. With more, more of the game's code is taken for the runtime's.
- */
+/* The runtime's code is taken to start this far before its personality routine, since the code that
+ * allocates exceptions lies up to 3 KB before that routine. With a smaller value, exceptions would
+ * be freed with a destroyed heap. With a larger one, more of the game's code would be taken for the
+ * runtime's. */
 enum { BEFORE_PERSONALITY = 4 * KB };
 
 /* The first address above `after` at which the image has the bytes; or 0. */
@@ -96,8 +97,9 @@ static uintptr_t find_bytes(const struct image *image, uintptr_t after, const vo
     return 0;
 }
 
-/* The class's type_info points to its name. Its vtable has a zero, the type_info, and then a
- * destructor. A program that links Sumac's archive also has the name as it is written here. */
+/* Finds a class's destructor from its mangled name. The class's type_info points to the name. Its
+ * vtable has a 0, a pointer to the type_info, and then the destructor. Every copy of the name is
+ * tried, because a program that links Sumac's archive also contains this file's string literals. */
 static uintptr_t destructor_of(const struct image *image, const char *class_name) {
     const size_t word = sizeof(uintptr_t), size = strlen(class_name) + 1;
     for (uintptr_t name = 0; (name = find_bytes(image, name, class_name, size));) {
@@ -111,7 +113,7 @@ static uintptr_t destructor_of(const struct image *image, const char *class_name
 
 /* A module that uses a shared runtime may name a stub of its own as its personality routine. */
 static bool is_large_function(const struct image *image, uintptr_t address) {
-    enum { SMALLEST_PERSONALITY = 512 }; /* more than Sumac's own, or that of C */
+    enum { SMALLEST_PERSONALITY = 512 }; /* larger than Sumac's own routine, or C's */
     struct fde fde;
     return image_segment_at(image, address, PF_X) && eh_frame_find(image, 0, address, &fde) &&
            fde.start == address && fde.size >= SMALLEST_PERSONALITY;
@@ -145,13 +147,14 @@ struct index {
     const struct index *next;
     uint64_t identity;
     unsigned traits;
-    enum role usual;         /* of code that is in none of the functions */
+    enum role usual;         /* the role of code that is not in `functions` */
     uintptr_t runtime_start; /* in a stripped file with a C++ runtime, where that begins */
     uintptr_t finalize_at;   /* where it has the address of __cxa_finalize, or 0 */
-    struct array functions;  /* those with another role, in address order */
+    struct array functions;  /* those whose role is not `usual`, in address order */
 };
 
-/* Only ever added to. Threads that race may both index a module. Sequentially consistent. */
+/* A list that is only ever added to. Threads that race may both index a module. Sequentially
+ * consistent. */
 static const struct index *_Atomic indexes;
 static struct shared_pool pool = PRIVATE_POOL;
 
@@ -251,7 +254,7 @@ static enum role role_at(const struct index *index, uintptr_t offset) {
     return offset >= index->runtime_start ? ROLE_RUNTIME : index->usual;
 }
 
-/* A plugin that was opened with RTLD_DEEPBIND calls libc's. */
+/* A plugin that was opened with RTLD_DEEPBIND calls libc's __cxa_finalize, and not Sumac's. */
 static bool finalizes_through_sumac(const struct index *index, const struct image *image) {
     struct image own;
     return index->finalize_at && loader_find((uintptr_t)&pool, &own) &&

@@ -9,7 +9,8 @@
 
 static const struct rule general = {.kind = RULE_GENERAL};
 
-/* For code without tables: a frame pointer points at the caller's, below the return address. */
+/* For code without tables: the frame pointer is assumed to point at the caller's saved frame
+ * pointer, with the return address just above. */
 static const struct rule guessed = {.kind = ARCH_CALL_PUSHES ? RULE_GUESSED : RULE_OUTERMOST,
                                     .unconfirmed = true,
                                     .return_slot = 1,

@@ -14,8 +14,9 @@ bool rules_find_row(uintptr_t pc, struct cfi_row *row);
 /* The rule that is equivalent to a row, or RULE_GENERAL. */
 struct rule rules_from_row(const struct cfi_row *row);
 
-/* Whether a frame is on another stack than the thread's own, and no call was found before its
- * return address. A fiber starts with such a frame, and what lies above it is not a stack. */
+/* Whether a frame is not on the thread's own stack, and no call instruction was found before its
+ * return address. A fiber starts with such a frame, and what lies above that frame is not a
+ * stack. */
 ALWAYS_INLINE bool rules_may_be_fiber_start(struct rule rule, uintptr_t sp) {
     return rule.unconfirmed && !is_on_own_stack(sp);
 }

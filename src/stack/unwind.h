@@ -8,7 +8,7 @@
  * their pc, sp and hash, and returns how many. Call it with no lock held. */
 size_t unwind_stack(uintptr_t caller, struct frame *frames, size_t capacity);
 
-/* The same from where a signal arrived. */
+/* Like unwind_stack, starting from where a signal arrived. */
 struct saved_registers;
 size_t unwind_interrupted(const struct saved_registers *saved, bool is_bad_call,
                           struct frame *frames, size_t capacity);

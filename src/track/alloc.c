@@ -1,4 +1,8 @@
-/* Allocating while tracking. */
+/* Allocating while tracking. There are two ways in, and both make the block with lifecycle_make.
+ *
+ * track_alloc takes any request. track_alloc_fast takes only the usual one, a small block that is
+ * not zeroed, aligned, internal or forever. It is kept because it builds no description of the
+ * block and makes few calls, which saves a few hundred instructions on nearly every allocation. */
 #include "heap/fast.h"
 #include "track/checks/fill.h"
 #include "track/core/tag.h"
@@ -49,7 +53,7 @@ void *track_alloc(struct heap *heap, size_t size, size_t alignment, bool zeroed,
     return tracked_bytes(&block);
 }
 
-/* The rest is track_alloc for a small block that is neither aligned, internal nor forever. */
+/* The rest of this file is the fast path. */
 static NOINLINE void *notify_of(void *bytes) {
     struct tracked_block block;
     if (header_read_at(bytes, &block)) notify(&block);

@@ -9,7 +9,8 @@
 #include "track/tagged.h"
 #include "track/track.h"
 
-/* With no memory for a list of them all, blocks are freed this many at a time. */
+/* If there is no memory to list all the blocks, they are freed FEW at a time. The list is on the
+ * stack, and each round stops the world. */
 enum { FEW = 256 };
 
 struct doomed {
@@ -22,7 +23,7 @@ struct emptying {
     struct array all; /* of struct doomed */
     struct doomed few[FEW];
     size_t few_count;
-    bool is_repeat; /* so the damaged blocks have been reported */
+    bool is_repeat; /* not the first round, so damaged blocks have been reported */
 };
 
 static void add(struct emptying *job, struct doomed block) {

@@ -1,5 +1,7 @@
-/* Freeing while tracking. A block is checked, and any error reported, outside the critical
- * section. */
+/* Freeing while tracking. A block is checked, and any error reported, outside the critical section.
+ *
+ * track_free takes any pointer. track_free_full and track_free_compact take only an intact,
+ * ordinary small block, and can then skip the search for the block and the copy of its header. */
 #include "heap/fast.h"
 #include "track/checks/fill.h"
 #include "track/checks/free_request.h"
@@ -52,7 +54,8 @@ ALWAYS_INLINE bool is_ordinary_free(const struct header *header, size_t size,
            tail_read((const char *)(header + 1) + header->size) == tail_for(header->site);
 }
 
-/* lifecycle_end, for such a block. */
+/* What lifecycle_end does, for a block that has passed is_ordinary_free. `is_default` says that the
+ * block is in the default heap. */
 ALWAYS_INLINE void end_fast(struct track_thread *thread, struct header *header, size_t capacity,
                             uint32_t site, bool is_default) {
     if (UNLIKELY(!is_default || !thread->batch || capacity > quarantine_limits.block ||

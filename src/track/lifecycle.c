@@ -4,7 +4,8 @@
 #include "track/checks/quarantine.h"
 #include "track/threads/numbers.h"
 
-/* From this size on, a block that skips the quarantine is remembered, to name in a double free. */
+/* A block of at least this size that skips the quarantine is remembered, so that a double free can
+ * name it. With a much smaller value, small blocks would push the large ones out of the ring. */
 enum { REMEMBERED_SIZE = 64 * KB };
 
 static void begin_at(struct track_thread *thread, struct tracked_block *block, size_t unfilled) {
@@ -53,7 +54,7 @@ static void *allocate_compact(struct heap *heap, struct header *header) {
     return lifecycle_alloc_compact(heap->number, header->size);
 }
 
-/* Sets *is_zero if the block is known to be. */
+/* Sets *is_zero if the block's bytes are known to be 0. */
 static void *allocate(struct alloc_request *request, size_t old_size, bool *is_zero) {
     struct header *header = &request->header;
     if ((*is_zero = lifecycle_is_compact(request))) return allocate_compact(request->heap, header);

@@ -1,8 +1,10 @@
-/* Beginning and ending a tracked block's life, from which allocating, freeing and resizing are
- * built. Call these in a critical section.
+/* Begins and ends a tracked block's life. Allocating, freeing and resizing are built from these
+ * functions. Call them in a critical section.
  *
- * From the level `leaks` up, the bytes of a new block are filled or zeroed. Otherwise the scan
- * would take the pointers that the memory's last user left there for the new block's own. */
+ * From the level `leaks` up, the bytes of a new block are filled or zeroed. Otherwise the pointers
+ * that the memory's last user left there would make lost blocks seem held. Memory that was never
+ * written is left alone, so sparse blocks stay out of RSS. At `sample` nothing is cleared, since
+ * clearing every block would cost more than sampling does. */
 #pragma once
 
 #include "heap/fast.h"
@@ -111,7 +113,7 @@ ALWAYS_INLINE struct block_serial lifecycle_make(struct track_thread *thread, vo
     return serial;
 }
 
-/* The header has its size, kind, state, tag, level, alignment and site. */
+/* The caller fills in the header's size, kind, state, tag, level, alignment and site. */
 struct alloc_request {
     struct header header;
     bool zeroed;
@@ -119,7 +121,7 @@ struct alloc_request {
     struct heap *heap;
 };
 
-/* Whether such a block gets a compact header. */
+/* Whether the requested block gets a compact header. */
 ALWAYS_INLINE bool lifecycle_is_compact(const struct alloc_request *request) {
     const struct header *header = &request->header;
     return header->level == LEVEL_LEAKS && header->size <= SMALL_MAX &&
@@ -131,7 +133,8 @@ ALWAYS_INLINE bool lifecycle_is_compact(const struct alloc_request *request) {
 bool lifecycle_begin(struct track_thread *thread, struct alloc_request request, size_t unfilled,
                      struct tracked_block *block);
 
-/* The same for a block of `old_size` that was resized in place, and has its new header. */
+/* Like lifecycle_begin, for a block that was resized in place from `old_size`. block->header must
+ * hold the new header. */
 void lifecycle_begin_at(struct track_thread *thread, struct tracked_block *block, size_t old_size);
 
 /* Marks a live block as freed, and passes it to the quarantine or the heap. */

@@ -68,7 +68,8 @@ static void apply(enum level level, bool is_late) {
     heap_set_shortcut(shortcuts[level]);
 }
 
-/* Otherwise a run that stops nowhere would seem to have found nothing. */
+/* Without these warnings, a run whose options could never stop it would seem to have found
+ * nothing. */
 static void warn_of_idle_options(enum level level) {
     if (*options.guard_pages && level != LEVEL_FULL)
         os_message("guard_pages does nothing below track=full");
@@ -97,7 +98,8 @@ static int change_level(enum level level) {
     if (is_first && !stack_start(options.depot_size)) return ENOMEM;
     if (is_first) start_checks_and_hooks();
     if (is_first) signals_watch();
-    /* The untracked blocks were not cleared, and their stale pointers must hold no tracked one. */
+    /* The untracked blocks were never cleared, so they have stale pointers. Tracked blocks get
+     * addresses that have never been used, so that no stale pointer leads to one. */
     if (is_first && level >= LEVEL_LEAKS) heap_use_new_addresses();
     if (is_first || (old >= LEVEL_LEAKS && level < LEVEL_LEAKS))
         stack_expect_every_allocation(false, false);
@@ -163,7 +165,8 @@ void track_after_fork(bool in_child) {
     if (stopped_for_fork) resume_the_world();
     stopped_for_fork = false;
     if (holds_level_mutex) os_mutex_unlock(&level_mutex);
-    if (in_child) level_mutex = (struct os_mutex)OS_MUTEX_FREE; /* its owner has a new id */
+    /* The owning thread has a new id here. */
+    if (in_child) level_mutex = (struct os_mutex)OS_MUTEX_FREE;
 }
 
 void track_at_exit(bool can_stop) {

@@ -18,7 +18,8 @@ size_t track_block_size(const void *pointer) {
     return header_read_at(pointer, &block) && !block.header.freed ? block.header.size : 0;
 }
 
-/* Where the block can have its new size without being copied, or NULL. */
+/* Resizes the block without copying it, and returns its header's address. NULL if that is not
+ * possible. */
 static void *resize_in_heap(const struct tracked_block *old, const struct alloc_request *request) {
     size_t size = request->header.size;
     if (quarantine_pinned_up_to || request->wants_guard_page ||
@@ -50,9 +51,9 @@ static bool begin_copy(struct track_thread *thread, struct alloc_request request
     return true;
 }
 
-/* Programs expect shrinking never to fail, so with no memory for a copy the block stays where it
- * is. A compact header, or one with a guard page, cannot describe the change, and is left as it
- * was. */
+/* Programs expect shrinking never to fail, so if there is no memory for a copy, the block stays
+ * where it is. A compact header, or the header of a block with a guard page, cannot describe the
+ * new size. For those blocks this returns false, and the caller leaves the block unchanged. */
 static bool shrink_in_full_heap(struct track_thread *thread, const struct tracked_block *old,
                                 struct header header, struct tracked_block *block) {
     if (old->header.guard_page || header_is_compact(&old->header) || header.size > old->header.size)

@@ -11,9 +11,9 @@
 #include <string.h>
 
 struct label {
-    uint8_t spare; /* takes an overrun by one byte */
+    uint8_t spare; /* absorbs an overrun of 1 byte */
     uint8_t tag;
-    uint16_t slack; /* after the game's bytes, plus SLACK_BIAS */
+    uint16_t slack; /* the bytes after the game's, plus SLACK_BIAS */
 };
 
 /* Neither zeros nor ones pass for a label, since they give more slack than any small block has. */
@@ -39,8 +39,9 @@ ALWAYS_INLINE void tagged_count_in_heap(struct heap *heap, uint32_t tag, size_t 
     if (UNLIKELY(heap->number)) ADD_RELAXED(heap->labelled[tag], change);
 }
 
-/* The fast paths, for one of the calling thread's tagged thread heaps or no_heap. They fail having
- * done nothing. A block that the first gives must be passed to the second, which returns it. */
+/* The fast paths. `own` is one of the calling thread's tagged thread heaps, or no_heap. If they
+ * fail, they have done nothing. A block from tagged_try_take must be passed to tagged_begin, which
+ * labels and counts the block, and returns it. */
 ALWAYS_INLINE void *tagged_try_take(struct thread_heap *own, size_t size) {
     return LIKELY(size <= SMALL_MAX - LABEL_SIZE) ? take_shortcut(own, size + LABEL_SIZE, size)
                                                   : NULL;
@@ -72,14 +73,15 @@ ALWAYS_INLINE bool tagged_try_free(struct thread_heap *own, char *block) {
 void *tagged_alloc(struct heap *heap, uint32_t tag, size_t size, size_t alignment, unsigned form);
 void tagged_free(void *block);
 
-/* The rest takes a block of either untracked partition. A plain one has no tag, and the size of its
- * capacity. */
+/* The next 3 functions take a block of either untracked partition. A plain block has no tag, and
+ * its size is its capacity. */
 struct block tagged_describe(const void *block);
 
-/* Frees it, and leaves it to the caller to count it out of its tag. */
+/* Frees the block. The caller must subtract it from its tag. */
 void tagged_free_uncounted(const struct block *block);
 
-/* It gets this tag, or keeps its own if that is 0. NULL leaves it as it was. */
+/* The block gets `tag`, or keeps its own tag if `tag` is 0. On failure, returns NULL and leaves the
+ * block as it was. */
 void *tagged_resize(void *block, uint32_t tag, size_t size);
 
 /* Counts a heap's blocks out of their tags, just before it is destroyed. */

@@ -27,10 +27,10 @@ bool track_change_options(const struct options_change *change, struct text *why)
 /* Flags every block that exists now, and returns the flag's number. `label` may be NULL. */
 uint64_t track_flag(const char *label);
 
-/* It fits one register. */
+/* This struct is passed in one register. */
 struct track_form {
     uint16_t kind; /* enum track_kind */
-    uint16_t heap; /* the number of a live one */
+    uint16_t heap; /* the number of a live heap */
 };
 
 void *track_alloc_fast(size_t size, struct track_form form, const void *caller, uintptr_t pc,
@@ -87,6 +87,6 @@ void track_report_foreign(const void *pointer, bool resizing, const void *caller
 void track_before_fork(void);
 void track_after_fork(bool in_child);
 
-/* Called once as the process ends. It checks the heap, reports a break that was never reached and
- * writes out the event log. Only the last is done unless the world can be stopped. */
+/* Called once as the process ends. It writes out the event log. With `can_stop`, which says that
+ * the world can be stopped, it also checks the heap and reports a break that was never reached. */
 void track_at_exit(bool can_stop);

@@ -166,7 +166,8 @@ static bool may_be_number(const struct tracker_view *view, uint64_t number) {
     return number <= reserved;
 }
 
-/* The block is taken to fill its class. */
+/* The size in the damaged header cannot be trusted, so the block is taken to fill its size
+ * class. */
 static bool recover_compact(const struct tracker_view *view, struct heap_block slot,
                             struct header *recovered) {
     struct compact_header compact;

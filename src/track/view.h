@@ -48,11 +48,11 @@ struct tracker_root {
 
 struct tracker_view {
     const struct memory_reader *memory;
-    const struct tracker_root *root; /* this pointer is the reader's own */
+    const struct tracker_root *root; /* points into the reader's memory, not the subject's */
 };
 extern HIDDEN const struct tracker_view own_tracker;
 
-/* The tracker's counts. Each is within its limits. */
+/* The tracker's counts. Damaged memory cannot make `level` or the sets of levels out of range. */
 struct tracker_state {
     enum level level;
     struct level_history history;
@@ -66,7 +66,7 @@ struct tracker_state {
 };
 struct tracker_state tracker_read_state(const struct tracker_view *view);
 
-/* One more than the highest. */
+/* One more than the highest site, and than the highest tag. */
 uint32_t tracker_site_count(const struct tracker_view *view);
 uint32_t tracker_tag_count(const struct tracker_view *view);
 
@@ -81,10 +81,11 @@ bool tracker_read_module(const struct tracker_view *view, uint32_t index,
 struct sumac_tag_stats tracker_read_tag(const struct tracker_view *view, uint32_t tag,
                                         char name[TAG_NAME_MAX]);
 
-/* The flag after so many others, if it is among the last FLAGS_KEPT. */
+/* The flag that had `earlier` flags before it. It must be among the last FLAGS_KEPT. */
 struct flag tracker_read_flag(const struct tracker_view *view, uint64_t earlier);
 
-/* The address of the struct of the live heap that the game created with this number, or 0. */
+/* The address of the `struct heap` with this number, or 0 unless it is a live heap that the game
+ * created. */
 uintptr_t tracker_find_heap(const struct tracker_view *view, unsigned number,
                             char name[HEAP_NAME_MAX]);
 
@@ -93,7 +94,7 @@ uintptr_t tracker_find_heap(const struct tracker_view *view, unsigned number,
 bool tracker_recover_header(const struct tracker_view *view, struct heap_block slot,
                             struct header *recovered);
 
-/* As quarantine_recall, which takes the lock for it. */
+/* The search behind quarantine_recall. It takes no lock. */
 const struct header *tracker_recall(const struct tracker_view *view, uintptr_t pointer,
                                     struct header *copy);
 

@@ -36,7 +36,8 @@ void sumac_end_internal(void) {
     close_scope(&scopes.internal, "internal");
 }
 
-/* A tag counts at every level. */
+/* With tracking off, a block is registered only if it has a tag, since tags count at every
+ * level. */
 static bool is_worth_registering(void) {
     return api_tracking() || (scopes.tag && api_mode() == MODE_ACTIVE && track_open_registry());
 }

@@ -80,7 +80,8 @@ static void *call_at(uint32_t site, struct macro_call call) {
     return call.block;
 }
 
-/* 0 if there is nothing to record. A sample gets its stack alone, which costs the rest nothing. */
+/* The site with the macro's file and line, or 0 if there is nothing to record. At `sample` no file
+ * or line is recorded, since that would need a capture for every call, sampled or not. */
 ALWAYS_INLINE uint32_t macro_site(const char *file, uint32_t line) {
     return file && api_level() >= LEVEL_LEAKS ? capture(CALLER, file, line) : 0;
 }

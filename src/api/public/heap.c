@@ -40,7 +40,7 @@ bool sumac_resize_in_place(void *block, size_t size) {
     return api_resize_in_place(block, size);
 }
 
-/* False if the heap is not this copy's, or this is a signal handler that interrupted it. */
+/* False if this copy of Sumac is forwarding, or in a signal handler that interrupted Sumac. */
 static bool may_use_heap(void) {
     return !os_in_locked_section() && api_mode() != MODE_FORWARDING;
 }

@@ -1,4 +1,5 @@
-/* The public functions that set the level, and flag, count, check and look at blocks. */
+/* The public functions of a leak hunt. They set the level, flag, count, check and look at blocks,
+ * and write dumps and snapshots. */
 #include "api/calls.h"
 #include "api/mode.h"
 #include "stack/stack.h"

@@ -16,7 +16,7 @@ struct area {
 struct loaded_module {
     struct stack_module module;
     struct range data; /* its writable segments, whatever their protection is now */
-    uint32_t index;    /* in the snapshot plus one, or 0 until it is needed */
+    uint32_t index;    /* 1 + its index in the snapshot, or 0 until it is needed */
 };
 
 struct layout {

@@ -11,10 +11,11 @@
 struct survey {
     struct tables *tables;
     struct array records;
-    const struct game_mapping *last; /* that of the last record */
+    const struct game_mapping *last; /* the mapping that the last record is for */
 };
 
-/* With no allocation in between, only the count of flags says which side of the last it is on. */
+/* If nothing was allocated between a mapping and the last flag, their numbers do not say which came
+ * first. The count of flags does. */
 static uint64_t number_of(const struct game_mapping *mapping) {
     uint64_t flag = flag_last_number();
     return mapping->flags_before < flag_total() && mapping->number > flag ? flag : mapping->number;
@@ -38,8 +39,9 @@ static void add_bytes(struct survey *survey, const struct game_mapping *mapping,
         ((struct snapshot_block *)array_end(&survey->records))[-1].size += bytes;
 }
 
-/* Asking takes time in proportion to the range, and a reservation may be terabytes of it. So a
- * large part is worked out from the rest of its area. */
+/* Asking the kernel takes time in proportion to the range, and a reservation may be terabytes long.
+ * So for a range that is nearly all of its area, this asks about the rest of the area, and
+ * subtracts. */
 static uint64_t resident_in(const struct mapping *area, uintptr_t start, uintptr_t end) {
     size_t before = start - area->start, after = area->end - end;
     if (area->shared || before + after > (end - start) / 1024)
@@ -49,8 +51,9 @@ static uint64_t resident_in(const struct mapping *area, uintptr_t start, uintptr
     return others < area->resident_bytes ? area->resident_bytes - others : 0;
 }
 
-/* The kernel splits and merges areas without regard to the calls that made them. Memory that has
- * only been read passes for resident in a part of an area, so the area's own count is the limit. */
+/* The kernel splits and merges areas without regard to the calls that made them. When part of an
+ * area is asked about, pages that were only read seem resident. So the parts may add up to no more
+ * than `limit`, the area's own count. */
 static void survey_area(struct survey *survey, const struct mapping *area, uint64_t limit) {
     for (const struct game_mapping *mapping = mappings_first_above(area->start);
          mapping && mapping->start < area->end; mapping = mappings_first_above(mapping->end)) {

@@ -124,9 +124,10 @@ static bool links_by_distance(const struct inspection *inspection, uint32_t node
     return pointers_maker_traits(inspection, node) & LIBRARY_LINKS_BY_OFFSET;
 }
 
-/* The node whose start is this far from the holder's, if the two may be that library's. With no
- * site for either, only blocks of different sizes count: within one slab, many a size or count
- * would be the distance to a neighbour. */
+/* fontconfig stores a link as the distance from one block to another. This returns the node that
+ * starts `distance` bytes from the holder, if both blocks may be such a library's. If neither block
+ * has a site, they must differ in size. Otherwise many a size or count would equal the distance to
+ * a neighbour in the same slab. */
 static uint32_t node_at_distance(const struct inspection *inspection, uint32_t holder,
                                  uintptr_t distance) {
     if (!distance || distance % sizeof distance) return SNAPSHOT_NONE;
@@ -162,8 +163,8 @@ READS_ANYTHING static void search_bytes(const struct search *search, uintptr_t a
     }
 }
 
-/* Following a pointer reads more memory, so fleeting bytes are searched in a copy. Returns how many
- * of them it has searched. */
+/* Fleeting bytes are valid only until the memory reader's next call, and following a pointer makes
+ * such a call. So they are searched in a copy. Returns how many bytes were searched. */
 static NOINLINE size_t search_fleeting(const struct search *search, uintptr_t address,
                                        struct extent extent) {
     char copy[4096];

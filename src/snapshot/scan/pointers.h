@@ -5,8 +5,8 @@
 #include "snapshot/job.h"
 #include "snapshot/subject.h"
 
-/* What the tracker knows of a node. It is all zeros for an untracked one, and so takes no memory.
- */
+/* What the tracker knows of a node. An untracked node's facts are all zeros and never written, so
+ * they take no memory. */
 struct node_facts {
     uint64_t number;
     uint32_t site; /* in the snapshot */
@@ -23,7 +23,7 @@ struct inspection {
     struct array nodes, facts;  /* in address order */
     struct array marks;         /* the address of every few nodes, to shorten a search */
     struct array module_traits; /* an unsigned for each module of a site: its library_traits */
-    bool follows_distances;     /* a library that links its blocks that way is in use */
+    bool follows_distances;     /* a library that links its blocks by offsets is loaded */
 
     /* Some memory that may hold pointers is missing from a core file, or was left out of it. */
     bool lacks_memory, lacks_withheld;
@@ -35,8 +35,9 @@ void inspection_start(struct inspection *inspection, struct subject *subject,
 /* Adds a block of the heap, above all the earlier ones. */
 void inspection_add(struct inspection *inspection, const struct block *block);
 
-/* Call it after the last block. It reads the subject's layout, and from then on no memory that is
- * mapped has a block's address in it. False if the layout is unknown or memory has run out. */
+/* Call it after the last inspection_add. It reads the subject's layout. The arrays that hold
+ * blocks' addresses are complete by then, so no memory that is mapped later has such an address in
+ * it. False if the layout is unknown or memory has run out. */
 bool inspection_prepare(struct inspection *inspection);
 
 void inspection_release(struct inspection *inspection);
@@ -62,8 +63,9 @@ struct pointer {
 };
 typedef void pointer_visitor(struct pointer pointer, void *context);
 
-/* Calls `found` for each aligned word that points into a node, in address order. The words are in a
- * range of the subject, in one of its nodes, or in this process. */
+/* These functions call `found` for each aligned word that points into a node, in address order.
+ * pointers_each searches a range of the subject, pointers_each_in_node one of its nodes, and
+ * pointers_each_here memory of the calling process. */
 void pointers_each(struct inspection *inspection, struct range range, pointer_visitor *found,
                    void *context);
 void pointers_each_in_node(struct inspection *inspection, uint32_t node, pointer_visitor *found,

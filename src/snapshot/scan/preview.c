@@ -9,7 +9,8 @@ enum {
     SHORTEST_INSIDE = 7,
 };
 
-/* A copy of the subject's memory at `address`. It goes on far enough to end the longest text. */
+/* A copy of the subject's memory at `address`. It is long enough for the longest text to start at
+ * the last byte that is searched. */
 struct excerpt {
     uintptr_t address;
     size_t size;
@@ -86,8 +87,8 @@ static bool text_inside(const struct inspection *inspection, const struct excerp
     return false;
 }
 
-/* How far text may go on from an address: in any block, including this one as with a short
- * std::string, or as a literal in a module. */
+/* How many bytes of text there can be at an address. The address may be in a module, as a literal
+ * is, or in any block. A short std::string points into its own block. */
 static uint64_t room_at(const struct inspection *inspection, uintptr_t address) {
     const struct layout *layout = &inspection->subject->layout;
     uint32_t index = pointers_node_at(inspection, address);

@@ -17,7 +17,7 @@ struct finder {
     void *context;
     struct array remaining; /* memory that may hold roots, not yet searched or excluded */
     struct root_area area;  /* what the memory being searched is */
-    uintptr_t last_page;    /* of the heap, that was excluded */
+    uintptr_t last_page;    /* the heap's page that was excluded last */
     bool skipped_reservation;
 };
 
@@ -64,7 +64,8 @@ static void take_range(struct finder *finder, uintptr_t start, uintptr_t end, bo
     }
 }
 
-/* The part of an area in which the game may have stored a pointer, though it be read-only now. */
+/* The part of an area in which the game may have stored a pointer, even if that part is read-only
+ * now. */
 static struct range written_part(const struct layout *layout, const struct area *area) {
     const char *name = layout_name(layout, area);
     struct range whole = {area->start, area->end}, none = {0};
@@ -95,9 +96,8 @@ static void count_private(struct range mapping, void *count) {
     ++*(size_t *)count;
 }
 
-/* Room is made first, since growing the array would change the list of private mappings in
- * mid-walk.
- */
+/* Room is reserved first, because growing the array would change the list of private mappings while
+ * it is being read. */
 static void exclude_private_mappings(struct finder *finder) {
     const struct memory_reader *memory = subject_memory(finder->subject);
     const struct private_table *table = finder->subject->root->private_mappings;
@@ -117,8 +117,8 @@ static bool is_own_thread(const struct subject *subject, const struct control_th
     return false;
 }
 
-/* Sumac's variables and its threads' stacks hold addresses of blocks, but none of them keeps one.
- */
+/* Sumac's variables and its threads' stacks have addresses of blocks in them, but must not make any
+ * block count as held. */
 static void exclude_own_memory(struct finder *finder) {
     const struct subject *subject = finder->subject;
     const struct root *root = subject->root;
@@ -158,8 +158,8 @@ static void search_globals(struct finder *finder) {
     }
 }
 
-/* libc allocates for each of Sumac's threads. With tracking off, nothing else says whose that is.
- */
+/* libc allocates a TLS table for each of Sumac's threads. With tracking off, that block has no
+ * header to say that it is internal, so it is marked here. */
 static void keep_own_threads_blocks(struct finder *finder) {
     const struct subject *subject = finder->subject;
     for (size_t i = 0; i < COUNT_OF(subject->root->thread_pointers); i++) {
@@ -189,8 +189,9 @@ static void search_tls(struct finder *finder, const struct control_thread *threa
     take_range(finder, tls.start, tls.end, true);
 }
 
-/* A mapping says nothing of where a created thread's stack ends, since the stacks of several
- * threads may lie in one. Empty if the thread is running on other memory, such as a fiber's. */
+/* The stack that the thread is running on. A created thread's stack is found from libc's record of
+ * the thread, since several stacks may lie in one mapping. Empty if the thread is running on other
+ * memory, such as a fiber's stack. */
 static struct range stack_in_use(const struct subject *subject,
                                  const struct control_thread *thread) {
     const struct layout *layout = &subject->layout;
@@ -207,7 +208,8 @@ static uintptr_t lowest_live(const struct control_thread *thread) {
     return thread->stack_pointer - (thread->register_count ? RED_ZONE : 0);
 }
 
-/* What lies below a stack pointer is dead. That goes first, since a stack may lie among globals. */
+/* Memory below a stack pointer is dead. It is excluded before anything is searched, since a stack
+ * may lie among globals. */
 static void exclude_dead_stack(struct finder *finder, const struct control_thread *thread) {
     struct range stack = stack_in_use(finder->subject, thread);
     if (stack.end) exclude((struct range){stack.start, lowest_live(thread)}, finder);
@@ -258,8 +260,8 @@ static void search_threads(struct finder *finder, uint32_t kind) {
     }
 }
 
-/* libc keeps the stacks of ended threads for reuse. Those of the living have been taken by now, if
- * they were all seen. */
+/* libc keeps the stacks of ended threads for reuse. If every live thread was seen, their stacks
+ * have been searched by now, so any stack that remains is an ended thread's. */
 static void exclude_ended_threads(struct finder *finder) {
     if (finder->inspection->job->threads_unseen) return;
     for (size_t i = 0, count = finder->remaining.count; i < count; i++) {

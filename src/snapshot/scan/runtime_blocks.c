@@ -46,7 +46,8 @@ static void mark_if_runtime(struct pointer pointer, void *context) {
     array_append(&marking->pending, &block, 1);
 }
 
-/* libc lists them, but a stream that the game never closed is the game's leak. */
+/* libc's list points to every open stream, but a stream that the game never closed is the game's
+ * leak. */
 READS_ANYTHING static void rule_out_streams(struct marking *marking) {
     size_t most = marking->made_by_runtime.count + 3;
     for (FILE *stream = _IO_list_all; stream && most--; stream = stream->_chain) {

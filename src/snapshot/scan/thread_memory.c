@@ -2,7 +2,7 @@
 
 enum { PTHREAD_SIZE = 2560 }; /* at least glibc's struct pthread; too much is harmless */
 
-/* How much of that lies below the thread pointer. */
+/* How much of struct pthread lies below the thread pointer. */
 #if defined(__x86_64__) || defined(__i386__)
 enum { PTHREAD_BELOW = 0 };
 #else
@@ -17,8 +17,9 @@ struct stack_fields {
     uintptr_t start, size, guard_size;
 };
 
-/* glibc's record of a thread has those three side by side, at an offset that changes between
- * releases. No other such pair of a start and a size ends just above the thread pointer. */
+/* glibc's struct pthread has the 3 members of stack_fields side by side, at an offset that changes
+ * between releases. They are recognised because no other start and size in the struct describe a
+ * range that ends just above the thread pointer. */
 static struct stack_fields find_stack_fields(const struct subject *subject,
                                              uintptr_t thread_pointer) {
     enum { MOST_PADDING = 128 * KB, LEAST_STACK = 8 * KB };
@@ -41,8 +42,8 @@ struct range thread_stack_of(const struct subject *subject, uintptr_t thread_poi
 
 enum { RECORD_ALIGNMENT = 32 };
 
-/* On x86 the record's first and third words point to it. Returns its offset in the extent at
- * `address`, or the extent's size. */
+/* Searches the extent, which is at `address`, for a struct pthread. On x86, that struct's words 0
+ * and 2 point to the struct itself. Returns its offset, or the extent's size if there is none. */
 READS_ANYTHING static size_t find_record(struct extent extent, uintptr_t address) {
     for (size_t offset = -address % RECORD_ALIGNMENT;
          extent.bytes && offset + RECORD_ALIGNMENT <= extent.size; offset += RECORD_ALIGNMENT) {

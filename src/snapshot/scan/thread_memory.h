@@ -3,8 +3,8 @@
 
 #include "snapshot/subject.h"
 
-/* The memory in which a thread that libc created has its stack, with its TLS at the top. It is not
- * for the first thread. It reads around the thread pointer, so the subject must be still. */
+/* The stack of a thread that libc created, with the thread's TLS at the top. Do not use it for the
+ * main thread. It reads around the thread pointer, so the subject must be still. */
 struct range thread_stack_of(const struct subject *subject, uintptr_t thread_pointer);
 
 /* Looks for libc's record of a thread that it made a stack for, and moves the start of `within`

@@ -9,8 +9,8 @@
 
 #include <string.h>
 
-/* The game is paused while this much is read, and needs as much memory again. Past it the scan is
- * approximate. */
+/* The most that is read into stand-ins. The game is paused meanwhile, and needs as much memory
+ * again. Past this limit the scan is approximate. */
 #define MOST_READ ((uint64_t)2048 * MB)
 
 /* Only reservations are larger, and their page maps take minutes to read. */
@@ -84,7 +84,7 @@ struct transfer {
     bool failed;
 };
 
-/* Through the kernel, since another thread may unmap the area meanwhile. */
+/* Reads through /proc/PID/mem, since another thread may unmap the area meanwhile. */
 static void read_run(struct range run, void *context) {
     struct transfer *transfer = context;
     size_t size = run.end - run.start;
@@ -96,7 +96,8 @@ static void read_run(struct range run, void *context) {
                                     size, transfer->stand_in.place + run.start) != (ssize_t)size;
 }
 
-/* OS pages that the game has only read pass for touched, but take no memory. */
+/* OS pages that the game has only read seem touched, but take no memory. So pages of zeros are
+ * purged from the stand-in, until it takes no more memory than the area. */
 static void purge_surplus(struct range run, void *context) {
     struct transfer *transfer = context;
     size_t unit = os_page_size();

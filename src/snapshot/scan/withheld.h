@@ -15,11 +15,12 @@ struct withheld {
     bool is_incomplete;     /* some memory that may hold pointers has no stand-in */
 };
 
-/* Whether there is any. Finding that out is slow, so ask before the world is stopped. */
+/* Whether the game withholds any memory. Finding that out is slow, so ask before the world is
+ * stopped. */
 bool withheld_exists(bool only_heap);
 
-/* Makes the stand-ins, with the world stopped. Once the process has been copied, the copy restores
- * them before it maps anything, and the game releases them. */
+/* withheld_read makes the stand-ins, with the world stopped. Once the process has been copied, the
+ * copy calls withheld_restore before it maps anything, and the game calls withheld_release. */
 void withheld_read(struct withheld *withheld);
 void withheld_restore(struct withheld *withheld);
 void withheld_release(struct withheld *withheld);

@@ -58,8 +58,9 @@ ALWAYS_INLINE uintptr_t arch_plain_address(uintptr_t address) {
 enum { ARCH_CALL_MAX = 7 };
 bool arch_follows_call(uintptr_t pc);
 
-/* Where signal handlers return to code without usable unwind tables: whether `pc` is that code,
- * and the frame that the signal interrupted. */
+/* On AArch64, signal handlers return to code that has no usable unwind tables.
+ * arch_is_signal_return says whether `pc` is that code. arch_leave_signal_frame then replaces
+ * `frame` with the frame that the signal interrupted. */
 struct readable_range;
 bool arch_is_signal_return(uintptr_t pc);
 bool arch_leave_signal_frame(struct registers *frame, struct readable_range *readable);

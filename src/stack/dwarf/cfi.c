@@ -219,8 +219,9 @@ static bool is_running(const struct machine *machine) {
     return cursor_left(&machine->code) && machine->location <= machine->target;
 }
 
-/* A state has just been remembered. If it is restored before the target, all in between can be
- * skipped; if not, it is never needed. Either way it need not be stored, which saves stack. */
+/* Call it just after DW_CFA_remember_state. If the state is restored before the target address,
+ * every instruction in between can be skipped. If it is not, the remembered state is never needed.
+ * Either way the state need not be stored, which saves stack. */
 static void skip_if_restored(struct machine *machine) {
     struct machine ahead = *machine;
     ahead.row = NULL;
@@ -303,7 +304,8 @@ bool cfi_step(const struct cfi_row *row, struct registers *frame, struct readabl
             if (recover(row, number, cfa, frame, readable, &value))
                 registers_set(&caller, number, value);
         if (!registers_get(&caller, row->return_register, &value)) return false;
-        /* A signal interrupts an instruction, where a call has finished one. */
+        /* A signal frame holds the address of the interrupted instruction. Adding 1 gives it the
+         * form of a return address, whose instruction is at pc - 1. */
         caller.pc = arch_plain_address(value) + row->is_signal_frame;
     }
     *frame = caller;

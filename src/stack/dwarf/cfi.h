@@ -25,7 +25,7 @@ struct register_rule {
 
 struct cfi_row {
     const uint8_t *origin;
-    const uint8_t *cfa_expression; /* or NULL, and the CFA is a register plus an offset */
+    const uint8_t *cfa_expression; /* if NULL, the CFA is cfa_register + cfa_offset */
     uint32_t cfa_register;
     int32_t cfa_offset;
     uint32_t return_register;
@@ -38,6 +38,6 @@ bool cfi_row_at(const struct fde *fde, uintptr_t address, struct cfi_row *row);
 /* The code of an expression that a row refers to. */
 struct cursor cfi_expression(const uint8_t *block);
 
-/* Turns a frame into its caller's. False if a register or a word that it takes cannot be had. The
- * outermost frame's caller has pc 0. */
+/* Replaces `frame` with its caller's frame. False if the row needs a register that is unknown, or a
+ * word that cannot be read. The outermost frame's caller has pc 0. */
 bool cfi_step(const struct cfi_row *row, struct registers *frame, struct readable_range *readable);

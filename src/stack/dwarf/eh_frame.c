@@ -66,7 +66,8 @@ static struct cursor take_entry(struct cursor *section) {
     return cursor_take(section, length);
 }
 
-/* Each letter says what comes next in the data. What follows an unknown one cannot be found. */
+/* Each letter says what comes next in `data`. The size of an unknown letter's data is unknown too,
+ * so reading stops there. */
 static bool read_augmentation(const uint8_t *letters, struct cursor data, struct fde *fde) {
     for (; *letters; letters++) {
         switch (*letters) {
@@ -115,7 +116,8 @@ static bool read_common_entry(struct cursor section, struct fde *fde, bool *is_a
 static bool read_if_it_covers(const struct image *image, struct cursor entry, uintptr_t address,
                               struct fde *fde) {
     uintptr_t link = (uintptr_t)entry.at;
-    uintptr_t distance = cursor_unsigned(&entry, 4); /* back to the common entry; 0 in that one */
+    /* Back to the common entry; 0 in a common entry. */
+    uintptr_t distance = cursor_unsigned(&entry, 4);
     bool is_augmented;
     if (!distance || !read_common_entry(image_bytes_at(image, link - distance), fde, &is_augmented))
         return false;

@@ -5,8 +5,8 @@
 #include "stack/dwarf/arch.h"
 #include "stack/dwarf/readable.h"
 
-/* Runs `code`, with *first on its stack unless that is NULL. False if the code is damaged, does not
- * end, or needs a register or a word that cannot be had. */
+/* Runs `code`, with *first on its stack unless `first` is NULL. False if the code is damaged, does
+ * not end, or needs an unknown register or an unreadable word. */
 bool expression_evaluate(struct cursor code, const uintptr_t *first, const struct registers *frame,
                          struct readable_range *readable, uintptr_t *result);
 

@@ -25,8 +25,9 @@ static struct readable_range pages_around(uintptr_t address, size_t size) {
                                    align_up(address + size, MIN_OS_PAGE)};
 }
 
-/* The stack is unbroken from its top down to any frame on it. Looking upwards from the frame
- * touches none of its unused pages. */
+/* A thread's stack is readable all the way from any frame up to its top. So `sp` is on the thread's
+ * own stack if every OS page from `sp` up to the known part is readable. Probing upwards from `sp`
+ * touches none of the stack's unused pages. */
 static void extend_own_stack(uintptr_t sp) {
     struct readable_range *own = &readable_own_stack;
     if (!own->high) own->low = own->high = os_stack_top();

@@ -24,7 +24,8 @@ ALWAYS_INLINE struct readable_range readable_known_around(uintptr_t sp) {
     return (struct readable_range){sp, align_up(sp, MIN_OS_PAGE)};
 }
 
-/* The same, after finding out whether the frame is on a new part of the thread's own stack. */
+/* Like readable_known_around, but first finds out whether `sp` is on a new part of the thread's own
+ * stack. That may ask the kernel. */
 struct readable_range readable_around(uintptr_t sp);
 
 /* Reads a word that is known to be readable. */
@@ -32,7 +33,8 @@ READS_ANYTHING static inline uintptr_t readable_load(uintptr_t address) {
     return *(const any_word *)address;
 }
 
-/* Reads a word anywhere, if it can be read, and sets the range to one around it. */
+/* Reads the word at any address, or returns false if it cannot be read. On success, *readable is a
+ * readable range around the address. */
 bool readable_read(struct readable_range *readable, uintptr_t address, uintptr_t *word);
 
 /* Asks the kernel whether these bytes can be read now. */

@@ -30,10 +30,11 @@ _Static_assert(sizeof(struct rule) == sizeof(uint64_t), "the cache stores a rule
 /* All that a capture needs to know about a return address. */
 struct return_site {
     struct rule rule;
-    uint64_t hash; /* of its module and offset */
+    uint64_t hash; /* the hash of the address's module and offset */
 };
 
-/* What compilers make for all but a few calls. */
+/* Whether the fast walk can follow the rule. That is so for all but a few calls in compiled
+ * code. */
 ALWAYS_INLINE bool rule_is_plain(struct rule rule) {
     return (rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP) && !rule.unconfirmed &&
            !rule.unloadable;

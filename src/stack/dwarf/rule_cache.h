@@ -1,7 +1,8 @@
-/* The rules of the return addresses seen so far, shared by all threads. There is no lock: an entry
- * stores its key mixed with its contents, so one that is torn by a concurrent write matches no key.
- * For the same reason every access is relaxed. The size is fixed; a crowded entry is overwritten.
- */
+/* A cache of the rules of the return addresses seen so far, shared by all threads. It has a fixed
+ * size, of about 2 MB. When all of a key's slots are full, one is overwritten.
+ *
+ * There is no lock. An entry stores its key XORed with its contents, so an entry that is torn by a
+ * concurrent write matches no key. That is also why every access can be relaxed. */
 #pragma once
 
 #include "stack/dwarf/rule.h"

@@ -70,7 +70,8 @@ static uintptr_t end_of_file_at(uintptr_t base) {
     return base && image_read_headers(&image, base, MIN_OS_PAGE) ? image_end(&image) : base;
 }
 
-/* libc was loaded at the start, so the list up to it never changes. */
+/* libc was loaded with the program, so the loader's list never changes before libc's entry, and can
+ * be read directly. */
 static void *libc_function(const char *name) {
     for (const struct link_map *map = first_map; map; map = map->l_next) {
         if (!(library_traits(map->l_name) & LIBRARY_LIBC)) continue;
@@ -97,7 +98,8 @@ void loader_start(void) {
     os_run_once(&once, examine_loader);
 }
 
-/* A file's code lies between its bias and its dynamic section. Only the vDSO's comes after. */
+/* A file's code lies between its bias and its dynamic section. Only the vDSO has code after its
+ * dynamic section. */
 static bool map_holds_code(uintptr_t bias, uintptr_t dynamic, uintptr_t address) {
     return address >= bias && address < (bias && bias == vdso_start ? vdso_end : dynamic);
 }
@@ -161,8 +163,8 @@ bool loader_may_have(uintptr_t start) {
     return find_object ? find_object(start, &found) == 0 : find_map(start, &map) == LISTED;
 }
 
-/* dlopen adds to the end of the list, so all that precede the loader came with the program. Some
- * that follow it did too, but those cannot be told from plugins. */
+/* dlopen adds to the end of the list, so every file that precedes the loader's own entry came with
+ * the program. Some files after that entry did too, but they cannot be told from plugins. */
 bool loader_is_permanent(const struct image *image) {
     if (image->headers == program.headers) return true;
     if (image_segment_at(image, (uintptr_t)&program, 0)) return true; /* Sumac itself */

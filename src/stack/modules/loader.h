@@ -1,6 +1,10 @@
-/* What the dynamic loader knows. The holder of the loader's lock may be waiting for a thread that
- * is allocating, so that lock is taken only as a last resort, for a file whose headers are not at
- * its start. Never call loader_find with a lock held. Nothing here allocates. */
+/* Asks the dynamic loader which file is at an address. Nothing here allocates.
+ *
+ * The holder of the loader's lock may be waiting for a thread that is allocating. So files are
+ * found without that lock: by _dl_find_object, or before glibc 2.35 by reading the loader's list,
+ * which costs up to one system call for each loaded file. The lock is taken only as a last resort,
+ * for a file whose headers are not at its start, and never in a forked child. Never call
+ * loader_find with a lock held. */
 #pragma once
 
 #include "os/elf/image.h"

@@ -13,7 +13,7 @@
 #include <string.h>
 
 enum {
-    FUNCTION_TABLE_SAMPLE = 1024, /* bytes of that table that stand in for a missing build id */
+    FUNCTION_TABLE_SAMPLE = 1024, /* bytes of .eh_frame_hdr that stand in for a missing build id */
 };
 
 /* Only `place` changes once a module is listed. */
@@ -22,8 +22,9 @@ struct module {
     uint64_t hash;
     uintptr_t eh_frame; /* in the file's addresses, as module_file_eh_frame gives it */
     bool permanent;
-    /* The OS page in which it starts now, or 0, plus a count of its loads in the low bits. So a
-     * thread that is late in retiring it cannot retire the next load. Sequentially consistent. */
+    /* The OS page in which the module starts now, or 0 while it is unloaded. The low bits count its
+     * loads, so that a thread that is late in retiring one load cannot retire the next.
+     * Sequentially consistent. */
     _Atomic uintptr_t place;
     char path[];
 };
@@ -78,7 +79,8 @@ uint32_t modules_locate(uintptr_t pc, uintptr_t *offset) {
     return STACK_NO_MODULE;
 }
 
-/* Its cached rules go first. Two threads may both do this. */
+/* Marks the module as unloaded, after dropping its cached rules. It is safe for two threads to do
+ * this at once. */
 static void retire(struct module *module, uintptr_t place) {
     rule_cache_forget(start_at(module, place), size_of(module));
     atomic_fetch_add_explicit(&modules_epoch, 1, memory_order_relaxed);
@@ -116,7 +118,8 @@ static struct module *new_module(const struct image *image, uint64_t hash, const
     return module;
 }
 
-/* False if the same file is loaded elsewhere too, and has this entry. */
+/* Records that the module is loaded at `start`. False if another load of the same file, at another
+ * address, is using this entry. */
 static bool load_at(struct module *module, uintptr_t start) {
     uintptr_t place = module->place;
     while (!start_at(module, place) &&
@@ -159,7 +162,8 @@ static void retire_all_that_are_gone(void) {
     }
 }
 
-/* The code itself is not hashed, since breakpoints and relocations change it. */
+/* Identifies a module that has no build id. The code itself is not hashed, since breakpoints and
+ * relocations change it. */
 static uint64_t hash_name_and_layout(const struct image *image) {
     const char *name = text_base_name(image->name);
     struct cursor table = image_bytes_of(image, image_header(image, PT_GNU_EH_FRAME));
@@ -168,7 +172,7 @@ static uint64_t hash_name_and_layout(const struct image *image) {
     return hash_add_bytes(hash, table.at, min_size(cursor_left(&table), FUNCTION_TABLE_SAMPLE));
 }
 
-/* The same wherever the file is installed or loaded, and different for another build. */
+/* The hash is the same wherever the file is installed or loaded, and differs for another build. */
 static uint64_t image_hash(const struct image *image) {
     struct cursor id = image_build_id(image);
     if (!cursor_left(&id)) return hash_name_and_layout(image);
@@ -202,7 +206,8 @@ void modules_on_loader_call(void) {
     if (!is_loader_seen())
         atomic_compare_exchange_strong(&loader_state, &(int){LOADER_NOT_SEEN_YET}, LOADER_SEEN);
     retire_all_that_are_gone();
-    /* Even if none has gone: the next module may be mapped where generated code was. */
+    /* The epoch changes even if no module has gone, since the next module may be mapped where
+     * generated code was. */
     atomic_fetch_add_explicit(&modules_epoch, 1, memory_order_relaxed);
 }
 

@@ -7,7 +7,7 @@
 
 enum {
     ABORT_FRAMES = 5,        /* from the system call that raises a signal, to abort */
-    DIVERSION_SIZE = 2 * KB, /* of what a handler puts on the stack: a copy of the registers */
+    DIVERSION_SIZE = 2 * KB, /* the most that Mono's handler pushes: a copy of the registers */
 };
 
 struct crash_record last_crash;
@@ -18,15 +18,16 @@ static bool is_in_abort(const struct frame *frames, size_t count) {
     return false;
 }
 
-/* Mono's handler edits the context and returns, so that its crash routine seems to be called from
- * the faulting instruction. That frame is just below the fault's, where a real call's is not. */
+/* Mono's handler edits the signal's context and returns, so that Mono's crash routine seems to be
+ * called from the faulting instruction. Such a frame has the fault's pc, and a stack pointer a
+ * little below the fault's. A real call from that pc would not. */
 static bool is_diverted_from(const struct crash *fault, const struct frame *frame) {
     return fault && fault->code > 0 && frame->at.pc == fault->registers.pc &&
            fault->registers.sp - frame->at.sp - 1 < DIVERSION_SIZE;
 }
 
-/* A handler of another signal, such as SIGTERM, has its own reason to end the process. It may have
- * interrupted a handler that was about to recover. */
+/* The search stops at the handler of a signal such as SIGTERM, which has its own reason to end the
+ * process. That signal may have interrupted a crash handler that was about to recover. */
 bool crash_notes_find_cause(const struct ending *ending, struct crash *cause) {
     struct frame frames[STACK_MAX_FRAMES];
     bool is_found = ending->signal != NULL;

@@ -1,11 +1,12 @@
-/* Finding the cause of a crash of this process, and telling its story. It is for a copy of the
- * process that has taken over the world. */
+/* Finds the cause of a crash of this process, and describes it. Call these functions only in a copy
+ * of the process, after take_over_the_world. They take no lock. */
 #pragma once
 
 #include "track/blocks/crash_story.h"
 
-/* A crash as the game found it, which it keeps for its core file. By the time that one is written,
- * a handler of the game's may have buried the fault under a signal of its own. */
+/* The first fault of a crash, which the game keeps in memory for its core file. A handler of the
+ * game's may end the process with another signal, and the core file would then show only that later
+ * signal. */
 struct crash_record {
     struct crash crash; /* its signal is 0 if there has been none */
     size_t depth;
@@ -20,8 +21,9 @@ struct ending {
     bool only_in_abort;         /* the signal ends the process only if abort raised it */
 };
 
-/* The crash is the outermost crash signal whose handler the thread is in, or else the ending's own
- * signal. Returns false if there is neither. */
+/* Unwinds from where the process is ending. The cause is the outermost crash signal whose handler
+ * is still on the stack, or else ending->signal. So a handler that has returned, jumped out or
+ * thrown is not blamed for a later exit. Returns false if there is no cause. */
 bool crash_notes_find_cause(const struct ending *ending, struct crash *cause);
 
 void crash_notes_write(const struct crash *crash, const struct ending *ending,

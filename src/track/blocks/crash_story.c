@@ -23,8 +23,10 @@ static void add_registers_holding(struct text *text, const struct crash *crash, 
     }
 }
 
-/* A register alone is no evidence, since Sumac's own code leaves the patterns in them. With 32-bit
- * pointers a member's address may wrap past zero, and then the address alone is none. */
+/* Whether the faulting address was computed from a pointer that held the fill pattern. A register
+ * with the pattern is not enough evidence, since Sumac's own code leaves patterns in registers.
+ * With 32-bit pointers, pattern + offset may wrap past 0 and look like a null pointer's member. In
+ * that case a register must hold the pattern too. */
 static bool came_from(const struct crash *crash, uint32_t fill) {
     uintptr_t pattern = (uintptr_t)((uint64_t)fill << 32 | fill);
     bool is_held = false;
@@ -66,8 +68,9 @@ static void keep_if_alike(const struct block *block, void *context) {
         search->found = bytes_of(block);
 }
 
-/* A freed object has lost its class to its destructors and the fill. But one call stack nearly
- * always makes objects of one class. */
+/* Chooses the object whose vtable names the block's class. A freed object's vtable pointer has been
+ * overwritten by its destructors and the fill. But one call stack nearly always makes objects of
+ * one class, so a live block of the same site and size stands in for it. */
 static struct note_class class_for(const struct tracker_view *view,
                                    const struct explanation *found) {
     if (found->pointee == POINTEE_LIVE && !found->block.family)
@@ -82,7 +85,9 @@ static struct note_class class_for(const struct tracker_view *view,
 
 static const char the_address[] = "the address";
 
-/* Sumac's own code leaves pointers to headers in registers. */
+/* Adds the block that `pointer` is in, if the block is of the wanted kind and not yet in the story.
+ * A register that points into a header or a guard is ignored, since Sumac's own code leaves such
+ * pointers. */
 static void add_block(struct crash_notes *story, const struct crash_scene *scene, uintptr_t pointer,
                       const char *subject, enum pointee wanted) {
     if (story->block_count == CRASH_BLOCKS) return;
@@ -108,7 +113,8 @@ static void add_registers_blocks(struct crash_notes *story, const struct crash_s
     }
 }
 
-/* The register that had the pointer may have been loaded with what it pointed to. */
+/* The register that held the pointer to the freed block may have been overwritten by the load
+ * through it. A copy of the pointer is often still on the stack. */
 static void add_freed_blocks_on_stack(struct crash_notes *story, const struct crash_scene *scene) {
     const uintptr_t top = align_down(scene->crash->registers.sp, sizeof top);
     const ptrdiff_t red_zone = 16;
@@ -120,6 +126,8 @@ static void add_freed_blocks_on_stack(struct crash_notes *story, const struct cr
     }
 }
 
+/* Adds at most CRASH_BLOCKS, best lead first: the block at the faulting address, then freed blocks,
+ * then live ones. */
 static void add_blocks(struct crash_notes *story, const struct crash_scene *scene) {
     const struct crash *crash = scene->crash;
     for (enum pointee any = POINTEE_UNTRACKED; crash_has_address(crash) && any <= POINTEE_FREED;

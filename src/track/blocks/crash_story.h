@@ -1,6 +1,9 @@
 /* The story of a crash: the signal, the stack, and the blocks that the faulting address and the
- * registers point into. It says only what is so: a register may have nothing to do with the crash.
- * The process that crashed is still: this is a copy of it, or reads its core file. */
+ * registers point into. The story states only facts and draws no conclusion, since a register may
+ * be left over from earlier code.
+ *
+ * The crashed process must not change meanwhile, so this code runs in a copy of the process or
+ * reads a core file. There is no lock. */
 #pragma once
 
 #include "os/signals/marks.h"
@@ -8,7 +11,7 @@
 
 enum { CRASH_BLOCKS = 5, CRASH_NOTES = 6 + 3 * CRASH_BLOCKS };
 
-/* The notes point into the rest. */
+/* The texts of `notes` point into the other members, so do not copy this struct. */
 struct crash_notes {
     struct note notes[CRASH_NOTES];
     struct note_class classes[CRASH_NOTES];
@@ -23,7 +26,8 @@ struct crash_scene {
     const struct crash *crash;
     uint32_t site;
 
-    /* The signal with which the game's handler crashed in turn, or 0, and where. */
+    /* If the game's handler crashed too, the signal and the site of that second crash. Otherwise
+     * 0. */
     int second_signal;
     uint32_t second_site;
 

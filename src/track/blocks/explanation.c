@@ -61,11 +61,12 @@ struct lookup {
     uintptr_t address;
     struct block registered;
     struct heap_span span;
-    struct heap_block slot; /* its start is NULL if the address is in none */
+    struct heap_block slot; /* slot.start is NULL if the address is in no slot */
     bool is_live;
 };
 
-/* As in a running game, it is the last one that starts at or before the address. */
+/* Keeps the last registered block that starts at or before the address, as registry_find_before
+ * does in a running game. */
 static void try_registered(const struct block *block, void *context) {
     struct lookup *lookup = context;
     if (!block->family && block->address <= lookup->address) lookup->registered = *block;

@@ -1,5 +1,5 @@
-/* The words that say what a pointer points into, in this process or in one that is read from
- * outside. */
+/* Puts into words what a pointer points into, in this process or in one that is read from outside.
+ * There is no state and no lock. */
 #pragma once
 
 #include "track/blocks/walk.h"
@@ -7,22 +7,24 @@
 
 enum pointee { POINTEE_NONE, POINTEE_UNTRACKED, POINTEE_LIVE, POINTEE_FREED };
 
-/* The notes point into the words. */
+/* notes[0] points into `words`, so do not copy this struct. */
 struct explanation {
     enum pointee pointee;
-    struct block block; /* if it is live or freed */
-    bool is_in_guards;  /* of that block, and not in its bytes or just past them */
+    struct block block; /* valid for POINTEE_LIVE and POINTEE_FREED */
+    bool is_in_guards;  /* the pointer is in the block's header or guards */
     char words[400];
     struct note notes[3];
     size_t count;
 };
 
-/* `subject` names the pointer, as the start of a sentence. If it is NULL, its value does.
- * `may_be_free` is for an untracked block that a thread's cache may have. */
+/* `subject` names the pointer, and starts the sentence. If it is NULL, the pointer's value starts
+ * the sentence. `may_be_free` says that the pointer is in an untracked block, which may be waiting
+ * in a thread's cache. */
 void explanation_write(const struct tracker_view *view, const void *pointer, const char *subject,
                        const struct slot_contents *found, bool may_be_free,
                        struct explanation *explanation);
 
-/* Finds the block too, in a process that is still. `heap` has read its caches. */
+/* Finds the block and then calls explanation_write. The process must be still, and heap_read_caches
+ * must have been called on `heap`. */
 void explanation_find(const struct tracker_view *view, struct heap_reader *heap,
                       const void *pointer, const char *subject, struct explanation *explanation);

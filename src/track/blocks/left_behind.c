@@ -27,8 +27,8 @@ static void note_if_block(const void *pointer) {
     while (!atomic_compare_exchange_weak(&left_behind_first, &entry->next, entry)) continue;
 }
 
-/* What the loader made read-only has no pointer to the heap, and is most of a large library's data.
- */
+/* Skips the part that the loader made read-only (RELRO). That part has no pointer to the heap, and
+ * is most of a large library's data. */
 READS_ANYTHING static void note_segment(const struct image *image, const ElfW(Phdr) * segment) {
     const ElfW(Phdr) *sealed = image_header(image, PT_GNU_RELRO);
     uintptr_t at = segment->p_vaddr, end = segment->p_vaddr + segment->p_memsz;

@@ -4,7 +4,8 @@
 
 #include "base/base.h"
 
-/* Whether the address is in such a library, and blocks have been tracked. */
+/* Whether the address is in a known system library that can be unloaded, and tracking has
+ * started. */
 bool left_behind_applies_to(const void *in_module);
 
 /* Call it after the library's destructors, while it is still mapped. */

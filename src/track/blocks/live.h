@@ -1,5 +1,5 @@
-/* Finding, listing and counting live blocks, whether they are in the heap or were registered by the
- * game. It has no state of its own. */
+/* Finds, lists, counts and explains this process's live blocks, whether they are in the heap or
+ * were registered by the game. This module has no state of its own. */
 #pragma once
 
 #include "track/blocks/explanation.h"
@@ -15,8 +15,8 @@ void blocks_each(bool with_untracked, void (*visit)(const struct block *block, v
 /* Stops the world to count. */
 size_t blocks_count_unflagged(void);
 
-/* The live block that an address lies in, a registered one before the heap's. Only one that has
- * a number. */
+/* Finds the live block that an address lies in. A registered block takes precedence over the heap
+ * block around it. Internal and untracked blocks are not found. */
 bool blocks_find(const void *address, struct block *block);
 
 /* False if the address is in no live block. */
@@ -27,17 +27,15 @@ struct block_totals {
     uint64_t allocations; /* how many have been given a number */
     uint64_t live_blocks; /* registered ones too, internal ones not */
     uint64_t live_bytes;
-    uint64_t gpu_objects, gpu_bytes; /* which are not among those */
+    uint64_t gpu_objects, gpu_bytes; /* not included in live_blocks and live_bytes */
 };
 void blocks_get_totals(struct block_totals *totals);
 
 /* The heap's bytes in use that are not the game's: those of quarantined and internal blocks. */
 size_t blocks_own_bytes(void);
 
-/* Telling a programmer, who is usually in a debugger, what a pointer points into. */
-
-/* For this process, which may be running. */
+/* Describes what a pointer points into. The process may be running. */
 void blocks_explain(const void *pointer, const char *subject, struct explanation *explanation);
 
-/* Prints that on standard error. */
+/* Prints blocks_explain's description on standard error, for a programmer in a debugger. */
 void blocks_print(const void *pointer);

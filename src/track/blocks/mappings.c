@@ -59,7 +59,8 @@ static struct range os_pages_of(uintptr_t start, size_t size) {
     return (struct range){start, start + align_up(size, os_page_size())};
 }
 
-/* A mapping to record, or else a range in which to forget what has no later serial. */
+/* With `adds`, a mapping to record. Otherwise a range, in which the records up to mapping.serial
+ * are forgotten. */
 struct change {
     struct game_mapping mapping;
     bool adds;

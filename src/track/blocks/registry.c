@@ -16,7 +16,7 @@ static struct free_list free_entries, free_details;
 
 struct block_registry block_registry;
 
-/* NULL unless there is a node, and it is of this family. */
+/* The node's entry, or NULL if `node` is NULL or of another family. */
 static struct registry_entry *entry_in(const char *family, struct tree_node *node) {
     return node && node->major == (uintptr_t)family
                ? CONTAINER_OF(node, struct registry_entry, node)
@@ -70,8 +70,8 @@ static void leave(void) {
     track_leave();
 }
 
-/* Counts a block out of its tag or the profile, or into it. Call it outside the critical section.
- */
+/* Subtracts `old` from its tag and adds `made`; either may be NULL. A GPU object counts in the
+ * profile instead. Call this outside the critical section. */
 static void account(const struct block *old, const struct block *made) {
     if ((old ?: made)->is_gpu)
         profile_count_gpu(old, made);

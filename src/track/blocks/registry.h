@@ -1,5 +1,6 @@
-/* Blocks that the game has registered: from its own pools, or resources with no address. They are
- * kept in order of family and address, under a lock that is taken in a critical section. */
+/* Blocks that the game has registered: pieces of its own pools, and resources that have a handle in
+ * place of an address. They are kept in order of family and address. The registry has its own lock,
+ * which is taken inside a critical section and may wait. */
 #pragma once
 
 #include "base/tree.h"
@@ -9,7 +10,7 @@
 
 enum { REGISTRY_LABEL_MAX = 64 };
 
-/* Of a GPU object. */
+/* What a probe has said about a GPU object. */
 struct registry_details {
     char label[REGISTRY_LABEL_MAX];
     sumac_gpu_shape shape; /* its width is 0 if it has none */
@@ -26,7 +27,7 @@ struct registry_entry {
 
 extern HIDDEN struct block_registry {
     struct tree tree;
-    /* By is_gpu. Relaxed, and written under the lock. */
+    /* Indexed by is_gpu. Relaxed, and written under the lock. */
     _Atomic uint64_t live_blocks[2], live_bytes[2];
 } block_registry;
 
@@ -38,18 +39,18 @@ static inline const char *registry_family(const char *name) {
 /* `family` is NULL for memory. Registering an address again replaces the block that was there. */
 void registry_add(const char *family, uint64_t address, uint64_t size, const void *caller);
 
-/* The same for a GPU object, which is also counted in the profile. */
+/* Like registry_add, for a GPU object. GPU objects are also counted in the profile. */
 void registry_add_gpu(const char *kind, uint64_t handle, uint64_t size, const void *caller);
 
-/* `label` may be NULL. */
+/* Sets a GPU object's size and label. `label` may be NULL. */
 void registry_update_gpu(const char *kind, uint64_t handle, uint64_t size, const char *label);
 void registry_describe_gpu(const char *kind, uint64_t handle, const sumac_gpu_shape *shape);
 
 /* Forgets the blocks that start from `first` to `last`, both included. */
 void registry_remove(const char *family, uint64_t first, uint64_t last, const void *caller);
 
-/* The block with the highest start that is not above `address`. Call these two in a critical
- * section. */
+/* Finds the family's block with the highest start that is not above `address`. Call this function
+ * and registry_mark_forever in a critical section. */
 bool registry_find_before(const char *interned_family, uint64_t address, struct block *block);
 void registry_mark_forever(uint64_t address);
 
@@ -57,5 +58,5 @@ struct registry_totals {
     uint64_t blocks, bytes;
 };
 
-/* Of the GPU's objects, or of all the rest. */
+/* The totals of the GPU objects, or of all other registered blocks. */
 struct registry_totals registry_get_totals(bool of_gpu);

@@ -1,5 +1,6 @@
-/* Showing the game its blocks. They are listed with the world stopped and visited with it running,
- * so the visitor may do anything. The quarantine keeps what is freed meanwhile readable. */
+/* Shows the game its blocks. The blocks are listed with the world stopped, and visited with the
+ * world running, so the visitor may do anything. A block that is freed during the visit stays
+ * readable, because the quarantine is pinned. */
 #pragma once
 
 #include <stdbool.h>

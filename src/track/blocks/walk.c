@@ -5,7 +5,7 @@
 struct walk {
     const struct tracker_view *view;
     uint32_t sites;
-    struct heap_span span; /* the one whose runs are being visited */
+    struct heap_span span; /* the span whose runs are being visited */
     bool lacks_headers;
     bool with_untracked;
     block_visitor *visit;
@@ -40,7 +40,8 @@ static size_t header_size_of(struct heap_block slot) {
     return slot.partition == PARTITION_COMPACT ? COMPACT_PREFIX : HEADER_SIZE;
 }
 
-/* `at_hand` is where the header's bytes are, or NULL if they have yet to be found. */
+/* `at_hand` points to the header's bytes, or is NULL if they must be fetched from the memory
+ * reader. */
 ALWAYS_INLINE bool copy_header(const struct walk *walk, struct heap_block slot, const char *at_hand,
                                struct header *bytes) {
     if (UNLIKELY(!at_hand))
@@ -52,8 +53,9 @@ ALWAYS_INLINE bool copy_header(const struct walk *walk, struct heap_block slot, 
     return true;
 }
 
-/* A compact block that has lost its name passes for untracked, and may still hold others. So does
- * any block whose header is not in a core file. */
+/* Two kinds of tracked block are reported as untracked, so that the scan still follows their
+ * pointers: a compact block whose number and site were overwritten, and a block whose header is
+ * missing from a core file. */
 ALWAYS_INLINE enum slot_use read_slot(struct walk *walk, struct heap_block slot,
                                       const char *at_hand, bool is_live, struct block *block,
                                       uint32_t *free_site) {
@@ -86,7 +88,8 @@ static void note_span(const struct heap_span *span, void *walk) {
     ((struct walk *)walk)->span = *span;
 }
 
-/* A dump may do this while the game is paused, so the run's memory is asked for only once. */
+/* A dump may walk while the game is paused, so speed matters. The memory reader is asked once for
+ * the whole run, and not for each header. */
 static void walk_run(struct heap_block slot, size_t count, void *context) {
     struct walk *walk = context;
     const struct memory_reader *memory = walk->view->memory;

@@ -1,5 +1,6 @@
-/* The walk over a process's live blocks, which reads their headers. Like the heap's walk, it only
- * reads, the process may be this one or another, and it must not change meanwhile. */
+/* Walks a process's live blocks, and adds what each block's header or tag label says. The walk
+ * writes nothing and takes no lock. The process may be this one or another, and must not change
+ * meanwhile. */
 #pragma once
 
 #include "track/view.h"
@@ -14,7 +15,8 @@ bool blocks_walk(const struct tracker_view *view, struct heap_reader *heap, bool
 /* Visits the blocks that the game has registered. False if their tree is damaged. */
 bool blocks_walk_registered(const struct tracker_view *view, block_visitor *visit, void *context);
 
-/* The address in the subject of the details of a registered block that is being visited, or 0. */
+/* For a registered block that is being visited: the address of its registry_details in the subject,
+ * or 0. */
 static inline uintptr_t blocks_details(const struct block *block) {
     return (uintptr_t)CONTAINER_OF(block, struct registry_entry, block)->details;
 }

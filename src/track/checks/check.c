@@ -63,7 +63,7 @@ bool damage_find(struct heap_block block, struct heap_error *error) {
 /* The heap cannot locate a block's neighbour during its walk, so suspects are examined
  * afterwards. */
 struct findings {
-    size_t total; /* of errors, of which only some are kept below */
+    size_t total; /* all errors, including those that the arrays have no room for */
     size_t suspect_count, error_count;
     struct heap_block suspects[CHECK_ERRORS_SHOWN];
     struct heap_error errors[CHECK_ERRORS_SHOWN];
@@ -80,7 +80,8 @@ static bool is_intact(struct heap_block block) {
     return (live || header_is_freed(header)) && !damage_find(block, &unused);
 }
 
-/* One bug may damage thousands of blocks, and must not crowd out the others. */
+/* One bug may damage thousands of blocks, and must not crowd out other bugs. So only the first
+ * damaged block of each site is shown, and the rest are counted. */
 static bool is_like_a_suspect(const struct findings *findings, struct heap_block block) {
     const struct header *header = (const struct header *)block.start;
     for (size_t i = 0; i < findings->suspect_count; i++) {
@@ -115,7 +116,7 @@ static void examine_suspects(struct findings *findings) {
     }
 }
 
-/* NULL, having said why, if there can be no check. */
+/* Returns NULL, after printing the reason, if the check cannot be made. */
 static struct findings *run_check(struct error_context context) {
     struct findings *findings = thread_is_interrupted() ? NULL : os_map_private(sizeof *findings);
     if (!findings) {

@@ -1,14 +1,13 @@
-/* Checking the whole heap on request: guards, the quarantine and the heap's own structure. */
+/* Finds damage in one block, and checks the whole heap on request: guards, the quarantine and the
+ * heap's own structure. There is no state. */
 #pragma once
 
 #include "heap/heap.h"
 #include "track/errors/error.h"
 #include "track/errors/notes.h"
 
-/* Finding out how a block is damaged. It only reads, and has no state. */
-
-/* For a tracked block that the heap has given out: a live one, or one in the quarantine. If it is
- * damaged, returns true and fills in all of the error but its context. */
+/* Examines a tracked block that is live or in the quarantine. If the block is damaged, returns true
+ * and fills in all of `error` but its context. Nothing is written to the block. */
 bool damage_find(struct heap_block block, struct heap_error *error);
 
 enum { CHECK_ERRORS_SHOWN = 32 };
@@ -20,9 +19,9 @@ typedef void check_found_fn(const struct note *notes, size_t count, void *contex
  * on_error. */
 size_t check_everything(check_found_fn *found, void *context);
 
-/* The same, but prints the errors and then acts as on_error says. */
+/* Like check_everything, but prints the errors and then acts as on_error says. */
 size_t check_and_report(const void *caller);
 
-/* Likewise, from an exit handler. It acts only after that handler has returned, so that the dump at
- * exit is not lost. */
+/* Like check_and_report, for an exit handler. The action of on_error waits until that handler has
+ * returned, so that an abort loses neither the dump at exit nor the game's output. */
 void check_at_exit(void);

@@ -38,7 +38,8 @@ size_t fill_find_change(const void *start, size_t size, uint32_t pattern) {
 /* Above this size, wmemset's wider vectors save more than the call costs. */
 enum { LOOP_MAX = 512 };
 
-/* Both work in strides of four units, of which the last may overlap the one before. */
+/* This function and fill_many_units_are_intact work in strides of 4 units. The last stride may
+ * overlap the one before. */
 void fill_many_units(void *start, size_t size, uint32_t pattern) {
     size = align_up(size, sizeof(fill_unit));
     if (size - 1 >= LOOP_MAX) {

@@ -1,4 +1,5 @@
-/* Filling memory with a pattern, and verifying it. No lock. */
+/* Fills memory with a pattern, and verifies it. There is no lock. The patterns for new and freed
+ * memory are NaN as a float or a double, and fault as a pointer. */
 #pragma once
 
 #include "base/base.h"
@@ -10,23 +11,27 @@ typedef uint32_t fill_unit __attribute__((vector_size(16), may_alias));
 
 enum { FILL_FEW_MAX = 4 * sizeof(fill_unit) };
 
-/* The most of a block that is filled: a multiple of the unit, and 0 with fill=0. */
+/* Only this many bytes at the start of a block are filled and verified. It is a multiple of
+ * sizeof(fill_unit), and 0 with fill=0. */
 extern HIDDEN size_t fill_limit;
 
 void fill_start(void);
 
-/* Fills exactly this range, up to the limit, so that each aligned word is the pattern. */
+/* Fills exactly this range, up to fill_limit bytes, so that each aligned 32-bit word is the
+ * pattern. */
 void fill_range(void *start, size_t size, uint32_t pattern);
 
 /* The offset of the first byte that is not as fill_range left it, or SIZE_MAX. */
 size_t fill_find_change(const void *start, size_t size, uint32_t pattern);
 
-/* fill_units and fill_units_are_intact, for any size. */
+/* The out-of-line parts of fill_units and fill_units_are_intact, for a size of 0 or above
+ * FILL_FEW_MAX. */
 void fill_many_units(void *start, size_t size, uint32_t pattern);
 bool fill_many_units_are_intact(const void *start, size_t size, uint32_t pattern);
 
-/* Four offsets, some perhaps equal, that cover the units of 1 to FILL_FEW_MAX bytes. A loop would
- * be mispredicted for almost every block. */
+/* The offsets of the units that, with the unit at 0, cover a size from 1 to FILL_FEW_MAX. Some may
+ * be equal. Writing 4 units always is quicker than a loop, whose end would be mispredicted for
+ * almost every block. */
 struct fill_few {
     size_t second, third, last;
 };
@@ -39,8 +44,9 @@ ALWAYS_INLINE struct fill_few fill_few_of(size_t size) {
 
 #define UNIT_AT(start, offset) (*(fill_unit *)((char *)(start) + (offset)))
 
-/* The same for the bytes of a block with no guard page. They are aligned, and are filled to the end
- * of their last unit, since the tail guard reaches into it. */
+/* Like fill_range, for the bytes of a block with no guard page. `start` is aligned to a unit. The
+ * last unit is filled to its end, which is safe because the block's tail guard reaches into that
+ * unit. */
 ALWAYS_INLINE void fill_units(void *start, size_t size, uint32_t pattern) {
     size = min_size(size, fill_limit);
     if (size - 1 >= FILL_FEW_MAX) return fill_many_units(start, size, pattern);
@@ -49,7 +55,7 @@ ALWAYS_INLINE void fill_units(void *start, size_t size, uint32_t pattern) {
         UNIT_AT(start, at.last) = (fill_unit){0} + pattern;
 }
 
-/* The same with zeros, whatever the limit. */
+/* Like fill_units, but writes zeros and ignores fill_limit. */
 ALWAYS_INLINE void fill_units_with_zeros(void *start, size_t size) {
     if (size - 1 >= FILL_FEW_MAX) return (void)memset(start, 0, size);
     struct fill_few at = fill_few_of(size);

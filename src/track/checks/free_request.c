@@ -55,7 +55,9 @@ static bool find_pointer_error(const void *pointer, struct heap_block slot,
     return true;
 }
 
-/* `delete` of an array of objects with destructors passes a pointer just past their count. */
+/* Whether the error is `delete` applied to a new[] array of objects with destructors. The compiler
+ * stores the count before such an array, so the pointer is just past the count. That is reported as
+ * a mismatch, and not as an interior pointer. */
 static bool is_array_past_its_count(const struct heap_error *error) {
     if (error->kind != ERROR_INTERIOR || !header_is_checked(&error->header) ||
         error->header.kind != TRACK_NEW_ARRAY || error->header.freed ||
@@ -91,9 +93,11 @@ static bool is_other_library(const struct stack_module *module, uint32_t site) {
 }
 
 /* A library with a C++ runtime of its own, or loaded with RTLD_DEEPBIND, has operators that call
- * malloc and free. Its objects then seem mismatched when they pass to or from other modules. The
- * runtime's delete is a tail call and leaves no frame, so once its new has been seen, any free may
- * come from it. */
+ * malloc and free. Its objects then seem mismatched when they pass to or from other modules, and no
+ * warning is given.
+ *
+ * The shared runtime's operator delete is a tail call to free and leaves no frame. So once that
+ * runtime's operator new has been seen, any free may really be a delete. */
 static bool may_be_other_operators(const struct header *header, struct error_context context) {
     static _Atomic bool runtime_new_seen; /* publishes nothing */
     if (header->kind == TRACK_MALLOC) {
@@ -129,7 +133,7 @@ static bool survives(const struct heap_error *error, struct heap_block slot,
     bool own_guard = error->kind == ERROR_OVERRUN || error->kind == ERROR_UNDERRUN;
     if (!own_guard || !slot.start || error->address != block->address) return false;
     if (header_is_live(block->address)) return true;
-    /* One that is being resized is left, since its bytes can be copied. */
+    /* A block that is being resized is not retired, since realloc will copy its bytes. */
     block->header = error->header;
     if (error->context.operation != BY_REALLOC) retire_damaged(block, error->context.site);
     return false;

@@ -13,7 +13,9 @@
 #include "track/core/site.h"
 #include "track/errors/error.h"
 
-/* One sample in so many may get a guard page, if it is no larger than this. */
+/* 1 sample in GUARDED_SHARE gets a guard page, if it is no larger than LARGEST_GUARDED_SAMPLE and
+ * fewer than sample_guards live samples have one. Each guard page costs 3 system calls, so a much
+ * smaller GUARDED_SHARE would slow a shipped game. */
 enum { GUARDED_SHARE = 8, LARGEST_GUARDED_SAMPLE = 32 * KB };
 
 READ_MOSTLY const struct guard_selector *_Atomic guard_pages_selector;
@@ -56,7 +58,8 @@ static bool on_protection_fault(void *address, const char *instruction) {
 
 static void use(const struct guard_selector *selector) {
     if ((selector || retired) && !most_guard_pages) {
-        /* A guard page splits a mapping, which adds two. Half of the limit is left to the game. */
+        /* Each guard page splits a mapping into 3, and so adds 2. Half of vm.max_map_count is left
+         * to the game. */
         most_guard_pages = proc_max_mappings() / 4;
         signals_watch_protection(on_protection_fault);
     }

@@ -15,9 +15,9 @@
 enum {
     BATCH_BYTES_MAX = 64 * KB,
     BATCH_BYTES_MIN = 8 * KB, /* with less, the batches would take more memory than their blocks */
-    OWN_SHARE = 8, /* a thread takes its own batch if that is in this oldest part of the queue */
-    UNQUEUED_SHARE = 4, /* a thread keeps at most this part of the quarantine for itself */
-    DRAIN_ATTEMPTS = 5, /* at stopping the world: about a tenth of a second in all */
+    OWN_SHARE = 8,      /* a thread takes its own batch if that is in the oldest 1/8 of the queue */
+    UNQUEUED_SHARE = 4, /* a thread's unqueued batches hold at most 1/4 of the quarantine */
+    DRAIN_ATTEMPTS = 5, /* tries at stopping the world, which take about 0.1 s in all */
     FETCH_AHEAD = 16,
     FETCHED_BYTES_MAX = 1024,
 };
@@ -35,7 +35,8 @@ struct remembered quarantine_remembered;
 static unsigned visits; /* changes only while the world is stopped */
 static _Thread_local unsigned own_visits;
 
-/* Every thread's oldest batch should fit in the oldest part of the queue, with room to spare. */
+/* Chooses a size at which 2 batches of every thread fit in the oldest 1/OWN_SHARE of the queue.
+ * Then a thread usually gets its own blocks back. */
 static void choose_batch_size(void) {
     size_t threads = max_size(thread_record_count(), 1);
     size_t room = options.quarantine / OWN_SHARE / 2;
@@ -57,7 +58,7 @@ static NOINLINE void release_unusual(struct track_thread *thread, struct header 
     if (is_full &&
         (!header_is_freed(header) ||
          damage_find((struct heap_block){(char *)header, 0, PARTITION_FULL, 0}, &unreported))) {
-        /* One that does not fit stays as it is, for the check at exit to find. */
+        /* If the list is full, the block stays as it is, for the check at exit to find. */
         if (thread->damaged_count < THREAD_DAMAGED_MAX)
             thread->damaged[thread->damaged_count++] = header;
     } else if (is_full && header->guard_page) {
@@ -67,7 +68,8 @@ static NOINLINE void release_unusual(struct track_thread *thread, struct header 
     }
 }
 
-/* The fast path takes only the default heap's blocks. */
+/* Verifies a block and gives it back to the heap. heap_try_free succeeds only for the default
+ * heap's blocks. */
 ALWAYS_INLINE void release(struct track_thread *thread, const struct batch_entry *entry) {
     struct header *header = entry->header;
     bool is_usual =
@@ -81,7 +83,8 @@ ALWAYS_INLINE void release(struct track_thread *thread, const struct batch_entry
         release_unusual(thread, header);
 }
 
-/* Most blocks span three cache lines at most, and then no loop is mispredicted. */
+/* Most blocks span at most 3 cache lines. Those are prefetched without a loop, whose end would be
+ * mispredicted. */
 ALWAYS_INLINE void prefetch(const struct batch_entry *entry) {
     const char *start = (const char *)entry->header;
     const char *last = start + min_size(entry->capacity, FETCHED_BYTES_MAX) - 1;
@@ -148,8 +151,9 @@ static struct batch *take_oldest_of(struct track_thread *filler) {
     return batch;
 }
 
-/* A thread's own blocks are likelier to be in its cache and to belong to its slabs. The newest
- * batch always stays, so that even a block as large as the quarantine is held for a while. */
+/* The next batch that must leave, or NULL. A thread prefers its own batch, whose blocks are
+ * likelier to be in its cache and to belong to its slabs. The newest batch always stays, so that
+ * even a block as large as the quarantine is held for a while. */
 static struct batch *dequeue_for(struct track_thread *thread) {
     if (visits || queue.bytes <= options.quarantine || !queue.oldest->next) return NULL;
     const struct batch *own = thread->oldest_queued;
@@ -158,7 +162,8 @@ static struct batch *dequeue_for(struct track_thread *thread) {
     return take_oldest_of(is_old ? thread : queue.oldest->filler);
 }
 
-/* Under the lock: leaves the thread with this many empty batches, if there are so many. */
+/* Moves empty batches to or from the shared spares, until the thread has `wanted` or none are left.
+ * Call it under the lock. */
 static void balance_spares(struct track_thread *thread, size_t wanted) {
     while (thread->spares.count > wanted) enqueue(&spares, dequeue_oldest(&thread->spares));
     while (thread->spares.count < wanted && spares.oldest)
@@ -184,7 +189,8 @@ static bool exchange_batches(struct track_thread *thread, struct batch_queue *le
     return true;
 }
 
-/* The thread may now go idle, so it does not keep many more spares than it needs. */
+/* Releases the blocks of every leaving batch. The thread may go idle next, so it then gives up the
+ * empty batches that it does not need. */
 static void release_all(struct track_thread *thread, struct batch_queue *leaving) {
     while (leaving->oldest) {
         struct batch *batch = dequeue_oldest(leaving);

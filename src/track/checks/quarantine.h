@@ -1,9 +1,12 @@
-/* Freed blocks that are held back from the heap, so that a write to one is seen when it leaves.
+/* The quarantine holds freed blocks back from the heap, so that a write to a freed block is seen
+ * when the block leaves. A block leaves once about options.quarantine bytes have been freed after
+ * it.
  *
- * A thread fills a batch of its own, and then swaps it, under the quarantine's lock, for the oldest
- * batch in the queue, whose blocks it verifies and gives back to the heap. If the lock is held, the
- * thread keeps its full batches until a later swap. Everything here is
- * called in a critical section unless it says otherwise. */
+ * A thread fills a batch of its own. It then takes the quarantine's lock, queues the full batch,
+ * and takes out the oldest batch, whose blocks it verifies and gives back to the heap. If another
+ * thread holds the lock, the thread does not wait, but keeps its full batches until a later swap.
+ *
+ * Call these functions in a critical section, unless a comment says otherwise. */
 #pragma once
 
 #include "heap/fast.h"
@@ -25,15 +28,16 @@ struct batch {
     /* For the shared queue. */
     struct track_thread *filler;
     struct batch *fillers_next;
-    uint64_t bytes_before; /* that had ever entered the queue */
+    uint64_t bytes_before; /* the bytes that had entered the queue before this batch */
 };
 
 extern HIDDEN struct quarantine_limits {
-    size_t block;         /* a larger one would push out too much else, and is not held */
+    size_t block; /* the largest block that is held; a larger one would push out too many others */
     _Atomic size_t batch; /* bytes at which a batch joins the queue; relaxed */
 } quarantine_limits;
 
-/* While it is off, it takes only pinned blocks. Call it at start-up or with the world stopped. */
+/* While the quarantine is off, it takes only pinned blocks. Call this at start-up or with the world
+ * stopped. */
 void quarantine_enable(bool on);
 
 /* Queues the thread's batch, if it has one, and gives it another if there is memory. */
@@ -58,13 +62,14 @@ ALWAYS_INLINE void quarantine_hold(struct track_thread *thread, struct header *h
 /* Reports the thread's damaged blocks, which are never used again. Not in a critical section. */
 void quarantine_report_damage(struct track_thread *thread, struct error_context context);
 
-/* Keeps a copy of the header of a large block that goes straight back to the heap, whose memory may
- * then be purged or unmapped. Recalling gives the header's address and the copy, or NULL, and may
- * be done anywhere. */
+/* quarantine_remember keeps a copy of the header of a large block that goes straight back to the
+ * heap, since the block's memory may then be purged or unmapped. quarantine_recall finds the copy
+ * by the game's pointer, and returns the header's old address or NULL. quarantine_recall needs no
+ * critical section. */
 void quarantine_remember(const struct header *header);
 const struct header *quarantine_recall(const void *pointer, struct header *copy);
 
-/* The last of those copies, under the quarantine's lock. */
+/* The latest headers given to quarantine_remember. The quarantine's lock guards them. */
 enum { REMEMBERED = 64 };
 extern HIDDEN struct remembered {
     struct remembered_block {
@@ -74,8 +79,9 @@ extern HIDDEN struct remembered {
     size_t count;
 } quarantine_remembered;
 
-/* While the game visits its blocks, nothing leaves the queue, and freed blocks numbered up to this
- * join it unfilled. It is 0 otherwise, and changes only while the world is stopped. */
+/* While the game visits its blocks, the quarantine is pinned: nothing leaves the queue, and a freed
+ * block whose number is at most this value joins the queue unfilled. The value is 0 otherwise, and
+ * changes only while the world is stopped. */
 extern HIDDEN uint64_t quarantine_pinned_up_to;
 
 /* Pin with the world stopped, and unpin with it running. */
@@ -86,8 +92,8 @@ void quarantine_unpin(void);
  * their own batches. Not in a critical section. */
 void quarantine_drain(void);
 
-/* How many of the heap's bytes it holds. Call it anywhere. */
+/* How many of the heap's bytes are in the quarantine. Call it anywhere. */
 size_t quarantine_bytes(void);
 
-/* For the child. */
+/* Call it in the child of a fork. */
 void quarantine_after_fork(void);

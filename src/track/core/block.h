@@ -14,9 +14,8 @@ enum track_kind { TRACK_MALLOC, TRACK_NEW, TRACK_NEW_ARRAY };
 enum block_state {
     BLOCK_LIVE,
     BLOCK_FOREVER,   /* in no count or dump; a root for the pointer scan */
-    BLOCK_INTERNAL,  /* a tool's own: has no number, and is shown nowhere */
-    BLOCK_UNTRACKED, /* made or resized while tracking was off, or not sampled: has no site either
-                      */
+    BLOCK_INTERNAL,  /* a tool's own block, which has no number and is shown nowhere */
+    BLOCK_UNTRACKED, /* made while tracking was off, or not sampled; has no site */
 };
 
 struct block {
@@ -24,9 +23,9 @@ struct block {
     uint64_t size;    /* as requested */
     uint64_t number;
     uint32_t site;
-    uint32_t ordinal;   /* K of the stable id */
-    const char *family; /* of a resource, which has no memory to read; otherwise NULL */
-    uint16_t heap;      /* its number, if the block was found by live.h; 0 for a registered one */
+    uint32_t ordinal;   /* K of the stable id STACK#K */
+    const char *family; /* a resource's kind; NULL for a block that has memory */
+    uint16_t heap;      /* the heap's number, if live.h found the block; otherwise 0 */
     uint8_t kind;       /* enum track_kind */
     uint8_t state;      /* enum block_state */
     uint8_t tag;
@@ -47,8 +46,8 @@ static inline bool block_holds(const struct block *block, const void *address) {
     return offset < block->size || offset == 0;
 }
 
-/* What the block counts as in the profile: its size, or if it is a sample, all that it
- * stands for. */
+/* The bytes that the block adds to the profile. For a sample, that is the size of all the blocks
+ * that the sample stands for. */
 uint64_t block_counted_bytes(const struct block *block);
 
 /* Whether a count or a dump includes the block, when `flag` is the last flag's number. */

@@ -1,5 +1,5 @@
-/* Flags. Each records the last allocation number given out; a block with a higher one is unflagged.
- * They are added under tables_lock, in a critical section. */
+/* Flags. A flag records the last allocation number given out, and touches no block. A block with a
+ * higher number is unflagged. Flags are added under tables_lock, in a critical section. */
 #pragma once
 
 #include "base/base.h"
@@ -25,8 +25,8 @@ extern HIDDEN struct flag_table {
 /* `label` may be NULL. Returns the flag's number. */
 uint64_t flag_now(const char *label, uint64_t time_ns);
 
-/* The last flag's number, and how many allocations came before it. Both are 0 until there is one.
- */
+/* The last flag's allocation number, and how many allocations came before that flag. Both are 0
+ * until there is a flag. */
 uint64_t flag_last_number(void);
 uint64_t flag_allocations_before(void);
 

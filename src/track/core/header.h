@@ -20,9 +20,9 @@
 #include "track/threads/numbers.h"
 #include <string.h>
 
-/* The header of a small block at the level `leaks`. It lies just before the game's bytes, in the
- * heap's compact partition, and there are no guards. A block whose site or number does not fit gets
- * a full header instead. The rules of header.h apply. */
+/* The compact header, which a small block has at the level `leaks`. It lies just before the game's
+ * bytes, in the heap's compact partition, and there are no guards. A block whose site or number
+ * does not fit gets a full header instead. */
 
 enum { COMPACT_NUMBER_BITS = SHORT_NUMBER_BITS, COMPACT_SITE_BITS = 22, COMPACT_MARK = 1 };
 
@@ -61,7 +61,8 @@ static inline void compact_add_bits(struct compact_header *header, uint64_t fiel
 #define GUARD_BYTE 0xfd
 #define GUARD_WORD 0xfdfdfdfdu
 
-/* The fields that best name a block lie farthest from it, where an underrun reaches last. */
+/* The full header. The fields that best name a block lie farthest from the game's bytes, where an
+ * underrun reaches last. */
 struct header {
     union {
         struct {
@@ -79,7 +80,7 @@ struct header {
     union {
         struct {
             uint64_t number : 56;
-            uint64_t level : 2;          /* at which it was made */
+            uint64_t level : 2;          /* of tracking, when the block was made */
             uint64_t alignment_log2 : 6; /* gives the offset of the game's bytes */
         };
         uint64_t number_word;
@@ -87,7 +88,7 @@ struct header {
     union {
         struct {
             uint32_t site;
-            uint32_t ordinal; /* K of the stable id */
+            uint32_t ordinal; /* K of the stable id STACK#K */
         };
         uint64_t site_word;
     };
@@ -105,7 +106,7 @@ struct header {
 
 enum {
     HEADER_SIZE = sizeof(struct header),
-    HEADER_ALIGNMENT_LOG2 = 4,   /* that of an ordinary block */
+    HEADER_ALIGNMENT_LOG2 = 4,   /* an ordinary block's alignment is 16 bytes */
     COMPACT_ALIGNMENT_LOG2 = 63, /* stands for a compact header, in a copy */
     FRONT_SIZE = 16,
     TAIL_SIZE = 8,
@@ -113,7 +114,7 @@ enum {
 _Static_assert(HEADER_SIZE == 32, "the game's bytes must stay aligned");
 _Static_assert(HEADER_SIZE + TAIL_SIZE <= 48, "the documented cost of a block");
 
-/* The largest size or alignment: it fits the header, and two of them cannot overflow. */
+/* The largest size or alignment. It fits the header, and size + alignment cannot overflow. */
 #define TRACK_SIZE_MAX ((size_t)(sizeof(size_t) == 8 ? 1ULL << 47 : (1ULL << 31) - 64))
 
 /* The fast paths work on whole words, which the compiler keeps in registers. These macros give the
@@ -121,8 +122,8 @@ _Static_assert(HEADER_SIZE + TAIL_SIZE <= 48, "the documented cost of a block");
 #define BITS(...) (((struct header){__VA_ARGS__}).bits)
 #define NUMBER_WORD(...) (((struct header){__VA_ARGS__}).number_word)
 
-/* A visitor may ask whether a block is freed while another thread is freeing it. Relaxed: the
- * quarantine keeps the block readable either way. */
+/* The store is atomic because a visitor may call header_says_freed while another thread is freeing
+ * the block. It can be relaxed, since the quarantine keeps the block readable either way. */
 ALWAYS_INLINE void header_add_bits(struct header *header, uint64_t fields) {
     __atomic_store_n(&header->bits, header->bits | fields, __ATOMIC_RELAXED);
 }
@@ -154,7 +155,8 @@ ALWAYS_INLINE void header_write_freed_checksum(struct header *header, uint32_t f
     header->freed_checksum = header_checksum(header, header) ^ free_site;
 }
 
-/* Whether this is the intact header of a live block, or of a freed one. */
+/* header_is_live and header_is_freed also verify the checksum, so both are false for a damaged
+ * header. */
 ALWAYS_INLINE bool header_is_live(const struct header *header) {
     return header->guard == GUARD_WORD && !header->freed &&
            header->checksum == header_checksum(header, header);
@@ -232,13 +234,15 @@ static inline char *tracked_bytes(const struct tracked_block *block) {
     return (char *)block->address + header_offset(&block->header);
 }
 
-/* Copies the header of a block of the heap. False unless it has an intact one, live or freed. */
+/* Copies the header of a block of the heap. False unless the block has an intact header, live or
+ * freed. */
 bool header_read(struct heap_block slot, struct tracked_block *block);
 
-/* The same for the block that the game knows by this pointer. */
+/* Like header_read, given the game's pointer to the start of the block. */
 bool header_read_at(const void *pointer, struct tracked_block *block);
 
-/* header_read for a tracked block whose header is at `bytes`, given the number of sites. */
+/* Like header_read, for a tracked block whose header has been copied to `bytes`. `sites` is the
+ * number of sites in the block's process. */
 bool header_decode(struct heap_block slot, const void *bytes, uint32_t sites,
                    struct header *header);
 struct header header_expand(const struct compact_header *compact);

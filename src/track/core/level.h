@@ -1,5 +1,5 @@
-/* The level of tracking, and which levels there have been. It changes only while the world is
- * stopped. A call that has already read it goes on at the old level. */
+/* The present level of tracking, and the levels that have been used. The level changes only while
+ * the world is stopped. A call that has already read the level finishes at the old one. */
 #pragma once
 
 #include "base/base.h"
@@ -25,10 +25,10 @@ ALWAYS_INLINE bool tracker_has_started(void) {
     return atomic_load_explicit(&levels_so_far, memory_order_acquire);
 }
 
-/* `is_late` says that the game has been running untracked, if this is the first level. */
+/* `is_late` says that the game has been running untracked. It matters only in the first call. */
 void level_set(enum level level, bool is_late);
 
-/* A flag has been made. */
+/* Call it when a flag has been made. */
 void level_note_flag(void);
 
 /* The sets have a bit for each level, and leave out the time before tracking began. */

@@ -12,8 +12,8 @@ uint64_t sample_random(void) {
     return generator = hash_add(generator + (uintptr_t)&generator, os_now_ns());
 }
 
-/* -ln(u), for the u in (0, 1) that these bits are the binary fraction of. Each leading zero halves
- * u, and the series of the inverse hyperbolic tangent does the rest. */
+/* Returns -ln(u) for u = bits / 2^64, without libm. Each leading zero of `bits` adds ln 2. For what
+ * remains, -ln(u) = 2 * atanh(z) with z = (1 - u) / (1 + u), and that series converges quickly. */
 static double exponential(uint64_t bits) {
     const double ln_2 = 0.6931471805599453;
     int halvings = __builtin_clzll(bits | 1);

@@ -63,7 +63,7 @@ READ_MOSTLY _Atomic bool sites_know_drivers;
 enum module_side { SIDE_UNKNOWN, SIDE_GAME, SIDE_SYSTEM, SIDE_DRIVER };
 
 static enum module_side side_of(uint32_t index) {
-    static _Atomic uint8_t known[1024]; /* by module; relaxed: they publish nothing */
+    static _Atomic uint8_t known[1024]; /* a cache by module; relaxed */
     if (index == STACK_NO_MODULE) return SIDE_SYSTEM;
     enum module_side side = index < COUNT_OF(known) ? LOAD_RELAXED(known[index]) : SIDE_UNKNOWN;
     if (side) return side;
@@ -75,8 +75,9 @@ static enum module_side side_of(uint32_t index) {
     return side;
 }
 
-/* A driver's own libraries, such as LLVM, are the system's. Any other code between the call and the
- * driver is the game's, which the driver has called back. */
+/* Whether a graphics driver made the call. System libraries are looked past, since a driver uses
+ * some, such as LLVM. Any other code between the call and the driver is the game's, which the
+ * driver has called back. */
 static bool is_in_driver(uint32_t stack) {
     enum module_side side = SIDE_SYSTEM;
     for (; stack != STACK_EMPTY && side == SIDE_SYSTEM; stack = stack_top(stack).caller)
@@ -93,8 +94,8 @@ static uint32_t intern_site(struct site wanted) {
     return number ?: add_site(intern_word(interned), wanted);
 }
 
-/* A stack with generated code has a site for each set of addresses, so the depot is told of none,
- * and every capture of that stack comes here. */
+/* A stack with generated code has one site for each set of addresses in that code. So the depot
+ * caches no site for such a stack, and every capture of it comes here. */
 uint32_t site_add_for_stack(uint32_t stack) {
     if (stack == STACK_EMPTY) return 0;
     bool is_drivers = LOAD_RELAXED(sites_know_drivers) && is_in_driver(stack);
@@ -123,7 +124,8 @@ uint32_t site_in_script(const char *file, uint32_t line) {
     return site_with_text(0, SITE_SCRIPT, file, line);
 }
 
-/* The number that stands for a line in a script's frame is that of the line's own site. */
+/* A script's frame stores a number that stands for its file and line. That number is the site that
+ * site_in_script gives for the line. */
 uint32_t site_in_script_call(uint32_t caller, const char *file, uint32_t line) {
     uint32_t alone = site_in_script(file, line), callers = STACK_EMPTY;
     if (!alone) return 0;

@@ -20,7 +20,7 @@ extern HIDDEN _Atomic bool sites_know_drivers;
 struct site {
     const char *text; /* Sumac's own copy of the file, or of a GPU site's kind; or NULL */
     uint32_t line;
-    uint32_t stack : 30; /* in the depot; several sites may share one */
+    uint32_t stack : 30; /* an index in the depot; several sites may share a stack */
     uint32_t role : 2;
     uintptr_t shown; /* the stack's detailed form (stack/detail.h), or STACK_EMPTY */
 };
@@ -57,10 +57,10 @@ const struct stack_module *site_module(uint32_t site);
 /* Records that the site asks for zeroed blocks, which Valgrind's suppressions tell apart. */
 void site_note_calloc(uint32_t site);
 
-/* A word in which the break caches whether a site, other than 0, matches it. Relaxed. */
+/* A word in which break.c caches whether the site matches the break. `site` is not 0. Relaxed. */
 _Atomic uintptr_t *site_break_state(uint32_t site);
 
-/* These return a site with less in it, or 0, if memory is exhausted. */
+/* If memory is exhausted, these functions return 0, or a site that lacks the new detail. */
 uint32_t site_add_for_stack(uint32_t stack);
 uint32_t site_with_source(uint32_t site, const char *file, uint32_t line);
 uint32_t site_in_script(const char *file, uint32_t line);
@@ -73,7 +73,8 @@ uint32_t site_add_script(uint32_t native);
 bool site_has_script_line(uint32_t site, bool (*matches)(const struct site *line, const char *text),
                           const char *text);
 
-/* 0 if memory is exhausted. */
+/* The site that makes GPU objects of this kind from the stack of `site`. 0 if memory is
+ * exhausted. */
 uint32_t site_for_gpu(uint32_t site, const char *kind);
 
 /* The site of the stack that this thread has just captured, with no file and line. */
@@ -93,5 +94,5 @@ ALWAYS_INLINE uint32_t site_capture(struct track_thread *thread, const void *cal
     return UNLIKELY(scopes.locate_script) ? site_add_script(site) : site;
 }
 
-/* The same, away from the fast paths. */
+/* site_capture, for callers that are not on a fast path. */
 uint32_t site_here(const void *caller);

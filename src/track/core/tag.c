@@ -86,8 +86,8 @@ static COLD void went_over_budget(uint32_t number, uint64_t live_bytes, uint64_t
                             budget};
     bool warned = EXCHANGE_RELAXED(tag->warned, true);
 
-    /* The callback runs untagged, and in the default heap. Otherwise one that frees and allocates
-     * could be called for ever. */
+    /* The callback runs untagged, and in the default heap. Otherwise a callback that frees and
+     * allocates could cross the budget again, and be called for ever. */
     if (excess.callback)
         scopes_call_in((struct scopes){0}, tell_game, &excess);
     else if (!warned)

@@ -1,8 +1,9 @@
-/* Tags and their budgets. Tags are numbered from 1 and never go away; tag 0 is none, and counts
- * nothing. Nothing but naming a tag and setting its budget takes a lock.
+/* Tags and their budgets. Tags are numbered from 1 and never go away. Tag 0 means no tag, and
+ * counts nothing. Only naming a tag and setting its budget take a lock, tables_lock.
  *
- * A tag has one count, which every thread changes at once. That is what makes its peak and the
- * crossing of its budget exact. */
+ * A tag has one counter, which every thread changes atomically. Counts kept by each thread would be
+ * quicker, but their sum is never known at one instant, so neither the peak nor the crossing of a
+ * budget would be exact. */
 #pragma once
 
 #include "base/callback.h"
@@ -11,7 +12,7 @@
 
 enum { TAG_NAME_MAX = 64 };
 
-/* They are relaxed, and publish nothing. */
+/* These atomics are relaxed, and publish nothing. */
 struct tag_counts {
     _Alignas(CACHE_LINE) _Atomic uint64_t live_bytes;
     _Atomic uint64_t peak_bytes;
@@ -34,7 +35,8 @@ struct tag {
 };
 extern HIDDEN struct tag tag_table[TAGS_MAX];
 
-/* Tags other than 0. Raised with release once the name is written; tag_count pairs with that. */
+/* How many tags have been named. It is raised with release once the name is written, which pairs
+ * with the acquire in tag_count. */
 extern HIDDEN _Atomic uint32_t tags_named;
 
 /* One more than the highest tag. */
@@ -65,5 +67,5 @@ ALWAYS_INLINE void tag_subtract(uint32_t tag, uint64_t bytes) {
     atomic_fetch_sub_explicit(&tag_counts[tag].live_bytes, bytes, memory_order_relaxed);
 }
 
-/* Counts one block out of its tag and another in; either may be NULL. */
+/* Subtracts `from` from its tag's count, and adds `to` to its own. Either may be NULL. */
 void tag_move(const struct block *from, const struct block *to);

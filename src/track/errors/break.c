@@ -13,7 +13,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Interned, so that it never changes under a thread that is using it. It has no padding. */
+/* A target is interned, so that it never changes under a thread that is using it. Interning
+ * compares bytes, so the struct must have no padding. */
 struct target {
     struct break_selector selector;
     uint64_t expected_size;

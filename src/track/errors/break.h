@@ -6,8 +6,8 @@
 /* Sets the break that the options ask for. */
 void break_start(void);
 
-/* `where` is as for the option; NULL or "" removes the break. False, having said why, if the break
- * could not be set. */
+/* `where` is as for the option `break`. NULL or "" removes the break. Returns false, after printing
+ * the reason, if the break could not be set. */
 bool break_set(const char *where, size_t expected_size);
 bool break_is_set(void);
 
@@ -17,7 +17,7 @@ void break_start_afresh(void);
 /* Whether `where` names one allocation, which has been made already. */
 bool break_is_past(const char *where);
 
-/* Stops if this new block is the one. */
+/* Stops if this new block matches the break. */
 void break_consider(const struct block *block);
 
 /* A forked child does not repeat its parent's allocations, so it does not report a missed break. */

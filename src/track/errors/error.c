@@ -148,7 +148,7 @@ void error_format(const struct heap_error *error, struct error_message *message)
         add_note(message, "(that call frees often; free_stacks=all records its callers too)", 0);
     add_note(message, message->noticed, error->context.site);
     if (advice.length) add_note(message, message->advice, 0);
-    /* A fault on a guard page cannot be passed. */
+    /* on_error=log is not suggested after a fault on a guard page. */
     if (options.on_error == ON_ERROR_ABORT && !error_is_warning(error) &&
         error->context.operation != BY_ACCESS)
         add_note(
@@ -180,7 +180,8 @@ static bool is_repeated_error(uint64_t hash) {
     return true;
 }
 
-/* One line of code may be reached through thousands of stacks. */
+/* A warning is shown once for each line of code, which may be reached through thousands of stacks.
+ * So only the innermost frame is hashed. */
 static uint64_t mix_innermost_frame(uint64_t hash, uint32_t site) {
     if (site_get(site)->stack == STACK_EMPTY) return hash;
     struct stack_frame frame = stack_top(site_get(site)->stack);
@@ -192,8 +193,8 @@ static bool is_repeat(const struct heap_error *error) {
     uint32_t made = error->header.site, noticed = error->context.site;
     if (error_is_warning(error))
         return !is_first(mix_innermost_frame(mix_innermost_frame(hash, made), noticed));
-    /* The free that pushed the block out of the quarantine is unrelated, so the block's own free
-     * counts. */
+    /* This error was noticed by an unrelated free, which pushed the block out of the quarantine. So
+     * repeats are judged by where the block itself was freed. */
     if (error->kind == ERROR_WRITE_AFTER_FREE) noticed = error->header.free_site;
     return is_repeated_error(hash_mix(hash_mix(hash, made), noticed));
 }

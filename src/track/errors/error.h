@@ -1,4 +1,6 @@
-/* The description of a heap error. */
+/* Describes a heap error, puts it into words, reports it, and acts as the option on_error says. A
+ * message says what happened to which block, where, and what to do next. There is no lock. Call
+ * these functions with no lock held. */
 #pragma once
 
 #include "base/text.h"
@@ -20,7 +22,7 @@ enum error_kind {
     ERROR_POINTER_FROM_FREED,
     ERROR_GUARD_PAGE_OVERRUN, /* these two are caught as they happen, and may be reads */
     ERROR_GUARD_PAGE_USE_AFTER_FREE,
-    ERROR_MISMATCH, /* these three are only warnings */
+    ERROR_MISMATCH, /* from here on, only warnings: games that work commit these */
     ERROR_WRONG_SIZE,
     ERROR_LOST_COMPACT_HEADER, /* the game would have gone on with tracking off */
 };
@@ -37,7 +39,7 @@ struct heap_error {
     enum error_kind kind;
     struct error_context context;
     const void *pointer;          /* that the program passed, or touched */
-    const struct header *address; /* of the block concerned; NULL if none is known */
+    const struct header *address; /* the block's header; NULL if no block is known */
     struct header header;         /* a copy, recovered as far as it can be */
     ptrdiff_t offset;             /* of the damage or the pointer, from the block's first byte */
     size_t claimed_size;
@@ -57,9 +59,7 @@ static inline bool error_is_warning(const struct heap_error *error) {
     return error->kind >= ERROR_MISMATCH;
 }
 
-/* The text of each heap error: what happened to which block, where, and what to do next. */
-
-/* The notes point into the buffers. */
+/* `notes` points into the other members, so do not copy this struct. */
 struct error_message {
     char summary[288];
     char advice[192];
@@ -73,16 +73,15 @@ void error_format(const struct heap_error *error, struct error_message *message)
 /* Adds words such as "block 12 (24 bytes at 0x7f00, id 00c0ffee00c0ffee#3)". */
 void error_name_block(struct text *text, const struct block *block);
 
-/* Reporting heap errors, each once, and acting as the option on_error says. There is no lock, and
- * nothing here is called with one held. */
-
 /* Prints the error and, unless it is only a warning, acts on it. */
 void error_report(const struct heap_error *error);
 
-/* The same for an error that is already in words. `what` tells errors at the same sites apart. */
+/* Like error_report, for an error that is already in words. `what` tells errors at the same sites
+ * apart. */
 void error_report_notes(const struct note *notes, size_t count, uint64_t what);
 
-/* The two halves of a report. The first returns false for a repeat, which it does not print. */
+/* error_report in two steps. error_print returns false for a repeat of an earlier error, and does
+ * not print it. */
 bool error_print(const struct heap_error *error);
 void error_act(void);
 

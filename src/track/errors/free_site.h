@@ -1,6 +1,7 @@
-/* The site of a free. Unwinding at every free would be a third of tracking's cost, and nearly all
- * frees come from a few calls. So once a call is hot, its site is its own frame alone, unless the
- * option free_stacks says otherwise. No lock. */
+/* Finds the site of a free. Unwinding at every free would be about a third of tracking's cost, and
+ * nearly all frees come from a few calls in the code. So the first 256 frees from a call record
+ * their whole stack. The call is then hot, and later frees record only its own frame, unless
+ * free_stacks=all. There is no lock. */
 #pragma once
 
 #include "stack/modules/modules.h"
@@ -8,8 +9,8 @@
 
 enum { HOT_CALLS = 4096, HOT_SITE_BITS = 26 };
 
-/* Each is 0, or a call's key in the high bits and its site in the low ones. A release store
- * publishes the site, and pairs with the acquire in free_site_of. */
+/* Each entry is 0, or has a call's key in the high bits and its site in the low ones. A release
+ * store publishes the site, and pairs with the acquire in free_site_of. */
 extern HIDDEN _Atomic uint64_t hot_calls[HOT_CALLS];
 
 ALWAYS_INLINE size_t hot_call_index(const void *caller) {

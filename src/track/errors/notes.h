@@ -1,7 +1,7 @@
-/* Printing diagnostics that have stacks in them. Functions, files and lines come from a symbolizer,
+/* Prints diagnostics that have stacks in them. Functions, files and lines come from a symbolizer,
  * which the layer above supplies at start-up. No call uses the heap, stops the world, changes errno
- * or needs more than 1 KB of the caller's stack. Each may be made in a critical section, but not
- * under a lock of the stack module's. */
+ * or needs more than 1 KB of the caller's stack. These functions may be called in a critical
+ * section. */
 #pragma once
 
 #include "base/base.h"
@@ -12,9 +12,9 @@ struct note {
     uint32_t site;
 };
 
-/* Goes with a note, in a copy of the process. If `object` is of a C++ class, a further line has
- * `words` and the name of the class. With `is_global`, `object` starts in a module's data, and the
- * line has the name of that variable. */
+/* Asks for a further line under a note. It can be used only in a copy of the process. If `object`
+ * is of a C++ class, the line has `words` and the name of the class. With `is_global`, `object`
+ * starts in a module's data, and the line has the name of that variable. */
 struct note_class {
     const char *words;
     struct range object;

@@ -118,7 +118,7 @@ void event_log_at_exit(void) {
     track_leave();
 }
 
-/* The parent writes what is waiting. */
+/* The child drops the lines that are waiting, since the parent will write them. */
 void event_log_after_fork(void) {
     if (!event_log) return;
     STORE_RELAXED(backlog.waiting, NULL);

@@ -5,12 +5,12 @@
 
 #include "track/core/block.h"
 
-/* Both return whether the log is on. It ends when a write fails. */
+/* These two functions return whether the log is on. The log ends when a write fails. */
 bool event_log_start(void);
 bool event_log_add(const struct block *block, uint32_t site, bool allocated);
 
 /* Writes out the buffer, and from then on each line as it comes. */
 void event_log_at_exit(void);
 
-/* For the child. */
+/* Call it in the child of a fork. */
 void event_log_after_fork(void);

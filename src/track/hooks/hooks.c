@@ -12,21 +12,23 @@ enum { HOOKS_MAX = 8 };
 
 READ_MOSTLY _Atomic uint32_t active_hooks;
 
-/* In a slot's `boundary` until the boundary is known. The other bits count additions, so that a
- * slow thread cannot settle a later pair's boundary with an earlier cut. */
+/* Set in a slot's `boundary` until the boundary is known. Meanwhile the other bits hold the count
+ * of additions. So if the slot is reused, a slow thread's compare-and-swap fails, and cannot give
+ * the new pair an old boundary. */
 #define UNSETTLED (UINT64_C(1) << 63)
 
-/* A pair is told of a block's allocation, and of its free, only if the block's number is above the
- * pair's boundary. So it is told of both or of neither.
+/* A slot holds a pair of hooks, for allocations and for frees. The pair is told of a block only if
+ * the block's number is above the slot's `boundary`. So the pair hears of both the allocation and
+ * the free, or of neither.
  *
- * Slots are filled under tables_lock. All accesses are sequentially consistent: `boundary` is
+ * Slots are filled under tables_lock. All accesses are sequentially consistent. `boundary` is
  * written before `hooks` and read after it, so a pair never gets an earlier pair's boundary. */
 static struct slot {
     /* Interned, so that a thread can go on using a pair that another has just removed. */
     const struct hooks *_Atomic hooks;
     _Atomic uint64_t boundary;
 } slots[HOOKS_MAX];
-static size_t installed_count; /* with the slots that are reserved */
+static size_t installed_count; /* includes the slots that are only reserved */
 static uint64_t additions;
 
 static void set_active(enum hook_kind kind, bool active) {
@@ -58,9 +60,10 @@ struct event {
     bool allocated;
 };
 
-/* The cut is made only once the pair is active, so that no block above the boundary can miss the
- * pair. A thread that finds the pair before then makes the cut itself, and does not wait. If the
- * slot has been given to another pair, the result may be unsettled, which is above every number. */
+/* Returns the slot's boundary, and sets it by numbers_cut if nobody has. The cut is made only after
+ * the pair is active, so that no block above the boundary can miss the pair. A thread that finds
+ * the boundary unsettled makes the cut itself, and does not wait. If the slot has been given to
+ * another pair, the result may have UNSETTLED set, and is then above every number. */
 static uint64_t settle_boundary(struct slot *slot, const struct hooks *hooks) {
     uint64_t boundary = slot->boundary;
     if (!(boundary & UNSETTLED) || slot->hooks != hooks) return boundary;

@@ -1,5 +1,6 @@
-/* Hooks, which are told of each allocation and free: the break, the game's own and the event log.
- * They run outside any critical section, and are not told of internal blocks. */
+/* Tells the hooks of each allocation and free. There are 3 kinds: the break, the game's own hooks
+ * and the event log. Hooks run outside any critical section, and are not told of internal blocks.
+ * Adding and removing the game's hooks takes tables_lock, and running them takes no lock. */
 #pragma once
 
 #include "track/core/block.h"
@@ -23,10 +24,10 @@ ALWAYS_INLINE bool hooks_want_frees(void) {
 /* Starts the break and the log that the options ask for. */
 void hooks_start(void);
 
-/* Like break_set. */
+/* Calls break_set, and updates active_hooks. */
 bool hooks_set_break(const char *where, size_t expected_size);
 
-/* After an allocation, and before a free. */
+/* Call hooks_on_alloc after an allocation, and hooks_on_free before a free. */
 void hooks_on_alloc(const struct block *block);
 void hooks_on_free(const struct block *block, uint32_t site);
 

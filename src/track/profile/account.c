@@ -2,9 +2,9 @@
 
 enum { PERIODS_REMEMBERED = 64 };
 
-static uint32_t peaks[2]; /* by is_gpu */
+static uint32_t peaks[2]; /* indexed by is_gpu */
 static uint32_t windows;
-static uint64_t earlier_period, recent_period; /* in which those windows began */
+static uint64_t earlier_period, recent_period; /* in which the last 2 windows began */
 
 void accounts_note_peaks(uint32_t count) {
     if ((int32_t)(count - peaks[false]) > 0) peaks[false] = count;
@@ -20,12 +20,13 @@ void accounts_begin_window(uint64_t period) {
     recent_period = period;
 }
 
-/* Once there are frames, the seconds before them are no periods. */
+/* Once the game marks frames, the seconds before its first frame no longer count as periods. */
 static bool is_counted(uint64_t period) {
     return period >= FIRST_FRAME_PERIOD || recent_period < FIRST_FRAME_PERIOD;
 }
 
-/* A frame belongs to the window in which it ends, so a flag takes over the frame that it is in. */
+/* A frame belongs to the window in which it ends. So a frame that contains a flag moves to the
+ * window that the flag begins. */
 static void move_windows(struct account *account) {
     if (!is_counted(account->last_period))
         account->busy_periods = account->total.periods = account->recent.periods =

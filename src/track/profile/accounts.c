@@ -8,17 +8,19 @@ enum {
     TAGS = 1 << LEDGER_TAG_BITS,
     CAPACITY = 112 * 1024,
     SLOT_BITS = 18,
-    /* The first accounts have only the tags' curves. Then come the tags' accounts of site 0. */
+    /* The first TAGS accounts hold only the tags' curves. The next TAGS are the tags' accounts of
+     * site 0. */
     FIRST_SITELESS = TAGS,
     FIRST_ORDINARY = 2 * TAGS,
     MISSES_BETWEEN_MERGES = CAPACITY / 8,
     RANKS = 2 * 64 + 1,
-    /* While the curves have less room than this, each new change pays for looking at so many old
-     * ones. That finishes a few rounds before the room is gone, so no call has to do a whole one.
-     */
+    /* While the curves have room for fewer than LITTLE_ROOM changes, each new change pays for
+     * examining THINNING_PACE old ones. A few rounds of thinning then finish before the room is
+     * gone, so no call has to do a whole round. A higher pace makes single calls slower. */
     LITTLE_ROOM = 16 * 1024,
     THINNING_PACE = 64,
-    /* The same for spells, which may need a dozen rounds to find a slice that is long enough. */
+    /* The pace for spells is higher, since they may need a dozen rounds to find a slice that is
+     * long enough. */
     SPELL_THINNING_PACE = 256,
 };
 
@@ -28,8 +30,7 @@ static struct table {
 } * table;
 _Static_assert(sizeof *table <= 29 * MB, "with curves and spells, a profile stays under 37 MB");
 
-static uint32_t used = FIRST_ORDINARY,
-                first_unused; /* unused ones have the key 0, and are listed */
+static uint32_t used = FIRST_ORDINARY, first_unused; /* a list of unused accounts, whose key is 0 */
 static uint32_t misses_to_merge, next_to_thin, next_spells_to_thin;
 static bool were_merged;
 static uint64_t unplaced_bytes, merged_curve_bytes; /* see snapshot_profile */
@@ -63,13 +64,15 @@ void accounts_prefetch(const union ledger_item *items, size_t count) {
     }
 }
 
-/* The fixed accounts have no key, so that those of unused tags stay out of memory. */
+/* The accounts below FIRST_ORDINARY store no key, so that those of unused tags are never touched
+ * and take no memory. */
 static uint32_t tag_of(uint32_t index) {
     return index < FIRST_ORDINARY ? index % TAGS : ledger_tag(table->accounts[index].key);
 }
 
-/* 0 if it must stay. Otherwise, the more it was used, the higher. Those that have held something at
- * a point of the timeline rank above all the rest. */
+/* Returns 0 for an account that must not be merged. Otherwise, more calls give a higher rank, and
+ * low ranks are merged first. Accounts that held something at a point of the timeline rank above
+ * all the rest. */
 static unsigned rank_for_merging(struct account *account) {
     account_catch_up(account);
     if (account->live_blocks || account->live_bytes || account->peak_blocks ||
@@ -88,7 +91,7 @@ static void merge(uint32_t index) {
     first_unused = index;
 }
 
-/* Frees an eighth of the accounts, if so many hold nothing. */
+/* Frees 1/8 of the accounts, or as many as hold nothing if that is fewer. */
 static COLD void merge_least_used(void) {
     uint32_t counts[RANKS] = {0}, found = 0, highest = 0;
     for (uint32_t i = FIRST_ORDINARY; i < CAPACITY; i++)
@@ -114,12 +117,13 @@ static uint32_t take_unused(void) {
     return index;
 }
 
-/* 0 if there is no room for it. */
+/* Finds or makes the account with this key. 0 if there is no room. */
 static uint32_t index_for(uint64_t key, bool has_calls) {
     if (!ledger_site(key)) return FIRST_SITELESS + ledger_tag(key);
     uint32_t index = *slot_of(key);
     if (LIKELY(index)) return index;
-    /* Blocks that found no room for their account are freed from where they were counted. */
+    /* Blocks that found no account were counted under site 0. Their frees must go there too, so an
+     * entry with no calls makes no account. */
     if ((unplaced_bytes && !has_calls) || !(index = take_unused())) return 0;
     *slot_of(key) = index;
     table->accounts[index] = (struct account){.key = key};
@@ -136,7 +140,7 @@ static void make_room_for_changes(void) {
     }
 }
 
-/* Call it after each new spell. It leaves room for the next. */
+/* Call it after each new spell, to leave room for the next one. */
 static void make_room_for_spells(void) {
     for (uint32_t work = 0; spells_room() < (work < SPELL_THINNING_PACE ? LITTLE_ROOM : 1);) {
         work += spells_thin(&table->accounts[next_spells_to_thin].spells);

@@ -3,10 +3,11 @@
 #include "os/assert.h"
 #include "os/private_map.h"
 
-/* A round must free a quarter of the changes, or thinning would cost more than it gains. */
+/* If a round frees less than 1/4 of the pool, the tolerance is raised. With a much smaller share,
+ * thinning would cost more than it gains. */
 enum { CHANGES = 120 * 1024, ENOUGH_FOR_A_ROUND = CHANGES / 4 };
 
-static struct change *pool; /* the first is not used */
+static struct change *pool; /* pool[0] is not used */
 static uint32_t used = 1, first_free, free_count;
 static uint64_t tolerance;
 
@@ -56,7 +57,8 @@ static uint32_t as_field(uint64_t error) {
     return error < UINT32_MAX ? (uint32_t)error : UINT32_MAX;
 }
 
-/* The error of a change, if the older one were put off until then. */
+/* The error that a change would have if `older` were put off and added to it. `error` is the
+ * change's present error. */
 static uint64_t error_if_put_off(const struct change *older, uint64_t error) {
     error += older->bytes < 0 ? -(uint64_t)older->bytes : (uint64_t)older->bytes;
     return error > error_of(older) ? error : error_of(older);
@@ -113,7 +115,7 @@ void curves_end_round(void) {
 }
 
 uint64_t curve_release(struct change *curve) {
-    int64_t bytes = -curve->bytes, most = 0; /* above its end */
+    int64_t bytes = -curve->bytes, most = 0; /* relative to the curve's end */
     uint64_t error = error_of(curve);
     for (; curve->older; unlink_older(curve)) {
         const struct change *older = &pool[curve->older];

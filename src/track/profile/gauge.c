@@ -3,8 +3,8 @@
 #include <stdatomic.h>
 
 /* Each peak and spike makes every busy thread hand in its log, so small rises are passed over. A
- * new peak must be higher by 1/256, or else by 64 KB; that is part of the peak's error. A spike
- * must rise by 1% and by 128 KB. */
+ * new peak must exceed the last by min(1/256, 64 KB), which adds to the peak's error. A spike must
+ * rise by max(1%, 128 KB). */
 enum { PEAK_SHARE = 256, PEAK_RISE = 64 * KB, SPIKE_SHARE = 100, SPIKE_RISE = 128 * KB };
 
 /* Relaxed: they publish nothing. */
@@ -39,7 +39,8 @@ bool gauge_claim_peak(int64_t bytes) {
     return false;
 }
 
-/* If nothing has been added in this step, the point that ends the last one has the top already. */
+/* If the gauge has not changed in this step, the point at the end of the previous step already
+ * records the top. */
 bool gauge_claim_spike(uint64_t step_ends_ns) {
     int64_t bytes = LOAD_RELAXED(gauge.bytes);
     if (step_ends_ns > LOAD_RELAXED(gauge.step_ends_ns) || bytes <= LOAD_RELAXED(gauge.spike_above))

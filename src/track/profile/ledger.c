@@ -5,16 +5,15 @@
 #include "track/profile/timeline.h"
 #include "track/threads/backlog.h"
 
-enum {
-    WINDOWS_KEPT = 4096 + 2
-}; /* of every flag that a game keeps, the first frame and the start */
+/* One window for each of the FLAGS_KEPT flags, one for the first frame and one for the start. */
+enum { WINDOWS_KEPT = 4096 + 2 };
 
 static struct backlog backlog;
 static _Atomic bool has_dropped; /* relaxed: it publishes nothing */
 static bool exists;
 
 static struct window whole, earlier, recent;
-static struct window *ring; /* of the latest windows, by their number */
+static struct window *ring; /* the latest windows, indexed by number % WINDOWS_KEPT */
 static uint64_t recent_number;
 static struct stamp peak; /* of the log that ends at the peak */
 static struct gauge_reading highest;
@@ -50,7 +49,8 @@ static uint64_t at_least_zero(int64_t amount) {
     return amount > 0 ? (uint64_t)amount : 0;
 }
 
-/* A log may come from the backlog in several parts, with nothing between them. */
+/* Where the present log belongs. This outlives a call, because a log may come from the backlog in
+ * several consecutive parts. */
 static struct filing filing;
 
 static void open_log(const struct ledger_heading *heading) {
@@ -101,8 +101,9 @@ static uint64_t later_of(uint64_t one, uint64_t other) {
     return one > other ? one : other;
 }
 
-/* Events are dated in the order in which they are summed. A thread may be held up before it gets
- * here, but its call has not returned yet. */
+/* GPU events must be dated in the order in which they are summed. So an event whose thread was
+ * delayed on its way here takes the previous event's time. That time is still within the thread's
+ * call, which has not returned yet. */
 static void add_gpu(const void *item, size_t count, bool is_last) {
     (void)count, (void)is_last;
     const struct gpu_event *event = item;
@@ -197,7 +198,8 @@ void ledger_each_mark(void (*visit)(const struct snapshot_mark *mark, void *cont
     }
 }
 
-/* The present moment is the peak if the gauge has passed over the last small rise. */
+/* The gauge ignores small rises, so more may be live now than at the recorded peak. If so, this
+ * makes the present moment the peak. */
 static struct accounts_totals settle_peak(void) {
     struct stamp now;
     moment_stamp(&now);

@@ -1,6 +1,6 @@
-/* The profile that all threads share: the totals and the peak, and through them the accounts and
- * the timeline. They change only in a critical section, under the lock of a backlog
- * (track/threads/backlog.h). Logs may come in any order: each is filed by its stamp. */
+/* The ledger is the part of the profile that all threads share: the totals, the peak, the accounts
+ * and the timeline. They change only in a critical section, under a backlog's lock
+ * (track/threads/backlog.h). Logs may arrive in any order, since each is filed by its stamp. */
 #pragma once
 
 #include "format/profile.h"
@@ -18,8 +18,8 @@ struct ledger_entry {
 struct ledger_heading {
     uint64_t no_key; /* 0, where an entry has its key */
     struct stamp stamp;
-    struct gauge_reading highest; /* that the thread saw */
-    bool ends_at_peak;            /* its last call made a new peak */
+    struct gauge_reading highest; /* the highest reading that the thread saw */
+    bool ends_at_peak;            /* the log's last call made a new peak */
 };
 
 union ledger_item {
@@ -49,12 +49,16 @@ static inline int64_t ledger_change(const struct ledger_entry *entry) {
     return (int64_t)(entry->bytes - entry->freed_bytes);
 }
 
-/* Without memory there is no profile, and the rest do nothing. */
+/* If there is no memory for the ledger, there is no profile, and the functions that report to it do
+ * nothing. */
 void ledger_start(void);
 bool ledger_exists(void);
 
-/* These never wait, and may be done a little later by another thread. The first takes a log, which
- * is a heading and then entries, and fails only as backlog_do does. */
+/* The functions from here to ledger_note_dropped never wait. If the ledger is locked, another
+ * thread does their work a little later.
+ *
+ * ledger_report takes a log, which is a heading and then entries. It fails only when backlog_do
+ * does. */
 bool ledger_report(const union ledger_item *items, size_t count);
 
 /* GPU objects have totals and a peak of their own. */
@@ -68,14 +72,14 @@ void ledger_add_point(uint64_t time_ns, bool is_flag);
 void ledger_add_frame(void);
 void ledger_set_resident(uint64_t resident_bytes, uint64_t outside_bytes);
 
-/* Some calls could not be counted, or not at their moment. */
+/* Records that some calls could not be counted, or were counted at the wrong moment. */
 void ledger_note_dropped(void);
 
 /* See backlog_lock. */
 bool ledger_lock(void);
 void ledger_unlock(void);
 
-/* These need the lock. */
+/* The remaining functions need ledger_lock. */
 void ledger_add(const union ledger_item *items, size_t count);
 
 /* Visits the starts of the latest windows, oldest first. */

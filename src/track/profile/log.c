@@ -37,7 +37,8 @@ void log_hand_over(struct profile_log *log) {
     clear(log);
 }
 
-/* If the ledger cannot take the log, it goes on under its old stamp for as long as it has room. */
+/* Hands the log to the ledger and starts a new one. If the ledger cannot take the log, the log goes
+ * on under its old stamp for as long as it has room. */
 static void begin_next_log(struct profile_log *log) {
     bool is_taken = !log->count || ledger_report(log->items, log->count + 1U);
     if (!is_taken) ledger_note_dropped();
@@ -58,7 +59,8 @@ struct ledger_entry *log_add_entry(struct profile_log *log, uint64_t key, uint8_
         begin_next_log(log);
         key = log->turn | ledger_account_of(key);
     }
-    /* It is in range, and not the heading, even if a signal handler has just filled the log. */
+    /* The modulo keeps the index in range and off the heading, even if a signal handler has just
+     * filled the log. */
     *slot = log->count = log->count % (LOG_ITEMS - 1) + 1;
     if (is_drivers(ledger_site(key))) log->drivers[log->driver_count++] = *slot;
     log->items[*slot].entry = (struct ledger_entry){.key = key};
@@ -87,8 +89,9 @@ static bool is_large(int64_t bytes) {
     return bytes > (int64_t)GAUGE_STEP || bytes < -(int64_t)GAUGE_STEP;
 }
 
-/* Call it once the change has its entry, so that a peak that it makes includes it.
- * `drivers_change` is the driver's part of it, if that is not in the entry yet. */
+/* Call it once the change has its entry, so that a peak caused by the change includes the change.
+ * `drivers_change` is the graphics driver's part of the change, if that part is not in the entry
+ * yet. */
 static void tell_gauge(struct profile_log *log, int64_t drivers_change) {
     take_drivers_from_owed(log);
     log->owed.own_bytes -= drivers_change;

@@ -1,7 +1,7 @@
-/* A thread's log of what it has allocated and freed, summed by site. The thread writes it in a
- * critical section, so that counting a small call writes no shared memory. A log covers one turn
- * (moment.h) and one step of the timeline. The thread hands it to the ledger at its first call
- * after those, or when it is full. */
+/* A thread's log of what it has allocated and freed, summed by site. The thread writes its log in a
+ * critical section, with no lock, so counting a small call writes no shared memory. A log covers
+ * one turn (moment.h) and one step of the timeline. The thread hands the log to the ledger at its
+ * first call after either has ended, or when the log is full. */
 #pragma once
 
 #include "track/core/block.h"
@@ -11,19 +11,21 @@ enum { LOG_ITEMS = 256, LOG_SLOTS = 1024 };
 
 struct profile_log {
     uint64_t allocated, freed; /* bytes, since the thread last looked at the clock */
-    uint64_t doubled;          /* what the last call would have doubled, if it was an allocation */
-    uint64_t turn, ends_ns;    /* which its stamp is good for */
-    struct gauge_reading owed; /* to the gauge, when the thread last looked at the clock */
-    int64_t drivers_change;    /* the sum of the entries in `drivers` at that time */
+    uint64_t doubled;          /* log_doubling_key of the last call; 0 after a free */
+    uint64_t turn, ends_ns;    /* the turn and the time for which the stamp is valid */
+    /* The change not yet added to the gauge, at the last look at the clock. */
+    struct gauge_reading owed;
+    int64_t drivers_change; /* the part of the `drivers` entries already taken out of `owed` */
     uint8_t count, driver_count;
     uint8_t drivers[LOG_ITEMS]; /* the entries of a graphics driver's sites */
-    uint8_t slots[LOG_SLOTS];   /* by site: the entry that it had last */
+    uint8_t slots[LOG_SLOTS];   /* by site: the index in `items` of its latest entry */
     _Alignas(CACHE_LINE) union ledger_item items[LOG_ITEMS]; /* a heading, and `count` entries */
 };
 
 struct ledger_entry *log_add_entry(struct profile_log *log, uint64_t key, uint8_t *slot);
 
-/* For the call that passes GAUGE_STEP. It also looks at the clock, and tells the gauge. */
+/* Like log_entry_for, for the call that takes `allocated` or `freed` past GAUGE_STEP. It also looks
+ * at the clock, and updates the gauge. */
 struct ledger_entry *log_check_in(struct profile_log *log, uint32_t site, uint32_t tag,
                                   int64_t change);
 
@@ -32,7 +34,8 @@ void log_hand_over(struct profile_log *log);
 
 void log_note_doubling(struct ledger_entry *entry, size_t size);
 
-/* For any block, sampled ones too. A resize is both at once; otherwise one is NULL. */
+/* Logs the free of `old` and the allocation of `made`, which may be samples. A resize passes both.
+ * Otherwise one of them is NULL. */
 void log_replace(struct profile_log *log, const struct block *old, const struct block *made);
 
 ALWAYS_INLINE struct ledger_entry *log_entry_for(struct profile_log *log, uint32_t site,
@@ -43,13 +46,14 @@ ALWAYS_INLINE struct ledger_entry *log_entry_for(struct profile_log *log, uint32
     return LIKELY(entry->key == key) ? entry : log_add_entry(log, key, slot);
 }
 
-/* A C++ container grows by making a block of twice the size, less a string's terminator, and then
- * freeing the old one, which came from the same site. */
+/* A C++ container grows by making a block of twice the size (1 byte less for a string), and then
+ * freeing the old block, which came from the same site. A free counts as such a growth if its key
+ * equals the key of the allocation just before it. */
 ALWAYS_INLINE uint64_t log_doubling_key(uint32_t site, uint64_t old_size) {
     return old_size << 26 | site;
 }
 
-/* These two are for blocks that are not samples. */
+/* log_alloc and log_free are only for blocks that are not samples. */
 ALWAYS_INLINE void log_alloc(struct profile_log *log, uint32_t site, uint32_t tag, size_t size) {
     struct ledger_entry *entry = UNLIKELY((log->allocated += size) > GAUGE_STEP)
                                      ? log_check_in(log, site, tag, (int64_t)size)

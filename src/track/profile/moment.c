@@ -47,8 +47,8 @@ void moment_turn(void) {
     atomic_fetch_add_explicit(&moment.turn, UINT64_C(2) << TURN_SHIFT, memory_order_release);
 }
 
-/* A block that outlives a flag does not count as dying in its frame. Its call and its free would be
- * in different windows. */
+/* Moving last_number means that a block that outlives a flag does not count as dying in its frame.
+ * Its allocation and its free would be in different windows. */
 void moment_count_window(void) {
     STORE_RELAXED(moment.last_number, numbers_cut());
     ADD_RELAXED(windows, 1);
@@ -66,7 +66,8 @@ static void end_periods(_Atomic uint64_t *ended, uint64_t count) {
     moment_turn();
 }
 
-/* A block that outlives an uncounted frame has still not died in its own. */
+/* last_number moves even while tracking is off, so that a block that outlives an uncounted frame is
+ * not taken as short-lived. */
 bool moment_end_frame(void) {
     end_periods(&frames, is_tracking);
     return is_tracking;

@@ -21,7 +21,8 @@ enum { TURN_SHIFT = 34 };
 #define FIRST_FRAME_PERIOD (UINT64_C(1) << 62)
 
 extern HIDDEN struct moment {
-    /* Never 0. It is raised with release after the rest has changed, and moment_stamp acquires. */
+    /* Never 0. It is raised with release after the rest of the moment has changed, which pairs with
+     * the acquire in moment_stamp. */
     _Alignas(CACHE_LINE) _Atomic uint64_t turn;
     _Atomic uint64_t last_number; /* the last allocation before this period; relaxed */
 } moment;
@@ -30,7 +31,7 @@ extern HIDDEN struct moment {
 struct stamp {
     uint64_t first_ns, last_ns; /* when the thread first and last looked at the clock */
     uint64_t period;
-    uint32_t windows, peaks; /* how many there had been */
+    uint32_t windows, peaks; /* how many of each there had been by then */
 };
 
 /* A **window** of churn begins at each flag, and at the end of the first frame. */
@@ -44,7 +45,7 @@ struct window {
 void moment_start(void);
 uint64_t moment_now(void);
 
-/* Returns the turn that the stamp is good for. */
+/* Fills in a stamp for the present moment. Returns the turn for which the stamp is valid. */
 uint64_t moment_stamp(struct stamp *stamp);
 
 /* The window that would begin now. */
@@ -55,10 +56,11 @@ void moment_turn(void);
 void moment_count_window(void);
 void moment_count_peak(void);
 
-/* False if tracking is off, and so the frame does not count. */
+/* Ends a frame. Returns false if tracking is off, since the frame then does not count. */
 bool moment_end_frame(void);
 
-/* These end the period if it is a second: the first when that is due, and the second at once. */
+/* These two functions do nothing once periods are frames. moment_keep_time ends the period if a
+ * second has passed, and moment_end_second ends it at once. */
 void moment_keep_time(uint64_t now_ns);
 void moment_end_second(void);
 

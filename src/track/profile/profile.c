@@ -9,10 +9,12 @@
 #include "track/core/level.h"
 #include "track/threads/safepoint.h"
 
+/* RSS is measured about twice a second, and less often if that would take over 1/WAIT_PER_COST
+ * (0.5%) of a core. */
 enum { LEAST_WAIT_NS = 400000000, WAIT_PER_COST = 200, FIRST_RANGES = 256 };
 
-/* Outside the heap, when the control thread first measured after the last flag. It writes them in a
- * critical section. */
+/* The RSS outside the heap, as the control thread first measured it after the last flag. That
+ * thread writes it in a critical section. */
 static struct { uint64_t flag, outside_bytes; } baseline;
 
 void profile_start(void) {
@@ -92,7 +94,8 @@ struct residence profile_measure(void) {
     uint64_t before = proc_resident_bytes(), ours = 0;
     bool is_known =
         before && add_resident(heap_list_pages, &ours) && add_resident(os_list_private, &ours);
-    /* If the heap grew or shrank meanwhile, none of that is to be taken for other memory. */
+    /* The heap may have grown or shrunk meanwhile. Using the lower reading keeps that change out of
+     * outside_bytes. */
     uint64_t after = proc_resident_bytes(), least = before < after ? before : after;
     return (struct residence){after, is_known && least > ours ? least - ours : 0, is_known};
 }

@@ -20,7 +20,7 @@ static struct spell {
     uint64_t calls, bytes, short_lived, growths, copied_bytes;
     uint32_t periods, window;
     spell_list older;
-} * pool; /* the first is not used */
+} * pool; /* pool[0] is not used */
 _Static_assert(SPELLS * sizeof *pool <= 5 * MB, "a profile stays under 37 MB");
 
 static uint32_t used = 1, free_count, freed_in_round;
@@ -33,7 +33,7 @@ static uint32_t latest_window;
 static uint32_t first_kept_window;
 static uint64_t horizon_ns;
 
-/* The latest window and time of any spell that has been. */
+/* The latest window and the latest time of any spell that has been forgotten. */
 static uint32_t forgotten_window;
 static uint64_t forgotten_ns;
 
@@ -50,7 +50,7 @@ static uint64_t slice_of(const struct spell *spell) {
     return (spell->last_ns - 1) >> slice_bits;
 }
 
-/* By window, and then by slice. Longer slices keep a list in this order. */
+/* Orders spells by window, and then by slice. A list stays in this order when the slices double. */
 static int compare(const struct spell *a, const struct spell *b) {
     if (a->window != b->window) return a->window < b->window ? -1 : 1;
     return (slice_of(a) > slice_of(b)) - (slice_of(a) < slice_of(b));

@@ -12,13 +12,15 @@ typedef uint16_t spell_list;
 
 bool spells_start(void);
 
-/* How many more can be added. */
+/* How many more spells can be added. */
 uint32_t spells_room(void);
 
-/* Returns whether that took a new spell. There must be room for one. */
+/* Adds churn to the list, and returns whether that used a new spell. spells_room must be above
+ * 0. */
 bool spells_add(spell_list *list, const struct stamp *stamp, const struct snapshot_churn *churn);
 
-/* Makes what room the present slices allow. Returns how many spells it has looked at. */
+/* Combines the list's spells that share a slice, and drops those that are to be forgotten. Returns
+ * how many spells it examined. */
 uint32_t spells_thin(spell_list *list);
 
 /* Call it whenever every list has been thinned once more. It may give up some detail. */
@@ -26,7 +28,8 @@ void spells_end_round(void);
 
 void spells_release(spell_list *list);
 
-/* Visits the list's spells, and then one for whatever they lack of `total`. With `is_merged` that
- * may be from any time. The site and tag are left 0. */
+/* Visits the list's spells. If they add up to less than `total`, it then visits one more spell with
+ * the difference. With `is_merged`, that difference may be from any time. The site and tag are left
+ * 0. */
 void spells_describe(spell_list list, const struct snapshot_churn *total, bool is_merged,
                      void (*visit)(struct snapshot_spell *spell, void *context), void *context);

@@ -35,7 +35,7 @@ uint64_t timeline_end_of_step(uint64_t time_ns) {
     return ((time_ns - 1) | (LOAD_RELAXED(step_ns) - 1)) + 1;
 }
 
-/* The first point from this time on, or `count`. */
+/* The index of the first point at or after this time, or `count`. */
 static uint32_t find(uint64_t time_ns) {
     uint32_t low = 1, high = count;
     if (count > 1 && points[count - 2].time_ns < time_ns) low = count - 1;
@@ -82,7 +82,8 @@ static void merge(const struct point *earlier, struct point *later) {
     later->outside_bytes = earlier->outside_bytes;
 }
 
-/* Of each step, its last point is kept, and its highest if that is above both ends. */
+/* Sets is_kept on the latest KEPT_FLAGS flags, on the last point of each step, and on a step's
+ * highest point if that is above both ends of the step. */
 static void choose_points(void) {
     uint32_t flags = 0, highest = 0;
     for (uint32_t i = count; i--;) points[i].is_kept = points[i].is_flag && flags++ < KEPT_FLAGS;

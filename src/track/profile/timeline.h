@@ -1,9 +1,10 @@
-/* The session as a bounded number of points. Each ends a **stretch** of time, and has the sums of
- * the logs of that stretch, whenever they came in. There is a point at each end of a step in which
- * anything happened, at each flag, and at the top of each spike. When points run out, the step
- * doubles and neighbours are merged.
+/* The timeline records the session in at most TIMELINE_POINTS points. Each point ends a **stretch**
+ * of time, and has the sums of that stretch's logs, however late they arrived. There is a point at
+ * both ends of each step in which anything happened, at each flag, and at the top of each spike.
+ * When points run out, the step doubles and neighbours are merged, but each step keeps its highest
+ * spike.
  *
- * No log runs across a point: a point that one would cross is dropped. The ledger's lock guards the
+ * No log runs across a point. If a log would, the point is dropped. The ledger's lock guards the
  * timeline. */
 #pragma once
 
@@ -12,11 +13,11 @@
 
 enum { TIMELINE_POINTS = 1024 };
 
-/* A log's stretch, which is good until the timeline is next asked for a place or cut. */
+/* The stretch that a log belongs to. It is valid until the next timeline_place or timeline_cut. */
 struct stretch {
     uint32_t point;
     uint64_t after_ns, until_ns; /* the times of the point before, and of this one */
-    uint64_t time_ns;            /* the log's own */
+    uint64_t time_ns;            /* the time of the log itself */
 };
 
 struct timeline_sums {
@@ -26,7 +27,7 @@ struct timeline_sums {
 
 bool timeline_start(uint64_t time_ns);
 
-/* This one needs no lock. */
+/* When the step that contains this time ends. This function alone needs no lock. */
 uint64_t timeline_end_of_step(uint64_t time_ns);
 
 struct stretch timeline_place(const struct stamp *stamp);
@@ -39,7 +40,8 @@ void timeline_set_resident(struct stretch place, uint64_t resident_bytes, uint64
 /* Adds a point, unless its stretch already has logs from both before and after it. */
 void timeline_cut(uint64_t time_ns, bool is_flag);
 
-/* The point whose stretch has this time, at which there has been a log. */
+/* The index of the point whose stretch contains this time. There must have been a log at that
+ * time. */
 uint32_t timeline_point_at(uint64_t time_ns);
 
 /* Visits in order of time, up to the point at `end_ns`. */

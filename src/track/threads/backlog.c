@@ -4,8 +4,9 @@
 
 #include <string.h>
 
-/* Threads could leave work faster than one holder can do it. So a thread that has this many parcels
- * waiting, about 1 MB, waits for a holder that is running, though not for one that is stalled. */
+/* Threads could leave work faster than the lock's holder can do it. So a thread that has this many
+ * parcels waiting, about 1 MB, waits for the lock, unless the holder is stalled. With far fewer,
+ * threads would wait in ordinary bursts. */
 enum { MOST_PARCELS = 4096 };
 
 struct parcel {

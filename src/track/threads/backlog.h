@@ -21,6 +21,6 @@ typedef void backlog_work_fn(const void *items, size_t count, bool is_last);
 bool backlog_do(struct backlog *backlog, backlog_work_fn *work, const void *items, size_t item_size,
                 size_t count);
 
-/* For callers outside the heap's own calls. It is os_lock_unless_stalled, and then does the work
- * that is waiting. Release it with os_unlock. */
+/* Takes the lock as os_lock_unless_stalled does, and then does the work that is waiting. It may
+ * wait, so a call to the heap must not use it. Release the lock with os_unlock. */
 bool backlog_lock(struct backlog *backlog);

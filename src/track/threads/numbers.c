@@ -14,7 +14,8 @@ enum {
     INTERRUPTIONS = 1024,
 };
 
-/* A thread that has just found numbers to be short may be given one this much higher. */
+/* A thread may find numbers.are_long false, and take its number only after other threads have taken
+ * many more. The margin covers that. */
 #define LAST_SHORT_NUMBER ((UINT64_C(1) << SHORT_NUMBER_BITS) - UINT32_MAX)
 
 struct numbers numbers;
@@ -62,9 +63,12 @@ uint64_t numbers_cut(void) {
     return last;
 }
 
+/* A stack is hot after HOT_FROM ordinals, and its batches then double up to BATCH_MAX. A much
+ * smaller BATCH_MAX makes threads contend for the stack's counter, and a larger one leaves longer
+ * gaps. */
 enum { HOT_FROM = 256, BATCH_MAX = 1024 };
 
-/* It fails if another thread has reserved later ones. */
+/* Gives back the counter's unused ordinals, unless another thread has reserved later ones. */
 static void give_back(const struct stack_counter *counter) {
     atomic_compare_exchange_strong_explicit(
         &stack_data(counter->stack)->count, &(uint32_t){counter->last + counter->left},

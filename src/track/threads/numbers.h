@@ -1,14 +1,14 @@
-/* Allocation numbers. Each thread takes them from a range of its own, so that a tracked call
- * usually writes nothing that another thread reads. There is no lock, and every atomic is relaxed:
- * whatever orders two calls of the game's also orders their numbers.
+/* Allocation numbers and ordinals. There is no lock. Every atomic is relaxed, since whatever orders
+ * two calls of the game's also orders their numbers.
  *
- * A thread gives up the rest of its range as soon as another thread has reserved a later one. So
- * numbers rise in the order of the calls, and a deterministic game gets the same ones in every run.
- * A game that allocates on one thread has no gaps.
+ * Each thread takes numbers from a range of its own, so that a tracked call usually writes nothing
+ * that another thread reads. A thread gives up the rest of its range as soon as another thread has
+ * reserved a later range. So numbers rise in the order of the calls, and a deterministic game gets
+ * the same numbers in every run. A game that allocates on one thread has no gaps.
  *
- * That would make threads that allocate at the same time contend for each number. Such a thread
- * becomes *independent*: it keeps its range until the next cut. Its numbers would not have
- * repeated anyway. */
+ * Under that rule alone, threads that allocate at the same time would contend for every number. So
+ * a thread that is often interrupted becomes *independent*, and keeps its range until the next
+ * numbers_cut. Nothing is lost, since such a thread's numbers would differ between runs anyway. */
 #pragma once
 
 #include "track/threads/thread.h"
@@ -18,7 +18,7 @@ enum { SHORT_NUMBER_BITS = 42 }; /* what a compact header has room for */
 extern HIDDEN struct numbers {
     _Alignas(CACHE_LINE) _Atomic uint64_t reserved; /* the end of the newest range */
     _Alignas(CACHE_LINE) _Atomic uint64_t cut;      /* the result of the latest cut */
-    _Atomic bool are_long; /* they are about to outgrow SHORT_NUMBER_BITS */
+    _Atomic bool are_long; /* numbers are about to outgrow SHORT_NUMBER_BITS */
 } numbers;
 
 /* Returns the first number of a new range. */
@@ -42,12 +42,13 @@ uint64_t numbers_given(void);
 /* Returns the highest number so far, and makes sure that every later block gets a higher one. */
 uint64_t numbers_cut(void);
 
-/* Ordinals. An internal block takes neither an ordinal nor an allocation number, so that Sumac's
- * own work shifts neither. The shared counters are relaxed atomics, and publish nothing.
+/* A block's ordinal counts the allocations from its stack, and is K in the stable id STACK#K. An
+ * internal block takes neither an ordinal nor an allocation number, so that Sumac's own work shifts
+ * neither.
  *
  * Threads that allocate from one stack would contend for its counter. So once a stack is hot, a
- * thread reserves its ordinals in batches, and gives back what it has not used if it can. The
- * ordinals of a stack that only one thread uses have no gaps. */
+ * thread reserves ordinals in batches, and gives back the unused ones if it can. The ordinals of a
+ * stack that only one thread uses have no gaps. */
 
 ALWAYS_INLINE struct stack_counter *counts_counter_for(struct track_thread *thread,
                                                        uint32_t stack) {

@@ -20,7 +20,8 @@ static _Atomic uint32_t waiting;
 /* How many of this thread's calls of stop_the_world are in force. */
 static _Thread_local unsigned stop_depth;
 
-/* Whether the outermost of them is try_to_stop_the_world, which is no pause. */
+/* Whether the world was stopped by try_to_stop_the_world, which takes no lock and begins no
+ * pause. */
 static _Thread_local bool is_stopped_loosely;
 
 void safepoint_start(void) {

@@ -40,8 +40,8 @@ ALWAYS_INLINE void critical_end(struct track_thread *thread) {
     atomic_store_explicit(&thread->depth, depth - 1, memory_order_release);
 }
 
-/* The same away from the fast paths, where the thread may have no record yet. The layers above
- * put their own calls of the heap between these. */
+/* critical_begin and critical_end, for a thread that may have no record yet. The layers above put
+ * their own calls of the heap between these two. */
 void track_enter(void);
 void track_leave(void);
 

@@ -1,28 +1,30 @@
-/* The scopes that a thread has opened, which apply to its allocations until they close. Only that
- * thread touches them, and they work with tracking off. */
+/* The scopes that a thread has opened, which apply to its allocations until they close, and the
+ * thread heaps that those scopes select for the fast paths. Only the thread itself touches them,
+ * and they work with tracking off. */
 #pragma once
 
 #include "heap/fast.h"
 #include "track/core/block.h"
 
-/* The thread heap that each of a thread's fast paths uses. Any is no_heap, on which every fast path
- * fails, until a slow path has found that it may be used. So the fast paths never ask what the mode
- * or the scopes are, and the level reaches them through the heap's shortcut. Only the thread itself
- * touches them. */
+/* The thread heap that each of a thread's fast paths uses. A member is no_heap, on which every fast
+ * path fails, until a slow path has found that a real heap may be used. So the fast paths never ask
+ * what the mode or the scopes are. The level reaches them through the heap's shortcut. */
 
 struct fast_heaps {
-    /* The default heap's plain one, unless the thread has set a tag or a heap. */
+    /* The default heap's plain thread heap, unless the thread has set a tag or a heap. */
     struct thread_heap *malloc, *new;
-    /* The plain one and the tagged one of whichever heap it last freed such a block of. */
+    /* The thread heap of whichever heap the thread last freed a plain block, or a tagged block,
+     * of. */
     struct thread_heap *free, *delete, *free_tagged;
-    /* The plain one of the heap that it has set, and the tagged one of that or the default heap. At
-     * most one of those two and `malloc` is open, and neither in an internal scope. */
+    /* `set` and `new_in_set` are the plain thread heap of the heap that is set. `tagged` is the
+     * tagged thread heap of that heap, or of the default heap. At most one of `malloc`, `set` and
+     * `tagged` is open. In an internal scope, only `malloc` can be. */
     struct thread_heap *set, *new_in_set, *tagged;
     bool has_operators; /* the game is known not to have replaced new and delete */
 };
 extern HIDDEN _Thread_local struct fast_heaps fast_heaps;
 
-/* Opens them as far as malloc's and free's are open. */
+/* Opens the fast paths of new and delete wherever those of malloc and free are open. */
 static inline void fast_heaps_open_operators(void) {
     fast_heaps.has_operators = true;
     fast_heaps.new = fast_heaps.malloc;
@@ -35,9 +37,9 @@ void fast_heaps_close(void);
 struct scopes {
     uint32_t site;     /* used in place of the call stack, unless 0 */
     uint32_t tag;      /* below TAGS_MAX */
-    uint32_t forever;  /* how many such scopes are open */
-    uint32_t internal; /* likewise */
-    uintptr_t heap;    /* the handle of the one that is set */
+    uint32_t forever;  /* how many forever scopes are open */
+    uint32_t internal; /* how many internal scopes are open */
+    uintptr_t heap;    /* the handle of the heap that is set, or 0 */
     uint32_t (*locate_script)(const void **interpreter); /* see sumac_follow_script; or NULL */
 };
 
@@ -53,16 +55,16 @@ ALWAYS_INLINE uint32_t scopes_tag(enum block_state state) {
     return state == BLOCK_INTERNAL ? 0 : scopes.tag;
 }
 
-/* The fast paths depend on the tag, the heap and whether the thread is in an internal scope. So
- * those are changed only by the functions here, except that an internal scope may simply be ended.
- */
+/* fast_heaps depends on the tag, the heap and whether the thread is in an internal scope. So change
+ * those members of `scopes` only through the functions here. The one exception is that
+ * scopes.internal may be decremented directly. */
 void scopes_choose(uint32_t tag, uintptr_t heap);
 void scopes_begin_internal(void);
 
 /* Opens the fast paths that allocate, as far as the scopes and the thread's heaps allow. */
 void scopes_open_fast_paths(void);
 
-/* As the thread gives up its thread heaps. Its tag stays. */
+/* Call it when the thread gives up its thread heaps. The thread keeps its tag. */
 void scopes_end_thread(void);
 
 void restore_scopes(const struct scopes *saved);

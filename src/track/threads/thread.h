@@ -18,8 +18,8 @@ struct number_range {
     _Atomic uint64_t last, given; /* the last one that the thread gave out, and how many in all */
     uint64_t end;
     const _Atomic uint64_t *rival; /* the range is given up once this is above `end` */
-    uint64_t run_began;            /* `given`, when another thread last came between */
-    uint64_t pressure;             /* rises while such runs are short */
+    uint64_t run_began;            /* `given` when another thread last reserved a range */
+    uint64_t pressure;             /* rises while the runs between such interruptions are short */
 };
 
 /* Batches of freed blocks, oldest first. See quarantine.h. */
@@ -28,11 +28,11 @@ struct batch_queue {
     size_t count, bytes;
 };
 
-/* The ordinals that a thread has reserved for a stack. See counts.h. */
+/* The ordinals that a thread has reserved for a stack. See numbers.h. */
 struct stack_counter {
     uint32_t stack, site;
-    uint32_t last;        /* the one given out last */
-    uint16_t left, batch; /* after it, and in all */
+    uint32_t last;        /* the ordinal given out last */
+    uint16_t left, batch; /* ordinals left in the batch, and the batch's size */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps cache lines apart */
@@ -41,7 +41,7 @@ struct track_thread {
     _Alignas(CACHE_LINE) _Atomic uint32_t depth;
     struct stack_thread stack;
     struct number_range numbers;
-    struct batch *batch; /* its part of the quarantine, or NULL */
+    struct batch *batch; /* the quarantine batch that the thread is filling, or NULL */
 
     /* Only the sums over all records mean anything, since any thread may free a block. They are
      * atomic so that they can be read at any time, and order nothing. */
@@ -52,14 +52,15 @@ struct track_thread {
     uint32_t damaged_count;
     struct header *damaged[THREAD_DAMAGED_MAX];
 
-    struct batch_queue unqueued; /* full batches, for which it found the quarantine locked */
-    struct batch_queue spares;   /* empty ones */
-    size_t spares_wanted;        /* how many it has had to make while the quarantine was locked */
+    struct batch_queue unqueued; /* full batches that found the quarantine locked */
+    struct batch_queue spares;   /* empty batches */
+    size_t spares_wanted;        /* how many batches it made while the quarantine was locked */
 
     /* Other threads read or write these. */
     _Alignas(CACHE_LINE) struct thread_record record;
     struct recycler parcels;
-    struct batch *oldest_queued, *newest_queued; /* of its own; under the quarantine's lock */
+    /* Its own batches; the quarantine's lock guards these. */
+    struct batch *oldest_queued, *newest_queued;
 
     _Alignas(CACHE_LINE) struct profile_log log;
 
@@ -103,5 +104,5 @@ size_t thread_record_count(void);
 /* A record for a thread that could get none, to be used only while it keeps the world stopped. */
 struct track_thread *thread_spare(void);
 
-/* For the child. */
+/* Call it in the child of a fork. */
 void thread_after_fork(void);

@@ -1,4 +1,5 @@
-/* What a header means. This reads nothing of the tracker's own, so it serves a core file too. */
+/* Decodes headers. This file reads none of the tracker's variables, so the command can link it to
+ * read a core file. */
 #include "track/core/header.h"
 
 #include "heap/local/classes.h"
@@ -29,7 +30,8 @@ struct header header_expand(const struct compact_header *compact) {
                            .ordinal = compact->ordinal};
 }
 
-/* There is no room for a checksum, so the fields must vouch for each other. */
+/* A compact header has no room for a checksum, so it is taken as intact if its fields agree with
+ * each other and with the slot. */
 static bool is_plausible(const struct compact_header *compact, size_t capacity, uint32_t sites) {
     return compact->mark == COMPACT_MARK && compact->size <= SMALL_MAX &&
            size_classes[PARTITION_COMPACT][class_of(compact->size)].size == capacity &&
