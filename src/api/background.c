@@ -24,7 +24,8 @@ static struct {
     bool first_is_watched; /* the main thread's end will be noticed, and has not come yet */
 } threads;
 
-/* Relaxed: these are written under the lock, and looked at again there. */
+/* Relaxed: both variables are written under `lock`, and a reader that acts on one reads it again
+ * under `lock`. */
 static _Atomic int process;            /* the pid to which this state belongs */
 static _Atomic uint64_t lingers_until; /* 0 unless the background thread is lingering */
 
@@ -81,7 +82,8 @@ static void watch_first_thread(void) {
     STORE_RELAXED(process, self.process);
 }
 
-/* False if there is to be no background thread. */
+/* Counts a thread that the game is about to create. Returns false, without counting it, if there is
+ * to be no background thread. */
 static bool count_thread(void) {
     int owner = LOAD_RELAXED(process);
     /* A fork that ran no handlers. */

@@ -101,8 +101,8 @@ static NOINLINE void *alloc_slowly(size_t size, size_t alignment, bool zeroed, e
     return alloc_requested((struct request){heap, size, alignment, zeroed, kind, caller});
 }
 
-/* Nearly every allocation at `leaks` and `full` ends here. The rest is a function of its own, so
- * that this one has few registers to save. */
+/* Nearly every malloc at `leaks` and `full` ends here. alloc_slowly is kept out of line, so that
+ * this function has few registers to save. */
 static NOINLINE void *alloc_tracked(size_t size, enum track_kind kind, const void *caller) {
     return api_try_tracked(size, kind, caller)
                ?: alloc_slowly(size, HEAP_ALIGNMENT, false, kind, caller);
@@ -249,7 +249,7 @@ static void *move_slowly(void *block, size_t capacity, size_t size, enum level l
     return move(&no_heap, block, capacity, size, level, caller);
 }
 
-/* For a block that is or becomes tracked or tagged. */
+/* Resizes a block that is, or is to become, tracked or tagged. */
 static void *resize_counted(void *block, size_t size, enum level level, const void *caller) {
     bool is_tracked = level != LEVEL_OFF || is_for_tracker(block);
     unsigned attempts = 0;

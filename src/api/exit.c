@@ -94,10 +94,11 @@ static bool takes_part_in_exit(void) {
     return tracker_has_started() || (*options.snapshot_at_exit && track_open_registry());
 }
 
-/* A game may exit while its collector has other threads stopped, and those never go on. */
+/* A game may exit while its garbage collector has other threads stopped. Those threads never
+ * resume, so the attempts to stop the world are limited. */
 static bool can_stop_the_world(void) {
     enum { ATTEMPTS = 12 };                   /* about two seconds */
-    if (thread_is_interrupted()) return true; /* each caller has its own message for that */
+    if (thread_is_interrupted()) return true; /* the callers have messages for this case */
     if (stop_the_world_in(ATTEMPTS)) return resume_the_world(), true;
     os_message("a thread is stopped inside Sumac, so the heap is neither checked nor saved at "
                "exit. Let the game's threads go on before it exits");

@@ -10,7 +10,8 @@
 #include "os/threads/mutex.h"
 #include "track/track.h"
 
-/* The lock on glibc's list of streams. It exports these and declares none. */
+/* The lock on glibc's list of streams. glibc exports these functions, but no header declares
+ * them. */
 void _IO_list_lock(void);
 void _IO_list_unlock(void);
 void _IO_list_resetlock(void);

@@ -10,7 +10,7 @@
 
 #include <stdatomic.h>
 
-/* With fewer, more of a large game's calls share a slot, and take the slower path. */
+/* With fewer slots, more of a large game's calls would share a slot, and take the slower path. */
 enum { KNOWN_GAME_CALLERS = 4096 };
 
 /* A cache of return addresses in the game's own code. Relaxed: an entry depends on no other data,

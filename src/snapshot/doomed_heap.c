@@ -8,18 +8,18 @@
 #include "os/private_map.h"
 #include "os/process/helper.h"
 #include "os/thread.h"
+#include "snapshot/job.h"
 #include "snapshot/own.h"
+#include "snapshot/scan/roots.h"
 #include "snapshot/scan/withheld.h"
+#include "snapshot/subject.h"
 #include "snapshot/symbolizer.h"
+#include "stack/modules/module_file.h"
+#include "track/blocks/live.h"
 #include "track/core/site.h"
 #include "track/errors/error.h"
 #include "track/threads/safepoint.h"
 
-#include "snapshot/job.h"
-#include "snapshot/scan/roots.h"
-#include "snapshot/subject.h"
-#include "stack/modules/module_file.h"
-#include "track/blocks/live.h"
 #include <inttypes.h>
 #include <unistd.h>
 

@@ -39,7 +39,8 @@ static void add_cell(struct text *row, const char *name) {
     text_hide_controls(row->data + start, row->length - start);
 }
 
-/* The first frame outside the runtimes, failing that the first in any module. */
+/* The innermost frame outside the runtimes and Sumac. If there is none, the innermost frame that is
+ * in any module, or NULL. */
 static const struct snapshot_place *own_frame(const struct view *view, uint32_t stack) {
     const struct snapshot_place *best = NULL;
     for (uint32_t i = 0; i < view->stacks[stack].depth; i++) {

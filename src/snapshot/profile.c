@@ -35,7 +35,7 @@ static void write_point(const struct snapshot_point *point, void *writer) {
     writer_add(writer, point, 1);
 }
 
-/* The changes are sorted by counting those of each point. */
+/* The changes are put in order of point by a counting sort. */
 struct sorter {
     struct tables *tables;
     struct array changes;

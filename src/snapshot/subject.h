@@ -1,5 +1,5 @@
-/* The process that a snapshot is of: this one, a stopped one, or one in a core file. The walk and
- * the scan know it only through this. */
+/* The subject is the process that a snapshot is of. It may be this process, a stopped process, or
+ * one in a core file. The walk and the scan reach the subject only through this struct. */
 #pragma once
 
 #include "snapshot/root.h"

@@ -163,7 +163,7 @@ static uint32_t add_site(struct tables *tables, uint32_t index) {
     bool has_stack = tracker_read_stack(&tables->tracker, site.stack, &node);
     if (!has_detail) shown = has_stack ? site.stack : STACK_EMPTY;
     uint32_t stack = look_up(tables, &tables->known_stacks, shown, add_stack);
-    /* A detailed stack has the id of the captured one. */
+    /* A detailed stack takes the id of the captured stack that it stands for. */
     if (has_detail && stack < tables->stacks.count)
         ((struct snapshot_stack *)array_at(&tables->stacks, stack))->id = has_stack ? node.hash : 0;
     struct snapshot_site record = {

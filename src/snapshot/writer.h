@@ -1,5 +1,5 @@
-/* Lays sections out in a snapshot file, which must be seekable. The first error sticks, and
- * writer_finish returns it. */
+/* Lays sections out in a snapshot file, which must be seekable. After an error nothing more is
+ * written, and writer_finish returns that first error. */
 #pragma once
 
 #include "format/snapshot.h"

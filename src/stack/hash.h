@@ -1,4 +1,4 @@
-/* The hash behind stable ids. Users save those, so these functions must never change. */
+/* The hash behind stable ids. Users save those ids, so these functions must never change. */
 #pragma once
 
 #include "base/base.h"

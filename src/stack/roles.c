@@ -1,13 +1,14 @@
 #include "stack/roles.h"
+
 #include "base/sort.h"
+#include "base/text.h"
 #include "format/libraries.h"
 #include "os/private_map.h"
+#include "stack/dwarf/eh_frame.h"
 #include "stack/hash.h"
 #include "stack/modules/loader.h"
 #include "stack/modules/module_file.h"
 
-#include "base/text.h"
-#include "stack/dwarf/eh_frame.h"
 #include <limits.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -17,7 +18,8 @@ static const char *const libc_givers[] = {"strdup",   "strndup",        "wcsdup"
                                           "asprintf", "__asprintf_chk", "getline",
                                           "getdelim", "realpath",       NULL};
 
-/* libc exports these, but asprintf grows its string through them. */
+/* An exported function of libc's normally counts as ROLE_RUNTIME. These are ROLE_INNER instead,
+ * because asprintf grows its string through them. */
 static const char *const libc_helpers[] = {"_IO_str_overflow", "_IO_default_xsputn", "__overflow",
                                            "_IO_padn",         "__printf_fp",        NULL};
 

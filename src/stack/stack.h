@@ -17,6 +17,7 @@
 #pragma once
 
 #include "base/base.h"
+
 #include <stdatomic.h>
 
 /* A frame, as far as ordinary unwind rules need to know it. */

@@ -1,6 +1,6 @@
-/* The tracker's part in destroying a heap. Its tracked blocks are freed one by one, so that the
- * hooks, the profile and the quarantine see what they would of any free. Their spans then go to the
- * default heap, since the quarantine may hold on to them. */
+/* The tracker's part in destroying a heap. The heap's tracked blocks are freed one by one, so that
+ * the hooks, the profile and the quarantine see ordinary frees. Their spans then pass to the
+ * default heap, since the quarantine may still hold the blocks. */
 #include "heap/heaps.h"
 #include "heap/inspect.h"
 #include "os/private_map.h"

@@ -15,7 +15,7 @@
 #include "track/core/tag.h"
 #include "track/hooks/hooks.h"
 
-/* Where a process keeps those tables. */
+/* The addresses of the tracker's tables in a process. */
 struct tracker_root {
     struct heap_root heap;
     void *const _Atomic *stack_chunks, *const _Atomic *site_chunks;
@@ -70,7 +70,7 @@ struct tracker_state tracker_read_state(const struct tracker_view *view);
 uint32_t tracker_site_count(const struct tracker_view *view);
 uint32_t tracker_tag_count(const struct tracker_view *view);
 
-/* A number that is not a site's gives site 0, and one that is not a stack's gives false. */
+/* For an invalid number, tracker_read_site gives site 0, and the other 3 functions return false. */
 struct site tracker_read_site(const struct tracker_view *view, uint32_t site);
 bool tracker_site_calls_calloc(const struct tracker_view *view, uint32_t site);
 bool tracker_read_stack(const struct tracker_view *view, uint32_t stack, struct depot_node *node);

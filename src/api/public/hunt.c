@@ -2,6 +2,8 @@
  * and write dumps and snapshots. */
 #include "api/calls.h"
 #include "api/mode.h"
+#include "os/output.h"
+#include "snapshot/save.h"
 #include "stack/stack.h"
 #include "track/blocks/live.h"
 #include "track/blocks/visit.h"
@@ -9,8 +11,6 @@
 #include "track/core/site.h"
 #include "track/hooks/hooks.h"
 
-#include "os/output.h"
-#include "snapshot/save.h"
 #include <inttypes.h>
 #include <sumac/track.h>
 
@@ -57,7 +57,8 @@ size_t sumac_count_unflagged_allocs(void) {
     return api_has_tracked() ? blocks_count_unflagged() : 0;
 }
 
-/* For the calls that a programmer makes by hand, who must be told why nothing happens. */
+/* Returns whether tracking has started, and if not, says so. A programmer makes these calls by
+ * hand, and must be told why nothing happens. */
 static bool needs_tracking(const char *function) {
     if (api_has_tracked()) return true;
     os_message("%s: tracking is off. Run with SUMAC_OPTIONS=track=1", function);

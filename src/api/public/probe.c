@@ -1,12 +1,12 @@
 /* The functions of <sumac/probe.h>, and the marking of frames. */
 #include "api/calls.h"
 #include "api/mode.h"
+#include "snapshot/script_objects.h"
 #include "track/blocks/registry.h"
 #include "track/core/site.h"
 #include "track/hooks/hooks.h"
 #include "track/profile/profile.h"
 
-#include "snapshot/script_objects.h"
 #include <sumac/probe.h>
 
 static _Atomic bool game_marks_frames; /* relaxed: it publishes nothing */

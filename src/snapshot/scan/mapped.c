@@ -70,7 +70,8 @@ static void survey_private(const struct mapping *area, void *survey) {
     if (!area->inode && !area->shared) survey_area(survey, area, area->resident_bytes);
 }
 
-/* A copy of the process has not touched shared memory, so none of that is in its own count. */
+/* A copy of the process has not touched the shared memory, so the area's own count of resident
+ * bytes cannot be the limit. */
 static void survey_shared(const struct mapping *area, void *survey) {
     if (area->shared &&
         (text_starts_with(area->name, "/dev/zero") || text_starts_with(area->name, "[anon_shmem:")))

@@ -2,8 +2,8 @@
 
 #include "format/libraries.h"
 
-/* With a much smaller number the marks no longer stay in the processor's cache. With a much larger
- * one, the search among the nodes misses it more often. */
+/* With far fewer nodes for each mark, the marks would no longer stay in the processor's cache. With
+ * far more, the search among the nodes would miss that cache more often. */
 enum { NODES_PER_MARK = 16 };
 
 /* Lock-free lists and script engines keep a count or a type in the bits above an address. */
@@ -173,7 +173,8 @@ static NOINLINE size_t search_fleeting(const struct search *search, uintptr_t ad
     return size;
 }
 
-/* A core file leaves out the files that a game has mapped, and few of those have pointers. */
+/* Records that memory could not be searched. A mapped data file does not count: a core file leaves
+ * such files out, and few of them have pointers. */
 static void note_gap(struct inspection *inspection, uintptr_t address, bool is_missing) {
     const struct layout *layout = &inspection->subject->layout;
     const struct area *area = layout_area_at(layout, address);

@@ -13,7 +13,7 @@ static bool is_anonymous(const struct mapping *mapping) {
     return !mapping->inode && !mapping->shared;
 }
 
-/* Shared memory and devices have the names of files, but are not a cache of one. */
+/* Shared memory and devices have paths too, but their memory is not the cache of a file. */
 static bool is_file(const struct mapping *mapping) {
     return mapping->name[0] == '/' && !text_starts_with(mapping->name, "/dev/") &&
            !text_starts_with(mapping->name, "/memfd:") && !text_starts_with(mapping->name, "/SYSV");

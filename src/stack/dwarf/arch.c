@@ -5,7 +5,8 @@
 #include <signal.h>
 #include <ucontext.h>
 
-/* In assembly, because a compiler would use the registers before they were saved. */
+/* arch_save_registers is written in assembly, because compiled code would use the registers before
+ * it saved them. */
 #define DEFINE_SAVE_REGISTERS(body)                                                                \
     __asm__(".pushsection .text\n"                                                                 \
             ".p2align 4\n"                                                                         \

@@ -1,5 +1,5 @@
 /* A rule says how to get from a frame to its caller's, knowing only the stack pointer and the frame
- * pointer. Nearly every row of the unwind tables reduces to one, and it fits in one word. */
+ * pointer. Nearly every row of the unwind tables reduces to a rule. A rule fits in 64 bits. */
 #pragma once
 
 #include "stack/dwarf/arch.h"
@@ -16,7 +16,8 @@ enum rule_kind {
 
 enum { RULE_SLOT_BITS = 14 };
 
-/* With RULE_FROM_SP and RULE_FROM_FP, both slots lie between that register and the caller's sp. */
+/* With RULE_FROM_SP and RULE_FROM_FP, the slots of the return address and of the saved fp both lie
+ * between the base register (sp or fp) and the caller's sp. */
 struct rule {
     uint8_t kind;   /* enum rule_kind */
     uint8_t fp_gap; /* in words below the return address; 0 if the frame leaves fp alone */

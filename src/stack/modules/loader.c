@@ -25,8 +25,9 @@ static struct image program;
 static const struct link_map *first_map;
 static uintptr_t vdso_start, vdso_end;
 
-/* _dl_find_object, which needs no lock. A direct reference, even a weak one, would make the library
- * need glibc 2.35, and dlsym allocates. */
+/* glibc's _dl_find_object, which needs no lock, or NULL. It is looked up in libc's own symbol
+ * table. A direct reference, even a weak one, would make the library need glibc 2.35, and dlsym
+ * allocates. */
 static int (*find_object)(uintptr_t address, struct found_object *found);
 
 /* A fork leaves the loader's lock held for ever if another thread had it. */

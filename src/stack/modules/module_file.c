@@ -7,7 +7,8 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-/* Tidies a path that /proc gave, and returns whether there is one. */
+/* Removes " (deleted)" from the end of a path that /proc gave. Returns false if the path is
+ * empty. */
 static bool strip_deleted(char *path) {
     static const char deleted[] = " (deleted)";
     long suffix = (long)strlen(path) - (long)strlen(deleted);

@@ -6,7 +6,7 @@
 #include <sumac/extend.h>
 
 enum {
-    NEAR = 64 * KB,   /* a member is taken to lie within so many bytes of its pointer */
+    NEAR = 64 * KB,   /* a member is taken to lie this close to its pointer */
     STACK_WORDS = 64, /* that are searched for the pointer by which freed memory was read */
 };
 

@@ -140,7 +140,7 @@ void registry_add_gpu(const char *kind, uint64_t handle, uint64_t size, const vo
     add((struct block){.address = handle, .size = size, .family = kind, .is_gpu = true}, caller);
 }
 
-/* False without memory. */
+/* Gives the entry details if it has none. False if memory is exhausted. */
 static bool obtain_details(struct registry_entry *entry) {
     if (entry->details) return true;
     entry->details =

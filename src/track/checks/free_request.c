@@ -28,7 +28,8 @@ static enum error_kind kind_of_foreign(const void *pointer) {
     return is_on_own_stack(pointer) ? ERROR_STACK : ERROR_FOREIGN;
 }
 
-/* For a pointer that lies in no block, whether in the heap's pages or outside. */
+/* Fills in the error for a pointer that lies in no block. `in_heap` says whether the pointer is in
+ * the heap's pages. */
 static void explain_stray(const void *pointer, bool in_heap, struct heap_error *error) {
     *error = (struct heap_error){.kind = ERROR_DOUBLE_FREE, .pointer = pointer};
     error->address = quarantine_recall(pointer, &error->header);

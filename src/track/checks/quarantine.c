@@ -170,8 +170,8 @@ static void balance_spares(struct track_thread *thread, size_t wanted) {
         enqueue(&thread->spares, dequeue(&spares, spares.newest));
 }
 
-/* Queues the thread's full batches, and takes those that must leave in their place. Returns whether
- * it got the lock. */
+/* Queues the thread's full batches, and moves the batches that must leave the quarantine to
+ * `leaving`. Returns whether it got the lock. */
 static bool exchange_batches(struct track_thread *thread, struct batch_queue *leaving) {
     if (UNLIKELY(!os_lock_briefly(&lock))) {
         while (!visits && thread->unqueued.bytes > options.quarantine / UNQUEUED_SHARE)

@@ -25,7 +25,7 @@ struct batch {
     size_t count, bytes;
     struct batch_entry entries[BATCH_BLOCKS];
 
-    /* For the shared queue. */
+    /* These members are used only while the batch is in the shared queue. */
     struct track_thread *filler;
     struct batch *fillers_next;
     uint64_t bytes_before; /* the bytes that had entered the queue before this batch */

@@ -30,5 +30,5 @@ uint64_t flag_now(const char *label, uint64_t time_ns);
 uint64_t flag_last_number(void);
 uint64_t flag_allocations_before(void);
 
-/* How many flags there have been, with those that are no longer kept. */
+/* How many flags there have been, including those that are no longer in the ring. */
 uint64_t flag_total(void);

@@ -8,16 +8,18 @@
  * A header is written in a critical section by the thread that allocates or frees its block. The
  * heap never writes into blocks, so a freed one stays readable until its memory is used again.
  * Where a function takes a header and an `address`, the header may be a copy of the one there.
- * The copy of a compact header has this form too. */
+ * The copy of a compact header has this form too.
+ *
+ * Small blocks at the level `leaks` have a shorter header and no guards. See compact_header. */
 #pragma once
 
+#include "heap/backend/partition.h"
 #include "heap/heap.h"
 #include "track/core/block.h"
 #include "track/core/level.h"
+#include "track/threads/numbers.h"
 #include "track/threads/thread.h"
 
-#include "heap/backend/partition.h"
-#include "track/threads/numbers.h"
 #include <string.h>
 
 /* The compact header, which a small block has at the level `leaks`. It lies just before the game's

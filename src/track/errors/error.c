@@ -1,12 +1,12 @@
 #include "track/errors/error.h"
 
 #include "config/options.h"
-#include "track/errors/free_site.h"
-#include "track/view.h"
-
 #include "os/process/debugger.h"
 #include "os/process/exit.h"
 #include "track/core/site.h"
+#include "track/errors/free_site.h"
+#include "track/view.h"
+
 #include <inttypes.h>
 
 static const char *const operations[] = {

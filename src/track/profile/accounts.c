@@ -53,7 +53,8 @@ static uint32_t *slot_of(uint64_t key) {
     return &table->slots[at];
 }
 
-/* In two passes, so that the cache misses of each overlap. */
+/* Prefetches the slots first and then the accounts, so that the cache misses within each pass
+ * overlap. */
 void accounts_prefetch(const union ledger_item *items, size_t count) {
     for (size_t i = 0; i < count; i++)
         __builtin_prefetch(&table->slots[home_of(items[i].entry.key)]);

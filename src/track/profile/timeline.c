@@ -15,7 +15,7 @@ struct point {
     uint64_t earliest_ns, latest_ns; /* of its logs; both 0 if it has none */
     struct timeline_sums sums;
     uint64_t highest_bytes, highest_gpu_bytes;
-    uint64_t resident_bytes, outside_bytes; /* 0 unless they were measured in its stretch */
+    uint64_t resident_bytes, outside_bytes; /* 0 unless RSS was measured in the stretch */
     bool is_flag, is_kept;
 };
 

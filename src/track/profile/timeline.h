@@ -16,7 +16,7 @@ enum { TIMELINE_POINTS = 1024 };
 /* The stretch that a log belongs to. It is valid until the next timeline_place or timeline_cut. */
 struct stretch {
     uint32_t point;
-    uint64_t after_ns, until_ns; /* the times of the point before, and of this one */
+    uint64_t after_ns, until_ns; /* the times of the previous point and of `point` */
     uint64_t time_ns;            /* the time of the log itself */
 };
 
@@ -33,7 +33,7 @@ uint64_t timeline_end_of_step(uint64_t time_ns);
 struct stretch timeline_place(const struct stamp *stamp);
 void timeline_add(struct stretch place, struct timeline_sums sums);
 
-/* Notes that so many bytes were live at some moment of the stretch. */
+/* Records that `bytes` and `gpu_bytes` were live at some moment of the stretch. */
 void timeline_raise(struct stretch place, uint64_t bytes, uint64_t gpu_bytes);
 void timeline_set_resident(struct stretch place, uint64_t resident_bytes, uint64_t outside_bytes);
 

@@ -1,8 +1,8 @@
 #include "track/threads/numbers.h"
 
 enum {
-    /* A longer range leaves longer gaps. With a much shorter one, reserving shows in the profile.
-     */
+    /* A longer range leaves longer gaps. With a much shorter range, reserving numbers takes
+     * noticeable time. */
     LONGEST_RANGE = 256,
     /* Until a thread has had this many numbers in a row it takes one at a time, and leaves no gap.
      */

@@ -59,12 +59,13 @@ static inline bool stop_the_world(void) {
     return stop_the_world_in(PAUSE_UNTIL_DONE);
 }
 
-/* For a crash: waits only a moment, and goes on whether or not every thread has stopped. If it
- * returns true, resume the world. */
+/* Stops the world after a crash. It waits at most 100 ms, and goes on whether or not every thread
+ * has stopped. If it returns true, call resume_the_world. */
 bool try_to_stop_the_world(void);
 
-/* In a copy of the process that was made in any state, lets the one thread go on as if it had
- * stopped the world and held every lock. What other threads were changing stays half done. */
+/* Call it in a copy of the process, which may have been made in any state. The copy's only thread
+ * then goes on as if it had stopped the world and held every lock. Whatever other threads were
+ * changing stays half done. */
 void take_over_the_world(void);
 
 /* Whether the calling thread has stopped the world. */

@@ -9,12 +9,11 @@
 /* The thread heap that each of a thread's fast paths uses. A member is no_heap, on which every fast
  * path fails, until a slow path has found that a real heap may be used. So the fast paths never ask
  * what the mode or the scopes are. The level reaches them through the heap's shortcut. */
-
 struct fast_heaps {
     /* The default heap's plain thread heap, unless the thread has set a tag or a heap. */
     struct thread_heap *malloc, *new;
-    /* The thread heap of whichever heap the thread last freed a plain block, or a tagged block,
-     * of. */
+    /* `free` and `delete` belong to the heap whose plain block the thread freed last. `free_tagged`
+     * belongs to the heap whose tagged block it freed last. */
     struct thread_heap *free, *delete, *free_tagged;
     /* `set` and `new_in_set` are the plain thread heap of the heap that is set. `tagged` is the
      * tagged thread heap of that heap, or of the default heap. At most one of `malloc`, `set` and

@@ -15,7 +15,7 @@ enum { THREAD_DAMAGED_MAX = 4, STACK_COUNTERS = 2048, TAGS_MAX = 256 };
 
 /* The allocation numbers that a thread has reserved. See numbers.h. */
 struct number_range {
-    _Atomic uint64_t last, given; /* the last one that the thread gave out, and how many in all */
+    _Atomic uint64_t last, given; /* the thread's last number, and how many it has given out */
     uint64_t end;
     const _Atomic uint64_t *rival; /* the range is given up once this is above `end` */
     uint64_t run_began;            /* `given` when another thread last reserved a range */

@@ -1,9 +1,8 @@
 /* Decodes headers. This file reads none of the tracker's variables, so the command can link it to
  * read a core file. */
-#include "track/core/header.h"
-
 #include "heap/local/classes.h"
 #include "os/map.h"
+#include "track/core/header.h"
 
 size_t header_guard_page_offset(const struct header *header) {
     return os_page_size() + align_up(header->size, os_page_size());
