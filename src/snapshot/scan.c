@@ -155,7 +155,7 @@ static void add_root(const struct root_area *area, struct pointer pointer, void 
 static enum roots_outcome follow_pointers(struct scan *scan, bool any_is_tracked,
                                           struct writer *writer) {
     struct inspection *inspection = &scan->inspection;
-    struct graph graph;
+    struct graph graph = {0};
     struct root_users users = {inspection->job->needs_no_graph ? NULL : &graph,
                                any_is_tracked ? &scan->reachability : NULL};
     if (users.reachability && !reachability_start(users.reachability, inspection))
