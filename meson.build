@@ -16,10 +16,6 @@ if cc.get_id() == 'gcc' and cc.version().version_compare('<11')
   # It gives this warning for a designated initialiser that ends in a compound literal.
   add_project_arguments('-Wno-missing-field-initializers', language: 'c')
 endif
-if meson.is_subproject() and get_option('optimization') in ['plain', '0', 'g']
-  # A debug build of the game should not get a slow malloc.
-  add_project_arguments('-O2', language: ['c', 'cpp'])
-endif
 
 # default_library decides what dependency('sumac') gives a game that has Sumac as a subproject.
 # If that is the archive, the shared libraries are left out, and so are the command and the probes,

@@ -32,7 +32,11 @@ checks_itself = get_option('b_sanitize') != 'none' and not get_option('shims')
 self_check_args = checks_itself and not meson.is_subproject() ? ['-DSUMAC_CHECKS_ITSELF'] : []
 core_args += self_check_args
 assertion_tier = {'off': 0, 'cheap': 1, 'all': 2}[get_option('assertions')]
+# A debug build of a game that has Sumac as a subproject should not get a slow malloc.
+is_unoptimised = get_option('optimization') in ['plain', '0', 'g']
+optimised = meson.is_subproject() and is_unoptimised ? ['optimization=2'] : []
 part = {
+  'override_options': optimised,
   'cpp_args': no_lto,
   'c_args': core_args + '-DSUMAC_ASSERTIONS=@0@'.format(assertion_tier),
   'include_directories': private_headers,

@@ -16,6 +16,7 @@ engine_sources = files(
 engine = static_library('sumac-engine-core', engine_sources,
   c_args: ['-ftls-model=initial-exec', '-fno-plt', '-fexceptions'] + old_glibc_args + no_lto +
     self_check_args,
+  override_options: optimised,
   include_directories: public_headers,
   gnu_symbol_visibility: 'hidden',
   pic: true)

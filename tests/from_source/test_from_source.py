@@ -195,7 +195,8 @@ def test_only_the_choice_of_machine_reaches_sumac(game, tmp_path, mesons_flags, 
 
 
 def meson_setup(game, build, *options):
-    must("meson", "setup", build, game, "--force-fallback-for=sumac", *options)
+    must("meson", "setup", build, game, "--force-fallback-for=sumac", "--fatal-meson-warnings",
+         *options)
 
 
 def test_a_meson_game_links_the_kind_of_library_that_is_the_default(game):
@@ -205,7 +206,8 @@ def test_a_meson_game_links_the_kind_of_library_that_is_the_default(game):
     assert [path for path in build.rglob("*.so*") if path.resolve().is_file()] == []
     for name in ("linked", "engine", "operators"):
         assert_finds_its_leak(game, build / name, is_static=True)
-    assert "-O2" in sumacs_flags(build)["src/heap/heap.c"]
+    assert {word for _, words in compile_commands(build) for word in words
+            if word.startswith("-O") and "libsumac-" in words[words.index("-o") + 1]} == {"-O2"}
 
     must("meson", "configure", build, "-Dsumac:default_library=shared",
          "-Dsumac:command=disabled")
