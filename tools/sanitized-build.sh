@@ -6,7 +6,9 @@ source tools/common.sh
 
 export ASAN_OPTIONS=allocator_may_return_null=1
 export UBSAN_OPTIONS=print_stacktrace=1
-export TSAN_OPTIONS=halt_on_error=1:abort_on_error=1
+# TSan must exit after a report, not abort. It holds its own locks then, so Sumac's handler for
+# SIGABRT would deadlock.
+export TSAN_OPTIONS=halt_on_error=1
 unset SUMAC_OPTIONS
 
 # Sets up build-address (ASan, UBSan and the fuzzers' coverage) or build-thread (TSan). There are no

@@ -70,21 +70,21 @@ ALWAYS_INLINE void end_fast(struct track_thread *thread, struct header *header, 
     quarantine_hold(thread, header, capacity);
 }
 
-/* Whether a header of this size before the pointer would be aligned, and in the same span. A block
- * of another kind may start where a slab of tracked ones ends. */
+/* Whether a header of this size before the pointer would be aligned, and in the block's own span.
+ * Check this before looking the header's address up. A block of another kind may start where a slab
+ * of tracked ones ends, and another thread may be changing that slab. */
 ALWAYS_INLINE bool has_room_for_header(const void *block, size_t size) {
     return (uintptr_t)block % HEAP_ALIGNMENT == 0 && (uintptr_t)block % GRANULE >= size;
 }
 
 bool track_free_full(void *block, size_t size, enum track_kind kind, const void *caller) {
+    if (UNLIKELY(!has_room_for_header(block, HEADER_SIZE))) return false;
     struct track_thread *thread = this_thread;
     struct header *header = (struct header *)((uintptr_t)block - HEADER_SIZE);
     size_t capacity = heap_small_size(PARTITION_FULL, header);
     const struct span *other_heaps = LIKELY(capacity) ? NULL : heap_slab_at(PARTITION_FULL, header);
     if (other_heaps) capacity = other_heaps->block_size;
-    if (UNLIKELY(!capacity || !has_room_for_header(block, HEADER_SIZE) || hooks_want_frees() ||
-                 !fast_path_is_open(thread)))
-        return false;
+    if (UNLIKELY(!capacity || hooks_want_frees() || !fast_path_is_open(thread))) return false;
     __builtin_prefetch((char *)header + capacity - HEAP_ALIGNMENT, 1); /* about where the tail is */
     if (UNLIKELY(!is_ordinary_free(header, size, kind))) return false;
 
@@ -102,6 +102,7 @@ bool track_free_full(void *block, size_t size, enum track_kind kind, const void 
 }
 
 bool track_free_compact(void *block) {
+    if (UNLIKELY(!has_room_for_header(block, COMPACT_PREFIX))) return false;
     struct track_thread *thread = this_thread;
     struct compact_header *header = (struct compact_header *)((uintptr_t)block - COMPACT_PREFIX);
     struct thread_heap *heap = heap_thread.own[PARTITION_COMPACT];
@@ -111,9 +112,7 @@ bool track_free_compact(void *block) {
         heap = thread_heap_at_hand(span_heap(slab), PARTITION_COMPACT);
         bin = heap_bin_for(heap, header, &(uintptr_t){0});
     }
-    if (UNLIKELY(!bin || !has_room_for_header(block, COMPACT_PREFIX) || hooks_want_frees() ||
-                 !fast_path_is_open(thread)))
-        return false;
+    if (UNLIKELY(!bin || hooks_want_frees() || !fast_path_is_open(thread))) return false;
     struct compact_header copy = *header;
     uint64_t checked = COMPACT_BITS(.state = 3, .freed = true, .mark = 3);
     if (UNLIKELY((copy.bits & checked) != COMPACT_BITS(.mark = COMPACT_MARK))) return false;

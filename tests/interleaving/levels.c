@@ -1,6 +1,7 @@
 /* Changes of level that race allocating, freeing, resizing and counting, through the public
  * functions. Only the capture of stacks is left out. Compiled like the library itself. */
 #include "explorer.h"
+#include "heap/fast.h"
 #include "track/blocks/live.h"
 
 #include <stdatomic.h>
@@ -13,6 +14,7 @@ enum { BLOCKS = 4, SIZE = 500 };
 const char sumac_default_options[] = "huge_pages=off,purge_delay=never,sample_interval=1,fill=0";
 
 static uint64_t *blocks[BLOCKS];
+static char *end_of_gap; /* see allocate_after_a_gap */
 static sumac_tracking next_level;
 static _Atomic bool has_switched;
 
@@ -83,6 +85,36 @@ static void prepare_full_to_off(void) {
     prepare(SUMAC_TRACK_FULL, SUMAC_TRACK_OFF);
 }
 
+/* Makes block 0 an untracked block at the very start of its span. Just before that span it leaves a
+ * gap, which the thread's next slab of tracked blocks will fill. */
+static void allocate_after_a_gap(void) {
+    sumac_set_tracking(SUMAC_TRACK_FULL);
+    allocate(1);
+    sumac_set_tracking(SUMAC_TRACK_OFF);
+    end_of_gap = sumac_aligned_alloc(GRANULE, SMALL_MAX + GRANULE);
+    if (!end_of_gap || !heap_slab_at(PARTITION_FULL, end_of_gap - 1))
+        explorer_fail("the untracked block does not follow the slab");
+    blocks[0] = (uint64_t *)end_of_gap;
+    *blocks[0] = 1;
+    sumac_set_tracking(next_level = SUMAC_TRACK_FULL);
+    release(1);
+    sumac_trim();
+}
+
+static void prepare_gap(void) {
+    as_thread(THIRD, allocate_after_a_gap);
+    as_thread(PLAYER, warm_up);
+}
+
+static void free_first(void) {
+    release(0);
+}
+
+static void fill_gap(void) {
+    allocate(1);
+    if (!heap_slab_at(PARTITION_FULL, end_of_gap - 1)) explorer_fail("the gap was not filled");
+}
+
 static void switch_level(void) {
     set_level();
     has_switched = true;
@@ -134,5 +166,6 @@ const struct scenario scenarios[] = {
      2},
     {"leaks-to-full", prepare_leaks_to_full, {resize, switch_level, count}, check, 2},
     {"full-to-off", prepare_full_to_off, {allocate_and_free, switch_level, free_second}, check, 2},
+    {"free-beside-new-slab", prepare_gap, {free_first, switch_level, fill_gap}, check, 1},
 };
 const size_t scenario_count = COUNT_OF(scenarios);
