@@ -2,9 +2,8 @@
 
 #include "binary/names.h"
 #include "binary/type_index.h"
-#include "graph/typing/end_pointers.h"
-#include "graph/typing/headers.h"
 #include "graph/typing/inference.h"
+#include "graph/typing/shapes.h"
 #include "symbols/lookup.h"
 
 /* What has been added to a field's name so far. */

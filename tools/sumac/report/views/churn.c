@@ -1,8 +1,7 @@
 /* What allocates in every frame, or every second. */
 #include "report/views/build.h"
-#include "report/views/errors.h"
 #include "report/views/lines.h"
-#include "report/views/stretch.h"
+#include "report/views/window.h"
 
 #include <math.h>
 

@@ -3,7 +3,6 @@
 #include "reader/wrappers.h"
 #include "report/views/build.h"
 #include "report/views/comparison/leaks.h"
-#include "report/views/errors.h"
 #include "report/views/window.h"
 
 #include <math.h>

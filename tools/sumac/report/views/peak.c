@@ -1,7 +1,6 @@
 /* When the live bytes were highest, and what held them. */
 #include "reader/flag_range.h"
 #include "report/views/build.h"
-#include "report/views/errors.h"
 #include "report/views/lines.h"
 
 #include <inttypes.h>

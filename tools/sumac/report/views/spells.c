@@ -76,11 +76,10 @@ struct view *view_spells(const struct analysis *analysis) {
         row->spells = g_array_new(false, false, sizeof(struct line_spell));
     }
     struct snapshot_churn merged = {0};
-    bool were_merged = snapshot_profile(snapshot)->traits & SNAPSHOT_ACCOUNTS_MERGED;
     EACH(spell, snapshot->spells) {
         struct row *row =
             g_hash_table_lookup(rows, lines_find(lines, snapshot, spell->site, spell->tag));
-        if (were_merged && spell->site == SNAPSHOT_NONE)
+        if (is_merged_site(snapshot, spell->site))
             snapshot_churn_add(&merged, &spell->churn);
         else if (row)
             add_spell(row, snapshot, spell);

@@ -1,8 +1,16 @@
 /* The functions that allocate in two runs, matched with each other. */
 #pragma once
 
-#include "report/views/comparison/matching.h"
 #include "report/views/comparison/measures.h"
+
+/* Matches the sites of two runs, perhaps of different builds. Lines move and offsets change, so
+ * sites are matched by their function and the name of its file. */
+
+/* Adds advice on each build whose names are missing, while the other has them. */
+void matching_warn(const struct sites *const sites[SIDES], GPtrArray *warnings);
+
+/* Adds advice on the modules of one side that have no names, and are not in the other. */
+void matching_advise(const struct sites *const sites[SIDES], enum side side, GPtrArray *notes);
 
 /* How a function's live bytes went through all the snapshots of one run. */
 struct course {

@@ -2,7 +2,6 @@
 
 #include "reader/coverage.h"
 #include "report/views/build.h"
-#include "report/views/errors.h"
 
 /* Fewer snapshots cannot tell steady growth from a cache that fills once. */
 enum { SNAPSHOTS_FOR_A_TREND = 3 };

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "report/views/comparison/functions.h"
-#include "report/views/comparison/growth.h"
 
 /* Adds the change in lost bytes, and the tables of leaks. */
 void leaks_compare(struct view *view, const struct comparison *comparison);

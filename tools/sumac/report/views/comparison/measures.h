@@ -3,6 +3,8 @@
 
 #include "report/views.h"
 
+enum side { OLD, NEW, SIDES };
+
 enum measure {
     LIVE,
     PEAK,
@@ -44,3 +46,19 @@ double measures_error(const struct measures *measures, const struct amounts *amo
                       enum measure measure, double sureness);
 
 void amounts_add(struct amounts *sum, const struct amounts *more);
+
+/* The game's totals in two runs, and how much they can have grown. */
+
+struct change {
+    double amounts[SIDES];
+    double error; /* of their difference */
+};
+
+struct change change_of_total(const struct measures runs[SIDES], enum measure measure);
+
+/* Whether tracking began late, or was off for a while. */
+bool was_tracked_in_part(const struct snapshot *snapshot);
+
+/* What a gate may conclude. `doubt`, unless it is NULL, says why nothing can be. */
+struct growth growth_of(const struct measures runs[SIDES], enum measure measure, const char *name,
+                        const char *doubt);
