@@ -50,3 +50,9 @@ uint32_t elf_file_checksum(const struct elf_file *file);
 
 /* The caller frees the result. */
 char *build_id_in_hex(const void *bytes, size_t size);
+
+/* Sections that are compressed with zstd, which libelf reads only from elfutils 0.189 on. */
+
+/* A copy of the file, in memory, with those sections decompressed. NULL if it has none, and also,
+ * with a message, if one is damaged. */
+struct elf_file *zstd_sections_expand(const struct elf_file *file);

@@ -27,3 +27,12 @@ struct elf_file *search_debug_file(struct search *search, const char *path, cons
 /* Finds the file into which dwz has moved the DWARF that several debug files share. */
 struct elf_file *search_shared_debug_file(struct search *search, const struct elf_file *debug_file,
                                           const char *name, const char *build_id);
+
+/* The paths that a game records are those of its container, if it is in one. */
+
+/* Takes over the path of the root of the game that the command is speaking to. NULL is this root.
+ */
+void game_root_set(char *root);
+
+/* Where a file that the game named is to be found from here. The caller frees it. */
+char *game_root_find(const char *path);

@@ -3,6 +3,7 @@
 #include "client/games.h"
 #include "client/request.h"
 #include "common/messages.h"
+#include "common/proc.h"
 #include "outside/core.h"
 
 #include <stdlib.h>
@@ -19,8 +20,7 @@ static bool is_launcher(pid_t pid, const GArray *pids) {
         "sh",     "bash",      "dash",     "zsh",       "timeout", "time", "flock",
         "reaper", "pv-adverb", "pv-bwrap", "srt-bwrap", "bwrap",   NULL,
     };
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
-    g_autofree char *program = g_file_read_link(link, NULL);
+    g_autofree char *program = proc_read_link(pid, "exe");
     g_autofree char *name = g_path_get_basename(program ? program : "");
     for (guint i = 0; i < pids->len && g_strv_contains(launchers, name); i++) {
         pid_t other = g_array_index(pids, pid_t, i);

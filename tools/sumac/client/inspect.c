@@ -1,8 +1,7 @@
 #include "client/inspect.h"
 
-#include "binary/game_root.h"
+#include "binary/search.h"
 #include "client/games.h"
-#include "client/namespaces.h"
 #include "client/tracer.h"
 #include "common/messages.h"
 #include "common/proc.h"

@@ -1,6 +1,6 @@
 #include "client/tracer.h"
 
-#include "client/namespaces.h"
+#include "client/games.h"
 #include "common/proc.h"
 #include "outside/machine.h"
 

@@ -49,24 +49,13 @@ static bool were_tracked(const GPtrArray *snapshots, GError **error) {
     return true;
 }
 
-/* Appends a snapshot, or those of a directory. */
-static bool add_run(GPtrArray *paths, const char *operand, GError **error) {
-    if (!g_file_test(operand, G_FILE_TEST_IS_DIR)) {
-        g_ptr_array_add(paths, g_strdup(operand));
-        return true;
-    }
-    GPtrArray *inside = directory_snapshots(operand, error);
-    if (inside) g_ptr_array_extend_and_steal(paths, inside);
-    return inside;
-}
-
 int compare_command(int argc, char **argv) {
     const struct report_options *options = compare_options_parse(argc, argv);
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    if (!add_run(paths, options->snapshots[0], &error)) return print_error(error);
+    if (!snapshot_paths_add(paths, options->snapshots[0], &error)) return print_error(error);
     guint old_count = paths->len;
-    if (!add_run(paths, options->snapshots[1], &error)) return print_error(error);
+    if (!snapshot_paths_add(paths, options->snapshots[1], &error)) return print_error(error);
     g_ptr_array_add(paths, NULL);
     struct report_options of_files = *options;
     of_files.snapshots = (char **)paths->pdata;

@@ -16,6 +16,7 @@
 #include "hunt/target.h"
 #include "hunt/verdict.h"
 #include "launch/preload.h"
+#include "launch/settings.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -111,18 +112,11 @@ static bool check_report_options(const struct report_options *options, GError **
     return true;
 }
 
-static char *crash_setting(const char *directory) {
-    g_autofree char *absolute = g_canonicalize_filename(directory, NULL);
-    g_autoptr(GString) quoted = g_string_new(absolute);
-    g_string_replace(quoted, "%", "%%", 0);
-    g_string_replace(quoted, "'", "''", 0);
-    return g_strdup_printf("snapshot_at_crash='%s/crash-%%p.snap'", quoted->str);
-}
-
 /* Starts the game by `sumac run`. Returns 0 or an exit status. */
 static int launch(struct hunt *hunt, int *to_game) {
     g_autofree char *track = g_strconcat("--track=", level_name(hunt->level), NULL);
-    g_autofree char *at_crash = crash_setting(hunt->marks.directory);
+    g_autofree char *directory = g_canonicalize_filename(hunt->marks.directory, NULL);
+    g_autofree char *at_crash = setting_for_output("snapshot_at_crash", directory, "crash-%p.snap");
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, "run", track, "--set", at_crash, NULL);
     if (hunt->probes.gpu) g_strv_builder_add(builder, "--gpu");

@@ -4,7 +4,7 @@
 #include "common/progress.h"
 #include "outside/core.h"
 #include "reader/directory.h"
-#include "reader/snapshot/heaps.h"
+#include "reader/heaps.h"
 #include "reader/wrappers.h"
 
 enum { MAX_SNAPSHOTS = 1000, HEAPS_NAMED = 10 };
@@ -41,25 +41,11 @@ static struct snapshot *open_snapshot(const char *path, bool needs_contents, GEr
                              &(struct control_reply){0}, error);
 }
 
-/* Puts the snapshots that each directory stands for in its place. */
-static GPtrArray *list_files(char **operands, GError **error) {
-    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    for (; *operands; operands++) {
-        if (!g_file_test(*operands, G_FILE_TEST_IS_DIR)) {
-            g_ptr_array_add(paths, g_strdup(*operands));
-            continue;
-        }
-        GPtrArray *inside = directory_snapshots(*operands, error);
-        if (!inside) return NULL;
-        g_ptr_array_extend_and_steal(paths, inside);
-    }
-    return g_steal_pointer(&paths);
-}
-
 /* Snapshots of one run are sorted by age, since a shell lists 10.snap before 2.snap. */
 static GPtrArray *open_snapshots(const struct report_options *options, bool sorts, GError **error) {
-    g_autoptr(GPtrArray) paths = list_files(options->snapshots, error);
-    if (!paths) return NULL;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    for (char **operand = options->snapshots; *operand; operand++)
+        if (!snapshot_paths_add(paths, *operand, error)) return NULL;
     g_autoptr(GPtrArray) snapshots = g_ptr_array_new_with_free_func((GDestroyNotify)snapshot_free);
     guint count = paths->len;
     if (count > MAX_SNAPSHOTS) {

@@ -10,7 +10,6 @@
 #include "launch/library.h"
 #include "launch/preload.h"
 #include "launch/settings.h"
-#include "launch/vulkan.h"
 #include "symbols/find_line.h"
 
 #include <errno.h>

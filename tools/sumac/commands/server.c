@@ -1,7 +1,7 @@
 #include "commands/server.h"
 
-#include "binary/game_root.h"
-#include "client/namespaces.h"
+#include "binary/search.h"
+#include "client/games.h"
 #include "commands.h"
 #include "format/control.h"
 

@@ -5,6 +5,7 @@
 #include "client/request.h"
 #include "common/arguments.h"
 #include "common/messages.h"
+#include "common/proc.h"
 #include "common/text.h"
 #include "launch/settings.h"
 #include "symbols/find_line.h"
@@ -61,8 +62,7 @@ static bool names_one_allocation(const char *where) {
 }
 
 static void advise(pid_t pid, const char *where, const struct control_reply *reply) {
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
-    g_autofree char *program = g_file_read_link(link, NULL);
+    g_autofree char *program = proc_read_link(pid, "exe");
     if (program) warn_if_line_is_missing(program, where);
     if (names_one_allocation(where) && !reply_counts_every_block(reply))
         print_message(

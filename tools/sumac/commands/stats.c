@@ -2,7 +2,7 @@
 #include "commands.h"
 
 #include "client/choice.h"
-#include "client/tables.h"
+#include "commands/tables.h"
 #include "common/arguments.h"
 #include "common/messages.h"
 #include "common/text.h"

@@ -1,7 +1,7 @@
 #include "commands/top_screen.h"
 
 #include "client/request.h"
-#include "client/tables.h"
+#include "commands/tables.h"
 #include "common/text.h"
 
 #include <curses.h>

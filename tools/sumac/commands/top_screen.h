@@ -1,7 +1,7 @@
 /* What `sumac top` knows, and the drawing of it. */
 #pragma once
 
-#include "client/top_sites.h"
+#include "commands/top_sites.h"
 #include "format/control.h"
 
 enum { HISTORY_SECONDS = 256 };

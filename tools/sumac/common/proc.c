@@ -15,6 +15,11 @@ char *proc_read(pid_t pid, const char *name) {
     return read_whole(pid, name, NULL);
 }
 
+char *proc_read_link(pid_t pid, const char *name) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    return g_file_read_link(path, NULL);
+}
+
 static const char *value_of(const char *text, const char *key) {
     g_autofree char *start = g_strconcat("\n", key, ":", NULL);
     const char *line = text ? strstr(text, start) : NULL;

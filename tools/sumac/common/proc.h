@@ -9,6 +9,9 @@
 /* The text of a file such as "status", which the caller frees. NULL if it cannot be read. */
 char *proc_read(pid_t pid, const char *name);
 
+/* The target of a link such as "exe" or "cwd". The caller frees it. NULL if it cannot be read. */
+char *proc_read_link(pid_t pid, const char *name);
+
 /* The first number on the line "KEY:" of such a text, which may be NULL. 0 if there is none. */
 uint64_t proc_number(const char *text, const char *key);
 

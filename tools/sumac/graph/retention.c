@@ -1,7 +1,7 @@
 #include "graph/retention.h"
 
 #include "common/progress.h"
-#include "reader/snapshot/heaps.h"
+#include "reader/heaps.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,6 @@
 #include "hunt/replay.h"
 
+#include "common/proc.h"
 #include "common/text.h"
 #include "report/describe.h"
 
@@ -7,10 +8,9 @@
 #include <string.h>
 
 struct replay replay_of_process(pid_t pid) {
-    g_autofree char *link = g_strdup_printf("/proc/%d/cwd", pid);
     g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid);
     g_autofree char *here = g_file_read_link("/proc/self/cwd", NULL), *text = NULL;
-    struct replay replay = {.directory = g_file_read_link(link, NULL)};
+    struct replay replay = {.directory = proc_read_link(pid, "cwd")};
     if (!g_strcmp0(replay.directory, here)) g_clear_pointer(&replay.directory, g_free);
     gsize size = 0;
     g_file_get_contents(path, &text, &size, NULL);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "launch/program.h"
+#include <glib.h>
+#include <stdbool.h>
 
 struct probes {
     gboolean gpu, lua;
@@ -13,3 +15,8 @@ char *preload_for(const struct program *program, struct probes probes, GError **
 /* A directory of the user's own that a game in Steam's container can read. NULL and an error if it
  * cannot be made. */
 char *preload_directory(GError **error);
+
+/* Makes Vulkan's loader use Sumac's layer in the game. */
+
+/* Writes the layer's manifest, and sets the variables by which the loader finds it. */
+bool vulkan_enable_layer(GError **error);

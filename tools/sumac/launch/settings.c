@@ -23,10 +23,21 @@ static bool append_checked(GString *settings, const char *setting, GError **erro
     return true;
 }
 
-static bool append_quoted(GString *settings, const char *key, const char *value, GError **error) {
+static char *quoted_setting(const char *key, const char *value) {
     g_autoptr(GString) quoted = g_string_new(value);
     g_string_replace(quoted, "'", "''", 0);
-    g_autofree char *setting = g_strdup_printf("%s='%s'", key, quoted->str);
+    return g_strdup_printf("%s='%s'", key, quoted->str);
+}
+
+char *setting_for_output(const char *key, const char *directory, const char *pattern) {
+    g_autoptr(GString) path = g_string_new(directory);
+    g_string_replace(path, "%", "%%", 0);
+    g_string_append_printf(path, "/%s", pattern);
+    return quoted_setting(key, path->str);
+}
+
+static bool append_quoted(GString *settings, const char *key, const char *value, GError **error) {
+    g_autofree char *setting = quoted_setting(key, value);
     return append_checked(settings, setting, error);
 }
 
@@ -38,11 +49,9 @@ static bool append_output(GString *settings, const char *key, const char *path, 
         return fail_with(error, "%s: %s is a directory; name a file", key, path);
     if (!strchr(directory, '%') && access(directory, W_OK | X_OK) != 0)
         return fail_with(error, "%s: cannot write in %s: %s", key, directory, g_strerror(errno));
-    g_autofree char *here = g_get_current_dir();
-    g_autoptr(GString) absolute = g_string_new(*path == '/' ? "" : here);
-    g_string_replace(absolute, "%", "%%", 0);
-    g_string_append_printf(absolute, "%s%s", absolute->len ? "/" : "", path);
-    return append_quoted(settings, key, absolute->str, error);
+    if (*path == '/') return append_quoted(settings, key, path, error);
+    g_autofree char *here = g_get_current_dir(), *setting = setting_for_output(key, here, path);
+    return append_checked(settings, setting, error);
 }
 
 static bool append_directory(GString *settings, const char *key, const char *path, GError **error) {

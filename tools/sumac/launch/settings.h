@@ -15,3 +15,7 @@ bool settings_add(GString *settings, const char *argument, GError **error);
 
 /* The same for the value of a command's own option, which is NULL if that was not given. */
 bool settings_add_if_given(GString *settings, const char *key, const char *value, GError **error);
+
+/* Returns KEY='DIRECTORY/PATTERN', which the caller frees. The library will take `directory`
+ * literally, and will expand sequences such as %p only in `pattern`. */
+char *setting_for_output(const char *key, const char *directory, const char *pattern);

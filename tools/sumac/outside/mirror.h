@@ -7,7 +7,7 @@
 #include <glib.h>
 #include <sys/types.h>
 
-typedef struct mirror Mirror;
+struct mirror;
 
 /* The descriptors are of the process's mem and pagemap in /proc, and stay the caller's. `thread` is
  * one of the process's, for the faster process_vm_readv, or 0 if that call is not permitted. */

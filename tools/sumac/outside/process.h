@@ -10,13 +10,12 @@
 enum { PROCESS_MEMORY, PROCESS_PAGEMAP, PROCESS_MAPS, PROCESS_AUXV, PROCESS_FILES };
 extern const char *const process_file_names[PROCESS_FILES];
 
-typedef struct process Process;
+struct process;
 
 /* Takes over the descriptors. `thread` is one of the game's that has not ended. `may_trace` says
  * that this process opened them, and was not given them by one with more rights. */
 struct process *process_new(pid_t thread, const int files[PROCESS_FILES], bool may_trace);
 void process_free(struct process *process);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Process, process_free)
 
 /* Checks that the game is on this release of Sumac. The game may be running. */
 bool process_recognise(struct process *process, GError **error);

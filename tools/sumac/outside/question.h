@@ -31,3 +31,6 @@ bool question_ask(const struct outside_game *game, const struct machine *machine
 
 void answer_clear(struct game_answer *answer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GameAnswer, answer_clear)
+
+/* Returns the path of sumac-proxy, or NULL if it is not installed. `main` sets this pointer. */
+extern char *(*proxy_find)(void);

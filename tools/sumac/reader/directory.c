@@ -95,7 +95,7 @@ static GPtrArray *paths_of_run(const GArray *entries, const struct entry *run,
     return paths;
 }
 
-GPtrArray *directory_snapshots(const char *directory, GError **error) {
+static GPtrArray *directory_snapshots(const char *directory, GError **error) {
     g_autoptr(GDir) listing = g_dir_open(directory, 0, error);
     if (!listing) return NULL;
     g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct entry));
@@ -111,4 +111,14 @@ GPtrArray *directory_snapshots(const char *directory, GError **error) {
     if (!entries->len) return fail_with(error, "there are no snapshots in %s", directory), NULL;
     g_array_sort(entries, oldest_first);
     return paths_of_run(entries, choose_run(entries), directory);
+}
+
+bool snapshot_paths_add(GPtrArray *paths, const char *operand, GError **error) {
+    if (!g_file_test(operand, G_FILE_TEST_IS_DIR)) {
+        g_ptr_array_add(paths, g_strdup(operand));
+        return true;
+    }
+    GPtrArray *inside = directory_snapshots(operand, error);
+    if (inside) g_ptr_array_extend_and_steal(paths, inside);
+    return inside;
 }

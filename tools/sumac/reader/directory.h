@@ -13,6 +13,7 @@ bool snapshot_is_of_run(const struct snapshot_process *one, const struct snapsho
 /* For sorting the snapshots of one run, oldest first. */
 int snapshot_compare_ages(const struct snapshot_process *a, const struct snapshot_process *b);
 
-/* Returns their paths, oldest first, or NULL and an error if there are none. It names on standard
- * error the snapshots that it leaves out. */
-GPtrArray *directory_snapshots(const char *directory, GError **error);
+/* Appends `operand` to `paths` if it is a file. If it is a directory, appends the snapshots of one
+ * run in it, oldest first, and says on standard error which snapshots it left out. Fails if the
+ * directory has none. */
+bool snapshot_paths_add(GPtrArray *paths, const char *operand, GError **error);

@@ -20,7 +20,8 @@ static const struct {
                                 "memory that bypasses malloc, as a script heap's or a driver's"},
 };
 
-enum snapshot_part resident_part(const struct snapshot_resident *record) {
+/* A part that only a later release knows is counted under "other mappings". */
+static enum snapshot_part resident_part(const struct snapshot_resident *record) {
     return record->part < SNAPSHOT_PARTS ? record->part : SNAPSHOT_PART_MAPPINGS;
 }
 

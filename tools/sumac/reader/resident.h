@@ -9,9 +9,6 @@ struct resident {
 };
 struct resident resident_of(const struct snapshot *snapshot);
 
-/* The part that a record counts in. A later release's parts are other mappings. */
-enum snapshot_part resident_part(const struct snapshot_resident *record);
-
 /* Such as "live blocks", and what a reader should know about it. */
 const char *resident_part_name(enum snapshot_part part);
 const char *resident_part_meaning(enum snapshot_part part);

@@ -2,7 +2,7 @@
 
 #include "common/messages.h"
 #include "outside/core.h"
-#include "reader/snapshot/references.h"
+#include "reader/validation.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "reader/suppressions.h"
 
-#include "binary/game_root.h"
+#include "binary/search.h"
 #include "common/messages.h"
-#include "reader/suppressions/valgrind.h"
+#include "reader/valgrind.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -4,8 +4,8 @@
 #include "common/progress.h"
 #include "common/text.h"
 #include "reader/coverage.h"
+#include "reader/heaps.h"
 #include "reader/ownership.h"
-#include "reader/snapshot/heaps.h"
 #include "reader/wrappers.h"
 
 #include <inttypes.h>

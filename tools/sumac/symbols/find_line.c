@@ -1,6 +1,6 @@
 #include "symbols/find_line.h"
 
-#include "binary/game_root.h"
+#include "binary/search.h"
 #include "common/messages.h"
 #include "symbols/tail_calls.h"
 

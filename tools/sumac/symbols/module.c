@@ -1,7 +1,7 @@
 #include "symbols/module.h"
 
+#include "binary/elf_file.h"
 #include "binary/type_index.h"
-#include "binary/zstd_sections.h"
 #include "format/libraries.h"
 #include "symbols/kept.h"
 

@@ -1,6 +1,6 @@
 /* Merges the groups of single stacks into the report's rows. A row has the stacks that make one
  * kind of block on one line; docs/report.md gives the rule. */
-#include "reader/snapshot/heaps.h"
+#include "reader/heaps.h"
 #include "reader/wrappers.h"
 #include "report/analysis.h"
 #include "report/describe.h"

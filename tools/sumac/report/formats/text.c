@@ -2,7 +2,7 @@
 #include "report/formats.h"
 
 #include "common/text.h"
-#include "reader/snapshot/heaps.h"
+#include "reader/heaps.h"
 #include "report/formats/screen.h"
 #include "report/notes.h"
 #include "report/warning.h"

@@ -1,7 +1,7 @@
 #include "report/formats/json.h"
 
 #include "reader/flag_range.h"
-#include "reader/snapshot/heaps.h"
+#include "reader/heaps.h"
 #include "reader/wrappers.h"
 #include "report/formats/json_writer.h"
 #include "report/notes.h"

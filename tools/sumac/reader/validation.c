@@ -1,4 +1,4 @@
-#include "reader/snapshot/references.h"
+#include "reader/validation.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
-#include "client/tables.h"
+#include "commands/tables.h"
 
 #include "common/text.h"
-#include "reader/snapshot/heaps.h"
+#include "reader/heaps.h"
 
 static int largest_first(const void *left, const void *right) {
     const struct snapshot_tag *a = left, *b = right;

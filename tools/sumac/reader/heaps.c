@@ -1,4 +1,4 @@
-#include "reader/snapshot/heaps.h"
+#include "reader/heaps.h"
 
 #include <inttypes.h>
 

@@ -15,11 +15,11 @@ struct top_site {
     double call_rate, byte_rate; /* a second, since the earlier ranking */
 };
 
-typedef struct ranking {
+struct ranking {
     GPtrArray *sites;
     struct tally in_ram, on_gpu; /* the sums of the sites */
     uint64_t recent_ns, now_ns;  /* as in the game's profile */
-} Ranking;
+};
 
 enum top_order { BY_BYTES, BY_BLOCKS, BY_GROWTH, BY_CALL_RATE, BY_BYTE_RATE, TOP_ORDERS };
 

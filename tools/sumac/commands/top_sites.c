@@ -1,4 +1,4 @@
-#include "client/top_sites.h"
+#include "commands/top_sites.h"
 
 #include "client/request.h"
 #include "common/text.h"
