@@ -16,7 +16,9 @@ int main(int argc, char **argv) {
     if (slash) *slash = '\0';
     snprintf(path, sizeof path, "%s/" SUMAC_MAIN, slash ? own : SUMAC_BINDIR);
     if (loader_variables_hide()) execv(path, argv);
-    fprintf(stderr, "sumac: cannot run %s: %s\nInstall Sumac again, or move its prefix whole.\n",
+    fprintf(stderr,
+            "sumac: cannot run %s: %s\nInstall Sumac again, or move sumac and " SUMAC_MAIN
+            " together.\n",
             path, strerror(errno));
     return 126; /* as a shell does */
 }

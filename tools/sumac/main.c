@@ -59,10 +59,12 @@ static const struct subcommand {
     {"break", break_command, "set or clear the allocation that a running game stops at"},
     {"set", set_command, "change options in a running game"},
     {"dump", dump_command, "list the blocks made since the flag that are still alive"},
-    {"snapshot", snapshot_command, "save every live block, with what holds it and any stack"},
+    {"snapshot", snapshot_command,
+     "save every live block of a game or a core file, with what holds it"},
     {"report", report_command,
-     "rank the leaks in snapshots, or show churn, the peak, the timeline or RSS"},
-    {"compare", compare_command, "list what has grown between two runs, of any builds"},
+     "rank leaks, or show owners, churn or RSS, from snapshots or a core file"},
+    {"compare", compare_command,
+     "show which leaks are fixed, and what grew or shrank, between two runs"},
     {"top", top_command, "watch memory, and the sites that take it, live"},
     {"stats", stats_command, "show a game's totals, heaps, tags and flags"},
     {"check", check_command, "look for heap damage now"},
@@ -77,13 +79,16 @@ static const struct subcommand {
 
 static void print_help(FILE *out) {
     fputs("Usage: sumac COMMAND [ARGUMENT]...\n\n"
-          "Runs a game on Sumac's heap, and finds what it leaks.\n\nCommands:\n",
+          "Runs a game on Sumac's heap, and finds what leaks and what owns its "
+          "memory.\n\nCommands:\n",
           out);
     for (size_t i = 0; i < G_N_ELEMENTS(subcommands); i++)
         if (subcommands[i].summary)
             fprintf(out, "  %-9s %s\n", subcommands[i].name, subcommands[i].summary);
     fputs("\nTo find a leak:\n"
           "  sumac hunt -- ./game\n\n"
+          "To see what owns the memory of a running game, with no tracking:\n"
+          "  sumac snapshot game.snap && sumac report --view owners game.snap\n\n"
           "'sumac COMMAND --help' says more, and 'sumac run --help' lists the library's options.\n"
           "'sumac --version' shows the version.\n",
           out);

@@ -1,4 +1,23 @@
-# docs/command.md says what each folder does, and which others it may include.
+# The command. `sumac` is front.c, which needs only libc. It hides the loader's variables and
+# replaces itself with `sumac-main`, which is everything else.
+#
+# A folder may include only itself and the folders that are listed below it:
+#
+#   commands  Each subcommand's arguments and output. main.c picks the subcommand.
+#   hunt      The parts of `sumac hunt`: its input, its game, its snapshots and its verdict.
+#   launch    Checks the program, and builds its LD_PRELOAD and SUMAC_OPTIONS. The gdb extension.
+#   client    Finds running games, sends them requests, and stops their threads with ptrace.
+#   report    Groups and ranks blocks, builds the other views, and writes every format.
+#   graph     Works out owners and types from a snapshot's graph.
+#   reader    Reads and validates a snapshot, resolves its sites, and filters its blocks.
+#   outside   Presents the memory of a core file or a stopped process to the library's own walk
+#             and scan. For a 32-bit game, tools/proxy runs the walk and the scan.
+#   symbols   Turns addresses into frames, and picks the game's own frame from a stack.
+#   binary    Reads ELF and DWARF, and finds debug files.
+#   common    Messages, arguments, escaping, progress, output files and /proc.
+#
+# Of the library's private headers, any folder may include src/format. Only `outside` also includes
+# src/snapshot/outside.h and src/base/memory.h. The tests are in tests/command.
 command_headers = include_directories('.', '../../src')
 wanted = get_option('command').disable_auto_if(only_static)
 # Debian has it in a folder, and Fedora does not.

@@ -37,7 +37,7 @@ def test_a_plain_run_answers_and_is_not_tracked(stage):
     assert 1024000 <= int(re.search(r"in use +(\d+)", shown)[1]) < 1100000
     assert level_of(stage, game) == "off" and "live" not in shown
     assert "gave back" in stage.sumac("trim").stdout
-    assert "goes unseen" in stage.sumac("check").stdout
+    assert "go unseen" in stage.sumac("check").stdout
     assert "'sumac flag' starts it" in stage.sumac("dump", "out", status=1).stderr
     assert "--view owners" in stage.sumac("snapshot", "out").stderr
     game.do("flag")

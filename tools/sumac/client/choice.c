@@ -87,8 +87,8 @@ static const char *read_file_to_write(int argc, char **argv) {
         exit(usage_error("the name of the file to write is missing; for one called %s, write ./%s",
                          file, file));
     if (path_is_core(file))
-        exit(usage_error("%s is a core file, and is not replaced; name the file to write after it",
-                         file));
+        exit(usage_error(
+            "%s is a core file, and is not replaced; add the name of the file to write", file));
     return file;
 }
 

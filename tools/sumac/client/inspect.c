@@ -185,9 +185,10 @@ static bool ask_by_tracing(struct inspection *inspection) {
     for (int attempt = 1; attempt == 1 || inspection->tries_again; attempt++)
         if (!try_tracing(inspection, attempt)) return false;
     if (inspection->was_outrun)
-        print_message("a thread of process %d kept running, since a stop would have cut its system "
-                      "calls short. What it changed meanwhile may be wrong.",
-                      inspection->pid);
+        print_message(
+            "a thread of process %d kept running, because stopping it would have interrupted "
+            "its system calls. The blocks that it changed meanwhile may be reported wrongly.",
+            inspection->pid);
     return inspection->question.kind == ASK_STATS ||
            ask(inspection, inspection->question, &inspection->error);
 }

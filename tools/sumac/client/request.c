@@ -57,7 +57,7 @@ static bool read_reply(pid_t pid, int game, struct control_reply *reply, int *fi
         return fail_with(error, "process %d: %.*s", pid, CONTROL_MAX_MESSAGE, reply->message);
     if (size != sizeof *reply || reply->magic != CONTROL_MAGIC || reply->version != CONTROL_VERSION)
         return fail_with(error,
-                         "the answer of process %d makes no sense. Use the sumac command "
+                         "the answer of process %d is not valid. Use the sumac command "
                          "of the same release as its library.",
                          pid);
     return true;

@@ -75,7 +75,7 @@ int track_command(int argc, char **argv) {
                     "  off     statistics only, at full speed\n"
                     "  sample  estimates by site, cheap enough to ship\n"
                     "  leaks   every block, with its stack and id\n"
-                    "  full    that, and all the checks",
+                    "  full    the same as leaks, plus checks for heap errors",
                     NULL);
     if (argc < 2) return usage_error("the level is missing: give off, sample, leaks or full");
     uint32_t level = g_ascii_strcasecmp(argv[1], "on") ? level_named(argv[1]) : LEVEL_FULL;
@@ -92,7 +92,7 @@ int track_command(int argc, char **argv) {
 int check_command(int argc, char **argv) {
     parse_arguments(&argc, &argv, "[PID]",
                     "Verifies every block's guards, the quarantine and the heap's structure. The "
-                    "game carries on\nwhatever is found; the exit status is 1 if anything is.",
+                    "game keeps running.\nThe exit status is 1 if any damage is found.",
                     NULL);
     g_auto(Response) response = {0};
     pid_t pid = request_or_exit(argc, argv, (struct request){.command = CONTROL_CHECK}, &response);
@@ -100,8 +100,8 @@ int check_command(int argc, char **argv) {
     if (!errors) {
         printf("the heap of process %d is sound\n", pid);
         if (response.reply.started_late || response.reply.levels_so_far != 1 << LEVEL_FULL)
-            puts("only blocks made at the level 'full' have guards, so an overrun of another goes "
-                 "unseen");
+            puts("only blocks made at the level 'full' have guards, so overruns of other blocks "
+                 "go unseen");
         return EXIT_SUCCESS;
     }
     notes_print(response.snapshot, stdout);

@@ -51,7 +51,8 @@ static struct {
 
 /* The flags that both commands take. */
 #define COMMON_ENTRIES                                                                             \
-    TEXT("output", 'o', options.output, "FILE", "Write here; the ending can give the format"),     \
+    TEXT("output", 'o', options.output, "FILE",                                                    \
+         "Write to FILE; its extension can set the format"),                                       \
         TEXT("top", 'n', raw.top, "N", "Show this many groups, or 'all'"),                         \
         SWITCH("stacks", options.layout.stacks, "Show whole stacks in text"),                      \
         LIST("module", raw.modules, "PATTERN", "Only blocks made in this program or library"),     \
@@ -61,7 +62,7 @@ static struct {
         LIST("heap", options.filter.heaps, "NAME", "Only blocks in the heaps of this name"),       \
         LIST("skip", options.skip, "PATTERNS", "Look past these functions, files or modules"),     \
         SWITCH("no-auto-skip", options.no_auto_skip,                                               \
-               "Do not look past the wrappers that are found"),                                    \
+               "Do not detect and look past allocation wrappers"),                                 \
         LIST("suppressions", options.suppressions, "FILE",                                         \
              "Hide the blocks that these rules match"),                                            \
         LIST("debug-dir", options.search.debug_dirs, "DIR", "Also look here for debug files"),     \
@@ -71,7 +72,7 @@ static const GOptionEntry report_entries[] = {
     TEXT("view", 0, raw.view, "VIEW", VIEW_NAMES),
     TEXT("format", 'f', raw.format, "FORMAT", "text, html, csv, json, pprof or dump"),
     COMMON_ENTRIES,
-    TEXT("focus", 0, options.layout.focus, "NAME", "Only the owners with this in their names"),
+    TEXT("focus", 0, options.layout.focus, "NAME", "Only the owners whose names contain NAME"),
     TEXT("depth", 0, raw.depth, "N", "Show this many levels of the owners"),
     TEXT("at", 0, raw.at, "ADDRESS", "Show the owners of the block at this address"),
     SWITCH("holders", options.lists_holders, "List each leak's other holders"),
@@ -84,16 +85,16 @@ static const GOptionEntry report_entries[] = {
     TEXT("max-size", 0, raw.max_size, "SIZE", "Only blocks of at most this size"),
     SWITCH("contents", options.needs_contents, "Fail unless the snapshot has previews"),
     SWITCH("no-contents", options.hides_contents, "Leave out the snapshot's previews"),
-    SWITCH("no-fold", options.no_fold, "Do not fold what a leaked object owns under it"),
+    SWITCH("no-fold", options.no_fold, "List what a leaked object owns as rows of their own"),
     SWITCH("ids", options.columns.ids, "Add the column of stable ids to a dump"),
     SWITCH("functions", options.columns.functions, "Add functions and classes to a dump"),
-    SWITCH("auto-skip", options.auto_skip, "Look past the wrappers that are found in a dump too"),
+    SWITCH("auto-skip", options.auto_skip, "Look past allocation wrappers in a dump too"),
     {0},
 };
 
 static const GOptionEntry compare_entries[] = {
     TEXT("fail-over", 0, raw.fail_over, "SIZE",
-         "Exit with 1 if the game's memory grew by more, or if that cannot be told"),
+         "Exit with 1 if memory grew by more than SIZE, or if the snapshots cannot tell"),
     TEXT("format", 'f', raw.format, "FORMAT", "text, csv or json"),
     COMMON_ENTRIES,
     {0},
@@ -234,7 +235,7 @@ static const struct report_options *convert(char **snapshots) {
 }
 
 const struct report_options *report_options_parse(int argc, char **argv) {
-    parse_arguments(&argc, &argv, "SNAPSHOT... | DIRECTORY",
+    parse_arguments(&argc, &argv, "SNAPSHOT... | DIRECTORY | CORE",
                     "Groups live blocks by source line, and lists the likeliest leaks first.\n"
                     "Give one snapshot for the blocks made since its flag, or one from after each "
                     "of several\nlevel cycles to see what grows every time. The other views show "

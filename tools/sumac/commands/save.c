@@ -23,7 +23,7 @@ int dump_command(int argc, char **argv) {
         {"ids", 0, 0, G_OPTION_ARG_NONE, &options.columns.ids,
          "Add a column of stable ids, for --break", NULL},
         {"functions", 0, 0, G_OPTION_ARG_NONE, &options.columns.functions,
-         "Add columns for the function, and the class or kind of object", NULL},
+         "Add columns for the function, and for the class or kind of object", NULL},
         {"auto-skip", 0, 0, G_OPTION_ARG_NONE, &options.auto_skip,
          "Find the game's allocation wrappers, and look past them", NULL},
         {"skip", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.skip,
@@ -55,7 +55,8 @@ int snapshot_command(int argc, char **argv) {
         {0},
     };
     parse_arguments(&argc, &argv, "[PID | CORE] FILE",
-                    "Saves every live block, with what holds it and any stack, for 'sumac report'.",
+                    "Saves every live block, with what holds it, for 'sumac report'. This needs no "
+                    "tracking,\nbut only tracked blocks have stacks.",
                     entries);
     const char *path;
     struct game game = game_or_core_from_operands(argc, argv, &path);

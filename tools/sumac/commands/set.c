@@ -37,8 +37,8 @@ static void mention_level(const struct control_reply *reply) {
 
 int set_command(int argc, char **argv) {
     parse_arguments(&argc, &argv, "KEY=VALUE... [PID]",
-                    "Changes options in a running game: all of them or, if one is refused, "
-                    "none.\nAn option that "
+                    "Changes options in a running game. If one is refused, none changes.\n"
+                    "An option that "
                     "needs a level of tracking starts it. 'sumac run --help' lists the keys.",
                     NULL);
     g_autoptr(GString) settings = g_string_new(NULL);
@@ -77,7 +77,7 @@ int break_command(int argc, char **argv) {
         {"wait", 'w', 0, G_OPTION_ARG_NONE, &waits, "At the break, wait for a debugger to attach",
          NULL},
         {"size", 0, 0, G_OPTION_ARG_FILENAME, &size,
-         "Warn if the block stopped at has another size", "BYTES"},
+         "Warn if the block at the break is not of this size", "BYTES"},
         {0},
     };
     parse_arguments(&argc, &argv, "WHERE|off [PID]",

@@ -24,8 +24,8 @@ void refuse_value_of_switch(const char *word, const GOptionEntry *entries) {
         if (entries->arg != G_OPTION_ARG_NONE || !g_str_has_prefix(word, start)) continue;
         g_autofree char *value = g_ascii_strdown(word + strlen(start), -1);
         if (!g_strv_contains(yes, value))
-            exit(
-                usage_error("--%s takes no value; leave it out to do without", entries->long_name));
+            exit(usage_error("--%s takes no value; to turn it off, leave it out",
+                             entries->long_name));
     }
 }
 

@@ -75,7 +75,7 @@ static void pass_on(struct input *input) {
         return;
     }
     if (written < 0 && !input->is_in_line)
-        print_message("the game cannot get that line. To mark a cycle, press Enter alone.");
+        print_message("cannot pass that line to the game. To mark a cycle, press Enter alone.");
     consume(input, written > 0 ? (size_t)written : size);
 }
 

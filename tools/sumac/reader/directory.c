@@ -80,8 +80,8 @@ static GPtrArray *paths_of_run(const GArray *entries, const struct entry *run,
         in_play += is_in_run && !all[i].is_an_ending;
     }
     if (in_run < entries->len)
-        print_message("%s has snapshots of several processes. This uses the %u of %s, pid %u; name "
-                      "the files to use others",
+        print_message("%s has snapshots of several processes. Using the %u from %s, pid %u; to "
+                      "use others, name their files",
                       directory, in_run, run->program, run->process.pid);
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < entries->len; i++) {
