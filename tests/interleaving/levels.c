@@ -14,7 +14,6 @@ enum { BLOCKS = 4, SIZE = 500 };
 const char sumac_default_options[] = "huge_pages=off,purge_delay=never,sample_interval=1,fill=0";
 
 static uint64_t *blocks[BLOCKS];
-static char *end_of_gap; /* see allocate_after_a_gap */
 static sumac_tracking next_level;
 static _Atomic bool has_switched;
 
@@ -85,18 +84,29 @@ static void prepare_full_to_off(void) {
     prepare(SUMAC_TRACK_FULL, SUMAC_TRACK_OFF);
 }
 
+static void require_slab_before(const void *block) {
+    if (!heap_slab_at(PARTITION_FULL, (const char *)block - 1))
+        explorer_fail("the untracked block does not follow a slab of tracked ones");
+}
+
+static void allocate_second(void) {
+    allocate(1);
+}
+
 /* Makes block 0 an untracked block at the very start of its span. Just before that span it leaves a
- * gap, which the thread's next slab of tracked blocks will fill. */
+ * gap, and checks that the thread's next slab of tracked blocks would fill the gap. */
 static void allocate_after_a_gap(void) {
     sumac_set_tracking(SUMAC_TRACK_FULL);
     allocate(1);
     sumac_set_tracking(SUMAC_TRACK_OFF);
-    end_of_gap = sumac_aligned_alloc(GRANULE, SMALL_MAX + GRANULE);
-    if (!end_of_gap || !heap_slab_at(PARTITION_FULL, end_of_gap - 1))
-        explorer_fail("the untracked block does not follow the slab");
-    blocks[0] = (uint64_t *)end_of_gap;
+    keep(0, sumac_aligned_alloc(GRANULE, SMALL_MAX + GRANULE), false);
     *blocks[0] = 1;
     sumac_set_tracking(next_level = SUMAC_TRACK_FULL);
+    release(1);
+    sumac_trim();
+
+    allocate(1);
+    require_slab_before(blocks[0]);
     release(1);
     sumac_trim();
 }
@@ -108,11 +118,6 @@ static void prepare_gap(void) {
 
 static void free_first(void) {
     release(0);
-}
-
-static void fill_gap(void) {
-    allocate(1);
-    if (!heap_slab_at(PARTITION_FULL, end_of_gap - 1)) explorer_fail("the gap was not filled");
 }
 
 static void switch_level(void) {
@@ -166,6 +171,6 @@ const struct scenario scenarios[] = {
      2},
     {"leaks-to-full", prepare_leaks_to_full, {resize, switch_level, count}, check, 2},
     {"full-to-off", prepare_full_to_off, {allocate_and_free, switch_level, free_second}, check, 2},
-    {"free-beside-new-slab", prepare_gap, {free_first, switch_level, fill_gap}, check, 1},
+    {"free-beside-new-slab", prepare_gap, {free_first, switch_level, allocate_second}, check, 1},
 };
 const size_t scenario_count = COUNT_OF(scenarios);
