@@ -35,6 +35,7 @@
 
 SUMAC_BEGIN_C
 
+/* An asset cache. */
 typedef struct sumac_assets sumac_assets;
 
 /* A handle to an asset. Keep handles, and not pointers to data, because a handle never dangles:

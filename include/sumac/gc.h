@@ -94,9 +94,6 @@ SUMAC_API void *sumac_gc_trace(sumac_gc_tracer *tracer, void *object);
 struct sumac_gc_field {
     uint32_t kind;
     uint32_t count_size;
-
-    /*
-     */
     const char *name;
     size_t offset, element_size, count;
     const struct sumac_gc_field *element;
@@ -126,13 +123,14 @@ enum { SUMAC_GC_KIND_END, SUMAC_GC_KIND_INLINE, SUMAC_GC_KIND_POINTED, SUMAC_GC_
 
 /* Classes */
 
+/* A class that sumac_gc_define_class has made. */
 typedef struct sumac_gc_class sumac_gc_class;
 
 /* Describes a class to sumac_gc_define_class. Every field but `size` may be left zero. Later
  * releases add fields only at the end. */
 struct sumac_gc_class_info {
-    const char *name;
-    size_t size;
+    const char *name;                    /* for messages and chains; it is copied */
+    size_t size;                         /* of an object, including its parent */
     const sumac_gc_class *parent;        /* the class of the object's first member */
     const struct sumac_gc_field *fields; /* not including the parent's fields */
 

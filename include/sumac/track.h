@@ -40,19 +40,15 @@ typedef uint32_t sumac_tag;
 
 /* Bits of sumac_block.flags. */
 enum {
-    SUMAC_BLOCK_LIVE = 1, /* not set when no block was found */
-
-    /* It was made since the last flag. */
-    SUMAC_BLOCK_UNFLAGGED = 2,
+    SUMAC_BLOCK_LIVE = 1,        /* not set when no block was found */
+    SUMAC_BLOCK_UNFLAGGED = 2,   /* made since the last flag */
     SUMAC_BLOCK_RESIZED = 4,     /* made by realloc */
     SUMAC_BLOCK_FOREVER = 8,     /* marked as meant to live forever */
     SUMAC_BLOCK_REGISTERED = 16, /* a block from one of the game's pools, or a resource */
-
-    /* It was made by operator new, or by operator new[]. */
-    SUMAC_BLOCK_NEW = 32,
-    SUMAC_BLOCK_NEW_ARRAY = 64,
-    SUMAC_BLOCK_SAMPLED = 128, /* a sample, which stands for other, untracked blocks */
-    SUMAC_BLOCK_GPU = 256      /* a resource that is not in RAM; see <sumac/probe.h> */
+    SUMAC_BLOCK_NEW = 32,        /* made by operator new */
+    SUMAC_BLOCK_NEW_ARRAY = 64,  /* made by operator new[] */
+    SUMAC_BLOCK_SAMPLED = 128,   /* a sample, which stands for other, untracked blocks */
+    SUMAC_BLOCK_GPU = 256        /* a resource that is not in RAM; see <sumac/probe.h> */
 };
 
 /* Flags of sumac_write_snapshot. */
@@ -65,9 +61,8 @@ enum {
 /* A description of one tracked block. The struct's size is fixed: later releases add fields in
  * place of `reserved`. */
 struct sumac_block {
-    /* Its allocation number, as in dumps and sumac_set_break_alloc. */
-    uint64_t number;
-    uint64_t size; /* the bytes that were asked for */
+    uint64_t number; /* its allocation number, as in dumps and sumac_set_break_alloc */
+    uint64_t size;   /* the bytes that were asked for */
     /* The block's stable id is STACK#K, which means the Kth allocation from that call stack. This
      * is STACK, which is written as 16 hex digits. */
     uint64_t stack_id;
@@ -77,11 +72,9 @@ struct sumac_block {
     const char *family; /* the family of a resource, otherwise NULL */
     const char *file;   /* with `line`; NULL unless a macro recorded them */
     uint32_t line;
-
-    /* Where it was allocated, its tag, and its SUMAC_BLOCK_ bits. */
-    sumac_site site;
+    sumac_site site; /* where it was allocated */
     sumac_tag tag;
-    uint32_t flags;
+    uint32_t flags; /* SUMAC_BLOCK_ bits */
     uint64_t reserved[4];
 };
 

@@ -7,9 +7,10 @@
 
 struct edge {
     struct asset *holder, *dependency;
-    struct link in_dependencies; /* of the holder */
-    struct link in_holders;      /* of the dependency */
-    bool required;               /* named by the loader, so the holder fails if this does */
+    struct link in_dependencies; /* in the holder's `dependencies` */
+    struct link in_holders;      /* in the dependency's `holders` */
+    /* The loader named this dependency, so the holder fails if the dependency fails. */
+    bool required;
 };
 
 enum asset_state {
@@ -24,25 +25,25 @@ struct asset {
     sumac_asset handle;
     enum asset_state state;
     struct bundle *bundle;
-    sumac_load *load; /* NULL once it has failed */
-    char *error;      /* NULL in a failed asset if there was no memory for it */
-    sumac_site site;  /* the game's request that led to it */
+    sumac_load *load; /* NULL once the asset has failed */
+    char *error;      /* why it failed; NULL if there was no memory for the text */
+    sumac_site site;  /* the game's request that led to this asset */
 
-    /* The reasons for keeping it even if it has no holder. */
+    /* The reasons for keeping the asset even if it has no holder. */
     size_t takes;
     bool persistent;
-    enum sumac_asset_reason kept; /* preloaded, an old scene, or 0 */
-    bool speculative;             /* only preloads have asked for it since it was preloaded */
+    enum sumac_asset_reason kept; /* SUMAC_ASSET_PRELOADED, SUMAC_ASSET_OLD_SCENE or 0 */
+    bool speculative;             /* it was preloaded, and the game has not used it since */
 
     struct link dependencies, holders; /* of edges */
     size_t holder_count;
 
     struct link in_bundle;
     struct link in_loading;    /* the cache's `loading`, or a batch that is being finished */
-    struct link in_candidates; /* listed if it may have become unused */
+    struct link in_candidates; /* in the cache's `candidates` if it may have become unused */
     uint32_t hash;
 
-    /* The state of the current walk. It is valid if `walk` equals the cache's. */
+    /* The state of the current walk. It is valid only if `walk` equals the cache's `walk`. */
     uint64_t walk;
     struct link in_walk;
     struct asset *came_from;

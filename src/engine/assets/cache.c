@@ -21,8 +21,8 @@ bool cache_enter(sumac_assets *cache, const char *call) {
     return false;
 }
 
-/* An unload callback may free more assets. They join the queue, which keeps the order and avoids
- * recursion. */
+/* An unload callback may free more assets. Their loads join the end of `to_unload`, which keeps the
+ * order and avoids recursion. */
 void cache_unload(sumac_assets *cache) {
     if (cache->unloading) return;
     cache->unloading = true;

@@ -51,7 +51,9 @@ void asset_end_speculation(sumac_assets *cache, struct asset *asset) {
     }
 }
 
-/* A load that is in the middle of a step is queued for unloading later, when that step ends. */
+/* Takes away the asset's load and its dependencies. If a loader is running on that load, the load
+ * is not queued for unloading here. Whoever ends that step sees that load->asset is NULL, and
+ * queues it. */
 static void drop_contents(sumac_assets *cache, struct asset *asset) {
     sumac_load *load = asset->load;
     if (load) {
@@ -74,14 +76,14 @@ static void set_failed(sumac_assets *cache, struct asset *asset, const char *err
     else
         index_forget_key(cache, asset);
     asset->state = ASSET_FAILED;
-    /* No later request can find a failed asset, so it is kept only for those that hold it now. */
+    /* No later request can find a failed asset, so it is kept only while it is taken or held. */
     asset->kept = 0;
     asset->persistent = false;
     asset_add_candidate(cache, asset);
     cache->loading_changed = true;
 }
 
-/* Fails all that require `first`, directly or not. Each one's error names `first`. */
+/* Fails every asset that requires `first`, directly or not. Each one's error names `first`. */
 static void fail_holders(sumac_assets *cache, struct asset *first) {
     char error[LONGEST_ERROR];
     snprintf(error, sizeof error, "needs %s: %s", first->key, asset_error(first));
@@ -122,7 +124,8 @@ void asset_free(sumac_assets *cache, struct asset *asset) {
     sumac_free(asset);
 }
 
-/* Walks both lists at once, so it costs only as much as the shorter. */
+/* Finds an edge that sumac_asset_add_dependency made. It walks the holder's dependencies and the
+ * dependency's holders together, so it costs only as much as the shorter list. */
 static struct edge *find_added_edge(struct asset *holder, struct asset *dependency) {
     struct link *down = holder->dependencies.next, *up = dependency->holders.next;
     for (; down != &holder->dependencies && up != &dependency->holders;

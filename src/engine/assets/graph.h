@@ -11,13 +11,13 @@ void edge_remove(sumac_assets *cache, struct edge *edge);
 /* Returns why the asset is kept regardless of its holders, or SUMAC_ASSET_UNUSED. */
 enum sumac_asset_reason asset_own_reason(const sumac_assets *cache, const struct asset *asset);
 
-/* Has the next update check whether the asset is still used. */
+/* Makes the next update check whether the asset is still used. */
 void asset_add_candidate(sumac_assets *cache, struct asset *asset);
 
 /* The game now uses the asset, so it and its dependencies are no longer kept as preloads. */
 void asset_end_speculation(sumac_assets *cache, struct asset *asset);
 
-/* Fails the asset and all that require it. Each drops its data and its dependencies. */
+/* Fails the asset and every asset that requires it. Each drops its data and its dependencies. */
 void asset_fail(sumac_assets *cache, struct asset *asset, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

@@ -10,13 +10,14 @@ static uint64_t add_text(uint64_t hash, const char *text) {
     return hash;
 }
 
-/* FNV-1a, whose high bits are poor until they have been mixed. */
+/* FNV-1a, with a final mix because home_of uses the high bits, which FNV-1a mixes poorly. */
 static uint32_t hash_of(const char *bundle, const char *key) {
     uint64_t hash = add_text(add_text(0xcbf29ce484222325u, bundle), key);
     return (uint32_t)((hash ^ hash >> 32) * 0x9e3779b97f4a7c15u >> 32);
 }
 
-/* The high bits choose it, so that growing the table reads and writes it in order. */
+/* The position at which a search for the hash starts. It comes from the hash's high bits, so that
+ * growing the table reads the old entries and writes the new ones in order. */
 static uint32_t home_of(const sumac_assets *cache, uint32_t hash) {
     return (uint32_t)((uint64_t)hash * cache->slot_count * ENTRIES_PER_SLOT >> 32);
 }
@@ -56,7 +57,8 @@ static bool grow(sumac_assets *cache) {
 }
 
 bool index_add(sumac_assets *cache, struct asset *asset) {
-    /* Shared by all caches, so that a handle reads as gone in the wrong one. Pairs with nothing. */
+    /* All caches share this counter, so that a handle reads as gone in the wrong cache. It pairs
+     * with nothing. */
     static _Atomic uint64_t serials;
     if (!cache->first_free && !grow(cache)) return false;
     uint32_t slot = cache->first_free - 1;
@@ -70,7 +72,8 @@ bool index_add(sumac_assets *cache, struct asset *asset) {
     return true;
 }
 
-/* Later entries move into the gap, unless that would put them before their homes. */
+/* Removing an entry leaves a gap. Later entries move back into the gap, except those that would
+ * then be before their home positions. */
 void index_forget_key(sumac_assets *cache, struct asset *asset) {
     struct key_entry *keys = cache->keys;
     uint32_t gap = home_of(cache, asset->hash);

@@ -21,7 +21,9 @@ void load_run(sumac_load *load, enum load_step step) {
         step == LOAD_READING ? load->steps->read : load->steps->finish;
     if (!run) return;
     sumac_tag outer = sumac_set_tag(load->tag);
-    sumac_heap *heap = sumac_set_heap(NULL); /* the asset is the cache's, whoever asked first */
+    /* The asset belongs to the cache, so it must not go in the heap of whoever asked for it
+     * first. */
+    sumac_heap *heap = sumac_set_heap(NULL);
     load->step = step;
     run(load, load->steps->context);
     load->step = LOAD_IDLE;

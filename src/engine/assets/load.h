@@ -1,5 +1,6 @@
-/* One run of a loader, and the data that it made. A load is separate from its asset because it can
- * outlive it, on a reader thread or while it waits to be unloaded. One thread uses it at a time. */
+/* A load is one run of a loader, and the data that it made. It is separate from its asset because
+ * it can outlive the asset, on a reader thread or while it waits to be unloaded. Only one thread
+ * uses a load at a time. */
 #pragma once
 
 #include "../common/base.h"
@@ -9,12 +10,13 @@
 #include <stdarg.h>
 #include <sumac/assets.h>
 
-/* An error quotes that of its dependency, so without a limit it would grow along a chain. */
+/* An asset's error quotes its dependency's error, so without a limit the text would grow along a
+ * chain. */
 enum { LONGEST_ERROR = 1024 };
 
 enum load_step { LOAD_IDLE, LOAD_READING, LOAD_FINISHING };
 
-/* A load's progress through the readers' queues. Their lock guards it. */
+/* A load's progress through the readers' queues. The lock in struct readers guards it. */
 enum load_queue_state {
     LOAD_UNQUEUED,
     LOAD_QUEUED,
@@ -24,7 +26,7 @@ enum load_queue_state {
 };
 
 struct requirement {
-    char *names; /* the bundle's, then the key */
+    char *names; /* two strings, one after the other: the bundle's name and the key */
     sumac_asset asset;
 };
 
@@ -36,10 +38,10 @@ struct sumac_load {
     struct asset *asset; /* NULL once the load is cancelled; for the cache's thread only */
     const struct sumac_loader *steps;
     void *data;
-    sumac_tag tag; /* of the thread that asked for it */
+    sumac_tag tag; /* the tag of the thread that asked for the load */
 
     bool failed;
-    char *error; /* NULL if there was no memory for it */
+    char *error; /* why it failed; NULL if there was no memory for the text */
     struct requirement *requirements;
     size_t requirement_count;
 

@@ -38,8 +38,9 @@ size_t sumac_assets_list(const sumac_assets *cache, sumac_asset *assets, size_t 
     return cache->asset_count;
 }
 
-/* The nearest asset that is kept for a reason of its own, or `start` if there is none. Afterwards
- * `came_from` leads from `start` to it. */
+/* Returns the nearest holder of `start`, direct or not, that is kept for a reason of its own. That
+ * may be `start` itself, which is also returned if there is no such asset. Afterwards `came_from`
+ * leads from `start` to the result. */
 static struct asset *find_root(sumac_assets *cache, struct asset *start) {
     struct asset *root = NULL;
     struct link queue = EMPTY_LIST(queue);

@@ -18,7 +18,7 @@ void readers_init(struct readers *readers, unsigned threads) {
     link_init(&readers->returned);
 }
 
-/* Drops the lock while it reads. */
+/* The caller holds the lock, which is dropped while the loader runs. */
 static void read_one(struct readers *readers, sumac_load *load) {
     link_remove(&load->link);
     load->queue_state = LOAD_WITH_READER;
@@ -44,7 +44,7 @@ static void *run_reader(void *argument) {
     return NULL;
 }
 
-/* If none can start, the cache's thread does the reading. */
+/* If no thread can be started, the cache's thread does the reading. */
 static void start(struct readers *readers) {
     readers->threads = bookkeeping_alloc(readers->wanted, sizeof *readers->threads);
     while (readers->threads && readers->running < readers->wanted &&

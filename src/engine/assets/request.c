@@ -1,5 +1,7 @@
 #include "request.h"
 
+/* How many requirements ahead request_accept prefetches their keys. With fewer, cache misses would
+ * not overlap. With many more, lines would be evicted before they were used. */
 enum { PREFETCHED = 8 };
 
 #define LOADING(at) ITEM_OF(at, struct asset, in_loading)
@@ -61,7 +63,8 @@ struct asset *asset_request(sumac_assets *cache, const char *bundle, const char 
     return asset;
 }
 
-/* Requests a load's dependency and adds the edge to it. Returns NULL if that failed the holder. */
+/* Requests one of a load's dependencies, and adds the edge to it. If that cannot be done, it fails
+ * the load's asset and returns NULL. */
 static struct asset *request_dependency(sumac_assets *cache, sumac_load *load, size_t index) {
     struct asset *holder = load->asset;
     const char *bundle = load->requirements[index].names;
@@ -116,12 +119,14 @@ static void finish_one(sumac_assets *cache, struct asset *asset) {
     if (load->failed) asset_fail(cache, asset, "%s", load_error(load));
 }
 
-/* If a `finish` loads one of the list's assets, that one leaves the list and is finished early. */
+/* If a `finish` step loads an asset that is later in `ordered`, that asset leaves the list and is
+ * finished early. */
 static void finish_all(sumac_assets *cache, struct link *ordered) {
     for (struct link *at; (at = list_pop(ordered));) finish_one(cache, LOADING(at));
 }
 
-/* Appends the unfinished assets below `root` that the current walk has not met, then `root`. */
+/* Appends to `ordered` the unfinished assets that `root` requires and that the current walk has not
+ * visited, dependencies first. `root` comes last. */
 static void append_in_post_order(sumac_assets *cache, struct asset *root, struct link *ordered) {
     asset_visit(cache, root);
     for (struct asset *asset = asset_descend(root, NULL); asset;) {
@@ -138,7 +143,7 @@ static void append_in_post_order(sumac_assets *cache, struct asset *root, struct
     }
 }
 
-/* Stops early if the root fails. */
+/* Reads `root` and everything that it requires, breadth first. It stops early if `root` fails. */
 static void read_all_below(sumac_assets *cache, struct asset *root) {
     struct asset *last = root;
     cache->walk++;
@@ -171,7 +176,8 @@ void finish_now(sumac_assets *cache, struct asset *asset) {
     finish_all(cache, &ordered);
 }
 
-/* Moves the unread assets, and all that wait for them, out of the cache's `loading`. */
+/* Moves the unread assets, and every asset that waits for one, from the cache's `loading` to
+ * `blocked`. */
 static void move_blocked(sumac_assets *cache, struct link *blocked) {
     for (struct link *at = cache->loading.next, *next; at != &cache->loading; at = next) {
         next = at->next;

@@ -98,7 +98,8 @@ static void asset_drop_take(sumac_assets *cache, struct asset *asset) {
     }
 }
 
-/* This only changes a count and lists a candidate, so it is allowed while the cache is busy. */
+/* On the cache's thread this only changes a count and lists a candidate, so it is allowed while the
+ * cache is busy. */
 void sumac_asset_release(sumac_assets *cache, sumac_asset asset) {
     if (!cache || !asset.serial) return;
     if (!cache_is_mine(cache)) {

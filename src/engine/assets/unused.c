@@ -12,7 +12,8 @@ static void add_to_trial(sumac_assets *cache, struct asset *asset, struct link *
     list_append(trial, &asset->in_walk);
 }
 
-/* Adds all that the trial's assets hold, and counts each one's holders outside the trial. */
+/* Adds the dependencies of the trial's assets to the trial. Each asset's `outside_holders` ends up
+ * as the number of its holders that are not in the trial. */
 static void extend_trial(sumac_assets *cache, struct link *trial) {
     EACH_LINK(at, trial) {
         EACH_LINK(edge, &WALKED(at)->dependencies) {
@@ -112,7 +113,8 @@ size_t sumac_assets_release_unused(sumac_assets *cache) {
 
 size_t sumac_bundle_release_unused(sumac_assets *cache, const char *bundle) {
     if (!cache_enter(cache, __func__)) return 0;
-    /* The other candidates are set aside, because they may be taken again until the next update. */
+    /* The other bundles' candidates are set aside, because the game may still take them again
+     * before the next update. */
     struct link others = EMPTY_LIST(others);
     list_append_all(&others, &cache->candidates);
     struct bundle *found = bundle_find(cache, bundle);
@@ -124,7 +126,7 @@ size_t sumac_bundle_release_unused(sumac_assets *cache, const char *bundle) {
     return count;
 }
 
-/* A load that requires the asset, and has not finished, can no longer succeed. */
+/* Fails the unfinished loads that require `asset`, which is about to be freed. */
 static void fail_waiting_holders(sumac_assets *cache, struct asset *asset) {
     struct link waiting = EMPTY_LIST(waiting);
     EACH_LINK(at, &asset->holders) {
@@ -132,7 +134,7 @@ static void fail_waiting_holders(sumac_assets *cache, struct asset *asset) {
         if (edge->required && edge->holder->state < ASSET_READY)
             list_append(&waiting, &edge->holder->in_loading);
     }
-    /* Failing takes an asset off the list, and perhaps others with it. */
+    /* asset_fail takes the asset off `waiting`, and perhaps other assets with it. */
     while (!list_is_empty(&waiting))
         asset_fail(cache, ITEM_OF(waiting.next, struct asset, in_loading),
                    "needs %s, which was released by force", asset->key);

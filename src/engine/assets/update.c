@@ -6,7 +6,8 @@
 /* The caches that this thread created. */
 static __thread struct link caches;
 
-/* Callbacks may create and destroy other caches, so those still to update wait in another list. */
+/* Callbacks may create and destroy other caches, so the caches that have yet to be updated wait in
+ * a separate list. */
 static void update_caches(void) {
     if (!caches.next) return;
     struct link waiting = EMPTY_LIST(waiting);

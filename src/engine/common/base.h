@@ -1,4 +1,5 @@
-/* Macros, size arithmetic and the clock, for every part of the engine. */
+/* What every part of the engine needs: macros, size arithmetic, the clock, memory for the engine's
+ * own tables, and the copying of structs that grow from release to release. It has no state. */
 #pragma once
 
 #include <stdatomic.h>
@@ -8,7 +9,8 @@
 #include <sumac/heaps.h>
 #include <time.h>
 
-/* For variables that several files share, so that they are reached without the GOT. */
+/* Marks a variable that several files share, so that the code reaches it without going through the
+ * GOT. */
 #define INTERNAL __attribute__((visibility("hidden")))
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof *(array))
 
@@ -36,9 +38,9 @@ static inline size_t nonzero(size_t size) {
     return size + !size;
 }
 
-/* ThreadSanitizer sees the engine's locks, but not its atomics, since the engine is not compiled
- * for it. These tell it of an atomic that orders the game's accesses or a block's free. Call the
- * first before the release, and the second after the acquire. */
+/* ThreadSanitizer sees the engine's locks but not its atomics, since the engine is not compiled for
+ * it. These functions tell it about an atomic that orders the game's accesses or a block's free.
+ * Call announce_release before the release, and announce_acquire after the acquire. */
 void __tsan_release(void *address) __attribute__((weak));
 void __tsan_acquire(void *address) __attribute__((weak));
 
@@ -56,7 +58,10 @@ static inline uint64_t monotonic_ns(void) {
     return (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
 }
 
-/* The memory is zeroed. */
+/* The bookkeeping functions allocate the engine's own tables. That memory takes no allocation
+ * number and is in no dump, so a table that grows neither looks like a leak nor shifts the numbers
+ * of a replay. Any allocation can run the game's low-memory callback, so the caller must hold no
+ * lock. bookkeeping_alloc returns zeroed memory. */
 static inline void *bookkeeping_alloc(size_t count, size_t size) {
     sumac_begin_internal();
     void *block = sumac_calloc(count, size);
@@ -77,21 +82,24 @@ static inline char *bookkeeping_strdup(const char *text) {
     return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
 }
 
-/* Zeroed memory for something that the game asked for and can leak, so that dumps do show it. The
- * engine keeps pointers to it, so it must not go with a heap that the thread has set. */
+/* Returns zeroed memory for something that the game asked for and can leak, so dumps do show it.
+ * The engine keeps pointers to the block, so it comes from the default heap even if the thread has
+ * set another. */
 static inline void *lasting_alloc(size_t size) {
-    /* The plain call is the quicker. */
+    /* sumac_calloc is faster than sumac_heap_calloc. */
     return sumac_current_heap() ? sumac_heap_calloc(NULL, 1, size) : sumac_calloc(1, size);
 }
 
-/* Fields that `from` lacks are zeroed, and so are all fields if it is NULL. */
+/* Copies a struct that gains fields from release to release, where the game's size may differ from
+ * ours. Fields that `from` lacks are zeroed. If `from` is NULL, all fields are zeroed. */
 static inline void versioned_write(void *into, size_t into_size, const void *from,
                                    size_t from_size) {
     memset(into, 0, into_size);
     if (from) memcpy(into, from, smaller(into_size, from_size));
 }
 
-/* Also returns false if the game, built with a later header, set a field that is unknown here. */
+/* Like versioned_write, for a struct that the game passes in. Returns false if the game was built
+ * with a later header, and has set a field that this release does not know. */
 static inline bool versioned_read(void *into, size_t into_size, const void *from,
                                   size_t from_size) {
     versioned_write(into, into_size, from, from_size);

@@ -2,8 +2,8 @@
  * stage at first use, so a program pays only for those that it uses. No lock is needed. */
 #pragma once
 
-/* They run in this order, once a frame, on the thread that ends the frame, before frame memory is
- * released. A stage that calls sumac_end_frame again has that call ignored. */
+/* The stages run in this order, once a frame, on the thread that ends the frame. Frame memory is
+ * released after them. If a stage calls sumac_end_frame, that call is ignored. */
 enum frame_stage { FRAME_STAGE_POOLS, FRAME_STAGE_ASSETS, FRAME_STAGE_COLLECTOR, FRAME_STAGES };
 
 /* Any thread may set a stage, any number of times. */

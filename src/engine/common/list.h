@@ -1,5 +1,5 @@
-/* Circular, doubly linked lists whose links live in the items, so that nothing is allocated. A list
- * and a link that is in no list both point to themselves. */
+/* Circular, doubly linked lists whose links live in the items, so that nothing is allocated. An
+ * empty list points to itself, and so does a link that is in no list. */
 #pragma once
 
 #include <stdbool.h>
@@ -31,7 +31,7 @@ static inline void link_remove(struct link *link) {
     link_init(link);
 }
 
-/* These first remove the link from the list that it was in. */
+/* list_prepend and list_append first remove the link from any list that it is in. */
 static inline void list_prepend(struct link *list, struct link *link) {
     link_remove(link);
     *link = (struct link){list, list->next};

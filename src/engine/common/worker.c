@@ -3,7 +3,8 @@
 #include <sched.h>
 #include <signal.h>
 
-static cpu_set_t processors; /* constant after the constructor; empty if they are unknown */
+/* Set once by the constructor below. It stays empty if the processors are unknown. */
+static cpu_set_t processors;
 
 __attribute__((constructor(101))) static void note_processors(void) {
     sched_getaffinity(0, sizeof processors, &processors);

@@ -10,8 +10,8 @@ struct step {
     void *address; /* NULL if it has not been reached */
     const sumac_gc_class *type;
     const struct step *from; /* NULL at a root */
-    const char *field;       /* of `from` */
-    struct step *next;       /* in the queue */
+    const char *field;       /* the field of `from` that leads here */
+    struct step *next;       /* the next step in the search's queue */
 };
 
 struct search {

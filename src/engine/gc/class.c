@@ -1,8 +1,12 @@
-/* Compiles a class's fields to tokens. It runs twice: to check and count, and then to write. */
+/* Compiles a class's fields to tokens. The compiler runs twice: first to check the fields and count
+ * the tokens, and then to write them. */
 #include "class.h"
 
 #include "../common/base.h"
 
+/* DEEPEST_STRUCT stops the compiler in a struct that contains itself. An inline array of up to
+ * LONGEST_UNROLLED references becomes plain TOKEN_REFs, which the marker handles fastest. Unrolling
+ * longer arrays would only make the tokens long. */
 enum { DEEPEST_STRUCT = 64, LONGEST_UNROLLED = 8 };
 #define OUTSIDE_STRUCT "lies outside its struct; check the size and the type"
 #define LARGEST_OFFSET (UINT32_MAX >> OPERATION_BITS)
@@ -154,8 +158,8 @@ static const sumac_gc_class *refuse(const char *name, const char *why) {
     return NULL;
 }
 
-/* A game need not keep its pointer to a class. This list does, so that a leak checker does not
- * report the class. Nothing walks it, so the exchange pairs with nothing. */
+/* A game need not keep its pointer to a class. This list keeps every class reachable, so that a
+ * leak checker does not report them. Nothing walks the list, so its exchange pairs with nothing. */
 static const sumac_gc_class *_Atomic newest_class __attribute__((used));
 
 /* The class, its field names, its tokens and its name share one block, in that order. */

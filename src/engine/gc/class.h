@@ -14,18 +14,20 @@
 
 enum token_operation {
     TOKEN_REF,
-    TOKEN_END,      /* of the stream, or of the element of a loop */
-    TOKEN_REFS,     /* struct span_operands */
-    TOKEN_LOOP,     /* struct loop_operands, then the element's tokens */
-    TOKEN_CALLBACK, /* sumac_gc_trace_fn * */
+    TOKEN_END,      /* ends the class's tokens, or those of a loop's element */
+    TOKEN_REFS,     /* an array of references; a struct span_operands follows */
+    TOKEN_LOOP,     /* any other array; a struct loop_operands and the element's tokens follow */
+    TOKEN_CALLBACK, /* a pointer to a sumac_gc_trace_fn follows */
 };
 
 enum { OPERATION_BITS = 3, DEEPEST_LOOP = 16 };
 
 /* Where the elements of an array are. */
 struct span_operands {
-    uint32_t count_size; /* 0: the elements are at the offset; otherwise a pointer to them is */
-    uint32_t count;      /* the count itself or, with a count_size, its offset */
+    /* 0 for an inline array, whose elements are at the token's offset. Otherwise the offset holds a
+     * pointer to the elements, and this is the size of the field that counts them. */
+    uint32_t count_size;
+    uint32_t count; /* an inline array's length, or else the offset of the count's field */
 };
 
 struct loop_operands {
@@ -40,13 +42,13 @@ struct loop_operands {
 
 struct sumac_gc_class {
     const uint32_t *tokens;
-    uint32_t leading_refs; /* how many TOKEN_REF it starts with */
+    uint32_t leading_refs; /* how many TOKEN_REFs the tokens start with */
     bool calls_back;       /* scanning it runs the game's callbacks */
     bool has_steps;        /* it has or inherits begin_destroy, is_ready or finish_destroy */
     bool has_members;      /* it has or inherits free_members */
     struct sumac_gc_class_info info;
     size_t token_count;
-    const char **field_names;      /* for each token */
+    const char **field_names;      /* the name of each token's field */
     const sumac_gc_class *earlier; /* in the list of all classes */
 };
 

@@ -13,12 +13,12 @@ enum { MOST_DEFAULT_MARKERS = 8, MOST_FRAMES_DELAYED = 10 };
 /* Only for the collector's thread. */
 static struct {
     struct sumac_gc_config config; /* valid once mark_threads is not 0 */
-    uint64_t last_collection;      /* its time, or that of the first frame */
+    uint64_t last_collection;      /* when it ended, or the time of the first frame */
     unsigned frames_delayed;
     bool is_sweeping;
 } collector;
 
-/* These pair with nothing. */
+/* A request and the statistics publish no other data, so these pair with nothing. */
 static atomic_bool requested;
 static _Atomic uint64_t collections, last_mark_ns, last_sweep_ns;
 
@@ -65,7 +65,7 @@ bool sumac_gc_set_config(const struct sumac_gc_config *config, size_t size) {
     return true;
 }
 
-/* The caller has stopped the world, and this resumes it. */
+/* The caller has stopped the world, and this function resumes it. */
 static size_t collect(void) {
     uint64_t start = monotonic_ns();
     atomic_store_explicit(&requested, false, memory_order_relaxed);
@@ -99,7 +99,8 @@ static bool is_collection_due(void) {
 }
 
 static void end_frame(void) {
-    /* Guarded threads may have made the only objects so far. */
+    /* The collector may have no owner yet, if guarded threads have made all its objects. This
+     * thread then becomes the owner. */
     if (!table_words() || !access_try_own() || collector.is_sweeping || access_is_scanning())
         return;
     if (is_collection_due()) {

@@ -8,7 +8,7 @@
 /* Registers the collector's frame stage, the first time. Any thread may call it. */
 void collector_start(void);
 
-/* For the collector's thread. */
+/* The configuration's keep_flags. Only the collector's thread may call this. */
 uint16_t collector_keep_flags(void);
 
 /* Stops the world for a walk over all objects, or reports why it cannot. */

@@ -5,18 +5,20 @@
 #include "marker.h"
 #include "table.h"
 
-/* With fewer objects than this, waking a worker takes longer than the marking that it would
- * save. */
+/* One worker is used for every this many live objects. With fewer objects, waking a worker takes
+ * longer than the marking that it would save. */
 enum { OBJECTS_FOR_EACH_MARKER = 4096 };
 
 enum {
+    /* A marker shares no fewer references than this, since the lock would cost more than it
+     * saved. */
     LEAST_SHARED = 4,
     SPIN_NS = 50000, /* an idle thread spins for about as long as waking it would take */
 };
 
 struct worker {
     pthread_t thread;
-    struct marker *marker; /* NULL unless it takes part in this collection */
+    struct marker *marker; /* NULL unless the worker takes part in this collection */
 };
 
 static struct {
@@ -27,7 +29,8 @@ static struct {
     size_t shared_count;
     struct reference shared[MARKER_INLINE_STACK];
 
-    /* Written under the lock, and read without it as hints that pair with nothing. */
+    /* These are written under the lock, and read without it as hints that pair with nothing. `idle`
+     * counts the markers that have no work, and `epoch` rises whenever `changed` is signalled. */
     atomic_uint idle;
     atomic_uint epoch;
 
@@ -63,7 +66,8 @@ static void share_work(struct marker *marker) {
     pthread_mutex_unlock(&pool.lock);
 }
 
-/* Drops the lock while it marks. */
+/* Marks until the marker's stack is empty. The caller holds the lock, which is dropped
+ * meanwhile. */
 static void work(struct marker *marker) {
     pool.busy++;
     atomic_fetch_sub_explicit(&pool.idle, 1, memory_order_relaxed);
@@ -154,7 +158,7 @@ void mark_workers_stop(void) {
     pool.stopping = false;
 }
 
-/* Finishes the work that was dropped when memory ran out. */
+/* Marks from the objects that were left MARK_DEFERRED because a marker's stack could not grow. */
 static void mark_deferred(struct marker *marker) {
     while (marker->deferred) {
         marker->deferred = false;

@@ -6,9 +6,15 @@
 #include "../common/list.h"
 
 enum {
+    /* The length of the queue. A shorter one would not hide the latency of memory, and a much
+     * longer one would exceed the prefetches that a processor can have in flight. */
     PREFETCHED = 16,
+
+    /* The references in one slice. Work is shared and the clock is read between slices, so longer
+     * slices would leave workers idle, and shorter ones would cost more. */
     SLICE_STEPS = 1024,
-    SHORTEST_SAMPLE_GAP = 4, /* in slices */
+    /* The range of the number of slices between two trials of the other order of marking. */
+    SHORTEST_SAMPLE_GAP = 4,
     LONGEST_SAMPLE_GAP = 128,
 };
 
@@ -114,8 +120,8 @@ __attribute__((noinline)) static void scan_rest(struct marker *marker, void *add
     scan(address, type->tokens + first, push_checked, &marker->tracer);
 }
 
-/* Marks the object, and returns whether this marker is to scan it. An object whose class has
- * callbacks is marked by an atomic exchange, so that only one marker runs them. */
+/* Marks the object, and returns whether this marker should scan it. An object whose class has
+ * callbacks is marked by an atomic exchange, so that only one marker runs those callbacks. */
 static inline bool try_mark(struct reference reference, enum mark colour) {
     struct header *header = header_of(reference.object);
     if (mark_of(header) == colour) return false;
@@ -140,14 +146,15 @@ static inline struct reference *push_leading(struct reference *top, char *object
     return top;
 }
 
-/* Reads word by word, as it was pushed: one wide load would stall until both stores completed. */
+/* Reads the reference one word at a time, as it was pushed. A single wide load would stall until
+ * both stores had completed. */
 static inline struct reference pop(struct reference **top) {
     const volatile struct reference *reference = --*top;
     return (struct reference){reference->object, reference->slot};
 }
 
-/* Keeps the stack's top in a register, and stores it in the marker only around calls that need
- * it. */
+/* Follows up to SLICE_STEPS references through a queue of length `width`. The stack's top stays in
+ * a register, and is stored in the marker only around the calls that need it. */
 __attribute__((always_inline)) static inline void run_slice(struct marker *marker, size_t width) {
     struct reference queue[PREFETCHED], *top = marker->top;
     size_t in = 0, out = 0;
@@ -213,8 +220,8 @@ void marker_add_holder(struct marker *marker, void *address, const sumac_gc_clas
     scan_rest(marker, address, layout, 0);
 }
 
-/* The oldest references lead to the most work, so giving every second one shares it about
- * evenly. */
+/* The oldest references lead to the most work. So giving away every second one, starting from the
+ * oldest, shares the work about evenly. */
 size_t marker_split(struct marker *marker, struct reference *into, size_t capacity) {
     struct reference *stack = marker->stack;
     size_t count = smaller(stack_size(marker) / 2, capacity);

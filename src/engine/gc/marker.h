@@ -1,9 +1,10 @@
-/* One thread's share of marking. A marker is used by one thread at a time.
+/* A marker does one thread's share of marking. Only one thread uses it at a time.
  *
- * Its stack holds references that have been seen but not followed. They pass through a short queue,
- * so that each object has been prefetched by the time it is first touched. Marking an object sets
- * the colour in its header, which other markers see, and a bit in the marker's own bitmap, from
- * which the dead are found. Threads that shared one bitmap would contend for its cache lines. */
+ * Its stack holds the references that it has seen but not followed. They pass through a short
+ * queue, so that each object has been prefetched by the time it is first touched. Marking an object
+ * sets two things. The colour in the object's header tells other markers to skip it. A bit in the
+ * marker's own bitmap is later used to find the dead. Markers that shared one bitmap would contend
+ * for its cache lines. */
 #pragma once
 
 #include "scan.h"
@@ -13,7 +14,9 @@ enum { MARKER_INLINE_STACK = 1024 };
 
 struct reference {
     void *object;
-    void **slot; /* cleared if the object is pending kill; NULL if that is not needed */
+    /* Where the reference was read, so that it can be cleared if the object is pending kill. It is
+     * NULL for a root, and for a reference that a callback reported. */
+    void **slot;
 };
 
 /* Chooses between two orders of marking by timing both. Prefetching makes a scattered graph several
@@ -28,13 +31,13 @@ struct prefetch_tuner {
 struct marker {
     sumac_gc_tracer tracer;
     struct reference *stack, *top, *end;
-    uint64_t *bitmap; /* NULL: the table's SET_MARKED */
+    uint64_t *bitmap; /* NULL means the table's SET_MARKED */
     enum mark colour;
     struct prefetch_tuner tuner;
     bool cannot_grow;
-    bool deferred; /* it had no room for some objects, and left them MARK_DEFERRED */
+    bool deferred; /* the stack was full, so some objects were left MARK_DEFERRED */
 
-    /* While tracking, what is being scanned, for reports. */
+    /* The object or holder that is being scanned. It is set only while tracking, for reports. */
     const void *source;
     const sumac_gc_class *source_type;
 
@@ -50,7 +53,7 @@ void marker_add_holder(struct marker *marker, void *address, const sumac_gc_clas
 /* Follows a slice of about a thousand references. Returns whether any are left. */
 bool marker_run(struct marker *marker);
 
-/* Splitting moves out up to half of the stack and returns the count. An idle marker receives
- * them. */
+/* marker_split moves up to half of a busy marker's stack to `into`, and returns how many references
+ * it moved. marker_receive gives them to an idle marker. */
 size_t marker_split(struct marker *marker, struct reference *into, size_t capacity);
 void marker_receive(struct marker *marker, const struct reference *from, size_t count);

@@ -1,4 +1,4 @@
-/* The public calls on single objects. */
+/* The public calls on single objects and on holders. */
 #include "../common/base.h"
 #include "access.h"
 #include "collector.h"
@@ -53,7 +53,9 @@ void *sumac_gc_weak_get(sumac_gc_weak weak) {
     return header && !is_pending_kill(header) ? header + 1 : NULL;
 }
 
-/* The stores are relaxed and pair with nothing: readers without the lock only want whole values. */
+/* Adds and removes bits of the object's state, and replaces its flags unless `flags` is NULL. The
+ * stores are relaxed and pair with nothing. They are atomic only because other threads read the
+ * fields without the lock. */
 static void change(struct header *header, uint8_t add, uint8_t remove, const uint16_t *flags) {
     if (!header) return;
     pthread_mutex_lock(&table.lock);

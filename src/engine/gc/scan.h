@@ -1,13 +1,14 @@
-/* Visits an object's references by running its class's tokens. It is inlined into each user, along
- * with the visitor, and has no state of its own. */
+/* Visits an object's references by running its class's tokens. The code is inlined into each caller
+ * along with the visitor, and has no state of its own. */
 #pragma once
 
 #include "class.h"
 
-/* What a callback reports to. Each user embeds one. */
+/* What a game's trace callback reports its references to. The marker and the search for chains each
+ * embed one. */
 struct sumac_gc_tracer {
     void *(*trace)(sumac_gc_tracer *tracer, void *object);
-    const uint32_t *token; /* of the callback that is running */
+    const uint32_t *token; /* the token of the callback that is running */
 };
 
 /* `*slot` held `object`, which is not NULL, when it was read. */
@@ -65,7 +66,8 @@ static inline bool loop_advance(struct loop *loop, char **element) {
     return false;
 }
 
-/* Relaxed, and pairs with nothing: two markers may scan an object at once, and store NULL. */
+/* The load is relaxed, and pairs with nothing. It is atomic because two markers may scan one object
+ * at once, and either may store NULL in the field. */
 __attribute__((always_inline)) static inline void scan_reference(char *field, const uint32_t *token,
                                                                  scan_visitor_fn *visit,
                                                                  sumac_gc_tracer *tracer) {
@@ -101,7 +103,9 @@ scan(void *object, const uint32_t *tokens, scan_visitor_fn *visit, sumac_gc_trac
             loop->outer_base = base;
             loop->span = span_at(base, field, loop->operands.span);
             loop->next = 0;
-            next = loop->body + loop->operands.body_words - 1; /* its TOKEN_END starts the loop */
+            /* Jump to the body's TOKEN_END, which advances to the first element or leaves the
+             * loop. */
+            next = loop->body + loop->operands.body_words - 1;
             loop++;
         } else {
             sumac_gc_trace_fn *trace;

@@ -101,7 +101,7 @@ void background_free_stop(void) {
 
 #define STALL_WARNING_NS 10000000000u
 
-/* A set that is being emptied. */
+/* One stage of destruction: a set that the sweep is emptying, and where its search has got to. */
 struct stage {
     enum set set;
     size_t count;
@@ -111,7 +111,7 @@ struct stage {
 static struct stage to_begin = {.set = SET_TO_BEGIN}, to_finish = {.set = SET_TO_FINISH},
                     to_free = {.set = SET_TO_FREE};
 static size_t finished;
-static size_t not_ready_count; /* objects found not ready since one last was */
+static size_t not_ready_count; /* objects in a row whose is_ready was false */
 static uint64_t stalled_since; /* 0 if not stalled; UINT64_MAX once it has been reported */
 
 size_t sweep_queue_unmarked(void) {
@@ -193,8 +193,8 @@ static void release_finished(void) {
     finished = 0;
 }
 
-/* Frees the rest of one word's objects. It stops early after one whose free_members runs on this
- * thread, because that may be slow and the budget must be checked. */
+/* Frees the objects in one word of SET_TO_FREE. It stops early after an object whose free_members
+ * runs on this thread, because that callback may be slow and the budget must be checked. */
 static void free_some(bool in_background) {
     size_t word = next_in(&to_free) / 64;
     uint64_t left = *set_word(SET_TO_FREE, word), taken = 0;
@@ -218,7 +218,7 @@ bool sweep_is_done(void) {
     return !to_free.count && !to_begin.count && !to_finish.count && !finished;
 }
 
-/* Whether all that is left is waiting for objects to be ready. */
+/* Whether the only work left is for objects that are not ready. */
 static bool sweep_is_stalled(void) {
     return to_finish.count && not_ready_count >= to_finish.count && !to_free.count &&
            !to_begin.count;
@@ -241,7 +241,7 @@ bool sweep_run(uint64_t budget_ns, bool free_in_background) {
     while (!sweep_is_done() && !sweep_is_stalled()) {
         step(free_in_background);
         if (budget_ns == SUMAC_GC_UNLIMITED) continue;
-        /* Stop while there is still time for a step as long as any so far. */
+        /* Stop unless there is time for another step as long as the longest so far. */
         uint64_t before = now;
         now = monotonic_ns();
         if (now - before > longest_step) longest_step = now - before;

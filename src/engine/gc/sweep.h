@@ -1,8 +1,9 @@
-/* The second half of a collection, which destroys the dead a little at a time. It runs only on the
- * collector's thread.
+/* The second half of a collection, which destroys the dead a little at a time. It runs on the
+ * collector's thread, but may leave the last step, freeing, to a background thread. One lock guards
+ * the queue and the backlog of that thread.
  *
- * The dead of a later collection join those that are being destroyed. That is safe because nothing
- * is freed until every object that might read it has finished. */
+ * The dead of a later collection join those that are already being destroyed. That is safe because
+ * nothing is freed until every object that might read it has finished. */
 #pragma once
 
 #include "table.h"
@@ -11,7 +12,7 @@
  * how many there were. The caller has stopped the world. */
 size_t sweep_queue_unmarked(void);
 
-/* Returns whether there is nothing left to do. */
+/* Destroys dead objects for about `budget_ns`. Returns whether there is nothing left to do. */
 bool sweep_run(uint64_t budget_ns, bool free_in_background);
 
 bool sweep_is_done(void);

@@ -20,7 +20,7 @@ bool table_holds(const struct header *header) {
     return header->index / 64 < table_words() && table_header(header->index) == header;
 }
 
-/* Drops the lock while it allocates. */
+/* The caller holds the lock, which is dropped while the chunk is allocated. */
 static bool add_chunk(void) {
     size_t count = table.chunk_count;
     if (count == MOST_CHUNKS) return false;
@@ -99,9 +99,10 @@ sumac_gc_weak table_weak_of(const struct header *header) {
     return (sumac_gc_weak){header->index, serial_at(header->index)};
 }
 
-/* The collector's thread may be sweeping and reusing the slot. The serial is read last, so if it
- * still matches, the earlier reads were of the handle's own object. Their acquires pair with the
- * releases in table_add and set_put. */
+/* The collector's thread may be sweeping the slot, and another thread may then reuse it. The serial
+ * is read last. If it still matches, the header and the live bit that were read before it were
+ * those of the handle's own object. Their acquires pair with the releases in table_add and
+ * set_put. */
 struct header *table_weak_get(sumac_gc_weak weak) {
     if (weak.index / 64 >= table_words()) return NULL;
     struct header *header = table_header(weak.index);

@@ -1,19 +1,23 @@
-/* The table of objects. It grows by chunks that never move, so weak handles are read with no lock.
+/* The table of objects, and the list of holders. The table grows by chunks that never move, so weak
+ * handles are read with no lock.
  *
  * Each chunk has a bitmap for each set that an object can be in, so finding the dead and sweeping
- * touch no live object. The table's lock guards SET_USED, SET_LIVE and SET_MAYBE_ROOT; marking does
- * not take it, because it has stopped the world. Only the collector's thread touches the other
- * sets. Nothing is allocated under the lock, and the game is never called. */
+ * touch no live object. The table's lock guards SET_USED, SET_LIVE and SET_MAYBE_ROOT. Marking does
+ * not take the lock, because it has stopped the world. Only the collector's thread uses the other
+ * sets and the holders. Nothing is allocated under the lock, and the game is never called under
+ * it. */
 #pragma once
 
+#include "../common/list.h"
 #include "class.h"
 
-#include "../common/list.h"
 #include <pthread.h>
 
 enum { CHUNK_OBJECTS = 1 << 14, CHUNK_WORDS = CHUNK_OBJECTS / 64, MOST_CHUNKS = 1 << 14 };
 
-/* An object's mark is the colour of the last collection that reached it. */
+/* An object's mark is the colour of the last collection that reached it. Collections alternate
+ * between MARK_EVEN and MARK_ODD, so marks never need clearing. MARK_DEFERRED is for an object that
+ * was reached when there was no memory to queue it. */
 enum mark { MARK_NONE, MARK_EVEN, MARK_ODD, MARK_DEFERRED };
 
 enum { STATE_ROOT = 1, STATE_PENDING_KILL = 2 };
@@ -28,16 +32,18 @@ struct header {
             uint8_t state;
             uint16_t flags;
         };
-        struct header *next_to_free; /* once it has left the table */
+        struct header *next_to_free; /* used once the object has left the table */
     };
 } __attribute__((aligned(16)));
 
 enum set {
     SET_USED,
     SET_LIVE,
-    SET_MAYBE_ROOT, /* live, and in the root set or with flags */
+    SET_MAYBE_ROOT, /* live, and either in the root set or with some flag */
     SET_HAS_STEPS,  /* its class has destruction steps */
-    SET_MARKED,     /* by the collector's own thread, during a collection */
+    SET_MARKED,     /* reached by the current collection */
+
+    /* The remaining sets are the stages of destruction, in order. */
     SET_TO_BEGIN,
     SET_TO_FINISH,
     SET_FINISHED, /* finished, but other dying objects may still read it */
@@ -66,7 +72,7 @@ static inline struct header *header_of(const void *object) {
     return (struct header *)object - 1;
 }
 
-/* Pairs with the release that adds a chunk. */
+/* The number of 64-bit words in each set. The acquire pairs with the release in add_chunk. */
 static inline size_t table_words(void) {
     return __atomic_load_n(&table.chunk_count, __ATOMIC_ACQUIRE) * CHUNK_WORDS;
 }
@@ -79,7 +85,8 @@ static inline uint64_t bit_of(size_t index) {
     return (uint64_t)1 << index % 64;
 }
 
-/* Atomic so that LIVE can be read without the lock. The release pairs with table_weak_get. */
+/* These two are atomic so that SET_LIVE can be read without the lock. The release in set_put pairs
+ * with the acquire in table_weak_get. */
 static inline bool set_has(enum set set, size_t index) {
     return __atomic_load_n(set_word(set, index / 64), __ATOMIC_RELAXED) & bit_of(index);
 }
@@ -99,18 +106,19 @@ static inline struct header *table_header(size_t index) {
                            __ATOMIC_ACQUIRE);
 }
 
-/* Pairs with nothing: a kill is ordered with other threads only by the game. */
+/* The load pairs with nothing, since it is up to the game to order a kill with other threads. */
 static inline bool is_pending_kill(const struct header *header) {
     return __atomic_load_n(&header->state, __ATOMIC_RELAXED) & STATE_PENDING_KILL;
 }
 
-/* Whether this is the header of an object in the table. It must be readable. */
+/* Whether `header` belongs to an object in the table. The memory at `header` must be readable. */
 bool table_holds(const struct header *header);
 
 /* False if memory is exhausted or the table is full. */
 bool table_add(struct header *header);
 
-/* Frees the slots of one word that `bits` selects. Returns how many, and their headers. */
+/* Frees the slots that `bits` selects in one word of the bitmaps. Stores their objects' headers in
+ * `headers`, and returns how many there are. */
 size_t table_remove(size_t word, uint64_t bits, struct header *headers[64]);
 
 sumac_gc_weak table_weak_of(const struct header *header);

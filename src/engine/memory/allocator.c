@@ -12,7 +12,8 @@
          ? (allocator)->ops->name                                                                  \
          : NULL)
 
-/* The word before an aligned block holds its offset, and before a malloc-like block its size. */
+/* The word before an aligned block holds the block's offset in its allocation. The word before a
+ * malloc-like block holds the block's size. */
 static size_t *word_before(const void *block) {
     return (size_t *)block - 1;
 }

@@ -3,8 +3,8 @@
 
 #include "chunk.h"
 
-/* Inlined code moves the cursor by sumac_cursor_step. That is the same, unless the mode is checking
- * and the inlined code is not used. */
+/* The bytes that a block takes. This equals sumac_cursor_step, by which inlined code moves the
+ * cursor, except under AddressSanitizer, where the inlined code is not used. */
 static size_t footprint(size_t size) {
     return checks_footprint(size, SUMAC_BLOCK_ALIGNMENT);
 }
@@ -92,8 +92,9 @@ static void *bump(struct bump_arena *arena, size_t size) {
     return block;
 }
 
-/* Next fit, once round the chunks. It keeps a few long-lived blocks from making the arena grow for
- * ever. It is tried only when half of the arena is holes, so that the search is short. */
+/* Searches once round the chunks for a hole, starting where the last search ended. Reusing holes
+ * keeps a few long-lived blocks from making the arena grow for ever. The search is tried only when
+ * at least half of the arena is holes, so that it is short. */
 static void *alloc_in_hole(struct bump_arena *arena, size_t size) {
     if (!arena->reuses_holes || arena->holes < larger(size, in_use(arena))) return NULL;
     for (int passes = 0; passes < 2; passes++) {

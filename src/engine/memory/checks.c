@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* The option fill_limit applies to each call of sumac_fill, and a range can hold many blocks. */
+/* Freed memory is filled in pieces of this size. The option fill_limit applies to each call of
+ * sumac_fill, so one call for a range of many blocks would leave most of them unfilled. */
 enum { FILL_PIECE = 4096 };
 
 void checks_poison(void *start, size_t size) {
@@ -42,7 +43,8 @@ void checks_on_release(void *start, size_t size) {
 }
 
 const char *checks_find_write(const char *start, size_t size) {
-    /* The options say how much of each piece was filled. No byte of the pattern is zero. */
+    /* The options decide how much of each piece was filled. Filling a zeroed piece shows how much,
+     * because no byte of the pattern is zero. */
     uint32_t words[FILL_PIECE / sizeof(uint32_t)] = {0};
     const char *expected = (const char *)words;
     sumac_fill(words, sizeof words, SUMAC_FILL_FREED);
@@ -97,8 +99,9 @@ void checks_report_invalid(const struct scratch_kind *kind, const void *block, c
                       block, kind->name, kind->per_thread ? "thread or allocator" : "allocator");
 }
 
-/* Returns whether the block may be freed or resized, and corrects its size so that a logged error
- * does no harm. If the tracker had no memory to register it, only its allocator is asked. */
+/* Returns whether the block may be freed or resized. It also corrects `*size`, so that a wrong size
+ * does no harm under on_error=log. If the tracker had no memory to register the block, only
+ * kind->holds is asked. */
 static bool check_block(struct scratch_kind *kind, void *block, size_t *size, const void *caller) {
     struct sumac_block info = sumac_block_info(block);
     size_t claimed = *size;

@@ -1,9 +1,10 @@
 /* Checks scratch blocks while the mode is checking. It owns no memory and has no lock.
  *
- * While tracking, every scratch block is registered with the tracker. That puts it in visits and
- * snapshots, and gives its size and site when it is freed. It gets no tag, because tags must count
- * the same at every level, and an inlined bump counts nothing. In each function, `caller` is the
- * SUMAC_CALLER of the function that the game called. */
+ * While tracking, every scratch block is registered with the tracker. That puts the block in visits
+ * and snapshots, and gives its size and site when it is freed. The block gets no tag, because a tag
+ * must count the same at every level, and the inlined allocations of other levels count nothing.
+ *
+ * In each function, `caller` is the SUMAC_CALLER of the function that the game called. */
 #pragma once
 
 #include "../common/misuse.h"
@@ -18,23 +19,26 @@ void checks_unpoison(void *start, size_t size);
  * hooks, so the caller must hold no lock. */
 void *checks_on_alloc(void *block, size_t size, const void *caller);
 
-/* Unregisters and poisons all blocks in a range before it is reused. This can run hooks too. */
+/* Unregisters, fills and poisons all blocks in a range, before the range is reused. This can run
+ * the game's hooks too. */
 void checks_on_release(void *start, size_t size);
 
-/* The first byte of such a range that has been written since, or NULL. */
+/* Returns the first byte in the range that has been written since checks_on_release, or NULL. */
 const char *checks_find_write(const char *start, size_t size);
 
-/* Whether dead scratch memory must be zeroed, which is so while leaks are tracked and nothing is
- * filled. The scan takes whole chunks for roots, so their old pointers would hide lost blocks. */
+/* Whether dead scratch memory must be zeroed. That is so while leaks are tracked but the engine is
+ * not filling freed memory. The scan for lost blocks treats whole chunks as roots, so old pointers
+ * in them would make lost blocks seem held. */
 static inline bool checks_want_wiping(void) {
     return !mode_is_checking() && sumac_get_tracking() >= SUMAC_TRACK_LEAKS;
 }
 
-/* Zeroes the range, without writing to memory that is zero already and may be untouched. */
+/* Zeroes the range. Pages that are zero already are not written, since they may never have been
+ * touched. */
 void checks_wipe(char *start, size_t size);
 
-/* One kind of scratch memory, as unchecked operations. An arena embeds its own. `free` and `resize`
- * fail unless `holds` would succeed. */
+/* The unchecked operations of one kind of scratch memory. A bump_arena embeds this struct. `free`
+ * and `resize` fail unless `holds` would return true. */
 struct scratch_kind {
     const char *name;
     bool per_thread;
@@ -48,8 +52,9 @@ void checks_free(struct scratch_kind *kind, void *block, size_t size, const void
 bool checks_resize(struct scratch_kind *kind, void *block, size_t size, size_t new_size,
                    const void *caller);
 
-/* The memory that a block takes. Under AddressSanitizer it ends in a granule that stays poisoned,
- * or an overrun would land in the next block unnoticed. `size` is at most LARGEST_SIZE. */
+/* The bytes that a block takes. Under AddressSanitizer a block is followed by a granule that stays
+ * poisoned, since an overrun would otherwise land in the next block unnoticed. `size` is at most
+ * LARGEST_SIZE. */
 static inline size_t checks_footprint(size_t size, size_t granule) {
     return round_up(size, granule) + (mode_keeps_blocks_apart() && size ? granule : 0);
 }

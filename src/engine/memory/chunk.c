@@ -7,7 +7,8 @@
 
 #define WORD_BITS (sizeof(unsigned long) * CHAR_BIT)
 
-/* Doubling keeps the number of chunks low, but beyond this size most would never be used. */
+/* Chunks double in size, which keeps their number low, up to this limit. Beyond it, most of a new
+ * chunk would never be used. */
 #define LARGEST_STEP (32 * MB)
 
 struct first_sizes first_sizes = DEFAULT_FIRST_SIZES;
@@ -56,7 +57,8 @@ size_t chunk_list_size(const struct chunk *chunk) {
     return total;
 }
 
-/* The first granule in [from, to) that is, or is not, a hole; `to` if there is none. */
+/* Returns the first granule in [from, to) whose being a hole equals `hole`, or `to` if there is
+ * none. */
 static size_t scan(const struct chunk *chunk, size_t from, size_t to, bool hole) {
     unsigned long invert = hole ? 0 : ~0UL;
     for (; from < to; from = round_up(from + 1, WORD_BITS)) {

@@ -1,9 +1,13 @@
-/* A chunk is one internal block of the heap, from which scratch blocks are cut. It has a bit for
- * each granule, which is set in a hole (a free range). The bits are kept apart from the memory, so
- * that holes can be filled and poisoned. A chunk is guarded by its owner's lock, if any. */
+/* Chunks, and the cursors that move through them.
+ *
+ * A chunk is one internal block of the heap, from which scratch blocks are cut. It has a bit for
+ * each granule, which is set if the granule is in a hole, meaning a free range. The bits are kept
+ * apart from the memory, so that holes can be filled and poisoned. A chunk is guarded by its
+ * owner's lock, if the owner has one. */
 #pragma once
 
 #include "checks.h"
+
 #include <sumac/scratch.h>
 
 #define NO_HOLE SIZE_MAX
@@ -15,7 +19,7 @@ struct chunk {
     size_t used;  /* the offset of the top, if the owner is a bump allocator */
     size_t dirty; /* in frame memory, the highest that `used` has been since it was wiped */
     size_t holes; /* bytes in holes */
-    struct frame_record *records; /* in frame memory at the level `full`, of its blocks */
+    struct frame_record *records; /* of its blocks; only in frame memory, while tracking */
     unsigned shift;               /* the granule is 1 << shift bytes */
     unsigned long bits[];
 };
@@ -29,9 +33,11 @@ extern INTERNAL struct first_sizes first_sizes;
 #define DEFAULT_FIRST_SIZES                                                                        \
     { 256 * KB, 256 * KB, 1 * MB, 4 * MB }
 
-/* Returns a chunk without holes, of `wanted` bytes or else of `needed`, or NULL. This can run the
- * game's low-memory callback, which can call the engine. So the caller must hold no lock, and must
- * read its state again afterwards. */
+/* Returns a chunk with no holes. It has `wanted` bytes, or `needed` bytes if that is more or
+ * `wanted` cannot be had. The result is NULL if memory is exhausted.
+ *
+ * This can run the game's low-memory callback, which can call the engine. So the caller must hold
+ * no lock, and must read its own state again afterwards. */
 struct chunk *chunk_create(size_t needed, size_t wanted, size_t granule);
 
 /* Destroys a chunk, which may be NULL, and those that follow it. */
@@ -47,7 +53,8 @@ size_t chunk_list_size(const struct chunk *chunk);
 /* Whether a range is inside the chunk and has no hole in it. Sizes here are whole granules. */
 bool chunk_is_allocated(const struct chunk *chunk, size_t offset, size_t size);
 
-/* Adding needs a range without holes, and filling one that is all hole. Otherwise they fail. */
+/* chunk_add_hole needs a range with no hole in it, and chunk_fill_hole needs a range that is all
+ * hole. Otherwise they return false. */
 bool chunk_add_hole(struct chunk *chunk, size_t offset, size_t size);
 bool chunk_fill_hole(struct chunk *chunk, size_t offset, size_t size);
 
@@ -58,7 +65,12 @@ size_t chunk_largest_hole(const struct chunk *chunk);
 /* Lowers `used` to `offset`, or to the start of a hole that ends there. Holes above it vanish. */
 void chunk_truncate(struct chunk *chunk, size_t offset);
 
-/* No block fits under this limit, and none ends at this top. */
+/* The rest is the library's side of the cursors that <sumac/scratch.h> inlines. The atomics pair
+ * with nothing. They are needed because statistics and the end of a frame touch other threads'
+ * cursors.
+ *
+ * In a closed cursor no block fits under the limit, and no block ends at the top. So every inlined
+ * call takes the slow path. */
 #define CURSOR_CLOSED                                                                              \
     { .top = 1, .limit = 1 }
 
@@ -77,12 +89,13 @@ static inline void cursor_set(struct sumac_cursor *cursor, const char *top, size
     __atomic_store_n(&cursor->limit, (uintptr_t)top + room, __ATOMIC_RELAXED);
 }
 
-/* Only the limit changes, because the cursor's thread may be reading or storing the top now. */
+/* Closes any thread's cursor. Only the limit changes, because the cursor's thread may be reading or
+ * storing the top at this moment. */
 static inline void cursor_close(struct sumac_cursor *cursor) {
     __atomic_store_n(&cursor->limit, 0, __ATOMIC_RELAXED);
 }
 
-/* For the calling thread's own cursor. No block can be popped from it either. */
+/* Closes the calling thread's own cursor. This resets the top too, so no block can be popped. */
 static inline void cursor_reset(struct sumac_cursor *cursor) {
     *cursor = (struct sumac_cursor)CURSOR_CLOSED;
 }

@@ -95,7 +95,7 @@ static void *grow_and_alloc(struct frame_request request) {
     size_t so_far = chunk_list_size(frame.generations[request.frames - 1].chunks) +
                     chunk_list_size(frame.unused);
     frame_pool_unlock();
-    destroy_unused(); /* they are too small, and would accumulate */
+    destroy_unused(); /* the unused chunks are too small, and would accumulate */
     struct chunk *chunk = chunk_create(request.size, chunk_next_size(first_sizes.frame, so_far),
                                        SUMAC_BLOCK_ALIGNMENT);
     frame_pool_lock();
@@ -131,7 +131,8 @@ static size_t in_use(void) {
     return bytes;
 }
 
-/* Takes a frame off every generation, and returns the chunks of the one that has none left. */
+/* Takes one frame off the life of every generation, and returns the chunks of the generation that
+ * has no frames left. */
 static struct chunk *age_generations(void) {
     frame_pool_lock();
     for (; frame.tlabs; frame.tlabs = frame.tlabs->next) close_tlabs(frame.tlabs);

@@ -2,6 +2,8 @@
 
 #include "../common/base.h"
 
+/* With fewer frames, a late write would more often be missed. Each further frame holds back another
+ * frame's memory, and is verified again at every end of a frame. */
 enum { FRAMES_HELD = 3 };
 
 struct held_frame {
@@ -9,7 +11,7 @@ struct held_frame {
     struct chunk *chunks;
 };
 
-/* Each exchange of this pairs with the one before it. */
+/* The list of held frames. Each exchange of this pointer pairs with the previous exchange. */
 static struct held_frame *_Atomic newest;
 
 static atomic_size_t held_bytes; /* pairs with nothing */
@@ -30,7 +32,8 @@ static void free_records(struct chunk *chunk) {
     }
 }
 
-/* The last block that starts at or before the byte is the one that holds it, or was overrun. */
+/* Reports a write to the byte `changed`. The last block that starts at or before that byte either
+ * holds it or was overrun. */
 static void report(const struct chunk *chunk, const char *changed, const void *caller) {
     struct frame_record found = {.block = chunk->base};
     for (const struct frame_record *record = chunk->records; record; record = record->next)
@@ -91,7 +94,7 @@ size_t frame_quarantine_size(void) {
     return held_bytes;
 }
 
-/* The last frames have no later one to be verified in. */
+/* The last frames would otherwise never be verified, since no frame ends after them. */
 __attribute__((destructor(102))) static void verify_at_exit(void) {
     frame_quarantine_drain();
 }

@@ -1,12 +1,15 @@
-/* At the level `full` and under AddressSanitizer, holds each frame's memory back for a few frames,
- * so that a use after the frame does not land in a new block. The memory stays poisoned, and any
- * fill is verified. It has no lock: its lists are swapped atomically, and a thread works only on
- * what it has taken out. Any call can report an error, so the caller must hold no lock either. */
+/* At the level `full` and under AddressSanitizer, this holds each frame's memory back for a few
+ * frames, so that a use after the frame does not land in a new block. The memory stays poisoned,
+ * and any fill is verified.
+ *
+ * There is no lock. The list of frames is swapped atomically, and a thread works only on the list
+ * that it has taken out. Any call can report an error, so the caller must hold no lock either. */
 #pragma once
 
 #include "chunk.h"
 
-/* Where a block was allocated, for the report. Its chunk owns it until it leaves the quarantine. */
+/* Where a frame block was allocated, for the report. The block's chunk owns the record until the
+ * chunk leaves the quarantine. */
 struct frame_record {
     struct frame_record *next;
     const char *block;
@@ -14,7 +17,7 @@ struct frame_record {
     sumac_site site;
 };
 
-/* NULL if memory is exhausted. Unless it is attached, free it with sumac_free. */
+/* Returns NULL if memory is exhausted. Free the record with sumac_free if it is never attached. */
 struct frame_record *frame_record_create(size_t size, const void *caller);
 
 /* The caller holds the lock that guards the chunk. */
@@ -25,8 +28,8 @@ static inline void frame_record_attach(struct frame_record *record, struct chunk
     chunk->records = record;
 }
 
-/* Takes the filled chunks of a frame that has ended, and verifies those of earlier ones. Returns
- * the chunks that have been held for long enough. */
+/* Takes the filled chunks of a frame that has ended, and verifies the chunks of earlier frames.
+ * Returns the chunks that have been held for long enough. */
 struct chunk *frame_quarantine_rotate(struct chunk *released, const void *caller);
 
 /* Verifies and frees all that is held. */

@@ -2,7 +2,9 @@
 
 #include <sumac/router.h>
 
-/* How far `internal_bytes` may change before the heap's peak is sampled again. */
+/* How far `internal_bytes` may change before the heap's peak is sampled again. The heap slot's peak
+ * can be off by about this much. A smaller step would read the heap's statistics more often, which
+ * is slow. */
 #define PEAK_STEP (256 * KB)
 
 /* Statistics; none of these atomics pairs with anything. */
@@ -27,11 +29,11 @@ static size_t without_internal(size_t bytes) {
     return bytes - smaller(bytes, load(&internal_bytes));
 }
 
-/* Returns the heap's statistics, with only the game's memory in `in_use`. libsumac has left out
- * the internal memory that it tracked.
+/* Returns the heap's statistics, with only the game's memory in `in_use`. libsumac has already left
+ * out the internal blocks that it tracked, which it gives in `internal`.
  *
- * The heap's own peak includes internal memory. That has been nearly constant since the last
- * sample, so it can be subtracted from a peak that was reached since then. */
+ * The heap's own peak includes internal memory. `internal_bytes` has been nearly constant since the
+ * last sample, so it can be subtracted from a peak that was reached since then. */
 static struct sumac_heap_stats sample_heap(void) {
     struct sumac_heap_stats whole;
     sumac_get_heap_stats(&whole, sizeof whole);
@@ -74,8 +76,8 @@ void internal_free(void *block) {
     change_internal(-size);
 }
 
-/* Returns the size that the block was allocated with, which while tracking is its usable size. The
- * tracker reports bad pointers itself. */
+/* Reports a wrong size, and returns the size that the block was allocated with. While tracking,
+ * that is the block's usable size. The tracker reports bad pointers itself. */
 __attribute__((noinline)) static size_t check_size(const char *name, void *block, size_t claimed,
                                                    const void *caller) {
     size_t size = sumac_usable_size(block);

@@ -1,6 +1,6 @@
-/* The heap and debug slots, allocators over one heap, and the internal memory that scratch is made
- * of. All are Sumac's heap, and this module keeps their statistics apart. It is thread-safe and has
- * no lock. */
+/* The heap slot, the debug slot, allocators over one heap, and the internal memory that scratch is
+ * made of. All of them allocate from Sumac's heap, and this module keeps their statistics apart. It
+ * is thread-safe and has no lock. */
 #pragma once
 
 #include "checks.h"

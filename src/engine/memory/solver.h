@@ -6,10 +6,11 @@
 
 extern INTERNAL sumac_allocator solver_allocator;
 
-/* Collecting frees the chunks that hold no block. Reserving then adds one of the first size. */
+/* solver_collect frees the chunks that hold no block. solver_reserve does so too, and then adds one
+ * chunk of first_sizes.solver bytes. */
 bool solver_reserve(void);
 void solver_collect(void);
 
-/* These are held around a fork. */
+/* The fork handlers hold the lock, so that the child does not find it taken. */
 void solver_lock(void);
 void solver_unlock(void);

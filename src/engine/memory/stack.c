@@ -67,8 +67,9 @@ bool stack_route(struct thread *thread, sumac_allocator *replacement) {
     return true;
 }
 
-/* The built-in stack allocator. A replacement may be built on top of it. While there is one, the
- * log lists the replacement's blocks, so these functions go straight to the arena. */
+/* The rest is the built-in stack allocator. A game may build its replacement on top of this one.
+ * While there is a replacement, the log lists the replacement's blocks, so these functions bypass
+ * the log and go straight to the arena. */
 
 static bool logs_own_blocks(const struct thread *thread) {
     return is_logged(thread) && !replacement_of(thread);

@@ -1,5 +1,5 @@
-/* Lists the live blocks of a thread's stack, which gives order checks and marks over any allocator.
- * Only the thread itself touches its log, so there is no lock. */
+/* The stack log lists the live blocks of a thread's stack. That makes checks of order, and marks,
+ * possible over any allocator. Only the thread itself touches its log, so there is no lock. */
 #pragma once
 
 #include "bump_arena.h"
@@ -7,7 +7,7 @@
 struct stack_entry {
     void *block; /* NULL once it was freed out of order; never NULL in the newest entry */
     size_t size;
-    size_t height; /* of the stack below this block */
+    size_t height; /* the bytes on the stack below this block */
     sumac_site site;
 };
 
@@ -25,7 +25,8 @@ static inline struct stack_entry *stack_log_newest(const struct stack_log *log) 
 size_t stack_log_height(const struct stack_log *log);
 struct stack_entry *stack_log_find(const struct stack_log *log, const void *block);
 
-/* Finds a block that the game frees or resizes, and reports all that is wrong with the call. */
+/* Finds the entry of a block that the game is freeing or resizing, and reports anything that is
+ * wrong with the call. Returns NULL if the block is not in the log. */
 struct stack_entry *stack_log_check(struct stack_log *log, void *block, size_t size,
                                     const void *caller);
 

@@ -56,7 +56,8 @@ sumac_allocator *sumac_router_get(enum sumac_slot slot) {
 
 #define INCOMPLETE "the allocator's ops need struct_size, alloc and free"
 
-/* NULL, which asks for the default, is accepted too. */
+/* Whether the allocator has the required operations. NULL, which asks for the default, is
+ * accepted. */
 static bool is_complete(const sumac_allocator *allocator) {
     if (!allocator) return true;
     const struct sumac_allocator_ops *ops = allocator->ops;

@@ -1,4 +1,5 @@
-/* The temp slot: each thread's arena that reuses its holes. Only that thread touches it. */
+/* The temp slot, which is a bump arena for each thread that also reuses its holes. Only a thread
+ * itself touches its arena, so there is no lock. */
 #pragma once
 
 #include "thread.h"

@@ -22,7 +22,7 @@ __thread struct sumac_cursor sumac_stack_cursor = CURSOR_CLOSED;
 __thread struct sumac_cursor *sumac_frame_cursor = (struct sumac_cursor *)&thread_empty;
 
 static pthread_key_t exit_key;
-static bool has_exit_key; /* without one, only sumac_thread_quit cleans up */
+static bool has_exit_key; /* without the key, only sumac_thread_quit cleans up */
 
 struct report_context {
     const char *when;
@@ -45,7 +45,8 @@ void thread_report_live_temp(const char *when, const void *caller) {
     if (!thread || !mode_is_tracking()) return;
     struct sumac_allocator_stats stats;
     arena_get_stats(&thread->temp, &stats);
-    /* Finding the blocks visits the whole heap, so the same leak is not looked for every frame. */
+    /* Finding the blocks visits the whole heap, so it is not done again while the same number of
+     * bytes stays alive. */
     if (stats.in_use && stats.in_use != thread->temp_reported)
         sumac_visit_live_allocs(report_if_temp, &(struct report_context){when, caller});
     thread->temp_reported = stats.in_use;
@@ -64,7 +65,9 @@ static void quit(const void *caller) {
     internal_free((char *)thread - offsetof(struct padded_thread, thread));
 }
 
-/* Waits for the next round of key destructors, because the game's own may still use the engine. */
+/* The destructor of exit_key. In the first round it only sets the key again, so that it runs in the
+ * next round, after the game's own destructors, which may still use the engine. `round` is
+ * &exit_key the first time. */
 static void at_thread_exit(void *round) {
     if (round == &exit_key && pthread_setspecific(exit_key, &has_exit_key) == 0) return;
     quit(NULL);
@@ -84,7 +87,7 @@ static void register_exit_handler(void) {
 
 struct thread *thread_create(void) {
     struct padded_thread *padded = internal_alloc(sizeof *padded);
-    if (!padded || thread_if_any()) { /* the low-memory callback may have made one */
+    if (!padded || thread_if_any()) { /* the low-memory callback may have made the state */
         internal_free(padded);
         return thread_if_any();
     }
@@ -112,7 +115,7 @@ void thread_collect(void) {
     arena_collect(&thread->temp);
 }
 
-/* It runs at exit too, since the leaks may be counted then. */
+/* This also runs at exit, since leaks may be counted then. */
 __attribute__((destructor(102))) void thread_wipe_if_wanted(void) {
     struct thread *thread = thread_if_any();
     if (!thread || !checks_want_wiping()) return;

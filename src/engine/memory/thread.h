@@ -11,8 +11,10 @@
 enum { SLOTS = SUMAC_SLOT_DEBUG + 1 };
 
 struct thread {
-    struct tlabs tlabs;            /* first: sumac_frame_cursor points to its first cursor */
-    sumac_allocator *slots[SLOTS]; /* NULL: the default */
+    /* This must be first. sumac_frame_cursor points to its first cursor, and so also to the whole
+     * struct. */
+    struct tlabs tlabs;
+    sumac_allocator *slots[SLOTS]; /* NULL means the slot's default */
     struct bump_arena stack;
     struct bump_arena temp;
     struct sumac_cursor temp_cursor;         /* closed while checking */
@@ -35,7 +37,7 @@ static inline struct thread *thread_if_any(void) {
 
 struct thread *thread_create(void);
 
-/* Creates the state if need be. Returns NULL if there is no memory for it. */
+/* Returns the calling thread's state, and creates it on first use. NULL if memory is exhausted. */
 static inline struct thread *thread_get(void) {
     struct thread *thread = thread_if_any();
     return __builtin_expect(thread != NULL, 1) ? thread : thread_create();

@@ -2,15 +2,17 @@
 
 enum {
     SHARD_BITS = 4,
-    DEATHS_REMEMBERED = 8192, /* each shard remembers at least this many */
+    /* Each shard remembers at least this many dead references. With fewer, a late over-release
+     * would lose its sites. More would cost memory in every tracked game. */
+    DEATHS_REMEMBERED = 8192,
     LEAST_CAPACITY = 64,
 };
 
 struct record {
     const sumac_ref *ref; /* NULL in an empty slot */
-    uint64_t death;       /* the shard's `deaths` when it died; 0 while it is alive */
+    uint64_t death;       /* the shard's `deaths` when the object died, or 0 while it lives */
     sumac_site created_at, autoreleased_at, released_at;
-    uint32_t pooled; /* counts that pools hold */
+    uint32_t pooled; /* how many of its counts autorelease pools hold */
 };
 
 /* A hash table with open addressing. Records are removed only when it is rebuilt. */
@@ -60,7 +62,7 @@ static size_t capacity_needed(const struct shard *shard) {
     return capacity;
 }
 
-/* Returns the old table. */
+/* Moves the records that are worth keeping to the empty table `records`. Returns the old table. */
 static struct record *rebuild(struct shard *shard, struct record *records, size_t capacity) {
     struct record *old = shard->records;
     shard->used = 0;
@@ -74,7 +76,7 @@ static struct record *rebuild(struct shard *shard, struct record *records, size_
     return old;
 }
 
-/* Drops the lock while it allocates. */
+/* The caller holds the shard's lock, which is dropped while a new table is allocated. */
 static bool make_room(struct shard *shard) {
     while (is_full(shard)) {
         size_t capacity = capacity_needed(shard);
@@ -114,7 +116,8 @@ static const char *find_error(const sumac_ref *ref, const struct record *record,
     if (record->death && record->autoreleased_at)
         return "is dead; it was autoreleased, so retain it to keep it past its pool's drain";
     if (record->death) return "is dead; a retain is missing, or there is a release too many";
-    /* Pairs with nothing: only the count itself is examined, and no field that it guards. */
+    /* This load pairs with nothing, since only the count is examined, and not the object's
+     * fields. */
     intptr_t count = __atomic_load_n(&ref->sumac_count, __ATOMIC_RELAXED);
     if (count <= 0) return "was freed or overwritten while it was alive; release it instead";
     bool gives_up_a_count = event == REF_RELEASE || event == REF_AUTORELEASE;

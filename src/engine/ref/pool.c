@@ -1,14 +1,16 @@
 /* Autorelease pools. All of a thread's pools share one list of batches, newest first, so opening a
  * pool allocates nothing. A drain unlinks its batches before it releases anything, so destructors
- * may use pools freely. Only the thread itself touches them. */
+ * may use pools freely. Only a thread itself touches its pools, so there is no lock. */
 #include "../common/frame_stages.h"
 #include "history.h"
 
+/* A batch is 256 words in all. Up to MOST_SPARE_BATCHES empty ones are kept, so that an ordinary
+ * frame allocates none, while one huge frame does not keep its memory for good. */
 enum { BATCH_CAPACITY = 253, MOST_SPARE_BATCHES = 16 };
 
 struct batch {
     struct batch *next;
-    size_t depth; /* of its pool; 0 is the outermost */
+    size_t depth; /* the depth of its pool, where 0 is the outermost */
     size_t count;
     sumac_ref *refs[BATCH_CAPACITY];
 };

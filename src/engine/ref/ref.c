@@ -1,19 +1,19 @@
 /* Initialises and destroys counted objects, and implements weak references.
  *
- * In a live object, sumac_link is its sumac_weak, if it has one. In a dead one, it is the next
- * object in the thread's list of postponed destructors. Relaxed accesses pair with nothing: the
- * caller already owns a count. */
+ * In a live object, sumac_link points to the object's sumac_weak, if it has one. In a dead object,
+ * it points to the next object in the thread's list of postponed destructors. The relaxed accesses
+ * here pair with nothing, because the caller already owns a count. */
 #include "../common/base.h"
 #include "history.h"
 
 /* Shared by all weak references to one object. */
 struct sumac_weak {
     sumac_ref *target;
-    atomic_size_t users; /* the weak references, and the target while it lives */
+    atomic_size_t users; /* 1 for each weak reference, and 1 while the target lives */
 };
 
-/* A weak reference's lock keeps its target from being freed while the count is examined. They share
- * these few, so that a fork can take them all. */
+/* A weak reference's lock keeps its target from being freed while the target's count is examined.
+ * All weak references share these few locks, so that a fork can take them all. */
 enum { WEAK_LOCK_BITS = 4 };
 static struct {
     pthread_mutex_t mutex;
@@ -119,7 +119,8 @@ sumac_weak *sumac_weak_create(sumac_ref *ref) {
         refs_are_checked() && history_apply(ref, REF_CREATE_WEAK, SUMAC_CALLER) == REF_REFUSED;
     if (refused || !sumac_ref_count(ref)) return new_weak(NULL);
 
-    /* The exchange publishes the new sumac_weak to the acquires here. */
+    /* The compare-and-swap below publishes a new sumac_weak. It pairs with this acquire, and with
+     * its own acquire in a thread that loses the race. */
     void *shared = __atomic_load_n(&ref->sumac_link, __ATOMIC_ACQUIRE);
     if (shared) return sumac_weak_copy(shared);
     sumac_weak *weak = new_weak(ref);

@@ -36,11 +36,11 @@ void *lookup_near(const char *name, const void *address) {
 }
 
 struct module_search {
-    size_t skipped; /* how many to pass over */
+    size_t skipped; /* how many modules to skip */
     char path[PATH_MAX];
 };
 
-/* The path is copied, since nothing may be opened while the modules are being listed. */
+/* Copies the module's path, because no library may be opened while dl_iterate_phdr is running. */
 static int copy_path(struct dl_phdr_info *module, size_t size, void *context) {
     (void)size;
     struct module_search *search = context;
@@ -64,8 +64,9 @@ static bool has_versions(const void *function) {
     return module_at(function, &module) && module_table(&module, DT_VERDEF);
 }
 
-/* The loader prefers the global scope, unless the name has another version there. Debian gives each
- * Lua's names a version, so that a library gets its own Lua even if the program has another. */
+/* This follows the loader, which prefers the global scope unless the name has a different version
+ * there. Debian gives each Lua's names a version, so a library gets its own Lua even if the program
+ * has another. */
 void *lookup_next(const char *name, const void *caller) {
     sumac_begin_internal();
     void *global = libc_dlsym(RTLD_NEXT, name);

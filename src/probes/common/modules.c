@@ -49,7 +49,8 @@ static uintptr_t dynamic_value(const struct dl_phdr_info *module, ElfW(Sxword) t
     return 0;
 }
 
-/* The loader has relocated most of these addresses, unless the section is read-only. */
+/* The loader has usually added the module's base to the address already. It has not if the dynamic
+ * section is read-only, and the address is then below the base. */
 const void *module_table(const struct dl_phdr_info *module, ElfW(Sxword) tag) {
     uintptr_t value = dynamic_value(module, tag);
     return (void *)(value && value < module->dlpi_addr ? module->dlpi_addr + value : value);
@@ -73,8 +74,9 @@ void module_each_reference(const struct dl_phdr_info *module,
     }
 }
 
-/* A GNU hash table has 4 words, a filter, the buckets, and a word for each hashed symbol, whose
- * lowest bit ends a bucket's chain. */
+/* Counts the dynamic symbols by finding the end of the last chain in the GNU hash table. That table
+ * has 4 words, a Bloom filter, the buckets, and then a word for each hashed symbol. The lowest bit
+ * of a symbol's word marks the end of its chain. */
 static size_t count_symbols(const uint32_t *table) {
     const uint32_t *buckets = (const uint32_t *)((const ElfW(Addr) *)&table[4] + table[2]);
     uint32_t last = table[1];

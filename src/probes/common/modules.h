@@ -1,5 +1,6 @@
-/* Reads the tables of the modules that the loader has mapped. A module is described as
- * dl_iterate_phdr describes it, and the description is valid while the module stays loaded. */
+/* Reads the ELF tables of the modules that the loader has mapped. A module is described as
+ * dl_iterate_phdr describes it, and the description is valid while the module stays loaded. src/os
+ * has similar code, but the probes may use only libsumac's public headers. */
 #pragma once
 
 #include <link.h>
@@ -27,14 +28,14 @@ struct reference {
     const char *name;
     void **slot;
     bool is_import;   /* the module does not define the symbol itself */
-    bool may_be_lazy; /* it is in the table DT_JMPREL */
-    size_t index;     /* in its table */
+    bool may_be_lazy; /* the relocation is in the table DT_JMPREL */
+    size_t index;     /* of the relocation, in its table */
 };
 
 void module_each_reference(const struct dl_phdr_info *module,
                            void (*visit)(const struct reference *reference, void *context),
                            void *context);
 
-/* Changes the symbols of this name in the module that holds `function`, so that modules which are
- * bound later get `replacement`. False if it cannot. */
+/* Rewrites the dynamic symbols called `name` in the module that holds `function`, so that modules
+ * which are bound later get `replacement`. Returns false if the symbols cannot be changed. */
 bool module_redirect(const char *name, const void *function, const void *replacement);

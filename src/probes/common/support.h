@@ -1,18 +1,21 @@
-/* What every probe needs. */
+/* What every probe needs: warnings, memory that no dump shows, and trees of records. The caller
+ * locks its own trees. */
 #pragma once
 
 #include <sumac/probe.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
-/* A label's size with its terminator. Sumac cuts one that is too long, at a whole character. */
+/* The size of a label, with its terminator. It is a little over the 63 bytes that libsumac keeps,
+ * so that libsumac can cut a long label at a whole character. */
 enum { LABEL_SIZE = 68 };
 
 static inline bool is_tracking(void) {
     return sumac_get_tracking() != SUMAC_TRACK_OFF;
 }
 
-/* Prints a line on standard error, the first time that this place is reached. */
+/* Prints a line on standard error, but only the first time that this use of the macro is
+ * reached. */
 #define WARN_ONCE(...)                                                                             \
     do {                                                                                           \
         static bool has_warned;                                                                    \
@@ -20,22 +23,23 @@ static inline bool is_tracking(void) {
     } while (0)
 __attribute__((format(printf, 1, 2))) void probe_warn(const char *format, ...);
 
-/* Zeros, or a copy, in memory that no dump shows, to be released by free. NULL, with a warning, if
- * memory is exhausted. */
+/* These return zeroed memory, or a copy of `data`, that no dump shows. Release it with free. If
+ * memory is exhausted, they warn and return NULL. */
 void *probe_allocate(size_t size);
 void *probe_copy(const void *data, size_t size);
 
-/* Records are kept in libc's trees. Each starts with its key. */
+/* Records are kept in the trees of libc's tsearch. Each record starts with its key. */
 struct key {
     uint64_t kind, handle;
 };
 
-/* NULL if there is none. */
+/* Returns the record with this key, or NULL. */
 void *tree_find(void *const *tree, struct key key);
 
-/* Adds a record of this size, zeroed after its key, unless there is one. NULL without memory. */
+/* Returns the record with this key. If there is none, it adds one of `size` bytes, zeroed after its
+ * key. Returns NULL if memory is exhausted. */
 void *tree_obtain(void **tree, struct key key, size_t size);
 
-/* Both take the record out of the tree. Deleting it frees it too. */
+/* Both take the record out of the tree. tree_delete also frees it. */
 void tree_remove(void **tree, void *record);
 void tree_delete(void **tree, void *record);

@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-/* More than any driver has. It tells a failed call, such as one that left out GL_TEXTURE0. */
+/* More texture units than any driver has. A higher unit means that the call failed, as when the
+ * game forgot to add GL_TEXTURE0. */
 enum { MOST_UNITS = 4096 };
 
 void bindings_note_created_textures(const struct call *call) {
@@ -27,7 +28,7 @@ void bindings_note_deleted(const struct call *call) {
         objects_unbind(object, &call->context->group->handles);
         objects_delete(tree, object);
     }
-    /* If it was bound, the container named 0 takes its place. */
+    /* If the deleted container was bound, the container named 0 takes its place. */
     if (call->kind == VERTEX_ARRAY) subject_container(call, call->kind, GL_VERTEX_ARRAY);
     if (call->kind == TRANSFORM_FEEDBACK)
         subject_container(call, call->kind, GL_TRANSFORM_FEEDBACK);
@@ -46,7 +47,9 @@ void bindings_note_client_unit(const struct call *call) {
     set_unit(&call->context->client_unit, call_enum(call, UNIT));
 }
 
-/* These two ask only about what the game has been seen to use, which the context must then have. */
+/* glPopAttrib and glPopClientAttrib restore bindings that the probe did not save, so the driver is
+ * asked. It is asked only about features that the game has used, since a question about a feature
+ * that the context lacks would raise an error. */
 void bindings_note_restored(const struct call *call) {
     struct context *context = call->context;
     if (context->has_used_units)
@@ -67,7 +70,8 @@ void bindings_note_client_restored(const struct call *call) {
     }
 }
 
-/* False if the name is not that of an object or 0, so that the driver has refused it. */
+/* Finds the object called `name`, which is NULL for the name 0. Returns false if any other name has
+ * no object, which means that the driver has refused the call. */
 static bool find(const struct call *call, GLuint name, struct object **object) {
     *object = subject_named(call->context, call->kind, name);
     return *object || !name;
@@ -76,8 +80,9 @@ static bool find(const struct call *call, GLuint name, struct object **object) {
 typedef void bind_fn(const struct call *call, struct object *holder, uint32_t index,
                      struct object *object);
 
-/* Calls `bind` with the call's NAME, or with each of its NAMES. `limit` names the number of binding
- * points. The driver does not read the NAMES of a call that goes past it. */
+/* Calls `bind` with the call's NAME, or with each of its NAMES. `limit` is the query for the number
+ * of binding points. If a call goes past that limit, the driver does not read its NAMES, so neither
+ * does the probe. */
 static void bind_each(const struct call *call, struct object *holder, uint32_t first, GLenum limit,
                       bind_fn *bind) {
     GLuint name = call_enum(call, NAME);
@@ -113,8 +118,8 @@ void bindings_note_target(const struct call *call) {
     if (holder) objects_hold(holder, (struct slot){target, NO_INDEX}, object);
 }
 
-/* A texture keeps the target to which it was first bound. A call with no TARGET binds it there, or
- * empties the whole unit. */
+/* A texture keeps the target to which it was first bound. A call with no TARGET binds the texture
+ * to that target, or empties the whole unit if there is no texture. */
 static void bind_texture(const struct call *call, struct object *holder, uint32_t unit,
                          struct object *texture) {
     GLenum target = call_has(call, TARGET) ? call_enum(call, TARGET)
@@ -153,7 +158,8 @@ void bindings_note_indexed(const struct call *call) {
     if (call_has(call, TARGET) && call_has(call, NAME)) bindings_note_target(call);
 }
 
-/* The points of handles are above all of OpenGL's. Those of images and of textures differ. */
+/* The slot for a bindless handle. Its point is above all of OpenGL's own, and differs between image
+ * handles and texture handles. */
 static struct slot slot_of_handle(const struct call *call, enum argument handle) {
     return (struct slot){UINT64_C(1) << 32 | call->point, call->values[handle]};
 }
@@ -225,7 +231,8 @@ void bindings_note_interleaved(const struct call *call) {
     if (strchr(formats[format], 'N')) attach_array(call, GL_NORMAL_ARRAY);
 }
 
-/* A negative length marks a terminated label. `buffers` is how the call names that kind. */
+/* A negative `length` means that the label ends with a NUL. `buffers` is the constant by which this
+ * call names the kind BUFFER. */
 static void set_label(const struct call *call, int32_t length, GLenum buffers) {
     GLenum type = call_enum(call, TARGET);
     if (type != GL_TEXTURE && type != GL_RENDERBUFFER && type != buffers) return;
@@ -241,14 +248,15 @@ static void set_label(const struct call *call, int32_t length, GLenum buffers) {
 }
 
 void bindings_note_label(const struct call *call) {
-    enum { LEAST_LIMIT = 256 }; /* of any driver */
+    enum { LEAST_LIMIT = 256 }; /* no driver's GL_MAX_LABEL_LENGTH is lower */
     int32_t length = call_int(call, COUNT, 0);
     if (length < LEAST_LIMIT ||
         (uint32_t)length < driver_limit(&call->context->driver, GL_MAX_LABEL_LENGTH))
         set_label(call, length, GL_BUFFER);
 }
 
-/* Here 0 marks a terminated label, and a negative length is an error. */
+/* In glLabelObjectEXT, a length of 0 means that the label ends with a NUL, and a negative length is
+ * an error. */
 void bindings_note_extension_label(const struct call *call) {
     int32_t length = call_int(call, COUNT, 0);
     if (length >= 0) set_label(call, length ?: -1, GL_BUFFER_OBJECT_EXT);

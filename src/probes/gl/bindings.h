@@ -1,4 +1,5 @@
-/* What the calls that bind, attach and delete objects do to the current context's. */
+/* The effects of the calls that bind, attach, label and delete objects. Each function notes one
+ * kind of call, after the driver has run it. The caller holds the lock in contexts.h. */
 #pragma once
 
 #include "gl/calls.h"
@@ -12,7 +13,8 @@ void bindings_note_client_unit(const struct call *call);
 void bindings_note_restored(const struct call *call);
 void bindings_note_client_restored(const struct call *call);
 
-/* Binding an object to a TARGET; and to one or more units or indexed points. */
+/* The first binds an object to a TARGET. The others bind to one or more texture units, image units
+ * or indexed points. */
 void bindings_note_target(const struct call *call);
 void bindings_note_texture(const struct call *call);
 void bindings_note_image_unit(const struct call *call);
@@ -23,7 +25,8 @@ void bindings_note_handle(const struct call *call);
 void bindings_note_resident(const struct call *call);
 void bindings_note_not_resident(const struct call *call);
 
-/* Attaching to a framebuffer, and to a vertex array. */
+/* The first attaches an object to a framebuffer, and the others attach buffers to a vertex
+ * array. */
 void bindings_note_attachment(const struct call *call);
 void bindings_note_array(const struct call *call);
 void bindings_note_interleaved(const struct call *call);

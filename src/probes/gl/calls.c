@@ -18,7 +18,7 @@
 #define CALL_AT(point, name, note, kind, ...) {name, note, kind, {__VA_ARGS__}, point}
 #define WINDOW_CALL(name, note, ...) CALL(name, note, NO_OBJECT, __VA_ARGS__)
 
-/* A call about a texture has up to four forms, which differ in how they find it. */
+/* A call about a texture has up to four forms, which differ in how they name the texture. */
 #define TEXTURE_CALLS(before, after, note, ...)                                                    \
     CALL("gl" before "Tex" after, note, TEXTURE, TARGET, __VA_ARGS__),                             \
     CALL("gl" before "Texture" after, note, TEXTURE, NAME, __VA_ARGS__),                           \
@@ -29,7 +29,7 @@
     TEXTURE_CALLS(before, after "2D", note, __VA_ARGS__),                                          \
     TEXTURE_CALLS(before, after "3D", note, __VA_ARGS__)
 
-/* Other calls have two. */
+/* Calls about other objects have two forms: through a binding point, and by name. */
 #define NAMED_CALLS(name, note, kind, ...)                                                         \
     CALL("gl" name, note, kind, TARGET, __VA_ARGS__),                                              \
     CALL("glNamed" name, note, kind, NAME, __VA_ARGS__)
@@ -46,7 +46,7 @@
             BUFFER, CONTAINER, NAME, INDEX)
 /* clang-format on */
 
-/* OpenGL ES 1 has this, and the desktop's headers do not. */
+/* OpenGL ES 1 has this constant, and the desktop's headers do not. */
 enum { GL_POINT_SIZE_ARRAY = 0x8b9c };
 
 static void note_swap(const struct call *call) {
@@ -54,8 +54,8 @@ static void note_swap(const struct call *call) {
     sumac_mark_present();
 }
 
-/* A name with a suffix is listed only if its arguments differ from those of the name without. A
- * test checks the list against Khronos's registry. */
+/* A name with a vendor's suffix is listed only if its arguments differ from those of the plain
+ * name. A test checks this list against Khronos's registry. */
 static const struct followed_call calls[] = {
     WINDOW_CALL("glXGetProcAddress", NULL, LABEL),
     WINDOW_CALL("eglGetProcAddress", NULL, LABEL),

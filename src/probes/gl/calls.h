@@ -1,11 +1,19 @@
-/* The calls of OpenGL, GLX and EGL that the probe follows, and what their arguments mean. */
+/* The calls of OpenGL, GLX and EGL that the probe follows, and what their arguments mean.
+ *
+ * The probe counts textures, buffers and renderbuffers, in OpenGL and OpenGL ES, including the
+ * direct-state and extension forms of each call. It does not count a window's own buffers, or
+ * shaders. imports.h and dlsym.c lead the game's calls to a hook (hooks.h). The hook makes the
+ * call, sorts its arguments into a struct call, and passes that to the call's `note` function in
+ * bindings.h, storage.h, sparse.h or contexts.h. Those update the records in objects.h. */
 #pragma once
 
 #include "common/support.h"
+
 #include <GL/gl.h>
 
-/* The contexts of a group share the first three kinds of object. The next three are containers,
- * which each context has for itself. */
+/* The contexts of a share group share their textures, buffers and renderbuffers. Framebuffers,
+ * vertex arrays and transform feedback objects are containers, which each context has for
+ * itself. */
 enum object_kind {
     TEXTURE,
     BUFFER,
@@ -15,23 +23,24 @@ enum object_kind {
     TRANSFORM_FEEDBACK,
     NAMED_KINDS,
     BINDINGS = NAMED_KINDS, /* a context's binding points, which hold objects as a container does */
-    EGL_IMAGES,             /* a display's, which hold the objects that they were made from */
+    EGL_IMAGES,             /* a display's images, which hold their source objects */
     NO_OBJECT               /* for a call that needs no current context */
 };
 
+/* What an argument of a call means. */
 enum argument {
     UNUSED,
     TARGET,    /* a binding point, or a kind of object */
-    NAME,      /* of the object */
+    NAME,      /* the name of the object that the call is about */
     CONTAINER, /* the name of the container, in a direct-state call */
     SOURCE,    /* the name of the object whose storage a texture uses */
     UNIT,      /* a texture unit, counted from GL_TEXTURE0 */
     INDEX,     /* of a binding point, or of the first of several */
     ATTACHMENT,
-    HANDLE, /* of a bindless texture. A 32-bit program's call gives its lower half */
+    HANDLE, /* a bindless texture's handle; only the lower half in a 32-bit program */
     LEVEL,
     LEVELS,
-    FORMAT, /* the internal one */
+    FORMAT, /* the internal format */
     TYPE,   /* of the pixels that are given */
     X_OFFSET,
     Y_OFFSET,
@@ -50,7 +59,7 @@ enum argument {
     PARAMETER,
     VALUE,
     VALUES,
-    FLOAT_VALUE, /* its bits */
+    FLOAT_VALUE, /* the bits of a float */
     FLOAT_VALUES,
     DISPLAY,
     CONTEXT,
@@ -60,12 +69,13 @@ enum argument {
     ARGUMENTS
 };
 
+/* One call that the game has made, with its arguments sorted by meaning. */
 struct call {
-    const void *function;    /* the one that was called */
-    struct context *context; /* the current one, unless the kind is NO_OBJECT */
+    const void *function;    /* the driver's function that was called */
+    struct context *context; /* the current context, unless `kind` is NO_OBJECT */
     enum object_kind kind;   /* of the object that the call is about */
     GLenum point;            /* the binding point that the call's name implies, or 0 */
-    uint64_t given;          /* a bit for each argument that it has */
+    uint64_t given;          /* a bit for each enum argument that the call has */
     uintptr_t values[ARGUMENTS];
 };
 
@@ -73,7 +83,8 @@ static inline bool call_has(const struct call *call, enum argument argument) {
     return call->given >> argument & 1;
 }
 
-/* For an argument of 32 bits, above which a register holds anything. */
+/* Reads a 32-bit argument, ignoring the undefined upper half of its register. Returns `otherwise`
+ * if the call has no such argument. */
 static inline int32_t call_int(const struct call *call, enum argument argument, int32_t otherwise) {
     return call_has(call, argument) ? (int32_t)call->values[argument] : otherwise;
 }
@@ -82,17 +93,18 @@ static inline GLenum call_enum(const struct call *call, enum argument argument) 
     return (GLenum)call->values[argument];
 }
 
-/* Every one takes at most this many integers and pointers, and perhaps a float after them. */
+/* Every followed call takes at most this many integers and pointers, and perhaps a float after
+ * them. */
 enum { MOST_ARGUMENTS = 12 };
 
 struct followed_call {
     const char *name;
-    /* Runs after the call. NULL for one that looks a function up by its LABEL. */
+    /* Runs after the call. It is NULL for a GetProcAddress, whose LABEL is the name to look up. */
     void (*note)(const struct call *call);
     enum object_kind kind;
     uint8_t arguments[MOST_ARGUMENTS]; /* enum argument */
     GLenum point;
 };
 
-/* The call of this name, which may have a vendor's suffix; or NULL. */
+/* Returns the followed call with this name, which may have a vendor's suffix, or NULL. */
 const struct followed_call *calls_find(const char *name);

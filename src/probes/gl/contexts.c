@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct context *contexts; /* those that are not destroyed */
+static struct context *contexts; /* a list of the contexts that have not been destroyed */
 static void *images;             /* a tree, with an object for each display */
 
 static _Thread_local struct context *current;
@@ -100,7 +100,8 @@ struct object *contexts_image_source(uintptr_t display, uintptr_t image) {
     return holder ? objects_held(holder, (struct slot){0, image}) : NULL;
 }
 
-/* GLX and EGL each release only a context of their own. */
+/* Notes a change of current context. When the game releases its context, GLX leaves an EGL context
+ * current, and EGL leaves a GLX one. */
 static void note_current(const struct call *call, const char *finder_name) {
     uintptr_t handle = call->values[CONTEXT];
     if (!(uint32_t)call->values[RESULT]) return;

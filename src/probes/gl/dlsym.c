@@ -1,4 +1,8 @@
-/* dlsym, by which SDL and GLFW find OpenGL. It is the only name that the probe exports. */
+/* A wrapper for dlsym, by which SDL and GLFW find OpenGL. It is the only name that the probe
+ * exports. When the game looks up a followed function, the wrapper returns a hook for it.
+ *
+ * A lookup with RTLD_NEXT or by dlvsym gets the real function, so calls through it are not seen.
+ * Overlays find their functions in those ways. */
 #include "common/lookup.h"
 #include "common/modules.h"
 #include "gl/hooks.h"
@@ -7,7 +11,7 @@
 static _Thread_local bool is_choosing;
 static _Thread_local void *answer;
 
-/* Another preload's, or libc's. */
+/* The dlsym that comes after this one, which is another preload's or libc's. */
 static dlsym_fn *next_dlsym(void) {
     static dlsym_fn *_Atomic next;
     if (!next) next = (dlsym_fn *)libc_dlsym(RTLD_NEXT, "dlsym");
@@ -19,7 +23,9 @@ static void *give_answer(void *handle, const char *name) {
     return answer;
 }
 
-/* The default scope is the caller's, and a module that reaches libc's name has its own first. */
+/* Returns a hook for what dlsym would find, or NULL if the name is not followed. RTLD_DEFAULT means
+ * the caller's scope, which includes the caller's own libraries. If the caller was opened with
+ * RTLD_DEEPBIND (`is_deep`), those libraries come first. */
 static void *hook_for(dlsym_fn *next, bool is_deep, void *handle, const char *name,
                       const void *caller) {
     const struct followed_call *call = handle != RTLD_NEXT && name ? calls_find(name) : NULL;
@@ -32,7 +38,8 @@ static void *hook_for(dlsym_fn *next, bool is_deep, void *handle, const char *na
     return found && imports_is_code(found) ? hooks_wrap(call, found) : NULL;
 }
 
-/* These return the function to jump to, with dlsym's arguments. */
+/* The three choose functions return the function that the wrapper should jump to, with dlsym's own
+ * arguments. */
 static dlsym_fn *choose(bool is_deep, void *handle, const char *name, const void *caller) {
     dlsym_fn *next = is_deep ? lookup_libcs_dlsym() : next_dlsym();
     if (is_choosing) return next;
@@ -52,8 +59,8 @@ __attribute__((used)) dlsym_fn *choose_deep_dlsym(void *handle, const char *name
     return choose(true, handle, name, caller);
 }
 
-/* libc takes the scope of RTLD_NEXT and RTLD_DEFAULT from the return address, so that must still be
- * the caller's. C cannot promise a jump. */
+/* libc takes the scope of RTLD_NEXT and RTLD_DEFAULT from the return address, so that address must
+ * still be the caller's. The wrapper is in assembly because C cannot promise a jump. */
 #if defined(__x86_64__)
 #define DLSYM_CODE(chooser)                                                                        \
     "endbr64; mov (%rsp), %rdx; sub $24, %rsp\n" GROW(                                             \
@@ -78,8 +85,8 @@ __attribute__((visibility("hidden"))) dlsym_fn deep_dlsym;
 __asm__(".hidden deep_dlsym\n" ASSEMBLY_FUNCTION(deep_dlsym, DLSYM_CODE(choose_deep_dlsym)));
 
 /* A module that is opened with RTLD_DEEPBIND looks in libc before it looks in the preloads. So
- * libc's symbol is pointed at a second entry, which passes over the other preloads as that module
- * would. */
+ * libc's symbol for dlsym is pointed at deep_dlsym, which skips the other preloads, as that module
+ * would have done. */
 __attribute__((constructor)) static void redirect_libc(void) {
     next_dlsym(); /* it must be found while libc's symbol is unchanged */
     if (!module_redirect("dlsym", (void *)lookup_libcs_dlsym(), (void *)deep_dlsym))

@@ -11,7 +11,8 @@ struct limit {
     uint32_t value;
 };
 
-/* Every extension that matters here needs version 3, which is the first to list them one by one. */
+/* Every extension that matters here needs OpenGL 3, which is also the first version that has
+ * glGetStringi. */
 static void read_features(struct driver *driver, const char *version,
                           PFNGLGETSTRINGIPROC get_string_at) {
     const char *number = version + strcspn(version, "0123456789");

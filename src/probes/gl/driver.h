@@ -1,5 +1,6 @@
-/* What the probe asks a context's driver. A question must never raise an error, which the game
- * would see. Only the thread on which the context is current uses its record. */
+/* The questions that the probe asks a context's driver. A question must never raise an OpenGL
+ * error, because the game would see it. Only the thread on which a context is current uses its
+ * struct driver. */
 #pragma once
 
 #include "gl/calls.h"
@@ -22,18 +23,19 @@ struct driver {
     /* This is for a driver that has sparse textures. */
     PFNGLGETINTERNALFORMATIVPROC get_of_format;
 
-    void *limits; /* a tree of those that have been asked for */
+    void *limits; /* a tree of the limits that have been asked for */
 };
 
-/* Fills in the record of the current context. `made_by` is the function that made it current, and
- * `finder_name` is that library's function for looking others up. */
+/* Fills in the record of the current context. `made_by` is the function that made the context
+ * current, and `finder_name` is the name of that library's GetProcAddress. */
 void driver_open(struct driver *driver, const void *made_by, const char *finder_name);
 void driver_close(struct driver *driver);
 
-/* The context must know `name`. Both return 0 if the driver cannot be asked. A limit is asked for
- * only once, since a question makes the game wait for a driver that has a thread of its own. */
+/* These call glGetIntegerv, and return 0 if the driver cannot be asked. `name` must be valid in
+ * this context. driver_limit caches its answer, since each question makes the game wait for a
+ * driver that has a thread of its own. */
 GLint driver_integer(const struct driver *driver, GLenum name);
 uint32_t driver_limit(struct driver *driver, GLenum name);
 
-/* True if the driver cannot be asked. */
+/* Whether `name` is an object of this kind. It is assumed to be if the driver cannot be asked. */
 bool driver_has_object(const struct driver *driver, enum object_kind kind, GLuint name);

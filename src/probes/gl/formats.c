@@ -92,7 +92,8 @@ static const struct block astc[] = {{128, 4, 4},   {128, 5, 4},  {128, 5, 5},  {
                                     {128, 10, 5},  {128, 10, 6}, {128, 10, 8}, {128, 10, 10},
                                     {128, 12, 10}, {128, 12, 12}};
 
-/* By the number of components, from 1. OpenGL 1.0 gave just that number. */
+/* The formats that give no size, by their number of components, from 1 to 4. OpenGL 1.0 used that
+ * number itself as the format. */
 static const struct format unsized[][8] = {
     {{1, "LUMINANCE"},
      ONE(RED),
@@ -107,7 +108,7 @@ static const struct format unsized[][8] = {
     {{4, "RGBA"}, ONE(RGBA), ONE(BGRA), ONE(SRGB_ALPHA)},
 };
 
-/* NULL if it is not among them. */
+/* The name of `format`, or NULL if it is not in the list. */
 static const char *name_among(GLenum format, const struct format *formats, size_t count) {
     for (size_t i = 0; i < count && formats[i].value; i++)
         if (formats[i].value == format) return formats[i].name;

@@ -6,9 +6,9 @@
 #include <pthread.h>
 #include <string.h>
 
-/* All hooks have the longest signature. Those arguments that a call lacks are whatever the caller
- * left in registers and on its stack, and are passed on unread. On i386 a float is one of the
- * words, and elsewhere it has a register of its own. */
+/* Every hook has the longest signature. The arguments that a call lacks are whatever the caller
+ * left in registers and on its stack, and they are passed on and never used. On i386 a float is
+ * passed as one of the words, and elsewhere it has a register of its own. */
 typedef uintptr_t word;
 #if defined(__i386__)
 #define IF_FLOAT_IS_APART(...)
@@ -21,7 +21,8 @@ typedef uintptr_t word;
 #define ARGUMENT_LIST a, b, c, d, e, f, g, h, i, j, k, l IF_FLOAT_IS_APART(, real)
 typedef uint64_t hook_fn(PARAMETERS);
 
-/* About 450 of the registry's names are followed, and a game may find each by more than one way. */
+/* About 450 of the registry's names are followed, and a game may find each in more than one way.
+ * With too few hooks some objects would be missed, and each hook costs HOOK_SIZE bytes of code. */
 #define HOOKS 2048
 #define HOOK_SIZE 32
 
@@ -30,16 +31,16 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t used;
 static struct entry {
     const struct followed_call *call;
-    hook_fn *function;         /* or NULL, and then */
-    struct lazy_import import; /* it is what the loader binds this to */
+    hook_fn *function;         /* the real function, or NULL for a lazy import */
+    struct lazy_import import; /* that import, whose function is not known yet */
 } entries[HOOKS];
 
 static void (*_Atomic look_for_modules)(void);
 static _Thread_local bool is_in_hook;
 
-/* Enters the loader as the import's stub would, by the processor's ABI. The loader writes the slot
- * and jumps to the function. The stub itself will not do: some expect a register to have been set.
- */
+/* Enters the loader's resolver as the import's own stub would, following the processor's ABI. The
+ * loader writes the slot and jumps to the function. Calling the stub would not work, since some
+ * stubs expect the caller to have set a register. */
 uint64_t bind_and_call(PARAMETERS, void **slot, void *const *table, size_t number);
 
 #if defined(__x86_64__)
@@ -58,7 +59,8 @@ uint64_t bind_and_call(PARAMETERS, void **slot, void *const *table, size_t numbe
 
 __asm__(".hidden bind_and_call\n" ASSEMBLY_FUNCTION(bind_and_call, BIND_CODE));
 
-/* The last of `words` has the bits of a float that is passed apart. */
+/* Notes a call that has returned `result`, and returns the result to give the game. The last of
+ * `words` holds the bits of a float that was passed in its own register. */
 static uint64_t note(const struct followed_call *followed, const void *function, const word *words,
                      uint64_t result) {
     struct call call = {function, NULL, followed->kind, followed->point,
@@ -83,16 +85,17 @@ static uint64_t note(const struct followed_call *followed, const void *function,
     return result;
 }
 
-/* Returns the function that the loader has put in the slot, in place of the hook that was there. */
+/* After a lazy import's first call, the loader has overwritten the hook in the slot with the real
+ * function. This puts a hook back, and returns that function. */
 static const void *hook_again(const struct entry *entry) {
     void *function = __atomic_load_n(entry->import.slot, __ATOMIC_ACQUIRE);
     __atomic_store_n(entry->import.slot, hooks_wrap(entry->call, function), __ATOMIC_RELEASE);
     return function;
 }
 
-/* A hook puts its number in a register that no followed call uses, and jumps here. It is in
- * assembly because a jump from C may write the arguments back, and some are the game's variables.
- */
+/* Each hook puts its number in a register that no followed call uses, and jumps here. The hooks are
+ * in assembly because a jump from C may write the arguments back to the stack. The words that stand
+ * for missing arguments are really the game's own variables, so they must not be written. */
 #if defined(__i386__)
 __attribute__((used, regparm(1))) uint64_t run_hook(uint32_t number, PARAMETERS) {
 #else

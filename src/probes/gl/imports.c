@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* How many modules had ever been loaded when they were last dealt with. */
+/* The loader's count of all modules ever loaded, at the time when imports were last hooked. */
 static _Atomic unsigned long handled;
 
 static int has_code_at(struct dl_phdr_info *module, size_t size, void *address) {
@@ -20,7 +20,8 @@ bool imports_is_code(const void *address) {
     return dl_iterate_phdr(has_code_at, (void *)address);
 }
 
-/* The loader protects only the whole OS pages of what is read-only after relocation. */
+/* Writes a slot, which may be in the part of the module that is made read-only after relocation.
+ * The loader protects only the OS pages that end inside that part. */
 static void store(const struct dl_phdr_info *module, void **slot, void *value) {
     uintptr_t size = (uintptr_t)getpagesize(), page = (uintptr_t)slot & -size;
     bool is_protected = module_segment_at(module, PT_GNU_RELRO, slot) &&
@@ -56,7 +57,7 @@ static void hook_import(const struct reference *import, void *module) {
 }
 
 struct census {
-    unsigned long loaded, listed; /* ever, and now */
+    unsigned long loaded, listed; /* modules ever loaded, and those in the loader's list now */
 };
 
 static int count_if_any_is_new(struct dl_phdr_info *module, size_t size, void *context) {
@@ -78,8 +79,8 @@ static int hook_if_new(struct dl_phdr_info *module, size_t size, void *context) 
     return !census->listed;
 }
 
-/* A module is listed before it is relocated. dlsym waits for any dlopen that is under way, so those
- * that were counted before it are whole. */
+/* The loader lists a module before it has relocated it. The call to dlsym waits for any dlopen that
+ * is under way, so the modules that were counted before that call are fully relocated after it. */
 void imports_hook_new_modules(void) {
     for (struct census census = {0}; !dl_iterate_phdr(count_if_any_is_new, &census);
          census = (struct census){0}) {

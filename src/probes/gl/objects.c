@@ -14,7 +14,7 @@ struct hold {
 };
 
 static uint32_t serial_number;
-static size_t registered; /* how many allocations are */
+static size_t registered; /* how many allocations are registered with Sumac */
 
 static const char *family_of(const struct object *object) {
     static const char *const families[] = {
@@ -55,7 +55,8 @@ static void describe(const struct object *object, const struct allocation *alloc
         sumac_describe_gpu_object(family_of(object), allocation->handle, &object->shape);
 }
 
-/* A name can be used again while its first object lasts, so it is not enough for a handle. */
+/* The game can reuse a name while the deleted object of that name is still held. So the handle for
+ * Sumac has a serial number as well as the name. */
 static void register_anew(const struct object *object, struct allocation *allocation) {
     if (!allocation->handle) {
         serial_number = serial_number + 1 ?: 1;
@@ -137,7 +138,8 @@ struct object *objects_obtain(void **tree, struct key key) {
     return object;
 }
 
-/* Call it when an object has been deleted, or its holders have changed. */
+/* Frees the object if it is deleted and nothing holds it. Call this when an object has been
+ * deleted, or has lost a holder. */
 static void free_if_unused(struct object *object) {
     if (!object->is_deleted) return;
     if (!LIST_EMPTY(&object->holders)) return objects_relabel(object);
@@ -183,7 +185,8 @@ struct object *objects_held(const struct object *holder, struct slot slot) {
     return hold ? hold->held : NULL;
 }
 
-/* Only the binding points of its own context can hold a container. */
+/* Whether `object` is a container that is bound in `holder`. Only the binding points of a
+ * container's own context can hold it, so its first holder is enough to check. */
 static bool is_container_in(const struct object *object, const struct object *holder) {
     return object->key.kind >= FRAMEBUFFER && !LIST_EMPTY(&object->holders) &&
            LIST_FIRST(&object->holders)->holder == holder;

@@ -6,16 +6,17 @@ enum { AXES = 3, MOST_PAGE_SIZES = 16 };
 
 /* A buffer is laid out as a row of bytes. */
 struct sparse_layout {
-    uint64_t page[AXES]; /* the lengths of a page */
+    uint64_t page[AXES]; /* a page's width, height and depth */
     uint64_t page_size;
     uint64_t length; /* of a buffer */
 
-    /* Of a texture. The levels from `tail` on are committed together, a layer at a time. */
+    /* The rest is for textures. The levels from `tail` on are the mipmap tail, and are committed
+     * together, a layer at a time. */
     struct image image;
     unsigned levels, tail;
 };
 
-/* One of a sparse object's parts. */
+/* A committed page, in a sparse object's tree of `parts`. */
 struct page {
     struct key key; /* the level, and the page's number in it */
     uint64_t size;
@@ -43,7 +44,8 @@ static uint32_t page_length(const struct driver *driver, const struct object *te
                                                       : 0;
 }
 
-/* The driver chooses where the tail starts. It may not be before a level that has partial pages. */
+/* Returns the first level of the tail, which the driver chooses. If the driver cannot be asked,
+ * this takes the first level that is not a whole number of pages. */
 static unsigned find_tail(const struct driver *driver, const struct object *texture,
                           const struct sparse_layout *layout) {
     GLint tail = 0;
@@ -74,7 +76,7 @@ void sparse_lay_out_texture(const struct call *call, struct object *texture,
     texture->sparse = probe_copy(&layout, sizeof layout);
 }
 
-/* Returns the bytes that are new. */
+/* Returns the page's size, or 0 if it was committed already. */
 static uint64_t commit_page(struct object *object, struct page wanted) {
     struct page *page = tree_obtain(&object->parts, wanted.key, sizeof *page);
     if (!page || page->commitment) return 0;
@@ -116,7 +118,8 @@ static void change_pages(const struct call *call, struct object *object,
         objects_end_commitment(object, commitment);
 }
 
-/* False unless the range starts on a page, and ends on one or at the end of the level. */
+/* Sets one axis of the region, in pages. Returns false unless the range starts on a page boundary,
+ * and ends on a page boundary or at the end of the level. */
 static bool set_range(struct region *region, unsigned axis, uint64_t page, uint64_t level_length,
                       int64_t offset, int64_t length) {
     uint64_t end = (uint64_t)offset + (uint64_t)length;

@@ -1,5 +1,6 @@
 /* Sparse buffers and textures, which take memory only for the pages that the game commits. The
- * pages that one call commits are one block, which shrinks as they are given up. */
+ * pages that one call commits are one block, at that call's line. The block shrinks as its pages
+ * are given up. The caller holds the lock in contexts.h. */
 #pragma once
 
 #include "gl/formats.h"

@@ -8,14 +8,14 @@
 
 enum { MOST_LEVELS = 17 };
 
-/* One of a mutable texture's parts. */
+/* One level of one face, in a mutable texture's tree of `parts`. */
 struct face {
     struct key key; /* the level and the face */
     struct image image;
     uint64_t size;
 };
 
-/* The object, unless its storage cannot change. */
+/* The object that the call is about, or NULL if there is none or its storage is immutable. */
 static struct object *mutable_subject(const struct call *call) {
     struct object *object = subject_of(call);
     return object && !object->is_immutable ? object : NULL;
@@ -27,8 +27,9 @@ static bool can_confirm(const struct call *call, const struct object *object) {
            !object->is_deleted && objects_are_counted();
 }
 
-/* Only the first image is asked about, since every texture has a place for that. A driver may leave
- * out a border. */
+/* Whether the driver refused to give the texture an image of width `wanted`. Only level 0 of the
+ * first face is checked, since a question about that image is valid for every texture. A driver may
+ * leave a border out of the width. */
 static bool was_refused(const struct call *call, const struct object *texture, uint32_t wanted) {
     if (call_int(call, LEVEL, 0) || subject_face(call) || !can_confirm(call, texture)) return false;
     GLint width = 0;
@@ -36,7 +37,8 @@ static bool was_refused(const struct call *call, const struct object *texture, u
     return (uint32_t)width != wanted && (!width || (uint32_t)width != wanted - 2);
 }
 
-/* False if it is too large, or has a negative length. `limit` names the greatest width. */
+/* Reads the call's image. Returns false if the image is too large or has a negative length. `limit`
+ * is the query for the greatest width. */
 static bool read_image(const struct call *call, GLenum target, GLenum limit, struct image *image) {
     *image = (struct image){target,
                             call_enum(call, FORMAT),
@@ -55,7 +57,7 @@ static const struct face *find_face(const struct object *texture, unsigned level
     return tree_find(&texture->parts, (struct key){level, face});
 }
 
-/* This and the next return the change in the texture's size, modulo 2^64. */
+/* set_face and the two derive functions return the change in the texture's size, modulo 2^64. */
 static uint64_t set_face(struct object *texture, struct face wanted) {
     struct face *face = tree_obtain(&texture->parts, wanted.key, sizeof *face);
     if (!face) return 0;
@@ -169,7 +171,8 @@ void storage_note_texels(const struct call *call) {
     if (texture) grow(texture, derive_own_mipmaps(call, texture));
 }
 
-/* A float is rounded. It is -1 if it is negative or is not a number. */
+/* The value of a glTexParameter call. A float is rounded, and becomes -1 if it is negative or
+ * NaN. */
 static int32_t read_value(const struct call *call) {
     if (call_has(call, VALUE)) return call_int(call, VALUE, 0);
     if (call_has(call, VALUES)) return *(const GLint *)call->values[VALUES];
@@ -197,7 +200,8 @@ void storage_note_parameter(const struct call *call) {
     if (name == GL_VIRTUAL_PAGE_SIZE_INDEX_ARB) texture->page_size_index = (uint32_t)value;
 }
 
-/* A call that the driver refuses may still take away the storage that the object had. */
+/* Whether the size that the driver reports is the one that the game asked for. A refused call may
+ * still have taken away the storage that the object had. */
 static bool is_confirmed(struct object *object, uint64_t wanted, uint64_t found) {
     if (wanted != found && !found) objects_deallocate(object);
     return wanted == found;
@@ -233,7 +237,8 @@ void storage_note_renderbuffer(const struct call *call) {
     objects_reshape(renderbuffer, formats_shape(&image, 1));
 }
 
-/* The object that really has the storage. Holding only that one can make no cycle. */
+/* The object that really owns the storage which `object` uses. Holds go straight to that owner, so
+ * they can never form a cycle. */
 static struct object *owner_of_storage(struct object *object) {
     while (object && objects_held(object, SOURCE_SLOT)) object = objects_held(object, SOURCE_SLOT);
     return object;

@@ -9,7 +9,7 @@ enum { GL_TEXTURE_EXTERNAL = 0x8d65, GL_TEXTURE_BINDING_EXTERNAL = 0x8d67 };
 #define INDEXED(name, limit) {BUFFER, GL_##name, GL_##name##_BINDING, GL_MAX_##limit}
 /* clang-format on */
 
-/* Textures are first. */
+/* The targets of textures must come first, for subject_next_texture_target. */
 static const struct target targets[] = {
     OF_TEXTURES(2D),
     OF_TEXTURES(1D),
@@ -94,9 +94,10 @@ struct object *subject_container(const struct call *call, enum object_kind kind,
     return container;
 }
 
-/* Display lists and glPopAttrib change bindings unseen, so the driver has the last word whenever
- * the answer may be counted. Its answer is a name, which a deleted object may share with a new one.
- */
+/* The object that is bound to `target`. Display lists and glPopAttrib change bindings without the
+ * probe's seeing, so the driver is asked whenever objects are being counted. The driver answers
+ * with a name, which a deleted object may share with a new one. So the probe keeps its own answer
+ * if the names match. */
 static struct object *bound_to(const struct call *call, const struct target *target) {
     struct context *context = call->context;
     struct object *holder = target->name == GL_ELEMENT_ARRAY_BUFFER
@@ -123,7 +124,8 @@ struct object *subject_of(const struct call *call) {
                             : target && !call_has(call, NAME) ? bound_to(call, target)
                                                               : NULL;
     if (call->kind != TEXTURE || !target) return object;
-    /* Each target has its own texture named 0, so the target goes above the name. */
+    /* Each target has its own default texture, named 0. So that texture's key has the target in its
+     * upper half. */
     if (!object && !name)
         object = objects_obtain(&call->context->objects,
                                 (struct key){TEXTURE, (uint64_t)target->name << 32});

@@ -1,4 +1,5 @@
-/* Finds the object that a call is about, by its name or by the target to which it is bound. */
+/* Finds a call's subject, which is the object that the call is about, by its name or by the target
+ * to which it is bound. The caller holds the lock in contexts.h. */
 #pragma once
 
 #include "gl/contexts.h"
@@ -11,17 +12,19 @@ enum { FACES = 6 };
 struct target {
     enum object_kind kind;
     GLenum name;
-    GLenum binding; /* what to ask the driver for the object that is bound to it */
-    GLenum limit;   /* what to ask for how many indexed binding points it has, or 0 */
+    GLenum binding; /* the query that gives the object which is bound to this target */
+    GLenum limit;   /* the query for how many indexed binding points it has, or 0 */
 };
 
-/* NULL if objects of this kind cannot be bound there, as with a proxy. */
+/* Returns NULL if objects of this kind cannot be bound to the target, as with a proxy target. */
 const struct target *subject_find_target(enum object_kind kind, GLenum name);
 
-/* Takes NULL for the first. */
+/* Steps through the targets of textures. Pass NULL to get the first. It returns NULL after the
+ * last. */
 const struct target *subject_next_texture_target(const struct target *target);
 
-/* The call's TARGET or implied point, with a cube map for one of its faces. */
+/* The call's TARGET, or the point that its name implies. A face of a cube map gives
+ * GL_TEXTURE_CUBE_MAP. */
 GLenum subject_target(const struct call *call);
 
 /* The face of a cube map that the call is about, or 0. */
@@ -30,9 +33,9 @@ unsigned subject_face(const struct call *call);
 /* The tree for objects of this kind. */
 void **subject_names(struct context *context, enum object_kind kind);
 
-/* The object of this name, or NULL if there is none. A name that is new to the probe is checked
- * with the driver, since a call with a name that the game has not made may or may not make an
- * object. Vertex arrays and transform feedback have an object named 0. */
+/* The object with this name, or NULL if there is none. A name that is new to the probe is checked
+ * with the driver, since binding a name that the game never generated creates an object in some
+ * contexts and not in others. Only vertex arrays and transform feedback have an object named 0. */
 struct object *subject_named(struct context *context, enum object_kind kind, GLuint name);
 
 /* The call's CONTAINER, or else the container that is bound to `target`. NULL if there is none. */

@@ -7,7 +7,8 @@ static bool holds(const void *block, size_t size, const void *address) {
     return (uintptr_t)address - (uintptr_t)block < size;
 }
 
-/* Lua 5.2 to 5.5 limit a stack to a million values, and add 200 to handle an overflow. */
+/* Whether a block has the size of a stack that is at Lua's limit. Lua 5.2 to 5.5 limit a stack to a
+ * million values, and add 200 to handle an overflow. */
 static bool may_be_full_stack(size_t size) {
     enum { LIMIT = 1000000, MARGIN = 256 };
     const size_t value_size = sizeof(struct {
@@ -22,8 +23,8 @@ static void note_full_stack(struct script_heap *heap, const void *block) {
     position_follow(heap, heap_state(heap));
 }
 
-/* A block is registered only while tracking, so it gets no tag: those count the same at every
- * level, and have counted whatever the game's allocator took from malloc. */
+/* The block gets no tag. A tag must count the same at every level, but these blocks are registered
+ * only while tracking. The tag has also counted whatever the game's pool took from malloc. */
 static void register_at(struct script_heap *heap, sumac_site site, void *block, size_t size) {
     sumac_site outer = sumac_use_site(site);
     sumac_tag tag = sumac_set_tag(SUMAC_NO_TAG);
@@ -33,8 +34,8 @@ static void register_at(struct script_heap *heap, sumac_site site, void *block, 
     heap->registered++;
 }
 
-/* Call it before the allocator has the block, since a pool may give it to another thread at once.
- */
+/* Unregisters the block if it was registered, and returns whether it was. Call this before passing
+ * the block to the game's allocator, since a pool may give it to another thread at once. */
 static bool unregister(struct script_heap *heap, void *block) {
     if (!block || !heap->registered) return false;
     struct sumac_block found = sumac_block_info(block);
@@ -56,12 +57,13 @@ static bool tracks_every_block(void) {
     return sumac_get_tracking() >= SUMAC_TRACK_LEAKS;
 }
 
-/* The game's allocator may take any block from malloc or from a pool, so each is looked for
- * afterwards, and is registered unless it is counted already.
+/* The game's allocator may take any block from malloc or from a pool. So each new block is looked
+ * up afterwards, and is registered unless Sumac counts it already.
  *
- * A pool's own calls of malloc are not the script's. So a size that has come from a pool before is
- * allocated without the script's site. If that block is from malloc after all, it is taken out of
- * the counts and registered in its place, to give it its line. */
+ * When a pool calls malloc for itself, that block is not the script's. So a size that has come from
+ * a pool before is allocated without the script's site. If the block comes from malloc after all,
+ * it is marked forever, which takes it out of the counts. It is then registered with the script's
+ * site. */
 static void *allocate_from_game(struct script_heap *heap, sumac_site site, void *old,
                                 size_t old_size, size_t size) {
     enum { LONGEST_HEADER = 128 };
@@ -90,8 +92,10 @@ static void *allocate_at_line(struct script_heap *heap, void *old, size_t old_si
                           : call_allocator(heap, site, old, old_size, size);
 }
 
-/* LuaJIT unmaps its own heap only if it finds its own allocator in place at the end. So a closing
- * state gets its allocator back as soon as no registered block is left to hear of. */
+/* The slow path of the probe's allocator.
+ *
+ * LuaJIT unmaps its own heap only if it finds its own allocator in place when the state is closed.
+ * So a closing state gets its allocator back as soon as it has no registered block left. */
 static __attribute__((noinline)) void *allocate_with_care(struct script_heap *heap, void *old,
                                                           size_t old_size, size_t size) {
     lua_State *state = heap_state(heap);
@@ -118,7 +122,7 @@ static __attribute__((noinline)) void *obtain(struct script_heap *heap, void *ol
     return heap->allocator(heap->context, old, old_size, size);
 }
 
-/* While tracking is off, this is all that a LuaJIT pays for the probe. */
+/* While tracking is off, this function is all that LuaJIT pays for the probe. */
 static void *allocate(void *context, void *old, size_t old_size, size_t size) {
     struct script_heap *heap = context;
     if (heap->needs_care) return allocate_with_care(heap, old, old_size, size);
@@ -152,7 +156,7 @@ static void *allocate_for_new_state(void *heap, void *old, size_t old_size, size
 
 lua_State *allocator_make_state(const struct lua_library *library, lua_allocator *allocator,
                                 void *context, unsigned seed) {
-    static char unmade; /* it stands for the state until there is one */
+    static char unmade; /* its address stands for the state until the state exists */
     struct script_heap *heap = heap_claim(library, (lua_State *)&unmade, allocate);
     if (!heap) return library->lua_newstate(allocator, context, seed);
     heap->allocator = allocator;

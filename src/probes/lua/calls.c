@@ -1,30 +1,31 @@
-/* Reading the whole stack at each line would take time in proportion to its depth. But a caller had
- * an event of its own for the line that it is on, so the copy has it already, with all of its own
- * callers. An update therefore reads outwards only until it meets a frame of the copy. That needs
- * no event for a call, a tail call or an error. */
+/* Reading the whole stack at each line would take time in proportion to its depth. But each caller
+ * had a line event of its own before it made its call, so the copy already has that caller and
+ * everything outside it. An update therefore reads outwards only until it meets a frame that is in
+ * the copy. No event is needed for a call, a tail call or an error. */
 #include "lua/calls.h"
 
 #include <string.h>
 
 enum {
     FILE_SIZE = 256,
-    /* The copy of a deeper stack starts again from its innermost MOST_READ frames, when it is full
-     * and when returns have left it with fewer than FEWEST. The gaps make that rare. */
+    /* The copy of a very deep stack is rebuilt from its innermost MOST_READ frames. That happens
+     * when the copy reaches CAPACITY, and when returns have left a cut copy with fewer than FEWEST
+     * frames. The three numbers are far apart so that it happens rarely. */
     CAPACITY = 128,
     MOST_READ = 64,
     FEWEST = 32,
 };
 
 struct call {
-    uint32_t frame; /* differs between any two that are on a stack together */
+    uint32_t frame; /* an id that differs between any two frames of one stack */
     int line;
     sumac_site site;
-    char file[FILE_SIZE]; /* a copy, since its chunk may be collected before the next allocation */
+    char file[FILE_SIZE]; /* copied, since Lua may collect the chunk's name meanwhile */
 };
 
 struct calls {
     size_t count;
-    size_t with_sites; /* the outermost so many have their sites; it may be above `count` */
+    size_t with_sites; /* how many of the outermost calls have a `site`; may exceed `count` */
     bool is_cut;
     struct call at[CAPACITY]; /* outermost first */
 };
@@ -41,8 +42,8 @@ static int line_of(const struct lua_library *library, const struct lua_activatio
     return library->is_since_5_4 ? activation->since_5_4.line : activation->line;
 }
 
-/* The only member that lua_getstack sets is a private one, which says where the frame is. The place
- * of that member depends on how Lua was configured. */
+/* Finds the offset of the private member of lua_Debug that identifies a frame, which depends on how
+ * Lua was configured. It is the only member that lua_getstack sets. */
 static size_t find_frame_member(const struct lua_library *library, lua_State *state) {
     union {
         struct lua_activation activation;
@@ -55,7 +56,7 @@ static size_t find_frame_member(const struct lua_library *library, lua_State *st
     return 0;
 }
 
-/* LuaJIT adds the frame's size in the high bits. */
+/* The frame's id. LuaJIT keeps the frame's size in the high bits, which are dropped. */
 static uint32_t frame_of(const struct lua_library *library,
                          const struct lua_activation *activation) {
     uint32_t frame;
@@ -69,8 +70,8 @@ struct found {
     const char *source;
 };
 
-/* A chunk is named "@FILE" or "=NAME", and otherwise by its code, of which the first line serves.
- */
+/* Adds a call to the copy. A chunk's name is "@FILE" or "=NAME". Otherwise the name is the chunk's
+ * code, and its first line serves as the file. */
 static void push(struct calls *calls, struct found found) {
     const char *name = found.source + (*found.source == '@' || *found.source == '=');
     size_t length = strnlen(name, FILE_SIZE - 1);
@@ -86,15 +87,16 @@ static void push(struct calls *calls, struct found found) {
     calls->count++;
 }
 
-/* How many calls there are up to this one, or 0 if the copy does not have it. */
+/* The number of calls in the copy up to and including this frame, or 0 if the copy does not have
+ * the frame at this line. */
 static size_t count_up_to(const struct calls *calls, uint32_t frame, int line) {
     size_t count = calls->count;
     while (count && calls->at[count - 1].frame != frame) count--;
     return count && calls->at[count - 1].line == line ? count : 0;
 }
 
-/* Lists the callers that the copy lacks, innermost first, and drops from the copy what has
- * returned. C functions have no line, and are left out. */
+/* Lists the callers that the copy lacks, innermost first, and drops the calls that have returned
+ * from the copy. C functions have no line, and are left out. */
 static size_t read_callers(struct calls *calls, const struct lua_library *library, lua_State *state,
                            struct found found[MOST_READ]) {
     struct lua_activation caller;

@@ -1,5 +1,10 @@
-/* The functions of Lua's that the probe exports. Some start to follow a new state, and the rest
- * hide the probe's allocator and hook from the game and its scripts. */
+/* The functions of Lua's that the probe exports, for games that link Lua dynamically. Some start to
+ * follow a new state. The rest hide the probe's allocator and hook, so that lua_getallocf,
+ * lua_gethook and debug.gethook answer as they would without the probe.
+ *
+ * A Lua that is built into the game, or Luau with its C++ names, never comes through here, so it is
+ * out of reach. Because of these exports, dlsym(RTLD_DEFAULT, "lua_newstate") succeeds even before
+ * the game has loaded a Lua. */
 #include "common/lookup.h"
 #include "common/modules.h"
 #include "lua/allocator.h"
@@ -9,18 +14,20 @@
 
 #define CALLER __builtin_return_address(0)
 
-/* Set while luaL_newstate runs, whose own calls of these exports are only passed on. */
+/* Set while the real luaL_newstate runs. Its own call to lua_newstate is then only passed on. */
 static _Thread_local const struct lua_library *maker;
 
-/* With one Lua, or for a main coroutine, this asks nobody: lua_sethook is called by signal
- * handlers. The state says more than the caller does, since a tail call hides its caller. */
+/* Finds the Lua library that a state belongs to. If the process has only one Lua, or `state` is a
+ * main coroutine, the loader is not asked. That matters because signal handlers call lua_sethook.
+ * The state is trusted before `caller`, since a tail call hides its real caller. */
 static const struct lua_library *library_of(const lua_State *state, const char *name,
                                             const void *caller) {
     return library_if_only_one()
                ?: heap_find_library(state) ?: library_with_code_at(caller) ?: library_for(library_function(name, caller));
 }
 
-/* A game's own luaL_newstate is only passed on. Its state is seen in lua_newstate. */
+/* If the game has its own luaL_newstate, the call is only passed on. That state is seen when it
+ * reaches lua_newstate. */
 SUMAC_API lua_State *luaL_newstate(void) {
     lua_State *(*function)(void) = library_function(__func__, CALLER);
     const struct lua_library *library = library_for(function);
@@ -38,7 +45,8 @@ SUMAC_API lua_State *lua_newstate(lua_allocator *allocator, void *context, unsig
     if (maker) return maker->lua_newstate(allocator, context, seed);
     __typeof__(&lua_newstate) function = library_function(__func__, CALLER);
     const struct lua_library *library = library_for(function);
-    /* LuaJIT's luaL_newstate passes a number, which stands for its own allocator. */
+    /* LuaJIT's luaL_newstate passes a small number, which is in no module, to mean its own
+     * allocator. */
     if (library->is_supported && function == library->lua_newstate &&
         module_at((void *)allocator, &(struct dl_phdr_info){0}))
         return allocator_make_state(library, allocator, context, seed);
@@ -77,7 +85,8 @@ SUMAC_API int lua_gethookcount(lua_State *state) {
     return position_is_following(library, state) ? 0 : library->lua_gethookcount(state);
 }
 
-/* Before 5.3 it returns a number, which nobody reads afterwards. */
+/* Before Lua 5.3 this returns a number. Later versions return nothing, so their callers ignore the
+ * result. */
 SUMAC_API int lua_sethook(lua_State *state, lua_hook *hook, int mask, int count) {
     const struct lua_library *library = library_of(state, __func__, CALLER);
     int result = library->lua_sethook(state, hook, mask, count);
@@ -86,9 +95,10 @@ SUMAC_API int lua_sethook(lua_State *state, lua_hook *hook, int mask, int count)
     return result;
 }
 
-/* In a Lua that binds its own names, as Ubuntu's do, the debug library does not come through the
- * exports above. So debug.gethook and debug.sethook are replaced by functions that run them and
- * then put the probe's hook back. debug.gethook runs with that hook taken off. */
+/* In a Lua that binds its own names internally, as Ubuntu's do, the debug library does not come
+ * through the exports above. So debug.gethook and debug.sethook are replaced by functions that run
+ * the originals and then put the probe's hook back. debug.gethook runs with the probe's hook taken
+ * off. */
 
 static int run_original(lua_State *state, const void *caller, bool sets) {
     const struct lua_library *library = library_of(state, "lua_gethook", caller);
@@ -140,8 +150,9 @@ static void replace_in_global_debug(struct lua_library *library, lua_State *stat
     library->lua_settop(state, -2);
 }
 
-/* Games often have their own versions of the functions that open libraries, so the loader is asked.
- * If a tail call has misled it to another Lua, the state's Lua has the function. */
+/* Games often have their own versions of the functions that open libraries, so the loader is asked
+ * which function is meant. A tail call may mislead it to another Lua. In that case the function is
+ * taken from the state's own Lua. */
 static void *find_opener(const lua_State *state, const char *name, const void *caller,
                          struct lua_library **library) {
     void *function = library_function(name, caller);

@@ -3,10 +3,12 @@
 #include <stdatomic.h>
 #include <string.h>
 
-/* A record is complete before it is put at the head. */
+/* The head of the list. A record is complete before it is stored here, which publishes it to
+ * threads that walk the list. */
 static struct script_heap *_Atomic newest;
 
-/* A state is followed if this is its allocator, and its record is then the allocator's context. */
+/* A state is followed if this is its allocator. The allocator's context is then the state's
+ * record. */
 static lua_allocator *_Atomic probes_allocator;
 
 static struct script_heap *claim_record(lua_State *state) {

@@ -1,10 +1,10 @@
-/* What the probe knows of each state that it follows.
+/* The probe's record of each Lua state that it follows.
  *
- * A record is used again once its state is closed, and never freed, so the list needs no lock. Only
- * the thread that is running the state uses the other fields.
+ * A record is never freed, and is reused once its state is closed, so the list of records needs no
+ * lock. Only the thread that is running a state uses the fields from `allocator` on.
  *
- * A scan takes a record for a root. So pointers into the state's blocks are kept inverted, or a
- * state that the game has lost would seem to be held. */
+ * The scan for lost blocks treats a record as a root. So pointers into the state's blocks are kept
+ * with their bits inverted. Otherwise a state that the game has lost would seem to be held. */
 #pragma once
 
 #include "lua/library.h"
@@ -14,11 +14,11 @@ struct script_heap {
     _Atomic uintptr_t state; /* the main coroutine, inverted; or 0 if the record is free */
     const struct lua_library *_Atomic library;
 
-    lua_allocator *allocator; /* the one that the game believes in */
+    lua_allocator *allocator; /* the state's real allocator, which lua_getallocf reports */
     void *context;
-    bool may_pool;         /* it is not known to call malloc for each block */
-    size_t largest_pooled; /* of the blocks that it has been seen to take from a pool */
-    size_t registered;     /* how many blocks are */
+    bool may_pool;         /* `allocator` is not known to call malloc for each block */
+    size_t largest_pooled; /* the largest block that it has been seen to take from a pool */
+    size_t registered;     /* how many of its blocks are registered with Sumac */
 
     bool needs_care; /* there are registered blocks or a full stack, or the state is closing */
 
@@ -29,9 +29,9 @@ struct script_heap {
 
     /* For LuaJIT. */
     unsigned events;     /* calls of the hook since it was set */
-    int step_multiplier; /* the collector's own, while an interruption has changed it; or 0 */
+    int step_multiplier; /* the collector's setting, saved during an interruption; or 0 */
     unsigned waited;     /* blocks made since that interruption began */
-    const void *buffer;  /* the compiler's. This pointer is what a scan finds it by */
+    const void *buffer;  /* the compiler's buffer; this pointer keeps it from seeming lost */
     const void *possible_buffer; /* the last block, if it may be that buffer */
 };
 
@@ -43,8 +43,8 @@ static inline lua_State *heap_state(const struct script_heap *heap) {
     return (lua_State *)~heap->state;
 }
 
-/* A blank record for a new state, which is about to get the probe's allocator. NULL without memory.
- * Setting `state` to 0 gives the record up. */
+/* Returns a blank record for a new state, which is about to get the probe's `allocator`. Returns
+ * NULL if memory is exhausted. Setting the record's `state` to 0 gives the record up. */
 struct script_heap *heap_claim(const struct lua_library *library, lua_State *state,
                                lua_allocator *allocator);
 

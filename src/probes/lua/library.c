@@ -10,7 +10,8 @@
 
 enum { MISSING_SYMBOL_STATUS = 127 };
 
-/* A record is complete before it is put at the head. */
+/* The head of the list. A record is complete before it is stored here, which publishes it to
+ * threads that walk the list. */
 static struct lua_library *_Atomic newest;
 
 static struct lua_library *first_loaded(struct lua_library *library) {
@@ -56,7 +57,8 @@ static bool is_still_loaded(const struct lua_library *library) {
                    sizeof now - offsetof(struct lua_library, anchor));
 }
 
-/* Another module may be where an unloaded library was, so this comes before any new state. */
+/* Retires the records of libraries that have been unloaded. Another module may now be at the same
+ * addresses, so this must run before any new state is made. */
 static void retire_unloaded(const void *loaded_address) {
     static _Atomic unsigned long unloads_seen;
     struct dl_phdr_info module;
@@ -75,7 +77,7 @@ static struct lua_library *add(const void *anchor) {
     if (!library) return NULL;
     library->next = newest;
     do {
-        struct lua_library *rival = library_with_code_at(anchor); /* another thread's */
+        struct lua_library *rival = library_with_code_at(anchor); /* another thread has added it */
         if (rival) return free(library), rival;
     } while (!atomic_compare_exchange_weak(&newest, &library->next, library));
     if (!library->is_supported)

@@ -1,8 +1,10 @@
-/* The Lua libraries in the process. Lua 5.1 to 5.5 and LuaJIT are used through one declaration of
- * what they have in common, since a game may have any of them, or several.
+/* The Lua libraries in the process. A game may have any of Lua 5.1 to 5.5 and LuaJIT, or several,
+ * so they are all used through one declaration of what they have in common. Any other Lua, such as
+ * Luau, is left alone with a message, and its blocks have native stacks.
  *
  * A library's record is never freed, so it can be read without a lock, even in a signal handler.
- * The record is retired once the game has unloaded the library. */
+ * The record is retired once the game has unloaded the library, and a library that is loaded again
+ * gets a new one. */
 #pragma once
 
 #include "common/support.h"
@@ -17,7 +19,7 @@ enum { TYPE_TABLE = 5 };
 /* Indexes with a special meaning in Lua 5.1 and LuaJIT. */
 enum { REGISTRY_OF_5_1 = -10000, GLOBALS_OF_5_1 = -10002 };
 
-/* lua_Debug, with room for the longest of them. */
+/* lua_Debug, with room for the longest version of that struct. */
 struct lua_activation {
     int event;
     const char *name, *name_kind, *kind, *source;
@@ -33,8 +35,9 @@ struct lua_activation {
 
 typedef void lua_hook(lua_State *state, struct lua_activation *activation);
 
-/* A Lua that lacks one of these is left alone. Only 5.5 reads the seed. An older Lua reads only
- * the low half of a key, and lua_pcall reads only the first four arguments. */
+/* A Lua that lacks one of these functions is left alone. Each is declared with the arguments of its
+ * newest version. Only 5.5 reads lua_newstate's seed, an older Lua reads only the low half of a
+ * key, and lua_pcall reads only its first four arguments. */
 #define NEEDED_FUNCTIONS(X)                                                                        \
     X(lua_State *, lua_newstate, (lua_allocator *, void *context, unsigned seed))                  \
     X(void, lua_close, (lua_State *))                                                              \
@@ -98,25 +101,27 @@ typedef void lua_hook(lua_State *state, struct lua_activation *activation);
 struct lua_library {
     struct lua_library *next;
     _Atomic bool is_retired;
-    lua_function *_Atomic debug_gethook, *_Atomic debug_sethook; /* once they have been replaced */
+    lua_function *_Atomic debug_gethook, *_Atomic debug_sethook; /* the originals, once replaced */
     _Atomic size_t frame_member; /* the offset of lua_Debug's private member, once it is known */
 
     /* The rest never changes. */
-    const void *anchor;   /* a function of its core */
+    const void *anchor;   /* the address of one of Lua's core functions */
     uintptr_t start, end; /* the segment that holds its code */
     bool is_supported, is_jit, is_since_5_4;
-    bool binds_itself; /* its calls of its own functions do not come through the probe's exports */
+    bool binds_itself; /* the library's calls to itself do not come through the probe's exports */
     NEEDED_FUNCTIONS(DECLARE_FUNCTION)
     OTHER_FUNCTIONS(DECLARE_FUNCTION)
 };
 
-/* The function that a call of `name` from `caller` was meant for. It asks the loader, and ends the
- * process as the loader would if there is none. */
+/* The function that a call to `name` from `caller` was meant for. This asks the loader. If there is
+ * no such function, it ends the process as the loader would. */
 void *library_function(const char *name, const void *caller);
 
-/* The library of such a function, which may be the game's own version of one of Lua's. */
+/* The library for a result of library_function. That function may be the game's own version of one
+ * of Lua's. */
 struct lua_library *library_for(const void *function);
 
-/* These two ask nobody, and return NULL if there is no such library. */
+/* These two do not ask the loader, so they are safe in a signal handler. They return NULL if there
+ * is no such library. */
 struct lua_library *library_if_only_one(void);
 struct lua_library *library_with_code_at(const void *address);

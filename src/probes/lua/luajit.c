@@ -7,16 +7,18 @@
 enum { GC_RESTART = 1, GC_SET_STEP_MULTIPLIER = 7, GC_IS_RUNNING = 9 };
 enum { MODE_FLUSH = 0x200 };
 
-/* The hook makes every attempt to compile fail. LuaJIT gives a loop up for good after 11 failures,
- * which take at least 200 turns of it, and a flush forgets the failures. Every turn is an event.
- * Flushing much more often would only cost time. */
+/* The hook makes every attempt to compile fail. LuaJIT gives up on a loop for good after 11
+ * failures, which take at least 200 turns of the loop. Each turn is at least one event, and a flush
+ * forgets the failures, so flushing this often prevents that. Flushing much more often would only
+ * cost time. */
 enum { EVENTS_PER_FLUSH = 128 };
 
-/* Compiled code looks at the collector in every turn of a loop. If this many blocks are made and
- * the hook has not been called, native code is making them. */
+/* Compiled code checks the collector in every turn of a loop. So if this many blocks are made and
+ * the hook has still not been called, it is native code that is making them. */
 enum { LONGEST_WAIT = 64 };
 
-/* It stands in for LuaJIT's own heap, so a heap that the game has set gets none of its blocks. */
+/* This replaces LuaJIT's own heap, which ignores sumac_set_heap. So it always allocates from the
+ * default heap. */
 static void *allocate_from_libc(void *context, void *old, size_t old_size, size_t size) {
     (void)context, (void)old_size;
     if (size && old) return realloc(old, size);
@@ -25,8 +27,9 @@ static void *allocate_from_libc(void *context, void *old, size_t old_size, size_
     return NULL;
 }
 
-/* Without GC64, a 64-bit LuaJIT needs all its blocks in the lowest 2 GB, and lua_newstate prints a
- * complaint. Its state has a 32-bit pointer in the third word, to the data just after the state. */
+/* Without GC64, a 64-bit LuaJIT needs all its blocks in the lowest 2 GB, and its lua_newstate
+ * prints a complaint. Such a LuaJIT is recognised by its state, whose third 32-bit word points to
+ * the data just after the state. */
 bool luajit_needs_low_addresses(const lua_State *state) {
     enum { LARGEST_STATE = 256 };
     return sizeof(void *) > 4 && ((const uint32_t *)state)[2] - (uintptr_t)state < LARGEST_STATE;
@@ -65,9 +68,10 @@ const void *luajit_fixed_string(const struct lua_library *library, lua_State *st
     return text;
 }
 
-/* The compiler's buffer of instructions starts with 32 of 8 bytes, and doubles. The only pointer to
- * it is too low by the number of its first instruction. It is in the first 256 words of the state's
- * block, and is followed by the numbers at which the buffer ends and starts. */
+/* The compiler's buffer starts with room for 32 instructions of 8 bytes, and doubles. LuaJIT's only
+ * pointer to the buffer does not point into it: it is the buffer's address minus 8 * the number of
+ * the first instruction. That pointer is within 256 words of the state. It is followed by the
+ * numbers of the instructions at which the buffer ends and starts. */
 enum {
     INSTRUCTION_SIZE = 8,
     FIRST_BUFFER_SIZE = 32 * INSTRUCTION_SIZE,
@@ -88,16 +92,17 @@ static bool is_compilers_buffer(const lua_State *state, const void *block) {
     return false;
 }
 
-/* The pointer is stored by the time of the next allocation. Until then `possible_buffer` holds it.
- */
+/* LuaJIT has stored its pointer to a new buffer by the time of the next allocation. Until then,
+ * `possible_buffer` holds the block. */
 void luajit_note_block(struct script_heap *heap, const void *block, size_t size) {
     if (heap->possible_buffer && is_compilers_buffer(heap_state(heap), heap->possible_buffer))
         heap->buffer = heap->possible_buffer;
     heap->possible_buffer = size >= FIRST_BUFFER_SIZE && !(size & (size - 1)) ? block : NULL;
 }
 
-/* Compiled code leaves the end of a collection to the interpreter. A multiplier of 0 makes the next
- * step go that far, and a restart makes the step due now. Both calls only store a number. */
+/* Compiled code leaves the end of a collection to the interpreter. A step multiplier of 0 makes the
+ * collector's next step go that far, and a restart makes that step due now. Both calls only store a
+ * number, so they are safe inside the allocator. */
 void luajit_interrupt(struct script_heap *heap) {
     const struct lua_library *library = heap->library;
     if (heap->step_multiplier || library->lua_gc(heap_state(heap), GC_IS_RUNNING, 0) != 1) return;

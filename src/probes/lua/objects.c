@@ -1,9 +1,10 @@
-/* A breadth-first search through Lua's own API, so that it knows no version's layouts. It starts
- * from the globals, goes on from the registry, and reads coroutines' stacks last.
+/* A breadth-first search through Lua's own API, so that it depends on no version's layouts. It
+ * starts from the globals, goes on from the registry, and reads coroutines' stacks last.
  *
- * The state's thread may have been anywhere. So the search works on a coroutine of its own, with
- * the collector stopped, and runs no script and no metamethod. A table that was being resized only
- * lacks some entries. Anything worse ends the search, by an error or a crash. */
+ * The thread that was running the state may have stopped anywhere. So the search works on a
+ * coroutine of its own, with the collector stopped, and runs no script and no metamethod. A table
+ * that was being resized only lacks some entries. Anything worse ends the search by an error or a
+ * crash, and the remaining objects get no names. */
 #include "lua/objects.h"
 
 #include "lua/luajit.h"
@@ -20,8 +21,9 @@ enum { TYPE_FUNCTION = TYPE_TABLE + 1, TYPE_USERDATA, TYPE_THREAD, TYPE_CDATA = 
 
 enum { LONGEST_NAME = 64, STEP_SIZE = LONGEST_NAME + 32, MOST_LEVELS = 1000 };
 
-/* The search's tables, at these places on its stack. SEEN gives the number that each object was
- * reported under. The others are lists: of objects to read, and of those to read again later. */
+/* The positions of the search's tables on its own stack. SEEN maps each object to the number that
+ * it was reported under. QUEUE lists the objects to read. EPHEMERONS and COROUTINES list objects to
+ * read again later. OBJECT is the position of the object that is being read. */
 enum { SEEN = 1, QUEUE, EPHEMERONS, COROUTINES, LISTS = COROUTINES, OBJECT };
 
 /* A table's array and its hash are blocks of their own. */
@@ -35,9 +37,9 @@ static struct search {
     bool with_contents;
     int lengths[LISTS + 1], done;
     uint32_t last;              /* the number of the last object reported */
-    size_t part_offsets[PARTS]; /* of the pointers to them in a table; 0 if unknown */
-    size_t pointer_size;        /* LuaJIT without GC64 has short ones */
-    char *free, *end;           /* of the present chunk of memory */
+    size_t part_offsets[PARTS]; /* where a table points to its two parts; 0 if unknown */
+    size_t pointer_size;        /* 4 in a LuaJIT without GC64 */
+    char *free, *end;           /* the unused part of the search's current mapping */
     struct span {
         uintptr_t start;
         size_t size;
@@ -63,8 +65,9 @@ static char *map_memory(size_t size) {
     return (char *)memory;
 }
 
-/* The game's allocator may need a lock that another thread held. This one never reuses an address,
- * and gives back only the whole pages of a large block. */
+/* The allocator during the search. The game's own might need a lock that another thread held when
+ * the process was copied. This one never reuses an address, and gives back only the whole pages of
+ * a large block. */
 static void *allocate(void *context, void *old, size_t old_size, size_t size) {
     enum { CHUNK = 1 << 20, ALIGNMENT = 16, LARGEST_PAGE = 1 << 16 };
     (void)context;
@@ -122,7 +125,9 @@ static uintptr_t pointer_in(const void *table, size_t offset) {
     return pointer;
 }
 
-/* A userdata's own address is that of its data, which is outside its block if it has none. */
+/* An address in the block of the value on top of the stack. Lua gives a userdata's address as that
+ * of its data, which is past the end of the block if the data is empty. So one byte is
+ * subtracted. */
 static const void *address_of_top(int type) {
     if (type == TYPE_STRING) return search.lua->lua_tolstring(search.own, -1, NULL);
     return (const char *)search.lua->lua_topointer(search.own, -1) - (type == TYPE_USERDATA);
@@ -144,7 +149,8 @@ static void reach(uint32_t holder, const char *step) {
     lua->lua_rawset(search.own, SEEN);
 }
 
-/* `middle` is at most LONGEST_NAME bytes, or else is replaced by "…". */
+/* Joins three strings in `step`. If `middle` is longer than LONGEST_NAME bytes, it is replaced by
+ * "…". */
 static const char *join(char step[STEP_SIZE], const char *start, const char *middle,
                         const char *end) {
     stpcpy(stpcpy(stpcpy(step, start), strlen(middle) > LONGEST_NAME ? "…" : middle), end);
@@ -185,8 +191,9 @@ static const char *weakness(void) {
     return mode;
 }
 
-/* From Lua 5.2, a table with weak keys holds a value only while something else holds its key.
- * Returns whether any value waits for that. A string counts as a plain value. */
+/* Reports a table's keys and values. From Lua 5.2, a table with weak keys holds a value only while
+ * something else holds its key. Returns whether any value is still waiting for its key to be
+ * reached. A string key is never weak. */
 static bool read_entries(uint32_t number) {
     const struct lua_library *lua = search.lua;
     const char *mode = weakness();
@@ -257,7 +264,7 @@ static void read_queue(void) {
     }
 }
 
-/* Takes the value on top of the coroutine's stack. */
+/* Pops the value on top of the coroutine's stack, and reports it if it is a new object. */
 static void reach_from(lua_State *coroutine, uint32_t number, const char *step) {
     search.lua->lua_xmove(coroutine, search.own, 1);
     reach(number, step);
@@ -294,7 +301,8 @@ static void read_stack(lua_State *coroutine, uint32_t number) {
     }
 }
 
-/* Makes a table with both parts, and sees where it keeps its pointers to those new blocks. */
+/* Makes a table that has both an array and a hash, and searches the table's block for the pointers
+ * to those two new blocks. */
 static void find_part_offsets(void) {
     enum { ENTRIES = 64 }; /* LuaJIT puts a shorter array in the table's own block */
     search.lua->lua_createtable(search.own, ENTRIES, ENTRIES);
@@ -307,8 +315,8 @@ static void find_part_offsets(void) {
     pop(1);
 }
 
-/* The registry's index in Lua 5.5, in 5.2 to 5.4, and in 5.1. To an older Lua, a newer index is
- * that of an upvalue, and this function has none. */
+/* Tries the registry's index of Lua 5.5, then that of 5.2 to 5.4, then that of 5.1. An older Lua
+ * takes a newer index for that of an upvalue, which is harmless because run_search has none. */
 static int find_registry(void) {
     static const int indexes[] = {-(INT_MAX / 2 + 1000), -1001000, REGISTRY_OF_5_1};
     size_t i = 0;

@@ -48,8 +48,8 @@ static bool start_thread(void) {
     return position.calls;
 }
 
-/* `running` is NULL for a return. The rest of the caller's line then runs with no event of its own.
- */
+/* Updates this thread's position. `running` is NULL when a function returns, since the rest of its
+ * caller's line then runs with no event of its own. */
 static void move_to(struct lua_library *library, lua_State *state, struct lua_activation *running) {
     if (!position.calls && !start_thread()) return;
     position.is_changing = true;
@@ -65,12 +65,13 @@ static void move_to(struct lua_library *library, lua_State *state, struct lua_ac
     position.is_changing = false;
 }
 
-/* Lines are dear, so while tracking is off only returns are followed. Every coroutine has one when
- * it is resumed, and that is when it learns that tracking has begun.
+/* The events for which the hook should be called. Line events are slow, so while tracking is off
+ * only returns are followed. Every coroutine has a return event when it is resumed, and that is
+ * when it learns that tracking has begun.
  *
- * LuaJIT has one hook for all its coroutines, and compiles nothing while any is set, so it gets
- * none while tracking is off. It has no event when a coroutine yields to the middle of a line, but
- * has one for each instruction. */
+ * LuaJIT has one hook for all its coroutines, and compiles nothing while a hook is set. So it gets
+ * no hook while tracking is off. LuaJIT also has no event when a coroutine yields to the middle of
+ * a line, so its event for each instruction is used too. */
 static int wanted_events(const struct lua_library *library) {
     if (!is_tracking()) return library->is_jit ? 0 : 1 << EVENT_RETURN;
     return 1 << EVENT_RETURN | 1 << EVENT_LINE | (library->is_jit ? 1 << EVENT_COUNT : 0);
@@ -78,9 +79,9 @@ static int wanted_events(const struct lua_library *library) {
 
 static lua_hook on_event;
 
-/* Lua needs 20 free values to call a hook, and a C function may return with fewer. So when the
- * stack may be full, instructions are followed in place of returns. Only the main coroutine can be
- * told of that in time. */
+/* Lua needs 20 free values on the stack to call a hook, and a C function may return with fewer. So
+ * when the stack may be full, instructions are followed in place of returns. Only the main
+ * coroutine's hook can be changed in time. */
 static int events_for_full_stack(void) {
     return is_tracking() ? 1 << EVENT_LINE | 1 << EVENT_COUNT : 0;
 }
@@ -90,7 +91,8 @@ static void update_events(const struct lua_library *library, const struct script
     bool is_full = heap && heap->full_stack && heap_state(heap) == state;
     int events = is_full ? events_for_full_stack() : wanted_events(library);
     if (library->lua_gethookmask(state) == events) return;
-    /* A signal handler may set the game's hook at any moment, even while this one runs. */
+    /* A signal handler may set the game's own hook at any moment, even while the probe's is
+     * running. That hook must not be overwritten. */
     lua_hook *hook = library->lua_gethook(state);
     if (!hook || hook == on_event)
         library->lua_sethook(state, on_event, events, events & 1 << EVENT_COUNT ? 1 : 0);
@@ -118,7 +120,7 @@ static void set_hook(struct script_heap *heap, lua_State *state) {
 }
 
 void position_follow(struct script_heap *heap, lua_State *state) {
-    luajit_end_interruption(heap, state); /* the hook that would end it may be gone */
+    luajit_end_interruption(heap, state); /* the hook that would have ended it may be gone */
     set_hook(heap, state);
     if (position.state == state && !position_is_following(heap->library, state)) leave_script();
 }

@@ -1,5 +1,11 @@
-/* A Vulkan layer, which passes every call on unchanged. The loader finds it by the manifest that
- * `sumac run --gpu` writes, which names its one export. */
+/* A Vulkan layer that passes every call on unchanged, and tells memory.h about device memory,
+ * buffers and images. It is an implicit layer. `sumac run --gpu` writes a manifest that names the
+ * layer's one export, and the loader finds that through XDG_CONFIG_DIRS and
+ * VK_ADD_IMPLICIT_LAYER_PATH.
+ *
+ * Swapchains' images are not counted. Overlays' layers come after this one, so their objects are
+ * not counted either. The exception is an overlay in ~/.config/vulkan, with a loader that is too
+ * old for VK_ADD_IMPLICIT_LAYER_PATH. */
 #include "vulkan/formats.h"
 #include "vulkan/memory.h"
 
@@ -20,12 +26,15 @@
 
 enum { INSTANCE, DEVICE };
 
-/* Neither changes once it has been made, so only finding one needs the lock. */
+/* An instance's or a device's record does not change once it has been made, so only finding a
+ * record needs the lock. memory.c has its own lock for a device's `objects`. */
 struct instance {
     struct key key;
     VkInstance handle;
     PFN_vkGetInstanceProcAddr GetInstanceProcAddr;
-    bool is_opengl; /* then the game's objects are OpenGL's, and these would count them twice */
+    /* The instance is Zink's or ANGLE's, which implement OpenGL. Its objects are not followed,
+     * because the OpenGL probe counts them already. */
+    bool is_opengl;
 };
 
 struct device {
@@ -41,8 +50,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *records;
 static _Atomic uint32_t devices_made;
 
-/* An instance and its physical devices start with one pointer, and so do a device and its queues.
- */
+/* The key is the loader's dispatch pointer, which is the first word of a handle. An instance shares
+ * that pointer with its physical devices, and a device shares it with its queues. */
 static struct key key_of(int kind, const void *handle) {
     return (struct key){(uint64_t)kind, *(const uintptr_t *)handle};
 }
@@ -67,8 +76,9 @@ static void forget(void *record) {
     pthread_mutex_unlock(&lock);
 }
 
-/* The loader's part of a chain of structures, which leads to the next layer. The two types of it
- * start alike. */
+/* Finds the loader's structure in a pNext chain, which leads to the next layer.
+ * VkLayerInstanceCreateInfo and VkLayerDeviceCreateInfo start with the same fields, so this serves
+ * for both. */
 static void *find_link(const void *chain, VkStructureType type) {
     const VkLayerInstanceCreateInfo *link = chain;
     while (link->sType != type || link->function != VK_LAYER_LINK_INFO) link = link->pNext;
@@ -247,7 +257,7 @@ static VkResult SetDebugUtilsObjectNameEXT(VkDevice handle,
                                               : VK_SUCCESS;
 }
 
-/* Both extensions number the types of Vulkan 1.0 alike. */
+/* VK_EXT_debug_marker gives Vulkan 1.0's object types the same numbers as VkObjectType does. */
 static VkResult DebugMarkerSetObjectNameEXT(VkDevice handle,
                                             const VkDebugMarkerObjectNameInfoEXT *info) {
     struct device *device = find(DEVICE, handle);
@@ -268,7 +278,8 @@ static VkResult QueuePresentKHR(VkQueue queue, const VkPresentInfoKHR *info) {
 
 static PFN_vkVoidFunction GetDeviceProcAddr(VkDevice handle, const char *name);
 
-/* Ours in place of the next layer's, if that has one and we follow it. */
+/* Returns this layer's function if it follows `name`, and otherwise `next`, the next layer's. It
+ * returns NULL if the next layer lacks the function. */
 static PFN_vkVoidFunction choose(const char *name, PFN_vkVoidFunction next, bool is_opengl) {
     if (!next) return NULL;
     GIVE_OURS(GetDeviceProcAddr)

@@ -12,12 +12,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* Bytes of some memory that one resource counts. The ranges of one memory never overlap. They are
+ * in a tree of the memory's, and each is also in a list of its resource's. */
 struct range {
     uint64_t start, end;
     struct range *next;
 };
 
-/* Ranges that overlap are equal. */
+/* Ranges that overlap compare as equal, so a search finds any range that overlaps its key. */
 static int compare_ranges(const void *left, const void *right) {
     const struct range *a = left, *b = right;
     return (a->start >= b->end) - (a->end <= b->start);
@@ -34,7 +36,9 @@ static uint64_t add_range(void **tree, struct range wanted, struct range **owned
     return wanted.end - wanted.start;
 }
 
-/* Each turn narrows the rest of the range to its first gap, which may be empty. */
+/* Adds the parts of [start, end) that are not in the tree to the tree and to `owned`, and returns
+ * their total length. Each turn of the loop narrows the rest of the range to its first gap, which
+ * may be empty. */
 static uint64_t ranges_claim(void **tree, uint64_t start, uint64_t end, struct range **owned) {
     uint64_t added = 0;
     while (start < end) {
@@ -49,6 +53,7 @@ static uint64_t ranges_claim(void **tree, uint64_t start, uint64_t end, struct r
     return added;
 }
 
+/* Removes all of one resource's ranges from the tree, and empties its list. */
 static void ranges_release(void **tree, struct range **owned) {
     for (struct range *range; (range = *owned); free(range)) {
         *owned = range->next;
@@ -60,25 +65,25 @@ struct object {
     struct key key;
     uint64_t size;
     uint64_t counted;   /* the bytes that it is registered with */
-    bool is_registered; /* false of memory that is older than the tracking */
+    bool is_registered; /* false if the object is older than the tracking */
     char label[LABEL_SIZE];
 
-    /* Of memory. */
+    /* These are only for memory. */
     LIST_HEAD(, object) bound;    /* the buffers and images in it */
-    TAILQ_HEAD(, object) aliases; /* those of them that share bytes with an earlier one, in order */
-    void *owned;                  /* the ranges that they count */
+    TAILQ_HEAD(, object) aliases; /* the resources that share bytes with an earlier one */
+    void *owned;                  /* a tree of the ranges that the resources count */
     bool is_imported;
-    struct object *next_sharer; /* in a ring of memory that has one payload, or NULL */
+    struct object *next_sharer; /* a ring of the memory objects that share one payload, or NULL */
     struct export *exports;     /* a list */
 
-    /* Of a buffer or image. */
+    /* These are only for resources. */
     struct object *memory; /* or NULL */
     uint64_t offset;
     sumac_gpu_shape shape; /* zeros for a buffer */
     bool fills_memory, is_alias;
     LIST_ENTRY(object) link;
     TAILQ_ENTRY(object) alias_link;
-    struct range *ranges; /* a list of those that it counts */
+    struct range *ranges; /* a list of the ranges that this resource counts */
 };
 
 struct export {
@@ -116,7 +121,7 @@ static void lend_label(const struct object *object) {
     publish(object->memory);
 }
 
-/* The giver goes first, so that the sum never passes for a peak. */
+/* `from` shrinks before `to` grows, so that the total never shows a false peak. */
 static void move_bytes(struct object *from, struct object *to, uint64_t bytes) {
     if (!bytes) return;
     from->counted -= bytes;
@@ -125,7 +130,8 @@ static void move_bytes(struct object *from, struct object *to, uint64_t bytes) {
     publish(to);
 }
 
-/* Gives a resource those of its bytes that no other has. False if it still lacks some. */
+/* Gives a resource those of its bytes that no other resource counts. Returns whether it now counts
+ * all of its bytes. */
 static bool claim(struct object *object) {
     struct object *memory = object->memory;
     uint64_t end = object->offset + object->size;
@@ -154,7 +160,7 @@ static void unbind(struct object *object, struct object *memory) {
     object->memory = NULL;
 }
 
-/* What a resource has given up goes to those that alias it. */
+/* Passes the bytes that a resource has given up to the resources that alias them. */
 static void hand_on(struct object *memory, uint64_t start, uint64_t end) {
     for (struct object *alias = TAILQ_FIRST(&memory->aliases), *next; alias; alias = next) {
         next = TAILQ_NEXT(alias, alias_link);
@@ -164,8 +170,9 @@ static void hand_on(struct object *memory, uint64_t start, uint64_t end) {
     }
 }
 
-/* A payload lasts until all the memory that shares it is freed. So when the memory that counts it
- * goes, another takes over, with what is bound in that from then on. */
+/* An exported payload lasts until all the memory objects that share it are freed. So when the
+ * object that counts the payload is freed, another sharer takes over. Resources that are bound in
+ * that sharer from then on count as usual. */
 static void leave_sharers(struct object *memory) {
     struct object *before = memory->next_sharer;
     while (before->next_sharer != memory) before = before->next_sharer;
@@ -201,7 +208,7 @@ static void forget(struct device_objects *objects, struct object *object) {
     tree_delete(&objects->tree, object);
 }
 
-/* NULL without memory. */
+/* Adds a record, in place of any with the same handle. Returns NULL if memory is exhausted. */
 static struct object *add(struct device_objects *objects, VkObjectType type, uint64_t handle,
                           uint64_t size, uint64_t counted) {
     struct object *object = tree_find(&objects->tree, key_of(objects, type, handle));
@@ -224,8 +231,9 @@ void memory_note_allocated(struct device_objects *objects, uint64_t handle, uint
     pthread_mutex_unlock(&lock);
 }
 
-/* Some drivers export everything as descriptors of their one device, and then only the descriptor's
- * number tells them apart. Old versions of glibc have no function for statx or fstat. */
+/* Some drivers export everything as descriptors of a single device file, and then only the
+ * descriptor's number tells two exports apart. This makes a raw system call because glibc 2.31 does
+ * not export fstat. */
 struct key memory_identify_file(int descriptor) {
     struct statx file = {0};
     int error = errno;

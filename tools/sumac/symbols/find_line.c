@@ -14,7 +14,7 @@ struct query {
     uint32_t line;
     GArray *ranges;
     bool saw_file;
-    uint32_t next_line; /* the first after `line` that has code, or 0 */
+    uint32_t next_line; /* the first line after `line` that has code, or 0 */
 
     struct unit *unit;
     GHashTable *names; /* the unit's spellings of the file, compared by pointer */
@@ -62,8 +62,9 @@ static void add_rows(struct query *query) {
     }
 }
 
-/* `is_kept` says whether `parent` is in a function that the linker kept. The calls that are inlined
- * in any other have addresses that belong to other code. */
+/* Adds the ranges of the calls that were inlined from the line. `is_kept` says whether `parent` is
+ * in a function that the linker kept. In a function that --gc-sections dropped, the addresses of
+ * inlined calls belong to other code. */
 static void add_inlined_calls(struct query *query, Dwarf_Die *parent, bool is_kept) {
     Dwarf_Die child;
     FOR_EACH_CHILD(&child, parent) {

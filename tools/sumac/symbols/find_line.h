@@ -8,6 +8,7 @@
  * `file_and_line` must contain a colon. FILE may be any trailing part of the path. */
 GArray *find_line(const char *binary, const char *file_and_line, GError **error);
 
-/* For a break of any form. It is only a warning, because the line may be in a library, or be an
- * allocation macro in a stripped build. */
+/* Warns if the break `where` is a FILE:LINE that has no code in `program`. Other forms of break are
+ * ignored. It is only a warning, because the line may be in a library, or be an allocation macro in
+ * a stripped build. */
 void warn_if_line_is_missing(const char *program, const char *where);

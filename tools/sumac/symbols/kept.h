@@ -1,5 +1,6 @@
-/* What snapshots have kept of one module's names. It stands in for the module's files when those
- * are missing or say less. The strings are interned in the `symbols` that has the module. */
+/* The names and lines that snapshots have kept for one module. A snapshot keeps those of its own
+ * stacks, if the command was there when it was saved. They stand in for the module's files when the
+ * files are missing or say less. The strings are interned in the `symbols` that owns the module. */
 #pragma once
 
 #include "symbols/module.h"
@@ -14,7 +15,7 @@ struct kept_tail_call {
     struct address jump;
 };
 
-/* A return address. */
+/* What was kept about one return address. */
 struct kept_call {
     struct address address;
     const void *source; /* the snapshot that gave its frames and twins */
@@ -26,20 +27,21 @@ struct kept_call {
 };
 
 struct kept {
-    struct richness richness; /* of the files that the names came from */
+    struct richness richness; /* how much the files that gave these names could say */
     const char *missing_dwo;
     uint64_t entry;
     bool has_tls;
     int64_t tls_offset;
     GHashTable *calls;                 /* by struct address */
     GArray *variables, *thread_locals; /* of struct symbol, by address */
-    GArray *vtables;                   /* likewise; each is the one byte that an object points to */
+    /* Symbols, by address. Each covers only the one byte that an object points to. */
+    GArray *vtables;
 };
 
 struct kept *kept_new(void);
 void kept_free(struct kept *kept);
 
-/* Adds the address if it is new. */
+/* Returns the record of the address, which is added if it is new. */
 struct kept_call *kept_add_call(struct kept *kept, struct address address, const void *source);
 
 /* NULL if no snapshot had the address. `kept` may be NULL. */

@@ -54,8 +54,8 @@ static const char *outermost_symbol(Dwarf_Die *function, const struct symbol *sy
     return !name || gains_scope ? symbol->name : name;
 }
 
-/* Adds the calls that are inlined in `outermost` at its address, and gives each frame its line.
- * Returns the innermost. `function` may be NULL. */
+/* Adds a frame for each call that is inlined in `outermost` at its address, and gives each frame
+ * its line. Returns the innermost frame. `function` may be NULL. */
 static struct cached_frame *add_lines(struct symbols *symbols, struct cached_frame *outermost,
                                       struct unit *unit, Dwarf_Die *function) {
     struct cached_frame *cached = outermost;
@@ -72,8 +72,10 @@ static struct cached_frame *add_lines(struct symbols *symbols, struct cached_fra
     return cached;
 }
 
-/* NULL if the module's files are to be asked. If those are the poorer, and yet no snapshot has kept
- * the address, then the module's state becomes theirs, so that the user hears of them. */
+/* Resolves an address from the names that snapshots have kept. Returns NULL if the module's files
+ * must be used instead. If the files say less than the kept names, but no snapshot kept this
+ * address, the module takes the state of its files. The user then hears that the files are
+ * lacking. */
 static struct cached_frame *resolve_kept(struct symbols *symbols, struct address address) {
     const struct kept *kept = module_kept_for(address);
     if (!kept) return NULL;
@@ -90,7 +92,8 @@ static struct cached_frame *resolve_kept(struct symbols *symbols, struct address
     return cached;
 }
 
-/* `name` may be NULL, for the one that the debug information gives. */
+/* Resolves an address from the module's files. If `name` is NULL, the function is named from those
+ * files too. */
 static struct cached_frame *resolve_plain(struct symbols *symbols, struct address address,
                                           const char *name) {
     struct module *module = address.module;
@@ -109,8 +112,8 @@ static bool has_inlined_call(struct module *module, uint64_t call) {
     return unit && unit_function_at(unit, call, &scope) && die_enter_inlined(&scope, call);
 }
 
-/* A twin that the compiler folded has no lines, and one that lld folded has lost those of its
- * inlined calls. The line on which it is declared stands in for what is missing. */
+/* A twin that the compiler folded has no lines, and a twin that lld folded has lost the lines of
+ * its inlined calls. In both cases the frame gets the line on which the function is declared. */
 static struct cached_frame *resolve_twin(struct symbols *symbols, struct address address,
                                          const struct twin *twin) {
     if (!twin->unit) return resolve_plain(symbols, address, twin->symbol);
@@ -136,8 +139,9 @@ static bool is_standard(struct symbols *symbols, const GArray *twins, guint inde
     return names->is_rusts_own || g_str_has_prefix(names->shortened, "std::");
 }
 
-/* The frame has the lines of one twin, and the names of all. That twin is not the standard
- * library's if it need not be, since the frame would then be passed over as a site. */
+/* Resolves an address that may be in any of several twins. The frame is named "a or b (identical
+ * code)", and has the lines of `a`. If possible `a` is not the standard library's, since the frame
+ * would then be skipped as a site. */
 static struct cached_frame *resolve_any_twin(struct symbols *symbols, struct address address) {
     enum { MOST_NAMED = 3 };
     const GArray *twins = twins_at(address);

@@ -86,7 +86,7 @@ static uint64_t time_of(const struct elf_file *file) {
     return (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
 }
 
-/* With no build id, only a file's time can tell that it is another build. */
+/* With no build id, only a file's time can show that it is another build. */
 static bool has_other_time(const struct module *module) {
     if (*module->build_id || !module->binary) return false;
     if (module->modified_ns) return time_of(module->binary) != module->modified_ns;

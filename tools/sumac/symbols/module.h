@@ -1,6 +1,20 @@
-/* A program or library of the game, and the frames found in it. A module owns its files, which are
- * opened on first use and only if their build id is the recorded one. Where the files say less than
- * the names that snapshots have kept, those names are used. */
+/* A program or library of the game, and the frames found in it. A module owns its files, and opens
+ * them on first use. With binary/search.h, it looks for debug information in these places, in
+ * order:
+ *
+ *   1. the binary, and its .dwo files;
+ *   2. .build-id/ under each --debug-dir, and under /usr/lib/debug;
+ *   3. the file that .gnu_debuglink names, and BINARY.debug;
+ *   4. any file, of any name, under a --debug-dir;
+ *   5. with --debuginfod, the servers in DEBUGINFOD_URLS.
+ *
+ * A file is used only if its build id is the one in the snapshot. A binary with no build id is
+ * judged by its time instead, and counts as rebuilt if it is newer than the snapshot. A stripped
+ * binary's .gnu_debugdata gives the names of its functions. Debug sections may be compressed with
+ * zlib or zstd, but before elfutils 0.189 a .dwo file may use only zlib.
+ *
+ * Where the files say less than the names that snapshots have kept (kept.h), those names are used.
+ * The files are then needed only for the names of types and fields. */
 #pragma once
 
 #include "binary/debug_info.h"
@@ -41,20 +55,19 @@ struct module {
     char *name;     /* the last part of the path */
     char *build_id; /* in hex; empty if it has none */
     bool is_program;
-    bool is_generated; /* it stands for generated code, and its offsets only number the functions */
+    bool is_generated; /* a stand-in for generated code, whose offsets only number the functions */
     uint64_t seen_ns;  /* when the earliest snapshot that has it was taken, since 1970; or 0 */
     unsigned traits;   /* enum library_trait, or-ed */
-    uint64_t modified_ns;    /* of the file that a snapshot was named from, if it has no id; or 0 */
-    enum module_state state; /* of its files, or of the kept names while those have sufficed */
+    uint64_t modified_ns;    /* the time of the file that named a snapshot, if it has no id; or 0 */
+    enum module_state state; /* that of the files, or of the kept names while they suffice */
     struct kept *kept;       /* NULL if no snapshot has its names */
-    bool lacks_types;        /* they were asked for, and only kept names have its lines */
+    bool lacks_types;        /* types were asked for, but the lines are all from kept names */
     enum owner owner;        /* cached by own_frame.c */
     bool is_the_games;  /* cached with `owner`: whether it would be OWNER_GAME with no `skip` */
     GHashTable *frames; /* by struct address: the innermost frame; filled by lookup.c */
     GHashTable *twins;  /* arrays, by their first symbol; filled by twins.c */
-    const char
-        *unsure_site; /* the name of a site that may be in any of some twins; set by sites.c */
-    const char *missing_dwo; /* one that a frame needed; set by lookup.c */
+    const char *unsure_site; /* a site's name that lists several twins; set by sites.c */
+    const char *missing_dwo; /* a missing .dwo file that a frame needed; set by lookup.c */
     char *real_path;         /* with links followed; cached by valgrind.c, from malloc */
     struct search *search;
 
@@ -69,17 +82,18 @@ struct module {
     struct type_index *types; /* cached by module_types */
 };
 
-/* Which of the functions that share the code at an address it is in. See symbols/twins.h. */
+/* The values of address.twin, which says which of the functions that share some code an address is
+ * in. FIRST_TWIN + n means the nth of them. See symbols/twins.h. */
 enum { NO_TWINS, ANY_TWIN, FIRST_TWIN };
 
 /* `offset` is an ELF virtual address: the address in the process minus the load bias. */
 struct address {
     struct module *module; /* NULL for code outside every module, such as a JIT's */
     uint64_t offset;
-    unsigned twin; /* NO_TWINS also until twin_called has been asked */
+    unsigned twin; /* it stays NO_TWINS until twin_called has narrowed it */
 };
 
-/* For a table of one module's addresses. */
+/* These two are for a hash table of addresses that are all in one module. */
 static inline guint address_hash(const void *pointer) {
     const struct address *address = pointer;
     return (guint)address->offset + address->twin;
@@ -96,10 +110,10 @@ struct frame {
     struct address address;
     const char *symbol;         /* as in the file, so mangled; NULL if unknown */
     const char *function;       /* demangled, without parameters; NULL if unknown */
-    const char *short_function; /* the same without template arguments */
+    const char *short_function; /* `function` without template arguments */
     const char *file;           /* NULL if unknown */
     uint32_t line;
-    bool is_rusts_own;              /* by its name, the function is of Rust's standard library */
+    bool is_rusts_own;              /* its name shows that it is in Rust's standard library */
     const struct frame *inlined_in; /* the next frame outwards at this address, or NULL */
 };
 
@@ -113,22 +127,24 @@ void module_open(struct module *module);
 /* Opens the module and indexes its types on first use. NULL without debug information. */
 struct type_index *module_types(struct module *module);
 
-/* The module takes `kept`, in place of any that it had. */
+/* The module takes ownership of `kept`, and frees any that it had. */
 void module_take_kept(struct module *module, struct kept *kept);
 
-/* Each of the rest opens the module. These two return its kept names if they say more than its
- * files do, in general or about one return address; otherwise NULL. */
+/* The remaining functions open the module. These two return its kept names if they say more than
+ * its files do, either in general or about one return address. Otherwise they return NULL. */
 const struct kept *module_kept(struct module *module);
 const struct kept *module_kept_for(struct address return_address);
 
-/* NULL if there is none, or no module. With `is_tls`, the offset is in the module's block of
- * thread-local variables. */
+/* The variable at `offset`, or NULL if there is none or `module` is NULL. With `is_tls`, the offset
+ * is in the module's block of thread-local variables. */
 const struct symbol *module_variable_at(struct module *module, uint64_t offset, bool is_tls);
 
-/* Where that block is, from the thread pointer, if this is the program. False if it has none. */
+/* For the program, sets `offset` to the distance from the thread pointer to its thread-local
+ * variables. Returns false if it has none. */
 bool module_tls_offset(struct module *module, int64_t *offset);
 
-/* Each of these is 0 if it is unknown. The time counts from 1970. */
+/* The module's entry point, its file's time since 1970, and the size of the function that holds an
+ * address. Each is 0 if it is unknown. */
 uint64_t module_entry(struct module *module);
 uint64_t module_modified_ns(struct module *module);
 uint64_t function_size_at(struct address return_address);

@@ -10,7 +10,8 @@
 #include <string.h>
 
 enum {
-    /* How many calls deep an allocator may go before it reaches malloc. */
+    /* How many calls deep an allocator may go before it reaches malloc. If this is too low, an
+     * allocator's helper becomes the site. Each further call costs a look-up for every stack. */
     ALLOCATOR_DEPTH = 4,
     /* The code at a program's entry point, which only calls libc, is shorter than this. */
     ENTRY_CODE_SIZE = 64,
@@ -112,9 +113,9 @@ static enum owner frame_owner(struct symbols *symbols, const struct frame *frame
     return is_wrapper ? OWNER_SKIPPED : cached->owner;
 }
 
-/* Whether `frame` implements `allocator`, which is one of its near callers. Anything that a game's
- * operator new calls is part of that allocator. Sumac's engine also runs the game's callbacks, so
- * under it only frames from Sumac's own source tree count. */
+/* Whether `frame` is a helper of `allocator`, which is one of its near callers. Anything that a
+ * game's operator new or GlobalAlloc calls is part of that allocator. Sumac's engine also runs the
+ * game's callbacks, so under the engine only frames from Sumac's own source tree are helpers. */
 static bool is_helper_of(const struct frame *frame, const struct frame *allocator) {
     if (!allocator->function) return false;
     if (!g_str_has_prefix(allocator->function, "sumac"))
@@ -143,7 +144,7 @@ static bool is_inside_allocator(struct symbols *symbols, const struct frame *fra
     return false;
 }
 
-/* The first of the frames at one address whose owner is at least `min_owner`, or NULL. */
+/* The innermost of the frames at one address whose owner is at least `min_owner`, or NULL. */
 static const struct frame *first_owned(struct symbols *symbols, const struct frame *frame,
                                        enum owner min_owner, const struct address *callers,
                                        size_t count) {
@@ -154,8 +155,9 @@ static const struct frame *first_owned(struct symbols *symbols, const struct fra
     return NULL;
 }
 
-/* Searches the whole stack likewise, without opening modules whose owner is too low. Sets `at` to
- * the index of the address that has the frame, or that called it if it made a tail call. */
+/* Applies first_owned to the whole stack, without opening modules whose owner is too low. Sets `at`
+ * to the index of the address that has the frame. If the frame was lost to a tail call, `at` is the
+ * index of the address that called it. */
 static const struct frame *first_in_stack(struct symbols *symbols, const struct address *stack,
                                           size_t depth, enum owner min_owner, size_t *at) {
     for (size_t i = 0; i < depth; i++) {
@@ -189,7 +191,7 @@ size_t symbols_game_frames(struct symbols *symbols, const struct address *stack,
                            const struct frame **frames, size_t most) {
     size_t count = 0, at = 0;
     const struct frame *frame = first_in_stack(symbols, stack, depth, OWNER_GAME, &at);
-    if (frame && frame->address.offset == stack[at].offset) at++; /* it made no tail call */
+    if (frame && frame->address.offset == stack[at].offset) at++; /* not a restored tail call */
     while (count < most && (frame || (count && at < depth))) {
         if (!frame) frame = symbols_frame(symbols, stack[at++]);
         if (frame_owner(symbols, frame) == OWNER_GAME) frames[count++] = frame;
@@ -198,8 +200,9 @@ size_t symbols_game_frames(struct symbols *symbols, const struct address *stack,
     return count;
 }
 
-/* A driver's own libraries, such as LLVM, are under some /usr/lib even in a container. Code from
- * anywhere else is the game's, which the driver has called back. */
+/* Finds a graphics driver that was allocating for itself. The search stops at the game's code,
+ * since the driver may have called the game back. A module under any /usr/lib does not stop it,
+ * because a driver's own libraries, such as LLVM, are there even in a container. */
 static const struct address *find_driver(const struct symbols *symbols, const struct address *stack,
                                          size_t depth) {
     for (size_t i = 0; i < depth; i++) {
@@ -237,8 +240,8 @@ static void list_inlined(const struct frame *frame, GPtrArray *frames) {
     for (; frame; frame = frame->inlined_in) g_ptr_array_add(frames, (void *)frame);
 }
 
-/* Frames lost to tail calls are restored only up to the game's own frame. Further out they cannot
- * change the site. */
+/* Frames that were lost to tail calls are restored only up to the game's own frame. Further out,
+ * they cannot change the site. */
 void symbols_list_frames(struct symbols *symbols, const struct address *stack, size_t depth,
                          GPtrArray *frames) {
     size_t own = 0;

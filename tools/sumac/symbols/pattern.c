@@ -9,7 +9,7 @@ struct pattern {
     enum pattern_kind kind;
     char *text;
     GPatternSpec *glob;
-    uint64_t offset; /* of the one return address in a module that it matches, or 0 */
+    uint64_t offset; /* the only return address that it matches in a module, or 0 */
 };
 
 static const char *const kind_names[] = {
@@ -26,7 +26,7 @@ static uint64_t take_offset(GString *text) {
     return offset;
 }
 
-/* LeakSanitizer ignores whatever follows a $. */
+/* Turns a LeakSanitizer pattern into a glob. LeakSanitizer ignores whatever follows a $. */
 static GString *glob_for_part(const char *text) {
     GString *glob = g_string_new(*text == '^' ? "" : "*");
     text += *text == '^';
@@ -106,7 +106,8 @@ static bool matches_whole(const struct pattern *pattern, const char *name) {
            g_pattern_spec_match_string(pattern->glob, name);
 }
 
-/* Every rule asks for it, so it is kept. */
+/* The frame's function with its parameters. Every LeakSanitizer rule needs this, so it is
+ * cached. */
 static const char *signature_of(const struct frame *frame) {
     static GHashTable *known;
     if (!frame->symbol) return frame->function;

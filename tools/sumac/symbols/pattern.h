@@ -10,14 +10,14 @@ enum pattern_kind {
     PATTERN_FUNCTION,
     PATTERN_FILE,
     PATTERN_MODULE,
-    PATTERN_LEAK,  /* LeakSanitizer's: a part of any name, with *, ^ and $ */
-    PATTERN_TITLE, /* matches nothing: it stands for a rule of another kind */
+    PATTERN_LEAK,  /* LeakSanitizer's form, which matches a part of any name, with *, ^ and $ */
+    PATTERN_TITLE, /* matches nothing, and only names a rule of another kind */
 };
 
 struct pattern *pattern_new(enum pattern_kind kind, const char *text);
 
-/* Reads "function:NAME", "file:PATH", "module:NAME" or "any:NAME". With `needs_kind` it also reads
- * "leak:TEXT", and without it a bare pattern that may match any of them. */
+/* Parses "function:NAME", "file:PATH", "module:NAME" or "any:NAME". If `needs_kind` is true, it
+ * also accepts "leak:TEXT". Otherwise it also accepts a bare pattern, which means "any:". */
 struct pattern *pattern_parse(const char *text, bool needs_kind, GError **error);
 
 void pattern_free(void *pattern);
@@ -30,7 +30,7 @@ enum pattern_kind pattern_kind(const struct pattern *pattern);
 /* Whether the pattern matches the module itself, and so every frame in it. */
 bool pattern_matches_module(const struct pattern *pattern, const struct module *module);
 
-/* Whether any of them needs a frame's symbols, and not only its module. */
+/* Whether any of the patterns needs a frame's symbols, and not only its module. */
 bool patterns_need_symbols(const GPtrArray *patterns);
 
 bool pattern_matches(const struct pattern *pattern, const struct frame *frame);

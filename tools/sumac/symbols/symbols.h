@@ -8,7 +8,7 @@
 /* A function that only passes its callers' requests on to an allocator. */
 struct wrapper {
     const struct frame *frame;
-    guint stacks; /* whose site it would have been */
+    guint stacks; /* how many stacks would have had it as their site */
 };
 
 typedef struct symbols {
@@ -16,13 +16,13 @@ typedef struct symbols {
     GHashTable *modules; /* by build id and path */
     struct module *program;
     struct module *no_module;    /* owns the frames that are outside every module */
-    struct module *scripts;      /* owns those that stand for scripts' lines */
-    struct module *generated;    /* owns those that stand for named functions in generated code */
+    struct module *scripts;      /* owns the frames that stand for scripts' lines */
+    struct module *generated;    /* owns the frames of named functions in generated code */
     GHashTable *generated_names; /* by name: the offset in `generated` */
     GHashTable *script_lines;    /* by "FILE:LINE": the offset in `scripts` */
-    GHashTable *wrappers;        /* by frame_function: a struct wrapper. Skipped as well */
+    GHashTable *wrappers;        /* by frame_function: a struct wrapper, which is never a site */
     GPtrArray *skip;             /* of patterns */
-    GHashTable *skip_used;       /* those of them that a frame has been skipped for */
+    GHashTable *skip_used;       /* the patterns in `skip` that have matched a frame */
     GStringChunk *strings;
     GHashTable *names; /* the demangled and short forms of each mangled name */
 } Symbols;
@@ -41,8 +41,9 @@ bool symbols_skip(struct symbols *symbols, const char *patterns, GError **error)
 struct symbols *symbols_from_arguments(const struct search_options *options, char **skip,
                                        GError **error);
 
-/* The same path and build id, in hex, always give the same module. Builds that have no id are told
- * apart by `modified_ns`, the time of the file; it is 0 if that is unknown. */
+/* Returns the module for a path and a build id, which is in hex. The same pair always gives the
+ * same module. Builds that have no id are told apart by `modified_ns`, the time of the file, which
+ * is 0 if it is unknown. */
 struct module *symbols_module(struct symbols *symbols, const char *path, const char *build_id,
                               uint64_t modified_ns, bool is_program);
 

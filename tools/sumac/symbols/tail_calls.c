@@ -8,7 +8,7 @@
 #include <dwarf.h>
 #include <string.h>
 
-enum { MAX_TAIL_CALLS = 3 }; /* followed in a row */
+enum { MAX_TAIL_CALLS = 3 }; /* the longest chain of tail calls that is followed */
 
 struct call {
     uint64_t return_address; /* for a tail call, 1 + the address of any byte of the jump */
@@ -64,7 +64,8 @@ static const struct call *call_returning_to(const GArray *calls, uint64_t return
     return NULL;
 }
 
-/* Twins may name different callees, which are twins in turn. So only a twin's own record counts. */
+/* Twins may call different functions, which were folded into twins in turn. So for an address in a
+ * twin, only that twin's own record of the call is used. */
 const char *callee_of(struct address caller) {
     if (!caller.module || caller.module->state == MODULE_UNOPENED) return NULL;
     const struct kept_call *kept = kept_call_at(module_kept_for(caller), caller);
@@ -78,7 +79,8 @@ const char *callee_of(struct address caller) {
     return call ? call->callee : NULL;
 }
 
-/* Whether the function called `name` contains `callee`, or is an allocator if that is NULL. */
+/* Whether the function called `name` contains the address `callee`. If `callee` is NULL, whether
+ * that function is an allocator. */
 static bool is_callee(const char *name, const struct address *callee) {
     if (!callee) {
         g_autofree char *demangled = name_demangle(name);
@@ -92,7 +94,7 @@ struct tail_search {
     struct module *module;
     const struct address *callee;
     uint64_t found;
-    bool is_direct; /* the caller called the function that has that jump */
+    bool is_direct; /* the jump at `found` is in the function that was called directly */
     bool ambiguous;
 };
 
@@ -126,7 +128,8 @@ static const struct frame *kept_tail_caller(struct symbols *symbols, const struc
     return NULL;
 }
 
-/* The search needs the files of both modules, so the kept answer is taken if either lacks them. */
+/* The search needs the files of both modules. If either lacks its files, the answer that a snapshot
+ * kept is used. */
 static const struct frame *find_tail_caller(struct symbols *symbols, struct address caller,
                                             const struct address *callee) {
     if (!caller.module || (callee && !callee->module)) return NULL;

@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-/* Whether a DIE of this name may be the symbol's. gcc gives a static function of C++ only its bare
- * name, and a clone's symbol has a suffix. */
+/* Whether a DIE called `name` may describe `symbol`. gcc gives a static C++ function only its bare
+ * name in DWARF, and a clone's symbol has a suffix. */
 static bool is_name_of(const char *name, const char *symbol) {
     if (g_str_has_prefix(symbol, name) && strchr(".", symbol[strlen(name)])) return true;
     if (g_str_has_prefix(name, "_Z") || !g_str_has_prefix(symbol, "_Z")) return false;
