@@ -39,11 +39,6 @@ static void find_doubtful_edges(struct builder *builder) {
     }
 }
 
-static bool is_stack_or_registers(const struct snapshot *snapshot, uint32_t region) {
-    uint32_t kind = holder_region(snapshot, region)->root.kind;
-    return kind == SNAPSHOT_ROOT_STACK || kind == SNAPSHOT_ROOT_REGISTER;
-}
-
 /* Whether debug information declares both the pointer and what it points to. */
 static bool is_declared(const struct builder *builder, uint32_t holder, uint32_t edge) {
     const struct typing *typing = builder->typing;
@@ -71,7 +66,7 @@ static void find_borrowing_edges(struct builder *builder) {
         }
     }
     for (uint32_t region = snapshot->nodes.count; region < holders; region++) {
-        if (!is_stack_or_registers(snapshot, region)) continue;
+        if (!holder_is_stack_or_registers(snapshot, region)) continue;
         EACH_EDGE(edge, snapshot, region) {
             builder->is_doubtful[edge] |= is_owned[snapshot->edges.at[edge].target];
         }

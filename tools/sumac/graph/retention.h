@@ -39,9 +39,3 @@ const struct sharers *retention_sharers(const struct retention *retention, uint3
 
 /* The node that contains the address, or SNAPSHOT_NONE. */
 uint32_t node_at(const struct snapshot *snapshot, uint64_t address);
-
-/* SNAPSHOT_NONE if the node was not tracked. */
-static inline uint32_t node_site(const struct snapshot *snapshot, uint32_t node) {
-    uint32_t block = snapshot->nodes.at[node].block;
-    return block == SNAPSHOT_NONE ? SNAPSHOT_NONE : snapshot->blocks.at[block].site;
-}

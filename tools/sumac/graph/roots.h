@@ -32,3 +32,15 @@ static inline const struct snapshot_region *holder_region(const struct snapshot 
                                                           uint32_t holder) {
     return &snapshot->regions.at[holder - snapshot->nodes.count];
 }
+
+static inline bool holder_is_stack_or_registers(const struct snapshot *snapshot, uint32_t holder) {
+    if (holder < snapshot->nodes.count) return false;
+    uint32_t kind = holder_region(snapshot, holder)->root.kind;
+    return kind == SNAPSHOT_ROOT_STACK || kind == SNAPSHOT_ROOT_REGISTER;
+}
+
+/* The site that allocated the node, or SNAPSHOT_NONE if the node was not tracked. */
+static inline uint32_t node_site(const struct snapshot *snapshot, uint32_t node) {
+    uint32_t block = snapshot->nodes.at[node].block;
+    return block == SNAPSHOT_NONE ? SNAPSHOT_NONE : snapshot->blocks.at[block].site;
+}

@@ -165,8 +165,8 @@ static void add_notes_on_probes(GPtrArray *notes, const struct snapshot *snapsho
         has_scripts |= (site->traits & SNAPSHOT_SITE_SCRIPT) != 0;
     }
     if (snapshot->process->traits & SNAPSHOT_SEES_GPU && !has_gpu)
-        g_ptr_array_add(notes, g_strdup("No GPU object was seen. The game made none while "
-                                        "tracked, or made them out of the probe's sight."));
+        g_ptr_array_add(notes, g_strdup("No GPU object was seen. The game made none while it was "
+                                        "tracked, or the probe could not see its calls."));
     if (snapshot->process->traits & SNAPSHOT_SEES_SCRIPTS && !has_scripts)
         g_ptr_array_add(notes, g_strdup("No script's block was seen. If the game has Lua built "
                                         "in, --lua cannot reach it."));

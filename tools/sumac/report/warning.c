@@ -127,8 +127,8 @@ GPtrArray *analysis_warnings_of_graph(const struct analysis *analysis) {
     char *growth = warn_of_growth(analysis, true);
     if (growth) g_ptr_array_add(warnings, growth);
     if (has_several_builds(analysis))
-        g_ptr_array_add(warnings, g_strdup("The snapshots are of different builds, so an owner "
-                                           "that has no name, or another one, seems to be new."));
+        g_ptr_array_add(warnings, g_strdup("The snapshots are of different builds, so an unnamed "
+                                           "or renamed owner looks new."));
     return warnings;
 }
 

@@ -87,18 +87,13 @@ static const char *root_name(const struct search *search, struct way top) {
     return *name ?: (*name = describe_root(search->analysis->sites, &root));
 }
 
-static uint32_t site_of_node(const struct snapshot *snapshot, uint32_t node) {
-    uint32_t block = snapshot->nodes.at[node].block;
-    return block == SNAPSHOT_NONE ? SNAPSHOT_NONE : snapshot->blocks.at[block].site;
-}
-
 static uint64_t kind_key(const struct search *search, const struct group *row, struct way way) {
     const struct analysis *analysis = search->analysis;
     uint64_t key = hash_together(row->index, (uintptr_t)root_name(search, top_of(analysis, way)));
     if (way.owned != analysis->snapshot->edges.at[way.edge].target) way = analysis->ways[way.owned];
     const char *field = field_of_edge(analysis, way.holder, way.edge);
     if (field || way.depth == 1) return hash_together(key, (uintptr_t)field);
-    struct origin origin = analysis_origin(analysis, site_of_node(analysis->snapshot, way.holder));
+    struct origin origin = analysis_origin(analysis, node_site(analysis->snapshot, way.holder));
     return hash_together(hash_together(key, origin.line),
                          origin.file ? (uintptr_t)origin.file : (uintptr_t)origin.frame);
 }
@@ -123,17 +118,11 @@ static bool comes_from_row(const struct search *search, const struct group *row,
     return false;
 }
 
-/* Most of a thread's own pointers to a leak's blocks are stale, and the rest are short-lived. */
-static bool is_threads_word(const struct snapshot *snapshot, uint32_t holder) {
-    if (!is_region(snapshot, holder)) return false;
-    uint32_t kind = holder_region(snapshot, holder)->root.kind;
-    return kind == SNAPSHOT_ROOT_STACK || kind == SNAPSHOT_ROOT_REGISTER;
-}
-
 static void count_edge(struct search *search, uint32_t holder, uint32_t edge) {
     const struct analysis *analysis = search->analysis;
     struct group *row = search->rows[analysis->snapshot->edges.at[edge].target];
-    if (!row || is_threads_word(analysis->snapshot, holder)) return;
+    /* A pointer in a stack or a register is usually stale, and otherwise short-lived. */
+    if (!row || holder_is_stack_or_registers(analysis->snapshot, holder)) return;
     struct way way = way_through(analysis, holder, edge);
     if (comes_from_row(search, row, way) || typing_is_doubtful(analysis->typing, holder, edge))
         return;
@@ -208,7 +197,7 @@ void find_other_holders(struct analysis *analysis, struct group **group_of) {
 static struct link link_of_node(const struct analysis *analysis, uint32_t holder, uint32_t edge) {
     const struct snapshot *snapshot = analysis->snapshot;
     const struct snapshot_node *node = &snapshot->nodes.at[holder];
-    return (struct link){analysis_origin(analysis, site_of_node(snapshot, holder)),
+    return (struct link){analysis_origin(analysis, node_site(snapshot, holder)),
                          sites_class(analysis->sites, node->first_word),
                          edge == SNAPSHOT_NONE ? NULL : field_of_edge(analysis, holder, edge),
                          edge == SNAPSHOT_NONE ? SNAPSHOT_NONE : snapshot->edges.at[edge].offset,

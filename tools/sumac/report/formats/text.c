@@ -159,7 +159,7 @@ static void put_other_holders(struct screen *screen, const struct analysis *anal
         screen->wraps = true;
         put(screen, DIM, INDENT "also by ");
         put(screen, PLAIN, "%s", text->str);
-        put(screen, DIM, " (%" PRIu32 " pointer%s)", pointers, pointers == 1 ? "" : "s");
+        put(screen, DIM, " (%" PRIu32 " pointer%s)", pointers, plural(pointers));
         end_line(screen);
     }
     if (count <= OTHERS_LISTED) return;
@@ -178,7 +178,7 @@ static void put_holders(struct screen *screen, const struct analysis *analysis,
     put(screen, PLAIN, "%s", text->str);
     guint others = group_other_count(group);
     if (others && !analysis->lists_holders)
-        put(screen, DIM, " (and %u other kind%s: --holders)", others, others == 1 ? "" : "s");
+        put(screen, DIM, " (and %u other kind%s: --holders)", others, plural(others));
     end_line(screen);
     if (analysis->lists_holders) put_other_holders(screen, analysis, group);
 }

@@ -167,7 +167,9 @@ struct view *view_owners_at(const struct analysis *analysis, uint64_t address, G
     g_autofree char *name = name_node(retention, node, 1);
     add_sentence(view->summary, "The %s retains %s.", name, size_text(retention->bytes[node]).text);
     if (record->traits & SNAPSHOT_NODE_INTERNAL)
-        add_sentence(view->notes, "The block is a tool's, so its own bytes are not counted.");
+        add_sentence(
+            view->notes,
+            "The block belongs to a tool and not to the game, so its own bytes are not counted.");
     view_add_total(view, "own_bytes", (double)record->size);
     view_add_total(view, "retained_bytes", (double)retention->bytes[node]);
     add_chain(view, analysis, retention, node);

@@ -41,8 +41,8 @@ static void summarise(struct view *view, const struct owners *owners) {
         is_at_most |= kind->is_at_most;
     }
     if (is_at_most)
-        add_sentence(view->notes, "An untracked array counts as many objects as its block has room "
-                                  "for, which may be more than it has.");
+        add_sentence(view->notes, "The count of an untracked array is how many objects fit in its "
+                                  "block. The real count may be lower.");
     add_sentence(view->summary, "%s in %s block%s, of which %s is in %s known class%s.",
                  size_text(bytes).text, count_text(top->blocks).text, plural(top->blocks),
                  size_text(typed).text, count_text(classes).text, classes == 1 ? "" : "es");

@@ -122,9 +122,9 @@ static void name_largest(const struct owners_view *view, const struct owner_entr
         add_sentence(view->view->summary, "%s, with shared memory: %s.",
                      owners->snapshots > 1 ? "Grew most" : "Largest", text->str);
     add_sentence(view->view->notes,
-                 "Of the roots that share memory, the first leads to it most directly. %s",
+                 "Each shared row names first the root that leads to its blocks most directly. %s",
                  owners->has_rounded_sizes ? "The others may be stale words."
-                                           : "It is the likeliest owner.");
+                                           : "That root is the likeliest owner.");
 }
 
 static bool matters(const struct owners *owners, const struct owner_entry *entry) {

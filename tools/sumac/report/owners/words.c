@@ -130,8 +130,8 @@ bool analysis_has_graphs(const struct analysis *analysis, const char *name, GErr
         const char *reason = snapshot_text(snapshot, snapshot->process->scan_note);
         if (snapshot->process->scan != SNAPSHOT_SCAN_NONE)
             return fail_with(error,
-                             "%s lacks the view %s: it has no graph of its blocks, as snapshots of "
-                             "earlier releases have not. Take another with 'sumac snapshot'",
+                             "%s lacks the view %s: it has no graph of its blocks, which earlier "
+                             "releases did not save. Take another with 'sumac snapshot'",
                              snapshot->path, name);
         return fail_with(error,
                          "%s lacks the view %s, since it has no scan for pointers%s%s. Take "

@@ -55,7 +55,7 @@ function rangeOfChurn(points, sites, [first, last]) {
 function churnTable({points}, range) {
   if (!report.spells) return [];
   const {sites, totals, estimated} = report.spells, [from, to] = rangeOfChurn(points, sites, range);
-  if (!from || !to) return [html('p', {class: 'note'}, 'The game has not kept the churn of that time apart.')];
+  if (!from || !to) return [html('p', {class: 'note'}, 'The game kept no separate record of the churn in that time.')];
   const frames = to.frames - from.frames, units = frames || to.seconds - from.seconds;
   const sampled = (estimate, heaviest) => estimated ? 1.96 * Math.sqrt(estimate * heaviest) + 1.96 ** 2 * heaviest : 0;
   const rows = sites.map(site => {

@@ -138,7 +138,7 @@ function describeRows(entries) {
     report.groups.length < report.totals.groups &&
       `This file has ${number(report.groups.length)} of ${counted(report.totals.groups, 'group')} and parts; --top all keeps every one.`,
     bytes > 0 ? `Not listed: ${size(bytes)}${cycles ? `, and ${change(growth)} per cycle` : ''}.`
-      : growth !== 0 && `Stacks with no blocks left and no row add ${change(growth)} per cycle.`,
+      : growth !== 0 && `Stacks that have no blocks left, and so no row, add ${change(growth)} per cycle.`,
   ].filter(Boolean).join(' ');
 }
 

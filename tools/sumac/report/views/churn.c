@@ -16,10 +16,6 @@ struct count {
     double heaviest_sample;
 };
 
-static uint64_t weigh_whole(const struct snapshot_account *account) {
-    return account->total.calls;
-}
-
 static uint64_t weigh_recent(const struct snapshot_account *account) {
     return account->recent.calls;
 }
@@ -136,7 +132,7 @@ static void add_chain(const struct count *count, const struct line *line, struct
 /* `chains` is NULL for the GPU. */
 static void add_rows(const struct analysis *analysis, struct count *count, struct table *sites,
                      struct table *chains) {
-    static weigher *const weighers[SNAPSHOT_WINDOWS] = {[SNAPSHOT_WHOLE] = weigh_whole,
+    static weigher *const weighers[SNAPSHOT_WINDOWS] = {[SNAPSHOT_WHOLE] = weigh_by_calls,
                                                         [SNAPSHOT_RECENT] = weigh_recent,
                                                         [SNAPSHOT_EARLIER] = weigh_earlier};
     enum memory memory = chains ? MEMORY_HEAP : MEMORY_GPU;

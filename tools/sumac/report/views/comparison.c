@@ -131,8 +131,8 @@ static void add_notes(struct view *view, const struct comparison *comparison,
                      "The peak and churn are not known by heap, so only live bytes are compared.");
     wrappers_add_note(view->notes, analysis->symbols);
     if (comparison->has_unnamed)
-        add_sentence(view->notes, "Code with no names cannot be matched between builds, so each "
-                                  "module's counts as one site.");
+        add_sentence(view->notes, "Code with no names cannot be matched between builds, so all "
+                                  "such code in a module counts as one site.");
 }
 
 /* If a build's names are missing, all of the other's functions would seem new. And a rule that

@@ -145,3 +145,7 @@ struct line *lines_find(const struct lines *lines, const struct snapshot *snapsh
 uint64_t weigh_by_peak(const struct snapshot_account *account) {
     return MAX(account->peak_bytes, account->live_bytes);
 }
+
+uint64_t weigh_by_calls(const struct snapshot_account *account) {
+    return account->total.calls;
+}

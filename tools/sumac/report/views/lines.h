@@ -39,3 +39,4 @@ struct line *lines_find(const struct lines *lines, const struct snapshot *snapsh
                         uint32_t tag);
 
 uint64_t weigh_by_peak(const struct snapshot_account *account);
+uint64_t weigh_by_calls(const struct snapshot_account *account);

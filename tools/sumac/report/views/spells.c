@@ -6,10 +6,6 @@
 enum { MOST_LINES = 500 }; /* more would make the page much larger */
 enum { CALLS };            /* the column */
 
-static uint64_t weigh_by_calls(const struct snapshot_account *account) {
-    return account->total.calls;
-}
-
 /* The point that ends the stretch in which a time lies. */
 static uint32_t point_at(const struct snapshot *snapshot, uint64_t time_ns) {
     uint32_t low = 1, high = (uint32_t)snapshot->points.count - 1;

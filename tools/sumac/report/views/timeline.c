@@ -373,7 +373,8 @@ struct view *view_timeline(const struct analysis *analysis, bool whole_run, GErr
         add_sentence(view->summary, "The highest RSS that was measured is %s.",
                      amount_text(resident).text);
     if (range.last > range.first + 1 && !range.points[range.last - 1].resident_bytes)
-        add_sentence(view->notes, "RSS was not followed, since that takes the control thread.");
+        add_sentence(view->notes,
+                     "RSS was not recorded over time, since that needs the control thread.");
     view_add_total(view, "start_seconds", range.start);
     view_add_total(view, "end_seconds", range.end);
     view_add_total(view, "highest_bytes", highest);

@@ -197,7 +197,7 @@ static const struct snapshot_mark *mark_of(const struct snapshot *snapshot, uint
 
 static bool fail_as_forgotten(const struct snapshot *snapshot, GError **error) {
     return fail_with(error,
-                     "%s does not have the churn of that time apart: %s. Give two snapshots "
+                     "%s has no separate record of the churn in that time: %s. Give two snapshots "
                      "instead, or choose later flags",
                      snapshot->path,
                      snapshot->marks.count

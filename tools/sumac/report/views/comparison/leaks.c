@@ -52,7 +52,7 @@ static const char *doubt_lost(const struct function *function) {
     if (function->is_unnamed) return "code with no names cannot be matched";
     if (new[MADE] <= 0) return "it allocates nothing now: removed, renamed or never reached";
     if (new[LIVE] > old[LIVE] - old[LOST])
-        return "it holds more now, so the blocks may only be kept";
+        return "it holds more now, so the leaked blocks may be held instead of lost";
     if (new[MADE] <= new[LIVE_BLOCKS]) return "the new run has freed none of its blocks";
     if (new[MADE] * old[LOST_BLOCKS] < old[MADE])
         return "the new run called it too seldom to lose a block at the old rate";
@@ -117,7 +117,7 @@ static const char *doubt_growth(const struct function *function, guint old_steps
     double made = function->amounts[NEW].of[MADE] - course->first_made;
     if (made <= 0) return "it allocates nothing now: removed, renamed or never reached";
     if (made * old_steps < function->amounts[OLD].of[MADE] - function->courses[OLD].first_made)
-        return "the new run called it less in all than the old did between two snapshots";
+        return "the new run called it less in all than the old run did in one cycle";
     if (course->last > function->courses[OLD].second)
         return "it holds more than the old run did early on, so it may have grown sooner";
     return NULL;
@@ -164,7 +164,7 @@ void leaks_compare(struct view *view, const struct comparison *comparison) {
     if (knows_lost(old) && knows_lost(new))
         compare_lost(view, comparison, doubt);
     else
-        add_sentence(view->summary, "Lost: cannot tell, because %s has no whole scan.",
+        add_sentence(view->summary, "Lost: cannot tell, because %s has no complete scan.",
                      (knows_lost(old) ? new : old)->path);
     if (counts[OLD] + counts[NEW] == SIDES) return;
     add_sentence(view->notes, "Totals are of each run's last snapshot: the old has %u, the new %u.",
