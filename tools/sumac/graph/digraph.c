@@ -21,9 +21,9 @@ struct digraph digraph_reversed(const struct digraph *graph) {
     return reversed;
 }
 
-/* For a loop that is at `place` of the `count` in `vertices`, and moves by `step`. It asks memory
- * for what the loop will soon need: a vertex's range of arcs, then the arcs, then each target's
- * record. Always inlined, because gcc drops a call that only prefetches. */
+/* Prefetches for a loop over the `count` entries of `vertices`, which is at index `place` and
+ * advances by `step`. It fetches the range of arcs 12 steps ahead, the arcs 8 steps ahead, and each
+ * target's record 4 steps ahead. Always inlined, because gcc drops a call that only prefetches. */
 static inline __attribute__((always_inline)) void
 prefetch_arcs(const struct digraph *graph, const uint32_t *vertices, size_t place, ptrdiff_t step,
               size_t count, const void *records, size_t record_size) {
@@ -55,8 +55,8 @@ uint32_t digraph_flood(const struct digraph *graph, uint32_t start, uint32_t mar
 /* The state of Lengauer and Tarjan's algorithm, in its form with path compression, which takes
  * O(arcs × log vertices). Semi-NCA is shorter, but quadratic on a doubly linked list.
  *
- * Vertices are known by their numbers in a depth-first search, and all but `number` is indexed so.
- */
+ * A depth-first search numbers the vertices. `number` is indexed by vertex, and every other array
+ * by these numbers. */
 struct search {
     uint32_t count;
     uint32_t *number, *vertex;
@@ -64,11 +64,13 @@ struct search {
     uint32_t *scratch;
 };
 
-/* From a vertex up the search's tree. One record is one cache miss, and those take the time. */
+/* A path from a vertex up the depth-first tree. The fields share one record because cache misses
+ * take most of the time. */
 struct path {
-    uint32_t ancestor;        /* where it ends: at first the parent, and compression moves it up */
-    uint32_t best, best_semi; /* the vertex on it with the lowest semidominator, and that */
-    uint32_t semi;            /* the semidominator of its first vertex */
+    uint32_t ancestor; /* where the path ends: at first the parent; compression moves it up */
+    /* The path's vertex with the lowest semidominator, and that semidominator. */
+    uint32_t best, best_semi;
+    uint32_t semi; /* the semidominator of the path's first vertex */
 };
 
 static void number_depth_first(struct search *search, const struct digraph *graph, uint32_t top) {
@@ -94,7 +96,8 @@ static void number_depth_first(struct search *search, const struct digraph *grap
     }
 }
 
-/* The path from `start`, which is numbered above `limit`, through all its ancestors that are. */
+/* Compresses and returns the path from `start` through all its ancestors that are numbered above
+ * `limit`. `start` itself must be above `limit`. */
 static const struct path *compress(struct search *search, uint32_t start, uint32_t limit) {
     struct path *paths = search->paths;
     uint32_t length = 0, *below = search->scratch;
@@ -111,7 +114,8 @@ static const struct path *compress(struct search *search, uint32_t start, uint32
     return &paths[start];
 }
 
-/* For each vertex, the numbers of those that point to it; NO_VERTEX for an unreached one. */
+/* The reversed graph, with each target replaced by its depth-first number, or by NO_VERTEX if the
+ * search did not reach it. */
 static struct digraph holders_by_number(const struct search *search, const struct digraph *graph) {
     struct digraph holders = digraph_reversed(graph);
     for (uint32_t arc = 0; arc < holders.arcs; arc++)
@@ -119,10 +123,11 @@ static struct digraph holders_by_number(const struct search *search, const struc
     return holders;
 }
 
-/* Returns the number of each number's nearest dominator. */
+/* Returns each vertex's nearest dominator. Both the index and the value are depth-first numbers. */
 static uint32_t *find_dominators(struct search *search, const struct digraph *graph) {
     g_auto(Digraph) holders = holders_by_number(search, graph);
-    /* Each vertex waits in a list at its semidominator. `dominator` links it until its turn. */
+    /* Each vertex waits in a list that starts at `waiting[its semidominator]`. Until its dominator
+     * is known, its entry in `dominator` is the list's link. */
     g_autofree uint32_t *waiting = g_new0(uint32_t, search->count);
     uint32_t *dominator = g_new0(uint32_t, search->count);
     for (uint32_t at = search->count; at--;) {
@@ -185,7 +190,8 @@ void dominators_clear(struct dominators *tree) {
     g_clear_pointer(&tree->parent, g_free);
 }
 
-/* Adds `source` to a vertex's sources, unless they have it or are full. */
+/* Adds `source` to a vertex's `sources`. Returns false if it is already there, or there is no
+ * room. */
 static bool add_source(uint32_t *sources, uint8_t most, uint32_t source) {
     for (uint8_t i = 0; i < most && sources[i] != source; i++) {
         if (sources[i] != NO_VERTEX) continue;
@@ -195,7 +201,8 @@ static bool add_source(uint32_t *sources, uint8_t most, uint32_t source) {
     return false;
 }
 
-/* One breadth-first search from all the sources. A vertex is queued once for each that it gets. */
+/* One breadth-first search from all the sources. A vertex is queued once for each source that it
+ * gains. */
 uint32_t *digraph_nearest_sources(const struct digraph *graph, uint32_t first_source,
                                   uint32_t count, uint8_t most) {
     size_t places = (size_t)graph->vertices * most, queued = 0;
@@ -215,7 +222,8 @@ uint32_t *digraph_nearest_sources(const struct digraph *graph, uint32_t first_so
     return sources;
 }
 
-/* Dijkstra's algorithm, with a ring of buckets as its queue: one for each cost that can be due. */
+/* Dijkstra's algorithm. No arc costs more than MOST_COST, so the priority queue is a ring of
+ * MOST_COST + 1 buckets. */
 uint32_t *digraph_cheapest_sources(const struct digraph *graph, uint32_t first_source,
                                    uint32_t count, const uint8_t *costs) {
     struct offer {

@@ -1,5 +1,5 @@
-/* A directed graph, and the algorithms on it that know nothing of snapshots. None of them recurses,
- * and each takes time that is linear or nearly so, whatever the graph's shape. */
+/* A directed graph, and the graph algorithms that do not depend on snapshots. None of them
+ * recurses, and each takes linear or nearly linear time, whatever the graph's shape. */
 #pragma once
 
 #include <glib.h>
@@ -22,15 +22,18 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Digraph, digraph_clear)
 
 struct digraph digraph_reversed(const struct digraph *graph);
 
-/* Gives `mark` to `start` and to what it leads to, but stops at every vertex whose mark is not 0.
- * Returns how many it marked, and leaves them in `queue`, which has room for every vertex. */
+/* Sets `marks[v]` to `mark` for `start` and for each vertex v that it leads to. The flood does not
+ * enter a vertex that is already marked (not 0). Returns the count of vertices that it marked, and
+ * leaves them in `queue`, which must have room for every vertex. */
 uint32_t digraph_flood(const struct digraph *graph, uint32_t start, uint32_t mark, uint32_t *marks,
                        uint32_t *queue);
 
-/* A vertex dominates those that cannot be reached from the top without passing through it. */
+/* A dominator tree. Vertex d dominates vertex v if every path from the top to v passes through
+ * d. */
 struct dominators {
-    uint32_t count;   /* of the vertices that the top reaches */
-    uint32_t *order;  /* those vertices in preorder, so each is followed by all that it dominates */
+    uint32_t count; /* of the vertices that the top reaches */
+    /* The reached vertices in preorder, so each is followed by all that it dominates. */
+    uint32_t *order;
     uint32_t *parent; /* by vertex: its nearest dominator; NO_VERTEX for the top */
 };
 
@@ -38,13 +41,15 @@ struct dominators {
 struct dominators digraph_dominators(const struct digraph *graph, uint32_t top);
 void dominators_clear(struct dominators *tree);
 
-/* For each vertex, the `most` nearest of the `count` vertices from `first_source` on that lead to
- * it, nearest first. Unused places hold NO_VERTEX. The caller frees the array. */
+/* The sources are the `count` vertices that start at `first_source`. Returns an array with `most`
+ * entries for each vertex: the nearest sources that lead to that vertex, nearest first. Unused
+ * entries are NO_VERTEX. The caller frees the array. */
 uint32_t *digraph_nearest_sources(const struct digraph *graph, uint32_t first_source,
                                   uint32_t count, uint8_t most);
 
-/* For each vertex, the one of those sources from which the path to it costs least, or NO_VERTEX.
- * `costs` is by arc, from 1 to MOST_COST. The caller frees the array. */
+/* Returns, for each vertex, the source with the cheapest path to it, or NO_VERTEX. The sources are
+ * as in digraph_nearest_sources. `costs` has each arc's cost, from 1 to MOST_COST. The caller frees
+ * the array. */
 enum { MOST_COST = 31 };
 uint32_t *digraph_cheapest_sources(const struct digraph *graph, uint32_t first_source,
                                    uint32_t count, const uint8_t *costs);

@@ -2,8 +2,10 @@
 
 #include <stdlib.h>
 
-/* How well a holder is held. An edge counts only between holders of one strength, or down to one
- * that is held doubtfully, so a stale word or a lost block takes nothing from a true owner. */
+/* How firmly a node or a region is held. An edge to a surely held node becomes an arc only if the
+ * edge is not doubtful and its holder is surely held too. An edge to a doubtfully held node becomes
+ * an arc only if its holder is not lost. So neither a stale word nor a lost block takes a block
+ * from its true owner, or makes it shared. */
 enum strength { UNREACHED, LOST_WITH_ANOTHER, HELD_DOUBTFULLY, HELD_SURELY };
 
 /* An arc that has not been added yet. */
@@ -26,7 +28,8 @@ struct builder {
         edges_end = snapshot_first_edge(snapshot, (holder) + 1);                                   \
          (edge) < edges_end; (edge)++)
 
-/* A tool's block may point to the game's, but does not own them. */
+/* Besides the edges that typing doubts, every edge of a tool's block is doubtful: a tool may point
+ * to the game's blocks, but does not own them. */
 static void find_doubtful_edges(struct builder *builder) {
     const struct snapshot *snapshot = builder->snapshot;
     for (uint32_t holder = 0; holder < snapshot_holder_count(snapshot); holder++) {
@@ -49,8 +52,9 @@ static bool is_declared(const struct builder *builder, uint32_t holder, uint32_t
     return typing_node(typing, holder).is_plumbing || typing_field(typing, holder, edge);
 }
 
-/* A stack points to whatever its thread is working on, and keeps stale words of all that it has
- * worked on. So it only borrows a block that declared pointers lead to from a variable. */
+/* A stack points to whatever its thread is working on, and keeps stale pointers to earlier work. So
+ * if declared pointers lead from a variable to a block, an edge to that block from a stack or a
+ * register only borrows it, and is marked doubtful. */
 static void find_borrowing_edges(struct builder *builder) {
     const struct snapshot *snapshot = builder->snapshot;
     uint32_t holders = snapshot_holder_count(snapshot), count = 0;
@@ -73,7 +77,8 @@ static void find_borrowing_edges(struct builder *builder) {
     }
 }
 
-/* Extends `queue` with the nodes that its holders lead to, and returns its new length. */
+/* Gives `strength` to every unreached node that the `count` holders in `queue` lead to, and appends
+ * those nodes to `queue`. Returns its new length. */
 static uint32_t spread(struct builder *builder, enum strength strength, uint32_t *queue,
                        uint32_t count) {
     for (uint32_t next = 0; next < count; next++) {
@@ -113,7 +118,8 @@ static bool edge_counts(const struct builder *builder, uint32_t holder, uint32_t
     return to == UNREACHED || !builder->is_doubtful[edge];
 }
 
-/* Notes a pointer, unless it repeats the last one, as a vector's end repeats its beginning. */
+/* Adds an edge to `builder->pointers`, unless it has the same target and field as the previous
+ * pointer, as a vector's end has after its beginning. */
 static void note_edge(struct builder *builder, uint32_t holder, uint32_t edge) {
     struct pointer new = {builder->snapshot->edges.at[edge].target, edge,
                           typing_field(builder->typing, holder, edge)};
@@ -139,7 +145,8 @@ static void set_arcs(struct holding *holding, uint32_t vertex, const struct poin
     graph->end[vertex] = graph->arcs;
 }
 
-/* Makes the noted pointers the arcs of `vertex`. Those of one field go through a new vertex. */
+/* Makes `builder->pointers` the arcs of `vertex`. Several pointers in one field go through a new
+ * vertex for that field. */
 static void finish_vertex(struct builder *builder, uint32_t vertex) {
     struct holding *holding = &builder->holding;
     struct pointer *pointers = (struct pointer *)builder->pointers->data;
@@ -197,9 +204,12 @@ static void add_roots(struct builder *builder, const struct sites *sites) {
     }
 }
 
-/* Returns one node of each group of lost nodes that point to each other and that nothing else
- * points to. A flood never reaches the start of a later one. So when the floods are repeated from
- * the last to the first, a start that is still unmarked has nothing above it. */
+/* Returns the heads of the lost memory. A head is a lost node that nothing points to, or one node
+ * of a cycle that nothing outside the cycle points to.
+ *
+ * The first pass floods from each unmarked lost node. No flood reaches the start of a later flood.
+ * The second pass repeats the floods in reverse order, so a start that is still unmarked at its
+ * turn has no other start above it, and is a head. */
 static GArray *find_lost_heads(const struct builder *builder, uint32_t *marks, uint32_t *queue) {
     const struct digraph *graph = &builder->holding.graph;
     g_autoptr(GArray) starts = g_array_new(false, false, sizeof(uint32_t));
@@ -216,8 +226,8 @@ static GArray *find_lost_heads(const struct builder *builder, uint32_t *marks, u
     return heads;
 }
 
-/* Whatever leads to a head is in a cycle with it. No block of a cycle owns another, so the cycle's
- * vertex points to them all. */
+/* Adds the arcs of the `lost` vertex. Any node that leads to a head is in a cycle with that head.
+ * No block of a cycle owns another, so the cycle gets a vertex that points to all of them. */
 static void add_lost(struct builder *builder) {
     struct holding *holding = &builder->holding;
     holding->first_cycle = holding->graph.vertices;
@@ -240,8 +250,9 @@ static void add_lost(struct builder *builder) {
 struct holding holding_build(const struct sites *sites, const struct typing *typing) {
     const struct snapshot *snapshot = sites->snapshot;
     size_t nodes = snapshot->nodes.count, edges = snapshot->edges.count;
-    /* A root takes an edge at least, and so does a field or a cycle. Each has one more arc that
-     * leads to it, and so may each lost node. What is not used of this room is never touched. */
+    /* Upper bounds. Each root, field and cycle uses up at least one edge, and needs one more arc
+     * that leads to it. Each lost node may need such an arc too. The unused part of the arrays is
+     * never touched, so it costs no memory. */
     size_t most_vertices = nodes + 2 + 2 * edges, most_arcs = nodes + 1 + 3 * edges;
     g_autofree bool *is_doubtful = g_new(bool, edges);
     g_autofree uint8_t *strength = g_new0(uint8_t, snapshot_holder_count(snapshot));

@@ -1,11 +1,11 @@
-/* Turns a snapshot's nodes and edges into the graph whose dominators are their owners.
+/* Turns a snapshot's nodes and edges into a graph in which each node's dominators are its owners.
  *
- * The first vertices are the snapshot's nodes. The top leads to each root, and to one vertex for
- * lost memory. That leads to each lost block that nothing points to, and to a vertex for each cycle
- * of lost blocks that nothing else points to. So the top reaches every node.
+ * The first vertices are the snapshot's nodes. The `top` vertex leads to each root, and to the
+ * `lost` vertex. `lost` leads to each lost block that nothing points to, and to one vertex for each
+ * cycle of lost blocks that nothing else points to. So the top reaches every node.
  *
- * A field with pointers to several nodes, such as a std::map, has a vertex too. Otherwise nothing
- * but the whole object would dominate the map's nodes. */
+ * A field with pointers to several nodes, such as a std::map, has a vertex too. Otherwise only the
+ * whole object would dominate the map's nodes, and not the field. */
 #pragma once
 
 #include "graph/roots.h"
@@ -16,7 +16,8 @@ struct holding {
     struct digraph graph;
     uint32_t *edges; /* by arc: the snapshot's edge, or SNAPSHOT_NONE */
     GArray *roots;   /* of struct root */
-    GArray *words;   /* of struct root_word, in order of edge: those that have an arc */
+    /* A struct root_word for each word of a region that has an arc, in order of edge. */
+    GArray *words;
     uint32_t top, lost, first_root, first_cycle;
 };
 
@@ -29,5 +30,5 @@ static inline const struct root *holding_root(const struct holding *holding, uin
     return &g_array_index(holding->roots, struct root, vertex - holding->first_root);
 }
 
-/* NULL if the edge is a node's, or has no arc. */
+/* The root's word that is this edge. NULL if the edge belongs to a node, or has no arc. */
 const struct root_word *holding_word(const struct holding *holding, uint32_t edge);

@@ -1,21 +1,24 @@
 #include "graph/kinds.h"
 
 enum {
-    /* A step is a link if one in so many of its uses lies below another. With much more, one
-     * accident would merge blocks everywhere. With much less, shallow trees would be unrolled. */
+    /* A step is a link if at least 1 in 16 of its uses lies below another use. With a much larger
+     * number, one accident would merge blocks everywhere. With a much smaller one, each level of a
+     * shallow tree would get its own entry. */
     USES_PER_NESTING = 16,
-    /* So many blocks of unknown type in a row, each held at one offset, are a list whatever their
-     * sizes. Fewer may be objects that own each other through their first members. */
+    /* A chain of this many untyped blocks, each held at the same offset, is a list whatever their
+     * sizes. A shorter chain may be objects that own each other through their first members. */
     LIST_LENGTH = 8,
 };
 
-/* That a node of one kind owns a node of another through a field. In a list or a tree, a step comes
- * up again below itself. The step to a node's payload does not. */
+/* A step says that a node of kind `owner` owns a node of kind `owned` through `field`. In a list or
+ * a tree, the same step occurs again below itself (a nesting). The step to a node's payload does
+ * not. */
 struct step {
     uint32_t owner, owned;
     const char *field;
     uint64_t uses, nestings;
-    uint32_t open_until; /* the end, in preorder, of the outermost use so far */
+    /* The preorder position at which the subtree of the current outermost use ends. */
+    uint32_t open_until;
     bool is_judged, is_link;
 };
 
@@ -119,11 +122,12 @@ static bool is_untyped(const struct kinds *kinds, uint32_t kind) {
     return !((const struct kind *)kinds->all->pdata[kind])->name;
 }
 
-/* The nodes of a list may each have another size, so that no step repeats. */
+/* Finds lists by LIST_LENGTH's rule. Their nodes may all differ in size, so that no step
+ * repeats. */
 static void link_by_offset(const struct kinds *kinds, const struct retention *retention,
                            const uint32_t *kind_of, bool *links) {
     const struct dominators *tree = &retention->tree;
-    g_autofree uint8_t *run = g_new0(uint8_t, retention->holding.top); /* pointers in a row */
+    g_autofree uint8_t *run = g_new0(uint8_t, retention->holding.top); /* by node: chain length */
     for (uint32_t place = 0; place < tree->count; place++) {
         uint32_t node = tree->order[place], owner = tree->parent[node];
         if (!is_owned_by_node(retention, node) || !is_untyped(kinds, kind_of[node]) ||

@@ -6,17 +6,17 @@
 
 struct census {
     uint64_t objects, blocks, bytes;
-    uint64_t retained; /* what an object retains inside another of its kind is counted once */
+    uint64_t retained; /* an object inside another of the same kind is counted only once */
 };
 
 struct kind {
     const char *name; /* NULL if the type is unknown */
     uint64_t size;    /* of each block if the type is unknown; otherwise 0 */
     bool is_plumbing; /* as in graph/typing.h; so are a tool's blocks */
-    bool is_at_most;  /* some array's count is only what its block has room for */
+    bool is_at_most;  /* the count of some array is only an upper limit */
     uint32_t index;
-    struct census oldest, newest; /* in those snapshots */
-    uint32_t site;                /* the heaviest in the newest snapshot, or SNAPSHOT_NONE */
+    struct census oldest, newest; /* in the first snapshot and in the last */
+    uint32_t site; /* the site with the most bytes in the newest snapshot, or SNAPSHOT_NONE */
     uint64_t site_bytes;
 };
 
@@ -35,7 +35,8 @@ uint32_t *kinds_sort_nodes(struct kinds *kinds, const struct retention *retentio
 void kinds_take_census(struct kinds *kinds, const struct retention *retention,
                        const uint32_t *kind_of, bool is_newest);
 
-/* Returns, for each node, whether it and its owner are links of one list or tree. A pointer that
- * has been judged in one snapshot keeps its verdict in the others, so that their trees match. */
+/* Returns, for each node, whether the node and its owner are links of one list or tree. A step (see
+ * kinds.c) is judged in the first snapshot that has it, and keeps that verdict in the other
+ * snapshots, so that their trees match. The caller frees the array. */
 bool *kinds_find_links(struct kinds *kinds, const struct retention *retention,
                        const uint32_t *kind_of);

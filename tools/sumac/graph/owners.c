@@ -3,18 +3,20 @@
 #include "common/progress.h"
 
 enum {
-    /* Deeper blocks join their owner's entry. Nobody reads further, and so the tree can be walked
-     * by recursion. */
+    /* Deeper blocks join their owner's entry. Nobody reads further down, and the limit makes it
+     * safe to walk the tree by recursion. */
     MOST_DEPTH = 48,
-    /* A heap with no pattern could have an entry for every block. Past this many entries, or this
-     * many figures in their histories, only large owners get new ones. */
+    /* A heap with no pattern could have an entry for every block. Once there are MOST_ENTRIES, or
+     * entries × snapshots reaches MOST_FIGURES, only large owners get new entries. The rest are
+     * summed as OWNER_OTHERS. */
     MOST_ENTRIES = 200 * 1000,
     MOST_FIGURES = 10 * 1000 * 1000,
-    /* An owner is large if it retains one part in so many of the heap. */
+    /* An owner is large if it retains over 1/1000 of the heap. */
     PARTS_OF_HEAP = 1000,
 };
 
-/* The sum of some blocks of the newest snapshot, such as an entry's blocks from one site. */
+/* The sum of the newest snapshot's blocks that belong to both `whole` and `part`, such as an entry
+ * and a site. */
 struct share {
     uint32_t whole, part;
     uint64_t objects, bytes;
@@ -23,11 +25,12 @@ struct share {
 struct merger {
     struct owners *owners;
     GHashTable *by_key;
-    GHashTable
-        *by_place; /* the first entry with each key, if `variant` is swapped for its offset */
+    /* Like `by_key`, but with `offset` in place of `variant`; has the first entry for each such
+     * key. */
+    GHashTable *by_place;
     GHashTable *entry_kinds, *entry_sites, *kind_sites; /* of struct share */
 
-    /* Of the snapshot that is being added. */
+    /* The remaining fields describe the snapshot that is being added. */
     guint snapshot;
     bool is_newest;
     const struct retention *retention;
@@ -72,7 +75,7 @@ static gboolean share_equal(const void *left, const void *right) {
     return a->whole == b->whole && a->part == b->part;
 }
 
-/* Returns the share's bytes so far. */
+/* Adds `more` to the share with the same `whole` and `part`, and returns that share's bytes. */
 static uint64_t add_share(GHashTable *shares, struct share more) {
     struct share *share = g_hash_table_lookup(shares, &more);
     if (!share) {
@@ -108,8 +111,9 @@ static struct owner_entry *add_entry(struct merger *merger, const struct owner_e
     return entry;
 }
 
-/* The entry of a newer snapshot that is the same thing with another size or address: an array that
- * has grown in its place, or a variable in another build. */
+/* For a key from an older snapshot, finds the entry of a newer snapshot that is the same thing with
+ * another size or address: an array that has grown in its place, or a variable in another build.
+ * NULL if there is none. */
 static struct owner_entry *find_successor(const struct merger *merger,
                                           const struct owner_entry *key) {
     bool is_placed = key->role == OWNER_BLOCKS &&
@@ -127,7 +131,8 @@ static bool has_room_for(const struct merger *merger, uint32_t vertex) {
            retention->bytes[vertex] > retention->bytes[retention->holding.top] / PARTS_OF_HEAP;
 }
 
-/* The entry with this key, which is added if `vertex` is worth one. */
+/* Finds or adds the entry with this key. If the tree is full and `vertex` is small, returns the
+ * parent's OWNER_OTHERS entry instead. */
 static struct owner_entry *enter(struct merger *merger, struct owner_entry key, uint32_t vertex) {
     if (key.parent->role == OWNER_OTHERS) return key.parent;
     struct owner_entry *entry =
@@ -139,8 +144,9 @@ static struct owner_entry *enter(struct merger *merger, struct owner_entry key, 
     return g_hash_table_lookup(merger->by_key, &key) ?: add_entry(merger, &key);
 }
 
-/* The other roots come and go with stale words. So with several snapshots, only the most direct
- * root tells entries apart, and an entry names the others of its largest set. */
+/* With several snapshots, only the most direct root tells shared entries apart, because the other
+ * roots come and go with stale words. An entry may then cover several sets of roots, and shows the
+ * names of the set with the most bytes. */
 static struct owner_entry *enter_sharers(struct merger *merger, uint32_t node,
                                          const struct sharers *sharers) {
     struct owner_entry *shared =
@@ -157,7 +163,8 @@ static struct owner_entry *enter_sharers(struct merger *merger, uint32_t node,
     return entry;
 }
 
-/* Plumbing has no entry, so an offset in it would seem to be in the container's owner. */
+/* Plumbing has no entry of its own. If an offset in it were shown, the offset would seem to be in
+ * the container's owner. */
 static bool is_owned_by_plumbing(const struct merger *merger, uint32_t node) {
     uint32_t owner = merger->retention->tree.parent[node];
     return owner < merger->retention->holding.top && kind_of_node(merger, owner)->is_plumbing;
@@ -183,7 +190,7 @@ static struct owner_entry *enter_node(struct merger *merger, uint32_t node) {
     }
     if (kind->is_plumbing) return parent;
 
-    /* A field is one thing, whatever the sizes of the blocks that it points to. */
+    /* All the blocks of one type under a field share an entry, whatever their sizes and offsets. */
     struct owner_entry key = key_of(parent, OWNER_BLOCKS, kind->name);
     if (parent->role != OWNER_FIELD) {
         key.variant = kind->size;
@@ -194,7 +201,8 @@ static struct owner_entry *enter_node(struct merger *merger, uint32_t node) {
     return entry;
 }
 
-/* Cycles are told apart by their first kind in the alphabet, or else their smallest size. */
+/* Cycles share an entry if they have the same alphabetically first type, and the same smallest size
+ * of untyped block (0 if any block has a type). */
 static struct owner_entry *enter_cycle(struct merger *merger, uint32_t place,
                                        struct owner_entry *lost) {
     const struct retention *retention = merger->retention;
@@ -247,7 +255,8 @@ static void count_site(const struct merger *merger, struct owner_entry *entry, s
     }
 }
 
-/* Blocks that the filter leaves out still count as objects, since they show the way. */
+/* A block that the filter leaves out adds no bytes. It still counts as an object, since its entry
+ * shows the way to the blocks that pass. */
 static void count_node(const struct merger *merger, struct owner_entry *entry, uint32_t node) {
     const struct retention *retention = merger->retention;
     const struct snapshot *snapshot = retention->sites->snapshot;

@@ -1,9 +1,10 @@
-/* The tree of owners that a reader sees: the dominator trees of a series of snapshots, merged by
+/* The tree of owners that a user sees: the dominator trees of a series of snapshots, merged by
  * their paths of names.
  *
  * An entry stands for many blocks. Siblings of one kind are one entry, and so is a whole list or
- * tree. A container's plumbing counts as its field's. Every block is in the entry of its owner or
- * in one below that, so an entry's bytes are exactly what its blocks retain. */
+ * tree. A container's plumbing (see graph/typing.h) counts in the entry of its field. Every block
+ * is in its owner's entry or in an entry below it, so an entry's bytes are exactly what its blocks
+ * retain. */
 #pragma once
 
 #include "graph/kinds.h"
@@ -12,7 +13,7 @@ enum owner_role {
     OWNER_ALL,     /* the top of the tree */
     OWNER_ROOT,    /* a variable, a stack or a mapping */
     OWNER_SHARED,  /* all that several roots share */
-    OWNER_SHARERS, /* what certain roots share */
+    OWNER_SHARERS, /* what one set of roots shares */
     OWNER_LOST,
     OWNER_CYCLES, /* of lost blocks */
     OWNER_FIELD,
@@ -26,14 +27,15 @@ struct member {
     uint64_t objects, bytes;
 };
 
-/* What no comment marks otherwise is of the newest snapshot. */
+/* Each field describes the newest snapshot, unless its name or its comment says otherwise. */
 struct owner_entry {
-    /* These tell an entry from the others. */
+    /* The first four fields are the entry's key. */
     struct owner_entry *parent;
     enum owner_role role;
     const char *name; /* of a root, field or type, or the most direct of the sharers; or NULL */
-    uint64_t
-        variant; /* such as a root's start, the size of untyped blocks, or a field's `has_others` */
+    /* A root's start, the size of untyped blocks, a field's `has_others`, or the index of a set of
+     * sharers. */
+    uint64_t variant;
 
     uint32_t index, depth;
     uint32_t offset; /* of the pointer to its first block, or SNAPSHOT_NONE */
@@ -42,9 +44,9 @@ struct owner_entry {
     struct sharers sharers; /* of OWNER_SHARERS */
     GPtrArray *children;    /* in order of rank; NULL if it has none */
     GArray *members;        /* largest first, without plumbing; NULL if it has none */
-    bool is_at_most;        /* an array's count is only what its block has room for */
+    bool is_at_most;        /* the count of some array is only an upper limit */
     bool is_linked;         /* some of its blocks own each other */
-    uint32_t site;          /* the heaviest of its own blocks', or SNAPSHOT_NONE */
+    uint32_t site;          /* the site with the most of its own bytes, or SNAPSHOT_NONE */
     uint64_t site_bytes, own_bytes;
     uint64_t count, oldest_count;   /* of objects, or of cycles */
     uint64_t blocks, oldest_blocks; /* retained */
@@ -59,8 +61,8 @@ typedef struct owners {
     bool has_rounded_sizes;
 } Owners;
 
-/* `series` has the struct sites of each snapshot, oldest first. Each must have a graph. Entries are
- * ranked by their bytes, or with several snapshots by their change. */
+/* `series` has the struct sites of each snapshot, oldest first. Each snapshot must have a graph.
+ * Entries are ranked by their bytes, or with several snapshots by their change. */
 struct owners *owners_new(const GPtrArray *series, const struct filter *filter);
 void owners_free(struct owners *owners);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Owners, owners_free)

@@ -5,9 +5,10 @@
 
 #include <stdlib.h>
 
-/* An arc to a vertex comes from its owner, from inside the vertex's own subtree, or from inside a
- * sibling's. In the last case the way to the sibling leads to the vertex too. Some way to each
- * vertex is met before the vertex itself, because siblings are in depth-first order. */
+/* Fills in `edges` and `has_other_way`. An arc to a vertex comes from one of three places: its
+ * owner, its own subtree, or a sibling's subtree. In the last case, the owner's edge that leads to
+ * the sibling leads to the vertex too. That edge is already known, because siblings are in
+ * depth-first order. */
 static void find_ways(struct retention *retention) {
     const struct digraph *graph = &retention->holding.graph;
     const struct dominators *tree = &retention->tree;
@@ -32,7 +33,8 @@ static void find_ways(struct retention *retention) {
     }
 }
 
-/* What a field owns becomes its object's, by way of that field alone. */
+/* Removes the vertices of fields from the tree. A vertex that a field owned now belongs to the
+ * field's object, with that field as its only way. */
 static void drop_fields(struct retention *retention) {
     struct dominators *tree = &retention->tree;
     uint32_t kept = 1;

@@ -4,12 +4,12 @@
 
 enum {
     /* The pointers of a standard container lie within this many words; a std::deque is the largest.
-     * A longer reach would join globals that only happen to share a block. */
+     * A larger number would join separate globals that happen to share a block. */
     CONTAINER_WORDS = 10,
-    /* So many words in a row that point to blocks of one size and class are an array. Fewer may be
-     * separate variables. */
+    /* This many consecutive pointers to blocks of one size and class are taken for an array. Fewer
+     * may be separate variables. */
     TABLE_WORDS = 16,
-    /* So are this many at even steps, whatever they point to. */
+    /* This many evenly spaced pointers are taken for an array, whatever they point to. */
     EVEN_WORDS = 64,
 };
 
@@ -19,8 +19,8 @@ struct finder {
     const struct typing *typing;
     struct root_word *words;
     uint32_t count;
-    bool *is_nameless; /* by word: it is a global's, and has no symbol */
-    uint32_t *joined;  /* by word: the last word that is known to be of the same variable */
+    bool *is_nameless; /* by word: true if it is in a global that has no symbol */
+    uint32_t *joined;  /* by word: the last word that is known to be in the same variable */
 };
 
 static const struct snapshot_edge *edge_of(const struct finder *finder, uint32_t word) {
@@ -39,8 +39,8 @@ static void join_if_close(struct finder *finder, uint32_t first, uint32_t last) 
         finder->joined[first] = MAX(finder->joined[first], last);
 }
 
-/* Joins neighbours that lead to a block which no other word leads to, as the three pointers in a
- * std::map's header do. Two floods give each node the first and the last word that leads to it. */
+/* Joins nearby words if they are the only words that lead to some block, as the three pointers in a
+ * std::map's header are. Two floods give each node the first and the last word that leads to it. */
 static void join_sharers(struct finder *finder, const struct digraph *graph) {
     g_autofree uint32_t *first = g_new0(uint32_t, graph->vertices);
     g_autofree uint32_t *last = g_new0(uint32_t, graph->vertices);
@@ -69,8 +69,9 @@ static void mark_alike(const struct finder *finder, const struct digraph *graph,
     }
 }
 
-/* Joins neighbours that point into one list or tree, whoever else does. A hash table's first word
- * points to the buckets, and those point into the list that its third word starts. */
+/* Joins neighbouring words that point into one list or tree, even if other words do too. A hash
+ * table is a special case: its first word points to the buckets, which point into the list that its
+ * third word starts. */
 static void join_ends(struct finder *finder, const struct digraph *graph) {
     g_autofree uint32_t *marks = g_new0(uint32_t, graph->vertices);
     g_autofree uint32_t *queue = g_new(uint32_t, graph->vertices);
@@ -159,7 +160,8 @@ static gboolean root_equal(const void *left, const void *right) {
     return a->name == b->name && a->start == b->start && a->kind == b->kind;
 }
 
-/* Returns the index of the word's root, which it adds if `known` lacks it. */
+/* Returns the index of the word's root. A root that is not in `known` is added to it and to
+ * `roots`. */
 static uint32_t add_root(const struct finder *finder, uint32_t word, struct variable variable,
                          GArray *roots, GHashTable *known) {
     const struct snapshot_root *region =

@@ -8,19 +8,20 @@
 struct root {
     const char *name, *type; /* interned; the type may be NULL */
     uint32_t kind;           /* enum snapshot_root_kind; a thread's registers count as its stack */
-    bool is_variable; /* then `start` is where it begins in its module or its thread's data */
+    bool is_variable; /* if so, `start` is its offset in its module or in its thread's data */
     uint64_t start;
 };
 
 /* A word of a region that points to a node. */
 struct root_word {
-    uint32_t region; /* as a holder */
+    uint32_t region; /* the region's number as a holder */
     uint32_t edge;
-    uint32_t root; /* index */
+    uint32_t root; /* an index into what roots_find returns */
 };
 
-/* Returns the roots, and sets the `root` of each of the words, which are in order of edge. `graph`
- * has the arcs between nodes, which tell what words with no symbol belong together. */
+/* Returns an array of struct root, and sets `root` in each of `words`, which must be in order of
+ * edge. `graph` has the arcs between nodes. They show which words without a symbol belong to one
+ * variable. */
 GArray *roots_find(const struct sites *sites, const struct typing *typing,
                    const struct digraph *graph, GArray *words);
 

@@ -3,26 +3,30 @@
 #include <stdlib.h>
 
 enum {
-    NEAREST = MOST_SHARERS + 1, /* one more tells whether there are others */
-    /* An owner nearly always points to a block's start. A stale word lands anywhere in the block
-     * that has since taken its place, so a pointer into a block counts as so many steps. With far
-     * more, one stale word would beat a true pointer to a base class. */
+    NEAREST = MOST_SHARERS + 1, /* the extra root tells whether to set `has_more` */
+    /* An ordinary step along a pointer costs 1. An owner nearly always points to a block's start,
+     * but a stale word lands anywhere in the block that has since taken its address. So a pointer
+     * into a block costs this much extra. With a far higher cost, one stale word would beat a true
+     * pointer to a base class. */
     INTERIOR_COST = 12,
-    /* A stack has stale words too, and locals that only borrow. */
+    /* The cost of a step out of a stack, which has stale words, and locals that only borrow. */
     STACK_COST = 4,
-    /* A large block that the game has not filled keeps the words of the many small ones before it.
-     * A step out of one must cost more than the way down a balanced tree. */
+    /* A large block that the game has not filled still has the words of the many small blocks that
+     * were there before. A step out of a block of BUFFER_BYTES or more must therefore cost more
+     * than the way down a balanced tree. */
     BUFFER_BYTES = 4096,
     BUFFER_COST = 16,
 };
 
 struct tally_of_set {
-    struct sharers sharers;              /* until the end, a whole set is in alphabetical order */
-    uint64_t direct_bytes[MOST_SHARERS]; /* of a whole set: what each root is the most direct for */
-    uint64_t largest_bytes;              /* of any other set: what its largest block retains */
+    /* Without `has_more`, the names are alphabetical until put_most_direct_first. */
+    struct sharers sharers;
+    /* Without `has_more`: by name, the bytes for which that root is the most direct. */
+    uint64_t direct_bytes[MOST_SHARERS];
+    uint64_t largest_bytes; /* what the set's largest block retains */
 };
 
-/* How many of the names tell the set from others. */
+/* How many of the names form the set's key. */
 static size_t key_size(const struct sharers *sharers) {
     return sharers->has_more ? 1 : MOST_SHARERS;
 }

@@ -1,23 +1,25 @@
 /* Names the roots that share a block which none of them owns.
  *
- * One stale word can make a whole container shared, and an untracked game has many. So the root
- * that leads to the block most directly is singled out: it is the likeliest to be the true owner.
- */
+ * One stale word can make a whole container shared, and an untracked game has many stale words. So
+ * the root that leads to the block most directly is named first, as the likeliest true owner. "Most
+ * directly" means by the cheapest path, with the costs in sharing.c. Unlike the sizes, it is a
+ * guess. */
 #pragma once
 
 #include "graph/holding.h"
 
-/* The most roots that are named for a block. Finding each takes a pass over the graph. */
+/* The most roots that are named for a block. Each one costs a pass over the graph. */
 enum { MOST_SHARERS = 4 };
 
-/* Blocks with up to MOST_SHARERS roots have one of these for each set of roots. Those with more
- * have one for each most direct root, and the other names are the nearest roots of the largest
- * block. */
+/* A set of roots that share blocks. Blocks with at most MOST_SHARERS roots are grouped by their
+ * exact set. Blocks with more (`has_more`) are grouped by their most direct root alone, and the
+ * other names are the roots nearest to the group's largest block. */
 struct sharers {
-    const char *names[MOST_SHARERS]; /* the most direct, the others alphabetically, and then NULL */
+    /* The most direct root, then the others alphabetically; unused entries are NULL. */
+    const char *names[MOST_SHARERS];
     bool has_more;
     uint32_t index;
-    uint64_t bytes; /* that the blocks retain */
+    uint64_t bytes; /* what the shared blocks retain */
 };
 
 struct sharing {

@@ -6,16 +6,16 @@
 #include "graph/typing/shapes.h"
 #include "symbols/lookup.h"
 
-/* What has been added to a field's name so far. */
+/* One step in building a name: three texts to concatenate. */
 struct step {
     const char *before, *between, *after;
 };
 
 struct typing {
     struct reading reading;
-    struct snapshot *view; /* see headers.h; NULL if blocks have no headers */
+    struct snapshot *view; /* from headers_view_past; NULL if blocks have no headers */
     const char **names;    /* by the number of a layout */
-    GHashTable *joined;    /* by struct step: those texts together */
+    GHashTable *joined;    /* by struct step: its concatenation, interned */
 };
 
 static guint hash_step(const void *pointer) {
@@ -27,7 +27,8 @@ static gboolean steps_are_equal(const void *a, const void *b) {
     return !memcmp(a, b, sizeof(struct step));
 }
 
-/* The three texts must last. */
+/* Returns the interned concatenation. The cache's key is the three pointers, so the texts must
+ * outlive `typing`. */
 static const char *join(const struct typing *typing, struct step step) {
     const char *text = g_hash_table_lookup(typing->joined, &step);
     if (text) return text;
@@ -52,7 +53,8 @@ static const char *control_name(const struct layout *layout) {
     return g_intern_string(name ?: "std::shared_ptr control block");
 }
 
-/* A container's block is named after the game's objects in it, if it has any. */
+/* A container's block that has the game's objects in it is not plumbing, and is named after
+ * them. */
 static bool is_plumbing(const struct layout *layout) {
     switch ((enum role)layout->role) {
     case ROLE_OBJECT:
@@ -115,8 +117,8 @@ void typing_free(struct typing *typing) {
     g_free(typing);
 }
 
-/* A struct with bytes after it looks like an array once its size is rounded up. Only pointers in
- * the later elements tell the two apart. */
+/* True if a block that looks like an array may be a single struct followed by other bytes. Once the
+ * size is rounded up, only pointers in the later elements tell the two apart. */
 static bool may_be_one(const struct layouts *layouts, const struct layout *layout, uint32_t node) {
     const struct snapshot *snapshot = layouts->snapshot;
     if (layout->role != ROLE_ARRAY || layout->is_exact || layout->start ||
@@ -146,9 +148,9 @@ struct node_type typing_node(const struct typing *typing, uint32_t node) {
     return type;
 }
 
-/* Names the members on the way down to a word. The path starts with the class that declares the
- * first of the game's, or with `variable` if that class has no name. What the standard library
- * keeps private, and an index, are written as "[]". */
+/* Names the members on the way down to a word, as in "World.slots[].mesh". The path starts with the
+ * class that declares the first of the game's own members, or with `variable` if that class has no
+ * name. An array's index, or a private member of the standard library, is written as "[]". */
 static const char *path_to(const struct typing *typing, struct cursor cursor,
                            const char *variable) {
     const char *path = NULL;
@@ -175,7 +177,8 @@ const char *typing_field(const struct typing *typing, uint32_t holder, uint32_t 
     const struct snapshot *snapshot = reading->sites->snapshot;
     struct place place = edge_place(reading, holder, edge);
     if (!place.cursor.type) return NULL;
-    /* What may be only rounding is taken for an object if it leads to a block of the right type. */
+    /* The tail of a block may be only rounding. It is taken for an element only if the pointer
+     * there leads to a block of the declared type. */
     if (place.zone == ZONE_TAIL) {
         struct word word = word_at_cursor(&reading->layouts, place.cursor);
         const struct layout *target =

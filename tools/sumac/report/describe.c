@@ -157,7 +157,8 @@ void chain_add_text(GString *text, const struct chain *chain, size_t max_links) 
     g_string_append(text, "this");
 }
 
-/* A probe that is not reached finds nothing, which must not pass for an all-clear. */
+/* A probe that the game never calls finds nothing. These notes keep that from looking like an
+ * all-clear. */
 static void add_notes_on_probes(GPtrArray *notes, const struct snapshot *snapshot) {
     bool has_gpu = false, has_scripts = false;
     EACH(site, snapshot->sites) {

@@ -3,8 +3,8 @@
 
 #include "report/analysis.h"
 
-/* "growing", "rising", "once", "varying", "replaced" or "steady"; NULL with one snapshot. This and
- * the verdict are of the group together with its parts. */
+/* "growing", "rising", "once", "varying", "replaced" or "steady"; NULL with one snapshot. Both the
+ * trend and the verdict describe the group together with its parts. */
 const char *trend_name(const struct group *group);
 
 /* "lost", "partly lost" or "held"; NULL if it was not scanned. */
@@ -36,12 +36,12 @@ bool group_stack_is_cut(const struct analysis *analysis, const struct group *gro
 /* Whether blocks were being sampled in the time that the report covers. */
 bool analysis_is_estimated(const struct analysis *analysis);
 
-/* What --break takes to stop on the group's example: its stable id STACK#K, or a script's
+/* The argument for --break that stops on the group's example: its stable id STACK#K, or a script's
  * FILE:LINE. NULL for a mapping. The caller frees it. */
 char *group_id(const struct group *group);
 
-/* These replace `frames` with a stack's, innermost first, and return the index of the game's own.
- */
+/* These two functions replace the contents of `frames` with a stack's frames, innermost first. They
+ * return the index of the origin's frame, which is the game's own. */
 guint site_frames(const struct sites *sites, uint32_t site, struct origin origin,
                   GPtrArray *frames);
 guint group_frames(const struct group *group, GPtrArray *frames);
@@ -56,7 +56,7 @@ void frame_add_name(GString *text, const struct frame *frame);
 /* Appends "cache.cpp:41", without the directory. */
 void origin_add_brief(GString *text, struct origin origin);
 
-/* Appends "g_cache → block from cache.cpp:41 → this", with this many links at most. */
+/* Appends "g_cache → block from cache.cpp:41 → this", with at most `max_links` links. */
 void chain_add_text(GString *text, const struct chain *chain, size_t max_links);
 
 /* Sentences on the limits of this report, such as an approximate scan. */
@@ -65,5 +65,6 @@ GPtrArray *analysis_notes(const struct analysis *analysis);
 /* Sentences on the debug files that are missing for the worst `count` groups, worst first. */
 GPtrArray *analysis_advice(const struct analysis *analysis, guint count);
 
-/* Adds such a sentence if the module needs one and is not in `seen`. It may be NULL. */
+/* Adds a sentence on the module's missing debug files, if it lacks any and is not in `seen`.
+ * `module` may be NULL. */
 void advise_on_module(GPtrArray *advice, GHashTable *seen, struct module *module);

@@ -212,7 +212,7 @@ bool dump_unflagged(const struct snapshot *snapshot, const struct dump_options *
         print_message("some of these blocks may be held, and not lost: %s",
                       snapshot_text(snapshot, snapshot->process->scan_note));
     dump_explain(sites, suppressions);
-    /* With nothing left, no pattern is in doubt. */
+    /* If the dump is empty, unused patterns do not matter. */
     if (out && has_rows) name_unused_patterns(symbols, suppressions);
     return true;
 }

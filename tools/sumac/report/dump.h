@@ -16,9 +16,9 @@ struct dump_totals {
     struct tally in_ram, on_gpu;
 };
 
-/* Returns the totals of the listed blocks. If `out` is NULL, they are only counted. In a dump
- * of lost blocks, those that are a library's own come last, are not in the totals, and are
- * mentioned on standard error. */
+/* Returns the totals of the listed blocks. If `out` is NULL, the blocks are only counted. In a dump
+ * of lost blocks, the blocks that a system library made for itself come last. They are left out of
+ * the totals, and mentioned on standard error. */
 struct dump_totals dump_write(const struct sites *sites, const struct filter *filter,
                               struct suppressions *suppressions, struct dump_columns columns,
                               FILE *out);
@@ -39,5 +39,6 @@ struct dump_options {
 bool dump_unflagged(const struct snapshot *snapshot, const struct dump_options *options, FILE *out,
                     struct dump_totals *listed, GError **error);
 
-/* Names on standard error each rule and skip pattern that has had no effect. It may be misspelt. */
+/* Names on standard error each suppression and skip pattern that has had no effect, since it may be
+ * misspelt. */
 void name_unused_patterns(const struct symbols *symbols, const struct suppressions *suppressions);

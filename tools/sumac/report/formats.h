@@ -8,10 +8,10 @@
 struct layout {
     int top;          /* how many groups to show: 0 for all, or -1 for the format's own choice */
     gboolean stacks;  /* text: show whole stacks */
-    const char *view; /* HTML: the one that comes first */
+    const char *view; /* HTML: the view that comes first */
     gboolean whole_run;
-    int depth;   /* of the owners: how many levels to show, or 0 for all */
-    char *focus; /* of the owners: only entries with this in their names, or NULL */
+    int depth;   /* for the owners: how many levels to show, or 0 for all */
+    char *focus; /* for the owners: show only entries with this in their names; or NULL */
 };
 
 void write_text(const struct analysis *analysis, const struct layout *layout, FILE *out);
@@ -20,7 +20,8 @@ void write_json(const struct analysis *analysis, const struct layout *layout, FI
 void write_html(const struct analysis *analysis, const struct layout *layout, FILE *out);
 void write_pprof(const struct analysis *analysis, const struct layout *layout, FILE *out);
 
-/* The other views. The HTML page has them all, and a pprof profile is the same for each. */
+/* These write the views other than leaks. HTML and pprof need no such function: the page has every
+ * view, and a pprof profile is the same for each. */
 void write_view_text(const struct view *view, const struct layout *layout, FILE *out);
 void write_view_csv(const struct view *view, const struct layout *layout, FILE *out);
 void write_view_json(const struct view *view, const struct layout *layout, FILE *out);
@@ -28,7 +29,8 @@ void write_view_json(const struct view *view, const struct layout *layout, FILE 
 /* Prints the warnings and notes, for which CSV has no place, on standard error. */
 void print_sentences_of(const struct view *view);
 
-/* These append a comma and cells: one of text, or the file, line, function and module. */
+/* These append cells to a CSV row, each after a comma. csv_add_text adds one cell, and
+ * csv_add_place adds the file, line, function and module. */
 void csv_add_text(GString *row, const char *text);
 void csv_add_place(GString *row, struct origin origin);
 

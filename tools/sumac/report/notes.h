@@ -8,5 +8,6 @@
 /* Prints each note with its stack. Call it before anything else is written to `out`. */
 void notes_print(const struct snapshot *snapshot, FILE *out);
 
-/* The same as a string, in which each diagnostic starts with `opening`. */
+/* Returns the notes as a string, in which each diagnostic starts with `opening`. The caller frees
+ * it. */
 char *notes_text(const struct sites *sites, const char *opening);

@@ -5,7 +5,8 @@
 #include "graph/owners.h"
 #include "report/formats.h"
 
-/* False, with what to do, if one of the snapshots has no graph. `name` is the view's. */
+/* If a snapshot has no graph, returns false with an error that says what to do. `name` is the
+ * view's name, for that error. */
 bool analysis_has_graphs(const struct analysis *analysis, const char *name, GError **error);
 
 view_maker view_classes;
@@ -18,7 +19,7 @@ typedef struct owners_view {
     const struct analysis *analysis;
     struct owners *owners;
     struct view *view; /* the sentences and the totals; it has no tables */
-    GPtrArray *ranked; /* the entries that the layout allows, in the order in which to show them */
+    GPtrArray *ranked; /* the entries that --focus and --depth allow, the most important first */
 } OwnersView;
 
 /* Fails if a snapshot has no graph, or if nothing has the name that the layout focuses on. */
@@ -31,7 +32,7 @@ void write_owners_text(const struct owners_view *view, const struct layout *layo
 void write_owners_csv(const struct owners_view *view, const struct layout *layout, FILE *out);
 void write_owners_json(const struct owners_view *view, const struct layout *layout, FILE *out);
 
-/* The member "owners" of the page's data, with links to and from the groups that `in_file` marks by
- * rank. It needs analysis_run. */
+/* Adds the member "owners" to the page's data. It has links to and from each group whose rank is
+ * set in `in_file`. Call analysis_run first. */
 void json_add_owners(GString *out, const struct owners_view *view, const struct layout *layout,
                      const bool *in_file);

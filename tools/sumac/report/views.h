@@ -15,7 +15,7 @@ enum value_unit {
 };
 enum { MOST_COLUMNS = 12 };
 
-/* A column with the heading "±" has the error of the one before it. */
+/* A column with the heading "±" holds the error of the column before it. */
 struct column {
     const char *key;
     const char *heading; /* NULL: only in JSON and CSV */
@@ -34,14 +34,14 @@ struct step {
     double bytes;
 };
 
-/* What a line allocated between two points of the timeline, which are given by their seconds. */
+/* What a line allocated between two points of the timeline. `start` and `end` are in seconds. */
 struct line_spell {
     double start, end, calls, bytes;
 };
 
 struct row {
     struct source source; /* in a table of sites */
-    char *label;          /* in any other */
+    char *label;          /* in any other table */
     char *remark;         /* may be NULL */
     char *chart;          /* a sparkline for text, or NULL */
     GArray *steps;        /* how its live bytes changed along the timeline, or NULL */
@@ -51,11 +51,13 @@ struct row {
 };
 
 struct table {
-    const char *key, *title;                 /* with no title it is only in JSON and CSV */
+    const char *key, *title;                 /* a table with no title is only in JSON and CSV */
     const char *label_key;                   /* NULL for a table of sites */
-    struct column columns[MOST_COLUMNS + 1]; /* until one with no key */
-    guint repeated; /* so many columns are shown only where the first differs from the row above */
-    bool is_whole;  /* --top does not cut it */
+    struct column columns[MOST_COLUMNS + 1]; /* ends at a column with no key */
+    /* This many leading columns are left blank in a row whose first value equals that of the row
+     * above. */
+    guint repeated;
+    bool is_whole; /* --top does not cut it */
     GPtrArray *rows;
 };
 
@@ -64,7 +66,8 @@ struct total {
     double value;
 };
 
-/* How much something has grown from one run to another, as far as that can be known. */
+/* How much a total has grown from one run to another. `bytes` is the estimate, and the true growth
+ * is between `least` and `most`. */
 struct growth {
     const char *name;
     double bytes, least, most;
@@ -77,20 +80,21 @@ typedef struct view {
     bool is_estimated;
     GPtrArray *warnings, *summary, *charts, *notes; /* of strings; charts are lines for text */
     GArray *totals;
-    GArray *growths;   /* of a comparison: what a gate judges */
-    GPtrArray *tables; /* CSV has the first */
+    GArray *growths;   /* in a comparison: the struct growths that --fail-over judges */
+    GPtrArray *tables; /* CSV has the first table, and any with the same columns */
 } View;
 
 void view_free(struct view *view);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
 
-/* These need no analysis_run. They fail if the snapshot lacks what they show. `whole_run` is --all.
- */
+/* These do not need analysis_run. They fail if the snapshot lacks the data for the view.
+ * `whole_run` is the option --all. */
 typedef struct view *view_maker(const struct analysis *analysis, bool whole_run, GError **error);
 view_maker view_churn, view_peak, view_timeline, view_resident, view_gpu;
 
-/* Only for the page's timeline. NULL if the snapshot has no spells. */
+/* The churn for the page's timeline. A spell is what one stack did in one slice of time. NULL if
+ * the snapshot has no spells. */
 struct view *view_spells(const struct analysis *analysis);
 
-/* Of two runs. The first `old_count` of the analysis's snapshots are the old run's. */
+/* Compares two runs. The first `old_count` of the analysis's snapshots are the old run's. */
 struct view *view_comparison(const struct analysis *analysis, guint old_count);

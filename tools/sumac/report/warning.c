@@ -5,17 +5,19 @@
 #include "reader/coverage.h"
 #include "reader/resident.h"
 
-/* Growth is worth a warning from this size, and this share of the whole growth. */
+/* Growth that the report does not explain gets a warning if it is at least 1 MB, and at least 1/5
+ * of the growth in RSS from the first snapshot to the last. With one snapshot, the test is 1 MB of
+ * growth outside the heap since the flag. */
 static const double least_bytes = 1 << 20, least_share = 0.2;
 
-/* Free memory comes and goes as the heap purges it, so only much of it is worth one. */
+/* Free memory comes and goes as the heap purges it, so its growth counts only from this size. */
 static const double least_free_bytes = 16 << 20;
 
 static const struct snapshot *first_snapshot(const struct analysis *analysis) {
     return ((const struct sites *)analysis->snapshots->pdata[0])->snapshot;
 }
 
-/* Whether a leak report accounts for the part, or it comes of the tracking itself. */
+/* Whether a leak report accounts for this part of RSS, or the tracking itself causes it. */
 static bool is_explained(bool sees_untracked, enum snapshot_part part, double change) {
     if (part == SNAPSHOT_PART_FREE) return change < least_free_bytes;
     if (part == SNAPSHOT_PART_UNTRACKED) return sees_untracked;
@@ -36,7 +38,8 @@ static char *warn_of_parts(const struct snapshot *first, const struct snapshot *
     for (enum snapshot_part part = 0; part < SNAPSHOT_PARTS; part++)
         if (!is_explained(sees_untracked, part, changes[part]) && changes[part] > changes[worst])
             worst = part;
-    /* The heap may have given back as much as a leak outside it has taken. */
+    /* Mappings are tested by themselves, because RSS may stay level: the heap may have given back
+     * as much as a leak outside it has taken. */
     bool is_outside = changes[SNAPSHOT_PART_MAPPINGS] >= least_bytes &&
                       changes[SNAPSHOT_PART_MAPPINGS] >= least_share * grown;
     if (!is_outside && (grown < least_bytes || unexplained < MAX(least_bytes, least_share * grown)))

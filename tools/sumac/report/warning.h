@@ -1,14 +1,15 @@
-/* What a reader must know before trusting a report at all. */
+/* Warnings that a user must see before trusting a report at all. */
 #pragma once
 
 #include "report/analysis.h"
 
-/* Sentences: that resident memory grew where the report does not look, or that the snapshots are of
- * different builds. It does not need analysis_run. */
+/* Returns sentences that say that RSS grew where the report does not look, or that the snapshots
+ * are of different builds. It does not need analysis_run. */
 GPtrArray *analysis_warnings(const struct analysis *analysis);
 
-/* The same for the views of the graph, which see untracked blocks too, and match by name. */
+/* Like analysis_warnings, for the views of the graph. Those see untracked blocks too, and match
+ * snapshots by name instead of by stack. */
 GPtrArray *analysis_warnings_of_graph(const struct analysis *analysis);
 
-/* For a format that has no place for them. */
+/* Prints the warnings on standard error, for a format that has no place for them. */
 void analysis_print_warnings(const struct analysis *analysis);

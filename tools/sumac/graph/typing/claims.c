@@ -57,7 +57,7 @@ static bool has_room_for_array(const struct snapshot_node *node, const struct ty
            node_fits(node, node->size - (node->size - start) % type->size);
 }
 
-/* Whether an edge to this offset may be the result of new[], which puts a count first. */
+/* Whether the edge may be the result of new[], which puts the count of elements before them. */
 static bool follows_count(struct pointer pointer, const struct type *type) {
     const struct snapshot *snapshot = pointer.layouts->snapshot;
     uint32_t block = pointer.target->block;
@@ -67,7 +67,8 @@ static bool follows_count(struct pointer pointer, const struct type *type) {
             snapshot->blocks.at[block].kind == SNAPSHOT_NEW_ARRAY);
 }
 
-/* `layout` has the type, the witness, and ROLE_ARRAY if the pointer may lead to several objects. */
+/* The claim of a pointer to objects. The caller sets the type and the witness in `layout`, and
+ * ROLE_ARRAY if the pointer may lead to several objects. */
 static struct claim claim_objects(struct pointer pointer, struct layout layout) {
     struct type *type = layout.type;
     if (!type || !type->size) return (struct claim){0};
@@ -87,7 +88,8 @@ static struct claim claim_objects(struct pointer pointer, struct layout layout) 
         fits = !within && type->size <= pointer.target->size;
     else
         fits = !within && node_fits(pointer.target, type->size);
-    /* A stale word would pass for a pointer to an array, which fits almost any block. */
+    /* A pointer in a block's tail may be stale, and an array would fit almost any target. So the
+     * target must have the size of exactly one object. */
     if (layout.witness == BY_TAIL) fits = fits && node_fits(pointer.target, within + type->size);
     layout.start = within;
     layout.is_exact |= type->has_vtable;
@@ -95,8 +97,8 @@ static struct claim claim_objects(struct pointer pointer, struct layout layout) 
     return claim;
 }
 
-/* The target's vtable gives the class of a control block. Only the kind of pointer that leads to it
- * tells whether its object is alive. */
+/* The target's vtable gives the class of a control block. `witness` records the kind of pointer
+ * that leads to the block, which is the only sign of whether its object is still alive. */
 static struct claim claim_control(struct layouts *layouts, uint32_t node, enum witness witness) {
     struct type *class = node_class(layouts, node, 0);
     const struct container *control = class ? container_of(layouts->types, class) : NULL;
@@ -120,7 +122,8 @@ struct claim claim_of_vtable(struct reading *reading, uint32_t node) {
     return (struct claim){fits ? layout_number(layouts, &layout) : 0, class, 0};
 }
 
-/* The edge of another part of the container whose PART_FIRST the pointer is, or NULL. */
+/* `pointer` is a container's PART_FIRST. Returns the edge of another part of that container, or
+ * NULL. */
 static const struct snapshot_edge *sibling(struct pointer pointer,
                                            const struct container *container, enum part part) {
     enum { MOST_WORDS = 16 };
@@ -131,8 +134,8 @@ static const struct snapshot_edge *sibling(struct pointer pointer,
     return NULL;
 }
 
-/* Where a vector's end or limit is in its array. One that is just past the block has no edge, or
- * has one to the next block. */
+/* The offset in a vector's array that its end or its limit points to, or UINT64_MAX if that points
+ * elsewhere. A pointer just past the block has no edge, or has an edge to the next block. */
 static uint64_t bound_of(struct pointer pointer, const struct container *vector, enum part part) {
     const struct snapshot_edge *edge = sibling(pointer, vector, part);
     if (edge && edge->target == pointer.edge->target) return edge->within;
@@ -192,7 +195,8 @@ static struct claim claim_node(struct pointer pointer, const struct container *c
         (struct layout){container->element, container, .role = ROLE_NODE, .witness = BY_OWNER});
 }
 
-/* A list's last node leads back to the list itself, which may be the start of a block. */
+/* Whether the node starts with a std::list. A list's last node links back to the list itself, and
+ * such a link must not be taken for one to another list node. */
 static bool starts_with_list(const struct reading *reading, uint32_t node) {
     const struct layouts *layouts = &reading->layouts;
     if (!reading->taken[node]) return false;
@@ -265,8 +269,8 @@ static bool is_named_like_end(const char *name) {
     return false;
 }
 
-/* Whether a pointer to the start of a block may be meant as the end of the block before, which
- * nothing but its name can tell. */
+/* Whether a pointer to the start of a block may be meant as the end of the block before it. Only
+ * the field's name can tell. */
 static bool may_be_end(struct pointer pointer, const struct field *field) {
 
     if (!field || !field->name || pointer.edge->within || !pointer.edge->target ||
@@ -280,7 +284,7 @@ static bool may_be_end(struct pointer pointer, const struct field *field) {
     return false;
 }
 
-/* In an array of pointers, neighbours that look like a vector are not one. */
+/* Neighbouring elements in an array of pointers may have a vector's shape, but are not one. */
 static bool looks_like_end(const struct reading *reading, uint32_t edge, struct word word) {
     return reading->is_end[edge] && !(word.kind == WORD_POINTER && word.cursor.is_element);
 }

@@ -2,7 +2,8 @@
 
 #include "common/text.h"
 
-/* A class of the standard library keeps its members within these bounds. */
+/* find_within searches this many levels, and this many fields in each. The standard library's
+ * containers keep their members within these bounds. */
 enum { DEEPEST = 5, MOST_FIELDS = 8 };
 
 /* A member, with its offset from the start of the container. `type` is NULL if it was not found. */
@@ -99,7 +100,8 @@ static void read_hash_table(struct types *types, struct member whole, struct con
                    type_argument(types, inner.type, 1));
 }
 
-/* Another deleter promises nothing, so its pointer is left to be followed like a plain one. */
+/* With a custom deleter, the pointer need not own a block, so it is followed like a plain
+ * pointer. */
 static void read_unique(struct types *types, struct member whole, struct container *unique) {
     const struct type *deleter = type_argument(types, whole.type, 1);
     if (!deleter || !g_str_has_prefix(deleter->full_name, "std::default_delete<")) return;
@@ -149,7 +151,8 @@ static const struct known {
     {"_Sp_counted_deleter<", CONTAINER_CONTROL, read_control, ""},
 };
 
-/* The prefix of a class that is nested in a container, such as its iterator, matches too. */
+/* Whether the name is of a class nested in a template, such as a container's iterator. Such a name
+ * has the container's prefix too. */
 static bool is_nested(const char *full_name) {
     int depth = 0;
     for (const char *at = full_name; *at; at++) {

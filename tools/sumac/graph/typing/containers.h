@@ -21,15 +21,15 @@ enum container_kind {
 
 /* What a word of a container, or of the header of its nodes, is for. */
 enum part {
-    PART_FIRST,   /* leads to the array, the first node, the deque's map or the object */
+    PART_FIRST,   /* points to the array, the first node, the deque's map or the object */
     PART_END,     /* of the elements */
-    PART_LIMIT,   /* of the array; in a deque, of its first chunk */
+    PART_LIMIT,   /* the end of the array; in a deque, of its first chunk */
     PART_BUCKETS, /* of a hash table */
     PART_CONTROL, /* of a shared or weak pointer */
     PART_BEGIN,   /* a deque's first element */
     PART_BEGIN_CHUNK,
-    PART_END_CHUNK, /* these two lead into its map */
-    PART_END_LIMIT, /* of its last chunk */
+    PART_END_CHUNK, /* this and PART_BEGIN_CHUNK point into a deque's map */
+    PART_END_LIMIT, /* the end of a deque's last chunk */
     PART_NEXT,      /* in a node */
     PART_OTHER_NEXT,
     PART_COUNT,
@@ -41,10 +41,11 @@ struct container {
     enum container_kind kind;
     uint64_t at[PART_COUNT]; /* the offsets of its parts, or NO_PART */
     struct type *element;    /* loaded; NULL if it is unknown */
-    struct type *value;      /* that, or what a map maps to */
-    uint64_t element_at;     /* in a node, or in a control block that has the object */
-    bool is_array;           /* a unique_ptr<T[]> */
-    const char *block_name;  /* such as "std::list<int> node" */
+    struct type *value;      /* the same as `element`, but for a map the type that it maps to */
+    /* The element's offset in a node, or in a control block that has the object. */
+    uint64_t element_at;
+    bool is_array;          /* a unique_ptr<T[]> */
+    const char *block_name; /* such as "std::list<int> node" */
 };
 
 /* `type` must be loaded. Returns NULL if it is no container. */

@@ -1,21 +1,23 @@
-/* A round spreads claims breadth first, and reads each node by the best layout that it has been
- * offered by then. It then judges every node by all the claims on it. A node that was read wrongly
- * has made false claims, so the next round starts afresh and reads a node only as it was judged. */
+/* Inference runs in rounds. A round spreads claims breadth first, and reads each node with the best
+ * layout that the node has been offered so far. It then judges every node by all the claims on it.
+ * A node that was read wrongly has made false claims about other nodes. So the next round starts
+ * afresh, and reads each node only with the layout that it was judged to have. */
 #include "graph/typing/inference.h"
 
-/* Each round can undo the harm of one more wrong reading in a chain, and costs a pass over the
- * edges. Whatever has not settled after this many is left unknown. */
+/* Each round corrects one more wrong reading along a chain of pointers, and costs a pass over the
+ * edges. A node that has not settled after this many rounds is left unknown. */
 enum { MOST_ROUNDS = 5 };
 
 #define CONFLICT UINT32_MAX
 
 enum { QUEUED = 1, DISPUTED = 2 };
 
-/* `allowed` and `best` have the number of a layout for each node, and `marks` has those bits. */
+/* `allowed` and `best` have a layout's number for each node. `marks` has each node's QUEUED and
+ * DISPUTED bits. */
 struct round {
     struct reading *reading;
     uint32_t *allowed; /* the last round's verdict: a layout, CONFLICT, or 0 for any */
-    uint32_t *best;    /* of those proposed; then this round's verdict */
+    uint32_t *best;    /* the best layout proposed so far; after judge_all, this round's verdict */
     uint32_t *queue;
     uint8_t *marks;
     uint32_t queued;
@@ -24,7 +26,8 @@ struct round {
 #define COMPARE(a, b)                                                                              \
     if ((a) != (b)) return (a) > (b)
 
-/* A layout that can explain another comes after it in this order, which is a total one. */
+/* A total order on layouts. If layout `a` can account for the claims of layout `b`, as a derived
+ * class can for its base, `a` is the better. */
 static bool is_better(const struct layout *a, const struct layout *b) {
     COMPARE(a->witness, b->witness);
     COMPARE(a->type->size, b->type->size);
@@ -40,7 +43,8 @@ static bool is_better(const struct layout *a, const struct layout *b) {
            strcmp(a->container->block_name, b->container->block_name) > 0;
 }
 
-/* A plain pointer to a class may lead to a larger class that starts with it. */
+/* Whether a larger class that starts with the layout's type would fit the node too. A plain pointer
+ * may lead to either. */
 static bool may_be_extended(const struct layouts *layouts, const struct layout *layout,
                             const struct snapshot_node *node) {
     if (layout->type->kind != TYPE_RECORD || layout->start) return false;
@@ -50,8 +54,8 @@ static bool may_be_extended(const struct layouts *layouts, const struct layout *
     return false;
 }
 
-/* Only its size says that a block is an array, so every pointer in it must be where the elements
- * can have one. */
+/* Only a block's size suggests that it is an array. So this looks for a pointer at a place where
+ * the element type cannot have one. */
 static bool has_misplaced_pointer(const struct layouts *layouts, const struct layout *layout,
                                   uint32_t node) {
     const struct snapshot *snapshot = layouts->snapshot;
@@ -91,8 +95,9 @@ static bool layout_may_have(const struct layout *layout, const struct snapshot_n
     return (is_buffer && claim.within) || cursor_may_have(place.cursor, claim.type);
 }
 
-/* A claim that has no room in its target is wrong by itself, and says nothing against another. Nor
- * does one that proposes nothing, against a vtable or an owner. */
+/* Whether `claim` contradicts the node's layout `best`. A claim whose type does not fit in the node
+ * is wrong by itself, so it contradicts nothing. A claim that proposes no layout cannot contradict
+ * a vtable, a container or a smart pointer. */
 static bool contradicts(const struct layouts *layouts, uint32_t node, uint32_t best,
                         struct claim claim) {
     const struct layout *ours = layout_at(layouts, best),
@@ -117,7 +122,8 @@ static bool read_alike(const struct layouts *layouts, uint32_t node, uint32_t on
            (a->role == b->role || layouts->snapshot->nodes.at[node].size < 2 * a->type->size);
 }
 
-/* Most nodes get only claims that agree with the first, and need not be judged. */
+/* Records a claim on a node, and queues the node for reading. The node is marked DISPUTED only if
+ * its claims may disagree, so most nodes need not be judged. */
 static void offer(struct round *round, uint32_t node, struct claim claim) {
     const struct layouts *layouts = &round->reading->layouts;
     if (!claim.layout && !claim.type) return;
@@ -148,7 +154,8 @@ static void judge(struct round *round, uint32_t node, struct claim claim) {
 }
 
 static void offer_edges(struct round *round, uint32_t holder) {
-    /* The targets are scattered, and waiting for each would take most of the time. */
+    /* The targets are scattered in memory, and without prefetching, cache misses would take most of
+     * the time. */
     enum { AHEAD = 8 };
     const struct snapshot *snapshot = round->reading->layouts.snapshot;
     uint32_t end = snapshot_first_edge(snapshot, holder + 1);
@@ -184,7 +191,8 @@ static void judge_disputed(struct round *round) {
     }
 }
 
-/* All the nodes at one distance take their layouts before any of them makes a claim. */
+/* The search goes level by level: all the nodes at one distance take their layouts before any of
+ * them makes a claim. */
 static void spread(struct round *round) {
     struct reading *reading = round->reading;
     size_t count = reading->layouts.snapshot->nodes.count;
@@ -203,7 +211,8 @@ static void spread(struct round *round) {
     }
 }
 
-/* Leaves the verdicts in `best`, and returns true if every node was read as it is judged. */
+/* Leaves the verdicts in `best`. Returns true if every node was read with the layout that it is
+ * judged to have. */
 static bool judge_all(struct round *round) {
     struct reading *reading = round->reading;
     size_t count = reading->layouts.snapshot->nodes.count;

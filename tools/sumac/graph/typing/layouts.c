@@ -53,7 +53,8 @@ struct type *node_class(const struct layouts *layouts, uint32_t node, uint64_t o
 }
 
 /* The smallest request that may have made a node. Size classes are 16 bytes apart up to 256, and
- * then at most a fifth apart. A larger block than any class is made of 16 KB granules. */
+ * then at most 1/5 of their size apart. A block above the largest class is rounded up to whole
+ * granules, for which 16 KB is a safe upper bound. */
 static uint64_t least_request(const struct snapshot_node *node) {
     enum { STEP = 16, LAST_STEP = 256, LARGEST_CLASS = 33 << 10, GRANULE = 16 << 10 };
     if (!(node->traits & SNAPSHOT_NODE_ROUNDED)) return node->size;
@@ -127,7 +128,8 @@ struct place place_in_node(const struct layout *layout, const struct snapshot_no
     }
 }
 
-/* Goes down to a scalar, padding, something opaque or a container. Returns the container. */
+/* Moves the cursor inwards until it reaches a scalar, padding, an opaque type or a container.
+ * Returns the container, or NULL for the others. */
 static const struct container *descend(const struct layouts *layouts, struct cursor *cursor) {
     do {
         const struct container *container =
@@ -188,7 +190,8 @@ bool cursor_may_have(struct cursor cursor, const struct type *type) {
         if (!cursor.offset && are_alike(cursor.type, type)) return true;
         if (has_base_at(cursor, type) || is_storage(cursor.type)) return true;
     } while (cursor_enter(&cursor));
-    /* An empty member has no field, so it seems to be padding or a part of another. */
+    /* An empty member has no field of its own, so its place looks like padding or like a part of
+     * another member. */
     bool is_empty = type->kind == TYPE_RECORD && !type->fields->len;
     return is_empty ||
            (cursor.type && (cursor.type->kind == TYPE_OPAQUE || cursor.type->kind == TYPE_RECORD));

@@ -14,7 +14,8 @@ enum { FIRST_ITERATOR = 2, ITERATOR_WORDS = 4, DEQUE_WORDS = 10 };
 
 enum { WINDOW = DEQUE_WORDS };
 
-/* The edges of the words from one edge on; NULL for a word that has none. */
+/* Fills `window` with the edges of WINDOW consecutive words, starting with the word of `first`. A
+ * word with no edge gets NULL. */
 static void fill_window(const struct snapshot *snapshot, const struct snapshot_edge *first,
                         const struct snapshot_edge *end, const struct snapshot_edge **window) {
     uint32_t word = snapshot->process->pointer_size;
@@ -33,7 +34,7 @@ static bool is_end_of(const struct snapshot *snapshot, const struct snapshot_edg
            nodes[array].address + nodes[array].size == nodes[array + 1].address;
 }
 
-/* Marks the end pointers and returns true if the words have the shape. */
+/* If the words have the shape, marks their end pointers and returns true. */
 static bool mark_shape(const struct snapshot *snapshot, const struct snapshot_edge **words,
                        const char *shape, bool *is_end) {
     const struct snapshot_edge *start = words[strcspn(shape, "S")];
@@ -72,8 +73,8 @@ static size_t mark_container(const struct snapshot *snapshot, const struct snaps
     return 1;
 }
 
-/* Containers are matched from left to right, so that of two full vectors whose arrays touch, the
- * second keeps its start. */
+/* Containers are matched from left to right. So if the arrays of two full vectors touch, the second
+ * vector's start is not taken for an end pointer. */
 void mark_end_pointers(const struct snapshot *snapshot, bool *is_end) {
     enum { FEWEST_EDGES = 3 };
     const struct snapshot_edge *edges = snapshot->edges.at, *window[WINDOW];
@@ -90,10 +91,11 @@ void mark_end_pointers(const struct snapshot *snapshot, bool *is_end) {
     }
 }
 
-/* A pointer further into a block is more likely to lead to a member. */
+/* The longest header, in bytes. A pointer further into a block more likely leads to a member. */
 enum { LONGEST_HEADER = 32 };
 
-/* An intrusive list also has many pointers to one offset, but in blocks of only a few sizes. */
+/* An offset is a header only if globals point at it in blocks of this many different sizes. An
+ * intrusive list also has many pointers to one offset, but in blocks of only a few sizes. */
 enum { FEWEST_SIZES = 6 };
 
 static bool is_programs_data(const struct snapshot *snapshot, const struct snapshot_root *root) {
@@ -101,7 +103,8 @@ static bool is_programs_data(const struct snapshot *snapshot, const struct snaps
            snapshot->modules.at[root->place.module].traits & SNAPSHOT_MODULE_PROGRAM;
 }
 
-/* The offset at which the program's globals point into blocks of the most different sizes. */
+/* Returns the header's size, or 0 for none. It is the offset at which the program's globals point
+ * into the most different sizes of block. */
 static uint32_t find_header(const struct snapshot *snapshot) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     uint32_t sizes[LONGEST_HEADER + 1] = {0}, header = 0;
@@ -122,7 +125,8 @@ static uint32_t find_header(const struct snapshot *snapshot) {
     return sizes[header] >= FEWEST_SIZES ? header : 0;
 }
 
-/* Whether an edge to the start of a node closely follows one past the header of the node before. */
+/* Whether edge `at` points to the start of a node, and closely follows an edge that points past the
+ * header of the node just before. */
 static bool is_end_pointer(const struct snapshot *snapshot, uint32_t header, uint32_t first,
                            uint32_t at) {
     enum { NEAR = 2 };
@@ -139,8 +143,10 @@ static bool is_end_pointer(const struct snapshot *snapshot, uint32_t header, uin
 
 enum { POINTED_PAST = 1, POINTED_INTO = 2 };
 
-/* A library's blocks have no header, and something points to their start. Headers may link to each
- * other, and a stack has stale copies of what malloc returned, so those edges do not count. */
+/* Returns the POINTED_ bits of each node. A node has a header only if it is POINTED_PAST and not
+ * POINTED_INTO, since a library's blocks have no header, and something points to their start. Two
+ * kinds of edge do not set POINTED_INTO: links between headers, and a stack's stale copies of what
+ * malloc returned. */
 static uint8_t *find_pointed(const struct snapshot *snapshot, uint32_t header, bool *is_end) {
     uint8_t *pointed = g_new0(uint8_t, snapshot->nodes.count);
     for (uint32_t holder = 0; holder < snapshot_holder_count(snapshot); holder++) {
@@ -167,7 +173,7 @@ static uint32_t after_header(uint32_t offset, uint32_t header) {
     return offset < header ? SNAPSHOT_NONE : offset - header;
 }
 
-/* The first words are listed twice, the second time for the nodes that have a header. */
+/* Doubles `first_words`. The second copy has the offsets that the nodes with a header need. */
 static void shift_first_words(struct snapshot *view, uint32_t header) {
     size_t count = view->first_words.count;
     struct snapshot_place *words = g_new(struct snapshot_place, 2 * count);

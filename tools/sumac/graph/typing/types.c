@@ -8,23 +8,24 @@
 
 #include <dwarf.h>
 
-/* Real types stay far below these. Damaged DWARF may loop, or double a class at each base. */
+/* Real types stay far below these limits. Damaged DWARF may loop, or double a class's fields at
+ * each base. */
 enum { DEEPEST = 200, MOST_FIELDS = 1 << 16, MOST_DIMENSIONS = 16 };
 #define LARGEST_TYPE ((uint64_t)1 << 40)
 
 struct types {
     const struct sites *sites;
     uint64_t word;
-    GHashTable *by_key;   /* owns them */
+    GHashTable *by_key;   /* owns the types */
     GHashTable *by_die;   /* by the DIE's address */
-    GHashTable *variants; /* likewise: cached by variant_of */
+    GHashTable *variants; /* by the DIE's address: what variant_of has cached */
     int depth;            /* of the recursion */
 };
 
 struct virtual_base {
     struct type *type;
-    uint64_t derived_at; /* the offset of the object whose vtable has this base's distance */
-    uint64_t slot;       /* the bytes from there back to that distance */
+    uint64_t derived_at; /* the offset of the object whose vtable holds the distance to this base */
+    uint64_t slot; /* how many bytes before the vtable pointer's target that distance is stored */
 };
 
 static void type_free(void *pointer) {
@@ -54,15 +55,17 @@ void types_free(struct types *types) {
     g_free(types);
 }
 
-/* NULL without debug information. That of the runtime is not read: its types are not the game's,
- * and where it is installed it would take longer than a small game's whole report. */
+/* The module's index of types, or NULL without debug information. The runtime's debug information
+ * is not read: its types are not the game's, and reading it would take longer than a small game's
+ * whole report. */
 static struct type_index *index_of(struct module *module) {
     return module->traits & (LIBRARY_RUNTIME | LIBRARY_NEVER_A_SITE | LIBRARY_SUMAC)
                ? NULL
                : module_types(module);
 }
 
-/* Returns the type that has the key of `new`, which becomes that type if there is none. */
+/* Returns the known type with the key, kind and size of `new`. If there is none, adds a copy of
+ * `new`. */
 static struct type *intern(struct types *types, struct type new) {
     new.key = hash_together(hash_together(new.key, new.kind), new.size);
     struct type *type = g_hash_table_lookup(types->by_key, &new.key);
@@ -139,8 +142,8 @@ static struct type *read_array(struct types *types, struct module *module, Dwarf
     return type;
 }
 
-/* Tells apart records that look alike but mention different classes of one name, such as two files'
- * vector<Node>. It is 0 unless an ambiguous class is mentioned. */
+/* A hash that tells apart records which look alike but mention different classes of one name, such
+ * as the vector<Node> of two files. It is 0 unless an ambiguous class is mentioned. */
 static uint64_t variant_of(struct types *types, struct type_index *index, Dwarf_Die *record,
                            bool with_members) {
     uint64_t *known = with_members ? NULL : g_hash_table_lookup(types->variants, record->addr);
@@ -184,7 +187,8 @@ static struct type *defined(struct types *types, struct module *module, Dwarf_Di
     return type;
 }
 
-/* The definition in the module itself, or else the one that all other modules agree on. */
+/* Resolves a class that is only declared. Takes the definition in `module`, or else the one that
+ * all other modules agree on. The type is opaque if there is no such definition. */
 static struct type *declared(struct types *types, struct module *module, const char *full_name) {
     struct type *opaque = named(types, TYPE_OPAQUE, full_name, 0, 0);
     const struct definition *found =
@@ -247,8 +251,8 @@ static struct type *type_of(struct types *types, struct module *module, Dwarf_Di
     return type;
 }
 
-/* A virtual base's location reads its distance from the vtable: dup, deref, a constant, minus,
- * deref, plus. Returns the constant, or 0. */
+/* The DWARF expression for a virtual base's location reads its distance from the vtable: dup,
+ * deref, a constant, minus, deref, plus. Returns the constant, or 0 for any other expression. */
 static uint64_t virtual_base_slot(Dwarf_Die *inheritance) {
     enum { OPERATIONS = 6, CONSTANT = 2 };
     Dwarf_Attribute attribute;
@@ -263,7 +267,8 @@ static uint64_t virtual_base_slot(Dwarf_Die *inheritance) {
                                                      : operations[CONSTANT].number;
 }
 
-/* DWARF 2 gives it as an expression, and DWARF 4 that of a bit-field in bits. */
+/* The offset of a member or a base, or UINT64_MAX if it is not constant. DWARF 2 gives it as an
+ * expression, and DWARF 4 gives a bit-field's offset in bits. */
 static uint64_t offset_of(Dwarf_Die *part) {
     Dwarf_Attribute attribute;
     Dwarf_Op *operations;
@@ -286,7 +291,8 @@ static bool is_empty(const struct type *type) {
 }
 
 static void add_field(struct type *record, struct field field) {
-    /* A virtual base is placed after its class is loaded, and if damaged may contain that class. */
+    /* A virtual base is placed after its class is loaded. In damaged DWARF the base may contain
+     * that class, which the test of `depth` rejects. */
     if (field.offset > record->size ||
         (record->state == TYPE_LOADED && field.type->depth >= record->depth))
         return;
@@ -297,8 +303,8 @@ static void add_field(struct type *record, struct field field) {
 
 static void add_parts(struct types *types, struct type *record, struct type *owner, uint64_t at);
 
-/* A game's base is spread among the fields. One of the standard library stays whole, so that a
- * class that is derived from a container has that container. */
+/* The members of a game's base class become fields of `record`. A base from the standard library
+ * stays one field, so that a class derived from a container is seen to have that container. */
 static void add_base(struct types *types, struct type *record, struct field base) {
     if (record->bases->len > MOST_FIELDS || types->depth > DEEPEST) return;
     g_array_append_val(record->bases, base);
@@ -391,8 +397,8 @@ struct type *type_argument(struct types *types, struct type *type, unsigned numb
     return NULL;
 }
 
-/* With split DWARF, gcc gives a thread-local's address in the file in place of its offset. The name
- * tells which was meant. */
+/* With split DWARF, gcc gives a thread-local's address in the file instead of its offset in the TLS
+ * segment. So this tries both, and checks the variable's name. */
 static Dwarf_Die *find_thread_local(struct module *module, const struct symbol *symbol) {
     GElf_Phdr segment = {0};
     elf_file_tls_segment(module->binary ?: module->debug_file, &segment);
@@ -423,7 +429,8 @@ static bool has_base(const struct type *record, const struct type *base, uint64_
     return false;
 }
 
-/* Placing one base may add more to the list. The list is emptied only if all were placed. */
+/* Placing one base may add more to `virtual_bases`. That list is emptied only if every base was
+ * placed. */
 static void place_virtual_bases(struct types *types, struct type *record, struct address vtable) {
     enum { MOST_VIRTUAL_BASES = 1000 };
     const struct symbol *symbol = symbol_at(vtable.module->table, vtable.offset - 1);
@@ -500,7 +507,7 @@ bool cursor_enter(struct cursor *cursor) {
         *cursor = (struct cursor){field->type, cursor->offset - field->offset, field, false};
         return true;
     }
-    /* What no field covers is padding, unless a virtual base may be there. */
+    /* Bytes that no field covers are padding, unless a virtual base may be there. */
     if (!type->virtual_bases->len) cursor->type = NULL;
     return false;
 }

@@ -35,13 +35,13 @@ struct type {
     /* Set by type_load. */
     enum { TYPE_UNLOADED, TYPE_LOADING, TYPE_LOADED } state;
     uint64_t alignment;
-    unsigned depth;        /* more than that of any type inside it */
-    GArray *fields;        /* by offset; without members that are empty */
-    GArray *bases;         /* as fields, with the indirect ones */
-    GArray *virtual_bases; /* whose place is not known yet; see types_of_vtable */
+    unsigned depth;        /* greater than the depth of any type inside this one */
+    GArray *fields;        /* in order of offset; without members that are empty */
+    GArray *bases;         /* of struct field, including indirect bases */
+    GArray *virtual_bases; /* the bases whose offsets are not known yet; see types_of_vtable */
     bool has_vtable;
     bool has_unknown_base;
-    bool has_destructor; /* then new[] puts a count before the elements */
+    bool has_destructor; /* if so, new[] puts a count before the elements */
     bool is_flexible;    /* it ends in an array that may run to the end of its block */
 
     GArray *extensions;          /* cached by type_extensions */
@@ -55,14 +55,16 @@ void types_free(struct types *types);
 struct type *types_of_variable(struct types *types, struct module *module,
                                const struct symbol *symbol, bool is_tls);
 
-/* The class whose objects start with this pointer, or NULL. It is loaded, and is opaque if it has
- * no definition. This also places its virtual bases, since only a vtable says where they are. */
+/* The class whose objects start with this vtable pointer, or NULL. The class is loaded, and is
+ * opaque if it has no definition. This also places the class's virtual bases, since only a vtable
+ * says where they are. */
 struct type *types_of_vtable(struct types *types, struct address vtable);
 
-/* Loads a type and all that it contains by value, and returns it. It may be NULL. */
+/* Loads `type` and all that it contains by value, and returns it. `type` may be NULL. */
 struct type *type_load(struct types *types, struct type *type);
 
-/* An argument of a template, loaded; NULL if it is unknown. Only types are counted. */
+/* A template's type argument, loaded; NULL if it is unknown. `number` starts at 0, and counts only
+ * the arguments that are types. */
 struct type *type_argument(struct types *types, struct type *type, unsigned number);
 
 /* The loaded type for the bytes of a string whose class has no definition. */
@@ -75,9 +77,9 @@ const GArray *type_extensions(struct types *types, struct type *type);
 struct cursor {
     struct type *type; /* NULL in padding */
     uint64_t offset;
-    const struct field *field; /* the last that was entered, or NULL */
+    const struct field *field; /* the last field that was entered, or NULL */
     bool is_element;           /* the last step was into an array */
 };
 
-/* Steps into the member or the element that has the place. Returns false if there is none. */
+/* Steps into the member or the element that contains the cursor. Returns false if there is none. */
 bool cursor_enter(struct cursor *cursor);

@@ -1,6 +1,12 @@
-/* Finds which stacks' blocks are only parts of another leak. A block's owner is the topmost leaked
- * object on its chain of holders, and a stack goes with the row that owns most of its blocks.
- * docs/report.md gives the rule. */
+/* Finds which stacks' blocks are only parts of another leak, so that the report can fold them under
+ * it. A block's owner is the topmost block on its chain of holders that leaks as it does: both are
+ * lost, or both grow alike. A stack is folded under the row that owns over half of its blocks.
+ *
+ * - A lost leak is named for the block at the top of its chain.
+ * - A held leak is named for the object, and not for the nodes of a container that only lists it.
+ * - One held block that holds many, such as a cache, owns nothing.
+ * - Only a block's shortest chain is followed. So a part that a global table also points to keeps
+ *   its own row. */
 #include "report/analysis.h"
 
 #include "report/describe.h"
@@ -11,13 +17,15 @@
 
 enum answer { UNASKED, NO, YES };
 
-/* By group's index. */
+/* What folding knows of one group. The array is indexed by the group's `index`. */
 struct member {
     enum answer is_container;
-    uint64_t listed_bytes;  /* of the leaked objects that its one block points to */
-    struct vote owning_row; /* of its blocks */
-    uint64_t owned_blocks;  /* how many that row really owns */
-    struct group *owner;    /* a stack of that row; kept only if it owns most of the blocks */
+    /* The bytes of the leaked objects that the group's only block points to. */
+    uint64_t listed_bytes;
+    struct vote owning_row; /* a vote on which row owns the group's blocks */
+    uint64_t owned_blocks;  /* how many of the blocks the winning row really owns */
+    /* A stack of the winning row, if that owns over half of the blocks; or NULL. */
+    struct group *owner;
     const struct member *visitor;
 };
 
@@ -27,7 +35,7 @@ struct folding {
     struct group **group_of;
     struct member *members;
     uint32_t *owners; /* by block */
-    bool *lists;      /* by block: whether it points to an object that is better known by itself */
+    bool *lists;      /* by block: true if it looks like a table's node; see find_lists */
 };
 
 static bool is_suspect(const struct analysis *analysis, const struct group *group) {
@@ -56,7 +64,8 @@ static bool is_lost(const struct folding *folding, uint32_t block) {
     return folding->snapshot->verdicts.at[block].reach == SNAPSHOT_LOST;
 }
 
-/* One live block that holds many may be a cache or the whole world, with several leaks in it. */
+/* Whether `holder` is its stack's only block, is not lost, and holds a block of a stack that has
+ * many. It may be a cache or the whole world, with several separate leaks in it. */
 static bool is_hub(const struct folding *folding, uint32_t holder, uint32_t block) {
     return !is_lost(folding, holder) && folding->group_of[holder]->live.blocks == 1 &&
            folding->group_of[block]->live.blocks > 2;
@@ -74,8 +83,8 @@ static bool is_container(const struct group *group) {
     return group->key.resized;
 }
 
-/* A node is part of a table that keeps leaked objects alive. Nothing keeps a lost block alive, so
- * the top of a lost chain is the leak, whatever it is. */
+/* Whether the block is a node: part of a container that keeps leaked objects alive, and not the
+ * leak itself. Nothing keeps a lost block alive, so a lost block is never a node. */
 static bool is_node(const struct folding *folding, uint32_t block) {
     if (is_lost(folding, block)) return false;
     const struct group *group = folding->group_of[block];
@@ -84,7 +93,8 @@ static bool is_node(const struct folding *folding, uint32_t block) {
     return member->is_container == YES || folding->lists[block];
 }
 
-/* An object's constructor may enter it in a table, whose node is then younger than the object. */
+/* Marks each classless block that holds an older object with a class. An object's constructor may
+ * enter it in a table, and the table's node is then younger than the object. */
 static void find_lists(struct folding *folding) {
     const struct snapshot_block *blocks = folding->snapshot->blocks.at;
     for (uint32_t i = 0; i < folding->snapshot->verdicts.count; i++) {
@@ -101,8 +111,8 @@ static bool can_own(const struct folding *folding, uint32_t block, bool nodes_ca
            (nodes_can || !is_node(folding, block));
 }
 
-/* Gives each block that has no owner yet the topmost one on its chain, which may be the block
- * itself. A damaged file may have a loop of holders, which is cut where it is met. */
+/* Gives each block that has no owner yet the topmost possible owner on its chain, which may be the
+ * block itself. A damaged file may have a loop of holders, which is cut where it is met. */
 static void find_owners(struct folding *folding, bool nodes_can) {
     uint32_t *owners = folding->owners, count = (uint32_t)folding->snapshot->verdicts.count;
     for (uint32_t i = 0; i < count; i++)
@@ -125,14 +135,15 @@ static void find_owners(struct folding *folding, bool nodes_can) {
     }
 }
 
-/* Gives the nodes that nothing owns to an object that they list. A lone array must also be mostly
- * for listing, or any growing buffer with one such pointer in it would be taken for a part. */
+/* Gives each node that has no owner to an object that the node lists. If the node is a lone array,
+ * the objects that it lists must also add up to half of its size. Otherwise any growing buffer with
+ * one such pointer in it would be taken for a part. */
 static void give_nodes_to_objects(struct folding *folding) {
     uint32_t *owners = folding->owners, count = (uint32_t)folding->snapshot->verdicts.count;
     g_autoptr(GArray) given = g_array_new(false, false, sizeof(uint32_t));
     for (uint32_t i = 0; i < count; i++)
         if (owners[i] == i) g_array_append_val(given, i);
-    /* The array is a queue, so each node goes to the nearest object. */
+    /* `given` is a queue, so each node goes to the nearest object. */
     for (guint next = 0; next < given->len; next++) {
         uint32_t block = g_array_index(given, uint32_t, next),
                  above = leaking_holder(folding, block);
@@ -148,7 +159,7 @@ static void give_nodes_to_objects(struct folding *folding) {
     }
 }
 
-/* What is folded as a whole: the stack, or with --by-line all of its line. */
+/* The unit that is folded as a whole: the stack, or with --by-line the row of its line. */
 static const struct group *unit_of(const struct folding *folding, const struct group *stack) {
     return folding->analysis->by_line ? stack->row : stack;
 }
@@ -181,8 +192,8 @@ static void count_votes(struct folding *folding) {
     }
 }
 
-/* An owner's own stack may be mostly another's parts. If that leads in a circle, the stack at which
- * the circle closes is the head. */
+/* Follows owners upwards, since an owner's stack may itself be a part of another leak. If the
+ * owners form a cycle, the stack at which the cycle closes is the head. */
 static struct group *head_above(struct folding *folding, struct group *stack) {
     const struct member *start = member_of(folding, stack);
     for (struct member *at; (at = member_of(folding, stack))->owner; stack = at->owner) {

@@ -23,8 +23,9 @@ static const char *interned(const struct snapshot *snapshot, uint32_t text) {
     return *snapshot_text(snapshot, text) ? g_intern_string(snapshot_text(snapshot, text)) : NULL;
 }
 
-/* Generated code is known by its address within a run, since the runtime may write its names only
- * after the first snapshots. Between runs, only names mean anything. */
+/* The `detail` of a group's key. Within one run, generated code is identified by its address, since
+ * the runtime may write its names only after the first snapshots. Between runs, only its names can
+ * match. */
 static uint64_t detail_of(const struct analysis *analysis, const struct sites *sites,
                           uint32_t site) {
     const struct snapshot *snapshot = sites->snapshot;
@@ -69,7 +70,8 @@ static struct group *find_group(struct analysis *analysis, GHashTable *groups,
     return group;
 }
 
-/* Caches the group of a site's previous block, since the next block usually has the same one. */
+/* Caches the group of a site's previous block, since the site's next block is usually in the same
+ * group. */
 struct recent {
     struct group *group;
     uint32_t tag;
@@ -182,7 +184,8 @@ static void offer_preview(const struct snapshot *snapshot, struct group *group,
     }
 }
 
-/* Mappings are also made by the C runtime, as for a thread's stack, which is worth knowing. */
+/* The library that made the group's memory, unless the site is in that library. For a mapping this
+ * includes the C runtime, which maps threads' stacks, for example. */
 static const struct module *library_of(const struct group *group) {
     const struct module *library = group->origin.library;
     struct address stack[SNAPSHOT_MAX_DEPTH];
@@ -218,7 +221,8 @@ static void identify(const struct analysis *analysis, struct group *group) {
                              site_is_librarys_own(sites, group->site);
 }
 
-/* A vote has a winner even if it has no majority, and that class would speak for too few blocks. */
+/* A stack keeps its class only if over half of its blocks have that class. The vote alone is not
+ * enough, since it has a winner even without a majority. */
 static void drop_minority_classes(const struct analysis *analysis, struct group **group_of) {
     const struct snapshot *snapshot = analysis->snapshot;
     g_autofree int64_t *leads = g_new0(int64_t, analysis->owned->len);
@@ -252,8 +256,9 @@ static void describe_groups(struct analysis *analysis, struct group **group_of) 
     drop_minority_classes(analysis, group_of);
 }
 
-/* Memory lost during start-up is lost only once, so it matters less. Start-up is taken to end at
- * the first of several snapshots of one run, and otherwise at the user's flag. */
+/* Returns the number of the last allocation of start-up. Memory lost during start-up is lost only
+ * once, so it matters less. Start-up is taken to end at the first of several snapshots of one run,
+ * and otherwise at the user's flag. */
 static uint64_t find_baseline(const struct analysis *analysis) {
     const struct sites *first = analysis->snapshots->pdata[0];
     return analysis->one_run && analysis_cycles(analysis) ? first->snapshot->process->allocations

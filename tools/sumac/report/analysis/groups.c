@@ -69,7 +69,8 @@ int64_t group_growth_per_cycle(const struct analysis *analysis, const struct gro
     return cycles ? group_growth(analysis, group) / (int64_t)cycles : 0;
 }
 
-/* A sample that is in both snapshots cancels out. Those that have come or gone do not. */
+/* A sample that is in both the first and the last snapshot cancels out. Only the samples that have
+ * come or gone add variance. */
 double group_growth_variance(const struct analysis *analysis, const struct group *group) {
     double stayed = group->history[analysis_cycles(analysis)].variance - group->new_variance;
     return group->new_variance + MAX(group->history[0].variance - stayed, 0);

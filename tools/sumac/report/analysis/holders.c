@@ -12,7 +12,7 @@ enum { MAX_STEPS = 64 };
 #define VISITING UINT32_MAX
 
 struct position {
-    uint32_t top;   /* the block at the start of its chain */
+    uint32_t top;   /* the block at the start of this block's chain */
     uint32_t depth; /* 1 for the top block; 0 if not computed yet */
 };
 
@@ -92,8 +92,8 @@ static const char *root_name_above(const struct analysis *analysis, struct posit
 }
 
 /* Whether the block's chain may represent its group. A partly lost group shows a held block if most
- * of its blocks are held, and otherwise a lost one. A script's collector links all its blocks, so
- * their chains would say nothing. */
+ * of its blocks are held, and otherwise a lost block. A script's blocks are left out: its collector
+ * links them all, so their chains would say nothing. */
 static bool is_candidate(const struct snapshot *snapshot, const struct group *group, size_t block) {
     if (!group || site_is_script(group->last_seen_in, group->site)) return false;
     return snapshot->verdicts.at[block].reach ==
@@ -174,7 +174,7 @@ void name_fields(struct analysis *analysis) {
         find_root_edges(analysis, holder);
 }
 
-/* The node that is a block, or SNAPSHOT_NONE. */
+/* The graph's node for a block, or SNAPSHOT_NONE. */
 static uint32_t node_of_block(const struct snapshot *snapshot, uint32_t block) {
     size_t low = 0, high = snapshot->nodes.count;
     while (low < high) {
@@ -261,7 +261,7 @@ void chain_start(const struct analysis *analysis, struct chain *chain,
                      &chain->root_offset);
 }
 
-/* The last place is kept for the top block. */
+/* The last entry of `links` is reserved for the top block. */
 bool chain_has_room(const struct chain *chain, int steps) {
     return steps < MAX_STEPS && chain->count < CHAIN_LINKS - 1;
 }
@@ -270,7 +270,8 @@ static bool is_same_line(struct origin a, struct origin b) {
     return a.file ? a.file == b.file && a.line == b.line : a.frame == b.frame;
 }
 
-/* Untracked blocks all have the same line, so only their fields can tell them apart. */
+/* A link from the same line as the link below is merged into it. Untracked blocks all have the same
+ * line, so they are merged only if their fields match too. */
 void chain_add_link(struct chain *chain, struct link link) {
     struct link *below = chain->count ? &chain->links[chain->count - 1] : NULL;
     if (!below || !is_same_line(below->origin, link.origin) ||

@@ -1,11 +1,13 @@
-/* Finds what else points to a leak's blocks, besides the chain that is shown for it. Holders are of
- * one kind if they have the same root and the same field, or without a field the same line. */
+/* Finds what else points to a leak's blocks, besides the chain that the report shows. Two holders
+ * are of one kind if they have the same root and the same field. If the field is unknown, their
+ * line takes its place. */
 #include "report/analysis.h"
 
 #include "binary/type_index.h"
 #include "graph/roots.h"
 
-/* A holder that is further than this below a block is not checked for being that block's own. */
+/* comes_from_row looks this far up a holder's chain. Without a limit, a long list would take
+ * quadratic time. */
 enum { MOST_STEPS = 64 };
 
 /* How a node is reached on a shortest chain of edges that are not doubtful. */
@@ -13,20 +15,22 @@ struct way {
     uint32_t holder, edge;
     uint32_t depth; /* 1 if a region holds it; 0 if nothing leads to it */
     uint32_t top;   /* the node at depth 1 */
-    uint32_t owned; /* itself, or if plumbing holds it, the plumbing that a field leads to */
+    /* The node itself; or if plumbing holds it, the topmost block of that plumbing. */
+    uint32_t owned;
 };
 
 struct search {
     struct analysis *analysis;
-    struct group **rows;     /* by node; see held_row */
-    const char **root_names; /* by a region's edge, counted from the first; on first use */
-    GHashTable *kinds;       /* struct kind */
+    struct group **rows; /* by node; see held_row */
+    /* A cache, by a region's edge, counted from the first region's first edge. */
+    const char **root_names;
+    GHashTable *kinds; /* struct kind */
 };
 
 struct kind {
     uint64_t key;
     struct group *row;
-    uint32_t depth; /* of `other` */
+    uint32_t depth; /* the depth of the way through `other` */
     struct other_holder other;
 };
 
@@ -80,7 +84,7 @@ static const char *root_name(const struct search *search, struct way top) {
     uint32_t first = snapshot_first_edge(snapshot, (uint32_t)snapshot->nodes.count);
     const char **name = &search->root_names[top.edge - first];
     struct snapshot_root root = root_of(snapshot, top);
-    /* A variable with no name would otherwise be a new kind at each of its words. */
+    /* Otherwise each word of an unnamed variable would be a kind of its own. */
     if (root.kind == SNAPSHOT_ROOT_GLOBAL && !*name &&
         !typing_variable(search->analysis->typing, top.holder, top.edge).name)
         root.place.offset = 0;
@@ -98,7 +102,8 @@ static uint64_t kind_key(const struct search *search, const struct group *row, s
                          origin.file ? (uintptr_t)origin.file : (uintptr_t)origin.frame);
 }
 
-/* NULL unless the node is counted in a row whose chain starts at a root. */
+/* The row that counts the node. NULL if there is none, or if the row's chain does not start at a
+ * root. */
 static struct group *held_row(const struct snapshot *snapshot, struct group **group_of,
                               uint32_t node) {
     uint32_t block = snapshot->nodes.at[node].block;
@@ -109,7 +114,8 @@ static struct group *held_row(const struct snapshot *snapshot, struct group **gr
                : NULL;
 }
 
-/* A pointer from one of the row's blocks, or back from what they hold, keeps nothing alive. */
+/* Whether the pointer is in one of the row's own blocks, or in a block that they hold. Such a
+ * pointer keeps nothing alive. */
 static bool comes_from_row(const struct search *search, const struct group *row, struct way way) {
     for (int step = 0; way.depth > 1 && step < MOST_STEPS; step++) {
         if (search->rows[way.holder] == row) return true;

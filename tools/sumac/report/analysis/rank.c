@@ -1,4 +1,15 @@
-/* Orders groups so that the likeliest leaks come first. docs/report.md describes the order. */
+/* Orders the rows so that the likeliest leaks come first:
+ *
+ * 1. Rows that grow in every cycle, and rows with lost blocks that are newer than the baseline, by
+ *    the bytes gained or lost.
+ * 2. Rows with older lost blocks, and a graphics driver's rows that grow in every cycle.
+ * 3. The trends rising, once and varying, in that order, each by the bytes gained.
+ * 4. The trends replaced and steady, in that order, each by size. With one snapshot there are no
+ *    trends, and the rows with no lost blocks are by size.
+ * 5. A driver's other rows, by size.
+ * 6. What system libraries made for themselves, with the lost rows first.
+ *
+ * Rows that are folded into others come after all of these. */
 #include "report/analysis.h"
 
 struct severity {
@@ -55,8 +66,9 @@ static void sum_parts(struct analysis *analysis) {
     }
 }
 
-/* Makes the rows again, first of the stacks that are nobody's parts. So a line that makes parts for
- * several leaks gets a row under each. */
+/* Builds the rows again, starting with the stacks that are not parts of another leak. The parts are
+ * then merged separately for each owner, so a line that makes parts for several leaks gets a row
+ * under each. */
 static void fold_rows(struct analysis *analysis, struct group **group_of) {
     const GPtrArray *stacks = analysis->by_stack;
     g_autofree struct group **heads = g_new(struct group *, stacks->len + 1);
@@ -80,7 +92,7 @@ static void fold_rows(struct analysis *analysis, struct group **group_of) {
 
 static void sum_rows_apart(struct analysis *analysis) {
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    g_ptr_array_add(rows, group_new(analysis)); /* since there may be no other */
+    g_ptr_array_add(rows, group_new(analysis)); /* groups_sum needs at least one member */
     for (guint i = 0; i < analysis->ranked->len; i++)
         if (group_is_apart(analysis, analysis->ranked->pdata[i]))
             g_ptr_array_add(rows, analysis->ranked->pdata[i]);

@@ -1,12 +1,21 @@
-/* Merges the groups of single stacks into the report's rows. A row has the stacks that make one
- * kind of block on one line; docs/report.md gives the rule. */
+/* Merges the groups of single stacks into the report's rows, and divides each row among its heaps.
+ *
+ * The stacks that reach one line are one row, unless they differ in one of these ways:
+ * - In their class, their tag, the library that made their blocks, or whether realloc did.
+ * - In the line of script, or the function of generated code, that called the site.
+ * - In whether they have lost blocks. The rest of the line's blocks are in use.
+ * - In size, if the line is in a small wrapper: see callers_choose_sizes.
+ * - In the root that holds them, if they grow under several roots: see tell_apart_by_root.
+ * - In how steadily they grow: see add_rows_of_kind.
+ *
+ * A row's history includes the line's stacks that have no blocks left. */
 #include "reader/heaps.h"
 #include "reader/wrappers.h"
 #include "report/analysis.h"
 #include "report/describe.h"
 
 /* The group's interned file name, or its frame if the code has no debug information. A driver's
- * lines are nothing to the game, so each of its modules counts as one. */
+ * lines mean nothing to the game's developer, so each of a driver's modules counts as one place. */
 static const void *place_of(const struct group *group) {
     if (group->origin.is_driver) return group->origin.frame->address.module;
     if (group->key.macro_file && !site_is_script(group->last_seen_in, group->site))
@@ -45,7 +54,8 @@ static guint kind_hash(const void *pointer) {
            (group->origin.is_driver ? 0 : (guint)group->callers_size);
 }
 
-/* Parts are told apart by their owners, so their own verdicts and roots do not matter. */
+/* Folded stacks are told apart by their owners, so their own verdicts, roots and script callers do
+ * not matter. */
 static gboolean share_kind(const void *left, const void *right) {
     const struct group *a = left, *b = right;
     if (!share_class(a, b)) return false;
@@ -55,7 +65,8 @@ static gboolean share_kind(const void *left, const void *right) {
                                a->script_caller == b->script_caller));
 }
 
-/* Returns an array of groups for each set of equal ones. Both levels keep the order of `groups`. */
+/* Splits `groups` into sets that are `equal`, and returns an array of those arrays. The sets, and
+ * the groups in each, keep the order of `groups`. */
 static GPtrArray *partition(const GPtrArray *groups, GHashFunc hash, GEqualFunc equal) {
     GPtrArray *sets = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) known = g_hash_table_new(hash, equal);
@@ -70,8 +81,9 @@ static GPtrArray *partition(const GPtrArray *groups, GHashFunc hash, GEqualFunc 
     return sets;
 }
 
-/* Whether the stacks are of a small function in which each caller chooses a size of its own. That
- * is a wrapper with too few callers to be looked past. */
+/* Whether the stacks' line is in a small function (see frame_is_small), each caller always asks for
+ * one size, and the sizes differ. Such a function is a wrapper with too few callers for
+ * reader/wrappers.c to find it. */
 static bool callers_choose_sizes(const GPtrArray *stacks) {
     const struct group *first = stacks->pdata[0];
     bool differ = false;
@@ -104,14 +116,16 @@ static void tell_apart_by_size(const GPtrArray *stacks) {
     }
 }
 
-/* The name of the root that holds nearly all of the stack's blocks, or NULL. */
+/* The name of the root that holds a clear majority of the stack's blocks. NULL if there is none, or
+ * if any block is lost. */
 static void *clear_root(const struct group *stack) {
     bool is_clear = !stack->lost.blocks && 2 * stack->root.lead > stack->live.blocks;
     return is_clear ? (void *)stack->root.candidate : NULL;
 }
 
-/* A shared list or table adds the nodes of every cache on one line. Roots tell those apart, but
- * only if several keep growing, since any passing pointer can be the root of a single block. */
+/* A shared list or table allocates the nodes of every cache on one line, and only their roots tell
+ * the caches apart. Roots are used only if several keep growing, since any passing pointer can be
+ * the root of a single block. */
 static void tell_apart_by_root(const GPtrArray *stacks) {
     if (stacks->len < 2) return;
     g_autoptr(GHashTable) roots = g_hash_table_new(NULL, NULL);
@@ -134,8 +148,8 @@ void tell_callers_apart(const GPtrArray *stacks) {
     }
 }
 
-/* NULL if none of the stacks has blocks left. The first is the worst, and the row takes its stack,
- * holders and example. */
+/* Returns the row for the stacks, or NULL if none of them has blocks left. The first stack is the
+ * worst, and the row takes its call stack, holders and example. */
 static struct group *merge(struct analysis *analysis, const GPtrArray *stacks) {
     if (!stacks->len || group_is_emptied(stacks->pdata[0])) return NULL;
     if (stacks->len == 1) return stacks->pdata[0];
@@ -150,8 +164,9 @@ static void add_row(GPtrArray *rows, struct group *row, const GPtrArray *stacks)
     if (row) g_ptr_array_add(rows, row);
 }
 
-/* Stacks that grew in only some cycles are judged with the emptied ones. Otherwise a menu that is
- * reloaded by another path each time would seem to grow. */
+/* Returns the stacks whose trend is `limit` or worse, or without `within` all the others. For any
+ * limit but TREND_GROWING, the emptied stacks count as within it. Otherwise a menu that is reloaded
+ * by another path each time would seem to grow. */
 static GPtrArray *select_stacks(const GPtrArray *stacks, enum trend limit, bool within) {
     GPtrArray *chosen = g_ptr_array_new();
     for (guint i = 0; i < stacks->len; i++) {
@@ -162,11 +177,13 @@ static GPtrArray *select_stacks(const GPtrArray *stacks, enum trend limit, bool 
     return chosen;
 }
 
-/* Makes one row of the stacks, unless the ups and downs of some would hide the growth of others. */
+/* Makes one row of the stacks. But if some of them grow more steadily than their sum, they get a
+ * row of their own, so that the ups and downs of the others do not hide a leak. */
 static void add_rows_of_kind(struct analysis *analysis, GPtrArray *rows, const GPtrArray *stacks) {
     static const enum trend limits[] = {TREND_ONCE, TREND_GROWING};
     struct group *worst = merge(analysis, stacks);
-    /* One mapping serves whatever happened to need memory then, so its callers say little. */
+    /* A mapping is made for whichever caller happens to need memory at the time, so a row of
+     * mappings is never split. */
     bool stays_whole = !worst || stacks->len == 1 || analysis->by_line || worst->folded_into ||
                        worst->origin.is_driver || worst->key.memory == MEMORY_MAPPED;
     const enum trend *limit = NULL;
@@ -192,9 +209,9 @@ void merge_into_rows(struct analysis *analysis, const GPtrArray *stacks, GPtrArr
     for (guint i = 0; i < kinds->len; i++) add_rows_of_kind(analysis, rows, kinds->pdata[i]);
 }
 
-/* Divides each row's blocks among their heaps. A heap is no part of a group's key: if it were, a
- * game that names each level's heap after the level, and destroys none, would have no row that
- * grows. */
+/* The rest of this file divides each row's blocks among their heaps. The heap is not part of a
+ * group's key. If it were, a game that names each level's heap after the level, and destroys none,
+ * would have no row that grows. */
 
 static guint share_hash(const void *pointer) {
     const struct heap_share *share = pointer;

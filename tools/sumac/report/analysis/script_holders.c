@@ -2,7 +2,7 @@
  * listed for the snapshot. */
 #include "report/analysis.h"
 
-/* A longer name keeps this many steps from each of its ends. */
+/* A long name is shortened to this many steps at each end. */
 enum { STEPS_KEPT = 6 };
 
 static const char *step_of(const struct snapshot *snapshot, uint32_t object) {
@@ -15,7 +15,7 @@ static int by_address(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* `blocks` is in address order. NULL if none of them holds the address. */
+/* The block that contains the address, or NULL. `blocks` must be in order of address. */
 static const struct snapshot_block *block_at(const GPtrArray *blocks, uint64_t address) {
     guint low = 0, high = blocks->len;
     while (low < high) {
@@ -29,7 +29,8 @@ static const struct snapshot_block *block_at(const GPtrArray *blocks, uint64_t a
     return block && address - block->address < block->size ? block : NULL;
 }
 
-/* Nothing holds the objects of a state that the game has lost. */
+/* Returns each block's script object, or SNAPSHOT_NONE. Lost blocks get none: if the game has lost
+ * a whole script state, nothing holds its objects. */
 static uint32_t *match_objects(const struct sites *sites) {
     const struct snapshot *snapshot = sites->snapshot;
     uint32_t *objects = g_new0(uint32_t, snapshot->blocks.count + 1);
@@ -48,8 +49,9 @@ static uint32_t *match_objects(const struct sites *sites) {
     return objects;
 }
 
-/* An object's collection is the start of its name, up to the first index: _G.listeners for
- * "_G.listeners[12].hud". An object with no index in its name is its own. */
+/* Returns each object's collection: the object that its name denotes up to the first index, such as
+ * _G.listeners for "_G.listeners[12].hud". An object with no index in its name is its own
+ * collection. */
 static uint32_t *find_collections(const struct snapshot *snapshot) {
     uint32_t *collections = g_new(uint32_t, snapshot->objects.count);
     for (uint32_t i = 0; i < snapshot->objects.count; i++) {
@@ -112,8 +114,8 @@ void chain_start_at_object(const struct analysis *analysis, struct chain *chain,
     chain->root_offset = 0;
 }
 
-/* An engine gives such an object by the address of its data. The pointers before that are the
- * collector's, as are those of an object that starts its block. */
+/* An engine lists an object with native data by the address of that data. The pointers before the
+ * data belong to the collector. So do all the pointers of an object that starts its block. */
 bool is_in_script_data(const struct analysis *analysis, uint32_t block, uint32_t offset) {
     const struct snapshot *snapshot = analysis->snapshot;
     uint32_t object = analysis->objects ? analysis->objects[block] : SNAPSHOT_NONE;

@@ -152,7 +152,7 @@ static void write_rows(const struct table *table, guint count, FILE *out) {
     }
 }
 
-/* The first table, and any others that have its columns. */
+/* Writes the view's first table, and any other tables that have the same columns. */
 void write_view_csv(const struct view *view, const struct layout *layout, FILE *out) {
     const struct table *first = view->tables->pdata[0];
     print_sentences_of(view);

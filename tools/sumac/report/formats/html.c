@@ -37,8 +37,9 @@ static int largest_first(const void *left, const void *right, void *context) {
     return (of_a < of_b) - (of_a > of_b);
 }
 
-/* Marks by rank the worst groups, and with no --top also the largest and those that grew most.
- * Otherwise sorting the table by size would mislead. */
+/* Marks, by rank, the rows that go in the file. Without --top, these are the WORST_GROUPS worst,
+ * the LARGEST_GROUPS largest, as many that grew most, and the heaviest of each flame graph box.
+ * With only the worst, sorting the table by size would mislead. */
 static bool *choose_rows(const struct analysis *analysis, const struct layout *layout,
                          struct flame *flame) {
     guint count = analysis->ranked->len,

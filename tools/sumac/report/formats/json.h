@@ -9,28 +9,29 @@
 void write_json_document(const struct analysis *analysis, const GArray *ranks, const char *members,
                          FILE *out);
 
-/* The members that describe the whole run. `modules` comes last, since it says which modules the
- * rest of the document needed. */
+/* These add the members that describe the whole run. Call json_add_modules last, since it says
+ * which modules the rest of the document needed. */
 void json_add_summary(GString *out, const struct analysis *analysis);
 void json_add_modules(GString *out, const struct analysis *analysis);
 
 /* The part of the summary that `sumac stats` has too. */
 void json_add_flags_tags_and_heaps(GString *out, const struct snapshot *snapshot);
 
-/* The first `count` ranks. */
+/* An array of guint with the values 0 to `count` - 1. */
 GArray *json_first_ranks(guint count);
 
 /* The members `file`, `line` and `function`. */
 void json_add_origin(GString *out, struct origin origin);
 
-/* Opens a view's object, with all but its tables. */
+/* Opens a view's object, and adds every member but the tables. The caller closes the object. */
 void json_open_view(GString *out, const char *key, const struct view *view);
 
 /* A view as an object. With `for_page`, it also says how to show each table. */
 void json_add_view(GString *out, const char *key, const struct view *view,
                    const struct layout *layout, bool for_page);
 
-/* How each page of the heap is used. Unless `cells` is 0, also how that many parts of it are. */
+/* Adds how each page of the heap is used. Unless `cells` is 0, it also divides each page into that
+ * many equal parts, and adds how each part is used. */
 void json_add_pages(GString *out, const struct snapshot *snapshot, unsigned cells);
 
 /* The flame graphs: the stacks of all groups merged into a tree, once from main inwards and once
@@ -40,8 +41,10 @@ struct flame *flame_new(const struct analysis *analysis);
 void flame_free(struct flame *flame);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Flame, flame_free)
 
-/* Marks, by rank, the row of each box's heaviest stack, so that no box lists nothing. */
+/* Sets `wanted[rank]` for the row of each box's heaviest stack, so that every box has a row to
+ * list. */
 void flame_want_rows(struct flame *flame, bool *wanted);
 
-/* Each box also says how much of it belongs to each of the rows that `in_file` marks. */
+/* Adds both flame graphs. Each box also says how much of it belongs to each row whose rank is set
+ * in `in_file`. */
 void json_add_flame(GString *out, struct flame *flame, const bool *in_file);

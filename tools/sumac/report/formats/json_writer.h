@@ -1,7 +1,9 @@
 /* Appends compact JSON to a string. A JSON library would first allocate every value, and a report
- * has millions; docs/report.md gives the cost. Each call adds a member called `key`, or an array
- * element if `key` is NULL, with the comma before it. Strings hold only printable ASCII and never
- * "<", so no name can end an HTML script element or control a terminal. */
+ * has millions: with Jansson, a report took over twice the instructions.
+ *
+ * Each call adds a member called `key`, or an array element if `key` is NULL, with the comma before
+ * it. Strings hold only printable ASCII and never "<", so no name can end an HTML script element or
+ * control a terminal. */
 #pragma once
 
 #include <glib.h>

@@ -38,7 +38,7 @@ enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
 enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 
-enum { GPU_SPACE = 6, MAPPED_SPACE, VALUES }; /* one for each sample type */
+enum { GPU_SPACE = 6, MAPPED_SPACE, VALUES }; /* VALUES is the count of sample types */
 enum { VARINT = 0, LENGTH_DELIMITED = 2, GZIP_WINDOW = 15 + 16, BUFFER_SIZE = 1 << 16 };
 
 struct profile {
@@ -46,7 +46,8 @@ struct profile {
     FILE *out;
     z_stream gzip;
     GString *pending; /* whole fields of the profile, not compressed yet */
-    /* Ids, counted from 1, by text, by module, by innermost frame, and by name and file. */
+    /* These tables give ids, counted from 1. Their keys are, in order: the text, the module, the
+     * innermost frame, and the function's name and file. */
     GHashTable *strings, *mappings, *locations, *functions;
 };
 
@@ -172,8 +173,8 @@ static void add_stack_and_values(struct profile *profile, GString *sample, const
     add_part(sample, SAMPLE_VALUES, packed);
 }
 
-/* All that was allocated since tracking began, in samples of their own. Accounts have no heaps, so
- * a report on some heaps has none of them. */
+/* Adds separate samples for all that was allocated since tracking began. Accounts are not kept by
+ * heap, so a report with --heap has no such samples. */
 static void add_accounts(struct profile *profile, GPtrArray *frames) {
     const struct analysis *analysis = profile->analysis;
     const struct snapshot *snapshot = analysis->snapshot;
@@ -234,8 +235,8 @@ static void add_preamble(struct profile *profile) {
     wrappers_add_note(notes, profile->analysis->symbols);
     for (guint i = 0; i < notes->len; i++)
         add_number(profile->pending, COMMENT, string_index(profile, notes->pdata[i]));
-    /* As in Go's heap profiles, the values are scaled already, and the period only describes them.
-     */
+    /* As in Go's heap profiles, the values are already scaled, and the period is only for
+     * information. */
     add_pair(profile, profile->pending, PERIOD_TYPE, "space", "bytes");
     add_number(profile->pending, PERIOD,
                analysis_is_estimated(profile->analysis) ? snapshot->process->sample_interval : 1);

@@ -11,7 +11,7 @@ struct screen {
     GString *text;
     bool colour;
     unsigned width;  /* 0: lines are never cut or wrapped */
-    unsigned height; /* the rows that a report may fill unless more are asked for */
+    unsigned height; /* how many rows a report may fill, unless the user asks for more */
     bool wraps;      /* long lines are left to the terminal, instead of being cut */
     unsigned column, rows;
 };
@@ -26,5 +26,5 @@ void screen_finish(struct screen *screen, FILE *out);
 G_GNUC_PRINTF(3, 4) void put(struct screen *screen, enum style style, const char *format, ...);
 void end_line(struct screen *screen);
 
-/* Puts up to `most` of them, each on lines of its own. */
+/* Puts up to `most` sentences, each starting on a new line. */
 void put_sentences(struct screen *screen, enum style style, const GPtrArray *sentences, guint most);

@@ -29,7 +29,7 @@ static int text_width(const char *text) {
     return (int)g_utf8_strlen(safe, -1);
 }
 
-/* A column of text is as wide as the longest in the rows that are shown. */
+/* A text column is as wide as its longest cell among the rows that are shown. */
 static int width_of(const struct table *table, guint index, guint shown) {
     const struct column *column = &table->columns[index];
     if (column->unit == UNIT_TEXT) {

@@ -10,7 +10,7 @@
 /* A chain through a list of mixed blocks can have millions of links. Only its ends are shown. */
 enum { LINKS_AT_EACH_END = 12, MOST_HOLDERS = 1000 };
 
-/* Owners of one kind in a row, each of which owns the next. */
+/* Consecutive owners of one kind, each of which owns the next. */
 struct run {
     uint32_t outermost, count;
 };
@@ -35,7 +35,7 @@ static bool are_alike(const struct retention *retention, uint32_t a, uint32_t b)
            (name || nodes[a].size == nodes[b].size);
 }
 
-/* From the block upwards. The block itself is a run of its own. */
+/* Returns the runs from the block upwards. The block itself is a run of its own. */
 static GArray *find_runs(const struct retention *retention, uint32_t node) {
     GArray *runs = g_array_new(false, false, sizeof(struct run));
     for (; node < retention->holding.top; node = retention->tree.parent[node]) {
@@ -71,7 +71,8 @@ static void add_run(struct table *table, const struct analysis *analysis,
             g_strconcat("from ", site, NULL);
 }
 
-/* Adds what is above the outermost block, and returns how the summary ends. */
+/* Adds the root or the cycle above the outermost block, if there is one. Returns the words that
+ * complete "It is ...". */
 static char *add_head(struct table *table, const struct retention *retention, uint32_t outermost) {
     const struct holding *holding = &retention->holding;
     const struct sharers *sharers = retention_sharers(retention, outermost);
@@ -117,7 +118,7 @@ static void add_holder(struct table *table, const struct retention *retention, u
     const struct holding *holding = &retention->holding;
     const struct snapshot_edge *record = &retention->sites->snapshot->edges.at[edge];
     const struct root_word *word = holding_word(holding, edge);
-    if (holder >= holding->top && !word) return; /* a doubtful word, beside a sure one */
+    if (holder >= holding->top && !word) return; /* a doubtful word that has no arc */
     uint32_t vertex = word ? holding->first_root + word->root : holder;
     GString *label = g_string_new(NULL);
     g_autofree char *name =

@@ -5,8 +5,8 @@
 
 enum { OWN, RETAINED, COUNT, BLOCKS, OWN_CHANGE, RETAINED_CHANGE, COUNT_CHANGE };
 
-/* Resolving a site may read a library's debug information, which the many small rows do not earn.
- */
+/* Only this many rows get a site. Resolving a site may read a library's debug information, which is
+ * not worth it for the many small rows. */
 enum { ROWS_WITH_SITES = 1000 };
 
 static double change(uint64_t newest, uint64_t oldest) {

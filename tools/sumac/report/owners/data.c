@@ -8,7 +8,8 @@
 
 #include <inttypes.h>
 
-/* A page of so many entries has about 2 MB, and searches them without a lag. */
+/* Without --top, the page has this many entries, and the owners of its groups. With many more, the
+ * file would be many MB, and its search would lag. */
 enum { ENTRIES_ON_A_PAGE = 6000, MEMBERS_LISTED = 8 };
 
 static const char *role_key(const struct owners_view *view, const struct owner_entry *owner) {
@@ -110,7 +111,8 @@ static GArray *rows_for_a_file(const struct owners_view *view, const struct layo
 
 void write_owners_json(const struct owners_view *view, const struct layout *layout, FILE *out) {
     g_autoptr(GArray) rows = rows_for_a_file(view, layout);
-    g_autoptr(GString) text = g_string_new("["); /* so that no comma is due */
+    /* The bracket, which is not printed, prevents a leading comma. */
+    g_autoptr(GString) text = g_string_new("[");
     add_document(text, NULL, view, rows);
     g_autofree char *crash = notes_text(view->analysis->sites, "");
     json_text(text, "crash", *crash ? crash : NULL);
@@ -145,7 +147,7 @@ void write_owners_csv(const struct owners_view *view, const struct layout *layou
     }
 }
 
-/* The entry of the block whose holders the group shows. NULL if that is not a block of the heap. */
+/* The entry of the block whose holders the group shows. NULL if that block is not in the heap. */
 static const struct owner_entry *entry_of_group(const struct owners_view *view,
                                                 const struct group *group) {
     const struct snapshot *snapshot = view->analysis->snapshot;
@@ -158,8 +160,9 @@ static const struct owner_entry *entry_of_group(const struct owners_view *view,
     return entry->blocks ? entry : NULL;
 }
 
-/* Each link is [the index of a row, a group's rank]. A group's first link is to its own entry. The
- * others are from the entries whose heaviest site is one of the group's. */
+/* Each link is [an owner row's index, a group's rank]. A group's first link is to the entry from
+ * entry_of_group. Its other links are to the entries whose heaviest site is one of the group's
+ * sites. */
 static void add_links(GString *out, const struct owners_view *view, const GArray *rows,
                       const bool *in_file) {
     const struct analysis *analysis = view->analysis;

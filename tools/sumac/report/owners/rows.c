@@ -1,4 +1,4 @@
-/* Also makes the view, since its main work is to decide which rows matter most. */
+/* This file also builds the owners view, whose main work is to decide which rows matter most. */
 #include "report/owners/rows.h"
 
 #include "common/messages.h"
@@ -29,9 +29,10 @@ static bool has_name(const struct owner_entry *owner, const char *focus,
     return strstr(label, focus);
 }
 
-/* Depth costs merit, or one long chain would take every row. `level` is the depth below the entry
- * that is in focus, or -1 above it. An entry is as deserving as the best one below it, so that a
- * leak shows even where a sibling has shrunk by as much. */
+/* Stores and returns the merit of `owner`. `level` is its depth below the entry in focus, or -1 if
+ * it is above that entry. Merit is divided by level + 2, or one long chain would take every row. An
+ * entry has at least the merit of its best descendant, so that a leak shows even where a sibling
+ * has shrunk by as much. */
 static struct merit judge(const struct owners_view *view, const struct layout *layout,
                           const struct owner_entry *owner, int level, struct merit *merits) {
     if (level < 0 && owner->parent && has_name(owner, layout->focus, view->analysis)) level = 1;
@@ -75,7 +76,7 @@ static const struct owner_entry *first_child(const struct owner_entry *parent,
     return NULL;
 }
 
-/* What a root owns, and the shared memory that it leads to most directly. */
+/* What a root owns, plus the shared memory for which it is the most direct root. */
 struct credit {
     const char *name;
     double amount;
@@ -101,8 +102,9 @@ static int most_credit_first(const void *left, const void *right) {
                                   : strcmp(a->name, b->name);
 }
 
-/* Where much is shared, no row of the tree answers who has the most. A stale word can also move a
- * container from its owner to the shared memory, which this sum does not see as a change. */
+/* Ranks the roots by their credit. It is used when over 1/10 of the heap is shared, since no row of
+ * the tree then shows which root has the most. A stale word may also move a container from its
+ * owner to the shared memory, and that move does not change the root's credit. */
 static void name_largest(const struct owners_view *view, const struct owner_entry *shared) {
     const struct owners *owners = view->owners;
     g_autoptr(GHashTable) credits = g_hash_table_new_full(NULL, NULL, NULL, g_free);

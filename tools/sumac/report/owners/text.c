@@ -11,7 +11,7 @@
 enum {
     USUAL_WIDTH = 100,
     FEWEST_ENTRIES = 5,
-    /* An entry shares its line with its main child if the rest is under one part in so many. */
+    /* An entry shares its line with its main child if they differ by at most 1/50. */
     PARTS_UNSEEN = 50,
 };
 
@@ -55,7 +55,8 @@ static bool is_nearly(double part, double whole) {
     return fabs(whole - part) * PARTS_UNSEEN <= fabs(whole);
 }
 
-/* Whether the row after `index` is the only child that is shown, and has nearly all of `first`. */
+/* Whether row `index` has an heir: a child that is the only one shown, and has nearly all the bytes
+ * and the change of row `first`. */
 static bool has_heir(const struct printer *printer, guint first, guint index) {
     const struct owner_row *row = &printer->rows[index], *whole = &printer->rows[first];
     if (!row->children || !row[1].owner) return false;
@@ -78,14 +79,16 @@ static void continue_line(struct printer *printer, const char *indent) {
     put(&printer->screen, DIM, "%*s%s", has_history(printer) ? 23 : 18, "", indent);
 }
 
-/* Leaves room for the mark of hidden children. */
+/* Whether `before` and `text` fit on the line, with room left for the " …" that marks hidden
+ * children. */
 static bool fits(const struct printer *printer, const char *before, const char *text) {
     g_autofree char *safe = safe_text(text);
     return printer->screen.column + width_of(before) + width_of(safe) + width_of(" …") <
            printer->width;
 }
 
-/* A list of roots that is incomplete anyway loses names until it fits. */
+/* A list of roots that ends in "and others" is incomplete anyway, so it drops names until it
+ * fits. */
 static char *fitted_label(const struct printer *printer, const struct owner_row *row) {
     char *label = owner_row_label(printer->view, row);
     if (!row->owner || !row->owner->sharers.has_more) return label;
@@ -151,7 +154,8 @@ static void put_remarks(struct printer *printer, const struct owner_entry *owner
         site_add_stack(printer->screen.text, printer->view->analysis->sites, owner->site, "      ");
 }
 
-/* A sum of children says nothing if it is all that is shown of them. */
+/* Puts the rows below `parent`. If the only such row is a sum of hidden children, it would say
+ * nothing, and is left out. */
 static void put_children(struct printer *printer, guint parent, const char *indent) {
     struct screen *screen = &printer->screen;
     guint children = printer->rows[parent].children;

@@ -39,7 +39,8 @@ static void add_objects(GString *text, uint64_t count, const char *type, uint64_
     g_string_append(text, type ?: bytes);
 }
 
-/* Blocks of many sizes and no type are given as a range. */
+/* Describes untyped blocks by their range of sizes. Returns false, and adds nothing, if any block
+ * has a type. */
 static bool add_range(GString *text, const struct owner_entry *owner) {
     uint64_t least = UINT64_MAX, most = 0;
     for (guint i = 0; i < owner->members->len; i++) {

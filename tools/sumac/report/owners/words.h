@@ -10,7 +10,8 @@ struct count_text {
 };
 struct count_text count_text(uint64_t count);
 
-/* A size that is never rounded, so that two kinds of block do not get one name: "1,040 B". */
+/* A size that is never rounded, such as "1,040 B", so that two kinds of block never get the same
+ * name. */
 char *exact_size(uint64_t bytes);
 
 /* "lost", or "not reached" if some of the game's memory could not be read. */

@@ -21,7 +21,8 @@ const html = (tag, attributes, ...children) =>
 const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
 
-// Control characters, and those that reverse the text after them, are shown by number.
+// Control and formatting characters, such as those that reverse the text after them, are shown as
+// escapes.
 const visible = text => String(text).replace(/[\p{Cc}\p{Cf}]/gu,
   character => `\\u{${character.codePointAt(0).toString(16)}}`);
 
@@ -29,7 +30,7 @@ function size(bytes) {
   const units = ['B', 'KB', 'MB', 'GB', 'TB', 'PB', 'EB'];
   let unit = 0;
   for (; Math.abs(bytes) >= 1024; unit++) bytes /= 1024;
-  // toFixed rounds a half up, and the text report rounds it to even.
+  // toFixed rounds a half up, but the text report rounds a half to even. This makes the two agree.
   if (unit && Math.abs(10 * bytes) % 2 === 0.5) bytes = Math.trunc(10 * bytes) / 10;
   return `${bytes.toFixed(unit ? 1 : 0)} ${units[unit]}`;
 }
@@ -59,14 +60,16 @@ function duration(seconds) {
   return seconds < 3600 ? clock.replace(/^0/, '') : `${Math.floor(seconds / 3600)}:${clock}`;
 }
 
-// A step of an axis that is a round number of bytes, KB or MB, and of which four reach `span`.
+// The smallest step of an axis that is a round number of bytes, KB or MB, and covers `span` in 4
+// steps.
 function roundStep(span) {
   for (let unit = 1; ; unit *= 1024)
     for (const step of [1, 2, 5, 10, 20, 50, 100, 200, 512])
       if (4 * step * unit >= span) return step * unit;
 }
 
-// The rules and labels of an axis of bytes that covers these, and the function that places a value.
+// For an axis from `least` to `most` bytes, returns its grid lines and labels (`marks`), and a
+// function that gives a value's height (`y`).
 function byteAxis(least, most, {left, right, top, bottom}) {
   const step = roundStep(most - least), low = least / step, high = Math.ceil(most / step) || 1;
   const y = bytes => top + (bottom - top) * (high - bytes / step) / (high - low), marks = [];

@@ -1,7 +1,8 @@
 // Which groups pass the search, the menu and the flame graph's box, and what they add up to.
 //
-// An entry is a group with the amounts that it is shown with: those of it and its parts, or in a box
-// only those that the box has. `growth` is from the first snapshot to the last.
+// An entry is a group with the amounts that the table shows for it. Normally those are the amounts
+// of the group and its parts. If the table is narrowed to a box, they are only what the group has
+// in that box. `growth` is from the first snapshot to the last.
 
 const KINDS = {
   all: () => true,
@@ -35,8 +36,8 @@ const wholeHeap = {
   cycleError: report.totals.bytes_per_cycle_error,
 };
 
-// A box or a share starts with a name or a rank, and then these. The error of the bytes also bounds
-// that of their lost part.
+// Reads a flame graph's box or share, in which these amounts follow a name or a rank. The error of
+// the bytes also bounds the error of the lost bytes.
 function amountsOf([, bytes, blocks, lost, growth, variance]) {
   const error = Math.ceil(1.96 * Math.sqrt(variance));
   return {bytes, blocks, lost, growth, error, lostError: lost && error};
@@ -65,7 +66,8 @@ function hasWord(group, word) {
   });
 }
 
-// No byte is in two entries: a search lists a part only if it does not list the part's owner.
+// No byte is in two entries: a search lists a folded group only if it does not list that group's
+// owner.
 function chosenEntries() {
   const words = searchWords(), isOfKind = KINDS[byId('kind').value];
   const passes = ({group}) => isOfKind(group) && words.every(word => hasWord(group, word));
@@ -83,8 +85,8 @@ function totalOf(entries) {
   ]);
 }
 
-// The heap's amounts that pass, with those of the lines that have no entry. A search or a kind is
-// known only for groups that the file has.
+// The heap's totals under the current filter. They include groups that the file leaves out, except
+// with a search or the menu, which can test only the groups in the file.
 function chosenHeap(entries) {
   if (isSearched()) return totalOf(entriesOf('heap', entries));
   return chosenBoxes.length ? amountsOf(chosenBoxes.at(-1)) : wholeHeap;

@@ -1,6 +1,7 @@
-// The flame graph. A box is [name, bytes, blocks, lost, growth, variance, shares, child...]. A share
-// is [rank, bytes, blocks, lost, growth, variance]: what a group has in the box, but in none of its
-// children. Growth is net, so a box's children may add up to more than it.
+// The flame graph. A box is [name, bytes, blocks, lost, growth, variance, shares, child...]. A
+// share is [rank, bytes, blocks, lost, growth, variance]: what one group has in the box, but in
+// none of the box's children. Growth is net of what shrank, so a child's growth may exceed its
+// parent's.
 
 const GROWTH = 4, SHARES = 6, FIRST_CHILD = 7, BOX_HEIGHT = 20, THINNEST_BOX = 0.002, LETTER_WIDTH = 7, FEWEST_LETTERS = 6;
 const childrenOf = box => box.slice(FIRST_CHILD);
@@ -16,7 +17,8 @@ let zoomPath = []; // the boxes from the root to the one that fills the width
 
 const boxName = box => report.flame.names[box[0]] ?? 'all';
 
-// A box that shrank as a whole is as wide as what grew inside it.
+// A box's width. For growth it is at least the sum of its children's widths, so a box that shrank
+// as a whole is as wide as what grew inside it.
 function weightOf(box, at) {
   return at !== GROWTH ? box[at]
     : box.gains ??= Math.max(box[at], childrenOf(box).reduce((total, child) => total + weightOf(child, at), 0));
@@ -28,7 +30,8 @@ function boxColour(name) {
   return `hsl(${12 + hash % 36} 85% ${70 + hash % 11}%)`;
 }
 
-// The end of a name tells it from its neighbours, which share a module or a namespace.
+// Shortens a name to fit. It keeps the last part, since neighbouring boxes often share a module or
+// a namespace.
 function boxLabel(name, pixels) {
   const letters = Math.floor((pixels - 6) / LETTER_WIDTH);
   if (name.length <= letters) return name;
@@ -127,7 +130,8 @@ function showAllGroups() {
   filterAgain();
 }
 
-// A link within the page makes a step with no state, which changes nothing.
+// Following a link within the page adds a history step with no state, which must leave the table as
+// it is.
 function followHistory() {
   if (!history.state) history.replaceState(historyState(), '');
   const {direction, names} = history.state;
@@ -154,6 +158,7 @@ byId('search').addEventListener('input', drawFlame);
 byId('kind').addEventListener('change', drawFlame);
 window.addEventListener('resize', drawFlame);
 window.addEventListener('popstate', followHistory);
-// On a return from another page, the browser fills the controls in again, and fires no event.
+// When the user returns from another page, the browser restores the controls' values but fires no
+// change event.
 window.addEventListener('pageshow', () => setTimeout(() => (isFiltered() || byId('direction').selectedIndex || byId('measure').selectedIndex) && followHistory()));
 

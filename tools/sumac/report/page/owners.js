@@ -23,7 +23,8 @@ for (const [row, rank] of report.owners?.links ?? []) {
   if (!owners[row].groups.includes(group)) owners[row].groups.push(group);
 }
 
-// `shown` has how many children each open entry lists. A search lists the ways to its matches.
+// `shown` maps each open entry to how many of its children are listed. During a search, `ways` has
+// the entries on the paths to the matches.
 const tree = {shown: new Map(), current: null, ways: null, matches: new Set(), mostMatches: FIRST_MATCHES};
 
 const pathTo = owner => owner ? [...pathTo(owner.above), owner] : [];
@@ -76,7 +77,7 @@ function findOwners() {
 
 const isOnTheWay = owner => tree.ways && !pathTo(owner).some(step => tree.matches.has(step));
 
-// An entry with one child opens that too, since there is no choice to make.
+// Opening an entry with only one child opens that child too, since there is no choice to make.
 function toggleOwner(owner) {
   if (!tree.shown.delete(owner))
     for (let at = owner; at?.children.length; at = at.children.length === 1 && at.children[0])
@@ -174,7 +175,7 @@ function revealOwner(owner) {
   document.activeElement.scrollIntoView({block: 'center'});
 }
 
-// For an opened group of the leak table.
+// The link from an opened group of the leak table to its owner.
 function ownerLink({owner}) {
   if (!owner?.above) return [];
   return [html('h3', {}, 'Owner of one of these blocks'), html('div', {class: 'code'}, pathText(owner), ' ',

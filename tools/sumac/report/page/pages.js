@@ -1,6 +1,6 @@
 
-// A strip for each page of the heap. Each column of it is a stretch of addresses, filled from the
-// bottom with the shares of these uses.
+// A strip for each page of the heap. Each column of a strip is a range of addresses, filled from
+// the bottom with the share that each of USES has there.
 
 const USES = [
   ['--live', 'blocks, guards and quarantine'],
@@ -9,7 +9,7 @@ const USES = [
 ];
 const STRIP_HEIGHT = 32;
 
-// Strips are as wide as their pages are large, and the largest fills a row.
+// A strip's width is proportional to its page's size, and the largest page fills a row.
 function pageFigure(page, colours, largest) {
   const cells = page.cells.length / USES.length;
   const canvas = html('canvas', {width: cells, height: STRIP_HEIGHT});

@@ -1,5 +1,5 @@
 // What happened between two points of the timeline. A spike that came and went has no net change,
-// so the highest point and the sites that rose to it are given too, and the churn.
+// so this also gives the highest point, the sites that rose to it, and the churn.
 
 const SLIGHT_SHARE = 0.05; // of a rise; a smaller bump at its top is not worth words or a column
 
@@ -22,7 +22,7 @@ function describeStretch({points, totals, estimated}, [first, last]) {
     (isAtPoint ? '' : ` The top ${size(highest - top.live_bytes)} came and went between two points, so it has no sites here.`);
 }
 
-// `key` is the points' member that has the sum of the table's sites.
+// `key` names the member of each point that has the sum of the table's sites.
 function stretchTable(view, design, key, title, [first, last]) {
   const top = highestPoint(view.points, key, [first, last]), at = index => view.points[index][key];
   const hasSpike = at(top) - Math.max(at(first), at(last)) > SLIGHT_SHARE * (at(top) - at(first));
@@ -38,8 +38,8 @@ function stretchTable(view, design, key, title, [first, last]) {
   return rows.length ? [viewTable({...design, key: `${design.key} chosen`, title, count: rows.length, most_rows: rows.length, columns}, rows)] : [];
 }
 
-// The game keeps churn by slices of time, so each end of the range moves to the nearest point that no
-// spell crosses. If both would meet there, the range widens instead.
+// The game keeps churn by slices of time (spells), so each end of the range moves to the nearest
+// point that no spell crosses. If both ends would move to the same point, the range widens instead.
 function rangeOfChurn(points, sites, [first, last]) {
   const indexOf = new Map(points.map((point, index) => [point.seconds, index])), isCrossed = [];
   const [start, end] = [points[0].seconds, points.at(-1).seconds];

@@ -24,7 +24,8 @@ function drawOwnerTiles() {
   ].filter(Boolean));
 }
 
-// All but the process's RSS follow the table's filter. `entries` are those that pass it.
+// Every tile but that of RSS follows the table's filter. `entries` are the entries that pass the
+// filter.
 function drawTiles(entries) {
   if (!report.tracked) return report.owners && drawOwnerTiles();
   const {totals, snapshots, scan} = report, filtered = isFiltered(), heap = chosenHeap(entries);

@@ -158,7 +158,7 @@ function drawTable() {
   drawTiles(entries);
 }
 
-// Drawing thousands of rows for each key that is typed would lag.
+// Goes back to the first few rows, because drawing thousands of rows for each typed key would lag.
 function filterAgain() {
   table.limit = FIRST_ROWS;
   drawTable();

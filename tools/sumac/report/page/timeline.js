@@ -30,7 +30,7 @@ function setUpTimeline(view) {
   const timeAt = event => start + (end - start) *
     Math.min(1, Math.max(0, (event.clientX - chart.getBoundingClientRect().left - box.left) / (box.right - box.left)));
   const trace = (values, y) => values.flatMap((value, index) => Number.isNaN(value) ? [] : `${x(points[index].seconds)},${y(value)}`).join(' ');
-  // A value that holds for the whole stretch before its point.
+  // The outline of a step chart, for a value that holds for the whole stretch before its point.
   const area = (key, y) => `${x(start)},${y(0)} ` + points.slice(1).map((point, index) =>
     `${x(points[index].seconds)},${y(point[key])} ${x(point.seconds)},${y(point[key])}`).join(' ') + ` ${x(end)},${y(0)}`;
 
@@ -65,7 +65,7 @@ function setUpTimeline(view) {
     fill(band, {x: from, width: to - from}, []);
   }
 
-  // The legend is the readout.
+  // Moves the cursor to a point, and shows that point's values in the legend.
   function pointAt(index) {
     const at = x(points[cursor = index].seconds);
     fill(rule, {x1: at, x2: at}, []);
@@ -86,7 +86,8 @@ function setUpTimeline(view) {
 
   const firstFrom = seconds => points.filter(point => point.seconds < seconds).length;
   const lastUntil = seconds => points.filter(point => point.seconds <= seconds).length - 1;
-  // A stretch between two points is chosen if the pointer has passed over any of it.
+  // The range that is being dragged over. It includes each stretch between two points that the
+  // pointer has touched.
   function dragged(event) {
     const [from, to] = [dragStart, timeAt(event)].sort((a, b) => a - b);
     return x(to) - x(from) > 2

@@ -13,8 +13,8 @@ function areaOf(owner) {
   return owner.gains ??= Math.max(owner.change_bytes, owner.children.reduce((total, child) => total + areaOf(child), 0));
 }
 
-// Lays areas, largest first, in strips along the shorter side. A strip takes one more for as long as
-// that brings its boxes closer to squares.
+// Lays out `areas`, which must be largest first, in strips along the shorter side. A strip takes
+// another area as long as that brings its boxes closer to squares.
 function squarify(areas, {x, y, width, height}) {
   const boxes = [];
   while (boxes.length < areas.length) {
@@ -42,20 +42,23 @@ function hueOf(owner) {
 
 const amountOf = owner => ranksByChange() ? change(owner.change_bytes) : size(owner.bytes);
 
-// The program's name, and the other roots that share something, would fill a small box.
+// Leaves out the program's name, and every root but the first of shared memory, since those would
+// fill a small box.
 function shortLabel({role, label, name}) {
   const text = role === 'sharers' ? name : label, program = baseName(report.program);
   return text.startsWith(`${program}+0x`) ? `global ${text.slice(program.length + 1)}` : text;
 }
 
-// A child that has nearly all of an owner shares its box, or the headings would fill the map.
+// Returns the owner and its heirs. An heir is a descendant with 98% of the owner's area. It shares
+// the owner's box, or else headings would fill the map.
 function heirsOf(owner) {
   const heirs = [owner], isHeir = child => child.role !== 'more' && areaOf(child) >= 0.98 * areaOf(owner);
   for (let heir; (heir = heirs.at(-1).children.find(isHeir));) heirs.push(heir);
   return heirs;
 }
 
-// The owner's own bytes are the room that its children leave.
+// The boxes of `parent`'s children. The room that they leave empty stands for the parent's own
+// bytes.
 function mapBoxes(parent, room, level) {
   const scale = room.width * room.height / areaOf(parent);
   const children = parent.children.filter(child => areaOf(child) * scale >= SMALLEST_AREA).sort((a, b) => areaOf(b) - areaOf(a));
@@ -83,7 +86,8 @@ function drawMap() {
   html('span', {class: 'quiet'}, ` ${amountOf(mapTop)}. A box's area is ${ranksByChange() ? 'what grew in it' : 'what it retains'}. Click one to zoom in, and to open it in the tree.`));
 }
 
-// The tree follows the map. An entry with nothing in it is shown among its siblings.
+// Zooms the map in on an entry, and opens that entry in the tree. An entry with no children is
+// shown among its siblings.
 function zoomMap(owner) {
   const hadFocus = !byId('owner-rows').contains(document.activeElement);
   mapTop = owner.children.length ? owner : owner.above ?? owner;

@@ -52,7 +52,8 @@ function viewRow(design, row, repeats) {
   return line;
 }
 
-// The file has the first `most_rows` rows in the order of each column, so no more are shown.
+// For each column, the file has only the `most_rows` largest rows. So no more rows are shown, since
+// later ones could be out of order.
 function viewTable(design, rows) {
   const body = html('tbody', {}), count = html('span', {class: 'quiet'});
   const more = html('button', {class: 'more', click: showMore}, 'Show more');
@@ -89,7 +90,7 @@ function partsBar(parts) {
   }, part.share > 0.07 && part.part)));
 }
 
-// The page's own notes are not said again.
+// Adds a section for each view. A note that the page already shows elsewhere is left out.
 for (const view of report.views) {
   const notes = [VIEW_NOTES[view.view], ...view.notes].filter(note => note && !report.notes.includes(note) && !report.advice.includes(note) &&
     !report.owners?.notes.includes(note));

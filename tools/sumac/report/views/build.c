@@ -151,21 +151,22 @@ void view_advise(struct view *view, const struct table *table) {
     }
 }
 
-/* Of a sum of samples, none of which stands for more than `heaviest`. The second term is for
- * estimates from few samples, which understate their own variance. */
+/* The margin of error of a sum of samples, none of which stands for more than `heaviest`. The
+ * second term covers estimates from few samples, which understate their own variance. */
 static double sampling_error(double estimate, double heaviest, double sureness) {
     return sureness * sqrt(estimate * heaviest) + sureness * sureness * heaviest;
 }
 
-/* Each byte is sampled by itself, so the interval bounds the variance whatever the blocks' sizes.
- */
+/* Each byte is sampled independently, so the sampling interval bounds the variance whatever the
+ * blocks' sizes. */
 double sampled_bytes_error(const struct snapshot *snapshot, double bytes, double sureness) {
     if (!coverage_has_level(snapshot, 0, LEVEL_SAMPLE)) return 0;
     return ceil(sampling_error(bytes, (double)snapshot->process->sample_interval, sureness));
 }
 
-/* The calls may all be from a time that was not sampled, and more of their size have been missed.
- */
+/* The calls may all be from a time that was not sampled, while more calls of their size were missed
+ * at another time. So a sample's weight is taken as at least `usual`, the weight of a block of
+ * their mean size. */
 double sampled_calls_error(const struct snapshot *snapshot, double calls, double bytes,
                            double heaviest_sample, double sureness) {
     if (!coverage_has_level(snapshot, 0, LEVEL_SAMPLE)) return 0;

@@ -1,4 +1,4 @@
-/* What the views are built with. */
+/* What the views are built with: sentences, tables, and the margins of error of sampled figures. */
 #pragma once
 
 #include "common/text.h"
@@ -7,7 +7,7 @@
 
 struct view *view_new(const char *name, const struct analysis *analysis);
 
-/* The same with the notes on a profile, or NULL if the snapshot has none. */
+/* Like view_new, but adds the notes on the profile. Fails if the snapshot has no profile. */
 struct view *view_of_profile(const char *name, const struct analysis *analysis, GError **error);
 
 /* Adds a sentence on each thing that has made the profile less exact. */
@@ -17,14 +17,14 @@ G_GNUC_PRINTF(2, 3) void add_sentence(GPtrArray *sentences, const char *format, 
 void view_add_total(struct view *view, const char *key, double value);
 struct table *view_add_table(struct view *view, const struct table *pattern);
 
-/* The row takes the label, which is NULL in a table of sites. */
+/* The row takes ownership of `label`, which is NULL in a table of sites. */
 struct row *table_add_row(struct table *table, char *label, const double values[MOST_COLUMNS]);
 #define VALUES(...) ((const double[MOST_COLUMNS]){__VA_ARGS__})
 
-/* Largest first. Equal rows keep their order. */
+/* Sorts the rows by a column, largest first. Equal rows keep their order. */
 void table_sort(struct table *table, guint column);
 
-/* Call it last. An error that is 0 in every row is then only in JSON and CSV. */
+/* Hides each "±" column that is 0 in every row, except from JSON and CSV. Call it last. */
 void view_hide_zero_errors(struct view *view);
 
 /* Adds advice on the debug files that the first rows lack. */
@@ -48,19 +48,18 @@ static inline const char *view_mark(const struct view *view) {
     return view->is_estimated ? "~" : "";
 }
 
-/* How far the figures of a profile can be from the truth. */
-
-/* In standard deviations. The highest of many estimates is likely to be one that is too high. A
- * gate runs thousands of times, and must hardly ever be wrong. */
+/* The widths of margins of error, in standard deviations. SURE_OF_ONE is a 95% interval for one
+ * estimate. SURE_OF_HIGHEST is for a peak: the highest of many estimates is likely to be too high.
+ * SURE_FOR_GATE is for --fail-over, which runs thousands of times and must hardly ever be wrong. */
 #define SURE_OF_ONE 1.96
 #define SURE_OF_HIGHEST 4.0
 #define SURE_FOR_GATE 5.0
 
-/* Of an estimate of the heap's bytes. 0 if the game was never sampled. */
+/* The margin of error of an estimate of the heap's bytes. 0 if the game was never sampled. */
 double sampled_bytes_error(const struct snapshot *snapshot, double bytes, double sureness);
 
-/* Of an estimate of how many calls asked for so many bytes. 0 likewise. `heaviest_sample` is the
- * most blocks that one of their samples stands for. */
+/* The margin of error of an estimate of `calls`, which asked for `bytes` in all. 0 if the game was
+ * never sampled. `heaviest_sample` is the most blocks that one of their samples stands for. */
 double sampled_calls_error(const struct snapshot *snapshot, double calls, double bytes,
                            double heaviest_sample, double sureness);
 

@@ -1,18 +1,20 @@
-/* What allocates in every frame, or every second. */
+/* The churn view: what allocates in every frame, or in every second if there are no frames.
+ * window.h chooses the time that it covers. */
 #include "report/views/build.h"
 #include "report/views/lines.h"
 #include "report/views/window.h"
 
 #include <math.h>
 
-/* One kind of memory, over one stretch. */
+/* The churn of one kind of memory, over one stretch. */
 struct count {
     const struct snapshot *snapshot;
     const struct stretch *stretch;
     struct window window;
     bool is_sampled;
-    struct snapshot_churn merged; /* of accounts that had no room: any line may lack this much */
-    struct snapshot_churn all;    /* the sum of the rows */
+    /* The churn of the merged accounts (see is_merged_site); any line may lack this much. */
+    struct snapshot_churn merged;
+    struct snapshot_churn all; /* the sum of the rows */
     double heaviest_sample;
 };
 
@@ -81,9 +83,10 @@ static struct share share_between(double value, double least, double most) {
     return (struct share){value, fmax(value - fmin(least, 1), fmin(most, 1) - value)};
 }
 
-/* A line's stacks may allocate in the same periods or in different ones. And a period with no
- * sample may still have had calls. The first period of a chosen stretch may have been counted
- * before it. */
+/* The share of periods (frames or seconds) in which a line allocates. It has an error for three
+ * reasons. The line's stacks may allocate in the same periods or in different ones. A period with
+ * no sample may still have had calls. And the first period of a chosen stretch may have been
+ * counted before the stretch began. */
 static struct share active_share(const struct count *count, const struct line *line) {
     enum snapshot_window_kind kind = count->window.kind;
     double periods = count->window.periods;

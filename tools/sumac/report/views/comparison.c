@@ -1,4 +1,9 @@
-/* What has grown or shrunk from one run to another: in all, and in each function. */
+/* Compares two runs: what has grown or shrunk, in total and in each function.
+ *
+ * The view's `growths` are what --fail-over judges: live bytes, the peak, the bytes allocated in a
+ * frame, the GPU's bytes, the GPU's peak, and the resident bytes of the game's mappings. No single
+ * site is judged, so renaming a function fails nothing. What drivers and system libraries keep for
+ * themselves is left out. */
 #include "reader/coverage.h"
 #include "reader/wrappers.h"
 #include "report/views/build.h"
@@ -14,8 +19,9 @@ struct tables {
 #define TABLES(key, more, less, what)                                                              \
     ((struct tables){key, key "_less", more " " what, less " " what})
 
-/* A row of what shrank shows the old run's site. What the new run did not track would seem to have
- * shrunk, so then nothing is listed. */
+/* Adds the tables of what grew and what shrank. A row of what shrank shows the old run's site. If
+ * the new run tracked less than the old, everything that it missed would seem to have shrunk, so
+ * that table is left empty. */
 static void add_tables(struct view *view, const struct comparison *comparison, enum measure measure,
                        struct tables words) {
     enum value_unit unit = measure == CALLS ? UNIT_RATE : UNIT_BYTES;
@@ -135,8 +141,9 @@ static void add_notes(struct view *view, const struct comparison *comparison,
                                   "such code in a module counts as one site.");
 }
 
-/* If a build's names are missing, all of the other's functions would seem new. And a rule that
- * needs names would hide only the other's blocks. */
+/* If one build's names are missing, all of the other build's functions would seem new, so no
+ * function is listed. A filter or suppression that needs names would also hide blocks in only one
+ * of the runs. */
 static void warn_of_missing_builds(struct view *view, struct comparison *comparison,
                                    const struct analysis *analysis) {
     matching_warn(comparison->sites, view->warnings);
@@ -151,7 +158,8 @@ static void warn_of_missing_builds(struct view *view, struct comparison *compari
                      : "so only the totals are right");
 }
 
-/* A gate must not pass on what one of the snapshots could not see. */
+/* The gate must not pass on what a snapshot could not see, so this adds a growth with infinite
+ * bounds. */
 static void doubt_outside_reading(struct view *view, const struct snapshot *snapshot,
                                   bool by_heap) {
     uint32_t traits = snapshot->process->traits;
@@ -174,7 +182,8 @@ struct view *view_comparison(const struct analysis *analysis, guint old_count) {
                                     {old_count, analysis->snapshots->len - old_count},
                                     .functions = functions};
     struct view *view = view_new("comparison", analysis);
-    g_ptr_array_set_size(view->warnings, 0); /* those are for the snapshots of one run */
+    /* view_new's warnings are for the snapshots of one run. */
+    g_ptr_array_set_size(view->warnings, 0);
     bool has_profiles = !analysis->filter.heaps, by_frames = true;
     for (enum side side = OLD; side < SIDES; side++) {
         const struct snapshot *snapshot = comparison.sites[side]->snapshot;

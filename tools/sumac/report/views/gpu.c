@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-/* The first columns of the table of objects. */
+/* The columns of the table of objects. */
 enum { BYTES, DIMENSIONS, FORMAT, LABEL, TYPE, WIDTH, HEIGHT, DEPTH, LEVELS, SAMPLES, NUMBER };
 
 static const struct table objects_pattern = {
@@ -127,7 +127,7 @@ static bool has_gpu_sites(const struct snapshot *snapshot) {
 }
 
 struct view *view_gpu(const struct analysis *analysis, bool whole_run, GError **error) {
-    (void)whole_run; /* the filter has it */
+    (void)whole_run; /* the analysis's filter already reflects --all */
     const struct snapshot *snapshot = analysis->snapshot;
     if (!snapshot_was_tracked(snapshot->process) ||
         !(snapshot->process->traits & SNAPSHOT_SEES_GPU || has_gpu_sites(snapshot))) {

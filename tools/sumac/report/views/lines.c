@@ -3,7 +3,8 @@
 #include "common/progress.h"
 #include "report/views/window.h"
 
-/* File names from debug information are interned, and a macro's are made so. */
+/* File names can be compared by pointer. Those from debug information are interned, and line_for
+ * interns a macro's. */
 static const void *place_of(struct origin origin) {
     return origin.file ? (const void *)origin.file : origin.frame;
 }
@@ -83,7 +84,7 @@ static void add_accounts(struct lines *lines, const struct sites *sites,
     progress_clear();
 }
 
-/* Mappings have no history, and so only what is live. */
+/* Mappings have no accounts, so each is added as an account with only live bytes. */
 static void add_mappings(struct lines *lines, const struct sites *sites, weigher *weigh) {
     g_autoptr(GHashTable) known = g_hash_table_new(line_hash, line_equal);
     EACH(mapping, sites->snapshot->mappings) {

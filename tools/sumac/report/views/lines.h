@@ -6,10 +6,11 @@
 
 struct line {
     struct source source;
-    double weight;               /* of the account that `source` names */
-    struct snapshot_account sum; /* its heaviest_sample is the heaviest of all */
+    double weight;               /* the weight of the account that `source` names */
+    struct snapshot_account sum; /* but its heaviest_sample and largest_growth are maxima */
 
-    /* For each window, the periods of its busiest account, and those of which that is sure. */
+    /* For each window: the most periods in which any one account allocated, and the same without
+     * each account's doubtful_periods. */
     uint64_t most_periods[SNAPSHOT_WINDOWS], sure_periods[SNAPSHOT_WINDOWS];
 };
 
@@ -21,17 +22,18 @@ typedef struct lines {
 
 typedef uint64_t weigher(const struct snapshot_account *account);
 
-/* Of one kind of memory. `weigh` chooses the stack that stands for a line. */
+/* Sums the accounts of one kind of memory. The stack that `weigh` ranks highest stands for its
+ * line. */
 struct lines *lines_new(const struct analysis *analysis, const struct sites *sites,
                         enum memory memory, weigher *weigh);
 
-/* The same of other accounts than the snapshot's own. */
+/* Like lines_new, but sums the given accounts instead of the snapshot's. */
 struct lines *lines_of_accounts(const struct analysis *analysis, const GArray *accounts,
                                 enum memory memory, weigher *weigh);
 void lines_free(struct lines *lines);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lines, lines_free)
 
-/* The line that is the same as one of another snapshot, or NULL. */
+/* Finds the line that matches `other`, which is from another snapshot. NULL if there is none. */
 const struct line *lines_match(const struct lines *lines, const struct line *other);
 
 /* NULL if filters leave the site out. */

@@ -10,7 +10,7 @@ static uint64_t weigh(const struct snapshot_account *account) {
     return account->peak_bytes;
 }
 
-/* Of a part of the heap's bytes, at the peak or now. */
+/* The margin of error of a part of the heap's bytes, at the peak or now. */
 static double error_of(const struct view *view, double bytes, double sureness) {
     return sampled_bytes_error(view->snapshot, bytes, sureness) +
            (double)snapshot_profile(view->snapshot)->unplaced_bytes;

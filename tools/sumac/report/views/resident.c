@@ -29,7 +29,9 @@ static void add_parts(struct view *view, struct resident now, struct resident ea
             ->remark = g_strdup(resident_part_meaning(part));
 }
 
-/* Anonymous mappings are merged and split as the game runs, so only their sum can be followed. */
+/* Adds one snapshot's mappings to their rows, by name. `total` is 0 for the earlier snapshot, which
+ * only counts towards the change. Anonymous mappings merge and split as the game runs, so they
+ * share one row. */
 static void add_mappings_of(struct table *table, GHashTable *rows, const struct snapshot *snapshot,
                             double total) {
     EACH(record, snapshot->resident) {

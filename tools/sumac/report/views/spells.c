@@ -1,4 +1,4 @@
-/* Each line's churn along the timeline, from which the page sums the stretch that is chosen. */
+/* Each line's churn along the timeline. The page sums it for the stretch that the user chooses. */
 #include "reader/coverage.h"
 #include "report/views/build.h"
 #include "report/views/lines.h"
@@ -6,7 +6,7 @@
 enum { MOST_LINES = 500 }; /* more would make the page much larger */
 enum { CALLS };            /* the column */
 
-/* The point that ends the stretch in which a time lies. */
+/* The index of the first point at or after `time_ns`, kept between 1 and the last point. */
 static uint32_t point_at(const struct snapshot *snapshot, uint64_t time_ns) {
     uint32_t low = 1, high = (uint32_t)snapshot->points.count - 1;
     while (low < high) {
@@ -24,7 +24,8 @@ static int earliest_first(const void *left, const void *right) {
     return (a->start > b->start) - (a->start < b->start);
 }
 
-/* A line's stacks overlap in time, and the page can use only the points that no spell crosses. */
+/* Merges the spells of a line's stacks where they overlap in time. That loses nothing, since the
+ * page can start or end a stretch only at a point that no spell crosses. */
 static void combine_overlaps(GArray *spells) {
     g_array_sort(spells, earliest_first);
     guint kept = 0;

@@ -1,4 +1,5 @@
-/* Memory over the session, and the sites behind its jumps. */
+/* The timeline view: memory over the session, its largest jumps, and the sites behind them. A
+ * stretch is the time between two neighbouring points. */
 #include "reader/flag_range.h"
 #include "report/views/build.h"
 #include "report/views/lines.h"
@@ -8,14 +9,16 @@
 
 enum { MOST_JUMPS = 8, SITES_IN_A_JUMP = 3 };
 
-/* Shares of the highest bytes: a smaller move is no progress, and a smaller jump is not listed. */
+/* Both are shares of the highest live bytes. A move of less than `least_step` does not extend a
+ * jump, and a jump of no more than `least_jump` is not listed. add_jump reuses them as shares of a
+ * jump, to leave out the sites that moved little. */
 static const double least_step = 0.002, least_jump = 0.03;
 
-/* A jump never stalls for this share of the whole time, and never goes back by half of its size. So
- * a load is one jump, however it stutters and whatever scratch memory it uses. */
+/* A jump ends if it stalls for this share of the time shown, or goes back by over half of its size.
+ * So a level's load is one jump, even if it stutters or uses scratch memory. */
 static const double longest_pause = 0.1;
 
-/* From one point to another. */
+/* A rise or a fall in live bytes, between the points with indexes `from` and `to`. */
 struct jump {
     uint32_t from, to;
     double bytes;
@@ -33,10 +36,10 @@ struct search {
     const struct snapshot_point *points;
     uint32_t count;
     double step, patience_ns;
-    bool *is_taken; /* for the stretch before each point */
+    bool *is_taken; /* by point: the stretch before it is already part of a jump */
 };
 
-/* The largest jump that begins with the stretch after `from`. */
+/* The largest jump that starts at point `from`. */
 static struct jump follow_jump(const struct search *search, uint32_t from) {
     const struct snapshot_point *points = search->points;
     double direction = copysign(1, rise(points, from, from + 1)), furthest = 0, setback = 0;
@@ -55,7 +58,8 @@ static struct jump follow_jump(const struct search *search, uint32_t from) {
     return jump;
 }
 
-/* The largest is chosen first, and then the largest in what is left. */
+/* Chooses the largest jump, then the largest in the remaining stretches, and so on. Returns them in
+ * order of time. */
 static GArray *find_jumps(const struct snapshot_point *points, uint32_t count, double highest) {
     g_autofree bool *is_taken = g_new0(bool, count);
     struct search search = {points, count, least_step * highest,
@@ -85,8 +89,8 @@ static double change_in(const struct row *row, struct jump jump) {
     return bytes;
 }
 
-/* Adds a row for each of the sites that moved most in the jump's direction. A change has the error
- * of both its ends. */
+/* Adds a row for each of the sites that moved most in the jump's direction. A change has an error
+ * at each end, so the site's error is doubled. */
 static void add_jump(struct table *table, const struct snapshot_point *points, struct jump jump,
                      const struct table *sites, guint error_column) {
     g_autofree double *shares = g_new(double, sites->rows->len + 1);
@@ -117,7 +121,8 @@ static struct table *jumps_add_table(struct view *view) {
                                                       {"bytes_error", "±", UNIT_BYTES}}});
 }
 
-/* The rows of `sites` have steps that count from `points`, and the error of those in a column. */
+/* The steps in the rows of `sites` must be numbered from `points`. `error_column` is the column of
+ * `sites` that has their error. */
 static void jumps_fill(struct table *table, const struct snapshot_point *points, uint32_t count,
                        double highest, const struct table *sites, guint error_column) {
     g_autoptr(GArray) jumps = find_jumps(points, count, highest);
@@ -127,14 +132,14 @@ static void jumps_fill(struct table *table, const struct snapshot_point *points,
 
 enum { CHART_WIDTH = 56, ROW_CHART_WIDTH = 20 };
 
-/* A rate is over the stretches that make up the last so many seconds, or a little more. */
+/* A rate is averaged over enough whole stretches to cover this many seconds. */
 static const double least_rate_seconds = 0.008;
 
 /* The columns of the tables of points, and of sites or tags. */
 enum { TIME, LIVE, HIGHEST, RESIDENT, OUTSIDE, CALL_RATE, BYTE_RATE, FRAMES, GPU, HIGHEST_GPU };
 enum { MOST_BYTES, ERROR, MOST_AT, END_BYTES, CHANGE };
 
-/* The points that are shown. The first only starts the first stretch. */
+/* The points that are shown. Point `first` only marks the start of the first stretch. */
 struct range {
     const struct snapshot_point *points;
     uint32_t first, last;
@@ -155,7 +160,7 @@ static size_t cell_at(struct range range, double seconds, size_t width) {
     return (size_t)fmax(fmin(cell, (double)width - 1), 0);
 }
 
-/* Of the flags from the first time to the second, both included. */
+/* Lists the numbers and labels of the flags from `from_ns` to `until_ns`, both included. */
 static char *flags_between(const struct snapshot *snapshot, uint64_t from_ns, uint64_t until_ns) {
     GString *text = g_string_new(NULL);
     EACH(flag, snapshot->flags) {
@@ -167,7 +172,9 @@ static char *flags_between(const struct snapshot *snapshot, uint64_t from_ns, ui
     return g_string_free(text, false);
 }
 
-/* The stretch that has the peak shows the peak view's figure. No other shows more than it must. */
+/* The highest live bytes in the stretch before `point`. To agree with the peak view, the stretch
+ * that has the peak shows that view's figure. Any other stretch is capped at the peak, unless one
+ * of its ends is higher. */
 static double highest_before(const struct snapshot *snapshot, const struct snapshot_point *point) {
     const struct snapshot_profile *profile = snapshot_profile(snapshot);
     bool has_peak = point[-1].time_ns < profile->peak_ns && profile->peak_ns <= point->time_ns;
@@ -213,7 +220,8 @@ static struct table *add_points(struct view *view, struct range range) {
     return table;
 }
 
-/* Returns the highest value. A point's value holds for the whole stretch before it. */
+/* Adds a sparkline of one column, and returns its highest value. A point's value holds for the
+ * whole stretch before it. */
 static double add_chart(struct view *view, struct range range, const struct table *points,
                         guint column, const char *name) {
     double cells[CHART_WIDTH] = {0}, most = 0;
@@ -252,7 +260,8 @@ static void add_flags_and_axis(struct view *view, struct range range) {
                  CHART_WIDTH / 2, time_text(range.end).text);
 }
 
-/* Steps are numbered from the first point that is shown, which has all that came before. */
+/* Steps are numbered from the first point that is shown. Step 0 sums all the changes up to that
+ * point. */
 static void add_step(struct row *row, struct range range, const struct snapshot_change *change) {
     struct step step = {MAX(change->point, range.first) - range.first, (double)change->bytes};
     if (!row->steps) row->steps = g_array_new(false, false, sizeof step);
@@ -287,8 +296,8 @@ static void follow_steps(struct row *row, struct range range) {
     row->chart = g_string_free(chart, false);
 }
 
-/* The peak need not be at a point, and a site's figure should not be lower here than in that view.
- */
+/* Starts a site's highest bytes at what it held at the peak. The peak need not fall on a point, and
+ * the site's figure must not be lower here than in the peak view. */
 static void start_from_peak(struct row *row, struct range range,
                             const struct snapshot_profile *profile, const struct line *line) {
     double time =
@@ -298,8 +307,8 @@ static void start_from_peak(struct row *row, struct range range,
     row->values[MOST_AT] = time;
 }
 
-/* Of a curve of the heap that reaches so many bytes. Calls are dated when their thread next looks
- * at the clock. */
+/* The margin of error of a curve of the heap that reaches `bytes`. It includes `gauge_error`,
+ * because a call is dated only when its thread next looks at the clock. */
 static double curve_error(const struct snapshot *snapshot, double bytes) {
     return (double)snapshot_profile(snapshot)->gauge_error +
            sampled_bytes_error(snapshot, bytes, SURE_OF_HIGHEST);

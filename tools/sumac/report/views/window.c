@@ -4,15 +4,16 @@
 #include "reader/flag_range.h"
 #include "report/views/build.h"
 
-/* A window is passed over if it has no frame, is shorter than a second, and has less than this
- * share of the calls before it. */
+/* A window is passed over if it has no frame, is shorter than 1 second, and has fewer calls than
+ * this share of all the calls before it. */
 static const double least_share = 0.01;
 
 static bool is_stamped(const struct snapshot_profile *profile) {
     return profile->traits & SNAPSHOT_LOGS_ARE_STAMPED;
 }
 
-/* Release 0.2 had two windows, and did not say which flag began the second. */
+/* A snapshot of release 0.2 has only two windows, and does not say which flag began the second, so
+ * they are reconstructed here. */
 static struct snapshot_window saved_window(const struct snapshot *snapshot,
                                            enum snapshot_window_kind kind) {
     const struct snapshot_profile *profile = snapshot_profile(snapshot);
@@ -102,8 +103,9 @@ static uint64_t less(uint64_t whole, uint64_t part) {
     return whole - MIN(whole, part);
 }
 
-/* Both count from the start of tracking. Once there are frames, the seconds before are no periods.
- */
+/* `start` and `end` both count from the start of tracking. Periods are seconds until the first
+ * frame, and frames from then on, so a count of seconds is never subtracted from a count of
+ * frames. */
 static struct window window_between(const struct snapshot_window *start,
                                     const struct snapshot_window *end) {
     double seconds = seconds_of(less(end->tracked_ns, start->tracked_ns));
@@ -113,13 +115,15 @@ static struct window window_between(const struct snapshot_window *start,
                            end->frames && frames <= 0 ? 0 : periods};
 }
 
-/* The period at either end of the stretch may have been counted on the other side of it. */
+/* Adds one doubtful period, since the period at an end of the stretch may have been counted on the
+ * other side of that end. */
 static void add_account(struct stretch *stretch, struct snapshot_account account) {
     account.doubtful_periods += account.doubtful_periods < UINT32_MAX;
     g_array_append_val(stretch->accounts, account);
 }
 
-/* The same in every snapshot of one run, since they share their modules. */
+/* A key that identifies the account in every snapshot of one run. It can contain modules' pointers,
+ * because the snapshots share their modules. */
 static GBytes *key_of(const struct sites *sites, const struct snapshot_account *account) {
     const struct snapshot *snapshot = sites->snapshot;
     const struct snapshot_site *site = site_record(sites, account->site);
@@ -167,7 +171,8 @@ static void take_snapshots(struct stretch *stretch, const struct sites *first,
                                 g_strdup("from the first snapshot to the last"),
                                 g_array_new(false, false, sizeof(struct snapshot_account)),
                                 merged_in(last->snapshot, SNAPSHOT_WHOLE), true};
-    if (!end->frames) stretch->window.periods++; /* the second that the first snapshot was in */
+    /* Add the second in which the first snapshot was taken. */
+    if (!end->frames) stretch->window.periods++;
     g_autoptr(GPtrArray) keys = g_ptr_array_new();
     g_autoptr(GHashTable) before = sum_by_key(first, NULL);
     g_autoptr(GHashTable) after = sum_by_key(last, keys);
@@ -183,7 +188,8 @@ static void take_snapshots(struct stretch *stretch, const struct sites *first,
     }
 }
 
-/* NULL if it has been forgotten. A flag from before tracking began is at the first mark. */
+/* The profile's mark for a flag, or NULL if the game has dropped it. A flag from before tracking
+ * began gets the first mark. */
 static const struct snapshot_mark *mark_of(const struct snapshot *snapshot, uint64_t flag) {
     bool is_after_flag = false;
     EACH(mark, snapshot->marks) {
@@ -209,7 +215,8 @@ static uint64_t key_of_indexes(uint32_t site, uint32_t tag) {
     return (uint64_t)site << 32 | tag;
 }
 
-/* Sums the spells of the windows from `first` up to `end`, by account. False if one lies across. */
+/* Sums, by account, the spells of the windows from `first` up to but not including `end`. Returns
+ * false if a spell crosses either boundary. */
 static bool sum_spells(struct stretch *stretch, const struct snapshot *snapshot, uint64_t first,
                        uint64_t end, GHashTable *sums) {
     uint64_t first_with_periods = 0;
@@ -236,7 +243,7 @@ static bool sum_spells(struct stretch *stretch, const struct snapshot *snapshot,
     return true;
 }
 
-/* Either flag may be 0, for the start of tracking or for the snapshot. */
+/* `from` may be 0 for the start of tracking, and `to` may be 0 for the time of the snapshot. */
 static bool take_flags(struct stretch *stretch, const struct snapshot *snapshot, uint64_t from,
                        uint64_t to, GError **error) {
     const struct snapshot_window *windows = snapshot->profiles.at->windows;

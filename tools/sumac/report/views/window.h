@@ -1,4 +1,5 @@
-/* The part of a run that churn is counted over. */
+/* Chooses the part of a run that churn is counted over. A window is a part for which the profile
+ * keeps totals. A stretch is a window, or a part that is chosen afterwards. */
 #pragma once
 
 #include "reader/snapshot.h"
@@ -6,14 +7,16 @@
 
 struct window {
     enum snapshot_window_kind kind;
-    double seconds, frames; /* in which tracking was on */
+    double seconds, frames; /* only while tracking was on */
     double units;           /* the frames, or the seconds if there are none */
-    double periods;         /* 0 if accounts' periods say nothing of this window */
+    /* How many frames or seconds the accounts' `periods` are out of; 0 if they do not apply to this
+     * window. */
+    double periods;
 };
 
-/* The time since the last flag or the first frame. But a flag that the snapshot follows at once
- * ends the time of interest, so the window before it is chosen. The snapshot must have a profile.
- */
+/* Normally chooses the time since the last flag or the first frame, whichever is later. But if the
+ * snapshot follows that flag at once, the flag marks the end of the time of interest, and the
+ * window before it is chosen. The snapshot must have a profile. */
 struct window window_choose(const struct snapshot *snapshot, bool whole_run);
 
 static inline const struct snapshot_churn *churn_in(const struct snapshot_account *account,
@@ -23,23 +26,24 @@ static inline const struct snapshot_churn *churn_in(const struct snapshot_accoun
                                      : &account->earlier;
 }
 
-/* The churn of a part of the run that is chosen afterwards: between two flags, or between the first
- * and last of several snapshots. */
-
+/* The churn of a part of the run: a window, the time between two flags, or the time between the
+ * first and last of several snapshots. */
 typedef struct stretch {
     struct window window;
     char *name; /* such as "from flag 1 to flag 2" */
-    /* Of snapshot_account, for the last snapshot's sites. The churn of the window's kind is the
-     * stretch's. NULL if the snapshot's own accounts have it. */
+    /* An array of snapshot_account, with the last snapshot's sites. Each account has the stretch's
+     * churn under `window.kind`. Its `live_blocks` counts the blocks that were made before the
+     * stretch, and may be counted as dying in it. NULL if the snapshot's own accounts have the
+     * stretch's churn. */
     GArray *accounts;
-    /* With `accounts`, their live_blocks are those that were made before the stretch, and may count
-     * as dying in it. */
-    struct snapshot_churn merged; /* of accounts that had no room: any line may lack this much */
-    bool lacks_merged;            /* so may the totals */
+    /* The churn of the merged accounts (see is_merged_site); any line may lack this much. */
+    struct snapshot_churn merged;
+    bool lacks_merged; /* the totals may lack `merged` too */
 } Stretch;
 
-/* Follows the analysis's flags if it has any, or else its snapshots, or else window_choose. Fails
- * if the profile has not kept the flags apart. The last snapshot must have a profile. */
+/* Chooses by the flags in the analysis's filter if it has any, or else by its snapshots if there
+ * are several, or else by window_choose. Fails if the profile no longer has the churn between those
+ * flags. The last snapshot must have a profile. */
 bool stretch_choose(struct stretch *stretch, const struct analysis *analysis, bool whole_run,
                     GError **error);
 void stretch_clear(struct stretch *stretch);

@@ -202,7 +202,8 @@ static void add_frame(GString *out, const struct analysis *analysis, const struc
     g_string_append_c(out, '}');
 }
 
-/* Writes all but the last character, from which the JSON writer tells whether a comma is due. */
+/* Writes out all of `text` but its last character. The JSON writer needs that character to tell
+ * whether a comma is due. */
 static void flush(GString *text, FILE *out) {
     fwrite(text->str, 1, text->len - 1, out);
     g_string_erase(text, 0, (gssize)text->len - 1);

@@ -9,21 +9,22 @@ enum {
     MAX_LEVELS = 200,
 };
 
-/* Each but the variance of the bytes can give the boxes their widths. */
+/* Any measure before VARIANCE can give the boxes their widths. VARIANCE is that of BYTES. */
 enum measure { BYTES, BLOCKS, LOST, GROWTH, VARIANCE, MEASURES };
 
 struct path {
     double weights[MEASURES]; /* growth is over all cycles, and may be negative */
-    guint first, depth;       /* in `stack_names`, innermost first */
+    guint first, depth;       /* the path's range in `stack_names`, innermost frame first */
     const struct group *row;  /* NULL for an emptied stack that no row counts */
 };
 
 enum direction { CALLERS_FIRST, SITES_FIRST, DIRECTIONS };
 
 struct flame {
-    GArray *paths[DIRECTIONS]; /* the same ones, sorted so that each box's are together */
-    GArray *stack_names;       /* of guint: an index into the "names" array */
-    GHashTable *numbers;       /* 1 + the index of each name, by function or else by frame */
+    /* The same paths for each direction, sorted so that each box's paths are adjacent. */
+    GArray *paths[DIRECTIONS];
+    GArray *stack_names; /* of guint: an index into the "names" array */
+    GHashTable *numbers; /* 1 + the index of each name, by function or else by frame */
     GPtrArray *names;
     enum direction direction; /* of the tree that is being walked */
     double threshold[MEASURES];
@@ -183,7 +184,7 @@ static int by_rank(const void *left, const void *right) {
     return (rank_of(left) > rank_of(right)) - (rank_of(left) < rank_of(right));
 }
 
-/* Writes [rank, measure...] for each row of the file that has some of these paths. */
+/* Writes [rank, measure...] for each row that is in the file and has some of these paths. */
 static void write_shares(GString *out, GArray *paths, const bool *in_file) {
     g_array_sort(paths, by_rank);
     const struct path *at = (const struct path *)paths->data;
@@ -200,7 +201,8 @@ static void write_shares(GString *out, GArray *paths, const bool *in_file) {
     g_string_append_c(out, ']');
 }
 
-/* Writes [name, measure..., shares, child...]. The shares are of what no child has. */
+/* Writes [name, measure..., shares, child...]. The shares cover only the paths that are in no
+ * child. */
 static void write_box(GString *out, const char *key, const struct flame *flame,
                       const struct box *box, const bool *in_file) {
     g_autoptr(GArray) rest = g_array_new(false, false, sizeof(struct path));

@@ -2,7 +2,8 @@
 
 #include "report/formats/json_writer.h"
 
-/* The page needs the sites of any stretch of the timeline, and so more of those. */
+/* The page can list the sites of any stretch of the timeline, so it needs more rows of the
+ * timeline's tables than of the others. */
 enum { ROWS_ON_A_PAGE = 128, SERIES_ON_A_PAGE = 2000 };
 
 static void add_source(GString *out, struct source source) {
@@ -65,8 +66,8 @@ static int largest_first(const void *left, const void *right, void *context) {
            (a->values[order->column] > b->values[order->column]);
 }
 
-/* Marks the first `count` rows. The page can sort by any column, so it also gets as many of the
- * largest in each. */
+/* Marks the first `count` rows. The page can sort by any column, so with `for_page` this also marks
+ * the `count` largest rows of each column. */
 static bool *choose_rows(const struct table *table, guint count, bool for_page) {
     bool *chosen = g_new0(bool, table->rows->len + 1);
     memset(chosen, true, count);
@@ -169,7 +170,8 @@ void json_add_view(GString *out, const char *key, const struct view *view,
 }
 
 void write_view_json(const struct view *view, const struct layout *layout, FILE *out) {
-    g_autoptr(GString) text = g_string_new("["); /* so that no comma is due */
+    /* The bracket, which is not printed, prevents a leading comma. */
+    g_autoptr(GString) text = g_string_new("[");
     json_add_view(text, NULL, view, layout, false);
     fprintf(out, "%s\n", text->str + 1);
 }

@@ -14,8 +14,9 @@ static bool is_in_both(const struct sites *const both[SIDES], const struct modul
     return *module->build_id && found == SIDES;
 }
 
-/* A compiler numbers a function's lambdas, unnamed types and clones, so adding one renames the
- * rest. These are gcc's, clang's and Rust's forms. */
+/* Appends a function's name without the numbers that a compiler gives to lambdas, unnamed types and
+ * clones, since adding one of those renumbers the rest. The pattern covers the forms of gcc, clang
+ * and Rust. */
 static void add_without_numbers(GString *key, const char *function) {
     static GRegex *numbers;
     if (!numbers)
@@ -25,7 +26,9 @@ static void add_without_numbers(GString *key, const char *function) {
     g_string_append(key, plain ?: function);
 }
 
-/* Code with no names matches by its offset in the same build, and otherwise only by its module. */
+/* Returns a key that is equal for sites that match. The caller frees it. Code with no names matches
+ * by its offset if both runs have the same build of its module. Otherwise it matches only by its
+ * module, and `*is_unnamed` is set. */
 static char *matching_key(const struct sites *const sites[SIDES], struct origin origin,
                           bool *is_unnamed) {
     const struct frame *frame = origin.frame;
@@ -75,16 +78,16 @@ void matching_advise(const struct sites *const sites[SIDES], enum side side, GPt
             advise_on_module(notes, seen, sites[side]->modules[i]);
 }
 
-/* The heaviest of a line's stacks, by some measure. */
+/* The stack of a line that has the highest weight so far. */
 struct heaviest {
     struct source source;
     double weight;
 };
 
 struct line_of_run {
-    uint64_t place;    /* its number, or else its offset */
+    uint64_t place;    /* the line number, or without one the offset in the module */
     double first_live; /* bytes, in the run's first snapshot */
-    /* These are of the last snapshot. */
+    /* The remaining fields describe the run's last snapshot. */
     struct amounts amounts;
     struct heaviest in_all, in_lost;
 };
@@ -108,7 +111,8 @@ static struct function *function_new(bool is_unnamed) {
     return function;
 }
 
-/* A module with no names has thousands of places, and counts as one line. */
+/* Finds or adds the function's line. A module with no names has thousands of offsets, so it counts
+ * as one line. */
 static struct line_of_run *line_for(struct function *function, enum side side,
                                     struct origin origin) {
     uint64_t place = origin.file                             ? origin.line
@@ -154,7 +158,8 @@ static void match_sites(struct comparison *comparison, enum side side, const str
     }
 }
 
-/* Before any but the last snapshot, this also clears the function for the next one. */
+/* Records snapshot `index` in the function's course. Unless that is the run's last snapshot, it
+ * also clears the function's amounts for the next. */
 static void follow_course(struct function *function, enum side side, guint index, bool is_last) {
     struct course *course = &function->courses[side];
     double live = function->amounts[side].of[LIVE];

@@ -32,7 +32,7 @@ static bool knows_lost(const struct snapshot *snapshot) {
            !(snapshot->process->traits & SNAPSHOT_INCOMPLETE);
 }
 
-/* Why no leak can be said to have gone, or NULL. */
+/* Returns the reason why this comparison cannot show that any leak has gone, or NULL. */
 static const char *find_doubt(const struct comparison *comparison) {
     const struct snapshot *old = comparison->sites[OLD]->snapshot,
                           *new = comparison->sites[NEW]->snapshot;
@@ -46,7 +46,10 @@ static const char *find_doubt(const struct comparison *comparison) {
     return NULL;
 }
 
-/* For a function that loses nothing in the new run. NULL if that shows that the leak has gone. */
+/* For a function that lost blocks in the old run, and loses none in the new. Returns NULL if its
+ * leak has gone, and otherwise the reason for doubt. The leak has gone if the function has a name,
+ * holds no more than it held before, has had some blocks freed, and was called often enough to lose
+ * a block at the old rate. */
 static const char *doubt_lost(const struct function *function) {
     const double *old = function->amounts[OLD].of, *new = function->amounts[NEW].of;
     if (function->is_unnamed) return "code with no names cannot be matched";
@@ -108,8 +111,10 @@ static void compare_lost(struct view *view, const struct comparison *comparison,
                  gone->rows->len, lost->rows->len, unproven->rows->len);
 }
 
-/* For a function that grew at every snapshot of the old run, and does not in the new. The first
- * cycle may still fill a cache, so growth that ends there has stopped. */
+/* For a function that grew at every snapshot of the old run, but not of the new. Returns NULL if
+ * its growth has stopped, and otherwise the reason for doubt. The first cycle may still fill a
+ * cache, so the function may end as high as at its first or second snapshot. It must also have been
+ * called as often as in one old cycle, and hold no more than at the old run's second snapshot. */
 static const char *doubt_growth(const struct function *function, guint old_steps) {
     const struct course *course = &function->courses[NEW];
     if (function->is_unnamed) return "code with no names cannot be matched";
@@ -141,7 +146,8 @@ static void compare_trends(struct view *view, const struct comparison *compariso
             is_steady[side] = course->rises == comparison->counts[side] - 1;
         }
         if (!is_steady[OLD] && !is_steady[NEW]) continue;
-        const char *remark = is_steady[NEW] ? NULL : doubt ?: doubt_growth(function, comparison->counts[OLD] - 1);
+        guint old_steps = comparison->counts[OLD] - 1;
+        const char *remark = is_steady[NEW] ? NULL : doubt ?: doubt_growth(function, old_steps);
         add_row(
             is_steady[NEW] || remark ? growing : stopped,
             function_grown_line(function, steps[NEW] > 0 && (is_steady[NEW] || remark) ? NEW : OLD),

@@ -65,7 +65,8 @@ static void count_accounts(struct measures *measures, const struct sites *sites,
                                         [ALLOCATED] = (double)churn->bytes / measures->frames,
                                         [MADE] = (double)account->total.calls},
                                        account->heaviest_sample};
-        /* The game's own peak leaves out all of a driver's sites, so the parts of it do too. */
+        /* The profile's `own_peak_bytes` leaves out all of a driver's sites, so the game's amounts
+         * must too. */
         enum party party =
             site_origin(sites, account->site).is_driver
                 ? PARTY_DRIVER
@@ -80,7 +81,8 @@ static void count_accounts(struct measures *measures, const struct sites *sites,
     measures->unplaced.of[PEAK] = (double)profile->unplaced_bytes;
 }
 
-/* Without frames, a rate would depend on the machine, so the whole run's churn is measured. */
+/* Without frames, a rate would depend on the machine's speed, so the churn of the whole run is
+ * measured. */
 struct measures measures_take(const struct analysis *analysis, const struct sites *sites,
                               bool with_profile, bool by_frames) {
     const struct snapshot *snapshot = sites->snapshot;
@@ -118,14 +120,14 @@ static bool is_stamped(const struct measures *run) {
     return snapshot_profile(run->snapshot)->traits & SNAPSHOT_LOGS_ARE_STAMPED;
 }
 
-/* A driver's scratch memory may be what makes the peak, so a game with a probe keeps a second one
- * that leaves the driver out. */
+/* A driver's scratch memory may be what makes the peak. So a game with the GPU probe also records
+ * `own_peak_bytes`, which leaves the driver out. True if both runs have it. */
 static bool have_own_peaks(const struct measures runs[SIDES]) {
     return sees_gpu(&runs[OLD]) && sees_gpu(&runs[NEW]) && is_stamped(&runs[OLD]) &&
            is_stamped(&runs[NEW]);
 }
 
-/* The truth is at most so far below and above the value. */
+/* The true amount is between value - below and value + above. */
 struct estimate {
     double value, below, above;
 };
@@ -182,8 +184,9 @@ static void widen(struct growth *growth, double below, double above, const char 
                               growth->most + above, doubt};
 }
 
-/* What others held at the peak counts for the game only if the game's own part grew too: the peak
- * may merely have moved to another moment. */
+/* The bytes to subtract from the growth of the game's share of the peak. If the others' share fell,
+ * the peak may merely have moved to a moment at which the game holds more. So the game's share
+ * counts as grown only by what exceeds that fall. */
 static double excused_at_peak(const struct measures runs[SIDES], enum measure measure) {
     if (measure != PEAK && measure != GPU_PEAK) return 0;
     double others =

@@ -1,4 +1,5 @@
-/* What a comparison measures in one run: in all, and for each site. */
+/* What a comparison measures in each run, in total and for each site, and how much a total can have
+ * grown between the runs. */
 #pragma once
 
 #include "report/views.h"
@@ -13,7 +14,7 @@ enum measure {
     GPU,
     GPU_PEAK,
     MAPPED,
-    /* The rest only tell whether a leak in the heap has gone. */
+    /* The remaining measures serve only to tell whether a leak in the heap has gone. */
     LOST, /* bytes */
     LOST_BLOCKS,
     LIVE_BLOCKS,
@@ -21,7 +22,8 @@ enum measure {
     MEASURES
 };
 
-/* Whose memory it is. A driver's and a system library's is what they keep for themselves. */
+/* Whose memory it is. PARTY_DRIVER and PARTY_LIBRARY have what drivers and system libraries keep
+ * for themselves. */
 enum party { PARTY_GAME, PARTY_DRIVER, PARTY_LIBRARY, PARTY_FILTERED_OUT, PARTIES };
 
 struct amounts {
@@ -31,23 +33,21 @@ struct amounts {
 
 struct measures {
     const struct snapshot *snapshot;
-    double frames; /* CALLS and ALLOCATED are for each of so many; 1 if they are the whole run's */
+    double frames; /* CALLS and ALLOCATED were divided by this; 1 if they are for the whole run */
     struct amounts totals[PARTIES];
-    struct amounts unplaced; /* had no room in the profile, so any site may lack this much */
-    struct amounts *sites;   /* the game's, by site_slot; for g_free */
+    struct amounts unplaced; /* what the profile had no room for; any site may lack this much */
+    struct amounts *sites;   /* the game's amounts, by site_slot; the caller frees the array */
 };
 
-/* Only the blocks and mappings that are live are measured without `with_profile`. */
+/* Without `with_profile`, only the live blocks and mappings are measured. */
 struct measures measures_take(const struct analysis *analysis, const struct sites *sites,
                               bool with_profile, bool by_frames);
 
-/* How far sampling may have moved an amount of this run. */
+/* The margin of error that sampling gives to one of this run's amounts. */
 double measures_error(const struct measures *measures, const struct amounts *amounts,
                       enum measure measure, double sureness);
 
 void amounts_add(struct amounts *sum, const struct amounts *more);
-
-/* The game's totals in two runs, and how much they can have grown. */
 
 struct change {
     double amounts[SIDES];
@@ -59,6 +59,8 @@ struct change change_of_total(const struct measures runs[SIDES], enum measure me
 /* Whether tracking began late, or was off for a while. */
 bool was_tracked_in_part(const struct snapshot *snapshot);
 
-/* What a gate may conclude. `doubt`, unless it is NULL, says why nothing can be. */
+/* The bounds of a total's growth, for the gate. They widen for sampling, for gaps in tracking, and
+ * for memory that a driver or a library may hold for the game. If `doubt` is not NULL, the bounds
+ * are infinite, with that as the reason. */
 struct growth growth_of(const struct measures runs[SIDES], enum measure measure, const char *name,
                         const char *doubt);
