@@ -1,5 +1,6 @@
-/* The program that reads a 32-bit game for the 64-bit command; format/proxy.h describes it. It has
- * no room for all of the game's memory, so it keeps only the pieces that it read last. */
+/* sumac-proxy runs the library's walk and scan on a 32-bit game, for the 64-bit command.
+ * format/proxy.h has the protocol. The proxy asks the command for the game's memory piece by piece.
+ * Its own address space has no room for all of that memory, so it caches only recent pieces. */
 #include "format/proxy.h"
 
 #include "snapshot/outside.h"
@@ -8,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The cache of small pieces takes PIECES * PIECE_SIZE = 64 MB. Each miss costs a round trip to the
+ * command, so a much smaller cache or LARGEST_EXTENT would slow the scan. */
 enum { PIECE_SIZE = 4096, PIECES = 16384, LARGEST_EXTENT = 1 << 18 };
 
 _Static_assert((int)PROXY_REGISTERS == OUTSIDE_MAX_REGISTERS, "a signal is passed whole");
@@ -17,7 +20,8 @@ struct piece {
     struct extent extent;
 };
 
-/* Small reads are scattered, and large ones go through the memory in order. */
+/* Small reads are scattered, so `small` is a direct-mapped cache by address. Large reads go through
+ * the memory in order, so one `large` piece is enough. */
 static struct piece small[PIECES], large;
 static char small_bytes[PIECES][PIECE_SIZE], large_bytes[LARGEST_EXTENT];
 
@@ -39,7 +43,8 @@ static void receive(void *into, size_t size) {
         give_up("this program is only for the sumac command to run");
 }
 
-/* Reads from the address up to the next multiple of `room`, as far as that is of one kind. */
+/* Asks the command for the memory from `address` up to the next multiple of `room`. The piece ends
+ * early where the memory changes between present, zero and missing. */
 static struct piece fetch(uintptr_t address, char *into, size_t room) {
     struct proxy_range range = {address, room - address % room};
     struct proxy_extent extent;
@@ -61,6 +66,7 @@ static const struct piece *piece_with(uintptr_t address, size_t size) {
     size_t i = address / PIECE_SIZE % PIECES;
     if (!has(&small[i], address))
         small[i] = fetch(address & -PIECE_SIZE, small_bytes[i], PIECE_SIZE);
+    /* The piece from the start of the OS page may have ended before `address`. */
     if (!has(&small[i], address)) small[i] = fetch(address, small_bytes[i], PIECE_SIZE);
     return &small[i];
 }

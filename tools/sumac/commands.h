@@ -17,7 +17,7 @@ int report_command(int argc, char **argv);
 int compare_command(int argc, char **argv);
 int top_command(int argc, char **argv);
 
-/* Only the library runs these. format/control.h describes them. */
+/* Only the library runs these subcommands. format/control.h describes them. */
 int finish_dump_command(int argc, char **argv);
 int explain_command(int argc, char **argv);
 int name_snapshot_command(int argc, char **argv);

@@ -1,5 +1,6 @@
-/* What is installed as `sumac`. It needs only libc, so no library of a game's can keep it from
- * loading. It hides the loader's variables, and replaces itself with the real command. */
+/* The program that is installed as `sumac`. It needs only libc, so a game's libraries in
+ * LD_LIBRARY_PATH cannot keep it from loading. It hides the loader's variables, and replaces itself
+ * with the real command, sumac-main. */
 #include "common/loader_variables.h"
 
 #include <errno.h>

@@ -28,18 +28,21 @@ static void on_glib_error(const char *domain, GLogLevelFlags level, const char *
     g_log_default_handler(domain, level, message, data);
 }
 
-/* GLib may have no memory to report with, and some parts of it abort without a report. */
+/* Handles the aborts that on_glib_error does not see. GLib may have no memory for its message, and
+ * some parts of it abort without a message. */
 static void on_abort(int number) {
     if (errno == ENOMEM) give_up();
     raise(number);
 }
 
+/* GLib aborts when it cannot allocate. This makes the command say why, and exit with 1. */
 static void exit_when_out_of_memory(void) {
     g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL | G_LOG_FLAG_RECURSION,
                       on_glib_error, NULL);
     static const int signals[] = {SIGABRT, SIGTRAP};
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
-        struct sigaction action; /* one that is ignored stays so, for the program of `sumac run` */
+        /* An ignored signal stays ignored, since the program of `sumac run` inherits that. */
+        struct sigaction action;
         if (sigaction(signals[i], NULL, &action) != 0 || action.sa_handler != SIG_DFL) continue;
         sigaction(signals[i], &(struct sigaction){.sa_handler = on_abort, .sa_flags = SA_RESETHAND},
                   NULL);
@@ -49,7 +52,7 @@ static void exit_when_out_of_memory(void) {
 static const struct subcommand {
     const char *name;
     int (*run)(int argc, char **argv);
-    const char *summary; /* NULL for those that only the library or gdb runs */
+    const char *summary; /* NULL if only the library or gdb runs the subcommand */
 } subcommands[] = {
     {"hunt", hunt_command, "find a leak: press Enter each time the game is back at the same place"},
     {"run", run_command, "run a program on Sumac"},

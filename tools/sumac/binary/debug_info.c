@@ -36,7 +36,7 @@ static const char *string_attribute(Dwarf_Die *die, unsigned name) {
 
 struct debug_info *debug_info_new(Dwarf *dwarf) {
     struct debug_info *info = g_new0(struct debug_info, 1);
-    /* libdw has decompressed it by now. */
+    /* libdw decompressed the section when it opened the file. */
     const Elf_Data *lines = elf_section_data(dwarf_getelf(dwarf), ".debug_line")
                                 ?: elf_section_data(dwarf_getelf(dwarf), ".zdebug_line");
     info->units = g_ptr_array_new_with_free_func(unit_free);
@@ -90,7 +90,8 @@ const struct line_table *unit_line_table(struct unit *unit) {
     return unit->table;
 }
 
-/* The rows are not kept, since few of the units will be needed. */
+/* Lists the address range of every sequence, with its unit. The rows are freed again, because few
+ * of the units will be needed. */
 static GArray *index_sequences(const GPtrArray *units) {
     GArray *ranges = g_array_new(false, false, sizeof(struct unit_range));
     for (guint i = 0; i < units->len; i++) {
@@ -147,8 +148,10 @@ const GArray *unit_functions_named(struct unit *unit, const char *name) {
     return g_hash_table_lookup(unit->by_name, name);
 }
 
-/* gold leaves a discarded function at its offset in its section, which may be an address of real
- * code. Real code there starts with a row. */
+/* Whether the linker kept the code in `range`. gold gives a discarded function its offset in its
+ * section as an address, and real code may be at that address too. So in the addresses that
+ * discarded code claims, a range counts only if it starts exactly at a row of a kept sequence, and
+ * ends within that sequence. */
 static bool is_kept(struct unit *unit, struct code_range range) {
     const struct line_table *table = unit_line_table(unit);
     const struct line_sequence *sequence;
@@ -185,8 +188,9 @@ static void index_outer_functions(Dwarf_Die *parent, struct unit *unit) {
     }
 }
 
-/* Most of a C++ unit describes types, so the first index covers only functions outside them. The
- * whole unit is indexed only after a miss, which means a lambda or a method of a local class. */
+/* Most of a C++ unit describes types, so the first index covers only the functions outside types.
+ * The whole unit is indexed only after a miss, which happens for a lambda or a method of a local
+ * class. */
 bool unit_function_at(struct unit *unit, uint64_t address, Dwarf_Die *function) {
     if (!unit->functions) {
         unit->functions = g_array_new(false, false, sizeof(struct function_range));
@@ -211,7 +215,7 @@ bool die_enter_inlined(Dwarf_Die *scope, uint64_t address) {
         int tag = dwarf_tag(&child);
         if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_lexical_block) continue;
         Dwarf_Die inner = child;
-        /* A block with no code of its own may still hold inlined calls. */
+        /* A lexical block with no code of its own may still contain inlined calls. */
         bool has_code = die_has_code(&child);
         if (has_code && dwarf_haspc(&child, address) <= 0) continue;
         if (tag == DW_TAG_lexical_block ? die_enter_inlined(&inner, address) : has_code) {
@@ -233,13 +237,14 @@ const char *unit_decl_file(struct unit *unit, Dwarf_Die *function) {
     Dwarf_Word index;
     if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &index) != 0)
         return NULL;
-    /* After link-time optimisation the attribute is in another unit, with other files. */
+    /* After link-time optimisation, the attribute is in another unit, which has its own table of
+     * files. */
     return attribute.cu == unit->tree.cu ? unit_file(unit, (uint32_t)index)
                                          : dwarf_decl_file(function);
 }
 
-/* Of the sequences of folded functions, the one whose first row follows a function's declaration
- * most closely. */
+/* Folded functions each have a sequence at the same address. This picks the sequence of `function`:
+ * the one whose first row is in the function's file and soonest after its declaration. */
 static const struct line_sequence *sequence_of(struct unit *unit, Dwarf_Die *function,
                                                const struct line_sequence *sequences, guint count) {
     const struct line_sequence *best = sequences;

@@ -1,5 +1,6 @@
 /* A module's DWARF, indexed by address. Each unit's functions are indexed on first use. libdw's own
- * look-ups need .debug_aranges, which clang omits, and read a whole unit for each address. */
+ * look-ups are not used: they need .debug_aranges, which clang omits, and they read a whole unit
+ * for each address. */
 #pragma once
 
 #include "binary/line_table.h"
@@ -9,13 +10,13 @@
 
 /* A compilation unit. */
 struct unit {
-    Dwarf_Die lines;   /* the DIE that has the line table */
-    Dwarf_Die tree;    /* the DIE that has the functions: `lines`, or one in a .dwo file */
-    GArray *functions; /* sorted by address; built on first use */
-    bool searched_fully;
+    Dwarf_Die lines;     /* the DIE that has the line table */
+    Dwarf_Die tree;      /* the DIE that has the functions: `lines`, or one in a .dwo file */
+    GArray *functions;   /* sorted by address; built on first use */
+    bool searched_fully; /* `functions` includes those inside types too */
     const Elf_Data *line_section; /* may be NULL */
     struct line_table *table;     /* read on first use */
-    GHashTable *by_name;          /* arrays of its functions' DIEs; built on first use */
+    GHashTable *by_name;          /* from a name to an array of DIEs; built on first use */
     const char *missing_dwo;      /* the name of its .dwo file, if that was not found */
 };
 
@@ -31,32 +32,36 @@ void debug_info_free(struct debug_info *info);
 
 struct unit *unit_at(const struct debug_info *info, uint64_t address);
 
-/* Every unit that has lines for the address. There are several if the linker folded code of one
- * into another's. The first call reads all the line tables. The caller frees the array. */
+/* Returns every unit that has lines for the address. There are several if the linker folded
+ * functions from different units together. The first call reads all the line tables. The caller
+ * frees the array. */
 GPtrArray *units_with_lines_at(struct debug_info *info, uint64_t address);
 
 const struct line_table *unit_line_table(struct unit *unit);
 
-/* The name of a row's file, or of the file in which a function is defined; NULL if unknown. */
+/* These return the name of a line row's file, and of the file that declares a function. They return
+ * NULL if it is unknown. */
 const char *unit_file(struct unit *unit, uint32_t index);
 const char *unit_decl_file(struct unit *unit, Dwarf_Die *function);
 
-/* The DIEs that define a function which die_symbol names so, or NULL. Those with code come first.
- */
+/* Returns the DIEs of the functions whose die_symbol is `name`, or NULL. DIEs with code come
+ * first. */
 const GArray *unit_functions_named(struct unit *unit, const char *name);
 
-/* Whether the linker kept any of a function's code, and left the DIE its addresses. */
+/* Whether the function's DIE still has the address of any code that the linker kept. */
 bool unit_keeps_function(struct unit *unit, Dwarf_Die *function);
 
 /* Finds the out-of-line function whose code contains the address. */
 bool unit_function_at(struct unit *unit, uint64_t address, Dwarf_Die *function);
 
-/* Moves `scope`, a function or an inlined call, to the call inlined in it at the address. */
+/* `scope` is a function or an inlined call. If a call is inlined in it at the address, this moves
+ * `scope` to that call and returns true. */
 bool die_enter_inlined(Dwarf_Die *scope, uint64_t address);
 
 /* These find the line of an address, and the line from which an inlined call was made. They return
- * the file as the unit spells it, or NULL if it is unknown. `function` may be NULL; it
- * chooses among folded functions, and may be one that has lost its addresses to a twin. */
+ * the file as the unit spells it, or NULL if it is unknown. If several functions were folded at the
+ * address, `function` says whose line is wanted. It may be NULL, or a DIE that lost its addresses
+ * in the folding. */
 const char *unit_line_at(struct unit *unit, Dwarf_Die *function, uint64_t address, uint32_t *line);
 const char *unit_call_line(struct unit *unit, Dwarf_Die *inlined, uint32_t *line);
 
@@ -66,7 +71,8 @@ char *unit_full_path(struct unit *unit, const char *file);
 /* A function's mangled name if it has one, else its plain name, else NULL. */
 const char *die_symbol(Dwarf_Die *function);
 
-/* Whether the compiler gave it any, which the linker may have discarded or folded. */
+/* Whether the compiler emitted code for the DIE. The linker may have discarded or folded that
+ * code. */
 bool die_has_code(Dwarf_Die *die);
 
 /* Visits everything below a DIE, parents first. */

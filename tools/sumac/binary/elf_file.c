@@ -76,7 +76,8 @@ bool elf_file_has_dwarf(const struct elf_file *file) {
     return section_named(file->elf, ".debug_info") || section_named(file->elf, ".zdebug_info");
 }
 
-/* NULL if the data is damaged. The size is not recorded, so it is found by doubling. */
+/* Decompresses xz data, or returns NULL if it is damaged. The output's size is not known in
+ * advance, so the buffer is doubled until the output fits. */
 static char *decompress(const Elf_Data *data, size_t *size) {
     enum { LARGEST = 1 << 30 };
     for (size_t room = 1 << 20; room <= LARGEST; room *= 2) {
@@ -105,8 +106,9 @@ bool elf_file_tls_segment(const struct elf_file *file, GElf_Phdr *segment) {
     return false;
 }
 
-/* On x86 the block ends at the thread pointer. On AArch64 it follows two words there. Either way it
- * keeps the alignment of its segment. */
+/* On x86, the program's TLS block ends at the thread pointer. On AArch64, it starts after a
+ * two-word header at the thread pointer. In both cases the block keeps the alignment of its
+ * segment. */
 bool elf_file_tls_offset(const struct elf_file *program, int64_t *offset) {
     enum { AARCH64_HEADER = 16 };
     GElf_Ehdr file;
@@ -141,7 +143,8 @@ const char *elf_file_bytes_at(const struct elf_file *file, uint64_t address, siz
     return NULL;
 }
 
-/* As every linker writes .eh_frame_hdr. Offsets count from its start, and are sorted. */
+/* The layout of .eh_frame_hdr, in the encoding that every linker uses. The table is sorted by
+ * `function`, and its offsets count from the start of the section. */
 struct __attribute__((packed)) unwind_index {
     uint8_t version, pointer_encoding, count_encoding, table_encoding;
     uint32_t pointer, count;
@@ -218,8 +221,9 @@ static size_t aligned(size_t size) {
         memcpy(at, &header, sizeof header);                                                        \
     } while (0)
 
-/* The file's bytes are at the start of `image`. Each section goes after them, and its header, which
- * libelf has found to be within the file, is pointed there. */
+/* `image` starts with a copy of the file. This decompresses each section into `image`, from
+ * `offset` on, and points the section's header at the result. libelf has already checked that the
+ * headers lie within the file. */
 static bool expand_into(char *image, size_t offset, Elf *elf, const GArray *sections) {
     GElf_Ehdr file_header;
     if (!gelf_getehdr(elf, &file_header)) return false;

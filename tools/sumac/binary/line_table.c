@@ -11,7 +11,7 @@ static size_t left(const struct reader *reader) {
     return (size_t)(reader->end - reader->at);
 }
 
-/* Takes the next bytes, or as many as there are. */
+/* Consumes `size` bytes, or as many as are left, and returns a reader of them. */
 static struct reader take(struct reader *reader, uint64_t size) {
     const uint8_t *start = reader->at;
     reader->at += MIN(size, left(reader));
@@ -35,7 +35,8 @@ static uint64_t read_leb(struct reader *reader, bool is_signed) {
     return is_signed && byte & 0x40 && shift < 64 ? value | UINT64_MAX << shift : value;
 }
 
-/* The state machine of DWARF's section 6.2, less the registers that nothing here needs. */
+/* The state machine of section 6.2 of the DWARF standard, without the registers that are not needed
+ * here. */
 struct machine {
     struct reader program;
     uint8_t instruction_size, line_range, opcode_base;
@@ -44,7 +45,7 @@ struct machine {
 
     struct line_table *table;
     struct line_row row;
-    guint first; /* of the present sequence's rows */
+    guint first; /* index of the current sequence's first row */
 };
 
 static bool read_header(struct machine *machine, struct reader section) {
@@ -52,10 +53,11 @@ static bool read_header(struct machine *machine, struct reader section) {
     size_t offset_size = length == UINT32_MAX ? 8 : 4;
     machine->program = take(&section, offset_size == 8 ? read_fixed(&section, 8) : length);
     uint64_t version = read_fixed(&machine->program, 2);
-    if (version >= 5) take(&machine->program, 2); /* the sizes of an address and a segment */
+    if (version >= 5) take(&machine->program, 2); /* address_size, segment_selector_size */
     struct reader header = take(&machine->program, read_fixed(&machine->program, offset_size));
     machine->instruction_size = (uint8_t)read_fixed(&header, 1);
-    take(&header, version >= 4 ? 2 : 1); /* operations in an instruction, and the first is_stmt */
+    /* Skip maximum_operations_per_instruction, which came in version 4, and default_is_stmt. */
+    take(&header, version >= 4 ? 2 : 1);
     machine->line_base = (int8_t)read_fixed(&header, 1);
     machine->line_range = (uint8_t)read_fixed(&header, 1);
     machine->opcode_base = (uint8_t)read_fixed(&header, 1);

@@ -1,19 +1,19 @@
-/* A unit's line table, as separate sequences of rows. libdw sorts all of a unit's rows into one
- * list, which mixes the rows of code that the linker discarded or folded with those of the real
- * code. */
+/* A unit's line table, kept as separate sequences of rows. libdw's table will not do: it sorts all
+ * of a unit's rows into one list, which mixes the rows of discarded or folded code with the rows of
+ * real code. */
 #pragma once
 
 #include "binary/ranges.h"
 
 #include <stdbool.h>
 
-/* It applies up to the next row's address. `file` is an index for dwarf_filesrc. */
+/* A row applies from its address up to the next row's. `file` is an index for dwarf_filesrc. */
 struct line_row {
     uint64_t address;
     uint32_t file, line;
 };
 
-/* The rows of one contiguous piece of code. It has at least one. */
+/* The rows of one contiguous piece of code. A sequence has at least one row. */
 struct line_sequence {
     struct code_range range;
     guint first, count; /* in `rows` */
@@ -21,7 +21,7 @@ struct line_sequence {
 
 struct line_table {
     GArray *rows;
-    GArray *sequences;      /* sorted by address; those of folded functions are equal in range */
+    GArray *sequences;      /* sorted by address; folded functions have equal ranges */
     uint64_t discarded_end; /* discarded code claims the addresses from 0 up to this */
 };
 
@@ -30,7 +30,8 @@ static inline bool range_was_discarded(const struct code_range *range) {
     return range->start <= 1 || range->end <= range->start;
 }
 
-/* Decodes the table at `offset` in the bytes of .debug_line, as far as it is undamaged. */
+/* Decodes the table at `offset` in .debug_line. A damaged table gives the rows before the
+ * damage. */
 struct line_table *line_table_read(const void *section, size_t size, uint64_t offset);
 void line_table_free(struct line_table *table);
 

@@ -10,9 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A longer class name loses its template arguments, so that it fits in a row of a report. */
 enum { LONGEST_WHOLE_CLASS = 60 };
 
-/* The hash that ends a name in Rust's older mangling, or NULL. */
+/* Returns the hash that ends a symbol in Rust's legacy mangling, or NULL. */
 static const char *rust_hash(const char *symbol) {
     enum { DIGITS = 16 };
     for (const char *at = symbol; (at = strstr(at, "17h")); at++) {
@@ -22,8 +23,8 @@ static const char *rust_hash(const char *symbol) {
     return NULL;
 }
 
-/* A dot starts a clone's suffix, such as .isra.0, and an at sign a version. But Rust's names have
- * dots before their hash too. */
+/* A '.' starts the suffix of a compiler's clone, such as .isra.0, and an '@' starts a symbol
+ * version. Rust's symbols also have dots before their hash, so the search starts at the hash. */
 static size_t length_without_suffix(const char *symbol) {
     const char *last_part = rust_hash(symbol) ?: symbol;
     return (size_t)(last_part - symbol) + strcspn(last_part, ".@");
@@ -47,8 +48,8 @@ char *name_with_parameters(const char *symbol) {
     return demangle(symbol, DMGL_PARAMS);
 }
 
-/* The length of an operator name such as "operator<<" at `text`, or 0. Its angle brackets must not
- * be counted as those of a template. */
+/* Returns the length of an operator's name such as "operator<<" at `text`, or 0. Its angle brackets
+ * must not be taken for a template's. */
 static size_t operator_length(const char *text) {
     static const char *const operators[] = {"operator<=>", "operator<<", "operator>>",
                                             "operator->",  "operator<",  "operator>"};
@@ -144,9 +145,10 @@ char *name_shorten_class(const char *name) {
     return without_inner_namespaces(g_string_new(name));
 }
 
-/* A method of a GlobalAlloc, or an entry point that rustc generates for #[global_allocator]. Debug
- * information may give an inlined method only its bare name, but it is then inside an entry point.
- * Newer compilers put the entry points in the namespace __rustc. */
+/* True for a method of a GlobalAlloc, and for an entry point that rustc generates for
+ * #[global_allocator]. Debug information may give an inlined method only its bare name, but such a
+ * method is always inside an entry point. Newer compilers put the entry points in the namespace
+ * __rustc. */
 static bool is_rust_allocator(const char *function) {
     static const char *const entry_points[] = {
         "__rust_alloc",   "__rust_alloc_zeroed", "__rust_realloc",
@@ -170,7 +172,8 @@ bool name_is_allocator(const char *function) {
            g_str_has_suffix(function, "operator new[]") || is_rust_allocator(function);
 }
 
-/* A method of a trait names two paths, and is the game's if either starts with another crate. */
+/* The name of a trait's method has two paths, as in <Type as Trait>::method. The method is the
+ * game's if either path starts with a crate outside the standard library. */
 bool name_is_rusts_own(const char *symbol, const char *shortened) {
     static const char other_crate[] = "(?<![\\w:])(?!(std|core|alloc|hashbrown)::)\\w+::";
     bool is_rust = g_str_has_prefix(symbol, "_R") || rust_hash(symbol);

@@ -16,6 +16,6 @@ void ranges_sort(GArray *ranges);
  * address, and otherwise NULL. */
 void *ranges_find(GArray *ranges, uint64_t address);
 
-/* Counts that element and those before it that start where it does, and sets `first` to the first.
- */
+/* Finds an element as ranges_find does, and also the elements before it that have the same start.
+ * Sets `first` to the first of them, and returns their count. */
 guint ranges_find_all(GArray *ranges, uint64_t address, const void **first);

@@ -23,7 +23,7 @@ struct search {
     GPtrArray *dirs;   /* the user's, then the system's */
     GHashTable *index; /* paths in the user's directories by build id; built on first use */
     bool debuginfod;
-    unsigned game; /* its pid, or 0 */
+    unsigned game; /* the game's pid, or 0 */
 };
 
 /* What a file must be to be accepted. */
@@ -80,7 +80,8 @@ static void index_file(GHashTable *index, const char *path) {
     elf_file_close(file);
 }
 
-/* Users keep builds under any name and in any layout, so look at every file. */
+/* Users keep builds under any name and in any layout, so this opens every file. If two files have
+ * the same build id, the one with DWARF wins. */
 static GHashTable *index_user_dirs(const struct search *search) {
     GHashTable *index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     for (guint i = 0; i + 1 < search->dirs->len; i++) {
@@ -198,7 +199,9 @@ void game_root_set(char *root) {
     game_root = root;
 }
 
-/* An absolute link must be followed from the game's root too. Before Linux 5.6 it is not. */
+/* Returns the path by which this process reaches `path` in the game's root. A symbolic link with an
+ * absolute target must be resolved in the game's root too. That takes openat2, so before Linux 5.6
+ * such a link is resolved in this process's root. */
 static char *inside_root(const char *path) {
     int root = open(game_root, O_PATH | O_CLOEXEC);
     struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};

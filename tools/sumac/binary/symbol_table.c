@@ -4,7 +4,7 @@
 
 struct symbol_table {
     GArray *symbols;       /* by address; the preferred name of an address comes last */
-    GArray *thread_locals; /* likewise, by their offset in the module's block of them */
+    GArray *thread_locals; /* by offset in the module's TLS block, in the same order */
     GHashTable *functions; /* by name; built on first use */
 };
 
@@ -73,7 +73,9 @@ const struct symbol *thread_local_at(struct symbol_table *table, uint64_t offset
     return ranges_find(table->thread_locals, offset);
 }
 
-/* A constructor or destructor has several symbols, which differ in the digit after a C or a D. */
+/* Whether two symbols name the same function of the source. One may be gcc's .localalias of the
+ * other. Also, a constructor or destructor has several symbols, which differ only in the digit
+ * after a C or a D. */
 static bool are_variants(const char *a, const char *b) {
     size_t same = 0;
     while (a[same] && a[same] == b[same]) same++;

@@ -9,7 +9,7 @@ struct symbol {
     const char *name; /* mangled; lives as long as the file it came from */
     bool is_function;
     int preference;       /* the highest wins when an address has several names */
-    const Elf_Data *list; /* the section that it is from; a function may be listed in several */
+    const Elf_Data *list; /* its symbol section; a function may be listed in several */
 };
 
 /* Either file may be NULL. */
@@ -21,11 +21,11 @@ guint symbol_table_count(const struct symbol_table *table);
 
 const struct symbol *symbol_at(struct symbol_table *table, uint64_t address);
 
-/* `offset` is in the module's block of thread-local variables. */
+/* `offset` counts from the start of the module's TLS block. */
 const struct symbol *thread_local_at(struct symbol_table *table, uint64_t offset);
 
-/* If different functions of the source may share the code at an address, sets `first` to the first
- * of its symbols and returns their count. Otherwise returns 0. */
+/* If several functions of the source may have been folded into the code at an address, sets `first`
+ * to the first symbol there and returns the number of symbols. Otherwise returns 0. */
 guint functions_sharing(struct symbol_table *table, uint64_t address, const struct symbol **first);
 
 /* Returns NULL if no function has this name, or if several do. */

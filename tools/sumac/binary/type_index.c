@@ -5,11 +5,12 @@
 #include <dwarf.h>
 #include <string.h>
 
-/* Of scopes, and of typedefs. Only damaged DWARF goes deeper, and it may loop. */
+/* The limit on nested scopes and on chains of typedefs. Only damaged DWARF goes deeper, and it may
+ * have a loop. */
 enum { DEEPEST = 64 };
 
-/* The hashes of the outermost scope and of any function. Compilers and the demangler name a
- * function too differently to tell one from another. */
+/* The hash of the global scope, and the one hash that stands for the scope of every function.
+ * Compilers and the demangler spell a function's name too differently for it to be hashed. */
 enum { GLOBAL_SCOPE = 1, LOCAL_SCOPE };
 
 struct variable_entry {
@@ -25,9 +26,9 @@ struct extension {
 struct type_index {
     GHashTable *variables;   /* struct variable_entry */
     GHashTable *definitions; /* struct definition */
-    GHashTable *ambiguous;   /* bare names */
+    GHashTable *ambiguous;   /* the names, without scopes, of the ambiguous classes */
     GHashTable *extensions;  /* by bare name: an array of struct extension */
-    GHashTable *name_hashes; /* by the address of a name, which the linker has merged */
+    GHashTable *name_hashes; /* by a name's address; the linker merges equal strings */
     const char *visited;     /* the address of the last DIE of this unit that was indexed */
     GHashTable *children;    /* by the address of a DIE: an array of its children; on first use */
 };
@@ -85,9 +86,12 @@ static bool is_word(const char *text, size_t length, const char *word) {
     return strlen(word) == length && !memcmp(text, word, length);
 }
 
-/* Of one part of a name, between two "::". The spellings differ in spaces, in the place of "const",
- * in the words of "long unsigned int", in the suffixes of numbers, and in how they write the enum
- * that is the last argument of a shared_ptr's control block. */
+/* Hashes one part of a name, between two "::". gcc, clang and the demangler spell a name
+ * differently, so the hash ignores:
+ * - spaces, "const" and "int";
+ * - the order of "long", "short" and "unsigned";
+ * - the suffixes of numbers;
+ * - the last argument of a shared_ptr's control block, which is an enum. */
 static uint64_t hash_part(const char *at, const char *end) {
     if (g_str_has_prefix(at, "_Sp_counted")) end = g_strrstr_len(at, end - at, ", ") ?: end;
     uint64_t hash = 0, modifiers = 0;
@@ -162,7 +166,8 @@ static const char *scope_name(Dwarf_Die *scope) {
     return dwarf_diename(&named);
 }
 
-/* The last child that starts at or before a DIE, or NULL. */
+/* Returns the last child of `parent` that starts at or before `die` and can be a scope, or NULL. If
+ * any child contains `die`, this one does. */
 static Dwarf_Die *child_around(struct type_index *index, Dwarf_Die *parent, const Dwarf_Die *die) {
     GArray *children = g_hash_table_lookup(index->children, parent->addr);
     if (!children) {
@@ -214,7 +219,8 @@ static uint64_t variable_key(uint64_t address, bool is_tls) {
     return address << 1 | is_tls;
 }
 
-/* The operand of a location's first operation, which split DWARF keeps in a table. */
+/* Reads the operand of a location's first operation. Split DWARF keeps the operand in a separate
+ * table. */
 static bool first_operand(Dwarf_Attribute *location, Dwarf_Op *first, uint64_t *operand) {
     Dwarf_Attribute entry;
     *operand = first->number;
@@ -224,7 +230,8 @@ static bool first_operand(Dwarf_Attribute *location, Dwarf_Op *first, uint64_t *
            (!dwarf_formaddr(&entry, operand) || !dwarf_formudata(&entry, operand));
 }
 
-/* libdw keeps each location that it decodes, so those of local variables are not decoded. */
+/* Tells from a location's first byte whether it can be a global's or a thread-local's. libdw keeps
+ * every location that it decodes, so decoding those of local variables would waste memory. */
 static bool has_fixed_place(Dwarf_Attribute *location) {
     static const unsigned char operations[] = {
         DW_OP_addr,    DW_OP_addrx,  DW_OP_GNU_addr_index, DW_OP_const4u,
@@ -251,6 +258,8 @@ static void add_variable(struct type_index *index, Dwarf_Die *die) {
         g_hash_table_add(index->variables, g_memdup2(&entry, sizeof entry));
 }
 
+/* Records `record` as an extension of each class that it starts with, as a base or a first
+ * member. */
 static void add_extension(struct type_index *index, Dwarf_Die *record, const char *name) {
     Dwarf_Die part, type;
     const char *first;
@@ -315,8 +324,8 @@ static void add_record(struct type_index *index, Dwarf_Die *die, struct scope sc
     if (!scope.is_standard) add_children(index, die, scope);
 }
 
-/* A struct may have no name but its typedef's. No declaration can refer to it, so it has no scope.
- */
+/* Indexes an unnamed struct under the name of its typedef. No declaration can refer to such a
+ * struct, so its hash has no scope. */
 static void add_typedef(struct type_index *index, Dwarf_Die *die) {
     Dwarf_Die type = *die;
     if (follow(&type, DW_AT_type) && dwarf_tag(&type) == DW_TAG_structure_type &&
@@ -330,7 +339,7 @@ static void add_children(struct type_index *index, Dwarf_Die *parent, struct sco
     if (++scope.depth > DEEPEST) return;
     Dwarf_Die die;
     FOR_EACH_CHILD(&die, parent) {
-        /* A damaged link to a sibling could have a subtree visited twice at each level. */
+        /* A damaged sibling link could make the walk visit a subtree twice at each level. */
         if ((const char *)die.addr <= index->visited) continue;
         index->visited = die.addr;
         int tag = dwarf_tag(&die);
@@ -352,9 +361,10 @@ static void add_children(struct type_index *index, Dwarf_Die *parent, struct sco
     }
 }
 
-/* Other languages mean other things by the same DIEs. A part that dwz made names no language. */
+/* Only C and C++ are indexed, because other languages give the same DIEs other meanings. A partial
+ * unit that dwz made names no language, which dwarf_srclang returns as -1. */
 static bool is_c_family(Dwarf_Die *unit) {
-    /* Older headers lack the last three. */
+    /* Older versions of dwarf.h lack these three. */
     enum { CXX_17 = 0x2a, CXX_20, C_17 };
     static const int languages[] = {-1,
                                     DW_LANG_C89,

@@ -9,7 +9,7 @@ enum { LONGEST_NAME = 4096 };
 /* A word that the loader fills in. */
 struct relocation {
     struct code_range range;
-    uint64_t target; /* 0 if it is in another module */
+    uint64_t target; /* 0 if the target is in another module */
 };
 
 static void add_relocations(GArray *relocations, Elf *elf, Elf_Scn *section, size_t symbols_at) {
@@ -76,8 +76,8 @@ static int64_t signed_word_at(struct elf_file *binary, uint64_t address) {
     return word_size(binary->elf) == sizeof word ? (int64_t)word : (int32_t)word;
 }
 
-/* The bases' vtables follow the primary one. Each is preceded by the distance back to the start of
- * the object, and by the same pointer to the type_info. */
+/* The secondary vtables of the bases follow the primary vtable. Each is preceded by the offset back
+ * to the start of the object, and by the same type_info pointer as the primary vtable. */
 bool vtable_read_slot(struct elf_file *binary, uint64_t address, uint64_t end, uint64_t base_at,
                       uint64_t slot, int64_t *value) {
     if (!binary->relocations) binary->relocations = read_relocations(binary->elf);

@@ -14,7 +14,8 @@ static pid_t read_pid(const char *text) {
     return g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &pid, NULL) ? (pid_t)pid : 0;
 }
 
-/* Whether it is a shell, a wrapper or a part of Steam that started another of the processes. */
+/* Whether `pid` is a shell, a wrapper or a part of Steam that has started another process in
+ * `pids`. */
 static bool is_launcher(pid_t pid, const GArray *pids) {
     static const char *const launchers[] = {
         "sh",     "bash",      "dash",     "zsh",       "timeout", "time", "flock",
@@ -31,14 +32,15 @@ static bool is_launcher(pid_t pid, const GArray *pids) {
 
 enum preference { NEVER_TRACKED, ONCE_TRACKED, TRACKED };
 
-/* A game that does not answer may be the tracked one. */
+/* A game that does not answer counts as tracked, because it may be the game that the user means. */
 static enum preference preference_for(pid_t pid) {
     struct control_reply reply;
     if (!request_status(pid, &reply) || reply.level != LEVEL_OFF) return TRACKED;
     return reply.levels_so_far ? ONCE_TRACKED : NEVER_TRACKED;
 }
 
-/* Those that are no launchers, and of those the ones with the highest preference. */
+/* Returns the games with the highest preference, leaving out launchers. Sets `best` to that
+ * preference. */
 static GArray *candidates(enum preference *best) {
     g_autoptr(GArray) pids = games_list();
     GArray *chosen = g_array_new(false, false, sizeof(pid_t));

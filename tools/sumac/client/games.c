@@ -14,14 +14,14 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-/* 0 if it cannot be read. */
+/* Returns the inode number of one of a process's namespaces, or 0 if it cannot be read. */
 static ino_t namespace_of(pid_t pid, const char *kind) {
     g_autofree char *path = g_strdup_printf("/proc/%d/ns/%s", pid, kind);
     struct stat status;
     return stat(path, &status) == 0 ? status.st_ino : 0;
 }
 
-/* The line has the id in each namespace, from this one inwards. */
+/* The line NSpid lists the id in each pid namespace, from this process's namespace inwards. */
 pid_t id_inside(pid_t id) {
     g_autofree char *status = proc_read(id, "status");
     char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
@@ -126,7 +126,8 @@ static int connect_in(const char *directory, const char *name) {
     if (game < 0 || connect(game, (struct sockaddr *)&address, sizeof address) == 0) return game;
     int cause = errno;
     close(game);
-    /* If this takes the socket of a game that is just starting, the game makes it again. */
+    /* Remove a dead game's socket. If the socket belongs to a game that is just starting, the game
+     * makes it again. */
     if (cause == ECONNREFUSED && (!is_named_for(name, pid_in(name)) || is_gone(pid_in(name))))
         unlink(address.sun_path);
     errno = cause;
@@ -164,7 +165,8 @@ static int compare_pids(const void *a, const void *b) {
     return *(const pid_t *)a - *(const pid_t *)b;
 }
 
-/* As it is seen here, or 0. A game whose queue is full can be known only by its socket's name. */
+/* Returns the pid, in this namespace, of the game that listens on a socket, or 0. If the game's
+ * queue of connections is full, the pid can be taken only from the socket's name. */
 static pid_t pid_listening_on(const char *directory, const char *name) {
     if (!pid_in(name)) return 0;
     int game = connect_in(directory, name);

@@ -1,4 +1,5 @@
-/* Finds this user's games by their sockets in the control directory. */
+/* Finds this user's games by their sockets in the control directory, and translates the ids and the
+ * root of a game that is in a container. */
 #pragma once
 
 #include <glib.h>
@@ -22,7 +23,7 @@ bool game_cannot_answer(pid_t pid);
 /* Returns the pids in ascending order, and removes the sockets of games that have died. */
 GArray *games_list(void);
 
-/* Whether a process is the other one, or descends from it. */
+/* Whether `pid` is `ancestor` or one of its descendants. */
 bool game_descends_from(pid_t pid, pid_t ancestor);
 
 /* The result is escaped for a terminal, and the caller frees it. */
@@ -31,17 +32,17 @@ char *game_command_line(pid_t pid);
 /* Whether a signal or a debugger has stopped the process. */
 bool game_is_stopped(pid_t pid);
 
-/* A game in a container has ids and a root of its own. */
-
-/* The id by which a process or thread knows itself. */
+/* Translates the id of a process or thread into its id in its own pid namespace. */
 pid_t id_inside(pid_t id);
 
-/* The name of a process's control socket. The caller frees it. */
+/* Returns the name of a process's control socket: PID, or PID-NAMESPACE outside the first pid
+ * namespace. The caller frees it. */
 char *socket_name_of(pid_t pid);
 
-/* The process at the other end of a socket, as it is seen here; 0 if it cannot be. */
+/* Returns the pid, in this namespace, of the process at the other end of a socket. Returns 0 if
+ * that process is another user's, or is not visible from here. */
 pid_t peer_of(int connection);
 
-/* The path of a process's root if it has other mounts than this one, or NULL. The caller frees it.
- */
+/* Returns the path of a process's root if the process is in another mount namespace, and otherwise
+ * NULL. The caller frees it. */
 char *other_root_of(pid_t pid);

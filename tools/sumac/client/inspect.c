@@ -14,11 +14,14 @@
 #include <unistd.h>
 
 enum {
-    /* A game that is found changing its heap runs on for a moment. Each such try stops it only for
-     * as long as reading Sumac's tables takes. */
+    /* If a thread was stopped while it was changing the heap, the game runs on for a moment and is
+     * stopped again. Each such try pauses the game only while Sumac's tables are read. The last try
+     * accepts a busy heap, and the snapshot says so. */
     MOST_TRIES = 20,
     BETWEEN_TRIES_US = 2000,
-    /* A copy starts again when a thread that was left in its wait runs. This bounds the pause. */
+    /* The copy starts again if a thread that was left in its wait runs meanwhile. The other threads
+     * stay stopped, so this limit bounds the pause. After the last copy, a message says that a
+     * thread kept running. */
     MOST_COPIES = 6,
 };
 
@@ -129,7 +132,8 @@ static bool was_outrun(void *tracer) {
     return tracer_was_outrun(tracer);
 }
 
-/* Runs on the tracer's thread. The statistics are quick to read, and show if the heap is busy. */
+/* Stops the game and copies its memory. This runs on the tracer's thread. It reads the statistics
+ * first, because that is quick and shows whether a thread was changing the heap. */
 static void stop_and_read(void *context) {
     struct inspection *inspection = context;
     bool copies = inspection->question.kind != ASK_STATS;
@@ -180,6 +184,9 @@ static bool try_tracing(struct inspection *inspection, int attempt) {
     return !inspection->error;
 }
 
+/* Nothing is stopped until the process is known to be on this release of Sumac, and no code is run
+ * in it. The game is released as soon as its memory has been copied, and the scan works on the
+ * copy. ASK_STATS needs no copy, since it reads only Sumac's tables. */
 static bool ask_by_tracing(struct inspection *inspection) {
     if (!open_process(inspection)) return false;
     for (int attempt = 1; attempt == 1 || inspection->tries_again; attempt++)

@@ -12,7 +12,14 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { POLL_MS = 100, STOPPED_FOR_MS = 1500, STATUS_WITHIN_MS = 1000, COPY_WITHIN_MS = 5000 };
+enum {
+    POLL_MS = 100,
+    /* A game that stays stopped for this long is given up on. A much shorter time would also give
+     * up on a game that another sumac command has paused for a moment. */
+    STOPPED_FOR_MS = 1500,
+    STATUS_WITHIN_MS = 1000, /* so one busy game delays `sumac ps` by no more than this */
+    COPY_WITHIN_MS = 5000,   /* the longest that the threads are held while the game is copied */
+};
 
 static bool await_packet(pid_t pid, int game, unsigned timeout_ms, GError **error) {
     struct pollfd socket = {.fd = game, .events = POLLIN};
@@ -70,6 +77,8 @@ static bool send_thread(int game, const struct control_thread *thread) {
            send(game, thread, sizeof *thread, MSG_NOSIGNAL) > 0;
 }
 
+/* A thread that was left in its wait shows only the arguments of its system call. Those that may be
+ * pointers go in `last`, the record that ends the list of threads. */
 static void add_arguments(struct control_thread *last, const struct control_thread *waiter) {
     for (size_t i = 0; i < waiter->register_count; i++)
         if (waiter->registers[i] > UINT16_MAX && /* nothing is mapped below that */
@@ -82,7 +91,8 @@ struct offer {
     int game;
 };
 
-/* Holds the threads until the next packet, by which the game has been copied. */
+/* Stops the game's threads and sends their registers. The threads stay stopped until the game's
+ * next packet, which it sends once it has been copied. */
 static void stop_and_send(void *context) {
     const struct offer *offer = context;
     struct control_thread last = {0};

@@ -10,7 +10,7 @@ struct request {
     enum control_command command;
     uint32_t flags;
     const char *label;    /* may be NULL */
-    const char *settings; /* for CONTROL_SET; shorter than a control_settings */
+    const char *settings; /* for CONTROL_SET; must fit in a struct control_settings */
     unsigned timeout_ms;  /* 0: wait for as long as the game is running */
 };
 
@@ -25,7 +25,7 @@ bool request_send(pid_t pid, struct request request, struct response *response, 
 /* Asks for the status alone. False if the game is stopped, or does not answer within a second. */
 bool request_status(pid_t pid, struct control_reply *reply);
 
-/* Whether every block of the game's has been tracked. */
+/* Whether the game has tracked every block since it started. */
 static inline bool reply_counts_every_block(const struct control_reply *reply) {
     return reply->levels_so_far && !reply->started_late &&
            !(reply->levels_so_far & (1 << LEVEL_OFF | 1 << LEVEL_SAMPLE));

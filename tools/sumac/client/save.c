@@ -26,7 +26,8 @@ char *save_dump(struct game game, const struct dump_options *options, const char
                 GError **error) {
     g_autoptr(Output) output = output_open(path, error);
     g_auto(Response) response = {0};
-    /* Only a whole snapshot has classes and labels, and enough blocks to tell a wrapper by. */
+    /* Ask for the flagged blocks too if necessary: only a whole snapshot has classes and labels,
+     * and enough blocks to detect wrappers. */
     bool needs_all = options->columns.functions || options->auto_skip;
     struct question question = {.flags = needs_all ? 0 : CONTROL_ONLY_UNFLAGGED};
     struct dump_totals totals;
@@ -47,7 +48,8 @@ char *save_dump(struct game game, const struct dump_options *options, const char
     return NULL;
 }
 
-/* The nodes count every block of the heap, and the blocks only those that were tracked. */
+/* A snapshot has a node for every block of the heap, but a block record with a site only for a
+ * tracked one. */
 static struct tally tally_untracked(const struct snapshot *snapshot) {
     struct tally untracked = {0};
     EACH(node, snapshot->nodes) {

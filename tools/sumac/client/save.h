@@ -9,5 +9,6 @@
 char *save_dump(struct game game, const struct dump_options *options, const char *path,
                 GError **error);
 
-/* `flags` is a set of enum control_snapshot_flag. The file keeps the names of its addresses. */
+/* `flags` is a set of enum control_snapshot_flag. The names and lines of the snapshot's addresses
+ * are saved in the file too. */
 char *save_snapshot(struct game game, uint32_t flags, const char *path, GError **error);

@@ -13,11 +13,13 @@
 #include <unistd.h>
 
 enum {
+    /* Half of the time that the game waits for registers, which leaves time to send them. */
     STOP_WITHIN_US = CONTROL_REGISTERS_WITHIN_MS * 1000 / 2,
     RESTART_UNLESS_HANDLED = 514, /* the kernel's ERESTARTNOHAND */
 };
 
-/* 0 if the thread is running or gone. Otherwise it rises whenever the thread has run. */
+/* Returns 0 if the thread is running or gone. Otherwise returns 1 + its number of context switches,
+ * which rises whenever the thread has run. */
 static uint64_t switches_of(pid_t id) {
     g_autofree char *status = proc_read(id, "status");
     if (!status || strstr(status, "\nState:\tR")) return 0;
@@ -25,7 +27,7 @@ static uint64_t switches_of(pid_t id) {
            proc_number(status, "nonvoluntary_ctxt_switches");
 }
 
-/* Returns whether there was a new one. */
+/* Adds a tracee for each thread that has none yet. Returns whether it added any. */
 static bool list_threads(struct tracer *tracer) {
     g_autoptr(GArray) ids = proc_threads_of(tracer->pid);
     guint known = tracer->tracees->len;
@@ -61,18 +63,24 @@ void tracer_free(struct tracer *tracer) {
     g_free(tracer);
 }
 
-/* Attaching alone does not wake a thread. One that is just ending is refused too. */
+/* PTRACE_SEIZE alone does not wake a thread. It also fails for a thread that is just ending, which
+ * does not count as a refusal. */
 static bool attach(struct tracer *tracer, struct tracee *tracee) {
     tracee->is_attached = tracee->is_attached || ptrace(PTRACE_SEIZE, tracee->id, 0, 0) == 0;
     if (tracee->is_attached) return true;
     int cause = errno;
-    if (strchr("ZX", proc_state(tracee->id))) /* or it is gone */
+    /* strchr also matches the state 0, of a thread that is gone. */
+    if (strchr("ZX", proc_state(tracee->id)))
         tracee->state = TRACEE_ENDED;
     else
         tracer->refusal = cause;
     return false;
 }
 
+/* Decides whether to leave a thread in its system call, and if so records the call's arguments and
+ * the stack pointer. A call whose timeout would start again is stopped only if the thread has woken
+ * since the tracer was made. The call is then recent, so it is prolonged by at most the time that
+ * the command has taken. */
 static bool stays_in_wait(const struct tracer *tracer, struct tracee *tracee) {
     if (tracer->watches) {
         uint64_t switches = switches_of(tracee->id);
@@ -97,9 +105,11 @@ static size_t read_set(void *context, int set, void *into, size_t size) {
 }
 
 /* A ptrace stop makes a few system calls, such as epoll_wait, fail with EINTR although no handler
- * ran. Changing the result makes the kernel restart them. Little time is lost: a call that was
- * stopped has no timeout, or began only just now. close is left alone, since it has already
- * released its descriptor. */
+ * ran. Changing the result to -ERESTARTNOHAND makes the kernel restart the call. Little time is
+ * lost, because a call is stopped only if it has no timeout or has only just begun. close() is not
+ * restarted, since it has already released its descriptor.
+ *
+ * If the command gets SIGKILL between the stop and this change, the game sees the EINTR. */
 static void hide_interruption(pid_t id, const struct machine *machine, void *registers) {
     if (machine->call < 0 || machine_word(machine, registers, machine->result) != -EINTR) return;
     int64_t call = machine_word(machine, registers, machine->call);
@@ -109,7 +119,8 @@ static void hide_interruption(pid_t id, const struct machine *machine, void *reg
     ptrace(PTRACE_SETREGSET, id, (void *)NT_PRSTATUS, &(struct iovec){registers, machine->size});
 }
 
-/* WNOWAIT leaves an intercepted signal with the thread, so it is not lost if the command dies. */
+/* If the thread has stopped, reads its registers. WNOWAIT leaves an intercepted signal with the
+ * thread, so the signal is not lost if the command dies. */
 static void notice_stop(struct tracee *tracee) {
     if (!tracee->is_attached || tracee->state > TRACEE_ASKED) return;
     siginfo_t stop = {0};
@@ -125,8 +136,8 @@ static void notice_stop(struct tracee *tracee) {
         hide_interruption(tracee->id, machine, tracee->thread.registers);
 }
 
-/* A thread in an uninterruptible wait may not stop in time. It will before it runs the game's code.
- */
+/* A thread in an uninterruptible wait may not stop before the deadline. It will still stop before
+ * it runs any more of the game's code. */
 static void await_stops(struct tracer *tracer) {
     gint64 deadline = g_get_monotonic_time() + STOP_WITHIN_US;
     for (bool waits = true; waits && g_get_monotonic_time() < deadline;) {
@@ -139,8 +150,9 @@ static void await_stops(struct tracer *tracer) {
     }
 }
 
-/* A thread that is watched is attached to, though it is left. Once the main thread is traced, the
- * kernel delivers even the signals that the game ignores, and one may wake that thread. */
+/* A watching tracer attaches even to the threads that it leaves in their waits. Once the main
+ * thread is traced, the kernel delivers even the signals that the game ignores, and such a signal
+ * could wake a waiting thread. */
 static void stop_listed(struct tracer *tracer) {
     for (guint i = 0; tracer->watches && i < tracer->tracees->len; i++)
         if (tracee_at(tracer, i)->state == TRACEE_LEFT) attach(tracer, tracee_at(tracer, i));
@@ -157,7 +169,8 @@ static void stop_listed(struct tracer *tracer) {
     await_stops(tracer);
 }
 
-/* A thread may start another before it stops. */
+/* A thread may start another before it stops, so a watching tracer repeats until it finds no new
+ * thread. */
 void tracer_stop(struct tracer *tracer) {
     list_threads(tracer);
     do stop_listed(tracer);
@@ -204,13 +217,15 @@ bool tracer_run(struct tracer *tracer, void (*work)(void *context), void *contex
     pthread_sigmask(SIG_SETMASK, &all, &before);
     GThread *thread = g_thread_try_new("tracer", run_and_release, &run, NULL);
     if (thread) g_thread_join(thread);
-    /* The kernel releases those threads a moment after the join. */
+    /* The kernel releases the threads that never stopped only when the tracer's thread is gone,
+     * which is a moment after the join. */
     while (thread && tgkill(getpid(), run.thread, 0) == 0) g_usleep(50);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return thread;
 }
 
-/* Reading its memory needs the same permission. Nothing is mapped at address 0. */
+/* Reading a process's memory needs the same permission as tracing it. Nothing is mapped at address
+ * 0, so a permitted read fails with EFAULT. */
 bool tracing_is_refused(pid_t pid) {
     struct iovec here = {&(char){0}, 1}, there = {NULL, 1};
     return process_vm_readv(pid, &here, 1, &there, 1, 0) < 0 && errno == EPERM;

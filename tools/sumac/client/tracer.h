@@ -1,6 +1,7 @@
-/* Stops a game's threads with ptrace, and reads their registers, without the game's noticing. A
- * thread whose wait a stop would disturb is left in it. If the command is killed, the kernel lets
- * the threads go, and delivers the signals that they had stopped for. */
+/* Stops a game's threads with ptrace and reads their registers, without the game's noticing. If a
+ * stop would disturb a thread's system call, the thread is left waiting (see waits.h). If the
+ * command is killed, the kernel lets the threads go, and delivers any signals that the stops
+ * intercepted. */
 #pragma once
 
 #include "client/waits.h"
@@ -10,49 +11,52 @@
 #include <stdbool.h>
 
 struct tracee {
-    pid_t id; /* here; `thread.id` is as the game knows it */
+    pid_t id; /* in this pid namespace; `thread.id` is the id in the game's */
     enum { TRACEE_LEFT, TRACEE_ASKED, TRACEE_STOPPED, TRACEE_ENDED } state;
     bool is_attached;
     int signal;        /* a signal that the stop intercepted, to deliver on detaching */
-    uint64_t switches; /* of one that is left: how often it had left a processor at the last look */
-    bool has_woken;    /* it has run since the tracer was made */
+    uint64_t switches; /* for TRACEE_LEFT: the result of switches_of at the last look */
+    bool has_woken;    /* the thread has run since the tracer was made */
 
-    /* Of a thread that is left, this has only the stack pointer and the call's arguments. */
+    /* For TRACEE_LEFT, this has only the stack pointer and the arguments of the system call. */
     struct control_thread thread;
 };
 
 typedef struct tracer {
     pid_t pid;
-    pid_t spared; /* a thread not to stop, by its id in the game, or 0 */
-    bool watches; /* see tracer_new_watching */
-    bool has_own_ids;
+    pid_t spared;     /* a thread not to stop, by its id in the game, or 0 */
+    bool watches;     /* see tracer_new_watching */
+    bool has_own_ids; /* the game is in another pid namespace */
     GArray *tracees;
     int refusal; /* the errno with which ptrace refused a thread, or 0 */
 } Tracer;
 
-/* For a game that holds itself still, but for the thread `spared`. */
+/* Makes a tracer for a game that has paused itself to answer a request. `spared` is the thread that
+ * answers, which must keep running. */
 struct tracer *tracer_new(pid_t pid, pid_t spared);
 
-/* For a game that does not. Nothing holds a thread that is left in its wait, so the tracer watches
- * it from now on. Once it has run, its wait is a recent one, and is stopped if it can start again.
- */
+/* Makes a tracer for a game that is not cooperating. A thread that is left in its wait could wake
+ * and change memory, so the tracer watches every thread from now on. Once such a thread has run,
+ * its next wait is a recent one, and is stopped if the call can be restarted. */
 struct tracer *tracer_new_watching(pid_t pid);
 
 void tracer_free(struct tracer *tracer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tracer, tracer_free)
 
-/* Calls `work` on a thread of its own, and then lets the game go. False if it has no thread. */
+/* Calls `work` on a new thread, and then lets the game go. Returns false if the thread cannot be
+ * started. */
 bool tracer_run(struct tracer *tracer, void (*work)(void *context), void *context);
 
-/* Only `work` may call this, and may call it again to stop the threads that have run since. */
+/* Stops the threads. Only `work` may call this. A later call stops the threads that have woken or
+ * started since. */
 void tracer_stop(struct tracer *tracer);
 
-/* Whether a thread that was left has run since tracer_stop. */
+/* Whether a thread that was left in its wait has run since tracer_stop. */
 bool tracer_was_outrun(const struct tracer *tracer);
 
 static inline struct tracee *tracee_at(const struct tracer *tracer, guint index) {
     return &g_array_index(tracer->tracees, struct tracee, index);
 }
 
-/* Whether the kernel would refuse to let this process trace that one. */
+/* Whether the kernel would refuse to let this process trace `pid`. */
 bool tracing_is_refused(pid_t pid);

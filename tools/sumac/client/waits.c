@@ -11,16 +11,20 @@
 
 enum { X86_64, I386, AARCH64, MACHINES, NONE = -1 };
 
-/* When a call goes on unharmed after a stop. */
+/* The condition under which a call continues unharmed after a stop. "The argument" is the one whose
+ * index is in struct call. */
 enum condition {
     ALWAYS,
-    IF_NEGATIVE, /* the argument is a timeout in milliseconds */
-    IF_NULL,     /* the argument points to a timeout */
-    IF_PATIENT,  /* the descriptor has no timeout. The argument, unless 0, has recv's flags */
+    IF_NEGATIVE, /* the argument, a timeout in milliseconds, is negative */
+    IF_NULL,     /* the argument, a pointer to a timeout, is NULL */
+    IF_PATIENT,  /* the descriptor has no timeout; `argument`, unless 0, is recv's flags */
 };
 
-/* The calls under IF_NEGATIVE and IF_NULL fail with EINTR, and the tracer restarts them. It cannot
- * on AArch64, where the result has replaced the first argument. */
+/* The calls that can survive a stop, with their numbers on each architecture. Any other call is
+ * left alone, including ipc and socketcall, through which glibc may make these calls on 32-bit x86.
+ *
+ * A stop makes the calls under IF_NEGATIVE and IF_NULL fail with EINTR, and the tracer restarts
+ * them. On AArch64 it cannot, because the result has overwritten the first argument. */
 static const struct call {
     int numbers[MACHINES];
     enum condition condition;
@@ -56,7 +60,7 @@ static const struct call {
     {{288, 364, 242}, IF_PATIENT, 0},   /* accept4 */
 };
 
-/* Which numbers the thread's calls have, or NONE. */
+/* Returns the thread's architecture, as an index into `numbers`, or NONE. */
 static int machine_of_thread(pid_t thread) {
     Elf32_Ehdr header;
     unsigned machine = proc_program_header(thread, &header) ? header.e_machine : EM_NONE;
@@ -77,7 +81,8 @@ static bool has_no_timeout(int descriptor, bool is_socket) {
            (!terminal.c_cc[VTIME] && terminal.c_cc[VMIN] <= 1);
 }
 
-/* Only a socket or a terminal can have a timeout, and only a copy of its descriptor tells. */
+/* Whether a read from one of the game's descriptors has no timeout. Only a socket or a terminal can
+ * have a timeout, and reading the timeout takes a copy of the descriptor. */
 static bool is_patient(pid_t process, pid_t thread, int descriptor) {
     g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", thread, descriptor);
     struct stat status;
@@ -98,6 +103,7 @@ static enum stop_effect effect_on(const struct call *call, int machine, pid_t pr
     if (call->condition == IF_NEGATIVE)
         return (int32_t)argument < 0 ? STOP_IS_HARMLESS : STOP_RENEWS_TIMEOUT;
     if (call->condition == IF_NULL) return argument ? STOP_RENEWS_TIMEOUT : STOP_IS_HARMLESS;
+    /* A stop would make MSG_WAITALL return only the bytes that have come so far. */
     if (call->argument && argument & MSG_WAITALL) return STOP_MAY_HARM;
     if (is_patient(process, thread, (int)arguments[0])) return STOP_IS_HARMLESS;
     return call->argument && machine != AARCH64 ? STOP_RENEWS_TIMEOUT : STOP_MAY_HARM;

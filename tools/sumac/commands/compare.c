@@ -1,4 +1,5 @@
-/* sumac compare: what has grown or shrunk from one run to another, and a gate on that. */
+/* sumac compare: shows what has grown or shrunk between two runs. With --fail-over, too much growth
+ * sets the exit status. */
 #include "commands.h"
 
 #include "commands/report_input.h"
@@ -21,7 +22,8 @@ static void print_doubt(const struct growth *growth, double limit) {
                   amount_text(limit).text, range, growth->doubt);
 }
 
-/* Totals are judged, and not sites, so that renaming a function fails nothing. */
+/* Returns false if any total grew, or may have grown, by more than `limit`. Sites are not judged,
+ * so that renaming a function cannot fail the check. */
 static bool passes_gate(const struct view *view, double limit) {
     const struct growth *doubtful = NULL;
     bool has_grown = false;
@@ -63,7 +65,8 @@ int compare_command(int argc, char **argv) {
     if (!report_input_open(&input, &of_files, false, &error) ||
         !were_tracked(input.snapshots, &error))
         return print_error(error);
-    if (old_count > 1 && !options->no_auto_skip) /* the input has those of the first and last */
+    /* report_input_open looked for wrappers only in the first snapshot and the last. */
+    if (old_count > 1 && !options->no_auto_skip)
         wrappers_find(input.analysis.snapshots->pdata[old_count - 1]);
     g_autoptr(View) view = view_comparison(&input.analysis, old_count);
     g_autoptr(Output) output = output_open(options->output, &error);

@@ -36,7 +36,7 @@ struct hunt {
     struct target target;
     struct marks marks;
     struct input input;
-    struct report_input *ranking; /* of the marks so far, analysed; NULL before the first */
+    struct report_input *ranking; /* the analysis of the marks so far; NULL before the first */
 };
 
 static bool is_number(const char *text) {
@@ -60,6 +60,7 @@ static void read_operands(struct hunt *hunt, int argc, char **argv) {
 
 static void parse_hunt(struct hunt *hunt, int argc, char **argv) {
     g_autofree char *level = NULL;
+    /* Start from the defaults of an HTML report. rank() supplies the real snapshots. */
     hunt->report = *report_options_parse(3, (char *[]){argv[0], "--format=html", ".", NULL});
     const GOptionEntry entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &hunt->output,
@@ -96,12 +97,14 @@ static void parse_hunt(struct hunt *hunt, int argc, char **argv) {
     if (hunt->level != LEVEL_LEAKS && hunt->level != LEVEL_FULL)
         exit(usage_error("a hunt needs every block, so --track takes leaks or full, and not '%s'",
                          level));
-    /* GLib drops a "--" unless an operand after it starts with a dash. */
+    /* GLib drops a "--" unless an operand after it starts with a dash. read_operands needs to see
+     * it in both cases. */
     if (!strcmp(words[word_count - argc], "--")) argc++;
     read_operands(hunt, argc, words + word_count - argc);
 }
 
-/* A mistake in these would otherwise show only after the user has played a level. */
+/* Checks --skip and --suppressions now. Otherwise a mistake would show only after the user had
+ * played a level. */
 static bool check_report_options(const struct report_options *options, GError **error) {
     struct symbols *symbols = symbols_from_arguments(&options->search, options->skip, error);
     if (!symbols) return false;
@@ -112,7 +115,8 @@ static bool check_report_options(const struct report_options *options, GError **
     return true;
 }
 
-/* Starts the game by `sumac run`. Returns 0 or an exit status. */
+/* Starts the game through `sumac run`. Returns 0 or an exit status. A crash leaves crash-PID.snap
+ * in the hunt's directory, which does not count as a mark. */
 static int launch(struct hunt *hunt, int *to_game) {
     g_autofree char *track = g_strconcat("--track=", level_name(hunt->level), NULL);
     g_autofree char *directory = g_canonicalize_filename(hunt->marks.directory, NULL);
@@ -160,7 +164,8 @@ static void print_verdict(const struct hunt *hunt) {
     puts(verdict);
 }
 
-/* After the first, rows that have neither grown nor lost a block would only distract. */
+/* The first row is always shown. Later rows that have neither grown nor lost a block would only
+ * distract. */
 static int rows_to_show(const struct analysis *analysis) {
     guint count = 1;
     for (; count < MIN(analysis->ranked->len, ROWS_SHOWN); count++) {
@@ -197,6 +202,7 @@ static void mark(struct hunt *hunt) {
         print_error(error);
 }
 
+/* Scripts that drive a hunt wait for a line that starts with "> ". */
 static void prompt(const struct hunt *hunt) {
     if (hunt->marks.paths->len)
         puts("> Play a cycle, come back to the same place, and press Enter. Ctrl-D ends the hunt.");
@@ -204,7 +210,8 @@ static void prompt(const struct hunt *hunt) {
         puts("> Go to a place that you can come back to, such as the menu, and press Enter here.");
 }
 
-/* Returns when the user or the game ends the hunt. */
+/* Takes marks until the user ends the hunt or the game ends. If piped input ends before any mark,
+ * as /dev/null does, the hunt continues and waits for SIGUSR1. */
 static void follow(struct hunt *hunt) {
     prompt(hunt);
     bool was_asked = false;
@@ -231,7 +238,8 @@ static bool write_page(const struct hunt *hunt, const char *path, GError **error
     return output_commit(output, error);
 }
 
-/* Returns the exit status. */
+/* Writes the report from the marks, however the hunt ended. Returns the exit status, which is 0 if
+ * the report was written, whatever the verdict. */
 static int conclude(struct hunt *hunt) {
     putchar('\n');
     if (!hunt->marks.paths->len) {
@@ -256,7 +264,8 @@ static int conclude(struct hunt *hunt) {
     return error ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-/* A game that the hunt started is neither killed nor left behind in the background. */
+/* Waits for a game that the hunt started, so that it is neither killed nor left in the background.
+ * Signals that were sent to the hunt are passed on to the game. */
 static void await_game(struct hunt *hunt) {
     enum { PAUSE_US = 50000, PAUSES_BEFORE_SAYING = 20 };
     input_close(&hunt->input);

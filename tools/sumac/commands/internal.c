@@ -1,5 +1,5 @@
-/* The subcommands that no user runs. The library runs most of them to get files and lines, with a
- * snapshot as standard input. */
+/* The subcommands that users do not run. The library runs most of them to get files and lines, with
+ * a snapshot as standard input. The gdb extension runs explain-address. */
 #include "commands.h"
 
 #include "client/choice.h"
@@ -19,7 +19,7 @@
 
 #define INPUT "/proc/self/fd/0"
 
-/* A failed write must not kill the process, because the library reports its errno. */
+/* A failed write must not kill this process, because the library wants the errno to report. */
 static void prepare(void) {
     progress_disable();
     signal(SIGPIPE, SIG_IGN);
@@ -82,7 +82,7 @@ int explain_address_command(int argc, char **argv) {
 int find_line_command(int argc, char **argv) {
     if (argc != 3 || !strchr(argv[2], ':')) return usage_error("expected BINARY FILE:LINE");
     prepare();
-    /* The library tries every module, so it is not an error if this one lacks the line. */
+    /* The library tries every module, so it is not an error if this module lacks the line. */
     g_autoptr(GArray) ranges = find_line(argv[1], argv[2], NULL);
     _Static_assert(sizeof(struct code_range) == sizeof(struct subcommand_range), "same fields");
     if (ranges) fwrite(ranges->data, sizeof(struct code_range), ranges->len, stdout);

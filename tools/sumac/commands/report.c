@@ -20,9 +20,9 @@ static bool apply_contents_options(const struct report_options *options, struct 
                      snapshot->path);
 }
 
-/* Sets the filter's allocation numbers and returns a description of them. With several snapshots,
- * flagged blocks count too; otherwise a menu that replaces flagged blocks with new ones would seem
- * to grow. */
+/* Sets the filter's range of allocation numbers, and returns a description of the range. With
+ * several snapshots, flagged blocks count too. Otherwise a menu that replaces flagged blocks with
+ * new ones would seem to grow. */
 static char *choose_scope(const struct report_options *options, struct analysis *analysis,
                           GError **error) {
     const struct snapshot *snapshot = analysis->snapshot;
@@ -36,7 +36,8 @@ static char *choose_scope(const struct report_options *options, struct analysis 
     return g_strdup("allocated since the flag");
 }
 
-/* These make lines wrong or types unknown, and not every format has a place for advice. */
+/* Warns on standard error of missing debug files that make lines wrong or types unknown, because
+ * not every format has a place for such advice. */
 static void name_missing_files(const struct sites *sites) {
     for (size_t i = 0; i < sites->snapshot->modules.count; i++) {
         g_autoptr(GString) advice = g_string_new(NULL);
@@ -75,7 +76,8 @@ static bool report_owners(const struct report_options *options, const struct ana
     return output_commit(output, error);
 }
 
-/* Fails if the snapshots lack the view. `view` stays NULL if the format needs none. */
+/* Fails if the snapshots lack the data for the chosen view. `view` stays NULL if the format is
+ * written straight from the analysis. */
 static bool make_view(const struct report_options *options, const struct analysis *analysis,
                       struct view **view, GError **error) {
     bool is_of_graph = options->shows_owners || options->make_view == view_classes;

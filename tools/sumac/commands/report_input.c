@@ -34,7 +34,8 @@ static bool check_is_new(const GPtrArray *earlier, const struct snapshot *snapsh
     return true;
 }
 
-/* A core has all the game's data, so it gives previews only if they are asked for. */
+/* A core has all of the game's data, which may be secret. So previews are taken from it only with
+ * --contents. */
 static struct snapshot *open_snapshot(const char *path, bool needs_contents, GError **error) {
     if (!needs_contents || !path_is_core(path)) return snapshot_open(path, error);
     return snapshot_ask_core(path, (struct question){.flags = CONTROL_SCAN | CONTROL_CONTENTS},
@@ -99,7 +100,7 @@ static bool any_has_heap(const GPtrArray *snapshots, const char *name) {
     return false;
 }
 
-/* A heap may have been destroyed before the last snapshot, so a name from any of them will do. */
+/* A heap may have been destroyed before the last snapshot, so its name may be in any snapshot. */
 static bool check_heaps(const GPtrArray *snapshots, char **names, GError **error) {
     while (names && *names && any_has_heap(snapshots, *names)) names++;
     if (!names || !*names) return true;

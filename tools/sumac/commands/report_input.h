@@ -1,11 +1,12 @@
-/* Opens what `sumac report` and `sumac compare` work on, and checks it against their options. */
+/* Opens the snapshots for `sumac report`, `sumac compare` and `sumac hunt`, and checks the options
+ * against them. */
 #pragma once
 
 #include "commands/report_options.h"
 
 typedef struct report_input {
     GPtrArray *snapshots;
-    struct analysis analysis; /* ready for analysis_run, but for its scope */
+    struct analysis analysis; /* ready for analysis_run once the caller has set `scope` */
 } ReportInput;
 
 /* With `sorts`, the snapshots of one run are put in order of age. */

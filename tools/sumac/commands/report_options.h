@@ -6,12 +6,12 @@
 
 struct format {
     const char *name;
-    const char *endings; /* of the output files that imply it, separated by spaces */
+    const char *endings; /* file extensions that imply this format, separated by spaces */
     /* NULL for the dump, which needs no analysis. */
     void (*write)(const struct analysis *analysis, const struct layout *layout, FILE *out);
-    /* For the views other than leaks; NULL if `write` serves them too. */
+    /* Writes the views other than leaks. NULL if `write` serves for them too. */
     void (*write_view)(const struct view *view, const struct layout *layout, FILE *out);
-    /* For the tree of owners; NULL where `write_view` is. */
+    /* Writes the tree of owners. NULL whenever `write_view` is NULL. */
     void (*write_owners)(const struct owners_view *view, const struct layout *layout, FILE *out);
 };
 
@@ -21,13 +21,13 @@ struct report_options {
     const struct format *format;
     view_maker *make_view; /* NULL for the leaks and the owners */
     bool shows_owners;
-    bool has_address; /* then the owners are those of the block at `address` */
+    bool has_address; /* --at was given: show the owners of the block at `address` */
     uint64_t address;
     char *output;
-    double fail_over; /* of a comparison; infinite if not given */
+    double fail_over; /* for `sumac compare`; infinite if not given */
     struct layout layout;
     gboolean by_line, by_stack, no_fold, lists_holders, needs_contents, hides_contents;
-    gboolean auto_skip, no_auto_skip; /* with neither, only a dump keeps its sites */
+    gboolean auto_skip, no_auto_skip; /* by default, every format but the dump skips wrappers */
     struct dump_columns columns;
     char *from, *to;
     struct filter filter; /* complete except for the allocation numbers */

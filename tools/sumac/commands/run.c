@@ -35,7 +35,7 @@ static void print_help(GOptionContext *context) {
     exit(options ? EXIT_SUCCESS : print_error(error));
 }
 
-/* In `--track leaks GAME`, the level stands where the program's name does. */
+/* Catches the mistake `--track leaks GAME`, in which "leaks" would be taken for the program. */
 static void refuse_level_as_program(char **command) {
     uint32_t level = level_named(command[0]);
     if (level == LEVEL_COUNT || !command[1]) return;
@@ -78,7 +78,8 @@ static struct launch parse_launch(int argc, char **argv) {
     if (!g_option_context_parse(context, &argc, &argv, &error))
         exit(usage_error("%s", error->message));
     if (launch.help) print_help(context);
-    /* As an optional argument, GLib would take the program's name for the level. */
+    /* --track is declared as a switch, and its level is read here. If the level were an optional
+     * argument, GLib would take the program's name for it. */
     for (int i = 1; i <= word_count - argc; i++) {
         if (g_str_has_prefix(words[i], "--track="))
             launch.level = strchr(words[i], '=') + 1;
@@ -121,8 +122,12 @@ static int exec_program(const struct launch *launch, const struct program *progr
     return EXIT_CANNOT_RUN;
 }
 
+/* Everything that can be checked is checked before the program starts. Returns only on failure,
+ * with an exit status. */
 static int start(const struct launch *launch, struct program *program, GError **error) {
-    if (!launch->gdb) loader_variables_restore(); /* gdb starts the game by another `sumac run` */
+    /* With --gdb, the variables stay hidden from gdb. It starts the game through another `sumac
+     * run`, which restores them. */
+    if (!launch->gdb) loader_variables_restore();
     if (!export_settings(launch, error)) return EXIT_USAGE;
     int status = program_examine(launch->command[0], program, error);
     if (status) return status;

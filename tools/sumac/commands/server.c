@@ -18,10 +18,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* The server's own descriptors lie above those of a subcommand. */
+/* The server keeps its own descriptors above the ones that a subcommand uses. */
 enum { LISTENER = SUBCOMMAND_DESCRIPTORS, GAME, FIRST_FREE };
 
-/* Puts the descriptors in their places, and returns the packet's size. */
+/* Receives a request, and moves the descriptors that come with it to 0, 1 and so on. Returns the
+ * packet's size, or 0 on failure. */
 static ssize_t receive_request(int client, char *packet) {
     int descriptors[SUBCOMMAND_DESCRIPTORS];
     _Alignas(struct cmsghdr) char rights[CMSG_SPACE(sizeof descriptors)];
@@ -39,8 +40,8 @@ static ssize_t receive_request(int client, char *packet) {
     return size;
 }
 
-/* A game that has this process's mounts is left to run the command itself, in its own environment.
- */
+/* Runs one subcommand, in a fork of the server. A game in the server's own mount namespace is
+ * refused, so that it runs the command itself, in its own environment. */
 static int serve_client(int client) {
     char *root = other_root_of(peer_of(client));
     game_root_set(root);
@@ -86,7 +87,8 @@ static _Noreturn void serve(int listener, int game) {
     _exit(EXIT_SUCCESS);
 }
 
-/* An orphan would come back to such a process as a child that the game does not expect. */
+/* Whether this process adopts orphans. If so, the detached server would become a child that the
+ * game does not expect. */
 static bool adopts_orphans(void) {
     int is_subreaper = 0;
     prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);

@@ -56,7 +56,7 @@ int set_command(int argc, char **argv) {
     return EXIT_SUCCESS;
 }
 
-/* Sixteen digits are a stack. */
+/* True for N and STACK#K. A word of 16 digits is a STACK, not a number. */
 static bool names_one_allocation(const char *where) {
     return !strchr(where, ':') && (strchr(where, '#') || strlen(where) < 16);
 }

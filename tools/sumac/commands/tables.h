@@ -1,5 +1,5 @@
-/* The tables of tags and of heaps that stats and top show. The rows are escaped for a terminal, and
- * the largest is first. */
+/* The tables of tags and heaps that `sumac stats` and `sumac top` show. The rows are escaped for a
+ * terminal, and the largest comes first. */
 #pragma once
 
 #include "reader/snapshot.h"
@@ -9,5 +9,5 @@
 
 GPtrArray *tags_rows(const struct snapshot *summary);
 
-/* If there are more than `most`, the last row is the sum of the rest. */
+/* Returns at most `most` rows. If there are more heaps than that, the last row sums the rest. */
 GPtrArray *heaps_rows(const struct snapshot *summary, guint most);

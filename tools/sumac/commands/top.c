@@ -20,7 +20,9 @@
 enum {
     TOTALS_EVERY_US = 1000000,
     RANK_EVERY_US = 2000000,
-    RANK_INTERVAL_FACTOR = 5, /* ranking pauses the game, so wait this many times its cost */
+    /* Ranking pauses the game as a snapshot does, so the interval is at least this many times the
+     * duration of the last ranking. */
+    RANK_INTERVAL_FACTOR = 5,
 };
 
 static void set_message(struct top *top, const char *message) {
@@ -45,6 +47,7 @@ static bool update_totals(struct top *top, GError **error) {
             (double)(response.reply.allocations - top->totals.allocations) * G_USEC_PER_SEC /
             (double)(now - top->totals_at);
     }
+    /* If the ranking has more bytes than are live, much has been freed since it was taken. */
     bool is_outdated = top->ranking && reply_counts_every_block(&response.reply) &&
                        top->ranking->in_ram.bytes > response.reply.stats.live_bytes;
     if (is_outdated) top->rank_due = 0;

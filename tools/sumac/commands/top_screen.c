@@ -7,6 +7,8 @@
 #include <curses.h>
 #include <inttypes.h>
 
+/* The heaps and the tags get TABLE_ROWS rows each. If a game has both, and the screen has fewer
+ * than ROOMY_LINES lines, they get half as many. */
 enum { TABLE_ROWS = 6, ROOMY_LINES = 32, FOOTER_ROWS = 2, HISTORY_MARGIN = 24 };
 
 /* Draws one row, cut at the edge of the screen. */
@@ -25,7 +27,7 @@ G_GNUC_PRINTF(3, 4) static void draw_row(int row, attr_t attributes, const char 
     attrset(A_NORMAL);
 }
 
-/* These return the next free row. */
+/* This function and the next return the first row below what they drew. */
 static int draw_table(int row, const char *heading, const GPtrArray *rows, guint most) {
     if (!rows->len) return row;
     draw_row(row++, A_REVERSE, "%s", heading);

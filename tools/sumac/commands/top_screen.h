@@ -1,4 +1,4 @@
-/* What `sumac top` knows, and the drawing of it. */
+/* The state of `sumac top`, and the function that draws it. */
 #pragma once
 
 #include "commands/top_sites.h"
@@ -25,7 +25,7 @@ struct top {
     bool shows_stack;
 };
 
-/* The chosen site's place in the ranking, which must exist. */
+/* Returns the index of the chosen site in the ranking. `top->ranking` must not be NULL. */
 guint top_cursor(const struct top *top);
 
 void top_draw(const struct top *top);

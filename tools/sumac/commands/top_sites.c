@@ -75,6 +75,7 @@ static struct activity *measure_sites(const struct sites *sites,
     return activities;
 }
 
+/* One line of the ranking. Sites with different stacks merge into it if they have the same name. */
 struct merged {
     struct top_site *line;
     uint32_t heaviest_site;
@@ -109,7 +110,8 @@ static void merge_by_line(struct ranking *ranking, GHashTable *by_name, const st
     }
 }
 
-/* With no earlier ranking, or one from before the counts began again, rates are since then. */
+/* Sets each site's growth and rates. The game's counts start again at `recent_ns`. If there is no
+ * earlier ranking with the same `recent_ns`, the rates are averages since that time. */
 static void find_changes(struct ranking *ranking, GHashTable *by_name,
                          const struct ranking *earlier) {
     bool continues = earlier && earlier->recent_ns == ranking->recent_ns;
@@ -152,7 +154,8 @@ struct ranking *ranking_take(pid_t pid, struct symbols *symbols, const struct ra
     g_autoptr(Sites) sites = sites_new(snapshot, symbols);
     guint known_wrappers = g_hash_table_size(symbols->wrappers);
     wrappers_find(sites);
-    /* Sites have new names then, and would seem to have grown from nothing. */
+    /* A new wrapper changes the names of sites, which would then seem to have grown from
+     * nothing. */
     if (g_hash_table_size(symbols->wrappers) != known_wrappers) earlier = NULL;
     struct activity *activities = measure_sites(sites, suppressions);
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);

@@ -8,11 +8,11 @@
 
 struct top_site {
     char *name;  /* escaped for a terminal, as `stack` is */
-    char *stack; /* the heaviest of the line's, a frame to a line */
+    char *stack; /* the heaviest stack through this line, one frame per line of text */
     struct tally tally;
     int64_t growth;              /* in bytes, since the earlier ranking */
     double calls, bytes;         /* allocated since the flag */
-    double call_rate, byte_rate; /* a second, since the earlier ranking */
+    double call_rate, byte_rate; /* per second, since the earlier ranking */
 };
 
 struct ranking {

@@ -9,11 +9,11 @@
 void parse_arguments(int *argc, char ***argv, const char *operands, const char *summary,
                      const GOptionEntry *entries);
 
-/* Exits if the word gives one of these switches a value that does not mean yes. */
+/* Exits if `word` is --SWITCH=VALUE for a switch in `entries`, unless VALUE means yes. */
 void refuse_value_of_switch(const char *word, const GOptionEntry *entries);
 
-/* Reads the value of an option such as 512, 4K or 1.5MB. Exits if it is no size. */
+/* Reads an option's size, such as 512, 4K or 1.5MB. Exits if `text` is not a size. */
 uint64_t read_size(const char *option, const char *text);
 
-/* The enum level of this name, in any case, or LEVEL_COUNT. */
+/* Returns the enum level with this name, ignoring case, or LEVEL_COUNT. */
 uint32_t level_named(const char *name);

@@ -10,7 +10,8 @@ static bool starts_with(const char *text, const char *start) {
     return !strncmp(text, start, strlen(start));
 }
 
-/* gdb's `set environment` gives a new value to a variable that is already hidden. */
+/* Whether `entry` is a hidden variable that has been set again under its real name, as gdb's `set
+ * environment` does. The new value wins. */
 static bool is_superseded(const char *entry) {
     if (!starts_with(entry, PREFIX "LD_")) return false;
     const char *name = entry + strlen(PREFIX);

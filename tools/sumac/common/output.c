@@ -62,7 +62,8 @@ static FILE *open_temporary(struct output *output, const struct stat *earlier) {
     output->target = follow_links(output->name);
     g_autofree char *directory = g_path_get_dirname(output->target);
     g_autofree char *temporary = g_build_filename(directory, ".sumac-XXXXXX", NULL);
-    /* A signal that came between making the file and setting the handlers would leave it behind. */
+    /* Block signals: one that came between making the file and setting the handlers would leave the
+     * file behind. */
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
@@ -74,7 +75,7 @@ static FILE *open_temporary(struct output *output, const struct stat *earlier) {
     return fdopen(descriptor, "w");
 }
 
-/* -1 unless the path names one of this process's descriptors. */
+/* Returns the descriptor of this process that the path names, or -1. */
 static int descriptor_named(const char *path) {
     if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout")) return STDOUT_FILENO;
     if (!strcmp(path, "/dev/stderr")) return STDERR_FILENO;

@@ -4,8 +4,8 @@
 
 #include <stdint.h>
 
-/* This reads the clock, so a tight loop calls it only once in PROGRESS_STEP items. `total` is 0 if
- * it is unknown. */
+/* This reads the clock, so a tight loop should call it only once every PROGRESS_STEP items. `total`
+ * is 0 if it is unknown. */
 void progress_show(const char *activity, uint64_t done, uint64_t total);
 enum { PROGRESS_STEP = 4096 };
 

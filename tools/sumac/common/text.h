@@ -8,7 +8,8 @@
 /* Appends text with control characters and bytes that are not UTF-8 written as \t, \n or \xNN. */
 void escape_for_terminal(GString *out, const char *text);
 
-/* Also prefixes an apostrophe if a spreadsheet would take the text for a formula or a quote. */
+/* Escapes as escape_for_terminal does. It also prefixes an apostrophe if a spreadsheet would take
+ * the text for a formula or a quoted string. */
 void escape_for_cell(GString *out, const char *text);
 
 /* A copy escaped as by escape_for_terminal. The caller frees it. */
@@ -20,7 +21,8 @@ struct size_text {
 };
 struct size_text size_text(uint64_t bytes);
 
-/* The same for an amount that may be negative or a fraction, and for a change, which has a sign. */
+/* These format bytes that may be negative or fractional. change_text also puts + before a positive
+ * amount. */
 struct size_text amount_text(double bytes);
 struct size_text change_text(double bytes);
 
@@ -38,5 +40,6 @@ static inline const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }
 
-/* False if `text` is NULL. The list ends with NULL. */
+/* Whether `text` starts with any of `prefixes`, a list that ends with NULL. False if `text` is
+ * NULL. */
 bool starts_with_any(const char *text, const char *const *prefixes);

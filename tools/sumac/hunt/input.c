@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The longest that the game's end goes unnoticed. */
+/* How long input_next waits, which is also the longest that the game's end goes unnoticed. */
 enum { WAIT_MS = 100 };
 
 static volatile sig_atomic_t wants_mark, wants_stop, sent_signal;
@@ -21,7 +21,7 @@ static void note_signal(int number, siginfo_t *about, void *context) {
         return;
     }
     bool is_from_terminal = about->si_code == SI_KERNEL;
-    if (wants_stop && is_from_terminal && number == SIGINT) { /* the second Ctrl-C */
+    if (wants_stop && is_from_terminal && number == SIGINT) { /* a second Ctrl-C quits */
         output_abandon();
         signal(SIGINT, SIG_DFL);
         raise(SIGINT);
@@ -36,7 +36,8 @@ void input_open(struct input *input, int to_game) {
     const struct sigaction action = {.sa_sigaction = note_signal,
                                      .sa_flags = SA_SIGINFO | SA_RESTART};
     for (size_t i = 0; i < G_N_ELEMENTS(stops); i++) {
-        struct sigaction before; /* nohup and a shell's background jobs ignore some */
+        /* Signals that nohup or a shell's background job ignores stay ignored. */
+        struct sigaction before;
         if (sigaction(stops[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
             sigaction(stops[i], &action, NULL);
     }

@@ -33,7 +33,9 @@ static uint64_t blocks_made(const struct snapshot_process *process) {
     return process->allocations - process->unused_numbers;
 }
 
-/* A cycle in which nothing happened would hide every leak, since nothing grew in it. */
+/* Refuses a snapshot of another run, or of a game that has allocated nothing since the last mark.
+ * An empty cycle would hide every leak, since nothing grew in it. At the levels off and sample,
+ * allocations are not all counted, so the cycle is accepted. */
 static bool check_ends_cycle(const struct marks *marks, const struct snapshot_process *process,
                              GError **error) {
     if (!marks->paths->len) return true;

@@ -63,7 +63,9 @@ void replay_print_breaks(const struct replay *replay, const struct analysis *ana
                          const struct group *row, pid_t running) {
     g_autofree char *id = group_id(row);
     if (!id) return;
-    /* The K of STACK#K has passed in the running game, and counts from the start of tracking. */
+    /* K counts a stack's allocations from the start of tracking. The running game is already past
+     * allocation K, and a game that was tracked late counted differently from a replay. Both cases
+     * use the bare STACK. */
     g_autofree char *stack = strchr(id, ':') ? g_strdup(id) : g_strndup(id, strcspn(id, "#"));
     uint32_t traits = analysis->snapshot->process->traits;
     printf("To stop where row %u is allocated, replay the game (add --gdb for a debugger):\n",

@@ -7,7 +7,7 @@
 
 /* How to start the game again. */
 struct replay {
-    char *directory; /* to start it in; NULL for the current one */
+    char *directory; /* where to start the game; NULL for the current directory */
     char **settings; /* the arguments of --set, or NULL */
     char **command;  /* NULL-terminated */
 };
@@ -21,5 +21,5 @@ void replay_clear(struct replay *replay);
 void replay_print_breaks(const struct replay *replay, const struct analysis *analysis,
                          const struct group *row, pid_t running);
 
-/* The text as one word for a shell, and safe for a terminal. The caller frees it. */
+/* Quotes the text as one word for a shell, in a form that is safe to print. The caller frees it. */
 char *shell_word(const char *text);

@@ -22,9 +22,9 @@ static int fail_to_start(void) {
 
 int target_start(struct target *target, int (*launch)(int argc, char **argv), char **words,
                  int *to_game) {
-    int input[2], failure[2]; /* exec closes `failure` with nothing written */
+    int input[2], failure[2]; /* a successful exec closes `failure` with nothing written */
     if (pipe2(input, O_CLOEXEC) != 0 || pipe2(failure, O_CLOEXEC) != 0) return fail_to_start();
-    /* A launcher may end and leave the game running, which then becomes this process's child. */
+    /* A launcher may end and leave the game running. The game then becomes this process's child. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     fflush(stdout);
     if ((target->child = fork()) < 0) return fail_to_start();

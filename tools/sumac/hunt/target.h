@@ -1,4 +1,5 @@
-/* The process that a hunt looks at, and the child that the hunt started to get it. */
+/* The game that a hunt examines, and the child that the hunt started. They differ if the child is a
+ * launcher. */
 #pragma once
 
 #include "format/level.h"
@@ -14,18 +15,21 @@ struct target {
     int status; /* from waitpid, of the game or else of the child; -1 if unknown */
 };
 
-/* Calls `launch`, which returns only on failure, in a child whose standard input is a pipe. Returns
- * 0 and sets `to_game` once the program has started, or else the status that `launch` gave. */
+/* Forks a child whose standard input is a pipe, and calls `launch` in it. `launch` returns only on
+ * failure. Once the program has started, this sets `to_game` to the pipe and returns 0. Otherwise
+ * it returns the status that `launch` returned. */
 int target_start(struct target *target, int (*launch)(int argc, char **argv), char **words,
                  int *to_game);
 
-/* Sets `pid`, unless it is set, to the process under the child that has most heap in use. */
+/* Chooses the game, unless `pid` is already set. The game is the process with the most heap in use
+ * among the child and its descendants. */
 bool target_choose(struct target *target, GError **error);
 
-/* Raises the game's tracking to `level`, and says so. A higher level stays. */
+/* Raises the game's tracking to `level`, and tells the user. A higher level is left as it is. */
 bool target_track(const struct target *target, enum level level, GError **error);
 
-/* Until the game has been chosen, whether any process that the child started is left. */
+/* Whether the game is running. Until the game has been chosen, whether the child or any of its
+ * descendants is. */
 bool target_is_running(struct target *target);
 
 /* Such as "The game was killed by signal 9 (Killed)." The caller frees it. */

@@ -5,7 +5,7 @@
 #include "report/describe.h"
 #include "report/warning.h"
 
-/* The index of the snapshot at which the cycles that count begin. */
+/* The window is the last SURE_CYCLES cycles. Returns the index of the snapshot at its start. */
 static guint window_start(const struct analysis *analysis) {
     return analysis_cycles(analysis) - MIN(analysis_cycles(analysis), SURE_CYCLES);
 }
@@ -14,7 +14,7 @@ static const struct snapshot *snapshot_at(const struct analysis *analysis, guint
     return ((const struct sites *)analysis->snapshots->pdata[index])->snapshot;
 }
 
-/* From the start of those cycles to the row's highest point in them. */
+/* Returns the row's growth from the start of the window to its highest point in the window. */
 static uint64_t recent_growth(const struct analysis *analysis, const struct group *row) {
     const struct tally *history = group_whole(row)->history;
     uint64_t most = 0;
@@ -38,8 +38,9 @@ static bool reached_new_high(const struct analysis *analysis, const struct group
     return highest > window_start(analysis);
 }
 
-/* A full cache seems to grow while tracked blocks replace those that are older than the tracking.
- */
+/* A full cache seems to grow while tracked blocks replace its untracked ones. That may explain a
+ * row's growth if the row has lost no block, and the untracked bytes fell by at least as much as
+ * the row grew. */
 static bool may_replace_untracked(const struct analysis *analysis, const struct group *row) {
     uint64_t before = snapshot_at(analysis, window_start(analysis))->process->untracked_bytes;
     uint64_t now = analysis->snapshot->process->untracked_bytes;
@@ -79,7 +80,8 @@ const struct group *verdict_suspect(const struct analysis *analysis) {
     return rows_that(is_leak, analysis).first ?: rows_that(is_suspect, analysis).first;
 }
 
-/* The hunt flags at each mark, so the time since a snapshot's flag is its cycle. */
+/* Whether any cycle in the window had blocks that were not tracked or could not be read. The hunt
+ * flags at each mark, so the time since a snapshot's flag is exactly its cycle. */
 static bool missed_blocks(const struct analysis *analysis) {
     for (guint i = window_start(analysis) + 1; i <= analysis_cycles(analysis); i++) {
         const struct snapshot *snapshot = snapshot_at(analysis, i);

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* The command carries the extension, so that it works from a build tree too. */
+/* The extension is compiled into the command, so that --gdb works from a build tree too. This
+ * writes it to a file, and returns the path. */
 static char *write_extension(GError **error) {
     g_autofree char *directory = preload_directory(error);
     char *path = directory ? g_build_filename(directory, "sumac-gdb.py", NULL) : NULL;

@@ -14,8 +14,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-/* A link would lead nowhere in Steam's container, which has a /usr of its own. So it is the last
- * resort, for a directory from which nothing may be run. */
+/* Copies the library. A symbolic link would lead nowhere in Steam's container, which has a /usr of
+ * its own. So a link is made only on a noexec mount, where a copy could not be loaded. */
 static bool copy_or_link(const char *library, const char *path, const char *directory,
                          GError **error) {
     struct statvfs mount;
@@ -29,7 +29,8 @@ static bool copy_or_link(const char *library, const char *path, const char *dire
                                     0700, error);
 }
 
-/* The platforms after the first share its file. */
+/* Puts the library in each platform's subdirectory. The first gets a copy, and the others get hard
+ * links to that copy. */
 static bool place_library(const char *directory, const char *const *platforms, const char *library,
                           GError **error) {
     g_autofree char *name = g_path_get_basename(library);
@@ -45,7 +46,7 @@ static bool place_library(const char *directory, const char *const *platforms, c
     return true;
 }
 
-/* It changes when the library is built again. */
+/* Appends the library's path, size and time, so that `text` changes when the library is rebuilt. */
 static void add_identity(GString *text, const char *library) {
     struct stat status = {0};
     if (library) stat(library, &status);
@@ -70,10 +71,10 @@ char *preload_directory(GError **error) {
 static const char *const probe_names[] = {"libsumac-gl.so", "libsumac-vulkan.so",
                                           "libsumac-lua.so"};
 
-/* The builds of one library. */
+/* The paths of one library's builds for each architecture. */
 struct builds {
     const char *own;
-    const char *other; /* the 32-bit one, or NULL */
+    const char *other; /* the 32-bit build, or NULL */
 };
 
 static void add_identities(GString *text, const char *libsumac) {
@@ -84,9 +85,10 @@ static void add_identities(GString *text, const char *libsumac) {
     }
 }
 
-/* A path in LD_PRELOAD cannot contain a space or a colon, and cannot differ by architecture. A
- * directory of copies solves both: the loader replaces $PLATFORM with one of the names below. Every
- * copy has libsumac beside it, where a probe that is opened alone looks for it. */
+/* A path in LD_PRELOAD cannot contain a space or a colon. It also cannot differ by architecture,
+ * yet a 64-bit launcher may start a 32-bit game. A directory of copies solves both problems,
+ * because each process's loader replaces $PLATFORM with one of the names below. libsumac is copied
+ * beside each probe, which is where a probe looks for it when opened alone. */
 static char *copy_libraries(struct builds libsumac, struct builds library, GError **error) {
     static const char *const any_platform[] = {"", NULL};
     static const char *const own_platforms[] = {"x86_64", "haswell", "xeon_phi", NULL};
@@ -135,7 +137,8 @@ static bool add_probe(GString *list, const struct program *program, struct build
                      file_name, probe ? libsumac.other : libsumac.own);
 }
 
-/* Sumac goes first, so that its malloc is the one used. Probes that are there already stay. */
+/* Appends the libraries that are already in LD_PRELOAD. They go after Sumac, so that Sumac's malloc
+ * is the one used. Another libsumac is dropped, and so is a probe that `list` already has. */
 static void add_existing(GString *list) {
     g_auto(GStrv) others = g_strsplit_set(getenv("LD_PRELOAD") ?: "", ": ", -1);
     for (char **other = others; *other; other++) {
@@ -171,9 +174,9 @@ char *preload_for(const struct program *program, struct probes probes, GError **
 
 #define ENABLING_VARIABLE "SUMAC_VULKAN_LAYER"
 
-/* The library is preloaded, so its bare name finds the right build for any architecture, even in a
- * container. As the first implicit layer it is nearest to the game, and does not take an overlay's
- * objects for the game's. */
+/* The manifest of Sumac's Vulkan layer. The layer's library is preloaded, so its bare name finds
+ * the right build for any architecture, even in a container. It is made the first implicit layer,
+ * which is the one nearest to the game. So it does not take an overlay's objects for the game's. */
 static const char manifest[] =
     "{\"file_format_version\": \"1.1.2\", \"layer\": {\n"
     "  \"name\": \"VK_LAYER_SUMAC_memory\", \"type\": \"GLOBAL\",\n"
@@ -185,8 +188,8 @@ static const char manifest[] =
     "  \"enable_environment\": {\"" ENABLING_VARIABLE "\": \"1\"},\n"
     "  \"disable_environment\": {\"SUMAC_NO_VULKAN_LAYER\": \"1\"}}}\n";
 
-/* Puts a folder at the start of a variable's list. `usual` is what the list is when it is not set.
- */
+/* Puts a folder at the start of the list in an environment variable. `usual` is the list that
+ * applies when the variable is not set. */
 static void put_first(const char *variable, const char *folder, const char *usual) {
     const char *others = getenv(variable);
     g_autofree char *all = g_strjoin(":", folder, others && *others ? others : usual, NULL);
@@ -203,8 +206,8 @@ bool vulkan_enable_layer(GError **error) {
         return fail_with(error, "cannot make %s: %s", folder, g_strerror(errno));
     if (!g_file_set_contents(path, manifest, -1, error)) return false;
 
-    /* The loader searches XDG_CONFIG_DIRS before /etc, XDG_DATA_HOME and XDG_DATA_DIRS. A loader
-     * that knows VK_IMPLICIT_LAYER_PATH searches only that if it is set, and
+    /* Vulkan's loader searches XDG_CONFIG_DIRS before /etc, XDG_DATA_HOME and XDG_DATA_DIRS. A
+     * newer loader searches only VK_IMPLICIT_LAYER_PATH if that is set. Otherwise it searches
      * VK_ADD_IMPLICIT_LAYER_PATH before anything else. */
     put_first("XDG_CONFIG_DIRS", data, "/etc/xdg");
     put_first(getenv("VK_IMPLICIT_LAYER_PATH") ? "VK_IMPLICIT_LAYER_PATH"

@@ -52,7 +52,8 @@ const char *machine_name(unsigned machine) {
     }
 }
 
-/* The word after `mark`, or NULL if the file does not start with that. */
+/* Returns the word after `mark` at the start of the file, or NULL if the file does not start with
+ * `mark`. */
 static char *first_word_after(const char *mark, const char *path) {
     char line[256] = "";
     FILE *file = fopen(path, "re");

@@ -1,4 +1,6 @@
-/* Finds the program to run, and checks that Sumac can be preloaded into it. */
+/* Finds the program to run, and checks that Sumac can be preloaded into it. A program is refused if
+ * it is static, setuid or setgid, has file capabilities, or is built on musl or for Windows. For a
+ * script, its interpreter is checked. */
 #pragma once
 
 #include <glib.h>

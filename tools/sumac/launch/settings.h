@@ -1,5 +1,5 @@
-/* Builds the settings for a game, as SUMAC_OPTIONS has them. Later settings override earlier ones.
- */
+/* Builds the settings for a game, in the syntax of SUMAC_OPTIONS. Later settings override earlier
+ * ones. */
 #pragma once
 
 #include <glib.h>
@@ -13,7 +13,8 @@ GString *settings_inherit(GError **error);
  * exits. */
 bool settings_add(GString *settings, const char *argument, GError **error);
 
-/* The same for the value of a command's own option, which is NULL if that was not given. */
+/* Calls settings_add for a flag such as --break. Does nothing if `value` is NULL, which means that
+ * the flag was not given. */
 bool settings_add_if_given(GString *settings, const char *key, const char *value, GError **error);
 
 /* Returns KEY='DIRECTORY/PATTERN', which the caller frees. The library will take `directory`

@@ -1,4 +1,9 @@
-"""Sumac's commands for gdb. Say `help sumac` once this is loaded.
+"""Sumac's commands for gdb. Type `help sumac` once this is loaded.
+
+Every command but `sumac flag` only reads memory, so it works on a core file too. It runs the sumac
+command, and hands it the files of /proc that gdb has opened as the game's tracer. `sumac flag`
+calls a function in the game. It leaves every register as it was, and does not deliver a signal that
+the game has stopped for. None of the commands uses up an allocation number.
 
 This must work in gdb 11, with Python 3.7.
 """
@@ -21,7 +26,7 @@ import gdb  # type: ignore[import]
 
 # These are from src/format/control.h.
 FUNCTION, VERSION, BREAK_MARK, MAX_REGISTERS = "_sumac_serve_debugger", 3, 0x5355, 384
-# And these from tools/sumac/client/inspect.h and tools/sumac/outside/process.h.
+# These are from tools/sumac/client/inspect.h and tools/sumac/outside/process.h.
 FILES_VARIABLE, PROCESS_FILES = "SUMAC_GDB_FILES", ("mem", "pagemap", "maps", "auxv")
 
 SI_QUEUE, SI_TKILL = -1, -6
@@ -32,7 +37,8 @@ REASONS = {
 }
 
 PTRACE_GETREGSET, PTRACE_SETREGSET, NT_PRSTATUS, NT_X86_XSTATE = 0x4204, 0x4205, 1, 0x202
-# How often something else may stop the game during a flag, such as Ctrl-C if the flag hangs.
+# How many times something else may stop the game during a flag before the extension gives up. The
+# limit lets Ctrl-C get out of a flag that hangs.
 MOST_STOPS = 10
 # gdb defines __file__ only while the script is being loaded.
 INSTALLED_COMMAND = os.path.join(os.path.dirname(os.path.realpath(__file__)), "../../bin/sumac")
@@ -82,7 +88,7 @@ def selection_kept() -> Iterator[None]:
 
 
 def words_in(register: Any) -> list[int]:
-    """Of a vector register, gdb shows a union of arrays."""
+    """Return the words in a register. gdb shows a vector register as a union of arrays."""
     kind = register.type.strip_typedefs()
     if kind.code == gdb.TYPE_CODE_UNION:
         lanes = [part.name for part in kind.fields() if re.fullmatch(r"v\d_int64|d|u", part.name)]
@@ -93,7 +99,7 @@ def words_in(register: Any) -> list[int]:
 
 
 def describe_thread(thread: Any) -> bytes:
-    """A struct control_thread."""
+    """Return the thread's registers as the bytes of a struct control_thread."""
     thread.switch()
     frame = gdb.newest_frame()
     names = [register.name for group in ("general", "vector")
@@ -129,7 +135,8 @@ def run_command(*words: str, descriptors: tuple[int, ...] = (), is_quiet: bool =
 
 
 def ask(before: list[str], after: list[str], scans: bool = False, is_quiet: bool = False) -> None:
-    """Run the command with the game, or its core file, between these words. It only reads."""
+    """Run `sumac BEFORE... GAME AFTER...`, where GAME is the game's pid or its core file.
+    With `scans`, the command also gets every thread's registers."""
     if has_target("core"):
         core = re.findall(r"`(.*)',\s+file type", said_by("info target"))[0]
         return run_command(*before, os.path.abspath(core), *after, is_quiet=is_quiet)
@@ -156,8 +163,8 @@ def save(name: str, text: str, scans: bool) -> None:
 
 
 def has_signal(thread: Any) -> bool:
-    """Whether it has stopped for a signal that it gets if it runs. This avoids 'info program',
-    which can crash gdb 13 after a call."""
+    """Whether the thread has stopped for a signal that would be delivered if it ran. This avoids
+    'info program', which can crash gdb 13 after a call."""
     thread.switch()
     with suppress(gdb.error, ValueError):
         name = signal.Signals(int(gdb.parse_and_eval("$_siginfo.si_signo"))).name
@@ -167,7 +174,8 @@ def has_signal(thread: Any) -> bool:
 
 
 def may_others_run() -> bool:
-    """gdb's call holds back only the selected thread's signal."""
+    """A call holds back only the selected thread's signal. So the other threads may run during the
+    call only if none of them has a signal."""
     selected = gdb.selected_thread()
     with selection_kept():
         return not any(has_signal(thread) for thread in gdb.selected_inferior().threads()
@@ -175,7 +183,8 @@ def may_others_run() -> bool:
 
 
 def transfer_registers(request: int, thread: Any, kind: int, data: bytes) -> bytes:
-    """Returns nothing if the machine has no such set. gdb's Python runs in the tracing thread."""
+    """Get or set one set of registers. Returns no bytes if the machine has no such set. ptrace
+    works from here because gdb runs Python in its tracing thread."""
     buffer = ctypes.create_string_buffer(data, len(data))
     vector = (ctypes.c_size_t * 2)(ctypes.addressof(buffer), len(data))
     failed = ctypes.CDLL("libc.so.6").ptrace(request, thread.ptid[1], ctypes.c_size_t(kind), vector)
@@ -183,8 +192,8 @@ def transfer_registers(request: int, thread: Any, kind: int, data: bytes) -> byt
 
 
 def read_vectors(event: Any) -> None:
-    """After a call, gdb writes back each register unless it has seen that it is unchanged. Before
-    gdb 14, that write fails on a processor with AMX."""
+    """After a call, gdb writes back every register that it has not seen to be unchanged. Before
+    gdb 14, that write fails on a processor with AMX. Reading the vector registers prevents it."""
     with suppress(gdb.error, ValueError):
         gdb.newest_frame().read_register("mxcsr").fetch_lazy()
 
@@ -211,8 +220,8 @@ def place_of(thread: Any) -> tuple[int, int]:
 
 
 def finish_call(thread: Any, start: tuple[int, int]) -> None:
-    """Something has stopped the game during the call. The thread tries to finish alone, and then
-    with the others, since they may hold what it needs."""
+    """Finish a call that something has interrupted. The thread runs alone and with the other
+    threads by turns, since they may hold a lock that it needs."""
     for stops in range(MOST_STOPS):
         if not thread.is_valid():
             raise gdb.GdbError("sumac: the game has ended")
@@ -225,7 +234,8 @@ def finish_call(thread: Any, start: tuple[int, int]) -> None:
 
 @contextmanager
 def registers_kept() -> Iterator[None]:
-    """For a call. gdb 13 damages the AVX-512 registers of some processors when it restores them."""
+    """Save the thread's registers around a call, and restore them with ptrace. On some processors,
+    gdb 13 damages the AVX-512 registers when it restores them itself."""
     thread = gdb.selected_thread()
     start = place_of(thread)
     saved = {kind: transfer_registers(PTRACE_GETREGSET, thread, kind, bytes(1 << 16))
@@ -247,7 +257,8 @@ def registers_kept() -> Iterator[None]:
 
 
 def flag() -> int:
-    """Unlike 'continue', a call lets a breakpoint's list of commands go on."""
+    """Flag by calling a function in the game. Unlike 'continue', a call does not end a breakpoint's
+    list of commands."""
     check_is_stopped_here("a game that is running")
     with setting("language", "c"), selection_kept(), undisturbed(), registers_kept():
         gdb.newest_frame().select()
@@ -389,6 +400,7 @@ Usage: sumac stats"""
 
 
 def select_games_frame() -> None:
+    """If the game has stopped inside Sumac, select the innermost frame of the game's own code."""
     frame, is_ours = gdb.newest_frame(), False
     while frame:
         module = os.path.basename(gdb.solib_name(frame.pc()) or "")
@@ -402,7 +414,7 @@ def select_games_frame() -> None:
 
 
 def on_stop(event: Any) -> None:
-    """gdb's events do not tell SIGTRAP from a step, so this asks who sent the signal."""
+    """gdb's events do not tell SIGTRAP from a step, so this checks who sent the signal."""
     try:
         info = gdb.parse_and_eval("$_siginfo")
         code, mark = int(info["si_code"]), int(info["si_errno"])

@@ -17,7 +17,7 @@ struct core {
     const struct machine *machine;
     ElfW(Ehdr) header;
     GArray *segments;    /* of ElfW(Phdr) */
-    uint64_t whole_size; /* what the file's size should be */
+    uint64_t whole_size; /* the size that the file would have if it were not cut short */
 };
 
 bool is_core(const void *start, size_t size) {
@@ -53,8 +53,9 @@ static bool read_segment(const struct core *core, uint64_t index, ElfW(Phdr) * s
     return true;
 }
 
-/* With 65,535 segments or more, the first section header has their count. That header is at the end
- * of the file. Without it, the table is taken to end where the first segment's bytes start. */
+/* With 65,535 segments or more, the count is in the first section header, which is at the end of
+ * the file. If that header has been cut off, the table of segments is taken to end where the first
+ * segment's bytes start. */
 static uint64_t count_segments(const struct core *core) {
     const ElfW(Ehdr) *header = &core->header;
     size_t within = core->machine->word_size == 8 ? offsetof(Elf64_Shdr, sh_info)
@@ -88,7 +89,7 @@ static bool read_headers(struct core *core, GError **error) {
     return true;
 }
 
-/* Both writers make one segment of notes. */
+/* The kernel and gdb both write only one segment of notes. */
 static void read_notes(const struct core *core, struct core_notes *notes) {
     size_t length;
     const char *bytes = g_bytes_get_data(core->bytes, &length);

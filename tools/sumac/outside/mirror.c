@@ -8,21 +8,23 @@
 #include <unistd.h>
 
 enum {
+    /* The unit in which the copy is stored, and in which it is shared among the threads. */
     CHUNK_SIZE = 2 << 20,
     MOST_PAGES = CHUNK_SIZE / 4096,
     MOST_COPIERS = 8,    /* more would only wait for the memory bus */
-    ASK_EVERY_US = 5000, /* sooner, reading the threads' states would slow the copy */
+    ASK_EVERY_US = 5000, /* if much shorter, `gives_up` would slow the copy */
 };
 
 /* Bits of an entry in pagemap. */
-#define PAGE_IS_TOUCHED (3ull << 62) /* it is resident or in swap */
-#define PAGE_IS_OF_FILE (1ull << 61) /* or is shared memory */
+#define PAGE_IS_TOUCHED (3ull << 62) /* the page is resident or in swap */
+#define PAGE_IS_OF_FILE (1ull << 61) /* the page is a file's, or shared memory */
 
+/* What is known about one OS page of the process. */
 enum state {
     UNKNOWN,
     ZERO,
-    CONSTANT, /* not read yet, and as in its file */
-    WRITTEN,  /* not read yet */
+    CONSTANT, /* not read yet; the same as its file, so it cannot change */
+    WRITTEN,  /* not read yet; the process has written it */
     PRESENT,
     MISSING,
 };
@@ -37,7 +39,7 @@ struct mirror {
     pid_t thread;
     size_t page_size;
     const GArray *mappings;
-    bool is_copied;     /* so an UNKNOWN page that the game can read was not written */
+    bool is_copied;     /* after mirror_copy, a readable UNKNOWN page was not written */
     GMutex lock;        /* guards `chunks`, and the setting of a chunk's `bytes` */
     GHashTable *chunks; /* by address */
 };
@@ -100,13 +102,15 @@ static struct stretch stretch_at(const struct mapping *mapping, uintptr_t addres
                             chunk + MIN(mapping->end - chunk, CHUNK_SIZE)};
 }
 
-/* A module's data follows its other mappings, which are of the same file. */
+/* Tells a module's data from a mapped data file: a module's data follows another mapping of the
+ * same file. */
 static bool is_of_module(const struct mirror *mirror, const struct mapping *mapping) {
     return mapping != (const struct mapping *)mirror->mappings->data &&
            mapping[-1].inode == mapping->inode;
 }
 
-/* A writable file that is no module may be huge, and holds no pointer where it is untouched. */
+/* Classifies a page by its entry in pagemap. The untouched pages of a writable file that is not a
+ * module count as zero: such a file may be huge, and holds no pointer where it is untouched. */
 static enum state state_of(const struct mirror *mirror, const struct mapping *mapping,
                            uint64_t entry) {
     bool is_touched = entry & PAGE_IS_TOUCHED;
@@ -134,7 +138,7 @@ static size_t classify(const struct mirror *mirror, struct stretch stretch, uint
 
 static ssize_t transfer(const struct mirror *mirror, struct stretch stretch, char *into) {
     size_t size = stretch.end - stretch.start;
-    /* Only the file can read what the game has protected. */
+    /* Only /proc/PID/mem can read pages that the game has made unreadable. */
     if (!mirror->thread || !stretch.mapping->readable)
         return pread(mirror->memory, into, size, (off_t)stretch.start);
     return process_vm_readv(mirror->thread, &(struct iovec){into, size}, 1,
@@ -153,7 +157,7 @@ static void fetch(struct mirror *mirror, struct stretch stretch) {
     }
 }
 
-/* The first pages of the stretch, as far as they have one state. */
+/* Shortens the stretch to its leading pages that all have the same state. */
 static struct stretch run_of(const struct mirror *mirror, struct stretch stretch,
                              const uint8_t *states) {
     size_t count = 1, most = page_count(mirror, stretch);
@@ -187,7 +191,8 @@ struct memory_reader mirror_reader(struct mirror *mirror) {
     return (struct memory_reader){read_memory, .context = mirror};
 }
 
-/* What the game cannot read, it is not changing either. Such a reservation can be terabytes. */
+/* Lists what mirror_copy looks at. It leaves out unreadable mappings: the game is not changing
+ * them, and such a reservation can span terabytes. */
 static GArray *readable_stretches(const struct mirror *mirror) {
     GArray *stretches = g_array_new(false, false, sizeof(struct stretch));
     for (guint i = 0; i < mirror->mappings->len; i++) {
@@ -213,7 +218,9 @@ uint64_t mirror_measure(struct mirror *mirror) {
 struct copy {
     struct mirror *mirror;
     const GArray *stretches;
-    atomic_uint next; /* it only shares out the work; joining the threads publishes their writes */
+    /* The index of the next stretch. It pairs with nothing: joining the threads publishes their
+     * writes. */
+    atomic_uint next;
 };
 
 /* Returns false if no stretch was left. */

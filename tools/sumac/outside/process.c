@@ -22,7 +22,7 @@ struct process {
     const struct machine *machine; /* process_recognise sets this, and `entry` */
     int files[PROCESS_FILES];
     struct mirror *mirror;
-    GString *maps; /* has the mappings' names */
+    GString *maps; /* the text of /proc/PID/maps, into which the mappings' names point */
     GArray *mappings;
     uintptr_t entry;
     uint64_t resident_bytes;
@@ -96,7 +96,7 @@ static struct outside_game game_of(struct process *process) {
     };
 }
 
-/* A program that may be run but not read is given the benefit of the doubt. */
+/* If the program can be run but not read, it is assumed to be for the command's own machine. */
 static const struct machine *machine_of_thread(pid_t thread, GError **error) {
     Elf32_Ehdr header;
     return proc_program_header(thread, &header) ? machine_of_header(&header, sizeof header, error)
@@ -122,8 +122,8 @@ bool process_recognise(struct process *process, GError **error) {
                         error);
 }
 
-/* If memory runs out all the same, as under a cgroup's limit, the command is to die, not the game.
- */
+/* Memory may run out despite the check, for example under a cgroup's limit. The kernel should then
+ * kill the command, not the game. */
 static void prefer_for_oom_kill(void) {
     int file = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
     if (file < 0) return;

@@ -37,7 +37,8 @@ static void add_text(GString *texts, const char *text) {
     g_string_append_c(g_string_append(texts, text ?: ""), '\0');
 }
 
-/* Returns how many it added. Only a damaged core has one that a 32-bit word cannot hold. */
+/* Returns how many mappings it added. It stops at one that ends above 4 GB, which only a damaged
+ * core has. */
 static uint32_t add_mappings(const struct outside_game *game, GString *items, GString *texts) {
     uint32_t count = 0;
     for (; count < game->mapping_count && game->mappings[count].end <= UINT32_MAX; count++) {
@@ -110,7 +111,9 @@ static bool serve_memory(int socket, const struct memory_reader *memory) {
     return false;
 }
 
-/* Writes the snapshot into `file`, and sets the rest of `answer`. */
+/* Puts a question about a 32-bit game to sumac-proxy, and serves it the game's memory.
+ * format/proxy.h has the protocol. The proxy writes the snapshot into `file`, and this sets the
+ * rest of `answer`. */
 static bool proxy_ask(const struct outside_game *game, struct question question, int file,
                       struct game_answer *answer, GError **error) {
     g_autofree char *path = proxy_find ? proxy_find() : NULL;

@@ -1,5 +1,6 @@
-/* What the command can learn of a game from outside, by running the library's own code on the
- * game's memory. src/snapshot/outside.h is that code. */
+/* Answers questions about a game from outside, by running the library's own code
+ * (src/snapshot/outside.h) on the game's memory. That code runs in this process, or for a 32-bit
+ * game in sumac-proxy. */
 #pragma once
 
 #include "format/control.h"
@@ -8,11 +9,11 @@
 #include <stdbool.h>
 
 struct question {
-    /* ASK_RELEASE only checks that the game is on this release of Sumac. The game may be running.
-     */
+    /* ASK_RELEASE only checks that the game is on this release of Sumac, so it is safe to ask while
+     * the game runs. */
     enum { ASK_SNAPSHOT, ASK_STATS, ASK_BLOCK, ASK_RELEASE } kind;
-    uint32_t flags;   /* of a snapshot: enum control_snapshot_flag, or-ed */
-    uint64_t address; /* in the block */
+    uint32_t flags;   /* for ASK_SNAPSHOT: a set of enum control_snapshot_flag */
+    uint64_t address; /* for ASK_BLOCK: any address in the block */
 };
 
 typedef struct game_answer {
@@ -24,8 +25,8 @@ typedef struct game_answer {
 struct machine;
 struct outside_game;
 
-/* Replaces what `answer` held. The error is a clause about the game, such as "it is not on Sumac".
- */
+/* Replaces the contents of `answer`. The error is a clause about the game, such as "it is not on
+ * Sumac". */
 bool question_ask(const struct outside_game *game, const struct machine *machine,
                   struct question question, struct game_answer *answer, GError **error);
 

@@ -7,7 +7,8 @@
 
 bool coverage_has_level(const struct snapshot *snapshot, uint64_t after, enum level level) {
     const struct snapshot_process *process = snapshot->process;
-    /* With no blocks before the flag, the two times have the same ones. */
+    /* If only unflagged blocks are wanted, or the snapshot has no others, then only the levels
+     * since the flag matter. */
     bool since_flag = after >= process->flag || process->traits & SNAPSHOT_ONLY_UNFLAGGED;
     return (since_flag ? process->levels_since_flag : process->levels_so_far) >> level & 1;
 }

@@ -28,7 +28,7 @@ int snapshot_compare_ages(const struct snapshot_process *a, const struct snapsho
 struct entry {
     char *path, *program;
     struct snapshot_process process;
-    bool is_an_ending; /* it was taken at exit, at a crash or when an allocation failed */
+    bool is_an_ending; /* taken at exit, at a crash or when an allocation failed */
 };
 
 static void clear_entry(void *pointer) {
@@ -42,8 +42,8 @@ static int oldest_first(const void *left, const void *right) {
                                  &((const struct entry *)right)->process);
 }
 
-/* A file whose name says that it is a snapshot must be one. Others are known by their first bytes.
- */
+/* A file named *.snap must be a snapshot. Any other file is skipped unless it starts with a
+ * snapshot's magic number. */
 static bool add_entry(GArray *entries, const char *path, GError **error) {
     if (!g_str_has_suffix(path, ".snap") && !path_is_snapshot(path)) return true;
     progress_show("reading snapshots", 0, 0);
@@ -57,7 +57,8 @@ static bool add_entry(GArray *entries, const char *path, GError **error) {
     return true;
 }
 
-/* The newest run, or, if other processes ran beside it, the one that grew largest. */
+/* Returns an entry of the newest run. If other processes ran at the same time, such as a launcher,
+ * it chooses the process with the largest RSS. */
 static const struct entry *choose_run(const GArray *entries) {
     const struct entry *all = (const struct entry *)entries->data, *newest = all, *chosen = NULL;
     for (guint i = 0; i < entries->len; i++)
@@ -69,7 +70,9 @@ static const struct entry *choose_run(const GArray *entries) {
     return chosen;
 }
 
-/* By its end a game has freed much, or is in the middle of a level, which would spoil a trend. */
+/* Returns the paths of one run's snapshots. A snapshot from the game's end is left out if there are
+ * at least 2 others. By then the game has freed much, or is in the middle of a level, which would
+ * spoil a trend. */
 static GPtrArray *paths_of_run(const GArray *entries, const struct entry *run,
                                const char *directory) {
     const struct entry *all = (const struct entry *)entries->data;
@@ -102,7 +105,7 @@ static GPtrArray *directory_snapshots(const char *directory, GError **error) {
     g_array_set_clear_func(entries, clear_entry);
     for (const char *name; (name = g_dir_read_name(listing));) {
         g_autofree char *path = g_build_filename(directory, name, NULL);
-        /* A running game may have deleted it since it was listed. */
+        /* A running game may have deleted the file since it was listed. */
         if (*name != '.' && !add_entry(entries, path, error)) {
             if (g_file_test(path, G_FILE_TEST_EXISTS)) return NULL;
             g_clear_error(error);

@@ -1,11 +1,12 @@
-/* Which snapshots belong to one run, in which order, and which of them a directory stands for. */
+/* Tells which snapshots belong to one run, orders them, and chooses among the snapshots in a
+ * directory. */
 #pragma once
 
 #include "format/snapshot.h"
 
 #include <glib.h>
 
-/* Whether it is a regular file that starts as a snapshot does. */
+/* Whether the path names a regular file that starts with a snapshot's magic number. */
 bool path_is_snapshot(const char *path);
 
 bool snapshot_is_of_run(const struct snapshot_process *one, const struct snapshot_process *other);

@@ -4,14 +4,15 @@
 
 #include <inttypes.h>
 
-/* Up to release 0.2, a game kept so many flags, and did not say how many it had dropped. */
+/* Up to release 0.2, a game kept its last OLD_FLAGS_KEPT flags, and did not record how many it had
+ * dropped. */
 enum { FLAGS_LISTED = 10, OLD_FLAGS_KEPT = 4096 };
 
 static const char *label_of(const struct snapshot *snapshot, size_t flag) {
     return snapshot_text(snapshot, snapshot->flags.at[flag].label);
 }
 
-/* NULL if the snapshot does not have it. */
+/* Returns the flag with this ordinal, or NULL if the snapshot does not have it. */
 static const struct snapshot_flag *flag_numbered(const struct snapshot *snapshot,
                                                  uint64_t ordinal) {
     if (!snapshot->flags.count) return NULL;
@@ -42,7 +43,8 @@ static bool fail_to_find(const struct snapshot *snapshot, const char *name, GErr
     return fail_with(error, "%s has no flag \"%s\"; it has %s", snapshot->path, name, known->str);
 }
 
-/* A label that was used several times means its latest use before `limit`, if there is one. */
+/* Sets `flag` to the index of the flag that `name` labels or numbers. A label that was used several
+ * times means its last use before the index `limit`, or else its first use after that. */
 static bool find_flag(const struct snapshot *snapshot, const char *name, size_t limit, size_t *flag,
                       GError **error) {
     bool found = false;

@@ -7,10 +7,11 @@ struct reading {
     const struct snapshot *snapshot;
     struct symbols *symbols;
     struct module *const *modules;
-    const void *source; /* differs from that of every other reading */
+    const void *source; /* a unique pointer that marks what this reading added */
 };
 
-/* A snapshot may list such a module twice, and has its names once. */
+/* A snapshot may list a module without a build id twice, but stores its names once. So this matches
+ * by path. */
 uint64_t names_module_time(const struct snapshot *snapshot, size_t module) {
     if (snapshot->modules.at[module].build_id_size) return 0;
     const char *path = snapshot_text(snapshot, snapshot->modules.at[module].path);
@@ -27,8 +28,9 @@ static const char *text_of(const struct reading *reading, uint32_t name) {
     return name ? g_string_chunk_insert_const(reading->symbols->strings, texts + name) : NULL;
 }
 
-/* Names from different files of one build may number its twins differently, so a module has only
- * those from the richest. Returns whether this snapshot's are among them. */
+/* Names that came from different files of one build may number its twins differently. So a module
+ * keeps only the names from the richest files. Returns whether this snapshot's names are to be
+ * read. */
 static bool read_module(const struct reading *reading, const struct snapshot_named_module *named) {
     struct module *module = reading->modules[named->module];
     struct richness richness = {named->traits & SNAPSHOT_NAMED_WITH_LINES, named->symbol_count};
@@ -63,7 +65,8 @@ static void read_tail_call(const struct reading *reading, struct kept_call *call
     append(&call->tail_calls, &tail, sizeof tail);
 }
 
-/* Another snapshot of the same build may have given the address already, with other callees. */
+/* Another snapshot of the same build may already have named this address. Then only its tail calls
+ * are added, because this snapshot may have other callees. */
 static void read_call(const struct reading *reading, const struct snapshot_name *name) {
     struct address address = {reading->modules[name->module], name->offset, name->twin};
     struct kept_call *call = kept_add_call(address.module->kept, address, reading->source);

@@ -1,12 +1,15 @@
-/* Gives the names that a snapshot has kept (format/names.h) to its modules. */
+/* Reads the names that a snapshot has kept (format/names.h) into its modules. naming.h writes
+ * them. */
 #pragma once
 
 #include "reader/snapshot.h"
 #include "symbols/symbols.h"
 
-/* When the file of a module with no build id was modified, if the snapshot has its names; or 0. */
+/* For a module with no build id, returns its file's modification time, as saved with the names.
+ * Otherwise returns 0. */
 uint64_t names_module_time(const struct snapshot *snapshot, size_t module);
 
-/* `modules` is by the snapshot's index. The names outlive the snapshot. */
+/* `modules` is indexed like the snapshot's modules. The names are copied, so they outlive the
+ * snapshot. */
 void names_read(const struct snapshot *snapshot, struct symbols *symbols,
                 struct module *const *modules);

@@ -31,7 +31,7 @@ static uint32_t index_of(const struct naming *naming, const struct module *modul
     return GPOINTER_TO_UINT(g_hash_table_lookup(naming->indexes, module)) - 1;
 }
 
-/* The record stays in place until the next is added. */
+/* The returned pointer is valid until the next call. */
 static struct snapshot_name *add_name(struct naming *naming, enum snapshot_name_kind kind,
                                       struct address address, const char *symbol) {
     struct snapshot_name name = {address.offset, index_of(naming, address.module), kind,
@@ -74,7 +74,8 @@ static void look_up_call(struct naming *naming, struct address caller,
                   (struct address){caller.module, jump->address.offset, NO_TWINS});
 }
 
-/* Every call is searched for a tail call, because a later --skip may make any frame a site. */
+/* Every call is checked for a missing tail call, because a later --skip may make any frame a
+ * site. */
 static void look_up_stacks(struct naming *naming) {
     const struct sites *sites = naming->sites;
     EACH(frame, sites->snapshot->frames) {
@@ -117,7 +118,8 @@ static void add_variable(struct naming *naming, struct address address, bool is_
         ->size = symbol->range.end - symbol->range.start;
 }
 
-/* The variables that point into the heap. Only the program's thread-locals can be placed. */
+/* Names the variables in a region that point into the heap. Thread-locals are named only for the
+ * program, since no other module's TLS block is at a known offset. */
 static void add_variables_of(struct naming *naming, const struct snapshot_region *region) {
     const struct snapshot *snapshot = naming->sites->snapshot;
     struct address start = sites_address(naming->sites, region->root.place);

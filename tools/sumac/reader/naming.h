@@ -6,6 +6,6 @@
 
 #include <stdio.h>
 
-/* Writes what replaces the last SNAPSHOT_END_SIZE bytes of a snapshot that has no names yet: the
- * new sections, and an end with the checksum of the whole. */
+/* Writes the sections of names, and a new end mark with the checksum of the whole file. The output
+ * replaces the last SNAPSHOT_END_SIZE bytes of a snapshot that has no names yet. */
 void naming_write(const struct snapshot *snapshot, FILE *out);

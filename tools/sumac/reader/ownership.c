@@ -7,9 +7,9 @@ enum decision { UNDECIDED, BEING_DECIDED, THE_GAMES, THE_LIBRARYS };
 
 /* What is known of the library that allocates at a site. */
 struct maker {
-    unsigned traits; /* enum library_trait, or-ed */
-    /* How many blocks were lost. The sites that take one path through the library share this count,
-     * whichever line of the game called it. */
+    unsigned traits; /* a set of enum library_trait */
+    /* How many blocks were lost on this path through the library. All the sites that take the path
+     * share this count, whichever line of the game called the library. */
     uint64_t *losses;
 };
 
@@ -17,7 +17,8 @@ static void free_bytes(void *bytes) {
     g_bytes_unref(bytes);
 }
 
-/* `paths` gives the count of losses for each list of addresses. */
+/* `paths` maps each path through a library, as a list of return addresses, to its count of
+ * losses. */
 static struct maker maker_at(const struct sites *sites, uint32_t site, GHashTable *paths) {
     if (site_memory(sites->snapshot, site) == MEMORY_GPU) return (struct maker){0};
     struct address stack[SNAPSHOT_MAX_DEPTH];
@@ -48,13 +49,14 @@ static bool is_loss(const struct snapshot_verdict *verdict) {
 static void count_losses(const struct snapshot *snapshot, const struct maker *makers) {
     for (size_t i = 0; i < snapshot->verdicts.count; i++) {
         uint64_t *losses = maker_of(snapshot, makers, i)->losses;
-        /* A sample stands for others like it. */
+        /* A sample stands for other blocks too, so it counts as a repeated loss. */
         if (losses && is_loss(&snapshot->verdicts.at[i]))
             *losses += snapshot->blocks.at[i].sampled ? 2 : 1;
     }
 }
 
-/* UNDECIDED if the block goes with its holder. */
+/* Applies the rules of ownership.h to one block. Returns UNDECIDED if the block belongs to whoever
+ * its holder belongs to. */
 static enum decision decide_alone(const struct sites *sites, const struct maker *makers,
                                   size_t block) {
     const struct snapshot *snapshot = sites->snapshot;
@@ -72,8 +74,8 @@ static enum decision decide_alone(const struct sites *sites, const struct maker 
     return module && !(module->traits & LIBRARY_KNOWN) ? THE_GAMES : THE_LIBRARYS;
 }
 
-/* Decides every block on the way to the first that needs no holder. A damaged file may have a loop
- * of holders, which counts as the game's. */
+/* Follows the holders from `first` until one can be decided alone, and gives its decision to every
+ * block on the way. A damaged file may have a loop of holders, which counts as the game's. */
 static void decide_chain(const struct sites *sites, const struct maker *makers, size_t first) {
     const struct snapshot_verdict *verdicts = sites->snapshot->verdicts.at;
     uint8_t *decisions = sites->ownership->blocks;

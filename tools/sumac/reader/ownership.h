@@ -1,9 +1,19 @@
-/* Tells the blocks that a known system library made for itself from those that it made for the
- * game. format/libraries.h lists the known libraries, which include the graphics drivers.
+/* Tells the blocks that a known system library made for itself from the blocks that it made for the
+ * game. format/libraries.h lists the known libraries, which include the graphics drivers. SDL and
+ * every other library count as the game.
  *
- * Such a library's block is the game's if the chain that holds it passes through anyone else's
- * block or global, or if it was lost repeatedly. Otherwise it is the library's own. What a library
- * leaves behind as it is unloaded does not count as lost repeatedly. */
+ * The first of these rules that applies decides a known library's block:
+ *
+ * - The block is the library's if the library never hands blocks to the game. The core of Mesa's
+ *   OpenGL is such a library, since a game has only numbers for its objects.
+ * - Without a scan, the block is the game's.
+ * - It is the game's if it is one of several that were lost on the same path through the library,
+ *   from any lines of the game. Blocks that a library left behind when it was unloaded do not count
+ *   as lost.
+ * - If another block holds it, or it was lost with another block, it goes with that block.
+ * - It is the game's if it is held by a global of a module other than a known library, or if it is
+ *   not lost and has no recorded root.
+ * - Otherwise it is the library's. So a game that loses just one such object is not blamed. */
 #pragma once
 
 #include "reader/sites.h"

@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-/* By taking a snapshot. If this were larger, memory that the parts lack would pass for Sumac's. */
+/* The most memory that taking a snapshot is assumed to touch. If this were much larger, memory that
+ * no part accounts for would pass for Sumac's own. */
 enum { MOST_TOUCHED = 4 << 20 };
 
 static const struct {
@@ -31,8 +32,9 @@ struct resident resident_of(const struct snapshot *snapshot) {
         resident.parts[resident_part(record)] += (double)record->bytes;
         resident.total += (double)record->bytes;
     }
-    /* RSS is measured before the game is paused, and its parts after that. Taking the snapshot
-     * touches some pages in between, which are not worth a second figure for RSS. */
+    /* RSS is measured before the game is paused, and its parts afterwards. Taking the snapshot
+     * touches some pages in between. That small difference is taken out of Sumac's own part, so
+     * that a report has only one figure for RSS. */
     double surplus = resident.total - (double)snapshot->process->resident_bytes;
     if (fabs(surplus) <= MOST_TOUCHED && surplus <= resident.parts[SNAPSHOT_PART_SUMAC] &&
         snapshot->resident.count && snapshot->process->resident_bytes) {

@@ -9,7 +9,7 @@ struct resident {
 };
 struct resident resident_of(const struct snapshot *snapshot);
 
-/* Such as "live blocks", and what a reader should know about it. */
+/* These return a part's name, such as "live blocks", and a phrase that explains it. */
 const char *resident_part_name(enum snapshot_part part);
 const char *resident_part_meaning(enum snapshot_part part);
 

@@ -7,6 +7,7 @@
 #include "symbols/own_frame.h"
 #include "symbols/pattern.h"
 
+/* Finds which pattern in a list a site's stack matches. Each return address is tried only once. */
 struct matcher {
     const struct sites *sites;
     const GPtrArray *patterns;
@@ -27,7 +28,8 @@ static void matcher_free(struct matcher *matcher) {
     g_free(matcher);
 }
 
-/* These three return the index of the first matching pattern, or the number of patterns if none. */
+/* The three first_for functions return the index of the first matching pattern, or the number of
+ * patterns if none matches. */
 static guint first_for_frames(const struct matcher *matcher, const struct frame *innermost) {
     for (guint i = 0; i < matcher->patterns->len; i++)
         for (const struct frame *frame = innermost; frame; frame = frame->inlined_in)
@@ -47,7 +49,7 @@ static guint first_for_address(struct matcher *matcher, uint32_t index) {
     return matcher->results[index] - 1;
 }
 
-/* What these frames are depends on their callers, so their results are not kept. */
+/* Which twin a frame is in depends on its caller, so these results cannot be cached by frame. */
 static guint first_for_twins(const struct matcher *matcher, uint32_t site) {
     struct address stack[SNAPSHOT_MAX_DEPTH];
     guint first = matcher->patterns->len;
@@ -59,6 +61,7 @@ static guint first_for_twins(const struct matcher *matcher, uint32_t site) {
     return first;
 }
 
+/* Returns the index of the first pattern that matches the macro's file or any frame, or -1. */
 static int matcher_find(struct matcher *matcher, uint32_t site) {
     if (!matcher->patterns->len) return -1;
     const struct snapshot *snapshot = matcher->sites->snapshot;
@@ -93,10 +96,10 @@ struct selection {
     bool counts_hidden;
     struct matcher *rules, *functions;
     int *decisions;                      /* by site_slot */
-    int *by_entry[FAMILIES][LEAK_KINDS]; /* likewise, by Valgrind's entries; made on first use */
-    int *inherited;                      /* by block, for lost ones; made on first use */
+    int *by_entry[FAMILIES][LEAK_KINDS]; /* Valgrind's entries, by site_slot; made lazily */
+    int *inherited;                      /* by block: from a lost block's holders; made lazily */
     bool *tags_taken;                    /* by tag; NULL without that filter */
-    bool *heaps_taken;                   /* by heap; likewise */
+    bool *heaps_taken;                   /* by heap; NULL without that filter */
 };
 
 struct selection *selection_new(const struct sites *sites, const struct filter *filter,
@@ -185,7 +188,7 @@ static int decide_by_entries(struct selection *selection, uint32_t site,
                                                           selection->sites, site, family, kind));
 }
 
-/* NULL without a scan, and for a mapping. */
+/* Returns the block's verdict. Returns NULL if there was no scan, or if `block` is a mapping. */
 static const struct snapshot_verdict *verdict_on(const struct snapshot *snapshot,
                                                  const struct snapshot_block *block) {
     return snapshot->verdicts.count && (uintptr_t)block - (uintptr_t)snapshot->blocks.at <
@@ -213,7 +216,8 @@ static int decide_block_by_entries(struct selection *selection,
     return decide_by_entries(selection, block->site, family_of(selection->sites, block), kind);
 }
 
-/* By LeakSanitizer's rules and Valgrind's alone, whatever the filters say. */
+/* Decides whether a LeakSanitizer rule or a Valgrind entry hides a holder. Sumac's own rules and
+ * the filters do not apply to holders. */
 static int decide_holder(struct selection *selection, const struct snapshot_block *holder) {
     int rule = matcher_find(selection->rules, holder->site);
     if (rule >= 0 && pattern_kind(selection->suppressions->patterns->pdata[rule]) == PATTERN_LEAK)
@@ -221,8 +225,9 @@ static int decide_holder(struct selection *selection, const struct snapshot_bloc
     return decide_block_by_entries(selection, holder);
 }
 
-/* In both of those tools, a rule that hides a lost block also hides what was lost with it. A block
- * is marked on the way up, so a cycle in a damaged file ends. */
+/* In LeakSanitizer and Valgrind, a rule that hides a lost block also hides the blocks that were
+ * lost with it. Each holder is marked on the way up, so the walk ends even if a damaged file has a
+ * loop. */
 static int decide_by_holders(struct selection *selection, const struct snapshot_block *block) {
     const struct snapshot *snapshot = selection->sites->snapshot;
     const struct snapshot_verdict *verdict = verdict_on(snapshot, block);
@@ -269,7 +274,8 @@ bool selection_takes_site(struct selection *selection, uint32_t site, uint32_t t
     return takes(selection, site, tag, NULL, held);
 }
 
-/* Flags with no allocation between them have one number, so that cannot place a mapping. */
+/* Mappings are placed by the ordinals of flags, where the snapshot has them. Allocation numbers
+ * will not do, because two flags with no allocation between them have the same number. */
 static bool is_between_flags(const struct filter *filter, const struct snapshot_block *block) {
     uint64_t ordinal = block->kind == SNAPSHOT_MAPPED ? block->ordinal : 0;
     return (ordinal && filter->after_flag ? ordinal > filter->after_flag

@@ -92,7 +92,8 @@ bool sites_frame_has_twins(const struct sites *sites, uint32_t frame) {
     return sites->folding[frame] == FOLDED;
 }
 
-/* From the outside in, since each twin is told by its caller. */
+/* Works from the outermost frame inwards, because a caller's debug information says which twin it
+ * called. */
 static void tell_twins_apart(struct address *stack, size_t depth) {
     for (size_t i = depth; i--;)
         if (stack[i].twin != NO_TWINS)

@@ -4,7 +4,8 @@
 #include "reader/snapshot.h"
 #include "symbols/symbols.h"
 
-/* For each block, and by site_slot, what reader/ownership.c has decided. Both are NULL at first. */
+/* What reader/ownership.c has decided, by block and by site_slot. Both arrays are NULL until first
+ * used. */
 struct ownership_cache {
     uint8_t *blocks, *sites;
 };
@@ -14,9 +15,9 @@ typedef struct sites {
     struct symbols *symbols;
     struct module **modules; /* by the snapshot's index */
     const char **classes;    /* by first word; found on first use; "" for no class */
-    uint8_t *folding; /* by frame: whether it is in one of several twins; found on first use */
+    uint8_t *folding;        /* by frame: the cached result of sites_frame_has_twins */
     struct ownership_cache *ownership;
-    struct address *labelled; /* by frame; one with no label has no module here */
+    struct address *labelled; /* by frame; `module` is NULL for a frame with no label */
 } Sites;
 
 /* Adds the snapshot's modules and the game's `skip` option to `symbols`. Both arguments must
@@ -27,7 +28,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sites, sites_free)
 
 struct address sites_address(const struct sites *sites, struct snapshot_place place);
 
-/* Of one of the snapshot's frames. A script's line, and named generated code, have modules here. */
+/* Returns the address of one of the snapshot's frames. A script's line, or generated code that has
+ * a name, gets an address in a stand-in module. */
 struct address sites_frame_address(const struct sites *sites, uint32_t frame);
 
 /* The records of a site and of its stack. They are empty, never NULL, if there is none. */
@@ -43,8 +45,9 @@ static inline bool site_is_script(const struct sites *sites, uint32_t site) {
 size_t site_stack(const struct sites *sites, uint32_t site,
                   struct address stack[SNAPSHOT_MAX_DEPTH]);
 
-/* Whether one of the snapshot's frames is in code of the game's that several functions share. Then
- * only site_stack can tell which function it is. */
+/* Whether one of the snapshot's frames is in code that several of the game's functions share, after
+ * the linker or the compiler folded them. Such functions are called twins, and only site_stack can
+ * tell which twin a frame is in. */
 bool sites_frame_has_twins(const struct sites *sites, uint32_t frame);
 
 /* Appends "<indent>function at file:line" for each frame, escaped for a terminal. */
@@ -68,13 +71,13 @@ static inline struct origin origin_at(const struct frame *frame) {
     return (struct origin){.file = frame->file, .line = frame->line, .frame = frame};
 }
 
-/* Appends the origin's file, "module+0xOFFSET" or "Undetermined", not escaped. A driver's has
- * "driver:" before it. */
+/* Appends the origin's file, "module+0xOFFSET" or "Undetermined", not escaped. An origin in a
+ * graphics driver gets the prefix "driver:". */
 void origin_add_file(GString *text, struct origin origin);
 
 /* The class whose vtable is at one of the snapshot's first words, or NULL. */
 const char *sites_class(const struct sites *sites, uint32_t first_word);
 
 /* Appends unescaped advice and returns true if the module lacks debug information, or if
- * site_origin has met a site there that may be in any of several functions. */
+ * site_origin has met a site in it that could be in any of several twins. */
 bool module_add_advice(GString *text, const struct module *module);

@@ -77,7 +77,7 @@ static const char *guess_other_kind(const char *data, size_t size) {
     return "";
 }
 
-/* The program that unpacks the file, or NULL if it is not compressed. */
+/* Returns the name of the program that unpacks the file, or NULL if the file is not compressed. */
 static const char *unpacker_of(const char *data, size_t size) {
     if (starts_with(data, size, "\x1f\x8b")) return "gzip";
     if (starts_with(data, size, "\x28\xb5\x2f\xfd")) return "zstd";
@@ -122,6 +122,8 @@ static bool check_limits(const struct snapshot_section *section, const char *pat
     return !problem || fail_as_damaged(path, problem, error);
 }
 
+/* Converts records of another release's size to this release's. A shorter record is padded with
+ * zeros, and a longer one is cut. */
 static const void *copy_records(struct snapshot *snapshot, const struct snapshot_section *section,
                                 const char *data, size_t record_size) {
     char *copy = g_malloc0_n((size_t)section->count + 1, record_size);
@@ -132,7 +134,7 @@ static const void *copy_records(struct snapshot *snapshot, const struct snapshot
     return copy;
 }
 
-/* Returns what is wrong with the section, or NULL. */
+/* Returns what is wrong with the section, or NULL. A section of an unknown type is skipped. */
 static const char *load_section(struct snapshot *snapshot, const struct snapshot_section *section,
                                 const char *data) {
     if (section->type >= G_N_ELEMENTS(known_sections)) return NULL;
@@ -217,7 +219,8 @@ static GBytes *read_stream(int descriptor, const char *path, GError **error) {
     return g_string_free_to_bytes(g_steal_pointer(&data));
 }
 
-/* Sets `descriptor`, which the caller closes, if the bytes are a mapping of it. */
+/* If the file could be mapped, sets `descriptor` to it, and the caller closes it. Otherwise sets
+ * `descriptor` to -1. */
 static GBytes *read_file(const char *path, int *descriptor, GError **error) {
     int file = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
     *descriptor = -1;
@@ -242,7 +245,8 @@ struct snapshot *snapshot_of_answer(const struct game_answer *answer, const char
     return snapshot;
 }
 
-/* With a `reply`, only a core will do. */
+/* Opens a snapshot, or asks a core the question. If `reply` is not NULL, the file must be a
+ * core. */
 static struct snapshot *open_file(const char *path, struct question question,
                                   struct control_reply *reply, GError **error) {
     int descriptor;

@@ -66,11 +66,11 @@ typedef struct snapshot {
 void snapshot_free(struct snapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
 
-/* The path may name a pipe, or be "-" for standard input. Of a core file, this takes a snapshot
- * with a scan. */
+/* The path may name a pipe, or be "-" for standard input. If it names a core file, this takes a
+ * snapshot of the core, with a scan. */
 struct snapshot *snapshot_open(const char *path, GError **error);
 
-/* Refuses any file but a core, and asks that the question. `reply` is set for ASK_STATS. */
+/* Asks a core file the question, and refuses any other file. `reply` is set for ASK_STATS. */
 struct snapshot *snapshot_ask_core(const char *path, struct question question,
                                    struct control_reply *reply, GError **error);
 
@@ -97,7 +97,7 @@ static inline size_t site_slot(const struct snapshot *snapshot, uint32_t site) {
     return site == SNAPSHOT_NONE ? snapshot->sites.count : site;
 }
 
-/* Nodes and regions together; see format/graph.h. */
+/* A holder is a node or a region; see format/graph.h. */
 static inline uint32_t snapshot_holder_count(const struct snapshot *snapshot) {
     return (uint32_t)(snapshot->nodes.count + snapshot->regions.count);
 }
@@ -110,10 +110,10 @@ static inline uint32_t snapshot_first_edge(const struct snapshot *snapshot, uint
                                             : (uint32_t)snapshot->edges.count;
 }
 
-/* The kinds of memory that are totalled apart. */
+/* The kinds of memory that have separate totals. */
 enum memory { MEMORY_HEAP, MEMORY_GPU, MEMORY_MAPPED, MEMORY_KINDS };
 
-/* Of the site's blocks and accounts. */
+/* Returns the kind of memory that the site's blocks and accounts are in. */
 static inline enum memory site_memory(const struct snapshot *snapshot, uint32_t site) {
     return site != SNAPSHOT_NONE && snapshot->sites.at[site].gpu_kind ? MEMORY_GPU : MEMORY_HEAP;
 }

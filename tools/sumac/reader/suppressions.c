@@ -59,7 +59,7 @@ static void add_rule(struct suppressions *suppressions, struct pattern *pattern,
 
 struct reader {
     char *rest;
-    unsigned number; /* of the line that was read last, or that is at fault */
+    unsigned number; /* the number of `line`: the line last read, or the one at fault */
     const char *line;
 };
 
@@ -81,7 +81,8 @@ static bool read_pattern(struct suppressions *suppressions, char *line, GError *
     return pattern;
 }
 
-/* Reads up to the closing brace. `fault` starts at the opening one. */
+/* Reads a Valgrind entry, up to its closing brace. `fault` starts at the opening brace, and is
+ * moved to the bad line if there is one. */
 static bool read_entry(struct suppressions *suppressions, struct reader *reader,
                        struct reader *fault, GError **error) {
     g_autoptr(GPtrArray) lines = g_ptr_array_new();

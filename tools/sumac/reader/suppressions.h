@@ -1,14 +1,24 @@
-/* Rules that hide blocks, and the tally of what each hid. docs/report.md describes the file. */
+/* Reads the rules that hide blocks, and keeps a tally of what each rule hid.
+ *
+ * A file is UTF-8 or UTF-16, with any line ends, and up to 1 MB. It may mix three kinds of rule:
+ *
+ * - Sumac's: module:, file:, function: or any:, and a pattern (symbols/pattern.h).
+ * - LeakSanitizer's: leak:TEXT. malloc and operator new are not frames here, so no rule matches
+ *   them.
+ * - Valgrind's entries, in braces (valgrind.h).
+ *
+ * The first two kinds hide a block if any frame of its stack matches. */
 #pragma once
 
 #include "reader/tally.h"
 #include "symbols/pattern.h"
 
 typedef struct suppressions {
-    GPtrArray *patterns;           /* one for each rule, to give to a matcher */
-    GPtrArray *entries;            /* for each rule, Valgrind's entry or NULL */
-    bool has_entries, has_foreign; /* the second counts LeakSanitizer's rules too */
-    GArray *hidden;                /* a tally for each rule */
+    GPtrArray *patterns; /* one for each rule, to give to a matcher */
+    GPtrArray *entries;  /* for each rule, Valgrind's entry or NULL */
+    bool has_entries;    /* some rule is Valgrind's */
+    bool has_foreign;    /* some rule is Valgrind's or LeakSanitizer's */
+    GArray *hidden;      /* a tally for each rule */
 } Suppressions;
 
 struct suppressions *suppressions_new(void);

@@ -5,7 +5,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* This is the Horvitz-Thompson estimator. */
+/* This is the Horvitz-Thompson estimator: a block that was sampled with probability p counts 1/p
+ * times. */
 struct tally tally_of_sample(const struct snapshot_process *process,
                              const struct snapshot_block *block) {
     double weight = sample_weight(block->size, process->sample_interval),

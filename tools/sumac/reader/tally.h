@@ -1,5 +1,5 @@
-/* Sums of blocks. A sampled block counts for all that it stands for, and makes the sum an estimate.
- */
+/* Sums of blocks. A sampled block counts for all the blocks that it stands for, and makes the sum
+ * an estimate. */
 #pragma once
 
 #include "reader/snapshot.h"

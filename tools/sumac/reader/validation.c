@@ -207,8 +207,7 @@ static const char *check_names(const struct snapshot *snapshot) {
     return NULL;
 }
 
-/* Returns the first problem found, or NULL. A valid checksum does not make these checks needless,
- * since anyone can compute one. */
+/* A valid checksum does not make these checks needless, since anyone can compute one. */
 const char *snapshot_check_references(const struct snapshot *snapshot) {
     static const char *(*const checks[])(const struct snapshot *) = {
         check_strings, check_process, check_places, check_sites,  check_blocks,

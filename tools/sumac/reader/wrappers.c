@@ -7,14 +7,19 @@
 #include "symbols/own_frame.h"
 
 enum {
-    SMALL_FUNCTION = 320, /* bytes of code */
-    /* What it takes to call a small function a wrapper, and one of any size. */
+    SMALL_FUNCTION = 320, /* the most bytes of code in a small function */
+    /* A small function needs the FEW thresholds to be a wrapper, and a function of any size the
+     * MANY ones. With lower thresholds, an ordinary function with several callers would pass for a
+     * wrapper, and its line would vanish from reports. With higher ones, a wrapper's line would
+     * stand for all of its callers. */
     FEW_CALLERS = 8,
     FEW_SIZES = 4,
     MANY_CALLERS = 32,
     MANY_SIZES = 16,
-    /* A wrapper may have one caller, if that is a wrapper too: so many are judged together. */
+    /* A small function may have a single caller that is the real wrapper. So up to this many nested
+     * functions are judged together. */
     LAYERS = 3,
+    /* Each round finds one more level of wrappers around wrappers. */
     MOST_ROUNDS = 8,
     NAMED_IN_A_NOTE = 3,
 };
@@ -22,7 +27,7 @@ enum {
 /* What one site has asked for. */
 struct request {
     uint32_t site;
-    uint64_t size;                          /* its smallest block, or else its mean; 0 if none */
+    uint64_t size;                          /* its smallest live block, else its mean size; or 0 */
     const struct frame *frames[LAYERS + 1]; /* the game's own, innermost first, and then NULL */
 };
 
@@ -36,7 +41,8 @@ static gboolean line_equal(const void *left, const void *right) {
     return a == b || (a->file && a->file == b->file && a->line == b->line);
 }
 
-/* Sorts requests by the line of one of their frames. The values are arrays of them. */
+/* Groups requests by the source line of their frame number `layer`. Each value in the table is an
+ * array of requests. */
 static GHashTable *by_line(const GPtrArray *requests, size_t layer) {
     GHashTable *lines =
         g_hash_table_new_full(line_hash, line_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
@@ -62,7 +68,8 @@ bool frame_is_small(const struct frame *frame) {
     return frame->inlined_in || (size && size <= SMALL_FUNCTION);
 }
 
-/* The requests share their lines up to this layer. */
+/* Whether the function at `layer` forwards its callers' requests, by the rule in wrappers.h. All
+ * the requests have the same lines in the frames from 0 to `layer`. */
 static bool forwards(const GPtrArray *requests, size_t layer) {
     if (requests->len < FEW_CALLERS) return false;
     g_autoptr(GHashTable) callers = by_line(requests, layer + 1);
@@ -106,7 +113,8 @@ static bool is_wrapper(const struct sites *sites, const GPtrArray *requests) {
     return forwards(requests, 0);
 }
 
-/* Returns whether it found any. Each round sees past those of the last. */
+/* Runs one round, and returns whether it found any wrapper. A round looks past the wrappers that
+ * earlier rounds found. */
 static bool find_innermost(const struct sites *sites, const GPtrArray *requests) {
     struct symbols *symbols = sites->symbols;
     for (guint i = 0; i < requests->len; i++) {

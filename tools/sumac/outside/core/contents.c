@@ -9,13 +9,13 @@
 /* A core keeps at least this much of the start of each module, which has the build id. */
 enum { MODULE_HEADER_SIZE = 4096 };
 
-/* Where a mapping's bytes are. The first `written` were put in the core, which still has `present`
- * of them. The writer omitted the rest. */
+/* Where a mapping's bytes are in the core. The writer put the first `written` bytes at `position`,
+ * and omitted the rest. `present` is less than `written` if the core was cut short. */
 struct source {
     uint64_t position, written, present;
-    size_t header; /* index of the mapping with the start of the same file, or SIZE_MAX */
-    bool has_looked;
-    struct elf_file *file; /* only in the mapping that is a `header` */
+    size_t header;         /* index of the mapping of this file's start, or SIZE_MAX */
+    bool has_looked;       /* file_of has tried to open `file` */
+    struct elf_file *file; /* set only in the mapping of the file's start */
 };
 
 struct piece {
@@ -30,8 +30,8 @@ struct hole {
 struct contents {
     const char *bytes;
     size_t size;
-    GArray *mappings, *sources; /* with the same indexes */
-    GArray *holes;              /* in the file, in order */
+    GArray *mappings, *sources; /* parallel arrays */
+    GArray *holes;              /* the holes of a sparse core file, in order */
 };
 
 static struct mapping *mapping_of(const struct contents *contents, size_t index) {
@@ -52,8 +52,8 @@ static void find_holes(struct contents *contents, int descriptor) {
     }
 }
 
-/* Real segments do not share bytes of the file. Limiting their sum to its size keeps a forged core
- * from showing the scan the same bytes thousands of times. */
+/* Real segments do not share bytes of the file. So the sum of their sizes is limited to the file's
+ * size, which keeps a forged core from showing the scan the same bytes thousands of times. */
 static void add_segments(const struct contents *contents, const GArray *segments, GArray *pieces) {
     uint64_t unused = contents->size;
     for (guint i = 0; i < segments->len; i++) {
@@ -86,9 +86,11 @@ static void add_piece(struct contents *contents, struct piece piece, uintptr_t *
     *covered = piece.mapping.end;
 }
 
-/* The kernel writes a segment for every mapping, and gdb none for a mapped file that it omits. So a
- * file is a mapping up to the first segment in its range, and names those segments. The sort is
- * stable, so a file comes before the segment at its address. */
+/* Merges the segments and the list of mapped files into one list of mappings. The kernel writes a
+ * segment for every mapping, but gdb writes none for a mapped file whose bytes it omits. So an
+ * entry for a file becomes a mapping up to the first segment in its range, and gives its name to
+ * the segments in that range. The sort is stable, so a file comes before a segment at the same
+ * address. */
 static void list_mappings(struct contents *contents, const GArray *segments, const GArray *files) {
     g_autoptr(GArray) pieces = g_array_new(false, false, sizeof(struct piece));
     for (guint i = 0; i < files->len; i++) {
@@ -116,7 +118,8 @@ static void list_mappings(struct contents *contents, const GArray *segments, con
     }
 }
 
-/* Gives each file an inode, and each of its mappings the nearest one below that has its start. */
+/* A core has no inode numbers, so this invents one for each file. It also sets each mapping's
+ * `header` to the nearest mapping at or below it that maps the start of the same file. */
 static void number_files(struct contents *contents) {
     g_autoptr(GHashTable) latest = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < contents->mappings->len; i++) {
@@ -137,8 +140,8 @@ static void name_mapping(struct contents *contents, uintptr_t address, const cha
     if (mapping && !*mapping->name) mapping->name = name;
 }
 
-/* A module's variables are a writable mapping of its file, and perhaps an anonymous one after it.
- */
+/* Whether a mapping may hold a module's variables. Those are in a writable mapping of the module's
+ * file, and perhaps in an anonymous mapping right after it. */
 static bool has_variables(const struct contents *contents, size_t index) {
     const struct mapping *mapping = mapping_of(contents, index);
     if (!mapping->inode && index && mapping[-1].end == mapping->start && mapping[-1].writable)
@@ -180,12 +183,13 @@ const GArray *contents_mappings(const struct contents *contents) {
     return contents->mappings;
 }
 
-/* A file is opened only if the core shows a build id, and is kept only if it has the same. */
+/* Opens the module's file on this machine. `start` is the core's copy of the file's first bytes.
+ * Returns NULL unless that copy has a build id, and the file has the same one. */
 static struct elf_file *open_same_build(const char *path, const char *start, size_t size) {
     if (size < sizeof(ElfW(Ehdr)) || memcmp(start, ELFMAG, SELFMAG) != 0) return NULL;
     g_autofree ElfW(Ehdr) *header = g_memdup2(start, size);
     Elf32_Ehdr *narrow = (Elf32_Ehdr *)header;
-    if (header->e_ident[EI_CLASS] == ELFCLASS32) /* sections are not loaded */
+    if (header->e_ident[EI_CLASS] == ELFCLASS32) /* section headers are not in memory */
         narrow->e_shoff = narrow->e_shnum = narrow->e_shstrndx = 0;
     else
         header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
@@ -237,8 +241,13 @@ static struct extent read_core(const struct contents *contents, uint64_t positio
     return (struct extent){.bytes = contents->bytes + position, .size = size};
 }
 
-/* The kernel omits memory that was never written, which is zero or is as in its file. A core does
- * not tell that from memory that the game asked to have left out, hence `is_withheld`. */
+/* Reads memory that the core omits. The kernel omits memory that was never written, which is either
+ * zero or the same as its file. It also omits what the game excluded with MADV_DONTDUMP, and shared
+ * files. A core does not say which case applies, so contents_new marks such a writable mapping
+ * `is_withheld`, and `lost` becomes approximate.
+ *
+ * gcore leaves no trace of a mapping under MADV_DONTDUMP, so a block that is held only from there
+ * looks lost. */
 static struct extent read_omitted(struct contents *contents, size_t index, uint64_t within,
                                   size_t size) {
     const struct mapping *mapping = mapping_of(contents, index);

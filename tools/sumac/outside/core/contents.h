@@ -1,4 +1,6 @@
-/* The memory of the process in a core file: its mappings, and where each of their bytes is. */
+/* The memory of the process in a core file: its mappings, and where to find their bytes. A core
+ * lacks the modules' code and constants. They are read from the files at the same paths on this
+ * machine, if the build ids match. */
 #pragma once
 
 #include "base/memory.h"
@@ -18,10 +20,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Contents, contents_free)
 
 struct memory_reader contents_memory(struct contents *contents);
 
-/* Of struct mapping, in address order and not overlapping. */
+/* Returns an array of struct mapping, in address order and not overlapping. */
 const GArray *contents_mappings(const struct contents *contents);
 
-/* The file of the module at an address, if this machine has it with the build id that the core
- * shows; otherwise NULL. `base` is set to the address of its ELF header. */
+/* Returns the file of the module at an address, if this machine has a file with the build id that
+ * the core shows. Otherwise returns NULL. `base` is set to the address of the module's ELF
+ * header. */
 const struct elf_file *contents_module_at(struct contents *contents, uintptr_t address,
                                           uintptr_t *base);

@@ -12,7 +12,7 @@ struct unwinding {
     const struct machine *machine;
     struct contents *contents;
     Dwfl *modules;
-    uintptr_t pc; /* where it starts */
+    uintptr_t pc; /* where unwinding starts */
     Dwarf_Word registers[OUTSIDE_MAX_REGISTERS];
 };
 
@@ -57,7 +57,8 @@ static void report_module_at(struct unwinding *unwinding, uintptr_t address) {
     dwfl_report_end(unwinding->modules, NULL, NULL);
 }
 
-/* On 32-bit x86, system calls and signals' frames are in the vDSO, which has no file. */
+/* On 32-bit x86, system calls and returns from signal handlers go through the vDSO. It has no file,
+ * so libdw gets a copy of it from the core. */
 static void report_vdso(struct unwinding *unwinding, uintptr_t address) {
     const struct mapping *vdso = mapping_at(contents_mappings(unwinding->contents), address);
     if (!vdso) return;
@@ -79,15 +80,16 @@ static int add_frame(Dwfl_Frame *frame, void *context) {
     bool was_interrupted;
     if (!dwfl_frame_pc(frame, &pc, NULL)) return DWARF_CB_ABORT;
     report_module_at(unwinding, pc);
-    /* This unwinds the frame, so its module must be known by now. */
+    /* Asking for `was_interrupted` unwinds the frame, so its module had to be reported first. */
     if (!dwfl_frame_pc(frame, &pc, &was_interrupted)) return DWARF_CB_ABORT;
-    /* Every frame but the first is looked up one byte back, as a return address. */
+    /* Reports look up every frame but the first at pc - 1, as a return address. A frame that a
+     * signal interrupted has an exact pc, so it gets 1 added. */
     unwinding->crash->frames[signal->frame_count] = pc + (was_interrupted && signal->frame_count);
     return ++signal->frame_count < CRASH_MAX_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
-/* A call of a bad pointer faults where there are no unwind tables, and before it has made a frame.
- */
+/* A call through a bad pointer faults at an address that has no unwind tables, before any frame has
+ * been made. So this undoes the call by hand, and unwinding starts in the caller. */
 static void start_at_caller(struct unwinding *unwinding) {
     enum { AARCH64_LINK = 30 };
     const struct machine *machine = unwinding->machine;

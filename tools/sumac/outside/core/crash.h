@@ -11,7 +11,8 @@ struct crash {
     uintptr_t frames[CRASH_MAX_FRAMES];
 };
 
-/* Returns false if the process had no signal, or was only stopped for a debugger to write the core.
- * The stack is unwound by the tables of those modules whose files this machine has. */
+/* Returns false if the process had no signal, or was only stopped so that a debugger could write
+ * the core. Unwinding needs the tables in the modules' files. If this machine lacks those files,
+ * the stack may have only its first frame. */
 bool crash_read(struct crash *crash, const struct core_notes *notes, struct contents *contents,
                 bool is_by_debugger);

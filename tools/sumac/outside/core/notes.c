@@ -12,7 +12,7 @@ struct bytes {
 };
 
 struct note {
-    uint32_t type; /* 0 if it is not one of Linux's */
+    uint32_t type; /* 0 unless the note's name is CORE or LINUX */
     struct bytes body;
 };
 
@@ -44,7 +44,7 @@ static bool next_note(struct bytes *rest, struct note *note) {
     return true;
 }
 
-/* Where members are in the structs of NT_PRSTATUS, NT_PRPSINFO and NT_SIGINFO. */
+/* The offsets of members in the structs of NT_PRSTATUS, NT_PRPSINFO and NT_SIGINFO. */
 struct layout {
     size_t thread_id, registers, pid, command_line, fault_address;
 };
@@ -71,7 +71,7 @@ static bool take_words(const struct core_notes *notes, struct bytes *from, uintp
 
 struct thread_notes {
     struct bytes general;
-    struct bytes following; /* its other register sets come before the next NT_PRSTATUS */
+    struct bytes following; /* the thread's other register sets, up to the next NT_PRSTATUS */
 };
 
 static size_t read_set(void *context, int set, void *into, size_t size) {

@@ -19,10 +19,10 @@ struct core_notes {
     uint32_t pid;
     char command_line[81];
     uintptr_t entry, in_stack, vdso; /* addresses from the auxiliary vector */
-    GArray *files;                   /* of struct noted_file, unchecked but for the names */
+    GArray *files;                   /* of struct noted_file; only the names are checked */
     GArray *threads;                 /* of struct control_thread; the signalled one is first */
     siginfo_t signal;                /* of the first thread */
-    bool is_incomplete;              /* so a thread may be missing */
+    bool is_incomplete;              /* some notes were lost, so a thread may be missing */
     GStringChunk *names;
 };
 
@@ -32,7 +32,8 @@ void core_notes_clear(struct core_notes *notes);
 /* Adds what one PT_NOTE segment says. */
 void core_notes_add(struct core_notes *notes, const char *bytes, size_t size);
 
-/* For a core that has lost its list of files. If the memory at `address` starts with a module's
- * headers, this adds the module's segments under a name made from the address. */
+/* Stands in for the list of files, if the core has lost it. If the memory at `address` starts with
+ * a module's ELF headers, this adds the module's segments to `files`, under a name made from the
+ * address. */
 void core_notes_infer_module(struct core_notes *notes, uintptr_t address, const char *bytes,
                              size_t size);
