@@ -173,23 +173,9 @@ ALWAYS_INLINE struct thread_heap *heap_for_free(struct heap *heap, enum partitio
                : thread_heap_in(heap, partition);
 }
 
-/* Takes a large block out of its created heap. If the lodger is locked, this leaves the block in
- * the lodger's inbox to be freed later, and returns false. */
-static NOINLINE bool take_from_lodger(struct span *span) {
-    struct thread_heap *lodger = atomic_load_explicit(&span->owner, memory_order_acquire);
-    if (!thread_heap_try_lock(lodger, false)) {
-        span_set_use(span, SPAN_CACHED);
-        remote_push_to_inbox(span);
-        return false;
-    }
-    lodger_remove_large(lodger, span);
-    os_unlock(&lodger->lock);
-    return true;
-}
-
-static void free_large(struct span *span) {
-    size_t colour = span_heap(span) ? 0 : span_colour(span);
-    if (UNLIKELY(span_heap(span)) && !take_from_lodger(span)) return background_unpark();
+/* Frees a large block that is in no created heap. `colour` is the part of its span that the
+ * threads' counts of colour include. */
+ALWAYS_INLINE void free_large(struct span *span, size_t colour) {
     struct thread_heap *heap = heap_for_free(&default_heap, span_partition(span));
     if (heap)
         thread_heap_add_colour(heap, -colour);
@@ -201,6 +187,20 @@ static void free_large(struct span *span) {
     }
     span_free_block(span);
     housekeeping_note_release(heap, SLOW_PATH_FREES);
+}
+
+/* Frees a large block of a created heap. If the lodger is locked, this leaves the block in the
+ * lodger's inbox to be freed later. */
+static NOINLINE void free_large_of_lodger(struct span *span) {
+    struct thread_heap *lodger = atomic_load_explicit(&span->owner, memory_order_acquire);
+    if (!thread_heap_try_lock(lodger, false)) {
+        span_set_use(span, SPAN_CACHED);
+        remote_push_to_inbox(span);
+        return background_unpark();
+    }
+    lodger_remove_large(lodger, span);
+    os_unlock(&lodger->lock);
+    free_large(span, 0);
 }
 
 static NOINLINE void free_small(const struct span *slab, void *block) {
@@ -215,7 +215,10 @@ static NOINLINE void free_small(const struct span *slab, void *block) {
 bool heap_free(void *block) {
     struct span *span = address_map_span(block);
     if (starts_large(span, block)) {
-        free_large(span);
+        if (UNLIKELY(span_heap(span)))
+            free_large_of_lodger(span);
+        else
+            free_large(span, span_colour(span));
     } else if (LIKELY(span && span_use(span) == SPAN_SLAB)) {
         free_small(span, block);
     } else {
