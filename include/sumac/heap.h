@@ -105,7 +105,7 @@ SUMAC_API bool sumac_add_reclaimer(void (*reclaim)(void));
 /* Fills in the statistics of all heaps together. Pass sizeof *stats. */
 SUMAC_API void sumac_get_heap_stats(struct sumac_heap_stats *stats, size_t size);
 
-/* The library's version, such as "0.2.0". */
+/* The library's version, such as "0.3.0". */
 SUMAC_API const char *sumac_version(void);
 
 /* Checks settings that are written as for SUMAC_OPTIONS, without applying them, as a game's
