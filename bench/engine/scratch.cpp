@@ -3,7 +3,11 @@
  *     LD_PRELOAD=libjemalloc.so.2 build/bench/engine/scratch
  *
  * Every contender makes and gives back the same blocks, a frame at a time, and writes to each.
- * They take turns within a round, and a ratio compares times from one round. */
+ * They take turns within a round, and a ratio compares times from one round.
+ *
+ * In "burst" all blocks live until the frame ends, and in "scopes" they are freed SCOPE_BLOCKS at a
+ * time. The monotonic resource is at its best: inlined, and over a buffer that never runs out. The
+ * program fails if stack or frame memory misses FASTER_THAN_MONOTONIC or FASTER_THAN_JEMALLOC. */
 #include "timing.h"
 
 #include <sumac/memory.hpp>

@@ -70,7 +70,8 @@ void series_follow(const struct options_change *change) {
                   OPTIONS_CHANGE_NAMES(change, snapshot_at_rss);
 }
 
-/* The program's name is taken from its file, since the game may change the name that libc keeps. */
+/* A file is named PROGRAM-PID-NUMBER.snap. PROGRAM is taken from the program's file, since the game
+ * may change the name that libc keeps. */
 static const char *path_of(uint32_t number, char buffer[static PATH_MAX]) {
     static char name[NAME_SHOWN];
     if (!*name) proc_program_path(buffer, PATH_MAX);

@@ -46,7 +46,8 @@ void heap_set_shortcut(enum shortcut shortcut);
 
 /* Makes the thread heaps that are created from now on use addresses that no block has had. It does
  * nothing if memory is limited, reserved or never purged, since the old memory must then be
- * reused. */
+ * reused. It also does nothing if addresses are scarce, as in a 32-bit process, or if nearly every
+ * arena has been used already. */
 void heap_use_new_addresses(void);
 
 /* Counts a block that did not come by the shortcut, and returns whether it is the next sample.

@@ -158,7 +158,8 @@ bool os_address_space_is_scarce(void) {
 
 /* Asks the kernel to compare a word in the OS page, and then to wake 0 waiters and move 0. That
  * call changes nothing, needs no descriptor, and is allowed by every sandbox and emulator that
- * allows threads. */
+ * allows threads. Valgrind's memcheck may report the call as a bad read, if it runs a game in which
+ * Sumac has kept the heap. */
 bool os_is_readable(uintptr_t os_page) {
     KEEP_ERRNO();
     return os_syscall(SYS_futex, os_page, FUTEX_CMP_REQUEUE_PRIVATE, 0L, 0L, os_page, 0L) >= 0 ||

@@ -1,5 +1,8 @@
 /* The calls that map memory. All are passed through, and the tracker is told what they did. This is
- * compiled without _FILE_OFFSET_BITS, which would give mmap the name of mmap64. */
+ * compiled without _FILE_OFFSET_BITS, which would give mmap the name of mmap64.
+ *
+ * A raw system call does not come through here, and nor does a mapping that libc makes for itself.
+ * Such a mapping has no site, and a report can only count it among the other mappings. */
 #include "track/blocks/mappings.h"
 #include "api/calls.h"
 #include "shim/next.h"

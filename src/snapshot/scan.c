@@ -90,6 +90,8 @@ static size_t find_vtable(const struct subject *subject, const uintptr_t *words,
     return 0;
 }
 
+/* Below the level `leaks` a new block is not cleared. Until the game writes to such a block, it may
+ * still have the vtable pointer of an earlier object, and so show that object's class. */
 uint32_t scan_class_of(const struct subject *subject, struct range object, struct tables *tables) {
     uintptr_t words[LONGEST_HEADER / sizeof(uintptr_t) + 1];
     size_t count = min_size(object.end - object.start, sizeof words) / sizeof *words;

@@ -99,7 +99,8 @@ static int change_level(enum level level) {
     if (is_first) start_checks_and_hooks();
     if (is_first) signals_watch();
     /* The untracked blocks were never cleared, so they have stale pointers. Tracked blocks get
-     * addresses that have never been used, so that no stale pointer leads to one. */
+     * addresses that have never been used, so that no stale pointer leads to one. That is done only
+     * when tracking first starts, so a game that has sampled before reuses the old addresses. */
     if (is_first && level >= LEVEL_LEAKS) heap_use_new_addresses();
     if (is_first || (old >= LEVEL_LEAKS && level < LEVEL_LEAKS))
         stack_expect_every_allocation(false, false);

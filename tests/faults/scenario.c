@@ -1,5 +1,7 @@
 /* A short life of a game, through every path that calls the system. After each step the heap must
- * be valid and every live block unchanged. Prints whether the saboteur struck. */
+ * be valid and every live block unchanged. An allocation may fail only with ENOMEM, and only once
+ * a fault has been injected. When the faults stop, allocation must work again, and no memory may
+ * have been lost. Prints whether the saboteur struck. */
 #include "api/background.h"
 #include "config/options.h"
 #include "heap/backend/arena.h"

@@ -6,7 +6,11 @@
  * at every such point, undoing its writes on the way back and skipping states seen before.
  *
  * Atomics are explored as sequentially consistent. Their memory orders are checked in another way:
- * two plain accesses that conflict must be ordered by a release and an acquire. */
+ * two plain accesses that conflict must be ordered by a release and an acquire. A stale value
+ * from a relaxed load is never tried.
+ *
+ * A deadlock, a race, a changed block or a complaint from the heap's validator fails the run, and
+ * the order that led to it is printed. States are told apart by a 64-bit hash. */
 #pragma once
 
 #include "base/base.h"

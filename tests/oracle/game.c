@@ -174,7 +174,8 @@ static void play_scene(void) {
         replace_heap();
 }
 
-/* Rare games go past one of the profile's bounds. */
+/* Of every EXCESSES seeds, 3 go past one of the profile's bounds. One makes more flags than are
+ * kept, one has more stacks than there are accounts, and one plays until points are merged. */
 enum excess { MANY_FLAGS = 1, MANY_STACKS, LONG_SESSION, EXCESSES = 100 };
 
 static void play_to_excess(enum excess excess) {

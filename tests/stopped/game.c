@@ -1,8 +1,9 @@
 /* A game whose main thread uses the heap while its other threads are stopped, as a garbage
  * collector stops them. It ends with an error if the main thread hangs.
  *
- *   stopped-game signals COUNT   stops busy threads by a signal COUNT times, and on until it has
- * input stopped-game steps COUNT     stops a new thread at each instruction that it has not run
+ *   stopped-game signals COUNT   stops busy threads by a signal COUNT times, and goes on
+ *                                until it has input
+ *   stopped-game steps COUNT     stops a new thread at each instruction that it has not run
  *                                before, during its first COUNT or so
  *   stopped-game exit 0          exits while a thread is stopped inside malloc
  *

@@ -49,5 +49,7 @@ void thread_collect(void);
 /* While tracking, reports the calling thread's live temp blocks. */
 void thread_report_live_temp(const char *when, const void *caller);
 
-/* Zeroes the calling thread's dead stack and temp memory, if checks_want_wiping. */
+/* Zeroes the calling thread's dead stack and temp memory, if checks_want_wiping. A thread
+ * does this when it ends a frame, calls sumac_thread_sleep or exits the process. Until then, old
+ * pointers in that memory can make a lost block seem held. */
 void thread_wipe_if_wanted(void);

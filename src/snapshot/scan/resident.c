@@ -99,7 +99,9 @@ static uintptr_t end_of_range_at(const struct array *ranges, uintptr_t at) {
 }
 
 /* Stacks may share a mapping with each other and with anything else, so each is found by libc's
- * record of its thread. A mapping too large to search, such as a sanitizer's shadow, has none. */
+ * record of its thread. A mapping too large to search, such as a sanitizer's shadow, has none.
+ * On AArch64 those records are not found, so only the main thread's stack counts here, and the
+ * other stacks count as mappings. */
 static uint64_t resident_in_stacks(struct census *census, const struct mapping *mapping) {
     if (!strcmp(mapping->name, "[stack]")) return mapping->resident_bytes;
     if (!mapping->writable || mapping->end - mapping->start > largest_searched) return 0;

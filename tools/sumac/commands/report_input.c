@@ -42,7 +42,8 @@ static struct snapshot *open_snapshot(const char *path, bool needs_contents, GEr
                              &(struct control_reply){0}, error);
 }
 
-/* Snapshots of one run are sorted by age, since a shell lists 10.snap before 2.snap. */
+/* Snapshots of one run are sorted by age, since a shell lists 10.snap before 2.snap.
+ * Snapshots of different runs stay in the order in which they were given. */
 static GPtrArray *open_snapshots(const struct report_options *options, bool sorts, GError **error) {
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     for (char **operand = options->snapshots; *operand; operand++)
