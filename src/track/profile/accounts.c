@@ -53,8 +53,8 @@ static uint32_t *slot_of(uint64_t key) {
     return &table->slots[at];
 }
 
-/* Prefetches the slots first and then the accounts, so that the cache misses within each pass
- * overlap. */
+/* Prefetches the slots first, then the accounts and then their spells, so that the cache misses
+ * within each pass overlap. */
 void accounts_prefetch(const union ledger_item *items, size_t count) {
     for (size_t i = 0; i < count; i++)
         __builtin_prefetch(&table->slots[home_of(items[i].entry.key)]);
@@ -63,6 +63,8 @@ void accounts_prefetch(const union ledger_item *items, size_t count) {
         for (size_t at = 0; at < offsetof(struct account, earlier); at += CACHE_LINE)
             __builtin_prefetch((const char *)account + at, 1);
     }
+    for (size_t i = 0; i < count; i++)
+        spells_prefetch(table->accounts[table->slots[home_of(items[i].entry.key)]].spells);
 }
 
 /* The accounts below FIRST_ORDINARY store no key, so that those of unused tags are never touched

@@ -7,6 +7,10 @@
  * thinning would cost more than it gains. */
 enum { CHANGES = 120 * 1024, ENOUGH_FOR_A_ROUND = CHANGES / 4 };
 
+/* The least tolerance above 0. Each doubling costs a round, so starting at a few bytes would take
+ * many more rounds. This is still small beside the gauge's own error. */
+enum { FIRST_TOLERANCE = 1 * KB };
+
 static struct change *pool; /* pool[0] is not used */
 static uint32_t used = 1, first_free, free_count;
 static uint64_t tolerance;
@@ -109,6 +113,7 @@ uint32_t curve_thin(struct change *curve) {
 
 void curves_end_round(void) {
     uint64_t doubled = tolerance > INT64_MAX ? UINT64_MAX : 2 * tolerance;
+    if (doubled < FIRST_TOLERANCE) doubled = FIRST_TOLERANCE;
     if (this_round.freed < ENOUGH_FOR_A_ROUND)
         tolerance = doubled > this_round.least_refused ? doubled : this_round.least_refused;
     this_round = (struct round){0};

@@ -8,8 +8,9 @@ enum {
     /* A round must free this many, or thinning would cost more than it gains. */
     ENOUGH_FOR_A_ROUND = SPELLS / 8,
     /* A slice is a power of two of nanoseconds, as a step of the timeline is, so that slices end at
-     * its points. */
-    FIRST_SLICE_BITS = 23,
+     * its points. The first length is 134 ms. Much shorter slices would fill the pool in a
+     * game's first second, and thinning them would slow that second by several percent. */
+    FIRST_SLICE_BITS = 27,
     /* Slices stop growing when there are about this few. With more, flags would be forgotten
      * sooner; with fewer, little could be chosen on the timeline. */
     FEWEST_SLICES = 16,
@@ -65,6 +66,11 @@ static void combine(struct spell *sum, const struct spell *more) {
     sum->growths += more->growths;
     sum->copied_bytes += more->copied_bytes;
     sum->periods += more->periods;
+}
+
+void spells_prefetch(spell_list list) {
+    __builtin_prefetch(&pool[list], 1);
+    __builtin_prefetch((const char *)&pool[list + 1] - 1, 1);
 }
 
 bool spells_add(spell_list *list, const struct stamp *stamp, const struct snapshot_churn *churn) {

@@ -15,6 +15,9 @@ bool spells_start(void);
 /* How many more spells can be added. */
 uint32_t spells_room(void);
 
+/* Starts to fetch the spell that spells_add will most likely change. */
+void spells_prefetch(spell_list list);
+
 /* Adds churn to the list, and returns whether that used a new spell. spells_room must be above
  * 0. */
 bool spells_add(spell_list *list, const struct stamp *stamp, const struct snapshot_churn *churn);
