@@ -114,7 +114,7 @@ void *heap_alloc_from(struct heap *heap, enum partition partition, size_t size, 
 
 void heap_clear(void *block, size_t from, size_t to) {
     clear_region(address_map_span(block)->page,
-                 (struct region){(char *)block + from, (char *)block + to});
+                 (struct region){(char *)block + from, (char *)block + to}, ZEROS_MAY_GO);
 }
 
 void *heap_try_alloc_large(struct thread_heap *heap, size_t size) {

@@ -172,6 +172,26 @@ Test(blocks, zeroing_costs_memory_only_near_what_the_last_user_wrote) {
     for (uint64_t seed = 1; seed <= 100; seed++) require_zeroing_follows_the_last_user(seed);
 }
 
+/* How many times a table that was once filled, and then stays empty, is reused before it leaves
+ * RSS. The count stops at 100. */
+static int reuses_until_purged(unsigned form) {
+    char *block = used_block(2 * MB);
+    int reuses = 0;
+    for (; reuses < 100 && resident(block, 2 * MB) > MB; reuses++) {
+        heap_free(block);
+        cr_assert_eq(heap_alloc_from(&default_heap, PARTITION_PLAIN, 2 * MB, HEAP_ALIGNMENT, form),
+                     block);
+    }
+    heap_free(block);
+    return reuses;
+}
+
+Test(blocks, resident_zeros_are_kept_for_calloc_and_purged_for_the_tracker) {
+    start("huge_pages=off");
+    cr_assert_eq(reuses_until_purged(BLOCK_ZEROED), 100);
+    cr_assert_lt(reuses_until_purged(BLOCK_CLEARED), 30);
+}
+
 Test(blocks, a_copy_leaves_untouched_memory_untouched_and_zero) {
     start("huge_pages=off");
     size_t size = 16 * MB + 100;

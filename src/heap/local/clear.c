@@ -13,6 +13,11 @@
  * users touch new places. */
 enum { WRITES_PER_FAULT = 64 };
 
+/* With ZEROS_MAY_GO, resident zeros are purged once a thread has read through this many times their
+ * size. With a much smaller value, a game that uses more of a table now and then would fault it in
+ * each time. With a much larger one, an almost empty table would be read through at every reuse. */
+enum { READS_BEFORE_PURGE = 16 };
+
 /* The kernel is not asked about a shorter run, in which a single fault would cost more than writing
  * all of it. */
 #define WORTH_ASKING (WRITES_PER_FAULT * GRANULE)
@@ -48,28 +53,29 @@ static void zero_absent(struct region pages) {
     if (!huge_pages_purge(pages)) zero_written(pages, pages.end);
 }
 
-/* Zeroes resident memory, and returns where it stopped. If a game now uses only the start of a
- * large table, the zeros after that would be read through at each reuse. So they are purged once
- * reading such zeros has cost the thread as much as faulting them in again would. */
-static char *zero_resident(struct region pages, const char *limit) {
+/* Zeroes resident memory, and returns where it stopped. */
+static char *zero_resident(struct region pages, const char *limit, enum resident_zeros rule) {
     static _Thread_local uint64_t zeros_read;
     struct region zeros = zero_written(pages, limit), whole = region_inner(zeros, os_page_size());
-    if (region_size(whole) <= WORTH_ASKING || options.purge_delay == OPTION_NEVER) return zeros.end;
+    if (rule == ZEROS_STAY || region_size(whole) <= WORTH_ASKING ||
+        options.purge_delay == OPTION_NEVER)
+        return zeros.end;
     zeros_read += region_size(whole);
-    if (zeros_read / WRITES_PER_FAULT >= region_size(whole)) {
+    if (zeros_read / READS_BEFORE_PURGE >= region_size(whole)) {
         huge_pages_purge(whole);
         zeros_read = 0;
     }
     return zeros.end;
 }
 
-static void zero_by_residency(struct region pages, const unsigned char *present, size_t unit) {
+static void zero_by_residency(struct region pages, const unsigned char *present, size_t unit,
+                              enum resident_zeros rule) {
     size_t count = region_size(pages) / unit;
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && !((present[end] ^ present[first]) & 1)) end++;
         struct region run = {pages.start + first * unit, pages.start + end * unit};
         if (present[first] & 1)
-            zero_resident(run, run.end);
+            zero_resident(run, run.end, rule);
         else
             zero_absent(run);
     }
@@ -78,7 +84,7 @@ static void zero_by_residency(struct region pages, const unsigned char *present,
 /* Zeroes memory according to which of its OS pages are resident. A sparse run is assumed to go on,
  * so a huge block needs few system calls. Returns the part that is left if the kernel will not say
  * what is resident. */
-static struct region zero_by_asking(struct region pages, size_t unit) {
+static struct region zero_by_asking(struct region pages, size_t unit, enum resident_zeros rule) {
     unsigned char present[OS_PAGES_AT_A_TIME];
     for (size_t sparse_run = 0; pages.start < pages.end;) {
         size_t count = min_size(region_size(pages) / unit, sizeof present), resident = 0;
@@ -90,9 +96,9 @@ static struct region zero_by_asking(struct region pages, size_t unit) {
             part.end += min_size(sparse_run * RUN_FACTOR, pages.end - part.end);
             zero_absent(part);
         } else if (resident == count && unit == GRANULE) {
-            part.end = zero_resident(part, pages.end);
+            part.end = zero_resident(part, pages.end, rule);
         } else {
-            zero_by_residency(part, present, unit);
+            zero_by_residency(part, present, unit, rule);
         }
         sparse_run = is_sparse ? sparse_run + region_size(part) : 0;
         pages.start = part.end;
@@ -100,14 +106,15 @@ static struct region zero_by_asking(struct region pages, size_t unit) {
     return pages;
 }
 
-void clear_region(const struct page *page, struct region region) {
+void clear_region(const struct page *page, struct region region, enum resident_zeros rule) {
     size_t unit = os_page_size();
     struct region pages = region_inner(region, unit);
     if (!region_size(pages)) pages = (struct region){region.end, region.end};
     if (!region_size(region)) return;
     memset(region.start, 0, pages.start - region.start);
     memset(pages.end, 0, region.end - pages.end);
-    if (region_size(pages) > WORTH_ASKING && !page->reserved) pages = zero_by_asking(pages, unit);
+    if (region_size(pages) > WORTH_ASKING && !page->reserved)
+        pages = zero_by_asking(pages, unit, rule);
     zero_written(pages, pages.end);
 }
 
@@ -118,7 +125,8 @@ void clear_or_copy(char *to, const char *from, size_t size) {
         while (size - at >= GRANULE && granule_is_zero(from + at)) at += GRANULE;
         if (at - first >= WORTH_ASKING) {
             memcpy(to + done, from + done, first - done);
-            clear_region(address_map_span(to)->page, (struct region){to + first, to + at});
+            clear_region(address_map_span(to)->page, (struct region){to + first, to + at},
+                         ZEROS_STAY);
             done = at;
         }
         if (at == first) at += PAGE_UNIT; /* a dense block is looked at only here and there */

@@ -5,7 +5,13 @@
 
 #include "heap/backend/span.h"
 
-void clear_region(const struct page *page, struct region region);
+/* What happens to a long run of OS pages that is resident and already zero. A game that asks for
+ * zeros tends to use a different part of them each time, so purging them would only cause page
+ * faults. But the tracker also clears malloc's blocks, most of which the game may never touch. It
+ * would read through the same zeros at every reuse, so it purges them after a few reads. */
+enum resident_zeros { ZEROS_STAY, ZEROS_MAY_GO };
+
+void clear_region(const struct page *page, struct region region, enum resident_zeros rule);
 
 /* Like memcpy. `to` must lie within the first granule of a block. In a huge block, long runs of
  * zeros are cleared with clear_region instead of being copied. */

@@ -45,14 +45,14 @@ static struct span *new_slab_span(struct thread_heap *heap, const struct size_cl
                                    .least = sizes->least_granules};
     bool starts_zero = heap->partition == PARTITION_COMPACT && sizes->size > GRANULE;
     struct span *span = span_reuse(heap->arena, &request);
-    if (span && starts_zero) clear_region(span->page, span_region(span));
+    if (span && starts_zero) clear_region(span->page, span_region(span), ZEROS_STAY);
     if (span) return span;
     /* A thread's first slab of a class may never fill, so it is not prefaulted. */
     struct forecast forecast =
         slab_count ? forecast_density(heap, sizes->size, false) : (struct forecast){0};
     struct contents contents = {0};
     if (!(span = take_new_memory(heap, &request, forecast, &contents))) return NULL;
-    if (starts_zero) clear_region(span->page, contents.of[SPAN_DIRTY]);
+    if (starts_zero) clear_region(span->page, contents.of[SPAN_DIRTY], ZEROS_STAY);
     /* The first block is sure to be handed out. Whatever its colour, it has the second granule. */
     struct region first = {span->start + GRANULE, span->start + max_size(sizes->size, 2 * GRANULE)};
     forecast_note(heap, forecast, span, first, &contents);
@@ -137,6 +137,10 @@ static struct region place_block(struct thread_heap *heap, struct span *span, si
     return (struct region){span->first_block, span->first_block + size};
 }
 
+static enum resident_zeros zeros_for(unsigned form) {
+    return form & BLOCK_ZEROED ? ZEROS_STAY : ZEROS_MAY_GO;
+}
+
 static NOINLINE void *from_new_memory(struct thread_heap *heap, struct span_request *request,
                                       size_t alignment, unsigned form) {
     size_t size = request->size;
@@ -149,7 +153,7 @@ static NOINLINE void *from_new_memory(struct thread_heap *heap, struct span_requ
     if (!span) return NULL;
     struct region block = place_block(heap, span, size, alignment);
     if (form & (BLOCK_ZEROED | BLOCK_CLEARED))
-        clear_region(span->page, region_overlap(contents.of[SPAN_DIRTY], block));
+        clear_region(span->page, region_overlap(contents.of[SPAN_DIRTY], block), zeros_for(form));
     forecast_note(heap, forecast, span, block, &contents);
     return block.start;
 }
@@ -170,7 +174,7 @@ void *supply_block(struct thread_heap *heap, size_t size, size_t alignment, unsi
             return from_new_memory(heap, &request, alignment, form);
     }
     struct region block = place_block(heap, span, size, alignment);
-    if (form & (BLOCK_ZEROED | BLOCK_CLEARED)) clear_region(span->page, block);
+    if (form & (BLOCK_ZEROED | BLOCK_CLEARED)) clear_region(span->page, block, zeros_for(form));
     return block.start;
 }
 
