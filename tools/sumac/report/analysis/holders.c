@@ -270,11 +270,12 @@ static bool is_same_line(struct origin a, struct origin b) {
     return a.file ? a.file == b.file && a.line == b.line : a.frame == b.frame;
 }
 
-/* A link from the same line as the link below is merged into it. Untracked blocks all have the same
- * line, so they are merged only if their fields match too. */
+/* A link with the same line and class as the link below is merged into it. Untracked blocks all
+ * have the same line, so they are merged only if their fields match too. */
 void chain_add_link(struct chain *chain, struct link link) {
     struct link *below = chain->count ? &chain->links[chain->count - 1] : NULL;
     if (!below || !is_same_line(below->origin, link.origin) ||
+        g_strcmp0(below->class_name, link.class_name) != 0 ||
         (link.untracked && link.field != below->field)) {
         chain->links[chain->count++] = link;
         return;
