@@ -3,7 +3,8 @@
  * A hunt has three steps: flag the blocks that exist, play until the game is back where it began,
  * and dump the unflagged blocks that are still alive. docs/leak-hunting.md is the guide.
  *
- * - Every call is thread-safe, and can be made from gdb.
+ * - Every call is thread-safe. In gdb, prefer its `sumac` commands to these calls, because any call
+ *   from gdb 13 can damage the game's AVX-512 registers.
  * - Only blocks that were allocated while tracking was on are tracked. Apart from tags, these calls
  *   see no other block. With tracking off they cost next to nothing, so they can stay in a shipped
  *   game.

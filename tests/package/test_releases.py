@@ -107,7 +107,7 @@ def test_types_constants_and_prototypes_are_unchanged(install, tmp_path, release
     # The headers reserve two kinds of change: some structs grow at the end, because a program
     # passes their size, and new fields take the place of one called `reserved`.
     growing = re.findall(r"only at the end\. \*/\nstruct (\w+)", text)
-    replaceable = re.findall(r"in place of `reserved`\. \*/\nstruct (\w+)", text)
+    replaceable = re.findall(r"place of `reserved`\. \*/\nstruct (\w+)", text)
 
     def is_kept(fact):
         if fact in [f"size of {name}" for name in growing]:

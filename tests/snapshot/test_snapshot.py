@@ -171,3 +171,18 @@ def test_a_snapshot_saved_by_version_2_still_opens(stage):
     report = stage.sumac("report", "--top", "all", saved).stdout
     assert all(part in report for part in ("Blocks were sampled", "untracked block", "depot_size",
                                            "~7.0 MB ±3.7 MB"))
+
+
+def test_a_snapshot_saved_by_release_0_3_still_opens_without_its_game(stage):
+    """It is of version 2, and has what that release added: names, a graph and a heap."""
+    saved = SAVED.with_name("release-0.3") / "game.sumac"
+    dump = stage.sumac("report", "--format", "dump", "--ids", saved).stdout
+    assert dump == saved.with_name("leaks.txt").read_text()
+    assert "src/level.cpp\t2\t40\t4\t82459639aa938696#1\tcave\n" in dump
+    owners = stage.sumac("report", "--view", "owners", saved).stdout
+    assert all(part in owners for part in ("640 B     1%  g_enemies", "10 × Enemy", "500 B is lost"))
+
+
+def test_a_chain_keeps_apart_an_array_and_an_object_from_one_line(stage):
+    report = stage.sumac("report", SAVED.with_name("release-0.3") / "game.sumac").stdout
+    assert "g_enemies → block from level.cpp:4 → Enemy from level.cpp:4 → this" in report
