@@ -5,7 +5,7 @@
 
 #include <sumac/heaps.h>
 
-/* Plants the leak that docs/game.md hunts. */
+/* Plants a texture leak to practise on. */
 extern bool effects_leak;
 
 void show_banner(const char *text);

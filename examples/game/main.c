@@ -1,5 +1,26 @@
-/* Ember: a small game that uses Sumac's heaps, budgets, frame memory, references, assets and
- * collector. docs/game.md walks through hunting a leak in it. */
+/* Ember: a small game that uses every part of Sumac. Gather the embers, then leave by the door. The
+ * arrows or WASD move, Space fires, and Escape goes back to the menu. F3 shows the memory overlay,
+ * F5 flags, F6 dumps to leaks.txt, and F7 prints the budgets and why each asset is alive.
+ *
+ *     content.c            assets, bundles, scenes, and a heap for each level
+ *     platform/budgets.c   tags and budgets
+ *     label.c, effects.c   autoreleased textures, and a weak reference
+ *     actors.c, rules.c    the collector: classes, inheritance, pending-kill and a weak handle
+ *     paths.c, view.c      frame and stack memory
+ *     game.c               sumac_end_frame, preloading and a persistent scene
+ *     debug_ui.c           the keys that flag and dump, and the overlay
+ *
+ * A replay allocates exactly as the recorded game did, so `--break NUMBER` finds the same block.
+ * Three things make sure of that:
+ *
+ * - The rules use only integers and the frame count.
+ * - While the game records or replays, it has no reader threads and no time budget for destruction.
+ * - The window, the keyboard and the recording allocate between sumac_begin_internal and
+ *   sumac_end_internal, which takes no allocation numbers. Outside X11 a graphics driver's threads
+ *   may allocate too, so take the dump from a headless replay there.
+ *
+ * A recording is text. Each line has a number of frames and the keys that are down during them, as
+ * in `30 right fire`. */
 #include "effects.h"
 #include "game.h"
 #include "platform/canvas.h"

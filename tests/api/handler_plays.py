@@ -45,7 +45,7 @@ def expected_crashes(play, output):
 
 
 def has_no_stack_for_a_report(play):
-    """The limits that docs/crashes.md gives for a stack overflow."""
+    """The limits that docs/compatibility.md gives for a stack overflow."""
     older_than_tracking = "late" in play and "main" in play and "own-stack" not in play
     game_has_stacks = "no-stack" not in play
     declines_them = "onstack" not in play and "unhandled" not in play

@@ -126,7 +126,7 @@ def test_the_manual_says_which_options_can_change(stage):
     manual = (SOURCE / "docs/options.md").read_text()
     defaults = dict(re.findall(r"^\| `(\w+)` \|(?: `(\S+)`)? \|", manual, re.M))
     section = manual.partition("## Changing options")[2].partition("\n## ")[0]
-    fixed = set(re.findall(r"`(\w+)`", "".join(re.findall(r"^- .*", section, re.M))))
+    fixed = set(re.findall(r"`(\w+)`", section.partition("\n- ")[2]))
     game = stage.start("track=full")
     for key, value in defaults.items():
         said = stage.sumac("set", f"{key}={value}", game.pid, status=int(key in fixed))

@@ -1,4 +1,4 @@
-"""The example game, and the walk-through of it in docs/game.md."""
+"""The example game, and the walk-through of it in docs/engine.md."""
 
 import re
 import shutil

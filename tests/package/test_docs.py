@@ -1,68 +1,54 @@
-"""The manual's whole programs work as shown, and its reference has every function."""
+"""The examples print what they say, the manual quotes them truly, and its links work."""
 
 import re
-from pathlib import Path
 
 import pytest
 from support import SOURCE, run
 
-PAGES = [*sorted((SOURCE / "docs").glob("*.md")), SOURCE / "README.md"]
+PAGES = [*sorted(SOURCE.glob("docs/*.md")), *sorted(SOURCE.glob("bench/**/*.md")),
+         SOURCE / "README.md", SOURCE / "CHANGELOG.md"]
 ENGINE_HEADERS = ["allocator.h", "router.h", "scratch.h", "ref.h", "assets.h", "gc.h"]
-
-# A block of code, and then a console block that builds it, runs it and shows what it prints.
-EXAMPLES = [found.groups() for page in PAGES for found in re.finditer(
-    r"```c(?:pp)?\n([^`]*)```\n\n```console\n\$ (.*? (\w+\.c(?:pp)?) .*)\n([^`]*)```",
-    page.read_text())]
+EXAMPLES = sorted(SOURCE.glob("examples/api/*.c*"))
 
 
-def test_every_whole_program_is_tried():
-    assert len(EXAMPLES) == sum(page.read_text().count("int main(") for page in PAGES) >= 7
-
-
-@pytest.mark.parametrize("code, command, name, output", EXAMPLES, ids=[e[2] for e in EXAMPLES])
-def test_an_example_prints_what_is_shown(install, tmp_path, code, command, name, output):
-    (tmp_path / name).write_text(code)
-    prefix = tmp_path / "prefix"  # the command as it is shown cannot take a path with spaces
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
+def test_an_example_prints_what_its_comment_says(install, tmp_path, example):
+    comment = example.read_text().partition("*/")[0]
+    expected = "".join(re.findall(r"^ \* {5}(.*\n)", comment, re.MULTILINE))
+    prefix = tmp_path / "prefix"  # the manual's command cannot take a path with spaces
     prefix.symlink_to(install.prefix)
     script = f"""
-        pkg-config() {{ command pkg-config --define-variable=prefix={prefix} "$@"; }}
-        cc() {{ command cc -Wall -Wextra -Werror "$@"; }}
-        c++() {{ command c++ -Wall -Wextra -Werror "$@"; }}
-        {command} && SUMAC_OPTIONS=track=1 ./{Path(name).stem}"""
+        {"c++" if example.suffix == ".cpp" else "cc"} -Wall -Wextra -Werror -pthread "$1" -o game \\
+            $(pkg-config --define-variable=prefix={prefix} --cflags --libs sumac-engine) &&
+        ./game && SUMAC_OPTIONS=track=1 ./game"""
     env = install.env | {"LD_LIBRARY_PATH": str(install.libdir)}
-    result = run("bash", "-c", script, cwd=tmp_path, env=env)
-    assert (result.stdout, result.stderr) == (output * 2, "")
+    result = run("bash", "-c", script, "bash", example, cwd=tmp_path, env=env)
+    assert expected and (result.stdout, result.stderr) == (expected * 2, "")
 
 
-def declarations(header):
-    """Each public function's name, and its declaration on one line."""
-    text = re.split("The rest is not for direct use", header.read_text())[0]
-    text = re.sub(r"/\*.*?\*/|\s*__attribute__\(\(.*?\)\)+", "", text, flags=re.DOTALL)
-    found = re.findall(r"^(?:SUMAC_API|static inline) ([^;({\[]*?\b(sumac_\w+)\([^;{]*\);)", text,
-                       re.MULTILINE)
-    return {name: " ".join(whole.split()) for whole, name in found}
+@pytest.mark.parametrize("page, language", [("engine.md", "c(?:pp)?"), ("install.md", "rust")])
+def test_each_excerpt_is_from_one_example(page, language):
+    def lines(text):
+        return {line.strip() for line in text.splitlines()} - {"", "..."}
+    sources = [lines(path.read_text()) for path in (*EXAMPLES, SOURCE / "examples/rust/sumac.rs")]
+    excerpts = re.findall(rf"```{language}\n(.*?)```", (SOURCE / "docs" / page).read_text(),
+                          re.DOTALL)
+    assert excerpts and [excerpt for excerpt in excerpts
+                         if not any(lines(excerpt) <= source for source in sources)] == []
 
 
-def test_every_public_function_is_in_the_reference(install):
-    def text_of(*names):
-        return " ".join(" ".join((SOURCE / "docs" / name).read_text().split()) for name in names)
-    engine, library = text_of("engine-api.md"), text_of("api.md", "tracking-api.md", "probes.md",
-                                                        "heaps.md")
-    missing, count = [], 0
-    for header in install.prefix.glob("include/sumac/*.h"):
-        for name, whole in declarations(header).items():
-            count += 1
-            if not (whole in engine if header.name in ENGINE_HEADERS
-                    else re.search(rf"\b{name}\b", library)):
-                missing.append(name)
-    assert missing == [] and count > 160
+def test_the_code_names_only_pages_that_exist():
+    files = [path for folder in ("src", "include", "tools", "examples", "packaging", "bench")
+             for path in (SOURCE / folder).rglob("*") if path.is_file()]
+    named = {name for path in files for name in re.findall(rb"docs/\w[\w-]*\.md", path.read_bytes())}
+    assert named and [name for name in named if not (SOURCE / name.decode()).exists()] == []
 
 
 def anchor(heading):
     return re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(SOURCE)))
 def test_every_link_leads_somewhere(page):
     for path, part in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)",
                                  re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)):

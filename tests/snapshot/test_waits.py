@@ -76,6 +76,6 @@ def test_waits_without_a_limit_go_on_and_the_scan_is_exact(stage, start):
 
 
 def test_a_register_holds_its_block_during_libcs_timed_waits(stage, start):
-    """read and a raw system call are not covered, as docs/command.md says."""
+    """Sumac does not wrap read, so it cannot save the registers of a thread that waits there."""
     covered = PATIENT.keys() - {"read_of_socket", "read_of_terminal"}
     assert lost(take(stage, start("timed")), IN_REGISTER, covered) == []

@@ -52,5 +52,5 @@ def test_the_manual_lists_every_call_that_the_library_can_make():
         names |= set(re.findall(r"\bSYS_(\w+)", path.read_text()))
     calls = {name for name in names if seccomp.resolve_syscall(seccomp.Arch.X86_64, name) >= 0}
     assert len(calls) > 40
-    table = (SOURCE / "docs/api.md").read_text().partition("## System calls")[2]
+    table = (SOURCE / "docs/compatibility.md").read_text().partition("## System calls")[2]
     assert calls - set(re.findall(r"`(\w+)`", table)) == set()

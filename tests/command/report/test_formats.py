@@ -100,7 +100,7 @@ def keys_of(value):
 
 
 def test_every_json_key_is_documented(cycles):
-    documented = set(re.findall(r"`(\w+)`", (SOURCE / "docs" / "report.md").read_text()))
+    documented = set(re.findall(r"`(\w+)`", (SOURCE / "docs/formats.md").read_text()))
     assert keys_of(document(*cycles)) - documented == set()
 
 

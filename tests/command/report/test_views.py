@@ -202,7 +202,7 @@ def test_csv_agrees_with_json_whose_keys_are_documented(snapshot, name, table, k
     whole = view(name, snapshot)
     rows = list(csv.DictReader(io.StringIO(report("--view", name, "--format", "csv", snapshot))))
     assert [float(row[key]) for row in rows] == [row[key] for row in whole[table]] != []
-    documented = set(re.findall(r"`(\w+)`", (SOURCE / "docs/profiling.md").read_text()))
+    documented = set(re.findall(r"`(\w+)`", (SOURCE / "docs/formats.md").read_text()))
     assert set(re.findall(r'"(\w+)":', json.dumps(whole))) - documented == set()
 
 
