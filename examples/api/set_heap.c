@@ -23,6 +23,7 @@ int main(void) {
     if (!title) return 1;
 
     printf("\"%s\" is in %s\n", title, sumac_heap_name(sumac_heap_of(title)));
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): this frees the title */
     sumac_heap_destroy(level);
     puts("stdout still works");
 }

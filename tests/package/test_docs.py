@@ -40,7 +40,7 @@ def test_each_excerpt_is_from_one_example(page, language):
 def test_the_code_names_only_pages_that_exist():
     files = [path for folder in ("src", "include", "tools", "examples", "packaging", "bench")
              for path in (SOURCE / folder).rglob("*") if path.is_file()]
-    named = {name for path in files for name in re.findall(rb"docs/\w[\w-]*\.md", path.read_bytes())}
+    named = {name for path in files for name in re.findall(rb"docs/[\w-]+\.md", path.read_bytes())}
     assert named and [name for name in named if not (SOURCE / name.decode()).exists()] == []
 
 

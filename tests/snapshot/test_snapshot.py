@@ -180,7 +180,7 @@ def test_a_snapshot_saved_by_release_0_3_still_opens_without_its_game(stage):
     assert dump == saved.with_name("leaks.txt").read_text()
     assert "src/level.cpp\t2\t40\t4\t82459639aa938696#1\tcave\n" in dump
     owners = stage.sumac("report", "--view", "owners", saved).stdout
-    assert all(part in owners for part in ("640 B     1%  g_enemies", "10 × Enemy", "500 B is lost"))
+    assert all(part in owners for part in ("g_enemies (640 B)", "10 × Enemy", "500 B is lost"))
 
 
 def test_a_chain_keeps_apart_an_array_and_an_object_from_one_line(stage):
