@@ -20,6 +20,10 @@ static void look_for_spike_above(int64_t bytes) {
     STORE_RELAXED(gauge.spike_above, bytes + (rise > SPIKE_RISE ? rise : SPIKE_RISE));
 }
 
+int64_t gauge_bytes(void) {
+    return LOAD_RELAXED(gauge.bytes);
+}
+
 struct gauge_reading gauge_add(struct gauge_reading change, uint64_t step_ends_ns) {
     int64_t before = ADD_RELAXED(gauge.bytes, change.bytes), bytes = before + change.bytes;
     if (step_ends_ns > LOAD_RELAXED(gauge.step_ends_ns)) {

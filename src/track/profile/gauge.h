@@ -15,6 +15,13 @@ struct gauge_reading {
     int64_t own_bytes; /* without the graphics driver's */
 };
 
+static inline void gauge_raise(struct gauge_reading *highest, struct gauge_reading reading) {
+    if (reading.bytes > highest->bytes) highest->bytes = reading.bytes;
+    if (reading.own_bytes > highest->own_bytes) highest->own_bytes = reading.own_bytes;
+}
+
+int64_t gauge_bytes(void);
+
 /* Adds to the gauge, and returns the new reading. `step_ends_ns` is when the timeline's present
  * step ends. */
 struct gauge_reading gauge_add(struct gauge_reading change, uint64_t step_ends_ns);

@@ -56,9 +56,7 @@ static struct filing filing;
 static void open_log(const struct ledger_heading *heading) {
     filing = (struct filing){heading->stamp, timeline_place(&heading->stamp)};
     timeline_raise(filing.place, at_least_zero(heading->highest.bytes), 0);
-    if (heading->highest.bytes > highest.bytes) highest.bytes = heading->highest.bytes;
-    if (heading->highest.own_bytes > highest.own_bytes)
-        highest.own_bytes = heading->highest.own_bytes;
+    gauge_raise(&highest, heading->highest);
     if (heading->ends_at_peak && heading->stamp.last_ns >= peak.last_ns) peak = heading->stamp;
     accounts_note_peaks(heading->stamp.peaks);
 }
@@ -142,6 +140,26 @@ static void begin_window(const void *item, size_t count, bool is_last) {
 
 void ledger_begin_window(struct window window) {
     submit(begin_window, &window, sizeof window);
+}
+
+struct late_reading {
+    struct gauge_reading undated;
+    uint64_t time_ns;
+    int64_t bytes;
+};
+
+static void add_reading(const void *item, size_t count, bool is_last) {
+    (void)count, (void)is_last;
+    const struct late_reading *late = item;
+    gauge_raise(&highest, late->undated);
+    if (late->bytes > highest.bytes) highest.bytes = late->bytes;
+    struct stamp stamp = {.first_ns = late->time_ns, .last_ns = late->time_ns};
+    timeline_raise(timeline_place(&stamp), at_least_zero(late->bytes), 0);
+}
+
+void ledger_add_reading(struct gauge_reading undated, uint64_t time_ns, int64_t bytes) {
+    submit(add_reading, &(struct late_reading){undated, time_ns, bytes},
+           sizeof(struct late_reading));
 }
 
 struct timed_event {

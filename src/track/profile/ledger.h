@@ -67,6 +67,10 @@ void ledger_report_gpu(struct ledger_entry entry);
 /* Call it before moment_count_window, so that no log names a window that the ledger lacks. */
 void ledger_begin_window(struct window window);
 
+/* For a thread that cannot date a reading of the gauge. `undated` counts only towards the highest
+ * reading of the whole run, and `bytes` is what the gauge showed at `time_ns`. */
+void ledger_add_reading(struct gauge_reading undated, uint64_t time_ns, int64_t bytes);
+
 /* Adds a point to the timeline. Begin a new turn first, or threads' logs will run across it. */
 void ledger_add_point(uint64_t time_ns, bool is_flag);
 void ledger_add_frame(void);

@@ -8,6 +8,11 @@
 /* However long a step is, a log lasts no longer than this, so that its counts cannot overflow. */
 enum { LONGEST_LOG_NS = 1000000000 };
 
+/* A thread counts as delayed if this long passes between its looks at the clock and at the gauge.
+ * In a much longer time, other threads could change the gauge by more than its error. The tries are
+ * limited for a thread that is always this slow, as under a debugger. */
+enum { DELAYED_NS = 20000, READING_TRIES = 3 };
+
 static struct ledger_heading *heading_of(struct profile_log *log) {
     return &log->items[0].heading;
 }
@@ -89,6 +94,23 @@ static bool is_large(int64_t bytes) {
     return bytes > (int64_t)GAUGE_STEP || bytes < -(int64_t)GAUGE_STEP;
 }
 
+/* Keeps a reading of the gauge as the log's highest. If the thread was delayed after it looked at
+ * the clock, the reading may include what other threads did long after the log's time. The timeline
+ * then gets a new reading, with a time of its own. */
+static void note_reading(struct ledger_heading *heading, struct gauge_reading reading) {
+    struct gauge_reading *highest = &heading->highest;
+    if (reading.bytes <= highest->bytes && reading.own_bytes <= highest->own_bytes) return;
+    uint64_t before = heading->stamp.last_ns, after = moment_now();
+    if (LIKELY(after - before <= DELAYED_NS)) return gauge_raise(highest, reading);
+    int64_t bytes = 0;
+    for (int tries = 0; after - before > DELAYED_NS && tries < READING_TRIES; tries++) {
+        before = after;
+        bytes = gauge_bytes();
+        after = moment_now();
+    }
+    ledger_add_reading(reading, after, after - before > DELAYED_NS ? 0 : bytes);
+}
+
 /* Call it once the change has its entry, so that a peak caused by the change includes the change.
  * `drivers_change` is the graphics driver's part of the change, if that part is not in the entry
  * yet. */
@@ -100,8 +122,7 @@ static void tell_gauge(struct profile_log *log, int64_t drivers_change) {
     struct ledger_heading *heading = heading_of(log);
     struct gauge_reading now = gauge_add(log->owed, timeline_end_of_step(heading->stamp.last_ns));
     log->owed = (struct gauge_reading){0};
-    if (now.bytes > heading->highest.bytes) heading->highest.bytes = now.bytes;
-    if (now.own_bytes > heading->highest.own_bytes) heading->highest.own_bytes = now.own_bytes;
+    note_reading(heading, now);
     if (!gauge_claim_peak(now.bytes)) return;
     moment_count_peak();
     heading->ends_at_peak = true;
